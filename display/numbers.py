@@ -1,0 +1,46 @@
+"""Numbers as people read them. Nothing is rounded anywhere else."""
+
+import math
+from collections.abc import Iterable
+
+
+def digits_for(value: float, scale: float) -> int:
+    """Significant digits that show `value` to about a hundredth of `scale`."""
+    if not (0 < scale < math.inf and 0 < abs(value) < math.inf):
+        return 6
+    extra = math.floor(math.log10(abs(value))) - math.floor(math.log10(scale))
+    return min(max(4, extra + 3), 16)
+
+
+def number(value: float | None, scale: float = math.nan) -> str:
+    """Format `value`, with enough digits to see a change as small as `scale`."""
+    if value is None or math.isnan(value):
+        return "none"
+    return f"{value + 0.0:.{digits_for(value, scale)}g}"
+
+
+def interval(ends: Iterable[float], scale: float = math.nan) -> str:
+    """Format the two ends of an interval."""
+    return f"[{', '.join(number(end, scale) for end in ends)}]"
+
+
+def percent(share: float) -> str:
+    """Format a share that the user chose, such as 0.975, as a percentage."""
+    return f"{100 * share:.10g}%"
+
+
+def from_log(log_value: float) -> str:
+    """Format exp(`log_value`), even where a double would overflow or underflow.
+
+    >>> from_log(-1036.6741)
+    '6e-451'
+    """
+    if math.isnan(log_value):
+        return "none"
+    if abs(log_value) < 700 or math.isinf(log_value):
+        return f"{math.exp(log_value):.4g}"
+    power, fraction = divmod(log_value / math.log(10), 1)
+    # The fraction of a huge logarithm has few trustworthy digits.
+    digits = min(3, max(0, 12 - len(str(int(abs(power))))))
+    mantissa, carry = f"{10**fraction:.{digits}e}".split("e")
+    return f"{float(mantissa):g}e{int(power) + int(carry):+d}"

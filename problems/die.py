@@ -1,0 +1,142 @@
+"""A die: a count for each face, with a prior for the faces' probabilities."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from . import validation as valid
+from .coin import counted
+from .die_priors import MAX_LOGISTIC_FACES, Dirichlet, LogisticNormal
+from .faces import aligned, is_named
+from .foreign import as_prior
+from .labels import distinct_labels, label, natural_order
+from .priors import Beta, Fair, Point, Uniform, components, map_components
+from .record import Prior, settle
+
+
+@dataclass(frozen=True)
+class Die:
+    """counts ~ Multinomial(sum(counts), θ), with θ ~ prior.
+
+    Parameters
+    ----------
+    counts
+        A count for each face, as a list or {face: count}. For raw rolls use `Die.from_rolls`.
+    prior
+        `Dirichlet`, `LogisticNormal`, `Point`, `Fair`, or a `Mixture` of them.
+    faces
+        Names for a list of counts; "1", "2", ... by default.
+
+    Examples
+    --------
+    >>> Die.from_rolls([10, 2, 2], faces=[1, 2, 10]).counts
+    (0, 2, 1)
+    """
+
+    counts: Sequence[int]
+    prior: Prior = field(default_factory=lambda: Dirichlet(1))
+    faces: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        given: Any = self.counts
+        names = valid.listed("faces", self.faces)
+        if is_named(given):
+            if names:
+                raise ValueError(f"the counts name their faces, so leave out faces={names}")
+            names, given = list(given.keys()), [number for _, number in given.items()]
+        given = valid.listed("counts", given, valid.MAX_FACES)
+        if len(given) < 2:
+            raise ValueError(f"a die needs counts for two or more faces, not {valid.shown(given)}")
+        faces = distinct_labels("faces", names or range(1, len(given) + 1), valid.MAX_FACES)
+        valid.same_length(counts=given, faces=faces)
+        counts = tuple(
+            valid.count(f"the count of face {face!r}", number)
+            for face, number in zip(faces, given, strict=True)
+        )
+        valid.count("the number of rolls", sum(counts))
+        prior = map_components(as_prior(Uniform() if self.prior is None else self.prior), _for_dice)
+        settle(self, counts=counts, faces=faces, prior=prior)
+        self.components()
+
+    @classmethod
+    def from_rolls(
+        cls, rolls: Iterable[Any], prior: Any = None, *, faces: int | Iterable[Any] | None = None
+    ) -> Self:
+        """A die from raw rolls. `faces` lists them all, or counts them from 1."""
+        seen: Counter[str] = Counter()
+        for roll, number in Counter(valid.listed("rolls", rolls)).items():
+            seen[label(roll)] += number
+        if isinstance(faces, int):
+            faces = range(1, valid.count("faces", faces, 2, valid.MAX_FACES) + 1)
+        names = distinct_labels(
+            "faces", natural_order(seen) if faces is None else faces, valid.MAX_FACES
+        )
+        if strays := natural_order(set(seen) - set(names)):
+            raise ValueError(f"the roll {strays[0]!r} is not among the faces {valid.shown(names)}")
+        return cls([seen[face] for face in names], prior, names)
+
+    @property
+    def trials(self) -> int:
+        """The number of rolls."""
+        return sum(self.counts)
+
+    def components(self) -> list[tuple[float, Prior]]:
+        """The prior's weighted components, each with one entry a face, in the die's order."""
+        return [(weight, self._aligned(part)) for weight, part in components(self.prior)]
+
+    def position(self, face: Any) -> int:
+        """Where the face with this name stands."""
+        if label(face) not in self.faces:
+            raise ValueError(f"{face!r} is not among the faces {valid.shown(list(self.faces))}")
+        return self.faces.index(label(face))
+
+    def in_order(self, counts: Any) -> list[Any]:
+        """A list or {face: count} as a list in the die's order. Faces left out count 0."""
+        if not is_named(counts):
+            ordered = valid.listed("counts", counts)
+            valid.same_length(counts=ordered, faces=self.faces)
+            return ordered
+        by_position = {self.position(face): number for face, number in counts.items()}
+        return [by_position.get(position, 0) for position in range(len(self.faces))]
+
+    def with_counts(self, counts: Iterable[int]) -> Self:
+        """The same prior and faces with other data."""
+        return replace(self, counts=list(counts))
+
+    def data(self) -> dict[str, Any]:
+        """The data as read."""
+        return {"faces": list(self.faces), "counts": list(self.counts)}
+
+    def describe_data(self) -> str:
+        """The data in words."""
+        return f"Die: {counted(self.trials, 'roll')} of {len(self.faces):,} faces."
+
+    def __str__(self) -> str:
+        return f"{self.describe_data()} Prior: {self.prior}."
+
+    def _aligned(self, part: Prior) -> Prior:
+        faces = self.faces
+        match part:
+            case Fair():
+                return Point([1 / len(faces)] * len(faces))
+            case Point(value):
+                return Point(aligned("the point", value, faces))
+            case Dirichlet(alpha):
+                return Dirichlet(aligned("alpha", alpha, faces))
+            case LogisticNormal(mu, sigma, correlation):
+                valid.count("the number of faces", len(faces), high=MAX_LOGISTIC_FACES)
+                valid.same_length(correlation=correlation or faces, faces=faces)
+                return LogisticNormal(
+                    aligned("mu", mu, faces), aligned("sigma", sigma, faces), correlation
+                )
+        raise ValueError(f"{part} is a prior for a coin, not for a die")
+
+
+def _for_dice(part: Prior) -> Prior:
+    """Give the uniform and Jeffreys priors their meaning for a die."""
+    if isinstance(part, Point) and isinstance(part.value, float):
+        raise ValueError(f"{part} is a prior for a coin: a die needs a probability for each face")
+    if part == Uniform():
+        return Dirichlet(1)
+    return Dirichlet(0.5) if part == Beta(0.5, 0.5) else part

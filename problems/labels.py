@@ -1,0 +1,76 @@
+"""Names of faces and groups, and the words people use for heads and tails."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from .validation import listed, shown
+
+PAIRS = (
+    ("1", "0"),
+    ("true", "false"),
+    ("yes", "no"),
+    ("y", "n"),
+    ("h", "t"),
+    ("heads", "tails"),
+    ("head", "tail"),
+    ("t", "f"),
+)
+"""(heads, tails) spellings. A lone T is tails; it means true only beside an F."""
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
+
+
+def label(value: Any) -> str:
+    """The text of a face, group or outcome. The number 3.0 is the face "3"."""
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        raise ValueError(f"{shown(value)} is a missing value, not a label")
+    if hasattr(value, "is_integer") and not isinstance(value, bool) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def distinct_labels(name: str, values: Any, limit: int) -> tuple[str, ...]:
+    """Labels, none of which is repeated."""
+    labels = tuple(map(label, listed(name, values, limit)))
+    if len(set(labels)) < len(labels):
+        raise ValueError(
+            f"{name} must differ, but {Counter(labels).most_common(1)[0][0]!r} repeats"
+        )
+    return labels
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Sort as a person would: -1 before 2 before 10, and "d2" before "d10"."""
+
+    def key(text: str) -> tuple[Any, ...]:
+        if _NUMBER.fullmatch(text):
+            return 0, float(text), text
+        parts = re.split(r"(\d+)", text.casefold())
+        return 1, [float(part) if odd % 2 else part for odd, part in enumerate(parts)], text
+
+    return sorted(labels, key=key)
+
+
+def heads_among(labels: Iterable[str], success: Any = None) -> set[str]:
+    """Which of the distinct outcomes in `labels` mean heads, ignoring case and spaces.
+
+    Give the labels with the most frequent first, so that an error names the stray one.
+    """
+    folded = {text: text.strip().casefold() for text in labels}
+    words = list(dict.fromkeys(folded.values()))
+    if len(words) > 2:
+        first, second, third = (next(t for t in folded if folded[t] == w) for w in words[:3])
+        raise ValueError(f"a coin has two outcomes, but {third!r} joins {first!r} and {second!r}")
+    if success is None:
+        known = [heads for heads, tails in PAIRS if {heads, tails} >= set(words)]
+        if not known:
+            raise ValueError(f"cannot tell which of {list(folded)} is heads: name the success")
+        word = known[0]
+    else:
+        word = label(success).strip().casefold()
+        # A success that never occurs is believable only as the known opposite of what did.
+        if words and word not in words and not any({word, *words} == set(p) for p in PAIRS):
+            raise ValueError(f"the success {shown(success)} is not among the values {list(folded)}")
+    return {text for text in folded if folded[text] == word}
