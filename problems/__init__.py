@@ -1,5 +1,6 @@
 """Priors and data as frozen, validated records. No densities live here."""
 
+from .arrays import Array
 from .coin import Coin
 from .coins import Coins, Pooling
 from .custom import Family, LogDensity
@@ -24,6 +25,7 @@ from .spelling import parse_prior
 Problem = Coin | Die | Coins
 
 __all__ = [
+    "Array",
     "Beta",
     "Coin",
     "Coins",

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
 
 from . import validation as valid
+from .arrays import Array
 from .record import Prior, settle, spell
 
 FAMILIES: dict[str, tuple[int, float, float]] = {
@@ -32,7 +33,7 @@ FAMILIES: dict[str, tuple[int, float, float]] = {
     "weibull_min": (1, 0, math.inf),
 }
 
-_Array = NDArray[np.float64]
+
 _GRAPH_LOCK = threading.Lock()
 
 
@@ -111,7 +112,7 @@ class LogDensity(Prior):
         if np.isneginf(self(np.linspace(lower, upper, 10_001)[1:-1])).all():
             raise ValueError(f"{self} is -inf all the way from {lower:g} to {upper:g}")
 
-    def __call__(self, theta: _Array) -> _Array:
+    def __call__(self, theta: Array) -> Array:
         """The user's function at each θ."""
         with np.errstate(all="ignore"):
             values = np.asarray(self._on_vectors(theta.ravel()), dtype=float).reshape(theta.shape)
@@ -121,7 +122,7 @@ class LogDensity(Prior):
         return values
 
     @cached_property
-    def _on_vectors(self) -> Callable[[_Array], Any]:
+    def _on_vectors(self) -> Callable[[Array], Any]:
         trial = np.linspace(self.lower, self.upper, 5)[1:-1]
         try:
             output = self.function(trial)
@@ -141,12 +142,12 @@ class LogDensity(Prior):
         return f"logdensity({getattr(self.function, '__name__', 'function')}{ends})"
 
 
-def _traced(function: Callable[[Any], Any], sample: Any) -> Callable[[_Array], Any]:
+def _traced(function: Callable[[Any], Any], sample: Any) -> Callable[[Array], Any]:
     """Evaluate a function written with `pm.math`, which returns graphs and not numbers."""
     theta = sample.type.clone(dtype="float64", shape=(None,))()
     graph = function(theta)
 
-    def evaluate(values: _Array) -> Any:
+    def evaluate(values: Array) -> Any:
         with _GRAPH_LOCK:
             return graph.eval({theta: values})
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
 
 from . import validation as valid
+from .arrays import Array
 from .faces import per_face
 from .record import Prior, settle, spell
 
@@ -61,7 +62,7 @@ class LogisticNormal(Prior):
             correlation=None if self.correlation is None else _correlation(self.correlation),
         )
 
-    def covariance(self) -> NDArray[np.float64]:
+    def covariance(self) -> Array:
         """The covariance of the scores, once a die has given `sigma` one entry a face."""
         correlation = np.eye(len(self.sigma)) if self.correlation is None else self.correlation
         return np.asarray(np.outer(self.sigma, self.sigma) * correlation)

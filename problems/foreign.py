@@ -183,5 +183,7 @@ def _constant(parameter: Any) -> Any:
             if hasattr(node.op, "dist_params"):
                 raise ValueError(f"a prior's parameters must be numbers, not random: {parameter}")
             pending.extend(node.inputs)
+    if parameter.owner and str(parameter.owner.op) == "Reciprocal":
+        return 1 / _constant(parameter.owner.inputs[0])  # PyMC 5 would divide in float32
     value = parameter.data if hasattr(parameter, "data") else parameter.eval(mode="FAST_COMPILE")
     return np.asarray(value, dtype=float)

@@ -1,0 +1,113 @@
+"""The conjugate coin: Beta(α, β) and h heads, t tails give Beta(α + h, β + t)."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from ..problems import Array
+from ..problems import validation as valid
+from . import incomplete_beta
+from .continuous import Continuous
+from .distribution import Interval
+from .kernel import Kernel
+from .marginal import Marginal
+from .rate import Rate
+from .special import log_dirichlet_multinomial, pair
+
+
+class BetaMarginal(Marginal):
+    """Beta(alpha, beta). With arrays of shapes it is many distributions at once."""
+
+    method = "closed form"
+    lower, upper = 0.0, 1.0
+
+    def __init__(self, alpha: Any, beta: Any) -> None:
+        self.alpha, self.beta = np.asarray(alpha, float)[()], np.asarray(beta, float)[()]
+
+    def observe(self, heads: Any, tails: Any) -> tuple[Any, "BetaMarginal"]:
+        posterior = BetaMarginal(self.alpha + heads, self.beta + tails)
+        return self.log_predictive(heads, tails)[()], posterior
+
+    def log_predictive(self, heads: Any, tails: Any) -> Array:
+        """log of C(h + t, h) B(α + h, β + t) / B(α, β)."""
+        return log_dirichlet_multinomial(pair(heads, tails), pair(self.alpha, self.beta))
+
+    def mean(self) -> Any:
+        return self.alpha / (self.alpha + self.beta)
+
+    def complement_mean(self) -> Any:
+        return self.beta / (self.alpha + self.beta)
+
+    def std(self) -> Any:
+        return np.sqrt(self.mean() * self.complement_mean() / (self.alpha + self.beta + 1))
+
+    def modes(self) -> tuple[float, ...]:
+        a, b = float(self.alpha), float(self.beta)
+        if a > 1 and b > 1:
+            return ((a - 1) / ((a - 1) + (b - 1)),)
+        return tuple(end for end, p, q in ((0.0, a, b), (1.0, b, a)) if p < 1 or p == 1 < q)
+
+    def log_density(self, rate: Rate) -> Array:
+        a, b = self.alpha, self.beta
+        with np.errstate(invalid="ignore"):
+            values = incomplete_beta.log_logit_density(a, b, rate)
+            values = values - rate.log_theta - rate.log_complement
+        for log_gap, p, q in ((rate.log_theta, a, b), (rate.log_complement, b, a)):
+            limit = np.where(p == 1, np.log(q), np.copysign(np.inf, 1 - p))
+            values = np.where(np.isinf(log_gap), limit, values)
+        return values
+
+    def supports(self, rate: Rate) -> Array:
+        return np.ones(rate.theta.shape, dtype=bool)
+
+    def tails(self, rate: Rate) -> tuple[Array, Array]:
+        return incomplete_beta.tails(self.alpha, self.beta, rate)
+
+    def log_tail(self, x: Array, upper: bool) -> Array:
+        if upper:
+            return incomplete_beta.log_cdf(self.beta, self.alpha, Rate.of(x).mirrored())
+        return incomplete_beta.log_cdf(self.alpha, self.beta, Rate.of(x))
+
+    def quantile(self, q: Array) -> Array:
+        return np.asarray(expit(incomplete_beta.logit_quantile(self.alpha, self.beta, q)))
+
+    def grid(self) -> Array:
+        levels = ndtr(np.linspace(-7.5, 7.5, 121))
+        x = incomplete_beta.logit_quantile(self.alpha, self.beta, levels)
+        # With tiny shapes the quantiles leap over all the θ that a double can tell apart.
+        middle = np.arange(-40.0, 41) if min(self.alpha, self.beta) < 1 else np.empty(0)
+        return np.union1d(x, middle[(x[0] < middle) & (middle < x[-1])])
+
+    def eti(self, mass: float = 0.95) -> Any:
+        if np.ndim(self.alpha) == 0:
+            return super().eti(mass)
+        tail = (1 - valid.share("mass", mass)) / 2
+        return self.ppf([[tail], [1 - tail]]).T
+
+    def region(self, mass: float = 0.95) -> list[Interval]:
+        if self.alpha < 1 and self.beta < 1:
+            return super().region(mass)
+        return [tuple(self.shortest_intervals(mass).tolist())]
+
+    def shortest_intervals(self, mass: float) -> Array:
+        """The (..., 2) highest-density intervals, where no density is U-shaped."""
+        a, b = np.broadcast_arrays(self.alpha, self.beta)
+        peaked = (a > 1) & (b > 1)
+        ends = np.empty((*a.shape, 2))
+        ends[peaked] = incomplete_beta.shortest_interval(a[peaked], b[peaked], mass)
+        a, b = a[~peaked, None], b[~peaked, None]
+        left_out = (1 - mass) * (1 + np.sign(a - b)) / 2  # none if falling, all if rising
+        ends[~peaked] = BetaMarginal(a, b).ppf(np.hstack([left_out, np.where(a > b, 1, left_out + mass)]))
+        return ends
+
+    def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:
+        if flips > 100_000:
+            return Continuous(Kernel(self.alpha, self.beta)).predictive_tail(heads, flips, upper)
+        every = np.arange(flips + 1)
+        pmf = np.exp(self.log_predictive(every, flips - every))
+        running = pmf[:0:-1].cumsum()[::-1] if upper else pmf.cumsum()
+        return np.asarray(np.minimum(running[heads.astype(int)], 1))
+
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+        return np.random.default_rng(random_seed).beta(self.alpha, self.beta, size)

@@ -1,0 +1,251 @@
+"""The exact posterior of a coin."""
+
+from typing import Any, Literal, get_args
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..display import Block, Table, from_log, interval, number, percent, plain
+from ..problems import Array, Coin, TruncatedNormal, components
+from ..problems import validation as valid
+from .distribution import Distribution
+from .marginal import Marginal
+from .mixture import MixedMarginal
+from .posterior import (
+    Coordinate,
+    NoPosterior,
+    Posterior,
+    Values,
+    interval_columns,
+    region_text,
+)
+from .predictive import Predictive
+from .rate import Rate
+from .rules import distribution
+from .special import log_orderings, pair
+from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS
+from .weights import gather, weight_blocks, written_components
+
+Method = Literal["auto", "closed form", "quadrature"]
+
+
+class CoinPosterior(Posterior):
+    """p(θ | h, t) = C(h + t, h) θ^h (1 − θ)^t p(θ) / evidence.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> post = ob.solve(ob.Coin(heads=7, tails=3))
+    >>> print(f"{post.mean():.4f} {post.map} {post.sf(0.5):.4f}")
+    0.6667 0.7 0.8867
+    """
+
+    problem: Coin
+
+    def __init__(self, coin: Coin, method: Method = "auto") -> None:
+        if method not in get_args(Method):
+            raise ValueError(f"method must be one of {get_args(Method)}, not {method!r}")
+        self.problem, self._choice = coin, method
+        flips = {"auto": DEFAULT_FLIPS, "closed form": MAX_FLIPS, "quadrature": -1}[method]
+        self.prior: Marginal = distribution(coin.prior, flips)
+        """The prior, as a distribution with the same methods."""
+        evidence, self._rate = self.prior.observe(coin.heads, coin.tails)
+        self.log_evidence = float(evidence)
+        if method == "closed form" != self.method:
+            raise ValueError(
+                f"{coin} This has no closed form. A truncated normal has one up to "
+                f"{MAX_FLIPS:,} flips; quadrature serves any prior and count."
+            )
+
+    @property
+    def rate(self) -> Marginal:
+        """The distribution of θ."""
+        self.require()
+        return self._rate
+
+    @property
+    def method(self) -> str:
+        return self._rate.method
+
+    @property
+    def marginals(self) -> list[Marginal]:
+        return [self.rate]
+
+    @property
+    def _single(self) -> Distribution:
+        return self.rate
+
+    @property
+    def log_sequence_evidence(self) -> float:
+        """log P(one particular order of these flips)."""
+        return self.log_evidence - float(log_orderings(pair(*self.problem.counts)))
+
+    @property
+    def log_bayes_factor_against_fair(self) -> float:
+        """The log of this prior's evidence over a fair coin's."""
+        return self.log_evidence - float(Rate.of(0.5).log_binomial(*self.problem.counts))
+
+    @property
+    def mle(self) -> float | None:
+        """heads / flips, whatever the prior; None with no data."""
+        return self.problem.heads / self.problem.trials if self.problem.trials else None
+
+    @property
+    def modes(self) -> tuple[float, ...]:
+        """Every θ of highest posterior density; none if the top is flat."""
+        return self.rate.modes()
+
+    @property
+    def map(self) -> float | None:
+        """The mode, or None unless there is exactly one."""
+        return modes[0] if len(modes := self.modes) == 1 else None
+
+    @property
+    def weights(self) -> Array:
+        """The posterior probability of each component of a mixture, or each discrete value."""
+        return np.exp(self._log_weights())
+
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+        """Independent random draws of θ."""
+        return self.rate.rvs(size, random_seed)
+
+    def predictive(self, trials: int = 1) -> Predictive:
+        """The distribution of the number of heads in the next `trials` flips."""
+        return Predictive(self.rate, valid.count("trials", trials))
+
+    def update(self, heads: int = 0, tails: int = 0) -> "CoinPosterior":
+        """The posterior after one more batch. Its evidence is that of all the counts so far."""
+        totals = np.add(self.problem.counts, Coin(heads, tails).counts)
+        return CoinPosterior(self.problem.with_counts(totals), self._choice)
+
+    def elpd_loo(self) -> float:
+        """The sum, over flips, of the log probability of each given all the others."""
+        if self.log_evidence == -np.inf:
+            return -np.inf
+        h, t = self.problem.counts
+        heads = h * self.prior.observe(h - 1, t)[1].log_next()[0] if h else 0
+        return float(heads + (t * self.prior.observe(h, t - 1)[1].log_next()[1] if t else 0))
+
+    def closed_form_gap(self) -> float | None:
+        """The largest gap between the truncated normal's closed form and its quadrature.
+
+        It covers the log evidence, the CDF, and the mean and sd in units of sd.
+        """
+        normal = any(isinstance(p, TruncatedNormal) for _, p in components(self.problem.prior))
+        if not normal or self.problem.trials > MAX_FLIPS:
+            return None
+        (first, one), (second, other) = (
+            distribution(self.problem.prior, flips).observe(*self.problem.counts)
+            for flips in (MAX_FLIPS, -1)
+        )
+        x = other.ppf([0.025, 0.5, 0.975])
+        moments = np.array([one.mean() - other.mean(), one.std() - other.std()]) / (one.std() or 1)
+        evidence = (first - second) / max(1, abs(first))
+        return float(np.abs([evidence, *moments, *(one.cdf(x) - other.cdf(x))]).max())
+
+    def coordinates(self) -> list[Coordinate]:
+        return [Coordinate("theta", "theta", (), self.rate)]
+
+    def probes(self) -> Values:
+        return {"theta": rate_probes(self.rate)}
+
+    def log_density(self, values: Values) -> Array:
+        return rate_log_density(self.rate, values["theta"])
+
+    def columns(self, mass: float = 0.95) -> dict[str, Any]:
+        return {
+            **{name: [count] for name, count in self.problem.data().items()},
+            "prior": [str(self.problem.prior)],
+            "mean": [self.mean()],
+            "std": [self.std()],
+            **interval_columns("eti", [self.eti(mass)]),
+            **interval_columns("hdi", [self.hdi(mass)]),
+            "log_evidence": [self.log_evidence],
+        }
+
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        summary = {
+            **self.problem.data(),
+            "prior": str(self.problem.prior),
+            "method": self.method,
+            "evidence_is_zero": self.log_evidence == -np.inf,
+            "log_evidence": self.log_evidence,
+            "log_sequence_evidence": self.log_sequence_evidence,
+            "log_bayes_factor_against_fair": self.log_bayes_factor_against_fair,
+            "mle": self.mle,
+        }
+        if self.log_evidence > -np.inf:
+            modes = self.modes
+            summary |= {
+                "mean": self.mean(),
+                "std": self.std(),
+                "median": self.median(),
+                "map": modes[0] if len(modes) == 1 else None,
+                "modes": modes,
+                "mass": mass,
+                "eti": self.eti(mass),
+                "hdi": self.hdi(mass),
+                "log_p_at_most_half": self.logcdf(0.5),
+                "log_p_above_half": self.logsf(0.5),
+            }
+            if written_components(self.problem.prior):
+                summary["weights"] = self.weights
+        return dict(plain(summary))
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        if self.log_evidence == -np.inf:
+            return [str(NoPosterior(self.problem))]
+        s = self.to_dict(mass)
+        sd, modes = s["std"], [number(mode, s["std"]) for mode in s["modes"][:6]]
+        several = f"{len(s['modes'])} modes: {', '.join(modes)}" if modes else "none: the top is flat"
+        rows = [
+            ("mean, and P(next flip is heads)", number(s["mean"], sd)),
+            ("sd", number(sd)),
+            ("median", number(s["median"], sd)),
+            ("MAP", modes[0] if len(modes) == 1 else several),
+            ("MLE", "none: there are no data" if self.mle is None else number(self.mle, sd)),
+            (f"{percent(mass)} equal-tailed interval", interval(s["eti"], sd)),
+            (f"{percent(mass)} highest-density region", region_text(s["hdi"], sd)),
+            ("P(theta <= 0.5)", with_log(s["log_p_at_most_half"])),
+            ("P(theta > 0.5)", with_log(s["log_p_above_half"])),
+            *evidence_rows(self),
+        ]
+        table = Table((f"exact posterior, by {self.method}", ""), rows, labels=2)
+        return [str(self.problem), table, *weight_blocks(self.problem.prior, self._log_weights())]
+
+    def _log_weights(self) -> Array:
+        flat = self.rate.log_weights if isinstance(self.rate, MixedMarginal) else np.zeros(1)
+        return gather(self.problem.prior, flat)
+
+
+def with_log(log_value: float) -> str:
+    """A positive number, with its logarithm where it is extreme."""
+    extreme = 20 < abs(log_value) < np.inf
+    return from_log(log_value) + (f" (log {number(log_value, 1e-4)})" if extreme else "")
+
+
+def evidence_rows(posterior: Any) -> list[tuple[str, str]]:
+    """The rows on evidence that a coin and a die share."""
+    return [
+        ("log evidence of the counts", number(posterior.log_evidence, 1e-4)),
+        ("log evidence of one sequence", number(posterior.log_sequence_evidence, 1e-4)),
+        ("Bayes factor, this prior over fair", with_log(posterior.log_bayes_factor_against_fair)),
+    ]
+
+
+def rate_probes(rate: Marginal) -> Array:
+    """Quantiles out to 6 sd, every point mass, and a grid over all of (0, 1)."""
+    everywhere = np.append(np.linspace(0, 1, 38)[1:-1], [1e-12, 1e-6, 1 - 1e-6, 1 - 1e-12])
+    # Just beyond each bound is where ignored truncation shows.
+    beyond = [rate.lower * (1 - 1e-6), rate.upper + (1 - rate.upper) * 1e-6]
+    theta = np.concatenate([rate.ppf(ndtr(np.linspace(-6, 6, 49))), everywhere, beyond])
+    inside = (theta > 1e-100) & (theta < 1) & (theta != rate.lower) & (theta != rate.upper)
+    return np.union1d(theta[inside], rate.atoms()[0])
+
+
+def rate_log_density(rate: Marginal, theta: Array) -> Array:
+    """The log density, or at a point mass the log of that mass."""
+    values, log_masses = rate.log_atoms()
+    at = dict(zip(values.tolist(), log_masses.tolist(), strict=True))
+    density = rate.logpdf(theta)
+    return np.array([at.get(*entry) for entry in zip(theta.tolist(), density, strict=True)])

@@ -1,0 +1,182 @@
+"""Any continuous prior or posterior for θ, by quadrature in logs around the mode."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..problems import Array
+from . import incomplete_beta
+from .curve import Curve
+from .distribution import first_true
+from .kernel import Kernel
+from .marginal import Marginal
+from .place import Place, position
+from .quadrature import EPSILON, integrate, ladder
+from .rate import Rate
+from .special import log
+
+_LADDER = ladder(2.0**-48, 2.0**42, 2**0.5)
+_FAR_TAIL = 1e-15
+
+
+class Continuous(Marginal):
+    """The normalised form of a kernel. Nothing is integrated until it is needed."""
+
+    method = "quadrature"
+
+    def __init__(self, kernel: Kernel, start: float = 0.0) -> None:
+        self.kernel, self.lower, self.upper, self._start = kernel, kernel.lower, kernel.upper, start
+
+    def observe(self, heads: Any, tails: Any) -> tuple[Any, Marginal]:
+        if heads == tails == 0:
+            return 0.0, self
+        after = Continuous(self.kernel.times_likelihood(heads, tails), self.anchor)
+        # evidence = likelihood × prior / posterior, at the posterior's anchor
+        likelihood = after.place(0.0).rate.log_binomial(heads, tails)
+        prior = self.log_weight(np.asarray(after.anchor - self.anchor))
+        return float(likelihood + prior - after.log_weight(np.zeros(()))), after
+
+    def place(self, step: Any) -> Place:
+        """The points this many logits from the anchor."""
+        return Place(self.lower, self.upper, self.anchor, np.asarray(step))
+
+    def log_weight(self, step: Array) -> Array:
+        """The normalised log density with respect to the step from the anchor."""
+        return self._log_kernel(self.anchor, step) - self.curve.log_integral
+
+    @property
+    def anchor(self) -> float:
+        """The logit, within the support, of a point near the mode."""
+        return self._survey[0]
+
+    @cached_property
+    def curve(self) -> Curve:
+        """The density of the step from the anchor."""
+        anchor, edges = self._survey
+        panels = integrate(lambda u, _: self._log_kernel(anchor, u), edges, tolerance=self._tolerance)
+        curve = Curve(panels)
+        if not curve.error < 1e-4:
+            raise ValueError(f"the density is too rough to integrate (error {curve.error:.1g})")
+        return curve
+
+    def mean(self) -> Any:
+        return float(self.place(0.0).theta) + self._moments[0]
+
+    def complement_mean(self) -> Any:
+        return float(self.place(0.0).mirrored.theta) - self._moments[0]
+
+    def std(self) -> Any:
+        return self._moments[1]
+
+    def log_density(self, rate: Rate) -> Array:
+        def at(step: Array) -> Array:
+            with np.errstate(all="ignore"):
+                return self.kernel.log_in_theta(self.place(step))
+
+        origin, x = self.place(0.0), position(rate, self.lower, self.upper)
+        jacobian = origin.log_below + origin.mirrored.log_below - math.log(origin.width)
+        values = np.array(at(x.clip(-1e12, 1e12) - self.anchor))
+        if (ends := np.isinf(x)).any():  # at a bound, take the limit
+            limit, before = values[ends], at(np.sign(x[ends]) * 5e11 - self.anchor)
+            values[ends] = np.select([limit > before + 1, limit < before - 1], [np.inf, -np.inf], limit)
+        outside = (rate.theta < self.lower) | (rate.theta > self.upper)
+        return np.where(outside, -np.inf, values - self.curve.log_integral - jacobian)
+
+    def tails(self, rate: Rate) -> tuple[Array, Array]:
+        return self.curve.tails(position(rate, self.lower, self.upper) - self.anchor)
+
+    def log_tail(self, x: Array, upper: bool) -> Array:
+        step = position(Rate.of(x), self.lower, self.upper) - self.anchor
+        below, above = self.curve.tails(step)
+        tail, other = (above, below) if upper else (below, above)
+        result = np.where(other < 0.5, np.log1p(-np.minimum(other, 0.5)), log(tail))
+        if (far := (tail < _FAR_TAIL) & np.isfinite(step)).any():
+            chunks = np.array_split(step[far], 1 + far.sum() * (50 + self._breaks.size) // 10_000)
+            result[far] = np.concatenate([self._far_tail(c, upper) for c in chunks if c.size])
+        return np.where(np.isinf(step), np.where((step > 0) == upper, -np.inf, 0), result)
+
+    def quantile(self, q: Array) -> Array:
+        theta = self.place(self.curve.quantile(q)).theta
+        if (far := q < _FAR_TAIL).any():
+            target = np.log(q[far])
+            theta[far] = first_true(lambda x: self.log_tail(x, False) >= target, target.shape)
+        return theta
+
+    def grid(self) -> Array:
+        curve = self.curve
+        held = np.flatnonzero(curve.weights.sum(axis=1) > 1e-18)
+        return np.unique(self.place(curve.nodes[held[0] : held[-1] + 1]).rate.logit)
+
+    def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:
+        # More than k heads in n flips means that the (k + 1)th of n uniforms lies below θ.
+        def one(k: float) -> float:
+            a, b = k + 1, flips - k
+
+            def log_f(step: Array, _: Array) -> Array:
+                tails = incomplete_beta.tails(a, b, self.place(step).rate)
+                return self.log_weight(step) + log(tails[0 if upper else 1])
+
+            drop = Rate.from_logit(math.log(a / b) + math.sqrt(1 / a + 1 / b) * ladder(1, 32, 2))
+            steps = position(drop, self.lower, self.upper) - self.anchor
+            edges = np.union1d(self.curve.edges, steps[np.isfinite(steps)])
+            return math.exp(integrate(log_f, edges, tolerance=1e-9, depth=30).log_integrals()[0])
+
+        return np.reshape([min(one(k), 1) for k in heads.flat], heads.shape)
+
+    def _log_kernel(self, anchor: float, step: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return self.kernel.log_in_logit(Place(self.lower, self.upper, anchor, step))
+
+    @property
+    def _tolerance(self) -> float:
+        """Even from the anchor, terms of size √n cancel."""
+        return 1e-11 + 30 * EPSILON * math.sqrt(self.kernel.alpha + self.kernel.beta)
+
+    @cached_property
+    def _breaks(self) -> Array:
+        if not self.kernel.breaks.size:
+            return self.kernel.breaks
+        x = position(Rate.of(self.kernel.breaks), self.lower, self.upper)
+        return np.unique(x[np.isfinite(x)])
+
+    @cached_property
+    def _survey(self) -> tuple[float, Array]:
+        """The anchor, and the first panels' edges around it."""
+        anchor, breaks = self._start, self._breaks
+        scan = np.linspace(breaks[:-1], breaks[1:], 26).ravel() if breaks.size > 1 else breaks
+        steps = np.union1d(_LADDER, scan - anchor)
+        heights = self._log_kernel(anchor, steps)
+        # Keeping the prior's anchor where it still serves makes its rounding cancel.
+        if heights.max() - heights[steps == 0][0] > 1:
+            for _ in range(30):
+                best = int(np.argmax(heights))
+                around = [max(best - 1, 0), min(best + 1, len(steps) - 1)]
+                anchor += float(steps[best])
+                if heights[best] - heights[around].min() < 1:
+                    break
+                steps = np.union1d(np.linspace(*(steps[around] - steps[best]), 257), [0])
+                heights = self._log_kernel(anchor, steps)
+            steps, heights = _LADDER, self._log_kernel(anchor, _LADDER)
+        drop = np.abs(heights[steps == 0][0] - heights[np.isin(steps, _LADDER)])
+        near = drop < 200
+        useful = (drop > 0.3) & (near | np.roll(near, 1) | np.roll(near, -1))
+        useful[[0, len(useful) // 2, -1]] = True
+        return anchor, np.union1d(_LADDER[useful], breaks - anchor)
+
+    @cached_property
+    def _moments(self) -> tuple[float, float]:
+        """The mean's offset from the anchor, and the standard deviation."""
+        offsets, weights = self.place(self.curve.nodes).offset, self.curve.weights
+        shift = float(np.vdot(weights, offsets))
+        return shift, math.sqrt(np.vdot(weights, (offsets - shift) ** 2))
+
+    def _far_tail(self, steps: Array, upper: bool) -> Array:
+        """Integrate a tail that lies beyond the curve on panels of its own."""
+        start = steps[:, None]
+        breaks = np.broadcast_to(self._breaks - self.anchor, (len(steps), self._breaks.size))
+        edges = np.sort(np.hstack([start + ladder(2.0**-48, 2.0**44, 16), breaks]))
+        edges = np.maximum(edges, start) if upper else np.minimum(edges, start)
+        panels = integrate(lambda u, _: self.log_weight(u), edges, tolerance=1e-9, depth=30)
+        return panels.log_integrals()

@@ -1,0 +1,146 @@
+"""The Beta distribution's tails, quantiles and shortest interval, for arrays of any shapes.
+
+SciPy's own fall short here: `betainc` underflows in the tails and slows as the shapes grow, and
+`betaincinv(1000, 1e9, 0.025)` is wrong by a factor of two. Everything below works in logits,
+where the density is log-concave, so that Newton's method always converges.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.polynomial.laguerre import laggauss
+from scipy.special import betainc, betaincc, betaln, expit, ndtr, ndtri
+
+from ..problems import Array
+from .rate import Rate
+from .special import deviance, log, remainder
+
+_LARGE = 1e6
+"""With both shapes above this, the saddlepoint formula is within 1e-11."""
+
+
+def log_logit_density(a: Any, b: Any, rate: Rate) -> Array:
+    """log(θ^a (1 − θ)^b / B(a, b)): the density of logit θ."""
+    return remainder(a + b) - remainder(a) - remainder(b) - _fall(a, b, rate)
+
+
+def tails(a: Any, b: Any, rate: Rate) -> tuple[Array, Array]:
+    """P(θ ≤ rate) and P(θ > rate)."""
+    # Work from the nearer end, whose distance is known to full precision.
+    flip = rate.theta > 0.5
+    p, q, x, log_x = np.broadcast_arrays(
+        np.where(flip, b, a),
+        np.where(flip, a, b),
+        np.minimum(rate.theta, rate.complement),
+        np.minimum(rate.log_theta, rate.log_complement),
+    )
+    large, tiny = np.minimum(p, q) > _LARGE, x < 1e-300
+    near = np.asarray(betainc(p, q, np.where(large, 0, x)))
+    far = np.asarray(1 - near)
+    if (small := far < 1e-3).any():
+        far[small] = betaincc(p[small], q[small], x[small])
+    if tiny.any():
+        power = p[tiny] * log_x[tiny] - np.log(p[tiny]) - betaln(p[tiny], q[tiny])
+        near[tiny], far[tiny] = np.exp(power), -np.expm1(power)
+    if large.any():
+        z = _saddlepoint(p[large], q[large], Rate.of(x[large]))
+        near[large], far[large] = ndtr(z), ndtr(-z)
+    return np.where(flip, far, near), np.where(flip, near, far)
+
+
+def log_cdf(a: Any, b: Any, rate: Rate) -> Array:
+    """log P(θ ≤ rate), however small."""
+    below, above = tails(a, b, rate)
+    result = np.where(above < 0.5, np.log1p(-np.minimum(above, 0.5)), log(below))
+    if (far := (below < 1e-250) & (rate.log_theta > -np.inf)).any():
+        a, b = np.broadcast_to(a, far.shape)[far], np.broadcast_to(b, far.shape)[far]
+        result[far] = _log_far_tail(a, b, rate.broadcast(far.shape)[far])
+    return result
+
+
+def logit_quantile(a: Any, b: Any, q: Any) -> Array:
+    """The logit of the θ with mass `q` below it."""
+    upper = np.greater(q, 0.5)
+    shaped = np.broadcast_arrays(np.where(upper, b, a), np.where(upper, a, b), np.minimum(q, 1 - q))
+    a, b, q = (array.ravel() for array in shaped)
+    x, target = _first_guess(a, b, ndtri(q)), np.log(q)
+    peak = remainder(a + b) - remainder(a) - remainder(b)
+    moving = np.arange(len(x))
+    for _ in range(200):
+        p, r, rate = a[moving], b[moving], Rate.from_logit(x[moving])
+        reached = log_cdf(p, r, rate)
+        miss = target[moving] - reached
+        step = miss * np.exp(np.minimum(reached - peak[moving] + _fall(p, r, rate), 50))
+        x[moving] += step
+        moving = moving[(np.abs(miss) > 1e-6) | (np.abs(step) > 1e-6 * np.abs(x[moving]) + 1e-6)]
+        if not moving.size:
+            break
+    return np.where(upper, -1, 1) * x.reshape(shaped[0].shape)
+
+
+def shortest_interval(a: Array, b: Array, mass: float) -> Array:
+    """The (..., 2) highest-density interval, for shapes above 1.
+
+    Its mass is a concave function of how far the density at its ends lies below the mode's.
+    """
+    a, b = a[..., None], b[..., None]
+    p, q = a - 1, b - 1
+    mode = np.log(p / q)
+    depth = ndtri((1 + mass) / 2) ** 2 / 2 * np.minimum(p + q, 1)
+    x = mode + np.array([-1, 1]) * np.sqrt(2 * depth * (1 / p + 1 / q))
+    for _ in range(100):
+        for _ in range(100):
+            rate = Rate.from_logit(x)
+            slope = q * rate.theta - p * rate.complement
+            step = (depth - _fall(p, q, rate)) / slope
+            x = x + step
+            if (np.abs(step) <= 1e-6 * np.abs(x - mode)).all():
+                break
+        rate = Rate.from_logit(x)
+        below, above = tails(a, b, rate)
+        miss = below[..., :1] + above[..., 1:] - (1 - mass)
+        if (np.abs(miss) < 1e-11 + 1e-15 * np.sqrt(np.minimum(a, b))).all():
+            break
+        gain = (np.exp(log_logit_density(a, b, rate)) / np.abs(slope)).sum(-1, keepdims=True)
+        depth = np.maximum(depth + miss / gain, depth / 10)
+    return np.asarray(expit(x))
+
+
+def _fall(a: Any, b: Any, rate: Rate) -> Array:
+    """How far log(θ^a (1 − θ)^b) lies below its maximum."""
+    n, log_n = a + b, np.log(a + b)
+    heads = deviance(a, n * rate.theta, log_n + rate.log_theta)
+    return heads + deviance(b, n * rate.complement, log_n + rate.log_complement)
+
+
+def _saddlepoint(a: Array, b: Array, rate: Rate) -> Array:
+    """Barndorff-Nielsen's r*: the normal score of θ."""
+    spread = np.sqrt(a * b / (a + b))
+    linear = ((a + b) * rate.theta - a) / spread
+    root = np.copysign(np.sqrt(2 * _fall(a, b, rate)), linear)
+    at_mean = (b - a) / (3 * (a + b) * spread) - linear * (1 - spread**2 / (a + b)) * 5 / (36 * spread**2)
+    with np.errstate(all="ignore"):
+        correction = np.where(np.abs(root) < 1, at_mean, np.log(linear / root) / root)
+    return np.where(np.isinf(root), root, root + correction)
+
+
+def _log_far_tail(a: Array, b: Array, rate: Rate) -> Array:
+    """So far out, the tail is all but exponential, and Gauss-Laguerre quadrature is exact."""
+    nodes, weights = laggauss(16)
+    slope = a * rate.complement - b * rate.theta
+    t = nodes[:, None] / slope
+    with np.errstate(all="ignore"):
+        low = -a * t - (a + b) * np.log1p(rate.theta * np.expm1(-t))
+        high = b * t - (a + b) * np.log1p(rate.complement * np.expm1(t))
+    change = np.where(rate.theta < 0.5, low, high)
+    integral = weights @ np.exp(change + nodes[:, None]) / slope
+    return np.asarray(log_logit_density(a, b, rate) + np.log(integral))
+
+
+def _first_guess(a: Array, b: Array, z: Array) -> Array:
+    """The Cornish-Fisher expansion of the logit, or for small shapes its mode."""
+    usable = np.minimum(a, b) > 1 + z**2 / 4
+    p, q = np.where(usable, a - 0.5, a), np.where(usable, b - 0.5, b)
+    variance = 1 / p + 1 / q
+    skew = (1 / q - 1 / p) * (z**2 - 1) / 6
+    return np.asarray(np.log(p / q) + usable * (z * np.sqrt(variance) + skew))

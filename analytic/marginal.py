@@ -1,0 +1,118 @@
+"""The distribution of one probability θ, before or after data."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from ..problems import Array
+from .distribution import Distribution, Interval, first_true, numbers
+from .rate import Rate
+from .regions import highest_density, highest_points
+from .scores import Observed, Score, keep_order, normal_scores
+
+
+class Marginal(Distribution):
+    """A distribution on [0, 1] that can learn from flips."""
+
+    method: str
+    """How it is computed: "closed form" or "quadrature"."""
+
+    @abstractmethod
+    def observe(self, heads: Any, tails: Any) -> tuple[Any, "Marginal"]:
+        """Bayes' rule: the log probability of these counts, and the distribution after them."""
+
+    @abstractmethod
+    def complement_mean(self) -> Any:
+        """E[1 − θ], which 1 − E[θ] would round away near θ = 1."""
+
+    @abstractmethod
+    def log_density(self, rate: Rate) -> Array:
+        """The log density with respect to θ."""
+
+    @abstractmethod
+    def tails(self, rate: Rate) -> tuple[Array, Array]:
+        """P(θ ≤ rate) and P(θ > rate), quickly. Tails under 1e-15 may be rough."""
+
+    @abstractmethod
+    def grid(self) -> Array:
+        """Increasing logits that span the mass and resolve the density."""
+
+    @abstractmethod
+    def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:
+        """P(more than `heads` in `flips`) if `upper`, else P(at most), for 0 ≤ heads < flips."""
+
+    def log_predictive(self, heads: Any, tails: Any) -> Array:
+        """log P(counts), for arrays of counts."""
+        one = np.vectorize(lambda h, t: self.observe(int(h), int(t))[0], otypes=[float])
+        with np.errstate(all="ignore"):
+            return np.asarray(one(heads, tails))
+
+    def log_next(self) -> tuple[Any, Any]:
+        """The log probabilities of a head and of a tail on the next flip."""
+        heads, tails = self.mean(), self.complement_mean()
+        with np.errstate(divide="ignore"):
+            return -np.log1p(np.divide(tails, heads)), -np.log1p(np.divide(heads, tails))
+
+    def log_atoms(self) -> tuple[Array, Array]:
+        """The values of θ that hold a point mass, in order, and the logs of those masses."""
+        return np.empty(0), np.empty(0)
+
+    def atoms(self) -> tuple[Array, Array]:
+        """The values of θ that hold a point mass, in order, and those masses."""
+        values, log_masses = self.log_atoms()
+        return values, np.exp(log_masses)
+
+    def logpdf(self, x: Any) -> Any:
+        x = numbers("x", x)
+        return np.where((x < 0) | (x > 1), -np.inf, self.log_density(Rate.of(x)))[()]
+
+    def quantile(self, q: Array) -> Array:
+        def reached(theta: Array) -> Array:
+            # The margin lets a sum of point masses meet a q that it equals but for rounding.
+            below, above = self.tails(Rate.of(theta))
+            return np.where(q > 0.5, above <= (1 - q) * (1 + 1e-13), below >= q * (1 - 1e-13))
+
+        return first_true(reached, q.shape).clip(self.lower, self.upper)
+
+    def region(self, mass: float = 0.95) -> list[Interval]:
+        ends = highest_density(
+            self.grid(),
+            lambda x: self.tails(Rate.from_logit(x))[0],
+            lambda x: self.log_density(Rate.from_logit(x)),
+            mass,
+        )
+        return [(low, high) for low, high in expit(ends).clip(self.lower, self.upper).tolist()]
+
+    def modes(self) -> tuple[float, ...]:
+        inner = expit(self.grid()).clip(self.lower, self.upper)
+        grid = np.union1d(inner, [self.lower, self.upper])
+        return highest_points(grid, lambda x: self.tails(Rate.of(x))[0], self.logpdf)
+
+    def supports(self, rate: Rate) -> Array:
+        """Whether the density is positive at each rate."""
+        return np.asarray(self.log_density(rate) > -np.inf)
+
+    def score(self, observed: Observed, rng: np.random.Generator) -> Score:
+        values, slack, high = observed.values, observed.slack, observed.edge(+1)
+        below, above = self.tails(high)
+        tie = np.zeros_like(below)
+        coarse = slack > 1e-9 * np.minimum(self.std(), np.minimum(high.theta, high.complement))
+        if observed.logits is not None:
+            coarse &= np.abs(observed.logits) < 30
+        coarse |= self.atoms()[0].size > 0
+        impossible = ~self.supports(high)
+        if (coarse := coarse | impossible).any():
+            low = observed[coarse].edge(-1)
+            strictly_below = self.tails(low)[0] - self.mass_at(low)
+            tie[coarse] = np.maximum(below[coarse] - strictly_below, 0)
+            below[coarse] = np.maximum(strictly_below, 0)
+            impossible[coarse] &= ~self.supports(low) & (tie[coarse] == 0)
+        impossible |= (values + slack < self.lower) | (values - slack > self.upper)
+        z = normal_scores(below, above, tie, rng)
+        return Score(keep_order(z, values, self.mean(), self.std()), tie, impossible)
+
+    def mass_at(self, rate: Rate) -> Array:
+        """P(θ = rate)."""
+        return np.zeros_like(rate.theta)

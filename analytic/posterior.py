@@ -1,0 +1,207 @@
+"""What every exact posterior offers: to its user, and to the checks that judge other answers."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..display import Block, Result, interval, number
+from ..problems import Array
+from ..problems import validation as valid
+from .beta import BetaMarginal
+from .distribution import Distribution
+from .scores import Observed
+
+Values = dict[str, Array]
+"""Points of the parameter space: an array for each variable, with one row a point."""
+
+MAX_ROWS = 50
+"""Printed tables stop here. `to_dict` and exported tables hold every row."""
+
+
+class NoPosterior(ValueError):
+    """The prior gives the data no probability."""
+
+    def __init__(self, problem: object) -> None:
+        super().__init__(
+            f"{problem} The prior gives these data no probability: "
+            "the evidence is 0, and there is no posterior."
+        )
+
+
+class NoExactAnswer(ValueError):
+    """The exact side has no method for this problem, or could not vouch for its result."""
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """One scalar of the parameter, with its exact marginal distribution."""
+
+    label: str
+    variable: str
+    index: tuple[int, ...]
+    marginal: Distribution
+    predicts: bool = True
+    """Whether its mean is the probability of an outcome on the next trial."""
+
+
+class Posterior(Result):
+    """An exact posterior. For a die or groups, results are arrays in the order given.
+
+    Arguments such as `x` and `q` broadcast against that last axis, as in SciPy.
+    """
+
+    problem: Any
+    log_evidence: float
+    """log P(counts), with the binomial or multinomial coefficient, as PyMC defines it."""
+
+    @property
+    @abstractmethod
+    def marginals(self) -> Sequence[Distribution]:
+        """The distribution of each face, group or parameter."""
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """How the answer was computed: "closed form" or "quadrature"."""
+
+    @abstractmethod
+    def coordinates(self) -> list[Coordinate]:
+        """Every scalar that a sampler draws."""
+
+    @abstractmethod
+    def probes(self) -> Values:
+        """Points across the posterior, in its tails and at its edges."""
+
+    @abstractmethod
+    def log_density(self, values: Values) -> Array:
+        """The joint log density at each point; at a point mass, the log of that mass."""
+
+    @abstractmethod
+    def columns(self, mass: float = 0.95) -> dict[str, Any]:
+        """The summary as the columns of a table, unrounded."""
+
+    @abstractmethod
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        """The summary for reading, with intervals of this mass."""
+
+    @abstractmethod
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        """The summary as plain values, with intervals of this mass."""
+
+    def dependence(
+        self, draws: Mapping[str, Observed], scores: Sequence[Array], rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """Series with mean 0 and variance 1 if the draws have the right joint distribution.
+
+        `scores` holds the normal scores of each coordinate. Each key says what its series tests.
+        """
+        return {}
+
+    def broken_constraint(self, draws: Mapping[str, Observed]) -> str | None:
+        """A sentence on a rule that ties the coordinates together and that the draws break."""
+        return None
+
+    def closed_form_gap(self) -> float | None:
+        """How far two exact methods are apart, where both apply."""
+        return None
+
+    def require(self) -> None:
+        """Raise `NoPosterior` if the evidence is 0."""
+        if self.log_evidence == -np.inf:
+            raise NoPosterior(self.problem)
+
+    @property
+    def _single(self) -> Distribution | None:
+        """One distribution that answers for all the marginals at once, if there is one."""
+        return None
+
+    def mean(self) -> Any:
+        """The posterior mean, which is also the probability on the next trial."""
+        return self._each("mean")
+
+    def std(self) -> Any:
+        """The posterior standard deviation."""
+        return self._each("std")
+
+    def var(self) -> Any:
+        """The posterior variance."""
+        return self._each("var")
+
+    def median(self) -> Any:
+        """The posterior median."""
+        return self._each("median")
+
+    def logpdf(self, x: Any) -> Any:
+        """The log density."""
+        return self._each("logpdf", x)
+
+    def pdf(self, x: Any) -> Any:
+        """The density."""
+        with np.errstate(over="ignore"):
+            return np.exp(self.logpdf(x))
+
+    def cdf(self, x: Any) -> Any:
+        """P(θ ≤ x)."""
+        return self._each("cdf", x)
+
+    def sf(self, x: Any) -> Any:
+        """P(θ > x)."""
+        return self._each("sf", x)
+
+    def logcdf(self, x: Any) -> Any:
+        """log P(θ ≤ x), accurate far beyond where the CDF underflows."""
+        return self._each("logcdf", x)
+
+    def logsf(self, x: Any) -> Any:
+        """log P(θ > x)."""
+        return self._each("logsf", x)
+
+    def ppf(self, q: Any) -> Any:
+        """The quantile function: the inverse of `cdf`."""
+        return self._each("ppf", q)
+
+    def eti(self, mass: float = 0.95) -> Any:
+        """The equal-tailed interval: (low, high), or one such row for each face or group."""
+        if single := self._single:
+            return single.eti(mass)
+        return np.array([marginal.eti(mass) for marginal in self.marginals])
+
+    def hdi(self, mass: float = 0.95) -> Any:
+        """The highest-density interval, shaped as `eti`. One in several pieces is a tuple of them."""
+        single = self._single
+        if single and np.ndim(single.mean()) == 0:
+            return single.hdi(mass)
+        if isinstance(single, BetaMarginal) and np.maximum(single.alpha, single.beta).min() >= 1:
+            return single.shortest_intervals(valid.share("mass", mass))
+        regions = [marginal.hdi(mass) for marginal in self.marginals]
+        return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions
+
+    def _each(self, name: str, *arguments: Any) -> Any:
+        if single := self._single:
+            return getattr(single, name)(*arguments)
+        marginals = self.marginals
+        spread = [np.broadcast_arrays(value, np.empty(len(marginals)))[0] for value in arguments]
+        results = [
+            getattr(marginal, name)(*(value[..., index] for value in spread))
+            for index, marginal in enumerate(marginals)
+        ]
+        return np.stack(results, axis=-1)
+
+
+def region_text(region: Any, scale: float) -> str:
+    """An interval, or a region in several pieces, in words."""
+    pieces = np.reshape(region, (-1, 2)).tolist()
+    shown = [
+        number(low, scale) if low == high else interval((low, high), min(scale, high - low))
+        for low, high in pieces
+    ]
+    return " and ".join(shown) if len(shown) < 7 else f"{len(shown)} pieces, {shown[0]} to {shown[-1]}"
+
+
+def interval_columns(name: str, regions: Any) -> dict[str, list[Any]]:
+    """Intervals as two columns. A region in several pieces has no one pair of ends."""
+    ends = [region if np.ndim(region) == 1 else (None, None) for region in regions]
+    return {f"{name}_low": [low for low, _ in ends], f"{name}_high": [high for _, high in ends]}

@@ -1,0 +1,137 @@
+"""What the next trials will show, with the uncertainty about θ averaged out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..display import Block, Result, Table, number, plain
+from ..problems import Array, Die
+from .distribution import numbers
+from .marginal import Marginal
+
+
+@dataclass(frozen=True, repr=False)
+class Predictive(Result):
+    """The number of heads in the next `trials` flips: P(k) = E[Binomial(k | trials, θ)].
+
+    Under a Beta this is the Beta-binomial, and for one flip Laplace's rule of succession.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> print(f"{ob.solve(ob.Coin(heads=0, tails=1)).predictive(1).pmf(1):.4f}")
+    0.3333
+    """
+
+    rate: Marginal
+    trials: int
+
+    def logpmf(self, heads: Any) -> Any:
+        """log P(exactly this many heads)."""
+        k = numbers("heads", heads)
+        possible = (k >= 0) & (k <= self.trials) & (k == np.floor(k))
+        values = np.full(k.shape, -np.inf)
+        values[possible] = self.rate.log_predictive(k[possible], self.trials - k[possible])
+        return values[()]
+
+    def pmf(self, heads: Any) -> Any:
+        """P(exactly this many heads)."""
+        return np.exp(self.logpmf(heads))
+
+    def cdf(self, heads: Any) -> Any:
+        """P(at most this many heads)."""
+        return self._tail(heads, upper=False)
+
+    def sf(self, heads: Any) -> Any:
+        """P(more than this many heads)."""
+        return self._tail(heads, upper=True)
+
+    def mean(self) -> float:
+        """The expected number of heads."""
+        return float(self.trials * self.rate.mean())
+
+    def std(self) -> float:
+        """The standard deviation of the number of heads."""
+        n, rate = self.trials, self.rate
+        return float(np.sqrt(n * rate.mean() * rate.complement_mean() + n * (n - 1) * rate.var()))
+
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+        """Simulated numbers of heads."""
+        rng = np.random.default_rng(random_seed)
+        return rng.binomial(self.trials, self.rate.rvs(size, rng))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"trials": self.trials, "mean": self.mean(), "std": self.std()}
+
+    def blocks(self) -> list[Block]:
+        mean, std = number(self.mean(), self.std()), number(self.std())
+        return [f"Heads in the next {self.trials:,} flips: mean {mean}, sd {std}."]
+
+    def _tail(self, heads: Any, upper: bool) -> Any:
+        k = np.floor(numbers("heads", heads))
+        inside = (k >= 0) & (k < self.trials)
+        values = np.array((k < 0) == upper, dtype=float)
+        if inside.any():
+            values[inside] = self.rate.predictive_tail(k[inside], self.trials, upper)
+        return values[()]
+
+
+@dataclass(frozen=True, repr=False)
+class DiePredictive(Result):
+    """The counts in the next `trials` rolls; under a Dirichlet, the Dirichlet-multinomial."""
+
+    die: Die
+    trials: int
+    _marginal: Callable[[int], Marginal]
+    _log_evidence: Callable[[Array], float]
+    _draw: Callable[..., Array]
+
+    def marginal(self, face: Any) -> Predictive:
+        """The count of one face, given by name."""
+        return Predictive(self._marginal(self.die.position(face)), self.trials)
+
+    def logpmf(self, counts: Any) -> Any:
+        """log P(exactly these counts), given along the last axis or as {face: count}."""
+        k = numbers("counts", self.die.in_order(counts) if hasattr(counts, "keys") else counts)
+        if k.shape[-1:] != (len(self.die.faces),):
+            raise ValueError(f"give {len(self.die.faces)} counts, one a face, not {counts!r}")
+        possible = ((k >= 0) & (k == np.floor(k))).all(-1) & (k.sum(-1) == self.trials)
+        values = np.full(k.shape[:-1], -np.inf)
+        values[possible] = [self._log_evidence(row) for row in k[possible]]
+        return values[()]
+
+    def pmf(self, counts: Any) -> Any:
+        """P(exactly these counts)."""
+        return np.exp(self.logpmf(counts))
+
+    def cdf(self, counts: Any) -> Array:
+        """For each face, P(it comes up at most this often)."""
+        k = np.broadcast_arrays(counts, np.zeros(len(self.die.faces)))[0]
+        return np.stack([face.cdf(k[..., i]) for i, face in enumerate(self._faces())], axis=-1)
+
+    def mean(self) -> Array:
+        """Each face's expected count."""
+        return np.array([face.mean() for face in self._faces()])
+
+    def std(self) -> Array:
+        """The standard deviation of each face's count."""
+        return np.array([face.std() for face in self._faces()])
+
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
+        """Simulated counts, with the faces along the last axis."""
+        rng = np.random.default_rng(random_seed)
+        return rng.multinomial(self.trials, self._draw(size, rng))
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = {"faces": self.die.faces, "mean": self.mean(), "std": self.std()}
+        return {"trials": self.trials, **plain(summary)}
+
+    def blocks(self) -> list[Block]:
+        columns = zip(self.die.faces, self.mean(), self.std(), strict=True)
+        rows = [(face, number(mean, std), number(std)) for face, mean, std in columns]
+        return [f"Counts in the next {self.trials:,} rolls:", Table(("face", "mean", "sd"), rows)]
+
+    def _faces(self) -> list[Predictive]:
+        return [Predictive(self._marginal(i), self.trials) for i in range(len(self.die.faces))]

@@ -1,0 +1,149 @@
+"""The truncated-normal coin in closed form.
+
+By the binomial theorem, θ^h (1 − θ)^t is a polynomial, so every integral against the normal
+density f is a finite sum of its partial moments M_k = ∫ θ^k f(θ) dθ, which obey
+
+    M_k = μ M_(k−1) + (k − 1) σ² M_(k−2) − σ² [θ^(k−1) f(θ)].
+
+The sum alternates, and in doubles is noise by 100 flips. It is evaluated in ball arithmetic,
+which carries a bound on its own error, and the precision doubles until 60 bits are certain.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_poly, ctx
+
+from ..problems import Array, TruncatedNormal
+from .continuous import Continuous
+from .kernel import Kernel
+from .marginal import Marginal
+from .place import Place
+
+MAX_FLIPS = 2_000
+"""The closed form is offered up to this many flips."""
+DEFAULT_FLIPS = 100
+"""It is the default up to this many; beyond, quadrature is as accurate and faster."""
+
+_MAX_BITS = 2**20
+_PRECISION_LOCK = threading.RLock()  # flint's precision is global
+
+Integral = Callable[[float, float], Any]
+
+
+def kernel(prior: TruncatedNormal) -> Kernel:
+    """The prior's kernel for quadrature."""
+
+    def rest(place: Place) -> Array:
+        # (θ − μ)² − (θ₀ − μ)², factorised
+        square = place.offset * (place.offset + 2 * place.anchor_minus(prior.mu))
+        return np.asarray(-square / (2 * prior.sigma**2))
+
+    return Kernel(lower=prior.lower, upper=prior.upper, rest=rest)
+
+
+class ClosedForm(Continuous):
+    """The posterior's evidence, moments and CDF in closed form, for up to `limit` flips.
+
+    Quantiles and regions come from quadrature.
+    """
+
+    method = "closed form"
+
+    def __init__(self, prior: TruncatedNormal, limit: int, heads: int = 0, tails: int = 0) -> None:
+        super().__init__(kernel(prior).times_likelihood(heads, tails))
+        self._prior, self._limit, self._heads, self._tails = prior, limit, heads, tails
+        self._bits = 128 + 2 * (heads + tails)
+        self._integrals: dict[tuple[int, int], Integral] = {}
+        self._totals: dict[tuple[int, int], Any] = {}
+
+    def observe(self, heads: Any, tails: Any) -> tuple[Any, Marginal]:
+        totals = self._heads + heads, self._tails + tails
+        if sum(totals) > self._limit or heads == tails == 0:
+            return super().observe(heads, tails)
+        after = ClosedForm(self._prior, self._limit, *totals)
+        orderings = math.comb(heads + tails, heads)
+        (evidence,) = after._certain(lambda: [orderings * after._total(0) / self._total(0)])
+        return _log(evidence), after
+
+    def mean(self) -> Any:
+        return self._summary[0]
+
+    def complement_mean(self) -> Any:
+        return self._summary[1]
+
+    def std(self) -> Any:
+        return self._summary[2]
+
+    def log_tail(self, x: Array, upper: bool) -> Array:
+        def one(theta: float) -> float:
+            ends = (theta, self.upper) if upper else (self.lower, theta)
+            if ends[0] >= ends[1]:
+                return -math.inf
+            return _log(*self._certain(lambda: [self._integral(0)(*ends) / self._total(0)]))
+
+        return np.reshape([one(t) for t in x.clip(self.lower, self.upper).ravel().tolist()], x.shape)
+
+    @cached_property
+    def _summary(self) -> list[float]:
+        def moments() -> list[Any]:
+            mean, square = self._total(1) / self._total(0), self._total(2) / self._total(0)
+            return [mean, 1 - mean, (square - mean * mean).sqrt()]
+
+        return [float(value) for value in self._certain(moments)]
+
+    def _certain(self, compute: Callable[[], list[Any]]) -> list[Any]:
+        """Run `compute` with ever more precision, until its results are certain."""
+        bits = self._bits
+        while bits <= _MAX_BITS:
+            with _PRECISION_LOCK, ctx.workprec(bits):
+                values = compute()
+            if all(value.rel_accuracy_bits() >= 60 for value in values):
+                return values
+            bits *= 2
+        raise ValueError(f"the closed form for {self._prior} needs over {_MAX_BITS:,} bits")
+
+    def _total(self, power: int) -> Any:
+        if (key := (power, ctx.prec)) not in self._totals:
+            self._totals[key] = self._integral(power)(self.lower, self.upper)
+        return self._totals[key]
+
+    def _integral(self, power: int) -> Integral:
+        """(a, b) ↦ ∫ θ^(heads + power) (1 − θ)^tails f(θ) dθ from a to b."""
+        if (key := (power, ctx.prec)) not in self._integrals:
+            expansion = [1]
+            for j in range(self._tails):
+                expansion.append(-expansion[j] * (self._tails - j) // (j + 1))
+            coefficients = [0] * (self._heads + power) + expansion
+            self._integrals[key] = _sum_of_moments(coefficients, self._prior.mu, self._prior.sigma)
+        return self._integrals[key]
+
+
+def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral:
+    """(a, b) ↦ Σ c_k M_k, reduced by the recurrence to c_0 M_0 − σ² [Σ c_k θ^(k−1) f(θ)]."""
+    mu, sigma = arb(mean), arb(sd)
+    variance, scale = sigma * sigma, sigma * arb(2).sqrt()
+    c = [arb(value) for value in coefficients]
+    for k in range(len(c) - 1, 0, -1):
+        c[k - 1] += mu * c[k]
+        if k > 1:
+            c[k - 2] += (k - 1) * variance * c[k]
+    polynomial = arb_poly(c[1:])
+
+    def integral(a: float, b: float) -> Any:
+        low, high = (a - mu) / scale, (b - mu) / scale
+        # Take M_0 from the nearer tail, where the difference does not cancel.
+        mass = low.erfc() - high.erfc() if a + b > 2 * mean else (-high).erfc() - (-low).erfc()
+        ends = polynomial(arb(b)) * (-high * high).exp() - polynomial(arb(a)) * (-low * low).exp()
+        return c[0] * mass * scale * arb.pi().sqrt() / 2 - variance * ends
+
+    return integral
+
+
+def _log(value: Any) -> float:
+    with _PRECISION_LOCK, ctx.workprec(128):
+        return min(float(value.log()), 0.0)
