@@ -23,7 +23,8 @@ class BetaMarginal(Marginal):
     lower, upper = 0.0, 1.0
 
     def __init__(self, alpha: Any, beta: Any) -> None:
-        self.alpha, self.beta = np.asarray(alpha, float)[()], np.asarray(beta, float)[()]
+        self.alpha: Any = np.asarray(alpha, float)[()]
+        self.beta: Any = np.asarray(beta, float)[()]
 
     def observe(self, heads: Any, tails: Any) -> tuple[Any, "BetaMarginal"]:
         posterior = BetaMarginal(self.alpha + heads, self.beta + tails)
@@ -56,7 +57,7 @@ class BetaMarginal(Marginal):
         for log_gap, p, q in ((rate.log_theta, a, b), (rate.log_complement, b, a)):
             limit = np.where(p == 1, np.log(q), np.copysign(np.inf, 1 - p))
             values = np.where(np.isinf(log_gap), limit, values)
-        return values
+        return np.asarray(values)
 
     def supports(self, rate: Rate) -> Array:
         return np.ones(rate.theta.shape, dtype=bool)
@@ -98,7 +99,9 @@ class BetaMarginal(Marginal):
         ends[peaked] = incomplete_beta.shortest_interval(a[peaked], b[peaked], mass)
         a, b = a[~peaked, None], b[~peaked, None]
         left_out = (1 - mass) * (1 + np.sign(a - b)) / 2  # none if falling, all if rising
-        ends[~peaked] = BetaMarginal(a, b).ppf(np.hstack([left_out, np.where(a > b, 1, left_out + mass)]))
+        ends[~peaked] = BetaMarginal(a, b).ppf(
+            np.hstack([left_out, np.where(a > b, 1, left_out + mass)])
+        )
         return ends
 
     def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:

@@ -197,7 +197,9 @@ class CoinPosterior(Posterior):
             return [str(NoPosterior(self.problem))]
         s = self.to_dict(mass)
         sd, modes = s["std"], [number(mode, s["std"]) for mode in s["modes"][:6]]
-        several = f"{len(s['modes'])} modes: {', '.join(modes)}" if modes else "none: the top is flat"
+        several = (
+            f"{len(s['modes'])} modes: {', '.join(modes)}" if modes else "none: the top is flat"
+        )
         rows = [
             ("mean, and P(next flip is heads)", number(s["mean"], sd)),
             ("sd", number(sd)),

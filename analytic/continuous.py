@@ -55,7 +55,9 @@ class Continuous(Marginal):
     def curve(self) -> Curve:
         """The density of the step from the anchor."""
         anchor, edges = self._survey
-        panels = integrate(lambda u, _: self._log_kernel(anchor, u), edges, tolerance=self._tolerance)
+        panels = integrate(
+            lambda u, _: self._log_kernel(anchor, u), edges, tolerance=self._tolerance
+        )
         curve = Curve(panels)
         if not curve.error < 1e-4:
             raise ValueError(f"the density is too rough to integrate (error {curve.error:.1g})")
@@ -80,7 +82,9 @@ class Continuous(Marginal):
         values = np.array(at(x.clip(-1e12, 1e12) - self.anchor))
         if (ends := np.isinf(x)).any():  # at a bound, take the limit
             limit, before = values[ends], at(np.sign(x[ends]) * 5e11 - self.anchor)
-            values[ends] = np.select([limit > before + 1, limit < before - 1], [np.inf, -np.inf], limit)
+            values[ends] = np.select(
+                [limit > before + 1, limit < before - 1], [np.inf, -np.inf], limit
+            )
         outside = (rate.theta < self.lower) | (rate.theta > self.upper)
         return np.where(outside, -np.inf, values - self.curve.log_integral - jacobian)
 
@@ -156,7 +160,8 @@ class Continuous(Marginal):
                 anchor += float(steps[best])
                 if heights[best] - heights[around].min() < 1:
                     break
-                steps = np.union1d(np.linspace(*(steps[around] - steps[best]), 257), [0])
+                low, high = steps[around] - steps[best]
+                steps = np.union1d(np.linspace(low, high, 257), [0])
                 heights = self._log_kernel(anchor, steps)
             steps, heights = _LADDER, self._log_kernel(anchor, _LADDER)
         drop = np.abs(heights[steps == 0][0] - heights[np.isin(steps, _LADDER)])

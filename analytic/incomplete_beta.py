@@ -21,7 +21,7 @@ _LARGE = 1e6
 
 def log_logit_density(a: Any, b: Any, rate: Rate) -> Array:
     """log(θ^a (1 − θ)^b / B(a, b)): the density of logit θ."""
-    return remainder(a + b) - remainder(a) - remainder(b) - _fall(a, b, rate)
+    return np.asarray(remainder(a + b) - remainder(a) - remainder(b) - _fall(a, b, rate))
 
 
 def tails(a: Any, b: Any, rate: Rate) -> tuple[Array, Array]:
@@ -118,10 +118,11 @@ def _saddlepoint(a: Array, b: Array, rate: Rate) -> Array:
     spread = np.sqrt(a * b / (a + b))
     linear = ((a + b) * rate.theta - a) / spread
     root = np.copysign(np.sqrt(2 * _fall(a, b, rate)), linear)
-    at_mean = (b - a) / (3 * (a + b) * spread) - linear * (1 - spread**2 / (a + b)) * 5 / (36 * spread**2)
+    # log(linear / root) / root is 0 / 0 at the mean; this is its Taylor series there.
+    series = (b - a) / (3 * (a + b) * spread) - root * (1 / spread**2 + 5 / (a + b)) / 36
     with np.errstate(all="ignore"):
-        correction = np.where(np.abs(root) < 1, at_mean, np.log(linear / root) / root)
-    return np.where(np.isinf(root), root, root + correction)
+        correction = np.where(np.abs(root) < spread / 1e4, series, np.log(linear / root) / root)
+        return np.asarray(np.where(np.isinf(root), root, root + correction))
 
 
 def _log_far_tail(a: Array, b: Array, rate: Rate) -> Array:

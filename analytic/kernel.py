@@ -55,7 +55,10 @@ def from_function(
     """
     near = [max(np.spacing(bound), 1e-100) for bound in (lower, upper)]
     powers = []
-    for bound, gaps in ((lower, near[0] * np.array([8, 256])), (upper, near[1] * np.array([-8, -256]))):
+    for bound, gaps in (
+        (lower, near[0] * np.array([8, 256])),
+        (upper, near[1] * np.array([-8, -256])),
+    ):
         with np.errstate(all="ignore"):
             power = np.diff(log_density(bound + gaps))[0] / np.log(32)
         if power <= -1 + 1e-9:

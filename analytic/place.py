@@ -50,7 +50,8 @@ class Place:
     def log_below_ratio(self) -> Array:
         """log((θ − lower) / (θ₀ − lower))."""
         near = -np.log1p(expit(-self.anchor) * np.expm1(-np.clip(self.step, -1, 1)))
-        return np.where(np.abs(self.step) < 1, near, log_expit(self.x) - log_expit(self.anchor))
+        far = log_expit(self.x) - log_expit(self.anchor)
+        return np.asarray(np.where(np.abs(self.step) < 1, near, far))
 
     @cached_property
     def log_theta_ratio(self) -> Array:
@@ -65,7 +66,8 @@ class Place:
     def theta(self) -> Array:
         """θ."""
         from_below = self.lower + self.width * expit(self.x)
-        return np.where(self.x < 0, from_below, self.upper - self.width * expit(-self.x))
+        from_above = self.upper - self.width * expit(-self.x)
+        return np.asarray(np.where(self.x < 0, from_below, from_above))
 
     @cached_property
     def mirrored(self) -> "Place":

@@ -170,7 +170,7 @@ class Posterior(Result):
         return np.array([marginal.eti(mass) for marginal in self.marginals])
 
     def hdi(self, mass: float = 0.95) -> Any:
-        """The highest-density interval, shaped as `eti`. One in several pieces is a tuple of them."""
+        """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
         single = self._single
         if single and np.ndim(single.mean()) == 0:
             return single.hdi(mass)
@@ -198,7 +198,9 @@ def region_text(region: Any, scale: float) -> str:
         number(low, scale) if low == high else interval((low, high), min(scale, high - low))
         for low, high in pieces
     ]
-    return " and ".join(shown) if len(shown) < 7 else f"{len(shown)} pieces, {shown[0]} to {shown[-1]}"
+    return (
+        " and ".join(shown) if len(shown) < 7 else f"{len(shown)} pieces, {shown[0]} to {shown[-1]}"
+    )
 
 
 def interval_columns(name: str, regions: Any) -> dict[str, list[Any]]:

@@ -53,7 +53,7 @@ def _level(heights: Array, cells: Array, mass: float) -> float:
     """The height of the last cell needed when `mass` is gathered from the top down."""
     order = np.argsort(-heights)
     last = np.searchsorted(cells[order].cumsum(), mass)
-    return float(heights[order[min(last, len(order) - 1)]])
+    return float(heights[order[min(int(last), len(order) - 1)]])
 
 
 def _pieces(x: Array, p: Array, height: Array, level: float) -> Array:

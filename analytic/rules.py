@@ -43,7 +43,10 @@ def distribution(prior: Prior, closed_form_flips: int = truncated_normal.DEFAULT
             weights, parts = zip(*components(prior), strict=True)
             return MixedMarginal(
                 np.log(weights),
-                [p.value if isinstance(p, Point) else distribution(p, closed_form_flips) for p in parts],
+                [
+                    p.value if isinstance(p, Point) else distribution(p, closed_form_flips)
+                    for p in parts
+                ],
             )
     return Continuous(kernel(prior))
 
@@ -59,7 +62,9 @@ def kernel(prior: Prior) -> Kernel:
             return truncated_normal.kernel(prior)
         case LogitNormal(mu, sigma):
             # (x − μ)² − (x₀ − μ)², factorised
-            return Kernel(0, 0, rest=lambda p: -p.step * (p.step + 2 * (p.anchor - mu)) / (2 * sigma**2))
+            return Kernel(
+                0, 0, rest=lambda p: -p.step * (p.step + 2 * (p.anchor - mu)) / (2 * sigma**2)
+            )
         case Piecewise(x, density):
             return _lines(np.array(x), np.array(density))
         case Family(loc=loc, scale=scale):

@@ -55,7 +55,7 @@ def normal_scores(below: Array, above: Array, tie: Array, rng: np.random.Generat
     share = rng.random(below.shape) if tie.any() else 0.0
     below, above = below + share * tie, above + (1 - share) * tie
     z = np.maximum(ndtri(np.minimum(below, above)), -FARTHEST)
-    return np.where(below < above, z, -z)
+    return np.asarray(np.where(below < above, z, -z))
 
 
 def keep_order(z: Array, values: Array, centre: float, scale: float) -> Array:

@@ -53,7 +53,7 @@ def deviance(x: Any, mean: Any, log_mean: Any = None) -> Array:
         odd = 1 / 3 + w * (1 / 5 + w * (1 / 7 + w * (1 / 9 + w * (1 / 11 + w / 13))))
         near = v * (x - mean + 2 * x * w * odd)
         far = x * (np.log(x) - (np.log(mean) if log_mean is None else log_mean)) + mean - x
-        return np.where(np.equal(x, 0), mean, np.where(w < 0.004, near, far))
+        return np.asarray(np.where(np.equal(x, 0), mean, np.where(w < 0.004, near, far)))
 
 
 def log_multinomial(counts: Array, theta: Array, log_theta: Array | None = None) -> Array:

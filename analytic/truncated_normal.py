@@ -86,7 +86,9 @@ class ClosedForm(Continuous):
                 return -math.inf
             return _log(*self._certain(lambda: [self._integral(0)(*ends) / self._total(0)]))
 
-        return np.reshape([one(t) for t in x.clip(self.lower, self.upper).ravel().tolist()], x.shape)
+        return np.reshape(
+            [one(t) for t in x.clip(self.lower, self.upper).ravel().tolist()], x.shape
+        )
 
     @cached_property
     def _summary(self) -> list[float]:

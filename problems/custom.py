@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-
 from . import validation as valid
 from .arrays import Array
 from .record import Prior, settle, spell

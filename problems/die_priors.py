@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-
 from . import validation as valid
 from .arrays import Array
 from .faces import per_face
@@ -28,7 +27,7 @@ class Dirichlet(Prior):
     alpha: Any
 
     def __post_init__(self) -> None:
-        alpha = per_face("alpha", self.alpha, lambda *a: valid.positive(*a, *valid.SHAPES))
+        alpha = per_face("alpha", self.alpha, lambda n, x: valid.positive(n, x, *valid.SHAPES))
         settle(self, alpha=alpha)
 
     def __str__(self) -> str:
@@ -57,8 +56,8 @@ class LogisticNormal(Prior):
     def __post_init__(self) -> None:
         settle(
             self,
-            mu=per_face("mu", self.mu, lambda *a: valid.real(*a, -50, 50)),
-            sigma=per_face("sigma", self.sigma, lambda *a: valid.positive(*a, 1e-6, 100)),
+            mu=per_face("mu", self.mu, lambda n, x: valid.real(n, x, -50, 50)),
+            sigma=per_face("sigma", self.sigma, lambda n, x: valid.positive(n, x, 1e-6, 100)),
             correlation=None if self.correlation is None else _correlation(self.correlation),
         )
 

@@ -44,7 +44,8 @@ def per_face(name: str, values: Any, check: Callable[[str, Any], float]) -> PerF
         faces = distinct_labels(f"the faces of {name}", list(values.keys()), MAX_FACES)
         numbers = (check(f"{name} for face {face!r}", item) for face, item in values.items())
         return ByName(zip(faces, numbers, strict=True))
-    if isinstance(values, Iterable) and not isinstance(values, str) and getattr(values, "ndim", 1):
+    scalar = isinstance(values, str) or getattr(values, "ndim", None) == 0
+    if isinstance(values, Iterable) and not scalar:
         return tuple(check(f"each of {name}", item) for item in listed(name, values, MAX_FACES))
     return check(name, values)
 

@@ -88,7 +88,8 @@ def _triangle(start: float, peak: float, end: float) -> Prior:
     x = sorted({min(max(knot, 0.0), 1.0) for knot in knots})
     if len(x) < 2:
         raise ValueError(f"a triangle from {start:g} to {end:g} has no mass between 0 and 1")
-    return Piecewise(x, np.interp(x, *zip(*sorted(knots.items()), strict=True)).tolist())
+    corners = sorted(knots)
+    return Piecewise(x, np.interp(x, corners, [knots[corner] for corner in corners]).tolist())
 
 
 def _from_scipy(frozen: Any) -> Prior:

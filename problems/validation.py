@@ -28,7 +28,8 @@ def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) 
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
         raise ValueError(f"{name} must be a number, not {shown(value)}")
-    if value != value or not abs(value) < 1e308:
+    number: Any = value
+    if value != value or not abs(number) < 1e308:
         raise ValueError(f"{name} must be finite, not {shown(value)}")
     if not low <= float(value) <= high:
         span = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
