@@ -1,0 +1,1 @@
+"""Read counts and draws from files, and write files safely."""

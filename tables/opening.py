@@ -1,0 +1,120 @@
+"""Open a path, a stream or a pandas object as a `Sheet`. Content, not suffix, tells the format."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from .cells import as_text, fold, option
+from .chunks import Chunk, Sheet
+from .delimited import read_delimited
+from .sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
+
+ROWS = 2**17
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+@contextmanager
+def open_sheet(
+    source: Any, names: Sequence[str], known: Collection[str] = (), sheet: str | int | None = None
+) -> Iterator[Sheet]:
+    """Open a table that should have the columns `names`. Errors inside name the source."""
+    name = source_name(source)
+    with naming(name), ExitStack() as stack:
+        file = None if hasattr(source, "iloc") else stack.enter_context(binary(source))
+        start = signature(file) if file else b""
+        if file and start in (ZIP, _OLD_EXCEL):
+            yield _workbook(file, name, names, known, sheet)
+        elif sheet is not None:
+            raise ValueError(f"this is not a workbook, so it has no sheet {sheet!r}")
+        elif file is None:
+            yield _frame(source, name, names)
+        elif start == PARQUET:
+            yield _parquet(file, name)
+        else:
+            yield read_delimited(stack.enter_context(decoded(file)), name, names, known)
+
+
+def _workbook(
+    file: IO[bytes], name: str, names: Sequence[str], known: Collection[str], sheet: Any
+) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        titles = book.sheet_names
+        if sheet is None:
+            chosen = [title for title in titles if book.get_sheet_by_name(title).start is not None]
+        else:
+            chosen = [title for title in titles if fold(title) == fold(str(sheet))]
+        if len(chosen) != 1:
+            fault = "no one sheet holds all the data" if sheet is None else f"no sheet is {sheet!r}"
+            raise ValueError(f"{fault}: choose among {titles} with {option('sheet')}")
+        page = book.get_sheet_by_name(chosen[0])
+        rows = page.to_python()
+    except CalamineError as error:
+        raise ValueError(f"cannot read this as a workbook: {error}") from None
+    # As CSV with a line for each row, a sheet gets the same care over titles and totals.
+    text = io.StringIO()
+    text.write("\n" * (page.start or (0, 0))[0])
+    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
+    text.seek(0)
+    table = read_delimited(text, f"sheet {chosen[0]!r} of {name}", names, known, [","])
+    table.unit = "row"
+    return table
+
+
+def _parquet(file: IO[bytes], name: str) -> Sheet:
+    from pyarrow.parquet import ParquetFile
+
+    parquet = ParquetFile(file, pre_buffer=False)
+    titles = parquet.schema_arrow.names
+
+    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
+        done = 0
+        for batch in parquet.iter_batches(ROWS, columns=[titles[at] for at in wanted]):
+            numbers = done + 1 + np.arange(len(batch), dtype=np.int64)
+            done += len(batch)
+            yield Chunk(numbers, {at: _flat(batch[titles[at]]) for at in wanted})
+
+    return Sheet(name, list(map(as_text, titles)), chunks)
+
+
+def _frame(source: Any, name: str, names: Sequence[str]) -> Sheet:
+    frame = source
+    if source.ndim == 1:
+        frame = source.to_frame("value" if source.name is None else source.name)
+    # The index of a Series from value_counts holds the outcomes: its values are not rolls.
+    tallied = source.ndim == 1 and source.name == "count"
+    if tallied or (names and any(level is not None for level in frame.index.names)):
+        levels = [level for level in frame.index.names if level not in frame.columns]
+        frame = frame.reset_index(levels)
+
+    def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
+        for done in range(0, len(frame), ROWS):
+            part = frame.iloc[done : done + ROWS]
+            numbers = done + 1 + np.arange(len(part), dtype=np.int64)
+            yield Chunk(numbers, {at: _from_pandas(part.iloc[:, at]) for at in wanted})
+
+    return Sheet(name, list(map(as_text, frame.columns)), chunks)
+
+
+def _from_pandas(column: Any) -> Any:
+    try:
+        return _flat(pa.array(column, from_pandas=True))
+    except (pa.ArrowException, OverflowError):
+        # Arrow has no type for a column that mixes numbers and text.
+        cells = zip(column, column.isna(), strict=True)
+        return pa.array(["" if missing else as_text(value) for value, missing in cells])
+
+
+def _flat(array: Any) -> Any:
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    return array.cast(pa.string()) if pa.types.is_null(array.type) else array

@@ -1,0 +1,82 @@
+"""Turn a path or a stream into bytes and text, and name it in errors."""
+
+import gzip
+import io
+import json
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any
+
+from ..problems.validation import shown
+
+ZIP = b"PK\x03\x04"
+PARQUET = b"PAR1"
+
+
+def source_name(source: Any) -> str:
+    """What a message calls a path, a stream or a pandas object."""
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else str(os.fspath(source))
+    if hasattr(source, "iloc"):
+        return f"the {type(source).__name__}"
+    if not hasattr(source, "read"):
+        raise ValueError(f"give a path, an open file or a pandas object, not {shown(source)}")
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) else "the stream"
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Turn whatever bad content raises into a ValueError that starts with the source's name."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        near = error.object[max(error.start - 20, 0) : error.end + 20]
+        raise ValueError(f"{name}: the text near {near!r} is not UTF-8: save it as UTF-8") from None
+    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+@contextmanager
+def binary(source: Any) -> Iterator[IO[bytes]]:
+    """The source's bytes, unzipped and seekable. A stream is left open."""
+    with ExitStack() as stack:
+        file: Any = source
+        if source == "-":
+            file = getattr(sys.stdin, "buffer", sys.stdin)
+        elif isinstance(source, str | os.PathLike):
+            file = stack.enter_context(open(os.path.expanduser(source), "rb"))
+        if not (isinstance(file, io.BufferedIOBase) and file.seekable() and file.tell() == 0):
+            # A pipe is read only once, and the format must be seen first. Disk keeps memory flat.
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            if isinstance(file.read(0), str):
+                copy.writelines(block.encode() for block in iter(lambda: file.read(2**20), ""))
+            else:
+                shutil.copyfileobj(file, copy)
+            copy.seek(0)
+            file = copy
+        if signature(file).startswith(b"\x1f\x8b"):
+            file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))
+        yield file
+
+
+@contextmanager
+def decoded(file: IO[bytes]) -> Iterator[IO[str]]:
+    """The text of a UTF-8, UTF-16 or UTF-32 file, with any kind of line end."""
+    text = io.TextIOWrapper(file, json.detect_encoding(signature(file)))
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+def signature(file: IO[bytes]) -> bytes:
+    """The first four bytes, which tell a file's format."""
+    start = file.read(4)
+    file.seek(0)
+    return start
