@@ -1,5 +1,6 @@
 """The exact posterior of a coin."""
 
+from copy import copy
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -45,13 +46,16 @@ class CoinPosterior(Posterior):
     def __init__(self, coin: Coin, method: Method = "auto") -> None:
         if method not in get_args(Method):
             raise ValueError(f"method must be one of {get_args(Method)}, not {method!r}")
-        self.problem, self._choice = coin, method
+        self._choice = method
         flips = {"auto": DEFAULT_FLIPS, "closed form": MAX_FLIPS, "quadrature": -1}[method]
         self.prior: Marginal = distribution(coin.prior, flips)
         """The prior, as a distribution with the same methods."""
+        self._observe(coin)
+
+    def _observe(self, coin: Coin) -> None:
         evidence, self._rate = self.prior.observe(coin.heads, coin.tails)
-        self.log_evidence = float(evidence)
-        if method == "closed form" != self.method:
+        self.problem, self.log_evidence = coin, float(evidence)
+        if self._choice == "closed form" != self.method:
             raise ValueError(
                 f"{coin} This has no closed form. A truncated normal has one up to "
                 f"{MAX_FLIPS:,} flips; quadrature serves any prior and count."
@@ -116,7 +120,9 @@ class CoinPosterior(Posterior):
     def update(self, heads: int = 0, tails: int = 0) -> "CoinPosterior":
         """The posterior after one more batch. Its evidence is that of all the counts so far."""
         totals = np.add(self.problem.counts, Coin(heads, tails).counts)
-        return CoinPosterior(self.problem.with_counts(totals), self._choice)
+        after = copy(self)  # shares the prior, which may have taken quadrature to normalise
+        after._observe(self.problem.with_counts(totals))
+        return after
 
     def elpd_loo(self) -> float:
         """The sum, over flips, of the log probability of each given all the others."""

@@ -78,9 +78,7 @@ class Distribution(ABC):
 
     def ppf(self, q: Any) -> Any:
         """The quantile function: the inverse of `cdf`."""
-        q = numbers("q", q)
-        if (outside := q[(q < 0) | (q > 1)]).size:
-            raise ValueError(f"q must be between 0 and 1, not {outside[0]}")
+        q = levels(q)
         inner = self.quantile(np.where((q > 0) & (q < 1), q, 0.5))
         return np.where(q == 0, self.lower, np.where(q == 1, self.upper, inner))[()]
 
@@ -108,6 +106,14 @@ def numbers(name: str, values: Any) -> Array:
     array = np.asarray(values, dtype=float)
     if np.isnan(array).any():
         raise ValueError(f"{name} must be a number, not nan")
+    return array
+
+
+def levels(q: Any) -> Array:
+    """An array of probabilities."""
+    array = numbers("q", q)
+    if (outside := array[(array < 0) | (array > 1)]).size:
+        raise ValueError(f"q must be between 0 and 1, not {outside[0]}")
     return array
 
 

@@ -207,3 +207,15 @@ def interval_columns(name: str, regions: Any) -> dict[str, list[Any]]:
     """Intervals as two columns. A region in several pieces has no one pair of ends."""
     ends = [region if np.ndim(region) == 1 else (None, None) for region in regions]
     return {f"{name}_low": [low for low, _ in ends], f"{name}_high": [high for _, high in ends]}
+
+
+def estimate_columns(problem: Any, mean: Array, std: Array, eti: Array) -> dict[str, Array]:
+    """A series of posteriors as columns: four for a coin, and four for each face of a die."""
+    series = {"mean": mean, "std": std, "eti_low": eti[..., 0], "eti_high": eti[..., 1]}
+    if mean.ndim == 1:
+        return series
+    return {
+        f"{name}[{face}]": values[:, position]
+        for position, face in enumerate(problem.faces)
+        for name, values in series.items()
+    }

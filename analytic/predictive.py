@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..display import Block, Result, Table, number, plain
+from ..display import Block, Result, Table, number, percent, plain
 from ..problems import Array, Die
-from .distribution import numbers
+from ..problems import validation as valid
+from ..problems.coin import counted
+from .beta import BetaMarginal
+from .distribution import levels, numbers
 from .marginal import Marginal
 
 
@@ -48,6 +51,26 @@ class Predictive(Result):
         """P(more than this many heads)."""
         return self._tail(heads, upper=True)
 
+    def ppf(self, q: Any) -> Any:
+        """The fewest heads k with P(at most k) ≥ q."""
+        q = levels(q)
+        # Chebyshev's inequality brackets the answer.
+        reach = 1 + self.std() / np.sqrt(np.maximum(np.minimum(q, 1 - q), 1e-300))
+        low = np.floor(self.mean() - reach).clip(-1)
+        high = np.ceil(self.mean() + reach).clip(0, self.trials)
+        low = np.where(q == 1, high - 1, low)
+        while (high - low > 1).any():
+            middle = np.ceil((low + high) / 2)
+            reached = self.cdf(middle) >= q * (1 - 1e-12)
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return np.asarray(high).astype(int)[()]
+
+    def eti(self, mass: float = 0.95) -> tuple[int, int]:
+        """The central range of counts that holds at least this much probability."""
+        tail = (1 - valid.share("mass", mass)) / 2
+        low, high = self.ppf([tail, 1 - tail]).tolist()
+        return low, high
+
     def mean(self) -> float:
         """The expected number of heads."""
         return float(self.trials * self.rate.mean())
@@ -62,12 +85,27 @@ class Predictive(Result):
         rng = np.random.default_rng(random_seed)
         return rng.binomial(self.trials, self.rate.rvs(size, rng))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"trials": self.trials, "mean": self.mean(), "std": self.std()}
+    def columns(self) -> dict[str, Any]:
+        """Every possible number of heads, with its probability."""
+        most = 1_000_000 if isinstance(self.rate, BetaMarginal) else 10_000
+        heads = np.arange(valid.count("the number of flips to list", self.trials, high=most) + 1)
+        return {"heads": heads, "probability": self.pmf(heads)}
 
-    def blocks(self) -> list[Block]:
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        moments = {"mean": self.mean(), "std": self.std()}
+        return {"trials": self.trials, **moments, "mass": mass, "eti": list(self.eti(mass))}
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
         mean, std = number(self.mean(), self.std()), number(self.std())
-        return [f"Heads in the next {self.trials:,} flips: mean {mean}, sd {std}."]
+        low, high = self.eti(mass)
+        summary = (
+            f"Heads in the next {counted(self.trials, 'flip')}: mean {mean}, sd {std}, "
+            f"{percent(mass)} interval {low:,} to {high:,}."
+        )
+        if self.trials > 20:
+            return [summary]
+        rows = [(str(k), number(p)) for k, p in enumerate(self.columns()["probability"])]
+        return [summary, Table(("heads", "probability"), rows, labels=0)]
 
     def _tail(self, heads: Any, upper: bool) -> Any:
         k = np.floor(numbers("heads", heads))

@@ -1,6 +1,5 @@
 """A coin: counts of heads and tails, with a prior for its chance of heads."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -8,7 +7,7 @@ from typing import Any, Self
 from . import validation as valid
 from .die_priors import Dirichlet, LogisticNormal
 from .foreign import as_prior
-from .labels import heads_among, label
+from .labels import heads_among, labels_by_frequency
 from .priors import Fair, Point, Uniform, map_components
 from .record import Prior, settle
 
@@ -102,6 +101,6 @@ def read_flips(flips: Iterable[Any], success: Any = None) -> list[bool]:
     if isinstance(flips, str):
         flips = [letter for letter in flips if not letter.isspace() and letter != ","]
     items = valid.listed("flips", flips)
-    labels = {item: label(item) for item, _ in Counter(items).most_common()}
+    labels = labels_by_frequency("flips", items)
     heads = heads_among(labels.values(), success)
     return [labels[item] in heads for item in items]

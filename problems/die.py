@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 from . import validation as valid
@@ -10,7 +11,7 @@ from .coin import counted
 from .die_priors import MAX_LOGISTIC_FACES, Dirichlet, LogisticNormal
 from .faces import aligned, is_named
 from .foreign import as_prior
-from .labels import distinct_labels, label, natural_order
+from .labels import distinct_labels, label, labels_by_frequency, natural_order
 from .priors import Beta, Fair, Point, Uniform, components, map_components
 from .record import Prior, settle
 
@@ -64,17 +65,9 @@ class Die:
         cls, rolls: Iterable[Any], prior: Any = None, *, faces: int | Iterable[Any] | None = None
     ) -> Self:
         """A die from raw rolls. `faces` lists them all, or counts them from 1."""
-        seen: Counter[str] = Counter()
-        for roll, number in Counter(valid.listed("rolls", rolls)).items():
-            seen[label(roll)] += number
-        if isinstance(faces, int):
-            faces = range(1, valid.count("faces", faces, 2, valid.MAX_FACES) + 1)
-        names = distinct_labels(
-            "faces", natural_order(seen) if faces is None else faces, valid.MAX_FACES
-        )
-        if strays := natural_order(set(seen) - set(names)):
-            raise ValueError(f"the roll {strays[0]!r} is not among the faces {valid.shown(names)}")
-        return cls([seen[face] for face in names], prior, names)
+        names, positions = read_rolls(rolls, faces)
+        seen = Counter(positions)
+        return cls([seen[position] for position in range(len(names))], prior, names)
 
     @property
     def trials(self) -> int:
@@ -131,6 +124,25 @@ class Die:
                     aligned("mu", mu, faces), aligned("sigma", sigma, faces), correlation
                 )
         raise ValueError(f"{part} is a prior for a coin, not for a die")
+
+
+def face_names(faces: Any) -> tuple[str, ...]:
+    """The faces of a die, given as a list, or as a number that counts them from 1."""
+    if isinstance(faces, Integral):
+        faces = range(1, valid.count("faces", faces, 2, valid.MAX_FACES) + 1)
+    return distinct_labels("faces", faces, valid.MAX_FACES)
+
+
+def read_rolls(rolls: Iterable[Any], faces: Any = None) -> tuple[tuple[str, ...], list[int]]:
+    """A die's faces, and the position among them of each raw roll, in order."""
+    items = valid.listed("rolls", rolls)
+    labels = labels_by_frequency("rolls", items)
+    seen = set(labels.values())
+    names = face_names(natural_order(seen) if faces is None else faces)
+    if strays := natural_order(seen - set(names)):
+        raise ValueError(f"the roll {strays[0]!r} is not among the faces {valid.shown(names)}")
+    positions = {name: position for position, name in enumerate(names)}
+    return names, [positions[labels[item]] for item in items]
 
 
 def _for_dice(part: Prior) -> Prior:

@@ -31,6 +31,14 @@ def label(value: Any) -> str:
     return str(value)
 
 
+def labels_by_frequency(name: str, items: list[Any]) -> dict[Any, str]:
+    """The label of each distinct item, the most frequent first."""
+    try:
+        return {item: label(item) for item, _ in Counter(items).most_common()}
+    except TypeError:
+        raise ValueError(f"{name} must be single outcomes, not {shown(items[:3])}") from None
+
+
 def distinct_labels(name: str, values: Any, limit: int) -> tuple[str, ...]:
     """Labels, none of which is repeated."""
     labels = tuple(map(label, listed(name, values, limit)))

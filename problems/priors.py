@@ -209,10 +209,7 @@ class Mixture(Prior):
     def __post_init__(self) -> None:
         from .foreign import as_prior
 
-        given = valid.listed("weights", self.weights)
-        weights = valid.normalised("weights", given)
-        if any(weight % 1 for weight in given):
-            valid.sums_to_one("a mixture's weights", given)
+        weights = valid.probabilities("a mixture's weights", self.weights)
         parts = tuple(map(as_prior, valid.listed("components", self.components)))
         valid.same_length(weights=weights, components=parts)
         settle(self, weights=weights, components=parts)

@@ -108,6 +108,15 @@ def normalised(name: str, weights: Any) -> tuple[float, ...]:
     return tuple(values if abs(total - 1) < 1e-15 else (value / total for value in values))
 
 
+def probabilities(name: str, weights: Any) -> tuple[float, ...]:
+    """Probabilities that sum to 1, or whole-number odds, as probabilities."""
+    given = listed(name, weights)
+    values = normalised(name, given)
+    if any(weight % 1 for weight in given):
+        sums_to_one(name, given)
+    return values
+
+
 def seed(value: Any) -> int:
     """A seed that repeats a run: the one given, or a fresh one."""
     if value is None or isinstance(value, np.random.Generator):

@@ -1,0 +1,96 @@
+"""A prior's strength: about how many trials it is worth. Changing it keeps the prior's centre."""
+
+import math
+from dataclasses import replace
+
+from .coin import Coin
+from .custom import Family
+from .die import Die
+from .die_priors import Dirichlet, LogisticNormal
+from .faces import per_face
+from .priors import (
+    Beta,
+    Discrete,
+    Fair,
+    LogitNormal,
+    Point,
+    TruncatedNormal,
+    Uniform,
+    components,
+    map_components,
+)
+from .record import Prior
+
+_SYMMETRIC = ("cauchy", "laplace", "logistic", "t")
+
+
+def strength(problem: Coin | Die) -> float:
+    """The strength of a problem's prior; for a mixture, the average over its densities."""
+    parts = problem.components() if isinstance(problem, Die) else components(problem.prior)
+    densities = [(weight, part) for weight, part in parts if not isinstance(part, Point)]
+    if not densities:
+        raise ValueError(f"the prior {problem.prior} has only point masses, and so no strength")
+    total = sum(weight for weight, _ in densities)
+    return sum(weight / total * _strength(part) for weight, part in densities)
+
+
+def with_strength(problem: Coin | Die, target: float) -> Coin | Die:
+    """The problem with its prior's densities all made stronger, or weaker, by one factor."""
+    own = strength(problem)
+    if target == own:
+        return problem
+    try:
+        return replace(
+            problem, prior=map_components(problem.prior, lambda p: _scaled(p, target / own))
+        )
+    except ValueError as error:
+        raise ValueError(f"{problem.prior} cannot have strength {target:g}: {error}") from None
+
+
+def _strength(prior: Prior) -> float:
+    """Outside the Beta and the Dirichlet, the number of trials with the same precision."""
+    match prior:
+        case Uniform():
+            return 2.0
+        case Beta(alpha, beta):
+            return alpha + beta
+        case Dirichlet(alpha):
+            return math.fsum(alpha)
+        case TruncatedNormal(mu, sigma):
+            return _flip_variance(mu) / sigma**2
+        case Family(name, loc=loc, scale=scale) if name in _SYMMETRIC:
+            return _flip_variance(loc) / scale**2
+        case LogitNormal(mu, sigma):
+            return (2 + 2 * math.cosh(mu)) / sigma**2
+        case LogisticNormal(_, sigma):
+            return math.fsum(each**-2 for each in sigma)
+    raise ValueError(
+        f"the prior {prior} has no strength to vary: that needs a centre and a width, as a "
+        "uniform, Beta, Dirichlet, normal, Cauchy, Laplace, logistic or t prior has"
+    )
+
+
+def _flip_variance(theta: float) -> float:
+    return theta * (1 - theta) if 0 < theta < 1 else 0.25
+
+
+def _scaled(prior: Prior, factor: float) -> Prior:
+    def times(value: float, power: float = 1) -> float:
+        # Twelve digits, so that beta(5, 5) is not spelled beta(5.000000000000001, ...).
+        return float(f"{value * factor**power:.12g}")
+
+    match prior:
+        case Point() | Fair() | Discrete():
+            return prior
+        case Uniform(lower, upper):
+            return Beta(times(1), times(1), lower, upper)
+        case Beta(alpha, beta):
+            return replace(prior, alpha=times(alpha), beta=times(beta))
+        case Dirichlet(alpha):
+            return Dirichlet(per_face("alpha", alpha, lambda _, each: times(each)))
+        case TruncatedNormal() | LogitNormal() | LogisticNormal():
+            sigma = per_face("sigma", prior.sigma, lambda _, each: times(each, -0.5))
+            return replace(prior, sigma=sigma)  # type: ignore[arg-type]
+        case Family():
+            return replace(prior, scale=times(prior.scale, -0.5))
+    return prior  # a component with no weight
