@@ -8,6 +8,7 @@ import numpy as np
 
 from ..problems import Array, Die, Dirichlet, LogisticNormal, Point, Prior
 from .dirichlet import DirichletDensity
+from .logistic_normal import LogisticDensity
 from .marginal import Marginal
 from .mixture import MixedMarginal, normalise
 from .simplex import Component, Density, PointMass
@@ -22,8 +23,6 @@ def component(prior: Prior) -> Component:
         case Dirichlet(alpha):
             return DirichletDensity(np.array(alpha))
         case LogisticNormal(mu):
-            from .logistic_normal import LogisticDensity
-
             return LogisticDensity.prior(np.array(mu), prior.covariance())
     raise ValueError(f"the prior {prior} has no exact rule")
 

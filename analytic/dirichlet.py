@@ -8,6 +8,7 @@ import numpy as np
 from ..problems import Array
 from . import incomplete_beta
 from .beta import BetaMarginal
+from .likeliest import p_largest_gamma
 from .rate import Rate
 from .simplex import BINS, Density, on_simplex, random_rank, stick_logits
 from .special import log_dirichlet, log_dirichlet_multinomial, others
@@ -70,8 +71,6 @@ class DirichletDensity(Density):
         return float(BetaMarginal(self.shapes[first], self.shapes[second]).sf(0.5))
 
     def p_likeliest(self) -> Array:
-        from .likeliest import p_largest_gamma
-
         return p_largest_gamma(self.shapes)
 
     def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
