@@ -9,6 +9,7 @@ from ..problems.labels import label
 from ..problems.validation import MAX_TRIALS, shown
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+_AS_A_FLOAT = re.compile(r"[.,]|[eE][-+]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'’_ ])\d{3}(\1\d{3})*", re.ASCII)
 
 
@@ -20,8 +21,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Text as it is compared when letter case does not matter."""
-    return tidy(text).casefold()
+    """Text as it is compared when letter case and width do not matter."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 def as_text(value: Any) -> str:
@@ -30,16 +31,18 @@ def as_text(value: Any) -> str:
 
 
 def as_label(text: str) -> str:
-    """The label in a cell: 3.0 is "3", but 007 and 1.000 (a thousand?) stay as written."""
-    if not text.isdigit() and NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text):
+    """The label in a cell: 3.0 and 3E+00 are "3", but 007, 2E5 and 1.000 stay as written."""
+    if NUMBER.fullmatch(text) and _AS_A_FLOAT.search(text) and not _THOUSANDS.fullmatch(text):
         number = Decimal(text.replace(",", "."))
-        if ("." in text or "," in text) and abs(number) < 10**15 and number == int(number):
+        if abs(number) < 10**15 and number == int(number):
             return str(int(number))
     return text
 
 
 def as_count(text: str, *, decimal_point: bool) -> int:
     """The count in a cell. `decimal_point` says that a comma cannot be the decimal mark."""
+    if text.isascii() and text.isdigit() and len(text) < 13:
+        return int(text)
     if grouped := _THOUSANDS.fullmatch(text):
         mark = grouped[1]
         if not grouped[2] and (mark == "." or (mark == "," and not decimal_point)):

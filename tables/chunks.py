@@ -22,6 +22,15 @@ class Chunk:
     numbers: Integers
     cells: dict[int, Any]
 
+    def merged(self, other: "Chunk") -> "Chunk":
+        """The rows of both, in order."""
+        if not len(other.numbers):
+            return self
+        numbers = np.concatenate([self.numbers, other.numbers])
+        order = np.argsort(numbers, kind="stable")
+        cells = {at: pa.concat_arrays([own, other.cells[at]]) for at, own in self.cells.items()}
+        return Chunk(numbers[order], {at: array.take(order) for at, array in cells.items()})
+
     def coded(self, column: int) -> tuple[list[str], Integers]:
         """A column's distinct texts, and which of them each row holds."""
         array = self.cells[column]

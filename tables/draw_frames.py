@@ -139,7 +139,8 @@ def _variables(titles: list[str]) -> dict[str, dict[Index, str]]:
     """For each variable, the column that holds each of its elements."""
     variables: dict[str, dict[Index, str]] = {}
     for title in titles:
-        name, index = title, []
+        name = title
+        index: list[str] = []
         if match := _ELEMENT.fullmatch(title):
             name, index = match[1], match[2].split(",") if match[2] else match[3].split(".")
         twin = variables.setdefault(name, {}).setdefault(tuple(map(str.strip, index)), title)

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import pyarrow.csv
 
+from ..problems.coin import counted
 from ..problems.validation import shown
 from .cells import fold, tidy
 from .draw_file import DrawFile
@@ -64,7 +65,7 @@ def _parse(rows: Lines, delimiter: str, width: int) -> Any:
         found = len(_cells(row, delimiter)) if '"' in row else row.count(delimiter) + 1
         if found != width:
             raise ValueError(
-                f"line {number} has {found} cells where {width} should be: {shown(row)}"
+                f"line {number} has {counted(found, 'cell')} where {width} should be: {shown(row)}"
             )
     body = "\n".join([*rows.values(), ""]).encode()
     decimal_comma = delimiter != "," and b"," in body and b"." not in body

@@ -13,7 +13,8 @@ from .cells import NUMBER, as_label, fold, option, tidy
 DELIMITERS = ("\t", ";", ",", "|", " ")
 COIN_WORDS = frozenset(chain.from_iterable(PAIRS))
 HEAD_LINES = 200
-_COMMENT = re.compile(r"\s*#+([\s,;]|$)")
+_COMMENT = re.compile(r"[\s\ufeff]*#+([\s,;]|$)")
+_NOT_A_TITLE = re.compile(r".?|n/?a|nan|none|null|-?inf(inity)?|#\S+")
 
 Lines = Sequence[tuple[int, str]]
 
@@ -26,10 +27,16 @@ class Layout:
     header: list[str] | None
     start: int
 
+    @property
+    def width(self) -> int:
+        """The number of cells in a row."""
+        return len(self.header or [""])
+
 
 def split(line: str, delimiter: str, width: int = 0, more: Iterable[str] = ()) -> list[str]:
     """The cells of a row. A quoted cell may run on into `more` lines."""
     if '"' in line:
+        line = line.removeprefix("\ufeff")
         # The csv module's strict mode, which catches an unclosed quote, objects to padding.
         padding = rf'(?<=") +(?={re.escape(delimiter)}|$)'
         if delimiter == " ":
@@ -60,10 +67,15 @@ def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line))
 
 
+def is_empty(line: str) -> bool:
+    """Whether a line holds nothing but empty cells."""
+    return not line.strip(' \t\n,;"')
+
+
 def content(lines: Iterable[str]) -> Lines:
     """The first lines that are neither empty nor comments, with their numbers from 1."""
     numbered = enumerate(lines, 1)
-    filled = ((n, line) for n, line in numbered if line.strip(' \t\n,;"') and not is_comment(line))
+    filled = ((n, line) for n, line in numbered if not is_empty(line) and not is_comment(line))
     return list(islice(filled, HEAD_LINES))
 
 
@@ -78,13 +90,12 @@ def find_header(lines: Sequence[str], names: Sequence[str], delimiters: Sequence
         for number, line in candidates:
             for delimiter in delimiters:
                 for cells in _readings(line, delimiter):
-                    if wanted <= set(map(fold, cells)):
-                        beneath = [text for n, text in body if n > number][:20]
-                        rank = _rank(cells, delimiter, beneath)
-                        ranked.append((rank, Layout(delimiter, cells, number)))
+                    layout = Layout(delimiter, cells, number)
+                    if wanted <= set(map(fold, cells)) and not _is_a_row(layout, body):
+                        ranked.append((_rank(layout, body), layout))
         if ranked:
             best = max(ranked, key=lambda pair: pair[0])[1]
-            return best if len(best.header or ()) > 1 else Layout(",", best.header, best.start)
+            return best if best.width > 1 else Layout(",", best.header, best.start)
     return likely_table(body, delimiters) or Layout(",", peek(body[0][1], ","), body[0][0])
 
 
@@ -109,13 +120,12 @@ def find_list(lines: Sequence[str], known: Collection[str], delimiters: Sequence
     rest = values[len(prose) :]
     numbers = all(NUMBER.fullmatch(value) and "," not in value for value in rest)
     if rest and (numbers or COIN_WORDS.issuperset(rest)):
-        could_be_labels = any(len(word) < 2 or word in ("na", "nan", "none") for word in prose)
+        could_be_labels = any(map(_NOT_A_TITLE.fullmatch, prose))
         if prose and len(set(prose)) == len(prose) <= len(rest) and not could_be_labels:
             number, line = body[len(prose) - 1]
             return Layout(",", [tidy(line).strip('"')], number)
-    elif table := likely_table(body, delimiters):
-        if table.delimiter != " " or not set(values) <= set(known):
-            raise unnamed(table.header or [])
+    elif not set(values) <= set(known) and (table := likely_table(body, delimiters)):
+        raise unnamed(table.header or [])
     for number, line in body:
         words = re.split(r"[\s;|]+", fold(line))
         if len(words) > 1 and all(_is_outcome(word, ()) for word in words):
@@ -160,8 +170,27 @@ def _readings(line: str, delimiter: str) -> list[list[str]]:
     return readings
 
 
-def _rank(cells: list[str], delimiter: str, beneath: list[str]) -> tuple[int, bool]:
+def _is_a_row(candidate: Layout, body: Lines) -> bool:
+    """Whether a would-be header stands among the data, as when a value is named for a column."""
+    cells = candidate.header or []
+    rows = {n: peek(line, candidate.delimiter, candidate.width) for n, line in body}
+    rows = {n: row for n, row in rows.items() if len(row) == candidate.width}
+    above = rows.pop(candidate.start - 1, None)
+    if above is None or not all(above[1:]):
+        return False
+    recurs = any(
+        cell and cell in (cells[at], above[at])
+        for row in rows.values()
+        if row != cells
+        for at, cell in enumerate(row)
+    )
+    return recurs or any(map(NUMBER.fullmatch, cells))
+
+
+def _rank(candidate: Layout, body: Lines) -> tuple[int, bool]:
     """Order candidates, since a title may mention a column's name too."""
+    cells, delimiter = candidate.header or [], candidate.delimiter
+    beneath = [line for number, line in body if number > candidate.start][:20]
     fitting = sum(len(peek(line, delimiter, len(cells))) == len(cells) for line in beneath)
     if len(cells) == 1:
         return 2, True

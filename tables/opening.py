@@ -1,7 +1,5 @@
 """Open a path, a stream or a pandas object as a `Sheet`. Content, not suffix, tells the format."""
 
-import csv
-import io
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
@@ -9,10 +7,11 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import as_text, fold, option
+from .cells import as_text
 from .chunks import Chunk, Sheet
 from .delimited import read_delimited
 from .sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
+from .workbook import read_workbook
 
 ROWS = 2**17
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -20,15 +19,17 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 @contextmanager
 def open_sheet(
-    source: Any, names: Sequence[str], known: Collection[str] = (), sheet: str | int | None = None
+    source: Any, names: Sequence[str], known: Collection[str] = (), sheet: str | None = None
 ) -> Iterator[Sheet]:
     """Open a table that should have the columns `names`. Errors inside name the source."""
+    if hasattr(source, "to_pandas"):
+        source = source.to_pandas()
     name = source_name(source)
     with naming(name), ExitStack() as stack:
         file = None if hasattr(source, "iloc") else stack.enter_context(binary(source))
         start = signature(file) if file else b""
         if file and start in (ZIP, _OLD_EXCEL):
-            yield _workbook(file, name, names, known, sheet)
+            yield read_workbook(file, name, names, known, sheet)
         elif sheet is not None:
             raise ValueError(f"this is not a workbook, so it has no sheet {sheet!r}")
         elif file is None:
@@ -37,35 +38,6 @@ def open_sheet(
             yield _parquet(file, name)
         else:
             yield read_delimited(stack.enter_context(decoded(file)), name, names, known)
-
-
-def _workbook(
-    file: IO[bytes], name: str, names: Sequence[str], known: Collection[str], sheet: Any
-) -> Sheet:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(file)
-        titles = book.sheet_names
-        if sheet is None:
-            chosen = [title for title in titles if book.get_sheet_by_name(title).start is not None]
-        else:
-            chosen = [title for title in titles if fold(title) == fold(str(sheet))]
-        if len(chosen) != 1:
-            fault = "no one sheet holds all the data" if sheet is None else f"no sheet is {sheet!r}"
-            raise ValueError(f"{fault}: choose among {titles} with {option('sheet')}")
-        page = book.get_sheet_by_name(chosen[0])
-        rows = page.to_python()
-    except CalamineError as error:
-        raise ValueError(f"cannot read this as a workbook: {error}") from None
-    # As CSV with a line for each row, a sheet gets the same care over titles and totals.
-    text = io.StringIO()
-    text.write("\n" * (page.start or (0, 0))[0])
-    csv.writer(text, lineterminator="\n").writerows(map(as_text, row) for row in rows)
-    text.seek(0)
-    table = read_delimited(text, f"sheet {chosen[0]!r} of {name}", names, known, [","])
-    table.unit = "row"
-    return table
 
 
 def _parquet(file: IO[bytes], name: str) -> Sheet:

@@ -49,8 +49,8 @@ def match_faces(seen: Sequence[str], given: Sequence[str]) -> list[str]:
     ]
     if twins := case_twins([*matched, *given], set(given)):
         raise ValueError(
-            f"{twins[0]!r} and {twins[1]!r} differ only in letter case: list one spelling in "
-            f"{option('faces')} to merge them, or both to keep them apart"
+            f"{twins[0]!r} and {twins[1]!r} differ only in letter case or width: list one "
+            f"spelling in {option('faces')} to merge them, or both to keep them apart"
         )
     words = [name for name in matched if not NUMBER.fullmatch(name)]
     strays = [name for name in words if name.startswith("#") and name not in given]
@@ -66,7 +66,7 @@ def case_twins(names: Iterable[str], allowed: Collection[str] = ()) -> tuple[str
     """Two names that differ only in letter case, and are not both `allowed`."""
     first: dict[str, str] = {}
     for name in names:
-        twin = first.setdefault(name.casefold(), name)
+        twin = first.setdefault(fold(name), name)
         if twin != name and not (twin in allowed and name in allowed):
             return twin, name
     return None
@@ -79,7 +79,8 @@ def group_order(tally: Tally) -> Sequence[int]:
         tally.sheet.notes.append(f"{twins[0]!r} and {twins[1]!r} are separate groups.")
     if tally.outcome is None:
         return range(len(names))
-    return [tally.groups.codes[name] for name in natural_order(names)]
+    places = {name: place for place, name in enumerate(names)}
+    return [places[name] for name in natural_order(names)]
 
 
 def check_first_value(tally: Tally, known: Collection[str]) -> None:

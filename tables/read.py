@@ -1,7 +1,7 @@
 """Read a coin or a die from a table. The options name the table's shape; it is never guessed."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,12 @@ from .cells import as_text, fold, option
 from .chunks import Sheet
 from .layout import unnamed
 from .opening import open_sheet
-from .reading import P, Reading
+from .reading import Reading
 from .tally import Tally, check_size
 
 __all__ = ["Reading", "read_coin", "read_die"]
+
+P = TypeVar("P", bound=Coin | Coins | Die | dict[str, Die])
 
 
 def read_coin(
@@ -64,8 +66,8 @@ def read_coin(
     (1, 1)
     """
     if heads_column is None:
-        _refuse("needs " + option("heads_column"), tails_column=tails_column)
-        _refuse("needs " + option("heads_column"), trials_column=trials_column)
+        lack = "needs " + option("heads_column")
+        _refuse(lack, tails_column=tails_column, trials_column=trials_column)
         if by is None and pooling != "none":
             raise ValueError(f"{pooling} pooling needs groups: name them with {option('by')}")
     else:
@@ -197,8 +199,9 @@ def _given(**columns: Any) -> dict[str, str]:
 
 
 def _refuse(reason: str, **options: Any) -> None:
-    for name in _given(**options):
-        raise ValueError(f"{option(name)} {reason}")
+    for name, value in options.items():
+        if value is not None:
+            raise ValueError(f"{option(name)} {reason}")
 
 
 def _positions(table: Sheet, named: dict[str, str], *, needs_column: bool) -> dict[str, int]:

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
+import pyarrow as pa
+
 from ..problems.validation import shown
 
 ZIP = b"PK\x03\x04"
@@ -38,7 +40,10 @@ def naming(name: str) -> Iterator[None]:
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end + 20]
         raise ValueError(f"{name}: the text near {near!r} is not UTF-8: save it as UTF-8") from None
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except (ValueError, EOFError, OSError, pa.ArrowException, zlib.error) as error:
+        # Libraries raise OSError for damaged content too, but only the system's has a number.
+        if getattr(error, "errno", None):
+            raise
         raise ValueError(f"{name}: {error}") from None
 
 

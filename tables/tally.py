@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..problems import validation as valid
-from .cells import as_count, as_label, fold
+from .cells import as_count, as_label, fold, option
 from .chunks import Chunk, Integers, Sheet
 from .totals import Totals
 
@@ -21,6 +21,7 @@ class Labels:
     """The distinct labels of a column, in order of appearance. `key` says which are the same."""
 
     key: Callable[[str], str] = str
+    spelling: Callable[[str], str] = as_label
     codes: dict[str, int] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
     first: list[int] = field(default_factory=list)
@@ -33,7 +34,7 @@ class Labels:
         present = np.argsort(first)[: np.count_nonzero(first < len(held))]
         codes = np.zeros(len(texts), dtype=np.int64)
         for at, number in zip(present.tolist(), numbers[first[present]].tolist(), strict=True):
-            name = as_label(texts[at])
+            name = self.spelling(texts[at])
             code = codes[at] = self.codes.setdefault(self.key(name), len(self.names))
             if code == len(self.names):
                 self.names.append(name)
@@ -74,7 +75,7 @@ class Tally:
     ) -> None:
         self.sheet, self.outcome, self.counted, self.by = sheet, outcome, counted, by
         self.coin, self.trials, self.ordered = coin, trials, ordered
-        self.outcomes, self.groups = Labels(fold if coin else str), Labels()
+        self.outcomes, self.groups = Labels(fold if coin else str), Labels(as_label, str)
         self.counts = np.zeros((0, 0), dtype=np.int64)
         self.sequence: list[NDArray[Any]] = []
         self.rows = self.blank_rows = self.blank_cells = 0
@@ -156,10 +157,12 @@ class Tally:
             often = np.bincount(latest, minlength=len(names))
             often[: self.counts.shape[1]] += self.counts.sum(axis=0)
             first, second, third = np.argsort(-often, kind="stable")[:3]
+            hint = f". If it is a header, name it with {option('column')}"
             raise ValueError(
                 f"a coin has two outcomes, but in {title}, {valid.shown(names[third])} on "
                 f"{self.sheet.unit} {self.outcomes.first[third]} joins "
                 f"{valid.shown(names[first])} and {valid.shown(names[second])}"
+                f"{hint if third == 0 and self.sheet.header is None else ''}"
             )
         if len(names) > valid.MAX_FACES:
             raise ValueError(

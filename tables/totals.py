@@ -35,14 +35,14 @@ class Totals:
         above = self._sum + np.cumsum(values, axis=0) - values
         sums = (above == values).all(axis=1) & values.any(axis=1)
         for column in self.columns:
-            for at in np.flatnonzero(_matches(chunk, column, _TOTAL) & keep):
+            for at in np.flatnonzero(_matches(chunk, column, _TOTAL) & keep).tolist():
                 if not sums[at]:
                     raise self._error(chunk, column, at, "but is not the sum of the rows above it")
                 keep[at] = False
                 self._sheet.skipped["total row"] += 1
         doubtful = sums & keep & (self._rows + np.arange(len(values)) >= 2)
         for column in self.columns if doubtful.any() else ():
-            for at in np.flatnonzero(_matches(chunk, column, f"{_PERHAPS}|") & doubtful):
+            for at in np.flatnonzero(_matches(chunk, column, f"{_PERHAPS}|") & doubtful).tolist():
                 raise self._error(chunk, column, at, "as it sums the rows above it")
         self._sum += values[keep].sum(axis=0)
         self._rows += len(values)
@@ -57,7 +57,7 @@ class Totals:
                 raise self._error(last, column, len(last.numbers) - 1, "not an observation")
 
     def _error(self, chunk: Chunk, column: int, at: int, reason: str) -> ValueError:
-        word = chunk.cells[column][int(at)].as_py()
+        word = chunk.cells[column][at].as_py()
         return ValueError(
             f"{self._sheet.unit} {chunk.numbers[at]} ({word!r}) looks like a total, {reason}: "
             "remove it, or rename it if it is data"

@@ -238,7 +238,7 @@ def test_pickles_are_never_loaded(tmp_path):
         (["name\nx"], "no column holds draws"),
         (["p\n.1\n\nNA\n.2"], "line 4, column 'p': 'NA' is not a number"),
         (["p,q\n.1,.2\n.3,"], "line 3, column 'q': it is blank"),
-        (["p,q\n.1,.2\n.3"], "line 3 has 1 cells where 2"),
+        (["p,q\n.1,.2\n.3"], "line 3 has 1 cell where 2"),
         (["p,q\n0,1,0,2"], "line 2 has 4 cells where 2"),
         (["0,53\n0,61"], "one number or two"),
         (["p,p\n.1,.2"], "2 columns are named 'p'"),

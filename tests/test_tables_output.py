@@ -1,0 +1,63 @@
+import csv
+import math
+import os
+import subprocess
+import sys
+
+import pytest
+
+from obverse.tables.output import check_writable, replacing, write_csv
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs links and devices")
+
+
+def test_csv_is_unrounded_and_holds_no_formula(tmp_path):
+    path = tmp_path / "out.csv"
+    write_csv(path, {"@face": ["=1+1", "é,", "b", "c"], "x": [-0.1 - 0.2, math.nan, None, 3]})
+    assert list(csv.reader(path.read_text("utf-8").splitlines())) == [
+        ["'@face", "x"],
+        ["'=1+1", "-0.30000000000000004"],
+        ["é,", ""],
+        ["b", ""],
+        ["c", "3"],
+    ]
+    with pytest.raises(ValueError, match="lengths differ"):
+        write_csv(path, {"a": [1], "b": []})
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "out.txt"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@posix
+def test_links_and_permissions_survive(tmp_path):
+    target, link = tmp_path / "target", tmp_path / "link"
+    target.touch(0o600)
+    link.symlink_to(target)
+    with replacing(link) as draft:
+        draft.write_text("new")
+    assert link.is_symlink()
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_unwritable_paths_are_refused_early(tmp_path):
+    with pytest.raises(IsADirectoryError):
+        check_writable(tmp_path)
+    with pytest.raises(FileNotFoundError, match="no folder"):
+        check_writable(tmp_path / "absent" / "out.csv")
+
+
+@posix
+def test_standard_output_is_appended_to_without_loading_a_table_library(tmp_path):
+    code = (
+        "import sys; from obverse.tables.output import write_csv; "
+        "print({'pyarrow', 'pandas'} & set(sys.modules)); write_csv('/dev/stdout', {'a': [1]})"
+    )
+    with (tmp_path / "log").open("w") as log:
+        subprocess.run([sys.executable, "-c", code], stdout=log, check=True)
+    assert (tmp_path / "log").read_text() == "set()\na\n1\n"
