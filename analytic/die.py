@@ -9,7 +9,7 @@ import numpy as np
 from ..display import Block, number, plain
 from ..problems import Array, Die
 from ..problems import validation as valid
-from .die_dependence import at_point_mass, dependence
+from .die_dependence import dependence, log_point_mass
 from .die_mixture import Joint
 from .die_modes import joint_modes
 from .die_probes import die_probes
@@ -192,7 +192,10 @@ class DiePosterior(Posterior):
                 f"A die's probabilities sum to 1, but {wrong.sum():,} of {wrong.size:,} draws "
                 f"do not: one sums to {number(worst, abs(worst - 1))}."
             )
-        if not self.joint.densities and (stray := ~at_point_mass(self.joint, theta)).any():
+        if (
+            not self.joint.densities
+            and (stray := np.isinf(log_point_mass(self.joint, theta))).any()
+        ):
             return (
                 f"All the posterior's mass is on stated points, but {stray.sum():,} of "
                 f"{stray.size:,} draws are at none of them."

@@ -57,31 +57,44 @@ def dependence(
     }
 
 
-def at_point_mass(joint: Joint, theta: Observed) -> Array:
-    """Whether each draw is one of the point masses, but for rounding."""
-    found = np.zeros(theta.values.shape[:-1], dtype=bool)
-    for point in map(np.array, joint.atoms):
-        found |= (np.abs(theta.values - point) <= theta.slack + 1e-9 * point).all(axis=-1)
-    return found
+def log_point_mass(joint: Joint, theta: Observed) -> Array:
+    """The log of the point mass that rounds to each draw; −inf if none does."""
+    total = np.full(theta.values.shape[:-1], -np.inf)
+    for point, log_mass in joint.atoms.items():
+        matches = np.abs(theta.values - point) <= theta.slack + 1e-9 * np.array(point)
+        if theta.logits is not None:
+            matches &= (theta.logits == -np.inf) == np.equal(point, 0)
+        found = matches.all(axis=-1)
+        total[found] = np.logaddexp(total[found], log_mass)
+    return total
 
 
 def _ranks(joint: Joint, theta: Observed, rng: np.random.Generator) -> tuple[Array, Array]:
     low, high = _log_bounds(theta)
     if density := joint.only_density:
         return density.ranks(low, high, rng)
-    source = np.zeros(len(low), dtype=int)
-    if len(joint.densities) > 1:
-        point, vanished = on_simplex(high), low == -np.inf
-        heights = [weight + part.log_cell(point, vanished) for weight, part in joint.densities]
-        source = np.argmax(heights + rng.gumbel(size=np.shape(heights)), axis=0)
-    source[at_point_mass(joint, theta)] = -1
+    source = _sources(joint, theta, low, high, rng)
     # A point mass has no sticks to rank, so chance stands in for them.
     ranks = rng.integers(BINS, size=low[:, 1:].shape, dtype=np.int8)
     blur = np.zeros(ranks.shape)
-    for index in np.unique(source[source >= 0]):
-        own = source == index
-        ranks[own], blur[own] = joint.densities[index][1].ranks(low[own], high[own], rng)
+    for index, (_, part) in enumerate(joint.densities):
+        if (own := source == index).any():
+            ranks[own], blur[own] = part.ranks(low[own], high[own], rng)
     return ranks, blur
+
+
+def _sources(
+    joint: Joint, theta: Observed, low: Array, high: Array, rng: np.random.Generator
+) -> Array:
+    """Which density gave each draw, chosen by Bayes' rule; one past the last for a point mass."""
+    point, vanished = on_simplex(high), low == -np.inf
+    chances = [weight + part.log_cell(point, vanished) for weight, part in joint.densities]
+    # A sparse density can round to a point mass at a corner, so the two must compete.
+    widths = np.where(vanished, 0, log(2 * theta.slack))
+    widths[np.arange(len(high)), high.argmax(axis=1)] = 0
+    volume = np.maximum(widths.sum(axis=1), -1e300) if theta.logits is None else -1e300
+    chances.append(log_point_mass(joint, theta) - volume)
+    return np.asarray(np.argmax(chances + rng.gumbel(size=np.shape(chances)), axis=0))
 
 
 def _log_bounds(theta: Observed) -> tuple[Array, Array]:

@@ -23,11 +23,7 @@ def joint_modes(joint: Joint, faces: int) -> Array:
         return density.modes()
     parts = [part for _, part in joint.densities]
     if unbounded := [part for part in parts if _is_unbounded(part)]:
-        if corners := [part for part in unbounded if part.shapes.max() < 1]:
-            inner = [part.modes() for part in unbounded if part.shapes.max() > 1]
-            beside = [modes for modes in inner if modes.max() < 1]
-            return np.vstack([corners[0].modes(), *beside]) if beside else corners[0].modes()
-        return np.unique(np.vstack([part.modes() for part in unbounded]), axis=0)
+        return _infinite_modes(unbounded)
 
     heaviest = sorted(joint.densities, key=lambda pair: -pair[0])[:_MAX_STARTS]
     starts = [log(mode) for _, part in heaviest for mode in part.modes()]
@@ -44,6 +40,18 @@ def joint_modes(joint: Joint, faces: int) -> Array:
 
 def _is_unbounded(part: Density) -> bool:
     return isinstance(part, DirichletDensity) and bool(part.shapes.min() < 1)
+
+
+def _infinite_modes(parts: list[Density]) -> Array:
+    """The distinct modes of densities that are all infinitely high."""
+    sparse = [part for part in parts if part.shapes.max() < 1]
+    modes = [part.modes() for part in parts if part.shapes.max() >= 1]
+    if not sparse:
+        return np.unique(np.vstack(modes), axis=0)
+    # Every corner is a mode, and 10,000 corners are too many to sort.
+    corners = sparse[0].modes()
+    others = [mode for some in modes for mode in some if mode.max() < 1]
+    return np.vstack([corners, np.unique(others, axis=0)]) if others else corners
 
 
 def _ascend(joint: Joint, log_theta: Array) -> Array:

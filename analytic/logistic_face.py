@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from ..problems import Array
 from .continuous import Continuous
@@ -23,6 +23,9 @@ from .special import log_sum
 
 _ROWS = 2000
 """Integrals over y are done this many at a time, to bound their memory."""
+_RUNGS = np.array([3, 9, 60])
+_BEND = expit(np.array([-30.0, -6, 0, 6, 30]))
+"""A wide density is smooth across the bend from θ ≈ 0 to θ ≈ 1, but its moments are not."""
 
 
 class _Marginal(Continuous):
@@ -41,6 +44,7 @@ class Face:
         self._counts, self._whitening, self._z = counts, whitening, z
         self._x = float(centre[index] - log_sum(centre[rest]))
         self._y = float(centre[rest[0]] - centre[rest[-1]])
+        self._x_scale = float(np.linalg.norm(axes[:, [index]] - axes[:, rest], axis=0).max())
         self._y_scale = float(np.linalg.norm(axes[:, rest[0]] - axes[:, rest[-1]]))
 
     @cached_property
@@ -48,7 +52,7 @@ class Face:
         """The distribution of this face's probability."""
         heads, tails = self._counts[self._index], self._counts[self._rest].sum()
         kernel = Kernel(heads, tails, rest=lambda p: self._log_slices(p.anchor - self._x + p.step))
-        return _Marginal(kernel, self._x)
+        return _Marginal(replace(kernel, breaks=_BEND) if self._x_scale > 1 else kernel, self._x)
 
     def log_volume(self) -> float:
         """The log of the integral of the joint density, scaled to be 1 at the centre."""
@@ -64,7 +68,7 @@ class Face:
         """The probability that this face beats both others, which is that expit |y| < exp x."""
 
         def ends(x: Array) -> Array:
-            return np.multiply.outer(logit(np.exp(x).clip(0.5, 1)), [-1, 1])
+            return np.asarray(logit(np.exp(x).clip(0.5, 1))[..., None] * [-1, 1])
 
         return self._mass(ends)
 
@@ -124,7 +128,7 @@ class Face:
 
         # The prior bounds how far y can stray, and how far x can drag it.
         reach = 1e4 * self._y_scale + 100 * np.abs(x_steps) + 5000
-        rungs = np.geomspace(4 * self._y_scale, reach, 7, axis=-1)
+        rungs = np.column_stack([np.tile(self._y_scale * _RUNGS, (len(reach), 1)), reach])
         inner = cuts.clip(-reach[:, None], reach[:, None])
         edges = np.sort(np.hstack([-rungs, np.zeros((len(reach), 1)), rungs, inner]))
         return integrate(log_f, edges, tolerance=tolerance, depth=10 - np.log(tolerance))

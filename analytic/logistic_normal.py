@@ -65,7 +65,7 @@ class LogisticDensity(Density):
 
     def log_density(self, log_theta: Array) -> Array:
         edge = np.isinf(log_theta).any(axis=-1)
-        log_theta = np.where(edge[..., None], self._centre, log_theta)
+        log_theta = np.where(np.expand_dims(edge, -1), self._centre, log_theta)
         values = self._log_height(log_theta - self._centre) - self._log_volume - log_theta.sum(-1)
         return np.where(edge, -np.inf, values)
 
@@ -85,7 +85,8 @@ class LogisticDensity(Density):
 
     def modes(self) -> Array:
         # With fewer rolls than faces, the density can peak towards each corner.
-        corners = 50 * np.eye(len(self.shapes)) if self.shapes.sum() < len(self.shapes) else []
+        faces = len(self.shapes)
+        corners = 50 * np.eye(faces if self.shapes.sum() < faces else 0, faces)
         starts = on_simplex(np.array([self._centre, *corners]))
         peaks = np.array([climb(self.shapes - 1, *self.normal_factor(), x) for x in starts])
         return highest(peaks, self.log_density(peaks))
@@ -113,14 +114,14 @@ class LogisticDensity(Density):
         ranks, spans = np.empty(ends.shape[1:], dtype=np.int8), np.empty(ends.shape[1:])
         ranks[:, 0], spans[:, 0] = random_rank(first[0], first[1], rng), first[1] - first[0]
         logit = stick_logits(high, high)[:, 0]
-        second = face.conditional_cdf(logit, ends[..., 1].T)
-        ranks[:, 1], spans[:, 1] = random_rank(*second.T, rng), second[:, 1] - second[:, 0]
+        second = face.conditional_cdf(logit, ends[..., 1].T).T
+        ranks[:, 1], spans[:, 1] = random_rank(second[0], second[1], rng), second[1] - second[0]
         # The second stick's CDF depends on the first, and so is unsure wherever that one is.
         spans[:, 1] = np.maximum(spans[:, 0], spans[:, 1])
         return ranks, spans**2
 
     def _log_height(self, steps: Array) -> Array:
-        """The log density of the log ratios, less that at the centre, after a step in each score."""
+        """The log ratios' log density, less that at the centre, after a step in each score."""
         centre, top = self._centre, self._centre.argmax()
         steps = steps - steps[..., top, None]
         near = np.log1p(np.expm1(np.minimum(steps, 1)) @ np.exp(centre))

@@ -57,7 +57,7 @@ class Component(ABC):
 
 
 class Density(Component):
-    """A component with a density, which is ∝ Π θ_k^(shapes_k − 1) exp(−|W (log θ − centre)|² / 2)."""
+    """A component with a density ∝ Π θ_k^(shapes_k − 1) exp(−|W log θ − target|² / 2)."""
 
     shapes: Array
 
@@ -94,7 +94,7 @@ class Density(Component):
         return np.asarray(self.log_density(log_theta) + np.where(vanished, log_theta, 0).sum(-1))
 
     def normal_factor(self) -> tuple[Array, Array]:
-        """W and W · centre. They have no rows if the density has no normal factor."""
+        """W and the target. They have no rows if the density has no normal factor."""
         return np.empty((0, len(self.shapes))), np.empty(0)
 
     def draws(self, size: int, rng: np.random.Generator) -> Array:
@@ -155,4 +155,5 @@ def stick_logits(log_own: Array, log_later: Array) -> Array:
 
 def random_rank(low: Array, high: Array, rng: np.random.Generator) -> Array:
     """The bin of a CDF value that is only known to lie between `low` and `high`."""
-    return np.minimum(BINS * (low + (high - low) * rng.random(low.shape)), BINS - 1).astype(np.int8)
+    level = low + (high - low) * rng.random(low.shape)
+    return np.asarray(np.minimum(BINS * level, BINS - 1), dtype=np.int8)
