@@ -63,6 +63,8 @@ class BetaMarginal(Marginal):
         return np.ones(rate.theta.shape, dtype=bool)
 
     def tails(self, rate: Rate) -> tuple[Array, Array]:
+        if rate.theta.size > 500 and np.ndim(self.alpha + self.beta) == 0:
+            return incomplete_beta.many_tails(self.alpha, self.beta, rate)
         return incomplete_beta.tails(self.alpha, self.beta, rate)
 
     def log_tail(self, x: Array, upper: bool) -> Array:

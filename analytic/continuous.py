@@ -16,8 +16,8 @@ from .place import Place, position
 from .quadrature import EPSILON, integrate, ladder
 from .rate import Rate
 from .special import log
+from .survey import survey
 
-_LADDER = ladder(2.0**-48, 2.0**42, 2**0.5)
 _FAR_TAIL = 1e-15
 
 
@@ -44,7 +44,7 @@ class Continuous(Marginal):
 
     def log_weight(self, step: Array) -> Array:
         """The normalised log density with respect to the step from the anchor."""
-        return self._log_kernel(self.anchor, step) - self.curve.log_integral
+        return self.kernel.log_at(self.anchor, step) - self.curve.log_integral
 
     @property
     def anchor(self) -> float:
@@ -56,7 +56,7 @@ class Continuous(Marginal):
         """The density of the step from the anchor."""
         anchor, edges = self._survey
         panels = integrate(
-            lambda u, _: self._log_kernel(anchor, u), edges, tolerance=self._tolerance
+            lambda u, _: self.kernel.log_at(anchor, u), edges, tolerance=self._tolerance
         )
         curve = Curve(panels)
         if not curve.error < 1e-4:
@@ -97,7 +97,8 @@ class Continuous(Marginal):
         tail, other = (above, below) if upper else (below, above)
         result = np.where(other < 0.5, np.log1p(-np.minimum(other, 0.5)), log(tail))
         if (far := (tail < _FAR_TAIL) & np.isfinite(step)).any():
-            chunks = np.array_split(step[far], 1 + far.sum() * (50 + self._breaks.size) // 10_000)
+            panels = far.sum() * (50 + self.kernel.logit_breaks.size)
+            chunks = np.array_split(step[far], 1 + panels // 10_000)
             result[far] = np.concatenate([self._far_tail(c, upper) for c in chunks if c.size])
         return np.where(np.isinf(step), np.where((step > 0) == upper, -np.inf, 0), result)
 
@@ -129,46 +130,14 @@ class Continuous(Marginal):
 
         return np.reshape([min(one(k), 1) for k in heads.flat], heads.shape)
 
-    def _log_kernel(self, anchor: float, step: Array) -> Array:
-        with np.errstate(all="ignore"):
-            return self.kernel.log_in_logit(Place(self.lower, self.upper, anchor, step))
-
     @property
     def _tolerance(self) -> float:
         """Even from the anchor, terms of size √n cancel."""
         return 1e-11 + 30 * EPSILON * math.sqrt(self.kernel.alpha + self.kernel.beta)
 
     @cached_property
-    def _breaks(self) -> Array:
-        if not self.kernel.breaks.size:
-            return self.kernel.breaks
-        x = position(Rate.of(self.kernel.breaks), self.lower, self.upper)
-        return np.unique(x[np.isfinite(x)])
-
-    @cached_property
     def _survey(self) -> tuple[float, Array]:
-        """The anchor, and the first panels' edges around it."""
-        anchor, breaks = self._start, self._breaks
-        scan = np.linspace(breaks[:-1], breaks[1:], 26).ravel() if breaks.size > 1 else breaks
-        steps = np.union1d(_LADDER, scan - anchor)
-        heights = self._log_kernel(anchor, steps)
-        # Keeping the prior's anchor where it still serves makes its rounding cancel.
-        if heights.max() - heights[steps == 0][0] > 1:
-            for _ in range(30):
-                best = int(np.argmax(heights))
-                around = [max(best - 1, 0), min(best + 1, len(steps) - 1)]
-                anchor += float(steps[best])
-                if heights[best] - heights[around].min() < 1:
-                    break
-                low, high = steps[around] - steps[best]
-                steps = np.union1d(np.linspace(low, high, 257), [0])
-                heights = self._log_kernel(anchor, steps)
-            steps, heights = _LADDER, self._log_kernel(anchor, _LADDER)
-        drop = np.abs(heights[steps == 0][0] - heights[np.isin(steps, _LADDER)])
-        near = drop < 200
-        useful = (drop > 0.3) & (near | np.roll(near, 1) | np.roll(near, -1))
-        useful[[0, len(useful) // 2, -1]] = True
-        return anchor, np.union1d(_LADDER[useful], breaks - anchor)
+        return survey(self.kernel, self._start)
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
@@ -180,7 +149,7 @@ class Continuous(Marginal):
     def _far_tail(self, steps: Array, upper: bool) -> Array:
         """Integrate a tail that lies beyond the curve on panels of its own."""
         start = steps[:, None]
-        breaks = np.broadcast_to(self._breaks - self.anchor, (len(steps), self._breaks.size))
+        breaks = np.tile(self.kernel.logit_breaks - self.anchor, (len(steps), 1))
         edges = np.sort(np.hstack([start + ladder(2.0**-48, 2.0**44, 16), breaks]))
         edges = np.maximum(edges, start) if upper else np.minimum(edges, start)
         panels = integrate(lambda u, _: self.log_weight(u), edges, tolerance=1e-9, depth=30)

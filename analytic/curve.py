@@ -6,6 +6,8 @@ from numpy.polynomial import chebyshev
 from ..problems import Array
 from .quadrature import DEGREE, NODES, TO_INTEGRAL, TO_SERIES, WEIGHTS, Panels, scaled
 
+_BLOCK = 8192
+"""Quantiles found at a time, to bound their memory."""
 _TO_RUNNING = TO_INTEGRAL @ chebyshev.chebvander(NODES, DEGREE + 1).T
 
 
@@ -45,6 +47,9 @@ class Curve:
 
     def quantile(self, q: Array) -> Array:
         """The point with mass `q` below it."""
+        if q.size > _BLOCK:
+            blocks = np.array_split(q.ravel(), 1 + q.size // _BLOCK)
+            return np.concatenate([self.quantile(block) for block in blocks]).reshape(q.shape)
         upper = q > 0.5
         from_below = np.searchsorted(self._before, q, side="left") - 1
         from_above = np.searchsorted(-self._after, q - 1, side="right")
@@ -52,11 +57,8 @@ class Curve:
         mass = self._mass[panel]
         part = np.where(upper, mass - ((1 - q) - self._after[panel]), q - self._before[panel])
 
-        running = self._values @ _TO_RUNNING
-        node = np.ones_like(panel)
-        for step in (16, 8, 4, 2, 1):
-            further = np.minimum(node + step, DEGREE)
-            node = np.where(running[panel, further - 1] < part, further, node)
+        running = self._values[panel] @ _TO_RUNNING
+        node = (running < part[..., None]).sum(axis=-1).clip(1, DEGREE)
         low, high = NODES[node - 1], NODES[node]
         t = (low + high) / 2
         for _ in range(60):

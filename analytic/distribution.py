@@ -117,14 +117,17 @@ def levels(q: Any) -> Array:
     return array
 
 
-def first_true(holds: Callable[[Array], Array], shape: tuple[int, ...]) -> Array:
+def first_true(holds: Callable[[Array], Array], shape: tuple[int, ...], tries: int = 1) -> Array:
     """The smallest doubles in [0, 1] at which an increasing condition holds.
 
-    Bisecting the bit patterns finds 1e-300 as fast as 0.5, and lands exactly on a point mass.
+    Searching the bit patterns finds 1e-300 as fast as 0.5, and lands exactly on a point mass.
+    `holds` is asked about `tries` candidates for each answer at once, along a first axis.
     """
     low, high = np.full(shape, -1), np.full(shape, np.float64(1).view(np.int64))
+    rungs = np.arange(1, tries + 1).reshape(-1, *[1] * len(shape))
     while (high - low > 1).any():
-        middle = np.asarray((low + high + 1) // 2)
-        found = holds(middle.view(float))
-        low, high = np.where(found, low, middle), np.where(found, middle, high)
+        tried = np.minimum(low + rungs * ((high - low + tries) // (tries + 1)), high)
+        found = holds(tried.view(float))
+        high = np.where(found, tried, high).min(axis=0)
+        low = np.where(tried < high, tried, low).max(axis=0)
     return np.asarray(high.view(float))

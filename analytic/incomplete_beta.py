@@ -8,15 +8,18 @@ where the density is log-concave, so that Newton's method always converges.
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebtrim, chebval
 from numpy.polynomial.laguerre import laggauss
 from scipy.special import betainc, betaincc, betaln, expit, ndtr, ndtri
 
 from ..problems import Array
+from .quadrature import NODES, TO_SERIES
 from .rate import Rate
 from .special import deviance, log, remainder
 
 _LARGE = 1e6
-"""With both shapes above this, the saddlepoint formula is within 1e-11."""
+"""With both shapes above this, the saddlepoint formula is within 1e-11, and a tail
+out to 8 sd within 1e-10 of its size."""
 
 
 def log_logit_density(a: Any, b: Any, rate: Rate) -> Array:
@@ -34,6 +37,8 @@ def tails(a: Any, b: Any, rate: Rate) -> tuple[Array, Array]:
         np.minimum(rate.theta, rate.complement),
         np.minimum(rate.log_theta, rate.log_complement),
     )
+    # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
+    q = np.where(q > 1e4, np.nextafter(q, np.inf), q)
     large, tiny = np.minimum(p, q) > _LARGE, x < 1e-300
     near = np.asarray(betainc(p, q, np.where(large, 0, x)))
     far = np.asarray(1 - near)
@@ -46,6 +51,26 @@ def tails(a: Any, b: Any, rate: Rate) -> tuple[Array, Array]:
         z = _saddlepoint(p[large], q[large], Rate.of(x[large]))
         near[large], far[large] = ndtr(z), ndtr(-z)
     return np.where(flip, far, near), np.where(flip, near, far)
+
+
+def many_tails(a: float, b: float, rate: Rate) -> tuple[Array, Array]:
+    """`tails` for thousands of rates, from a few dozen.
+
+    The normal score is nearly a straight line in the logit, so a short Chebyshev series
+    usually fits it to 1e-10. Where it does not, every rate is evaluated.
+    """
+    x = rate.logit
+    low, high = x.min(), x.max()
+    if -np.inf < low < high < np.inf:
+        middle, half = (high + low) / 2, (high - low) / 2
+        below, above = tails(a, b, Rate.from_logit(middle + half * NODES))
+        if (smaller := np.minimum(below, above)).min() > 1e-100:
+            series = np.copysign(ndtri(smaller), below - above) @ TO_SERIES
+            if np.abs(series[-3:]).sum() < 1e-10:
+                z = chebval((x - middle) / half, chebtrim(series, 1e-13))
+                tail = ndtr(-np.abs(z))
+                return np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail)
+    return tails(a, b, rate)
 
 
 def log_cdf(a: Any, b: Any, rate: Rate) -> Array:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ..problems import Array
-from .place import Place
+from .place import Place, position
+from .rate import Rate
 
 
 @dataclass(frozen=True)
@@ -38,37 +40,21 @@ class Kernel:
         """The log density with respect to the place's logit."""
         total = self.rest(place)
         for power, side in ((self.alpha, place), (self.beta, place.mirrored)):
-            # Grouped so that a power of 1e-9 is not lost in (power − 1) + 1.
-            jacobian = side.log_below_ratio - side.log_theta_ratio
-            total = total + (power * side.log_theta_ratio + jacobian)
+            total = total + power * side.log_theta_ratio
+            # Kept apart so that a power of 1e-9 is not lost in (power − 1) + 1.
+            if side.lower > 0:
+                total = total + (side.log_below_ratio - side.log_theta_ratio)
         return total
 
-
-def from_function(
-    name: str, log_density: Callable[[Array], Array], lower: float, upper: float, breaks: Array
-) -> Kernel:
-    """The kernel of a log density that can only be evaluated at doubles.
-
-    Much of the mass of a density such as (1 − θ)^−0.99 lies closer to the bound than any double.
-    So the power with which the density meets each bound is measured, and carried on from the
-    nearest double.
-    """
-    near = [max(np.spacing(bound), 1e-100) for bound in (lower, upper)]
-    powers = []
-    for bound, gaps in (
-        (lower, near[0] * np.array([8, 256])),
-        (upper, near[1] * np.array([-8, -256])),
-    ):
+    def log_at(self, anchor: float, step: Array) -> Array:
+        """The same, at steps from an anchor."""
         with np.errstate(all="ignore"):
-            power = np.diff(log_density(bound + gaps))[0] / np.log(32)
-        if power <= -1 + 1e-9:
-            raise ValueError(f"the prior {name} is improper: it has infinite mass near {bound:g}")
-        powers.append(power if 1e-9 < abs(power) < 50 else 0.0)
+            return self.log_in_logit(Place(self.lower, self.upper, anchor, step))
 
-    def rest(place: Place) -> Array:
-        theta = place.theta.clip(lower + near[0], upper - near[1])
-        below = place.log_below - np.log(theta - lower)
-        above = place.mirrored.log_below - np.log(upper - theta)
-        return np.asarray(log_density(theta) + powers[0] * below + powers[1] * above)
-
-    return Kernel(lower=lower, upper=upper, rest=rest, breaks=breaks)
+    @cached_property
+    def logit_breaks(self) -> Array:
+        """The breaks inside the interval, in order, as logits of their positions."""
+        if not self.breaks.size:
+            return self.breaks
+        x = position(Rate.of(self.breaks), self.lower, self.upper)
+        return np.unique(x[np.isfinite(x)])

@@ -74,7 +74,8 @@ class Marginal(Distribution):
             below, above = self.tails(Rate.of(theta))
             return np.where(q > 0.5, above <= (1 - q) * (1 + 1e-13), below >= q * (1 - 1e-13))
 
-        return first_true(reached, q.shape).clip(self.lower, self.upper)
+        tries = max(64 // max(q.size, 1), 1)
+        return first_true(reached, q.shape, tries).clip(self.lower, self.upper)
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         ends = highest_density(

@@ -53,7 +53,7 @@ class Panels:
     def errors(self) -> Array:
         """An estimate of each integral's relative error."""
         with np.errstate(invalid="ignore"):
-            shares = np.nan_to_num(np.exp(self.log_mass - self.log_integrals()[self.owner]))
+            shares = np.fmax(np.exp(self.log_mass - self.log_integrals()[self.owner]), 0)
         return np.bincount(self.owner, shares * self.error)
 
 
@@ -104,7 +104,8 @@ def _nodes(left: Array, right: Array, nodes: Array = NODES) -> Array:
 
 
 def _by_owner(owner: Array, log_terms: Array) -> Array:
-    return np.asarray(np.logaddexp.reduceat(log_terms, np.flatnonzero(np.diff(owner, prepend=-1))))
+    starts = np.flatnonzero(np.append(True, owner[1:] != owner[:-1]))
+    return np.asarray(np.logaddexp.reduceat(log_terms, starts))
 
 
 def _measure(log_f: LogIntegrand, owner: Array, left: Array, right: Array) -> Panels:

@@ -1,9 +1,8 @@
 """The exact rule for each prior of a coin."""
 
-from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import log_expit, log_ndtr, xlogy
 
 from ..problems import (
     Array,
@@ -20,10 +19,10 @@ from ..problems import (
     Uniform,
     components,
 )
-from . import truncated_normal
+from . import families, log_density, truncated_normal
 from .beta import BetaMarginal
 from .continuous import Continuous
-from .kernel import Kernel, from_function
+from .kernel import Kernel
 from .marginal import Marginal
 from .mixture import MixedMarginal
 from .place import Place
@@ -37,8 +36,6 @@ def distribution(prior: Prior, closed_form_flips: int = truncated_normal.DEFAULT
             return BetaMarginal(1, 1)
         case Beta(alpha, beta, 0, 1):
             return BetaMarginal(alpha, beta)
-        case TruncatedNormal() if closed_form_flips >= 0:
-            return truncated_normal.ClosedForm(prior, closed_form_flips)
         case Point() | Discrete() | Mixture():
             weights, parts = zip(*components(prior), strict=True)
             return MixedMarginal(
@@ -48,6 +45,16 @@ def distribution(prior: Prior, closed_form_flips: int = truncated_normal.DEFAULT
                     for p in parts
                 ],
             )
+        case LogDensity():  # never remembered: what a function returns may change
+            return Continuous(kernel(prior))
+    return _remembered(prior, closed_form_flips)
+
+
+@lru_cache(maxsize=32)
+def _remembered(prior: Prior, closed_form_flips: int) -> Marginal:
+    """A prior is normalised once, however many sets of data it meets."""
+    if isinstance(prior, TruncatedNormal) and closed_form_flips >= 0:
+        return truncated_normal.ClosedForm(prior, closed_form_flips)
     return Continuous(kernel(prior))
 
 
@@ -67,11 +74,10 @@ def kernel(prior: Prior) -> Kernel:
             )
         case Piecewise(x, density):
             return _lines(np.array(x), np.array(density))
-        case Family(loc=loc, scale=scale):
-            breaks = loc + scale * np.array([-1.0, 0, 1])
-            return from_function(str(prior), _family(prior), *prior.support, breaks)
-        case LogDensity(_, lower, upper):
-            return from_function(str(prior), prior, lower, upper, np.linspace(lower, upper, 401))
+        case Family():
+            return families.kernel(prior)
+        case LogDensity():
+            return log_density.kernel(prior)
     raise ValueError(f"the prior {prior} has no exact rule")
 
 
@@ -90,30 +96,3 @@ def _lines(x: Array, density: Array) -> Kernel:
         return np.asarray(line - np.log(x[i + 1] - x[i]))
 
     return Kernel(lower=x[0], upper=x[-1], rest=rest, breaks=np.union1d(x, (x[1:] + x[:-1]) / 2))
-
-
-# Log densities of y = (θ − loc) / scale, up to constants. SciPy's own underflow in far tails.
-_STANDARD: dict[str, Callable[..., Array]] = {
-    "cauchy": lambda y: -np.log1p(y**2),
-    "expon": lambda y: -y,
-    "gamma": lambda y, a: xlogy(a - 1, y) - y,
-    "gumbel_r": lambda y: -y - np.exp(-y),
-    "invgamma": lambda y, a: -(a + 1) * np.log(y) - 1 / y,
-    "invgauss": lambda y, mu: -1.5 * np.log(y) - (y - mu) ** 2 / (2 * y * mu**2),
-    "laplace": lambda y: -np.abs(y),
-    "logistic": lambda y: log_expit(y) + log_expit(-y),
-    "lognorm": lambda y, s: -np.log(y) - np.log(y) ** 2 / (2 * s**2),
-    "moyal": lambda y: -(y + np.exp(-y)) / 2,
-    "pareto": lambda y, b: -(b + 1) * np.log(y),
-    "skewnorm": lambda y, a: log_ndtr(a * y) - y**2 / 2,
-    "t": lambda y, nu: -(nu + 1) / 2 * np.log1p(y**2 / nu),
-    "weibull_min": lambda y, c: xlogy(c - 1, y) - y**c,
-}
-
-
-def _family(prior: Family) -> Callable[[Array], Array]:
-    loc, scale = prior.loc, prior.scale
-    if prior.name == "beta":
-        a, b = prior.shapes
-        return lambda theta: xlogy(a - 1, theta - loc) + xlogy(b - 1, (loc + scale) - theta)
-    return lambda theta: _STANDARD[prior.name]((theta - loc) / scale, *prior.shapes)

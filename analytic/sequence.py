@@ -106,7 +106,7 @@ class Trajectory(Result):
         if len(self) <= most:
             return np.arange(len(self))
         early, even = np.geomspace(1, len(self), most // 2), np.linspace(1, len(self), most // 2)
-        return np.union1d(early.round(), even.round()).astype(int) - 1
+        return np.asarray(np.union1d(early.round(), even.round()) - 1, dtype=int)
 
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         """One row for each step, unrounded."""

@@ -89,7 +89,9 @@ class LogDensity(Prior):
     """p(θ) ∝ exp(function(θ)), from `lower` to `upper`.
 
     Write `function` once, with `math`, NumPy, SciPy or `pm.math`. It need not be normalised,
-    and returns -inf where the density is zero.
+    and returns -inf where the density is zero. A spike narrower than a millionth of the interval
+    (1/50,000 if the function takes one number at a time) can go unseen: give it bounds of its
+    own, as one component of a `Mixture`.
 
     Examples
     --------
@@ -108,8 +110,17 @@ class LogDensity(Prior):
         settle(self, lower=lower, upper=upper)
         if not callable(self.function):
             raise ValueError(f"a log density must be a function, not {valid.shown(self.function)}")
-        if np.isneginf(self(np.linspace(lower, upper, 10_001)[1:-1])).all():
-            raise ValueError(f"{self} is -inf all the way from {lower:g} to {upper:g}")
+        scan = self.scan()
+        if np.isneginf(self(scan[::100])).all() and np.isneginf(self(scan)).all():
+            raise ValueError(
+                f"{self} is -inf at all {len(scan):,} points tried from {lower:g} to {upper:g}: "
+                "if it is narrow, give its lower and upper bounds"
+            )
+
+    def scan(self) -> Array:
+        """Evenly spaced values of θ, as many as the function can be quickly asked about."""
+        points = 2**15 if isinstance(self._on_vectors, np.vectorize) else 2**19
+        return np.linspace(self.lower, self.upper, points + 1)[1:-1]
 
     def __call__(self, theta: Array) -> Array:
         """The user's function at each θ."""
@@ -131,7 +142,13 @@ class LogDensity(Prior):
             return _traced(self.function, output)
         if np.shape(output) == trial.shape:
             return self.function
-        return np.vectorize(self.function, otypes=[float])
+        return np.vectorize(self._at, otypes=[float])
+
+    def _at(self, theta: float) -> float:
+        try:
+            return float(self.function(theta))
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise ValueError(f"{self} gives no number at θ = {theta:.6g}: {error}") from error
 
     def __getstate__(self) -> dict[str, Any]:
         return {"function": self.function, "lower": self.lower, "upper": self.upper}
