@@ -19,6 +19,8 @@ DRAW = (".iteration", "iteration", "iter", "iter__", "draw", ".draw", "draw__")
 _DIVERGENT = ("divergent__", "diverging", "divergent")
 _ROW_NAMES = re.compile(r"|unnamed: \d+|index|rownames")
 _ELEMENT = re.compile(r"(.+?)(?:\[(.+)\]|\.(\d+(?:\.\d+)*)\.?)")
+_ARVIZ_ELEMENT = re.compile(r"^\('(\w+)\[\d+\]', '?(.*?)'?\)$")
+"""How `InferenceData.to_dataframe` names theta[red]: ('theta[0]', 'red')."""
 
 Index = tuple[str, ...]
 
@@ -71,7 +73,7 @@ def from_frame(frame: Any, unit: str = "row") -> DrawFile:
 
 def _columns(frame: Any) -> dict[str, Any]:
     """Each column by name, with the index if it holds the chain or the draw."""
-    names = [tidy(str(name)) for name in frame.columns]
+    names = [_ARVIZ_ELEMENT.sub(r"\1[\2]", tidy(str(name))) for name in frame.columns]
     kept = [(at, name) for at, name in enumerate(names) if not _ROW_NAMES.fullmatch(fold(name))]
     for name, times in Counter(name for _, name in kept).items():
         if times > 1:

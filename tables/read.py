@@ -53,7 +53,7 @@ def read_coin(
     by
         The column of group names. Rows with the same name add up.
     sheet
-        The name of a workbook's sheet, if several hold data.
+        The name of a workbook's sheet, if several have the named columns.
     prior, pooling, rho_prior
         As for `Coins`.
     ordered

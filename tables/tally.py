@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..problems import validation as valid
+from ..problems.labels import PAIRS
 from .cells import as_count, as_label, fold, option
 from .chunks import Chunk, Integers, Sheet
 from .totals import Totals
@@ -156,7 +157,11 @@ class Tally:
         if self.coin and len(names) > 2:
             often = np.bincount(latest, minlength=len(names))
             often[: self.counts.shape[1]] += self.counts.sum(axis=0)
-            first, second, third = np.argsort(-often, kind="stable")[:3]
+            words = list(map(fold, names))
+            pair = next((pair for pair in PAIRS if set(pair) <= set(words)), ())
+            # The stray is the value outside a known pair, or else the rarest.
+            outside = np.array([word not in pair for word in words])
+            first, second, third = np.lexsort((-often, outside))[:3]
             hint = f". If it is a header, name it with {option('column')}"
             raise ValueError(
                 f"a coin has two outcomes, but in {title}, {valid.shown(names[third])} on "

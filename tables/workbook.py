@@ -16,6 +16,7 @@ from python_calamine import (
 from .cells import NUMBER, as_text, fold, option
 from .chunks import Sheet
 from .delimited import read_delimited
+from .layout import HEAD_LINES
 
 MAX_CELLS = 50_000_000
 """Rows times columns, from a sheet's first cell in use to its last."""
@@ -24,10 +25,10 @@ MAX_CELLS = 50_000_000
 def read_workbook(
     file: IO[bytes], name: str, names: Sequence[str], known: Collection[str], sheet: str | None
 ) -> Sheet:
-    """Open the sheet with this name, or the only one that is not empty."""
+    """Open the sheet with this name, or the only one that has the columns `names`."""
     try:
         book = CalamineWorkbook.from_filelike(file)
-        title = _chosen(book, sheet)
+        title = _chosen(book, sheet, names)
         rows = _rows(book, title)
     except CalamineError as error:
         raise ValueError(f"cannot read this as a workbook: {error}") from None
@@ -40,18 +41,25 @@ def read_workbook(
     return table
 
 
-def _chosen(book: CalamineWorkbook, sheet: str | None) -> str:
+def _chosen(book: CalamineWorkbook, sheet: str | None, names: Sequence[str]) -> str:
     titles = book.sheet_names
     if sheet is not None:
         chosen = [title for title in titles if fold(title) == fold(str(sheet))]
-    elif len(titles) == 1:
-        chosen = titles
     else:
-        chosen = [t for t in titles if book.get_sheet_by_name(t, load_merged_cells=False).start]
+        chosen = [title for title in titles if _has(book, title, names)]
+        # Where no sheet has the columns, the error should list those that there are.
+        chosen = chosen or [title for title in titles if _has(book, title, ())] or titles[:1]
     if len(chosen) != 1:
-        fault = "no one sheet holds all the data" if sheet is None else f"no sheet is {sheet!r}"
+        fault = "several sheets hold data" if sheet is None else f"no sheet is {sheet!r}"
         raise ValueError(f"{fault}: choose among {titles} with {option('sheet')}")
     return chosen[0]
+
+
+def _has(book: CalamineWorkbook, title: str, names: Sequence[str]) -> bool:
+    """Whether a sheet has data, and these names in one of its first rows."""
+    rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(nrows=HEAD_LINES)
+    wanted = set(map(fold, names))
+    return any(wanted <= {fold(as_text(cell)) for cell in row} for row in rows)
 
 
 def _rows(book: CalamineWorkbook, title: str) -> list[list[str]]:

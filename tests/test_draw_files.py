@@ -195,6 +195,13 @@ def test_bare_numbers_are_unlabelled(text, values):
     assert draws.variables[""].tolist() == values
 
 
+def test_columns_as_arviz_names_them():
+    frame = pd.DataFrame({"chain": [0], ("p[0]", "b"): [0.25], ("p[1]", "a"): [0.75]})
+    for draws in (from_frame(frame), read(frame.to_csv())):
+        assert draws.variables["p"].tolist() == [[[0.25, 0.75]]]
+        assert draws.coords == {"p": ["b", "a"]}
+
+
 def test_bare_columns_are_a_chain_each():
     draws = read("0.1\n0.2", "0.3\n0.4")
     assert draws.labelled

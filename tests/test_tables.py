@@ -132,6 +132,7 @@ def test_dice_by_group_share_their_faces():
         ("a,w\n1,\n", {"column": "w"}, "every row has a blank"),
         ("w\nNA\nyes\nno\nno\nyes", {"column": "w"}, "'NA' on line 2 joins"),
         ("w\nwon\nlost\nwon\nlost", {"success": "won"}, "'w' on line 1.* header"),
+        ("2\n2\n1\n0", {}, "'2' on line 1 joins '1' and '0'"),
         ("w\nwon\nlost", {"column": "w"}, "--success"),
         ("w\nwon\nlost", {"column": "w", "success": "win"}, "'win' is not among"),
         ("a,w\n1,0", {}, "--column.*'a', 'w'"),

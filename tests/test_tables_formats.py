@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import zipfile
 from collections import Counter
 from unittest import mock
 
@@ -121,6 +122,8 @@ def test_workbooks():
     book["Data"].merge_cells("B6:B8")
     assert read(saved(book)).problem == EXPECTED
     book.create_sheet("Notes").append(["x"])
+    assert read(saved(book)).problem == EXPECTED
+    book["Notes"].append(["won", "arm"])
     assert read(saved(book), sheet="data").problem == EXPECTED
     with pytest.raises(ValueError, match=r"choose among .*'Data', 'Notes'.* --sheet"):
         read(saved(book))
@@ -128,6 +131,18 @@ def test_workbooks():
     with pytest.raises(ValueError, match="'#DIV/0!' on row 8"):
         read(saved(book), sheet="Data")
     assert read_die(saved(workbook(Rolls=[[10], [2.0], [10]]))).problem.counts == (1, 2)
+
+
+def test_open_document():
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    rows = "".join(f"<table:table-row>{cell.format(n)}</table:table-row>" for n in (1, 0, 1))
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    file.seek(0)
+    assert read_coin(file).problem == Coin(2, 1)
 
 
 @pytest.mark.parametrize(
