@@ -103,7 +103,10 @@ class Distribution(ABC):
 
 def numbers(name: str, values: Any) -> Array:
     """An array of floats with no NaN."""
-    array = np.asarray(values, dtype=float)
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a number, not {valid.shown(values)}") from None
     if np.isnan(array).any():
         raise ValueError(f"{name} must be a number, not nan")
     return array

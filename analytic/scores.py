@@ -34,9 +34,15 @@ class Observed:
     def edge(self, side: int) -> Rate:
         """The lowest (−1) or highest (+1) rate that each draw may stand for."""
         if self.logits is None:
-            return Rate.of(self.values, side * self.slack)
+            return Rate.of(self.values, self.slack if side > 0 else -self._slack_below())
         rounding = 1e-15 * np.maximum(np.abs(np.nan_to_num(self.logits, posinf=0, neginf=0)), 1)
         return Rate.from_logit(self.logits + side * rounding)
+
+    def _slack_below(self) -> Array:
+        """Floats lie twice as close just below a power of two, such as 1, as just above it."""
+        power_of_two = np.frexp(self.values)[0] == 0.5
+        binary = (self.slack == self.values * 2.0**-53) | (self.slack == self.values * 2.0**-24)
+        return np.where(power_of_two & binary, self.slack / 2, self.slack)
 
 
 @dataclass(frozen=True)

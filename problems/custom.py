@@ -135,7 +135,8 @@ class LogDensity(Prior):
     def _on_vectors(self) -> Callable[[Array], Any]:
         trial = np.linspace(self.lower, self.upper, 5)[1:-1]
         try:
-            output = self.function(trial)
+            with np.errstate(all="ignore"):
+                output = self.function(trial)
         except (TypeError, ValueError):  # written for one number, with `math` or `if`
             output = None
         if hasattr(output, "owner"):
@@ -160,11 +161,11 @@ class LogDensity(Prior):
 
 def _traced(function: Callable[[Any], Any], sample: Any) -> Callable[[Array], Any]:
     """Evaluate a function written with `pm.math`, which returns graphs and not numbers."""
-    theta = sample.type.clone(dtype="float64", shape=(None,))()
+    theta = type(sample.type)("float64", shape=(None,))()
     graph = function(theta)
 
     def evaluate(values: Array) -> Any:
         with _GRAPH_LOCK:
-            return graph.eval({theta: values})
+            return graph.eval({theta: values}, mode="FAST_COMPILE")
 
     return evaluate

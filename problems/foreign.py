@@ -10,7 +10,7 @@ import numpy as np
 from . import validation as valid
 from .custom import Family, LogDensity
 from .die_priors import Dirichlet
-from .priors import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
+from .priors import Beta, LogitNormal, Mixture, Piecewise, TruncatedNormal, Uniform
 from .record import Prior
 
 _INF = math.inf
@@ -70,6 +70,8 @@ def family(name: str, *shapes: float, loc: float = 0, scale: float = 1) -> Prior
 
 def cut(prior: Any, lower: float, upper: float) -> Prior:
     """`prior`, kept to the part of it that lies from `lower` to `upper`."""
+    if isinstance(prior, Piecewise):
+        return _lines(dict(zip(prior.x, prior.density, strict=True)), lower, upper)
     if not hasattr(prior, "lower"):
         raise ValueError(f"{prior} cannot be truncated")
     if not max(lower, prior.lower) < min(upper, prior.upper):
@@ -84,11 +86,19 @@ def _tidy(bound: float) -> float:
 
 
 def _triangle(start: float, peak: float, end: float) -> Prior:
-    knots = {start: 0.0, end: 0.0, peak: 1.0}
-    x = sorted({min(max(knot, 0.0), 1.0) for knot in knots})
-    if len(x) < 2:
-        raise ValueError(f"a triangle from {start:g} to {end:g} has no mass between 0 and 1")
+    if not start <= peak <= end:
+        raise ValueError(f"a triangle from {start:g} to {end:g} cannot peak at {peak:g}")
+    return _lines({start: 0.0, end: 0.0, peak: 1.0}, 0.0, 1.0)
+
+
+def _lines(knots: dict[float, float], lower: float, upper: float) -> Prior:
     corners = sorted(knots)
+    x = sorted({min(max(corner, lower), upper) for corner in corners})
+    if len(x) < 2:
+        raise ValueError(
+            f"a prior from {corners[0]:g} to {corners[-1]:g} has no mass "
+            f"between {lower:g} and {upper:g}"
+        )
     return Piecewise(x, np.interp(x, corners, [knots[corner] for corner in corners]).tolist())
 
 
@@ -131,6 +141,7 @@ _SHARED: dict[str, tuple[str, Callable[..., Prior]]] = {
         lambda m, s, *ends: cut(TruncatedNormal(m, s), *ends),
     ),
     "Uniform": ("lower upper", lambda *ends: cut(Uniform(), *ends)),
+    "Wald": ("mu lam", lambda mu, lam, shift=0: family("invgauss", mu / lam, loc=shift, scale=lam)),
     "Weibull": ("alpha beta", lambda a, b: family("weibull_min", a, scale=b)),
 }
 
@@ -145,8 +156,23 @@ def _shared(library: str, name: str, parameters: list[Any]) -> Prior:
     return _SHARED[name][1](*(np.squeeze(value).astype(float).tolist() for value in parameters))
 
 
+def _mixture(library: str, weights: Any, distributions: Any) -> Prior:
+    """Cutting a component to [0, 1] would change its weight, so none may need it."""
+    parts = [as_prior(distribution) for distribution in distributions]
+    if len(parts) < 2 or not all(
+        isinstance(part, Beta | LogitNormal | Dirichlet) for part in parts
+    ):
+        raise ValueError(
+            f"{library}'s Mixture serves as a prior only with a list of Beta, LogitNormal or "
+            "Dirichlet components, which cannot reach beyond [0, 1]: use obverse.Mixture"
+        )
+    return Mixture(valid.normalised("weights", weights), parts)
+
+
 def _from_preliz(distribution: Any) -> Prior:
     name = type(distribution).__name__
+    if name == "Mixture":
+        return _mixture("PreliZ", distribution.weights, distribution.dist)
     if name == "Truncated":
         return cut(
             as_prior(distribution.dist), float(distribution.lower), float(distribution.upper)
@@ -158,6 +184,9 @@ def _from_preliz(distribution: Any) -> Prior:
 def _from_pymc(variable: Any) -> Prior:
     op = variable.owner.op
     name = type(op).__name__.removeprefix("PyMC").removesuffix("RV")
+    if name in ("Mixture", "MarginalMixture"):
+        _, weights, *parts = variable.owner.inputs
+        return _mixture("PyMC", _constant(weights), parts)
     if name == "Truncated":
         *inputs, lower, upper = variable.owner.inputs
         whole = op.base_rv_op.make_node(*inputs).default_output()

@@ -84,12 +84,16 @@ def _prior(node: ast.expr) -> Prior:
 
 
 def _terms(node: ast.expr) -> list[tuple[float, Prior]]:
-    match node:
-        case ast.BinOp(left, ast.Add(), right):
-            return _terms(left) + _terms(right)
-        case ast.BinOp(weight, ast.Mult(), part):
-            return [(_value(weight), _prior(part))]
-    raise SyntaxError
+    terms, pending = [], [node]
+    while pending:
+        match pending.pop():
+            case ast.BinOp(left, ast.Add(), right):
+                pending += [right, left]
+            case ast.BinOp(weight, ast.Mult(), part):
+                terms.append((_value(weight), _prior(part)))
+            case _:
+                raise SyntaxError
+    return terms
 
 
 def _make(name: str, arguments: list[Any], named: dict[str, Any]) -> Prior:
