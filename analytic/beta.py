@@ -1,5 +1,6 @@
 """The conjugate coin: Beta(α, β) and h heads, t tails give Beta(α + h, β + t)."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -108,7 +109,7 @@ class BetaMarginal(Marginal):
 
     def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:
         if flips > 100_000:
-            return Continuous(Kernel(self.alpha, self.beta)).predictive_tail(heads, flips, upper)
+            return self._by_quadrature.predictive_tail(heads, flips, upper)
         every = np.arange(flips + 1)
         pmf = np.exp(self.log_predictive(every, flips - every))
         running = pmf[:0:-1].cumsum()[::-1] if upper else pmf.cumsum()
@@ -116,3 +117,7 @@ class BetaMarginal(Marginal):
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
         return np.random.default_rng(random_seed).beta(self.alpha, self.beta, size)
+
+    @cached_property
+    def _by_quadrature(self) -> Continuous:
+        return Continuous(Kernel(self.alpha, self.beta))

@@ -97,7 +97,7 @@ class MixedMarginal(Marginal):
 
     def grid(self) -> Array:
         heaviest = max((weight for weight, _ in self._parts), default=0)
-        grids = [part.grid() for weight, part in self._parts if weight > heaviest - 60]
+        grids = [_snapped(part.grid()) for weight, part in self._parts if weight > heaviest - 60]
         ends = Rate.of([end for _, part in self._parts for end in (part.lower, part.upper)]).logit
         return np.unique(np.concatenate([ends[np.isfinite(ends)], *grids]))
 
@@ -164,6 +164,15 @@ class MixedMarginal(Marginal):
         """How many atoms are at or below each rate. Logits decide where θ has rounded."""
         by_value = np.searchsorted(self._live[0], rate.theta, side="right")
         return np.asarray(np.minimum(by_value, np.searchsorted(self._logits, rate.logit, "right")))
+
+
+def _snapped(grid: Array) -> Array:
+    """A grid as fine, on multiples of powers of two, so that overlapping ones share points."""
+    if grid.size < 2:
+        return grid
+    gaps = np.diff(grid)
+    unit = 2.0 ** np.floor(np.log2(np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))))
+    return np.asarray(np.round(grid / unit) * unit)
 
 
 def reweighted(joint: Any, components: Sequence[Any]) -> tuple[float, MixedMarginal]:

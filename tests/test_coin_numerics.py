@@ -135,9 +135,8 @@ def test_a_region_in_several_pieces():
     low, high = stats.beta(20, 180), stats.beta(180, 20)
     ends = np.ravel(post.hdi(0.9))
     assert ends.shape == (4,)
-    density, cdf = (
-        0.3 * f(low) + 0.7 * f(high) for f in (lambda d: d.pdf(ends), lambda d: d.cdf(ends))
-    )
+    density = 0.3 * low.pdf(ends) + 0.7 * high.pdf(ends)
+    cdf = 0.3 * low.cdf(ends) + 0.7 * high.cdf(ends)
     assert density == approx(density[0], rel=1e-6)
     assert cdf @ [-1, 1, -1, 1] == approx(0.9, abs=1e-8)
     assert post.map == approx(179 / 198, abs=1e-8)

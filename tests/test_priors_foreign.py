@@ -131,7 +131,7 @@ def test_mixtures():
 
 def test_a_mixture_is_cut_as_a_whole():
     halves = pm.Mixture.dist([0.5, 0.5], [pm.Normal.dist(0, 0.1), pm.Normal.dist(0.5, 0.1)])
-    with pytest.raises(ValueError, match="Mixture.*beyond"):
+    with pytest.raises(ValueError, match=r"Mixture.*beyond"):
         ob.Coin(prior=halves)
 
 
