@@ -38,7 +38,8 @@ def shifted_tail(
 ) -> Callable[[Array, bool], Array]:
     """(x, upper) ↦ E[P(θ_b is below, or above, `move`(θ_a, x))]."""
     own = a.curve.quantile(ndtr(np.array([-8.0, -4, 0, 4, 8])))
-    far = a.curve.edges[np.flatnonzero(a.curve.weights.sum(axis=1) > 1e-40)[[0, -1]] + [0, 1]]
+    held = np.flatnonzero(a.curve.weights.sum(axis=1) > 1e-40)
+    far = a.curve.edges[[held[0], held[-1] + 1]]
     own = np.concatenate([own, far, _BENDS - a.anchor])
     # Where b's CDF rises may be a small part of a's range.
     other = as_continuous(b)
@@ -90,11 +91,12 @@ def _by_quadrature(rate: Continuous) -> tuple[float, float]:
     power = (far[1] - far[0]) / 1e4 if rate.lower == 0 and far[0] > -np.inf else np.inf
 
     def moment(order: int, log_g: Callable[[Array], Array]) -> float:
-        if power <= order + 1e-7 and _keeps_its_power(rate, power):
+        if power <= order + 1e-7:
             return math.inf
 
         def log_f(step: Array, _: Array) -> Array:
-            return rate.log_weight(step) + order * log_g(-rate.place(step).log_theta_ratio)
+            ratio = -rate.place(step).log_theta_ratio
+            return np.asarray(rate.log_weight(step) + order * log_g(ratio))
 
         with np.errstate(over="ignore"):
             return float(np.exp(integrate(log_f, edges, depth=40).log_integrals()[0]))
@@ -105,9 +107,3 @@ def _by_quadrature(rate: Continuous) -> tuple[float, float]:
     centre = math.log(mean)
     variance = moment(2, lambda r: np.maximum(r, centre) + log(-np.expm1(-np.abs(r - centre))))
     return mean / origin, variance / origin / origin
-
-
-def _keeps_its_power(rate: Continuous, power: float) -> bool:
-    """A logit-normal tail falls ever faster, and has all its moments."""
-    far = rate.log_weight(np.array([-2e12, -1e12]))
-    return bool((far[1] - far[0]) / 1e12 < power + 1e-6)

@@ -14,6 +14,7 @@ from .curve import Curve
 from .distribution import Interval
 from .marginal import Marginal
 from .panels import refine
+from .posterior import NoExactAnswer
 from .quadrature import NODES, TO_SERIES, Panels, ladder
 from .rate import Rate
 from .regions import highest_density, highest_points
@@ -76,7 +77,8 @@ class Fitted(Marginal):
         x = np.where(np.isinf(x), x.clip(edges[0], edges[-1]), x)
         near = Rate.from_logit(x)
         values = self._log_weight(x) - near.log_theta - near.log_complement
-        return np.where((rate.theta < self.lower) | (rate.theta > self.upper), -np.inf, values)
+        beyond = (rate.theta < self.lower * (1 - 1e-14)) | (rate.theta > self.upper * (1 + 1e-14))
+        return np.where(beyond, -np.inf, values)
 
     def supports(self, rate: Rate) -> Array:
         return np.asarray((self.lower <= rate.theta) & (rate.theta <= self.upper))
@@ -93,19 +95,20 @@ class Fitted(Marginal):
         def height(x: Array) -> Array:
             # Rounding keeps the fit's ripples from breaking up a plateau.
             near = x.clip(self.curve.edges[0], self.curve.edges[-1])
-            return np.round(self.log_density(Rate.from_logit(near)), 7)
+            return np.round(self.log_density(Rate.from_logit(near)).clip(-1000), 7)
 
         held = np.array(self._beyond) > 1e-9
         grid = np.union1d(self.grid(), (REACH + 2) * np.array([-1, 1])[held])
-        if sum(self._beyond) == 0:
-            ends = highest_density(grid, lambda x: self.curve.tails(x)[0], height, mass)
-        else:
-            ends = highest_density(grid, cdf, height, mass)
-        below = self.tails(Rate.from_logit(ends))[0]
-        ends = ends[below[:, 1] - below[:, 0] >= min(ACCURACY, mass / 10)]
+        ends = highest_density(grid, cdf, height, mass)
+        masses = np.diff(self.tails(Rate.from_logit(ends))[0])[:, 0]
+        if sum(self._beyond) < ACCURACY and not abs(masses.sum() - mass) < 10 * ACCURACY:
+            raise NoExactAnswer("the highest-density region cannot be resolved; use eti()")
+        # A spike at 0 or 1 with less mass than can be vouched for would only mislead.
+        ends = ends[masses >= min(ACCURACY, mass / 10)]
         return [(low, high) for low, high in expit(ends).clip(self.lower, self.upper).tolist()]
 
     def modes(self) -> tuple[float, ...]:
+        """The highest points of all but the outer 1e-9 of the mass; none if the top is flat."""
         x = self.grid()
         theta = np.unique(expit(x).clip(self.lower, self.upper))
         heights = self.logpdf(theta)
@@ -159,7 +162,11 @@ class Fitted(Marginal):
         return float(inner + self._beyond[0] * at_zero + self._beyond[1] * at_one)
 
     def _log_weight(self, x: Array) -> Array:
-        """The log density of the logit, from whichever fit is better on each panel."""
+        """The log density of the logit, from whichever fit is best at each point.
+
+        A series in the logs serves most panels. Beside a zero of the density one in the values
+        does better, and a panel with too little mass to have been resolved gets straight lines.
+        """
         panels, (series, log_errors) = self.panels, self._log_series
         index = (np.searchsorted(panels.left, x, side="right") - 1).clip(0)
         left, right = panels.left[index], panels.right[index]
@@ -177,7 +184,8 @@ class Fitted(Marginal):
                 > (logs.max(axis=1) + log(panels.error / log_errors.clip(1e-7, 1e-2)))[index]
             )
             result = np.where(by_value[index] & sound, direct, result)
-        inside = (left <= x) & (x <= right) & (result > -1e200)
+        slack = 1e-14 * (1 + np.abs(left) + np.abs(right))
+        inside = (left - slack <= x) & (x <= right + slack) & (result > -1e200)
         return np.where(inside, result + np.log(self._share), -np.inf)
 
     @cached_property

@@ -34,7 +34,7 @@ def invert(tail: Callable[[Array, bool], Array], knots: Array, cdf: Array, q: Ar
         return np.asarray(z.clip(-_FAR, _FAR) - ndtri(q))
 
     result = np.where(q > cdf[-1] + 1e-8, np.inf, high)
-    if (apart := (np.nextafter(low, np.inf) < high) & np.isfinite(result)).any():
+    if (apart := (np.nextafter(low, np.inf) + 1e-299 < high) & np.isfinite(result)).any():
         ends = low[apart], high[apart]
         limits = {"xatol": 1e-14, "fatol": 1e-10}
         root = find_root(miss, (0.0, 1.0), args=(*ends, q[apart]), tolerances=limits)

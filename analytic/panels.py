@@ -22,7 +22,7 @@ from .quadrature import (
 _MAX_ROUNDS = 60
 _MAX_PANELS = 400
 """For each function."""
-_LADDER = ladder(7, 1e16, 4)
+_LADDER = ladder(7.5, 1e16, 4)
 
 
 def refine(
@@ -105,8 +105,8 @@ def peak_edges(log_f: LogIntegrand, functions: int, start: Array) -> Array:
         slopes = np.nan_to_num(drops / gaps)
         curvature = 2 * slopes.sum(axis=1) / gaps.sum(axis=1)
         at_bound = (gaps == 0).any(axis=1)
-        # Seven of these scales take a normal peak, or a slope against a bound, down 21 or more.
-        scale = np.where(at_bound, 3 / slopes.sum(axis=1), curvature**-0.5)
+        # The first rung takes a normal peak, or a slope against a bound, down by about 30.
+        scale = np.where(at_bound, 4 / slopes.sum(axis=1), curvature**-0.5)
         shift = np.where(at_bound, 0, np.nan_to_num(slopes[:, 0] / curvature - gaps[:, 0] / 2))
         return around(x[:, 1] + shift.clip(-gaps[:, 0], gaps[:, 1]), scale)
 
@@ -115,7 +115,7 @@ def around(centre: Array, scale: Array) -> Array:
     """A ladder of edges out from each narrow peak, padded with NaN."""
     reach = np.maximum(np.abs(centre) / 4, 4)[:, None]
     offsets = scale[:, None] * _LADDER
-    needed = (np.abs(offsets) < reach) & (7 * scale[:, None] < reach)
+    needed = (np.abs(offsets) < reach) & (7.5 * scale[:, None] < reach)
     return np.where(needed, centre[:, None] + offsets, np.nan)
 
 

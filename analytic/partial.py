@@ -44,7 +44,7 @@ class PartialPosterior(CoinsPosterior):
     >>> import obverse as ob
     >>> post = ob.solve(ob.Coins([1, 5, 9], [9, 5, 1], pooling="partial"))
     >>> print(post.mean().round(3), f"{post.mu.mean():.3f}")
-    [0.182 0.5   0.818] 0.500
+    [0.17 0.5  0.83] 0.500
     """
 
     def __init__(self, coins: Coins) -> None:

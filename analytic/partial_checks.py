@@ -34,7 +34,9 @@ def joint_probes(mu: Marginal, rho: Marginal, heads: Array, tails: Array) -> Val
 
     a, b = shapes(*Rate.of(points.T[..., None]).logit)
     turns = 3 * np.arange(len(points))[:, None] + 7 * np.arange(len(heads))
-    theta = BetaMarginal(a + heads, b + tails).ppf(_LEVELS[turns % len(turn)])
+    theta = BetaMarginal((a + heads).clip(0.01), (b + tails).clip(0.01)).ppf(
+        _LEVELS[turns % len(turn)]
+    )
     return {"theta": theta.clip(1e-99, 1 - 1e-12), "mu": points[:, 0], "rho": points[:, 1]}
 
 

@@ -13,7 +13,7 @@ from .special import remainder
 LogLikelihood = Callable[[Array, Array], Array]
 """Takes u = logit μ and v = logit ρ = −log κ."""
 
-_BATCH = 30_000
+_BATCH = 10_000
 _MODEST = 1e6
 """Counts up to this size, in root sum of squares, lose under 1e-8 to cancellation."""
 

@@ -6,6 +6,7 @@ until they are fine enough, and where that would take too many, the integral ove
 afresh for each θ, across the few values of μ that can reach it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ from .place import Place
 from .posterior import NoExactAnswer
 from .quadrature import NODES, TO_SERIES, WEIGHTS
 from .rate import Rate
-from .special import log
+from .special import log, remainder
 
 _SPIKY = 128
 """A panel as wide as this many of its Betas' standard deviations is integrated afresh."""
@@ -74,18 +75,17 @@ class Population:
         ]
         centre = Rate.of(np.clip(mean, 1e-300, 1 - 1e-16))
         anchor = float(centre.logit)
-        at_anchor = incomplete_beta.log_logit_density(a, b, Rate.from_logit(anchor))
-        terms = np.stack([a, b, at_anchor + np.log(self._masses)])
+        mixture = _mixture(a, b, self._masses, anchor)
 
         def log_f(x: Array, _: Array) -> Array:
             flat = x.ravel()
-            density = _mixture(terms, anchor, flat) + self._afresh(heads, tails, flat)
+            density = mixture(flat) + self._afresh(heads, tails, flat)
             return log(density).reshape(x.shape)
 
         scale = np.array([std / (centre.theta * centre.complement)])
         edges = np.append(around(np.array([anchor]), scale), LANDMARKS.clip(-REACH, REACH))
         # A narrow spike that the first edges miss sits where μ has its mass.
-        for extra in ([], self._mu.curve.edges.clip(-REACH, REACH)):
+        for extra in (np.empty(0), self._mu.curve.edges.clip(-REACH, REACH)):
             panels = cover(log_f, np.append(edges, extra)[None], tolerance=5e-8, depth=25)
             rate = Fitted(panels, beyond=(beyond[0], beyond[1]))
             total = np.exp(rate.curve.log_integral)
@@ -121,7 +121,7 @@ class Population:
         return np.asarray(chebyshev.chebval(t, self._series[parent].T[..., None], False).clip(0))
 
     def _afresh(self, heads: float, tails: float, x: Array) -> Array:
-        """The spiky pieces' density at each logit x, integrated over y, the logit of a Beta's mean."""
+        """The spiky pieces' density at each logit x. y is the logit of a Beta's mean."""
         pieces, total = self._spiky, np.zeros(len(x))
         v = self._v[pieces.parent]
         a, b = shapes(np.stack([pieces.left, pieces.right]), v)
@@ -147,16 +147,31 @@ class Population:
         return total
 
 
-def _mixture(terms: Array, anchor: float, x: Array) -> Array:
-    """Σ exp(a log θ/θ₀ + b log (1 − θ)/(1 − θ₀) + c), for columns (a, b, c) of `terms`."""
-    place = Place(0, 1, anchor, x - anchor)
-    logs = np.column_stack([place.log_theta_ratio, place.mirrored.log_theta_ratio, np.ones(len(x))])
-    parts = []
-    for rows in np.array_split(logs, min(len(x), 1 + len(x) * terms.shape[1] // _BATCH)):
-        exponents = rows @ terms
-        # Underflow makes exp slow.
-        parts.append(np.exp(np.maximum(exponents, -600, out=exponents), out=exponents).sum(axis=1))
-    return np.concatenate(parts)
+def _mixture(a: Array, b: Array, masses: Array, anchor: float) -> Callable[[Array], Array]:
+    """The density of logit θ under a mixture of Betas, whose logs are one matrix product.
+
+    Where both shapes are large, a log θ + b log(1 − θ) would cancel against its constant, so
+    it is measured from the anchor.
+    """
+    large = np.minimum(a, b) > 1e5
+    mean = Rate.from_logit(np.log(a) - np.log(b))
+    peak = remainder(a + b) - remainder(a) - remainder(b)
+    constant = peak - a * mean.log_theta - b * mean.log_complement
+    constant[large] = incomplete_beta.log_logit_density(a[large], b[large], Rate.from_logit(anchor))
+    terms = np.stack([a * ~large, b * ~large, a * large, b * large, constant + np.log(masses)])
+
+    def density(x: Array) -> Array:
+        rate, place = Rate.from_logit(x), Place(0, 1, anchor, x - anchor)
+        ratios = place.log_theta_ratio, place.mirrored.log_theta_ratio
+        logs = np.column_stack([rate.log_theta, rate.log_complement, *ratios, np.ones(len(x))])
+        parts = []
+        for rows in np.array_split(logs, min(len(x), 1 + len(x) * len(a) // _BATCH)):
+            powers = rows @ terms
+            np.maximum(powers, -600, out=powers)  # underflow makes exp slow
+            parts.append(np.exp(powers, out=powers).sum(axis=1))
+        return np.concatenate(parts)
+
+    return density
 
 
 def _joined(groups: list[_Pieces]) -> _Pieces:

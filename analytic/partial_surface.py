@@ -18,6 +18,7 @@ from .continuous import Continuous
 from .curve import Curve
 from .marginal import Marginal
 from .panels import cover, peak_edges, select
+from .posterior import NoExactAnswer
 from .quadrature import NODES, WEIGHTS, LogIntegrand, Panels
 from .rate import Rate
 from .special import log
@@ -48,6 +49,11 @@ class Axis:
         within = np.hstack(edges).clip(self._edges[0], self._edges[-1])
         return cover(_times(self.prior, log_likelihood), within, TOLERANCE, depth)
 
+    def missed_mass(self) -> float:
+        """How far the prior alone is from integrating to 1. A feature left unseen shows here."""
+        panels = self.integrate(lambda x, _: np.zeros(x.shape), 1, depth=24)
+        return abs(float(panels.log_integrals()[0]))
+
     @cached_property
     def _starts(self) -> list[tuple[Marginal, Array]]:
         """For each component, points across its support, just inside any bounds."""
@@ -69,7 +75,7 @@ class Axis:
         low, high = ends.min(), ends.max()
         loose = np.concatenate([ends[np.abs(ends) >= 127], bounds, *map(_breaks, parts)])
         loose = np.append(
-            loose[np.isfinite(loose)], LANDMARKS[(low < LANDMARKS) & (LANDMARKS < high)]
+            loose[np.isfinite(loose)], LANDMARKS[(low < LANDMARKS) & (high > LANDMARKS)]
         )
         return np.unique(loose)
 
@@ -78,7 +84,7 @@ class Slices:
     """The posterior of the inner variable, at each of some values of the outer one."""
 
     def __init__(self, inner: Axis, log_likelihood: Callable[[Array, Array], Array], at: Array):
-        self.panels = inner.integrate(lambda x, row: log_likelihood(x, at[row]), len(at), depth=30)
+        self.panels = inner.integrate(lambda x, row: log_likelihood(x, at[row]), len(at), depth=24)
         self.log_integrals = self.panels.log_integrals()
 
     @cached_property
@@ -119,7 +125,7 @@ def marginalise(
     panels = outer.integrate(log_marginal, 1, depth=45)
     heights, errors = map(np.concatenate, zip(*seen, strict=True))
     inner_error = np.exp((heights + log(errors)).max() - heights.max())
-    return panels, float(panels.errors()[0] + inner_error)
+    return panels, float(panels.errors()[0] + inner_error + outer.missed_mass())
 
 
 def thinned(panels: Panels) -> tuple[Array, Array]:
@@ -153,8 +159,22 @@ def _times(prior: Marginal, log_likelihood: LogIntegrand) -> LogIntegrand:
 
 
 def _breaks(part: Marginal) -> Array:
-    """The logits of a density's kinks, unless there are too many to give each an edge."""
-    if not isinstance(part, Continuous) or part.kernel.breaks.size > _MAX_BREAKS:
+    """Logits that keep a density in sight: its kinks, or if they are many, its peaks and dips."""
+    if not isinstance(part, Continuous):
         return np.empty(0)
     breaks = part.kernel.breaks
+    if breaks.size > _MAX_BREAKS:
+        x = part.grid()
+        heights = log_logit_density(part, Rate.from_logit(x)).clip(-1e6).round(9)
+        moves = np.flatnonzero(np.diff(heights))
+        turns = moves[1:][np.diff(np.sign(np.diff(heights)[moves])) != 0]
+        if len(turns) > _MAX_BREAKS:
+            raise NoExactAnswer(
+                f"a prior with {len(turns):,} peaks and dips is past the limit of {_MAX_BREAKS} "
+                "for partial pooling"
+            )
+        return np.append(x[turns], Rate.of(part.median()).logit)
+    # On a bound itself, rounding may give a density of 0.
+    if part.lower > 0 or part.upper < 1:
+        breaks = np.append(breaks, part.median())
     return Rate.of(breaks[(part.lower < breaks) & (breaks < part.upper)]).logit

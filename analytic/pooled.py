@@ -53,7 +53,8 @@ class PooledPosterior(CoinsPosterior):
         return np.full(len(self._heads), self.shared.mle, dtype=float)
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
-        return np.multiply.outer(self.shared.rvs(size, random_seed), np.ones(len(self._heads)))
+        draws = np.asarray(self.shared.rvs(size, random_seed))
+        return np.repeat(draws[..., None], len(self._heads), axis=-1)
 
     def elpd_loo(self) -> float:
         return self.shared.elpd_loo()

@@ -6,14 +6,16 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 from ..problems import Array, Coins
+from ..problems import validation as valid
 from .best_rate import densities, race_betas, race_rates
 from .beta import BetaMarginal
 from .coin import rate_log_density, rate_probes
 from .contrast import Contrast, Difference, Lift
 from .groups import CoinsPosterior
+from .many_betas import logit_quantiles
 from .marginal import Marginal
 from .posterior import NoExactAnswer, Values
 from .rules import distribution
@@ -71,7 +73,11 @@ class SeparatePosterior(CoinsPosterior):
             return np.select([at_zero & at_one, at_zero, at_one], [np.nan, 0, 1], a / (a + b))
 
     def eti(self, mass: float = 0.95) -> Any:
-        return self._betas.eti(mass)[self._kinds.of_group] if self._betas else super().eti(mass)
+        if self._betas is None:
+            return super().eti(mass)
+        a, b, tail = self._betas.alpha, self._betas.beta, (1 - valid.share("mass", mass)) / 2
+        ends = np.column_stack([logit_quantiles(a, b, tail), -logit_quantiles(b, a, tail)])
+        return expit(ends)[self._kinds.of_group]
 
     def hdi(self, mass: float = 0.95) -> Any:
         betas = self._betas
