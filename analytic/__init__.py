@@ -3,21 +3,23 @@
 from typing import Any
 
 from ..problems import Coin, Coins, Die
-from .coin import CoinPosterior
+from ..problems.validation import shown
+from .coin import CoinPosterior, Method
+from .coins import solve_coins
+from .die import DiePosterior
 from .posterior import NoExactAnswer, NoPosterior, Posterior
 
-__all__ = ["CoinPosterior", "NoExactAnswer", "NoPosterior", "Posterior", "solve"]
+__all__ = ["NoExactAnswer", "NoPosterior", "Posterior", "solve"]
 
 
-def solve(problem: Any, method: Any = "auto") -> Any:
-    """The exact posterior."""
+def solve(problem: Any, method: Method = "auto") -> Posterior:
+    """The exact posterior of a coin, a die or groups."""
     if isinstance(problem, Coin):
         return CoinPosterior(problem, method)
+    if method != "auto":
+        raise ValueError(f"method={method!r} applies only to a Coin")
     if isinstance(problem, Die):
-        from .die import DiePosterior
-
         return DiePosterior(problem)
-    assert isinstance(problem, Coins)
-    from .coins import solve_coins
-
-    return solve_coins(problem)
+    if isinstance(problem, Coins):
+        return solve_coins(problem)
+    raise ValueError(f"the problem must be a Coin, a Die or Coins, not {shown(problem)}")

@@ -1,0 +1,1 @@
+"""The only place that sets the exact side against the sampled side."""

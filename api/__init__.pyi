@@ -1,0 +1,78 @@
+from . import plots
+from .analytic import NoExactAnswer, NoPosterior, Posterior
+from .analytic.hypotheses import bayes_rule
+from .analytic.prior_predictive import prior_predictive
+from .analytic.sensitivity import sensitivity
+from .analytic.sequence import sequence
+from .comparisons.batch import check_all
+from .comparisons.calibrate import Calibration, calibrate
+from .comparisons.check import assert_agrees, check
+from .comparisons.check_result import Check
+from .comparisons.compare import compare
+from .comparisons.ranking import Ranking
+from .models.readable import build_model
+from .models.sampling import sample
+from .problems import (
+    Beta,
+    Coin,
+    Coins,
+    Die,
+    Dirichlet,
+    Discrete,
+    Fair,
+    LogDensity,
+    LogisticNormal,
+    LogitNormal,
+    Mixture,
+    Piecewise,
+    Point,
+    Prior,
+    TruncatedNormal,
+    Uniform,
+    parse_prior,
+)
+from .solving import solve
+from .tables.read import read_coin, read_die
+
+__version__: str
+
+__all__ = [
+    "Beta",
+    "Calibration",
+    "Check",
+    "Coin",
+    "Coins",
+    "Die",
+    "Dirichlet",
+    "Discrete",
+    "Fair",
+    "LogDensity",
+    "LogisticNormal",
+    "LogitNormal",
+    "Mixture",
+    "NoExactAnswer",
+    "NoPosterior",
+    "Piecewise",
+    "Point",
+    "Posterior",
+    "Prior",
+    "Ranking",
+    "TruncatedNormal",
+    "Uniform",
+    "assert_agrees",
+    "bayes_rule",
+    "build_model",
+    "calibrate",
+    "check",
+    "check_all",
+    "compare",
+    "parse_prior",
+    "plots",
+    "prior_predictive",
+    "read_coin",
+    "read_die",
+    "sample",
+    "sensitivity",
+    "sequence",
+    "solve",
+]

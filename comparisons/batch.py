@@ -1,0 +1,77 @@
+"""Many checks at once."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..analytic import solve
+from ..display.progress import progress
+from ..problems import Problem
+from ..problems import validation as valid
+from .check import check
+from .check_result import Check
+from .workers import in_order
+
+
+def check_all(
+    problems: Iterable[Problem],
+    *,
+    executor: Executor | None = None,
+    jobs: int = 1,
+    random_seed: Any = None,
+    progressbar: bool = True,
+    **options: Any,
+) -> list[Check]:
+    """`check` each problem. The results are the same with any number of workers.
+
+    Parameters
+    ----------
+    executor, jobs
+        Any `concurrent.futures.Executor`, or a number of local processes.
+    random_seed
+        Each check gets its own seed from this one.
+    **options
+        Passed to `check`. `alpha` applies to each check, not to the batch.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> results = ob.check_all([ob.Coin(7, 3), ob.Die([1, 2, 3])], random_seed=1)
+    >>> [result.verdict for result in results]
+    ['agree', 'agree']
+    """
+    problems = valid.listed("problems", problems)
+    if strays := [problem for problem in problems if not isinstance(problem, Problem)]:
+        raise ValueError(
+            f"each problem must be a Coin, a Die or Coins, not {valid.shown(strays[0])}"
+        )
+    seeds = np.random.SeedSequence(valid.seed(random_seed)).generate_state(len(problems)).tolist()
+    tasks = zip(problems, seeds, strict=True)
+    results = []
+    with (
+        progress("Checking", len(problems), show=progressbar) as advance,
+        closing(in_order(partial(_portable_check, options), tasks, executor, jobs)) as outcomes,
+    ):
+        for result in outcomes:
+            results.append(replace(result, posterior=solve(result.problem)))
+            advance(1)
+    return results
+
+
+def _portable_check(options: dict[str, Any], task: tuple[Problem, int]) -> Check:
+    """A check without what cannot cross between processes. The seed brings the draws back."""
+    problem, seed = task
+    result, again = check(problem, random_seed=seed, **options), None
+    if result._idata and result.draws:
+        from ..models.sampling import sample
+
+        settings = {
+            key: options[key] for key in ("chains", "tune", "nuts_sampler") if key in options
+        }
+        again = partial(sample, problem, result.draws.draws, random_seed=seed, **settings)
+    return replace(result, posterior=None, _idata=again)

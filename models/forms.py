@@ -1,0 +1,107 @@
+"""Each prior's log density at a `Position`, up to a constant: what NUTS sees of it.
+
+Any prior works through its PyMC case. The three below are written in logarithms as well, because
+they must stay exact where θ rounds to 0 or 1. The density leg checks them against PyMC's.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from scipy.special import betaln
+
+from ..problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
+from .evaluation import evaluator
+from .position import Position
+from .priors import case
+
+Form = Callable[[Position, Any], Any]
+"""Takes the prior's numbers as a matrix, one to a row."""
+
+_NEAREST = 1e-100
+
+
+def form(prior: Prior) -> tuple[Form, Array]:
+    """A prior's form, and the numbers to call it with."""
+    match prior:
+        case Uniform():
+            return _beta, stack([1, 1, 0])
+        case Beta(alpha, beta):
+            return _beta, stack([alpha, beta, betaln(alpha, beta)])
+        case TruncatedNormal(mu, sigma):
+            return _normal, stack([mu, sigma])
+        case LogitNormal(mu, sigma):
+            return _logit_normal, stack([mu, sigma])
+    written = case(prior)
+    values = written.values()
+    general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
+    return general, stack([*general.end_powers(written.support, values), *values])
+
+
+def stack(rows: Sequence[Any]) -> Array:
+    """Numbers and vectors as the rows of one matrix, each padded with its last entry."""
+    width = max(map(np.size, rows))
+    return np.array([np.append(row, [np.ravel(row)[-1]] * (width - np.size(row))) for row in rows])
+
+
+def _beta(at: Position, numbers: Any) -> Any:
+    alpha, beta, log_constant = numbers[0, 0], numbers[1, 0], numbers[2, 0]
+    return (alpha - 1) * at.log_theta + (beta - 1) * at.log_complement - log_constant
+
+
+def _normal(at: Position, numbers: Any) -> Any:
+    # Measured from the bound nearest to μ, since (θ − μ)² / σ² can be 1e20 throughout.
+    mu, sigma = numbers[0, 0], numbers[1, 0]
+    beyond = pt.maximum(pt.maximum(at.lower - mu, mu - at.upper), 0)
+    from_bound = pt.exp(pt.where(mu < at.lower, at.log_below, at.log_above))
+    offset = pt.where(beyond > 0, from_bound, at.theta - mu)
+    return -offset * (offset + 2 * beyond) / (2 * sigma**2)
+
+
+def _logit_normal(at: Position, numbers: Any) -> Any:
+    mu, sigma = numbers[0, 0], numbers[1, 0]
+    return -(((at.logit - mu) / sigma) ** 2) / 2 - at.log_theta - at.log_complement
+
+
+@dataclass(frozen=True)
+class FromPyMC:
+    """The form of any prior, from its PyMC case.
+
+    Much of the mass of a density such as (1 − θ)^−0.99 lies nearer its bound than any double. So
+    the power with which it meets each bound is measured, and carried on from the nearest double.
+    """
+
+    dist: Callable[..., Any] | None
+    logp: Callable[..., Any] | None
+    names: tuple[str, ...]
+    ranks: tuple[int, ...]
+
+    def __call__(self, at: Position, numbers: Any) -> Any:
+        values = [
+            numbers[row] if rank else numbers[row, 0] for row, rank in enumerate(self.ranks, 2)
+        ]
+        near_lower = pt.maximum(at.lower * 2.0**-51, _NEAREST)
+        theta = pt.clip(at.theta, at.lower + near_lower, at.upper * (1 - 2.0**-51))
+        below = pt.minimum(at.log_below - pt.log(theta - at.lower), 0)
+        above = pt.minimum(at.log_above - pt.log(at.upper - theta), 0)
+        return self.log_density(theta, *values) + numbers[0, 0] * below + numbers[1, 0] * above
+
+    def log_density(self, theta: Any, *values: Any) -> Any:
+        """The graph of the log density at θ."""
+        numbers = dict(zip(self.names, values, strict=True))
+        if self.dist:
+            return pm.logp(self.dist(**numbers), theta)
+        assert self.logp
+        return self.logp(theta, **numbers)
+
+    def end_powers(self, support: tuple[float, float], values: Sequence[Array]) -> Array:
+        """The powers with which the density rises at its two bounds; 0 if it does not."""
+        near = np.maximum(np.spacing(support), _NEAREST) * [1, -1]
+        theta = np.ravel(support + np.outer([8, 256], near))
+        inner, outer = evaluator(self.log_density, (1, *self.ranks))(theta, *values).reshape(2, 2)
+        with np.errstate(invalid="ignore"):
+            powers = (outer - inner) / np.log(32)
+        return np.where((powers > -1) & (powers < -1e-9), powers, 0.0)

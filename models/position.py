@@ -1,0 +1,67 @@
+"""The one change of variables under every sampled probability, for arrays and graphs alike.
+
+NUTS moves z. A warp centres it and gives each side its own scale, so that a tail a thousand
+logits long and a peak a millionth wide both look about one unit across:
+
+    x = centre + right · softplus(z) − left · softplus(−z)
+    θ = lower + (upper − lower) · expit(x)
+
+θ is carried with its logarithms, which stay distinct where θ itself rounds to 0 or 1.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where z lands."""
+
+    theta: Any
+    log_theta: Any
+    log_complement: Any
+    lower: Any
+    upper: Any
+    log_below: Any
+    """log(θ − lower)"""
+    log_above: Any
+    """log(upper − θ)"""
+    log_jacobian: Any
+    """log(dθ / dz)"""
+
+    @property
+    def logit(self) -> Any:
+        """log(θ / (1 − θ))."""
+        return self.log_theta - self.log_complement
+
+
+def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -> Position:
+    """Map z into (`lower`, `upper`)."""
+    symbolic = isinstance(z, pt.TensorVariable)
+    xp: Any = pt if symbolic else np
+    softplus: Any = pt.softplus if symbolic else lambda x: np.logaddexp(0, x)
+
+    rise, fall = softplus(z), softplus(-z)
+    x = centre + (right * rise - left * fall)
+    log_width = xp.log(upper - lower)
+    log_below, log_above = log_width - softplus(-x), log_width - softplus(x)
+    below, above = xp.exp(log_below), xp.exp(log_above)
+
+    def log_gap(bound: Any, gap: Any, log_of_gap: Any) -> Any:
+        # The unused branch must stay finite, or its gradient spoils the other's.
+        return xp.where(bound > 0, xp.log(bound + gap + (bound <= 0)), log_of_gap)
+
+    stretch = xp.log(right * xp.exp(-fall) + left * xp.exp(-rise))
+    return Position(
+        theta=xp.where(x < 0, lower + below, upper - above),
+        log_theta=log_gap(lower, below, log_below),
+        log_complement=log_gap(1 - upper, above, log_above),
+        lower=lower,
+        upper=upper,
+        log_below=log_below,
+        log_above=log_above,
+        log_jacobian=log_below + log_above - log_width + stretch,
+    )

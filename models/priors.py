@@ -1,0 +1,144 @@
+"""The PyMC case for each continuous prior."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from ..problems import (
+    Array,
+    Beta,
+    Dirichlet,
+    Family,
+    LogDensity,
+    LogisticNormal,
+    LogitNormal,
+    Piecewise,
+    Prior,
+    TruncatedNormal,
+    Uniform,
+)
+from .black_box import BlackBox
+
+
+@dataclass(frozen=True)
+class Case:
+    """A prior in PyMC's terms. Numbers stand apart from code, so that code is compiled once."""
+
+    numbers: Mapping[str, Any]
+    dist: Callable[..., Any] | None = None
+    """Takes the numbers, and gives a PyMC distribution."""
+    logp: Callable[..., Any] | None = None
+    """Where PyMC has none: takes θ and the numbers, and gives a log density up to a constant."""
+    support: tuple[float, float] = (0.0, 1.0)
+    landmarks: Any = ()
+    """Values of θ near which a narrow peak may hide."""
+    cancellation: float = 0.0
+    """The size of any large terms that cancel within the log density."""
+
+    def values(self) -> list[Array]:
+        """The numbers as doubles. PyMC 5 would store a round Python float in single precision."""
+        return [np.asarray(number, dtype=np.float64) for number in self.numbers.values()]
+
+
+def case(prior: Prior) -> Case:
+    """How PyMC expresses `prior`."""
+    match prior:
+        case Uniform(lower, upper):
+            return Case(vars(prior), pm.Uniform.dist, support=(lower, upper))
+        case Beta(alpha, beta, 0, 1):
+            return Case({"alpha": alpha, "beta": beta}, pm.Beta.dist)
+        case Beta(alpha, beta, lower, upper):
+            return Case({"alpha": alpha, "beta": beta}, logp=_beta, support=(lower, upper))
+        case TruncatedNormal(mu, sigma, lower, upper):
+            lost = (max(lower - mu, mu - upper, 0) / sigma) ** 2 + (sigma + abs(mu)) / (
+                upper - lower
+            )
+            dist = pm.TruncatedNormal.dist
+            return Case(vars(prior), dist, support=(lower, upper), cancellation=lost)
+        case LogitNormal():
+            return Case(vars(prior), pm.LogitNormal.dist)
+        case Piecewise(x, density):
+            numbers = {"x": x, "density": np.divide(density, max(density))}
+            return Case(numbers, logp=_lines, support=(x[0], x[-1]), landmarks=x)
+        case Family(name, shapes, loc, scale):
+            numbers = dict(zip(("loc", "scale", "a", "b"), (loc, scale, *shapes), strict=False))
+            near = loc + scale * max(shapes, default=1) * np.sinh(np.linspace(-20, 20, 801))
+            return Case(numbers, logp=_family(name), support=prior.support, landmarks=near)
+        case LogDensity(_, lower, upper):
+            return Case({}, logp=BlackBox(prior), support=(lower, upper))
+        case Dirichlet(alpha):
+            return Case({"a": alpha}, pm.Dirichlet.dist)
+        case LogisticNormal(mu):
+            return Case({"mu": mu, "cov": prior.covariance()}, _logistic_normal)
+    raise ValueError(f"the prior {prior} has no PyMC case")
+
+
+def _beta(theta: Any, alpha: Any, beta: Any) -> Any:
+    return pm.logp(pm.Beta.dist(alpha, beta), theta)
+
+
+def _lines(theta: Any, x: Any, density: Any) -> Any:
+    x, density = pt.as_tensor(x), pt.as_tensor(density)
+    i = pt.clip(pt.searchsorted(x, theta.ravel()) - 1, 0, x.size - 2).reshape(theta.shape)
+    height = density[i] * (x[i + 1] - theta) + density[i + 1] * (theta - x[i])
+    return pt.log(height / (x[i + 1] - x[i]))
+
+
+# SciPy's families in their standard form, y = (θ − loc) / scale.
+_STANDARD: dict[str, Callable[..., Any]] = {
+    "beta": lambda one, a, b: pm.Beta.dist(a, b),
+    "cauchy": lambda one: pm.Cauchy.dist(0, one),
+    "expon": lambda one: pm.Exponential.dist(one),
+    "gamma": lambda one, a: pm.Gamma.dist(a, one),
+    "gumbel_r": lambda one: pm.Gumbel.dist(0, one),
+    "invgamma": lambda one, a: pm.InverseGamma.dist(a, one),
+    "invgauss": lambda one, a: pm.Wald.dist(mu=a, lam=one),
+    "laplace": lambda one: pm.Laplace.dist(0, one),
+    "logistic": lambda one: pm.Logistic.dist(0, one),
+    "lognorm": lambda one, a: pm.LogNormal.dist(0, a),
+    "moyal": lambda one: pm.Moyal.dist(0, one),
+    "pareto": lambda one, a: pm.Pareto.dist(a, one),
+    "t": lambda one, a: pm.StudentT.dist(a, mu=0, sigma=one),
+    "weibull_min": lambda one, a: pm.Weibull.dist(a, one),
+}
+
+
+@cache
+def _family(name: str) -> Callable[..., Any]:
+    def logp(theta: Any, loc: Any, scale: Any, **shapes: Any) -> Any:
+        y, one = (theta - loc) / scale, np.float64(1)
+        if name == "skewnorm":  # PyMC's own underflows to -inf eight sd out
+            normal = pm.Normal.dist(0, one)
+            return pm.logp(normal, y) + pm.logcdf(normal, shapes["a"] * y)
+        return pm.logp(_STANDARD[name](one, **shapes), y)
+
+    return logp
+
+
+def _logistic_normal(mu: Any, cov: Any, **shape: Any) -> Any:
+    def logp(theta: Any, mu: Any, cov: Any) -> Any:
+        # The log ratios to the last face are normal, and Π θ is their Jacobian.
+        shared = cov[..., :-1, -1, None] + cov[..., None, -1, :-1] - cov[..., -1, -1, None, None]
+        ratios = pm.MvNormal.dist(mu[..., :-1] - mu[..., -1, None], cov[..., :-1, :-1] - shared)
+        logs = pt.log(theta)
+        return pm.logp(ratios, logs[..., :-1] - logs[..., -1, None]) - logs.sum(-1)
+
+    def random(mu: Array, cov: Array, rng: np.random.Generator, size: Any) -> Array:
+        scores = rng.multivariate_normal(mu.ravel(), cov.reshape(mu.size, -1), size)
+        return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, -1, keepdims=True)))
+
+    return pm.CustomDist.dist(
+        mu,
+        cov,
+        logp=logp,
+        random=random,
+        support_point=lambda rv, size, mu, cov: pt.special.softmax(mu, axis=-1),
+        signature="(k),(k,k)->(k)",
+        class_name="LogisticNormal",
+        **shape,
+    )
