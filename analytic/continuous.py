@@ -33,10 +33,12 @@ class Continuous(Marginal):
         if heads == tails == 0:
             return 0.0, self
         after = Continuous(self.kernel.times_likelihood(heads, tails), self.anchor)
-        # evidence = likelihood × prior / posterior, at the posterior's anchor
-        likelihood = after.place(0.0).rate.log_binomial(heads, tails)
-        prior = self.log_weight(np.asarray(after.anchor - self.anchor))
-        return float(likelihood + prior - after.log_weight(np.zeros(()))), after
+        # evidence = likelihood × prior / posterior, at any one θ. The heaviest node serves: the
+        # mode may sit on a jump in the prior, where rounding would pick a side at random.
+        step = np.asarray(after.curve.nodes.flat[after.curve.weights.argmax()])
+        likelihood = after.place(step).rate.log_binomial(heads, tails)
+        prior = self.log_weight(np.asarray((after.anchor - self.anchor) + step))
+        return float(likelihood + prior - after.log_weight(step)), after
 
     def place(self, step: Any) -> Place:
         """The points this many logits from the anchor."""
