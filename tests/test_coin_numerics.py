@@ -110,17 +110,17 @@ def test_a_spike_on_a_flat_log_density(width):
     assert solve(0, 0, spike).mean() == approx((0.5 + 0.31234567) / 2, rel=1e-9)
 
 
-@pytest.mark.parametrize("level", [0, 0.01])
-@pytest.mark.parametrize("end", [0.6121464128635177, 0.62, 0.63, 0.64, 0.65, 0.66, 0.67, 0.68])
+@pytest.mark.parametrize("level", [0.2, 0.5])
+@pytest.mark.parametrize("end", [0.61, 0.63])
 def test_a_mode_at_a_jump_in_the_prior(end, level):
     start = 0.14871238519226104
 
-    def dip(theta):
-        return np.log(np.where((start < theta) & (theta < end), level, 1))
+    def gap(theta):
+        return np.log(np.select([theta <= start, theta < end], [1, 0], level))
 
-    inside = special.betainc(3, 2, end) - special.betainc(3, 2, start)
-    evidence = (1 - (1 - level) * inside) / (1 - (1 - level) * (end - start)) / 4
-    assert solve(2, 1, dip).log_evidence == approx(math.log(evidence), abs=1e-9)
+    mass = special.betainc(3, 2, start) + level * special.betaincc(3, 2, end)
+    evidence = mass / (start + level * (1 - end)) / 4
+    assert solve(2, 1, gap).log_evidence == approx(math.log(evidence), abs=1e-9)
 
 
 def test_a_narrow_box_and_a_gap():
