@@ -1,0 +1,126 @@
+"""What a command found, as text, as JSON and as a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..display import Block, Table
+from .data import Data
+from .process import Status
+
+_SHARED = ("faces", "prior", "against", "mass", "alpha")
+"""Keys of the JSON that are the same for every die of a file."""
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A further figure that was asked for, in each of the three forms."""
+
+    blocks: list[Block]
+    values: dict[str, Any]
+    columns: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A result, with the options that its views take."""
+
+    result: Any
+    view: dict[str, Any] = field(default_factory=dict)
+    extras: Sequence[Extra] = ()
+    pictured: Any = None
+    """What the pictures are of, if not the result."""
+
+    def blocks(self) -> list[Block]:
+        """For reading."""
+        return [*self.result.blocks(**self.view), *(b for e in self.extras for b in e.blocks)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """For JSON."""
+        added = {key: value for extra in self.extras for key, value in extra.values.items()}
+        return {**self.result.to_dict(**self.view), **added}
+
+    def columns(self) -> dict[str, Any]:
+        """For CSV."""
+        added = {key: value for extra in self.extras for key, value in extra.columns.items()}
+        return {**self.result.columns(**self.view), **added}
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An answer for each problem of the data.
+
+    Attributes
+    ----------
+    opening
+        Paragraphs that come before the answers.
+    as_list
+        Whether the problems are unrelated, rather than the groups of one file.
+    """
+
+    data: Data
+    answers: list[Answer]
+    opening: Sequence[str] = ()
+    as_list: bool = False
+
+    @property
+    def verdict(self) -> str | None:
+        """The worst of the verdicts, if there are any."""
+        found = {getattr(answer.result, "verdict", None) for answer in self.answers}
+        return next((v for v in ("disagree", "inconclusive", "agree") if v in found), None)
+
+    @property
+    def status(self) -> Status:
+        """The exit status."""
+        return Status[(self.verdict or "done").upper()]
+
+    def blocks(self) -> list[Block]:
+        """What was read, each answer, and for several a table of their verdicts."""
+        reading, names = self.data.reading, self.data.names
+        blocks: list[Block] = [*([reading.summary] if reading else []), *self.opening]
+        if names is None:
+            return blocks + self.answers[0].blocks()
+        for name, answer in zip(names, self.answers, strict=True):
+            blocks += [f"== {name} ==", *answer.blocks()]
+        if self.verdict:
+            rows = [(n, a.result.verdict) for n, a in zip(names, self.answers, strict=True)]
+            blocks.append(Table((self._noun, "verdict"), rows, labels=2))
+        return blocks
+
+    def to_json(self, notes: list[str]) -> Any:
+        """One object, in which groups are lists beside `names`; or a list of unrelated ones."""
+        each, names = [answer.to_dict() for answer in self.answers], self.data.names
+        if names and self.as_list:
+            return [{"name": name, **one} for name, one in zip(names, each, strict=True)]
+        whole = each[0] if names is None else self._side_by_side(each)
+        if notes:
+            whole["notes"] = [*notes, *whole.get("notes", ())]
+        if reading := self.data.reading:
+            counts = ("names", "heads", "tails", "faces", "counts")
+            whole["reading"] = {k: v for k, v in reading.to_dict().items() if k not in counts}
+        return whole
+
+    def columns(self) -> dict[str, Any]:
+        """The answers' tables, one below another."""
+        if self.data.names is None:
+            return self.answers[0].columns()
+        stacked: dict[str, list[Any]] = {}
+        for name, answer in zip(self.data.names, self.answers, strict=True):
+            table = answer.columns()
+            rows = len(next(iter(table.values())))
+            for key, column in {self._noun: [name] * rows, **table}.items():
+                stacked.setdefault(key, []).extend(column)
+        return stacked
+
+    @property
+    def _noun(self) -> str:
+        return "model" if self.as_list else "group"
+
+    def _side_by_side(self, each: list[dict[str, Any]]) -> dict[str, Any]:
+        whole: dict[str, Any] = {"names": self.data.names}
+        for key in dict.fromkeys(key for one in each for key in one):
+            listed = [one.get(key) for one in each]
+            whole[key] = next(v for v in listed if v is not None) if key in _SHARED else listed
+        if "verdict" in whole:
+            whole |= {"verdicts": whole["verdict"], "verdict": self.verdict}
+        return whole

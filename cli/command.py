@@ -1,0 +1,133 @@
+"""Build click commands from declared options and a function that answers a request."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+from . import values
+from .answer import Reply
+from .delivery import check_destinations, deliver
+from .options import Option, Sections
+from .request import Request, read, spelled
+
+WORDS = "obverse.words"
+"""Where the context keeps the command line."""
+
+Responder = Callable[[Request], Reply]
+
+
+class Command(click.Command):
+    """A command whose help has sections and examples, and which ignores nothing it is given."""
+
+    def __init__(
+        self, name: str, respond: Responder, sections: Sections, help: str, examples: str
+    ) -> None:
+        self.respond, self.sections, self.examples = respond, sections, examples
+        self.declared = {_name(option): option for group in sections.values() for option in group}
+        parameters: list[click.Parameter] = [*map(_parameter, self.declared.values())]
+        super().__init__(name, params=parameters, help=help)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, options in self.sections.items():
+            with formatter.section(heading):
+                formatter.write_dl([(_usage(option), option.help) for option in options])
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in self.examples.strip().splitlines():
+                formatter.write(f"  {line.strip()}\n")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        request = Request(self.name or "", ctx.meta[WORDS], dict(self._given(ctx)))
+        draws = "csv" in self.declared  # only where --output has another use
+        check_destinations(request, draws=draws)
+        ctx.exit(deliver(self.respond(request), request, draws=draws))
+
+    def _given(self, ctx: click.Context) -> Iterator[tuple[str, Any]]:
+        if (file := ctx.params.get("file")) is not None:
+            yield "file", values.path(file)
+        for name, option in self.declared.items():
+            if not (texts := ctx.params[name]):
+                continue
+            if option.metavar is None:
+                yield name, True
+            elif option.repeats:
+                yield name, [read(name, option.read, text) for text in texts]
+            elif len(texts) > 1:
+                raise ValueError(
+                    f"{spelled(name)} takes one value, but was given {texts[0]!r} and {texts[1]!r}"
+                )
+            else:
+                yield name, read(name, option.read, texts[0])
+
+
+class DataCommand(Command):
+    """The `coin` or the `die` of a question."""
+
+    def __init__(self, *arguments: Any, **named: Any) -> None:
+        super().__init__(*arguments, **named)
+        self.params.append(click.Argument(["file"], required=False))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, list(_each_with_its_option("--samples", args)))
+
+
+class Question(click.Group):
+    """A command that is asked of a coin or a die. `bare` is what it does with neither."""
+
+    def __init__(
+        self, name: str, help: str, *kinds: DataCommand, bare: Command | None = None
+    ) -> None:
+        super().__init__(
+            name,
+            kinds,
+            help=help,
+            params=bare.params if bare else None,
+            invoke_without_command=bare is not None,
+            callback=self._start,
+            subcommand_metavar="[coin|die ...]" if bare else "coin|die ...",
+        )
+        self.bare, self.kinds = bare, kinds
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        if self.bare:
+            self.bare.format_options(ctx, formatter)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for command in filter(None, (self.bare, *self.kinds)):
+                formatter.write(f"  {command.examples.strip().splitlines()[0]}\n")
+
+    def _start(self, **given: Any) -> None:
+        ctx = click.get_current_context()
+        if self.bare and ctx.invoked_subcommand is None:
+            self.bare.invoke(ctx)
+        for name in filter(given.get, given):
+            raise ValueError(f"put {spelled(name)} after '{ctx.invoked_subcommand}'")
+
+
+def _name(option: Option) -> str:
+    return option.spellings.split()[0].removeprefix("--").replace("-", "_")
+
+
+def _usage(option: Option) -> str:
+    return f"{', '.join(option.spellings.split())} {option.metavar or ''}".strip()
+
+
+def _parameter(option: Option) -> click.Option:
+    # Left to itself, click keeps the last of a repeated option and drops the rest.
+    flag = option.metavar is None
+    return click.Option([*option.spellings.split(), _name(option)], is_flag=flag, multiple=not flag)
+
+
+def _each_with_its_option(option: str, args: list[str]) -> Iterator[str]:
+    """Turn `--samples a b`, which a shell makes of a pattern, into `--samples a --samples b`."""
+    listing = False
+    for before, word in zip(["", *args], args, strict=False):
+        if listing and not word.startswith("-"):
+            yield option
+        else:
+            listing = before == option or word.startswith(f"{option}=")
+        yield word

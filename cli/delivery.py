@@ -1,0 +1,134 @@
+"""Send a reply where the request says: to standard output, and to files."""
+
+import json
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..display import plain, to_text
+from ..tables.output import check_writable, replacing, write_csv
+from .answer import Reply
+from .process import Status, write
+from .request import Request, spelled
+from .terminal import note, working
+
+_DESTINATIONS = ("output", "csv", "plot", "report")
+_STDOUT = ("-", "/dev/stdout", "/dev/fd/1")
+_SUFFIXES = {
+    "CSV": ".csv",
+    "TSV": ".tsv",
+    "JSON": ".json",
+    "HTML": ".html .htm",
+    "NetCDF": ".nc .nc4 .netcdf",
+    "Parquet": ".parquet",
+    "a NumPy array": ".npy",
+    "a workbook": ".xlsx .xls .ods",
+    "a picture": ".png .svg .pdf .jpg",
+    "an archive": ".gz .zip",
+}
+_FORMATS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def check_destinations(request: Request, *, draws: bool) -> None:
+    """Refuse now what could not be written after the work, or would overwrite something of use.
+
+    `draws` says that `--output` is for the draws rather than for the table.
+    """
+    taken = {_identity(path): "an input" for path in _inputs(request)}
+    if "json" in request:
+        taken[_identity("-")] = "where --json goes"
+    formats = {"output": "NetCDF" if draws else "CSV", "csv": "CSV", "report": "HTML"}
+    for name, path in request.pick(*_DESTINATIONS).items():
+        option = f"{spelled(name)} {path}"
+        if (place := _identity(path)) in taken:
+            raise ValueError(f"{option} is also {taken[place]}: choose another name")
+        taken[place] = f"where {spelled(name)} goes"
+        if name == "plot":
+            from ..plots.files import check_plot_path
+
+            check_plot_path(path)
+        elif (implied := _FORMATS.get(Path(path).suffix.lower(), formats[name])) != formats[name]:
+            raise ValueError(f"{option} is named like {implied}, but would hold {formats[name]}")
+        check_writable(_real(path))
+
+
+def deliver(reply: Reply, request: Request, *, draws: bool) -> Status:
+    """Print the reply and write its files. A file sent to standard output replaces the text."""
+    paths = request.pick(*_DESTINATIONS)
+    table = "csv" if draws else "output"
+    with working("Summarising", slow=not reply.data.is_small):
+        columns = reply.columns() if table in paths else {}
+        if "json" in request:
+            values = plain(reply.to_json(request.notes), finite=True)
+            text = json.dumps(values, allow_nan=False, indent=2)
+        else:
+            text = "" if {*paths.values()} & {*_STDOUT} else to_text(reply.blocks())
+    for remark in request.notes:
+        note(remark)
+    if text:
+        write(sys.stdout, text)
+    for name, path in paths.items():
+        with working("Writing"), suppress(BrokenPipeError):
+            if name == table:
+                write_csv(_real(path), columns)
+            elif name == "output":
+                with replacing(_real(path)) as draft:
+                    reply.answers[0].pictured.to_netcdf(str(draft), engine="h5netcdf")
+            else:
+                _picture(name, _real(path), reply, request)
+        if path not in _STDOUT:
+            note(f"Wrote {path}.")
+    return reply.status
+
+
+def _picture(name: str, path: str, reply: Reply, request: Request) -> None:
+    results = [a.result if a.pictured is None else a.pictured for a in reply.answers]
+    subject = results if reply.data.names else results[0]
+    view: dict[str, Any] = {
+        key: value for key, value in reply.answers[0].view.items() if key in ("mass", "lowest")
+    }
+    if name == "plot":
+        from ..plots.files import save_plot
+
+        save_plot(subject, path, titles=reply.data.names, **view)
+        return
+    from ..plots.report import write_report
+
+    write_report(
+        subject,
+        path,
+        reading=reply.data.reading,
+        command=shlex.join(request.words),
+        notes=[*reply.opening, *request.notes],
+        titles=reply.data.names,
+        **view,
+    )
+
+
+def _inputs(request: Request) -> list[str | int]:
+    """The files that the request reads. Standard input may be redirected from one."""
+    samples = [path for matches in request.get("samples", ()) for path in matches]
+    paths = [*request.pick("file").values(), *samples]
+    if paths.count("-") > 1:
+        raise ValueError("standard input can be read only once, but - is given twice")
+    if "sampler" in request:
+        paths.append(request["sampler"].file)
+    return [0 if path == "-" else path for path in paths]
+
+
+def _real(path: str) -> str:
+    return _STDOUT[1] if path == "-" else path
+
+
+def _identity(path: str | int) -> object:
+    """What two names of one file share, whether links or not."""
+    if path in _STDOUT:
+        return _STDOUT
+    try:
+        status = os.stat(path)
+    except OSError:
+        return path if isinstance(path, int) else os.path.realpath(path)
+    return status.st_dev, status.st_ino

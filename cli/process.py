@@ -1,0 +1,117 @@
+"""What belongs to the whole process: its signals, its streams and its exit."""
+
+import gc
+import io
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import IntEnum
+from typing import NoReturn, TextIO
+
+GRACE = 1.5
+"""Seconds that an interrupted command has to tidy up."""
+
+
+class Status(IntEnum):
+    """Exit statuses. Python's own status for a crash is 1, which here would be a verdict."""
+
+    AGREE = DONE = 0
+    DISAGREE = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    FAILED = 70
+    INTERRUPTED = 130
+
+
+@contextmanager
+def owning_the_process() -> Iterator[None]:
+    """Run a command with no chatter from libraries, and stop it promptly on Ctrl-C."""
+    caught = _catch_signals()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+        logging.disable(logging.WARNING)
+    try:
+        yield
+    except Exception as error:
+        if not caught:
+            sys.exit(report_failure(error))
+    finally:
+        # A library may have swallowed the interrupt, or turned it into an error of its own.
+        if caught:
+            _halt(caught[0])
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        gc.freeze()  # Collecting PyMC's objects one by one would only delay the exit.
+
+
+def write(stream: TextIO | None, text: str) -> None:
+    """Print a line. If the reader has gone, the command still finishes, with its own status."""
+    if stream is None:
+        return
+    try:
+        print(text, file=stream, flush=True)
+    except OSError as error:
+        # Otherwise Python would fail again on flushing it at exit.
+        _discard(stream)
+        if not isinstance(error, BrokenPipeError) and stream is not sys.stderr:
+            raise
+
+
+def report_failure(error: BaseException) -> Status:
+    """Say that a command failed through no fault of its input."""
+    if os.environ.get("OBVERSE_TRACEBACK"):
+        sys.excepthook(type(error), error, error.__traceback__)
+    advice = "Set OBVERSE_TRACEBACK=1 to see where."
+    write(sys.stderr, f"Error: Obverse failed unexpectedly, with {error!a}. {advice}")
+    return Status.FAILED
+
+
+def _catch_signals() -> list[int]:
+    """Turn the first Ctrl-C or SIGTERM into KeyboardInterrupt, and list those that arrive."""
+    caught: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        caught.append(number)
+        if len(caught) == 1:
+            sys.unraisablehook = lambda _: None
+            threading.excepthook = lambda _: None
+            raise KeyboardInterrupt
+
+    def watch(bell: socket.socket, _rope: socket.socket) -> None:
+        """Python runs no handler inside a compiler's or a sampler's native code; this runs."""
+        while (number := bell.recv(1)[0]) not in stops:
+            pass
+        time.sleep(GRACE)
+        _halt(number)
+
+    stops = [s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN]
+    bell, rope = socket.socketpair()
+    rope.setblocking(False)
+    signal.set_wakeup_fd(rope.fileno(), warn_on_full_buffer=False)
+    threading.Thread(target=watch, args=(bell, rope), daemon=True).start()
+    for number in stops:
+        signal.signal(number, interrupt)
+    return caught
+
+
+def _halt(number: int) -> NoReturn:
+    """Exit now, as a shell expects after this signal, without waiting for any thread."""
+    with suppress(Exception):
+        if multiprocessing := sys.modules.get("multiprocessing"):
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+        # The line's end, and the cursor that a progress bar hides.
+        os.write(2, b"\r\x1b[2K\x1b[?25hInterrupted.\n" if os.isatty(2) else b"Interrupted.\n")
+    os._exit(128 + number)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

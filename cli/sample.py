@@ -1,0 +1,67 @@
+"""`obverse sample`: NUTS draws, with no exact answer needed."""
+
+from ..problems import validation as valid
+from . import options, values
+from .answer import Answer, Reply
+from .command import DataCommand, Question
+from .data import load
+from .options import Option
+from .request import NUTS, Request
+from .terminal import SAMPLING, working
+
+
+def respond(request: Request) -> Reply:
+    """Sample each problem."""
+    view = {"mass": valid.share("--mass", request.get("mass", 0.95))}
+    request.needs("output", "posterior_predictive")
+    data, seed = load(request), request.seed()
+    if data.names:
+        request.refuse("holds the draws of one die, but the file has one for each group", "output")
+    settings, answers = request.pick(*NUTS, "posterior_predictive"), []
+    with working(SAMPLING):
+        from ..models.sampling import sample
+        from .draws import DrawsSummary
+
+        for problem in data.problems:
+            idata = sample(problem, random_seed=seed, **settings)
+            answers.append(Answer(DrawsSummary(problem, idata, seed), view, pictured=idata))
+    return Reply(data, answers)
+
+
+SECTIONS = {
+    "NUTS": (*options.nuts("1,000"), options.SEED),
+    "Output": (
+        options.MASS,
+        options.JSON,
+        Option("--output", "FILE.nc", "Write the draws as NetCDF, for ArviZ.", values.path),
+        Option("--posterior-predictive", None, "Add simulated counts to the draws."),
+        Option("--csv", "FILE", "Write the summary as CSV; - prints it.", values.path),
+        options.PLOT,
+        options.REPORT,
+    ),
+}
+
+COMMAND = Question(
+    "sample",
+    "Draw from the posterior with NUTS.",
+    DataCommand(
+        "coin",
+        respond,
+        options.COIN | SECTIONS,
+        "Draw from the posterior of a coin, or of several groups.",
+        """
+        obverse sample coin --heads 7 --tails 3 --output draws.nc
+        obverse sample coin rats.csv --heads-column y --trials-column K --pooling partial
+        """,
+    ),
+    DataCommand(
+        "die",
+        respond,
+        options.DIE | SECTIONS,
+        "Draw from the posterior of a die, or of one for each group.",
+        """
+        obverse sample die --counts 8,12,9,11,5,15 --prior 'logisticnormal(0, 1)' --seed 1
+        obverse sample die survey.csv --column answer --output draws.nc
+        """,
+    ),
+)
