@@ -1,0 +1,172 @@
+"""One distribution as a curve and stems, on axes that follow its mass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..analytic.contrast import Contrast
+from ..analytic.distribution import Distribution, Interval
+from ..analytic.marginal import Marginal
+from ..problems import Array
+from .style import SMALL, number_axis
+
+_TAIL = 5e-4
+_CELLS = 40
+"""A peak much narrower than one of this many cells is cut off, to leave the rest legible."""
+
+
+def window(distribution: Distribution | Contrast, mass: float = 0.95) -> Interval:
+    """The stretch that holds nearly all the probability, and any interval of this mass."""
+    tail = (1 - mass) / 2
+    far, near = min(_TAIL, tail / 2), min(0.025, tail)
+    low, left, right, high = distribution.ppf([far, near, 1 - near, 1 - far]).tolist()
+    if not isinstance(distribution, Marginal) and right > left:
+        # Off the unit interval a tail can be so heavy that it would leave the bulk no room.
+        low, high = max(low, left - (right - left) / 2), min(high, right + (right - left) / 2)
+    return max(low, -1e100), min(high, 1e100)
+
+
+def spanning(windows: Sequence[Interval], rate: bool = True) -> Interval:
+    """One window around several, with a margin. A rate's stays within [0, 1]."""
+    low, high = min(low for low, _ in windows), max(high for _, high in windows)
+    if high - low < 1e-200:
+        margin = min(abs(low), abs(1 - low)) / 2 if abs(low) > 1e-200 and low != 1 else 0.5
+    else:
+        margin = (high - low) * 0.08
+    margin = max(margin, 1e-13 * abs(high))  # matplotlib cannot tell closer limits apart
+    if not rate:
+        return low - margin, high + margin
+    return (0, 1) if high - low > 0.6 else (max(low - margin, 0), min(high + margin, 1))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A distribution within a window: its density, and its point masses."""
+
+    x: Array
+    density: Array
+    values: Array
+    masses: Array
+    height: float
+    """How much of the y-axis the density deserves."""
+
+    @classmethod
+    def of(cls, distribution: Distribution, view: Interval, marks: Any = ()) -> Self:
+        """Evaluate evenly, at `marks`, and at quantiles, which find any narrow peak."""
+        atoms = distribution.atoms() if isinstance(distribution, Marginal) else (np.empty(0),) * 2
+        bounds = np.array([distribution.lower, distribution.upper])
+        outside = np.nextafter(bounds, [-np.inf, np.inf])
+        bulk = distribution.ppf(np.linspace(0, 1, 101)[1:-1])
+        # Between two peaks, the line must come down beside each and not slope to the next knot.
+        step = (view[1] - view[0]) / 400
+        feet = np.add.outer(bulk[::7], step * np.array([-0.3, -0.03, 0.03, 0.3])).ravel()
+        x = np.concatenate([np.linspace(*view, 401), bulk, feet, bounds, outside, np.ravel(marks)])
+        x = np.unique(x[(view[0] <= x) & (x <= view[1])])
+        density = np.minimum(distribution.pdf(x), 1e300)
+        edges = np.linspace(*view, _CELLS + 1)
+        below = _without(atoms, edges, distribution.cdf(edges))
+        below[0] *= edges[0] > distribution.lower
+        fullest = np.diff(below).max() / (edges[1] - edges[0])
+        return cls(x, density, *_within(atoms, view), _height(density, fullest, view))
+
+    @classmethod
+    def of_contrast(cls, contrast: Contrast, view: Interval) -> Self:
+        """A contrast has only a CDF, so its density is the average over each of many cells."""
+        edges = np.linspace(max(view[0], contrast.lower), min(view[1], contrast.upper), 201)
+        atoms = contrast._atoms
+        if not edges[-1] > edges[0]:
+            return cls(np.array(view), np.zeros(2), *_within(atoms, view), 0)
+        density = np.diff(_without(atoms, edges, contrast.cdf(edges))).clip(0) / np.diff(edges)
+        fullest = density.reshape(_CELLS, -1).mean(axis=1).max()
+        x = (edges[1:] + edges[:-1]) / 2
+        return cls(x, density, *_within(atoms, view), _height(density, fullest, view))
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """Axes on which densities reach `top`, and a stem of that height has probability `most`."""
+
+    ax: Axes
+    view: Interval
+    top: float
+    most: float
+    quantity: str
+    """What the y-axis measures."""
+
+    @classmethod
+    def around(cls, ax: Axes, view: Interval, curves: Sequence[Curve], least: float = 0) -> Self:
+        """Fit the axes to these curves, and to a density of `least`."""
+        height = max(least, *(curve.height for curve in curves))
+        most = max(curve.masses.max(initial=0) for curve in curves)
+        top = height or most or 1
+        margin = (view[1] - view[0]) * 0.015  # keeps a stem at 0 or 1 clear of the frame
+        ax.set(xlim=(view[0] - margin, view[1] + margin), ylim=(0, top * (1.12 if most else 1.04)))
+        number_axis(ax.xaxis)
+        number_axis(ax.yaxis)
+        cut = " (peak cut off)" * any(curve.density.max() > 1.5 * top for curve in curves)
+        return cls(ax, view, top, most or 1, f"density{cut}" if height else "probability")
+
+    def draw(self, curve: Curve, label: str, marker: str = "o", **style: Any) -> Any:
+        """Draw the density and the stems, and return a handle for the legend."""
+        handle = None
+        if curve.values.size:
+            heights = curve.masses * self.top / self.most
+            self.ax.vlines(curve.values, 0, heights, **style)
+            size = 6 if len(heights) < 40 else 2
+            dots = {**style, "linestyle": "none", "marker": marker, "markersize": size}
+            (handle,) = self.ax.plot(curve.values, heights, label=label, **dots)
+        if curve.height or handle is None:
+            y = self.visible(curve.density)
+            (handle,) = self.ax.plot(curve.x, y, label=label, **style)
+        return handle
+
+    def shade(self, curve: Curve, pieces: Any, label: str, color: str) -> Any:
+        """Shade the density over the pieces of an interval, and underline them."""
+        for low, high in np.reshape(pieces, (-1, 2)).clip(*self.view):
+            x = np.concatenate([[low], curve.x[(low < curve.x) & (curve.x < high)], [high]])
+            y = np.interp(x, curve.x, self.visible(curve.density))
+            self.ax.fill_between(x, y, color=color, alpha=0.18, linewidth=0)
+            self.ax.plot([low, high], [0, 0], color=color, linewidth=5, solid_capstyle="butt")
+        return self.ax.fill_between([], [], color=color, alpha=0.25, linewidth=0, label=label)
+
+    def annotate(self, curve: Curve) -> None:
+        """Write the probability on the tallest stems, which the density's scale does not give."""
+        if not curve.height and len(curve.masses) > 1:
+            return
+        for index in np.argsort(-curve.masses)[:3]:
+            value, mass = curve.values[index], curve.masses[index]
+            place = (value - self.view[0]) / (self.view[1] - self.view[0])
+            self.ax.annotate(
+                f"P = {mass:.3g}" if mass < 0.9995 or not curve.height else "P > 0.999",
+                (value, mass * self.top / self.most),
+                (0, 6),
+                textcoords="offset points",
+                ha="left" if place < 0.1 else "right" if place > 0.9 else "center",
+                fontsize=SMALL,
+            )
+
+    def visible(self, density: Array) -> Array:
+        """The density, with what is far off the top brought within the renderer's range."""
+        return np.asarray(np.minimum(density, 100 * self.top))
+
+
+def _without(atoms: tuple[Array, Array], x: Array, cdf: Array) -> Array:
+    """The CDF of the continuous part."""
+    values, masses = atoms
+    return np.asarray(cdf - np.append(0, masses.cumsum())[np.searchsorted(values, x, "right")])
+
+
+def _within(atoms: tuple[Array, Array], view: Interval) -> tuple[Array, Array]:
+    values, masses = atoms
+    kept = (view[0] <= values) & (values <= view[1]) & (masses > 0)
+    return values[kept], masses[kept]
+
+
+def _height(density: Array, fullest: float, view: Interval) -> float:
+    if fullest * (view[1] - view[0]) < 1e-9:  # only the rounding of the point masses is left
+        return 0
+    peak = float(density.max())
+    return peak if 0 < peak < 3 * fullest else 1.2 * float(fullest)

@@ -1,0 +1,76 @@
+"""Pictures with a named row for each face, group or model."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..problems import Array
+from .curves import spanning
+from .style import BLUE, SMALL, number_axis, points
+from .text import literal, short
+
+MAX_ROWS = 75
+_ENDS, _BETWEEN = 12, 21
+
+
+def chosen_rows(means: Array, sort: bool) -> Array:
+    """The rows to draw, top first. Of very many: the highest, the lowest, and a spread between."""
+    count, order = len(means), np.argsort(-means, kind="stable")
+    if count <= MAX_ROWS:
+        return order if sort else np.arange(count)
+    between = np.linspace(_ENDS - 1, count - _ENDS, _BETWEEN + 2)[1:-1].round().astype(int)
+    return np.concatenate([order[:_ENDS], order[between], order[-_ENDS:]])
+
+
+def choice_text(count: int) -> str:
+    """A sentence that says which rows were left out, if any were."""
+    some = f" Shown: the top {_ENDS}, the bottom {_ENDS} and {_BETWEEN} evenly ranked between."
+    return some * (count > MAX_ROWS)
+
+
+def height_for(count: int) -> float:
+    """The inches that this many rows need."""
+    rows = count if count <= MAX_ROWS else 2 * _ENDS + _BETWEEN
+    return max(1.7 + min(0.3 * rows, 1.5 + 0.14 * rows), 2.6)
+
+
+def name_rows(ax: Axes, names: Sequence[str], figures: Sequence[str] = (), about: str = "") -> None:
+    """Name the rows on the left, with any `figures` on the right; fewer if the axes are short."""
+    room = points(ax)[1] / (len(names) + 1)
+    every, size = math.ceil(6 / room), min(max(room * 0.8, 6), SMALL + 1)
+    rows, width = range(0, len(names), every), int(np.clip(points(ax)[0] / 12, 12, 32))
+    ax.set_yticks(rows, [short(names[row], width) for row in rows], fontsize=size)
+    literal(ax.get_yticklabels())
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    ax.grid(axis="x", alpha=0.25)
+    ax.set_axisbelow(True)
+    if figures:
+        right = ax.secondary_yaxis("right")
+        right.set_yticks(rows, figures[::every], fontsize=size)
+        right.set_ylabel(about)
+        right.tick_params(length=0)
+        right.spines["right"].set_visible(False)
+
+
+def draw_intervals(ax: Axes, means: Array, ends: Array, label: str) -> Any:
+    """Draw a dot and a line in each row, and return a handle for the legend."""
+    rows, size = np.arange(len(means)), 6 if len(means) < 25 else 4
+    ax.hlines(rows, ends[:, 0], ends[:, 1], color=BLUE, linewidth=size / 3)
+    ax.plot(means, rows, "o", color=BLUE, markersize=size, zorder=3)
+    return ax.plot([], [], "o-", color=BLUE, markersize=size, label=label)[0]
+
+
+def fit_rows(ax: Axes, means: Array, values: Array) -> None:
+    """Fit the x-axis to `values`: logarithmic, if most rows would otherwise crowd at 0."""
+    values = values[np.isfinite(values)]
+    if means.min() > 1e-200 and means.max() > 30 * np.median(means):
+        ax.set_xscale("log", nonpositive="clip")
+        ax.set_xlim(max(values[values > 0].min(), means.min() / 100) / 1.5, values.max() * 1.5)
+    else:
+        ax.set_xlim(spanning([(values.min(), values.max())], rate=False))
+        number_axis(ax.xaxis)

@@ -1,0 +1,149 @@
+"""The look that the pictures share. It is set on each axes, never in rcParams."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import Formatter, MaxNLocator
+from rich.cells import cell_len
+
+from .text import literal, wrapped
+
+# Okabe and Ito's colours, which stay distinct under every common kind of colour blindness.
+BLUE, ORANGE, GREEN, RED, PINK, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+GREY = "#777777"
+SERIES: list[dict[str, Any]] = [
+    {"color": BLUE, "linestyle": "-"},
+    {"color": RED, "linestyle": "--"},
+    {"color": GREEN, "linestyle": "-."},
+    {"color": PINK, "linestyle": ":"},
+    {"color": ORANGE, "linestyle": (0, (7, 2))},
+    {"color": SKY, "linestyle": (0, (4, 1, 1, 1, 1, 1))},
+]
+"""Each has its own dashes, so that none is told by colour alone."""
+
+WIDTH, HEIGHT = 6.4, 3.8
+SMALL = 9
+"""The size of legends and notes, in points."""
+_LETTER = 0.56
+"""The width of an average letter, as a share of the font's size."""
+
+
+def axes(ax: Axes | None, height: float = HEIGHT) -> Axes:
+    """The given axes, or those of a new pyplot figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(WIDTH, height), layout="constrained")[1]
+    elif not isinstance(ax, Axes):
+        raise ValueError(f"ax must be matplotlib axes, not {ax!r}; give other options by name")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def points(ax: Axes) -> tuple[float, float]:
+    """The width and height of the axes."""
+    scale = 72 / ax.figure.dpi
+    return ax.bbox.width * scale, ax.bbox.height * scale
+
+
+def name_axes(ax: Axes, title: str, x: str, y: str = "") -> Axes:
+    """Set the title and the axis labels, any of which may hold a user's words."""
+    letters = max(int(points(ax)[0] / (11 * _LETTER)), 20)
+    heading = ax.set_title(wrapped(title, letters), fontsize=11)
+    literal([heading, ax.set_xlabel(wrapped(x, letters)), ax.set_ylabel(y)])
+    return ax
+
+
+def message(ax: Axes, sentence: str) -> Axes:
+    """Say why there is nothing to draw."""
+    text = wrapped(sentence, max(int(points(ax)[0] / (11 * _LETTER)), 20), lines=8)
+    literal([ax.text(0.5, 0.5, text, ha="center", va="center", transform=ax.transAxes)])
+    ax.set_axis_off()
+    return ax
+
+
+def legend(ax: Axes, handles: Sequence[Any]) -> None:
+    """Put a legend along the top, and stretch the y-axis so that it covers nothing."""
+    labels, (width, height) = [str(handle.get_label()) for handle in handles], points(ax)
+    sizes = [SMALL * (4 + _LETTER * cell_len(label)) for label in labels]
+    columns = max(
+        count
+        for count in range(1, len(labels) + 1)
+        if count == 1 or sum(part.max() for part in np.array_split(sizes, count)) <= width
+    )
+    box = ax.legend(
+        handles,
+        # matplotlib would drop a label that starts with an underscore.
+        ["label"] * len(labels),
+        loc="upper left",
+        ncols=columns,
+        fontsize=SMALL,
+        edgecolor="none",
+        facecolor=ax.get_facecolor(),
+        framealpha=0.9,
+        borderaxespad=0.2,
+        columnspacing=1.2,
+        handlelength=2.2,
+        handletextpad=0.6,
+    )
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set_text(label)
+    literal(box.get_texts())
+    box.set_in_layout(False)
+    share = min((math.ceil(len(labels) / columns) * 1.55 + 0.9) * SMALL / height, 0.5)
+    bottom, top = ax.get_ylim()
+    ax.set_ylim(bottom, bottom + (top - bottom) / (1 - share))
+
+
+def ink() -> Any:
+    """The colour of text in the user's style."""
+    return rcParams["text.color"]
+
+
+def number_axis(axis: Axis, percent: bool = False, whole: bool = False) -> None:
+    """Write ticks in full, with no offset, and only as many as fit between the limits."""
+    formatter, ax = _InFull(percent), axis.axes
+    for bins in (7, 5, 4, 3, 2):
+        locator = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2)
+        labels = formatter.format_ticks(list(locator.tick_values(*axis.get_view_interval())))
+        if axis is ax.yaxis or bins * (max(map(len, labels)) + 2) * 6.4 < points(ax)[0]:
+            break
+    axis.set_major_locator(locator)
+    axis.set_major_formatter(formatter)
+
+
+class _InFull(Formatter):
+    def __init__(self, percent: bool) -> None:
+        self._factor, self._unit = (100, "%") if percent else (1, "")
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x * self._factor:.12g}{self._unit}"
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        ticks = np.multiply(values, self._factor)
+        if len(ticks) < 2 or not (step := abs(ticks[1] - ticks[0])):
+            return [self(value) for value in values]
+        place, largest = math.floor(math.log10(step) + 0.1), np.abs(ticks).max()
+
+        def one(tick: float) -> str:
+            if abs(tick) < step / 100:
+                return "0"
+            if 1e-4 <= largest < 1e10:
+                return f"{tick:,.{max(-place, 0)}f}"
+            digits = max(math.floor(math.log10(abs(tick)) + 1e-9) - place, 0)
+            return re.sub(r"e\+?(-?)0*", r"e\1", f"{tick:.{digits}e}")
+
+        return [self.fix_minus(one(tick)) + self._unit for tick in ticks]

@@ -1,0 +1,79 @@
+"""Calibration: histograms that are flat if the sampler is right."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.special import bdtr
+
+from ..display import percent
+from ..problems import Array
+from .style import BLUE, GREY, RED, axes, legend, message, name_axes
+from .subjects import position, unsuited
+from .text import short
+
+if TYPE_CHECKING:
+    from ..comparisons.calibrate import Calibration
+
+
+def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = None) -> Axes:
+    """Draw the ranks of the true value, and the exact CDF at the draws. Both should be flat.
+
+    A right sampler's ranks leave the band with a chance of at most the calibration's `alpha`.
+
+    Parameters
+    ----------
+    name
+        One of `result.parameters`, or its face or group. By default, the least flat.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> def right(coin, seed):
+    ...     return np.random.default_rng(seed).beta(coin.heads + 1, coin.tails + 1, 200)
+    >>> calibration(ob.calibrate(ob.Coin(7, 3), 50, sampler=right, random_seed=1)).get_title()
+    'Calibration of theta: agree'
+    """
+    from ..comparisons.calibrate import Calibration
+
+    if not isinstance(result, Calibration):
+        raise unsuited("calibration", "what calibrate returns", result)
+    ax, names, ranks, cdf = axes(ax), result.parameters, result.rank_histogram, result.cdf_histogram
+    if not result.simulations:
+        return message(ax, f"No simulation finished. {result.reason}")
+    if name is None:
+        row = int(np.argmax(ranks.var(axis=1) + cdf.var(axis=1)))
+    else:
+        parts = getattr(result.problem, "faces", getattr(result.problem, "names", names))
+        row = position(name, names if name in names or len(parts) != len(names) else parts)
+    bins = ranks.shape[1]
+    edges, level = np.linspace(0, 1, bins + 1), result.alpha / ranks.size
+    (low,), (high,) = binomial_band(result.simulations, np.array([1 / bins]), level)
+    band = f"{percent(1 - result.alpha)} band for ranks"
+    handles = [
+        ax.stairs(ranks[row], edges, color=BLUE, linewidth=2, baseline=None, zorder=3),
+        *ax.plot(edges[1:] - 0.5 / bins, cdf[row], "o--", color=RED, markersize=4, zorder=4),
+        ax.axhspan(low, high, color=GREY, alpha=0.18, linewidth=0, label=band),
+    ]
+    handles[0].set_label("rank of the true value")
+    handles[1].set_label("exact CDF at the draws")
+    ax.axhline(result.simulations / bins, color=GREY, linewidth=0.8)
+    ax.set(xlim=(0, 1), ylim=(0, 1.04 * max(high, ranks[row].max(), cdf[row].max())))
+    legend(ax, handles)
+    among = f", the least flat of {len(names):,}" * (name is None and len(names) > 1)
+    title = f"Calibration of {short(names[row])}{among}: {result.verdict}"
+    return name_axes(ax, title, "place in the posterior", "simulations")
+
+
+def binomial_band(trials: int, p: Array, level: float) -> tuple[Array, Array]:
+    """The counts that Binomial(trials, p) falls below, and above, each with chance ≤ level / 2."""
+
+    def quantile(q: float) -> Array:
+        low, high = np.full(p.shape, -1), np.full(p.shape, trials)
+        while (high - low > 1).any():
+            middle = (low + high + 1) // 2
+            reached = bdtr(middle, trials, p) >= q
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return high
+
+    return quantile(level / 2), quantile(1 - level / 2)
