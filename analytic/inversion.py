@@ -56,7 +56,7 @@ def shortest_interval(
 
     def width(low: Array, high: Array) -> Array:
         with np.errstate(invalid="ignore"):
-            return np.asarray(np.nan_to_num(high - low, nan=1e308))
+            return np.asarray(np.nan_to_num(high - low, nan=1e301, posinf=1e301))
 
     shares = np.array([-np.inf, -18, -9, -4, -2, -0.7, 0, 0.7, 2, 4, 9, 18, np.inf])
     found = [ends(shares)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ..problems import Array, Coins
+from ..problems import Array, Coins, components
 from .beta import BetaMarginal
 from .fitted import ACCURACY, Fitted
 from .groups import CoinsPosterior, Kinds
@@ -21,6 +21,11 @@ from .rate import Rate
 from .rules import distribution
 from .scores import Observed
 from .uniform_scores import bounded
+
+MAX_KINDS = 20_000
+"""The most groups with distinct counts. Groups with equal counts cost no more than one."""
+MAX_COMPONENTS = 20
+"""The most components in a mixture prior for μ or ρ."""
 
 _LOWEST_V = -np.log(1e18)
 """With κ above 1e18, θ is μ to nine places."""
@@ -49,6 +54,7 @@ class PartialPosterior(CoinsPosterior):
 
     def __init__(self, coins: Coins) -> None:
         super().__init__(coins)
+        _check_limits(coins, self._kinds)
         self._u, self._v = Axis(distribution(coins.prior)), Axis(distribution(coins.rho_prior))
         self._likelihood = likelihood = log_likelihood(self._kinds)
         by_rho, rho_error = marginalise(self._v, self._u, likelihood)
@@ -198,3 +204,15 @@ class PartialPosterior(CoinsPosterior):
         if not error < ACCURACY:
             raise NoExactAnswer(f"leaving out one flip, quadrature cannot reach {ACCURACY:g}")
         return float(self.log_evidence - panels.log_integrals()[0] - np.log(orderings))
+
+
+def _check_limits(coins: Coins, kinds: Kinds) -> None:
+    parts = max(len(components(prior)) for prior in (coins.prior, coins.rho_prior))
+    for size, what, limit in (
+        (len(kinds.copies), "groups with distinct counts", MAX_KINDS),
+        (parts, "components in a prior", MAX_COMPONENTS),
+    ):
+        if size > limit:
+            raise NoExactAnswer(
+                f"{size:,} {what} are past the limit of {limit:,} for exact partial pooling"
+            )

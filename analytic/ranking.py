@@ -107,7 +107,15 @@ def _measure(
     wins = _WEIGHTS @ winning
     total = wins @ copies
     roughness = np.abs(_LAST_TERMS @ winning).sum(axis=1) @ copies
-    error = np.minimum(np.abs(total - rise) + roughness, rise)
+    error = np.abs(total - rise) + roughness
+
+    # A density can be too narrow for doubles to resolve. But an entrant that lands in the panel
+    # surely wins if all the others fall short of it, and that may account for all of the rise.
+    landing = np.maximum(np.exp(log_cdf[:, -1]) - np.exp(log_cdf[:, 0]), 0)
+    sure = landing * np.exp(log_all[:, :1] - log_cdf[:, 0])
+    doubt = np.abs(rise - sure @ copies)
+    wins = np.where((doubt < error)[:, None], sure, wins)
+    error, total = np.minimum(error, doubt), wins @ copies
 
     beyond = -np.expm1(log_all[:, 1:-1]) * slope(x[:, 1:-1]) * half[:, None]
     error += 10 * np.abs(beyond @ _LAST_TERMS.T).sum(axis=1)

@@ -130,6 +130,13 @@ def test_a_trillion_trials_beside_ten():
     assert post.p_best()[0] == pytest.approx(stats.beta(4, 8).cdf(0.3), abs=1e-9)
 
 
+def test_a_posterior_crushed_against_a_bound():
+    prior = ob.Uniform(0.2, 0.6)
+    assert solve([10**11, 3], [10**10, 7], prior=prior).p_best() == pytest.approx([1, 0], abs=1e-8)
+    with pytest.raises(NoExactAnswer, match="too narrow"):
+        solve([10**12, 2 * 10**12], [0, 0], prior=prior).p_best()
+
+
 def test_ties_are_shared_equally():
     assert solve(prior=ob.Point(0.3)).p_best() == pytest.approx(0.25)
     # The first is 0.6 with probability 2/3, and each of the others with probability 1/2.

@@ -84,6 +84,11 @@ def test_lift_has_only_the_moments_that_exist(heads):
     assert lift.var() == pytest.approx(square - ratio**2 if heads == 2 else np.inf)
 
 
+def test_a_lift_beyond_any_double_is_infinite():
+    _, lift = contrasts([0, 1894], [269, 670144], ob.Beta(4e-9, 270))
+    assert lift.median() == lift.hdi()[1] == np.inf
+
+
 def test_point_masses():
     difference, lift = contrasts([0, 1], [0, 0], ob.Discrete([0.25, 0.5]))
     assert difference.cdf([-0.25, 0, 0.25]) == pytest.approx([1 / 6, 2 / 3, 1])

@@ -196,3 +196,10 @@ def test_doubtful_answers_are_refused():
         solve([3], [5], ob.TruncatedNormal(0.3, 1e-12))
     with pytest.raises(NoExactAnswer, match="rvs"):
         solve([3, 4], [5, 5]).p_best()
+
+
+def test_too_large_a_job_is_refused_at_once():
+    with pytest.raises(NoExactAnswer, match="20,001 groups with distinct counts"):
+        solve(range(20_001), range(20_001))
+    with pytest.raises(NoExactAnswer, match="21 components"):
+        solve([3], [5], ob.Mixture([1] * 21, [ob.Beta(k + 1, 2) for k in range(21)]))
