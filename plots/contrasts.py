@@ -69,8 +69,7 @@ def _draw(kind: type[Contrast], result: Any, ax: Axes | None, groups: Any, mass:
     canvas = Canvas.around(ax, view, [curve])
     canvas.draw(curve, "posterior", color=BLUE, linewidth=2)
     canvas.annotate(curve)
-    factor, unit = (100, "%") if kind is Lift else (1, "")
-    low, high = (number(factor * end, factor * (ends[1] - ends[0])) + unit for end in ends)
+    low, high = (_written(end, ends[1] - ends[0], kind is Lift) for end in ends)
     handles = [canvas.shade(curve, ends, f"{percent(mass)} interval [{low}, {high}]", BLUE)]
     if view[0] <= 0 <= view[1]:
         style: dict[str, Any] = {"color": ink(), "linestyle": "--", "linewidth": 1}
@@ -81,3 +80,9 @@ def _draw(kind: type[Contrast], result: Any, ax: Axes | None, groups: Any, mass:
     title = f"P({b} is above {a}) {above if above[0] in '<>' else '= ' + above}"
     meaning = f"lift of {b} over {a}" if kind is Lift else f"rate of {b} − rate of {a}"
     return name_axes(ax, title, meaning, canvas.quantity)
+
+
+def _written(value: float, scale: float, in_percent: bool) -> str:
+    if not in_percent:
+        return number(value, scale)
+    return f"{value:,.0%}" if 100 <= value < 1e6 else f"{number(100 * value, 100 * scale)}%"

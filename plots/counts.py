@@ -11,6 +11,7 @@ from ..analytic.group_predictive import GroupsPredictive
 from ..analytic.predictive import DiePredictive, Predictive
 from ..comparisons.ranking import Ranking
 from ..display import percent
+from ..problems import Array
 from ..problems import validation as valid
 from ..problems.coin import counted
 from .rows import choice_text, chosen_rows, draw_intervals, fit_rows, height_for, name_rows
@@ -82,7 +83,7 @@ def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:
     first, last = (0, future.trials) if future.trials <= 30 else future.eti(max(mass, 0.999))
     first, last = max(first - 1, 0), min(last + 1, future.trials)
     if last - first < 2 * _BARS:
-        starts = np.arange(first, last + 1)
+        starts: Array = np.arange(first, last + 1)
         widths, heights = np.ones(len(starts)), future.pmf(starts)
     else:
         # Bars hold many counts, and take their area from the CDF so that no spike falls between.

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from ..analytic.contrast import Contrast
 from ..analytic.distribution import Distribution, Interval
@@ -77,10 +79,15 @@ class Curve:
         """A contrast has only a CDF, so its density is the average over each of many cells."""
         edges = np.linspace(max(view[0], contrast.lower), min(view[1], contrast.upper), 201)
         atoms = contrast._atoms
-        if not edges[-1] > edges[0]:
+        if not (np.diff(edges) > 0).all():
             return cls(np.array(view), np.zeros(2), *_within(atoms, view), 0)
-        density = np.diff(_without(atoms, edges, contrast.cdf(edges))).clip(0) / np.diff(edges)
-        fullest = density.reshape(_CELLS, -1).mean(axis=1).max()
+        coarse, step = np.linspace(edges[0], edges[-1], _CELLS + 1), edges[1] - edges[0]
+        bulk = contrast.ppf(np.linspace(0, 1, 21)[1:-1])
+        edges = np.union1d(edges, bulk.clip(edges[0], edges[-1]))
+        edges = edges[np.append(True, np.diff(edges) > step / 100)]  # narrower cells are noisy
+        below = _without(atoms, edges, contrast.cdf(edges))
+        density = np.diff(below).clip(0) / np.diff(edges)
+        fullest = (np.diff(np.interp(coarse, edges, below)) / np.diff(coarse)).max()
         x = (edges[1:] + edges[:-1]) / 2
         return cls(x, density, *_within(atoms, view), _height(density, fullest, view))
 
@@ -106,7 +113,7 @@ class Canvas:
         ax.set(xlim=(view[0] - margin, view[1] + margin), ylim=(0, top * (1.12 if most else 1.04)))
         number_axis(ax.xaxis)
         number_axis(ax.yaxis)
-        cut = " (peak cut off)" * any(curve.density.max() > 1.5 * top for curve in curves)
+        cut = " (peak cut off)" * any(curve.density.max() > 1.04 * top for curve in curves)
         return cls(ax, view, top, most or 1, f"density{cut}" if height else "probability")
 
     def draw(self, curve: Curve, label: str, marker: str = "o", **style: Any) -> Any:
@@ -119,17 +126,17 @@ class Canvas:
             dots = {**style, "linestyle": "none", "marker": marker, "markersize": size}
             (handle,) = self.ax.plot(curve.values, heights, label=label, **dots)
         if curve.height or handle is None:
-            y = self.visible(curve.density)
+            y = self._visible(curve.density)
             (handle,) = self.ax.plot(curve.x, y, label=label, **style)
+            self._stop_short(handle)
         return handle
 
     def shade(self, curve: Curve, pieces: Any, label: str, color: str) -> Any:
-        """Shade the density over the pieces of an interval, and underline them."""
+        """Shade the density over the pieces of an interval."""
         for low, high in np.reshape(pieces, (-1, 2)).clip(*self.view):
             x = np.concatenate([[low], curve.x[(low < curve.x) & (curve.x < high)], [high]])
-            y = np.interp(x, curve.x, self.visible(curve.density))
-            self.ax.fill_between(x, y, color=color, alpha=0.18, linewidth=0)
-            self.ax.plot([low, high], [0, 0], color=color, linewidth=5, solid_capstyle="butt")
+            y = np.interp(x, curve.x, self._visible(curve.density))
+            self._stop_short(self.ax.fill_between(x, y, color=color, alpha=0.18, linewidth=0))
         return self.ax.fill_between([], [], color=color, alpha=0.25, linewidth=0, label=label)
 
     def annotate(self, curve: Curve) -> None:
@@ -146,11 +153,17 @@ class Canvas:
                 textcoords="offset points",
                 ha="left" if place < 0.1 else "right" if place > 0.9 else "center",
                 fontsize=SMALL,
+                bbox={"color": self.ax.get_facecolor(), "pad": 0.5, "alpha": 0.8},
             )
 
-    def visible(self, density: Array) -> Array:
+    def _visible(self, density: Array) -> Array:
         """The density, with what is far off the top brought within the renderer's range."""
         return np.asarray(np.minimum(density, 100 * self.top))
+
+    def _stop_short(self, artist: Artist) -> None:
+        """Keep a peak that is cut off out of the legend."""
+        area = Bbox.from_extents(0, 0, 1, 1.04 * self.top)
+        artist.set_clip_box(TransformedBbox(area, self.ax.get_yaxis_transform()))
 
 
 def _without(atoms: tuple[Array, Array], x: Array, cdf: Array) -> Array:

@@ -18,12 +18,17 @@ from .text import fonts_left_to_viewer, literal, wrapped
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 _SETTINGS = {
     "axes.titlelocation": "left",
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.1,
     "savefig.dpi": 150,
     "svg.fonttype": "none",
     "svg.hashsalt": "obverse",
     "pdf.fonttype": 42,
 }
-_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_UNDATED: dict[str, Any] = {
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 
 
 def check_plot_path(path: str | os.PathLike[str]) -> str:
@@ -86,9 +91,7 @@ def house_style(kind: str) -> Iterator[None]:
 
 def write_figure(figure: Figure, target: Any, kind: str) -> None:
     """Save with no date, so that the same result gives the same bytes."""
-    figure.savefig(
-        target, format=kind, **({"metadata": _UNDATED[kind]} if kind in _UNDATED else {})
-    )
+    figure.savefig(target, format=kind, **_UNDATED.get(kind, {}))
 
 
 def in_rows(pictures: list[Panel]) -> list[list[Panel]]:

@@ -16,7 +16,8 @@ from ..analytic.pooled import PooledPosterior
 from ..analytic.posterior import region_text
 from ..analytic.rate import Rate
 from ..analytic.separate import SeparatePosterior
-from ..display import percent
+from ..display import number, percent
+from ..problems import Array
 from ..problems import validation as valid
 from .curves import Canvas, Curve, spanning, window
 from .intervals import forest
@@ -129,14 +130,14 @@ def _learning(
     # With only stems, y is a probability, and a prior's density has no scale on it.
     canvas = Canvas.around(ax, view, [curve, prior] if prior and curve.height else [curve])
     handles = []
-    if prior and (curve.height or not prior.height):
-        handles.append(canvas.draw(prior, "prior", "s", color=GREY, linestyle="--", linewidth=1.3))
+    if before and prior and (curve.height or not prior.height):
+        low, high = window(before)
+        label = (
+            "prior" if low <= view[1] and high >= view[0] else f"prior (mean {before.mean():.4g})"
+        )
+        handles.append(canvas.draw(prior, label, "s", color=GREY, linestyle="--", linewidth=1.3))
     if sum(counts):
-        x = np.union1d(curve.x, np.clip(counts[0] / sum(counts), *view))
-        fit = Rate.of(x).log_binomial(*counts)
-        y = np.exp(fit - fit.max()) * (curve.height or canvas.top)
-        style: dict[str, Any] = {"color": ORANGE, "linestyle": ":", "linewidth": 2.2, "zorder": 3}
-        handles += ax.plot(x, y, label="likelihood (scaled)", **style)
+        handles.append(_likelihood(ax, counts, curve.x, curve.height or canvas.top))
     handles.append(canvas.draw(curve, "posterior", color=BLUE, linewidth=2))
     scale = float(np.ptp(region)) / 4 or np.nan
     text = region_text(region, scale)
@@ -145,6 +146,15 @@ def _learning(
     canvas.annotate(curve)
     legend(ax, handles)
     return canvas.quantity
+
+
+def _likelihood(ax: Axes, counts: tuple[int, int], x: Array, height: float) -> Any:
+    """Draw the likelihood with its peak at this height, wherever that peak lies."""
+    mle = counts[0] / sum(counts)
+    where = "scaled" if x[0] <= mle <= x[-1] else f"peak at {number(mle, x[-1] - x[0])}"
+    x = np.union1d(x, np.clip(mle, x[0], x[-1]))
+    y = height * np.exp(Rate.of(x).log_binomial(*counts) - Rate.of(mle).log_binomial(*counts))
+    return ax.plot(x, y, ":", color=ORANGE, lw=2.2, zorder=3, label=f"likelihood ({where})")[0]
 
 
 def _with_room(windows: list[Interval], other: Interval) -> list[Interval]:

@@ -33,6 +33,8 @@ _KINDS = {
     "Sensitivity": "Sensitivity to the prior",
     "Drawn": "Draws from NUTS",
     "Predictive": "Prediction",
+    "Difference": "Difference",
+    "Lift": "Lift",
 }
 
 
@@ -89,19 +91,22 @@ def write_report(
 def _section(title: str | None, result: Any, view: dict[str, Any], pictures: list[Panel]) -> Any:
     accepted = inspect.signature(result.blocks).parameters
     blocks = result.blocks(**{key: value for key, value in view.items() if key in accepted})
-    ranking, verdict = isinstance(result, Ranking), getattr(result, "verdict", None)
-    problem = result.entries[0].posterior.problem if ranking else getattr(result, "problem", "")
-    stated = problem.describe_data() if ranking else str(problem)
+    verdict, problem = getattr(result, "verdict", None), getattr(result, "problem", "")
+    stated = str(problem)
+    if isinstance(result, Ranking):  # its models share the data, but not a prior
+        problem = result.entries[0].posterior.problem
+        stated = problem.describe_data()
     kind = next((words for name, words in _KINDS.items() if name in type(result).__name__), None)
     # The problem and the verdict head the section, so they are not repeated among its tables.
-    blocks = [block for block in blocks[: -1 if verdict else None] if block != stated]
+    if verdict and str(blocks[-1]).startswith(verdict.upper()):
+        blocks = blocks[:-1]
     return {
         "title": title or kind or "Exact posterior",
         "problem": stated,
         "counts": _counts(problem),
         "verdict": verdict,
         "reason": getattr(result, "reason", ""),
-        "tables": to_html(blocks),
+        "tables": to_html(block for block in blocks if block != stated),
         "rows": [_images(row) for row in in_rows(pictures)] if pictures else [],
     }
 

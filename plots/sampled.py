@@ -49,7 +49,7 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     """
     if drawn := result if isinstance(result, Drawn) else Drawn.of(result):
         return _alone(drawn, ax, name, valid.share("mass", mass))
-    coordinate, observed, which = _chosen(result, name, "draws")
+    _, coordinate, observed, which = _chosen(result, name, "draws")
     ax, exact, finite = axes(ax), coordinate.marginal, np.isfinite(observed.values)
     x, slack, total = observed.values[finite], observed.slack[finite], finite.size
     if not x.size:
@@ -61,7 +61,9 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     at_atom, shares = _at_atoms(curve.values, x, slack)
     heights, edges = _histogram(x[~at_atom], view, total)
     canvas = Canvas.around(ax, view, [curve], least=heights.max())
-    handles = [ax.stairs(heights, edges, label="draws", **_BARS)] if heights.any() else []
+    handles: list[Any] = (
+        [ax.stairs(heights, edges, label="draws", **_BARS)] if heights.any() else []
+    )
     if shares.size:
         y = shares / total * canvas.top / canvas.most
         ax.set_ylim(0, max(ax.get_ylim()[1], 1.05 * y.max()))
@@ -70,7 +72,7 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     canvas.annotate(curve)
     legend(ax, handles)
     unseen = total - int(np.count_nonzero((view[0] <= x) & (x <= view[1])))
-    label = short(coordinate.label) + f" ({unseen:,} of the draws are off the axis)" * (unseen > 0)
+    label = _name(coordinate) + f" ({unseen:,} of the draws are off the axis)" * (unseen > 0)
     return name_axes(ax, f"{total:,} draws of {which}", label, canvas.quantity)
 
 
@@ -92,12 +94,12 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     >>> ecdf(ob.check(ob.Coin(heads=7, tails=3), samples=x)).get_ylabel()
     'ECDF − exact CDF'
     """
-    coordinate, observed, which = _chosen(result, name, "ecdf")
+    index, coordinate, observed, which = _chosen(result, name, "ecdf")
     ax = axes(ax)
     if not np.isfinite(observed.values).all():
         return message(ax, f"Some draws of {which} are NaN or infinite, so they have no ECDF.")
     assert result.posterior
-    z = _scores(result, coordinate, observed)
+    z = _scores(result, index, coordinate, observed)
     effective, gap = _effective(z), _gap(z)
     level = result.alpha / len(LEVELS) / len(result.posterior.coordinates())
     low, high = (end / effective - LEVELS for end in binomial_band(effective, LEVELS, level))
@@ -115,30 +117,39 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     return name_axes(ax, f"ECDF of {which}", "exact CDF", "ECDF − exact CDF")
 
 
-def _chosen(result: Any, name: Any, picture: str) -> tuple[Coordinate, Observed, str]:
-    """The coordinate to draw, its draws, and words for it."""
+def _chosen(result: Any, name: Any, picture: str) -> tuple[int, Coordinate, Observed, str]:
+    """The coordinate to draw, with its position, its draws, and words for it."""
     from ..comparisons.check_result import Check
 
     if not (isinstance(result, Check) and result.posterior and result.samples):
         raise unsuited(picture, "a check with draws and an exact posterior", result)
     coordinates, samples = result.posterior.coordinates(), result.samples
 
-    def misfit(coordinate: Coordinate) -> float:
-        observed = samples.of(coordinate)
+    def misfit(index: int) -> float:
+        observed = samples.of(coordinates[index])
         if not np.isfinite(observed.values).all():
             return np.inf
-        gap = _gap(_scores(result, coordinate, observed))
+        gap = _gap(_scores(result, index, coordinates[index], observed))
         return float(np.abs(gap / np.sqrt(LEVELS * (1 - LEVELS))).max())
 
     if name is not None or len(coordinates) == 1:
-        one = coordinates[0 if name is None else position(name, [c.label for c in coordinates])]
-        return one, samples.of(one), short(one.label)
-    one = max(coordinates, key=misfit)
-    return one, samples.of(one), f"“{short(one.label)}”, the worst fit of {len(coordinates):,}"
+        index = 0 if name is None else position(name, [c.label for c in coordinates])
+        which = _name(coordinates[index])
+    else:
+        index = max(range(len(coordinates)), key=misfit)
+        which = f"{_name(coordinates[index])}, the worst fit of {len(coordinates):,}"
+    return index, coordinates[index], samples.of(coordinates[index]), which
 
 
-def _scores(check: "Check", coordinate: Coordinate, observed: Observed) -> Array:
+def _name(coordinate: Coordinate) -> str:
+    label = short(coordinate.label)
+    return f"θ[{label}]" if coordinate.variable == "theta" and coordinate.index else label
+
+
+def _scores(check: "Check", index: int, coordinate: Coordinate, observed: Observed) -> Array:
     """Normal scores, which spread the draws at a point mass evenly over its share of the CDF."""
+    if check.draws and check.draws.scores:
+        return check.draws.scores[index]
     return coordinate.marginal.score(observed, np.random.default_rng(check.random_seed)).z
 
 
@@ -184,7 +195,7 @@ def _alone(drawn: Drawn, ax: Axes | None, name: Any, mass: float) -> Axes:
     ax, index = axes(ax), 0 if name is None else position(name, drawn.names)
     x, label = drawn.values[index], short(drawn.names[index])
     view = spanning([(x.min(), x.max())], rate=x.min() >= 0 and x.max() <= 1)
-    handles = [ax.stairs(*_histogram(x, view, x.size), label="draws", **_BARS)]
+    handles: list[Any] = [ax.stairs(*_histogram(x, view, x.size), label="draws", **_BARS)]
     line: dict[str, Any] = {"color": BLUE, "linewidth": 6, "solid_capstyle": "butt"}
     handles += ax.plot(drawn.eti(index, mass), [0, 0], label=f"{percent(mass)} interval", **line)
     ax.set(xlim=view, ylim=(0, None))

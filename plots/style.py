@@ -78,7 +78,7 @@ def message(ax: Axes, sentence: str) -> Axes:
 def legend(ax: Axes, handles: Sequence[Any]) -> None:
     """Put a legend along the top, and stretch the y-axis so that it covers nothing."""
     labels, (width, height) = [str(handle.get_label()) for handle in handles], points(ax)
-    sizes = [SMALL * (4 + _LETTER * cell_len(label)) for label in labels]
+    sizes = [SMALL * (3.6 + _LETTER * cell_len(label)) for label in labels]
     columns = max(
         count
         for count in range(1, len(labels) + 1)
@@ -141,7 +141,9 @@ class _InFull(Formatter):
         def one(tick: float) -> str:
             if abs(tick) < step / 100:
                 return "0"
-            if 1e-4 <= largest < 1e10:
+            if abs(tick - 1) < step / 100:
+                return "1"
+            if 1e-4 <= largest < 1e7 or (largest >= 1 and step < largest / 100):
                 return f"{tick:,.{max(-place, 0)}f}"
             digits = max(math.floor(math.log10(abs(tick)) + 1e-9) - place, 0)
             return re.sub(r"e\+?(-?)0*", r"e\1", f"{tick:.{digits}e}")

@@ -65,17 +65,17 @@ def literal(texts: Iterable[Text]) -> None:
         text.set_fontfamily(own + sorted(name for name in needed if name and name not in own))
 
 
-@cache
 def _family_with(character: str) -> str | None:
-    return next((name for name in _families() if ord(character) in _characters(name)), None)
+    families = _families(len(font_manager.fontManager.ttflist))
+    return next((name for name in families if ord(character) in _characters(name)), None)
 
 
 @cache
-def _families() -> list[str]:
-    """Upright families of ordinary weight, starting with the one that matplotlib ships."""
+def _families(fonts: int) -> list[str]:
+    """Upright families of ordinary weight among this many fonts; a user may add more."""
     names = {
         font.name
-        for font in font_manager.fontManager.ttflist
+        for font in font_manager.fontManager.ttflist[:fonts]
         if font.style == "normal" and font.weight in (400, "normal", "regular")
         # These map characters to placeholders, or to the wrong symbols.
         if not font.name.replace(" ", "").startswith(("LastResort", ".", "cm", "STIXNonUni"))

@@ -56,7 +56,7 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
         ax.axhspan(low, high, color=GREY, alpha=0.18, linewidth=0, label=band),
     ]
     handles[0].set_label("rank of the true value")
-    handles[1].set_label("exact CDF at the draws")
+    handles[1].set_label("exact CDF at the draws (far less noisy)")
     ax.axhline(result.simulations / bins, color=GREY, linewidth=0.8)
     ax.set(xlim=(0, 1), ylim=(0, 1.04 * max(high, ranks[row].max(), cdf[row].max())))
     legend(ax, handles)
