@@ -63,7 +63,8 @@ class Frame:
         room, scale = self._side(upper, owner)
         gap = ((self.bounds[owner, upper * 1] - x) - shift) * np.where(upper, 1, -1)
         with np.errstate(all="ignore"):
-            return np.where(gap > 0, np.arcsinh(offset / scale * (room / gap)), offset * np.inf)
+            t = np.arcsinh(offset / scale * (room / gap))
+            return np.asarray(np.where(gap > 0, t, offset * np.inf))
 
     def log_integrand(self, log_f: LogFunctions, t: Array, owner: Array) -> Array:
         """The log density with respect to t, even between doubles and past the last of them."""

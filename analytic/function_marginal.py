@@ -10,7 +10,7 @@ import numpy as np
 from ..problems import Array
 from .curve import Curve
 from .distribution import Distribution, Interval, numbers
-from .function_frame import HUGE, known
+from .function_frame import HUGE, LogFunctions, known
 from .function_survey import FAR, SCAN, summits, survey
 from .posterior import NoExactAnswer
 from .quadrature import EPSILON, integrate, ladder
@@ -31,7 +31,7 @@ class FunctionMarginal(Distribution):
         self, name: str, log_f: Callable[[Array], Array], hints: Array, tolerance: float
     ) -> None:
         self.name, self._tolerance = name, tolerance
-        self._log_f = lambda x, _: log_f(x.ravel()).reshape(x.shape)
+        self._log_f: LogFunctions = lambda x, _: log_f(x.ravel()).reshape(x.shape)
         with np.errstate(all="ignore"):
             x = np.union1d(SCAN, hints[np.abs(hints) < HUGE])[None]
             y = self._log_f(x, _ONLY)
@@ -152,7 +152,9 @@ class FunctionMarginal(Distribution):
             return "the posterior is narrower than the spacing of doubles"
         if doubt.max() > MAX_ERROR / 2:
             bound = self._frame.bounds[0, doubt.argmax()]
-            return f"the mass near or beyond {bound:.3g} cannot be measured, and may be infinite"
+            return (
+                f"the mass near {bound:.3g} cannot be measured, and the posterior may be improper"
+            )
         return f"the density is too rough, or not a number in places (error {self.error:.1g})"
 
     def _tail_power(self, side: int) -> float:

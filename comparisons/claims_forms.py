@@ -164,7 +164,7 @@ def _elementwise(
         raise ValueError("the distribution's parameters are not valid")
 
     def log_density(rows: Array) -> Array:
-        return np.reshape(logpdf(rows.reshape(-1, *shape)), rows.shape).sum(axis=1)
+        return np.asarray(np.reshape(logpdf(rows.reshape(-1, *shape)), rows.shape).sum(axis=1))
 
     def draw(count: int, rng: np.random.Generator, reach: float) -> Array:
         levels = strata(count, math.prod(shape), rng, reach)
@@ -187,7 +187,8 @@ def _multivariate(claim: Any, shape: tuple[int, ...]) -> Claim:
             return -np.inf
 
     def log_density(rows: Array) -> Array:
-        return np.reshape([at(x) for x in rows.reshape(-1, *event)], (-1, copies)).sum(axis=1)
+        each = np.array([at(point) for point in rows.reshape(-1, *event)])
+        return np.asarray(each.reshape(-1, copies).sum(axis=1))
 
     def draw(count: int, rng: np.random.Generator, _: float) -> Array:
         return np.reshape(claim.rvs(size=count * copies, random_state=rng), (count, -1))

@@ -71,24 +71,31 @@ def measure(reference: Reference, claim: Claim, rows: Array) -> Gaps:
     """Set a claim against the reference at `rows` and across the bulk."""
     bulk = reference.bulk
     rows = np.vstack([bulk, rows[np.isfinite(rows).all(axis=1)]])
-    noise = _noise(reference, claim)
+    in_bulk = _noise(reference, claim, bulk[:12], np.roll(bulk[:12], 1, axis=0), 1e-4)
+    noise = np.full(len(rows), np.median(in_bulk))
     true, claimed = reference.log_density(rows), claim.log_density(rows)
     gaps = _gaps(reference, claim, rows, true, claimed, noise)
+    inner = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
 
     # On a bound the two may differ by convention, or by an ulp. A real fault survives a nudge.
     if (doubtful := gaps.wrong).any():
         least = 8 * EPSILON * _steepness(bulk)
         step = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5).clip(least, 0.5)
-        inner = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
         rows[doubtful] = _towards(rows, inner, step[:, None], reference.atoms)[doubtful]
         true[doubtful] = reference.log_density(rows[doubtful])
         claimed[doubtful] = claim.log_density(rows[doubtful])
+        gaps = _gaps(reference, claim, rows, true, claimed, noise)
+
+    # A tail may be noisier than the bulk, as where a concentration is huge.
+    if 0 < (doubtful := gaps.gap > gaps.tolerance).mean() < 0.3:
+        local = _noise(reference, claim, rows[doubtful], inner, 1e-8)
+        noise[doubtful] = np.maximum(noise[doubtful], 5 * local)
         gaps = _gaps(reference, claim, rows, true, claimed, noise)
     return gaps
 
 
 def _gaps(
-    reference: Reference, claim: Claim, rows: Array, true: Array, claimed: Array, noise: float
+    reference: Reference, claim: Claim, rows: Array, true: Array, claimed: Array, noise: Array
 ) -> Gaps:
     has_true, has_claim = np.isfinite(true), np.isfinite(claimed)
     both = has_true & has_claim
@@ -100,7 +107,7 @@ def _gaps(
 
     terms = reference.size + np.where(both, np.abs(true) + np.abs(claimed), 0)
     terms += _leverage(reference.bulk, rows, depth)
-    tolerance = FLOOR + 12 * noise + 1e-12 * depth + 8 * EPSILON * terms
+    tolerance = FLOOR + 12 * noise + 8 * EPSILON * terms
     rounding = float(np.median(tolerance[central])) if central.any() else FLOOR
 
     # Where the density is negligible a zero may be an underflow, unless it was declared.
@@ -133,22 +140,18 @@ def _leverage(bulk: Array, rows: Array, depth: Array) -> Array:
     return np.asarray(4 * steepness + np.fmin(steepness * np.sqrt(2 * depth), secant))
 
 
-def _noise(reference: Reference, claim: Claim) -> float:
+def _noise(reference: Reference, claim: Claim, starts: Array, ends: Array, share: float) -> Array:
     """Rounding noise in the gap, as what a cubic leaves unexplained over very short lines.
 
     The terms inside another's function cannot be seen, but the digits they lose can: the idea
     is from Moré and Wild (2011), "Estimating computational noise".
     """
-    starts = reference.bulk[:12]
     steps = np.sqrt(np.arange(1, 10)) / 3
-    ends = np.roll(starts, 1, axis=0)
-    rows = np.vstack([_towards(starts, ends, 1e-4 * step, reference.atoms) for step in steps])
+    rows = np.vstack([_towards(starts, ends, share * step, reference.atoms) for step in steps])
     gaps = (claim.log_density(rows) - reference.log_density(rows)).reshape(len(steps), -1)
-    if not (gaps := gaps[:, np.isfinite(gaps).all(axis=0)]).size:
-        return 0.0
-    gaps = gaps - gaps[0]
+    gaps = np.where(np.isfinite(gaps).all(axis=0), gaps - gaps[0], 0)
     left = gaps - polynomial.polyval(steps, polynomial.polyfit(steps, gaps, 3)).T
-    return float(np.median(np.abs(left).max(axis=0)))
+    return np.asarray(np.abs(left).max(axis=0))
 
 
 def _towards(rows: Array, targets: Array, share: Array | float, atoms: Atoms) -> Array:

@@ -47,7 +47,8 @@ def with_evidence(
 
     miss = abs(claimed - true)
     if not matches(true):
-        said = f"The claimed log evidence is {number(claimed, miss)}, but the true one is {number(true, miss)}."
+        said = f"The claimed log evidence is {number(claimed, miss)}, "
+        said += f"but the true one is {number(true, miss)}."
         if matches(sequence):
             said += (
                 " The claimed one is that of one particular sequence, not of the counts: "
@@ -180,7 +181,7 @@ def _summary(rows: Array, weights: Array, true: Array) -> tuple[Array, Array]:
     return mean, sd
 
 
-def _share(share: float, whose: str) -> str:
+def _share(share: float | np.floating, whose: str) -> str:
     return f"about {100 * share:.3g}% of {whose} mass" if share > 0.002 else f"some of {whose} mass"
 
 

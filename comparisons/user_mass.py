@@ -82,20 +82,21 @@ def _shells(size: int, count: int, rng: np.random.Generator) -> Array:
 
 
 def _climb(log_target: LogTarget, start: Array, steps: int) -> Array:
-    best = [float(log_target(start[None])[0]), start]
+    height, peak = float(log_target(start[None])[0]), start
 
     def objective(x: Array) -> tuple[float, Array]:
+        nonlocal height, peak
         step = np.diag(1e-6 * (1 + np.abs(x)))
         values = log_target(np.vstack([x, x + step, x - step]))
         if values[0] == -np.inf:  # over a cliff: a finite loss lets the line search turn back
-            return 10 * abs(best[0]) + 10, np.zeros_like(x)
-        if values[0] > best[0]:
-            best[:] = values[0], x.copy()
+            return 10 * abs(height) + 10, np.zeros_like(x)
+        if values[0] > height:
+            height, peak = values[0], x.copy()
         slope = np.subtract(*np.split(values[1:], 2)) / (2 * step.diagonal())
         return -values[0], -np.nan_to_num(slope, posinf=0, neginf=0)
 
     minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxfun": steps})
-    return np.asarray(best[1])
+    return peak
 
 
 def _curvature(log_target: LogTarget, peak: Array) -> tuple[Array, Array] | None:

@@ -11,7 +11,7 @@ from pytensor.graph.traversal import ancestors
 
 from ..problems import Array
 from .evaluation import in_doubles
-from .user_graph import Batched, draw_rows, shapes_of, split_vector
+from .user_graph import Batched, draw_rows, is_random, shapes_of, split_vector
 
 
 class UserDistribution:
@@ -22,7 +22,7 @@ class UserDistribution:
             raise ValueError(f"PyMC's {variable} is not a continuous distribution from .dist()")
         self._variable, self._shape = variable, shape
         with in_doubles():
-            if any(getattr(v, "name", None) and _is_random(v) for v in ancestors([variable])):
+            if any(getattr(v, "name", None) and is_random(v) for v in ancestors([variable])):
                 raise ValueError(f"the claim {variable} uses a model's variable: use .dist() alone")
             own = shapes_of([variable])[0]
             if np.broadcast_shapes(own, shape) != shape and math.prod(own) != 1:
@@ -47,7 +47,7 @@ class UserDistribution:
         except NotImplementedError as error:
             raise ValueError(f"the claim {self._variable} is not a proper distribution") from error
         picks = np.arange(count * copies) % len(draws)
-        return draws[rng.permutation(picks)].reshape(count, *self._shape)
+        return np.asarray(draws[rng.permutation(picks)].reshape(count, *self._shape))
 
 
 def traced(function: Callable[..., Any], shapes: list[tuple[int, ...]]) -> Callable[[Array], Array]:
@@ -56,7 +56,3 @@ def traced(function: Callable[..., Any], shapes: list[tuple[int, ...]]) -> Calla
         point, values = split_vector(shapes)
         batched = Batched(point, pt.sum(function(*values), dtype="float64")[None], 1)
     return lambda rows: batched(rows)[:, 0]
-
-
-def _is_random(variable: Any) -> bool:
-    return variable.owner is not None and hasattr(variable.owner.op, "dist_params")

@@ -11,12 +11,13 @@ import pytensor.tensor as pt
 from pymc.distributions.transforms import Ordered, _default_transform
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import replace_rvs_by_values
+from pytensor.graph.replace import graph_replace
 
 from ..problems import Array
 from ..problems import validation as valid
 from .evaluation import in_doubles
 from .quiet import quiet
-from .user_graph import Batched, constants, draw_rows, shapes_of, snapshot, split_vector
+from .user_graph import Batched, constants, draw_rows, shapes_of, shielded, snapshot, split_vector
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -93,18 +94,19 @@ class UserDensity:
 
     def _log_joint(self, values: list[Any]) -> Any:
         model = self._model
+        copies, blanks = shielded([*self._variables, *model.observed_RVs, *model.potentials])
         # PyMC wants a plain input for each variable, where ours are slices of one vector.
-        inputs = {rv: rv.type(name=rv.name) for rv in self._variables}
-        given = {rv: model.rvs_to_values[rv] for rv in model.observed_RVs} | inputs
+        inputs = [variable.type(name=variable.name) for variable in self._variables]
+        known = [*inputs, *(model.rvs_to_values[rv] for rv in model.observed_RVs)]
+        given = dict(zip(copies, known, strict=False))
         terms = transformed_conditional_logp(list(given), rvs_to_values=given, rvs_to_transforms={})
-        terms += replace_rvs_by_values(model.potentials, rvs_to_values=given)
+        terms += replace_rvs_by_values(copies[len(given) :], rvs_to_values=given)
         total = pt.add(*(pt.sum(term, dtype="float64") for term in terms), np.float64(0))
         # Ordering is how PyMC's users write a constraint, and is in no distribution's density.
-        for variable, value in inputs.items():
+        for variable, value in zip(self._variables, inputs, strict=True):
             if _is_ordered(transform := model.rvs_to_transforms[variable]):
                 total = pt.switch(_in_order(transform, value), total, -np.inf)
-        replacements = dict(zip(inputs.values(), values, strict=True))
-        return pytensor.graph_replace(total, replacements, strict=False)
+        return graph_replace(total, blanks | dict(zip(inputs, values, strict=True)), strict=False)
 
     @cached_property
     def _constraint(self) -> tuple[int, Batched]:

@@ -10,8 +10,10 @@ import pytensor.tensor as pt
 from pymc.logprob.utils import CheckParameterValue
 from pymc.pytensorf import collect_default_updates
 from pytensor.compile import Mode, SharedVariable
-from pytensor.graph import Constant, vectorize_graph
+from pytensor.graph.basic import Constant
+from pytensor.graph.replace import clone_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors, toposort
+from pytensor.scalar import Cast
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 
 from ..problems import Array
@@ -44,7 +46,7 @@ def snapshot(outputs: Sequence[Any]) -> list[Any]:
             made = [pt.switch(pt.all(pt.stack(inputs[1:])), _double(inputs[0]), -np.inf)]
         elif isinstance(node.op, Elemwise | DimShuffle) and _is_single(node.outputs[0]):
             doubles = [_double(variable) for variable in inputs]
-            is_cast = isinstance(getattr(node.op, "scalar_op", None), pytensor.scalar.Cast)
+            is_cast = isinstance(getattr(node.op, "scalar_op", None), Cast)
             made = doubles if is_cast else node.op.make_node(*doubles).outputs
         elif hasattr(node.op, "inner_outputs"):  # an inner graph fixes the types of its inputs
             pairs = zip(inputs, node.inputs, strict=True)
@@ -54,6 +56,24 @@ def snapshot(outputs: Sequence[Any]) -> list[Any]:
             made = node.clone_with_new_inputs(inputs, strict=False).outputs
         copies.update(zip(node.outputs, made, strict=True))
     return [copy(output) for output in outputs]
+
+
+def shielded(outputs: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
+    """A copy with a blank for each number computed in single precision, and what fills each.
+
+    Deriving a density folds constants, after which 1/3 as a float32 could not be mended.
+    """
+    blanks = {
+        variable: variable.type()
+        for variable in ancestors(outputs)
+        if variable.owner and _is_single(variable) and not any(map(is_random, ancestors([variable])))
+    }
+    return clone_replace(outputs, blanks), {blank: value for value, blank in blanks.items()}
+
+
+def is_random(variable: Any) -> bool:
+    """Whether it is the output of a distribution."""
+    return variable.owner is not None and hasattr(variable.owner.op, "dist_params")
 
 
 def constants(outputs: Sequence[Any]) -> list[Array]:
@@ -130,7 +150,7 @@ def draw_rows(variables: list[Any], count: int, rng: np.random.Generator) -> Arr
             v for v in shared if isinstance(v.get_value(borrow=True), np.random.Generator)
         ]
         ours = {v: pytensor.shared(rng.spawn(1)[0]) for v in generators}
-        row = pt.concatenate([v.ravel() for v in pytensor.clone_replace(variables, ours)])
+        row = pt.concatenate([v.ravel() for v in clone_replace(variables, ours)])
         draw = pytensor.function([], row, mode=_NUMPY, updates=collect_default_updates([row]))
         return np.array([draw() for _ in range(count)], dtype=float)
 
