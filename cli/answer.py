@@ -14,11 +14,15 @@ _SHARED = ("faces", "prior", "against", "mass", "alpha")
 
 @dataclass(frozen=True)
 class Extra:
-    """A further figure that was asked for, in each of the three forms."""
+    """A further figure that was asked for: as text, as JSON, as columns, and for the report."""
 
     blocks: list[Block]
     values: dict[str, Any]
     columns: dict[str, Any] = field(default_factory=dict)
+    pictured: Any = None
+    """A result with pictures of its own."""
+    sentence: str = ""
+    """What the report says of a figure that has none."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class Reply:
     ----------
     opening
         Paragraphs that come before the answers.
+    settings
+        What the JSON says in place of them.
     as_list
         Whether the problems are unrelated, rather than the groups of one file.
     """
@@ -61,6 +67,7 @@ class Reply:
     data: Data
     answers: list[Answer]
     opening: Sequence[str] = ()
+    settings: dict[str, Any] = field(default_factory=dict)
     as_list: bool = False
 
     @property
@@ -91,8 +98,8 @@ class Reply:
         """One object, in which groups are lists beside `names`; or a list of unrelated ones."""
         each, names = [answer.to_dict() for answer in self.answers], self.data.names
         if names and self.as_list:
-            return [{"name": name, **one} for name, one in zip(names, each, strict=True)]
-        whole = each[0] if names is None else self._side_by_side(each)
+            return [{"name": n, **one, **self.settings} for n, one in zip(names, each, strict=True)]
+        whole = (each[0] if names is None else self._side_by_side(each)) | self.settings
         if notes:
             whole["notes"] = [*notes, *whole.get("notes", ())]
         if reading := self.data.reading:
@@ -111,6 +118,25 @@ class Reply:
             for key, column in {self._noun: [name] * rows, **table}.items():
                 stacked.setdefault(key, []).extend(column)
         return stacked
+
+    def pictured(self) -> tuple[list[Any], list[str] | None]:
+        """The results to draw, and for groups their titles."""
+        titled = [
+            (name, result)
+            for name, one in zip(self.data.names or [""], self.answers, strict=True)
+            for result in (
+                one.result if one.pictured is None else one.pictured,
+                *(extra.pictured for extra in one.extras if extra.pictured),
+            )
+        ]
+        return [result for _, result in titled], self.data.names and [name for name, _ in titled]
+
+    def sentences(self) -> list[str]:
+        """What a report must add to the results that it shows."""
+        labels = [f"{name}: " for name in self.data.names or ()] or [""]
+        pairs = zip(labels, self.answers, strict=True)
+        added = [label + e.sentence for label, one in pairs for e in one.extras if e.sentence]
+        return [*self.opening, *added]
 
     @property
     def _noun(self) -> str:

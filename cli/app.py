@@ -58,12 +58,12 @@ class Program(click.Group):
 
 def _explained(error: Exception) -> str:
     if isinstance(error, click.UsageError) and error.ctx:
-        if isinstance(error.ctx.command, Question):
-            advice = f"Begin with '{error.ctx.command_path} coin' or '... die'."
-        else:
-            advice = f"See '{error.ctx.command_path} --help'."
-        message = error.format_message()
-        return f"{message}{'' if message.endswith(('.', '?', '?)')) else '.'} {advice}"
+        command, path = error.ctx.command, error.ctx.command_path
+        if isinstance(command, Question) and isinstance(error, click.NoSuchOption):
+            name = error.option_name
+            if kinds := [k.name for k in command.kinds if any(name in p.opts for p in k.params)]:
+                return f"put {name} after " + " or ".join(f"'{path} {kind}'" for kind in kinds)
+        return f"{error.format_message()} See '{path} --help'."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return _FOR_PYTHON.sub("", str(error))

@@ -17,10 +17,9 @@ def respond(request: Request) -> Reply:
         request.refuse("does not go with --sampler: our NUTS is not run", *NUTS)
     data, seed = load(request), request.seed()
     with working(LOADING):
-        from ..comparisons.calibrate import calibrate
-
         if "sampler" in request:
             request["sampler"].load()
+        from ..comparisons.calibrate import calibrate
     given = request.pick("simulations", "sampler", "var_name", "alpha", "jobs", *NUTS)
     return Reply(data, [Answer(calibrate(one, random_seed=seed, **given)) for one in data.problems])
 

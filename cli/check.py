@@ -5,7 +5,7 @@ from typing import Any
 
 from ..problems import Beta, Coin, Coins, Die, Dirichlet, Problem, TruncatedNormal, parse_prior
 from . import options, values
-from .answer import Answer, Reply
+from .answer import Answer, Extra, Reply
 from .command import Command, DataCommand, Question
 from .data import Data, load
 from .options import Option
@@ -13,24 +13,29 @@ from .request import NUTS, Request
 from .terminal import LOADING, SAMPLING, working
 
 STANDARD_SEED = 1
-SOURCES = (
-    "Four standard models, each solved exactly and by NUTS. The coin is 437 girls among 980 "
-    "births with placenta previa (Gelman et al., Bayesian Data Analysis, 3rd ed., section 2.4). "
-    "The die is Rudolf Wolf's white die, which he rolled 20,000 times."
+BIRTHS = (
+    "437 girls among 980 births with placenta previa "
+    "(Gelman et al., Bayesian Data Analysis, 3rd ed., section 2.4)"
 )
+WOLF = "20,000 rolls of Rudolf Wolf's white die"
+STANDARD: dict[str, Problem] = {
+    "coin, uniform prior": Coin(437, 543),
+    "coin, Beta prior": Coin(437, 543, Beta(97, 103)),
+    "coin, truncated-normal prior": Coin(437, 543, TruncatedNormal(0.485, 0.035)),
+    "die, Dirichlet prior": Die([3246, 3449, 2897, 2841, 3635, 3932], Dirichlet(1)),
+}
 
 
 def respond_bare(request: Request) -> Reply:
     """Check the four standard models on published counts."""
-    models: dict[str, Problem] = {
-        "coin, uniform prior": Coin(437, 543),
-        "coin, Beta prior": Coin(437, 543, Beta(97, 103)),
-        "coin, truncated-normal prior": Coin(437, 543, TruncatedNormal(0.485, 0.035)),
-        "die, Dirichlet prior": Die([3246, 3449, 2897, 2841, 3635, 3932], Dirichlet(1)),
-    }
     request.seed(STANDARD_SEED)
-    reply = _check_all(Data(list(models.values()), list(models)), request)
-    return replace(reply, opening=[SOURCES, *reply.opening], as_list=True)
+    reply = _check_all(Data(list(STANDARD.values()), list(STANDARD)), request)
+    answers = [
+        replace(answer, extras=[Extra([], {"source": WOLF if isinstance(one, Die) else BIRTHS})])
+        for answer, one in zip(reply.answers, STANDARD.values(), strict=True)
+    ]
+    sources = f"Four standard models on published counts. The coin is {BIRTHS}. The die is {WOLF}."
+    return replace(reply, answers=answers, opening=[sources, *reply.opening], as_list=True)
 
 
 def respond(request: Request) -> Reply:
@@ -57,9 +62,9 @@ def respond(request: Request) -> Reply:
         from ..comparisons.check import check
 
         result = check(problem, random_seed=seed, **given)
-    opening = [f"Draws: {', '.join(given['samples'])}."] if "samples" in theirs else []
-    opening += [f"Claim: {'; '.join(map(str, request['claim']))}."] if "claim" in theirs else []
-    return Reply(data, [Answer(result)], opening)
+    judged = {"samples": given.get("samples", []), "claim": [*map(str, request.get("claim", ()))]}
+    opening = [f"{name.capitalize()}: {', '.join(judged[name])}." for name in theirs]
+    return Reply(data, [Answer(result)], opening, {name: judged[name] for name in theirs})
 
 
 def _check_all(data: Data, request: Request) -> Reply:
@@ -68,7 +73,7 @@ def _check_all(data: Data, request: Request) -> Reply:
     seed = request.seed()
     results = check_all(data.problems, random_seed=seed, **request.pick(*NUTS, "alpha", "jobs"))
     opening = f"Each check takes its own seed from --seed {seed}."
-    return Reply(data, [*map(Answer, results)], [opening])
+    return Reply(data, [*map(Answer, results)], [opening], {"seed": seed})
 
 
 def _claim(problem: Problem, claims: list[Any]) -> Any:

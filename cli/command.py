@@ -117,9 +117,11 @@ def _usage(option: Option) -> str:
 
 
 def _parameter(option: Option) -> click.Option:
+    names = [*option.spellings.split(), _name(option)]
+    if option.metavar is None:
+        return click.Option(names, is_flag=True)
     # Left to itself, click keeps the last of a repeated option and drops the rest.
-    flag = option.metavar is None
-    return click.Option([*option.spellings.split(), _name(option)], is_flag=flag, multiple=not flag)
+    return click.Option(names, multiple=True)
 
 
 def _each_with_its_option(option: str, args: list[str]) -> Iterator[str]:

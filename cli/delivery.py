@@ -6,7 +6,6 @@ import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ..display import plain, to_text
 from ..tables.output import check_writable, replacing, write_csv
@@ -85,27 +84,24 @@ def deliver(reply: Reply, request: Request, *, draws: bool) -> Status:
 
 
 def _picture(name: str, path: str, reply: Reply, request: Request) -> None:
-    results = [a.result if a.pictured is None else a.pictured for a in reply.answers]
-    subject = results if reply.data.names else results[0]
-    view: dict[str, Any] = {
-        key: value for key, value in reply.answers[0].view.items() if key in ("mass", "lowest")
-    }
+    results, titles = reply.pictured()
+    view = request.pick("mass", "lowest")
     if name == "plot":
         from ..plots.files import save_plot
 
-        save_plot(subject, path, titles=reply.data.names, **view)
-        return
-    from ..plots.report import write_report
+        save_plot(results, path, titles=titles, **view)
+    else:
+        from ..plots.report import write_report
 
-    write_report(
-        subject,
-        path,
-        reading=reply.data.reading,
-        command=shlex.join(request.words),
-        notes=[*reply.opening, *request.notes],
-        titles=reply.data.names,
-        **view,
-    )
+        write_report(
+            results,
+            path,
+            reading=reply.data.reading,
+            command=shlex.join(request.words),
+            notes=[*request.notes, *reply.sentences()],
+            titles=titles,
+            **view,
+        )
 
 
 def _inputs(request: Request) -> list[str | int]:
@@ -114,6 +110,8 @@ def _inputs(request: Request) -> list[str | int]:
     paths = [*request.pick("file").values(), *samples]
     if paths.count("-") > 1:
         raise ValueError("standard input can be read only once, but - is given twice")
+    if "-" in paths and sys.stdin is None:
+        raise ValueError("- means standard input, which is closed")
     if "sampler" in request:
         paths.append(request["sampler"].file)
     return [0 if path == "-" else path for path in paths]

@@ -18,6 +18,9 @@ from typing import NoReturn, TextIO
 GRACE = 1.5
 """Seconds that an interrupted command has to tidy up."""
 
+_caught: list[int] = []
+"""The signals that have asked this process to stop."""
+
 
 class Status(IntEnum):
     """Exit statuses. Python's own status for a crash is 1, which here would be a verdict."""
@@ -33,28 +36,28 @@ class Status(IntEnum):
 @contextmanager
 def owning_the_process() -> Iterator[None]:
     """Run a command with no chatter from libraries, and stop it promptly on Ctrl-C."""
-    caught = _catch_signals()
+    _catch_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
+        os.environ["PYTHONWARNINGS"] = "ignore"  # for the workers of --jobs
         logging.disable(logging.WARNING)
     try:
         yield
     except Exception as error:
-        if not caught:
-            sys.exit(report_failure(error))
+        sys.exit(report_failure(error))
     finally:
         # A library may have swallowed the interrupt, or turned it into an error of its own.
-        if caught:
-            _halt(caught[0])
+        if _caught:
+            _halt(_caught[0])
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         gc.freeze()  # Collecting PyMC's objects one by one would only delay the exit.
 
 
 def write(stream: TextIO | None, text: str) -> None:
     """Print a line. If the reader has gone, the command still finishes, with its own status."""
-    if stream is None:
+    if stream is None or _caught:
         return
     try:
         print(text, file=stream, flush=True)
@@ -74,13 +77,12 @@ def report_failure(error: BaseException) -> Status:
     return Status.FAILED
 
 
-def _catch_signals() -> list[int]:
-    """Turn the first Ctrl-C or SIGTERM into KeyboardInterrupt, and list those that arrive."""
-    caught: list[int] = []
+def _catch_signals() -> None:
+    """Turn the first Ctrl-C or SIGTERM into KeyboardInterrupt, and exit soon whatever follows."""
 
     def interrupt(number: int, frame: object) -> None:
-        caught.append(number)
-        if len(caught) == 1:
+        _caught.append(number)
+        if len(_caught) == 1:
             sys.unraisablehook = lambda _: None
             threading.excepthook = lambda _: None
             raise KeyboardInterrupt
@@ -92,6 +94,12 @@ def _catch_signals() -> list[int]:
         time.sleep(GRACE)
         _halt(number)
 
+    def forget() -> None:
+        """A pool ends its forked workers with SIGTERM, which is not meant for us."""
+        signal.set_wakeup_fd(-1)
+        for number in stops:
+            signal.signal(number, signal.SIG_DFL)
+
     stops = [s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN]
     bell, rope = socket.socketpair()
     rope.setblocking(False)
@@ -99,7 +107,8 @@ def _catch_signals() -> list[int]:
     threading.Thread(target=watch, args=(bell, rope), daemon=True).start()
     for number in stops:
         signal.signal(number, interrupt)
-    return caught
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=forget)
 
 
 def _halt(number: int) -> NoReturn:

@@ -35,7 +35,8 @@ def _answer(problem: Problem, request: Request, view: dict[str, Any]) -> Answer:
     posterior, extras = solve(problem), []
     if "likeliest" in request:
         extras.append(_likeliest(posterior))
-    extras += [_greater(posterior, request["greater"])] if "greater" in request else []
+    if "greater" in request:
+        extras.append(_greater(posterior, request["greater"]))
     if "predict" in request:
         extras.append(_prediction(posterior, request["predict"], view["mass"]))
     return Answer(posterior, view, extras)
@@ -48,7 +49,7 @@ def _prediction(posterior: Any, trials: int, mass: float) -> Extra:
     if one_coin and trials <= MAX_LISTED:
         summary["pmf"] = predictive.columns()["probability"]
     columns = {f"predictive_{k}": [summary[k]] if one_coin else summary[k] for k in ("mean", "std")}
-    return Extra(predictive.blocks(**view), {"predictive": summary}, columns)
+    return Extra(predictive.blocks(**view), {"predictive": summary}, columns, predictive)
 
 
 def _likeliest(posterior: Any) -> Extra:
@@ -58,7 +59,8 @@ def _likeliest(posterior: Any) -> Extra:
     ranked = sorted(zip(posterior.problem.faces, chances, strict=True), key=lambda pair: -pair[1])
     rows = [(face, _chance(chance)) for face, chance in ranked[:MAX_ROWS]]
     table = Table(("face", "P(likeliest)"), rows, omitted=len(ranked) - len(rows))
-    return Extra([table], {"p_likeliest": chances}, {"p_likeliest": chances})
+    sentence = f"P(likeliest) is {', '.join(f'{chance} for {face!r}' for face, chance in rows)}."
+    return Extra([table], {"p_likeliest": chances}, {"p_likeliest": chances}, sentence=sentence)
 
 
 def _greater(posterior: Any, faces: list[str]) -> Extra:
@@ -66,7 +68,7 @@ def _greater(posterior: Any, faces: list[str]) -> Extra:
         raise ValueError(f"--greater takes two different faces, not {valid.shown(faces)}")
     chance = posterior.p_greater(*faces)
     text = f"P(face {faces[0]!r} is likelier than face {faces[1]!r}): {_chance(chance)}."
-    return Extra([text], {"greater": faces, "p_greater": chance})
+    return Extra([text], {"greater": faces, "p_greater": chance}, sentence=text)
 
 
 def _chance(value: float) -> str:
