@@ -69,9 +69,9 @@ def forest(
     with np.errstate(invalid="ignore"):
         observed = (heads / trials)[rows]
 
+    pooled = groups.problem.pooling if groups and groups.problem.pooling != "none" else None
     handles = [draw_intervals(ax, means, ends, f"mean, {percent(mass)} interval")]
     if np.isfinite(observed).any():
-        pooled = groups and groups.problem.pooling != "none"
         # Raised a little, so that the shrinkage does not lie along the interval.
         raised = y - (0.32 if pooled else 0)
         size = 7 if len(rows) < 25 else 4.5
@@ -95,7 +95,7 @@ def forest(
             best = [chance(p) for p in groups.p_best(lowest)[rows]]
     name_rows(ax, [names[j] for j in rows], best, f"P({'lowest' if lowest else 'highest'})")
     legend(ax, handles)
-    pooling = f" Pooling: {groups.problem.pooling}." if groups else ""
+    pooling = f" Pooling: {pooled}." if pooled else ""
     quantity = "the face" if isinstance(post, DiePosterior) else "heads"
     label = f"θ, the probability of {quantity}.{choice_text(len(names))}".removesuffix(".")
     return name_axes(ax, post.problem.describe_data() + pooling, label)

@@ -105,7 +105,7 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     low, high = (end / effective - LEVELS for end in binomial_band(effective, LEVELS, level))
     u, about = np.linspace(0, 1, len(LEVELS) + 2), f"{percent(1 - result.alpha)} band"
     band = ax.fill_between(u, np.pad(low, 1), np.pad(high, 1), color=GREY, alpha=0.2, linewidth=0)
-    band.set_label(f"{about}, ESS {effective:,}")
+    band.set_label(f"{about}, ESS {effective:,}" + ": too few to tell" * (effective < 100))
     ax.axhline(0, color=GREY, linewidth=0.8)
     handles = [*ax.plot(u, np.pad(gap, 1), color=BLUE, linewidth=1.8, label="draws"), band]
     if (outside := (gap < low - 1e-12) | (gap > high + 1e-12)).any():
@@ -114,7 +114,10 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     ax.set(xlim=(0, 1), ylim=(-reach, reach))
     number_axis(ax.yaxis)
     legend(ax, handles)
-    return name_axes(ax, f"ECDF of {which}", "exact CDF", "ECDF − exact CDF")
+    x, slack, exact = observed.values, observed.slack, coordinate.marginal
+    stray = int(np.count_nonzero((x + slack < exact.lower) | (x - slack > exact.upper)))
+    label = "exact CDF" + f" ({stray:,} of the draws are outside the support)" * (stray > 0)
+    return name_axes(ax, f"ECDF of {which}", label, "ECDF − exact CDF")
 
 
 def _chosen(result: Any, name: Any, picture: str) -> tuple[int, Coordinate, Observed, str]:

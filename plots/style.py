@@ -117,7 +117,9 @@ def number_axis(axis: Axis, percent: bool = False, whole: bool = False) -> None:
     """Write ticks in full, with no offset, and only as many as fit between the limits."""
     formatter, ax = _InFull(percent), axis.axes
     for bins in (7, 5, 4, 3, 2):
-        locator = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2)
+        locator = MaxNLocator(
+            bins, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2
+        )
         labels = formatter.format_ticks(list(locator.tick_values(*axis.get_view_interval())))
         if axis is ax.yaxis or bins * (max(map(len, labels)) + 2) * 6.4 < points(ax)[0]:
             break
