@@ -46,6 +46,8 @@ def respond(request: Request) -> Reply:
         request.refuse(f"does not go with --{next(iter(theirs))}: NUTS is not run", *NUTS)
         if "samples" not in theirs:
             request.refuse("does not go with --claim alone: there are no draws", *_FOR_DRAWS)
+    if request.get("pooling") == "partial":
+        request.refuse("cannot spell the joint posterior of --pooling partial", "claim")
     data = load(request)
     if data.names:
         request.refuse("is about one die, but the file has one for each group", *theirs)

@@ -83,6 +83,7 @@ BAD_COMBINATIONS = [
     (f"check {COIN} --claim uniform --draws 9", "--draws"),
     (f"check {COIN} --claim uniform --alpha 0.1", "--alpha"),
     (f"check {GROUPS} --claim uniform", "each of the 2 groups"),
+    (f"check {GROUPS} --pooling partial --claim uniform", "--claim cannot"),
     (f"check {DICE} --claim uniform", "--claim"),
     ("check die --counts 1,2 --jobs 2", "--jobs"),
     ("check coin --samples d.nc visits.csv --column converted", "before --samples"),
