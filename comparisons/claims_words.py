@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..analytic import NoExactAnswer
+from ..analytic.function_frame import known
 from ..analytic.function_marginal import FunctionMarginal
 from ..display import from_log, number
 from ..problems import Array
@@ -82,7 +83,7 @@ def _faults(gaps: Gaps, reference: Reference, claim: Claim, sample: Sampler) -> 
             f"{'zero' if is_zero else 'not a number'} at {_where(gaps, reference, gaps.missing)}."
         )
     if (bent := gaps.gap > gaps.tolerance).any():
-        near = bent & (gaps.depth < 10)
+        near = bent & (np.arange(len(bent)) < len(reference.bulk))
         row = (
             np.argmax(gaps.gap * near)
             if near.any()
@@ -95,8 +96,8 @@ def _faults(gaps: Gaps, reference: Reference, claim: Claim, sample: Sampler) -> 
             f"{_where(gaps, reference, np.arange(len(bent)) == row)}, "
             f"where rounding explains {gaps.tolerance[row]:.1g}."
         )
-        if true is not None:
-            said += _moves(true, claimed, reference, claim)
+        if true is not None and (stand_in := _weighted(true, claimed, reference, claim)):
+            said += _moves(reference, true, *stand_in)
     if (depth := gaps.depth[gaps.wrong].min()) > reference.negligible:
         said.append(
             f"The density is at most {from_log(-depth)} of its usual size where they differ."
@@ -124,26 +125,31 @@ def _draws(claim: Claim, reference: Reference, count: int) -> Array | None:
     return marginal.quantile(strata(count, 1, rng))
 
 
-def _moves(true: Array, claimed: Array | None, reference: Reference, claim: Claim) -> list[str]:
-    """How the claim's location, width and dependence differ from the posterior's."""
-    log_ratio = claim.log_density(true) - reference.log_density(true)
-    weights = np.nan_to_num(np.exp(log_ratio - np.nanmax(log_ratio, initial=-1e300)))
+def _weighted(
+    true: Array, claimed: Array | None, reference: Reference, claim: Claim
+) -> tuple[Array, Array, float] | None:
+    """Rows and weights that stand for the claim, and the least difference that they can show.
+
+    Reweighting the posterior's own rows cancels their noise, and so measures the smallest shifts.
+    """
+
+    def log_ratio(rows: Array) -> Array:
+        return np.asarray(claim.log_density(rows) - reference.log_density(rows))
+
+    logs = known(log_ratio(true))
+    weights = np.exp(logs - logs.max(initial=-1e300))
     kept = weights.sum() ** 2 / (weights @ weights) / len(true) if weights.any() else 0
-    # Reweighting the same rows cancels their noise, and so measures the smallest of shifts.
-    overlaps = claimed is None or (
-        np.isfinite(ratio := claim.log_density(claimed) - reference.log_density(claimed)).all()
-        and np.std(ratio) < 1
-    )
-    if overlaps and kept > (0.02 if claimed is None else 0.8):
-        claimed, least = true, 3 * math.sqrt(max(1 / kept - 1, 0) / len(true))
-    elif claimed is None:
-        return []
-    else:
-        weights, least = np.ones(len(claimed)), 4 / math.sqrt(len(true))
-    (centre, width), (other, other_width) = (
-        _summary(true, np.ones(len(true)), true),
-        _summary(claimed, weights, true),
-    )
+    if kept > 0.02 if claimed is None else kept > 0.8 and np.std(log_ratio(claimed)) < 1:
+        return true, weights, 3 * math.sqrt(max(1 / kept - 1, 0) / len(true))
+    return None if claimed is None else (claimed, np.ones(len(claimed)), 4 / math.sqrt(len(true)))
+
+
+def _moves(
+    reference: Reference, true: Array, claimed: Array, weights: Array, least: float
+) -> list[str]:
+    """How the claim's location, width and dependence differ from the posterior's."""
+    centre, width = _summary(true, np.ones(len(true)), true)
+    other, other_width = _summary(claimed, weights, true)
     shift, stretch = (np.nan_to_num(x) for x in ((other - centre) / width, other_width / width - 1))
     j, k = np.abs(shift).argmax(), np.abs(stretch).argmax()
     least = max(least, 1e-12, 0.1 * min(max(abs(shift[j]), abs(stretch[k])), 1))

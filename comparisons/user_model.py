@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..analytic import NoExactAnswer
+from ..analytic.function_frame import known
 from ..analytic.function_posterior import FunctionPosterior
 from ..display import from_log, number
 from ..models.quiet import quiet
@@ -145,18 +146,15 @@ def _find_mass(density: UserDensity, claim: Claim, rng: np.random.Generator) -> 
 
 def _reference(density: UserDensity, mass: Mass, own: Array, seen: Array) -> Reference | None:
     """The bulk is the model's own draws; failing those, the claim's, or the highest points seen."""
-    for rows in (mass.draws, own, seen):
-        if (
-            rows is not None
-            and np.isfinite(heights := density(rows := rows[: None if rows is seen else 64])).any()
-        ):
-            break
-    else:
+    rows = (own if mass.draws is None else mass.draws)[:64]
+    heights = known(density(rows))
+    if not np.isfinite(heights).any():
+        heights = known(density(seen))
+        top = np.argsort(-heights)[:12]
+        top = top[heights[top] > heights.max() - 10 * density.size]
+        rows, heights = seen[top], heights[top]
+    if not (kept := np.isfinite(heights)).any():
         return None
-    kept = np.flatnonzero(np.isfinite(heights))
-    if rows is seen or len(rows) > 64:
-        kept = kept[np.argsort(-heights[kept])[:12]]
-        kept = kept[heights[kept] > heights[kept[0]] - 10 * density.size]
     # In more dimensions a thinner density can still hold the mass.
     negligible = 25 + 5 * density.free_size
     typical = float(heights[kept].min())
@@ -167,7 +165,7 @@ def _with_constant(
     leg: DensityLeg, gaps: Gaps, claim: Claim, mass: Mass, exact: bool, claimed: float | None
 ) -> DensityLeg:
     """Settle what the constant between the two densities means."""
-    implied, slack = -gaps.offset, 30 * gaps.rounding
+    implied, slack = 0.0 - gaps.offset, 30 * gaps.rounding
     log_total = mass.log_evidence - implied
     fits = abs(log_total) <= slack + (10 if exact else 4) * mass.error
     total = f"exp({log_total:.3g})" if abs(log_total) < 0.01 else from_log(log_total)

@@ -11,7 +11,8 @@ from pytensor.graph.traversal import ancestors
 
 from ..problems import Array
 from .evaluation import in_doubles
-from .user_graph import Batched, draw_rows, is_random, shapes_of, split_vector
+from .user_batch import Batched
+from .user_graph import draw_rows, is_random, shapes_of, split_vector
 
 
 class UserDistribution:

@@ -17,7 +17,8 @@ from ..problems import Array
 from ..problems import validation as valid
 from .evaluation import in_doubles
 from .quiet import quiet
-from .user_graph import Batched, constants, draw_rows, shapes_of, shielded, snapshot, split_vector
+from .user_batch import Batched
+from .user_graph import constants, draw_rows, shapes_of, shielded, snapshot, split_vector
 
 Shapes = dict[str, tuple[int, ...]]
 

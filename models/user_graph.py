@@ -1,7 +1,7 @@
-"""Turn graphs from a user's model into fast functions of many points, in double precision."""
+"""Read the graphs of a user's model, in double precision and without changing them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from pymc.logprob.utils import CheckParameterValue
 from pymc.pytensorf import collect_default_updates
 from pytensor.compile import Mode, SharedVariable
 from pytensor.graph.basic import Constant
-from pytensor.graph.replace import clone_replace, vectorize_graph
+from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.scalar import Cast
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
@@ -19,11 +19,7 @@ from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from ..problems import Array
 from .quiet import quiet
 
-_CHUNK = 500_000
-"""Points × data in one call, which bounds the memory."""
-_WORTH_COMPILING = 100_000_000
-"""Points × data after which compiling, which takes seconds, pays for itself."""
-_NUMPY = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
+NUMPY = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 
 
 def snapshot(outputs: Sequence[Any]) -> list[Any]:
@@ -48,6 +44,11 @@ def snapshot(outputs: Sequence[Any]) -> list[Any]:
             doubles = [_double(variable) for variable in inputs]
             is_cast = isinstance(getattr(node.op, "scalar_op", None), Cast)
             made = doubles if is_cast else node.op.make_node(*doubles).outputs
+        elif type(node.op).__name__ == "LogSumExp":  # PyMC 6 would run it one point at a time
+            top = inputs[0].max(axis=node.op.axis, keepdims=True)
+            top = pt.switch(pt.isinf(top), 0, top)
+            total = pt.exp(inputs[0] - top).sum(axis=node.op.axis, keepdims=True)
+            made = [(pt.log(total) + top).sum(axis=node.op.axis)]
         elif hasattr(node.op, "inner_outputs"):  # an inner graph fixes the types of its inputs
             pairs = zip(inputs, node.inputs, strict=True)
             inputs = [new.astype(old.dtype) if _is_single(old) else new for new, old in pairs]
@@ -66,7 +67,9 @@ def shielded(outputs: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
     blanks = {
         variable: variable.type()
         for variable in ancestors(outputs)
-        if variable.owner and _is_single(variable) and not any(map(is_random, ancestors([variable])))
+        if variable.owner
+        and _is_single(variable)
+        and not any(map(is_random, ancestors([variable])))
     }
     return clone_replace(outputs, blanks), {blank: value for value, blank in blanks.items()}
 
@@ -82,49 +85,6 @@ def constants(outputs: Sequence[Any]) -> list[Array]:
     return [np.asarray(v.data) for v in found if isinstance(v.type, pt.TensorType)]
 
 
-class Batched:
-    """A graph from one vector to one vector, as a function of many rows."""
-
-    def __init__(self, point: Any, output: Any, width: int) -> None:
-        with quiet():
-            (output,) = snapshot([output])
-            self._rows = pt.tensor(dtype="float64", shape=(None, *point.type.shape))
-            # Adding zeros gives a row for each point even if the graph ignores its input.
-            self._graph = vectorize_graph(output, {point: self._rows}) + pt.zeros_like(
-                self._rows[:, :1]
-            )
-            with pytensor.config.change_flags(cxx=""):
-                self._function = self._compile(_NUMPY)
-        self._width, self._work = width, 0
-        self.cost = max(point.type.shape[0], *(array.size for array in constants([self._graph])))
-        """About how many numbers are handled for each row."""
-
-    def __call__(self, rows: Array) -> Array:
-        before, self._work = self._work, self._work + len(rows) * self.cost
-        chunks = np.array_split(
-            rows, min(math.ceil(len(rows) * self.cost / _CHUNK), len(rows)) or 1
-        )
-        with quiet(), np.errstate(all="ignore"):
-            if before < _WORTH_COMPILING <= self._work:
-                self._function = self._compile(None)
-            return np.concatenate([self._evaluate(chunk) for chunk in chunks])
-
-    def _compile(self, mode: Any) -> Callable[[Array], Array]:
-        function: Callable[[Array], Array] = pytensor.function([self._rows], self._graph, mode=mode)
-        return function
-
-    def _evaluate(self, rows: Array) -> Array:
-        """A row on which the graph fails, as on a singular matrix, is NaN."""
-        if not len(rows):
-            return np.empty((0, self._width))
-        try:
-            return self._function(rows)
-        except (ValueError, ArithmeticError, AssertionError, IndexError):
-            if len(rows) == 1:
-                return np.full((1, self._width), np.nan)
-            return np.concatenate([self._evaluate(half) for half in np.array_split(rows, 2)])
-
-
 def split_vector(shapes: list[tuple[int, ...]]) -> tuple[Any, list[Any]]:
     """A symbolic vector, and its consecutive parts with these shapes."""
     ends = np.cumsum([0, *map(math.prod, shapes)]).tolist()
@@ -138,7 +98,7 @@ def split_vector(shapes: list[tuple[int, ...]]) -> tuple[Any, list[Any]]:
 def shapes_of(variables: list[Any]) -> list[tuple[int, ...]]:
     """The shape of each variable, found without drawing it."""
     with pytensor.config.change_flags(cxx=""):
-        shapes = pytensor.function([], [variable.shape for variable in variables], mode=_NUMPY)()
+        shapes = pytensor.function([], [variable.shape for variable in variables], mode=NUMPY)()
     return [tuple(shape.tolist()) for shape in shapes]
 
 
@@ -151,7 +111,7 @@ def draw_rows(variables: list[Any], count: int, rng: np.random.Generator) -> Arr
         ]
         ours = {v: pytensor.shared(rng.spawn(1)[0]) for v in generators}
         row = pt.concatenate([v.ravel() for v in clone_replace(variables, ours)])
-        draw = pytensor.function([], row, mode=_NUMPY, updates=collect_default_updates([row]))
+        draw = pytensor.function([], row, mode=NUMPY, updates=collect_default_updates([row]))
         return np.array([draw() for _ in range(count)], dtype=float)
 
 

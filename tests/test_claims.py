@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import betaln
@@ -41,7 +41,7 @@ def kernel(theta):
         ob.Beta,
         lambda a, b: f"beta({a}, {b})",
         lambda a, b: stats.make_distribution(stats.beta)(a=a, b=b),
-        lambda a, b: stats.beta(a, b).logpdf,
+        lambda a, b: lambda p: (a - 1) * math.log(p) + (b - 1) * math.log1p(-p) - betaln(a, b),
         lambda a, b: ob.solve(ob.Coin(a - 1, b - 1)),
         lambda a, b: {"theta": stats.beta(a, b)},
         lambda a, b: pytest.importorskip("preliz").Beta(a, b),
@@ -61,8 +61,11 @@ def test_every_form_of_claim_sees_one_count_in_100_000(make):
     assert figure(r"shifted up by (\S+) sd", wrong) == pytest.approx(shift, rel=0.05)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.floats(0, 12), st.floats(0, 12), st.sampled_from([0.01, 0.5, 1, 30]), st.booleans())
+@example(12, 12, 1, False)
+@example(12, 0, 0.01, False)
+@example(0, 12, 0.01, True)
 def test_a_right_beta_agrees_and_one_count_off_does_not(log_heads, log_tails, shape, as_function):
     heads, tails = int(10**log_heads) - 1, int(10**log_tails) - 1
     posterior = ob.solve(ob.Coin(heads, tails, ob.Beta(shape, shape)))
@@ -207,8 +210,7 @@ def test_large_dice(counts):
         stats.beta,
         lambda a, b: [stats.beta(a[0], b[0]), f"beta({a[1]}, {b[1]})"],
         lambda a, b: {"b": ob.Beta(a[1], b[1]), "a": ob.Beta(a[0], b[0])},
-        lambda a, b: lambda theta: stats.beta(a, b).logpdf(theta).sum(),
-        lambda a, b: pytest.importorskip("preliz").Beta(a, b),
+        lambda a, b: lambda p: np.subtract(a, 1) @ np.log(p) + np.subtract(b, 1) @ np.log1p(-p),
         lambda a, b: pytest.importorskip("pymc").Beta.dist(a, b),
     ],
 )

@@ -33,12 +33,12 @@ def regression(columns):
         pm.Normal("y", x @ beta, variance**0.5, observed=Y)
     cov = np.linalg.inv(x.T @ x + np.eye(columns))
     mean = cov @ x.T @ Y
-    of_variance = stats.invgamma(5.5, scale=2 + (Y @ Y - mean @ x.T @ Y) / 2)
+    scale, precision = 2 + (Y @ Y - mean @ x.T @ Y) / 2, np.linalg.inv(cov)
+    constant = 5.5 * math.log(scale) - gammaln(5.5) - np.linalg.slogdet(2 * np.pi * cov)[1] / 2
 
     def joint(variance, beta):
-        return of_variance.logpdf(variance) + stats.multivariate_normal.logpdf(
-            beta, mean, variance * cov
-        )
+        squares = scale + (beta - mean) @ precision @ (beta - mean) / 2
+        return constant - (6.5 + columns / 2) * math.log(variance) - squares / variance
 
     evidence = stats.multivariate_t(shape=2 / 3 * (np.eye(5) + x @ x.T), df=6).logpdf(Y)
     return model, joint, evidence
@@ -133,6 +133,12 @@ def test_an_improper_posterior_never_agrees(shape):
     assert judge_model_claim(model, lambda x: -np.logaddexp(0, -x).sum()).verdict == "inconclusive"
 
 
+def test_a_third_is_not_rounded_to_single_precision():
+    with pm.Model() as model:
+        pm.Gamma("rate", 2, 3)
+    assert judge_model_claim(model, stats.gamma(2, scale=1 / 3), 0).verdict == "agree"
+
+
 def test_large_counts_and_round_numbers_keep_their_digits():
     with pm.Model() as model:
         pm.Binomial("y", 10**8, pm.Beta("p", 5000.0, 5000.0), observed=4 * 10**7)
@@ -205,6 +211,14 @@ def test_a_narrow_support_among_the_data():
         mu = pm.Flat("mu")
         pm.Uniform("y", mu - 0.5, mu + 0.5, observed=[1234.001, 1234.999, 1234.2])
     assert solve_model(model).log_evidence == pytest.approx(math.log(0.002), abs=1e-8)
+
+
+def test_a_mixture_and_a_logit():
+    with pm.Model() as model:
+        x = pm.NormalMixture("x", [0.5, 0.5], [-100, 3], sigma=[1e-3, 1])
+        pm.Bernoulli("y", logit_p=x - 3, observed=0)
+    # The likelihood is 1 at the first mode, and by symmetry averages 1/2 over the second.
+    assert solve_model(model).cdf(-50) == pytest.approx(2 / 3, abs=1e-9)
 
 
 def test_an_ordering_is_a_constraint():
