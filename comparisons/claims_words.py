@@ -66,7 +66,8 @@ def with_evidence(
 
 def _faults(gaps: Gaps, reference: Reference, claim: Claim, sample: Sampler) -> str:
     count = int(np.clip(400_000 // len(reference.labels), 100, 4000))
-    true, claimed = sample(count), _draws(claim, reference, count)
+    true = sample(count)
+    claimed = _draws(claim, reference, count if true is None else min(count, 2 * len(true)))
     said = []
     if gaps.extra.any():
         share = 0 if claimed is None else np.mean(~(reference.log_density(claimed) > -np.inf))
@@ -139,9 +140,12 @@ def _weighted(
     logs = known(log_ratio(true))
     weights = np.exp(logs - logs.max(initial=-1e300))
     kept = weights.sum() ** 2 / (weights @ weights) / len(true) if weights.any() else 0
+    sigmas = 3 + math.sqrt(2 * math.log(true.shape[1]))  # the largest of many noises is larger
     if kept > 0.02 if claimed is None else kept > 0.8 and np.std(log_ratio(claimed)) < 1:
-        return true, weights, 3 * math.sqrt(max(1 / kept - 1, 0) / len(true))
-    return None if claimed is None else (claimed, np.ones(len(claimed)), 4 / math.sqrt(len(true)))
+        return true, weights, sigmas * math.sqrt(max(1 / kept - 1, 0) / len(true))
+    if claimed is None:
+        return None
+    return claimed, np.ones(len(claimed)), sigmas * math.sqrt(2 / len(true))
 
 
 def _moves(

@@ -96,7 +96,8 @@ def judge_model_claim(
             reason = "No point was found at which the model's density is positive."
             return DensityLeg("inconclusive", reason)
         gaps = measure(reference, claimed, probes(reference, claimed, seen, rng))
-        leg = judged(gaps, reference, claimed, lambda _: mass.draws)
+        draws = None if mass.draws is None else mass.draws[: max(200, 10**8 // density.cost)]
+        leg = judged(gaps, reference, claimed, lambda _: draws)
     if leg.verdict != "agree":
         return leg
     is_proper = claimed.normalised or (len(prior) and not density.has_potentials)
@@ -128,7 +129,7 @@ def _solve(density: UserDensity) -> FunctionPosterior:
 def _find_mass(density: UserDensity, claim: Claim, rng: np.random.Generator) -> tuple[Mass, bool]:
     """The model's mass, and whether it was measured by quadrature."""
     # A distribution brings its own constant, and needs no long quadrature to find it.
-    affordable = 10**6 if density.size == 1 else 500 if claim.normalised else 20_000
+    affordable = (500 if claim.normalised else 20_000) * (50 if density.size == 1 else 1)
     found = explore(density, rng, weigh=not claim.normalised)
     if density.size != density.free_size or density.size > 2 or density.cost > affordable:
         return found, False

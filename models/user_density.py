@@ -32,6 +32,10 @@ class UserDensity:
 
     def __init__(self, model: Any) -> None:
         require_continuous(model)
+        if not all(isinstance(rv.type, pt.TensorType) for rv in model.basic_RVs):
+            raise ValueError(
+                "variables from pymc.dims are not supported: use pm.Normal and its kin"
+            )
         self._model, self._variables = model, list(model.free_RVs)
         with in_doubles():
             shapes = shapes_of(self._variables)
