@@ -5,14 +5,16 @@ from typing import Any
 from ..problems import Coin, Coins, Die
 from ..problems.validation import shown
 from .coin import CoinPosterior, Method
-from .coins import solve_coins
+from .coins import CoinsPosterior, solve_coins
 from .die import DiePosterior
 from .posterior import NoExactAnswer, NoPosterior, Posterior
 
-__all__ = ["NoExactAnswer", "NoPosterior", "Posterior", "solve"]
+__all__ = ["CountsPosterior", "NoExactAnswer", "NoPosterior", "Posterior", "solve"]
+
+CountsPosterior = CoinPosterior | DiePosterior | CoinsPosterior
 
 
-def solve(problem: Any, method: Method = "auto") -> Posterior:
+def solve(problem: Any, method: Method = "auto") -> CountsPosterior:
     """The exact posterior of a coin, a die or groups."""
     if isinstance(problem, Coin):
         return CoinPosterior(problem, method)

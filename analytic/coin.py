@@ -135,7 +135,7 @@ class CoinPosterior(Posterior):
     def closed_form_gap(self) -> float | None:
         """The largest gap between the truncated normal's closed form and its quadrature.
 
-        It covers the log evidence, the CDF, and the mean and sd in units of sd.
+        It covers the log evidence, the CDF, and the mean (beyond its last bits) and sd in sd.
         """
         normal = any(isinstance(p, TruncatedNormal) for _, p in components(self.problem.prior))
         if not normal or self.problem.trials > MAX_FLIPS:
@@ -145,7 +145,8 @@ class CoinPosterior(Posterior):
             for flips in (MAX_FLIPS, -1)
         )
         x = other.ppf([0.025, 0.5, 0.975])
-        moments = np.array([one.mean() - other.mean(), one.std() - other.std()]) / (one.std() or 1)
+        apart = max(abs(one.mean() - other.mean()) - 4 * np.spacing(one.mean()), 0)
+        moments = np.array([apart, one.std() - other.std()]) / (one.std() or 1)
         evidence = (first - second) / max(1, abs(first))
         return float(np.abs([evidence, *moments, *(one.cdf(x) - other.cdf(x))]).max())
 
@@ -171,8 +172,7 @@ class CoinPosterior(Posterior):
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         summary = {
-            **self.problem.data(),
-            "prior": str(self.problem.prior),
+            **self.problem.to_dict(),
             "method": self.method,
             "evidence_is_zero": self.log_evidence == -np.inf,
             "log_evidence": self.log_evidence,
@@ -208,7 +208,7 @@ class CoinPosterior(Posterior):
         )
         rows = [
             ("mean, and P(next flip is heads)", number(s["mean"], sd)),
-            ("sd", number(sd)),
+            ("sd", number(sd, sd)),
             ("median", number(s["median"], sd)),
             ("MAP", modes[0] if len(modes) == 1 else several),
             ("MLE", "none: there are no data" if self.mle is None else number(self.mle, sd)),

@@ -71,7 +71,7 @@ class Contrast(Result):
         if (outside := q[(q < 0) | (q > 1)]).size:
             raise ValueError(f"q must be between 0 and 1, not {outside[0]}")
         result, inner = np.where(q == 0, self.lower, self.upper), (q > 0) & (q < 1)
-        values, masses = self._atoms
+        values, masses = self.atoms
         if self._discrete:
             index = np.searchsorted(masses.cumsum(), q[inner] * (1 - 1e-13))
             result[inner] = values[np.minimum(index, len(values) - 1)]
@@ -91,7 +91,7 @@ class Contrast(Result):
 
     def hdi(self, mass: float = 0.95) -> tuple[float, float]:
         """The shortest interval that holds `mass`: always one piece, even with several modes."""
-        values, masses = self._atoms
+        values, masses = self.atoms
         heavy = slice(None) if self._discrete else np.argsort(-masses)[:20]
         starts = self.cdf(values[heavy]) - masses[heavy]
         return shortest_interval(self.ppf, valid.share("mass", mass), values[heavy], starts)
@@ -118,7 +118,7 @@ class Contrast(Result):
         low, high = self.hdi(mass)
         rows = [
             ("mean", mean),
-            ("sd", "infinite" if math.isinf(sd) else number(sd)),
+            ("sd", "infinite" if math.isinf(sd) else number(sd, sd)),
             ("median", median),
             (f"{percent(mass)} equal-tailed interval", eti),
             (f"{percent(mass)} shortest interval", interval((low, high), (high - low) / 4)),
@@ -128,7 +128,7 @@ class Contrast(Result):
         return [title, Table((self.formula, ""), rows, labels=2)]
 
     def _tail(self, x: Array, upper: bool) -> Array:
-        values, masses = self._atoms
+        values, masses = self.atoms
         running = (
             np.append(masses[::-1].cumsum()[::-1], 0) if upper else np.append(0, masses.cumsum())
         )
@@ -172,7 +172,7 @@ class Contrast(Result):
         return [(values[masses > 1e-30], masses[masses > 1e-30]) for values, masses in atoms]
 
     @cached_property
-    def _atoms(self) -> tuple[Array, Array]:
+    def atoms(self) -> tuple[Array, Array]:
         """The contrast's own point masses, in order."""
         (a, a_masses), (b, b_masses) = self._point_masses
         if a.size * b.size > _MAX_PAIRS:
@@ -187,7 +187,7 @@ class Contrast(Result):
         """Knots that bracket every quantile, and the CDF at them."""
         levels = ndtr(np.linspace(-6, 6, 17))
         knots = self._between(self._a.ppf(levels[::-1]), self._b.ppf(levels))
-        values, masses = self._atoms
+        values, masses = self.atoms
         jumps = values[np.argsort(-masses)[:200]]
         knots = np.concatenate([knots, jumps, np.nextafter(jumps, -np.inf), [-1e-300, 0, 1e-300]])
         knots = np.append(knots, [np.nextafter(self.lower, -np.inf), self.lower, self.upper])

@@ -214,8 +214,7 @@ class DiePosterior(Posterior):
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         summary = {
-            **self.problem.data(),
-            "prior": str(self.problem.prior),
+            **self.problem.to_dict(),
             "method": self.method,
             "evidence_is_zero": self.log_evidence == -np.inf,
             "log_evidence": self.log_evidence,

@@ -19,7 +19,7 @@ def die_blocks(posterior: "DiePosterior", mass: float) -> list[Block]:
     if posterior.log_evidence == -np.inf:
         return [str(NoPosterior(die))]
     modes = posterior.modes
-    rows = [("mean", "also P(next roll is that face)")]
+    rows = []
     if len(modes) != 1:
         rows.append(
             ("MAP", f"none: {len(modes):,} modes" if len(modes) else "none: the top is flat")
@@ -29,6 +29,7 @@ def die_blocks(posterior: "DiePosterior", mass: float) -> list[Block]:
     return [
         str(die),
         _face_table(posterior, mass),
+        "Each mean is also the probability that the next roll shows that face.",
         Table((f"exact posterior, by {posterior.method}", ""), rows + evidence_rows(posterior), 2),
         *weight_blocks(die.prior, gather(die.prior, posterior.joint.log_weights)),
     ]
@@ -44,7 +45,7 @@ def _face_table(posterior: "DiePosterior", mass: float) -> Table:
                 die.faces[k],
                 f"{die.counts[k]:,}",
                 number(marginal.mean(), sd),
-                number(sd),
+                number(sd, sd),
                 *([] if mode is None else [number(mode[k], sd)]),
                 interval(marginal.eti(mass), sd),
                 region_text(marginal.hdi(mass), sd),

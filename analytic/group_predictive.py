@@ -71,7 +71,7 @@ class GroupsPredictive(Result):
     def blocks(self) -> list[Block]:
         names = self.posterior.problem.names
         shown = zip(names[:MAX_ROWS], self.trials, self.mean(), self.std(), strict=False)
-        rows = [(name, f"{n:,}", number(mean, sd), number(sd)) for name, n, mean, sd in shown]
+        rows = [(name, f"{n:,}", number(mean, sd), number(sd, sd)) for name, n, mean, sd in shown]
         table = Table(("group", "flips", "mean", "sd"), rows, omitted=len(names) - len(rows))
         return ["Heads in each group's next flips:", table]
 

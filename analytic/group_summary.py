@@ -38,10 +38,7 @@ def to_dict(post: "CoinsPosterior", mass: float, lowest: bool, rank: bool | None
     """Lists beside `names`. `notes` says why anything usual is left out."""
     coins = post.problem
     summary: dict[str, Any] = {
-        **coins.data(),
-        "pooling": coins.pooling,
-        "prior": str(coins.prior),
-        **({"rho_prior": str(coins.rho_prior)} if coins.pooling == "partial" else {}),
+        **coins.to_dict(),
         "method": post.method,
         "evidence_is_zero": post.log_evidence == -np.inf,
         "log_evidence": post.log_evidence,
@@ -139,7 +136,7 @@ def _describe(rate: Marginal, mass: float) -> Any:
 
 def _cells(rate: Marginal, mass: float) -> list[str]:
     sd = rate.std()
-    return [number(rate.mean(), sd), f"{sd:.3g}", interval(rate.eti(mass), sd)]
+    return [number(rate.mean(), sd), number(sd, sd), interval(rate.eti(mass), sd)]
 
 
 def _small(value: float, accuracy: float) -> str:

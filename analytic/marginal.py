@@ -99,7 +99,8 @@ class Marginal(Distribution):
         values, slack, high = observed.values, observed.slack, observed.edge(+1)
         below, above = self.tails(high)
         tie = np.zeros_like(below)
-        coarse = slack > 1e-9 * np.minimum(self.std(), np.minimum(high.theta, high.complement))
+        room = np.minimum(high.theta - self.lower, high.complement - (1 - self.upper))
+        coarse = slack > 1e-9 * np.minimum(self.std(), room)
         if observed.logits is not None:
             coarse &= np.abs(observed.logits) < 30
         coarse |= self.atoms()[0].size > 0

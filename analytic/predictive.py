@@ -96,7 +96,7 @@ class Predictive(Result):
         return {"trials": self.trials, **moments, "mass": mass, "eti": list(self.eti(mass))}
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
-        mean, std = number(self.mean(), self.std()), number(self.std())
+        mean, std = number(self.mean(), self.std()), number(self.std(), self.std())
         low, high = self.eti(mass)
         summary = (
             f"Heads in the next {counted(self.trials, 'flip')}: mean {mean}, sd {std}, "
@@ -168,7 +168,7 @@ class DiePredictive(Result):
 
     def blocks(self) -> list[Block]:
         columns = zip(self.die.faces, self.mean(), self.std(), strict=True)
-        rows = [(face, number(mean, std), number(std)) for face, mean, std in columns]
+        rows = [(face, number(mean, std), number(std, std)) for face, mean, std in columns]
         return [f"Counts in the next {self.trials:,} rolls:", Table(("face", "mean", "sd"), rows)]
 
     def _faces(self) -> list[Predictive]:

@@ -108,7 +108,7 @@ class Sensitivity(Result):
     def to_dict(self) -> dict[str, Any]:
         summary = {name: value for name, value in vars(self).items() if name != "problem"}
         summary |= {"against": str(self.against), "priors": list(map(str, self.priors))}
-        return {**self.problem.data(), "prior": str(self.problem.prior), **plain(summary)}
+        return {**self.problem.to_dict(), **plain(summary)}
 
     def blocks(self) -> list[Block]:
         mean, std, ends = self.mean, self.std, self.eti

@@ -122,8 +122,7 @@ class Trajectory(Result):
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         summary = {
-            **self.problem.data(),
-            "prior": str(self.problem.prior),
+            **self.problem.to_dict(),
             "against": str(self.against),
             "mass": mass,
             "trials": self.trials,
@@ -147,7 +146,7 @@ class Trajectory(Result):
             mean, std, ends = mean[:, face], std[:, face], ends[:, face]
             note += f" Estimates are for the most frequent face, {self.problem.faces[face]!r}."
         rows = [
-            (f"{self.trials[i]:,}", number(m, s), number(s), interval(e, s), from_log(factor))
+            (f"{self.trials[i]:,}", number(m, s), number(s, s), interval(e, s), from_log(factor))
             for i, m, s, e, factor in zip(
                 steps, mean, std, ends, self.log_bayes_factor[steps], strict=True
             )

@@ -139,11 +139,18 @@ def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral
     def integral(a: float, b: float) -> Any:
         low, high = (a - mu) / scale, (b - mu) / scale
         # Take M_0 from the nearer tail, where the difference does not cancel.
-        mass = low.erfc() - high.erfc() if a + b > 2 * mean else (-high).erfc() - (-low).erfc()
+        mass = _erfc(low) - _erfc(high) if a + b > 2 * mean else _erfc(-high) - _erfc(-low)
         ends = polynomial(arb(b)) * (-high * high).exp() - polynomial(arb(a)) * (-low * low).exp()
         return c[0] * mass * scale * arb.pi().sqrt() / 2 - variance * ends
 
     return integral
+
+
+def _erfc(x: Any) -> Any:
+    """Far out, flint's own erfc only bounds its value; Kummer's U keeps the digits."""
+    if not x > 10_000:
+        return x.erfc()
+    return (-x * x).exp() * (x * x).hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
 
 
 def _log(value: Any) -> float:

@@ -42,7 +42,7 @@ class DrawsSummary(Result):
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         problem = self.problem
         figures = {name: _figures(draws, mass) for name, draws in self.variables.items()}
-        summary = {**problem.data(), "prior": str(problem.prior)}
+        summary = {**problem.to_dict()}
         if isinstance(problem, Coins):
             summary["pooling"] = problem.pooling
             summary |= {"rho_prior": str(problem.rho_prior)} if "rho" in figures else {}

@@ -83,7 +83,7 @@ class Calibration(Result):
 
     def to_dict(self) -> dict[str, Any]:
         figures = {key: value for key, value in vars(self).items() if key != "problem"}
-        return dict(plain({**self.problem.data(), "prior": str(self.problem.prior), **figures}))
+        return dict(plain({**self.problem.to_dict(), **figures}))
 
     def blocks(self) -> list[Block]:
         rows = [(_FAMILIES[key], f"{p:.2g}") for key, p in self.p_values.items()]

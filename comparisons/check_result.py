@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..analytic import Posterior
 from ..display import Block, Result, Table, number, plain
 from ..problems import Problem
 from .draws import DrawsLeg
-from .estimates import Estimate, estimates
+from .estimates import NEXT_TRIAL, Estimate, estimates
 from .samples import Samples
 from .verdict import DensityLeg, Verdict
 
@@ -102,13 +102,15 @@ class Check(Result):
         if isinstance(problem, str):
             summary["model"] = problem
         else:
-            summary |= {**problem.data(), "prior": str(problem.prior)}
+            summary |= problem.to_dict()
         if posterior:
             summary |= {
                 "method": posterior.method,
                 "mean": posterior.mean(),
                 "std": posterior.std(),
             }
+            if not isinstance(problem, str):
+                summary |= {"eti": posterior.eti(), "hdi": posterior.hdi()}
         for name in (
             "log_evidence",
             "closed_form_gap",
@@ -129,7 +131,7 @@ class Check(Result):
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [str(self.problem)]
-        if rows := self._estimates(MAX_SHOWN):
+        if rows := _merged(self._estimates(MAX_SHOWN)):
             assert self.posterior
             parameters = len(self.posterior.coordinates())
             header = (
@@ -181,8 +183,20 @@ class Check(Result):
         return facts
 
 
+def _merged(rows: list[Estimate]) -> list[Estimate]:
+    """The next-trial probability is the mean, so for reading they share a row."""
+    predicting = {row.parameter for row in rows if row.statistic == NEXT_TRIAL}
+    return [
+        replace(row, statistic=f"mean, {NEXT_TRIAL}")
+        if row.statistic == "mean" and row.parameter in predicting
+        else row
+        for row in rows
+        if row.statistic != NEXT_TRIAL
+    ]
+
+
 def _cells(rows: list[Estimate]) -> list[tuple[str, ...]]:
-    cells = []
+    cells: list[tuple[str, ...]] = []
     for before, row in zip([None, *rows], rows, strict=False):
         name = "" if before and before.parameter == row.parameter else row.parameter
         exact, sampled = (number(value, 10 * row.mcse) for value in (row.exact, row.sampled))

@@ -23,7 +23,7 @@ def judge_densities(posterior: Posterior, run: Run) -> DensityLeg:
     """Compare the PyMC model with the exact posterior, and with what `run` sampled."""
     probes, evidence = posterior.probes(), posterior.log_evidence
     joint, rounding = log_joint(posterior.problem, probes)
-    rounding = rounding + 1e-11 * abs(evidence) + 4 * getattr(posterior, "evidence_error", 0)
+    rounding = rounding + 4 * getattr(posterior, "evidence_error", 0)
     exact = posterior.log_density(probes) + evidence
     leg = _compare(joint, exact, rounding, probes, "the exact posterior times the evidence")
     if leg.verdict != "agree":
@@ -63,7 +63,7 @@ def _compare(joint: Array, other: Array, rounding: Array, points: Values, name: 
         return DensityLeg("agree", reason, len(gaps), gap, allowed)
     if not alive[worst]:
         how = f"At {_place(points, worst)} only one of them is zero."
-    elif np.ptp(gaps[alive]) <= 2 * tolerance[alive].max() and alive.sum() > 1:
+    elif alive.sum() > 1 and (np.abs(gaps - gaps[worst]) <= tolerance + allowed).all():
         how = f"They have one shape, but differ throughout by {gap:.3g} nats."
     else:
         how = (

@@ -8,7 +8,6 @@ from scipy.special import stdtrit
 
 from ..display import number
 from ..models import scores
-from ..models.diagnostics import ess, rhat
 from ..models.joint import rounding
 from ..models.parts import atoms
 from ..models.readable import belief
@@ -28,12 +27,13 @@ def cross_check(
     # Two tests a model. Student's t allows for the noise in the standard errors.
     critical = -stdtrit(MIN_ESS / 8, alpha / (4 * len(entries)))
     seeds = np.random.SeedSequence(seed).generate_state(len(entries)).tolist()
-    done, findings, uncounted = [], [], []
+    findings: list[Finding] = []
+    done, uncounted = [], []
     for entry, own_seed in zip(entries, seeds, strict=True):
         sampled, ailment = _estimate(entry, settings, own_seed)
         done.append(replace(entry, sampled=sampled))
         findings.append(("inconclusive", ailment) if ailment else _judge(done[-1], critical))
-        if sampled.pareto_k > scores.MAX_PARETO_K:
+        if not sampled.loo_is_reliable:
             uncounted.append(f"{entry.name!r} (k = {sampled.pareto_k:.2g})")
     verdict = overall(own for own, _ in findings)
     reasons = dict.fromkeys(why for own, why in findings if own == verdict)
@@ -41,7 +41,8 @@ def cross_check(
     if uncounted:
         reason += (
             f" PSIS-LOO is unreliable, and was not counted, where Pareto k is over "
-            f"{scores.MAX_PARETO_K}: {', '.join(uncounted)}."
+            f"{scores.MAX_PARETO_K}, or over {scores.MAX_PARETO_K_IF_ONCE} for an outcome seen "
+            f"once: {', '.join(uncounted)}."
         )
     return done, verdict, reason
 
@@ -53,14 +54,13 @@ def _estimate(entry: Entry, settings: Settings, seed: int) -> tuple[Sampled, str
         if np.isneginf(joint).all(axis=0).any():
             return Sampled(-math.inf, 0.0, -math.inf, 0.0, math.nan), None
     run = Run(problem, settings, seed)
-    evidence, (loo, pareto_k) = scores.log_evidence(run), scores.elpd_loo(run)
-    return Sampled(evidence.value, evidence.se, loo.value, loo.se, pareto_k), _ailment(entry, run)
+    evidence, loo = scores.log_evidence(run), scores.elpd_loo(run)
+    sampled = Sampled(evidence.value, evidence.se, loo.value, loo.se, loo.pareto_k, loo.reliable)
+    return sampled, _ailment(entry, run)
 
 
 def _ailment(entry: Entry, run: Run) -> str | None:
-    columns = [z for part in run.parts for z in np.moveaxis(part.chains.z, -1, 0)]
-    worst, least = np.max([1, *map(rhat, columns)]), np.min([np.inf, *map(ess, columns)])
-    diverged = run.statistics["diverging"]
+    (worst, least), diverged = run.diagnostics(), run.statistics["diverging"]
     if worst <= MAX_RHAT and least >= MIN_ESS and diverged.mean() <= MAX_DIVERGENT:
         return None
     return (
@@ -76,7 +76,7 @@ def _judge(entry: Entry, critical: float) -> Finding:
     figures = [
         ("log evidence", posterior.log_evidence, sampled.log_evidence, sampled.log_evidence_se)
     ]
-    if not sampled.pareto_k > scores.MAX_PARETO_K:
+    if sampled.loo_is_reliable:
         figures.append(
             ("leave-one-out score", entry.elpd_loo, sampled.elpd_loo, sampled.elpd_loo_se)
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analytic import Posterior, solve
+from ..analytic import CountsPosterior, solve
 from ..display import Block, Result, Table, from_log, number, plain
 from ..problems import Coin, Coins, Mixture
 from ..problems.labels import label
@@ -26,6 +26,7 @@ class Sampled:
     elpd_loo: float = math.nan
     elpd_loo_se: float = math.nan
     pareto_k: float = math.nan
+    loo_is_reliable: bool = True
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Entry:
     """One model."""
 
     name: str
-    posterior: Posterior
+    posterior: CountsPosterior
     prior_probability: float
     log_probability: float
     elpd_loo: float
@@ -177,10 +178,10 @@ class Ranking(Result):
         if any(entry.name != entry.model() for entry in self.entries):
             priors = [(entry.name, entry.model()) for entry in self._ranked]
             blocks.append(Table(("model", "prior"), priors, labels=2))
-        blocks += [Table(header, rows), self.summary, self._prediction_text()]
+        blocks += [Table(header, rows), self.summary, self._prediction_block()]
         if self.verdict:
-            header = ("from NUTS", "log evidence", "error", "LOO score", "error", "Pareto k")
-            sampled = Table(header, [_sampled_cells(entry) for entry in self._ranked])
+            names = ("from NUTS", "log evidence", "error", "LOO score", "error", "Pareto k")
+            sampled = Table(names, [_sampled_cells(entry) for entry in self._ranked])
             blocks += [sampled, f"{self.verdict.upper()} (seed {self.random_seed}). {self.reason}"]
         return blocks
 
@@ -198,14 +199,14 @@ class Ranking(Result):
                 return entry
         raise ValueError(f"{name!r} is not among the models {list(self.probabilities)}")
 
-    def _prediction_text(self) -> str:
+    def _prediction_block(self) -> Block:
         problem, chances = self.entries[0].posterior.problem, self.prediction
         if isinstance(problem, Coin):
             return f"Averaged over the models, P(next flip is heads) = {number(chances)}."
         names = problem.names if isinstance(problem, Coins) else problem.faces
-        each = [f"{name}: {p:.4g}" for name, p in zip(names[:_SHOWN], chances, strict=False)]
-        more = ", ..." if len(names) > _SHOWN else "."
-        return f"Averaged over the models, the next trial's chances are {', '.join(each)}{more}"
+        rows = [(name, number(p)) for name, p in zip(names[:_SHOWN], chances, strict=False)]
+        header = ("group" if isinstance(problem, Coins) else "face", "P(next), over all models")
+        return Table(header, rows, omitted=len(names) - len(rows))
 
 
 def _sampled_cells(entry: Entry) -> tuple[str, ...]:

@@ -37,7 +37,8 @@ def slack(values: Array) -> Array:
 def _on_grid(values: Array, step: Array) -> bool:
     for count in (50, None):  # the first few nearly always settle it
         some, steps = values.ravel()[:count], step.ravel()[:count]
-        multiples = some[steps > 1e-300] / steps[steps > 1e-300]
+        usable = (steps > 1e-300) & (np.abs(some) < 1e290)
+        multiples = some[usable] / steps[usable]
         if (np.abs(multiples - np.rint(multiples)) > 2e-15 * np.abs(multiples)).any():
             return False
     return True

@@ -93,7 +93,7 @@ def _array(values: Any) -> Array:
         return unlabelled(np.asarray(values)).variables[""]
     except ValueError:
         raise ValueError(
-            f"draws must be ArviZ data, a file or a rectangular array of numbers, not {shown(values)}"
+            f"draws must be ArviZ data, a file or an array of numbers, not {shown(values)}"
         ) from None
 
 

@@ -1,9 +1,11 @@
 """Spread work over an executor without letting it change the results."""
 
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
+from contextlib import contextmanager
 from typing import TypeVar
 
 from ..problems import validation as valid
@@ -29,13 +31,26 @@ def in_order(
     else:
         import loky
 
-        # Ctrl-C reaches every process of the group. Only this one should answer it.
-        deaf = (signal.SIGINT, signal.SIG_IGN)
-        pool = loky.ProcessPoolExecutor(jobs, initializer=signal.signal, initargs=deaf)
+        pool = loky.ProcessPoolExecutor(jobs)
         try:
+            with _deaf_to_interrupts():
+                pool.submit(int)  # starts the workers
             yield from _submitted(function, items, pool, cancel=False)
         finally:
             pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Ctrl-C reaches every process of a group. Those started here will leave it to this one."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _submitted(

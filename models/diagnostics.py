@@ -1,4 +1,4 @@
-"""The only caller of ArviZ. Its two generations differ in defaults, so every option is spelled out."""
+"""The only caller of ArviZ. Its generations differ in defaults, so options are spelled out."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -38,7 +38,7 @@ def rhat(series: Array) -> float:
 
 def psis_loo(log_likelihood: Array) -> tuple[Array, Array]:
     """Each observation's leave-one-out log score and Pareto k, from (chain, draw, observation)."""
-    groups = {
+    groups: dict[str, Any] = {
         "posterior": {"dummy": (("chain", "draw"), log_likelihood[..., 0])},
         "log_likelihood": {"y": (("chain", "draw", "observation"), log_likelihood)},
     }

@@ -1,4 +1,4 @@
-"""Evaluate a PyTensor graph a few times, for which compiling it would cost far more than it saved."""
+"""Evaluate a PyTensor graph with NumPy, where compiling it would cost more than it saved."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

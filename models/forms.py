@@ -85,8 +85,8 @@ class FromPyMC:
         ]
         near_lower = pt.maximum(at.lower * 2.0**-51, _NEAREST)
         theta = pt.clip(at.theta, at.lower + near_lower, at.upper * (1 - 2.0**-51))
-        below = pt.minimum(at.log_below - pt.log(theta - at.lower), 0)
-        above = pt.minimum(at.log_above - pt.log(at.upper - theta), 0)
+        below = at.log_below - pt.log(theta - at.lower)
+        above = at.log_above - pt.log(at.upper - theta)
         return self.log_density(theta, *values) + numbers[0, 0] * below + numbers[1, 0] * above
 
     def log_density(self, theta: Any, *values: Any) -> Any:

@@ -33,6 +33,9 @@ def log_joint(problem: Problem, values: Values) -> tuple[Array, Array]:
     with np.errstate(invalid="ignore"):
         sensitivity = np.nan_to_num(np.abs(twice - once), posinf=0)
     size = np.abs(np.nan_to_num(joint, neginf=0, posinf=0))
+    if not isinstance(problem, Die):  # PyMC forms 1 − θ from a θ that it may have rounded
+        complement = 1 - values["theta"].reshape(len(joint), -1)
+        size += (1 / np.where(complement > 0, complement, 1)).sum(axis=1)
     if "rho" in values:
         size += values["theta"].shape[1] * _log_gamma_size(1 / values["rho"])
     return joint, sensitivity + 8 * EPSILON * size + rounding(problem)

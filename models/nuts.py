@@ -14,7 +14,8 @@ from .quiet import quiet
 from .settings import Settings
 from .target import Target
 
-TARGET_ACCEPT = 0.9
+TARGET_ACCEPT = (0.9, 0.995)
+"""The second, with its smaller steps, is for a run in which over 1 draw in 500 diverged."""
 
 # PyMC's name for each statistic, and nutpie's.
 _STATISTICS = {
@@ -40,17 +41,21 @@ def run_nuts(target: Target, settings: Settings, seed: int) -> Chains:
     """Sample `target`."""
     tune = target.tune if settings.tune is None else settings.tune
     run = _with_nutpie if settings.nuts_sampler == "nutpie" else _with_pymc
-    return run(target, settings, tune, seed)
+    for accept in TARGET_ACCEPT:
+        chains = run(target, settings, tune, seed, accept)
+        if chains.statistics["diverging"].mean() <= 1 / 500:
+            break
+    return chains
 
 
-def _with_nutpie(target: Target, settings: Settings, tune: int, seed: int) -> Chains:
+def _with_nutpie(target: Target, settings: Settings, tune: int, seed: int, accept: float) -> Chains:
     sampler = nutpie.sample(
         target.density.for_nutpie(target.size),
         draws=settings.draws,
         tune=tune,
         chains=settings.chains,
         seed=seed,
-        target_accept=TARGET_ACCEPT,
+        target_accept=accept,
         progress_bar=False,
         return_raw_trace=True,
         blocking=False,  # when it blocks, nutpie swallows Ctrl-C and returns half a run
@@ -74,7 +79,7 @@ def _with_nutpie(target: Target, settings: Settings, tune: int, seed: int) -> Ch
     )
 
 
-def _with_pymc(target: Target, settings: Settings, tune: int, seed: int) -> Chains:
+def _with_pymc(target: Target, settings: Settings, tune: int, seed: int, accept: float) -> Chains:
     density = target.density
     with quiet(), pm.Model():
         z = pm.Flat("z", shape=target.size)
@@ -87,7 +92,7 @@ def _with_pymc(target: Target, settings: Settings, tune: int, seed: int) -> Chai
             cores=1,
             random_seed=seed,
             nuts_sampler="pymc",
-            target_accept=TARGET_ACCEPT,
+            target_accept=accept,
             progressbar=False,
             compute_convergence_checks=False,
         )

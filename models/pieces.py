@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from ..problems import Array, LogDensity, Prior
 from .forms import FromPyMC, form
 from .priors import case
-from .rates import HEADS, LOWER, TAILS, UPPER, Rates
+from .rates import HEADS, LEFT, LOWER, TAILS, UPPER, Rates
 from .survey import log_mass
 
 MAX_CUTS = 200
@@ -53,13 +53,19 @@ class Normaliser(NamedTuple):
 def normaliser(prior: Prior) -> Normaliser:
     """Integrate a prior's form."""
     # A user's function may read variables that have changed since it was last called.
-    return (_integrate.__wrapped__ if isinstance(prior, LogDensity) else _integrate)(prior)
+    sample = prior(prior.scan()[::101]).tobytes() if isinstance(prior, LogDensity) else b""
+    return _integrate(prior, hash(sample))
 
 
 @lru_cache(maxsize=1024)
-def _integrate(prior: Prior) -> Normaliser:
+def _integrate(prior: Prior, fingerprint: int) -> Normaliser:
     rates = pieces(prior, np.zeros(1), np.zeros(1))[0]
-    masses, errors = log_mass(rates.density, rates.size, 1e-9)
+    # A kink can hide beyond a panel's last node, but not from three sets of nodes.
+    shifts = (0, 0.37, 0.83) if isinstance(form(prior)[0], FromPyMC) else (0,)
+    tries = np.array([log_mass(rates.density, rates.size, 1e-9, shift) for shift in shifts])
+    masses, errors = np.median(tries, axis=0)
+    errors += np.ptp(np.nan_to_num(tries[:, 0]), axis=0)
+    errors += 1e-15 * rates.data[LEFT:].max(axis=0)  # logits this large are rounded
     total = np.logaddexp.reduce(masses)
     centre = rates.tamed().at(np.zeros(rates.size)).theta[masses.argmax()]
     return Normaliser(float(total), float(np.exp(masses - total) @ errors), float(centre))
@@ -80,7 +86,8 @@ def _jumps(prior: Rates, grid: Array) -> Array:
     lower, upper = prior.data[[LOWER, UPPER], 0]
 
     def height(theta: Array) -> Array:
-        return np.maximum(_scan(prior, theta) - np.log((theta - lower) * (upper - theta)), -1e300)
+        jacobian = np.log(theta - lower) + np.log(upper - theta)
+        return np.asarray(np.maximum(_scan(prior, theta) - jacobian, -1e300))
 
     rough = np.abs(np.diff(height(grid))) > 0.01
     left, right = grid[:-1][rough], grid[1:][rough]

@@ -17,7 +17,7 @@ from .compiled import Density
 from .evaluation import without_checks
 from .forms import Form, form, stack
 from .pieces import normaliser
-from .position import Position, locate
+from .position import Position, locate, math_for
 from .rates import LOWER
 from .target import StandIn, Target, Values, log_orderings, log_slope, spread_points
 
@@ -27,7 +27,7 @@ _WARP = 5
 
 def _place(z: Any, data: Any, prior: Any) -> tuple[Position, Position, Position]:
     """μ, ρ and θ."""
-    xp: Any = pt if isinstance(z, pt.TensorVariable) else np
+    xp = math_for(z)
     heads, tails = data[0], data[1]
     rho = locate(z[:, 1, None], *(prior[_WARP + row, 0] for row in range(_WARP)))
 
@@ -41,10 +41,45 @@ def _place(z: Any, data: Any, prior: Any) -> tuple[Position, Position, Position]
         z[:, 0, None], lower, upper, middle, left / xp.sqrt(1 + gain), right / xp.sqrt(1 + gain)
     )
 
-    a, b = xp.exp(mu.log_theta - rho.logit) + heads, xp.exp(mu.log_complement - rho.logit) + tails
+    alpha, beta = _shapes(mu, rho)
+    a, b = alpha + heads, beta + tails
     core = 1 / (a + 0.7) + 1 / (b + 0.7)
     sides = xp.sqrt(core + 2 / a**2), xp.sqrt(core + 2 / b**2)
     return mu, rho, locate(z[:, 2:], np.float64(0), np.float64(1), xp.log(a / b), *sides)
+
+
+def _shapes(mu: Position, rho: Position) -> tuple[Any, Any]:
+    """μκ and (1 − μ)κ. Past e^200, κ changes nothing that a double can show."""
+    xp = math_for(mu.theta)
+    log_kappa = xp.minimum(-rho.logit, 200)
+    return xp.exp(mu.log_theta + log_kappa), xp.exp(mu.log_complement + log_kappa)
+
+
+def _log_groups(theta: Position, alpha: Any, beta: Any, heads: Any, tails: Any) -> Any:
+    """log(θ^(α + h) (1 − θ)^(β + t) / B(α, β)) + log(d logit θ / dz).
+
+    Written plainly, terms of size κ cancel, and a chain that strays to a huge κ is trapped by
+    their rounding. Here it is the value at the peak, less the fall from there, in which none do.
+    """
+    a, b, kappa, u = alpha + heads, beta + tails, alpha + beta, theta.offset
+    log_p, log_q = -pt.log1p(b / a), -pt.log1p(a / b)
+    peak = (
+        (heads * log_p + alpha * pt.log1p(heads / alpha))
+        + (tails * log_q + beta * pt.log1p(tails / beta))
+        - kappa * pt.log1p((heads + tails) / kappa)
+        - (_stirling_remainder(alpha) + _stirling_remainder(beta) - _stirling_remainder(kappa))
+    )
+    p, q = pt.exp(log_p), pt.exp(log_q)
+    near = a * q * u**2 * (1 / 2 + (q - p) * u / 6 + (1 - 6 * p * q) * u**2 / 24)
+    far = a * (log_p - theta.log_theta) + b * (log_q - theta.log_complement)
+    return peak - pt.where(abs(u) < 1e-3, near, far) + theta.log_stretch
+
+
+def _stirling_remainder(x: Any) -> Any:
+    """log Γ(x) − (x log x − x)."""
+    small = pt.minimum(x, 2000)
+    series = 1 / (12 * x) - pt.log(x / (2 * np.pi)) / 2
+    return pt.where(x < 1000, pt.gammaln(small) - small * pt.log(small) + small, series)
 
 
 @dataclass(frozen=True)
@@ -57,13 +92,7 @@ class _Graph:
         mu, rho, theta = _place(z, data, prior)
         numbers = prior[2 * _WARP :]
         shared = self.log_mu_prior(mu, numbers) + self.log_rho_prior(rho, numbers[self.mu_rows :])
-        alpha, beta = pt.exp(mu.log_theta - rho.logit), pt.exp(mu.log_complement - rho.logit)
-        groups = (
-            (alpha - 1 + data[0]) * theta.log_theta
-            + (beta - 1 + data[1]) * theta.log_complement
-            - (pt.gammaln(alpha) + pt.gammaln(beta) - pt.gammaln(alpha + beta))
-            + theta.log_jacobian
-        )
+        groups = _log_groups(theta, *_shapes(mu, rho), data[0], data[1])
         total = shared + mu.log_jacobian + rho.log_jacobian + groups.sum(axis=1, keepdims=True)
         return without_checks(total)
 

@@ -29,8 +29,16 @@ class Position:
     """log(θ − lower)"""
     log_above: Any
     """log(upper − θ)"""
-    log_jacobian: Any
-    """log(dθ / dz)"""
+    offset: Any
+    """x − centre"""
+    log_stretch: Any
+    """log(dx / dz)"""
+
+    @property
+    def log_jacobian(self) -> Any:
+        """log(dθ / dz)."""
+        log_width = math_for(self.theta).log(self.upper - self.lower)
+        return self.log_below + self.log_above - log_width + self.log_stretch
 
     @property
     def logit(self) -> Any:
@@ -38,14 +46,19 @@ class Position:
         return self.log_theta - self.log_complement
 
 
+def math_for(x: Any) -> Any:
+    """PyTensor for a graph, and NumPy for numbers."""
+    return pt if isinstance(x, pt.TensorVariable) else np
+
+
 def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -> Position:
     """Map z into (`lower`, `upper`)."""
-    symbolic = isinstance(z, pt.TensorVariable)
-    xp: Any = pt if symbolic else np
-    softplus: Any = pt.softplus if symbolic else lambda x: np.logaddexp(0, x)
+    xp = math_for(z)
+    softplus: Any = pt.softplus if xp is pt else lambda x: np.logaddexp(0, x)
 
     rise, fall = softplus(z), softplus(-z)
-    x = centre + (right * rise - left * fall)
+    offset = right * rise - left * fall
+    x = centre + offset
     log_width = xp.log(upper - lower)
     log_below, log_above = log_width - softplus(-x), log_width - softplus(x)
     below, above = xp.exp(log_below), xp.exp(log_above)
@@ -54,7 +67,6 @@ def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -
         # The unused branch must stay finite, or its gradient spoils the other's.
         return xp.where(bound > 0, xp.log(bound + gap + (bound <= 0)), log_of_gap)
 
-    stretch = xp.log(right * xp.exp(-fall) + left * xp.exp(-rise))
     return Position(
         theta=xp.where(x < 0, lower + below, upper - above),
         log_theta=log_gap(lower, below, log_below),
@@ -63,5 +75,6 @@ def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -
         upper=upper,
         log_below=log_below,
         log_above=log_above,
-        log_jacobian=log_below + log_above - log_width + stretch,
+        offset=offset,
+        log_stretch=xp.log(right * xp.exp(-fall) + left * xp.exp(-rise)),
     )

@@ -47,6 +47,7 @@ class Case:
 
 def case(prior: Prior) -> Case:
     """How PyMC expresses `prior`."""
+    numbers: dict[str, Any]
     match prior:
         case Uniform(lower, upper):
             return Case(vars(prior), pm.Uniform.dist, support=(lower, upper))
@@ -65,12 +66,15 @@ def case(prior: Prior) -> Case:
         case Piecewise(x, density):
             numbers = {"x": x, "density": np.divide(density, max(density))}
             return Case(numbers, logp=_lines, support=(x[0], x[-1]), landmarks=x)
+        case Family("beta", (a, b), loc, scale):
+            numbers = {"a": a, "b": b, "start": loc, "end": loc + scale}
+            return Case(numbers, logp=_stretched_beta, support=prior.support)
         case Family(name, shapes, loc, scale):
-            numbers = dict(zip(("loc", "scale", "a", "b"), (loc, scale, *shapes), strict=False))
+            numbers = dict(zip(("loc", "scale", "a"), (loc, scale, *shapes), strict=False))
             near = loc + scale * max(shapes, default=1) * np.sinh(np.linspace(-20, 20, 801))
             return Case(numbers, logp=_family(name), support=prior.support, landmarks=near)
         case LogDensity(_, lower, upper):
-            return Case({}, logp=BlackBox(prior), support=(lower, upper))
+            return Case({}, logp=BlackBox(prior), support=(lower, upper), landmarks=prior.scan())
         case Dirichlet(alpha):
             return Case({"a": alpha}, pm.Dirichlet.dist)
         case LogisticNormal(mu):
@@ -82,6 +86,11 @@ def _beta(theta: Any, alpha: Any, beta: Any) -> Any:
     return pm.logp(pm.Beta.dist(alpha, beta), theta)
 
 
+def _stretched_beta(theta: Any, a: Any, b: Any, start: Any, end: Any) -> Any:
+    # Rescaling θ for pm.Beta would round away the distance to the upper end.
+    return (a - 1) * pt.log(theta - start) + (b - 1) * pt.log(end - theta)
+
+
 def _lines(theta: Any, x: Any, density: Any) -> Any:
     x, density = pt.as_tensor(x), pt.as_tensor(density)
     i = pt.clip(pt.searchsorted(x, theta.ravel()) - 1, 0, x.size - 2).reshape(theta.shape)
@@ -91,7 +100,6 @@ def _lines(theta: Any, x: Any, density: Any) -> Any:
 
 # SciPy's families in their standard form, y = (θ − loc) / scale.
 _STANDARD: dict[str, Callable[..., Any]] = {
-    "beta": lambda one, a, b: pm.Beta.dist(a, b),
     "cauchy": lambda one: pm.Cauchy.dist(0, one),
     "expon": lambda one: pm.Exponential.dist(one),
     "gamma": lambda one, a: pm.Gamma.dist(a, one),

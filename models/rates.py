@@ -1,4 +1,4 @@
-"""Independent probabilities under one continuous prior: a coin, unpooled groups, or their pieces."""
+"""Independent probabilities under one continuous prior: a coin, groups, or their pieces."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -11,6 +11,7 @@ from scipy.special import expit, logit
 
 from ..problems import Array, Coins, Die, Problem
 from .bridge import bridge
+from .diagnostics import ess, rhat
 from .nuts import Chains, run_nuts
 from .parts import Atoms, atoms, outcome_counts, targets
 from .settings import Settings
@@ -87,6 +88,11 @@ class Run:
         likeliest = int(np.argmax([np.exp(weights).sum() for weights in self.log_weights[:-1]]))
         return self.parts[likeliest].chains.statistics | {"diverging": diverging}
 
+    def diagnostics(self) -> tuple[float, float]:
+        """The largest R-hat and the smallest ESS of anything that NUTS moved."""
+        columns = [z for part in self.parts for z in np.moveaxis(part.chains.z, -1, 0)]
+        return np.max([1, *map(rhat, columns)]), np.min([np.inf, *map(ess, columns)])
+
     @property
     def owners(self) -> list[Array]:
         """The group of each alternative, laid out as `log_weights`."""
@@ -156,7 +162,7 @@ class Run:
         return np.repeat(values, len(self.counts), axis=0)[None]
 
     def _mixed(self, tables: list[Array]) -> Array:
-        """Each draw from the alternative chosen for it, given (draw or 1, alternative, ...) tables."""
+        """Each draw from its chosen alternative, given (draw or 1, alternative, ...) tables."""
         chosen, start = self._chosen, 0
         mixed = np.empty(chosen.shape + tables[0].shape[2:])
         for table in tables:

@@ -49,6 +49,8 @@ def sample(
     run = Run(problem, Settings(draws, chains, tune, nuts_sampler), valid.seed(random_seed))
     if (share := run.statistics["diverging"].mean()) > 0.01:
         warnings.warn(f"{share:.0%} of the draws diverged, so they may be wrong", stacklevel=2)
+    elif draws >= 500 and (worst := run.diagnostics()[0]) > 1.05:
+        warnings.warn(f"the chains have not mixed: R-hat is {worst:.2f}", stacklevel=2)
     return to_idata(run, posterior_predictive)
 
 

@@ -13,6 +13,8 @@ from .run import Part, Run
 from .target import log_orderings
 
 MAX_PARETO_K = 0.7
+MAX_PARETO_K_IF_ONCE = 0.2
+"""Only an outcome seen once can have a true k above 1/2, and a k of 1 is often estimated at 0.6."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ class Score:
 
     value: float
     se: float = 0.0
+    pareto_k: float = math.nan
+    """The largest, for a figure that rests on importance sampling."""
+    reliable: bool = True
 
 
 def log_evidence_at_atoms(problem: Problem, values: Array) -> Array:
@@ -48,8 +53,8 @@ def log_evidence(run: Run) -> Score:
     return Score(float(totals.sum()), se)
 
 
-def elpd_loo(run: Run) -> tuple[Score, float]:
-    """The sum over trials of log P(trial | all the others), and the largest Pareto k.
+def elpd_loo(run: Run) -> Score:
+    """The sum over trials of log P(trial | all the others).
 
     1 / P(trial | others) is the posterior mean of 1 / P(trial | θ). Trials with the same outcome
     share that figure, so there is one column for each outcome, however many trials there are.
@@ -58,7 +63,7 @@ def elpd_loo(run: Run) -> tuple[Score, float]:
     pairs = zip(run.log_weights, found, strict=False)
     terms = [weights[:, None] + inverse.log_mean for weights, inverse in pairs]
     totals = run.total([*terms, _inverse_at_atoms(run)], run.owners)
-    seen, variance, worst = run.counts > 0, 0.0, -math.inf
+    seen, variance, worst, reliable = run.counts > 0, 0.0, -math.inf, True
     for part, term, inverse in zip(run.parts, terms, found, strict=False):
         owners = part.target.owners
         shares = np.where(seen[owners], np.exp(term - totals[owners]), 0)
@@ -67,8 +72,12 @@ def elpd_loo(run: Run) -> tuple[Score, float]:
         variance += np.nan_to_num(standard_error(influence.reshape(run.settings.chains, -1))) ** 2
         variance += ((shares * run.counts[owners] * inverse.unseen) ** 2).sum()
         worst = max(worst, inverse.pareto_k[shares > 1e-9].max(initial=-math.inf))
-    score = Score(float(-(run.counts[seen] * totals[seen]).sum()), math.sqrt(variance))
-    return score, float(worst) if worst > -math.inf else math.nan
+        limits = np.where(run.counts[owners] == 1, MAX_PARETO_K_IF_ONCE, MAX_PARETO_K)
+        reliable &= bool((inverse.pareto_k <= limits)[shares > 1e-9].all())
+    total = float(-(run.counts[seen] * totals[seen]).sum())
+    return Score(
+        total, math.sqrt(variance), float(worst) if worst > -math.inf else math.nan, reliable
+    )
 
 
 @dataclass(frozen=True)
@@ -106,7 +115,7 @@ def _inverse_chances(run: Run, part: Part) -> _Inverse:
     heavy, unseen = largest > 2, np.zeros(top.shape)
     for index in zip(*np.nonzero(heavy), strict=True):
         effective = ess(log_inverse[:, *index].reshape(chains, -1))
-        unseen[index] = largest[index] / effective / max(MAX_PARETO_K - pareto_k[index], 0.01)
+        unseen[index] = largest[index] / effective / max(0.8 - pareto_k[index], 0.1)
     return _Inverse(np.where(heavy, smoothed, log_mean), ratios, pareto_k, unseen)
 
 

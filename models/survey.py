@@ -31,8 +31,10 @@ def fit_warp(log_density: LogDensities, start: Array) -> Array:
     return np.array([middle + np.minimum(left, right) * np.log(right / left), left, right])
 
 
-def log_mass(log_density: LogDensities, size: int, tolerance: float) -> tuple[Array, Array]:
-    """The log integral of each warped density, and its error."""
+def log_mass(
+    log_density: LogDensities, size: int, tolerance: float, shift: float = 0.0
+) -> tuple[Array, Array]:
+    """The log integral of each warped density, and its error. `shift` moves the nodes."""
     top = log_density(np.repeat(np.linspace(-3, 3, 13)[:, None], size, axis=1)).max(axis=0)
     top = np.where(np.isfinite(top), top, 0)
 
@@ -41,7 +43,7 @@ def log_mass(log_density: LogDensities, size: int, tolerance: float) -> tuple[Ar
         return np.asarray(np.exp(np.minimum(log_density(z) - top, 600)) * np.cosh(t))
 
     noise = 1e-15 * np.abs(top).max()
-    cuts = [np.array([t]) for t in (-4.0, -2, 0, 2, 4)]
+    cuts = [np.array([t + shift]) for t in (-4.0, -2, 0, 2, 4)]
     result = cubature(
         integrand, [-12], [12], rtol=tolerance + noise, max_subdivisions=300, points=cuts
     )

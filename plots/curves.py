@@ -78,7 +78,7 @@ class Curve:
     def of_contrast(cls, contrast: Contrast, view: Interval) -> Self:
         """A contrast has only a CDF, so its density is the average over each of many cells."""
         edges = np.linspace(max(view[0], contrast.lower), min(view[1], contrast.upper), 201)
-        atoms = contrast._atoms
+        atoms = contrast.atoms
         if not (np.diff(edges) > 0).all():
             return cls(np.array(view), np.zeros(2), *_within(atoms, view), 0)
         coarse, step = np.linspace(edges[0], edges[-1], _CELLS + 1), edges[1] - edges[0]

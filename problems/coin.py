@@ -71,6 +71,10 @@ class Coin:
         """The data as read."""
         return {"heads": self.heads, "tails": self.tails}
 
+    def to_dict(self) -> dict[str, Any]:
+        """The data and the prior."""
+        return {**self.data(), "prior": str(self.prior)}
+
     def describe_data(self) -> str:
         """The data in words."""
         return f"Coin: {counted(self.heads, 'head')} and {counted(self.tails, 'tail')}."

@@ -112,6 +112,11 @@ class Coins:
         """The data as read."""
         return {"names": list(self.names), "heads": list(self.heads), "tails": list(self.tails)}
 
+    def to_dict(self) -> dict[str, Any]:
+        """The data, the pooling and the priors."""
+        rho = {"rho_prior": str(self.rho_prior)} if self.pooling == "partial" else {}
+        return {**self.data(), "pooling": self.pooling, "prior": str(self.prior), **rho}
+
     def describe_data(self) -> str:
         """The data in words."""
         flips = f"{counted(sum(self.heads), 'head')} and {counted(sum(self.tails), 'tail')}"

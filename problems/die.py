@@ -101,6 +101,10 @@ class Die:
         """The data as read."""
         return {"faces": list(self.faces), "counts": list(self.counts)}
 
+    def to_dict(self) -> dict[str, Any]:
+        """The data and the prior."""
+        return {**self.data(), "prior": str(self.prior)}
+
     def describe_data(self) -> str:
         """The data in words."""
         return f"Die: {counted(self.trials, 'roll')} of {len(self.faces):,} faces."

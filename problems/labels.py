@@ -74,7 +74,10 @@ def heads_among(labels: Iterable[str], success: Any = None) -> set[str]:
     if success is None:
         known = [heads for heads, tails in PAIRS if {heads, tails} >= set(words)]
         if not known:
-            raise ValueError(f"cannot tell which of {list(folded)} is heads: name the success")
+            raise ValueError(
+                f"cannot tell which of {list(folded)} is heads: "
+                "name it with --success (success= in Python)"
+            )
         word = known[0]
     else:
         word = label(success).strip().casefold()

@@ -1,0 +1,113 @@
+"""Calibration of right and wrong samplers, on one worker and on several."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from cases import CASES
+
+import obverse as ob
+
+COIN = ob.Coin(7, 3, ob.Beta(2, 2))
+
+
+def beta_sampler(shapes):
+    return lambda coin, seed: np.random.default_rng(seed).beta(*shapes(*coin.counts), 400)
+
+
+conjugate = beta_sampler(lambda h, t: (h + 2, t + 2))
+
+
+def run(sampler, problem=COIN, simulations=200, **options):
+    return ob.calibrate(problem, simulations, sampler=sampler, random_seed=1, **options)
+
+
+@pytest.mark.parametrize("name", ["beta", "spike and slab", "discrete", "dirichlet", "unpooled"])
+def test_our_nuts_is_calibrated(name):
+    result = run(None, CASES[name], 30, draws=400)
+    assert result.verdict == "agree", result
+
+
+def test_a_right_sampler_agrees_and_its_histograms_add_up():
+    result = run(conjugate)
+    assert result
+    assert result.rank_histogram.sum() == 200
+    assert result.cdf_histogram == pytest.approx(10, rel=0.1)
+    assert result.to_dict()["simulations"] == 200
+
+
+def test_draws_that_round_to_the_bounds_are_no_fault():
+    sampler = beta_sampler(lambda h, t: (h + 0.005, t + 0.005))
+    assert run(sampler, ob.Coin(7, 3, ob.Beta(0.005, 0.005)))
+
+
+def test_ignoring_the_data_passes_the_ranks_but_not_the_exact_cdf():
+    result = run(beta_sampler(lambda h, t: (2, 2)))
+    assert result.verdict == "disagree"
+    assert "do not follow the data" in result.reason
+    assert result.p_values["ranks"] > 0.01
+
+
+@pytest.mark.parametrize(
+    ("sampler", "words"),
+    [
+        (beta_sampler(lambda h, t: (h + 3, t + 2)), "shifted up"),
+        (beta_sampler(lambda h, t: (2 * h + 4, 2 * t + 4)), "too narrow"),
+        (beta_sampler(lambda h, t: (t + 2, h + 2)), "do not follow the data"),
+        (lambda coin, seed: conjugate(coin, seed) + 0.5, "outside the support"),
+    ],
+)
+def test_wrong_samplers_are_caught_and_described(sampler, words):
+    result = run(sampler)
+    assert result.verdict == "disagree"
+    assert words in result.reason
+
+
+@pytest.mark.parametrize(
+    ("sampler", "simulations", "words"),
+    [
+        (lambda coin, seed: np.repeat(conjugate(coin, seed)[:4], 100), 200, "too slowly"),
+        (lambda coin, seed: np.repeat(conjugate(coin, seed)[:1], 100), 200, "too slowly"),
+        (lambda coin, seed: np.full(100, np.nan), 200, "NaN"),
+        (conjugate, 5, "needs 20 simulations"),
+    ],
+)
+def test_what_cannot_be_judged_is_inconclusive(sampler, simulations, words):
+    result = run(sampler, simulations=simulations)
+    assert result.verdict == "inconclusive"
+    assert words in result.reason
+
+
+def test_threads_and_processes_change_nothing():
+    alone = run(conjugate, simulations=45).to_dict()
+    with ThreadPoolExecutor(3) as pool:
+        assert run(conjugate, simulations=45, executor=pool).to_dict() == alone
+    assert run(conjugate, simulations=45, jobs=2).to_dict() == alone
+
+
+def test_a_dask_cluster_changes_nothing():
+    distributed = pytest.importorskip("distributed")
+    problems = [COIN, ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.1)), ob.Die([1, 2, 3])]
+
+    def work(**where):
+        checks = ob.check_all(problems, draws=1000, random_seed=1, **where)
+        theta = checks[0].idata.posterior["theta"].to_numpy()
+        assert (theta == checks[0].samples.variables["theta"].values).all()
+        return [result.to_dict() for result in (*checks, run(None, simulations=25, **where))]
+
+    alone = work()
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with (
+        distributed.LocalCluster(dashboard_address=None, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        np.testing.assert_equal(work(executor=client.get_executor()), alone)
+
+
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match="simulations must be at least 2, but is 0"):
+        run(conjugate, simulations=0)
+    with pytest.raises(ValueError, match="sampler must be a function, not 'nuts'"):
+        run("nuts")
+    with pytest.raises(ValueError, match="not both"), ThreadPoolExecutor() as pool:
+        run(conjugate, executor=pool, jobs=2)

@@ -1,0 +1,231 @@
+"""The verdict on draws, tried on cheap synthetic chains."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import signal, stats
+
+import obverse as ob
+
+COIN, EXACT = ob.Coin(70, 30), stats.beta(71, 31)
+DIE = ob.Die({"a": 8, "b": 12, "c": 20})
+
+
+def normals(seed=0, memory=0.0, shape=(4, 2000)):
+    """Standard normal AR(1) chains."""
+    noise = np.random.default_rng(seed).normal(size=(shape[0], shape[1] + 500))
+    return signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise)[:, 500:]
+
+
+def draws(z):
+    return EXACT.ppf(stats.norm.cdf(z))
+
+
+def die_draws(shape=(4, 1000)):
+    return np.random.default_rng(0).dirichlet([9, 13, 21], shape)
+
+
+def judged(samples, problem=COIN, **options):
+    result = ob.check(problem, samples=samples, **options)
+    return f"{result.verdict}: {result.reason}"
+
+
+@pytest.mark.parametrize("memory", [-0.5, 0.0, 0.7])
+def test_false_alarms_stay_under_alpha(memory):
+    runs = [draws(normals(seed, memory, (4, 1000))) for seed in range(100)]
+    verdicts = [ob.check(COIN, samples=run, alpha=0.1).verdict for run in runs]
+    assert verdicts.count("disagree") <= 15  # the 96th percentile at a true rate of 0.1
+    assert verdicts.count("agree") >= 80
+
+
+def one_wild(z):
+    z[0, 7] = 7.5
+    return z
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words", "absent"),
+    [
+        (lambda z: z + 0.1, "shifted up by 0.", "too"),
+        (lambda z: z - 3, "shifted down by 3", "missing"),
+        (lambda z: z * 0.9, "too narrow", "shifted"),
+        (lambda z: z * 0.3, "too narrow", "missing"),
+        (lambda z: z * 1.1, "too wide", "shifted"),
+        (lambda z: stats.norm.ppf(0.012 + 0.976 * stats.norm.cdf(z)), "both tails missing", "wide"),
+        (lambda z: stats.norm.ppf(0.99 * stats.norm.cdf(z)), "upper tail missing", "wide"),
+        (lambda z: np.sign(z) * abs(z) ** 1.25 / 1.09, "wrong shape", "shifted"),
+        (one_wild, "too far into a tail", "shifted"),
+    ],
+)
+def test_each_fault_is_caught_and_named(spoil, words, absent):
+    reason = judged(draws(spoil(normals())))
+    assert reason.startswith("disagree")
+    assert words in reason
+    assert absent not in reason
+
+
+def test_draws_nowhere_near_disagree():
+    assert "shifted down" in judged(np.random.default_rng(0).beta(3000, 70000, (4, 1000)))
+
+
+def changed(values, index, new):
+    values[index] = new
+    return values
+
+
+@pytest.mark.parametrize(
+    ("samples", "words"),
+    [
+        (np.full((4, 1000), EXACT.mean()), "stuck"),
+        (changed(draws(normals()), (0, slice(100, 160)), 0.7), "60 draws in a row"),
+        (draws(normals(memory=0.95)), "worth only"),
+        (draws(normals() + np.array([[0.6], [0], [0], [-0.6]])), "R-hat"),
+        (np.tile(draws(normals())[0], (4, 1)), "identical"),
+        (np.sort(draws(normals())[0]), "R-hat"),
+        (changed(draws(normals()), (1, 5), np.nan), "NaN"),
+        (draws(normals())[:, :50], "only 200 draws"),
+        (draws(normals()).round(1), "more digits"),
+    ],
+)
+def test_unfit_chains_are_inconclusive(samples, words):
+    reason = judged(samples)
+    assert reason.startswith("inconclusive")
+    assert words in reason
+
+
+@pytest.mark.parametrize("stray", [1.2, -0.1, 1e300])
+def test_a_draw_outside_the_support_disagrees(stray):
+    assert "outside the support" in judged(changed(draws(normals()), (1, 5), stray))
+
+
+def test_a_draw_beyond_a_bound_or_off_the_atoms_disagrees():
+    assert "outside" in judged(draws(normals()), ob.Coin(70, 30, ob.Uniform(upper=0.75)))
+    assert "outside" in judged(np.full(1000, 0.5), ob.Coin(1, 1, ob.Point(0.52)))
+
+
+def test_atoms_are_judged_by_their_mass():
+    coin, u = ob.Coin(0, 0, ob.Discrete([0.3, 0.6], [1, 3])), np.random.default_rng(0).random(4000)
+    assert judged(np.where(u < 0.25, 0.3, 0.6), coin).startswith("agree")
+    assert judged(np.where(u < 0.32, 0.3, 0.6), coin).startswith("disagree")
+    assert not judged(np.full(4000, 0.6), coin).startswith("agree")
+
+
+@pytest.mark.parametrize(
+    "store",
+    [lambda x: x, np.float32, lambda x: np.char.mod("%.6g", x).astype(float), lambda x: x.round(6)],
+    ids=["double", "single", "six digits", "six places"],
+)
+@pytest.mark.parametrize("shapes", [(20.01, 0.01), (0.001, 0.001), (71, 31)])
+def test_right_draws_agree_however_they_were_rounded(store, shapes):
+    right = np.random.default_rng(1).beta(*shapes, (4, 2000))
+    assert judged(store(right), ob.Coin(0, 0, ob.Beta(*shapes))).startswith("agree")
+
+
+def test_rounding_wider_than_the_posterior_is_inconclusive():
+    right = np.random.default_rng(0).beta(3e11, 7e11, (4, 1000)).round(6)
+    assert "more digits" in judged(right, ob.Coin(3 * 10**11, 7 * 10**11))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**9), st.integers(0, 10**9), st.floats(0.01, 100))
+def test_exact_draws_agree_and_a_shift_does_not(heads, tails, shape):
+    coin, exact = ob.Coin(heads, tails, ob.Beta(shape, 1)), stats.beta(heads + shape, tails + 1.0)
+    assert ob.check(coin, samples=exact.rvs((4, 1000), random_state=0), alpha=1e-5)
+    assert not ob.check(coin, samples=exact.ppf(stats.norm.cdf(normals() + 0.3)), alpha=1e-5)
+
+
+def test_a_die_with_right_marginals_and_wrong_dependence_disagrees():
+    flat = ob.Die([0, 0, 0])
+    right = np.random.default_rng(0).dirichlet([1, 1, 1], 40_000)
+    a, b, c = right.T
+    # This tilt is odd under every swap of two faces, so it leaves each marginal alone.
+    tilted = right[(a - b) * (b - c) * (c - a) > 0][:4000]
+    assert judged(right[:4000], flat).startswith("agree")
+    assert "wrong dependence" in judged(tilted, flat)
+
+
+def test_a_die_whose_draws_do_not_sum_to_one_disagrees():
+    apart = np.random.default_rng(0).beta([9, 13, 21], [34, 30, 22], (4, 1000, 3))
+    assert "sum to 1" in judged(apart, DIE)
+
+
+def test_groups_that_move_together_disagree():
+    same = np.stack([draws(normals())] * 2, axis=-1)
+    assert "wrong dependence" in judged(same, ob.Coins([70, 70], [30, 30]))
+
+
+def labelled(values, name="theta", faces="abc"):
+    return xr.Dataset({name: (("chain", "draw", "face"), values)}, {"face": list(faces)})
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [
+        die_draws(),
+        die_draws(3000),
+        die_draws().tolist(),
+        {"theta": die_draws()},
+        labelled(die_draws(), name="p"),
+        labelled(die_draws()[..., ::-1], faces="cba"),
+        pd.DataFrame(die_draws(3000), columns=["theta.1", "theta.2", "theta.3"]),
+    ],
+    ids=["chains", "one chain", "lists", "dict", "another name", "by label", "frame"],
+)
+def test_draws_come_in_many_forms(samples):
+    assert judged(samples, DIE).startswith("agree")
+
+
+def test_the_variable_can_be_named_and_must_be_if_in_doubt():
+    both = labelled(die_draws(), "p").merge(labelled(die_draws()[..., ::-1], "q"))
+    assert judged(both, DIE, var_name="p").startswith("agree")
+    assert judged(both, DIE, var_name="q").startswith("disagree")
+    with pytest.raises(ValueError, match=r"\['p', 'q'\].*var_name"):
+        judged(both, DIE)
+
+
+@pytest.mark.parametrize(
+    ("problem", "samples", "message"),
+    [
+        (COIN, np.full((1000, 4), 0.5), r"\(1000, 4\) is ambiguous"),
+        (COIN, die_draws(), r"shape \(4, 1000, 3\)"),
+        (DIE, die_draws(3000).T, r"shape \(3, 3000\)"),
+        (DIE, die_draws((1000, 4)), "ambiguous"),
+        (DIE, labelled(die_draws(), faces="abx"), "labelled"),
+        (COIN, [], "empty"),
+        (COIN, [[0.1, 0.2], [0.3]], "array of numbers"),
+    ],
+)
+def test_a_doubtful_shape_is_an_error(problem, samples, message):
+    with pytest.raises(ValueError, match=message):
+        judged(samples, problem)
+
+
+def test_our_own_draws_survive_a_file_and_stale_logits_are_ignored(tmp_path):
+    sparse = ob.Die([10, 0, 5, 0], ob.Dirichlet(0.001))
+    ob.sample(sparse, random_seed=1).to_netcdf(tmp_path / "draws.nc")
+    assert judged(tmp_path / "draws.nc", sparse).startswith("agree")
+    idata = ob.sample(COIN, random_seed=1)
+    idata.posterior["theta"].values[:] += 0.02
+    assert "shifted up" in judged(idata)
+
+
+def test_many_divergences_withhold_agreement():
+    idata = ob.sample(COIN, random_seed=1)
+    idata.sample_stats["diverging"].values[:, :20] = True
+    assert judged(idata) == "inconclusive: No test failed, but 80 of the transitions diverged."
+
+
+def test_judging_draws_loads_no_compiler():
+    script = (
+        "import sys, numpy, obverse as ob;"
+        "assert ob.check(ob.Coin(), samples=numpy.random.default_rng(0).random(2000));"
+        "assert not {'pymc', 'pytensor', 'nutpie'} & set(sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
