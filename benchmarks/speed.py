@@ -95,7 +95,8 @@ def calibration():
 
     def theirs():
         options = {"draws": 1000, "chains": 1, "progressbar": False}
-        study = simuk.SBC(plain_pymc.coin_model("beta"), 5, sample_kwargs=options, seed=1)
+        model = plain_pymc.coin_model("beta")
+        study = simuk.SBC(model, num_simulations=5, sample_kwargs=options, seed=1)
         study.run_simulations()
 
     coin = ob.Coin(7, 3, ob.Beta(10, 10))

@@ -37,6 +37,7 @@ class Status(IntEnum):
 def owning_the_process() -> Iterator[None]:
     """Run a command with no chatter from libraries, and stop it promptly on Ctrl-C."""
     _catch_signals()
+    gc.set_threshold(200_000)  # Loading PyMC makes millions of objects, and next to no garbage.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:

@@ -26,6 +26,7 @@ independent factor. It must be hashable: equal graphs share one compiled functio
 
 _POINTER = types.CPointer(types.double)
 _HEADER = 4
+_CHUNK = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,25 +36,30 @@ class Density:
     graph: Graph
     data: Array
     prior: Array
+    one_row: bool = False
+    """Whether the graph takes one point only, each column of z going with that column of `data`.
+
+    PyTensor then fuses it into one loop, and many points are evaluated as one long row.
+    """
 
     def __call__(self, z: Array) -> Array:
         """The log of each factor at each row of `z`."""
-        with quiet():
-            function = _compile(self.graph)[0]
-        z, data, prior = (np.array(a, float, order="C") for a in (z, self.data, self.prior))
+        if z.size > _CHUNK and len(z) > 1:
+            return np.vstack([self(half) for half in np.array_split(z, 2)])
+        given = (z.reshape(1, -1), np.tile(self.data, len(z))) if self.one_row else (z, self.data)
+        arguments = [np.array(matrix, float, order="C") for matrix in (*given, self.prior)]
         with np.errstate(all="ignore"):
-            terms = function(z, data, prior)[0]
+            terms = _compile(self.graph)[0](*arguments)[0]
+        terms = terms.reshape(z.shape) if self.one_row else terms
         return np.where(np.isnan(terms), -np.inf, terms)
 
     def for_nutpie(self, size: int) -> Any:
         """This density as a compiled nutpie model of one vector, z."""
-        with quiet():
-            logp, expand = _compile(self.graph)[1], _copy_draw()
         shapes = self.data.shape + self.prior.shape
         given = {
             "dims": {},
-            "compiled_logp_func": logp,
-            "compiled_expand_func": expand,
+            "compiled_logp_func": _compile(self.graph)[1],
+            "compiled_expand_func": _copy_draw(),
             "initial_point_func": lambda seed: np.random.default_rng(seed).uniform(-2, 2, size),
             "user_data": np.concatenate([shapes, self.data, self.prior], axis=None, dtype=float),
             "n_expanded": size,
@@ -67,14 +73,16 @@ class Density:
 
 @lru_cache(maxsize=128)
 def _compile(graph: Graph) -> tuple[Any, Any]:
-    try:
-        return _build(graph)
-    except Exception:
-        # Numba does not recover from a damaged cache file. Any other fault will simply recur.
-        with pytensor.config.change_flags(numba__cache=False):
+    with quiet():
+        try:
             return _build(graph)
+        except Exception:
+            # Numba does not recover from a damaged cache file. Any other fault will simply recur.
+            with pytensor.config.change_flags(numba__cache=False):
+                return _build(graph)
 
 
+@lru_cache(maxsize=128)  # for a thread that waited while another compiled the same graph
 def _build(graph: Graph) -> tuple[Any, Any]:
     """The log density and its gradient, to call from Python and to call from nutpie."""
     inputs = pt.dmatrices("z", "data", "prior")

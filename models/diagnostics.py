@@ -27,13 +27,16 @@ def standard_error(series: Array) -> float:
 
 
 def rhat(series: Array) -> float:
-    """The rank-normalised split R-hat of a (chain, draw) series; NaN if it is constant."""
+    """The split R-hat of a (chain, draw) series or of its size, whichever is larger.
+
+    Our series are near normal already, so ranking them would only take time. NaN if constant.
+    """
     if len(series) == 1:  # ArviZ wants two chains, even though it splits them
         series = series[0, : series.shape[1] // 2 * 2].reshape(2, -1)
     if series.shape[1] < 4 or not np.ptp(series) > 0:
         return np.nan
     with quiet():
-        return float(az.rhat(series, method="rank"))
+        return float(max(az.rhat(x, method="split") for x in (series, abs(series - series.mean()))))
 
 
 def psis_loo(log_likelihood: Array) -> tuple[Array, Array]:

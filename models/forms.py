@@ -1,7 +1,7 @@
 """Each prior's log density at a `Position`, up to a constant: what NUTS sees of it.
 
-Any prior works through its PyMC case. The three below are written in logarithms as well, because
-they must stay exact where θ rounds to 0 or 1. The density leg checks them against PyMC's.
+Any prior works through its PyMC case. The common ones share a form written in logarithms, which is
+compiled once and stays exact where θ rounds to 0 or 1. The density leg checks it against PyMC's.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,13 +28,13 @@ def form(prior: Prior) -> tuple[Form, Array]:
     """A prior's form, and the numbers to call it with."""
     match prior:
         case Uniform():
-            return _beta, stack([1, 1, 0])
+            return _in_logs, stack([1, 1, 0, 0, 0, 0, 0])
         case Beta(alpha, beta):
-            return _beta, stack([alpha, beta, betaln(alpha, beta)])
+            return _in_logs, stack([alpha, beta, betaln(alpha, beta), 0, 0, 0, 0])
         case TruncatedNormal(mu, sigma):
-            return _normal, stack([mu, sigma])
+            return _in_logs, stack([1, 1, 0, mu, sigma**-2, 0, 0])
         case LogitNormal(mu, sigma):
-            return _logit_normal, stack([mu, sigma])
+            return _in_logs, stack([0, 0, 0, 0, 0, mu, sigma**-2])
     written = case(prior)
     values = written.values()
     general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
@@ -47,23 +47,20 @@ def stack(rows: Sequence[Any]) -> Array:
     return np.array([np.append(row, [np.ravel(row)[-1]] * (width - np.size(row))) for row in rows])
 
 
-def _beta(at: Position, numbers: Any) -> Any:
-    alpha, beta, log_constant = numbers[0, 0], numbers[1, 0], numbers[2, 0]
-    return (alpha - 1) * at.log_theta + (beta - 1) * at.log_complement - log_constant
-
-
-def _normal(at: Position, numbers: Any) -> Any:
-    # Measured from the bound nearest to μ, since (θ − μ)² / σ² can be 1e20 throughout.
-    mu, sigma = numbers[0, 0], numbers[1, 0]
+def _in_logs(at: Position, numbers: Any) -> Any:
+    """A Beta kernel, times a normal in θ, times a normal in logit θ. Unused factors are flat."""
+    alpha, beta, constant, mu, precision, logit_mu, logit_precision = (
+        numbers[row, 0] for row in range(7)
+    )
+    # The normal is measured from the bound nearest to μ: (θ − μ)² / σ² can be 1e20 throughout.
     beyond = pt.maximum(pt.maximum(at.lower - mu, mu - at.upper), 0)
     from_bound = pt.exp(pt.where(mu < at.lower, at.log_below, at.log_above))
     offset = pt.where(beyond > 0, from_bound, at.theta - mu)
-    return -offset * (offset + 2 * beyond) / (2 * sigma**2)
-
-
-def _logit_normal(at: Position, numbers: Any) -> Any:
-    mu, sigma = numbers[0, 0], numbers[1, 0]
-    return -(((at.logit - mu) / sigma) ** 2) / 2 - at.log_theta - at.log_complement
+    return (
+        ((alpha - 1) * at.log_theta + (beta - 1) * at.log_complement - constant)
+        - precision * offset * (offset + 2 * beyond) / 2
+        - logit_precision * (at.logit - logit_mu) ** 2 / 2
+    )
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def pieces(prior: Prior, heads: Array, tails: Array) -> tuple[Rates, Array]:
     """The pieces of each group's posterior, and the group to which each belongs."""
     written = case(prior)
     whole = Rates.unwarped(prior, heads, tails, *written.support)
-    if not isinstance(form(prior)[0], FromPyMC):  # the hand-written forms have one peak
+    if not isinstance(form(prior)[0], FromPyMC):  # the form in logs has one peak
         return whole.warped(), np.arange(whole.size)
 
     lower, upper = written.support

@@ -51,10 +51,14 @@ def math_for(x: Any) -> Any:
     return pt if isinstance(x, pt.TensorVariable) else np
 
 
+def _softplus(x: Any) -> Any:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # far faster than np.logaddexp
+
+
 def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -> Position:
     """Map z into (`lower`, `upper`)."""
     xp = math_for(z)
-    softplus: Any = pt.softplus if xp is pt else lambda x: np.logaddexp(0, x)
+    softplus: Any = pt.softplus if xp is pt else _softplus
 
     rise, fall = softplus(z), softplus(-z)
     offset = right * rise - left * fall

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pytensor.tensor as pt
 
 from ..problems import Array, Prior
 from .compiled import Density
@@ -21,7 +22,7 @@ class _Graph:
     log_prior: Form
 
     def __call__(self, z: Any, data: Any, prior: Any) -> Any:
-        at = locate(z, *(data[row] for row in range(LOWER, RIGHT + 1)))
+        at = locate(pt.specify_broadcastable(z, 0), *(data[row] for row in range(LOWER, RIGHT + 1)))
         log_likelihood = data[HEADS] * at.log_theta + data[TAILS] * at.log_complement
         return without_checks(self.log_prior(at, prior) + log_likelihood + at.log_jacobian)
 
@@ -37,7 +38,7 @@ class Rates:
         """The columns, with z the logit of θ's position between the bounds."""
         log_prior, numbers = form(prior)
         rows = np.broadcast_arrays(np.atleast_1d(heads), tails, lower, upper, 0, 1, 1)
-        return cls(Density(_Graph(log_prior), np.array(rows, dtype=float), numbers))
+        return cls(Density(_Graph(log_prior), np.array(rows, dtype=float), numbers, one_row=True))
 
     @property
     def data(self) -> Array:

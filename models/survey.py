@@ -35,20 +35,29 @@ def log_mass(
     log_density: LogDensities, size: int, tolerance: float, shift: float = 0.0
 ) -> tuple[Array, Array]:
     """The log integral of each warped density, and its error. `shift` moves the nodes."""
-    top = log_density(np.repeat(np.linspace(-3, 3, 13)[:, None], size, axis=1)).max(axis=0)
-    top = np.where(np.isfinite(top), top, 0)
 
-    def integrand(t: Array) -> Array:
-        z = np.repeat(np.sinh(t), size, axis=1)
-        return np.asarray(np.exp(np.minimum(log_density(z) - top, 600)) * np.cosh(t))
+    def log_integrand(t: Array) -> Array:
+        return np.asarray(log_density(np.repeat(np.sinh(t), size, axis=1)) + np.log(np.cosh(t)))
 
-    noise = 1e-15 * np.abs(top).max()
-    cuts = [np.array([t + shift]) for t in (-4.0, -2, 0, 2, 4)]
-    result = cubature(
-        integrand, [-12], [12], rtol=tolerance + noise, max_subdivisions=300, points=cuts
-    )
+    # On a smooth density the trapezoid rule converges faster than any power of its step.
+    t, step = np.linspace(-12 + shift, 12 + shift, 961, retstep=True)
+    heights = log_integrand(t[:, None])
+    top = np.nan_to_num(heights.max(axis=0), neginf=0)
+    values, tolerance = np.exp(heights - top), tolerance + 1e-15 * np.abs(top).max()
+    mass = step * values.sum(axis=0)
+    error = np.maximum(*(np.abs(k * step * values[::k].sum(axis=0) - mass) for k in (2, 3)))
+    if (error > tolerance * mass).any():
+        result = cubature(
+            lambda t: np.exp(np.minimum(log_integrand(t) - top, 600)),
+            [-12],
+            [12],
+            rtol=tolerance,
+            max_subdivisions=300,
+            points=[np.array([cut + shift]) for cut in (-4.0, -2, 0, 2, 4)],
+        )
+        mass, error = result.estimate, result.error
     with np.errstate(divide="ignore"):
-        return top + np.log(result.estimate), result.error / np.maximum(result.estimate, 1e-300)
+        return top + np.log(mass), error / np.maximum(mass, 1e-300)
 
 
 def _climb(log_density: LogDensities, start: Array) -> tuple[Array, Array]:
