@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
-from typing import TypeVar
+from itertools import islice
+from typing import Any, TypeVar
 
 from ..problems import validation as valid
 
@@ -24,20 +25,31 @@ def in_order(
     """`map`, on `executor`, or on `jobs` new processes, or here."""
     if valid.count("jobs", jobs, 1, MAX_JOBS) > 1 and executor is not None:
         raise ValueError(f"give an executor or jobs={jobs}, not both")
-    if executor is not None:
-        yield from _submitted(function, items, executor)
-    elif jobs == 1:
+    if jobs == 1 and executor is None:
         yield from map(function, items)
-    else:
-        import loky
+        return
+    import loky
 
-        pool = loky.ProcessPoolExecutor(jobs)
-        try:
+    pool: Any = executor or loky.ProcessPoolExecutor(jobs)
+    waiting, pending = iter(items), deque[Future[Outcome]]()
+
+    def submit(count: int) -> None:
+        pending.extend(pool.submit(function, item) for item in islice(waiting, count))
+
+    try:
+        if executor is None:
             with _deaf_to_interrupts():
-                pool.submit(int)  # starts the workers
-            yield from _submitted(function, items, pool, cancel=False)
-        finally:
+                submit(1)  # starts the workers
+        submit(_IN_FLIGHT)
+        while pending:
+            yield pending.popleft().result()
+            submit(1)
+    finally:
+        if executor is None:
             pool.shutdown(kill_workers=True)
+        else:
+            for future in pending:
+                future.cancel()
 
 
 @contextmanager
@@ -51,22 +63,3 @@ def _deaf_to_interrupts() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, before)
-
-
-def _submitted(
-    function: Callable[[Item], Outcome],
-    items: Iterable[Item],
-    executor: Executor,
-    cancel: bool = True,
-) -> Iterator[Outcome]:
-    pending: deque[Future[Outcome]] = deque()
-    try:
-        for item in items:
-            pending.append(executor.submit(function, item))
-            if len(pending) >= _IN_FLIGHT:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending if cancel else ():
-            future.cancel()

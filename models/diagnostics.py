@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import arviz as az
 import numpy as np
+import xarray as xr
 
 from ..problems import Array
 from .quiet import quiet
-
-with quiet():  # ArviZ 0.23 announces its successor on import
-    import arviz as az
-    import xarray as xr
 
 
 def ess(series: Array) -> float:
