@@ -2,19 +2,20 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from ..display import Block, Result, Table, interval, number, percent, plain
 from ..problems import Array
 from ..problems import validation as valid
 from .best_rate import densities
 from .contrast_integrals import as_continuous, inverse_moments, shifted_tail
-from .distribution import numbers
-from .inversion import invert, shortest_interval
+from .contrast_quantiles import Inverse, shortest_interval
+from .distribution import levels, numbers
 from .marginal import Marginal
 from .posterior import NoExactAnswer
 from .rate import Rate
@@ -67,17 +68,7 @@ class Contrast(Result):
 
     def ppf(self, q: Any) -> Any:
         """The quantile function: the inverse of `cdf`."""
-        q = numbers("q", q)
-        if (outside := q[(q < 0) | (q > 1)]).size:
-            raise ValueError(f"q must be between 0 and 1, not {outside[0]}")
-        result, inner = np.where(q == 0, self.lower, self.upper), (q > 0) & (q < 1)
-        values, masses = self.atoms
-        if self._discrete:
-            index = np.searchsorted(masses.cumsum(), q[inner] * (1 - 1e-13))
-            result[inner] = values[np.minimum(index, len(values) - 1)]
-        elif inner.any():
-            result[inner] = invert(self._tail, *self._table, q[inner])
-        return result[()]
+        return self._quantile_function()(levels(q))[()]
 
     def median(self) -> float:
         """The median."""
@@ -94,7 +85,8 @@ class Contrast(Result):
         values, masses = self.atoms
         heavy = slice(None) if self._discrete else np.argsort(-masses)[:20]
         starts = self.cdf(values[heavy]) - masses[heavy]
-        return shortest_interval(self.ppf, valid.share("mass", mass), values[heavy], starts)
+        mass = valid.share("mass", mass)
+        return shortest_interval(self._quantile_function(), mass, values[heavy], starts)
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
         """Independent random draws."""
@@ -126,6 +118,27 @@ class Contrast(Result):
         ]
         title = f"{self.other} against the baseline {self.baseline}:"
         return [title, Table((self.formula, ""), rows, labels=2)]
+
+    def _quantile_function(self) -> Callable[[Array], Array]:
+        """A fresh one, so that no answer depends on what was asked before."""
+        inverse = self._discrete_quantile if self._discrete else Inverse(self._score, *self._table)
+
+        def ppf(q: Array) -> Array:
+            result, inner = np.where(q == 0, self.lower, self.upper), (q > 0) & (q < 1)
+            result[inner] = inverse(q[inner])
+            return result
+
+        return ppf
+
+    def _discrete_quantile(self, q: Array) -> Array:
+        values, masses = self.atoms
+        return values[np.searchsorted(masses.cumsum()[:-1], q * (1 - 1e-13))]
+
+    def _score(self, x: Array) -> Array:
+        """Φ⁻¹(CDF), from the upper tail where the CDF is too near 1 to keep its digits."""
+        z = ndtri(self.cdf(x))
+        z[z > 2.5] = -ndtri(self.sf(x[z > 2.5]))
+        return np.asarray(z.clip(-40, 40))
 
     def _tail(self, x: Array, upper: bool) -> Array:
         values, masses = self.atoms
@@ -184,15 +197,18 @@ class Contrast(Result):
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:
-        """Knots that bracket every quantile, and the CDF at them."""
-        levels = ndtr(np.linspace(-6, 6, 17))
-        knots = self._between(self._a.ppf(levels[::-1]), self._b.ppf(levels))
+        """Knots that bracket every quantile, and their scores."""
+        q = ndtr(np.linspace(-6, 6, 17))
+        knots = self._between(self._a.ppf(q[::-1]), self._b.ppf(q))
         values, masses = self.atoms
         jumps = values[np.argsort(-masses)[:200]]
         knots = np.concatenate([knots, jumps, np.nextafter(jumps, -np.inf), [-1e-300, 0, 1e-300]])
-        knots = np.append(knots, [np.nextafter(self.lower, -np.inf), self.lower, self.upper])
+        bounds = np.array([self.lower, self.upper])
+        knots = np.concatenate(
+            [knots, bounds, np.nextafter(bounds, -np.inf), np.nextafter(bounds, 0)]
+        )
         knots = np.unique(knots[knots == knots].clip(max=1e300))
-        return knots, np.maximum.accumulate(self.cdf(knots))
+        return knots, self._score(knots)
 
 
 class Difference(Contrast):

@@ -95,7 +95,7 @@ class Fitted(Marginal):
         def height(x: Array) -> Array:
             # Rounding keeps the fit's ripples from breaking up a plateau.
             near = x.clip(self.curve.edges[0], self.curve.edges[-1])
-            return np.round(self.log_density(Rate.from_logit(near)).clip(-1000), 7)
+            return np.round(self.log_density(Rate.from_logit(near)), 7)
 
         held = np.array(self._beyond) > 1e-9
         grid = np.union1d(self.grid(), (REACH + 2) * np.array([-1, 1])[held])

@@ -47,8 +47,6 @@ class FunctionPosterior(Posterior):
     """
 
     problem: str
-    evidence_error: float
-    """An estimate of the error of `log_evidence`, and of any probability."""
 
     def __init__(
         self,

@@ -64,9 +64,14 @@ class GroupsPredictive(Result):
         rng = np.random.default_rng(random_seed)
         return np.asarray(rng.binomial(self.trials, self.posterior.rvs(size, rng)))
 
+    def columns(self) -> dict[str, Any]:
+        """One row for each group, unrounded."""
+        names = list(self.posterior.problem.names)
+        return {"group": names, "trials": self.trials, "mean": self.mean(), "std": self.std()}
+
     def to_dict(self) -> dict[str, Any]:
-        summary = {"trials": self.trials, "mean": self.mean(), "std": self.std()}
-        return dict(plain({"names": self.posterior.problem.names, **summary}))
+        columns = plain(self.columns())
+        return {"names": columns.pop("group"), **columns}
 
     def blocks(self) -> list[Block]:
         names = self.posterior.problem.names

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.chebyshev import chebtrim, chebval
 from numpy.polynomial.laguerre import laggauss
-from scipy.special import betainc, betaincc, betaln, expit, ndtr, ndtri
+from scipy.special import betainc, betaincc, expit, ndtr, ndtri
 
 from ..problems import Array
 from .quadrature import NODES, TO_SERIES
@@ -20,6 +20,8 @@ from .special import deviance, log, remainder
 _LARGE = 1e6
 """With both shapes above this, the saddlepoint formula is within 1e-11, and a tail
 out to 8 sd within 1e-10 of its size."""
+_TINY = 1e-300
+"""Below this θ, the CDF is proportional to θ^a."""
 
 
 def log_logit_density(a: Any, b: Any, rate: Rate) -> Array:
@@ -39,14 +41,17 @@ def tails(a: Any, b: Any, rate: Rate) -> tuple[Array, Array]:
     )
     # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
     q = np.where(q > 1e4, np.nextafter(q, np.inf), q)
-    large, tiny = np.minimum(p, q) > _LARGE, x < 1e-300
+    large, tiny = np.minimum(p, q) > _LARGE, x < _TINY
+    x = np.maximum(x, _TINY)
     near = np.asarray(betainc(p, q, np.where(large, 0, x)))
     far = np.asarray(1 - near)
     if (small := far < 1e-3).any():
         far[small] = betaincc(p[small], q[small], x[small])
     if tiny.any():
-        power = p[tiny] * log_x[tiny] - np.log(p[tiny]) - betaln(p[tiny], q[tiny])
-        near[tiny], far[tiny] = np.exp(power), -np.expm1(power)
+        shrinkage = p[tiny] * (log_x[tiny] - np.log(_TINY))
+        far[tiny] = np.minimum(far[tiny] - near[tiny] * np.expm1(shrinkage), 1)
+        near[tiny] *= np.exp(shrinkage)
+        far[tiny & (near == 0)] = 1
     if large.any():
         z = _saddlepoint(p[large], q[large], Rate.of(x[large]))
         near[large], far[large] = ndtr(z), ndtr(-z)
@@ -90,12 +95,13 @@ def logit_quantile(a: Any, b: Any, q: Any) -> Array:
     a, b, q = (array.ravel() for array in shaped)
     x, target = _first_guess(a, b, ndtri(q)), np.log(q)
     peak = remainder(a + b) - remainder(a) - remainder(b)
-    moving = np.arange(len(x))
+    moving, longest = np.arange(len(x)), 50 - np.log(np.minimum(a, b).clip(max=1))
     for _ in range(200):
         p, r, rate = a[moving], b[moving], Rate.from_logit(x[moving])
         reached = log_cdf(p, r, rate)
         miss = target[moving] - reached
-        step = miss * np.exp(np.minimum(reached - peak[moving] + _fall(p, r, rate), 50))
+        log_run = reached - peak[moving] + _fall(p, r, rate)
+        step = miss * np.exp(np.minimum(log_run, longest[moving]))
         x[moving] += step
         moving = moving[(np.abs(miss) > 1e-6) | (np.abs(step) > 1e-6 * np.abs(x[moving]) + 1e-6)]
         if not moving.size:

@@ -56,6 +56,8 @@ class Posterior(Result):
     problem: Any
     log_evidence: float
     """log P(counts), with the binomial or multinomial coefficient, as PyMC defines it."""
+    evidence_error: float = 0.0
+    """An estimate of the error in `log_evidence`, where that is more than rounding."""
 
     @property
     @abstractmethod

@@ -13,6 +13,7 @@ from ..problems.coin import counted
 from .beta import BetaMarginal
 from .distribution import levels, numbers
 from .marginal import Marginal
+from .posterior import MAX_ROWS
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,14 +163,20 @@ class DiePredictive(Result):
         rng = np.random.default_rng(random_seed)
         return rng.multinomial(self.trials, self._draw(size, rng))
 
+    def columns(self) -> dict[str, Any]:
+        """One row for each face, unrounded."""
+        return {"face": list(self.die.faces), "mean": self.mean(), "std": self.std()}
+
     def to_dict(self) -> dict[str, Any]:
         summary = {"faces": self.die.faces, "mean": self.mean(), "std": self.std()}
         return {"trials": self.trials, **plain(summary)}
 
     def blocks(self) -> list[Block]:
-        columns = zip(self.die.faces, self.mean(), self.std(), strict=True)
-        rows = [(face, number(mean, std), number(std, std)) for face, mean, std in columns]
-        return [f"Counts in the next {self.trials:,} rolls:", Table(("face", "mean", "sd"), rows)]
+        faces = self.die.faces
+        shown = zip(faces[:MAX_ROWS], self.mean(), self.std(), strict=False)
+        rows = [(face, number(mean, sd), number(sd, sd)) for face, mean, sd in shown]
+        table = Table(("face", "mean", "sd"), rows, omitted=len(faces) - len(rows))
+        return [f"Counts in the next {counted(self.trials, 'roll')}:", table]
 
     def _faces(self) -> list[Predictive]:
         return [Predictive(self._marginal(i), self.trials) for i in range(len(self.die.faces))]

@@ -13,17 +13,21 @@ def highest_density(grid: Array, cdf: Function, logpdf: Function, mass: float) -
     """The (pieces, 2) ends of the region; infinite where it runs off the grid.
 
     The cells between grid points are ranked by density, and those that the cut-off level may
-    pass through are subdivided until they hold no mass worth placing.
+    pass through are subdivided, the heaviest first, until they hold no mass worth placing.
     """
     x, p, g = grid, cdf(grid), logpdf(grid).clip(-1e280, 1e280)
-    reference = _level(np.minimum(g[:-1], g[1:]), np.diff(p), mass)
     while True:
+        cells = np.diff(p)
+        # Heights keep their digits only near the reference, so it follows the cut-off. Until the
+        # cells are light, either bound on that may be the infinity at one end of a cell.
+        bounds = [_level(end(g[:-1], g[1:]), cells, mass) for end in (np.minimum, np.maximum)]
+        reference = min(bounds, key=abs)
         # On a plateau, the cells nearest the median come first.
         height = np.round((g - reference) * 1e12) - (p - 0.5) ** 2
         low, high = np.minimum(height[:-1], height[1:]), np.maximum(height[:-1], height[1:])
-        cells = np.diff(p)
         least, most = _level(low, cells, mass), _level(high, cells, mass)
-        doubtful = np.flatnonzero((high >= least) & (low <= most) & (cells > 1e-10))
+        at_stake = cells * ((high >= least) & (low <= most))
+        doubtful = np.flatnonzero(at_stake > max(at_stake.max() / 1000, 1e-10))
         new = np.linspace(x[doubtful], x[doubtful + 1], 65)[1:-1]
         new = np.setdiff1d(new, x)
         if not new.size or len(x) > len(grid) + 50_000:

@@ -9,7 +9,10 @@ from pytest import approx
 from scipy import integrate, special, stats
 
 import obverse as ob
+from obverse.analytic.incomplete_beta import logit_quantile
+from obverse.analytic.regions import highest_density
 from obverse.analytic.scores import Observed
+from obverse.analytic.special import log
 
 
 def solve(heads, tails, prior=None):
@@ -197,3 +200,27 @@ def test_predictive_at_extremes():
     many = solve(0, 0).predictive(10**9 - 1)
     assert many.cdf([0, 10**8 - 1]) == approx([1e-9, 0.1], rel=1e-7, abs=0)
     assert many.pmf(12345) == approx(1e-9, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("points", [3, 40, 3000])
+@pytest.mark.parametrize("mass", [0.5, 0.95, 0.9999])
+def test_a_region_is_right_when_a_heavy_cell_ends_at_zero_density(points, mass):
+    ends = highest_density(np.linspace(0, 1, points), np.square, log, mass)
+    assert ends.ravel() == approx([math.sqrt(1 - mass), np.inf], abs=1e-7)
+
+
+@pytest.mark.parametrize("left_out", [1e-2, 1e-5, 1e-7])
+def test_a_nearly_full_region_leaves_out_a_triangle_at_each_zero(left_out):
+    prior = ob.Piecewise([0, 0.3, 0.5, 0.7, 1], [0, 2, 0, 1, 0])
+    runs = np.array([0.3 / 2, -0.2 / 2, 0.2, -0.3])
+    height = math.sqrt(2 * 0.75 * left_out / np.abs(runs).sum())
+    ends = np.ravel(solve(0, 0, prior).hdi(1 - left_out))
+    assert ends - [0, 0.5, 0.5, 1] == approx(height * runs, rel=2e-3)
+
+
+@pytest.mark.parametrize("shape", [1e-9, 1e-15, 1e-30, 1e-100])
+def test_the_quantiles_of_a_beta_with_a_vanishing_shape(shape):
+    # Beta(a, 1) has the CDF θ^a.
+    q = np.array([1e-9, 0.025, 0.5, 0.975, 1 - 1e-9])
+    log_theta = special.log_expit(logit_quantile(shape, 1.0, q))
+    assert log_theta == approx(np.log(q) / shape, rel=1e-9)

@@ -277,3 +277,12 @@ def test_no_data_is_said_plainly():
     text = repr(solve([0, 0, 0], ob.Dirichlet(0.5)))
     assert "3 modes" in text
     assert "there are no data" in text
+
+
+def test_the_predictive_exports_every_face_and_prints_the_first():
+    ahead = solve([39] + [0] * 60).predictive(1)
+    columns, chances = ahead.columns(), np.array([0.4] + [0.01] * 60)
+    assert columns["face"] == [str(face) for face in range(1, 62)]
+    assert_allclose([columns["mean"], columns["std"] ** 2], [chances, chances * (1 - chances)])
+    assert "next 1 roll:" in repr(ahead)
+    assert "11 more" in repr(ahead)

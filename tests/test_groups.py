@@ -215,6 +215,7 @@ def test_every_pooling_updates_predicts_and_reports(pooling):
     assert predictive.sf(k) == pytest.approx(1 - pmf.cumsum(axis=0), abs=1e-7)
     assert predictive.std() ** 2 == pytest.approx((pmf * (k - predictive.mean()) ** 2).sum(axis=0))
     assert predictive.rvs(7, 1).shape == (7, 2)
+    assert predictive.columns()["mean"] == pytest.approx((pmf * k).sum(axis=0))
     assert post.rvs().shape == (2,)
     assert json.loads(json.dumps(post.to_dict(), allow_nan=False))["names"] == ["<b>", "$x$"]
     assert "<b>" not in post._repr_html_() + predictive._repr_html_()

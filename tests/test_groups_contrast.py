@@ -1,6 +1,8 @@
 """The difference and the lift between two groups."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -108,3 +110,21 @@ def test_a_baseline_that_may_be_zero_has_no_lift():
     summary = post.to_dict()
     assert "difference" in summary
     assert "No lift" in summary["notes"][0]
+
+
+def test_the_shortest_interval_has_ends_of_equal_density():
+    old, new = stats.beta(3, 30), stats.beta(9, 12)
+    difference = contrasts([2, 8], [29, 11])[0]
+    low, high = (
+        integrate.quad(lambda t, d=d: old.pdf(t) * new.pdf(t + d), 0, 1)[0]
+        for d in difference.hdi()
+    )
+    assert low == pytest.approx(high, rel=1e-4)
+
+
+def test_a_summary_does_not_load_scipys_optimisers():
+    code = (
+        "import sys, obverse as ob; ob.solve(ob.Coins([8, 5], [14, 9])).to_dict();"
+        "sys.exit('scipy.optimize' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, timeout=60)
