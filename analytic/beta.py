@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from ..problems import Array
-from ..problems import validation as valid
 from . import incomplete_beta
+from .beta_quantiles import logit_quantile, shortest_interval
 from .continuous import Continuous
-from .distribution import Interval
+from .distribution import Interval, equal_tails
 from .kernel import Kernel
 from .marginal import Marginal
 from .rate import Rate
@@ -60,6 +60,10 @@ class BetaMarginal(Marginal):
             values = np.where(np.isinf(log_gap), limit, values)
         return np.asarray(values)
 
+    def log_logit_density(self, rate: Rate) -> Array:
+        # Directly, or a tiny shape is lost in rounding.
+        return incomplete_beta.log_logit_density(self.alpha, self.beta, rate)
+
     def supports(self, rate: Rate) -> Array:
         return np.ones(rate.theta.shape, dtype=bool)
 
@@ -74,11 +78,11 @@ class BetaMarginal(Marginal):
         return incomplete_beta.log_cdf(self.alpha, self.beta, Rate.of(x))
 
     def quantile(self, q: Array) -> Array:
-        return np.asarray(expit(incomplete_beta.logit_quantile(self.alpha, self.beta, q)))
+        return np.asarray(expit(logit_quantile(self.alpha, self.beta, q)))
 
     def grid(self) -> Array:
         levels = ndtr(np.linspace(-7.5, 7.5, 121))
-        x = incomplete_beta.logit_quantile(self.alpha, self.beta, levels)
+        x = logit_quantile(self.alpha, self.beta, levels)
         # With tiny shapes the quantiles leap over all the θ that a double can tell apart.
         middle = np.arange(-40.0, 41) if min(self.alpha, self.beta) < 1 else np.empty(0)
         return np.union1d(x, middle[(x[0] < middle) & (middle < x[-1])])
@@ -86,8 +90,7 @@ class BetaMarginal(Marginal):
     def eti(self, mass: float = 0.95) -> Any:
         if np.ndim(self.alpha) == 0:
             return super().eti(mass)
-        tail = (1 - valid.share("mass", mass)) / 2
-        return self.ppf([[tail], [1 - tail]]).T
+        return self.ppf(equal_tails(mass)[:, None]).T
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         if self.alpha < 1 and self.beta < 1:
@@ -99,7 +102,7 @@ class BetaMarginal(Marginal):
         a, b = np.broadcast_arrays(self.alpha, self.beta)
         peaked = (a > 1) & (b > 1)
         ends = np.empty((*a.shape, 2))
-        ends[peaked] = incomplete_beta.shortest_interval(a[peaked], b[peaked], mass)
+        ends[peaked] = shortest_interval(a[peaked], b[peaked], mass)
         a, b = a[~peaked, None], b[~peaked, None]
         left_out = (1 - mass) * (1 + np.sign(a - b)) / 2  # none if falling, all if rising
         ends[~peaked] = BetaMarginal(a, b).ppf(
@@ -109,7 +112,7 @@ class BetaMarginal(Marginal):
 
     def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:
         if flips > 100_000:
-            return self._by_quadrature.predictive_tail(heads, flips, upper)
+            return self.by_quadrature.predictive_tail(heads, flips, upper)
         every = np.arange(flips + 1)
         pmf = np.exp(self.log_predictive(every, flips - every))
         running = pmf[:0:-1].cumsum()[::-1] if upper else pmf.cumsum()
@@ -119,5 +122,6 @@ class BetaMarginal(Marginal):
         return np.random.default_rng(random_seed).beta(self.alpha, self.beta, size)
 
     @cached_property
-    def _by_quadrature(self) -> Continuous:
+    def by_quadrature(self) -> Continuous:
+        """The same distribution, for integrals that have no closed form."""
         return Continuous(Kernel(self.alpha, self.beta))

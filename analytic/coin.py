@@ -6,26 +6,20 @@ from typing import Any, Literal, get_args
 import numpy as np
 from scipy.special import ndtr
 
-from ..display import Block, Table, from_log, interval, number, percent, plain
+from ..display import Block
 from ..problems import Array, Coin, TruncatedNormal, components
 from ..problems import validation as valid
+from . import coin_summary
 from .distribution import Distribution
 from .marginal import Marginal
 from .mixture import MixedMarginal
-from .posterior import (
-    Coordinate,
-    NoPosterior,
-    Posterior,
-    Values,
-    interval_columns,
-    region_text,
-)
+from .posterior import Coordinate, Posterior, Values
 from .predictive import Predictive
 from .rate import Rate
 from .rules import distribution
 from .special import log_orderings, pair
+from .summary import written_weights
 from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS
-from .weights import gather, weight_blocks, written_components
 
 Method = Literal["auto", "closed form", "quadrature"]
 
@@ -55,7 +49,7 @@ class CoinPosterior(Posterior):
     def _observe(self, coin: Coin) -> None:
         evidence, self._rate = self.prior.observe(coin.heads, coin.tails)
         self.problem, self.log_evidence = coin, float(evidence)
-        if self._choice == "closed form" != self.method:
+        if self._choice == "closed form" and self.method != "closed form":
             raise ValueError(
                 f"{coin} This has no closed form. A truncated normal has one up to "
                 f"{MAX_FLIPS:,} flips; quadrature serves any prior and count."
@@ -105,9 +99,15 @@ class CoinPosterior(Posterior):
         return modes[0] if len(modes := self.modes) == 1 else None
 
     @property
+    def log_weights(self) -> Array:
+        """The logarithms of `weights`, which do not underflow."""
+        flat = self.rate.log_weights if isinstance(self.rate, MixedMarginal) else np.zeros(1)
+        return written_weights(self.problem.prior, flat)
+
+    @property
     def weights(self) -> Array:
         """The posterior probability of each component of a mixture, or each discrete value."""
-        return np.exp(self._log_weights())
+        return np.exp(self.log_weights)
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
         """Independent random draws of θ."""
@@ -128,9 +128,7 @@ class CoinPosterior(Posterior):
         """The sum, over flips, of the log probability of each given all the others."""
         if self.log_evidence == -np.inf:
             return -np.inf
-        h, t = self.problem.counts
-        heads = h * self.prior.observe(h - 1, t)[1].log_next()[0] if h else 0
-        return float(heads + (t * self.prior.observe(h, t - 1)[1].log_next()[1] if t else 0))
+        return float(self.prior.elpd_loo(*self.problem.counts))
 
     def closed_form_gap(self) -> float | None:
         """The largest gap between the truncated normal's closed form and its quadrature.
@@ -160,85 +158,13 @@ class CoinPosterior(Posterior):
         return rate_log_density(self.rate, values["theta"])
 
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        return {
-            **{name: [count] for name, count in self.problem.data().items()},
-            "prior": [str(self.problem.prior)],
-            "mean": [self.mean()],
-            "std": [self.std()],
-            **interval_columns("eti", [self.eti(mass)]),
-            **interval_columns("hdi", [self.hdi(mass)]),
-            "log_evidence": [self.log_evidence],
-        }
+        return coin_summary.columns(self, mass)
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        summary = {
-            **self.problem.to_dict(),
-            "method": self.method,
-            "evidence_is_zero": self.log_evidence == -np.inf,
-            "log_evidence": self.log_evidence,
-            "log_sequence_evidence": self.log_sequence_evidence,
-            "log_bayes_factor_against_fair": self.log_bayes_factor_against_fair,
-            "mle": self.mle,
-        }
-        if self.log_evidence > -np.inf:
-            modes = self.modes
-            summary |= {
-                "mean": self.mean(),
-                "std": self.std(),
-                "median": self.median(),
-                "map": modes[0] if len(modes) == 1 else None,
-                "modes": modes,
-                "mass": mass,
-                "eti": self.eti(mass),
-                "hdi": self.hdi(mass),
-                "log_p_at_most_half": self.logcdf(0.5),
-                "log_p_above_half": self.logsf(0.5),
-            }
-            if written_components(self.problem.prior):
-                summary["weights"] = self.weights
-        return dict(plain(summary))
+        return coin_summary.to_dict(self, mass)
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
-        if self.log_evidence == -np.inf:
-            return [str(NoPosterior(self.problem))]
-        s = self.to_dict(mass)
-        sd, modes = s["std"], [number(mode, s["std"]) for mode in s["modes"][:6]]
-        several = (
-            f"{len(s['modes'])} modes: {', '.join(modes)}" if modes else "none: the top is flat"
-        )
-        rows = [
-            ("mean, and P(next flip is heads)", number(s["mean"], sd)),
-            ("sd", number(sd, sd)),
-            ("median", number(s["median"], sd)),
-            ("MAP", modes[0] if len(modes) == 1 else several),
-            ("MLE", "none: there are no data" if self.mle is None else number(self.mle, sd)),
-            (f"{percent(mass)} equal-tailed interval", interval(s["eti"], sd)),
-            (f"{percent(mass)} highest-density region", region_text(s["hdi"], sd)),
-            ("P(theta <= 0.5)", with_log(s["log_p_at_most_half"])),
-            ("P(theta > 0.5)", with_log(s["log_p_above_half"])),
-            *evidence_rows(self),
-        ]
-        table = Table((f"exact posterior, by {self.method}", ""), rows, labels=2)
-        return [str(self.problem), table, *weight_blocks(self.problem.prior, self._log_weights())]
-
-    def _log_weights(self) -> Array:
-        flat = self.rate.log_weights if isinstance(self.rate, MixedMarginal) else np.zeros(1)
-        return gather(self.problem.prior, flat)
-
-
-def with_log(log_value: float) -> str:
-    """A positive number, with its logarithm where it is extreme."""
-    extreme = 20 < abs(log_value) < np.inf
-    return from_log(log_value) + (f" (log {number(log_value, 1e-4)})" if extreme else "")
-
-
-def evidence_rows(posterior: Any) -> list[tuple[str, str]]:
-    """The rows on evidence that a coin and a die share."""
-    return [
-        ("log evidence of the counts", number(posterior.log_evidence, 1e-4)),
-        ("log evidence of one sequence", number(posterior.log_sequence_evidence, 1e-4)),
-        ("Bayes factor, this prior over fair", with_log(posterior.log_bayes_factor_against_fair)),
-    ]
+        return coin_summary.blocks(self, mass)
 
 
 def rate_probes(rate: Marginal) -> Array:

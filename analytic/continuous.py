@@ -9,16 +9,13 @@ import numpy as np
 from ..problems import Array
 from . import incomplete_beta
 from .curve import Curve
-from .distribution import first_true
 from .kernel import Kernel
-from .marginal import Marginal
+from .kernel_survey import survey
+from .marginal import FAR_TAIL, Marginal
 from .place import Place, position
 from .quadrature import EPSILON, integrate, ladder
 from .rate import Rate
 from .special import log
-from .survey import survey
-
-_FAR_TAIL = 1e-15
 
 
 class Continuous(Marginal):
@@ -43,6 +40,10 @@ class Continuous(Marginal):
     def place(self, step: Any) -> Place:
         """The points this many logits from the anchor."""
         return Place(self.lower, self.upper, self.anchor, np.asarray(step))
+
+    def step_to(self, rate: Rate) -> Array:
+        """How many logits each rate is from the anchor; infinite at the bounds and beyond."""
+        return position(rate, self.lower, self.upper) - self.anchor
 
     def log_weight(self, step: Array) -> Array:
         """The normalised log density with respect to the step from the anchor."""
@@ -91,30 +92,21 @@ class Continuous(Marginal):
         return np.where(outside, -np.inf, values - self.curve.log_integral - jacobian)
 
     def tails(self, rate: Rate) -> tuple[Array, Array]:
-        return self.curve.tails(position(rate, self.lower, self.upper) - self.anchor)
+        return self.curve.tails(self.step_to(rate))
 
     def log_tail(self, x: Array, upper: bool) -> Array:
-        step = position(Rate.of(x), self.lower, self.upper) - self.anchor
-        below, above = self.curve.tails(step)
-        tail, other = (above, below) if upper else (below, above)
-        result = np.where(other < 0.5, np.log1p(-np.minimum(other, 0.5)), log(tail))
-        if (far := (tail < _FAR_TAIL) & np.isfinite(step)).any():
-            panels = far.sum() * (50 + self.kernel.logit_breaks.size)
-            chunks = np.array_split(step[far], 1 + panels // 10_000)
-            result[far] = np.concatenate([self._far_tail(c, upper) for c in chunks if c.size])
-        return np.where(np.isinf(step), np.where((step > 0) == upper, -np.inf, 0), result)
+        def afresh(steps: Array) -> Array:
+            panels = len(steps) * (50 + self.kernel.logit_breaks.size)
+            chunks = np.array_split(steps, 1 + panels // 10_000)
+            return np.concatenate([self._far_tail(chunk, upper) for chunk in chunks if chunk.size])
+
+        return self.curve.log_tail(self.step_to(Rate.of(x)), upper, FAR_TAIL, afresh)
 
     def quantile(self, q: Array) -> Array:
-        theta = self.place(self.curve.quantile(q)).theta
-        if (far := q < _FAR_TAIL).any():
-            target = np.log(q[far])
-            theta[far] = first_true(lambda x: self.log_tail(x, False) >= target, target.shape)
-        return theta
+        return self._with_far_quantiles(self.place(self.curve.quantile(q)).theta, q)
 
     def grid(self) -> Array:
-        curve = self.curve
-        held = np.flatnonzero(curve.weights.sum(axis=1) > 1e-18)
-        return np.unique(self.place(curve.nodes[held[0] : held[-1] + 1]).rate.logit)
+        return np.unique(self.place(self.curve.nodes[self.curve.held(1e-18)]).rate.logit)
 
     def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:
         # More than k heads in n flips means that the (k + 1)th of n uniforms lies below θ.
@@ -123,10 +115,10 @@ class Continuous(Marginal):
 
             def log_f(step: Array, _: Array) -> Array:
                 tails = incomplete_beta.tails(a, b, self.place(step).rate)
-                return self.log_weight(step) + log(tails[0 if upper else 1])
+                return self.log_weight(step) + log(tails[not upper])
 
-            drop = Rate.from_logit(math.log(a / b) + math.sqrt(1 / a + 1 / b) * ladder(1, 32, 2))
-            steps = position(drop, self.lower, self.upper) - self.anchor
+            drop = Rate.from_logit(incomplete_beta.around_peak(a, b, ladder(1, 32, 2)))
+            steps = self.step_to(drop)
             edges = np.union1d(self.curve.edges, steps[np.isfinite(steps)])
             return math.exp(integrate(log_f, edges, tolerance=1e-9, depth=30).log_integrals()[0])
 

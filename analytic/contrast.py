@@ -12,10 +12,9 @@ from scipy.special import ndtr, ndtri
 from ..display import Block, Result, Table, interval, number, percent, plain
 from ..problems import Array
 from ..problems import validation as valid
-from .best_rate import densities
-from .contrast_integrals import as_continuous, inverse_moments, shifted_tail
+from .contrast_integrals import inverse_moments, shifted_tail
 from .contrast_quantiles import Inverse, shortest_interval
-from .distribution import levels, numbers
+from .distribution import equal_tails, levels, numbers
 from .marginal import Marginal
 from .posterior import NoExactAnswer
 from .rate import Rate
@@ -76,8 +75,7 @@ class Contrast(Result):
 
     def eti(self, mass: float = 0.95) -> tuple[float, float]:
         """The interval that leaves (1 − mass) / 2 on each side."""
-        tail = (1 - valid.share("mass", mass)) / 2
-        low, high = self.ppf([tail, 1 - tail]).tolist()
+        low, high = self.ppf(equal_tails(mass)).tolist()
         return low, high
 
     def hdi(self, mass: float = 0.95) -> tuple[float, float]:
@@ -156,10 +154,10 @@ class Contrast(Result):
     def _continuous_tail(self, x: Array, upper: bool) -> Array:
         """The share of a tail in which at least one of the rates is off its point masses."""
         total, (a_values, a_masses), (b_values, b_masses) = np.zeros(len(x)), *self._point_masses
-        for weight, b in densities(self._b):
+        for weight, b in self._b.densities():
             moved = self._move(Rate.of(a_values), x[:, None])
             total += weight * b.tails(moved)[upper] @ a_masses if a_values.size else 0
-        for weight, a in densities(self._a):
+        for weight, a in self._a.densities():
             moved = self._move(Rate.of(b_values), x[:, None], back=True)
             total += weight * a.tails(moved)[not upper] @ b_masses if b_values.size else 0
         for weight, tail in self._integrals:
@@ -169,15 +167,15 @@ class Contrast(Result):
     @cached_property
     def _integrals(self) -> list[tuple[float, Any]]:
         return [
-            (v * w, shifted_tail(as_continuous(a), b, self._move))
-            for v, a in densities(self._a)
-            for w, b in densities(self._b)
+            (v * w, shifted_tail(a, b, self._move))
+            for v, a in self._a.densities()
+            for w, b in self._b.densities()
             if v * w > 1e-30
         ]
 
     @cached_property
     def _discrete(self) -> bool:
-        return not densities(self._a) and not densities(self._b)
+        return not self._a.densities() and not self._b.densities()
 
     @cached_property
     def _point_masses(self) -> list[tuple[Array, Array]]:

@@ -7,14 +7,11 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..problems import Array
-from .best_rate import densities
 from .beta import BetaMarginal
 from .continuous import Continuous
-from .kernel import Kernel
 from .marginal import Marginal
 from .mixture import MixedMarginal
-from .panels import refine
-from .place import position
+from .nested_quadrature import refine
 from .posterior import NoExactAnswer
 from .quadrature import integrate, ladder
 from .rate import Rate
@@ -25,24 +22,16 @@ _ENDS = np.array([-1e300, 1e300])
 _BATCH = 200
 
 
-def as_continuous(rate: Marginal) -> Continuous:
-    """A density in the form that quadrature needs."""
-    if isinstance(rate, BetaMarginal):
-        return Continuous(Kernel(rate.alpha, rate.beta))
-    assert isinstance(rate, Continuous)
-    return rate
-
-
 def shifted_tail(
-    a: Continuous, b: Marginal, move: Callable[[Rate, Array, bool], Rate]
+    baseline: Marginal, b: Marginal, move: Callable[[Rate, Array, bool], Rate]
 ) -> Callable[[Array, bool], Array]:
     """(x, upper) ↦ E[P(θ_b is below, or above, `move`(θ_a, x))]."""
+    a, other = _as_continuous(baseline), _as_continuous(b)
     own = a.curve.quantile(ndtr(np.array([-8.0, -4, 0, 4, 8])))
-    held = np.flatnonzero(a.curve.weights.sum(axis=1) > 1e-40)
-    far = a.curve.edges[[held[0], held[-1] + 1]]
+    held = a.curve.held(1e-40)
+    far = a.curve.edges[[held.start, held.stop]]
     own = np.concatenate([own, far, _BENDS - a.anchor])
     # Where b's CDF rises may be a small part of a's range.
-    other = as_continuous(b)
     rises = other.place(np.append(other.curve.quantile(ndtr(np.array([-7.5, 0, 7.5]))), _ENDS)).rate
 
     def batch(x: Array, upper: bool) -> Array:
@@ -50,7 +39,7 @@ def shifted_tail(
             moved = move(a.place(step).rate, x[owner], False)
             return np.asarray(a.log_weight(step) + log(b.tails(moved)[upper]))
 
-        steps = position(move(rises, x[:, None], True), a.lower, a.upper) - a.anchor
+        steps = a.step_to(move(rises, x[:, None], True))
         edges = np.hstack([np.broadcast_to(own, (len(x), len(own))), steps])
         edges = np.sort(edges.clip(*far), axis=1)
         owner, column = np.nonzero(np.diff(edges) > 0)
@@ -73,8 +62,8 @@ def inverse_moments(rate: Marginal) -> tuple[float, float]:
         mean = 1 + b / (a - 1) if a > 1 else math.inf
         return mean, mean * b / ((a - 1) * (a - 2)) if a > 2 else math.inf
     if not isinstance(rate, MixedMarginal):
-        return _by_quadrature(as_continuous(rate))
-    parts = [(weight, *inverse_moments(part)) for weight, part in densities(rate)]
+        return _by_quadrature(_as_continuous(rate))
+    parts = [(weight, *inverse_moments(part)) for weight, part in rate.densities()]
     parts += [(mass, 1 / value, 0.0) for value, mass in zip(*rate.atoms(), strict=True)]
     mean = float(sum(weight * centre for weight, centre, _ in parts))
     if math.isinf(mean):
@@ -107,3 +96,11 @@ def _by_quadrature(rate: Continuous) -> tuple[float, float]:
     centre = math.log(mean)
     variance = moment(2, lambda r: np.maximum(r, centre) + log(-np.expm1(-np.abs(r - centre))))
     return mean / origin, variance / origin / origin
+
+
+def _as_continuous(rate: Marginal) -> Continuous:
+    """A density in the form that quadrature needs."""
+    if isinstance(rate, BetaMarginal):
+        return rate.by_quadrature
+    assert isinstance(rate, Continuous)
+    return rate

@@ -95,7 +95,7 @@ def _at_zero(x: Array, y: Array) -> Array:
     """The value at 0 of the polynomial through each row of points, by Neville's scheme."""
     for gap in range(1, x.shape[1]):
         y = (x[:, gap:] * y[:, :-1] - x[:, :-gap] * y[:, 1:]) / (x[:, gap:] - x[:, :-gap])
-    return y[:, 0]
+    return np.asarray(y[:, 0])
 
 
 def _spans_sizes(low: Array, high: Array) -> Array:
@@ -104,7 +104,7 @@ def _spans_sizes(low: Array, high: Array) -> Array:
 
 def _middle(low: Array, high: Array) -> Array:
     geometric = np.sign(high) * np.sqrt(np.abs(low)) * np.sqrt(np.abs(high))
-    return np.where(_spans_sizes(low, high), geometric, (low + high) / 2)
+    return np.asarray(np.where(_spans_sizes(low, high), geometric, (low + high) / 2))
 
 
 def _widths(ends: Array) -> Array:
@@ -121,4 +121,4 @@ def _zoom(x: Array, y: Array) -> Array:
     near = np.interp(0, slopes, middles) + np.ptp(x) / 50 * np.array([-1, 0, 1])
     # A point all but on the middle one would let rounding decide which side the lowest is on.
     new = np.append(middles, near[(x[0] < near) & (near < x[2])])
-    return new[np.abs(new - x[1]) > np.ptp(x) / 1000]
+    return np.asarray(new[np.abs(new - x[1]) > np.ptp(x) / 1000])

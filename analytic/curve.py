@@ -1,10 +1,14 @@
 """A density on the line, held as the Chebyshev series that quadrature fitted to it."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from ..problems import Array
 from .quadrature import DEGREE, NODES, TO_INTEGRAL, TO_SERIES, WEIGHTS, Panels, scaled
+from .special import log_probability
 
 _BLOCK = 8192
 """Quantiles found at a time, to bound their memory."""
@@ -44,6 +48,21 @@ class Curve:
         part = np.clip(_sum(self._integral, panel, t), 0, mass)
         below, above = self._before[panel] + part, self._after[panel] + (mass - part)
         return np.minimum(below, 1), np.minimum(above, 1)
+
+    def log_tail(
+        self, x: Array, upper: bool, floor: float, afresh: Callable[[Array], Any]
+    ) -> Array:
+        """The log of the mass above `x`, or below. One under `floor` is left to `afresh`(x)."""
+        tails = self.tails(x)
+        result = log_probability(tails[upper], tails[not upper])
+        if (far := (tails[upper] < floor) & np.isfinite(x)).any():
+            result[far] = afresh(x[far])
+        return np.where(np.isinf(x), np.where((x > 0) == upper, -np.inf, 0), result)
+
+    def held(self, least: float) -> slice:
+        """The panels from the first to the last that holds more than this mass."""
+        heavy = np.flatnonzero(self._mass > least)
+        return slice(heavy[0], heavy[-1] + 1)
 
     def quantile(self, q: Array) -> Array:
         """The point with mass `q` below it."""

@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ..display import Block, number, plain
+from ..display import Block, number
 from ..problems import Array, Die
 from ..problems import validation as valid
+from . import die_summary
+from .beta import BetaMarginal
 from .die_dependence import dependence, log_point_mass
-from .die_mixture import Joint
+from .die_joint import Joint
 from .die_modes import joint_modes
 from .die_probes import die_probes
-from .die_summary import die_blocks
 from .dirichlet import DirichletDensity
-from .distribution import Distribution, numbers
+from .distribution import numbers
 from .marginal import Marginal
-from .posterior import MAX_ROWS, Coordinate, Posterior, Values, interval_columns
+from .posterior import Coordinate, Posterior, Values
 from .predictive import DiePredictive
 from .scores import Observed
 from .simplex import PointMass
 from .special import log, log_orderings
-from .weights import gather, written_components
+from .summary import written_weights
 
 
 class DiePosterior(Posterior):
@@ -60,7 +61,7 @@ class DiePosterior(Posterior):
         return self.joint.marginals
 
     @property
-    def _single(self) -> Distribution | None:
+    def _single(self) -> BetaMarginal | None:
         density = self.joint.only_density
         return density.marginal(slice(None)) if isinstance(density, DirichletDensity) else None
 
@@ -98,9 +99,14 @@ class DiePosterior(Posterior):
         return self.modes[0] if len(self.modes) == 1 else None
 
     @property
+    def log_weights(self) -> Array:
+        """The logarithms of `weights`, which do not underflow."""
+        return written_weights(self.problem.prior, self.joint.log_weights)
+
+    @property
     def weights(self) -> Array:
         """The posterior probability of each component of a mixture."""
-        return np.asarray(np.exp(gather(self.problem.prior, self.joint.log_weights)))
+        return np.exp(self.log_weights)
 
     def logpdf(self, x: Any) -> Any:
         """The joint log density at {face: probability}, or at points along the last axis."""
@@ -116,17 +122,11 @@ class DiePosterior(Posterior):
         values = self.joint.log_density(log(np.abs(theta) / totals))
         return np.where((theta < 0).any(axis=-1), -np.inf, values)[()]
 
-    def median(self) -> Any:
-        return super().median() if self._single else np.array(self._distinct("median"))
-
-    def eti(self, mass: float = 0.95) -> Any:
-        return super().eti(mass) if self._single else np.array(self._distinct("eti", mass))
-
     def hdi(self, mass: float = 0.95) -> Any:
-        if self._single and self.problem.trials:  # one roll rules out a U-shaped marginal
-            return super().hdi(mass)
-        regions = self._distinct("hdi", mass)
-        return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions
+        betas = self._single
+        if betas and np.maximum(betas.alpha, betas.beta).min() >= 1:  # none is U-shaped
+            return betas.shortest_intervals(valid.share("mass", mass))
+        return self._regions(mass)
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
         """Independent random draws of θ, with the faces along the last axis."""
@@ -192,10 +192,9 @@ class DiePosterior(Posterior):
                 f"A die's probabilities sum to 1, but {wrong.sum():,} of {wrong.size:,} draws "
                 f"do not: one sums to {number(worst, abs(worst - 1))}."
             )
-        if (
-            not self.joint.densities
-            and (stray := np.isinf(log_point_mass(self.joint, theta))).any()
-        ):
+        if self.joint.densities:
+            return None
+        if (stray := np.isinf(log_point_mass(self.joint, theta))).any():
             return (
                 f"All the posterior's mass is on stated points, but {stray.sum():,} of "
                 f"{stray.size:,} draws are at none of them."
@@ -203,46 +202,10 @@ class DiePosterior(Posterior):
         return None
 
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        return {
-            "face": list(self.problem.faces),
-            "count": list(self.problem.counts),
-            "mean": self.mean(),
-            "std": self.std(),
-            **interval_columns("eti", self.eti(mass)),
-            **interval_columns("hdi", self.hdi(mass)),
-        }
+        return die_summary.columns(self, mass)
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        summary = {
-            **self.problem.to_dict(),
-            "method": self.method,
-            "evidence_is_zero": self.log_evidence == -np.inf,
-            "log_evidence": self.log_evidence,
-            "log_sequence_evidence": self.log_sequence_evidence,
-            "log_bayes_factor_against_fair": self.log_bayes_factor_against_fair,
-            "mle": self.mle,
-        }
-        if self.log_evidence > -np.inf:
-            summary |= {
-                "mean": self.mean(),
-                "std": self.std(),
-                "median": self.median(),
-                "map": self.map,
-                # A sparse prior with no data has a mode at each of up to 10,000 corners.
-                "modes": self.modes[:MAX_ROWS],
-                "mode_count": len(self.modes),
-                "mass": mass,
-                "eti": self.eti(mass),
-                "hdi": self.hdi(mass),
-            }
-            if written_components(self.problem.prior):
-                summary["weights"] = self.weights
-        return dict(plain(summary))
+        return die_summary.to_dict(self, mass)
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
-        return die_blocks(self, mass)
-
-    def _distinct(self, name: str, *arguments: Any) -> list[Any]:
-        """One summary of each marginal, worked out once for faces that are alike."""
-        found = {part: getattr(part, name)(*arguments) for part in set(self.marginals)}
-        return [found[part] for part in self.marginals]
+        return die_summary.blocks(self, mass)

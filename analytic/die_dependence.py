@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from ..problems import Array
-from .die_mixture import Joint
+from .die_joint import Joint
 from .scores import Observed
 from .simplex import BINS, on_simplex
 from .special import log

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import softmax
 
 from ..problems import Array
-from .die_mixture import Joint
+from .die_joint import Joint
 from .dirichlet import DirichletDensity
 from .simplex import Density
+from .simplex_peak import climb, highest
 from .special import log
-from .summit import climb, highest
 
 _MAX_STARTS = 20
 _MAX_STEPS = 2000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..problems import Array
-from .die_mixture import Joint
+from .die_joint import Joint
 from .dirichlet import DirichletDensity
 from .simplex import Density, on_simplex
 

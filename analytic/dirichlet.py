@@ -8,7 +8,8 @@ import numpy as np
 from ..problems import Array
 from . import incomplete_beta
 from .beta import BetaMarginal
-from .likeliest import p_largest_gamma
+from .beta_quantiles import logit_quantile
+from .race_faces import p_largest_gamma
 from .rate import Rate
 from .simplex import BINS, Density, on_simplex, random_rank, stick_logits
 from .special import log_dirichlet, log_dirichlet_multinomial, others
@@ -101,4 +102,4 @@ class DirichletDensity(Density):
 
     @cached_property
     def _bin_edges(self) -> Array:
-        return incomplete_beta.logit_quantile(*self._sticks, np.arange(1, BINS)[:, None] / BINS)
+        return logit_quantile(*self._sticks, np.arange(1, BINS)[:, None] / BINS)

@@ -1,7 +1,6 @@
 """What every one-dimensional posterior offers, under SciPy's names."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -88,8 +87,7 @@ class Distribution(ABC):
 
     def eti(self, mass: float = 0.95) -> Any:
         """The interval that leaves (1 − mass) / 2 on each side."""
-        tail = (1 - valid.share("mass", mass)) / 2
-        return tuple(self.ppf([tail, 1 - tail]).tolist())
+        return tuple(self.ppf(equal_tails(mass)).tolist())
 
     def hdi(self, mass: float = 0.95) -> Any:
         """The highest-density interval (low, high), or a tuple of them if it has several pieces."""
@@ -120,17 +118,7 @@ def levels(q: Any) -> Array:
     return array
 
 
-def first_true(holds: Callable[[Array], Array], shape: tuple[int, ...], tries: int = 1) -> Array:
-    """The smallest doubles in [0, 1] at which an increasing condition holds.
-
-    Searching the bit patterns finds 1e-300 as fast as 0.5, and lands exactly on a point mass.
-    `holds` is asked about `tries` candidates for each answer at once, along a first axis.
-    """
-    low, high = np.full(shape, -1), np.full(shape, np.float64(1).view(np.int64))
-    rungs = np.arange(1, tries + 1).reshape(-1, *[1] * len(shape))
-    while (high - low > 1).any():
-        tried = np.minimum(low + rungs * ((high - low + tries) // (tries + 1)), high)
-        found = holds(tried.view(float))
-        high = np.where(found, tried, high).min(axis=0)
-        low = np.where(tried < high, tried, low).max(axis=0)
-    return np.asarray(high.view(float))
+def equal_tails(mass: float) -> Array:
+    """The two levels that leave (1 − mass) / 2 on each side."""
+    tail = (1 - valid.share("mass", mass)) / 2
+    return np.array([tail, 1 - tail])

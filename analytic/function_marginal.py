@@ -11,7 +11,7 @@ from ..problems import Array
 from .curve import Curve
 from .distribution import Distribution, Interval, numbers
 from .function_frame import HUGE, LogFunctions, known
-from .function_survey import FAR, SCAN, summits, survey
+from .function_survey import FAR, SCAN, peaks, survey
 from .posterior import NoExactAnswer
 from .quadrature import EPSILON, integrate, ladder
 from .regions import highest_density, highest_points
@@ -62,13 +62,10 @@ class FunctionMarginal(Distribution):
         return np.where(np.isnan(values), -np.inf, values)[()]
 
     def log_tail(self, x: Array, upper: bool) -> Array:
-        t = self._frame.position(x, _ONLY)
-        below, above = self.curve.tails(t)
-        tail, other = (above, below) if upper else (below, above)
-        result = np.where(other < 0.5, np.log1p(-np.minimum(other, 0.5)), log(tail))
-        if (far := (tail < self._tolerance) & np.isfinite(t)).any():
-            result[far] = [self._far_tail(start, upper) for start in t[far]]
-        return np.where(np.isinf(t), np.where((t > 0) == upper, -np.inf, 0), result)
+        def afresh(starts: Array) -> list[float]:
+            return [self._far_tail(start, upper) for start in starts]
+
+        return self.curve.log_tail(self._frame.position(x, _ONLY), upper, self._tolerance, afresh)
 
     def quantile(self, q: Array) -> Array:
         return self._frame.point(self.curve.quantile(q), _ONLY)
@@ -118,7 +115,7 @@ class FunctionMarginal(Distribution):
             unknown.append(t[np.isnan(values)])
             return known(values)
 
-        marks = frame.position(summits(x, y, 16), _ONLY)
+        marks = frame.position(peaks(x, y, 16), _ONLY)
         t = frame.position(x[np.isfinite(y)], _ONLY)
         seen = y[np.isfinite(y)] + frame.place(t, _ONLY)[2]
         depth = -1.3 * math.log(self._tolerance)
@@ -175,8 +172,7 @@ class FunctionMarginal(Distribution):
         return float(power)
 
     def _grid(self) -> Array:
-        held = np.flatnonzero(self.curve.weights.sum(axis=1) > 1e-14)
-        t = np.unique(self.curve.nodes[held[0] : held[-1] + 1])
+        t = np.unique(self.curve.nodes[self.curve.held(1e-14)])
         return t[np.minimum(*self.curve.tails(t)) > 1e-13]
 
     def _far_tail(self, start: float, upper: bool) -> float:

@@ -14,8 +14,9 @@ from .function_frame import HUGE, known
 from .function_marginal import MAX_ERROR, FunctionMarginal
 from .function_slices import Slices
 from .function_survey import horizon
-from .posterior import Coordinate, NoExactAnswer, Posterior, Values, interval_columns, region_text
+from .posterior import Coordinate, NoExactAnswer, Posterior, Values, region_text
 from .scores import Observed
+from .summary import interval_columns
 
 LogJoint = Callable[[Array], Array]
 """Takes points as rows, and gives the log of prior × likelihood at each."""

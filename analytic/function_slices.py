@@ -6,7 +6,7 @@ import numpy as np
 
 from ..problems import Array
 from .function_frame import HUGE, Frame, LogFunctions, known
-from .function_survey import SCAN, summits, survey
+from .function_survey import SCAN, peaks, survey
 
 _CHUNK = 512
 _MAX_ERROR = 1e-4
@@ -54,7 +54,7 @@ class Slices:
                 # Rounding that moves nothing needs no panel of its own.
                 cuts[:, 1] = np.where(np.diff(cuts)[:, 0] < 1e-5, cuts[:, 0], cuts[:, 1])
                 panels, finished = frame.integrate(log_f, np.hstack([marks, cuts]), 1e-4)
-                shares = np.exp(panels.log_mass - panels.log_integrals()[panels.owner])
+                shares = panels.shares()
             for column in (0, 1):
                 below = panels.right <= cuts[panels.owner, column]
                 result[chunk, column] = np.bincount(panels.owner, shares * below)
@@ -74,7 +74,7 @@ class Slices:
     def _frame(self, x: Array, scan: Array, values: Array) -> tuple[Frame, LogFunctions, Array]:
         log_f, owner = self._along(x), np.arange(len(x))[:, None]
         frame = survey(log_f, scan, values)
-        marks = frame.position(summits(scan, values, 4), owner)
+        marks = frame.position(peaks(scan, values, 4), owner)
         return frame, log_f, np.where(np.abs(marks) < 2, 0, marks)
 
     def _integrate(self, x: Array) -> Array:

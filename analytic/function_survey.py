@@ -34,7 +34,7 @@ def survey(log_f: LogFunctions, x: Array, y: Array) -> Frame:
     return Frame(centre, scale, height, bounds, is_open, np.where(is_open, 0, power), log_doubt)
 
 
-def summits(x: Array, y: Array, count: int) -> Array:
+def peaks(x: Array, y: Array, count: int) -> Array:
     """The `count` highest local maxima in each row; the highest repeats where there are fewer."""
     y = known(y)
     padded = np.pad(y, ((0, 0), (1, 1)), constant_values=-np.inf)

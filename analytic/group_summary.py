@@ -9,12 +9,13 @@ from ..display import Block, Table, interval, number, percent, plain
 from ..problems import Array
 from .contrast import Contrast, UndefinedLift
 from .marginal import Marginal
-from .posterior import MAX_ROWS, NoExactAnswer, NoPosterior, interval_columns
+from .posterior import MAX_ROWS, NoExactAnswer, NoPosterior
+from .summary import interval_columns, opening
 
 if TYPE_CHECKING:
     from .groups import CoinsPosterior
 
-RANKED_BY_DEFAULT = 1_000
+_RANKED_BY_DEFAULT = 1_000
 """With more groups than this, a summary ranks them only on request."""
 
 
@@ -27,8 +28,8 @@ def columns(post: "CoinsPosterior", mass: float, lowest: bool, rank: bool | None
         "tails": coins.tails,
         "mean": post.mean(),
         "std": post.std(),
-        **_ends("eti", post.eti(mass)),
-        **_ends("hdi", post.hdi(mass)),
+        **interval_columns("eti", post.eti(mass)),
+        **interval_columns("hdi", post.hdi(mass)),
         **_ranking(post, lowest, rank, []),
     }
     return {name: _listed(column) for name, column in table.items()}
@@ -36,13 +37,8 @@ def columns(post: "CoinsPosterior", mass: float, lowest: bool, rank: bool | None
 
 def to_dict(post: "CoinsPosterior", mass: float, lowest: bool, rank: bool | None) -> dict[str, Any]:
     """Lists beside `names`. `notes` says why anything usual is left out."""
-    coins = post.problem
     summary: dict[str, Any] = {
-        **coins.to_dict(),
-        "method": post.method,
-        "evidence_is_zero": post.log_evidence == -np.inf,
-        "log_evidence": post.log_evidence,
-        "log_sequence_evidence": post.log_sequence_evidence,
+        **opening(post),
         "mle": _or_none(post.mle),
     }
     if post.log_evidence == -np.inf:
@@ -104,8 +100,8 @@ def _ranking(
     groups = len(post.problem.names)
     if rank is False or (rank is None and (post.problem.pooling != "none" or groups == 1)):
         return {}
-    if rank is None and groups > RANKED_BY_DEFAULT:
-        notes.append(f"More than {RANKED_BY_DEFAULT:,} groups are ranked only on request.")
+    if rank is None and groups > _RANKED_BY_DEFAULT:
+        notes.append(f"More than {_RANKED_BY_DEFAULT:,} groups are ranked only on request.")
         return {}
     try:
         return {"p_best": post.p_best(lowest), "expected_loss": post.expected_loss(lowest)}
@@ -146,12 +142,6 @@ def _small(value: float, accuracy: float) -> str:
 
 def _chance(value: float) -> str:
     return ">0.9999" if value > 0.9999 else _small(value, 1e-8)
-
-
-def _ends(name: str, regions: Any) -> dict[str, Any]:
-    if isinstance(regions, np.ndarray):
-        return {f"{name}_low": regions[:, 0], f"{name}_high": regions[:, 1]}
-    return interval_columns(name, regions)
 
 
 def _listed(values: Any) -> Any:

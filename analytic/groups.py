@@ -107,14 +107,7 @@ class CoinsPosterior(Posterior):
     @property
     def map(self) -> Array:
         """The mode of each group's marginal; NaN unless it has exactly one."""
-        return np.array(self._by_kind(lambda r: m[0] if len(m := r.modes()) == 1 else np.nan))
-
-    def eti(self, mass: float = 0.95) -> Any:
-        return np.array(self._by_kind(lambda rate: rate.eti(mass)))
-
-    def hdi(self, mass: float = 0.95) -> Any:
-        regions = self._by_kind(lambda rate: rate.hdi(mass))
-        return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions
+        return np.array(self._ask(lambda r: m[0] if len(m := r.modes()) == 1 else np.nan))
 
     def p_best(self, lowest: bool = False) -> Array:
         """The probability that each group's rate is the highest, or the lowest."""
@@ -180,19 +173,15 @@ class CoinsPosterior(Posterior):
         """The summary for reading. See `to_dict`."""
         return group_summary.blocks(self, mass, lowest, rank)
 
-    def _by_kind(self, question: Callable[[Marginal], Any]) -> list[Any]:
+    def _ask(self, question: Callable[[Marginal], Any]) -> list[Any]:
         self.require()
         answers = [question(self._rate(kind)) for kind in range(len(self._kinds.copies))]
         return [answers[kind] for kind in self._kinds.of_group.tolist()]
 
-    def _each(self, name: str, *arguments: Any) -> Any:
+    def _each_at(self, name: str, x: Any) -> Array:
         self.require()
-        if single := self._single:
-            return getattr(single, name)(*arguments)
-        if not arguments:
-            return np.array(self._by_kind(lambda rate: getattr(rate, name)()))
         kinds = self._kinds
-        x = np.broadcast_arrays(np.asarray(arguments[0], float), kinds.of_group)[0]
+        x = np.broadcast_arrays(np.asarray(x, float), kinds.of_group)[0]
         result = np.empty(x.shape)
         members = np.split(np.argsort(kinds.of_group), kinds.copies.cumsum().astype(int)[:-1])
         for kind, groups in enumerate(members):

@@ -12,9 +12,8 @@ from ..problems import Array
 from ..problems import validation as valid
 from ..problems.faces import is_named
 from ..problems.labels import distinct_labels, label
-from .mixture import normalise
 from .posterior import MAX_ROWS, NoPosterior
-from .special import log, log_sum
+from .special import log, log_sum, normalise
 
 
 def bayes_rule(

@@ -1,8 +1,6 @@
-"""The Beta distribution's tails, quantiles and shortest interval, for arrays of any shapes.
+"""The Beta distribution's density and tails, for arrays of any shapes.
 
-SciPy's own fall short here: `betainc` underflows in the tails and slows as the shapes grow, and
-`betaincinv(1000, 1e9, 0.025)` is wrong by a factor of two. Everything below works in logits,
-where the density is log-concave, so that Newton's method always converges.
+SciPy's `betainc` underflows in the tails, and slows as the shapes grow.
 """
 
 from typing import Any
@@ -10,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.chebyshev import chebtrim, chebval
 from numpy.polynomial.laguerre import laggauss
-from scipy.special import betainc, betaincc, expit, ndtr, ndtri
+from scipy.special import betainc, betaincc, ndtr, ndtri
 
 from ..problems import Array
 from .quadrature import NODES, TO_SERIES
 from .rate import Rate
-from .special import deviance, log, remainder
+from .special import deviance, log_probability, remainder
 
 _LARGE = 1e6
 """With both shapes above this, the saddlepoint formula is within 1e-11, and a tail
@@ -26,7 +24,24 @@ _TINY = 1e-300
 
 def log_logit_density(a: Any, b: Any, rate: Rate) -> Array:
     """log(θ^a (1 − θ)^b / B(a, b)): the density of logit θ."""
-    return np.asarray(remainder(a + b) - remainder(a) - remainder(b) - _fall(a, b, rate))
+    return log_peak(a, b) - fall(a, b, rate)
+
+
+def log_peak(a: Any, b: Any) -> Array:
+    """The maximum of the log density of logit θ."""
+    return np.asarray(remainder(a + b) - remainder(a) - remainder(b))
+
+
+def fall(a: Any, b: Any, rate: Rate) -> Array:
+    """How far log(θ^a (1 − θ)^b) lies below its maximum."""
+    n, log_n = a + b, np.log(a + b)
+    heads = deviance(a, n * rate.theta, log_n + rate.log_theta)
+    return heads + deviance(b, n * rate.complement, log_n + rate.log_complement)
+
+
+def around_peak(a: float, b: float, z: Array) -> Array:
+    """The logits that lie `z` standard deviations from that maximum, were the peak normal."""
+    return np.asarray(np.log(a / b) + np.sqrt(1 / a + 1 / b) * z)
 
 
 def tails(a: Any, b: Any, rate: Rate) -> tuple[Array, Array]:
@@ -81,74 +96,18 @@ def many_tails(a: float, b: float, rate: Rate) -> tuple[Array, Array]:
 def log_cdf(a: Any, b: Any, rate: Rate) -> Array:
     """log P(θ ≤ rate), however small."""
     below, above = tails(a, b, rate)
-    result = np.where(above < 0.5, np.log1p(-np.minimum(above, 0.5)), log(below))
+    result = log_probability(below, above)
     if (far := (below < 1e-250) & (rate.log_theta > -np.inf)).any():
         a, b = np.broadcast_to(a, far.shape)[far], np.broadcast_to(b, far.shape)[far]
         result[far] = _log_far_tail(a, b, rate.broadcast(far.shape)[far])
     return result
 
 
-def logit_quantile(a: Any, b: Any, q: Any) -> Array:
-    """The logit of the θ with mass `q` below it."""
-    upper = np.greater(q, 0.5)
-    shaped = np.broadcast_arrays(np.where(upper, b, a), np.where(upper, a, b), np.minimum(q, 1 - q))
-    a, b, q = (array.ravel() for array in shaped)
-    x, target = _first_guess(a, b, ndtri(q)), np.log(q)
-    peak = remainder(a + b) - remainder(a) - remainder(b)
-    moving, longest = np.arange(len(x)), 50 - np.log(np.minimum(a, b).clip(max=1))
-    for _ in range(200):
-        p, r, rate = a[moving], b[moving], Rate.from_logit(x[moving])
-        reached = log_cdf(p, r, rate)
-        miss = target[moving] - reached
-        log_run = reached - peak[moving] + _fall(p, r, rate)
-        step = miss * np.exp(np.minimum(log_run, longest[moving]))
-        x[moving] += step
-        moving = moving[(np.abs(miss) > 1e-6) | (np.abs(step) > 1e-6 * np.abs(x[moving]) + 1e-6)]
-        if not moving.size:
-            break
-    return np.where(upper, -1, 1) * x.reshape(shaped[0].shape)
-
-
-def shortest_interval(a: Array, b: Array, mass: float) -> Array:
-    """The (..., 2) highest-density interval, for shapes above 1.
-
-    Its mass is a concave function of how far the density at its ends lies below the mode's.
-    """
-    a, b = a[..., None], b[..., None]
-    p, q = a - 1, b - 1
-    mode = np.log(p / q)
-    depth = ndtri((1 + mass) / 2) ** 2 / 2 * np.minimum(p + q, 1)
-    x = mode + np.array([-1, 1]) * np.sqrt(2 * depth * (1 / p + 1 / q))
-    for _ in range(100):
-        for _ in range(100):
-            rate = Rate.from_logit(x)
-            slope = q * rate.theta - p * rate.complement
-            step = (depth - _fall(p, q, rate)) / slope
-            x = x + step
-            if (np.abs(step) <= 1e-6 * np.abs(x - mode)).all():
-                break
-        rate = Rate.from_logit(x)
-        below, above = tails(a, b, rate)
-        miss = below[..., :1] + above[..., 1:] - (1 - mass)
-        if (np.abs(miss) < 1e-11 + 1e-15 * np.sqrt(np.minimum(a, b))).all():
-            break
-        gain = (np.exp(log_logit_density(a, b, rate)) / np.abs(slope)).sum(-1, keepdims=True)
-        depth = np.maximum(depth + miss / gain, depth / 10)
-    return np.asarray(expit(x))
-
-
-def _fall(a: Any, b: Any, rate: Rate) -> Array:
-    """How far log(θ^a (1 − θ)^b) lies below its maximum."""
-    n, log_n = a + b, np.log(a + b)
-    heads = deviance(a, n * rate.theta, log_n + rate.log_theta)
-    return heads + deviance(b, n * rate.complement, log_n + rate.log_complement)
-
-
 def _saddlepoint(a: Array, b: Array, rate: Rate) -> Array:
     """Barndorff-Nielsen's r*: the normal score of θ."""
     spread = np.sqrt(a * b / (a + b))
     linear = ((a + b) * rate.theta - a) / spread
-    root = np.copysign(np.sqrt(2 * _fall(a, b, rate)), linear)
+    root = np.copysign(np.sqrt(2 * fall(a, b, rate)), linear)
     # log(linear / root) / root is 0 / 0 at the mean; this is its Taylor series there.
     series = (b - a) / (3 * (a + b) * spread) - root * (1 / spread**2 + 5 / (a + b)) / 36
     with np.errstate(all="ignore"):
@@ -167,12 +126,3 @@ def _log_far_tail(a: Array, b: Array, rate: Rate) -> Array:
     change = np.where(rate.theta < 0.5, low, high)
     integral = weights @ np.exp(change + nodes[:, None]) / slope
     return np.asarray(log_logit_density(a, b, rate) + np.log(integral))
-
-
-def _first_guess(a: Array, b: Array, z: Array) -> Array:
-    """The Cornish-Fisher expansion of the logit, or for small shapes its mode."""
-    usable = np.minimum(a, b) > 1 + z**2 / 4
-    p, q = np.where(usable, a - 0.5, a), np.where(usable, b - 0.5, b)
-    variance = 1 / p + 1 / q
-    skew = (1 / q - 1 / p) * (z**2 - 1) / 6
-    return np.asarray(np.log(p / q) + usable * (z * np.sqrt(variance) + skew))

@@ -79,7 +79,7 @@ class Face:
         below = np.empty(cuts.shape)
         for rows in _chunks(len(x)):
             panels = self._panels(x[rows] - self._x, cuts[rows], tolerance=1e-3)
-            shares = np.exp(panels.log_mass - panels.log_integrals()[panels.owner])
+            shares = panels.shares()
             passed = panels.right[:, None] <= cuts[rows][panels.owner]
             below[rows] = np.transpose([np.bincount(panels.owner, shares * p) for p in passed.T])
         return (1 - below if flipped else below).clip(0, 1)
@@ -105,9 +105,8 @@ class Face:
         flat, totals = x_steps.ravel(), np.empty(x_steps.size)
         cuts = np.empty((len(flat), 0)) if ends is None else ends.reshape(-1, 2)
         for rows in _chunks(len(flat)):
-            totals[rows] = self._panels(
-                flat[rows], cuts[rows], 1e-10, ends is not None
-            ).log_integrals()
+            panels = self._panels(flat[rows], cuts[rows], 1e-10, within=ends is not None)
+            totals[rows] = panels.log_integrals()
         return totals.reshape(x_steps.shape)
 
     def _panels(

@@ -12,8 +12,8 @@ from .marginal import Marginal
 from .posterior import NoExactAnswer
 from .rate import Rate
 from .simplex import Density, on_simplex, random_rank, stick_logits
+from .simplex_peak import climb, curvature, free_faces, highest
 from .special import log_multinomial, log_sum
-from .summit import climb, curvature, free_faces, highest
 
 MAX_FACES = 3
 
@@ -74,10 +74,8 @@ class LogisticDensity(Density):
         kept, dimensions = np.empty((0, len(self.shapes))), len(self._reach)
         while len(kept) < size:
             tries = min(100 + 8 * (size - len(kept)), 500_000)
-            radius, heading = (
-                rng.gamma(dimensions, size=tries),
-                rng.normal(size=(tries, dimensions)),
-            )
+            radius = rng.gamma(dimensions, size=tries)
+            heading = rng.normal(size=(tries, dimensions))
             steps = (radius / np.linalg.norm(heading, axis=1))[:, None] * heading @ self._reach
             accepted = self._log_height(steps) + rng.exponential(size=tries) > 1 - radius
             kept = np.vstack([kept, steps[accepted]])

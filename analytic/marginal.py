@@ -1,16 +1,20 @@
 """The distribution of one probability θ, before or after data."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from ..problems import Array
-from .distribution import Distribution, Interval, first_true, numbers
+from .distribution import Distribution, Interval, numbers
 from .rate import Rate
 from .regions import highest_density, highest_points
 from .scores import Observed, Score, keep_order, normal_scores
+
+FAR_TAIL = 1e-15
+"""A tail below this is accurate only as a logarithm."""
 
 
 class Marginal(Distribution):
@@ -33,7 +37,7 @@ class Marginal(Distribution):
 
     @abstractmethod
     def tails(self, rate: Rate) -> tuple[Array, Array]:
-        """P(θ ≤ rate) and P(θ > rate), quickly. Tails under 1e-15 may be rough."""
+        """P(θ ≤ rate) and P(θ > rate), quickly. Tails under `FAR_TAIL` may be rough."""
 
     @abstractmethod
     def grid(self) -> Array:
@@ -55,6 +59,23 @@ class Marginal(Distribution):
         with np.errstate(divide="ignore"):
             return -np.log1p(np.divide(tails, heads)), -np.log1p(np.divide(heads, tails))
 
+    def elpd_loo(self, heads: Any, tails: Any) -> Array:
+        """Σ log P(flip | all the other flips), with this distribution as the prior."""
+        total = np.zeros(np.shape(heads))
+        for side, count in enumerate((heads, tails)):
+            if np.any(seen := count > 0):
+                rest = (heads, tails - seen) if side else (heads - seen, tails)
+                total += count * np.where(seen, self.observe(*rest)[1].log_next()[side], 0)
+        return total
+
+    def log_logit_density(self, rate: Rate) -> Array:
+        """The log density with respect to logit θ."""
+        return np.asarray(self.log_density(rate) + rate.log_theta + rate.log_complement)
+
+    def densities(self) -> list[tuple[float, "Marginal"]]:
+        """The continuous components with their weights: all but the point masses."""
+        return [(1.0, self)]
+
     def log_atoms(self) -> tuple[Array, Array]:
         """The values of θ that hold a point mass, in order, and the logs of those masses."""
         return np.empty(0), np.empty(0)
@@ -75,7 +96,7 @@ class Marginal(Distribution):
             return np.where(q > 0.5, above <= (1 - q) * (1 + 1e-13), below >= q * (1 - 1e-13))
 
         tries = max(64 // max(q.size, 1), 1)
-        return first_true(reached, q.shape, tries).clip(self.lower, self.upper)
+        return _first_true(reached, q.shape, tries).clip(self.lower, self.upper)
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         ends = highest_density(
@@ -118,3 +139,26 @@ class Marginal(Distribution):
     def mass_at(self, rate: Rate) -> Array:
         """P(θ = rate)."""
         return np.zeros_like(rate.theta)
+
+    def _with_far_quantiles(self, theta: Array, q: Array) -> Array:
+        """The quantiles `theta`, with those too far out for `tails` found from `log_tail`."""
+        if (far := q < FAR_TAIL).any():
+            target = np.log(q[far])
+            theta[far] = _first_true(lambda x: self.log_tail(x, False) >= target, target.shape)
+        return theta
+
+
+def _first_true(holds: Callable[[Array], Array], shape: tuple[int, ...], tries: int = 1) -> Array:
+    """The smallest doubles in [0, 1] at which an increasing condition holds.
+
+    Searching the bit patterns finds 1e-300 as fast as 0.5, and lands exactly on a point mass.
+    `holds` is asked about `tries` candidates for each answer at once, along a first axis.
+    """
+    low, high = np.full(shape, -1), np.full(shape, np.float64(1).view(np.int64))
+    rungs = np.arange(1, tries + 1).reshape(-1, *[1] * len(shape))
+    while (high - low > 1).any():
+        tried = np.minimum(low + rungs * ((high - low + tries) // (tries + 1)), high)
+        found = holds(tried.view(float))
+        high = np.where(found, tried, high).min(axis=0)
+        low = np.where(tried < high, tried, low).max(axis=0)
+    return np.asarray(high.view(float))

@@ -1,5 +1,6 @@
 """A mixture's posterior is the mixture of its components' posteriors, reweighted by evidence."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -8,10 +9,10 @@ import numpy as np
 
 from ..problems import Array
 from . import incomplete_beta
-from .distribution import Interval, first_true
+from .distribution import Interval
 from .marginal import Marginal
 from .rate import Rate
-from .special import log, log_sum
+from .special import log_sum, normalise
 
 
 class MixedMarginal(Marginal):
@@ -47,6 +48,9 @@ class MixedMarginal(Marginal):
         for weight, part in self._parts:
             total = np.logaddexp(total, weight + part.log_predictive(heads, tails))
         return np.asarray(total)
+
+    def densities(self) -> list[tuple[float, Marginal]]:
+        return [(weight, part) for w, part in self._parts if (weight := math.exp(w))]
 
     def log_atoms(self) -> tuple[Array, Array]:
         return self._live
@@ -89,11 +93,7 @@ class MixedMarginal(Marginal):
         return np.asarray(np.minimum(log_sum([atoms, *terms]), 0))
 
     def quantile(self, q: Array) -> Array:
-        theta = np.array(super().quantile(q))
-        if (far := q < 1e-15).any():
-            target = np.log(q[far])
-            theta[far] = first_true(lambda x: self.log_tail(x, False) >= target, target.shape)
-        return theta
+        return self._with_far_quantiles(np.array(super().quantile(q)), q)
 
     def grid(self) -> Array:
         heaviest = max((weight for weight, _ in self._parts), default=0)
@@ -104,7 +104,7 @@ class MixedMarginal(Marginal):
     def predictive_tail(self, heads: Array, flips: int, upper: bool) -> Array:
         values, masses = self.atoms()
         k = heads[..., None]
-        tails = incomplete_beta.tails(k + 1, flips - k, Rate.of(values))[0 if upper else 1]
+        tails = incomplete_beta.tails(k + 1, flips - k, Rate.of(values))[not upper]
         parts = (np.exp(w) * part.predictive_tail(heads, flips, upper) for w, part in self._parts)
         return np.asarray(np.minimum(tails @ masses + sum(parts), 1))
 
@@ -179,12 +179,3 @@ def reweighted(joint: Any, components: Sequence[Any]) -> tuple[float, MixedMargi
     """The log of the total of unnormalised log weights, and the mixture that they describe."""
     total, log_weights = normalise(np.asarray(joint, dtype=float))
     return total, MixedMarginal(log_weights, components)
-
-
-def normalise(joint: Array) -> tuple[float, Array]:
-    """The log of the total, and log weights that sum to 1 even where the total is near −1e12."""
-    top = float(joint.max())
-    if top == -np.inf:
-        return top, joint
-    rest = float(log(np.exp(joint - top).sum()))
-    return top + rest, joint - top - rest

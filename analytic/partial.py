@@ -9,18 +9,18 @@ from scipy.special import expit
 
 from ..problems import Array, Coins, components
 from .beta import BetaMarginal
-from .fitted import ACCURACY, Fitted
+from .group_dependence import bounded
 from .groups import CoinsPosterior, Kinds
 from .marginal import Marginal
 from .partial_checks import conditional_series, joint_probes
 from .partial_likelihood import log_likelihood, shapes
-from .partial_rate import Population
+from .partial_marginal import ACCURACY, Fitted
+from .partial_population import Population
 from .partial_surface import Axis, Slices, marginalise, thinned
 from .posterior import NoExactAnswer, Values
 from .rate import Rate
 from .rules import distribution
 from .scores import Observed
-from .uniform_scores import bounded
 
 MAX_KINDS = 20_000
 """The most groups with distinct counts. Groups with equal counts cost no more than one."""

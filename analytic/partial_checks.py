@@ -7,12 +7,12 @@ from scipy.special import ndtr
 
 from ..problems import Array
 from .beta import BetaMarginal
+from .group_dependence import bounded, pooled_products
 from .marginal import Marginal
 from .partial_likelihood import shapes
 from .posterior import Values
 from .rate import Rate
 from .scores import Observed, normal_scores
-from .uniform_scores import bounded, pooled_products
 
 _LEVELS = ndtr(np.linspace(-4.5, 4.5, 29))
 _MAX_GROUPS = 32

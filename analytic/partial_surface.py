@@ -13,17 +13,16 @@ from numpy.polynomial import chebyshev
 from scipy.special import ndtr
 
 from ..problems import Array
-from .best_rate import densities, log_logit_density
 from .continuous import Continuous
 from .curve import Curve
 from .marginal import Marginal
-from .panels import cover, peak_edges, select
+from .nested_quadrature import cover, peak_edges
 from .posterior import NoExactAnswer
 from .quadrature import NODES, WEIGHTS, LogIntegrand, Panels
 from .rate import Rate
 from .special import log
 
-TOLERANCE = 1e-8
+_TOLERANCE = 1e-8
 _STEPS = np.array([6.0, 12, 19, 27, 36, 48, 64, *(128 * 4.0 ** np.arange(18))])
 LANDMARKS = np.concatenate([-_STEPS[::-1], [0], _STEPS])
 """Logits close enough together that anything that bends on a scale of 1 shows between them."""
@@ -38,7 +37,7 @@ class Axis:
 
     def log_prior(self, x: Array) -> Array:
         """The log prior density of the logit."""
-        return log_logit_density(self.prior, Rate.from_logit(x))
+        return self.prior.log_logit_density(Rate.from_logit(x))
 
     def integrate(self, log_likelihood: LogIntegrand, functions: int, depth: float) -> Panels:
         """∫ prior × likelihood, for several likelihoods at once."""
@@ -47,7 +46,7 @@ class Axis:
         for part, start in self._starts:
             edges.append(peak_edges(_times(part, log_likelihood), functions, start))
         within = np.hstack(edges).clip(self._edges[0], self._edges[-1])
-        return cover(_times(self.prior, log_likelihood), within, TOLERANCE, depth)
+        return cover(_times(self.prior, log_likelihood), within, _TOLERANCE, depth)
 
     def missed_mass(self) -> float:
         """How far the prior alone is from integrating to 1. A feature left unseen shows here."""
@@ -58,7 +57,7 @@ class Axis:
     def _starts(self) -> list[tuple[Marginal, Array]]:
         """For each component, points across its support, just inside any bounds."""
         starts = []
-        for _, part in densities(self.prior):
+        for _, part in self.prior.densities():
             reach = max(128, 4 * np.abs(part.grid()).max())
             low, high = Rate.of([part.lower, part.upper]).logit.clip(-reach, reach)
             inset = 4e-15 * (1 + np.abs([low, high]))
@@ -100,7 +99,7 @@ class Slices:
 
     def curve(self, index: int) -> Curve:
         """The distribution in one slice."""
-        panels = select(self.panels, self.panels.owner == index)
+        panels = self.panels[self.panels.owner == index]
         return Curve(replace(panels, owner=panels.owner - index))
 
     def expect(self, values: Array) -> Array:
@@ -153,7 +152,7 @@ def thinned(panels: Panels) -> tuple[Array, Array]:
 def _times(prior: Marginal, log_likelihood: LogIntegrand) -> LogIntegrand:
     def log_f(x: Array, row: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.asarray(log_logit_density(prior, Rate.from_logit(x)) + log_likelihood(x, row))
+            return np.asarray(prior.log_logit_density(Rate.from_logit(x)) + log_likelihood(x, row))
 
     return log_f
 
@@ -165,7 +164,7 @@ def _breaks(part: Marginal) -> Array:
     breaks = part.kernel.breaks
     if breaks.size > _MAX_BREAKS:
         x = part.grid()
-        heights = log_logit_density(part, Rate.from_logit(x)).clip(-1e6).round(9)
+        heights = part.log_logit_density(Rate.from_logit(x)).clip(-1e6).round(9)
         moves = np.flatnonzero(np.diff(heights))
         turns = moves[1:][np.diff(np.sign(np.diff(heights)[moves])) != 0]
         if len(turns) > _MAX_BREAKS:

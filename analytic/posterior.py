@@ -1,16 +1,15 @@
 """What every exact posterior offers: to its user, and to the checks that judge other answers."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from ..display import Block, Result, interval, number
 from ..problems import Array
-from ..problems import validation as valid
-from .beta import BetaMarginal
 from .distribution import Distribution
 from .scores import Observed
 
@@ -169,28 +168,31 @@ class Posterior(Result):
         """The equal-tailed interval: (low, high), or one such row for each face or group."""
         if single := self._single:
             return single.eti(mass)
-        return np.array([marginal.eti(mass) for marginal in self.marginals])
+        return np.array(self._ask(lambda marginal: marginal.eti(mass)))
 
     def hdi(self, mass: float = 0.95) -> Any:
         """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
-        single = self._single
-        if single and np.ndim(single.mean()) == 0:
-            return single.hdi(mass)
-        if isinstance(single, BetaMarginal) and np.maximum(single.alpha, single.beta).min() >= 1:
-            return single.shortest_intervals(valid.share("mass", mass))
-        regions = [marginal.hdi(mass) for marginal in self.marginals]
+        return single.hdi(mass) if (single := self._single) else self._regions(mass)
+
+    def _regions(self, mass: float) -> Any:
+        regions = self._ask(lambda marginal: marginal.hdi(mass))
         return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions
 
-    def _each(self, name: str, *arguments: Any) -> Any:
+    def _ask(self, question: Callable[[Any], Any]) -> list[Any]:
+        """Each marginal's answer, worked out once for those that are alike."""
+        answers = {marginal: question(marginal) for marginal in dict.fromkeys(self.marginals)}
+        return [answers[marginal] for marginal in self.marginals]
+
+    def _each(self, name: str, *x: Any) -> Any:
+        """Call one method of every marginal, with its own column of `x` if that is given."""
         if single := self._single:
-            return getattr(single, name)(*arguments)
-        marginals = self.marginals
-        spread = [np.broadcast_arrays(value, np.empty(len(marginals)))[0] for value in arguments]
-        results = [
-            getattr(marginal, name)(*(value[..., index] for value in spread))
-            for index, marginal in enumerate(marginals)
-        ]
-        return np.stack(results, axis=-1)
+            return getattr(single, name)(*x)
+        return self._each_at(name, *x) if x else np.array(self._ask(methodcaller(name)))
+
+    def _each_at(self, name: str, x: Any) -> Array:
+        x = np.broadcast_arrays(x, np.empty(len(self.marginals)))[0]
+        columns = [getattr(part, name)(x[..., k]) for k, part in enumerate(self.marginals)]
+        return np.stack(columns, axis=-1)
 
 
 def region_text(region: Any, scale: float) -> str:
@@ -203,21 +205,3 @@ def region_text(region: Any, scale: float) -> str:
     return (
         " and ".join(shown) if len(shown) < 7 else f"{len(shown)} pieces, {shown[0]} to {shown[-1]}"
     )
-
-
-def interval_columns(name: str, regions: Any) -> dict[str, list[Any]]:
-    """Intervals as two columns. A region in several pieces has no one pair of ends."""
-    ends = [region if np.ndim(region) == 1 else (None, None) for region in regions]
-    return {f"{name}_low": [low for low, _ in ends], f"{name}_high": [high for _, high in ends]}
-
-
-def estimate_columns(problem: Any, mean: Array, std: Array, eti: Array) -> dict[str, Array]:
-    """A series of posteriors as columns: four for a coin, and four for each face of a die."""
-    series = {"mean": mean, "std": std, "eti_low": eti[..., 0], "eti_high": eti[..., 1]}
-    if mean.ndim == 1:
-        return series
-    return {
-        f"{name}[{face}]": values[:, position]
-        for position, face in enumerate(problem.faces)
-        for name, values in series.items()
-    }

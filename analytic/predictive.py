@@ -11,7 +11,7 @@ from ..problems import Array, Die
 from ..problems import validation as valid
 from ..problems.coin import counted
 from .beta import BetaMarginal
-from .distribution import levels, numbers
+from .distribution import equal_tails, levels, numbers
 from .marginal import Marginal
 from .posterior import MAX_ROWS
 
@@ -68,8 +68,7 @@ class Predictive(Result):
 
     def eti(self, mass: float = 0.95) -> tuple[int, int]:
         """The central range of counts that holds at least this much probability."""
-        tail = (1 - valid.share("mass", mass)) / 2
-        low, high = self.ppf([tail, 1 - tail]).tolist()
+        low, high = self.ppf(equal_tails(mass)).tolist()
         return low, high
 
     def mean(self) -> float:

@@ -7,6 +7,7 @@ followed down until it is resolved, so no scale has to be known in advance.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -20,9 +21,9 @@ TO_INTEGRAL = chebyshev.chebint(TO_SERIES, lbnd=-1, axis=1)
 WEIGHTS = TO_INTEGRAL.sum(axis=1)
 
 EPSILON = float(np.finfo(float).eps)
-PARTS = 4
-MAX_ROUNDS = 250
-MAX_NEW_PANELS = 4000
+_PARTS = 4
+_MAX_ROUNDS = 250
+_MAX_NEW_PANELS = 4000
 """For each function, on average."""
 
 LogIntegrand = Callable[[Array, Array], Array]
@@ -41,6 +42,20 @@ class Panels:
     error: Array
     """Each panel's relative error."""
 
+    @classmethod
+    def fit(cls, log_f: LogIntegrand, owner: Array, left: Array, right: Array, x: Array) -> Self:
+        """Fit one Chebyshev series to each panel, from the function at its nodes `x`."""
+        with np.errstate(all="ignore"):
+            log_values = np.array(log_f(x, owner[:, None]), dtype=float)
+            top, values = scaled(log_values)
+            area = values @ WEIGHTS
+            error = np.abs(values @ TO_SERIES[:, -3:]).sum(axis=1) / np.where(area > 0, area, 1)
+            log_mass = top + np.log(area) + np.log((right - left) / 2)
+        return cls(owner, left, right, log_values, log_mass, error)
+
+    def __getitem__(self, index: Array) -> Self:
+        return type(self)(*(array[index] for array in vars(self).values()))
+
     @property
     def nodes(self) -> Array:
         """The points at which `log_values` were taken."""
@@ -48,13 +63,17 @@ class Panels:
 
     def log_integrals(self) -> Array:
         """The logarithm of each function's integral."""
-        return _by_owner(self.owner, self.log_mass)
+        starts = np.flatnonzero(np.append(True, self.owner[1:] != self.owner[:-1]))
+        return np.asarray(np.logaddexp.reduceat(self.log_mass, starts))
+
+    def shares(self) -> Array:
+        """Each panel's share of its function's integral."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.exp(self.log_mass - self.log_integrals()[self.owner]))
 
     def errors(self) -> Array:
         """An estimate of each integral's relative error."""
-        with np.errstate(invalid="ignore"):
-            shares = np.fmax(np.exp(self.log_mass - self.log_integrals()[self.owner]), 0)
-        return np.bincount(self.owner, shares * self.error)
+        return np.bincount(self.owner, np.fmax(self.shares(), 0) * self.error)
 
 
 def integrate(
@@ -68,20 +87,20 @@ def integrate(
     edges = np.atleast_2d(edges)
     wide = edges[:, 1:] > edges[:, :-1]
     panels = _measure(log_f, np.nonzero(wide)[0], edges[:, :-1][wide], edges[:, 1:][wide])
-    budget = len(panels.owner) + MAX_NEW_PANELS * len(edges)
+    budget = len(panels.owner) + _MAX_NEW_PANELS * len(edges)
     noise = np.zeros(len(panels.owner))
-    for _ in range(MAX_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         split = _needs_splitting(panels, tolerance + noise, depth)
         if not split.any() or len(split) > budget:
             break
-        cuts = _nodes(panels.left[split], panels.right[split], np.linspace(-1, 1, PARTS + 1))
-        owner = np.repeat(panels.owner[split], PARTS)
+        cuts = _nodes(panels.left[split], panels.right[split], np.linspace(-1, 1, _PARTS + 1))
+        owner = np.repeat(panels.owner[split], _PARTS)
         parts = _measure(log_f, owner, cuts[:, :-1].ravel(), cuts[:, 1:].ravel())
         # A kink spoils one part, but noise spoils all parts as much as it did the whole.
-        before, after = panels.error[split], parts.error.reshape(-1, PARTS).min(axis=1)
+        before, after = panels.error[split], parts.error.reshape(-1, _PARTS).min(axis=1)
         noise[split] = np.where((before < 1e-3) & (after > before / 30), 30 * after, 0)
-        copies = np.repeat(np.arange(len(split)), np.where(split, PARTS, 1))
-        noise, panels = noise[copies], Panels(*(a[copies] for a in vars(panels).values()))
+        copies = np.repeat(np.arange(len(split)), np.where(split, _PARTS, 1))
+        noise, panels = noise[copies], panels[copies]
         for whole, new in zip(vars(panels).values(), vars(parts).values(), strict=True):
             whole[split[copies]] = new
     return panels
@@ -103,19 +122,8 @@ def _nodes(left: Array, right: Array, nodes: Array = NODES) -> Array:
     return np.asarray(left[:, None] * ((1 - nodes) / 2) + right[:, None] * ((1 + nodes) / 2))
 
 
-def _by_owner(owner: Array, log_terms: Array) -> Array:
-    starts = np.flatnonzero(np.append(True, owner[1:] != owner[:-1]))
-    return np.asarray(np.logaddexp.reduceat(log_terms, starts))
-
-
 def _measure(log_f: LogIntegrand, owner: Array, left: Array, right: Array) -> Panels:
-    with np.errstate(all="ignore"):
-        log_values = np.array(log_f(_nodes(left, right), owner[:, None]), dtype=float)
-        top, values = scaled(log_values)
-        area = values @ WEIGHTS
-        error = np.abs(values @ TO_SERIES[:, -3:]).sum(axis=1) / np.where(area > 0, area, 1)
-        log_mass = top + np.log(area) + np.log((right - left) / 2)
-    return Panels(owner, left, right, log_values, log_mass, error)
+    return Panels.fit(log_f, owner, left, right, _nodes(left, right))
 
 
 def _needs_splitting(panels: Panels, tolerance: Array, depth: float) -> Array:

@@ -42,7 +42,7 @@ def highest_points(grid: Array, cdf: Function, logpdf: Function) -> tuple[float,
     """Every point at which the density is greatest; none if it is greatest along a stretch."""
     heights = logpdf(grid)
     peaks = [
-        _summit(grid, heights, start + int(np.argmax(heights[start:stop])), logpdf)
+        _peak(grid, heights, start + int(np.argmax(heights[start:stop])), logpdf)
         for start, stop in _runs(heights >= heights.max() - 0.01)
     ]
     top = max(height for _, height in peaks)
@@ -78,7 +78,7 @@ def _runs(flags: Array) -> Array:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
-def _summit(x: Array, heights: Array, best: int, logpdf: Function) -> tuple[float, float]:
+def _peak(x: Array, heights: Array, best: int, logpdf: Function) -> tuple[float, float]:
     ends = [(x[end], heights[end]) for end in (0, -1) if heights[end] >= heights[best] - 0.01]
     start = x[best]
     for _ in range(7):

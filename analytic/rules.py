@@ -19,7 +19,7 @@ from ..problems import (
     Uniform,
     components,
 )
-from . import families, log_density, truncated_normal
+from . import kernel_family, kernel_function, truncated_normal
 from .beta import BetaMarginal
 from .continuous import Continuous
 from .kernel import Kernel
@@ -75,9 +75,9 @@ def kernel(prior: Prior) -> Kernel:
         case Piecewise(x, density):
             return _lines(np.array(x), np.array(density))
         case Family():
-            return families.kernel(prior)
+            return kernel_family.kernel(prior)
         case LogDensity():
-            return log_density.kernel(prior)
+            return kernel_function.kernel(prior)
     raise ValueError(f"the prior {prior} has no exact rule")
 
 

@@ -14,7 +14,8 @@ from ..problems import validation as valid
 from ..problems.strength import strength, with_strength
 from .coin import CoinPosterior
 from .die import DiePosterior
-from .posterior import MAX_ROWS, estimate_columns
+from .posterior import MAX_ROWS
+from .summary import estimate_columns
 
 MAX_STRENGTHS = 1_000
 

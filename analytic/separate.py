@@ -9,18 +9,18 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from ..problems import Array, Coins
-from ..problems import validation as valid
-from .best_rate import densities, race_betas, race_rates
 from .beta import BetaMarginal
+from .beta_quantiles import many_logit_quantiles
 from .coin import rate_log_density, rate_probes
 from .contrast import Contrast, Difference, Lift
+from .distribution import equal_tails
+from .group_dependence import bounded, pooled_products
 from .groups import CoinsPosterior
-from .many_betas import logit_quantiles
 from .marginal import Marginal
 from .posterior import NoExactAnswer, Values
+from .race_rates import race_betas, race_marginals
 from .rules import distribution
 from .scores import Observed
-from .uniform_scores import bounded, pooled_products
 
 MAX_RANKED = 100_000
 """The most groups with distinct counts that `p_best` takes."""
@@ -75,9 +75,9 @@ class SeparatePosterior(CoinsPosterior):
     def eti(self, mass: float = 0.95) -> Any:
         if self._betas is None:
             return super().eti(mass)
-        a, b, tail = self._betas.alpha, self._betas.beta, (1 - valid.share("mass", mass)) / 2
-        ends = np.column_stack([logit_quantiles(a, b, tail), -logit_quantiles(b, a, tail)])
-        return expit(ends)[self._kinds.of_group]
+        a, b, tail = self._betas.alpha, self._betas.beta, equal_tails(mass)[0]
+        low, high = many_logit_quantiles(a, b, tail), -many_logit_quantiles(b, a, tail)
+        return expit(np.column_stack([low, high]))[self._kinds.of_group]
 
     def hdi(self, mass: float = 0.95) -> Any:
         betas = self._betas
@@ -100,13 +100,7 @@ class SeparatePosterior(CoinsPosterior):
     def elpd_loo(self) -> float:
         if self.log_evidence == -np.inf:
             return -np.inf
-
-        def one(h: Any, t: Any) -> Any:
-            head = self.prior.observe(h - (h > 0), t)[1].log_next()[0]
-            tail = self.prior.observe(h, t - (t > 0))[1].log_next()[1]
-            return h * np.where(h > 0, head, 0) + t * np.where(t > 0, tail, 0)
-
-        kinds = self._kinds
+        kinds, one = self._kinds, self.prior.elpd_loo
         each = one(kinds.heads, kinds.tails) if self._betas else [one(*c) for c in kinds.counts()]
         return float(kinds.copies @ each)
 
@@ -131,7 +125,7 @@ class SeparatePosterior(CoinsPosterior):
         turns = (np.arange(len(_LEVELS))[:, None] + 7 * groups) % len(_LEVELS)
         # On a bound a density may be infinite, or 0 by one side's convention only.
         theta = self.ppf(_LEVELS[turns])
-        bounds = [(part.lower, part.upper) for _, part in densities(self.prior)]
+        bounds = [(part.lower, part.upper) for _, part in self.prior.densities()]
         atom = np.isin(theta, self.prior.atoms()[0])
         for low, high in bounds:
             theta[~atom & (theta == low)] += (high - low) * 1e-12 * (low > 0)
@@ -201,7 +195,7 @@ class SeparatePosterior(CoinsPosterior):
             self._races[lowest] = (
                 race_betas(self._betas, copies, lowest)
                 if self._betas
-                else race_rates([rate for _, rate in self._observed], copies, lowest)
+                else race_marginals([rate for _, rate in self._observed], copies, lowest)
             )
         return self._races[lowest]
 

@@ -12,8 +12,8 @@ from ..problems.coin import counted
 from ..problems.ordered import Kind, running_counts
 from .coin import CoinPosterior
 from .die import DiePosterior
-from .posterior import estimate_columns
-from .steps import Steps
+from .sequence_steps import Steps
+from .summary import estimate_columns
 
 
 def sequence(

@@ -25,6 +25,20 @@ def log(x: Any) -> Array:
         return np.asarray(np.log(x))
 
 
+def log_probability(p: Array, complement: Array) -> Array:
+    """log p. Near 1, a probability keeps its digits only as its complement."""
+    return np.where(complement < 0.5, np.log1p(-np.minimum(complement, 0.5)), log(p))
+
+
+def normalise(joint: Array) -> tuple[float, Array]:
+    """The log of the total, and log weights that sum to 1 even where the total is near −1e12."""
+    top = float(joint.max())
+    if top == -np.inf:
+        return top, joint
+    rest = float(log(np.exp(joint - top).sum()))
+    return top + rest, joint - top - rest
+
+
 def others(values: Array) -> Array:
     """For each entry, the sum of all the others, without the cancellation of total − entry."""
     zero = np.zeros_like(values[..., :1])

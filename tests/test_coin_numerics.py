@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import integrate, special, stats
 
 import obverse as ob
-from obverse.analytic.incomplete_beta import logit_quantile
+from obverse.analytic.beta_quantiles import logit_quantile
 from obverse.analytic.regions import highest_density
 from obverse.analytic.scores import Observed
 from obverse.analytic.special import log

@@ -18,13 +18,13 @@ from numpy.polynomial import legendre
 from ..problems import Array
 from .posterior import NoExactAnswer
 
-Curves = Callable[[Array], tuple[Array, Array]]
+Entrants = Callable[[Array], tuple[Array, Array]]
 """From points (panels, nodes, 1), each entrant's log CDF and density (panels, nodes, entrants).
 
 The first and last node of a panel are its ends.
 """
 
-ACCURACY = 1e-8
+_ACCURACY = 1e-8
 
 _ORDER = 32
 _NODES, _WEIGHTS = legendre.leggauss(_ORDER)
@@ -46,9 +46,9 @@ class Race:
 
 
 def race(
-    curves: Curves, edges: Array, copies: Array, slope: Callable[[Array], Array] = np.zeros_like
+    entrants: Entrants, edges: Array, copies: Array, slope: Callable[[Array], Array] = np.zeros_like
 ) -> Race:
-    """Race independent entrants, `copies` of each, from the first of `edges` to the last.
+    """Race independent `entrants`, `copies` of each, from the first of `edges` to the last.
 
     Put an edge wherever a CDF or a density jumps. `slope` is v′, the derivative of the value
     whose expected maximum is wanted.
@@ -58,7 +58,7 @@ def race(
     budget, batch = _MAX_PANELS + 16 * len(left), 1 + _BATCH // (_ORDER * len(copies))
     while left.size:
         low, high, left, right = left[:batch], right[:batch], left[batch:], right[batch:]
-        shares, areas, errors = _measure(curves, low, high, copies, slope)
+        shares, areas, errors = _measure(entrants, low, high, copies, slope)
         budget -= len(low)
         splittable = high - low > 16 * np.spacing(np.abs(low) + 1e-3)
         split = (errors > _TOLERANCE) & splittable & (budget > 0)
@@ -67,9 +67,9 @@ def race(
         if split.any():
             cuts = np.linspace(low[split], high[split], 5, axis=1)
             left, right = np.append(left, cuts[:, :-1]), np.append(right, cuts[:, 1:])
-    if not error < ACCURACY:
+    if not error < _ACCURACY:
         raise NoExactAnswer(
-            f"the chances of being best cannot be integrated to {ACCURACY:g} (error {error:.1g}): "
+            f"the chances of being best cannot be integrated to {_ACCURACY:g} (error {error:.1g}): "
             "a posterior is too narrow or too rough. Estimate them from rvs()."
         )
     return Race(wins, float(excess))
@@ -82,23 +82,23 @@ def tie_break(below: Array, tied: Array, copies: Array) -> Array:
     spreads each point over a unit interval, across which every CDF is a straight line.
     """
 
-    def curves(x: Array) -> tuple[Array, Array]:
+    def entrants(x: Array) -> tuple[Array, Array]:
         point = x.mean(axis=(1, 2)).astype(int)
         mass = tied[point, None]
         cdf = below[point, None] + (x - point[:, None, None]) * mass
         return np.log(cdf), np.broadcast_to(mass, cdf.shape)
 
-    return race(curves, np.arange(len(tied) + 1.0), copies).wins
+    return race(entrants, np.arange(len(tied) + 1.0), copies).wins
 
 
 def _measure(
-    curves: Curves, left: Array, right: Array, copies: Array, slope: Callable[[Array], Array]
+    entrants: Entrants, left: Array, right: Array, copies: Array, slope: Callable[[Array], Array]
 ) -> tuple[Array, Array, Array]:
     """Each panel's wins (panels, entrants), its excess, and a bound on the error of both."""
     x = left[:, None] * (1 - _POINTS) + right[:, None] * _POINTS
     half = (right - left) / 2
     with np.errstate(all="ignore"):
-        log_cdf, density = curves(x[..., None])
+        log_cdf, density = entrants(x[..., None])
         log_cdf = np.maximum(log_cdf, -700)
         log_all = log_cdf @ copies
         winning = (np.exp(log_all[..., None] - log_cdf) * density)[:, 1:-1]

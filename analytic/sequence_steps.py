@@ -11,8 +11,8 @@ from ..problems import Array, Coin, Die
 from ..problems import validation as valid
 from .beta import BetaMarginal
 from .coin import CoinPosterior
-from .conjugate import Conjugate
 from .die import DiePosterior
+from .sequence_conjugate import Conjugate
 from .special import others
 
 MAX_TERMS = 200_000_000

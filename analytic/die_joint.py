@@ -10,9 +10,9 @@ from ..problems import Array, Die, Dirichlet, LogisticNormal, Point, Prior
 from .dirichlet import DirichletDensity
 from .logistic_normal import LogisticDensity
 from .marginal import Marginal
-from .mixture import MixedMarginal, normalise
+from .mixture import MixedMarginal
 from .simplex import Component, Density, PointMass
-from .special import log_sum
+from .special import log_sum, normalise
 
 
 def component(prior: Prior) -> Component:

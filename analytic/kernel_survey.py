@@ -1,10 +1,9 @@
 """Where a kernel's mass lies: an anchor near its mode, and the first panels around it."""
 
-import math
-
 import numpy as np
 
 from ..problems import Array
+from .incomplete_beta import around_peak
 from .kernel import Kernel
 from .place import position
 from .quadrature import ladder
@@ -44,7 +43,7 @@ def _likely(kernel: Kernel) -> Array:
     a, b = kernel.alpha, kernel.beta
     if min(a, b) < 1:
         return np.empty(0)
-    rates = Rate.from_logit(math.log(a / b) + math.sqrt(1 / a + 1 / b) * _NEARBY)
+    rates = Rate.from_logit(around_peak(a, b, _NEARBY))
     x = position(rates, kernel.lower, kernel.upper)
     return np.asarray(x[np.isfinite(x)])
 

@@ -8,16 +8,7 @@ a tenth of the evaluations.
 import numpy as np
 
 from ..problems import Array
-from .quadrature import (
-    EPSILON,
-    NODES,
-    TO_SERIES,
-    WEIGHTS,
-    LogIntegrand,
-    Panels,
-    ladder,
-    scaled,
-)
+from .quadrature import EPSILON, NODES, LogIntegrand, Panels, ladder
 
 _MAX_ROUNDS = 60
 _MAX_PANELS = 400
@@ -34,7 +25,7 @@ def refine(
     log_floor: float = -np.inf,
 ) -> Panels:
     """Halve panels until none errs by `tolerance` of its function's integral, or of the floor."""
-    panels = measure(log_f, owner, left, right)
+    panels = _measure(log_f, owner, left, right)
     for _ in range(_MAX_ROUNDS):
         totals = np.maximum(panels.log_integrals(), log_floor)[panels.owner]
         width = panels.right - panels.left
@@ -47,35 +38,12 @@ def refine(
         if not split.any():
             break
         middle = (panels.left + width / 2)[split]
-        lefts, rights = (
-            np.append(panels.left[split], middle),
-            np.append(middle, panels.right[split]),
-        )
-        halves = measure(log_f, np.tile(panels.owner[split], 2), lefts, rights)
-        both = zip(vars(select(panels, ~split)).values(), vars(halves).values(), strict=True)
+        ends = np.append(panels.left[split], middle), np.append(middle, panels.right[split])
+        halves = _measure(log_f, np.tile(panels.owner[split], 2), *ends)
+        both = zip(vars(panels[~split]).values(), vars(halves).values(), strict=True)
         panels = Panels(*map(np.concatenate, both))
-        panels = select(panels, np.lexsort((panels.left, panels.owner)))
+        panels = panels[np.lexsort((panels.left, panels.owner))]
     return panels
-
-
-def measure(log_f: LogIntegrand, owner: Array, left: Array, right: Array) -> Panels:
-    """Fit one Chebyshev series to each panel."""
-    half = (right - left) / 2
-    x = left[:, None] + half[:, None] * (1 + NODES)
-    # An edge may be a jump in the function: stay on this panel's side of it.
-    inset = np.minimum(4e-15 * (1 + np.abs(x[:, [0, -1]])), half[:, None] / 1000)
-    x[:, [0, -1]] += inset * [1, -1]
-    with np.errstate(all="ignore"):
-        log_values = log_f(x, owner[:, None])
-        top, values = scaled(log_values)
-        area = values @ WEIGHTS
-        error = np.abs(values @ TO_SERIES[:, -3:]).sum(axis=1) / np.where(area > 0, area, 1)
-        return Panels(owner, left, right, log_values, top + np.log(area * half), error)
-
-
-def select(panels: Panels, index: Array) -> Panels:
-    """Some of the panels."""
-    return Panels(*(array[index] for array in vars(panels).values()))
 
 
 def peak_edges(log_f: LogIntegrand, functions: int, start: Array) -> Array:
@@ -92,10 +60,8 @@ def peak_edges(log_f: LogIntegrand, functions: int, start: Array) -> Array:
         gaps = np.diff(x[active])[..., None] * [0.5, 0.875]
         middle = x[active, 1:2]
         new = np.hstack([middle - gaps[:, 0] * [1, 1 / 7], middle + gaps[:, 1] * [1, 1 / 7]])
-        points, heights = (
-            np.hstack([x[active], new]),
-            np.hstack([y[active], log_f(new, active[:, None])]),
-        )
+        points = np.hstack([x[active], new])
+        heights = np.hstack([y[active], log_f(new, active[:, None])])
         order = np.argsort(points, axis=1, kind="stable")
         ordered = (np.take_along_axis(array, order, 1) for array in (points, heights))
         x[active], y[active] = _best_three(*ordered)
@@ -130,9 +96,8 @@ def cover(log_f: LogIntegrand, edges: Array, tolerance: float, depth: float) -> 
     y = log_f(x[:, None], owner[:, None])[:, 0]
     first = np.diff(owner, prepend=-1) > 0
     last = np.roll(first, -1)
-    summit = (y > np.where(first, np.inf, np.roll(y, 1))) & (
-        y > np.where(last, np.inf, np.roll(y, -1))
-    )
+    before, after = np.where(first, np.inf, np.roll(y, 1)), np.where(last, np.inf, np.roll(y, -1))
+    peak = (y > before) & (y > after)
 
     start = np.flatnonzero(~last)
     owner, left, right = owner[start], x[start], x[start + 1]
@@ -141,10 +106,16 @@ def cover(log_f: LogIntegrand, edges: Array, tolerance: float, depth: float) -> 
     # The ladder around a peak makes its panels' widths a fair guide to their masses.
     top = np.maximum.reduceat(most, groups)[owner]
     with np.errstate(invalid="ignore"):
-        kept = (most >= top - depth) | (
-            (summit[start] | summit[start + 1]) & (most >= top - 100 * depth)
-        )
+        kept = most >= top - np.where(peak[start] | peak[start + 1], 100 * depth, depth)
     return refine(log_f, owner[kept], left[kept], right[kept], tolerance)
+
+
+def _measure(log_f: LogIntegrand, owner: Array, left: Array, right: Array) -> Panels:
+    half = (right - left)[:, None] / 2
+    x = left[:, None] + half * (1 + NODES)
+    # An edge may be a jump in the function: stay on this panel's side of it.
+    x[:, [0, -1]] += np.minimum(4e-15 * (1 + np.abs(x[:, [0, -1]])), half / 1000) * [1, -1]
+    return Panels.fit(log_f, owner, left, right, x)
 
 
 def _best_three(x: Array, y: Array) -> tuple[Array, Array]:

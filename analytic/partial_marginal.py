@@ -13,7 +13,7 @@ from . import incomplete_beta
 from .curve import Curve
 from .distribution import Interval
 from .marginal import Marginal
-from .panels import refine
+from .nested_quadrature import refine
 from .posterior import NoExactAnswer
 from .quadrature import NODES, TO_SERIES, Panels, ladder
 from .rate import Rate
@@ -59,9 +59,8 @@ class Fitted(Marginal):
         x, (low, high) = rate.logit, self._beyond
         below, above = (self._share * tail for tail in self.curve.tails(x))
         ends = [rate.theta > self.upper, x == np.inf, x == -np.inf, rate.theta < self.lower]
-        return np.select(ends, [1, 1, 0, 0], below + low), np.select(
-            ends, [0, 0, 1, 1], above + high
-        )
+        below, above = below + low, above + high
+        return np.select(ends, [1, 1, 0, 0], below), np.select(ends, [0, 0, 1, 1], above)
 
     def log_tail(self, x: Array, upper: bool) -> Array:
         return log(self.tails(Rate.of(x))[upper].clip(0, 1))
@@ -149,7 +148,7 @@ class Fitted(Marginal):
     def _against(self, a: float, b: float, log_g: Callable[[Rate], Array]) -> Panels:
         """E[g(θ)], for a function that changes where Beta(a, b) has its mass."""
         own = self.curve.edges
-        steps = np.log(a / b) + np.sqrt(1 / a + 1 / b) * ladder(7, 28, 4)
+        steps = incomplete_beta.around_peak(a, b, ladder(7, 28, 4))
         edges = np.union1d(own, steps.clip(own[0], own[-1]))
 
         def log_f(x: Array, _: Array) -> Array:
@@ -179,10 +178,8 @@ class Fitted(Marginal):
         result = np.where(log_errors[index] < 1e-2, smooth, lines) - self.curve.log_integral
         if (by_value := (log_errors > 1e-7) & (panels.error < 1e-5))[index].any():
             direct = log(self.curve.density(x))
-            sound = (
-                direct + self.curve.log_integral
-                > (logs.max(axis=1) + log(panels.error / log_errors.clip(1e-7, 1e-2)))[index]
-            )
+            floor = logs.max(axis=1) + log(panels.error / log_errors.clip(1e-7, 1e-2))
+            sound = direct + self.curve.log_integral > floor[index]
             result = np.where(by_value[index] & sound, direct, result)
         slack = 1e-14 * (1 + np.abs(left) + np.abs(right))
         inside = (left - slack <= x) & (x <= right + slack) & (result > -1e200)

@@ -5,10 +5,11 @@ largest Gamma: P(k) = ∫ f_k(g) Π_(j≠k) F_j(g) dg. The integral is taken ove
 """
 
 import numpy as np
-from scipy.special import gammainc, gammaln, log_ndtr, logsumexp
+from scipy.special import gammainc, gammaln, log_ndtr
 
 from ..problems import Array
-from .quadrature import WEIGHTS, integrate, ladder
+from .quadrature import ladder
+from .race import race
 from .special import deviance, log, remainder
 
 _LARGE = 1e5
@@ -21,33 +22,27 @@ def p_largest_gamma(shapes: Array) -> Array:
     top = distinct[-1]
     # The rest have less than a chance in 1e30 of beating the favourite.
     contends = (np.sqrt(top) - np.sqrt(distinct)) ** 2 < 100
-    a, copies = distinct[contends, None], copies[contends]
+    a, copies = distinct[contends], copies[contends]
 
-    def log_wins(step: Array) -> Array:
-        """The density of each shape's winning at g = top × exp(step)."""
+    def entrants(step: Array) -> tuple[Array, Array]:
+        """At g = top × exp(step)."""
         g, log_g = top * np.exp(step.clip(max=50)), np.log(top) + step.clip(max=50)
         fall = deviance(a, g, log_g)
-        log_cdf = _log_cdf(a, g, log_g, fall).clip(-745)
-        return np.asarray(copies @ log_cdf - log_cdf - remainder(a) - fall)
-
-    def log_total(steps: Array, _: Array) -> Array:
-        return np.array([logsumexp(log_wins(row) + np.log(copies)[:, None], 0) for row in steps])
+        return _log_cdf(a, g, log_g, fall), np.exp(-remainder(a) - fall)
 
     edges = ladder(min(top**-0.5, 1), 50 * max(top**-0.5, 1 / top), 3)
-    panels = integrate(log_total, edges, tolerance=1e-9, depth=50)
     wins = np.zeros(len(distinct))
-    for nodes, width in zip(panels.nodes, panels.right - panels.left, strict=True):
-        wins[contends] += np.exp(log_wins(nodes)) @ WEIGHTS * width / 2
+    wins[contends] = race(entrants, edges, copies.astype(float)).wins
     return wins[which]
 
 
 def _log_cdf(a: Array, g: Array, log_g: Array, fall: Array) -> Array:
-    """log P(Gamma(a) ≤ g), for a column of shapes in increasing order."""
+    """log P(Gamma(a) ≤ g), for shapes in increasing order."""
     count = np.count_nonzero(a <= _LARGE)
     small, large = a[:count], a[count:]
     direct = np.where(g < 1e-17, small * log_g - gammaln(small + 1), log(gammainc(small, g)))
     # Barndorff-Nielsen's r*, with its correction as a series that is sound at the mean.
-    root = np.copysign(np.sqrt(2 * fall[count:]), g - large)
+    root = np.copysign(np.sqrt(2 * fall[..., count:]), g - large)
     eta = (root / np.sqrt(large)).clip(-1, 1)
     score = root + (1 / 3 - eta / 36 - eta**2 / 1620) / np.sqrt(large)
-    return np.vstack([direct, log_ndtr(score)])
+    return np.concatenate([direct, log_ndtr(score)], axis=-1)

@@ -15,15 +15,15 @@ from scipy.special import expit
 
 from ..problems import Array
 from . import incomplete_beta
-from .fitted import ACCURACY, REACH, Fitted
-from .panels import around, cover
+from .nested_quadrature import around, cover
 from .partial_likelihood import shapes
+from .partial_marginal import ACCURACY, REACH, Fitted
 from .partial_surface import LANDMARKS, Slices
 from .place import Place
 from .posterior import NoExactAnswer
 from .quadrature import NODES, TO_SERIES, WEIGHTS
 from .rate import Rate
-from .special import log, remainder
+from .special import log
 
 _SPIKY = 128
 """A panel as wide as this many of its Betas' standard deviations is integrated afresh."""
@@ -155,8 +155,7 @@ def _mixture(a: Array, b: Array, masses: Array, anchor: float) -> Callable[[Arra
     """
     large = np.minimum(a, b) > 1e5
     mean = Rate.from_logit(np.log(a) - np.log(b))
-    peak = remainder(a + b) - remainder(a) - remainder(b)
-    constant = peak - a * mean.log_theta - b * mean.log_complement
+    constant = incomplete_beta.log_peak(a, b) - a * mean.log_theta - b * mean.log_complement
     constant[large] = incomplete_beta.log_logit_density(a[large], b[large], Rate.from_logit(anchor))
     terms = np.stack([a * ~large, b * ~large, a * large, b * large, constant + np.log(masses)])
 

@@ -40,10 +40,10 @@ def kernel(prior: Family) -> Kernel:
     def rest(place: Place) -> Array:
         if name in _ON_THE_LINE:
             return _ON_THE_LINE[name]((place.anchor_minus(loc) + place.offset) / scale, *shapes)
-        u = _log_sum(lower - loc, place.log_below) - math.log(scale)
+        u = _log_distance(lower - loc, place.log_below) - math.log(scale)
         if name in _POSITIVE:
             return _POSITIVE[name](u, *shapes)
-        v = _log_sum(loc + scale - upper, place.mirrored.log_below) - math.log(scale)
+        v = _log_distance(loc + scale - upper, place.mirrored.log_below) - math.log(scale)
         return np.asarray((shapes[0] - 1) * u + (shapes[1] - 1) * v)  # a shifted, scaled Beta
 
     # Panels that widen away from `loc`, so that a narrow peak there is seen from afar.
@@ -52,6 +52,6 @@ def kernel(prior: Family) -> Kernel:
     return Kernel(lower=lower, upper=upper, rest=rest, breaks=breaks)
 
 
-def _log_sum(margin: float, log_gap: Array) -> Array:
+def _log_distance(margin: float, log_gap: Array) -> Array:
     """log(margin + exp(log_gap))."""
     return np.asarray(np.logaddexp(math.log(margin), log_gap)) if margin > 0 else log_gap
