@@ -79,17 +79,24 @@ class _Rows:
         self.skipped: Counter[str] = Counter()
         self.notes: list[str] = []
         self._noted: set[bool] = set()
+        self._gap = -1
+        """The latest line after which a footnote may come."""
+        self._footnote: tuple[int, ValueError] | None = None
+        """The first line taken for a footnote, and its fault should any data follow."""
 
     def chunks(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         for block in filter(None, self.blocks):
             if divided := divide(block, self.layout, wanted, self.lines_read + 1):
                 plain, others = divided
                 self.lines_read += len(plain.numbers) + len(others)
-                yield plain.merged(self._one_by_one(others, wanted))
+                chunk = plain.merged(self._one_by_one(others, wanted))
             else:
                 lines = self._numbered(StringIO(block))
                 beyond = self._numbered(iter(lambda: self.text.readline(MAX_LINE), ""))
-                yield self._one_by_one(lines, wanted, (line for _, line in chain(lines, beyond)))
+                chunk = self._one_by_one(lines, wanted, (line for _, line in chain(lines, beyond)))
+            if self._footnote and chunk.numbers.max(initial=0) > self._footnote[0]:
+                raise self._footnote[1]
+            yield chunk
 
     def _numbered(self, lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         for line in lines:
@@ -140,13 +147,19 @@ class _Rows:
         start = fold(cells[0]) if cells else ""
         if (width > 1 or not start) and all(map(_FILLER.fullmatch, cells)):
             self.skipped["empty row"] += 1
+            self._gap = number
             return False
         if len(cells) != width:
-            raise ValueError(
+            misfit = ValueError(
                 f"line {number} has {counted(len(cells), 'cell')} where {width} should be: "
                 f"{shown(line.strip())}. Look for a stray note, a missing cell, or a value "
                 "with an unquoted delimiter, such as a thousands separator"
             )
+            if number != self._gap + 1 or not layout.is_prose(line, cells):
+                raise misfit
+            self.skipped["footnote line"] += 1
+            self._gap, self._footnote = number, self._footnote or (number, misfit)
+            return False
         if start in self.header and sorted(map(fold, cells)) == sorted(self.header):
             if width == 1 or list(map(fold, cells)) != self.header:
                 fault = "as a value" if width == 1 else "in another order"

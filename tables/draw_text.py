@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from itertools import takewhile
 from typing import IO, Any
 
 import pyarrow.csv
@@ -31,10 +32,43 @@ def read_text(text: IO[str]) -> DrawFile:
             (comments if line.lstrip(' \t"').startswith("#") else rows)[number] = line.strip(" \n")
     if not rows:
         raise ValueError("there are no draws")
+    _drop_title(rows)
+    _drop_footnote(rows)
     frame = _table(rows, comments)
     if "lp__" in frame.columns:
         frame = _after_warmup(frame, comments)
     return from_frame(frame, "line")
+
+
+def _drop_title(rows: Lines) -> None:
+    """Lines above the header are a title if an empty line ends them, or they have fewer cells."""
+    *title, header = [*takewhile(lambda number: _are_words(rows[number]), rows)] or [0]
+    if title and (
+        title[-1] < header - 1
+        or all(len(_filled(rows[number])) < len(_filled(rows[header])) for number in title)
+    ):
+        for number in title:
+            del rows[number]
+
+
+def _drop_footnote(rows: Lines) -> None:
+    """Phrases at the end are a footnote if an empty line comes before them."""
+    note = [*takewhile(lambda n: " " in rows[n] and _are_words(rows[n]), reversed(rows))]
+    if 0 < len(note) < len(rows) and note[-1] - 1 not in rows:
+        for number in note:
+            del rows[number]
+
+
+def _filled(line: str) -> list[str]:
+    return re.findall(r'[^\t;,|" ][^\t;,|"]*', line)
+
+
+def _are_words(line: str) -> bool:
+    """Whether no cell is a number, no word a decimal, and most words not numbers at all."""
+    words = line.split()
+    numbers = list(filter(_VALUE.fullmatch, words))
+    few = 2 * len(numbers) < len(words) and all(map(_WHOLE.fullmatch, numbers))
+    return few and not any(_VALUE.fullmatch(cell.strip()) for cell in _filled(line))
 
 
 def _table(rows: Lines, comments: Lines) -> Any:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 
 from ..problems.labels import PAIRS
@@ -72,6 +72,11 @@ def is_empty(line: str) -> bool:
     return not line.strip(' \t\n,;"')
 
 
+def is_prose(line: str, cells: Sequence[str]) -> bool:
+    """Whether a line has several words, and no cell that is a number or a flip."""
+    return " " in line.strip() and not any(_is_outcome(fold(cell), ()) for cell in cells)
+
+
 def content(lines: Iterable[str]) -> Lines:
     """The first lines that are neither empty nor comments, with their numbers from 1."""
     numbered = enumerate(lines, 1)
@@ -95,6 +100,7 @@ def find_header(lines: Sequence[str], names: Sequence[str], delimiters: Sequence
                         ranked.append((_rank(layout, body), layout))
         if ranked:
             best = max(ranked, key=lambda pair: pair[0])[1]
+            best = _with_row_names(best, body)
             return best if best.width > 1 else Layout(",", best.header, best.start)
     return likely_table(body, delimiters) or Layout(",", peek(body[0][1], ","), body[0][0])
 
@@ -168,6 +174,18 @@ def _readings(line: str, delimiter: str) -> list[list[str]]:
     if delimiter == " " and '"' not in line:
         readings.append([tidy(cell) for cell in re.split(r"\s{2,}", line.strip())])
     return readings
+
+
+def _with_row_names(found: Layout, body: Lines) -> Layout:
+    """R's write.table and a printed DataFrame number the rows, in a column with no title."""
+    lines = [line for number, line in body if number > found.start]
+    if len(lines) < 2 or not (found.delimiter == " " or lines[0].startswith('"')):
+        return found
+    rows = [peek(line, found.delimiter, found.width + 1) for line in lines]
+    for first in (0, 1):
+        if all(len(r) == found.width + 1 and r[0] == str(n) for n, r in enumerate(rows, first)):
+            return replace(found, header=["", *(found.header or ())])
+    return found
 
 
 def _is_a_row(candidate: Layout, body: Lines) -> bool:

@@ -94,3 +94,22 @@ def check_first_value(tally: Tally, known: Collection[str]) -> None:
                 f"{valid.shown(word)} comes first and never again. If it is a header, "
                 f"name it with {option('column')}; if it is data, {cure}"
             )
+
+
+def check_last_values(tally: Tally, known: Collection[str]) -> None:
+    """Refuse rolls that end in a phrase found nowhere else, as a footnote would.
+
+    It must follow an empty row, or be the only label in a single column that is not a number.
+    """
+    names, first, run = tally.outcomes.names, tally.outcomes.first, tally.last_run
+    if tally.counted or len(names) < 3:
+        return
+    after_gap = len(run) < len(names) and first[-len(run)] == run.start
+    alone = len(tally.sheet.header or ()) < 2 and all(map(NUMBER.fullmatch, names[:-1]))
+    at = -len(run) if after_gap else -1
+    phrase = (": " in names[at] or names[at].count(" ") > 1) and fold(names[at]) not in known
+    if phrase and (after_gap or (alone and first[at] == run[-1])):
+        raise ValueError(
+            f"{valid.shown(names[at])} on {tally.sheet.unit} {first[at]} looks like a footnote. "
+            f"If it is, put '# ' before it; if it is a face, list it in {option('faces')}"
+        )

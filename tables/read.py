@@ -169,6 +169,7 @@ def read_die(
         counts = [at[key] for key in at if key.startswith("count_column")]
         tally = Tally(table, at.get("column"), counts, at.get("by"), coin=False, ordered=ordered)
         outcomes.check_first_value(tally, known)
+        outcomes.check_last_values(tally, known)
         labels = [(table.header or [])[place] for place in counts] if wide else tally.outcomes.names
         seen = outcomes.match_faces(labels, [*given, *labels] if wide and not given else given)
         names = given

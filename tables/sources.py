@@ -39,7 +39,8 @@ def naming(name: str) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end + 20]
-        raise ValueError(f"{name}: the text near {near!r} is not UTF-8: save it as UTF-8") from None
+        advice = "save it as UTF-8 (in Excel, as 'CSV UTF-8')"
+        raise ValueError(f"{name}: the text near {near!r} is not UTF-8: {advice}") from None
     except (ValueError, EOFError, OSError, pa.ArrowException, zlib.error) as error:
         # Libraries raise OSError for damaged content too, but only the system's has a number.
         if getattr(error, "errno", None):

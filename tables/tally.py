@@ -80,14 +80,18 @@ class Tally:
         self.counts = np.zeros((0, 0), dtype=np.int64)
         self.sequence: list[NDArray[Any]] = []
         self.rows = self.blank_rows = self.blank_cells = 0
+        self.last_run = range(0)
+        """The numbers of the rows at the end that follow each other without a gap."""
         self._total = 0.0
         self._labelled = [at for at in (outcome, by) if at is not None]
         totals = Totals(sheet, self._labelled, counted)
         for chunk in sheet.chunks(sorted({*totals.columns, *counted})):
-            if len(chunk.numbers):
+            if len(numbers := chunk.numbers):
+                starts = numbers[np.diff(numbers, prepend=self.last_run.stop - 1) > 1]
+                self.last_run = range(starts.max(initial=self.last_run.start), numbers[-1] + 1)
                 values = self._values(chunk)
                 self._add(chunk, values, totals.others(chunk, values))
-        totals.check_last_row()
+        totals.check_ends()
         if not self.rows:
             raise ValueError("every row has a blank" if self.blank_rows else "there are no rows")
 

@@ -267,3 +267,22 @@ def test_pickles_are_never_loaded(tmp_path):
 def test_refusals(texts, message):
     with pytest.raises(ValueError, match=message):
         read(*texts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My draws\n\ntheta\n0.5\n0.25",
+        "Draws of 3 May,\nBy Ann,\nchain,theta\n1,0.5\n1,0.25",
+        "sep=;\nchain;theta\n1;0,5\n1;0,25",
+        "who,what,theta\nAnn Lee,a run,0.5\n\nAnn Lee,a run,0.25\n\nMade by Ann",
+    ],
+)
+def test_titles_and_footnotes(text):
+    assert read(text).variables["theta"].tolist() == [[0.5, 0.25]]
+
+
+@pytest.mark.parametrize("text", ["theta\nn/a\n0.5\n0.25", "theta\n0.5\n0.25\nrun failed"])
+def test_a_missing_draw_is_no_title_or_footnote(text):
+    with pytest.raises(ValueError, match="is not a number"):
+        read(text)

@@ -93,6 +93,41 @@ def test_a_total_row_is_not_counted_twice():
     assert reading.skipped == {"total row": 1}
 
 
+@pytest.mark.parametrize(
+    ("text", "noted"),
+    [
+        ("y,n\n1,10\n2,20\n3,30", "Line 4"),
+        ("y,n\n3,30\n1,10\n2,20", "Line 2"),
+        ("y,n\n1,2\n0,2\n1,2\n2,6", "Line 5"),
+        ("y,n\n1,10\n6,45\n2,20\n3,15", None),
+        ("y,n\n1,10\n0,0\n1,10", None),
+    ],
+)
+def test_a_row_that_may_sum_the_others_by_chance_is_kept(text, noted):
+    reading = coin(text, **GROUPS)
+    assert reading.rows == text.count("\n")
+    assert [note.partition(" sums")[0] for note in reading.notes] == [noted] * bool(noted)
+
+
+@pytest.mark.parametrize(
+    "text", ["y n\n1 1 4\n2 2 5", '"y","n"\n"1",1,4\n"2",2,5', "   y  n\n0  1  4\n1  2  5"]
+)
+def test_row_numbers_with_no_title(text):
+    assert coin(text, **GROUPS).problem == Coins([1, 2], [3, 3])
+
+
+def test_a_footnote_is_skipped_and_counted():
+    reading = coin("g,y,n\na,1,4\nb,2,5\n\nSource: our shop, May\nAsk Ann.", **GROUPS)
+    assert reading.problem == Coins([1, 2], [3, 3])
+    assert reading.skipped == {"empty row": 1, "footnote line": 2}
+
+
+def test_a_phrase_at_the_end_can_be_a_face():
+    assert die("1\n2\n1\n3 or more", faces=["3 or more"]).problem.counts == (2, 1, 1)
+    for text in ("x\nRare\nWell\n\nMedium rare", "id,x\n1,Rare\n2,Well\n3,\n4,Not at all"):
+        assert die(text, column="x").problem.counts == (1, 1, 1)
+
+
 def test_order_is_kept():
     assert coin("T\n# pause\nH\nH", ordered=True).batches.tolist() == [[0, 1], [1, 0], [1, 0]]
     assert coin("y,n\n1,4\n2,2", **GROUPS, ordered=True).batches.tolist() == [[1, 3], [2, 0]]
@@ -152,6 +187,11 @@ def test_dice_by_group_share_their_faces():
         ("y,n\n1,1.23E+11", GROUPS, "rounded by a spreadsheet"),
         ("g,y,n\na,1,4\nTotal,3,9", GROUPS, "not the sum"),
         ("g,y,n\na,1,4\nb,2,5\nAll,3,9", GROUPS, "line 4 .*looks like a total"),
+        ("g,y,n\nAll,3,9\na,1,4\nb,2,5", GROUPS, "line 2 .*looks like a total"),
+        ("y,n\n1,10\n2,20\n3,15\n6,45", GROUPS, "line 5 looks like a total"),
+        ("g,y,n\n合計,6,45\na,1,10\nb,2,20\nc,3,15", GROUPS, "line 2 looks like a total"),
+        ("g,y,n\na,1,4\n\nA stray note\nb,2,5", GROUPS, "line 4 has 1 cell"),
+        ("g,y,n\na,1,4\n\nb c,2", GROUPS, "line 4 has 2 cells"),
         ("g,w\na,1\nb,0\nTotal,1", {"column": "w"}, "line 4 .*looks like a total"),
         ("y,n\n1,2", {"heads_column": "y"}, "one of --tails-column"),
         ("y,n\n1,2", {"trials_column": "n"}, "needs --heads-column"),
@@ -174,6 +214,8 @@ def test_coins_that_are_refused(text, options, message):
         ("colour\nred\nblue\nred", {}, "'colour' comes first and never again"),
         ("n/a\n1\n2\n3", {}, "'n/a' comes first and never again"),
         ("1\n#paused\n2", {}, "if it is a comment"),
+        ("1\n2\n1\nRolled by Ann", {}, "'Rolled by Ann' on line 4 looks like a footnote"),
+        ("x,y\na,1\nb,1\n,\nBy: Ann,\nMay,", {"column": "x"}, "on line 5 looks like a footnote"),
         ("1 2 3\n4 5\n6", {}, "several values"),
         ("1,5\n2,7\n3,1", {}, "--column"),
         ("\n".join(map(str, range(10_001))), {}, "limit of 10,000 faces"),
