@@ -8,6 +8,8 @@ from ..display import Block, Table
 from .data import Data
 from .process import Status
 
+MAX_PRINTED = 100
+"""The most dice of a file that are printed, apart from those that do not agree."""
 _SHARED = ("faces", "prior", "against", "mass", "alpha")
 """Keys of the JSON that are the same for every die of a file."""
 
@@ -32,8 +34,11 @@ class Answer:
     result: Any
     view: dict[str, Any] = field(default_factory=dict)
     extras: Sequence[Extra] = ()
-    pictured: Any = None
-    """What the pictures are of, if not the result."""
+
+    @property
+    def verdict(self) -> str | None:
+        """The result's verdict, if it has one."""
+        return getattr(self.result, "verdict", None)
 
     def blocks(self) -> list[Block]:
         """For reading."""
@@ -73,7 +78,7 @@ class Reply:
     @property
     def verdict(self) -> str | None:
         """The worst of the verdicts, if there are any."""
-        found = {getattr(answer.result, "verdict", None) for answer in self.answers}
+        found = {answer.verdict for answer in self.answers}
         return next((v for v in ("disagree", "inconclusive", "agree") if v in found), None)
 
     @property
@@ -87,11 +92,19 @@ class Reply:
         blocks: list[Block] = [*([reading.summary] if reading else []), *self.opening]
         if names is None:
             return blocks + self.answers[0].blocks()
-        for name, answer in zip(names, self.answers, strict=True):
+        shown = [
+            (name, answer)
+            for place, (name, answer) in enumerate(zip(names, self.answers, strict=True))
+            if place < MAX_PRINTED or answer.verdict in ("disagree", "inconclusive")
+        ]
+        for name, answer in shown:
             blocks += [f"== {name} ==", *answer.blocks()]
         if self.verdict:
-            rows = [(n, a.result.verdict) for n, a in zip(names, self.answers, strict=True)]
+            rows = [(name, str(answer.verdict)) for name, answer in shown]
             blocks.append(Table((self._noun, "verdict"), rows, labels=2))
+        if rest := len(names) - len(shown):
+            agree = ", which agree" if self.verdict else ""
+            blocks.append(f"... and {rest:,} more{agree}. --csv and --json give every group.")
         return blocks
 
     def to_json(self, notes: list[str]) -> Any:
@@ -124,10 +137,7 @@ class Reply:
         titled = [
             (name, result)
             for name, one in zip(self.data.names or [""], self.answers, strict=True)
-            for result in (
-                one.result if one.pictured is None else one.pictured,
-                *(extra.pictured for extra in one.extras if extra.pictured),
-            )
+            for result in (one.result, *(e.pictured for e in one.extras if e.pictured))
         ]
         return [result for _, result in titled], self.data.names and [name for name, _ in titled]
 

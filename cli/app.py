@@ -1,6 +1,5 @@
 """The program: its commands, and how each way of ending becomes a message and a status."""
 
-import re
 import sys
 from typing import Any, NoReturn
 
@@ -23,8 +22,6 @@ Examples:
   obverse check coin --help
 """
 EPILOG = "Exit status: 0 done or agree, 1 disagree, 2 bad input, 3 inconclusive."
-
-_FOR_PYTHON = re.compile(r" \(\w+= in Python\)")
 
 
 class Program(click.Group):
@@ -66,7 +63,7 @@ def _explained(error: Exception) -> str:
         return f"{error.format_message()} See '{path} --help'."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return _FOR_PYTHON.sub("", str(error))
+    return str(error)
 
 
 obverse = Program(

@@ -42,7 +42,8 @@ class Command(click.Command):
         request = Request(self.name or "", ctx.meta[WORDS], dict(self._given(ctx)))
         draws = "csv" in self.declared  # only where --output has another use
         check_destinations(request, draws=draws)
-        ctx.exit(deliver(self.respond(request), request, draws=draws))
+        with request.in_its_own_words():
+            ctx.exit(deliver(self.respond(request), request, draws=draws))
 
     def _given(self, ctx: click.Context) -> Iterator[tuple[str, Any]]:
         if (file := ctx.params.get("file")) is not None:

@@ -75,7 +75,7 @@ def deliver(reply: Reply, request: Request, *, draws: bool) -> Status:
                 write_csv(_real(path), columns)
             elif name == "output":
                 with replacing(_real(path)) as draft:
-                    reply.answers[0].pictured.to_netcdf(str(draft), engine="h5netcdf")
+                    reply.answers[0].result.idata.to_netcdf(str(draft), engine="h5netcdf")
             else:
                 _picture(name, _real(path), reply, request)
         if path not in _STDOUT:

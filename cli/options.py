@@ -84,7 +84,7 @@ RHO_PRIOR = Option(
 )
 AGAINST = Option("--against", "PRIOR", "The Bayes factor's rival. [default: fair]", parse_prior)
 
-MASS = Option("--mass", "P", "The probability in each interval. [default: 0.95]", values.number)
+MASS = Option("--mass", "P", "The probability in each interval. [default: 0.95]", values.mass)
 ALPHA = Option("--alpha", "P", "The rate of false alarms. [default: 0.001]", values.number)
 SEED = Option("--seed", "N", "Repeat a run. [default: random, and printed]", values.seed)
 TUNE = Option("--tune", "N", "Tuning steps in each chain. [default: to suit]", values.count)
@@ -101,7 +101,7 @@ VAR_NAME = Option(
 
 JSON = Option("--json", None, "Print strict JSON, unrounded.")
 CSV = Option("--output --csv", "FILE", "Write the table as CSV; - prints it.", values.path)
-PLOT = Option("--plot", "FILE", "Draw a picture: .png, .svg or .pdf.", values.path)
+PLOT = Option("--plot", "FILE", "Draw a picture: .png, .svg, .pdf, .jpg or .webp.", values.path)
 REPORT = Option("--report", "FILE.html", "Write one self-contained page.", values.path)
 OUTPUTS = (JSON, CSV, PLOT, REPORT)
 

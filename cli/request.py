@@ -1,6 +1,8 @@
 """What the user asked for."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ..problems import validation as valid
@@ -8,6 +10,9 @@ from ..problems import validation as valid
 T = TypeVar("T")
 
 NUTS = ("draws", "chains", "tune", "nuts_sampler")
+_RENAMED = {"prior_odds": "odds", "the seed": "seed", "each strength": "strengths"}
+_SUBJECT = re.compile(r"^((?:each of )?)(the seed|each strength|\w+)(?= (?:must|is|maps|cannot) )")
+_FOR_PYTHON = re.compile(r" \(\w+= in Python\)|\w+, or (?=--var-name)")
 
 
 class Request(dict[str, Any]):
@@ -41,6 +46,19 @@ class Request(dict[str, Any]):
         """Refuse any of these options unless `needed` was given too."""
         if needed not in self:
             self.refuse(f"needs {spelled(needed)}", *names)
+
+    @contextmanager
+    def in_its_own_words(self) -> Iterator[None]:
+        """Have the library's errors name options as they were typed, not as Python spells them."""
+
+        def respell(match: re.Match[str]) -> str:
+            name = _RENAMED.get(match[2], match[2])
+            return match[1] + spelled(name) if name in self else match[0]
+
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(_SUBJECT.sub(respell, _FOR_PYTHON.sub("", str(error)))) from None
 
     def seed(self, default: int | None = None) -> int:
         """The seed that was given, or else one that is now part of the command line."""

@@ -1,8 +1,7 @@
 """`obverse sample`: NUTS draws, with no exact answer needed."""
 
-from ..problems import validation as valid
 from . import options, values
-from .answer import Answer, Reply
+from .answer import Answer, Extra, Reply
 from .command import DataCommand, Question
 from .data import load
 from .options import Option
@@ -12,7 +11,6 @@ from .terminal import SAMPLING, working
 
 def respond(request: Request) -> Reply:
     """Sample each problem."""
-    view = {"mass": valid.share("--mass", request.get("mass", 0.95))}
     request.needs("output", "posterior_predictive")
     data, seed = load(request), request.seed()
     if data.names:
@@ -20,11 +18,12 @@ def respond(request: Request) -> Reply:
     settings, answers = request.pick(*NUTS, "posterior_predictive"), []
     with working(SAMPLING):
         from ..models.sampling import sample
-        from .draws import DrawsSummary
+        from ..plots.drawn import Drawn
 
         for problem in data.problems:
             idata = sample(problem, random_seed=seed, **settings)
-            answers.append(Answer(DrawsSummary(problem, idata, seed), view, pictured=idata))
+            stated = Extra([], {**problem.to_dict(), "random_seed": seed})
+            answers.append(Answer(Drawn.of(idata), request.pick("mass"), [stated]))
     return Reply(data, answers)
 
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from ..problems import Coins, Die
-from ..problems import validation as valid
 from . import options, values
 from .answer import Answer, Reply
 from .command import DataCommand, Question
@@ -16,7 +15,6 @@ from .terminal import working
 
 def respond_sequence(request: Request) -> Reply:
     """Follow the posterior through the data, in order."""
-    view = {"mass": valid.share("--mass", request.get("mass", 0.95))}
     if request.kind == "die" and not request.pick("file", "rolls"):
         raise ValueError("there are no data: give --rolls, or a FILE")
     data = load(request, ordered=True)
@@ -35,7 +33,7 @@ def respond_sequence(request: Request) -> Reply:
         from ..analytic.sequence import sequence
 
         path = sequence(observations, problem.prior, **shape, **request.pick("against", "every"))
-    return Reply(data, [Answer(path, view)])
+    return Reply(data, [Answer(path, request.pick("mass"))])
 
 
 def respond_sensitivity(request: Request) -> Reply:

@@ -19,7 +19,7 @@ MAX_LISTED = 1000
 
 def respond(request: Request) -> Reply:
     """Solve each problem."""
-    view = {"mass": valid.share("--mass", request.get("mass", 0.95))}
+    view = request.pick("mass")
     data = load(request)
     first = data.problems[0]
     if not (isinstance(first, Coins) and first.pooling == "none" and len(first.names) > 1):
@@ -38,13 +38,13 @@ def _answer(problem: Problem, request: Request, view: dict[str, Any]) -> Answer:
     if "greater" in request:
         extras.append(_greater(posterior, request["greater"]))
     if "predict" in request:
-        extras.append(_prediction(posterior, request["predict"], view["mass"]))
+        extras.append(_prediction(posterior, request["predict"], request.pick("mass")))
     return Answer(posterior, view, extras)
 
 
-def _prediction(posterior: Any, trials: int, mass: float) -> Extra:
+def _prediction(posterior: Any, trials: int, view: dict[str, Any]) -> Extra:
     predictive, one_coin = posterior.predictive(trials), isinstance(posterior.problem, Coin)
-    view = {"mass": mass} if one_coin else {}
+    view = view if one_coin else {}
     summary = predictive.to_dict(**view)
     if one_coin and trials <= MAX_LISTED:
         summary["pmf"] = predictive.columns()["probability"]

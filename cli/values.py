@@ -8,7 +8,7 @@ from collections import Counter
 
 from ..problems import Prior, parse_prior
 from ..problems.labels import PAIRS
-from ..problems.validation import shown
+from ..problems.validation import share, shown
 from ..tables.cells import as_count, as_label, tidy
 
 THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
@@ -50,6 +50,11 @@ def number(text: str) -> float:
         return float(text)
     except ValueError:
         raise ValueError(f"{shown(text)} is not a number") from None
+
+
+def mass(text: str) -> float:
+    """The probability in an interval, checked before the work that it would be needed after."""
+    return share("the probability", number(text))
 
 
 def numbers(text: str) -> list[float]:

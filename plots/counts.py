@@ -14,7 +14,7 @@ from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
 from ..problems.coin import counted
-from .rows import choice_text, chosen_rows, draw_intervals, fit_rows, height_for, name_rows
+from .rows import interval_rows, with_choice
 from .style import BLUE, axes, legend, message, name_axes, number_axis
 from .subjects import NO_POSTERIOR, solved, unsuited
 from .text import short
@@ -67,15 +67,10 @@ def predictive(
         names, meaning = result.posterior.problem.names, f"heads in the next {flips}"
     if name is not None:
         return _bars(axes(ax), result.marginal(name), mass, f"{short(str(name))}: {meaning}")
-    ax, means = axes(ax, height_for(len(names))), result.mean()
-    rows = chosen_rows(means, sort=False)
-    ends = np.array([result.marginal(names[j]).eti(mass) for j in rows], dtype=float)
-    handle = draw_intervals(ax, means[rows], ends, f"mean, {percent(mass)} interval")
-    fit_rows(ax, means[rows], np.append(ends, means[rows]))
-    name_rows(ax, [names[j] for j in rows])
-    legend(ax, [handle])
-    label = f"{meaning}.{choice_text(len(names))}".removesuffix(".")
-    return name_axes(ax, "Predictive distribution", label)
+    ax = interval_rows(
+        ax, names, result.mean(), lambda j: result.marginal(names[j]).eti(mass), mass
+    )
+    return name_axes(ax, "Predictive distribution", with_choice(meaning, len(names)))
 
 
 def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:

@@ -10,17 +10,16 @@ from ..analytic import NoExactAnswer
 from ..analytic.coin import CoinPosterior
 from ..analytic.die import DiePosterior
 from ..analytic.groups import CoinsPosterior
-from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
 from .rows import (
     MAX_ROWS,
-    choice_text,
     chosen_rows,
     draw_intervals,
     fit_rows,
     height_for,
     name_rows,
+    with_choice,
 )
 from .style import GREY, RED, axes, legend, message, name_axes
 from .subjects import NO_POSTERIOR, solved, unsuited
@@ -70,7 +69,7 @@ def forest(
         observed = (heads / trials)[rows]
 
     pooled = groups.problem.pooling if groups and groups.problem.pooling != "none" else None
-    handles = [draw_intervals(ax, means, ends, f"mean, {percent(mass)} interval")]
+    handles = [draw_intervals(ax, means, ends, mass)]
     if np.isfinite(observed).any():
         # Raised a little, so that the shrinkage does not lie along the interval.
         raised = y - (0.32 if pooled else 0)
@@ -97,7 +96,7 @@ def forest(
     legend(ax, handles)
     pooling = f" Pooling: {pooled}." if pooled else ""
     quantity = "the face" if isinstance(post, DiePosterior) else "heads"
-    label = f"θ, the probability of {quantity}.{choice_text(len(names))}".removesuffix(".")
+    label = with_choice(f"θ, the probability of {quantity}", len(names))
     return name_axes(ax, post.problem.describe_data() + pooling, label)
 
 

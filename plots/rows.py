@@ -1,15 +1,16 @@
 """Pictures with a named row for each face, group or model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..display import percent
 from ..problems import Array
 from .curves import spanning
-from .style import BLUE, SMALL, number_axis, points
+from .style import BLUE, SMALL, axes, legend, number_axis, points
 from .text import literal, short
 
 MAX_ROWS = 75
@@ -25,16 +26,29 @@ def chosen_rows(means: Array, sort: bool) -> Array:
     return np.concatenate([order[:_ENDS], order[between], order[-_ENDS:]])
 
 
-def choice_text(count: int) -> str:
-    """A sentence that says which rows were left out, if any were."""
-    some = f" Shown: the top {_ENDS}, the bottom {_ENDS} and {_BETWEEN} evenly ranked between."
-    return some * (count > MAX_ROWS)
+def with_choice(label: str, count: int) -> str:
+    """An axis label, and a sentence that says which rows were left out, if any were."""
+    some = f". Shown: the top {_ENDS}, the bottom {_ENDS} and {_BETWEEN} evenly ranked between"
+    return label + some * (count > MAX_ROWS)
 
 
 def height_for(count: int) -> float:
     """The inches that this many rows need."""
     rows = count if count <= MAX_ROWS else 2 * _ENDS + _BETWEEN
     return max(1.7 + min(0.3 * rows, 1.5 + 0.14 * rows), 2.6)
+
+
+def interval_rows(
+    ax: Axes | None, names: Sequence[str], means: Array, eti: Callable[[int], Any], mass: float
+) -> Axes:
+    """Draw a named mean and interval in each row, asking `eti` only for the rows that are shown."""
+    ax, rows = axes(ax, height_for(len(names))), chosen_rows(means, sort=False)
+    ends = np.array([eti(row) for row in rows], dtype=float)
+    handle = draw_intervals(ax, means[rows], ends, mass)
+    fit_rows(ax, means[rows], np.append(ends, means[rows]))
+    name_rows(ax, [names[row] for row in rows])
+    legend(ax, [handle])
+    return ax
 
 
 def name_rows(ax: Axes, names: Sequence[str], figures: Sequence[str] = (), about: str = "") -> None:
@@ -57,11 +71,12 @@ def name_rows(ax: Axes, names: Sequence[str], figures: Sequence[str] = (), about
         right.spines["right"].set_visible(False)
 
 
-def draw_intervals(ax: Axes, means: Array, ends: Array, label: str) -> Any:
+def draw_intervals(ax: Axes, means: Array, ends: Array, mass: float) -> Any:
     """Draw a dot and a line in each row, and return a handle for the legend."""
     rows, size = np.arange(len(means)), 6 if len(means) < 25 else 4
     ax.hlines(rows, ends[:, 0], ends[:, 1], color=BLUE, linewidth=size / 3)
     ax.plot(means, rows, "o", color=BLUE, markersize=size, zorder=3)
+    label = f"mean, {percent(mass)} interval"
     return ax.plot([], [], "o-", color=BLUE, markersize=size, label=label)[0]
 
 

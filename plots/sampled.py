@@ -12,9 +12,10 @@ from ..analytic.scores import Observed
 from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
+from ..problems.coin import counted
 from .curves import Canvas, Curve, spanning, window
 from .drawn import Drawn
-from .rows import choice_text, chosen_rows, draw_intervals, fit_rows, height_for, name_rows
+from .rows import interval_rows, with_choice
 from .style import BLUE, GREY, ORANGE, RED, axes, legend, message, name_axes, number_axis
 from .subjects import position, unsuited
 from .text import short
@@ -72,7 +73,7 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     canvas.annotate(curve)
     legend(ax, handles)
     unseen = total - int(np.count_nonzero((view[0] <= x) & (x <= view[1])))
-    label = _name(coordinate) + f" ({unseen:,} of the draws are off the axis)" * (unseen > 0)
+    label = _name(coordinate) + f" ({counted(unseen, 'draw')} off the axis)" * (unseen > 0)
     return name_axes(ax, f"{total:,} draws of {which}", label, canvas.quantity)
 
 
@@ -116,7 +117,7 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     legend(ax, handles)
     x, slack, exact = observed.values, observed.slack, coordinate.marginal
     stray = int(np.count_nonzero((x + slack < exact.lower) | (x - slack > exact.upper)))
-    label = "exact CDF" + f" ({stray:,} of the draws are outside the support)" * (stray > 0)
+    label = "exact CDF" + f" ({counted(stray, 'draw')} outside the support)" * (stray > 0)
     return name_axes(ax, f"ECDF of {which}", label, "ECDF − exact CDF")
 
 
@@ -186,15 +187,9 @@ def _histogram(x: Array, view: tuple[float, float], total: int) -> tuple[Array, 
 def _alone(drawn: Drawn, ax: Axes | None, name: Any, mass: float) -> Axes:
     title = f"{drawn.values[0].size:,} draws"
     if name is None and drawn.rates > 1:
-        ax = axes(ax, height_for(drawn.rates))
         means = np.array([values.mean() for values in drawn.values[: drawn.rates]])
-        rows = chosen_rows(means, sort=False)
-        ends = np.array([drawn.eti(j, mass) for j in rows])
-        handle = draw_intervals(ax, means[rows], ends, f"mean, {percent(mass)} interval")
-        fit_rows(ax, means[rows], np.append(ends, means[rows]))
-        name_rows(ax, [drawn.names[j] for j in rows])
-        legend(ax, [handle])
-        return name_axes(ax, title, f"θ.{choice_text(drawn.rates)}".removesuffix("."))
+        ax = interval_rows(ax, drawn.labels, means, lambda j: drawn.eti(j, mass), mass)
+        return name_axes(ax, title, with_choice("θ", drawn.rates))
     ax, index = axes(ax), 0 if name is None else position(name, drawn.names)
     x, label = drawn.values[index], short(drawn.names[index])
     view = spanning([(x.min(), x.max())], rate=x.min() >= 0 and x.max() <= 1)

@@ -15,14 +15,8 @@ from rich.cells import cell_len
 from .text import literal, wrapped
 
 # Okabe and Ito's colours, which stay distinct under every common kind of colour blindness.
-BLUE, ORANGE, GREEN, RED, PINK, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+RED, PINK, SKY = "#D55E00", "#CC79A7", "#56B4E9"
 GREY = "#777777"
 SERIES: list[dict[str, Any]] = [
     {"color": BLUE, "linestyle": "-"},

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import bdtr
 
 from ..display import percent
 from ..problems import Array
@@ -67,13 +66,7 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
 
 def binomial_band(trials: int, p: Array, level: float) -> tuple[Array, Array]:
     """The counts that Binomial(trials, p) falls below, and above, each with chance ≤ level / 2."""
+    from scipy.stats import binom
 
-    def quantile(q: float) -> Array:
-        low, high = np.full(p.shape, -1), np.full(p.shape, trials)
-        while (high - low > 1).any():
-            middle = (low + high + 1) // 2
-            reached = bdtr(middle, trials, p) >= q
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return high
-
-    return quantile(level / 2), quantile(1 - level / 2)
+    low, high = binom.interval(1 - level, trials, p)
+    return low, high

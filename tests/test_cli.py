@@ -91,7 +91,7 @@ def test_a_thousands_separator_is_read_rightly_or_refused(heads, tails, mark):
     ],
 )
 def test_groups_that_look_like_thousands_can_be_stated(data):
-    found = answer(f"solve coin {data}")
+    found = answer(f"compare coin {data} --no-sampling --prior fair")
     assert (found["heads"], found["tails"]) == ([80, 120], [920, 880])
 
 
@@ -135,6 +135,13 @@ def test_dice_by_group_are_lists_beside_names():
     assert found["counts"] == [[0, 1, 2], [1, 1, 0]]
     assert found["mean"][1] == approx([0.4, 0.4, 0.2])
     assert [row["group"] for row in rows("t.csv")] == list("nnnsss")
+
+
+def test_of_many_dice_only_the_first_are_printed(monkeypatch):
+    monkeypatch.setattr("obverse.cli.answer.MAX_PRINTED", 1)
+    text = run("solve die survey.csv --column answer --by region --output t.csv").stdout
+    assert ("== n ==" in text, "== s ==" in text, "... and 1 more" in text) == (True, False, True)
+    assert len(rows("t.csv")) == 6
 
 
 def test_further_figures():

@@ -1,6 +1,7 @@
 """Bad input gets one line that names the value, and status 2. Nothing is ignored or overwritten."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,12 @@ BAD_VALUES = [
     (f"calibrate {COIN} --sampler draw", "'draw'"),
     (f"calibrate {COIN} --sampler os:sep", "not a function"),
     (f"sensitivity {GROUPS}", "2 groups"),
+    (f"sensitivity {COIN} --mass 2", "--mass"),
+    (f"sensitivity {COIN} --strengths 0", "--strengths must"),
+    (f"compare {COIN} --odds -1:2 --no-sampling", "each of --odds must"),
+    (f"check {COIN} --draws 0", "--draws must"),
+    (f"check {COIN} --claim uniform --log-evidence nan", "--log-evidence must"),
+    (f"check {COIN} --samples rats.csv", "with --var-name"),
 ]
 BAD_COMBINATIONS = [
     ("slove", "'slove'"),
@@ -116,6 +123,7 @@ def test_refusal(line, named):
     [message] = result.stderr.splitlines()
     assert message.startswith("Error: ")
     assert named in message
+    assert not re.search(r"_(odds|name|column|evidence)|in Python", message)
     assert {path.name: path.read_text() for path in Path().iterdir()} == TABLES
 
 

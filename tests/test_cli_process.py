@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from cli_support import COIN
+from cli_support import COIN, run
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="pipes and signals as in POSIX")
 
@@ -23,15 +23,16 @@ except KeyboardInterrupt:
 """
 FORKING = """
 import multiprocessing, time
-from obverse.cli.process import GRACE, owning_the_process
+from obverse.cli import process
 
-with owning_the_process():
+process.GRACE = 0
+with process.owning_the_process():
     child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(600,))
     child.start()
     time.sleep(0.2)
     child.terminate()
     child.join()
-    time.sleep(GRACE + 0.5)
+    time.sleep(0.5)
 """
 
 
@@ -80,9 +81,10 @@ def test_a_terminal_that_is_not_utf8():
     assert "\\u8d64" in out
 
 
-def test_a_table_on_standard_output_replaces_the_text():
-    _, out, _ = finish(start("solve die --counts a=3,b=4 --output -"))
-    assert [line.split(",")[0] for line in out.splitlines()] == ["face", "a", "b"]
+def test_a_table_on_standard_output_replaces_the_text(capfd):
+    result = run("solve die --counts a=3,b=4 --output -")
+    lines = (result.stdout + capfd.readouterr().out).splitlines()
+    assert [line.split(",")[0] for line in lines] == ["face", "a", "b"]
 
 
 @pytest.mark.parametrize("line", ["--help", f"solve {COIN}", f"solve {COIN} --output -"])

@@ -113,6 +113,12 @@ def test_dice_by_group_each_get_a_verdict():
     assert (found["verdict"], found["seed"]) == ("agree", 1)
 
 
+def test_a_die_that_does_not_agree_is_always_printed(monkeypatch):
+    monkeypatch.setattr("obverse.cli.answer.MAX_PRINTED", 0)
+    result = run("check die survey.csv --column answer --by region --draws 20 --seed 1")
+    assert (result.exit_code, result.stdout.count("INCONCLUSIVE")) == (3, 2)
+
+
 def test_compare_is_cross_checked():
     found = answer("compare coin --heads 20 --tails 40 --seed 1")
     assert found["verdict"] == "agree"

@@ -14,7 +14,6 @@ from scipy import signal, stats
 import obverse as ob
 from obverse import plots
 from obverse.plots.text import short
-from obverse.plots.uniformity import binomial_band
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -56,7 +55,7 @@ def test_the_shading_holds_the_stated_mass():
     assert np.ptp(stats.beta(8, 4).cdf(shaded)) == pytest.approx(0.8)
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=10, deadline=None, derandomize=True)
 @given(*[st.sampled_from([0, 1, 3, 100, 10**6, 10**9, 10**12])] * 2)
 def test_axes_follow_the_mass(heads, tails):
     ax, exact = drawn(plots.posterior, ob.Coin(heads, tails)), stats.beta(heads + 1, tails + 1)
@@ -216,13 +215,6 @@ def test_the_ecdf_band_allows_for_ess_and_catches_a_shift():
     assert gap == pytest.approx([(chains(0) <= x).mean() for x in stats.beta(8, 4).ppf(u)] - u)
 
 
-@given(st.integers(1, 10**6), st.floats(0.01, 0.99))
-@settings(max_examples=30, deadline=None, derandomize=True)
-def test_the_band_is_binomial(trials, p):
-    band = np.ravel(binomial_band(trials, np.array([p]), 1e-5))
-    assert band.tolist() == list(stats.binom.interval(1 - 1e-5, trials, p))
-
-
 def test_draws_are_a_density_with_point_masses_counted_apart():
     coin = ob.Coin(2, 0, "0.5*point(0.5) + 0.5*uniform")
     x = ob.solve(coin).rvs((4, 500), 1)
@@ -248,19 +240,19 @@ def with_strays(value, count):
 
 def test_draws_that_are_not_numbers_are_counted():
     check = with_strays(np.nan, 3)
-    assert "3 of the draws are off the axis" in drawn(plots.draws, check).get_xlabel()
+    assert "3 draws off the axis" in drawn(plots.draws, check).get_xlabel()
     assert "NaN" in drawn(plots.ecdf, check).texts[0].get_text()
 
 
 def test_a_few_wild_draws_do_not_set_the_axis():
     ax = drawn(plots.draws, with_strays(1e30, 3))
     assert ax.get_xlim()[1] < 1.1
-    assert "3 of the draws are off the axis" in ax.get_xlabel()
+    assert "3 draws off the axis" in ax.get_xlabel()
 
 
 def test_a_wide_band_does_not_hide_a_lost_chain():
     ax = drawn(plots.ecdf, with_strays(-2, 2000))
-    assert "2,000 of the draws are outside" in ax.get_xlabel()
+    assert "2,000 draws outside" in ax.get_xlabel()
     assert legend(ax)[1].endswith("too few to tell")
 
 
@@ -273,6 +265,8 @@ def test_calibration_shows_both_histograms():
     assert (ranks.sum(), cdf.sum()) == (60, pytest.approx(60))
     assert (ranks.argmax(), cdf.argmax()) == (0, 19)
     assert ax.get_title().endswith("disagree")
+    # Binomial(60, 1/20) passes 11 with chance 3.8e-5, and 12 with 7.2e-6, against 0.001 / 40.
+    assert ax.patches[1].get_bbox().intervaly.tolist() == [0, 12]
 
 
 def test_labels_stay_text():

@@ -126,11 +126,9 @@ def test_in_a_browser(labelled, tmp_path):
     </script>"""
     (probed := tmp_path / "probed.html").write_text(source.replace("</head>", probe), "utf-8")
 
-    def rendered(path):
-        flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--dump-dom"]
-        flags += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.getuid() == 0)]
-        command = [CHROMIUM, *flags, path.as_uri()]
-        return subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-
-    assert_labels_are_text(Page(rendered(labelled)))
-    assert html.unescape(re.search("<title>(.*)</title>", rendered(probed))[1]) == "[5,0,false]"
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--dump-dom"]
+    flags += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.getuid() == 0)]
+    command = [CHROMIUM, *flags, probed.as_uri()]
+    dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+    assert_labels_are_text(Page(re.sub("<script>.*?</script>", "", dom, count=1, flags=re.DOTALL)))
+    assert html.unescape(re.search("<title>(.*)</title>", dom)[1]) == "[5,0,false]"
