@@ -130,6 +130,9 @@ class CoinPosterior(Posterior):
             return -np.inf
         return float(self.prior.elpd_loo(*self.problem.counts))
 
+    def _arguments(self) -> tuple[Any, ...]:
+        return self.problem, self._choice
+
     def closed_form_gap(self) -> float | None:
         """The largest gap between the truncated normal's closed form and its quadrature.
 

@@ -79,7 +79,8 @@ def blocks(post: "CoinsPosterior", mass: float, lowest: bool, rank: bool | None)
         rows = [[*rows[j], _chance(chance[j]), _small(loss[j], 1e-10)] for j in shown]
         if (top := int(chance.argmax())) not in shown:
             notes.append(
-                f"The likeliest to be {best} is {coins.names[top]}: {_chance(chance[top])}."
+                f"Group {coins.names[top]!r}, not shown, is the likeliest to be {best}, "
+                f"with probability {_chance(chance[top])}."
             )
 
     result: list[Block] = [str(coins), Table(header, rows, omitted=len(coins.names) - len(rows))]

@@ -10,6 +10,8 @@ import numpy as np
 
 from ..display import Block, Result, interval, number
 from ..problems import Array
+from ..problems.faces import aligned, is_named, per_face
+from ..problems.validation import real
 from .distribution import Distribution
 from .scores import Observed
 
@@ -185,9 +187,31 @@ class Posterior(Result):
 
     def _each(self, name: str, *x: Any) -> Any:
         """Call one method of every marginal, with its own column of `x` if that is given."""
+        x = tuple(map(self._in_order, x))
         if single := self._single:
             return getattr(single, name)(*x)
         return self._each_at(name, *x) if x else np.array(self._ask(methodcaller(name)))
+
+    def _in_order(self, x: Any) -> Any:
+        """`x` with one entry for each face or group along its last axis, or one for all."""
+        names = getattr(self.problem, "faces", None) or getattr(self.problem, "names", None)
+        if names and is_named(x):
+            return aligned("x", per_face("x", x, real), names)
+        if names and len(names) > 1 and np.shape(x)[-1:] not in ((), (1,), (len(names),)):
+            raise ValueError(
+                f"the last axis runs over the {len(names):,} faces or groups, but has "
+                f"{np.shape(x)[-1]:,} values; to ask each about several, give a column: [[a], [b]]"
+            )
+        return x
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Pickle the question, since the answer holds closures and is quick to find again."""
+        if isinstance(self.problem, str):
+            return super().__reduce_ex__(protocol)
+        return type(self), self._arguments()
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return (self.problem,)
 
     def _each_at(self, name: str, x: Any) -> Array:
         x = np.broadcast_arrays(x, np.empty(len(self.marginals)))[0]

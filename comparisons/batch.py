@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..analytic import solve
 from ..display.progress import progress
 from ..problems import Problem
 from ..problems import validation as valid
@@ -55,23 +53,13 @@ def check_all(
     results = []
     with (
         progress("Checking", len(problems), show=progressbar) as advance,
-        closing(in_order(partial(_portable_check, options), tasks, executor, jobs)) as outcomes,
+        closing(in_order(partial(_one, options), tasks, executor, jobs)) as outcomes,
     ):
         for result in outcomes:
-            results.append(replace(result, posterior=solve(result.problem)))
+            results.append(result)
             advance(1)
     return results
 
 
-def _portable_check(options: dict[str, Any], task: tuple[Problem, int]) -> Check:
-    """A check without what cannot cross between processes. The seed brings the draws back."""
-    problem, seed = task
-    result, again = check(problem, random_seed=seed, **options), None
-    if result._idata and result.draws:
-        from ..models.sampling import sample
-
-        settings = {
-            key: options[key] for key in ("chains", "tune", "nuts_sampler") if key in options
-        }
-        again = partial(sample, problem, result.draws.draws, random_seed=seed, **settings)
-    return replace(result, posterior=None, _idata=again)
+def _one(options: dict[str, Any], task: tuple[Problem, int]) -> Check:
+    return check(task[0], random_seed=task[1], **options)

@@ -11,7 +11,18 @@ import numpy as np
 from ..analytic import Posterior, solve
 from ..analytic.quadrature import EPSILON
 from ..display import from_log, number
-from ..problems import Array, Beta, Coins, Die, Dirichlet, Prior, components, parse_prior
+from ..problems import (
+    Array,
+    Beta,
+    Coins,
+    Die,
+    Dirichlet,
+    Mixture,
+    Point,
+    Prior,
+    components,
+    parse_prior,
+)
 from ..problems import validation as valid
 from .claims_forms import Atoms, Claim, atoms_of, read_claim
 from .claims_gap import FLOOR, Reference, measure
@@ -94,10 +105,11 @@ def _read(given: Any, problem: Any, shapes: Shapes) -> Claim:
         if missing := [name for j, name in enumerate(names) if j not in by_position]:
             raise ValueError(f"the claim has no distribution for the groups {valid.shown(missing)}")
         given = [by_position[j] for j in range(len(names))]
-    if isinstance(problem, Die):
-        given = parse_prior(given) if isinstance(given, str) else given
-        if isinstance(given, Prior):
-            given = solve(Die([0] * len(names), given, names))
+    given = parse_prior(given) if isinstance(given, str) else given
+    if isinstance(given, Prior) and isinstance(problem, Die):
+        given = solve(Die([0] * len(names), given, names))
+    elif isinstance(given, Prior):
+        given = _on_the_same_points(given, problem.prior)
     if isinstance(given, Posterior):
         theirs = _names(given.problem)
         if theirs != names and {*theirs} == {*names}:
@@ -116,15 +128,25 @@ def _names(problem: Any) -> list[str]:
 
 
 def _in_order(problem: Die | Coins, names: list[str]) -> Die | Coins:
+    if isinstance(problem, Die):
+        return problem.reordered(names)
     order = [problem.position(name) for name in names]
-    if isinstance(problem, Coins):
-        heads, tails = ([side[j] for j in order] for side in (problem.heads, problem.tails))
-        return replace(problem, heads=heads, tails=tails, names=names)
-    try:
-        Die([0] * (len(names) + 1), problem.prior)
-    except ValueError:  # the prior is not the same for every face
-        raise ValueError(f"the claim's faces must be in the order {valid.shown(names)}") from None
-    return Die([problem.counts[j] for j in order], problem.prior, names)
+    heads, tails = ([side[j] for j in order] for side in (problem.heads, problem.tails))
+    return replace(problem, heads=heads, tails=tails, names=names)
+
+
+def _on_the_same_points(claim: Prior, prior: Prior) -> Prior:
+    """The claim, with any point mass that is within rounding of the prior's moved onto it."""
+    known = np.array([part.value for _, part in components(prior) if isinstance(part, Point)])
+
+    def moved(part: Prior) -> Prior:
+        if not isinstance(part, Point) or not isinstance(part.value, float):
+            return part
+        near = known[np.abs(known - part.value) <= 4 * EPSILON * known]
+        return Point(near[0]) if near.size else part
+
+    weights, parts = zip(*components(claim), strict=True)
+    return Mixture(weights, [*map(moved, parts)]) if known.size else claim
 
 
 def _reference(posterior: Posterior, shapes: Shapes, probes: Array, size: float) -> Reference:

@@ -1,14 +1,13 @@
 """Which of several models do the data favour? Answered exactly, and again from NUTS."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..analytic import NoPosterior, solve
 from ..models.settings import Sampler, Settings
-from ..problems import Die, LogisticNormal, Mixture, Prior, Problem
+from ..problems import Die, Problem
 from ..problems import validation as valid
 from ..problems.faces import is_named
 from ..problems.labels import distinct_labels, label
@@ -87,8 +86,8 @@ def _same_data(names: tuple[str, ...], problems: list[Any]) -> list[Problem]:
     for name, problem in zip(names, problems, strict=True):
         if not isinstance(problem, Problem):
             raise ValueError(f"{name!r} must be a Coin, a Die or Coins, not {valid.shown(problem)}")
-        if isinstance(problem, Die) and isinstance(first, Die) and problem.faces != first.faces:
-            problem = _reordered(problem, first) if {*problem.faces} == {*first.faces} else problem
+        if isinstance(problem, Die) and {*problem.faces} == {*getattr(first, "faces", ())}:
+            problem = problem.reordered(first.faces)
         if problem.data() != first.data():
             raise ValueError(
                 f"models of different data cannot be compared: {names[0]!r} has "
@@ -96,21 +95,6 @@ def _same_data(names: tuple[str, ...], problems: list[Any]) -> list[Problem]:
             )
         aligned.append(problem)
     return aligned
-
-
-def _reordered(die: Die, like: Die) -> Die:
-    """The same die and prior, with its faces in another's order."""
-    order = [die.position(face) for face in like.faces]
-
-    def moved(part: Prior) -> Prior:
-        lists = {key: np.array(value)[order] for key, value in vars(part).items() if value}
-        if isinstance(part, LogisticNormal) and part.correlation:
-            lists["correlation"] = lists["correlation"][:, order]
-        return replace(part, **lists)
-
-    weights, parts = zip(*die.components(), strict=True)
-    prior = Mixture(weights, [*map(moved, parts)]) if len(parts) > 1 else moved(parts[0])
-    return Die([die.counts[index] for index in order], prior, like.faces)
 
 
 def _prior_probabilities(names: tuple[str, ...], odds: Any) -> tuple[float, ...]:

@@ -23,7 +23,7 @@ def judge_densities(posterior: Posterior, run: Run) -> DensityLeg:
     """Compare the PyMC model with the exact posterior, and with what `run` sampled."""
     probes, evidence = posterior.probes(), posterior.log_evidence
     joint, rounding = log_joint(posterior.problem, probes)
-    rounding = rounding + 4 * getattr(posterior, "evidence_error", 0)
+    rounding = rounding + 4 * posterior.evidence_error
     exact = posterior.log_density(probes) + evidence
     leg = _compare(joint, exact, rounding, probes, "the exact posterior times the evidence")
     if leg.verdict != "agree":

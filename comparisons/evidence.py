@@ -72,7 +72,7 @@ def _ailment(entry: Entry, run: Run) -> str | None:
 def _judge(entry: Entry, critical: float) -> Finding:
     posterior, sampled = entry.posterior, entry.sampled
     assert sampled
-    slack = 1e-8 + 2 * rounding(posterior.problem) + 4 * getattr(posterior, "evidence_error", 0)
+    slack = 1e-8 + 2 * rounding(posterior.problem) + 4 * posterior.evidence_error
     figures = [
         ("log evidence", posterior.log_evidence, sampled.log_evidence, sampled.log_evidence_se)
     ]

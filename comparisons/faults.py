@@ -5,10 +5,11 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from ..analytic.distribution import Distribution
 from ..analytic.posterior import Coordinate
 from ..display import number
 from ..problems import Array
-from .statistics import TAIL, Test
+from .statistics import TAIL, Test, percentile_counts
 
 
 def name_of(coordinate: Coordinate) -> str:
@@ -42,11 +43,29 @@ def describe(
         faults.append(f"are too {word} (their sd is {ratio:.3g} times the exact one)")
     if empty := _missing_tails(z, failed, tests[1].ess):
         faults.append(empty)
+    if "evenness" in failed and (uneven := _gap_or_lump(marginal, z, alone=not faults)):
+        faults.append(uneven)
     if "outlier" in failed and not faults:
         farthest = number(values.flat[np.abs(z).argmax()], sd)
         faults.append(f"reach too far into a tail, to {farthest}")
     text = " and ".join(faults or ["have the wrong shape, though their mean and sd look right"])
     return f"The draws of {name_of(coordinate)} {text}."
+
+
+def _gap_or_lump(marginal: Distribution, z: Array, alone: bool) -> str | None:
+    """A place with too few draws or too many, unless other faults account for it."""
+    shares = percentile_counts(z) / z.size
+    below = shares.cumsum()
+    surrounded = np.flatnonzero((below > 2 * TAIL) & (below < 1 - 2 * TAIL))
+    emptiest, fullest = min(surrounded, key=shares.__getitem__, default=0), shares.argmax()
+    if surrounded.size and shares[emptiest] == 0 and shares[surrounded].max() > TAIL:
+        place, words = emptiest, "leave out the mass"
+    elif alone:
+        lump = shares[fullest] * shares[emptiest] > TAIL**2
+        place, words = (fullest, "pile up") if lump else (emptiest, "are too few")
+    else:
+        return None
+    return f"{words} near {number(marginal.ppf((place + 0.5) * TAIL), marginal.std())}"
 
 
 def _missing_tails(z: Array, failed: set[str], effective: float) -> str | None:

@@ -76,6 +76,10 @@ class Ranking(Result):
     alpha: float
     random_seed: int | None
 
+    def __bool__(self) -> bool:
+        """False if NUTS ran and did not agree, so that `assert compare(...)` can fail."""
+        return self.verdict in ("agree", None)
+
     @property
     def best(self) -> str:
         """The name of the most probable model."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..problems import Array
 from ..problems.validation import shown
 from ..tables.draw_file import DrawFile, unlabelled
 from ..tables.draws import from_frame, from_idata, read_draws
-from .rounding import binary_slack, slack
+from .rounding import binary_slack, slack, with_ends_merged
 
 if TYPE_CHECKING:
     from ..models.run import Run
@@ -58,12 +58,19 @@ def match_samples(samples: Any, coordinates: Sequence[Coordinate], var_name: Var
     variables = {}
     for variable, scalars in wanted.items():
         shape = (len(scalars),) if scalars[0].index else ()
-        key = _choose(file, variable, names.get(variable), shape, alone=len(wanted) == 1)
+        labels = [scalar.label for scalar in scalars]
+        if shape and not names and variable not in file.variables:
+            file = _with_columns_stacked(file, variable, labels)
+        # Our own θ may go by any name; a variable of the user's model has its own.
+        renamed = len(wanted) == 1 and (scalars[0].predicts or "" in file.variables)
+        key = _choose(file, variable, names.get(variable), shape, renamed)
         values = _shaped(file.variables[key], shape, file.labelled, key or "the array of draws")
         logits = file.variables.get(f"logit_{key}")
         logits = logits if logits is not None and logits.shape == values.shape else None
-        order = _order(file.coords.get(key) if shape else None, [c.label for c in scalars])
-        observed = Observed(values.astype(float), slack(values), _consistent(logits, values))
+        order = _order(file.coords.get(key), labels, file.labelled) if shape else None
+        stored, logits = (values.astype(float), slack(values)), _consistent(logits, values)
+        merge = scalars[0].predicts and logits is None
+        observed = Observed(*(with_ends_merged(*stored) if merge else stored), logits)
         variables[variable] = observed[..., order] if order else observed
     if len({observed.values.shape[:2] for observed in variables.values()}) > 1:
         raise ValueError(f"{list(variables)} have different numbers of chains or draws")
@@ -97,16 +104,24 @@ def _array(values: Any) -> Array:
         ) from None
 
 
-def _choose(file: DrawFile, variable: str, name: str | None, shape: Any, alone: bool) -> str:
+def _with_columns_stacked(file: DrawFile, variable: str, labels: list[str]) -> DrawFile:
+    """Take one column for each face or group, by name, as the one variable."""
+    if not all(label in file.variables for label in labels):
+        return file
+    stacked = np.stack([file.variables[label] for label in labels], axis=-1)
+    return replace(file, variables=file.variables | {variable: stacked}, coords={variable: labels})
+
+
+def _choose(file: DrawFile, variable: str, name: str | None, shape: Any, renamed: bool) -> str:
     keys = list(file.variables)
     if (name or variable) in keys:
         return name or variable
-    if name is None and alone:
+    if name is None and renamed:
         fitting = [key for key in keys if len(keys) == 1 or file.variables[key].shape[2:] == shape]
         if len(fitting) == 1 and (file.labelled or len(keys) == 1):
             return fitting[0]
     found = "are one unnamed array" if keys == [""] else f"hold {shown(keys)}"
-    advice = "name the right one with var_name, or --var-name" if alone else "give every variable"
+    advice = "name the right one with --var-name (var_name= in Python)"
     raise ValueError(f"there are no draws of {name or variable!r}: the draws {found}; {advice}")
 
 
@@ -130,8 +145,15 @@ def _shaped(values: Array, shape: tuple[int, ...], labelled: bool, name: str) ->
     return values
 
 
-def _order(labels: list[str] | None, wanted: list[str]) -> list[int] | None:
+def _order(labels: list[str] | None, wanted: list[str], named_axes: bool) -> list[int] | None:
     """Where each wanted label lies, if the draws carry the same labels."""
+    for start in (0, 1) if labels is None and named_axes else ():
+        numbers = [str(start + index) for index in range(len(wanted))]
+        if {*numbers} == {*wanted} and numbers != wanted:
+            raise ValueError(
+                f"the draws' columns are numbered, which could mean the names or the positions of "
+                f"{shown(wanted)}: list those in order, or pass a plain array"
+            )
     if labels is None or not set(labels) & set(wanted):
         return None
     if sorted(labels) != sorted(wanted):

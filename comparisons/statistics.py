@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, eval_legendre, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import bdtr, bdtrc, eval_legendre, ndtr, ndtri, stdtr, stdtrit
 
 from ..models.diagnostics import ess
 from ..problems import Array
@@ -39,6 +39,11 @@ def legendre(degree: int, u: Array) -> Array:
     return np.asarray(math.sqrt(2 * degree + 1) * eval_legendre(degree, 2 * u - 1))
 
 
+def percentile_counts(z: Array) -> Array:
+    """How many draws lie in each hundredth of the exact distribution."""
+    return np.bincount(np.minimum(ndtr(z).ravel() / TAIL, 99).astype(int), minlength=100)
+
+
 def marginal_tests(z: Array) -> list[Test]:
     """Tests of location, spread, shape and tails; the first two come first."""
     location, spread = (
@@ -47,15 +52,17 @@ def marginal_tests(z: Array) -> list[Test]:
     )
     u = ndtr(z)
     shape = [mean_is_zero("shape", legendre(degree, u)) for degree in (3, 4)]
-    # Visits to a tail come in clusters, so each counts for less than the bulk's ESS suggests.
+    # Visits to one place come in clusters, so each counts for less than the bulk's ESS suggests.
     worth = min(location.ess, spread.ess, z.size) / z.size / 2
-    tails = [
-        Test(f"{side} tail", float(bdtr(math.ceil(count * worth), math.ceil(z.size * worth), TAIL)))
-        for side, count in (("lower", (u < TAIL).sum()), ("upper", (u > 1 - TAIL).sum()))
-    ]
+    counts, trials = percentile_counts(z) * worth, math.ceil(z.size * worth)
+    too_few = bdtr(np.ceil(counts), trials, TAIL)
+    too_many = bdtrc(np.floor(counts) - 1, trials, TAIL)
+    tails = [Test("lower tail", float(too_few[0])), Test("upper tail", float(too_few[-1]))]
+    inner = np.minimum(too_few, too_many)[1:-1]
+    even = Test("evenness", min(float(2 * inner.size * inner.min()), 1))
     # The union bound holds under any autocorrelation.
     outlier = Test("outlier", min(float(2 * z.size * ndtr(-np.abs(z).max())), 1))
-    return [location, spread, *shape, *tails, outlier]
+    return [location, spread, *shape, *tails, even, outlier]
 
 
 def detectable_shift(level: float, effective: float, draws: int) -> float:

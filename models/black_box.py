@@ -44,7 +44,7 @@ class BlackBox(Op):  # type: ignore[misc]
         inside = (self.prior.lower < theta) & (theta < self.prior.upper)
         values = np.full(theta.shape, -np.inf)
         if inside.any():
-            values[inside] = self.prior(theta[inside])
+            values[inside] = self.prior.unchecked(theta[inside])
         return values
 
 

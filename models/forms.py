@@ -38,7 +38,11 @@ def form(prior: Prior) -> tuple[Form, Array]:
     written = case(prior)
     values = written.values()
     general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
-    return general, stack([*general.end_powers(written.support, values), *values])
+    powers = general.end_powers(written.support, values)
+    if powers.min() <= -1 + 1e-9:
+        bound = written.support[powers.argmin()]
+        raise ValueError(f"the prior {prior} is improper: it has infinite mass near {bound:g}")
+    return general, stack([*powers, *values])
 
 
 def stack(rows: Sequence[Any]) -> Array:
@@ -101,4 +105,4 @@ class FromPyMC:
         inner, outer = evaluator(self.log_density, (1, *self.ranks))(theta, *values).reshape(2, 2)
         with np.errstate(invalid="ignore"):
             powers = (outer - inner) / np.log(32)
-        return np.where((powers > -1) & (powers < -1e-9), powers, 0.0)
+        return np.where((powers > -np.inf) & (powers < -1e-9), powers, 0.0)

@@ -44,11 +44,8 @@ def log_joint(problem: Problem, values: Values) -> tuple[Array, Array]:
 def log_factors(problem: Problem, values: Values) -> Array:
     """The log joint at each point, with a column for each group if the groups are independent."""
     steps, theta = recipe(problem), values["theta"]
-    atoms = {value: index for index, value in enumerate(belief(problem).atoms)}
-    keys = map(tuple, theta.tolist()) if isinstance(problem, Die) else theta.ravel().tolist()
-    component = np.array([atoms.get(key, len(atoms)) for key in keys] if atoms else [])
-    if atoms and not isinstance(problem, Die):
-        component = component.reshape(theta.shape)
+    atoms = (prior := belief(problem)).atoms
+    component = prior.component_of(theta) if atoms else np.empty(0)
     with in_doubles():
         sizes = tuple((dim, len(labels)) for dim, labels in coords(problem).items())
         terms = _terms(steps, sizes)(steps, {**values, "slab": theta, "component": component})

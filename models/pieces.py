@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from ..problems import Array, LogDensity, Prior
+from ..problems import Array, Prior
 from .forms import FromPyMC, form
 from .priors import case
 from .rates import HEADS, LEFT, LOWER, TAILS, UPPER, Rates
@@ -50,15 +50,9 @@ class Normaliser(NamedTuple):
     """A θ in the midst of the mass."""
 
 
+@lru_cache(maxsize=1024)
 def normaliser(prior: Prior) -> Normaliser:
     """Integrate a prior's form."""
-    # A user's function may read variables that have changed since it was last called.
-    sample = prior(prior.scan()[::101]).tobytes() if isinstance(prior, LogDensity) else b""
-    return _integrate(prior, hash(sample))
-
-
-@lru_cache(maxsize=1024)
-def _integrate(prior: Prior, fingerprint: int) -> Normaliser:
     rates = pieces(prior, np.zeros(1), np.zeros(1))[0]
     # A kink can hide beyond a panel's last node, but not from three sets of nodes.
     shifts = (0, 0.37, 0.83) if isinstance(form(prior)[0], FromPyMC) else (0,)
@@ -103,7 +97,7 @@ def _jumps(prior: Rates, grid: Array) -> Array:
         left, right, sizes = left[sizes > 0.01], right[sizes > 0.01], sizes[sizes > 0.01]
     beside = np.abs(height(np.minimum(right + 1e-12 * right, grid[-1])) - height(right))
     real = (beside < sizes) & (np.minimum(left - lower, upper - right) > 1e-12 * left)
-    return np.sort(right[real][np.argsort(-sizes[real])[:MAX_CUTS]])
+    return np.asarray(right[real][np.argsort(-sizes[real])[:MAX_CUTS]])
 
 
 def _cut(whole: Rates, grid: Array, jumps: Array) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -72,8 +71,9 @@ def case(prior: Prior) -> Case:
         case Family(name, shapes, loc, scale):
             numbers = dict(zip(("loc", "scale", "a"), (loc, scale, *shapes), strict=False))
             near = loc + scale * max(shapes, default=1) * np.sinh(np.linspace(-20, 20, 801))
-            return Case(numbers, logp=_family(name), support=prior.support, landmarks=near)
+            return Case(numbers, logp=_Shifted(name), support=prior.support, landmarks=near)
         case LogDensity(_, lower, upper):
+            prior(np.empty(0))  # raises if the function has changed
             return Case({}, logp=BlackBox(prior), support=(lower, upper), landmarks=prior.scan())
         case Dirichlet(alpha):
             return Case({"a": alpha}, pm.Dirichlet.dist)
@@ -116,16 +116,16 @@ _STANDARD: dict[str, Callable[..., Any]] = {
 }
 
 
-@cache
-def _family(name: str) -> Callable[..., Any]:
-    def logp(theta: Any, loc: Any, scale: Any, **shapes: Any) -> Any:
+@dataclass(frozen=True)
+class _Shifted:
+    name: str
+
+    def __call__(self, theta: Any, loc: Any, scale: Any, **shapes: Any) -> Any:
         y, one = (theta - loc) / scale, np.float64(1)
-        if name == "skewnorm":  # PyMC's own underflows to -inf eight sd out
+        if self.name == "skewnorm":  # PyMC's own underflows to -inf eight sd out
             normal = pm.Normal.dist(0, one)
             return pm.logp(normal, y) + pm.logcdf(normal, shapes["a"] * y)
-        return pm.logp(_STANDARD[name](one, **shapes), y)
-
-    return logp
+        return pm.logp(_STANDARD[self.name](one, **shapes), y)
 
 
 def _logistic_normal(mu: Any, cov: Any, **shape: Any) -> Any:

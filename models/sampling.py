@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..display.progress import progress
 from ..problems import Array, Coin, Die, Problem
 from ..problems import validation as valid
 from .diagnostics import inference_data
-from .readable import coords
+from .readable import belief, coords
 from .run import Run
 from .settings import Sampler, Settings
 
@@ -25,6 +26,7 @@ def sample(
     random_seed: Any = None,
     nuts_sampler: Sampler = "nutpie",
     posterior_predictive: bool = False,
+    progressbar: bool = False,
 ) -> Any:
     """Draw from the posterior with NUTS, and return what `pm.sample` would.
 
@@ -33,7 +35,7 @@ def sample(
 
     Parameters
     ----------
-    draws, chains, tune, random_seed
+    draws, chains, tune, random_seed, progressbar
         As in `pm.sample`. By default `tune` suits the problem.
     nuts_sampler
         "nutpie", or "pymc" for PyMC's own.
@@ -46,7 +48,8 @@ def sample(
     >>> idata.posterior["theta"].shape
     (4, 1000)
     """
-    run = Run(problem, Settings(draws, chains, tune, nuts_sampler), valid.seed(random_seed))
+    with progress("Sampling", show=progressbar):
+        run = Run(problem, Settings(draws, chains, tune, nuts_sampler), valid.seed(random_seed))
     if (share := run.statistics["diverging"].mean()) > 0.01:
         warnings.warn(f"{share:.0%} of the draws diverged, so they may be wrong", stacklevel=2)
     elif draws >= 500 and (worst := run.diagnostics()[0]) > 1.05:
@@ -65,8 +68,9 @@ def to_idata(run: Run, posterior_predictive: bool = False) -> Any:
         ("counts", problem.counts) if isinstance(problem, Die) else ("heads", problem.heads)
     )
     logits = {f"logit_{key}": x for key, x in run.logits.items() if np.isfinite(x).all()}
+    posterior = run.values | logits | _latent(run)
     groups = {
-        "posterior": {key: drawn(values) for key, values in (run.values | logits).items()},
+        "posterior": {key: drawn(values) for key, values in posterior.items()},
         "sample_stats": {key: drawn(values) for key, values in run.statistics.items()},
         "observed_data": {name: ((*labels,), np.array(observed))},
     }
@@ -79,6 +83,18 @@ def to_idata(run: Run, posterior_predictive: bool = False) -> Any:
         "random_seed": str(run.seed),
     }
     return inference_data(groups, labels, attributes)
+
+
+def _latent(run: Run) -> dict[str, Array]:
+    """The readable model's own variables for point masses, which PyMC needs to predict from."""
+    prior, theta = belief(run.problem), run.values["theta"]
+    if not prior.atoms or len(prior.atoms) + len(prior.slab) == 1:
+        return {}
+    component = prior.component_of(theta)
+    off_atoms = (component == len(prior.atoms)).reshape(*component.shape, -1)
+    # Where a point mass is chosen, the slab was not sampled.
+    slab = np.where(off_atoms, theta.reshape(*component.shape, -1), np.nan).reshape(theta.shape)
+    return {"component": component, **({"slab": slab} if prior.slab else {})}
 
 
 def _simulate(run: Run) -> Array:

@@ -10,7 +10,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions import transforms
 
-from ..problems import Point, Prior
+from ..problems import Array, Point, Prior
 from .pieces import normaliser
 from .priors import case
 from .recipe import Recipe
@@ -31,6 +31,14 @@ class Belief:
             if isinstance(part, Point):
                 atoms[part.value] += weight
         return cls(dict(atoms), [pair for pair in components if not isinstance(pair[1], Point)])
+
+    def component_of(self, theta: Array) -> Array:
+        """The position of each θ among the point masses; one past the last if it is on none."""
+        index = {value: position for position, value in enumerate(self.atoms)}
+        die = isinstance(next(iter(index)), tuple)
+        keys = map(tuple, theta.reshape(-1, theta.shape[-1]).tolist()) if die else theta.flat
+        found = [index.get(key, len(index)) for key in keys]
+        return np.reshape(found, theta.shape[:-1] if die else theta.shape)
 
     def variable(self, name: str, dims: str | None = None, groups: int | None = None) -> Recipe:
         """The recipe for a variable with this prior, or for one in each of several `groups`."""

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -104,6 +104,8 @@ class LogDensity(Prior):
     function: Callable[[Any], Any]
     lower: float = 0.0
     upper: float = 1.0
+    _witness: tuple[tuple[float, ...], ...] = field(default=(), init=False, repr=False)
+    """Some θ, and the function's values there. It may read variables that later change."""
 
     def __post_init__(self) -> None:
         lower, upper = valid.bounds(self.lower, self.upper)
@@ -111,11 +113,14 @@ class LogDensity(Prior):
         if not callable(self.function):
             raise ValueError(f"a log density must be a function, not {valid.shown(self.function)}")
         scan = self.scan()
-        if np.isneginf(self(scan[::100])).all() and np.isneginf(self(scan)).all():
+        alive = scan[::100][self.unchecked(scan[::100]) > -np.inf]
+        if not (alive := alive if alive.size else scan[self.unchecked(scan) > -np.inf]).size:
             raise ValueError(
                 f"{self} is -inf at all {len(scan):,} points tried from {lower:g} to {upper:g}: "
                 "if it is narrow, give its lower and upper bounds"
             )
+        theta = alive[(np.linspace(0.07, 0.96, 7) * len(alive)).astype(int)]
+        settle(self, _witness=(tuple(theta.tolist()), tuple(self.unchecked(theta).tolist())))
 
     def scan(self) -> Array:
         """Evenly spaced values of θ, as many as the function can be quickly asked about."""
@@ -124,6 +129,17 @@ class LogDensity(Prior):
 
     def __call__(self, theta: Array) -> Array:
         """The user's function at each θ."""
+        values = self.unchecked(np.append(self._witness[0], theta))
+        now, values = np.split(values, [len(self._witness[0])])
+        if not np.allclose(now, self._witness[1], rtol=1e-12, atol=1e-12):
+            raise ValueError(
+                f"{self} no longer gives the values that it did when it became a prior: "
+                "a variable that it reads has changed"
+            )
+        return np.asarray(values.reshape(theta.shape))
+
+    def unchecked(self, theta: Array) -> Array:
+        """The same, without making sure that the function is still the same."""
         with np.errstate(all="ignore"):
             values = np.asarray(self._on_vectors(theta.ravel()), dtype=float).reshape(theta.shape)
         if not (values < np.inf).all():
@@ -152,7 +168,7 @@ class LogDensity(Prior):
             raise ValueError(f"{self} gives no number at θ = {theta:.6g}: {error}") from error
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"function": self.function, "lower": self.lower, "upper": self.upper}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __str__(self) -> str:
         ends = "" if (self.lower, self.upper) == (0, 1) else f", {self.lower:g}, {self.upper:g}"

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
+
 from . import validation as valid
 from .coin import counted
 from .die_priors import MAX_LOGISTIC_FACES, Dirichlet, LogisticNormal
 from .faces import aligned, is_named
 from .foreign import as_prior
 from .labels import distinct_labels, label, labels_by_frequency, natural_order
-from .priors import Beta, Fair, Point, Uniform, components, map_components
+from .priors import Beta, Fair, Mixture, Point, Uniform, components, map_components
 from .record import Prior, settle
 
 
@@ -93,6 +95,22 @@ class Die:
         by_position = {self.position(face): number for face, number in counts.items()}
         return [by_position.get(position, 0) for position in range(len(self.faces))]
 
+    def reordered(self, faces: Sequence[str]) -> Self:
+        """The same die and prior, with the faces in this order."""
+        if tuple(faces) == self.faces:
+            return self
+        order = [self.position(face) for face in faces]
+
+        def moved(part: Prior) -> Prior:
+            lists = {key: np.array(value)[order] for key, value in vars(part).items() if value}
+            if "correlation" in lists:
+                lists["correlation"] = lists["correlation"][:, order]
+            return replace(part, **lists)
+
+        weights, parts = zip(*self.components(), strict=True)
+        prior = Mixture(weights, [*map(moved, parts)]) if len(parts) > 1 else moved(parts[0])
+        return type(self)([self.counts[index] for index in order], prior, faces)
+
     def with_counts(self, counts: Iterable[int]) -> Self:
         """The same prior and faces with other data."""
         return replace(self, counts=list(counts))
@@ -139,6 +157,8 @@ def face_names(faces: Any) -> tuple[str, ...]:
 
 def read_rolls(rolls: Iterable[Any], faces: Any = None) -> tuple[tuple[str, ...], list[int]]:
     """A die's faces, and the position among them of each raw roll, in order."""
+    if faces is None:  # a pandas categorical knows its faces, those never rolled included
+        faces = getattr(getattr(rolls, "dtype", None), "categories", None)
     items = valid.listed("rolls", rolls)
     labels = labels_by_frequency("rolls", items)
     seen = set(labels.values())

@@ -6,7 +6,10 @@ import sys
 
 import obverse as ob
 
-SCRIPT = "import obverse as ob; print(ob.sample(ob.Coin(7, 3), 20, random_seed=1).posterior['theta'].values.tolist())"
+SCRIPT = """
+import obverse as ob
+print(ob.sample(ob.Coin(7, 3), 20, random_seed=1).posterior["theta"].to_numpy().tolist())
+"""
 
 
 def test_an_empty_shared_or_damaged_cache_changes_nothing(tmp_path):

@@ -1,5 +1,6 @@
 """Both sides on every case, and faults planted on each side."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
@@ -163,3 +164,11 @@ def test_too_few_draws_are_inconclusive_and_fail_an_assertion():
 def test_bad_input_is_named(problem, options, message):
     with pytest.raises(ValueError, match=message):
         ob.check(problem, **options)
+
+
+@pytest.mark.parametrize("name", ["truncated normal", "scipy gamma", "die mixture", "pooled"])
+def test_a_result_survives_pickling(name):
+    result = ob.check(CASES[name], draws=500, random_seed=1)
+    copy = pickle.loads(pickle.dumps(result))
+    np.testing.assert_equal(copy.to_dict(), result.to_dict())
+    assert copy.idata.posterior["theta"].equals(result.idata.posterior["theta"])

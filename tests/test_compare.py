@@ -168,4 +168,6 @@ def test_a_score_that_leaves_nothing_out_is_caught(monkeypatch):
 
 
 def test_short_chains_are_inconclusive():
-    assert against(ob.Coin(7, 3), sampled=True, draws=100, random_seed=1).verdict == "inconclusive"
+    ranking = against(ob.Coin(7, 3), sampled=True, draws=100, random_seed=1)
+    assert ranking.verdict == "inconclusive"
+    assert not ranking

@@ -286,3 +286,18 @@ def test_the_predictive_exports_every_face_and_prints_the_first():
     assert_allclose([columns["mean"], columns["std"] ** 2], [chances, chances * (1 - chances)])
     assert "next 1 roll:" in repr(ahead)
     assert "11 more" in repr(ahead)
+
+
+def test_values_for_each_face_are_matched_by_name_and_a_wrong_length_is_explained():
+    posterior = ob.solve(ob.Die({"a": 3, "b": 0, "c": 5}))
+    by_name = posterior.cdf({"c": 0.5, "a": 0.3, "b": 0.1})
+    assert by_name == pytest.approx(stats.beta([4, 1, 6], [7, 10, 5]).cdf([0.3, 0.1, 0.5]))
+    with pytest.raises(ValueError, match="3 faces or groups, but has 2 values"):
+        posterior.ppf([0.025, 0.975])
+
+
+def test_a_categorical_keeps_the_faces_that_never_came_up():
+    import pandas as pd
+
+    rolls = pd.Series(["b", "a"], dtype=pd.CategoricalDtype(["c", "b", "a"]))
+    assert ob.Die.from_rolls(rolls).data() == {"faces": ["c", "b", "a"], "counts": [0, 1, 1]}

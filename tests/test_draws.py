@@ -229,3 +229,39 @@ def test_judging_draws_loads_no_compiler():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("coin", [ob.Coin(10_000, 0, "jeffreys"), ob.Coin(20, 0, "beta(0.2, 0.2)")])
+def test_right_draws_rounded_up_to_one_agree(coin):
+    right = np.random.default_rng(0).beta(coin.heads + coin.prior.alpha, coin.prior.beta, 4000)
+    assert judged(right.round(6), coin).startswith("agree")
+
+
+@pytest.mark.parametrize("counts", [[0, 20], [0, 0, 5], [5, 3, 0]])
+def test_faces_known_only_as_a_remainder_agree(counts):
+    right = np.random.default_rng(0).dirichlet(np.add(counts, 0.01), 4000)
+    die = ob.Die(counts, ob.Dirichlet(0.01))
+    assert judged(right, die).startswith("agree")
+    right[:, -1] = 1 - right[:, :-1].sum(axis=1)
+    assert judged(right, die).startswith("agree")
+
+
+def test_point_masses_need_not_match_in_their_last_bits():
+    coin, grid = ob.Coin(0, 0, ob.Discrete(np.arange(11) / 10)), np.linspace(0, 1, 11)
+    assert judged(np.random.default_rng(0).choice(grid, 4000), coin).startswith("agree")
+    assert ob.check(coin, claim=ob.Discrete(grid))
+    assert not ob.check(coin, claim=ob.Discrete(grid * (1 - 1e-9)))
+
+
+def test_a_missing_spike_and_a_false_one_are_caught():
+    smooth = np.random.default_rng(0).beta(8, 4, (4, 1000))
+    spiked = ob.Coin(7, 3, "0.02*point(0.5) + 0.98*uniform")
+    assert "leave out the mass near 0.5" in judged(smooth, spiked)
+    smooth[:, ::20] = 0.68
+    assert "pile up near 0.6" in judged(smooth, ob.Coin(7, 3))
+
+
+def test_columns_named_for_the_faces_are_matched_and_numbered_ones_are_not_guessed():
+    assert judged(pd.DataFrame(die_draws(3000)[:, ::-1], columns=[*"cba"]), DIE).startswith("agree")
+    with pytest.raises(ValueError, match="names or the positions"):
+        judged(labelled(die_draws(), faces=range(3)), ob.Die({2: 8, 1: 12, 0: 20}))

@@ -113,3 +113,38 @@ def test_mixture_weights_match_the_published_ones():
 def test_impossible_data_have_no_draws():
     with pytest.raises(ValueError, match="evidence is 0"):
         ob.sample(ob.Die([3, 3, 1], ob.Point([2 / 3, 1 / 3, 0])))
+
+
+def test_an_improper_prior_has_no_draws():
+    with pytest.raises(ValueError, match="improper: it has infinite mass near 0"):
+        ob.sample(ob.Coin(0, 5, lambda theta: -np.log(theta)))
+
+
+def test_a_function_that_changes_is_a_new_prior_and_the_old_one_is_refused():
+    power = 5.0
+
+    def tilted(theta):
+        return power * np.log(theta)
+
+    before = ob.Coin(3, 7, tilted)
+    posterior = ob.solve(before)
+    power = 50.0
+    assert ob.Coin(3, 7, tilted) != before
+    assert ob.solve(ob.Coin(3, 7, tilted)).mean() == pytest.approx(54 / 62)
+    for use in (lambda: posterior.pdf(0.5), lambda: ob.sample(before)):
+        with pytest.raises(ValueError, match="has changed"):
+            use()
+
+
+@pytest.mark.parametrize("name", ["spike and slab", "die mixture"])
+def test_pymc_can_predict_from_draws_with_point_masses(name):
+    problem, observed = CASES[name], "counts" if "die" in name else "heads"
+    simulated = pm.sample_posterior_predictive(
+        ob.sample(problem, 500, random_seed=1),
+        ob.build_model(problem),
+        random_seed=1,
+        progressbar=False,
+        compile_kwargs={"mode": "FAST_COMPILE"},
+    ).posterior_predictive[observed]
+    expected = problem.trials * ob.solve(problem).mean()
+    assert simulated.mean(["chain", "draw"]).to_numpy() == pytest.approx(expected, abs=0.25)
