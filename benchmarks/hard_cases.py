@@ -59,7 +59,5 @@ def with_patience(problem):
 if __name__ == "__main__":
     print(stack(), "\n")
     ours(ob.Coin())  # compile
-    rows = (
-        (name, outcome(ours, problem), with_patience(problem)) for name, problem in HARD.items()
-    )
+    rows = ((name, outcome(ours, case), with_patience(case)) for name, case in HARD.items())
     table(("Case", "`ob.check`", "`pm.sample`"), rows)

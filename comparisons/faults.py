@@ -63,6 +63,7 @@ def _gap_or_lump(marginal: Distribution, z: Array, alone: bool) -> str | None:
     elif alone:
         lump = shares[fullest] * shares[emptiest] > TAIL**2
         place, words = (fullest, "pile up") if lump else (emptiest, "are too few")
+        words = f"have the wrong shape: they {words}"
     else:
         return None
     return f"{words} near {number(marginal.ppf((place + 0.5) * TAIL), marginal.std())}"

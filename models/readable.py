@@ -16,7 +16,7 @@ def _coin(theta: Any, heads: Any, flips: Any, dims: str | None = None) -> None:
 
 
 def _die(theta: Any, counts: Any, rolls: Any) -> None:
-    pm.Multinomial("counts", n=rolls, p=theta, observed=counts, dims="face")
+    pm.Multinomial("counts", n=rolls.astype("int64"), p=theta, observed=counts, dims="face")
 
 
 def _partially_pooled(mu: Any, rho: Any, heads: Any, flips: Any) -> None:

@@ -12,7 +12,7 @@ from cases import CASES, HARD
 
 import obverse as ob
 from obverse.analytic.truncated_normal import ClosedForm
-from obverse.models import position, priors, readable, variables
+from obverse.models import forms, priors, rates, readable, variables
 
 check_module = import_module("obverse.comparisons.check")
 NORMAL = ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.3, lower=0.4))
@@ -113,14 +113,8 @@ def test_a_wrong_prior_in_the_pymc_model_is_caught(monkeypatch, problem, wrong):
 
 
 def test_a_missing_jacobian_in_what_nuts_samples_is_caught_by_both_legs(monkeypatch):
-    from obverse.models import rates
-
-    class Faulty(rates._Graph):
-        def __call__(self, z, data, prior):
-            at = position.locate(z, *(data[row] for row in range(2, 7)))
-            return super().__call__(z, data, prior) - at.log_below - at.log_above
-
-    monkeypatch.setattr(rates, "_Graph", Faulty)
+    # In logits the Jacobian is θ (1 − θ), so leaving it out takes 1 from each shape.
+    monkeypatch.setattr(rates, "form", lambda prior: forms.form(ob.Beta(0.5, 0.25)))
     result = ob.check(ob.Coin(7, 3, ob.Beta(1.5, 1.25)), random_seed=1)
     assert result.densities.verdict == result.draws.verdict == "disagree"
     assert "what NUTS sampled" in result.reason

@@ -167,7 +167,7 @@ def test_summaries_rank_many_groups_only_on_request():
     assert "p_best" not in post.to_dict()
     assert "ranked only on request" in repr(post)
     assert sum(post.to_dict(rank=True)["p_best"]) == pytest.approx(1)
-    assert any("highest is 1001" in str(block) for block in post.blocks(rank=True))
+    assert any("'1001', not shown" in str(block) for block in post.blocks(rank=True))
 
 
 def test_complete_pooling_has_the_evidence_of_the_same_counts():
