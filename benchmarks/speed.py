@@ -26,21 +26,26 @@ fresh = itertools.count(1)
 """Every repeat gets new numbers, so that no remembered result can help."""
 
 
-def repeated_check(make, model):
-    def ours():
-        return ob.check(make(next(fresh)), draws=1000, random_seed=1).verdict
+def repeated_checks(problems, models):
+    """The mean time of one check, and of one `pm.sample`."""
 
-    return side_by_side(ours, lambda: plain_pymc.sample(model), repeats=10)
+    def ours():
+        for problem in problems:
+            counts = np.add(problem.counts, next(fresh) % 7)
+            ob.check(problem.with_counts(counts), draws=1000, random_seed=1)
+
+    times = side_by_side(ours, lambda: [*map(plain_pymc.sample, models)], repeats=10)
+    return np.divide(times, len(models))
 
 
 def coin_check():
-    model = plain_pymc.coin_model("beta")
-    return repeated_check(lambda i: ob.Coin(7, 3 + i % 5, ob.Beta(10, 10 + i / 100)), model)
+    priors = ob.Uniform(), ob.Beta(10, 10), ob.TruncatedNormal(0.5, 0.1)
+    models = [plain_pymc.coin_model(name) for name in plain_pymc.COIN_PRIORS]
+    return repeated_checks([ob.Coin(7, 3, prior) for prior in priors], models)
 
 
 def die_check():
-    model = plain_pymc.die_model()
-    return repeated_check(lambda i: ob.Die(plain_pymc.ROLLS, ob.Dirichlet(1 + i / 100)), model)
+    return repeated_checks([ob.Die(plain_pymc.ROLLS)], [plain_pymc.die_model()])
 
 
 def python(*arguments, cold=False):

@@ -88,7 +88,7 @@ ODDS = Option(
 SECTIONS = {
     "NUTS and the verdict": (
         Option("--no-sampling", None, "Give the exact figures alone, and no verdict."),
-        *options.nuts("1,000"),
+        *options.nuts("2,500"),
         options.ALPHA,
         options.SEED,
     ),

@@ -22,7 +22,7 @@ def compare(
     prior_odds: Any = None,
     sampled: bool = True,
     alpha: float = 0.001,
-    draws: int = 1000,
+    draws: int = 2500,
     chains: int = 4,
     tune: int | None = None,
     random_seed: Any = None,
