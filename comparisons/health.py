@@ -35,7 +35,7 @@ def ailment(
         return f"The chains of {name} have not mixed: R-hat is {rhat:.3f}, over {MAX_RHAT}."
     if not ess >= MIN_ESS:
         return (
-            f"The draws of {name} are worth only {np.nan_to_num(ess):.0f} independent ones; "
+            f"The draws of {name} are worth only {int(np.nan_to_num(ess))} independent ones; "
             f"a verdict needs {MIN_ESS}."
         )
     if score.tie.max() < 1e-3 and (distinct := len(np.unique(values))) < FEW_VALUES:

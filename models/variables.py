@@ -61,7 +61,8 @@ class Belief:
 def _continuous(name: str, dims: str | None, dist: Any, support: Any) -> Any:
     interval = transforms.Interval(bounds_fn=lambda *_: (support[0], support[1]))
     transform = transforms.simplex if dist.owner.op.ndim_supp else interval
-    return pm.modelcontext(None).register_rv(dist, name, dims=dims, default_transform=transform)
+    axes = (dims,) if dims else None
+    return pm.modelcontext(None).register_rv(dist, name, dims=axes, default_transform=transform)
 
 
 def _with_atoms(

@@ -25,6 +25,7 @@ def log_joint(problem, **point):
 def test_every_readable_model_names_theta_and_can_start(name):
     model = ob.build_model(CASES[name])
     assert "theta" in model.named_vars
+    assert {*model.coords} <= {"face", "group"}
     assert np.isfinite(model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))
 
 
@@ -58,6 +59,14 @@ def test_the_readable_model_samples_its_prior():
     model = ob.build_model(ob.Coin(7, 3, ob.Beta(2, 6)))
     theta = pm.draw(model["theta"], 2000, random_seed=1, mode="FAST_COMPILE")
     assert stats.kstest(theta, stats.beta(2, 6).cdf).pvalue > 0.001
+
+
+def test_plain_pymc_samples_the_readable_die():
+    die = CASES["dirichlet"]
+    idata = pm.sample(
+        model=ob.build_model(die), chains=2, cores=1, random_seed=1, progressbar=False
+    )
+    assert ob.check(die, samples=idata)
 
 
 def test_sample_returns_arviz_data_with_labels_and_predictions():
