@@ -49,7 +49,7 @@ def row(name, found):
 
 
 if __name__ == "__main__":
-    each = int(sys.argv[1] if sys.argv[1:] else 250)
+    each = int(sys.argv[1] if sys.argv[1:] else 150)
     found = {
         name: study(problem, range(index * each, (index + 1) * each))
         for index, (name, problem) in enumerate(PROBLEMS.items())
