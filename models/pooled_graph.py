@@ -62,7 +62,8 @@ class PooledGraph:
         # The slopes of the three shared figures come from finite differences, which NUTS
         # tolerates. Differentiating them would take PyTensor most of a minute to compile.
         fixed, nudges = disconnected_grad(z), _STEP * np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
-        mu, rho = population(*(fixed[:, i, None] + nudges[i] for i in (0, 1)), data, prior)
+        z_mu, z_rho = (fixed[:, i, None] + nudges[i] for i in (0, 1))
+        mu, rho = population(z_mu, z_rho, data, prior)
         numbers = prior[2 * WARP :]
         priors = self.log_mu_prior(mu, numbers) + self.log_rho_prior(rho, numbers[self.mu_rows :])
         alpha, beta = shapes(mu, rho)
