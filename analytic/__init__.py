@@ -5,8 +5,8 @@ from typing import Any
 from ..problems import Coin, Coins, Die
 from ..problems.validation import shown
 from .coin import CoinPosterior, Method
-from .coins import CoinsPosterior, solve_coins
 from .die import DiePosterior
+from .groups.coins import CoinsPosterior, solve_coins
 from .posterior import NoExactAnswer, NoPosterior, Posterior
 
 __all__ = ["CountsPosterior", "NoExactAnswer", "NoPosterior", "Posterior", "solve"]

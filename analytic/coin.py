@@ -10,14 +10,14 @@ from ..display import Block
 from ..problems import Array, Coin, TruncatedNormal, components
 from ..problems import validation as valid
 from . import coin_summary
-from .distribution import Distribution
-from .marginal import Marginal
-from .mixture import MixedMarginal
+from .distributions.distribution import Distribution
+from .distributions.marginal import Marginal
+from .distributions.mixture import MixedMarginal
+from .distributions.probability import Probability
+from .numerics.special import log_orderings, pair
 from .posterior import Coordinate, Posterior, Values
-from .predictive import Predictive
-from .rate import Rate
+from .questions.predictive import Predictive
 from .rules import distribution
-from .special import log_orderings, pair
 from .summary import written_weights
 from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS
 
@@ -81,7 +81,7 @@ class CoinPosterior(Posterior):
     @property
     def log_bayes_factor_against_fair(self) -> float:
         """The log of this prior's evidence over a fair coin's."""
-        return self.log_evidence - float(Rate.of(0.5).log_binomial(*self.problem.counts))
+        return self.log_evidence - float(Probability.of(0.5).log_binomial(*self.problem.counts))
 
     @property
     def mle(self) -> float | None:

@@ -10,19 +10,19 @@ from ..display import Block, number
 from ..problems import Array, Die
 from ..problems import validation as valid
 from . import die_summary
-from .beta import BetaMarginal
-from .die_dependence import dependence, log_point_mass
-from .die_joint import Joint
-from .die_modes import joint_modes
-from .die_probes import die_probes
-from .dirichlet import DirichletDensity
-from .distribution import numbers
-from .marginal import Marginal
+from .distributions.beta import BetaMarginal
+from .distributions.distribution import numbers
+from .distributions.marginal import Marginal
+from .distributions.scores import Observed
+from .numerics.special import log, log_orderings
 from .posterior import Coordinate, Posterior, Values
-from .predictive import DiePredictive
-from .scores import Observed
-from .simplex import PointMass
-from .special import log, log_orderings
+from .questions.predictive import DiePredictive
+from .simplex.component import PointMass
+from .simplex.dependence import dependence, log_point_mass
+from .simplex.dirichlet import DirichletDensity
+from .simplex.joint import Joint
+from .simplex.modes import joint_modes
+from .simplex.probes import die_probes
 from .summary import written_weights
 
 

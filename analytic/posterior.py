@@ -12,8 +12,8 @@ from ..display import Block, Result, interval, number
 from ..problems import Array
 from ..problems.faces import aligned, is_named, per_face
 from ..problems.validation import real
-from .distribution import Distribution
-from .scores import Observed
+from .distributions.distribution import Distribution
+from .distributions.scores import Observed
 
 Values = dict[str, Array]
 """Points of the parameter space: an array for each variable, with one row a point."""

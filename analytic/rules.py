@@ -19,14 +19,15 @@ from ..problems import (
     Uniform,
     components,
 )
-from . import kernel_family, kernel_function, truncated_normal
-from .beta import BetaMarginal
-from .continuous import Continuous
-from .kernel import Kernel
-from .marginal import Marginal
-from .mixture import MixedMarginal
-from .place import Place
-from .special import log
+from . import truncated_normal
+from .distributions import kernel_family, kernel_function
+from .distributions.beta import BetaMarginal
+from .distributions.continuous import Continuous
+from .distributions.kernel import Kernel
+from .distributions.marginal import Marginal
+from .distributions.mixture import MixedMarginal
+from .distributions.place import Place
+from .numerics.special import log
 
 
 def distribution(prior: Prior, closed_form_flips: int = truncated_normal.DEFAULT_FLIPS) -> Marginal:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..display import Block, Table, from_log, number
 from ..problems import Array, Discrete, Mixture, Point, Prior, components
+from .numerics.special import log_sum
 from .posterior import MAX_ROWS
-from .special import log_sum
 
 
 def opening(posterior: Any) -> dict[str, Any]:

@@ -19,10 +19,10 @@ import numpy as np
 from flint import arb, arb_poly, ctx
 
 from ..problems import Array, TruncatedNormal
-from .continuous import Continuous
-from .kernel import Kernel
-from .marginal import Marginal
-from .place import Place
+from .distributions.continuous import Continuous
+from .distributions.kernel import Kernel
+from .distributions.marginal import Marginal
+from .distributions.place import Place
 
 MAX_FLIPS = 2_000
 """The closed form is offered up to this many flips."""

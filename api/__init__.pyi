@@ -1,9 +1,9 @@
 from . import plots
 from .analytic import NoExactAnswer, NoPosterior, Posterior
-from .analytic.hypotheses import bayes_rule
-from .analytic.prior_predictive import prior_predictive
-from .analytic.sensitivity import sensitivity
-from .analytic.sequence import sequence
+from .analytic.questions.hypotheses import bayes_rule
+from .analytic.questions.prior_predictive import prior_predictive
+from .analytic.questions.sensitivity import sensitivity
+from .analytic.questions.sequence import sequence
 from .comparisons.batch import check_all
 from .comparisons.calibrate import Calibration, calibrate
 from .comparisons.check import assert_agrees, check

@@ -30,7 +30,7 @@ def solve(problem: Any, method: Method = "auto") -> Any:
     0.6667
     """
     if hasattr(problem, "free_RVs") and method == "auto":
-        from .comparisons.user_model import solve_model
+        from .comparisons.claims.user_model import solve_model
 
         return solve_model(problem)
     return analytic.solve(problem, method)

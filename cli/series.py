@@ -30,7 +30,7 @@ def respond_sequence(request: Request) -> Reply:
     else:
         observations, shape["kind"] = [*zip(*heads_and_tails(request), strict=True)], "batches"
     with working("Solving"):
-        from ..analytic.sequence import sequence
+        from ..analytic.questions.sequence import sequence
 
         path = sequence(observations, problem.prior, **shape, **request.pick("against", "every"))
     return Reply(data, [Answer(path, request.pick("mass"))])
@@ -40,7 +40,7 @@ def respond_sensitivity(request: Request) -> Reply:
     """Solve each problem under weaker and stronger versions of its prior."""
     data, answers = load(request), []
     with working("Solving"):
-        from ..analytic.sensitivity import sensitivity
+        from ..analytic.questions.sensitivity import sensitivity
 
         for problem in data.problems:
             if isinstance(problem, Coins):

@@ -14,8 +14,8 @@ from ..display.progress import progress
 from ..models.settings import Sampler, Settings
 from ..problems import Array, Problem
 from ..problems import validation as valid
-from .faults import name_of
-from .samples import VarName
+from .claims.samples import VarName
+from .findings.faults import name_of
 from .simulation import BINS, Study, Totals, UserSampler
 from .verdict import Verdict
 from .workers import in_order

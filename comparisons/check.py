@@ -9,9 +9,9 @@ from ..models.settings import Sampler, Settings
 from ..problems import Problem
 from ..problems import validation as valid
 from .check_result import Check
-from .claims import judge_claim
-from .draws import judge_draws
-from .samples import Samples, VarName, match_samples
+from .claims.judge import judge_claim
+from .claims.samples import Samples, VarName, match_samples
+from .findings.draws import judge_draws
 from .verdict import DensityLeg, overall
 
 DRAWS = 2500
@@ -109,9 +109,9 @@ def assert_agrees(problem: Any, **options: Any) -> Check:
 
 def _with_nuts(found: Check, posterior: Posterior, settings: Settings) -> Check:
     """Add our own NUTS draws, and the density leg. Only now is PyMC loaded."""
-    from ..models.run import Run
+    from ..models.nuts.run import Run
     from ..models.sampling import to_idata
-    from .densities import judge_densities
+    from .findings.densities import judge_densities
 
     run = Run(posterior.problem, settings, found.random_seed)
     densities, gap = judge_densities(posterior, run), posterior.closed_form_gap()
@@ -134,8 +134,8 @@ def _with_model(
         raise ValueError(
             f"check needs a Coin, a Die, Coins or a pm.Model, not {valid.shown(model)}"
         )
-    from ..models.user import sample_model
-    from .user_model import judge_model_claim, solve_model
+    from ..models.user.sampling import sample_model
+    from .claims.user_model import judge_model_claim, solve_model
 
     found = replace(found, problem=f"PyMC model of {', '.join(rv.name for rv in model.free_RVs)}.")
     if claim is not None:

@@ -11,9 +11,9 @@ import numpy as np
 from ..analytic import Posterior
 from ..display import Block, Result, Table, number, plain
 from ..problems import Problem
-from .draws import DrawsLeg
-from .estimates import NEXT_TRIAL, Estimate, estimates
-from .samples import Samples
+from .claims.samples import Samples
+from .findings.draws import DrawsLeg
+from .findings.estimates import NEXT_TRIAL, Estimate, estimates
 from .verdict import DensityLeg, Verdict
 
 MAX_SHOWN = 8

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..display import number
-from ..models import scores
+from ..models.evidence import scores
 from ..models.joint import rounding
-from ..models.parts import atoms
+from ..models.nuts.parts import atoms
+from ..models.nuts.run import Run
 from ..models.readable import belief
-from ..models.run import Run
 from ..models.settings import Settings
-from .health import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
+from .findings.health import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
 from .ranking import Entry, Sampled
 from .verdict import Verdict, overall
 

@@ -12,14 +12,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..analytic import Posterior, solve
+from ..analytic.distributions.scores import Observed
 from ..analytic.posterior import Coordinate
-from ..analytic.scores import Observed
 from ..models.settings import Settings
 from ..problems import Array, Die, Problem
-from .faults import name_of
-from .rounding import binary_slack
-from .samples import Samples, VarName, match_samples
-from .statistics import legendre
+from .claims.samples import Samples, VarName, match_samples
+from .findings.faults import name_of
+from .findings.rounding import binary_slack
+from .findings.statistics import legendre
 from .verdict import Verdict
 
 UserSampler = Callable[[Any, int], Any]
@@ -110,7 +110,7 @@ class Study:
         if self.sampler:
             draws = self.sampler(posterior.problem, seed)
             return match_samples(draws, posterior.coordinates(), self.var_name)
-        from ..models.run import Run
+        from ..models.nuts.run import Run
 
         return Samples.from_run(Run(posterior.problem, self.settings, seed))
 

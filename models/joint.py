@@ -13,11 +13,11 @@ from pytensor.graph import vectorize_graph
 
 from ..problems import Array, Coins, Die, Problem, components
 from .evaluation import in_doubles, interpreted, without_checks
-from .pieces import normaliser
+from .nuts.pieces import normaliser
+from .nuts.target import Values
 from .priors import case
 from .readable import belief, coords, recipe
 from .recipe import Recipe
-from .target import Values
 
 EPSILON = float(np.finfo(float).eps)
 

@@ -21,7 +21,7 @@ from ..problems import (
     TruncatedNormal,
     Uniform,
 )
-from .black_box import BlackBox
+from .nuts.black_box import BlackBox
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from ..display.progress import progress
 from ..problems import Array, Coin, Die, Problem
 from ..problems import validation as valid
 from .diagnostics import inference_data
+from .nuts.run import Run
 from .readable import belief, coords
-from .run import Run
 from .settings import Sampler, Settings
 
 _SAMPLE = ("chain", "draw")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from ..problems import validation as valid
-from ..problems.record import settle
+from ..problems.priors.record import settle
 
 Sampler = Literal["nutpie", "pymc"]
 

@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from pymc.distributions import transforms
 
 from ..problems import Array, Point, Prior
-from .pieces import normaliser
+from .nuts.pieces import normaliser
 from .priors import case
 from .recipe import Recipe
 

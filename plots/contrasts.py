@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analytic.contrast import Contrast, Difference, Lift
-from ..analytic.groups import CoinsPosterior
+from ..analytic.groups.contrast import Contrast, Difference, Lift
+from ..analytic.groups.posterior import CoinsPosterior
 from ..display import number, percent
 from ..problems import validation as valid
 from .curves import Canvas, Curve, spanning, window

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from ..analytic import CountsPosterior
-from ..analytic.group_predictive import GroupsPredictive
-from ..analytic.predictive import DiePredictive, Predictive
+from ..analytic.groups.predictive import GroupsPredictive
+from ..analytic.questions.predictive import DiePredictive, Predictive
 from ..comparisons.ranking import Ranking
 from ..display import percent
 from ..problems import Array

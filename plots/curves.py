@@ -9,9 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox, TransformedBbox
 
-from ..analytic.contrast import Contrast
-from ..analytic.distribution import Distribution, Interval
-from ..analytic.marginal import Marginal
+from ..analytic.distributions.distribution import Distribution, Interval
+from ..analytic.distributions.marginal import Marginal
+from ..analytic.groups.contrast import Contrast
 from ..problems import Array
 from .style import SMALL, number_axis
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..analytic import NoExactAnswer
 from ..analytic.coin import CoinPosterior
 from ..analytic.die import DiePosterior
-from ..analytic.groups import CoinsPosterior
+from ..analytic.groups.posterior import CoinsPosterior
 from ..problems import Array
 from ..problems import validation as valid
 from .rows import (

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 
 from ..analytic import NoExactAnswer, Posterior
 from ..analytic.coin import CoinPosterior
-from ..analytic.contrast import Contrast, Lift, UndefinedLift
 from ..analytic.die import DiePosterior
-from ..analytic.group_predictive import GroupsPredictive
-from ..analytic.groups import CoinsPosterior
-from ..analytic.predictive import DiePredictive, Predictive
-from ..analytic.sensitivity import Sensitivity
-from ..analytic.sequence import Trajectory
+from ..analytic.groups.contrast import Contrast, Lift, UndefinedLift
+from ..analytic.groups.posterior import CoinsPosterior
+from ..analytic.groups.predictive import GroupsPredictive
+from ..analytic.questions.predictive import DiePredictive, Predictive
+from ..analytic.questions.sensitivity import Sensitivity
+from ..analytic.questions.sequence import Trajectory
 from ..comparisons.ranking import Ranking
 from ..display import Result, percent
 from ..problems import Problem

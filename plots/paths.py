@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..analytic.sensitivity import Sensitivity
-from ..analytic.sensitivity import sensitivity as vary_strength
-from ..analytic.sequence import Trajectory
+from ..analytic.questions.sensitivity import Sensitivity
+from ..analytic.questions.sensitivity import sensitivity as vary_strength
+from ..analytic.questions.sequence import Trajectory
 from ..display import number, percent
 from ..problems import Array, Coin, Die
 from ..problems import validation as valid

@@ -6,16 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..analytic import Posterior, solve
-from ..analytic.beta import BetaMarginal
 from ..analytic.coin import CoinPosterior
 from ..analytic.die import DiePosterior
-from ..analytic.distribution import Distribution, Interval
-from ..analytic.groups import CoinsPosterior
-from ..analytic.marginal import Marginal
-from ..analytic.pooled import PooledPosterior
+from ..analytic.distributions.beta import BetaMarginal
+from ..analytic.distributions.distribution import Distribution, Interval
+from ..analytic.distributions.marginal import Marginal
+from ..analytic.distributions.probability import Probability
+from ..analytic.groups.complete import PooledPosterior
+from ..analytic.groups.posterior import CoinsPosterior
+from ..analytic.groups.unpooled import SeparatePosterior
 from ..analytic.posterior import region_text
-from ..analytic.rate import Rate
-from ..analytic.separate import SeparatePosterior
 from ..display import number, percent
 from ..problems import Array
 from ..problems import validation as valid
@@ -153,7 +153,9 @@ def _likelihood(ax: Axes, counts: tuple[int, int], x: Array, height: float) -> A
     mle = counts[0] / sum(counts)
     where = "scaled" if x[0] <= mle <= x[-1] else f"peak at {number(mle, x[-1] - x[0])}"
     x = np.union1d(x, np.clip(mle, x[0], x[-1]))
-    y = height * np.exp(Rate.of(x).log_binomial(*counts) - Rate.of(mle).log_binomial(*counts))
+    y = height * np.exp(
+        Probability.of(x).log_binomial(*counts) - Probability.of(mle).log_binomial(*counts)
+    )
     return ax.plot(x, y, ":", color=ORANGE, lw=2.2, zorder=3, label=f"likelihood ({where})")[0]
 
 

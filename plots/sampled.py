@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
-from ..analytic.marginal import Marginal
+from ..analytic.distributions.marginal import Marginal
+from ..analytic.distributions.scores import Observed
 from ..analytic.posterior import Coordinate
-from ..analytic.scores import Observed
 from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid

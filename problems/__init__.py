@@ -3,11 +3,11 @@
 from .arrays import Array
 from .coin import Coin
 from .coins import Coins, Pooling
-from .custom import Family, LogDensity
 from .die import Die
-from .die_priors import Dirichlet, LogisticNormal
-from .foreign import as_prior
-from .priors import (
+from .priors.custom import Family, LogDensity
+from .priors.die import Dirichlet, LogisticNormal
+from .priors.foreign import as_prior
+from .priors.probability import (
     Beta,
     Discrete,
     Fair,
@@ -19,8 +19,8 @@ from .priors import (
     Uniform,
     components,
 )
-from .record import Prior
-from .spelling import parse_prior
+from .priors.record import Prior
+from .priors.spelling import parse_prior
 
 Problem = Coin | Die | Coins
 

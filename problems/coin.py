@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from . import validation as valid
-from .die_priors import Dirichlet, LogisticNormal
-from .foreign import as_prior
 from .labels import heads_among, labels_by_frequency
-from .priors import Fair, Point, Uniform, map_components
-from .record import Prior, settle
+from .priors.die import Dirichlet, LogisticNormal
+from .priors.foreign import as_prior
+from .priors.probability import Fair, Point, Uniform, map_components
+from .priors.record import Prior, settle
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 from . import validation as valid
 from .coin import Coin, coin_prior, counted
 from .labels import distinct_labels, label
-from .priors import Point, Uniform, components
-from .record import Prior, settle
+from .priors.probability import Point, Uniform, components
+from .priors.record import Prior, settle
 
 Pooling = Literal["none", "partial", "complete"]
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from . import validation as valid
 from .coin import counted
-from .die_priors import MAX_LOGISTIC_FACES, Dirichlet, LogisticNormal
 from .faces import aligned, is_named
-from .foreign import as_prior
 from .labels import distinct_labels, label, labels_by_frequency, natural_order
-from .priors import Beta, Fair, Mixture, Point, Uniform, components, map_components
-from .record import Prior, settle
+from .priors.die import MAX_LOGISTIC_FACES, Dirichlet, LogisticNormal
+from .priors.foreign import as_prior
+from .priors.probability import Beta, Fair, Mixture, Point, Uniform, components, map_components
+from .priors.record import Prior, settle
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 from .coin import Coin
-from .custom import Family
 from .die import Die
-from .die_priors import Dirichlet, LogisticNormal
 from .faces import per_face
-from .priors import (
+from .priors.custom import Family
+from .priors.die import Dirichlet, LogisticNormal
+from .priors.probability import (
     Beta,
     Discrete,
     Fair,
@@ -19,7 +19,7 @@ from .priors import (
     components,
     map_components,
 )
-from .record import Prior
+from .priors.record import Prior
 
 _SYMMETRIC = ("cauchy", "laplace", "logistic", "t")
 

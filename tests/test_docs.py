@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 from cli_support import run, write_tables
 
+import obverse
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PACKAGES = sorted(p.parent.name.replace("api", "solving") for p in ROOT.glob("*/__init__.py"))
+MODULES = [info.name for info in pkgutil.walk_packages(obverse.__path__, "obverse.")]
 NEED_NO_SEED = {"--seed", "--claim", "--samples", "--no-sampling"}
 FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 
@@ -36,6 +38,7 @@ def write_inputs(folder, text):
     (folder / "mine.py").write_text("".join(fenced(text, "python")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [p for p in PAGES if ">>>" in p.read_text("utf-8") or commands(p.read_text("utf-8"))],
@@ -62,10 +65,8 @@ def expanded(word):
     return sorted(Path().glob(word)) if re.fullmatch(r"\w+\*\.\w+", word) else [word]
 
 
-@pytest.mark.parametrize("package", PACKAGES)
-def test_the_docstrings(package, tmp_path, monkeypatch):
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MODULES)
+def test_the_docstrings(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    top = importlib.import_module(f"obverse.{package}")
-    inner = pkgutil.iter_modules(getattr(top, "__path__", []), f"{top.__name__}.")
-    for module in [top, *(importlib.import_module(info.name) for info in inner)]:
-        assert not doctest.testmod(module, optionflags=FLAGS).failed, module.__name__
+    assert not doctest.testmod(importlib.import_module(name), optionflags=FLAGS).failed

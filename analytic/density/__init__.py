@@ -1,0 +1,1 @@
+"""A posterior from a plain log density."""

@@ -1,0 +1,1 @@
+"""The distribution of one scalar, under SciPy's names."""

@@ -1,0 +1,1 @@
+"""Quadrature, peaks, roots and special functions. Nothing here knows of Bayes."""

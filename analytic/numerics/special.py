@@ -1,0 +1,118 @@
+"""Log probabilities that keep their digits at any count.
+
+A difference of log-gammas near 1e12 is off by 1e-2. Following Loader (2000), "Fast and accurate
+computation of binomial probabilities", each formula is rearranged into small Stirling remainders
+and deviances, which do not cancel. The outcomes lie along the last axis.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from ...problems import Array
+
+
+def log_sum(terms: Any, axis: int = 0) -> Array:
+    """log Σ exp(terms)."""
+    return np.asarray(np.logaddexp.reduce(terms, axis=axis))
+
+
+def log(x: Any) -> Array:
+    """The logarithm, for arguments that may rightly be zero."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(x))
+
+
+def log_probability(p: Array, complement: Array) -> Array:
+    """log p. Near 1, a probability keeps its digits only as its complement."""
+    return np.where(complement < 0.5, np.log1p(-np.minimum(complement, 0.5)), log(p))
+
+
+def normalise(joint: Array) -> tuple[float, Array]:
+    """The log of the total, and log weights that sum to 1 even where the total is near −1e12."""
+    top = float(joint.max())
+    if top == -np.inf:
+        return top, joint
+    rest = float(log(np.exp(joint - top).sum()))
+    return top + rest, joint - top - rest
+
+
+def others(values: Array) -> Array:
+    """For each entry, the sum of all the others, without the cancellation of total − entry."""
+    zero = np.zeros_like(values[..., :1])
+    before = np.concatenate([zero, values[..., :-1].cumsum(-1)], -1)
+    after = np.concatenate([values[..., :0:-1].cumsum(-1)[..., ::-1], zero], -1)
+    return np.asarray(before + after)
+
+
+def remainder(x: Any) -> Array:
+    """log Γ(x) − (x log x − x)."""
+    x = np.asarray(x, dtype=float)
+    large = np.maximum(x, 20)
+    r = 1 / large**2
+    series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / large
+    result = np.asarray(series - np.log(large / (2 * math.pi)) / 2)
+    small = x[x < 20]
+    result[x < 20] = gammaln(small) - small * np.log(small) + small
+    return result
+
+
+def deviance(x: Any, mean: Any, log_mean: Any = None) -> Array:
+    """x log(x / mean) + mean − x. Give `log_mean` where `mean` may have underflowed."""
+    with np.errstate(all="ignore"):
+        v = (x - mean) / np.add(x, mean)
+        w = v * v
+        odd = 1 / 3 + w * (1 / 5 + w * (1 / 7 + w * (1 / 9 + w * (1 / 11 + w / 13))))
+        near = v * (x - mean + 2 * x * w * odd)
+        far = x * (np.log(x) - (np.log(mean) if log_mean is None else log_mean)) + mean - x
+        return np.asarray(np.where(np.equal(x, 0), mean, np.where(w < 0.004, near, far)))
+
+
+def log_multinomial(counts: Array, theta: Array, log_theta: Array | None = None) -> Array:
+    """log P(counts | θ), with the multinomial coefficient."""
+    n = counts.sum(-1, keepdims=True)
+    log_mean = None if log_theta is None else log(n) + log_theta
+    return np.asarray(_log_best_fit(counts) - deviance(counts, n * theta, log_mean).sum(-1))
+
+
+def log_dirichlet(alpha: Array, theta: Array, log_theta: Array | None = None) -> Array:
+    """log(Π θ_k^alpha_k / B(alpha)): the Dirichlet's density in log ratios."""
+    total = alpha.sum(-1, keepdims=True)
+    log_mean = None if log_theta is None else np.log(total) + log_theta
+    return np.asarray(_log_peak(alpha) - deviance(alpha, total * theta, log_mean).sum(-1))
+
+
+def log_dirichlet_multinomial(counts: Array, alpha: Array) -> Array:
+    """log P(counts) under a Dirichlet prior: likelihood × prior / posterior, at any one θ."""
+    updated = alpha + counts
+    theta = updated / updated.sum(-1, keepdims=True)
+    evidence = log_multinomial(counts, theta) + log_dirichlet(alpha, theta) - _log_peak(updated)
+    return np.where(counts.any(-1), evidence, 0.0)
+
+
+def log_orderings(counts: Array) -> Array:
+    """The log of the multinomial coefficient: how many sequences have these counts."""
+    rest = others(counts)
+    entropy = counts * np.log1p(rest / np.maximum(counts, 1))
+    return np.asarray(_log_best_fit(counts) + entropy.sum(-1))
+
+
+def pair(first: Any, second: Any) -> Array:
+    """A coin's two outcomes along a last axis."""
+    return np.stack(np.broadcast_arrays(first, second), axis=-1).astype(float)
+
+
+def _log_peak(alpha: Array) -> Array:
+    return np.asarray(remainder(alpha.sum(-1)) - remainder(alpha).sum(-1))
+
+
+def _log_best_fit(counts: Array) -> Array:
+    """log P(counts | θ = counts / n)."""
+
+    def factorial_remainder(n: Array) -> Array:
+        some = np.maximum(n, 1)
+        return np.where(n > 0, remainder(some) + np.log(some), 0.0)
+
+    return np.asarray(factorial_remainder(counts.sum(-1)) - factorial_remainder(counts).sum(-1))

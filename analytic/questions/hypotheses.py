@@ -1,0 +1,173 @@
+"""Bayes' rule over finitely many named hypotheses."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...display import Block, Result, Table, from_log, plain
+from ...problems import Array
+from ...problems import validation as valid
+from ...problems.faces import is_named
+from ...problems.labels import distinct_labels, label
+from ..numerics.special import log, log_sum, normalise
+from ..posterior import MAX_ROWS, NoPosterior
+
+
+def bayes_rule(
+    priors: Mapping[Any, float] | Iterable[Any],
+    likelihoods: Mapping[Any, float],
+    *,
+    in_logs: bool = False,
+) -> "Hypotheses":
+    """P(H | data) = P(data | H) P(H) / Σ P(data | H') P(H').
+
+    Parameters
+    ----------
+    priors
+        {name: probability}, {name: whole-number odds}, or a list of names at even odds.
+    likelihoods
+        {name: the probability, or density, of the data under that hypothesis}.
+    in_logs
+        Whether `likelihoods` holds logarithms.
+
+    Examples
+    --------
+    >>> urn = bayes_rule({"3 black": 0.5, "6 black": 0.5}, {"3 black": 0.3, "6 black": 0.6})
+    >>> print(f"{urn['3 black']:.4f} {urn.evidence:.2f} {urn.bayes_factor('6 black'):.1f}")
+    0.3333 0.45 2.0
+    """
+    if is_named(priors):
+        weights = _by_name("priors", priors)
+    else:
+        weights = dict.fromkeys(distinct_labels("priors", priors, valid.MAX_POINTS), 1)
+    if not weights:
+        raise ValueError("there must be at least one hypothesis, but priors is empty")
+    given = [valid.real(f"the prior of {name!r}", weight, 0) for name, weight in weights.items()]
+    log_priors = log(valid.probabilities("the prior probabilities", given))
+    before = Hypotheses(tuple(weights), log_priors, np.zeros(len(weights)))
+    return before.update(likelihoods, in_logs=in_logs)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Hypotheses(Result):
+    """What `bayes_rule` returns. ``result[name]`` is that hypothesis's posterior probability."""
+
+    names: tuple[str, ...]
+    log_priors: Array
+    log_likelihoods: Array
+    """Of all the data so far."""
+
+    def __getitem__(self, name: Any) -> float:
+        return math.exp(self._log_posterior()[self._position(name)])
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        """The posterior probability of each hypothesis."""
+        return {name: math.exp(value) for name, value in self.log_probabilities.items()}
+
+    @property
+    def log_probabilities(self) -> dict[str, float]:
+        """Their logarithms, which do not underflow."""
+        return dict(zip(self.names, self._log_posterior().tolist(), strict=True))
+
+    @property
+    def log_evidence(self) -> float:
+        """log P(data)."""
+        return normalise(self.log_priors + self.log_likelihoods)[0]
+
+    @property
+    def evidence(self) -> float:
+        """P(data)."""
+        return _exp(self.log_evidence)
+
+    def log_bayes_factor(self, name: Any, against: Any = None) -> float:
+        """log(P(data | name) / P(data | against)); by default against all the others together.
+
+        It is NaN if the data are impossible under both.
+        """
+        position = self._position(name)
+        if against is not None:
+            rival = self.log_likelihoods[self._position(against)]
+        else:
+            total, weights = normalise(np.delete(np.append(self.log_priors, -np.inf), position))
+            if total == -np.inf:
+                raise ValueError(f"no hypothesis but {name!r} has any prior probability")
+            rival = log_sum(weights[:-1] + np.delete(self.log_likelihoods, position))
+        return float(self.log_likelihoods[position]) - float(rival)
+
+    def bayes_factor(self, name: Any, against: Any = None) -> float:
+        """How many times likelier the data are under `name` than under `against`."""
+        return _exp(self.log_bayes_factor(name, against))
+
+    def update(self, likelihoods: Mapping[Any, float], *, in_logs: bool = False) -> "Hypotheses":
+        """The result after more data, given their likelihoods in the light of the earlier data."""
+        given = _by_name("likelihoods", likelihoods)
+        if set(given) != set(self.names):
+            raise ValueError(
+                f"the likelihoods name {valid.shown(list(given))}, "
+                f"but the hypotheses are {valid.shown(list(self.names))}"
+            )
+        more = [_log_likelihood(name, given[name], in_logs) for name in self.names]
+        return Hypotheses(self.names, self.log_priors, self.log_likelihoods + more)
+
+    def columns(self) -> dict[str, Any]:
+        """One row for each hypothesis, unrounded."""
+        possible = self.log_evidence > -np.inf
+        log_posterior = self._log_posterior() if possible else np.full(len(self.names), np.nan)
+        return {
+            "name": list(self.names),
+            "prior": np.exp(self.log_priors),
+            "log_likelihood": self.log_likelihoods,
+            "probability": np.exp(log_posterior),
+            "log_probability": log_posterior,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = plain(self.columns())
+        return {"names": columns.pop("name"), **columns, "log_evidence": self.log_evidence}
+
+    def blocks(self) -> list[Block]:
+        if self.log_evidence == -np.inf:
+            return [str(self._no_posterior())]
+        logs = np.column_stack([self.log_priors, self.log_likelihoods, self._log_posterior()])
+        rows = [(name, *map(from_log, row)) for name, row in zip(self.names, logs, strict=True)]
+        header = ("hypothesis", "prior", "likelihood", "posterior")
+        table = Table(header, rows[:MAX_ROWS], omitted=len(rows[MAX_ROWS:]))
+        return [table, f"Evidence: {from_log(self.log_evidence)}."]
+
+    def _position(self, name: Any) -> int:
+        if label(name) not in self.names:
+            known = valid.shown(list(self.names))
+            raise ValueError(f"{name!r} is not among the hypotheses {known}")
+        return self.names.index(label(name))
+
+    def _log_posterior(self) -> Array:
+        total, log_posterior = normalise(self.log_priors + self.log_likelihoods)
+        if total == -np.inf:
+            raise self._no_posterior()
+        return log_posterior
+
+    def _no_posterior(self) -> NoPosterior:
+        return NoPosterior(f"Hypotheses: {valid.shown(list(self.names))}.")
+
+
+def _by_name(what: str, values: Any) -> dict[str, Any]:
+    if not is_named(values):
+        raise ValueError(f"{what} must be given as {{name: number}}, not {valid.shown(values)}")
+    names = distinct_labels(f"the names in {what}", list(values.keys()), valid.MAX_POINTS)
+    return dict(zip(names, (value for _, value in values.items()), strict=True))
+
+
+def _log_likelihood(name: str, value: Any, in_logs: bool) -> float:
+    if not in_logs:
+        return float(log(valid.real(f"the likelihood of {name!r}", value, 0)))
+    impossible = np.ndim(value) == 0 and value == -math.inf
+    return -math.inf if impossible else valid.real(f"the log likelihood of {name!r}", value)
+
+
+def _exp(value: float) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.exp(value))

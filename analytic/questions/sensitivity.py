@@ -1,0 +1,164 @@
+"""How the Bayes factor and the interval move as the prior's strength varies."""
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...display import Block, Result, Table, from_log, interval, number, percent, plain
+from ...problems import Array, Coin, Die, Fair, Prior
+from ...problems import validation as valid
+from ...problems.strength import strength, with_strength
+from ..coin import CoinPosterior
+from ..die import DiePosterior
+from ..posterior import MAX_ROWS
+from ..summary import estimate_columns
+
+MAX_STRENGTHS = 1_000
+
+
+def sensitivity(
+    problem: Coin | Die,
+    strengths: Iterable[float] | None = None,
+    *,
+    against: Any = Fair(),  # noqa: B008 (priors are immutable)
+    mass: float = 0.95,
+) -> "Sensitivity":
+    """Solve a problem again under weaker and stronger versions of its prior.
+
+    Strength is the number of trials that a prior is worth: α + β for a Beta, Σ α for a
+    Dirichlet, μ (1 − μ) / σ² for a normal. The prior's centre, bounds and point masses stay.
+
+    Parameters
+    ----------
+    problem
+        A coin or a die.
+    strengths
+        By default 1, 2, 5, 10, ... until the prior outweighs the data, and the prior's own.
+    against
+        The rival prior in the Bayes factor.
+    mass
+        Of the equal-tailed intervals.
+
+    Examples
+    --------
+    >>> result = sensitivity(Coin(heads=140, tails=110), [2, 100, 2000])
+    >>> np.exp(result.log_bayes_factor).round(2)
+    array([0.48, 1.94, 1.15])
+    """
+    if not isinstance(problem, Coin | Die):
+        raise ValueError(f"sensitivity needs a Coin or a Die, not {valid.shown(problem)}")
+    mass, own = valid.share("mass", mass), strength(problem)
+    if strengths is None:
+        problems = _default_problems(problem, own)
+        strengths = list(problems)
+    else:
+        given = valid.listed("strengths", strengths, MAX_STRENGTHS)
+        if not (strengths := [valid.positive("each strength", value) for value in given]):
+            raise ValueError("there must be at least one strength, but strengths is empty")
+        problems = {value: with_strength(problem, value) for value in strengths}
+    rival = replace(problem, prior=against)
+    posteriors = [_solve(problems[value]) for value in strengths]
+    log_evidence = np.array([post.log_evidence for post in posteriors])
+    return Sensitivity(
+        problem=problem,
+        against=rival.prior,
+        mass=mass,
+        strength=own,
+        strengths=np.array(strengths),
+        priors=tuple(post.problem.prior for post in posteriors),
+        mean=np.array([post.mean() for post in posteriors]),
+        std=np.array([post.std() for post in posteriors]),
+        eti=np.array([post.eti(mass) for post in posteriors]),
+        log_evidence=log_evidence,
+        log_bayes_factor=log_evidence - _solve(rival).log_evidence,
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sensitivity(Result):
+    """What `sensitivity` returns: a row for each strength, and for a die a column a face."""
+
+    problem: Coin | Die
+    against: Prior
+    mass: float
+    strength: float
+    """That of the problem's own prior."""
+    strengths: Array
+    priors: tuple[Prior, ...]
+    mean: Array
+    std: Array
+    eti: Array
+    log_evidence: Array
+    log_bayes_factor: Array
+    """Of each of `priors` over `against`."""
+
+    def columns(self) -> dict[str, Any]:
+        """One row for each strength, unrounded."""
+        return {
+            "strength": self.strengths,
+            "prior": list(map(str, self.priors)),
+            **estimate_columns(self.problem, self.mean, self.std, self.eti),
+            "log_evidence": self.log_evidence,
+            "log_bayes_factor": self.log_bayes_factor,
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = {name: value for name, value in vars(self).items() if name != "problem"}
+        summary |= {"against": str(self.against), "priors": list(map(str, self.priors))}
+        return {**self.problem.to_dict(), **plain(summary)}
+
+    def blocks(self) -> list[Block]:
+        mean, std, ends = self.mean, self.std, self.eti
+        note = (
+            f"Strength is the number of trials that a prior is worth; this one's is "
+            f"{number(self.strength)}. A Bayes factor above 1 favours it over {self.against}."
+        )
+        if isinstance(self.problem, Die):
+            face = int(np.argmax(np.ptp(mean, axis=0)))
+            mean, std, ends = mean[:, face], std[:, face], ends[:, face]
+            note += f" Estimates are for the face that moves most, {self.problem.faces[face]!r}."
+        rows = [
+            (number(value), number(m, s), interval(e, s), from_log(factor))
+            for value, m, s, e, factor in zip(
+                self.strengths, mean, std, ends, self.log_bayes_factor, strict=True
+            )
+        ]
+        header = ("strength", "mean", f"{percent(self.mass)} interval", "Bayes factor")
+        table = Table(header, rows[:MAX_ROWS], labels=0, omitted=len(rows[MAX_ROWS:]))
+        return [str(self.problem), note, table, self._conclusion()]
+
+    def _conclusion(self) -> str:
+        factors = self.log_bayes_factor
+        low, high = (
+            f"{from_log(factors[i])} (strength {number(self.strengths[i])})"
+            for i in (np.argmin(factors), np.argmax(factors))
+        )
+        above, below = (factors > 1e-9).any(), (factors < -1e-9).any()
+        if above and below:
+            reading = "which prior the data favour depends on the strength"
+        elif above or below:
+            reading = f"the data never favour {self.against if above else 'this prior'}"
+        else:
+            reading = "the data favour neither prior"
+        return f"The Bayes factor runs from {low} to {high}: in this range, {reading}."
+
+
+def _default_problems(problem: Coin | Die, own: float) -> dict[float, Coin | Die]:
+    """The problem at each round strength that its kind of prior can take."""
+    lowest, highest = min(1, own / 10), 10 * max(10, own, problem.trials)
+    powers = range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest)) + 1)
+    ladder = (float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5))
+    problems = {own: problem}
+    for value in ladder:
+        if lowest <= value <= highest and not math.isclose(value, own):
+            with suppress(ValueError):
+                problems[value] = with_strength(problem, value)
+    return dict(sorted(problems.items()))
+
+
+def _solve(problem: Coin | Die) -> CoinPosterior | DiePosterior:
+    return CoinPosterior(problem) if isinstance(problem, Coin) else DiePosterior(problem)

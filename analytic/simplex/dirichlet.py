@@ -1,0 +1,105 @@
+"""The conjugate die: Dirichlet(α) and counts n give Dirichlet(α + n)."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ...problems import Array
+from ..distributions import incomplete_beta
+from ..distributions.beta import BetaMarginal
+from ..distributions.beta_quantiles import logit_quantile
+from ..distributions.probability import Probability
+from ..groups.race_faces import p_largest_gamma
+from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, others
+from .component import BINS, Density, on_simplex, random_rank, stick_logits
+
+
+class DirichletDensity(Density):
+    """p(θ) = Π θ_k^(shapes_k − 1) / B(shapes)."""
+
+    def __init__(self, shapes: Array) -> None:
+        self.shapes, self._rest = shapes, others(shapes)
+
+    def observe(self, counts: Array) -> tuple[float, Self]:
+        evidence = log_dirichlet_multinomial(counts, self.shapes)
+        return float(evidence), type(self)(self.shapes + counts)
+
+    def marginal(self, face: int | slice) -> BetaMarginal:
+        return BetaMarginal(self.shapes[face], self._rest[face])
+
+    def signatures(self) -> Array:
+        return self.shapes
+
+    def log_density(self, log_theta: Array) -> Array:
+        zero = log_theta == -np.inf
+        # A zero is left out of the product of powers, and comes back as that power's limit.
+        finite = np.where(zero, 0, log_theta)
+        values = log_dirichlet(self.shapes, np.exp(log_theta), finite) - finite.sum(-1)
+        limits = [(zero & side).any(-1) for side in (self.shapes > 1, self.shapes < 1)]
+        return np.select(limits, [-np.inf, np.inf], values)
+
+    def log_cell(self, log_theta: Array, vanished: Array) -> Array:
+        return np.asarray(super().log_cell(log_theta, vanished) - vanished @ np.log(self.shapes))
+
+    def log_draws(self, size: int, rng: np.random.Generator) -> Array:
+        # Gamma(a) = Gamma(a + 1) U^(1/a), whose logarithm cannot underflow.
+        shape = (size, len(self.shapes))
+        boosted = np.log(rng.standard_gamma(self.shapes + 1, shape))
+        return on_simplex(boosted - rng.standard_exponential(shape) / self.shapes)
+
+    def log_centre(self) -> Array:
+        return on_simplex(np.log(self.shapes))
+
+    def modes(self) -> Array:
+        """(α − 1) / Σ (α − 1), with a face whose shape is under 1 held at 0."""
+        excess = np.maximum(self.shapes - 1, 0)
+        if excess.any():
+            return np.array([excess / excess.sum()])
+        level = self.shapes == 1
+        if not level.any():
+            return np.eye(len(level))
+        return np.array([level], dtype=float) if level.sum() == 1 else np.empty((0, len(level)))
+
+    def left_out(self, counts: Array) -> Array:
+        seen = counts > 0
+        own, rest = self.shapes[seen] + (counts[seen] - 1), others(self.shapes + counts)[seen]
+        hit, miss = -np.log1p(rest / own), -np.log1p(own / rest)
+        evidence = self.observe(counts)[0] + np.log(counts[seen] / counts.sum()) - hit
+        return np.array([evidence, hit, miss])
+
+    def p_greater(self, first: int, second: int) -> float:
+        return float(BetaMarginal(self.shapes[first], self.shapes[second]).sf(0.5))
+
+    def p_likeliest(self) -> Array:
+        return p_largest_gamma(self.shapes)
+
+    def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        least = stick_logits(low, high)
+        most = least if low is high else stick_logits(high, low)
+        ranks, blur = self._bin(least), np.zeros(least.shape)
+        # Only a stick whose rounding straddles two bins needs the CDF.
+        if (unsure := ranks != self._bin(most)).any():
+            a, b = (shapes[np.nonzero(unsure)[1]] for shapes in self._sticks)
+            ends = np.array([least[unsure], most[unsure]])
+            start, stop = incomplete_beta.tails(a, b, Probability.from_logit(ends))[0]
+            ranks[unsure] = random_rank(start, stop, rng)
+            # A stick that rounded to 0 or 1 is equally likely to be anywhere in its span.
+            span = np.where(np.isinf(ends).any(axis=0), 0, stop - start)
+            blur[unsure] = span * np.maximum(span, 1 / BINS)
+        return ranks, blur
+
+    def _bin(self, logits: Array) -> Array:
+        ranks = np.zeros(logits.shape, dtype=np.int8)
+        for edge in self._bin_edges:
+            ranks += logits > edge
+        return ranks
+
+    @cached_property
+    def _sticks(self) -> tuple[Array, Array]:
+        """The sticks are independent Betas with these shapes."""
+        return self.shapes[:-1], self.shapes[:0:-1].cumsum()[::-1]
+
+    @cached_property
+    def _bin_edges(self) -> Array:
+        return logit_quantile(*self._sticks, np.arange(1, BINS)[:, None] / BINS)

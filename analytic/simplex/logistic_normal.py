@@ -1,0 +1,172 @@
+"""The logistic-normal die, by quadrature over the log ratios of two or three faces."""
+
+import math
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ...problems import Array
+from ..distributions.marginal import Marginal
+from ..distributions.probability import Probability
+from ..numerics.special import log_multinomial, log_sum
+from ..posterior import NoExactAnswer
+from .component import Density, on_simplex, random_rank, stick_logits
+from .logistic_face import Face
+from .peak import climb, curvature, free_faces, highest
+
+MAX_FACES = 3
+
+
+class LogisticDensity(Density):
+    """The log ratios have density ∝ Π θ_k^n_k exp(−|z|² / 2), where z = W log θ − target.
+
+    `shapes` holds the counts n. Under the prior, z is standard normal.
+    """
+
+    method = "quadrature"
+
+    def __init__(self, shapes: Array, whitening: Array, target: Array) -> None:
+        self.shapes, self._whitening, self._target = shapes, whitening, target
+
+    @classmethod
+    def prior(cls, mu: Array, covariance: Array) -> Self:
+        """The distribution of softmax(η), for η ~ Normal(mu, covariance)."""
+        if len(mu) > MAX_FACES:
+            raise NoExactAnswer(
+                f"There is no exact answer for a logistic-normal prior on {len(mu)} faces: "
+                f"quadrature serves up to {MAX_FACES}. `sample` works, and gives draws from NUTS."
+            )
+        # Ratios to the surest score are the least correlated, so they lose the fewest digits.
+        base, identity = covariance.diagonal().argmin(), np.eye(len(mu))
+        ratios = np.delete(identity, base, axis=0) - identity[base]
+        whitening = np.linalg.inv(np.linalg.cholesky(ratios @ covariance @ ratios.T))
+        return cls(np.zeros(len(mu)), whitening @ ratios, whitening @ (ratios @ mu))
+
+    def observe(self, counts: Array) -> tuple[float, Self]:
+        after = type(self)(self.shapes + counts, self._whitening, self._target)
+        # evidence = likelihood × prior / posterior, at the posterior's centre
+        centre = after.log_centre()
+        likelihood = log_multinomial(counts, np.exp(centre), centre)
+        prior = self._log_height(centre - self.log_centre()) - self._log_volume
+        return float(likelihood + prior + after._log_volume), after
+
+    def marginal(self, face: int) -> Marginal:
+        return self._faces[face].marginal
+
+    def signatures(self) -> Array:
+        return np.arange(len(self.shapes))
+
+    def normal_factor(self) -> tuple[Array, Array]:
+        return self._whitening, self._target
+
+    def log_centre(self) -> Array:
+        return self._centre
+
+    def log_density(self, log_theta: Array) -> Array:
+        edge = np.isinf(log_theta).any(axis=-1)
+        log_theta = np.where(np.expand_dims(edge, -1), self._centre, log_theta)
+        values = self._log_height(log_theta - self._centre) - self._log_volume - log_theta.sum(-1)
+        return np.where(edge, -np.inf, values)
+
+    def log_draws(self, size: int, rng: np.random.Generator) -> Array:
+        """Rejection sampling. Being concave, the log height is under 1 − r at r `_reach` units."""
+        kept, dimensions = np.empty((0, len(self.shapes))), len(self._reach)
+        while len(kept) < size:
+            tries = min(100 + 8 * (size - len(kept)), 500_000)
+            radius = rng.gamma(dimensions, size=tries)
+            heading = rng.normal(size=(tries, dimensions))
+            steps = (radius / np.linalg.norm(heading, axis=1))[:, None] * heading @ self._reach
+            accepted = self._log_height(steps) + rng.exponential(size=tries) > 1 - radius
+            kept = np.vstack([kept, steps[accepted]])
+        return on_simplex(self._centre + kept[:size])
+
+    def modes(self) -> Array:
+        # With fewer rolls than faces, the density can peak towards each corner.
+        faces = len(self.shapes)
+        corners = 50 * np.eye(faces if self.shapes.sum() < faces else 0, faces)
+        starts = on_simplex(np.array([self._centre, *corners]))
+        peaks = np.array([climb(self.shapes - 1, *self.normal_factor(), x) for x in starts])
+        return highest(peaks, self.log_density(peaks))
+
+    def left_out(self, counts: Array) -> Array:
+        def without(face: int) -> tuple[float, ...]:
+            evidence, rest = self.observe(counts - np.eye(len(counts))[face])
+            return evidence, *rest.marginal(face).log_next()
+
+        return np.reshape([without(face) for face in np.flatnonzero(counts).tolist()], (-1, 3)).T
+
+    def p_greater(self, first: int, second: int) -> float:
+        if len(self.shapes) == 2:
+            return float(self.marginal(first).sf(0.5))
+        return self._faces[3 - first - second].p_others_led_by(first)
+
+    def p_likeliest(self) -> Array:
+        if len(self.shapes) == 2:
+            return np.array([self.p_greater(0, 1), self.p_greater(1, 0)])
+        return np.array([face.p_likeliest() for face in self._faces])
+
+    def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        face, ends = self._faces[0], np.array([stick_logits(low, high), stick_logits(high, low)])
+        first = face.marginal.tails(Probability.from_logit(ends[..., 0]))[0]
+        ranks, spans = np.empty(ends.shape[1:], dtype=np.int8), np.empty(ends.shape[1:])
+        ranks[:, 0], spans[:, 0] = random_rank(first[0], first[1], rng), first[1] - first[0]
+        logit = stick_logits(high, high)[:, 0]
+        second = face.conditional_cdf(logit, ends[..., 1].T).T
+        ranks[:, 1], spans[:, 1] = random_rank(second[0], second[1], rng), second[1] - second[0]
+        # The second stick's CDF depends on the first, and so is unsure wherever that one is.
+        spans[:, 1] = np.maximum(spans[:, 0], spans[:, 1])
+        return ranks, spans**2
+
+    def _log_height(self, steps: Array) -> Array:
+        """The log ratios' log density, less that at the centre, after a step in each score."""
+        centre, top = self._centre, self._centre.argmax()
+        steps = steps - steps[..., top, None]
+        near = np.log1p(np.expm1(np.minimum(steps, 1)) @ np.exp(centre))
+        far = log_sum(centre + steps - centre[top], axis=-1) + centre[top]
+        growth = np.where(steps.max(axis=-1) <= 1, near, far)
+        move = steps @ self._whitening.T
+        normal = (move * (self._z + move / 2)).sum(axis=-1)
+        return np.asarray((steps - growth[..., None]) @ self.shapes - normal)
+
+    @cached_property
+    def _centre(self) -> Array:
+        scores = np.linalg.solve(self._whitening[:, 1:], self._target)
+        return climb(self.shapes, *self.normal_factor(), on_simplex(np.append(0, scores)))
+
+    @cached_property
+    def _z(self) -> Array:
+        return np.asarray(self._whitening @ self._centre - self._target)
+
+    @cached_property
+    def _axes(self) -> Array:
+        """Steps in the scores, one a row, that are each one sd of the Laplace approximation."""
+        stiffness = curvature(self.shapes, self._whitening, np.exp(self._centre))
+        free, axes = free_faces(stiffness), np.zeros_like(self._whitening)
+        axes[:, free] = np.linalg.inv(np.linalg.cholesky(stiffness[np.ix_(free, free)]))
+        return axes
+
+    @cached_property
+    def _reach(self) -> Array:
+        """The axes, stretched until the log height is below −1 all round."""
+        angles = np.linspace(0, 2 * math.pi, 721)
+        ring = (
+            np.column_stack([np.cos(angles), np.sin(angles)]) if len(self._z) > 1 else [[1], [-1]]
+        )
+        axes = self._axes
+        while self._log_height(ring @ axes).max() > -1:
+            axes = 1.1 * axes
+        return 1.05 * axes
+
+    @cached_property
+    def _faces(self) -> list[Face]:
+        around = self.shapes, self._centre, self._whitening, self._z, self._axes
+        return [Face(index, *around) for index in range(len(self.shapes))]
+
+    @cached_property
+    def _log_volume(self) -> float:
+        """The log of the integral of the height."""
+        if self.shapes.any():
+            return self._faces[0].log_volume()
+        log_determinant = np.linalg.slogdet(self._whitening[:, 1:])[1]
+        return float(len(self._z) * math.log(2 * math.pi) / 2 - log_determinant)

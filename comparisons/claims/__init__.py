@@ -1,0 +1,1 @@
+"""Someone's formula or draws, matched to a posterior."""

@@ -1,0 +1,163 @@
+"""A right claim differs from the true log density by one constant, at every point."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.polynomial import polynomial
+
+from ...analytic.numerics.function_frame import known
+from ...analytic.numerics.quadrature import EPSILON
+from ...problems import Array
+from .forms import Atoms, Claim
+
+FLOOR = 1e-9
+"""Nats of difference that never count: a claim's parameters are themselves computed."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The true log density, up to a constant, and what is known of its mass and its rounding."""
+
+    labels: list[str]
+    log_density: Callable[[Array], Array]
+    bulk: Array
+    """Rows that are typical of the mass."""
+    typical: float
+    """A log density from which depths are measured."""
+    negligible: float
+    """The depth beyond which no mass is left that doubles could show."""
+    resolution: float
+    """A gap in the bulk must be under this for an agreement, whatever rounding may explain."""
+    size: float = 0.0
+    """The size of the terms that cancel in the log density, where it is known."""
+    exact: bool = False
+    """Whether it can be trusted far out, where another's arithmetic might underflow."""
+    atoms: Atoms = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The two log densities at each row, and how far apart they may be."""
+
+    rows: Array
+    true: Array
+    claimed: Array
+    offset: float
+    """The claimed log density minus the true one, in the bulk."""
+    depth: Array
+    """How far the higher of the two lies below what is typical."""
+    gap: Array
+    tolerance: Array
+    extra: Array
+    """Whether the claim has density where there is none."""
+    missing: Array
+    rounding: float
+    """The tolerance in the bulk."""
+    too_coarse: bool
+
+    @property
+    def wrong(self) -> Array:
+        """Whether each row shows a fault."""
+        return np.asarray(self.extra | self.missing | (self.gap > self.tolerance))
+
+    @property
+    def worst(self) -> int:
+        """The row whose gap comes nearest to its tolerance, or goes furthest past it."""
+        return int(np.argmax(self.gap / self.tolerance))
+
+
+def measure(reference: Reference, claim: Claim, rows: Array) -> Gaps:
+    """Set a claim against the reference at `rows` and across the bulk."""
+    bulk = reference.bulk
+    rows = np.vstack([bulk, rows[np.isfinite(rows).all(axis=1)]])
+    in_bulk = _noise(reference, claim, bulk[:12], np.roll(bulk[:12], 1, axis=0), 1e-4)
+    noise = np.full(len(rows), np.median(in_bulk))
+    true, claimed = reference.log_density(rows), claim.log_density(rows)
+    gaps = _gaps(reference, claim, rows, true, claimed, noise)
+    inner = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
+
+    # On a bound the two may differ by convention, or by an ulp. A real fault survives a nudge.
+    if (doubtful := gaps.wrong).any():
+        least = 8 * EPSILON * _steepness(bulk)
+        step = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5).clip(least, 0.5)
+        rows[doubtful] = _towards(rows, inner, step[:, None], reference.atoms)[doubtful]
+        true[doubtful] = reference.log_density(rows[doubtful])
+        claimed[doubtful] = claim.log_density(rows[doubtful])
+        gaps = _gaps(reference, claim, rows, true, claimed, noise)
+
+    # A tail may be noisier than the bulk, as where a concentration is huge.
+    if 0 < (doubtful := gaps.gap > gaps.tolerance).mean() < 0.3:
+        local = _noise(reference, claim, rows[doubtful], inner, 1e-8)
+        noise[doubtful] = np.maximum(noise[doubtful], 5 * local)
+        gaps = _gaps(reference, claim, rows, true, claimed, noise)
+    return gaps
+
+
+def _gaps(
+    reference: Reference, claim: Claim, rows: Array, true: Array, claimed: Array, noise: Array
+) -> Gaps:
+    has_true, has_claim = np.isfinite(true), np.isfinite(claimed)
+    both = has_true & has_claim
+    central = both & (np.arange(len(rows)) < len(reference.bulk))
+    central = central if central.any() else both
+    offset = float(np.median((claimed - true)[central])) if central.any() else 0.0
+    depth = (reference.typical - np.maximum(known(true), known(claimed - offset))).clip(0, 1e300)
+    gap = np.where(both, np.abs(claimed - true - offset), 0)
+
+    terms = reference.size + np.where(both, np.abs(true) + np.abs(claimed), 0)
+    terms += _leverage(reference.bulk, rows, depth)
+    tolerance = FLOOR + 12 * noise + 8 * EPSILON * terms
+    rounding = float(np.median(tolerance[central])) if central.any() else FLOOR
+
+    # Where the density is negligible a zero may be an underflow, unless it was declared.
+    faint = depth > reference.negligible
+    declared = ((rows < claim.lower) | (rows > claim.upper)).any(axis=1)
+    extra, missing = has_claim & ~has_true & (true != np.inf), has_true & ~has_claim
+    underflow = faint & missing & ~declared
+    excused = faint & (not (reference.exact and claim.normalised))
+    # Far out, arithmetic loses digits. Only huge counts need those points to show a fault.
+    lenient = not reference.exact or underflow.any() or rounding < 1e-7
+    if lenient:
+        tolerance += np.minimum(0.05 * depth, np.exp(np.minimum(depth - 30, 700)))
+    coarse = bool(gap[central].max(initial=0) > (reference.resolution if lenient else 0.05))
+    extra, missing = extra & ~excused, missing & ~underflow
+    return Gaps(
+        rows, true, claimed, offset, depth, gap, tolerance, extra, missing, rounding, coarse
+    )
+
+
+def _steepness(bulk: Array) -> float:
+    """The bulk's distance from 0, in sds, summed over the columns."""
+    spread = bulk.std(axis=0)
+    return float((np.abs(bulk).mean(axis=0)[spread > 0] / spread[spread > 0]).sum())
+
+
+def _leverage(bulk: Array, rows: Array, depth: Array) -> Array:
+    """About |x| × the slope at each row: an ulp in a claim's location moves it by so many ulps."""
+    steepness, centre = _steepness(bulk), bulk.mean(axis=0)
+    secant = 2 * depth * (np.abs(centre) / np.abs(rows - centre)).sum(axis=1)
+    return np.asarray(4 * steepness + np.fmin(steepness * np.sqrt(2 * depth), secant))
+
+
+def _noise(reference: Reference, claim: Claim, starts: Array, ends: Array, share: float) -> Array:
+    """Rounding noise in the gap, as what a cubic leaves unexplained over very short lines.
+
+    The terms inside another's function cannot be seen, but the digits they lose can: the idea
+    is from Moré and Wild (2011), "Estimating computational noise".
+    """
+    steps = np.sqrt(np.arange(1, 10)) / 3
+    rows = np.vstack([_towards(starts, ends, share * step, reference.atoms) for step in steps])
+    gaps = (claim.log_density(rows) - reference.log_density(rows)).reshape(len(steps), -1)
+    gaps = np.where(np.isfinite(gaps).all(axis=0), gaps - gaps[0], 0)
+    left = gaps - polynomial.polyval(steps, polynomial.polyfit(steps, gaps, 3)).T
+    return np.asarray(np.abs(left).max(axis=0))
+
+
+def _towards(rows: Array, targets: Array, share: Array | float, atoms: Atoms) -> Array:
+    """Move along straight lines, which stay on a simplex. A point mass stays where it is."""
+    moved = rows + share * (targets - rows)
+    for column, masses in atoms.items():
+        on_atom = np.isin(rows[:, column], list(masses))
+        moved[on_atom, column] = rows[on_atom, column]
+    return np.asarray(moved)

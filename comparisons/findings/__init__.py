@@ -1,0 +1,1 @@
+"""The tests behind a verdict. Each says what it found, in numbers and in a sentence."""

@@ -1,0 +1,1 @@
+"""The evidence and leave-one-out scores, estimated from draws."""

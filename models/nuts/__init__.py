@@ -1,0 +1,1 @@
+"""What NUTS samples: transforms, targets, compiling and running."""

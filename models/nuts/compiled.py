@@ -1,0 +1,128 @@
+"""Compile a log density once, and hand it to nutpie with any numbers.
+
+`nutpie.compile_pymc_model` takes seconds in every process, because nothing that it builds is
+cached. A PyTensor function is cached on disk, so this wraps one for nutpie directly.
+"""
+
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, fields
+from functools import cache, lru_cache
+from typing import Any
+
+import numba
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from numba import types
+from nutpie.compile_pymc import CompiledPyMCModel
+
+from ...problems import Array
+from ..evaluation import in_doubles
+from ..quiet import quiet
+
+Graph = Callable[[Any, Any, Any], Any]
+"""(z, data, prior) ↦ log density. `z` has a row for each point, and the result a column for each
+independent factor. It must be hashable: equal graphs share one compiled function."""
+
+_POINTER = types.CPointer(types.double)
+_HEADER = 4
+_CHUNK = 100_000
+
+
+@dataclass(frozen=True)
+class Density:
+    """A graph with its numbers, which are two matrices."""
+
+    graph: Graph
+    data: Array
+    prior: Array
+    one_row: bool = False
+    """Whether the graph takes one point only, each column of z going with that column of `data`.
+
+    PyTensor then fuses it into one loop, and many points are evaluated as one long row.
+    """
+
+    def __call__(self, z: Array) -> Array:
+        """The log of each factor at each row of `z`."""
+        if z.size > _CHUNK and len(z) > 1:
+            return np.vstack([self(half) for half in np.array_split(z, 2)])
+        given = (z.reshape(1, -1), np.tile(self.data, len(z))) if self.one_row else (z, self.data)
+        arguments = [np.array(matrix, float, order="C") for matrix in (*given, self.prior)]
+        with np.errstate(all="ignore"):
+            terms = _compile(self.graph)[0](*arguments)[0]
+        terms = terms.reshape(z.shape) if self.one_row else terms
+        return np.where(np.isnan(terms), -np.inf, terms)
+
+    def for_nutpie(self, size: int) -> Any:
+        """This density as a compiled nutpie model of one vector, z."""
+        shapes = self.data.shape + self.prior.shape
+        given = {
+            "dims": {},
+            "compiled_logp_func": _compile(self.graph)[1],
+            "compiled_expand_func": _copy_draw(),
+            "initial_point_func": lambda seed: np.random.default_rng(seed).uniform(-2, 2, size),
+            "user_data": np.concatenate([shapes, self.data, self.prior], axis=None, dtype=float),
+            "n_expanded": size,
+            "shape_info": (["z"], [slice(0, size)], [(size,)]),
+            "_n_dim": size,
+            "_shapes": {"z": (size,)},
+        }
+        unused = {f.name: None for f in fields(CompiledPyMCModel) if f.default is MISSING}
+        return CompiledPyMCModel(**(unused | given))
+
+
+@lru_cache(maxsize=128)
+def _compile(graph: Graph) -> tuple[Any, Any]:
+    with quiet():
+        try:
+            return _build(graph)
+        except Exception:
+            # Numba does not recover from a damaged cache file. Any other fault will simply recur.
+            with pytensor.config.change_flags(numba__cache=False):
+                return _build(graph)
+
+
+@lru_cache(maxsize=128)  # for a thread that waited while another compiled the same graph
+def _build(graph: Graph) -> tuple[Any, Any]:
+    """The log density and its gradient, to call from Python and to call from nutpie."""
+    inputs = pt.dmatrices("z", "data", "prior")
+    with in_doubles():
+        terms = graph(*inputs)
+    outputs = [terms, pt.grad(terms.sum(), inputs[0])]
+    function = pytensor.function(inputs, outputs, mode="NUMBA").vm.jit_fn
+
+    def logp(size: int, point: Any, gradient: Any, value: Any, numbers: Any) -> int:
+        header = numba.carray(numbers, _HEADER)
+        rows, columns = int(header[0]), int(header[1])
+        parameters, length = int(header[2]), int(header[3])
+        split = _HEADER + rows * columns
+        flat = numba.carray(numbers, split + parameters * length)
+        try:
+            factors, slopes = function(
+                numba.carray(point, (1, int(size))),
+                flat[_HEADER:split].reshape(rows, columns),
+                flat[split:].reshape(parameters, length),
+            )
+        except Exception:
+            return -1  # stops the sampler
+        total = squares = 0.0
+        for factor in factors.flat:
+            total += factor
+        for index in range(size):
+            gradient[index] = slopes[0, index]
+            squares += slopes[0, index] ** 2
+        value[0] = total
+        return 0 if abs(total) + squares < np.inf else 1  # 1 counts as a divergence
+
+    signature = types.int64(types.int64, _POINTER, _POINTER, _POINTER, _POINTER)
+    return function, numba.cfunc(signature)(logp)
+
+
+@cache
+def _copy_draw() -> Any:
+    def copy(size: int, _: int, point: Any, draw: Any, numbers: Any) -> int:
+        for index in range(size):
+            draw[index] = point[index]
+        return 0
+
+    return numba.cfunc(types.int64(types.int64, types.int64, _POINTER, _POINTER, _POINTER))(copy)

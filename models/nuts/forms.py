@@ -1,0 +1,108 @@
+"""Each prior's log density at a `Position`, up to a constant: what NUTS sees of it.
+
+Any prior works through its PyMC case. The common ones share a form written in logarithms, which is
+compiled once and stays exact where θ rounds to 0 or 1. The density leg checks it against PyMC's.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from scipy.special import betaln
+
+from ...problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
+from ..evaluation import evaluator
+from ..priors import case
+from .transform import Position
+
+Form = Callable[[Position, Any], Any]
+"""Takes the prior's numbers as a matrix, one to a row."""
+
+_NEAREST = 1e-100
+
+
+def form(prior: Prior) -> tuple[Form, Array]:
+    """A prior's form, and the numbers to call it with."""
+    match prior:
+        case Uniform():
+            return _in_logs, stack([1, 1, 0, 0, 0, 0, 0])
+        case Beta(alpha, beta):
+            return _in_logs, stack([alpha, beta, betaln(alpha, beta), 0, 0, 0, 0])
+        case TruncatedNormal(mu, sigma):
+            return _in_logs, stack([1, 1, 0, mu, sigma**-2, 0, 0])
+        case LogitNormal(mu, sigma):
+            return _in_logs, stack([0, 0, 0, 0, 0, mu, sigma**-2])
+    written = case(prior)
+    values = written.values()
+    general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
+    powers = general.end_powers(written.support, values)
+    if powers.min() <= -1 + 1e-9:
+        bound = written.support[powers.argmin()]
+        raise ValueError(f"the prior {prior} is improper: it has infinite mass near {bound:g}")
+    return general, stack([*powers, *values])
+
+
+def stack(rows: Sequence[Any]) -> Array:
+    """Numbers and vectors as the rows of one matrix, each padded with its last entry."""
+    width = max(map(np.size, rows))
+    return np.array([np.append(row, [np.ravel(row)[-1]] * (width - np.size(row))) for row in rows])
+
+
+def _in_logs(at: Position, numbers: Any) -> Any:
+    """A Beta kernel, times a normal in θ, times a normal in logit θ. Unused factors are flat."""
+    alpha, beta, constant, mu, precision, logit_mu, logit_precision = (
+        numbers[row, 0] for row in range(7)
+    )
+    # The normal is measured from the bound nearest to μ: (θ − μ)² / σ² can be 1e20 throughout.
+    beyond = pt.maximum(pt.maximum(at.lower - mu, mu - at.upper), 0)
+    from_bound = pt.exp(pt.where(mu < at.lower, at.log_below, at.log_above))
+    offset = pt.where(beyond > 0, from_bound, at.theta - mu)
+    return (
+        ((alpha - 1) * at.log_theta + (beta - 1) * at.log_complement - constant)
+        - precision * offset * (offset + 2 * beyond) / 2
+        - logit_precision * (at.logit - logit_mu) ** 2 / 2
+    )
+
+
+@dataclass(frozen=True)
+class FromPyMC:
+    """The form of any prior, from its PyMC case.
+
+    Much of the mass of a density such as (1 − θ)^−0.99 lies nearer its bound than any double. So
+    the power with which it meets each bound is measured, and carried on from the nearest double.
+    """
+
+    dist: Callable[..., Any] | None
+    logp: Callable[..., Any] | None
+    names: tuple[str, ...]
+    ranks: tuple[int, ...]
+
+    def __call__(self, at: Position, numbers: Any) -> Any:
+        values = [
+            numbers[row] if rank else numbers[row, 0] for row, rank in enumerate(self.ranks, 2)
+        ]
+        near_lower = pt.maximum(at.lower * 2.0**-51, _NEAREST)
+        theta = pt.clip(at.theta, at.lower + near_lower, at.upper * (1 - 2.0**-51))
+        below = at.log_below - pt.log(theta - at.lower)
+        above = at.log_above - pt.log(at.upper - theta)
+        return self.log_density(theta, *values) + numbers[0, 0] * below + numbers[1, 0] * above
+
+    def log_density(self, theta: Any, *values: Any) -> Any:
+        """The graph of the log density at θ."""
+        numbers = dict(zip(self.names, values, strict=True))
+        if self.dist:
+            return pm.logp(self.dist(**numbers), theta)
+        assert self.logp
+        return self.logp(theta, **numbers)
+
+    def end_powers(self, support: tuple[float, float], values: Sequence[Array]) -> Array:
+        """The powers with which the density rises at its two bounds; 0 if it does not."""
+        near = np.maximum(np.spacing(support), _NEAREST) * [1, -1]
+        theta = np.ravel(support + np.outer([8, 256], near))
+        inner, outer = evaluator(self.log_density, (1, *self.ranks))(theta, *values).reshape(2, 2)
+        with np.errstate(invalid="ignore"):
+            powers = (outer - inner) / np.log(32)
+        return np.where((powers > -np.inf) & (powers < -1e-9), powers, 0.0)

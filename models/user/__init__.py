@@ -1,0 +1,1 @@
+"""A user's PyMC model as plain functions."""

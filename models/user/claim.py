@@ -1,0 +1,59 @@
+"""Claims that are written with PyMC, as plain functions of arrays."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph.traversal import ancestors
+
+from ...problems import Array
+from ..evaluation import in_doubles
+from .batch import Batched
+from .graph import draw_rows, is_random, shapes_of, split_vector
+
+
+class UserDistribution:
+    """What `.dist()` returns, spread over a shape."""
+
+    def __init__(self, variable: Any, shape: tuple[int, ...]) -> None:
+        if variable.owner is None or not variable.dtype.startswith("float"):
+            raise ValueError(f"PyMC's {variable} is not a continuous distribution from .dist()")
+        self._variable, self._shape = variable, shape
+        with in_doubles():
+            if any(getattr(v, "name", None) and is_random(v) for v in ancestors([variable])):
+                raise ValueError(f"the claim {variable} uses a model's variable: use .dist() alone")
+            own = shapes_of([variable])[0]
+            if np.broadcast_shapes(own, shape) != shape and math.prod(own) != 1:
+                raise ValueError(f"the claim has shape {own}, not {shape}")
+            point, (value,) = split_vector([shape])
+            try:
+                log_density = pm.logp(variable, value, warn_rvs=False)
+            except NotImplementedError as error:
+                raise ValueError(f"PyMC has no density for the claim {variable}") from error
+            self._batched = Batched(point, pt.sum(log_density, dtype="float64")[None], 1)
+        self._own = own if math.prod(own) > 1 else ()
+
+    def log_density(self, values: Array) -> Array:
+        """The joint log density of each entry along the first axis."""
+        return self._batched(values.reshape(len(values), math.prod(self._shape)))[:, 0]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Independent draws, stacked along a first axis."""
+        copies = math.prod(self._shape) // math.prod(self._own)
+        try:
+            draws = draw_rows([self._variable], min(count * copies, 20 * count), rng)
+        except NotImplementedError as error:
+            raise ValueError(f"the claim {self._variable} is not a proper distribution") from error
+        picks = np.arange(count * copies) % len(draws)
+        return np.asarray(draws[rng.permutation(picks)].reshape(count, *self._shape))
+
+
+def traced(function: Callable[..., Any], shapes: list[tuple[int, ...]]) -> Callable[[Array], Array]:
+    """A log density written with `pm.math`, as a function of rows that hold its arguments."""
+    with in_doubles():
+        point, values = split_vector(shapes)
+        batched = Batched(point, pt.sum(function(*values), dtype="float64")[None], 1)
+    return lambda rows: batched(rows)[:, 0]

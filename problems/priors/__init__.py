@@ -1,0 +1,1 @@
+"""The priors as records, their spelling, and other libraries' distributions."""

@@ -1,0 +1,205 @@
+"""Partial pooling, against reference figures and plain quadrature on a fixed grid."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import betainc, expit, logit
+
+import obverse as ob
+from obverse.analytic.distributions.scores import Observed
+from obverse.analytic.posterior import NoExactAnswer
+
+# Tarone (1982): rats with and without tumours.
+# fmt: off
+TUMOURS = [
+    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 3, 2, 2, 2, 2, 2, 2, 2, 2,
+    2, 1, 5, 2, 5, 2, 7, 7, 3, 3, 2, 9, 10, 4, 4, 4, 4, 4, 4, 4, 10, 4, 4, 4, 5, 11, 12, 5, 5,
+    6, 5, 6, 6, 6, 6, 16, 15, 15, 9, 4,
+]
+HEALTHY = [
+    20, 20, 20, 20, 20, 20, 20, 19, 19, 19, 19, 18, 18, 17, 19, 19, 19, 19, 18, 18, 17, 17, 24,
+    23, 22, 21, 18, 18, 18, 18, 18, 18, 9, 44, 17, 41, 15, 42, 40, 17, 17, 11, 39, 40, 16, 16,
+    16, 16, 16, 16, 16, 38, 15, 15, 15, 17, 35, 37, 15, 15, 17, 14, 16, 14, 14, 14, 36, 31, 32,
+    15, 10,
+]
+# fmt: on
+
+
+def solve(heads, tails, prior=None, rho_prior=None):
+    return ob.solve(ob.Coins(heads, tails, prior=prior, pooling="partial", rho_prior=rho_prior))
+
+
+def gauss(edges):
+    x, w = np.polynomial.legendre.leggauss(8)
+    half = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + half * (1 + x)).ravel(), (half * w).ravel()
+
+
+def on_a_grid(heads, tails, at, mu_range=(1e-9, 1 - 1e-9), rho_range=(1e-10, 1 - 1e-9)):
+    """The log evidence, P(θ₁ ≤ at) and P(μ ≤ at), under uniform priors on these ranges."""
+    near = logit(at) + np.outer([-1, 0, 1], 2.0 ** np.arange(-12, 3)).ravel()
+    u, du = gauss(np.unique(np.append(near, np.arange(-21, 22, 1.5)).clip(*logit(mu_range))))
+    v, dv = gauss(np.unique(np.arange(-24, 23, 1.5).clip(*logit(rho_range))))
+    a, b = np.outer(expit(u), np.exp(-v)), np.outer(expit(-u), np.exp(-v))
+    weights = np.outer(du * stats.logistic.pdf(u), dv * stats.logistic.pdf(v))
+    for h, t in zip(heads, tails, strict=True):
+        # One flip after another, as in Pólya's urn.
+        for i in range(h):
+            weights *= (a + i) / (a + b + i) * (t + i + 1) / (i + 1)
+        for i in range(t):
+            weights *= (b + i) / (a + b + h + i)
+    total = weights.sum()
+    below = (weights * betainc(a + heads[0], b + tails[0], at)).sum()
+    evidence = np.log(total / np.ptp(mu_range) / np.ptp(rho_range))
+    return evidence, below / total, weights[u < logit(at)].sum() / total
+
+
+def test_rat_tumours():
+    post = solve(TUMOURS, HEALTHY)
+    assert post.evidence_error < 1e-7
+    assert post.log_evidence == pytest.approx(-163.04354315106383, abs=1e-7)
+    assert post.mu.mean() == pytest.approx(0.14456289701952704, rel=1e-7)
+    assert post.rho.mean() == pytest.approx(0.06513594794814911, rel=1e-7)
+    means = [0.06215987489787359, 0.11212765311479952, 0.21246952123299453]
+    assert post.mean()[[0, 33, 70]] == pytest.approx(means, rel=1e-7)
+    assert [post.marginal(name).mean() for name in (1, 34, 71)] == pytest.approx(means, rel=1e-7)
+    draws = post.rvs(20_000, 1)
+    assert draws.mean(axis=0) == pytest.approx(post.mean(), abs=0.002)
+    assert draws.std(axis=0) == pytest.approx(post.std(), rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("heads", "tails", "at", "ranges"),
+    [
+        ([7], [3], 0.6, ()),
+        ([0], [0], 1e-3, ()),
+        ([0, 0, 0], [9, 20, 5], 1e-4, ()),
+        ([10, 0, 0, 7], [0, 10, 5, 0], 0.99, ()),
+        ([3, 4], [5, 9], 0.4001, ((0.4, 0.6), (1e-7, 0.01))),
+        ([3, 4], [5, 9], 0.3, ((0.01, 0.9), (1e-7, 1e-5))),
+    ],
+)
+def test_against_a_fixed_grid(heads, tails, at, ranges):
+    post = solve(heads, tails, *(ob.Uniform(*bounds) for bounds in ranges))
+    found = post.log_evidence, post.cdf(at)[0], post.mu.cdf(at)
+    assert found == pytest.approx(on_a_grid(heads, tails, at, *ranges), abs=1e-7)
+
+
+def test_with_no_data_the_priors_come_back():
+    post = solve([0, 0], [0, 0], ob.Beta(3, 5), ob.Beta(0.5, 4))
+    x = np.array([0.01, 0.2, 0.7])
+    assert post.log_evidence == pytest.approx(0, abs=1e-8)
+    assert post.mu.pdf(x) == pytest.approx(stats.beta(3, 5).pdf(x), rel=1e-6)
+    assert post.rho.cdf(x) == pytest.approx(stats.beta(0.5, 4).cdf(x), abs=1e-8)
+    assert post.mu.modes() == pytest.approx((1 / 3,), abs=1e-5)
+    assert post.rho.hdi() == pytest.approx((0, stats.beta(0.5, 4).ppf(0.95)), abs=1e-6)
+    assert solve([0], [0]).rho.modes() == ()
+
+
+def test_narrow_bumps_in_a_drawn_prior_are_all_found():
+    x = np.linspace(0, 1, 101)
+    bumps = ob.Piecewise(x, np.isin(np.arange(101), [55, 62, 90]) * 1.0)
+    parts = [ob.Piecewise(x[k - 1 : k + 2], [0, 1, 0]) for k in (55, 62, 90)]
+    each = np.exp([solve([7, 4], [3, 2], part).log_evidence for part in parts])
+    post = solve([7, 4], [3, 2], bumps)
+    assert post.log_evidence == pytest.approx(np.log(each.mean()), abs=1e-6)
+    assert post.mu.cdf([0.58, 0.7]) == pytest.approx(each.cumsum()[:2] / each.sum(), abs=1e-6)
+
+
+def test_as_rho_vanishes_the_groups_are_one_coin():
+    post = solve([3, 4], [5, 9], rho_prior=ob.Beta(1, 1e12))
+    pooled = ob.solve(ob.Coins([3, 4], [5, 9], pooling="complete"))
+    assert post.log_evidence == pytest.approx(pooled.log_evidence, abs=1e-7)
+    assert post.eti() == pytest.approx(pooled.eti(), abs=1e-7)
+    assert post.hdi() == pytest.approx(pooled.hdi(), abs=1e-6)
+    assert post.map == pytest.approx([1 / 3] * 2, abs=1e-4)
+
+
+def test_huge_counts_reveal_the_rates():
+    # Each Beta-binomial is then the Beta's density at h / n, over n.
+    rates, n = np.array([0.2, 0.3, 0.5]), 10**12
+    post = solve(np.round(n * rates), np.round(n * (1 - rates)))
+    x, dx = gauss(np.arange(-14, 14.1, 0.25))
+    a, b = np.outer(expit(x), np.exp(-x)), np.outer(expit(-x), np.exp(-x))
+    prior = dx * stats.logistic.pdf(x)
+    evidence = prior @ np.prod([stats.beta.pdf(rate, a, b) for rate in rates], axis=0) @ prior
+    assert post.log_evidence == pytest.approx(np.log(evidence / float(n) ** 3), abs=1e-7)
+    reach = stats.norm.ppf(0.975) * np.sqrt(rates * (1 - rates) / n)
+    assert post.eti() == pytest.approx(rates[:, None] + np.outer(reach, [-1, 1]), abs=1e-11)
+
+
+def test_a_thousand_groups_recover_their_population():
+    rng = np.random.default_rng(0)
+    heads = rng.binomial(40, rng.beta(4, 16, 1000))
+    post = solve(heads, 40 - heads)
+    assert abs(post.mu.mean() - 0.2) < 3 * post.mu.std() < 0.015
+    assert abs(post.rho.mean() - 1 / 21) < 3 * post.rho.std() < 0.015
+
+
+@pytest.mark.parametrize("mass", [0.5, 0.95, 0.999])
+def test_a_region_against_a_bound_or_across_a_gap_holds_its_mass(mass):
+    gapped = ob.Mixture([1, 1], [ob.Uniform(0.01, 0.1), ob.Uniform(0.3, 0.35)])
+    post = solve([39, 15, 0], [105, 13, 6], ob.Uniform(4e-4, 0.12343430058014278), gapped)
+    for marginal in (post.mu, post.rho):
+        ends = np.reshape(marginal.hdi(mass), (-1, 2))
+        assert np.diff(marginal.cdf(ends)).sum() == pytest.approx(mass, abs=1e-6)
+
+
+@pytest.mark.parametrize("shape", [1, 0.1])
+def test_leaving_out_a_flip_is_a_ratio_of_evidences(shape):
+    prior = ob.Beta(shape, shape)
+    post = solve([1, 0], [4, 6], prior, prior)
+    fewer = [(1, [0, 0], [4, 6]), (4, [1, 0], [3, 6]), (6, [1, 0], [4, 5])]
+    expected = sum(
+        flips * (post.log_sequence_evidence - solve(h, t, prior, prior).log_sequence_evidence)
+        for flips, h, t in fewer
+    )
+    assert post.elpd_loo() == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_joint_density_is_prior_times_likelihood_over_evidence():
+    heads, tails = np.array([3, 0]), np.array([5, 9])
+    post = solve(heads, tails, ob.Uniform(0.1, 0.6), ob.Beta(2, 3))
+    values = post.probes()
+    theta, mu, rho = values["theta"], values["mu"], values["rho"]
+    a, b = (mu * (1 / rho - 1))[:, None], ((1 - mu) * (1 / rho - 1))[:, None]
+    groups = stats.beta.logpdf(theta, a, b) + stats.binom.logpmf(heads, heads + tails, theta)
+    joint = groups.sum(axis=1) + stats.uniform.logpdf(mu, 0.1, 0.5) + stats.beta.logpdf(rho, 2, 3)
+    assert np.isinf(joint).any()
+    assert post.log_density(values) + post.log_evidence == pytest.approx(joint, abs=1e-8)
+
+
+def test_exact_draws_score_as_standard_and_shuffled_ones_do_not():
+    # Rejection sampling: simulate from the prior, and keep what gave the data.
+    rng = np.random.default_rng(0)
+    mu, rho = rng.random((2, 1_500_000))
+    theta = rng.beta(*(np.outer(m * (1 / rho - 1), [1, 1, 1]) for m in (mu, 1 - mu)))
+    kept = (rng.binomial(2, theta) == [0, 0, 1]).all(axis=1)
+    post = solve([0, 0, 1], [2, 2, 1])
+
+    def series(theta, mu, rho):
+        arrays = {"theta": theta[None], "mu": mu[None], "rho": rho[None]}
+        draws = {name: Observed(x, np.spacing(x) / 2) for name, x in arrays.items()}
+        scores = [
+            c.marginal.score(draws[c.variable][(..., *c.index)], rng).z for c in post.coordinates()
+        ]
+        return scores + list(post.dependence(draws, scores, rng).values())
+
+    for values in series(theta[kept], mu[kept], rho[kept]):
+        assert (values.mean(), values.std()) == pytest.approx((0, 1), abs=0.025)
+    shuffled = series(rng.permutation(theta[kept]), mu[kept], rho[kept])
+    assert max(abs(values.mean()) for values in shuffled) > 0.2
+
+
+def test_doubtful_answers_are_refused():
+    with pytest.raises(NoExactAnswer, match="cannot reach 1e-06"):
+        solve([3], [5], ob.TruncatedNormal(0.3, 1e-12))
+    with pytest.raises(NoExactAnswer, match="rvs"):
+        solve([3, 4], [5, 5]).p_best()
+
+
+def test_too_large_a_job_is_refused_at_once():
+    with pytest.raises(NoExactAnswer, match="20,001 groups with distinct counts"):
+        solve(range(20_001), range(20_001))
+    with pytest.raises(NoExactAnswer, match="21 components"):
+        solve([3], [5], ob.Mixture([1] * 21, [ob.Beta(k + 1, 2) for k in range(21)]))

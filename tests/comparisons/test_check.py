@@ -1,0 +1,169 @@
+"""Both sides on every case, and faults planted on each side."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+import pymc as pm
+import pytest
+from cases import CASES, HARD
+
+import obverse as ob
+from obverse.analytic.truncated_normal import ClosedForm
+from obverse.models import priors, readable, variables
+from obverse.models.nuts import forms, rates
+
+check_module = import_module("obverse.comparisons.check")
+NORMAL = ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.3, lower=0.4))
+
+
+@pytest.mark.parametrize("name", CASES | HARD)
+def test_the_two_sides_agree(name):
+    result = ob.check((CASES | HARD)[name], random_seed=1)
+    assert result.verdict == "agree", result
+    assert result.densities.points > 10
+    assert result.divergences <= 10
+
+
+def test_the_report_has_every_figure():
+    result = ob.check(CASES["truncated normal"], random_seed=1)
+    table = result.table.loc["theta"]
+    assert list(table.index) == ["mean", "sd", "2.5%", "50%", "97.5%", "P(next trial)"]
+    assert (abs(table.sampled - table.exact) < 4 * table.mcse).all()
+    assert (table.mcse < 0.01).all()
+    assert result.rhat < 1.01
+    assert result.ess > 2000
+    assert 0.05 < result.detectable_shift <= 0.1
+    assert result.closed_form_gap < 1e-12
+    assert result.idata.posterior["theta"].mean() == pytest.approx(table.sampled["mean"])
+    summary = result.to_dict()
+    assert (summary["verdict"], summary["heads"], summary["random_seed"]) == ("agree", 7, 1)
+    assert "AGREE" in repr(result)
+    assert "<table>" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("problem", "wrong"),
+    [
+        (ob.Coin(7, 3), ob.Coin(7, 3, ob.Beta(2, 1))),
+        (ob.Coin(5067, 4933), ob.Coin(5067, 4933, ob.Beta(2, 1))),
+        (ob.Coin(7, 3), ob.Coin(3, 7)),
+        (NORMAL, replace(NORMAL, prior=ob.TruncatedNormal(0.5, 0.3))),
+        (ob.Die([8, 12, 9]), ob.Die([8, 12, 9], ob.Dirichlet([1, 1, 2]))),
+    ],
+    ids=["pseudo-count", "pseudo-count in 10,000", "swapped", "truncation", "die"],
+)
+def test_a_fault_on_the_exact_side_is_caught(monkeypatch, problem, wrong):
+    def solve(given):
+        posterior = ob.solve(wrong)
+        posterior.problem = given
+        return posterior
+
+    monkeypatch.setattr(check_module, "solve", solve)
+    result = ob.check(problem, random_seed=1)
+    assert result.verdict == result.densities.verdict == "disagree"
+
+
+def test_a_missing_jacobian_on_the_exact_side_is_caught(monkeypatch):
+    from obverse.analytic.distributions.kernel import Kernel
+
+    monkeypatch.setattr(Kernel, "log_in_logit", Kernel.log_in_theta)
+    result = ob.check(ob.Coin(7, 3, ob.Beta(2.5, 3.5, upper=0.95)), random_seed=1)
+    assert result.verdict == "disagree"
+
+
+def test_a_wrong_evidence_is_caught(monkeypatch):
+    def solve(given):
+        posterior = ob.solve(given)
+        posterior.log_evidence = posterior.log_sequence_evidence
+        return posterior
+
+    monkeypatch.setattr(check_module, "solve", solve)
+    result = ob.check(ob.Coin(7, 3), random_seed=1)
+    assert (result.verdict, result.draws.verdict) == ("disagree", "agree")
+    assert "differ throughout by 4.79 nats" in result.reason  # log C(10, 7)
+
+
+def test_a_closed_form_that_strays_from_quadrature_is_caught(monkeypatch):
+    monkeypatch.setattr(ClosedForm, "std", lambda self: self._summary[2] * 1.0001)
+    assert "closed form and quadrature differ" in ob.check(NORMAL, random_seed=1).reason
+
+
+def swapped(theta, heads, flips):
+    pm.Binomial("heads", n=flips, p=1 - theta, observed=heads)
+
+
+def test_swapped_outcomes_in_the_pymc_model_are_caught(monkeypatch):
+    monkeypatch.setattr(readable, "_coin", swapped)
+    assert ob.check(ob.Coin(7, 3), random_seed=1).densities.verdict == "disagree"
+
+
+@pytest.mark.parametrize(
+    ("problem", "wrong"),
+    [
+        (ob.Coin(5067, 4933, ob.Beta(2, 2)), ob.Beta(3, 2)),
+        (NORMAL, ob.TruncatedNormal(0.5, 0.3)),
+    ],
+    ids=["pseudo-count", "truncation"],
+)
+def test_a_wrong_prior_in_the_pymc_model_is_caught(monkeypatch, problem, wrong):
+    monkeypatch.setattr(variables, "case", lambda prior: priors.case(wrong))
+    assert ob.check(problem, random_seed=1).densities.verdict == "disagree"
+
+
+def test_a_missing_jacobian_in_what_nuts_samples_is_caught_by_both_legs(monkeypatch):
+    # In logits the Jacobian is θ (1 − θ), so leaving it out takes 1 from each shape.
+    monkeypatch.setattr(rates, "form", lambda prior: forms.form(ob.Beta(0.5, 0.25)))
+    result = ob.check(ob.Coin(7, 3, ob.Beta(1.5, 1.25)), random_seed=1)
+    assert result.densities.verdict == result.draws.verdict == "disagree"
+    assert "what NUTS sampled" in result.reason
+
+
+def test_rounding_that_hides_everything_is_inconclusive():
+    result = ob.check(ob.Coin(0, 0, ob.TruncatedNormal(-1e6, 1e-6)), random_seed=1)
+    assert result.verdict == "inconclusive"
+    assert "Rounding" in result.reason
+
+
+def test_threads_give_the_results_of_one_after_the_other():
+    problems = [CASES[name] for name in ("uniform", "beta", "truncated normal", "dirichlet")] * 2
+
+    def run(problem):
+        return ob.check(problem, draws=1000, random_seed=3).to_dict()
+
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_equal(list(pool.map(run, problems)), list(map(run, problems)))
+
+
+def test_too_few_draws_are_inconclusive_and_fail_an_assertion():
+    assert not ob.check(ob.Coin(7, 3), draws=20, random_seed=1)
+    with pytest.raises(AssertionError, match="inconclusive: There are only 80 draws"):
+        ob.assert_agrees(ob.Coin(7, 3), draws=20, random_seed=1)
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "message"),
+    [
+        (ob.Coin(1, 1, ob.Point(0)), {}, "evidence is 0"),
+        (ob.Die([1, 2, 3, 4], ob.LogisticNormal(0, 1)), {}, "no exact answer"),
+        ([7, 3], {}, r"not \[7, 3\]"),
+        (ob.Coin(), {"alpha": 0}, "alpha must be positive, not 0"),
+        (ob.Coin(), {"draws": 2.5}, "draws must be a whole number, not 2.5"),
+        (ob.Coin(), {"draws": 10**8}, "past the limit"),
+        (ob.Coin(), {"nuts_sampler": "stan"}, "not 'stan'"),
+        (ob.Coin(), {"log_evidence": -1.0}, "needs the claim"),
+    ],
+)
+def test_bad_input_is_named(problem, options, message):
+    with pytest.raises(ValueError, match=message):
+        ob.check(problem, **options)
+
+
+@pytest.mark.parametrize("name", ["truncated normal", "scipy gamma", "die mixture", "pooled"])
+def test_a_result_survives_pickling(name):
+    result = ob.check(CASES[name], draws=500, random_seed=1)
+    copy = pickle.loads(pickle.dumps(result))
+    np.testing.assert_equal(copy.to_dict(), result.to_dict())
+    assert copy.idata.posterior["theta"].equals(result.idata.posterior["theta"])

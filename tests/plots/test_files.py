@@ -1,0 +1,97 @@
+"""Every kind of result can be saved as a picture."""
+
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+
+import obverse as ob
+from obverse.analytic.density.posterior import FunctionPosterior
+from obverse.models.diagnostics import inference_data
+from obverse.plots.files import check_plot_path, save_plot
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+
+COIN = ob.Coin(7, 3)
+DRAWS = np.random.default_rng(1).beta(8, 4, (4, 500))
+
+
+def words(result, tmp_path, **options):
+    save_plot(result, tmp_path / "a.svg", **options)
+    texts = ElementTree.parse(tmp_path / "a.svg").iter("{http://www.w3.org/2000/svg}text")
+    return " ".join("".join(text.itertext()) for text in texts)
+
+
+def sampled():
+    theta = ("chain", "draw", "face"), np.stack([DRAWS, 1 - DRAWS], axis=-1)
+    return inference_data({"posterior": {"theta": theta}}, {"face": ["up", "down"]})
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda: ob.solve(COIN), "likelihood"),
+        (lambda: ob.solve(ob.Coin(1, 0, "point(0)")), "no probability"),
+        (lambda: ob.Die(range(1000)), "1,000 faces"),
+        (lambda: ob.Coins([1, 2], [3, 4], pooling="complete"), "One shared rate"),
+        (lambda: ob.Coins([1, 2], [3, 4], pooling="partial"), "Posterior of rho"),
+        (lambda: ob.Coins([0, 2], [3, 4], prior="0.5*point(0) + 0.5*uniform"), "No picture"),
+        (lambda: FunctionPosterior(lambda x: -np.log1p(x[:, 0] ** 2), {"m": ()}), "Posterior of m"),
+        (lambda: ob.check(COIN, samples=DRAWS), "AGREE. The draws pass"),
+        (lambda: ob.check(COIN, claim="beta(7, 3)"), "DISAGREE."),
+        (lambda: ob.compare({"a": COIN, "b": ob.Coin(7, 3, "fair")}, sampled=False), "before"),
+        (lambda: ob.sequence("H"), "Bayes factor"),
+        (lambda: ob.sensitivity(ob.Die([1, 2, 3])), "strength"),
+        (lambda: ob.solve(ob.Coins([1, 2], [3, 4])).predictive(5), "next 5 flips"),
+        (sampled, "up down"),
+    ],
+)
+def test_each_result_has_a_default_figure(make, expected, tmp_path):
+    assert expected in words(make(), tmp_path)
+
+
+def test_titles_and_the_view_reach_the_picture(tmp_path):
+    results = [COIN, ob.Coins([1, 2, 3], [3, 2, 1])]
+    text = words(results, tmp_path, titles=["$x$ <b>", "日本語"], mass=0.8, lowest=True)
+    assert all(part in text for part in ("$x$ <b>", "日本語", "80% HDI", "P(lowest)"))
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF"), ("a.jpg", b"\xff\xd8")]
+)
+def test_the_suffix_gives_the_format(name, start, tmp_path):
+    save_plot(ob.Die([1, 2], faces=["日本語", "🎲"]), tmp_path / name)
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "png", "a.png.bak"])
+def test_an_unknown_suffix_is_refused(name):
+    with pytest.raises(ValueError, match=rf"{name}.*\.png, \.svg"):
+        check_plot_path(name)
+
+
+def test_a_failure_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "a.png").write_text("old")
+    for result, options in ((COIN, {"titles": ["a", "b"]}), ([], {}), (3, {}), (COIN, {"mass": 2})):
+        with pytest.raises(ValueError):
+            save_plot(result, path, **options)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_file_is_the_same_whatever_the_settings(tmp_path):
+    save_plot(COIN, tmp_path / "a.svg")
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
+        save_plot(COIN, tmp_path / "b.svg")
+        assert matplotlib.rcParams["font.size"] == 30
+    assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
+
+
+def test_an_exact_picture_loads_neither_pyplot_nor_a_sampler(tmp_path):
+    script = (
+        "import sys, obverse as ob; ob.plots.save_plot(ob.Coin(7, 3), 'a.png');"
+        "print(sorted({'matplotlib.pyplot', 'arviz', 'pymc'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).strip() == b"[]"
