@@ -2,26 +2,23 @@
 
 from typing import Any
 
-from ..problems import Coin, Coins, Die
-from ..problems.validation import shown
+from ..problems import Coin, Coins
 from .coin import CoinPosterior, Method
 from .die import DiePosterior
 from .groups.coins import CoinsPosterior, solve_coins
-from .posterior import NoExactAnswer, NoPosterior, Posterior
+from .posterior import NoExactAnswer, NoPosterior, Posterior, posterior_of
 
 __all__ = ["CountsPosterior", "NoExactAnswer", "NoPosterior", "Posterior", "solve"]
 
 CountsPosterior = CoinPosterior | DiePosterior | CoinsPosterior
 
+posterior_of.register(Coins, solve_coins)
 
-def solve(problem: Any, method: Method = "auto") -> CountsPosterior:
-    """The exact posterior of a coin, a die or groups."""
-    if isinstance(problem, Coin):
-        return CoinPosterior(problem, method)
-    if method != "auto":
+
+def solve(problem: Any, method: Method = "auto") -> Any:
+    """The exact posterior of any problem. `method` chooses between a coin's two methods."""
+    if method == "auto":
+        return posterior_of(problem)
+    if not isinstance(problem, Coin):
         raise ValueError(f"method={method!r} applies only to a Coin")
-    if isinstance(problem, Die):
-        return DiePosterior(problem)
-    if isinstance(problem, Coins):
-        return solve_coins(problem)
-    raise ValueError(f"the problem must be a Coin, a Die or Coins, not {shown(problem)}")
+    return CoinPosterior(problem, method)

@@ -15,7 +15,7 @@ from .distributions.marginal import Marginal
 from .distributions.mixture import MixedMarginal
 from .distributions.probability import Probability
 from .numerics.special import log_orderings, pair
-from .posterior import Coordinate, Posterior, Values
+from .posterior import Coordinate, Posterior, Values, posterior_of
 from .questions.predictive import Predictive
 from .rules import distribution
 from .summary import written_weights
@@ -24,6 +24,7 @@ from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS
 Method = Literal["auto", "closed form", "quadrature"]
 
 
+@posterior_of.register(Coin)
 class CoinPosterior(Posterior):
     """p(θ | h, t) = C(h + t, h) θ^h (1 − θ)^t p(θ) / evidence.
 
@@ -36,6 +37,7 @@ class CoinPosterior(Posterior):
     """
 
     problem: Coin
+    names = ("theta",)
 
     def __init__(self, coin: Coin, method: Method = "auto") -> None:
         if method not in get_args(Method):
@@ -153,6 +155,9 @@ class CoinPosterior(Posterior):
 
     def coordinates(self) -> list[Coordinate]:
         return [Coordinate("theta", "theta", (), self.rate)]
+
+    def draw(self, size: int, rng: np.random.Generator) -> Values:
+        return {"theta": self.rvs(size, rng)}
 
     def probes(self) -> Values:
         return {"theta": rate_probes(self.rate)}

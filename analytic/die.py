@@ -15,7 +15,7 @@ from .distributions.distribution import numbers
 from .distributions.marginal import Marginal
 from .distributions.scores import Observed
 from .numerics.special import log, log_orderings
-from .posterior import Coordinate, Posterior, Values
+from .posterior import Coordinate, Posterior, Values, posterior_of
 from .questions.predictive import DiePredictive
 from .simplex.component import PointMass
 from .simplex.dependence import dependence, log_point_mass
@@ -26,6 +26,7 @@ from .simplex.probes import die_probes
 from .summary import written_weights
 
 
+@posterior_of.register(Die)
 class DiePosterior(Posterior):
     """p(θ | n) = N! Π (θ_k^n_k / n_k!) p(θ) / evidence, where N = Σ n_k.
 
@@ -43,7 +44,7 @@ class DiePosterior(Posterior):
 
     def __init__(self, die: Die) -> None:
         self.problem, self._counts = die, np.array(die.counts, dtype=float)
-        self._prior = Joint.prior_of(die)
+        self.names, self._prior = die.faces, Joint.prior_of(die)
         self.log_evidence, self._joint = self._prior.observe(self._counts)
 
     @property
@@ -167,6 +168,9 @@ class DiePosterior(Posterior):
     def coordinates(self) -> list[Coordinate]:
         pairs = enumerate(zip(self.problem.faces, self.marginals, strict=True))
         return [Coordinate(face, "theta", (k,), marginal) for k, (face, marginal) in pairs]
+
+    def draw(self, size: int, rng: np.random.Generator) -> Values:
+        return {"theta": self.rvs(size, rng)}
 
     def probes(self) -> Values:
         return {"theta": die_probes(self.joint, len(self._counts))}

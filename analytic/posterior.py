@@ -1,25 +1,23 @@
 """What every exact posterior offers: to its user, and to the checks that judge other answers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from operator import methodcaller
+from functools import cached_property, singledispatch
 from typing import Any
 
 import numpy as np
 
-from ..display import Block, Result, interval, number
+from ..display import Block, Result, number, plain
 from ..problems import Array
-from ..problems.faces import aligned, is_named, per_face
-from ..problems.validation import real
+from ..problems.validation import shown
 from .distributions.distribution import Distribution
 from .distributions.scores import Observed
+from .marginals import Marginals
+from .summary import MAX_ROWS, estimates_table, interval_columns, region_text  # noqa: F401
 
 Values = dict[str, Array]
 """Points of the parameter space: an array for each variable, with one row a point."""
-
-MAX_ROWS = 50
-"""Printed tables stop here. `to_dict` and exported tables hold every row."""
 
 
 class NoPosterior(ValueError):
@@ -38,7 +36,7 @@ class NoExactAnswer(ValueError):
 
 @dataclass(frozen=True)
 class Coordinate:
-    """One scalar of the parameter, with its exact marginal distribution."""
+    """One scalar that a sampler draws, `variable[index]`, with its exact marginal distribution."""
 
     label: str
     variable: str
@@ -48,51 +46,58 @@ class Coordinate:
     """Whether its mean is the probability of an outcome on the next trial."""
 
 
-class Posterior(Result):
-    """An exact posterior. For a die or groups, results are arrays in the order given.
+class Posterior(Marginals, Result):
+    """An exact posterior: a marginal for each scalar, the joint density and the evidence.
 
-    Arguments such as `x` and `q` broadcast against that last axis, as in SciPy.
+    Estimates have one entry for each of `names`, along their last axis, and are plain numbers
+    where the problem has a single scalar.
     """
 
     problem: Any
     log_evidence: float
-    """log P(counts), with the binomial or multinomial coefficient, as PyMC defines it."""
+    """log P(data), with every constant of the likelihood, as PyMC defines it."""
     evidence_error: float = 0.0
     """An estimate of the error in `log_evidence`, where that is more than rounding."""
 
-    @property
-    @abstractmethod
-    def marginals(self) -> Sequence[Distribution]:
-        """The distribution of each face, group or parameter."""
+    @cached_property
+    def names(self) -> Sequence[str]:  # type: ignore[override]
+        """The faces, the groups or the scalar parameters, in order."""
+        return getattr(self.problem, "names", None) or [c.label for c in self.coordinates()]
 
     @property
     @abstractmethod
     def method(self) -> str:
-        """How the answer was computed: "closed form" or "quadrature"."""
+        """How the answer was computed, such as "closed form" or "quadrature"."""
 
     @abstractmethod
     def coordinates(self) -> list[Coordinate]:
         """Every scalar that a sampler draws."""
 
     @abstractmethod
-    def probes(self) -> Values:
-        """Points across the posterior, in its tails and at its edges."""
-
-    @abstractmethod
     def log_density(self, values: Values) -> Array:
         """The joint log density at each point; at a point mass, the log of that mass."""
 
-    @abstractmethod
-    def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        """The summary as the columns of a table, unrounded."""
+    def draw(self, size: int, rng: np.random.Generator) -> Values:
+        """Independent points from the joint posterior."""
+        raise NotImplementedError
+
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+        """Independent draws from the joint posterior, shaped `size` and then as `mean()` is."""
+        shape = () if size is None else tuple(np.atleast_1d(size).tolist())
+        values = self.draw(int(np.prod(shape)), np.random.default_rng(random_seed))
+        columns = [values[each.variable][:, *each.index] for each in self.coordinates()]
+        return np.stack(columns, axis=-1).reshape((*shape, *self._shape_of_one))[()]
+
+    def require(self) -> None:
+        """Raise `NoPosterior` if the evidence is 0."""
+        if self.log_evidence == -np.inf:
+            raise NoPosterior(self.problem)
+
+    # What `check` asks, whatever the kind of problem.
 
     @abstractmethod
-    def blocks(self, mass: float = 0.95) -> list[Block]:
-        """The summary for reading, with intervals of this mass."""
-
-    @abstractmethod
-    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        """The summary as plain values, with intervals of this mass."""
+    def probes(self) -> Values:
+        """Points across the posterior, in its tails and at its edges."""
 
     def dependence(
         self, draws: Mapping[str, Observed], scores: Sequence[Array], rng: np.random.Generator
@@ -111,101 +116,52 @@ class Posterior(Result):
         """How far two exact methods are apart, where both apply."""
         return None
 
-    def require(self) -> None:
-        """Raise `NoPosterior` if the evidence is 0."""
+    # The summary. A kind of problem adds its own facts to these three.
+
+    def columns(self, mass: float = 0.95) -> dict[str, Any]:
+        """The summary as the columns of a table, unrounded, with a row for each name."""
+        return {
+            **self._leading_columns(),
+            "mean": np.atleast_1d(self.mean()),
+            "std": np.atleast_1d(self.std()),
+            **interval_columns("eti", self._rows(self.eti(mass))),
+            **interval_columns("hdi", self._rows(self.hdi(mass))),
+        }
+
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        """The problem and the evidence and, unless that is 0, estimates with this interval mass."""
+        impossible = self.log_evidence == -np.inf
+        summary = {
+            **self.problem.to_dict(),
+            "method": self.method,
+            "evidence_is_zero": impossible,
+            "log_evidence": self.log_evidence,
+        }
+        if not impossible:
+            summary |= {"mean": self.mean(), "std": self.std(), "median": self.median()}
+            summary |= {"mass": mass, "eti": self.eti(mass), "hdi": self.hdi(mass)}
+        return dict(plain(summary))
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        """The summary for reading, with intervals of this mass."""
         if self.log_evidence == -np.inf:
-            raise NoPosterior(self.problem)
+            return [str(NoPosterior(self.problem))]
+        error = f", with an error near {self.evidence_error:.0e}" if self.evidence_error else ""
+        return [
+            str(self.problem),
+            estimates_table({"": self.names}, self.marginals, mass),
+            f"Log evidence by {self.method}: {number(self.log_evidence, 1e-4)}{error}.",
+        ]
 
-    @property
-    def _single(self) -> Distribution | None:
-        """One distribution that answers for all the marginals at once, if there is one."""
-        return None
+    def _leading_columns(self) -> dict[str, Any]:
+        """The columns that say which scalar a row is about."""
+        return {"name": list(self.names)}
 
-    def mean(self) -> Any:
-        """The posterior mean, which is also the probability on the next trial."""
-        return self._each("mean")
-
-    def std(self) -> Any:
-        """The posterior standard deviation."""
-        return self._each("std")
-
-    def var(self) -> Any:
-        """The posterior variance."""
-        return self._each("var")
-
-    def median(self) -> Any:
-        """The posterior median."""
-        return self._each("median")
-
-    def logpdf(self, x: Any) -> Any:
-        """The log density."""
-        return self._each("logpdf", x)
-
-    def pdf(self, x: Any) -> Any:
-        """The density."""
-        with np.errstate(over="ignore"):
-            return np.exp(self.logpdf(x))
-
-    def cdf(self, x: Any) -> Any:
-        """P(θ ≤ x)."""
-        return self._each("cdf", x)
-
-    def sf(self, x: Any) -> Any:
-        """P(θ > x)."""
-        return self._each("sf", x)
-
-    def logcdf(self, x: Any) -> Any:
-        """log P(θ ≤ x), accurate far beyond where the CDF underflows."""
-        return self._each("logcdf", x)
-
-    def logsf(self, x: Any) -> Any:
-        """log P(θ > x)."""
-        return self._each("logsf", x)
-
-    def ppf(self, q: Any) -> Any:
-        """The quantile function: the inverse of `cdf`."""
-        return self._each("ppf", q)
-
-    def eti(self, mass: float = 0.95) -> Any:
-        """The equal-tailed interval: (low, high), or one such row for each face or group."""
-        if single := self._single:
-            return single.eti(mass)
-        return np.array(self._ask(lambda marginal: marginal.eti(mass)))
-
-    def hdi(self, mass: float = 0.95) -> Any:
-        """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
-        return single.hdi(mass) if (single := self._single) else self._regions(mass)
-
-    def _regions(self, mass: float) -> Any:
-        regions = self._ask(lambda marginal: marginal.hdi(mass))
-        return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions
-
-    def _ask(self, question: Callable[[Any], Any]) -> list[Any]:
-        """Each marginal's answer, worked out once for those that are alike."""
-        answers = {marginal: question(marginal) for marginal in dict.fromkeys(self.marginals)}
-        return [answers[marginal] for marginal in self.marginals]
-
-    def _each(self, name: str, *x: Any) -> Any:
-        """Call one method of every marginal, with its own column of `x` if that is given."""
-        x = tuple(map(self._in_order, x))
-        if single := self._single:
-            return getattr(single, name)(*x)
-        return self._each_at(name, *x) if x else np.array(self._ask(methodcaller(name)))
-
-    def _in_order(self, x: Any) -> Any:
-        """`x` with one entry for each face or group along its last axis, or one for all."""
-        names = getattr(self.problem, "faces", None) or getattr(self.problem, "names", None)
-        if names and is_named(x):
-            return aligned("x", per_face("x", x, real), names)
-        if names and len(names) > 1 and np.shape(x)[-1:] not in ((), (1,), (len(names),)):
-            raise ValueError(
-                f"the last axis runs over the {len(names):,} faces or groups, but has "
-                f"{np.shape(x)[-1]:,} values; to ask each about several, give a column: [[a], [b]]"
-            )
-        return x
+    def _rows(self, estimate: Any) -> Any:
+        return estimate if self._shape_of_one else [estimate]
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        """Pickle the question, since the answer holds closures and is quick to find again."""
+        """Pickle the problem, which is small and quick to solve again."""
         if isinstance(self.problem, str):
             return super().__reduce_ex__(protocol)
         return type(self), self._arguments()
@@ -213,19 +169,11 @@ class Posterior(Result):
     def _arguments(self) -> tuple[Any, ...]:
         return (self.problem,)
 
-    def _each_at(self, name: str, x: Any) -> Array:
-        x = np.broadcast_arrays(x, np.empty(len(self.marginals)))[0]
-        columns = [getattr(part, name)(x[..., k]) for k, part in enumerate(self.marginals)]
-        return np.stack(columns, axis=-1)
 
-
-def region_text(region: Any, scale: float) -> str:
-    """An interval, or a region in several pieces, in words."""
-    pieces = np.reshape(region, (-1, 2)).tolist()
-    shown = [
-        number(low, scale) if low == high else interval((low, high), min(scale, high - low))
-        for low, high in pieces
-    ]
-    return (
-        " and ".join(shown) if len(shown) < 7 else f"{len(shown)} pieces, {shown[0]} to {shown[-1]}"
+@singledispatch
+def posterior_of(problem: object) -> Posterior:
+    """The exact posterior. Each kind of problem registers its own, beside its formula."""
+    raise ValueError(
+        f"the problem must be a Coin, a Die, a Rate, groups of them or a pm.Model, "
+        f"not {shown(problem)}"
     )

@@ -1,13 +1,62 @@
-"""The parts of a summary that coins, dice and groups share."""
+"""Estimates as tables and columns, for every kind of posterior."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..display import Block, Table, from_log, number
+from ..display import Block, Table, from_log, interval, number, percent
 from ..problems import Array, Discrete, Mixture, Point, Prior, components
+from .distributions.distribution import Distribution
 from .numerics.special import log_sum
-from .posterior import MAX_ROWS
+
+MAX_ROWS = 50
+"""Printed tables stop here. `to_dict` and exported tables hold every row."""
+MAX_PIECES = 6
+"""A region or a list of modes with more entries than this is cut short."""
+
+
+def estimates_table(
+    leading: Mapping[str, Sequence[str]],
+    marginals: Sequence[Distribution],
+    mass: float,
+    trailing: Mapping[str, Sequence[str]] | None = None,
+    *,
+    hdi: bool = True,
+) -> Table:
+    """A row for each of the first marginals: its mean, sd and intervals, between other columns.
+
+    The first of the `leading` columns names every row; the others may stop at `MAX_ROWS`.
+    """
+    trailing = trailing or {}
+    intervals = [f"{percent(mass)} equal-tailed", *[f"{percent(mass)} highest-density"] * hdi]
+    rows = []
+    for row, marginal in enumerate(marginals[:MAX_ROWS]):
+        std, ends = marginal.std(), marginal.eti(mass)
+        scale = std if np.isfinite(std) else (ends[1] - ends[0]) / 4
+        rows.append(
+            [
+                *(column[row] for column in leading.values()),
+                number(marginal.mean(), scale),
+                number(std, scale),
+                interval(ends, scale),
+                *([region_text(marginal.hdi(mass), scale)] if hdi else []),
+                *(column[row] for column in trailing.values()),
+            ]
+        )
+    omitted = len(next(iter(leading.values()))) - len(rows)
+    return Table([*leading, "mean", "sd", *intervals, *trailing], rows, omitted=omitted)
+
+
+def region_text(region: Any, scale: float) -> str:
+    """An interval, or a region in several pieces, in words."""
+    pieces = [
+        number(low, scale) if low == high else interval((low, high), min(scale, high - low))
+        for low, high in np.reshape(region, (-1, 2)).tolist()
+    ]
+    if len(pieces) > MAX_PIECES:
+        return f"{len(pieces)} pieces, {pieces[0]} to {pieces[-1]}"
+    return " and ".join(pieces)
 
 
 def opening(posterior: Any) -> dict[str, Any]:

@@ -1,0 +1,146 @@
+"""Several named distributions, which answer SciPy's questions together."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..problems import Array
+from ..problems.faces import aligned, is_named, per_face
+from ..problems.labels import label
+from ..problems.validation import real, shown
+from .distributions.distribution import Distribution, numbers
+
+
+class Marginals(ABC):
+    """One distribution for each name. Answers run over the names along their last axis.
+
+    An array of values or levels is put to every distribution, so that `x` of shape S gives an
+    answer of shape S + (names,). Only labels pair a value with one name: `cdf({"a": 0.1, ...})`.
+    """
+
+    names: Sequence[str]
+    """The faces, the groups or the scalar parameters, in order."""
+
+    @property
+    @abstractmethod
+    def marginals(self) -> Sequence[Distribution]:
+        """The distribution of each name. Names that are alike may share one object."""
+
+    def marginal(self, name: Any = None) -> Distribution:
+        """The distribution of the scalar with this name, which may be left out if there is one.
+
+        Raises
+        ------
+        ValueError
+            If no scalar has the name.
+        """
+        if name is None and len(self.names) == 1:
+            return self.marginals[0]
+        if name is None or label(name) not in self.names:
+            raise ValueError(f"{name!r} is not among the names {shown(list(self.names))}")
+        return self.marginals[self.names.index(label(name))]
+
+    def mean(self) -> Any:
+        """The mean."""
+        return self._each("mean")
+
+    def std(self) -> Any:
+        """The standard deviation."""
+        return self._each("std")
+
+    def var(self) -> Any:
+        """The variance."""
+        return self._each("var")
+
+    def median(self) -> Any:
+        """The median."""
+        return self._each("median")
+
+    def logpdf(self, x: Any) -> Any:
+        """The log density."""
+        return self._at_each("logpdf", x)
+
+    def pdf(self, x: Any) -> Any:
+        """The density."""
+        with np.errstate(over="ignore"):
+            return np.exp(self.logpdf(x))
+
+    def cdf(self, x: Any) -> Any:
+        """P(X ≤ x)."""
+        return self._at_each("cdf", x)
+
+    def sf(self, x: Any) -> Any:
+        """P(X > x)."""
+        return self._at_each("sf", x)
+
+    def logcdf(self, x: Any) -> Any:
+        """log P(X ≤ x), accurate far beyond where the CDF underflows."""
+        return self._at_each("logcdf", x)
+
+    def logsf(self, x: Any) -> Any:
+        """log P(X > x)."""
+        return self._at_each("logsf", x)
+
+    def ppf(self, q: Any) -> Any:
+        """The quantile function: the inverse of `cdf`."""
+        return self._at_each("ppf", q)
+
+    def eti(self, mass: float = 0.95) -> Any:
+        """The equal-tailed interval: (low, high), or one such row for each name."""
+        if single := self._single:
+            return single.eti(mass)
+        return np.array(self._ask(lambda marginal: marginal.eti(mass)))
+
+    def hdi(self, mass: float = 0.95) -> Any:
+        """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
+        return single.hdi(mass) if (single := self._single) else self._regions(mass)
+
+    @property
+    def _single(self) -> Distribution | None:
+        """The only marginal, or one distribution whose array parameters hold them all."""
+        return None
+
+    @property
+    def _shape_of_one(self) -> tuple[int, ...]:
+        """The shape of one estimate: empty for a lone scalar, such as a coin's."""
+        return np.shape(single.mean()) if (single := self._single) else (len(self.names),)
+
+    def _regions(self, mass: float) -> Any:
+        regions = self._ask(lambda marginal: marginal.hdi(mass))
+        return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions
+
+    def _ask(self, question: Callable[[Any], Any]) -> list[Any]:
+        """Each marginal's answer, worked out once for those that are alike."""
+        answers = {marginal: question(marginal) for marginal in dict.fromkeys(self.marginals)}
+        return [answers[marginal] for marginal in self.marginals]
+
+    def _each(self, method: str) -> Any:
+        if single := self._single:
+            return getattr(single, method)()
+        return np.array(self._ask(lambda marginal: getattr(marginal, method)()))
+
+    def _at_each(self, method: str, x: Any) -> Any:
+        if not (single := self._single):
+            return for_each(self.names, self.marginals, method, x)
+        return getattr(single, method)(across(self.names, x) if self._shape_of_one else x)
+
+
+def across(names: Sequence[str], x: Any) -> Array:
+    """`x` with a last axis over the names: matched to them by label, or else the same for all."""
+    if is_named(x):
+        return np.array(aligned("x", per_face("x", x, real), names))
+    return numbers("x", x)[..., None]
+
+
+def for_each(names: Sequence[str], parts: Sequence[Any], method: str, x: Any) -> Array:
+    """Call a method of each name's distribution at `x`, once for those that share an object."""
+    x = across(names, x)
+    members: dict[int, list[int]] = {}
+    for position, part in enumerate(parts):
+        members.setdefault(id(part), []).append(position)
+    answers = np.empty((*x.shape[:-1], len(parts)))
+    for alike in members.values():
+        answers[..., alike] = getattr(parts[alike[0]], method)(x[alike] if x.shape[-1] > 1 else x)
+    return answers
