@@ -126,11 +126,12 @@ class CoinPosterior(Posterior):
         after._observe(self.problem.with_counts(totals))
         return after
 
-    def elpd_loo(self) -> float:
-        """The sum, over flips, of the log probability of each given all the others."""
-        if self.log_evidence == -np.inf:
-            return -np.inf
-        return float(self.prior.elpd_loo(*self.problem.counts))
+    def pointwise_loo(self) -> tuple[Array, Array]:
+        counts, scores = np.array(self.problem.counts), np.zeros(2)
+        for side in np.flatnonzero(counts):
+            rest = (counts - np.eye(2, dtype=int)[side]).tolist()
+            scores[side] = self.prior.observe(*rest)[1].log_next()[side]
+        return scores, counts
 
     def _arguments(self) -> tuple[Any, ...]:
         return self.problem, self._choice

@@ -153,9 +153,8 @@ class DiePosterior(Posterior):
         batch = Die(die.in_order(counts), faces=die.faces)
         return DiePosterior(die.with_counts(np.add(die.counts, batch.counts)))
 
-    def elpd_loo(self) -> float:
-        """The sum, over rolls, of the log probability of each given all the others."""
-        return -np.inf if self.log_evidence == -np.inf else self._prior.elpd_loo(self._counts)
+    def pointwise_loo(self) -> tuple[Array, Array]:
+        return self._prior.loo_scores(self._counts), self._counts
 
     def p_greater(self, a: Any, b: Any) -> float:
         """P(θ_a > θ_b), for faces given by name. A tie at a point mass counts for neither."""

@@ -88,12 +88,31 @@ class Posterior(Marginals, Result):
         columns = [values[each.variable][:, *each.index] for each in self.coordinates()]
         return np.stack(columns, axis=-1).reshape((*shape, *self._shape_of_one))[()]
 
+    def pointwise_loo(self) -> tuple[Array, Array] | None:
+        """log P(observation | all the others) for each distinct one, and how many are like it.
+
+        It is None where no observation can be left out exactly.
+        """
+        return None
+
+    def elpd_loo(self) -> float:
+        """The sum, over observations, of the log probability of each given all the others."""
+        if self.log_evidence == -np.inf:
+            return -np.inf
+        pointwise = self.pointwise_loo()
+        return np.nan if pointwise is None else float(np.vdot(*pointwise))
+
     def require(self) -> None:
         """Raise `NoPosterior` if the evidence is 0."""
         if self.log_evidence == -np.inf:
             raise NoPosterior(self.problem)
 
     # What `check` asks, whatever the kind of problem.
+
+    @property
+    def log_normaliser(self) -> float:
+        """log ∫ likelihood × prior. It exists even where an improper prior leaves no evidence."""
+        return self.log_evidence
 
     @abstractmethod
     def probes(self) -> Values:

@@ -91,14 +91,16 @@ class Joint:
             draws[chosen] = self.components[index].draws(chosen.sum(), rng)
         return draws
 
-    def elpd_loo(self, counts: Array) -> float:
-        """Σ n_k log P(face k | the counts with one roll of it left out), under this prior."""
+    def loo_scores(self, counts: Array) -> Array:
+        """log P(face k | the counts with one roll of it left out); 0 for a face never rolled."""
         evidences, hits, misses = np.stack([part.left_out(counts) for _, part in self._live], 1)
         weights = np.array([[weight] for weight, _ in self._live]) + evidences
         weights -= weights.max(axis=0)
         # From the odds, so that a probability within rounding of 1 keeps its logarithm.
         log_odds_against = log_sum(weights + misses) - log_sum(weights + hits)
-        return float(0.0 - counts[counts > 0] @ np.logaddexp(0, log_odds_against))
+        scores = np.zeros(len(counts))
+        scores[counts > 0] = -np.logaddexp(0, log_odds_against)
+        return scores
 
     def p_greater(self, first: int, second: int) -> float:
         """P(θ_first > θ_second)."""
