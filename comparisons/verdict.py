@@ -1,4 +1,4 @@
-"""The three verdicts, and what a comparison of densities found."""
+"""What a test found, and the verdict that follows from several findings."""
 
 import math
 from collections.abc import Iterable
@@ -6,6 +6,35 @@ from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal["agree", "disagree", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one test found. A test that has figures to report adds them in a subclass.
+
+    "agree" rests on something that was established, and "disagree" on a fault that chance or
+    rounding cannot explain. All else is "inconclusive".
+    """
+
+    verdict: Verdict
+    reason: str
+    """One or more whole sentences."""
+
+
+def conclude(findings: Iterable[Finding]) -> Finding:
+    """One disagreement settles it. Short of that, every finding must agree, and there must be one.
+
+    The reasons given are those of the findings that decide the verdict.
+
+    Examples
+    --------
+    >>> conclude([Finding("agree", "The mean is right."), Finding("disagree", "The sd is not.")])
+    Finding(verdict='disagree', reason='The sd is not.')
+    """
+    findings = list(findings)
+    verdict = overall(finding.verdict for finding in findings)
+    reasons = dict.fromkeys(finding.reason for finding in findings if finding.verdict == verdict)
+    return Finding(verdict, " ".join(reasons) or "Nothing was tested.")
 
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:
