@@ -1,0 +1,96 @@
+"""Importance sampling on densities whose integrals are known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import logsumexp, softmax
+
+from obverse.models.evidence.importance import importance_sample
+
+SCORES = np.array([28, 8, -3, 7, -1, 1, 18, 12.0])
+NOISE = np.array([15, 10, 16, 11, 9, 11, 10, 18.0])
+
+
+def by_differences(log_density):
+    def gradient(z):
+        steps = 1e-6 * np.eye(z.shape[1])
+        return np.column_stack([log_density(z + h) - log_density(z - h) for h in steps]) / 2e-6
+
+    return gradient
+
+
+def normal(x, mean, sd):
+    return -(((x - mean) / sd) ** 2) / 2 - np.log(sd * np.sqrt(2 * np.pi))
+
+
+def schools(z, centred=False):
+    mu, tau, effects = z[:, :1], np.exp(z[:, 1:2]), z[:, 2:]
+    theta = effects if centred else mu + tau * effects
+    prior = normal(effects, mu, tau) if centred else normal(effects, 0, 1)
+    top = normal(mu, 0, 5) + np.log(2 / np.pi / 5 / (1 + (tau / 5) ** 2)) + z[:, 1:2]
+    return top[:, 0] + (prior + normal(SCORES, theta, NOISE)).sum(axis=1)
+
+
+def run(log_density, size, gradient=None, spread=3, seed=1, **options):
+    rng = np.random.default_rng(seed)
+    starts = spread * rng.standard_normal((50, size))
+    gradient = gradient or by_differences(log_density)
+    return importance_sample(log_density, starts, rng, gradient=gradient, **options)
+
+
+def test_an_ill_conditioned_normal_far_from_the_starts():
+    rng = np.random.default_rng(0)
+    root = np.linalg.qr(rng.normal(size=(20, 20)))[0] * np.logspace(-2, 4, 20)
+
+    def log_density(z):
+        return normal((z - 50) @ root, 0, 1).sum(axis=1)
+
+    found = run(log_density, 20, lambda z: -(z - 50) @ root @ root.T, ess=5000)
+    assert (found.doubt, found.modes) == (None, 1)
+    assert abs(found.log_evidence + 20 * np.log(10)) < 4 * found.log_evidence_se < 0.04
+
+
+def test_modes_are_found_and_weighed():
+    centres, shares = np.array([[-6.0, 0], [5, 5], [2, -7]]), np.array([0.9, 0.09, 0.01])
+
+    def terms(z):
+        return np.log(shares) + normal(z[:, None], centres, 0.1).sum(axis=2)
+
+    found = run(
+        lambda z: logsumexp(terms(z), axis=1),
+        2,
+        lambda z: (softmax(terms(z), axis=1) @ centres - z) / 0.01,
+    )
+    means, errors = found.mean(softmax(terms(found.z), axis=1))
+    assert (found.doubt, found.modes) == (None, 3)
+    assert (abs(means - shares) < 4 * errors).all()
+    assert abs(found.log_evidence) < 4 * found.log_evidence_se
+    assert abs(found.log_weight_at(centres)).max() < 2
+
+
+def test_a_kink_at_the_mode_is_no_obstacle():
+    found = run(
+        lambda z: stats.laplace.logpdf(z, 1, 0.01).sum(1), 3, lambda z: np.sign(1 - z) * 100
+    )
+    assert found.doubt is None
+    assert abs(found.log_evidence) < 4 * found.log_evidence_se
+
+
+@pytest.mark.slow
+def test_eight_schools_is_integrated_only_without_its_funnel():
+    found = run(schools, 10)
+    assert abs(found.log_evidence + 31.311347) < 4 * found.log_evidence_se < 0.03
+    assert run(lambda z: schools(z, centred=True), 10, draws=20_000).doubt
+
+
+@pytest.mark.parametrize(
+    "log_density",
+    [
+        lambda z: -0.6 * np.log1p(z**2).sum(axis=1),
+        lambda z: 0 * z[:, 0],
+        lambda z: np.nan * z[:, 0],
+    ],
+    ids=["heavy tails", "flat", "no density"],
+)
+def test_what_it_cannot_integrate_is_doubted(log_density):
+    assert run(log_density, 1, draws=30_000).doubt
