@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..problems import Argument, InputError
 from . import values
 from .answer import Reply
 from .delivery import check_destinations, deliver
@@ -42,8 +43,16 @@ class Command(click.Command):
         request = Request(self.name or "", ctx.meta[WORDS], dict(self._given(ctx)))
         draws = "csv" in self.declared  # only where --output has another use
         check_destinations(request, draws=draws)
-        with request.in_its_own_words():
+        try:
             ctx.exit(deliver(self.respond(request), request, draws=draws))
+        except InputError as error:
+            raise ValueError(error.spelled(self._spell)) from None
+
+    def _spell(self, argument: Argument) -> str:
+        """An argument of the library as this command's option, if it has one for it."""
+        option = spelled(argument.name)
+        known = any(option in each.spellings.split() for each in self.declared.values())
+        return option if known else argument.name
 
     def _given(self, ctx: click.Context) -> Iterator[tuple[str, Any]]:
         if (file := ctx.params.get("file")) is not None:

@@ -1,8 +1,6 @@
 """What the user asked for."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ..problems import validation as valid
@@ -10,9 +8,8 @@ from ..problems import validation as valid
 T = TypeVar("T")
 
 NUTS = ("draws", "chains", "tune", "nuts_sampler")
-_RENAMED = {"prior_odds": "odds", "the seed": "seed", "each strength": "strengths"}
-_SUBJECT = re.compile(r"^((?:each of )?)(the seed|each strength|\w+)(?= (?:must|is|maps|cannot) )")
-_FOR_PYTHON = re.compile(r" \(\w+= in Python\)|\w+, or (?=--var-name)")
+_RENAMED = {"prior_odds": "odds", "random_seed": "seed"}
+"""Arguments whose options have another name."""
 
 
 class Request(dict[str, Any]):
@@ -47,19 +44,6 @@ class Request(dict[str, Any]):
         if needed not in self:
             self.refuse(f"needs {spelled(needed)}", *names)
 
-    @contextmanager
-    def in_its_own_words(self) -> Iterator[None]:
-        """Have the library's errors name options as they were typed, not as Python spells them."""
-
-        def respell(match: re.Match[str]) -> str:
-            name = _RENAMED.get(match[2], match[2])
-            return match[1] + spelled(name) if name in self else match[0]
-
-        try:
-            yield
-        except ValueError as error:
-            raise ValueError(_SUBJECT.sub(respell, _FOR_PYTHON.sub("", str(error)))) from None
-
     def seed(self, default: int | None = None) -> int:
         """The seed that was given, or else one that is now part of the command line."""
         if "seed" not in self:
@@ -70,7 +54,7 @@ class Request(dict[str, Any]):
 
 def spelled(name: str) -> str:
     """An option as it is typed."""
-    return "FILE" if name == "file" else f"--{name.replace('_', '-')}"
+    return "FILE" if name == "file" else f"--{_RENAMED.get(name, name).replace('_', '-')}"
 
 
 def read(name: str, reader: Callable[[str], T], text: str) -> T:

@@ -1,50 +1,68 @@
-"""Priors and data as frozen, validated records. No densities live here."""
+"""Problems and priors as frozen, validated records. No densities live here."""
 
 from .arrays import Array
 from .coin import Coin
-from .coins import Coins, Pooling
+from .coins import Coins
+from .dice import Dice
 from .die import Die
-from .priors.custom import Family, LogDensity
+from .errors import Argument, InputError, NoExactAnswer, NoPosterior, Option
+from .groups import Groups, Pooling
+from .priors.coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
+from .priors.compound import ByGroup, Mixture, Updated, components
 from .priors.die import Dirichlet, LogisticNormal
-from .priors.foreign import as_prior
-from .priors.probability import (
-    Beta,
-    Discrete,
-    Fair,
-    LogitNormal,
-    Mixture,
-    Piecewise,
-    Point,
-    TruncatedNormal,
-    Uniform,
-    components,
-)
-from .priors.record import Prior
+from .priors.family import Family
+from .priors.function import LogDensity
+from .priors.points import Discrete, Fair, Point
+from .priors.rate import Gamma, HalfNormal, Jeffreys, LogNormal
+from .priors.record import Prior, as_prior
 from .priors.spelling import parse_prior
-
-Problem = Coin | Die | Coins
+from .problem import POSITIVE, REAL, SIMPLEX, UNIT, Counts, Parameter, Problem, Support
+from .rate import Rate
+from .rates import Rates
 
 __all__ = [
+    "POSITIVE",
+    "REAL",
+    "SIMPLEX",
+    "UNIT",
+    "Argument",
     "Array",
     "Beta",
+    "ByGroup",
     "Coin",
     "Coins",
+    "Counts",
+    "Dice",
     "Die",
     "Dirichlet",
     "Discrete",
     "Fair",
     "Family",
+    "Gamma",
+    "Groups",
+    "HalfNormal",
+    "InputError",
+    "Jeffreys",
     "LogDensity",
+    "LogNormal",
     "LogisticNormal",
     "LogitNormal",
     "Mixture",
+    "NoExactAnswer",
+    "NoPosterior",
+    "Option",
+    "Parameter",
     "Piecewise",
     "Point",
     "Pooling",
     "Prior",
     "Problem",
+    "Rate",
+    "Rates",
+    "Support",
     "TruncatedNormal",
     "Uniform",
+    "Updated",
     "as_prior",
     "components",
     "parse_prior",

@@ -1,19 +1,30 @@
 """A coin: counts of heads and tails, with a prior for its chance of heads."""
 
-from collections.abc import Iterable
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+from scipy.special import xlog1py, xlogy
+
 from . import validation as valid
-from .labels import heads_among, labels_by_frequency
-from .priors.die import Dirichlet, LogisticNormal
-from .priors.foreign import as_prior
-from .priors.probability import Fair, Point, Uniform, map_components
-from .priors.record import Prior, settle
+from .arrays import Array
+from .labels import heads_among, outcomes
+from .priors.coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
+from .priors.compound import ByGroup, Updated, components, map_components
+from .priors.family import Family
+from .priors.function import LogDensity
+from .priors.points import Discrete, Fair, Point, as_probabilities
+from .priors.rate import Gamma, HalfNormal, Jeffreys, LogNormal
+from .priors.record import Prior, as_prior, settle
+from .problem import UNIT, Counts, Parameter
+from .validation import counted
 
 
 @dataclass(frozen=True)
-class Coin:
+class Coin(Counts):
     """heads ~ Binomial(heads + tails, θ), with θ ~ prior.
 
     Parameters
@@ -22,6 +33,11 @@ class Coin:
         Counts. For raw flips use `Coin.from_flips`.
     prior
         One of our priors, its spelling, a SciPy, PreliZ or PyMC distribution, or a log density.
+
+    Raises
+    ------
+    ValueError
+        If a count is not a whole number from 0 to 1e13, or the prior does not suit a coin.
 
     Examples
     --------
@@ -33,10 +49,13 @@ class Coin:
     tails: int = 0
     prior: Prior = field(default_factory=Uniform)
 
+    prediction = "P(next flip is heads)"
+
     def __post_init__(self) -> None:
         heads, tails = valid.count("heads", self.heads), valid.count("tails", self.tails)
         valid.count("the number of flips", heads + tails)
         settle(self, heads=heads, tails=tails, prior=coin_prior(self.prior))
+        require_no_underflow(self.prior, heads, tails)
 
     @classmethod
     def from_trials(cls, heads: int, trials: int, prior: Any = None) -> Self:
@@ -49,8 +68,13 @@ class Coin:
     @classmethod
     def from_flips(cls, flips: Iterable[Any], prior: Any = None, *, success: Any = None) -> Self:
         """A coin from raw flips: 1/0, true/false, yes/no, H/T, or any pair with `success`."""
-        outcomes = read_flips(flips, success)
-        return cls(sum(outcomes), len(outcomes) - sum(outcomes), prior)
+        heads = read_flips(flips, success)
+        return cls(sum(heads), len(heads) - sum(heads), prior)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The chance of heads."""
+        return (Parameter("theta", UNIT),)
 
     @property
     def trials(self) -> int:
@@ -67,37 +91,71 @@ class Coin:
         heads, tails = counts
         return replace(self, heads=heads, tails=tails)
 
+    def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
+        """As many flips again, at this θ."""
+        heads = int(rng.binomial(self.trials, values["theta"]))
+        return self.with_counts((heads, self.trials - heads))
+
+    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
+        """log θ^heads (1 − θ)^tails."""
+        theta = values["theta"]
+        return np.asarray(xlogy(self.heads, theta) + xlog1py(self.tails, -theta))
+
+    def without_data(self) -> Self:
+        """The same prior before any flips."""
+        return self.with_counts((0, 0))
+
     def data(self) -> dict[str, Any]:
         """The data as read."""
         return {"heads": self.heads, "tails": self.tails}
-
-    def to_dict(self) -> dict[str, Any]:
-        """The data and the prior."""
-        return {**self.data(), "prior": str(self.prior)}
 
     def describe_data(self) -> str:
         """The data in words."""
         return f"Coin: {counted(self.heads, 'head')} and {counted(self.tails, 'tail')}."
 
-    def __str__(self) -> str:
-        return f"{self.describe_data()} Prior: {self.prior}."
-
-
-def counted(number: int, noun: str) -> str:
-    """A count with its noun, such as "1 head" or "5,067 heads"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
 
 def coin_prior(prior: Any) -> Prior:
     """`prior` as a record that suits a coin. None is the uniform prior."""
+    return Uniform() if prior is None else map_components(as_prior(prior), _for_a_coin)
 
-    def suited(part: Prior) -> Prior:
-        for_dice = isinstance(part, Point) and not isinstance(part.value, float)
-        if for_dice or isinstance(part, Dirichlet | LogisticNormal):
-            raise ValueError(f"{part} is a prior for a die, not for a coin")
-        return Point(0.5) if isinstance(part, Fair) else part
 
-    return Uniform() if prior is None else map_components(as_prior(prior), suited)
+def _for_a_coin(part: Prior) -> Prior:
+    match part:
+        case Uniform() | Beta() | TruncatedNormal() | LogitNormal():
+            return part
+        case Piecewise() | Family() | LogDensity():
+            return part
+        case Point(float()) | Discrete():
+            return as_probabilities(part)
+        case Fair():
+            return Point(0.5)
+        case Jeffreys():
+            return Beta(0.5, 0.5)
+        case HalfNormal(sigma):
+            return TruncatedNormal(0, sigma)
+        case LogNormal(mu, sigma):
+            return Family("lognorm", [sigma], scale=math.exp(mu))
+        case Updated(prior, (heads, tails)):
+            earlier = Coin(heads, tails, prior)
+            return Updated(earlier.prior, earlier.counts)
+        case Gamma(alpha):
+            raise ValueError(
+                f"{part} is a prior for a rate: for a coin, write gamma({alpha:g}, scale=...)"
+            )
+    owner = "several groups" if isinstance(part, ByGroup) else "a die"
+    raise ValueError(f"{part.describe()} is a prior for {owner}, not for a coin")
+
+
+def require_no_underflow(prior: Prior, heads: Any, tails: Any) -> None:
+    """Refuse a prior written as a function if it underflows where a posterior lies."""
+    for _, part in components(prior):
+        match part:
+            case LogDensity():
+                part.require_no_underflow(heads, tails)
+            case Updated(LogDensity() as function, (earlier_heads, earlier_tails)):
+                function.require_no_underflow(
+                    np.add(heads, earlier_heads), np.add(tails, earlier_tails)
+                )
 
 
 def read_flips(flips: Iterable[Any], success: Any = None) -> list[bool]:
@@ -105,6 +163,6 @@ def read_flips(flips: Iterable[Any], success: Any = None) -> list[bool]:
     if isinstance(flips, str):
         flips = [letter for letter in flips if not letter.isspace() and letter != ","]
     items = valid.listed("flips", flips)
-    labels = labels_by_frequency("flips", items)
-    heads = heads_among(labels.values(), success)
+    labels = outcomes("flips", items, stated=[] if success is None else [success])
+    heads = heads_among([labels[item] for item, _ in Counter(items).most_common()], success)
     return [labels[item] in heads for item in items]

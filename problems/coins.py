@@ -1,37 +1,48 @@
-"""Several coins, such as the arms of an A/B test, and how much they have in common."""
+"""Several coins, such as the arms of an A/B test."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import xlog1py, xlogy
 
+from . import matching
 from . import validation as valid
-from .coin import Coin, coin_prior, counted
-from .labels import distinct_labels, label
-from .priors.probability import Point, Uniform, components
-from .priors.record import Prior, settle
-
-Pooling = Literal["none", "partial", "complete"]
+from .arrays import Array
+from .coin import Coin, coin_prior, require_no_underflow
+from .groups import Groups, Pooling
+from .priors.coin import Uniform
+from .priors.compound import components
+from .priors.points import Point
+from .priors.record import Prior, as_prior, settle
+from .problem import UNIT, Parameter
+from .validation import counted
 
 
 @dataclass(frozen=True)
-class Coins:
+class Coins(Groups):
     """heads_j ~ Binomial(heads_j + tails_j, θ_j) for each group j.
 
     Parameters
     ----------
     heads, tails
-        A count for each group.
+        A count for each group: lists, or anything labelled by group, such as dicts or Series.
     names
-        The groups' names; "1", "2", ... by default.
+        The groups, in order; by default the counts' labels, or "1", "2", ...
     prior
-        The prior of each θ_j, of the shared θ, or of μ, according to `pooling`.
+        The prior of each θ_j, of the shared θ, or of μ, according to `pooling`. With no pooling,
+        {name: prior} gives each group its own.
     pooling
         "none": the θ_j are independent. "complete": they are equal.
         "partial": θ_j ~ Beta(μκ, (1 − μ)κ), with κ = 1/ρ − 1.
     rho_prior
         The prior of ρ under partial pooling; uniform by default.
+
+    Raises
+    ------
+    ValueError
+        If a count is not a whole number, labels do not match, or a prior does not suit.
 
     Examples
     --------
@@ -46,38 +57,45 @@ class Coins:
     pooling: Pooling = "none"
     rho_prior: Prior = field(default_factory=Uniform)
 
+    poolings = ("none", "partial", "complete")
+
     def __post_init__(self) -> None:
-        heads = valid.listed("heads", self.heads, valid.MAX_GROUPS)
-        tails = valid.listed("tails", self.tails, valid.MAX_GROUPS)
-        given = [] if self.names is None else valid.listed("names", self.names)
-        names = (
-            distinct_labels("names", given, valid.MAX_GROUPS)
-            if given
-            else tuple(map(str, range(1, len(heads) + 1)))
+        names, (heads, tails) = matching.named_columns(
+            "names", self.names, valid.MAX_GROUPS, heads=self.heads, tails=self.tails
         )
-        valid.same_length(heads=heads, tails=tails)
-        valid.same_length(heads=heads, names=names)
-        if not heads:
-            raise ValueError("there must be at least one group, but heads and tails are empty")
-        if self.pooling not in get_args(Pooling):
-            raise ValueError(f"pooling must be none, partial or complete, not {self.pooling!r}")
         settle(
             self,
-            heads=_counts("heads", heads, names),
-            tails=_counts("tails", tails, names),
-            names=names,
-            prior=coin_prior(self.prior),
+            heads=valid.counts("heads", heads, "group", names),
+            tails=valid.counts("tails", tails, "group", names),
+            prior=as_prior(self.prior) if isinstance(self.prior, str) else self.prior,
             rho_prior=coin_prior(self.rho_prior),
         )
+        self._settle(names, coin_prior)
         valid.count("the number of flips", self.trials)
+        matching.refuse_total(names, self.heads, self.tails)
         self._check_priors()
 
     def _check_priors(self) -> None:
         if self.pooling != "partial" and self.rho_prior != Uniform():
             raise ValueError(f"the prior {self.rho_prior} for rho needs partial pooling")
-        for prior in (self.prior, self.rho_prior) if self.pooling == "partial" else ():
-            if any(isinstance(part, Point) for _, part in components(prior)):
-                raise ValueError(f"partial pooling needs densities, but {prior} has point masses")
+        if self.pooling == "none":
+            heads, tails = np.array(self.heads), np.array(self.tails)
+            for prior, indices in self.by_prior().items():
+                require_no_underflow(prior, heads[indices], tails[indices])
+        elif self.pooling == "complete":
+            self.pooled()
+        else:
+            for prior in (self.prior, self.rho_prior):
+                if any(isinstance(part, Point) for _, part in components(prior)):
+                    raise ValueError(
+                        f"partial pooling needs densities, but {prior} has point masses"
+                    )
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Each group's θ, after the population's μ and ρ if pooling is partial."""
+        population = ("mu", "rho") if self.pooling == "partial" else ()
+        return (*(Parameter(name, UNIT) for name in population), *super().parameters)
 
     @property
     def trials(self) -> int:
@@ -94,19 +112,33 @@ class Coins:
         counts, groups = list(counts), len(self.names)
         return replace(self, heads=counts[:groups], tails=counts[groups:])
 
-    def position(self, name: Any) -> int:
-        """Where the group with this name stands."""
-        if label(name) not in self.names:
-            raise ValueError(f"{name!r} is not among the groups {valid.shown(list(self.names))}")
-        return self.names.index(label(name))
+    def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
+        """As many flips again in each group, at these θ."""
+        trials = np.add(self.heads, self.tails)
+        heads = rng.binomial(trials, values["theta"])
+        return replace(self, heads=heads.tolist(), tails=(trials - heads).tolist())
 
-    def group(self, position: int) -> Coin:
-        """One group on its own."""
-        return Coin(self.heads[position], self.tails[position], self.prior)
+    def group(self, index: int) -> Coin:
+        """One group on its own, with its prior."""
+        return Coin(self.heads[index], self.tails[index], self.prior_of(index))
 
     def pooled(self) -> Coin:
-        """All groups as one coin."""
+        """All the groups as one coin."""
         return Coin(sum(self.heads), sum(self.tails), self.prior)
+
+    def select(self, indices: Sequence[int]) -> Self:
+        """These groups, in this order."""
+        heads, tails = ([side[index] for index in indices] for side in (self.heads, self.tails))
+        return replace(self, heads=heads, tails=tails, **self._selected(indices))
+
+    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
+        """The sum over the groups of log θ^heads (1 − θ)^tails."""
+        theta = np.reshape(values["theta"], (len(values["theta"]), -1))
+        return np.asarray((xlogy(self.heads, theta) + xlog1py(self.tails, -theta)).sum(axis=1))
+
+    def without_data(self) -> Self:
+        """The same priors and groups before any flips."""
+        return self.with_counts([0] * len(self.counts))
 
     def data(self) -> dict[str, Any]:
         """The data as read."""
@@ -115,7 +147,7 @@ class Coins:
     def to_dict(self) -> dict[str, Any]:
         """The data, the pooling and the priors."""
         rho = {"rho_prior": str(self.rho_prior)} if self.pooling == "partial" else {}
-        return {**self.data(), "pooling": self.pooling, "prior": str(self.prior), **rho}
+        return {**super().to_dict(), **rho}
 
     def describe_data(self) -> str:
         """The data in words."""
@@ -123,17 +155,7 @@ class Coins:
         return f"Coins: {flips} in {counted(len(self.names), 'group')}."
 
     def __str__(self) -> str:
-        partial = f"Priors: mu ~ {self.prior}, rho ~ {self.rho_prior}"
-        priors = partial if self.pooling == "partial" else f"Prior: {self.prior}"
-        return f"{self.describe_data()} Pooling: {self.pooling}. {priors}."
-
-
-def _counts(what: str, values: list[Any], names: Sequence[str]) -> tuple[int, ...]:
-    if set(map(type, values)) == {int}:
-        array = np.asarray(values)
-        if array.min() >= 0 and array.max() <= valid.MAX_TRIALS:
-            return tuple(values)
-    return tuple(
-        valid.count(f"{what} of group {name!r}", value)
-        for name, value in zip(names, values, strict=True)
-    )
+        if self.pooling != "partial":
+            return super().__str__()
+        priors = f"mu ~ {self.prior.describe()}, rho ~ {self.rho_prior.describe()}"
+        return f"{self.describe_data()} Pooling: partial. Priors: {priors}."

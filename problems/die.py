@@ -1,35 +1,45 @@
 """A die: a count for each face, with a prior for the faces' probabilities."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import xlogy
 
+from . import matching
 from . import validation as valid
-from .coin import counted
-from .faces import aligned, is_named
-from .labels import distinct_labels, label, labels_by_frequency, natural_order
-from .priors.die import MAX_LOGISTIC_FACES, Dirichlet, LogisticNormal
-from .priors.foreign import as_prior
-from .priors.probability import Beta, Fair, Mixture, Point, Uniform, components, map_components
+from .arrays import Array
+from .errors import InputError, Option
+from .labels import distinct_labels, is_number, label, outcomes
+from .priors.compound import components, map_components
+from .priors.die import Dirichlet
+from .priors.for_faces import by_face, depends_on_order, die_prior, in_face_order
 from .priors.record import Prior, settle
+from .problem import SIMPLEX, Counts, Parameter, Problem
 
 
 @dataclass(frozen=True)
-class Die:
+class Die(Counts):
     """counts ~ Multinomial(sum(counts), θ), with θ ~ prior.
 
     Parameters
     ----------
     counts
-        A count for each face, as a list or {face: count}. For raw rolls use `Die.from_rolls`.
+        A count for each face: a list, or anything labelled by face, such as a dict or a Series.
+        For raw rolls use `Die.from_rolls`.
     prior
         `Dirichlet`, `LogisticNormal`, `Point`, `Fair`, or a `Mixture` of them.
     faces
-        Names for a list of counts; "1", "2", ... by default.
+        The faces, in order; by default the labels of `counts`, or "1", "2", ... A face that
+        labelled counts leave out never came up.
+
+    Raises
+    ------
+    ValueError
+        If a count is not a whole number, labels do not match, or the prior does not suit the die.
 
     Examples
     --------
@@ -41,35 +51,60 @@ class Die:
     prior: Prior = field(default_factory=lambda: Dirichlet(1))
     faces: Sequence[str] = ()
 
+    prediction = "P(next roll)"
+
     def __post_init__(self) -> None:
         given: Any = self.counts
-        names = valid.listed("faces", self.faces)
-        if is_named(given):
-            if names:
-                raise ValueError(f"the counts name their faces, so leave out faces={names}")
-            names, given = list(given.keys()), [number for _, number in given.items()]
-        given = valid.listed("counts", given, valid.MAX_FACES)
-        if len(given) < 2:
-            raise ValueError(f"a die needs counts for two or more faces, not {valid.shown(given)}")
-        faces = distinct_labels("faces", names or range(1, len(given) + 1), valid.MAX_FACES)
-        valid.same_length(counts=given, faces=faces)
-        counts = tuple(
-            valid.count(f"the count of face {face!r}", number)
-            for face, number in zip(faces, given, strict=True)
+        stated: Any = face_names(self.faces) if isinstance(self.faces, Integral) else self.faces
+        if stated is None or (isinstance(stated, tuple | list) and not stated):
+            stated = levels(getattr(given, "index", None))
+        faces, (numbers,) = matching.named_columns(
+            "faces", stated, valid.MAX_FACES, default=0, counts=given
         )
+        if len(faces) < 2:
+            raise ValueError(f"a die needs counts for two or more faces, not {numbers}")
+        counts = valid.counts("the count", numbers, "face", faces)
         valid.count("the number of rolls", sum(counts))
-        prior = map_components(as_prior(Uniform() if self.prior is None else self.prior), _for_dice)
-        settle(self, counts=counts, faces=faces, prior=prior)
+        if stated is None:
+            matching.refuse_total(faces, counts)
+        settle(self, counts=counts, faces=faces, prior=die_prior(self.prior))
         self.components()
+        if stated is None and _is_sorted_by_count(given):
+            self.require_stated_order()
 
     @classmethod
     def from_rolls(
         cls, rolls: Iterable[Any], prior: Any = None, *, faces: int | Iterable[Any] | None = None
     ) -> Self:
-        """A die from raw rolls. `faces` lists them all, or counts them from 1."""
-        names, positions = read_rolls(rolls, faces)
-        seen = Counter(positions)
-        return cls([seen[position] for position in range(len(names))], prior, names)
+        """A die from raw rolls. `faces` lists them all, or counts them from 1.
+
+        Without `faces`, they are a Categorical's levels; or else numbers come first, by size, and
+        words follow in the order in which they first came up.
+        """
+        names, indices = read_rolls(rolls, faces)
+        seen = Counter(indices)
+        die = cls([seen[index] for index in range(len(names))], prior, names)
+        if faces is None and levels(rolls) is None:
+            die.require_stated_order()
+        return die
+
+    def require_stated_order(self) -> None:
+        """Refuse an uneven prior given by position. For faces in an order that nobody chose."""
+        numbered = all(map(is_number, self.faces))
+        if numbered and list(self.faces) == sorted(self.faces, key=float):
+            return
+        if any(depends_on_order(part) for _, part in components(self.prior)):
+            raise InputError(
+                f"the prior {self.prior.describe()} goes by position, but nothing fixes the order "
+                f"of the faces {valid.shown(list(self.faces))}: list them with ",
+                Option("faces"),
+                ", or give the prior's numbers by name, as {face: number, ...}",
+            )
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The probability of each face."""
+        return (Parameter.labelled("theta", SIMPLEX, face=self.faces),)
 
     @property
     def trials(self) -> int:
@@ -78,74 +113,57 @@ class Die:
 
     def components(self) -> list[tuple[float, Prior]]:
         """The prior's weighted components, each with one entry a face, in the die's order."""
-        return [(weight, self._aligned(part)) for weight, part in components(self.prior)]
+        return [(w, in_face_order(part, self.faces)) for w, part in components(self.prior)]
 
-    def position(self, face: Any) -> int:
+    def index(self, face: Any) -> int:
         """Where the face with this name stands."""
         if label(face) not in self.faces:
             raise ValueError(f"{face!r} is not among the faces {valid.shown(list(self.faces))}")
         return self.faces.index(label(face))
 
+    position = index
+
     def in_order(self, counts: Any) -> list[Any]:
-        """A list or {face: count} as a list in the die's order. Faces left out count 0."""
-        if not is_named(counts):
-            ordered = valid.listed("counts", counts)
-            valid.same_length(counts=ordered, faces=self.faces)
-            return ordered
-        by_position = {self.position(face): number for face, number in counts.items()}
-        return [by_position.get(position, 0) for position in range(len(self.faces))]
+        """A list, or anything labelled by face, in the die's order. Faces left out count 0."""
+        return matching.aligned("counts", counts, self.faces, default=0)
 
     def reordered(self, faces: Sequence[str]) -> Self:
         """The same die and prior, with the faces in this order."""
         if tuple(faces) == self.faces:
             return self
-        order = [self.position(face) for face in faces]
+        prior = map_components(self.prior, lambda part: by_face(part, self.faces))
+        return type(self)([self.counts[self.index(face)] for face in faces], prior, faces)
 
-        def moved(part: Prior) -> Prior:
-            lists = {key: np.array(value)[order] for key, value in vars(part).items() if value}
-            if "correlation" in lists:
-                lists["correlation"] = lists["correlation"][:, order]
-            return replace(part, **lists)
-
-        weights, parts = zip(*self.components(), strict=True)
-        prior = Mixture(weights, [*map(moved, parts)]) if len(parts) > 1 else moved(parts[0])
-        return type(self)([self.counts[index] for index in order], prior, faces)
+    def ordered_like(self, other: Problem) -> Self:
+        """This die with its faces in `other`'s order, if it has the same ones."""
+        if isinstance(other, Die) and matching.is_shuffle(other.faces, self.faces):
+            return self.reordered(other.faces)
+        return self
 
     def with_counts(self, counts: Iterable[int]) -> Self:
         """The same prior and faces with other data."""
-        return replace(self, counts=list(counts))
+        return replace(self, counts=self.in_order(counts))
+
+    def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
+        """As many rolls again, at these probabilities."""
+        theta = np.asarray(values["theta"])
+        return self.with_counts(rng.multinomial(self.trials, theta / theta.sum()))
+
+    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
+        """log Π θ^counts."""
+        return np.asarray(xlogy(self.counts, values["theta"]).sum(axis=-1))
+
+    def without_data(self) -> Self:
+        """The same prior and faces before any rolls."""
+        return self.with_counts([0] * len(self.faces))
 
     def data(self) -> dict[str, Any]:
         """The data as read."""
         return {"faces": list(self.faces), "counts": list(self.counts)}
 
-    def to_dict(self) -> dict[str, Any]:
-        """The data and the prior."""
-        return {**self.data(), "prior": str(self.prior)}
-
     def describe_data(self) -> str:
         """The data in words."""
-        return f"Die: {counted(self.trials, 'roll')} of {len(self.faces):,} faces."
-
-    def __str__(self) -> str:
-        return f"{self.describe_data()} Prior: {self.prior}."
-
-    def _aligned(self, part: Prior) -> Prior:
-        faces = self.faces
-        match part:
-            case Fair():
-                return Point([1 / len(faces)] * len(faces))
-            case Point(value):
-                return Point(aligned("the point", value, faces))
-            case Dirichlet(alpha):
-                return Dirichlet(aligned("alpha", alpha, faces))
-            case LogisticNormal(mu, sigma, correlation):
-                valid.count("the number of faces", len(faces), high=MAX_LOGISTIC_FACES)
-                valid.same_length(correlation=correlation or faces, faces=faces)
-                return LogisticNormal(
-                    aligned("mu", mu, faces), aligned("sigma", sigma, faces), correlation
-                )
-        raise ValueError(f"{part} is a prior for a coin, not for a die")
+        return f"Die: {valid.counted(self.trials, 'roll')} of {len(self.faces):,} faces."
 
 
 def face_names(faces: Any) -> tuple[str, ...]:
@@ -155,24 +173,29 @@ def face_names(faces: Any) -> tuple[str, ...]:
     return distinct_labels("faces", faces, valid.MAX_FACES)
 
 
+def levels(values: Any) -> list[Any] | None:
+    """The levels of a pandas Categorical or a Polars Enum, seen or not; otherwise None."""
+    dtype: Any = getattr(values, "dtype", None)
+    return list(dtype.categories) if type(dtype).__name__ in ("CategoricalDtype", "Enum") else None
+
+
 def read_rolls(rolls: Iterable[Any], faces: Any = None) -> tuple[tuple[str, ...], list[int]]:
-    """A die's faces, and the position among them of each raw roll, in order."""
-    if faces is None:  # a pandas categorical knows its faces, those never rolled included
-        faces = getattr(getattr(rolls, "dtype", None), "categories", None)
+    """A die's faces, and the index among them of each raw roll, in order."""
+    faces = levels(rolls) if faces is None else faces
+    stated = () if faces is None else face_names(faces)
     items = valid.listed("rolls", rolls)
-    labels = labels_by_frequency("rolls", items)
-    seen = set(labels.values())
-    names = face_names(natural_order(seen) if faces is None else faces)
-    if strays := natural_order(seen - set(names)):
+    labels = outcomes("rolls", items, stated)
+    seen = list(dict.fromkeys(labels.values()))
+    numbers = sorted(filter(is_number, seen), key=float)
+    names = stated or face_names([*numbers, *(face for face in seen if not is_number(face))])
+    indices = {name: index for index, name in enumerate(names)}
+    if strays := [face for face in seen if face not in indices]:
         raise ValueError(f"the roll {strays[0]!r} is not among the faces {valid.shown(names)}")
-    positions = {name: position for position, name in enumerate(names)}
-    return names, [positions[labels[item]] for item in items]
+    return names, [indices[labels[item]] for item in items]
 
 
-def _for_dice(part: Prior) -> Prior:
-    """Give the uniform and Jeffreys priors their meaning for a die."""
-    if isinstance(part, Point) and isinstance(part.value, float):
-        raise ValueError(f"{part} is a prior for a coin: a die needs a probability for each face")
-    if part == Uniform():
-        return Dirichlet(1)
-    return Dirichlet(0.5) if part == Beta(0.5, 0.5) else part
+def _is_sorted_by_count(counts: Any) -> bool:
+    """Whether `counts` come from pandas' `value_counts`, whose order the data chose."""
+    if getattr(counts, "name", None) != "count" or not hasattr(counts, "iloc"):
+        return False
+    return bool(matching.labelled("counts", counts) and counts.is_monotonic_decreasing)

@@ -1,20 +1,22 @@
 """Numbers given for a die's faces: one for all, a list in order, or a mapping by name."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from .labels import distinct_labels
+from . import matching
 from .validation import MAX_FACES, listed, shown
 
+T = TypeVar("T")
 
-class ByName(Mapping[str, float]):
-    """An immutable mapping from faces to numbers."""
 
-    def __init__(self, items: Iterable[tuple[str, float]]) -> None:
+class ByName(Mapping[str, T]):
+    """An immutable mapping from labels."""
+
+    def __init__(self, items: Iterable[tuple[str, T]]) -> None:
         self._items = dict(items)
 
-    def __getitem__(self, face: str) -> float:
-        return self._items[face]
+    def __getitem__(self, name: str) -> T:
+        return self._items[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)
@@ -29,29 +31,26 @@ class ByName(Mapping[str, float]):
         return repr(self._items)
 
 
-PerFace = float | tuple[float, ...] | ByName
+PerFace = float | tuple[float, ...] | ByName[float]
 
 
 def is_named(values: Any) -> bool:
-    """Whether `values` is a mapping, or a pandas Series with labels of its own."""
-    numbered = type(getattr(values, "index", None)).__name__ == "RangeIndex"
-    return hasattr(values, "keys") and not numbered
+    """Whether `values` carry labels."""
+    return matching.labelled("values", values) is not None
 
 
 def per_face(name: str, values: Any, check: Callable[[str, Any], float]) -> PerFace:
     """Validate each number with `check`, keeping the form in which they were given."""
-    if is_named(values):
-        faces = distinct_labels(f"the faces of {name}", list(values.keys()), MAX_FACES)
-        numbers = (check(f"{name} for face {face!r}", item) for face, item in values.items())
-        return ByName(zip(faces, numbers, strict=True))
+    if (by_face := matching.labelled(name, values)) is not None:
+        return ByName((face, check(f"{name} for face {face!r}", x)) for face, x in by_face.items())
     scalar = isinstance(values, str) or getattr(values, "ndim", None) == 0
     if isinstance(values, Iterable) and not scalar:
         return tuple(check(f"each of {name}", item) for item in listed(name, values, MAX_FACES))
     return check(name, values)
 
 
-def aligned(name: str, values: PerFace, faces: Sequence[str]) -> tuple[float, ...]:
-    """One number for each face, in the die's order."""
+def aligned(name: str, values: Any, faces: Sequence[str]) -> tuple[Any, ...]:
+    """What `per_face` gave, as one entry for each face, in the die's order."""
     if isinstance(values, ByName):
         if set(values) != set(faces):
             raise ValueError(

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from .validation import listed, shown
+from .errors import InputError, Option
+from .validation import listed, refusal, shown
 
 PAIRS = (
     ("1", "0"),
@@ -19,34 +20,70 @@ PAIRS = (
 )
 """(heads, tails) spellings. A lone T is tails; it means true only beside an F."""
 
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "(null)", "<na>", "\\n", "(blank)", "missing"}
+    | {"#n/a", "#na", "#nv", "#null!", "#value!", "#ref!", "#div/0!", "#num!", "#name?"}
+)
+"""How programs write a missing value, in lower case. "None" is not one: people give that answer."""
+
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
+
+
+def is_missing(value: Any) -> bool:
+    """Whether `value` is a null, or text that stands for one."""
+    return value.strip().casefold() in MISSING if isinstance(value, str) else _is_null(value)
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def is_number(text: str) -> bool:
+    """Whether a label is a plain number."""
+    return _NUMBER.fullmatch(text) is not None
 
 
 def label(value: Any) -> str:
     """The text of a face, group or outcome. The number 3.0 is the face "3"."""
-    if value is None or type(value).__name__ == "NAType" or value != value:
+    if type(value) is str:
+        return value
+    if _is_null(value):
         raise ValueError(f"{shown(value)} is a missing value, not a label")
+    if isinstance(value, tuple):  # an entry of a pandas MultiIndex
+        return ", ".join(map(label, value))
     if hasattr(value, "is_integer") and not isinstance(value, bool) and value.is_integer():
         return str(int(value))
     return str(value)
 
 
-def labels_by_frequency(name: str, items: list[Any]) -> dict[Any, str]:
-    """The label of each distinct item, the most frequent first."""
+def outcomes(name: str, items: list[Any], stated: Iterable[Any] = ()) -> dict[Any, str]:
+    """The label of each distinct item, in order of appearance.
+
+    Text that stands for a missing value is refused, unless the user has `stated` it as an outcome.
+    """
     try:
-        return {item: label(item) for item, _ in Counter(items).most_common()}
+        distinct = dict.fromkeys(items)
     except TypeError:
-        raise ValueError(f"{name} must be single outcomes, not {shown(items[:3])}") from None
+        raise refusal(name, f"must be single outcomes, not {shown(items[:3])}") from None
+    known = set(stated)
+    for item in distinct:
+        if is_missing(item) and item not in known:
+            raise refusal(name, f"must be outcomes, but {shown(item)} is a missing value: drop it")
+    return {item: label(item) for item in distinct}
 
 
-def distinct_labels(name: str, values: Any, limit: int) -> tuple[str, ...]:
+def distinct_labels(name: str, values: Any, limit: int | None = None) -> tuple[str, ...]:
     """Labels, none of which is repeated."""
     labels = tuple(map(label, listed(name, values, limit)))
     if len(set(labels)) < len(labels):
-        raise ValueError(
-            f"{name} must differ, but {Counter(labels).most_common(1)[0][0]!r} repeats"
-        )
+        raise refusal(name, f"must differ, but {Counter(labels).most_common(1)[0][0]!r} repeats")
     return labels
+
+
+def in_user_order(labels: Iterable[str]) -> list[str]:
+    """The distinct labels in the order that they came in; or by size, if all are numbers."""
+    distinct = list(dict.fromkeys(labels))
+    return sorted(distinct, key=float) if all(map(is_number, distinct)) else distinct
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:
@@ -74,9 +111,8 @@ def heads_among(labels: Iterable[str], success: Any = None) -> set[str]:
     if success is None:
         known = [heads for heads, tails in PAIRS if {heads, tails} >= set(words)]
         if not known:
-            raise ValueError(
-                f"cannot tell which of {list(folded)} is heads: "
-                "name it with --success (success= in Python)"
+            raise InputError(
+                f"cannot tell which of {list(folded)} is heads: name it with ", Option("success")
             )
         word = known[0]
     else:

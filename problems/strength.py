@@ -6,19 +6,11 @@ from dataclasses import replace
 from .coin import Coin
 from .die import Die
 from .faces import per_face
-from .priors.custom import Family
+from .priors.coin import Beta, LogitNormal, TruncatedNormal, Uniform
+from .priors.compound import components, map_components
 from .priors.die import Dirichlet, LogisticNormal
-from .priors.probability import (
-    Beta,
-    Discrete,
-    Fair,
-    LogitNormal,
-    Point,
-    TruncatedNormal,
-    Uniform,
-    components,
-    map_components,
-)
+from .priors.family import Family
+from .priors.points import Discrete, Fair, Point
 from .priors.record import Prior
 
 _SYMMETRIC = ("cauchy", "laplace", "logistic", "t")

@@ -1,12 +1,14 @@
 """The stated limits, and checks whose errors name the value and the cause."""
 
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
+
+from .errors import Argument, InputError
 
 MAX_TRIALS = 10**13
 MAX_FACES = 10_000
@@ -14,6 +16,8 @@ MAX_GROUPS = 1_000_000
 MAX_POINTS = 10_000
 """Knots of a drawn curve, values of a discrete prior, or components of a mixture."""
 SHAPES = (1e-9, 1e13)
+EXPOSURES = (1e-30, 1e30)
+"""The range of an exposure, and of a Gamma prior's rate, which is an exposure too."""
 
 
 def shown(value: object) -> str:
@@ -22,55 +26,74 @@ def shown(value: object) -> str:
     return text if len(text) <= 80 else text[:77] + "..."
 
 
+def counted(number: int, noun: str) -> str:
+    """A count with its noun, such as "1 head" or "5,067 heads"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def refusal(name: str, fault: str) -> InputError:
+    """An error about `name`, which is an argument, or a phrase such as "the number of flips"."""
+    each, subject = ("each of ", name[8:]) if name.startswith("each of ") else ("", name)
+    return InputError(each, Argument(subject) if subject.isidentifier() else subject, f" {fault}")
+
+
 def real(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`."""
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real | Decimal):
-        raise ValueError(f"{name} must be a number, not {shown(value)}")
+        raise refusal(name, f"must be a number, not {shown(value)}")
     number: Any = value
     if value != value or not abs(number) < 1e308:
-        raise ValueError(f"{name} must be finite, not {shown(value)}")
+        raise refusal(name, f"must be finite, not {shown(value)}")
     if not low <= float(value) <= high:
         span = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
-        raise ValueError(f"{name} must be {span}, not {shown(value)}")
+        raise refusal(name, f"must be {span}, not {shown(value)}")
     return float(value)
 
 
 def positive(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
     """A finite number above zero, from `low` to `high`."""
     if real(name, value) <= 0:
-        raise ValueError(f"{name} must be positive, not {shown(value)}")
+        raise refusal(name, f"must be positive, not {shown(value)}")
     return real(name, value, low, high)
 
 
 def share(name: str, value: Any) -> float:
     """A number strictly between 0 and 1."""
     if not 0 < real(name, value) < 1:
-        raise ValueError(f"{name} must be strictly between 0 and 1, not {shown(value)}")
+        raise refusal(name, f"must be strictly between 0 and 1, not {shown(value)}")
     return float(value)
 
 
 def count(name: str, value: Any, low: int = 0, high: int = MAX_TRIALS) -> int:
     """A whole number from `low` to `high`, as a Python int, which cannot overflow."""
     if type(value) is not int and real(name, value) % 1:
-        raise ValueError(f"{name} must be a whole number, not {shown(value)}")
+        raise refusal(name, f"must be a whole number, not {shown(value)}")
     if value < low:
         rule = f"must be at least {low:,}" if low else "cannot be negative"
-        raise ValueError(f"{name} {rule}, but is {shown(value)}")
+        raise refusal(name, f"{rule}, but is {shown(value)}")
     if value > high:
-        raise ValueError(f"{name} is {shown(value)}, past the limit of {high:,}")
+        raise refusal(name, f"is {shown(value)}, past the limit of {high:,}")
     return int(value)
+
+
+def counts(name: str, values: list[Any], noun: str, labels: Sequence[str]) -> tuple[int, ...]:
+    """A count for each of `labels`, which name faces or groups, as `noun` says."""
+    if set(map(type, values)) == {int} and min(values) >= 0 and max(values) <= MAX_TRIALS:
+        return tuple(values)  # a million groups are too many to check one by one
+    pairs = zip(labels, values, strict=True)
+    return tuple(count(f"{name} of {noun} {label!r}", value) for label, value in pairs)
 
 
 def listed(name: str, values: Any, limit: int | None = None) -> list[Any]:
     """The items of an ordered, one-dimensional collection."""
     unordered = isinstance(values, str | bytes | Mapping | Set)
     if unordered or not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
-        raise ValueError(f"{name} must be a list, not {shown(values)}")
+        raise refusal(name, f"must be a list, not {shown(values)}")
     items: list[Any] = values.tolist() if hasattr(values, "tolist") else list(values)
     if limit is not None and len(items) > limit:
-        raise ValueError(f"{name} has {len(items):,} entries, past the limit of {limit:,}")
+        raise refusal(name, f"has {len(items):,} entries, past the limit of {limit:,}")
     return items
 
 
@@ -78,8 +101,10 @@ def same_length(**lists: Any) -> None:
     """Refuse lists of different lengths."""
     lengths = {name: len(values) for name, values in lists.items()}
     if len(set(lengths.values())) > 1:
-        found = " and ".join(f"{name} has {length:,}" for name, length in lengths.items())
-        raise ValueError(f"the lengths differ: {found}")
+        found = [
+            part for name, n in lengths.items() for part in (" and ", Argument(name), f" has {n:,}")
+        ]
+        raise InputError("the lengths differ: ", *found[1:])
 
 
 def bounds(lower: Any, upper: Any) -> tuple[float, float]:
@@ -95,7 +120,7 @@ def sums_to_one(name: str, values: Iterable[float]) -> None:
     values = list(values)
     total = math.fsum(values)
     if abs(total - 1) > 1e-9:
-        raise ValueError(f"{name} must sum to 1, but {shown(values)} sum to {total:.12g}")
+        raise refusal(name, f"must sum to 1, but {shown(values)} sum to {total:.12g}")
 
 
 def normalised(name: str, weights: Any) -> tuple[float, ...]:
@@ -103,7 +128,7 @@ def normalised(name: str, weights: Any) -> tuple[float, ...]:
     values = [real(f"each of {name}", weight, 0) for weight in listed(name, weights, MAX_POINTS)]
     total = math.fsum(values)
     if total == 0:
-        raise ValueError(f"{name} must include a positive weight, but are {shown(values)}")
+        raise refusal(name, f"must include a positive weight, but are {shown(values)}")
     # Leaving normalised weights alone lets a printed prior parse back to an equal one.
     return tuple(values if abs(total - 1) < 1e-15 else (value / total for value in values))
 
@@ -121,4 +146,4 @@ def seed(value: Any) -> int:
     """A seed that repeats a run: the one given, or a fresh one."""
     if value is None or isinstance(value, np.random.Generator):
         return int(np.random.default_rng(value).integers(2**32))
-    return count("the seed", value, high=2**64 - 1)
+    return count("random_seed", value, high=2**64 - 1)

@@ -7,13 +7,14 @@ import numpy as np
 
 from .. import validation as valid
 from ..arrays import Array
-from ..faces import per_face
+from ..faces import ByName, per_face
+from ..matching import aligned, labelled_rows
 from .record import Prior, settle, spell
 
 MAX_LOGISTIC_FACES = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Dirichlet(Prior):
     """p(θ) ∝ Π θ_k^(alpha_k − 1). `alpha` is a number, a list or {face: number}.
 
@@ -35,12 +36,12 @@ class Dirichlet(Prior):
         return f"dirichlet({spell(self.alpha)[1:-1] if several else spell(self.alpha)})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LogisticNormal(Prior):
     """θ = softmax(η), where each face's score η_k is Normal(mu_k, sigma_k).
 
     `mu` and `sigma` are each a number, a list or {face: number}. The scores are independent
-    unless `correlation`, a matrix in the order of the faces, is given.
+    unless `correlation` is given: a matrix in the order of the faces, or a labelled one.
 
     Examples
     --------
@@ -67,7 +68,17 @@ class LogisticNormal(Prior):
         return np.asarray(np.outer(self.sigma, self.sigma) * correlation)
 
 
-def _correlation(matrix: Any) -> tuple[tuple[float, ...], ...]:
+def _correlation(matrix: Any) -> Any:
+    """A checked matrix: rows of numbers, or {face: {face: number}} if it came with labels."""
+    by_face = labelled_rows("correlation", matrix)
+    if by_face is None:
+        return _square(matrix)
+    faces = list(by_face)
+    rows = _square([aligned("correlation", row, faces) for row in by_face.values()])
+    return ByName(zip(faces, (ByName(zip(faces, row, strict=True)) for row in rows), strict=True))
+
+
+def _square(matrix: Any) -> tuple[tuple[float, ...], ...]:
     rows = tuple(
         tuple(valid.real("each correlation", r, -1, 1) for r in valid.listed("each row", row))
         for row in valid.listed("correlation", np.asarray(matrix, dtype=object).tolist())

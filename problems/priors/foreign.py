@@ -8,39 +8,71 @@ from typing import Any
 import numpy as np
 
 from .. import validation as valid
-from .custom import Family, LogDensity
+from .coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
+from .compound import Mixture
 from .die import Dirichlet
-from .probability import Beta, LogitNormal, Mixture, Piecewise, TruncatedNormal, Uniform
-from .record import Prior
+from .family import Family
+from .function import LogDensity
+from .libraries import constant, pymc_name, pymc_parameters, scipy_parameters
+from .rate import Gamma, HalfNormal, LogNormal
+from .record import Prior, as_prior
 
 _INF = math.inf
 
 
-def as_prior(prior: Any) -> Prior:
-    """Our own record of a prior given in any supported form, cut to [0, 1].
-
-    Examples
-    --------
-    >>> import scipy.stats
-    >>> print(as_prior(scipy.stats.norm(0.5, 0.1)))
-    truncnormal(0.5, 0.1)
-    """
-    from .spelling import parse_prior
-
-    library = type(prior).__module__.partition(".")[0]
-    if isinstance(prior, Prior):
-        return prior
-    if isinstance(prior, str):
-        return parse_prior(prior)
-    if library == "scipy":
+@as_prior.register(object)
+def _foreign(prior: Any) -> Prior:
+    """A distribution of another library, cut to [0, 1], or a function."""
+    library = _library(prior)
+    if library == "SciPy":
         return _from_scipy(prior)
-    if library == "preliz":
+    if library == "PreliZ":
         return _from_preliz(prior)
-    if library == "pytensor" and prior.owner:
+    if library == "PyMC":
         return _from_pymc(prior)
     if callable(prior) and not isinstance(prior, type):
-        return LogDensity(prior)
+        return LogDensity.from_bare(prior)
     raise ValueError(f"{valid.shown(prior)} is not a prior")
+
+
+def foreign_rate_prior(prior: Any) -> Prior:
+    """A distribution of another library, whole, as a prior for a rate."""
+    library = _library(prior)
+    if library is None:
+        raise ValueError(f"{valid.shown(prior)} is not a prior for a rate")
+    if library == "SciPy":
+        name, shapes, placement = scipy_parameters(prior)
+        return rate_family(name, *shapes, **placement)
+    read = _preliz_parameters if library == "PreliZ" else pymc_parameters
+    return _shared(library, *read(prior), makers=_FOR_RATES)
+
+
+def rate_family(name: str, *shapes: float, loc: float = 0, scale: float = 1) -> Prior:
+    """The prior for a rate with this SciPy name and parameters."""
+    scale = valid.positive("scale", scale)
+    match name, shapes, loc:
+        case "gamma", (shape,), 0:
+            return Gamma(shape, 1 / scale)
+        case "expon", (), 0:
+            return Gamma(1, 1 / scale)
+        case "chi2", (df,), 0:
+            return Gamma(df / 2, 0.5 / scale)
+        case "lognorm", (sigma,), 0:
+            return LogNormal(math.log(scale), sigma)
+        case "halfnorm", (), 0:
+            return HalfNormal(scale)
+    shifted = f" shifted by loc={loc:g}" if loc else ""
+    raise ValueError(
+        f"{name}{shifted} is not supported as a prior for a rate: "
+        "use a Gamma, a log-normal or a half-normal"
+    )
+
+
+def _library(prior: Any) -> str | None:
+    package = type(prior).__module__.partition(".")[0]
+    if package == "pytensor":
+        return "PyMC" if prior.owner else None
+    return {"scipy": "SciPy", "preliz": "PreliZ"}.get(package)
 
 
 def family(name: str, *shapes: float, loc: float = 0, scale: float = 1) -> Prior:
@@ -105,12 +137,8 @@ def _lines(knots: dict[float, float], lower: float, upper: float) -> Prior:
 def _from_scipy(frozen: Any) -> Prior:
     if type(frozen).__name__ == "dirichlet_frozen":
         return Dirichlet(frozen.alpha)
-    if not hasattr(frozen, "dist"):
-        name = getattr(frozen, "name", type(frozen).__name__)
-        raise ValueError(f"SciPy's {name} is not a frozen distribution such as beta(2, 3)")
-    names = (frozen.dist.shapes or "").replace(",", " ").split()
-    given = dict(zip([*names, "loc", "scale"], frozen.args, strict=False)) | frozen.kwds
-    return family(frozen.dist.name, *[given.pop(name) for name in names], **given)
+    name, shapes, placement = scipy_parameters(frozen)
+    return family(name, *shapes, **placement)
 
 
 # PyMC and PreliZ share their names and parameters, which PreliZ's attributes spell out.
@@ -144,16 +172,27 @@ _SHARED: dict[str, tuple[str, Callable[..., Prior]]] = {
     "Wald": ("mu lam", lambda mu, lam, shift=0: family("invgauss", mu / lam, loc=shift, scale=lam)),
     "Weibull": ("alpha beta", lambda a, b: family("weibull_min", a, scale=b)),
 }
+_FOR_COINS = {name: make for name, (_, make) in _SHARED.items()}
+_FOR_RATES: dict[str, Callable[..., Prior]] = {
+    "ChiSquared": lambda nu: Gamma(nu / 2, 0.5),
+    "Exponential": lambda rate: Gamma(1, rate),
+    "Gamma": Gamma,
+    "HalfNormal": HalfNormal,
+    "LogNormal": LogNormal,
+}
 
 
-def _shared(library: str, name: str, parameters: list[Any]) -> Prior:
-    if name not in _SHARED:
-        raise ValueError(f"{library}'s {name} distribution is not supported as a prior")
+def _shared(
+    library: str, name: str, parameters: list[Any], makers: dict[str, Callable[..., Prior]]
+) -> Prior:
+    if name not in makers:
+        use = " for a rate" if makers is _FOR_RATES else ""
+        raise ValueError(f"{library}'s {name} distribution is not supported as a prior{use}")
     if any(value is None for value in parameters):
         raise ValueError(f"{library}'s {name} needs all its parameters to serve as a prior")
     if name != "Dirichlet" and any(np.size(value) != 1 for value in parameters):
         raise ValueError(f"{library}'s {name} has several values of a parameter: give it one")
-    return _SHARED[name][1](*(np.squeeze(value).astype(float).tolist() for value in parameters))
+    return makers[name](*(np.squeeze(value).astype(float).tolist() for value in parameters))
 
 
 def _mixture(library: str, weights: Any, distributions: Any) -> Prior:
@@ -177,43 +216,22 @@ def _from_preliz(distribution: Any) -> Prior:
         return cut(
             as_prior(distribution.dist), float(distribution.lower), float(distribution.upper)
         )
+    return _shared("PreliZ", *_preliz_parameters(distribution), makers=_FOR_COINS)
+
+
+def _preliz_parameters(distribution: Any) -> tuple[str, list[Any]]:
+    name = type(distribution).__name__
     attributes = _SHARED[name][0].split() if name in _SHARED else []
-    return _shared("PreliZ", name, [getattr(distribution, each, None) for each in attributes])
+    return name, [getattr(distribution, each, None) for each in attributes]
 
 
 def _from_pymc(variable: Any) -> Prior:
-    op = variable.owner.op
-    name = type(op).__name__.removeprefix("PyMC").removesuffix("RV")
-    if name in ("Mixture", "MarginalMixture"):
+    name = pymc_name(variable)
+    if name == "Mixture":
         _, weights, *parts = variable.owner.inputs
-        return _mixture("PyMC", _constant(weights), parts)
+        return _mixture("PyMC", constant(weights), parts)
     if name == "Truncated":
         *inputs, lower, upper = variable.owner.inputs
-        whole = op.base_rv_op.make_node(*inputs).default_output()
-        return cut(_from_pymc(whole), _constant(lower), _constant(upper))
-    if not hasattr(op, "dist_params"):
-        raise ValueError(f"PyMC's {variable} is not a distribution made with .dist()")
-    name = {"BetaClipped": "Beta", "InvGamma": "InverseGamma", "WeibullBeta": "Weibull"}.get(
-        name, name
-    )
-    parameters = [_constant(parameter) for parameter in op.dist_params(variable.owner)]
-    # Where PyTensor's parameters differ from those that PyMC's user writes:
-    if name in ("Exponential", "Gamma"):
-        parameters[-1] = 1 / parameters[-1]
-    if name in ("HalfNormal", "HalfCauchy"):
-        parameters = parameters[-1:]
-    return _shared("PyMC", name, parameters)
-
-
-def _constant(parameter: Any) -> Any:
-    """The value of a PyTensor graph that has no random input."""
-    pending = [parameter]
-    while pending:
-        if node := pending.pop().owner:
-            if hasattr(node.op, "dist_params"):
-                raise ValueError(f"a prior's parameters must be numbers, not random: {parameter}")
-            pending.extend(node.inputs)
-    if parameter.owner and str(parameter.owner.op) == "Reciprocal":
-        return 1 / _constant(parameter.owner.inputs[0])  # PyMC 5 would divide in float32
-    value = parameter.data if hasattr(parameter, "data") else parameter.eval(mode="FAST_COMPILE")
-    return np.asarray(value, dtype=float)
+        whole = variable.owner.op.base_rv_op.make_node(*inputs).default_output()
+        return cut(_from_pymc(whole), float(constant(lower)), float(constant(upper)))
+    return _shared("PyMC", *pymc_parameters(variable), makers=_FOR_COINS)

@@ -13,7 +13,7 @@ from obverse.models.evaluation import evaluator
 from obverse.models.nuts import compiled
 from obverse.models.nuts.forms import form
 from obverse.problems import Family
-from obverse.problems.priors.custom import FAMILIES
+from obverse.problems.priors.family import FAMILIES
 
 
 def log_joint(problem, **point):

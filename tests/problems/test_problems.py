@@ -24,7 +24,7 @@ import obverse as ob
         (lambda: ob.Coin.from_flips([0, 1, 1, 0, 2]), "'2' joins"),
         (lambda: ob.Coin.from_flips([0, 1, math.nan]), "nan is a missing value"),
         (lambda: ob.Coin.from_flips([[0, 1], [1, 1]]), "single outcomes"),
-        (lambda: ob.Coin.from_flips(["won", "lost"]), "name it with --success"),
+        (lambda: ob.Coin.from_flips(["won", "lost"]), "name it with success="),
         (lambda: ob.Coin.from_flips(["won", "lost"], success="win"), "'win' is not among"),
         (lambda: ob.Die([3]), "two or more faces"),
         (lambda: ob.Die([3, 2.5]), "face '2' must be a whole number, not 2.5"),

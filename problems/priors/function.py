@@ -1,8 +1,7 @@
-"""Priors that users bring: a family that SciPy and PyMC share, or a log density."""
+"""A prior for a coin that the user writes as a function."""
 
-import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -11,80 +10,18 @@ import numpy as np
 
 from .. import validation as valid
 from ..arrays import Array
-from .record import Prior, settle, spell
-
-FAMILIES: dict[str, tuple[int, float, float]] = {
-    # SciPy's name: the number of shape parameters, and the support before shifting and scaling
-    "beta": (2, 0, 1),
-    "cauchy": (0, -math.inf, math.inf),
-    "expon": (0, 0, math.inf),
-    "gamma": (1, 0, math.inf),
-    "gumbel_r": (0, -math.inf, math.inf),
-    "invgamma": (1, 0, math.inf),
-    "invgauss": (1, 0, math.inf),
-    "laplace": (0, -math.inf, math.inf),
-    "logistic": (0, -math.inf, math.inf),
-    "lognorm": (1, 0, math.inf),
-    "moyal": (0, -math.inf, math.inf),
-    "pareto": (1, 1, math.inf),
-    "skewnorm": (1, -math.inf, math.inf),
-    "t": (1, -math.inf, math.inf),
-    "weibull_min": (1, 0, math.inf),
-}
-
+from .record import Prior, settle
+from .slips import could_be_density, integrates_to_one, underflow_edges
 
 _GRAPH_LOCK = threading.Lock()
 
-
-@dataclass(frozen=True)
-class Family(Prior):
-    """A distribution by its SciPy name and parameters, cut to [`lower`, `upper`].
-
-    A frozen SciPy, PreliZ or PyMC distribution given as a prior becomes one of these.
-
-    Examples
-    --------
-    >>> print(Family("gamma", [2], scale=0.1))
-    gamma(2, scale=0.1)
-    """
-
-    name: str
-    shapes: Sequence[float] = ()
-    loc: float = 0.0
-    scale: float = 1.0
-    lower: float = 0.0
-    upper: float = 1.0
-
-    def __post_init__(self) -> None:
-        if self.name not in FAMILIES:
-            raise ValueError(f"the {self.name} distribution is not supported as a prior")
-        check = valid.real if self.name == "skewnorm" else valid.positive
-        shapes = tuple(check(f"{self.name}'s shape", shape) for shape in self.shapes)
-        if len(shapes) != FAMILIES[self.name][0]:
-            raise ValueError(f"{self.name} takes {FAMILIES[self.name][0]} shapes, not {shapes}")
-        lower, upper = valid.bounds(self.lower, self.upper)
-        loc, scale = valid.real("loc", self.loc), valid.positive("scale", self.scale)
-        settle(self, shapes=shapes, loc=loc, scale=scale, lower=lower, upper=upper)
-        if self.support[0] >= self.support[1]:
-            raise ValueError(f"{self} has no mass between {lower:g} and {upper:g}")
-
-    @property
-    def support(self) -> tuple[float, float]:
-        """Where the density is positive."""
-        start, end = (self.loc + self.scale * edge for edge in FAMILIES[self.name][1:])
-        return max(self.lower, start), min(self.upper, end)
-
-    def __str__(self) -> str:
-        defaults = {"loc": 0, "scale": 1, "lower": 0, "upper": 1}
-        named = [
-            f"{name}={spell(getattr(self, name))}"
-            for name, default in defaults.items()
-            if getattr(self, name) != default
-        ]
-        return f"{self.name}({', '.join([*map(spell, self.shapes), *named])})"
+_COARSE = 100
+"""A first look at the function takes one in this many points of the full scan."""
+_NEGLIGIBLE = 25.0
+"""Nats below its peak at which a posterior is too thin, 1e-11, to move any figure."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LogDensity(Prior):
     """p(θ) ∝ exp(function(θ)), from `lower` to `upper`.
 
@@ -112,15 +49,58 @@ class LogDensity(Prior):
         settle(self, lower=lower, upper=upper)
         if not callable(self.function):
             raise ValueError(f"a log density must be a function, not {valid.shown(self.function)}")
-        scan = self.scan()
-        alive = scan[::100][self.unchecked(scan[::100]) > -np.inf]
-        if not (alive := alive if alive.size else scan[self.unchecked(scan) > -np.inf]).size:
+        theta, values = self._sketch
+        if not (alive := theta[values > -np.inf]).size:
             raise ValueError(
-                f"{self} is -inf at all {len(scan):,} points tried from {lower:g} to {upper:g}: "
+                f"{self} is -inf at all {len(theta):,} points tried from {lower:g} to {upper:g}: "
                 "if it is narrow, give its lower and upper bounds"
             )
-        theta = alive[(np.linspace(0.07, 0.96, 7) * len(alive)).astype(int)]
-        settle(self, _witness=(tuple(theta.tolist()), tuple(self.unchecked(theta).tolist())))
+        is_pdf = getattr(self.function, "__name__", "") == "pdf"
+        if could_be_density(self.function, values) and (is_pdf or integrates_to_one(theta, values)):
+            raise self._not_a_logarithm("subtract a constant from it")
+        alive = alive[(np.linspace(0.07, 0.96, 7) * len(alive)).astype(int)]
+        settle(self, _witness=(tuple(alive.tolist()), tuple(self.unchecked(alive).tolist())))
+
+    @classmethod
+    def from_bare(cls, function: Callable[[Any], Any]) -> "LogDensity":
+        """A function that was given as a prior with no word on whether it is a logarithm."""
+        prior = cls(function)
+        if could_be_density(function, prior._sketch[1]):
+            raise prior._not_a_logarithm("give it as LogDensity(function)")
+        return prior
+
+    def require_no_underflow(self, heads: Any, tails: Any) -> None:
+        """Refuse counts that press the posterior against a place where the function underflows."""
+        if not self._edges.size:
+            return
+        theta = np.append(self._edges, self._sketch[0])
+        log_prior = np.append(self.unchecked(self._edges), self._sketch[1])
+        for h, t in set(zip(np.ravel(heads).tolist(), np.ravel(tails).tolist(), strict=True)):
+            log_posterior = log_prior + h * np.log(theta) + t * np.log1p(-theta)
+            worst = np.argmax(log_posterior[: len(self._edges)])
+            if log_posterior[worst] > log_posterior.max() - _NEGLIGIBLE:
+                raise ValueError(
+                    f"{self} underflows to -inf at θ = {theta[worst]:.6g}, and the posterior lies "
+                    "there or beyond: compute it in logarithms, as with logpdf and not log(pdf)"
+                )
+
+    @cached_property
+    def _sketch(self) -> tuple[Array, Array]:
+        """Some θ and the function's values there: few, unless all of those are -inf."""
+        theta = self.scan()[::_COARSE]
+        if (values := self.unchecked(theta)).max() > -np.inf:
+            return theta, values
+        return self.scan(), self.unchecked(self.scan())
+
+    @cached_property
+    def _edges(self) -> Array:
+        return underflow_edges(self.unchecked, *self._sketch)
+
+    def _not_a_logarithm(self, remedy: str) -> ValueError:
+        return ValueError(
+            f"{self} is never negative, so it seems to be a density and not a log density: "
+            f"give its logarithm, such as logpdf. If it is one already, {remedy}"
+        )
 
     def scan(self) -> Array:
         """Evenly spaced values of θ, as many as the function can be quickly asked about."""

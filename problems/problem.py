@@ -1,0 +1,132 @@
+"""A problem: data and a prior, with the names and the support of its parameters."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .arrays import Array
+from .priors.record import Prior
+
+
+@dataclass(frozen=True)
+class Support:
+    """The values that a parameter can take. On a simplex, its last axis sums to 1."""
+
+    lower: float = -math.inf
+    upper: float = math.inf
+    simplex: bool = False
+    discrete: bool = False
+
+
+REAL = Support()
+POSITIVE = Support(0.0)
+UNIT = Support(0.0, 1.0)
+SIMPLEX = Support(0.0, 1.0, simplex=True)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An unknown of a problem. `dims` names its axes, and `coords` labels the entries of each.
+
+    Examples
+    --------
+    >>> Parameter.labelled("theta", SIMPLEX, face=["red", "blue"]).scalars
+    ('theta[red]', 'theta[blue]')
+    """
+
+    name: str
+    support: Support = REAL
+    shape: tuple[int, ...] = ()
+    dims: tuple[str, ...] = ()
+    coords: tuple[Sequence[str], ...] = ()
+
+    @classmethod
+    def labelled(cls, name: str, support: Support, **coords: Sequence[str]) -> Self:
+        """A parameter with an axis for each of `coords`."""
+        labels = tuple(coords.values())
+        return cls(name, support, tuple(map(len, labels)), tuple(coords), labels)
+
+    @property
+    def size(self) -> int:
+        """The number of its scalars."""
+        return math.prod(self.shape)
+
+    @property
+    def scalars(self) -> tuple[str, ...]:
+        """The name of each of its scalars, as ArviZ writes them, in row-major order."""
+        if not self.shape:
+            return (self.name,)
+        axes = self.coords or [[str(i) for i in range(length)] for length in self.shape]
+        return tuple(f"{self.name}[{', '.join(labels)}]" for labels in product(*axes))
+
+
+class Problem(ABC):
+    """A Bayesian question. It is all that the exact side and the sampled side share."""
+
+    prediction: ClassVar[str | None] = None
+    """What the posterior mean says of the next observation, where it says anything."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The unknowns."""
+
+    @abstractmethod
+    def data(self) -> dict[str, Any]:
+        """The data as plain values. Two problems are about the same data if these are equal."""
+
+    @abstractmethod
+    def describe_data(self) -> str:
+        """The data in words."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The problem as plain values."""
+        return self.data()
+
+    def describe_model(self) -> str:
+        """In a few words, what sets this model apart from others of the same data."""
+        return ", ".join(parameter.name for parameter in self.parameters)
+
+    def ordered_like(self, other: "Problem") -> Self:
+        """This problem with its faces and groups in `other`'s order, where their labels match."""
+        return self
+
+    def __str__(self) -> str:
+        return self.describe_data()
+
+
+class Counts(Problem):
+    """A problem whose data are counts, and whose prior is one of our records."""
+
+    prior: Prior
+
+    @abstractmethod
+    def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
+        """The same design and prior, with new counts drawn at these values of the parameters."""
+
+    @abstractmethod
+    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
+        """How well each of a batch of values fits, up to a constant. Calibration ranks it.
+
+        Neither side of a check may use it: each writes the likelihood for itself.
+        """
+
+    @abstractmethod
+    def without_data(self) -> Self:
+        """The same prior and labels before any data."""
+
+    def describe_model(self) -> str:
+        """The prior."""
+        return self.prior.describe()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The data and the prior."""
+        return {**self.data(), "prior": str(self.prior)}
+
+    def __str__(self) -> str:
+        return f"{self.describe_data()} Prior: {self.describe_model()}."

@@ -1,0 +1,120 @@
+"""Several rates, such as the incidents in two hospitals."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from . import matching
+from . import validation as valid
+from .arrays import Array
+from .groups import Groups, Pooling
+from .priors.rate import Jeffreys
+from .priors.record import Prior, settle
+from .priors.spelling import parse_rate_prior
+from .rate import Rate, checked_exposure, poisson, rate_prior
+
+
+@dataclass(frozen=True)
+class Rates(Groups):
+    """events_j ~ Poisson(λ_j × exposure_j) for each group j.
+
+    Parameters
+    ----------
+    events, exposure
+        One for each group: lists, or anything labelled by group. One exposure can serve them all.
+    names
+        The groups, in order; by default the labels of `events`, or "1", "2", ...
+    prior
+        The prior of each λ_j, or of the shared λ. With no pooling, {name: prior} gives each group
+        its own.
+    pooling
+        "none": the λ_j are independent. "complete": they are equal.
+
+    Raises
+    ------
+    ValueError
+        If a count is not a whole number, labels do not match, or a prior does not suit a rate.
+
+    Examples
+    --------
+    >>> print(Rates(events=[12, 25], exposure=[400, 450], names=["a", "b"]).group(1))
+    Rate: 25 events in an exposure of 450. Prior: jeffreys.
+    """
+
+    events: Sequence[int]
+    exposure: Sequence[float] = 1.0  # type: ignore[assignment]
+    names: Sequence[str] = ()
+    prior: Prior = field(default_factory=Jeffreys)
+    pooling: Pooling = "none"
+
+    def __post_init__(self) -> None:
+        given: Any = self.exposure
+        each = {} if isinstance(given, Real) else {"exposure": given}
+        names, (numbers, *listed) = matching.named_columns(
+            "names", self.names, valid.MAX_GROUPS, events=self.events, **each
+        )
+        events = valid.counts("events", numbers, "group", names)
+        rows = zip(names, listed[0] if listed else [given] * len(names), events, strict=True)
+        settle(
+            self,
+            events=events,
+            exposure=tuple(checked_exposure(f"exposure of group {n!r}", *row) for n, *row in rows),
+            prior=parse_rate_prior(self.prior) if isinstance(self.prior, str) else self.prior,
+        )
+        self._settle(names, rate_prior)
+        valid.count("the number of events", sum(events))
+        matching.refuse_total(names, events)
+
+    @property
+    def counts(self) -> Sequence[int]:
+        """Each group's events."""
+        return self.events
+
+    def with_counts(self, counts: Iterable[int]) -> Self:
+        """The same priors and exposures with other counts."""
+        return replace(self, events=list(counts))
+
+    def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
+        """The same exposures again, at these rates."""
+        return self.with_counts(poisson(values["rate"] * np.array(self.exposure), rng).tolist())
+
+    def group(self, index: int) -> Rate:
+        """One group on its own, with its prior."""
+        return Rate(self.events[index], self.exposure[index], self.prior_of(index))
+
+    def pooled(self) -> Rate:
+        """All the groups as one rate."""
+        return Rate(sum(self.events), math.fsum(self.exposure), self.prior)
+
+    def select(self, indices: Sequence[int]) -> Self:
+        """These groups, in this order."""
+        return replace(
+            self,
+            events=[self.events[index] for index in indices],
+            exposure=[self.exposure[index] for index in indices],
+            **self._selected(indices),
+        )
+
+    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
+        """The sum over the groups of log λ^events exp(−λ × exposure)."""
+        rate = np.reshape(values["rate"], (len(values["rate"]), -1))
+        return np.asarray((xlogy(self.events, rate) - rate * self.exposure).sum(axis=1))
+
+    def without_data(self) -> Self:
+        """The same priors and groups before any exposure."""
+        return replace(self, events=[0] * len(self.names), exposure=[0] * len(self.names))
+
+    def data(self) -> dict[str, Any]:
+        """The data as read."""
+        return {"names": [*self.names], "events": [*self.events], "exposure": [*self.exposure]}
+
+    def describe_data(self) -> str:
+        """The data in words."""
+        events, groups = valid.counted(sum(self.events), "event"), len(self.names)
+        exposure = f"an exposure of {math.fsum(self.exposure):,.12g}"
+        return f"Rates: {events} in {exposure}, in {valid.counted(groups, 'group')}."
