@@ -1,1 +1,41 @@
 """A user's PyMC model as plain functions."""
+
+from typing import Any
+
+from ...problems.errors import InputError
+from ...problems.problem import Problem
+from ...problems.validation import shown
+
+__all__ = ["as_problem"]
+
+
+def as_problem(model: Any) -> Problem:
+    """A `pm.Model` as a Problem. One of Obverse's own is returned as it is, without loading PyMC.
+
+    The model is only read, and later changes to its data do not reach the Problem.
+
+    Returns
+    -------
+    Problem
+        For a model, a `DensityProblem`.
+
+    Raises
+    ------
+    InputError
+        If it is neither, has no free variable, or uses `pymc.dims`.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> with pm.Model() as model:
+    ...     beta = pm.Normal("beta", shape=2)
+    >>> as_problem(model).names
+    ['beta[0]', 'beta[1]']
+    """
+    if isinstance(model, Problem):
+        return model
+    if not hasattr(model, "free_RVs"):
+        raise InputError(f"{shown(model)} is neither a problem, such as a Coin, nor a pm.Model")
+    from .problem import ModelProblem
+
+    return ModelProblem(model)

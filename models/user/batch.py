@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -16,53 +16,80 @@ from pytensor.scalar.math import Softplus
 from pytensor.tensor.elemwise import Elemwise
 
 from ...problems import Array
+from ...problems.density import split
 from ..quiet import quiet
-from .graph import NUMPY, constants, snapshot
+from .graph import NUMPY, size_of_work
 
-_CHUNK = 500_000
-"""Points × data in one call, which bounds the memory."""
-_WORTH_COMPILING = 200_000_000
+_CHUNK = 250_000
+"""Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
+_WORTH_COMPILING = 1_000_000_000
 """Points × data after which compiling, which takes seconds, pays for itself."""
+_PYTHON_LOOP = 250
+"""How many times slower an operation is when NumPy lacks it."""
 
 
 class Batched:
-    """A graph from one vector to a vector of `width` numbers, as a function of many rows."""
+    """A graph as a function from rows to rows.
 
-    def __init__(self, point: Any, output: Any, width: int) -> None:
+    Parameters
+    ----------
+    inputs
+        Symbolic doubles with fixed shapes, which take up the columns of a row in this order.
+    outputs
+        Graphs in doubles. They are flattened and joined in a row.
+    width
+        The length of that row.
+    """
+
+    def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any], width: int) -> None:
+        self._shapes: Mapping[str, Any] = {str(k): x.type.shape for k, x in enumerate(inputs)}
+        self._inputs = [pt.tensor(dtype="float64", shape=(None, *x.type.shape)) for x in inputs]
+        self._width = width
         mode = NUMPY.register((WalkingGraphRewriter(node_rewriter([Elemwise])(_as_ufuncs)), 99))
         with quiet(), pytensor.config.change_flags(cxx=""):
-            self._rows = pt.tensor(dtype="float64", shape=(None, *point.type.shape))
-            # Adding zeros gives a row for each point even if the graph ignores its input.
-            zeros = pt.zeros_like(self._rows[:, :1])
-            self._graph = vectorize_graph(snapshot([output])[0], {point: self._rows}) + zeros
-            function = pytensor.function([self._rows], self._graph, mode=mode)
-        self._function: Callable[[Array], Array] = function
-        self._width = width
+            self._graphs = vectorize_graph(outputs, dict(zip(inputs, self._inputs, strict=True)))
+            self._function = self._compile(mode)
+        self._varies = [new.ndim > old.ndim for new, old in zip(self._graphs, outputs, strict=True)]
+        self._cost = max(size_of_work(outputs), width, *map(math.prod, self._shapes.values()))
         self._work_left = _WORTH_COMPILING
-        if any(map(_loops_in_python, function.maker.fgraph.apply_nodes)):
-            self._work_left //= 50
-        self.cost: int = max([*point.type.shape, *(a.size for a in constants([self._graph]))])
-        """About how many numbers are handled for each row."""
+        if any(map(_loops_in_python, self._function.maker.fgraph.apply_nodes)):
+            self._work_left //= _PYTHON_LOOP
 
     def __call__(self, rows: Array) -> Array:
-        if not len(rows):
-            return np.empty((0, self._width))
-        work = len(rows) * self.cost
+        result = np.empty((len(rows), self._width))
+        work = len(rows) * self._cost
+        # A product with a wide matrix is quick only for several rows at once.
+        step = max(_CHUNK // self._cost, min(8, 32 * _CHUNK // self._cost), 1)
         with quiet(), np.errstate(all="ignore"):
             if 0 <= self._work_left < work:
-                self._function = pytensor.function([self._rows], self._graph)
+                self._function = self._compile(None)
             self._work_left -= work
-            chunks = np.array_split(rows, min(math.ceil(work / _CHUNK), len(rows)))
-            return np.concatenate([self._evaluate(chunk) for chunk in chunks])
+            for start in range(0, len(rows), step):
+                result[start : start + step] = self._evaluate(rows[start : start + step])
+        return result
+
+    def _compile(self, mode: Any) -> Any:
+        return pytensor.function(self._inputs, self._graphs, mode=mode, on_unused_input="ignore")
 
     def _evaluate(self, rows: Array) -> Array:
         """A row on which the graph fails, as on a singular matrix, is NaN."""
         try:
-            return self._function(rows)
+            outputs = self._function(*split(np.asarray(rows, dtype=float), self._shapes).values())
         except (ValueError, ArithmeticError, AssertionError, IndexError):
             if len(rows) == 1:
                 return np.full((1, self._width), np.nan)
             return np.concatenate([self._evaluate(half) for half in np.array_split(rows, 2)])
+        flat = (
+            output.reshape(len(output) if varies else 1, -1)
+            for output, varies in zip(outputs, self._varies, strict=True)
+        )
+        return np.hstack([np.broadcast_to(part, (len(rows), part.shape[1])) for part in flat])
+
+
+def scalar_function(inputs: Sequence[Any], output: Any) -> Callable[[Array], Array]:
+    """A graph of one number, as a function that gives it for each row."""
+    batched = Batched(inputs, [output], 1)
+    return lambda rows: batched(rows)[:, 0]
 
 
 def _as_ufuncs(_: Any, node: Any) -> list[Any] | None:

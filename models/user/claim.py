@@ -11,8 +11,8 @@ from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ..evaluation import in_doubles
-from .batch import Batched
-from .graph import draw_rows, is_random, shapes_of, split_vector
+from .batch import scalar_function
+from .graph import doubles, draw_rows, is_random, shapes_of, snapshot
 
 
 class UserDistribution:
@@ -28,17 +28,17 @@ class UserDistribution:
             own = shapes_of([variable])[0]
             if np.broadcast_shapes(own, shape) != shape and math.prod(own) != 1:
                 raise ValueError(f"the claim has shape {own}, not {shape}")
-            point, (value,) = split_vector([shape])
+            (value,) = doubles([shape])
             try:
                 log_density = pm.logp(variable, value, warn_rvs=False)
             except NotImplementedError as error:
                 raise ValueError(f"PyMC has no density for the claim {variable}") from error
-            self._batched = Batched(point, pt.sum(log_density, dtype="float64")[None], 1)
+            self._log_density = scalar_function([value], *snapshot([pt.sum(log_density)]))
         self._own = own if math.prod(own) > 1 else ()
 
     def log_density(self, values: Array) -> Array:
         """The joint log density of each entry along the first axis."""
-        return self._batched(values.reshape(len(values), math.prod(self._shape)))[:, 0]
+        return self._log_density(values.reshape(len(values), math.prod(self._shape)))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Independent draws, stacked along a first axis."""
@@ -54,6 +54,5 @@ class UserDistribution:
 def traced(function: Callable[..., Any], shapes: list[tuple[int, ...]]) -> Callable[[Array], Array]:
     """A log density written with `pm.math`, as a function of rows that hold its arguments."""
     with in_doubles():
-        point, values = split_vector(shapes)
-        batched = Batched(point, pt.sum(function(*values), dtype="float64")[None], 1)
-    return lambda rows: batched(rows)[:, 0]
+        values = doubles(shapes)
+        return scalar_function(values, *snapshot([pt.sum(function(*values))]))

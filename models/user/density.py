@@ -17,8 +17,8 @@ from ...problems import Array
 from ...problems import validation as valid
 from ..evaluation import in_doubles
 from ..quiet import quiet
-from .batch import Batched
-from .graph import constants, draw_rows, shapes_of, shielded, snapshot, split_vector
+from .batch import Batched as _Batched
+from .graph import constants, draw_rows, shapes_of, shielded, snapshot
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -47,7 +47,7 @@ class UserDensity:
             point, values = split_vector(list(self.shapes.values()))
             (log_joint,) = snapshot([self._log_joint(values)])
             self._batched = Batched(point, log_joint[None], 1)
-        self.cost = self._batched.cost
+        self.cost = self._batched._cost
         self.numbers = constants([log_joint])
         """The data and the other constants in the density."""
         self.has_potentials = bool(model.potentials)
@@ -114,7 +114,7 @@ class UserDensity:
         return graph_replace(total, blanks | dict(zip(inputs, values, strict=True)), strict=False)
 
     @cached_property
-    def _constraint(self) -> tuple[int, Batched]:
+    def _constraint(self) -> tuple[int, Any]:
         """Map the real line onto each support with PyMC's default transforms, not the user's."""
         variables = self._variables
         with in_doubles():
@@ -164,3 +164,16 @@ def _in_order(transform: Any, value: Any) -> Any:
     ordered = next(part for part in parts if type(part) is Ordered)
     steps = pt.diff(value) * (1 if ordered.ascending else -1)
     return pt.all(steps >= 0) & pt.all(value > (0 if ordered.positive else -np.inf))
+
+
+def split_vector(shapes: list[tuple[int, ...]]) -> tuple[Any, list[Any]]:
+    ends = np.cumsum([0, *map(math.prod, shapes)]).tolist()
+    point = pt.tensor(dtype="float64", shape=(ends[-1],))
+    return point, [
+        point[start:stop].reshape(shape) if shape else point[start]
+        for start, stop, shape in zip(ends, ends[1:], shapes, strict=False)
+    ]
+
+
+def Batched(point: Any, output: Any, width: int) -> Any:
+    return _Batched([point], snapshot([output]), width)

@@ -1,7 +1,6 @@
 """Read the graphs of a user's model, in double precision and without changing them."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,20 +13,27 @@ from pytensor.graph.basic import Constant
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.scalar import Cast
+from pytensor.tensor.basic import MakeVector
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.math import Prod, Sum
 
 from ...problems import Array
 from ..quiet import quiet
 
 NUMPY = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 
+_WIDER = {"float16": "float64", "float32": "float64"} | {
+    f"{sign}int{bits}": "int64" for sign in ("", "u") for bits in (8, 16, 32)
+}
 
-def snapshot(outputs: Sequence[Any]) -> list[Any]:
+
+def snapshot(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> list[Any]:
     """A copy of a graph in doubles, with data as constants, and −inf where a check fails.
 
-    PyMC 5 stores 5000.0 as a float32, and would take its log-gamma in single precision.
+    PyMC 5 stores 5000.0 as a float32 and 100 as an int8: it would take the log-gamma of the first
+    in single precision, and overflow on doubling the second. `given` replaces variables.
     """
-    copies: dict[Any, Any] = {}
+    copies: dict[Any, Any] = dict(given or {})
 
     def copy(variable: Any) -> Any:
         if variable not in copies and isinstance(variable, SharedVariable):
@@ -36,27 +42,62 @@ def snapshot(outputs: Sequence[Any]) -> list[Any]:
             copies[variable] = pt.constant(variable.get_value())
         return copies.get(variable, variable)
 
-    for node in toposort(outputs):
-        inputs = [copy(variable) for variable in node.inputs]
-        if isinstance(node.op, CheckParameterValue):
-            made = [pt.switch(pt.all(pt.stack(inputs[1:])), _double(inputs[0]), -np.inf)]
-        elif isinstance(node.op, Elemwise | DimShuffle) and _is_single(node.outputs[0]):
-            doubles = [_double(variable) for variable in inputs]
-            is_cast = isinstance(getattr(node.op, "scalar_op", None), Cast)
-            made = doubles if is_cast else node.op.make_node(*doubles).outputs
-        elif type(node.op).__name__ == "LogSumExp":  # PyMC 6 would run it one point at a time
-            top = inputs[0].max(axis=node.op.axis, keepdims=True)
-            top = pt.switch(pt.isinf(top), 0, top)
-            total = pt.exp(inputs[0] - top).sum(axis=node.op.axis, keepdims=True)
-            made = [(pt.log(total) + top).sum(axis=node.op.axis)]
-        elif hasattr(node.op, "inner_outputs"):  # an inner graph fixes the types of its inputs
-            pairs = zip(inputs, node.inputs, strict=True)
-            inputs = [new.astype(old.dtype) if _is_single(old) else new for new, old in pairs]
-            made = node.clone_with_new_inputs(inputs, strict=False).outputs
-        else:
-            made = node.clone_with_new_inputs(inputs, strict=False).outputs
+    for node in toposort(outputs, blockers=list(copies)):
+        made = _widened(node, [copy(variable) for variable in node.inputs])
         copies.update(zip(node.outputs, made, strict=True))
     return [copy(output) for output in outputs]
+
+
+def _widened(node: Any, inputs: list[Any]) -> list[Any]:
+    """The outputs of the node's operation on these inputs, in 64 bits."""
+    op, wide = node.op, _WIDER.get(getattr(node.outputs[0], "dtype", ""))
+    if isinstance(op, CheckParameterValue):
+        return [pt.switch(pt.all(pt.stack(inputs[1:])), inputs[0].astype("float64"), -np.inf)]
+    if type(op).__name__ == "LogSumExp":  # PyMC 6 would run it one point at a time
+        top = inputs[0].max(axis=op.axis, keepdims=True)
+        top = pt.switch(pt.isinf(top), 0, top)
+        total = pt.exp(inputs[0] - top).sum(axis=op.axis, keepdims=True)
+        return [(pt.log(total) + top).sum(axis=op.axis)]
+    if hasattr(op, "inner_outputs"):  # an inner graph fixes the types of its inputs
+        pairs = zip(inputs, node.inputs, strict=True)
+        inputs = [new.astype(old.dtype) if hasattr(old, "dtype") else new for new, old in pairs]
+    elif wide and isinstance(op, Elemwise | DimShuffle | MakeVector | Sum | Prod):
+        inputs = [variable.astype(wide) for variable in inputs]
+        if isinstance(getattr(op, "scalar_op", None), Cast):
+            return inputs
+        if isinstance(op, MakeVector | Sum | Prod):  # these hold their own dtype
+            op = MakeVector(wide) if isinstance(op, MakeVector) else type(op)(axis=op.axis)
+        return list(op.make_node(*inputs).outputs)
+    elif wide == "float64":  # a matrix of singles would be factorised in single precision
+        inputs = [new.astype(wide) if _is_single(new) else new for new in inputs]
+    return list(node.clone_with_new_inputs(inputs, strict=False).outputs)
+
+
+def frozen(outputs: Sequence[Any]) -> list[Any]:
+    """A copy of a graph that later calls of `set_data` do not reach."""
+    data = {
+        variable: pt.constant(variable.get_value(), dtype=variable.dtype)
+        for variable in ancestors(outputs)
+        if isinstance(variable, SharedVariable) and isinstance(variable.type, pt.TensorType)
+    }
+    return list(clone_replace(list(outputs), data))
+
+
+def jittered(graph: Any, rng: np.random.Generator) -> dict[Any, Any]:
+    """Each constant that may have been rounded, moved by as much as the rounding might."""
+    moved = {}
+    for variable in ancestors([graph]):
+        if isinstance(variable, pt.TensorConstant) and variable.dtype.startswith("float"):
+            values = np.asarray(variable.data, dtype=float)
+            # Whole numbers and short binary fractions, such as 2.5, are held exactly.
+            rounded = np.isfinite(values) & (values * np.where(abs(values) < 4096, 256, 1) % 1 > 0)
+            if rounded.any():
+                # Equal numbers were rounded alike, which also keeps a matrix symmetric.
+                distinct, index = np.unique(abs(values), return_inverse=True)
+                signs = rng.choice([-1, 1], len(distinct))[index].reshape(values.shape)
+                step = rounded * signs * float(np.finfo(variable.dtype).eps)
+                moved[variable] = pt.constant(values * (1 + step), dtype="float64")
+    return moved
 
 
 def shielded(outputs: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
@@ -85,18 +126,20 @@ def constants(outputs: Sequence[Any]) -> list[Array]:
     return [np.asarray(v.data) for v in found if isinstance(v.type, pt.TensorType)]
 
 
-def split_vector(shapes: list[tuple[int, ...]]) -> tuple[Any, list[Any]]:
-    """A symbolic vector, and its consecutive parts with these shapes."""
-    ends = np.cumsum([0, *map(math.prod, shapes)]).tolist()
-    point = pt.tensor(dtype="float64", shape=(ends[-1],))
-    return point, [
-        point[start:stop].reshape(shape) if shape else point[start]
-        for start, stop, shape in zip(ends, ends[1:], shapes, strict=False)
-    ]
+def size_of_work(outputs: Sequence[Any]) -> int:
+    """About how many numbers a graph handles at once. A matrix product is cheap for its size."""
+    return max([1, *(max(*a.shape, a.size // 32, 1) for a in constants(outputs))])
+
+
+def doubles(shapes: Iterable[tuple[int, ...]]) -> list[Any]:
+    """A symbolic array of doubles for each shape."""
+    return [pt.tensor(dtype="float64", shape=shape) for shape in shapes]
 
 
 def shapes_of(variables: list[Any]) -> list[tuple[int, ...]]:
     """The shape of each variable, found without drawing it."""
+    if all(None not in variable.type.shape for variable in variables):
+        return [variable.type.shape for variable in variables]
     with pytensor.config.change_flags(cxx=""):
         shapes = pytensor.function([], [variable.shape for variable in variables], mode=NUMPY)()
     return [tuple(shape.tolist()) for shape in shapes]
@@ -117,7 +160,3 @@ def draw_rows(variables: list[Any], count: int, rng: np.random.Generator) -> Arr
 
 def _is_single(variable: Any) -> bool:
     return getattr(variable, "dtype", None) in ("float16", "float32")
-
-
-def _double(variable: Any) -> Any:
-    return variable.astype("float64")

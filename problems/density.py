@@ -1,0 +1,218 @@
+"""A problem given by its log density: what a user's PyMC model is to the rest of Obverse."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, Self
+
+import numpy as np
+
+from .arrays import Array
+from .problem import REAL, Parameter, Problem, Support
+
+Shapes = Mapping[str, tuple[int, ...]]
+
+MAX_STORED = 5_000_000
+"""The most numbers (40 MB) that one Deterministic may add to a set of draws unasked."""
+
+
+class DensityProblem(Problem):
+    """Data and a prior, known only through log(prior × likelihood).
+
+    Every function takes many points, one in each row. A row of `points` holds the variables in
+    their own units, flattened, in the model's order. A row of `z` holds them transformed to the
+    real line, where a discrete variable keeps its whole number. Where the model gives no number,
+    as on a singular matrix, the result is NaN.
+    """
+
+    model: Any
+    """The `pm.Model`, for the sampled side alone."""
+    shapes: Shapes
+    """Each free variable's shape in its own units."""
+    free_shapes: Shapes
+    """Each free variable's shape on the real line, where a simplex has one entry fewer."""
+    observed: Mapping[str, Array]
+    coords: Mapping[str, tuple[Any, ...]]
+    dims: Mapping[str, tuple[str | None, ...]]
+    discrete: tuple[str, ...]
+    transformed: tuple[str, ...]
+    """The variables whose `z` is not their value."""
+    constraints: tuple[str, ...]
+    """The variables that a transform orders or bounds. No constant makes up for what is cut off."""
+    unnormalised: tuple[str, ...]
+    """The flat variables and the Potentials. With none of them, the prior has finite mass."""
+
+    @abstractmethod
+    def log_joint(self, points: Array) -> Array:
+        """log(prior × likelihood) in the variables' own units."""
+
+    @abstractmethod
+    def log_density(self, z: Array) -> Array:
+        """log(prior × likelihood × Jacobian) on the real line."""
+
+    @abstractmethod
+    def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
+        """`log_density`, and its gradient in these variables, or in all the continuous ones."""
+
+    @abstractmethod
+    def constrain(self, z: Array) -> Array:
+        """The points that rows of `z` stand for."""
+
+    @abstractmethod
+    def log_jacobian(self, z: Array) -> Array:
+        """The log of the factor by which `constrain` stretches volume."""
+
+    @abstractmethod
+    def unconstrain(self, points: Array) -> Array:
+        """The inverse of `constrain`; NaN outside the support."""
+
+    @abstractmethod
+    def log_likelihood(self, points: Array) -> Array:
+        """A column for each observation, the observed variables in the model's order."""
+
+    @abstractmethod
+    def rounding(self, points: Array) -> Array:
+        """How many nats of `log_joint` are lost to rounding, that of the model's constants too."""
+
+    @abstractmethod
+    def deterministics(self, points: Array, names: Collection[str]) -> dict[str, Array]:
+        """These Deterministics, with the points along the first axis."""
+
+    @property
+    @abstractmethod
+    def deterministic_shapes(self) -> Shapes:
+        """The shape of each Deterministic."""
+
+    @abstractmethod
+    def start(self) -> Array:
+        """The point from which PyMC would sample, as one row; no row if it has none."""
+
+    @abstractmethod
+    def prior_draws(self, count: int, rng: np.random.Generator) -> Array:
+        """Points from the prior, Potentials and constraints aside; no row if it is flat."""
+
+    @abstractmethod
+    def constants(self) -> list[Array]:
+        """The data and the other numbers in the density."""
+
+    @property
+    @abstractmethod
+    def bounds(self) -> Array:
+        """The least and the greatest value of each scalar, as two rows."""
+
+    @property
+    @abstractmethod
+    def cost(self) -> int:
+        """About how many numbers one evaluation of the density handles."""
+
+    @abstractmethod
+    def with_observed(self, observed: Mapping[str, Array]) -> Self:
+        """The same model with other values, of the same shapes, for its observed variables."""
+
+    @abstractmethod
+    def to_idata(self, values: Mapping[str, Array], attributes: Mapping[str, Any]) -> Any:
+        """Variables shaped (chain, draw, ...) as ArviZ data, with the coords and observed data."""
+
+    @property
+    def size(self) -> int:
+        """The number of columns in `points`."""
+        return sum(map(math.prod, self.shapes.values()))
+
+    @property
+    def dimension(self) -> int:
+        """The number of columns in `z`."""
+        return sum(map(math.prod, self.free_shapes.values()))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each scalar's name as ArviZ writes it: "sigma", "beta[0]" or "theta[Choate]"."""
+        return [scalar for name in self.shapes for scalar in self._parameter(name).scalars]
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The free variables, each with the widest support of any of its entries."""
+        found = []
+        for name, (lower, upper) in self.split(self.bounds).items():
+            ends = float(lower.min()), float(upper.max())
+            simplex = ends == (0, 1) and self.shapes[name] != self.free_shapes[name]
+            found.append(self._parameter(name, Support(*ends, simplex, name in self.discrete)))
+        return tuple(found)
+
+    def split(self, points: Array) -> dict[str, Array]:
+        """An array for each variable, with the points along its first axis."""
+        return split(points, self.shapes)
+
+    def join(self, values: Mapping[str, Array]) -> Array:
+        """The inverse of `split`."""
+        count = len(values[next(iter(self.shapes))])
+        parts = (np.reshape(values[name], (count, math.prod(s))) for name, s in self.shapes.items())
+        return np.hstack(list(parts), dtype=float)
+
+    def starting_points(self, count: int, rng: np.random.Generator) -> Array:
+        """Rows of `z` to search from: 0, PyMC's start, and `count` from the prior or scattered."""
+        known = self.unconstrain(np.vstack([self.start(), self.prior_draws(count, rng)]))
+        known = known[np.isfinite(known).all(axis=1)]
+        scales = np.resize([1.0, 3.0], (max(count + 1 - len(known), 0), 1))
+        scattered = scales * rng.standard_normal((len(scales), self.dimension))
+        return np.vstack([np.zeros(self.dimension), known, scattered])
+
+    def stored_deterministics(self, draws: int) -> list[str]:
+        """The Deterministics that are short enough to keep for this many draws.
+
+        One that is as long as the data, and longer than the parameters, is the data's fitted
+        values: it would outweigh the draws from which it can be computed again.
+        """
+        longest = max(map(np.size, self.observed.values()), default=0)
+        sizes = {name: math.prod(shape) for name, shape in self.deterministic_shapes.items()}
+        return [
+            name
+            for name, size in sizes.items()
+            if size <= self.size or (size * draws <= MAX_STORED and size < max(longest, 1000))
+        ]
+
+    def data(self) -> dict[str, Any]:
+        return {name: values.tolist() for name, values in self.observed.items()}
+
+    def describe_data(self) -> str:
+        count = sum(map(np.size, self.observed.values()))
+        return f"{count:,} observed values of {', '.join(self.observed)}." if count else "No data."
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": "model",
+            "variables": {name: list(shape) for name, shape in self.shapes.items()},
+            "observed": {name: list(values.shape) for name, values in self.observed.items()},
+        }
+
+    def __str__(self) -> str:
+        return f"PyMC model of {', '.join(self.shapes)}."
+
+    def __repr__(self) -> str:
+        return f"<{self} {self.describe_data()}>"
+
+    def _parameter(self, name: str, support: Support = REAL) -> Parameter:
+        """An axis is labelled by its coords where they tell the entries apart."""
+        shape, given = self.shapes[name], dict(enumerate(self.dims.get(name, ())))
+        dims = tuple(given.get(axis) or f"{name}_dim_{axis}" for axis in range(len(shape)))
+        axes = []
+        for dim, length in zip(dims, shape, strict=True):
+            labels = [str(label) for label in self.coords.get(dim, ())]
+            usable = len(set(labels)) == len(labels) == length
+            axes.append(tuple(labels if usable else map(str, range(length))))
+        return Parameter(name, support, shape, dims, tuple(axes))
+
+
+def columns(shapes: Shapes) -> dict[str, range]:
+    """The columns that each variable takes up in a row."""
+    ends = [0, *accumulate(map(math.prod, shapes.values()))]
+    return {name: range(*ends[index : index + 2]) for index, name in enumerate(shapes)}
+
+
+def split(rows: Array, shapes: Shapes) -> dict[str, Array]:
+    """An array for each variable, with the rows along its first axis."""
+    return {
+        name: rows[:, span.start : span.stop].reshape(len(rows), *shapes[name])
+        for name, span in columns(shapes).items()
+    }
