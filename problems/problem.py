@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Array
 from .priors.record import Prior
+from .priors.spelling import parse_prior, parse_rate_prior
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Support:
     upper: float = math.inf
     simplex: bool = False
     discrete: bool = False
+
+    def parse(self, text: str) -> Prior:
+        """The distribution on this support that `text` spells, as a prior is spelled."""
+        return parse_rate_prior(text) if self == POSITIVE else parse_prior(text)
 
 
 REAL = Support()
@@ -44,6 +49,8 @@ class Parameter:
     shape: tuple[int, ...] = ()
     dims: tuple[str, ...] = ()
     coords: tuple[Sequence[str], ...] = ()
+    named_by_user: bool = False
+    """Whether draws must use this name. Our own names, such as "theta", are not the user's."""
 
     @classmethod
     def labelled(cls, name: str, support: Support, **coords: Sequence[str]) -> Self:
