@@ -2,13 +2,20 @@
 
 from typing import Any
 
-from ..problems import Coin, Coins
+from ..problems import POSITIVE, UNIT, Coin, Coins, Die, NoExactAnswer, NoPosterior, Parameter, Rate
 from .coin import CoinPosterior, Method
 from .die import DiePosterior
 from .groups.coins import CoinsPosterior, solve_coins
-from .posterior import NoExactAnswer, NoPosterior, Posterior, posterior_of
+from .posterior import Posterior, posterior_of
 
-__all__ = ["CountsPosterior", "NoExactAnswer", "NoPosterior", "Posterior", "solve"]
+__all__ = [
+    "CountsPosterior",
+    "NoExactAnswer",
+    "NoPosterior",
+    "Posterior",
+    "prior_as_posterior",
+    "solve",
+]
 
 CountsPosterior = CoinPosterior | DiePosterior | CoinsPosterior
 
@@ -22,3 +29,18 @@ def solve(problem: Any, method: Method = "auto") -> Any:
     if not isinstance(problem, Coin):
         raise ValueError(f"method={method!r} applies only to a Coin")
     return CoinPosterior(problem, method)
+
+
+def prior_as_posterior(prior: Any, parameter: Parameter) -> Posterior:
+    """A prior for `parameter`, as the posterior of no data. This is how a claim is written."""
+    if parameter.support.simplex:
+        faces = parameter.coords[-1] if parameter.coords else ()
+        return posterior_of(Die([0] * parameter.shape[-1], prior, faces))
+    if parameter.support == UNIT:
+        return posterior_of(Coin(prior=prior))
+    if parameter.support == POSITIVE:
+        return posterior_of(Rate(0, 0, prior))
+    raise ValueError(
+        f"our priors are for probabilities and rates, and {parameter.name} is neither: "
+        "give a SciPy distribution or a log density"
+    )

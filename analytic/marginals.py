@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..problems import Array
-from ..problems.faces import aligned, is_named, per_face
 from ..problems.labels import label
-from ..problems.validation import real, shown
+from ..problems.matching import aligned, labelled
+from ..problems.validation import shown
 from .distributions.distribution import Distribution, numbers
 
 
@@ -129,8 +129,8 @@ class Marginals(ABC):
 
 def across(names: Sequence[str], x: Any) -> Array:
     """`x` with a last axis over the names: matched to them by label, or else the same for all."""
-    if is_named(x):
-        return np.array(aligned("x", per_face("x", x, real), names))
+    if labelled("x", x) is not None:
+        return numbers("x", aligned("x", x, names))
     return numbers("x", x)[..., None]
 
 

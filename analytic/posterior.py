@@ -9,29 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..display import Block, Result, number, plain
-from ..problems import Array
+from ..problems import Array, NoExactAnswer, NoPosterior  # noqa: F401
 from ..problems.validation import shown
 from .distributions.distribution import Distribution
 from .distributions.scores import Observed
 from .marginals import Marginals
-from .summary import MAX_ROWS, estimates_table, interval_columns, region_text  # noqa: F401
+from .summary import IMPOSSIBLE, MAX_ROWS, estimates_table, interval_columns, region_text  # noqa: F401
 
 Values = dict[str, Array]
 """Points of the parameter space: an array for each variable, with one row a point."""
-
-
-class NoPosterior(ValueError):
-    """The prior gives the data no probability."""
-
-    def __init__(self, problem: object) -> None:
-        super().__init__(
-            f"{problem} The prior gives these data no probability: "
-            "the evidence is 0, and there is no posterior."
-        )
-
-
-class NoExactAnswer(ValueError):
-    """The exact side has no method for this problem, or could not vouch for its result."""
 
 
 @dataclass(frozen=True)
@@ -58,20 +44,28 @@ class Posterior(Marginals, Result):
     """log P(data), with every constant of the likelihood, as PyMC defines it."""
     evidence_error: float = 0.0
     """An estimate of the error in `log_evidence`, where that is more than rounding."""
+    from_log_density = False
+    """Whether `log_density` is the model's own, so that comparing the two would show nothing."""
 
     @cached_property
     def names(self) -> Sequence[str]:  # type: ignore[override]
         """The faces, the groups or the scalar parameters, in order."""
-        return getattr(self.problem, "names", None) or [c.label for c in self.coordinates()]
+        own = getattr(self.problem, "names", None)
+        return own or [name for each in self.problem.parameters for name in each.scalars]
 
     @property
     @abstractmethod
     def method(self) -> str:
         """How the answer was computed, such as "closed form" or "quadrature"."""
 
-    @abstractmethod
     def coordinates(self) -> list[Coordinate]:
         """Every scalar that a sampler draws."""
+        problem = self.problem
+        scalars = [(p.name, index) for p in problem.parameters for index in np.ndindex(p.shape)]
+        return [
+            Coordinate(name, *scalar, marginal, problem.prediction is not None)
+            for name, scalar, marginal in zip(self.names, scalars, self.marginals, strict=True)
+        ]
 
     @abstractmethod
     def log_density(self, values: Values) -> Array:
@@ -105,7 +99,7 @@ class Posterior(Marginals, Result):
     def require(self) -> None:
         """Raise `NoPosterior` if the evidence is 0."""
         if self.log_evidence == -np.inf:
-            raise NoPosterior(self.problem)
+            raise NoPosterior.impossible(self.problem)
 
     # What `check` asks, whatever the kind of problem.
 
@@ -117,6 +111,20 @@ class Posterior(Marginals, Result):
     @abstractmethod
     def probes(self) -> Values:
         """Points across the posterior, in its tails and at its edges."""
+
+    def rounding(self, values: Values) -> Array | float:
+        """How many nats rounding may move `log_density` by, beyond its last digits."""
+        return 0.0
+
+    def independent_scores(
+        self, draws: Mapping[str, Any], scores: Sequence[Array], rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """Series that are independent standard normals if the draws follow the joint posterior.
+
+        `scores` holds each coordinate's normal scores. Series are shaped (chain, draw), and each
+        is keyed by the scalar that it follows, given the earlier ones (Rosenblatt, 1952).
+        """
+        return {}
 
     def dependence(
         self, draws: Mapping[str, Observed], scores: Sequence[Array], rng: np.random.Generator
@@ -164,7 +172,7 @@ class Posterior(Marginals, Result):
     def blocks(self, mass: float = 0.95) -> list[Block]:
         """The summary for reading, with intervals of this mass."""
         if self.log_evidence == -np.inf:
-            return [str(NoPosterior(self.problem))]
+            return [f"{self.problem} {IMPOSSIBLE}"]
         error = f", with an error near {self.evidence_error:.0e}" if self.evidence_error else ""
         return [
             str(self.problem),

@@ -12,6 +12,7 @@ from .numerics.special import log_sum
 
 MAX_ROWS = 50
 """Printed tables stop here. `to_dict` and exported tables hold every row."""
+IMPOSSIBLE = "The prior rules out these data: the evidence is 0, and there is no posterior."
 MAX_PIECES = 6
 """A region or a list of modes with more entries than this is cut short."""
 
