@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
 
 from . import validation as valid
 from .arrays import Array
@@ -95,11 +94,6 @@ class Coin(Counts):
         """As many flips again, at this θ."""
         heads = int(rng.binomial(self.trials, values["theta"]))
         return self.with_counts((heads, self.trials - heads))
-
-    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
-        """log θ^heads (1 − θ)^tails."""
-        theta = values["theta"]
-        return np.asarray(xlogy(self.heads, theta) + xlog1py(self.tails, -theta))
 
     def without_data(self) -> Self:
         """The same prior before any flips."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
 
 from . import matching
 from . import validation as valid
@@ -130,11 +129,6 @@ class Coins(Groups):
         """These groups, in this order."""
         heads, tails = ([side[index] for index in indices] for side in (self.heads, self.tails))
         return replace(self, heads=heads, tails=tails, **self._selected(indices))
-
-    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
-        """The sum over the groups of log θ^heads (1 − θ)^tails."""
-        theta = np.reshape(values["theta"], (len(values["theta"]), -1))
-        return np.asarray((xlogy(self.heads, theta) + xlog1py(self.tails, -theta)).sum(axis=1))
 
     def without_data(self) -> Self:
         """The same priors and groups before any flips."""

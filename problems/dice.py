@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import xlogy
 
 from . import matching
 from . import validation as valid
@@ -116,11 +115,6 @@ class Dice(Groups):
         rows: Any = [dict(zip(dice.faces, row, strict=True)) for row in dice.counts]
         prior: Any = priors if len(dice.by_prior()) > 1 else priors[0]
         return replace(dice, counts=rows, faces=other.faces, prior=prior)
-
-    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
-        """The sum over the groups of log Π θ^counts."""
-        theta = np.reshape(values["theta"], (len(values["theta"]), -1, len(self.faces)))
-        return np.asarray(xlogy(self.counts, theta).sum(axis=(1, 2)))
 
     def without_data(self) -> Self:
         """The same priors, groups and faces before any rolls."""

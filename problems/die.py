@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import xlogy
 
 from . import matching
 from . import validation as valid
@@ -148,10 +147,6 @@ class Die(Counts):
         """As many rolls again, at these probabilities."""
         theta = np.asarray(values["theta"])
         return self.with_counts(rng.multinomial(self.trials, theta / theta.sum()))
-
-    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
-        """log Π θ^counts."""
-        return np.asarray(xlogy(self.counts, values["theta"]).sum(axis=-1))
 
     def without_data(self) -> Self:
         """The same prior and faces before any rolls."""

@@ -77,6 +77,10 @@ class Groups(Counts):
             return self.select([self.index(name) for name in other.names])
         return self
 
+    def averaged(self, rivals: Sequence[Counts], weights: Sequence[float]) -> Self:
+        """Refused: under a mixture each group would choose a model for itself."""
+        raise ValueError("for groups only the next trial is averaged: use `prediction`")
+
     def describe_model(self) -> str:
         """The prior and the pooling."""
         return f"{self.prior.describe()}, pooling {self.pooling}"

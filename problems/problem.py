@@ -3,13 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .arrays import Array
+from .priors.compound import Mixture
 from .priors.record import Prior
 from .priors.spelling import parse_prior, parse_rate_prior
 
@@ -117,15 +118,14 @@ class Counts(Problem):
         """The same design and prior, with new counts drawn at these values of the parameters."""
 
     @abstractmethod
-    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
-        """How well each of a batch of values fits, up to a constant. Calibration ranks it.
-
-        Neither side of a check may use it: each writes the likelihood for itself.
-        """
-
-    @abstractmethod
     def without_data(self) -> Self:
         """The same prior and labels before any data."""
+
+    def averaged(self, rivals: Sequence["Counts"], weights: Sequence[float]) -> Self:
+        """These data under the mixture of the rivals' priors, which is the average of the models."""
+        record: Any = self
+        average: Self = replace(record, prior=Mixture(weights, [each.prior for each in rivals]))
+        return average
 
     def describe_model(self) -> str:
         """The prior."""

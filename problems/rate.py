@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import xlogy
 
 from . import validation as valid
 from .arrays import Array
@@ -72,10 +71,6 @@ class Rate(Counts):
     def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
         """The same exposure again, at this rate."""
         return self.with_counts([int(poisson(values["rate"] * self.exposure, rng))])
-
-    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
-        """log λ^events exp(−λ × exposure)."""
-        return np.asarray(xlogy(self.events, values["rate"]) - values["rate"] * self.exposure)
 
     def without_data(self) -> Self:
         """The same prior before any exposure."""

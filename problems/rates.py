@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import xlogy
 
 from . import matching
 from . import validation as valid
@@ -99,11 +98,6 @@ class Rates(Groups):
             exposure=[self.exposure[index] for index in indices],
             **self._selected(indices),
         )
-
-    def log_likelihood(self, values: Mapping[str, Array]) -> Array:
-        """The sum over the groups of log λ^events exp(−λ × exposure)."""
-        rate = np.reshape(values["rate"], (len(values["rate"]), -1))
-        return np.asarray((xlogy(self.events, rate) - rate * self.exposure).sum(axis=1))
 
     def without_data(self) -> Self:
         """The same priors and groups before any exposure."""
