@@ -1,26 +1,34 @@
 """Which of several models do the data favour? Answered exactly, and again from NUTS."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..analytic import NoPosterior, solve
+from ..analytic import solve
+from ..models.evidence.estimate import Estimate
 from ..models.settings import Sampler, Settings
-from ..problems import Die, Problem
+from ..problems import Problem
 from ..problems import validation as valid
-from ..problems.faces import is_named
+from ..problems.errors import Argument, InputError, NoExactAnswer, NoPosterior, Option
 from ..problems.labels import distinct_labels, label
-from .ranking import Entry, Ranking
+from ..problems.matching import aligned
+from .evidence.comparable import NORMALISED, log_prior_mass, of_the_same_data
+from .evidence.entry import Entry
+from .ranking import Ranking
 
 MAX_MODELS = 1000
 
 
 def compare(
-    models: Mapping[str, Problem],
+    models: Mapping[str, Any],
     *,
     prior_odds: Any = None,
+    samples: Mapping[str, Any] | None = None,
     sampled: bool = True,
+    loo_only: bool = False,
     alpha: float = 0.001,
     draws: int = 2500,
     chains: int = 4,
@@ -33,16 +41,35 @@ def compare(
     Parameters
     ----------
     models
-        {name: problem}. The problems differ in their priors, or in their pooling.
+        {name: model}, each one of our problems or a `pm.Model`.
     prior_odds
-        {name: odds}, or a list in the same order. Equal by default.
+        {name: odds} or a Series, or a list in the same order. Equal by default.
+    samples
+        {name: draws} for the PyMC models that you have sampled already, in any form that `check`
+        takes. NUTS runs on the others.
     sampled
         Also estimate each evidence by bridge sampling and each leave-one-out score by PSIS, and
-        give a verdict on whether they agree with the exact figures.
+        give a verdict on whether they agree with the exact figures. Where no evidence is exact,
+        the verdict is on whether importance sampling confirms the bridge.
+    loo_only
+        Rank by leave-one-out scores and leave out the evidence, so that priors may be improper.
     alpha
         The most often that right estimates may be said to disagree.
     draws, chains, tune, random_seed, nuts_sampler
         As in `sample`.
+
+    Returns
+    -------
+    Ranking
+
+    Raises
+    ------
+    InputError
+        If the models are of different data, or a prior is improper.
+    NoPosterior
+        If every model rules the data out.
+    NoExactAnswer
+        If a model has no exact answer and `sampled` is False.
 
     Examples
     --------
@@ -52,59 +79,84 @@ def compare(
     The data favour 'biased' over 'fair' by a Bayes factor of 4.509: moderate evidence.
     """
     if not isinstance(models, Mapping) or len(models) < 2:
-        raise ValueError(
-            f"compare needs {{name: problem}} for two or more, not {valid.shown(models)}"
+        raise InputError(
+            f"compare needs {{name: model}} for two or more, not {valid.shown(models)}"
         )
     names = distinct_labels("the models' names", list(models), MAX_MODELS)
-    problems = _same_data(names, list(models.values()))
-    odds = _prior_probabilities(names, prior_odds)
+    if loo_only and prior_odds is not None:
+        raise InputError(Argument("prior_odds"), " cannot weigh the scores of ", Option("loo_only"))
+    odds = [1] * len(names) if prior_odds is None else aligned("prior_odds", prior_odds, names)
+    priors, drawn = valid.normalised("prior_odds", odds), _by_name(samples, names, sampled)
     alpha, seed = valid.positive("alpha", alpha, 1e-9, 0.5), valid.seed(random_seed)
     settings = Settings(valid.count("draws", draws, 100), chains, tune, nuts_sampler)
 
-    posteriors = [solve(problem) for problem in problems]
-    evidences = np.array([posterior.log_evidence for posterior in posteriors])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        joint = np.log(odds) + (evidences - evidences.max())
-    if not joint.max() > -np.inf:
-        raise NoPosterior(problems[int(np.argmax(odds))])
-    log_probabilities = joint - np.logaddexp.reduce(joint)
+    problems = of_the_same_data(dict(zip(names, models.values(), strict=True)))
+    masses = [None if loo_only else log_prior_mass(n, problems[n], seed) for n in names]
     entries = [
-        Entry(name, posterior, chance, float(log_probability), posterior.elpd_loo())
-        for name, posterior, chance, log_probability in zip(
-            names, posteriors, odds, log_probabilities, strict=True
-        )
+        _solved(n, problems[n], mass, sampled) for n, mass in zip(names, masses, strict=True)
     ]
+    verdict, reason = None, "Nothing was sampled, so there is no verdict."
+    if sampled:
+        from .evidence.agreement import cross_check
+
+        entries, finding = cross_check(entries, drawn, not loo_only, settings, alpha, seed)
+        verdict, reason = finding.verdict, finding.reason
+    entries = _with_scores(entries) if loo_only else _with_probabilities(entries, priors)
+    return Ranking(entries, verdict, reason, alpha, seed if sampled else None, loo_only)
+
+
+def _by_name(samples: Any, names: tuple[str, ...], sampled: bool) -> dict[str, Any]:
+    if samples is None:
+        return {}
     if not sampled:
-        return Ranking(entries, None, "Nothing was sampled, so there is no verdict.", alpha, None)
-    from .evidence import cross_check
-
-    return Ranking(*cross_check(entries, settings, alpha, seed), alpha, seed)
-
-
-def _same_data(names: tuple[str, ...], problems: list[Any]) -> list[Problem]:
-    first, aligned = problems[0], []
-    for name, problem in zip(names, problems, strict=True):
-        if not isinstance(problem, Problem):
-            raise ValueError(f"{name!r} must be a Coin, a Die or Coins, not {valid.shown(problem)}")
-        if isinstance(problem, Die) and {*problem.faces} == {*getattr(first, "faces", ())}:
-            problem = problem.reordered(first.faces)
-        if problem.data() != first.data():
-            raise ValueError(
-                f"models of different data cannot be compared: {names[0]!r} has "
-                f"{valid.shown(first.data())} and {name!r} has {valid.shown(problem.data())}"
-            )
-        aligned.append(problem)
-    return aligned
+        raise valid.refusal("samples", "would go unused with sampled=False")
+    by_name = {label(name): samples[name] for name in samples} if isinstance(samples, dict) else {}
+    if not isinstance(samples, dict) or not {*by_name} <= {*names}:
+        found = valid.shown([*by_name]) if by_name else f"a {type(samples).__name__}"
+        raise valid.refusal("samples", f"must be {{name: draws}} for {[*names]}, not {found}")
+    return by_name
 
 
-def _prior_probabilities(names: tuple[str, ...], odds: Any) -> tuple[float, ...]:
-    if odds is None:
-        odds = [1] * len(names)
-    elif is_named(odds):
-        by_name = {label(name): value for name, value in odds.items()}
-        if set(by_name) != set(names):
-            raise ValueError(f"prior_odds names {list(by_name)}, but the models are {list(names)}")
-        odds = [by_name[name] for name in names]
-    probabilities = valid.normalised("prior_odds", odds)
-    valid.same_length(prior_odds=probabilities, models=names)
-    return probabilities
+def _solved(name: str, problem: Problem, log_mass: Estimate | None, sampled: bool) -> Entry:
+    """A model with whatever exact figures it has. With no `log_mass` it gets no evidence."""
+    try:
+        posterior = solve(problem)
+    except NoExactAnswer as error:
+        if not sampled:
+            raise NoExactAnswer(f"{name!r} must be sampled: ", error) from error
+        return Entry(name, problem, None, None, log_mass or NORMALISED, Estimate())
+    except NoPosterior as error:
+        raise NoPosterior(f"{name!r}: ", error) from error
+    possible, exact = posterior.log_evidence != -math.inf, Estimate()
+    if log_mass or not possible:
+        correction = (log_mass or NORMALISED).value
+        exact = Estimate(posterior.log_evidence - correction, posterior.evidence_error)
+    loo = posterior.pointwise_loo() if possible else None
+    return Entry(name, problem, posterior, loo, log_mass or NORMALISED, exact)
+
+
+def _with_probabilities(entries: list[Entry], priors: tuple[float, ...]) -> list[Entry]:
+    """Bayes' rule over the models."""
+    evidences = np.array([entry.log_evidence.value for entry in entries])
+    if failed := [entry.name for entry in entries if math.isnan(entry.log_evidence.value)]:
+        raise InputError(f"bridge sampling found no evidence for {failed[0]!r} from its draws")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        joint = np.log(priors) + (evidences - evidences.max())
+    if not joint.max() > -np.inf:
+        raise NoPosterior.impossible(entries[int(np.argmax(priors))].problem)
+    posteriors = (joint - np.logaddexp.reduce(joint)).tolist()
+    return [
+        replace(entry, prior_probability=before, log_probability=after)
+        for entry, before, after in zip(entries, priors, posteriors, strict=True)
+    ]
+
+
+def _with_scores(entries: list[Entry]) -> list[Entry]:
+    """Refuse to rank by leave-one-out scores that do not exist, or are not alike."""
+    best = max(entries, key=lambda entry: entry.elpd_loo)
+    for entry in entries:
+        if math.isnan(entry.elpd_loo):
+            raise InputError(f"{entry.name!r} has no leave-one-out score to rank by")
+        if math.isnan(entry.loo_difference(best).value):
+            raise InputError(f"{entry.name!r} and {best.name!r} leave out different observations")
+    return entries

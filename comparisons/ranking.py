@@ -1,80 +1,47 @@
 """Models of the same data, ranked."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..analytic import CountsPosterior, solve
-from ..display import Block, Result, Table, from_log, number, plain
-from ..problems import Coin, Coins, Mixture
+from ..analytic import solve
+from ..display import Block, Result, Table, number, plain
+from ..models.evidence.estimate import Estimate
+from ..problems import Array
+from ..problems.errors import InputError, Option
 from ..problems.labels import label
+from .evidence import words
+from .evidence.entry import Entry
 from .verdict import Verdict
 
-_STRENGTHS = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (0, "weak"))
-_SHOWN = 12
+if TYPE_CHECKING:
+    import pandas as pd
 
-
-@dataclass(frozen=True)
-class Sampled:
-    """One model's figures from NUTS, or straight from its PyMC model if it has only points."""
-
-    log_evidence: float = math.nan
-    log_evidence_se: float = math.nan
-    elpd_loo: float = math.nan
-    elpd_loo_se: float = math.nan
-    pareto_k: float = math.nan
-    loo_is_reliable: bool = True
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One model."""
-
-    name: str
-    posterior: CountsPosterior
-    prior_probability: float
-    log_probability: float
-    elpd_loo: float
-    sampled: Sampled | None = None
-
-    def figures(self) -> dict[str, float]:
-        """Its row of the table."""
-        sampled = self.sampled or Sampled()
-        return {
-            "log_evidence": self.posterior.log_evidence,
-            "log_evidence_sampled": sampled.log_evidence,
-            "log_evidence_se": sampled.log_evidence_se,
-            "prior_probability": self.prior_probability,
-            "probability": math.exp(self.log_probability),
-            "log_probability": self.log_probability,
-            "elpd_loo": self.elpd_loo,
-            "elpd_loo_sampled": sampled.elpd_loo,
-            "elpd_loo_se": sampled.elpd_loo_se,
-            "pareto_k": sampled.pareto_k,
-        }
-
-    def model(self) -> str:
-        """Its prior, and for groups its pooling."""
-        problem = self.posterior.problem
-        if not isinstance(problem, Coins):
-            return str(problem.prior)
-        rho = f", rho ~ {problem.rho_prior}" if problem.pooling == "partial" else ""
-        return f"{problem.prior}{rho}, pooling {problem.pooling}"
+MAX_SHOWN = 12
+"""Faces or groups in the printed prediction."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ranking(Result):
-    """What `compare` returns. `verdict` is None if nothing was sampled."""
+    """What `compare` returns.
+
+    Attributes
+    ----------
+    entries
+        The models, in the order given.
+    verdict, reason
+        Whether the sampled figures hold, and why. The verdict is None if nothing was sampled.
+    """
 
     entries: list[Entry]
-    """In the order given."""
     verdict: Verdict | None
     reason: str
     alpha: float
     random_seed: int | None
+    loo_only: bool = False
 
     def __bool__(self) -> bool:
         """False if NUTS ran and did not agree, so that `assert compare(...)` can fail."""
@@ -82,83 +49,98 @@ class Ranking(Result):
 
     @property
     def best(self) -> str:
-        """The name of the most probable model."""
+        """The name of the most probable model; with `loo_only`, of the one that predicts best."""
         return self._ranked[0].name
 
     @property
     def probabilities(self) -> dict[str, float]:
         """P(model | data), by name."""
+        self._require_evidence()
         return {entry.name: math.exp(entry.log_probability) for entry in self.entries}
 
     def log_bayes_factor(self, model: str, against: str) -> float:
         """log P(data | model) − log P(data | against): positive if the data favour `model`."""
-        first, second = (self._entry(name).posterior.log_evidence for name in (model, against))
-        return first - second
+        return self._log_factor(model, against).value
+
+    def log_bayes_factor_se(self, model: str, against: str) -> float:
+        """Its standard error, which is 0 or nearly so where both evidences are exact."""
+        return self._log_factor(model, against).se
 
     def bayes_factor(self, model: str, against: str) -> float:
-        """The same as a ratio, which is 0 or infinite beyond the range of a double."""
+        """The Bayes factor as a ratio, which is 0 or infinite beyond the range of a double."""
         with np.errstate(over="ignore"):
             return float(np.exp(self.log_bayes_factor(model, against)))
 
-    @property
-    def prediction(self) -> Any:
-        """The probabilities on the next trial, averaged over the models."""
-        live = [entry for entry in self.entries if entry.log_probability > -math.inf]
-        return sum(math.exp(entry.log_probability) * entry.posterior.mean() for entry in live)
+    def loo_difference(self, model: str, against: str) -> Estimate:
+        """`model`'s leave-one-out score less `against`'s, and its standard error over observations.
 
-    def predictive(self, trials: int = 1) -> Any:
-        """The distribution of the next `trials` flips or rolls, averaged over the models."""
-        problems = [entry.posterior.problem for entry in self.entries]
-        if isinstance(first := problems[0], Coins):
-            raise ValueError("for groups only the next trial is averaged: use `prediction`")
+        Examples
+        --------
+        >>> import obverse as ob
+        >>> models = {"uniform": ob.Coin(130, 262), "fair": ob.Coin(130, 262, "fair")}
+        >>> ob.compare(models, sampled=False).loo_difference("uniform", "fair")
+        Estimate(value=21.66606..., se=6.54085...)
+        """
+        return self._entry(model).loo_difference(self._entry(against))
+
+    @property
+    def prediction(self) -> float | Array | None:
+        """The posterior mean, averaged over the models: for a coin, P(next flip is heads).
+
+        It is None for PyMC models, whose parameters need not mean the same.
+        """
+        if self.loo_only or not all(e.posterior and e.problem.prediction for e in self.entries):
+            return None
+        live = [(math.exp(e.log_probability), e.posterior) for e in self.entries]
+        return sum(weight * posterior.mean() for weight, posterior in live if weight and posterior)
+
+    def predictive(self, trials: float = 1) -> Any:
+        """The distribution of the next `trials` flips or rolls, averaged over the models.
+
+        For a rate, `trials` is an exposure.
+        """
+        self._require_evidence()
+        problems: list[Any] = [entry.problem for entry in self.entries]
         weights = [entry.prior_probability for entry in self.entries]
-        mixed = Mixture(weights, [problem.prior for problem in problems])
-        return solve(replace(first, prior=mixed)).predictive(trials)
+        if self.prediction is None:
+            raise InputError("the predictions of PyMC models are not averaged")
+        return solve(problems[0].averaged(problems, weights)).predictive(trials)
 
     @property
     def summary(self) -> str:
-        """Which model the data favour, and how strongly."""
-        first, second = self._by_evidence[:2]
-        log_factor = self.log_bayes_factor(first.name, second.name)
-        rival = f"the next best, {second.name!r}," if len(self.entries) > 2 else repr(second.name)
-        if log_factor == math.inf:
-            text = f"Only {first.name!r} gives the data any probability."
-        elif log_factor < 5e-4:
-            text = f"The data favour {first.name!r} and {second.name!r} equally."
-        else:
-            word = next(w for least, w in _STRENGTHS if math.exp(min(log_factor, 9)) >= least)
-            text = (
-                f"The data favour {first.name!r} over {rival} by a Bayes factor of "
-                f"{from_log(log_factor)}: {word} evidence."
-            )
+        """Which model the data favour, over which, and how strongly."""
+        if self.loo_only:
+            return words.by_score(self._ranked)
+        text = words.by_evidence(self._by_evidence)
         if len({entry.prior_probability for entry in self.entries}) > 1:
-            chance = from_log(self._ranked[0].log_probability)
+            chance = self._chance(self._ranked[0])
             text += f" With the prior odds, {self.best!r} is the most probable, at {chance}."
         return text
 
     @cached_property
-    def table(self) -> Any:
-        """A DataFrame indexed by name, the most probable model first."""
+    def table(self) -> "pd.DataFrame":
+        """A DataFrame indexed by name, the best model first."""
         import pandas as pd
 
         return pd.DataFrame(self.columns()).set_index("name")
 
     def columns(self) -> dict[str, list[Any]]:
         """The same table as plain columns."""
-        rows = [{"name": entry.name, **entry.figures()} for entry in self._ranked]
-        return {key: [row[key] for row in rows] for key in rows[0]}
+        return {key: [row[key] for row in self._rows] for key in self._rows[0]}
 
     def to_dict(self) -> dict[str, Any]:
         first, second = self._by_evidence[:2]
-        log_factor = self.log_bayes_factor(first.name, second.name)
+        factor = first.log_evidence.minus(second.log_evidence)
+        rows = zip(self._ranked, self._rows, strict=True)
         summary = {
-            **first.posterior.problem.data(),
-            "models": [{"name": e.name, "prior": e.model(), **e.figures()} for e in self._ranked],
+            **first.problem.data(),
+            "models": [{"name": e.name, "prior": e.problem.describe_model()} | r for e, r in rows],
             "best": self.best,
             "favoured": first.name,
             "over": second.name,
-            "log_bayes_factor": log_factor,
-            "bayes_factor_text": from_log(log_factor),
+            "log_bayes_factor": factor.value,
+            "log_bayes_factor_se": factor.se,
+            "bayes_factor_text": words.ratio(factor),
             "summary": self.summary,
             "prediction": self.prediction,
             **{key: getattr(self, key) for key in ("verdict", "reason", "alpha", "random_seed")},
@@ -166,60 +148,104 @@ class Ranking(Result):
         return dict(plain(summary))
 
     def blocks(self) -> list[Block]:
-        top, problem = self._by_evidence[0], self.entries[0].posterior.problem
-        rows = [
-            (
-                entry.name,
-                number(entry.posterior.log_evidence, 1e-2),
-                from_log(self.log_bayes_factor(entry.name, top.name)),
-                from_log(entry.log_probability),
-                number(entry.elpd_loo, 1e-1),
-            )
-            for entry in self._ranked
-        ]
-        header = ("model", "log evidence", "Bayes factor to best", "probability", "LOO score")
-        blocks: list[Block] = [problem.describe_data()]
-        if any(entry.name != entry.model() for entry in self.entries):
-            priors = [(entry.name, entry.model()) for entry in self._ranked]
-            blocks.append(Table(("model", "prior"), priors, labels=2))
-        blocks += [Table(header, rows), self.summary, self._prediction_block()]
+        blocks: list[Block] = [self.entries[0].problem.describe_data()]
+        described = [(entry.name, entry.problem.describe_model()) for entry in self._ranked]
+        if any(name != model for name, model in described):
+            blocks.append(Table(("model", "prior"), described, labels=2))
+        blocks += [_table([self._cells(entry) for entry in self._ranked]), self.summary]
+        blocks += self._prediction_blocks()
         if self.verdict:
-            names = ("from NUTS", "log evidence", "error", "LOO score", "error", "Pareto k")
-            sampled = Table(names, [_sampled_cells(entry) for entry in self._ranked])
-            blocks += [sampled, f"{self.verdict.upper()} (seed {self.random_seed}). {self.reason}"]
+            blocks.append(_table([_sampled_cells(entry) for entry in self._ranked]))
+            blocks.append(f"{self.verdict.upper()} (seed {self.random_seed}). {self.reason}")
         return blocks
 
-    @property
+    @cached_property
     def _ranked(self) -> list[Entry]:
+        if self.loo_only:
+            return sorted(self.entries, key=lambda entry: -entry.elpd_loo)
         return sorted(self.entries, key=lambda entry: -entry.log_probability)
 
-    @property
+    @cached_property
     def _by_evidence(self) -> list[Entry]:
-        return sorted(self.entries, key=lambda entry: -entry.posterior.log_evidence)
+        if self.loo_only:
+            return self._ranked
+        return sorted(self.entries, key=lambda entry: -entry.log_evidence.value)
+
+    @cached_property
+    def _best_score(self) -> Entry:
+        return self.entries[np.nan_to_num([e.elpd_loo for e in self.entries], nan=-np.inf).argmax()]
+
+    @cached_property
+    def _rows(self) -> list[dict[str, Any]]:
+        behind = [entry.loo_difference(self._best_score) for entry in self._ranked]
+        return [
+            {"name": entry.name, **entry.figures(), "elpd_diff": value, "elpd_diff_se": se}
+            for entry, (value, se) in zip(self._ranked, behind, strict=True)
+        ]
 
     def _entry(self, name: str) -> Entry:
         for entry in self.entries:
             if entry.name == label(name):
                 return entry
-        raise ValueError(f"{name!r} is not among the models {list(self.probabilities)}")
+        raise InputError(f"{name!r} is not among the models {[e.name for e in self.entries]}")
 
-    def _prediction_block(self) -> Block:
-        problem, chances = self.entries[0].posterior.problem, self.prediction
-        if isinstance(problem, Coin):
-            return f"Averaged over the models, P(next flip is heads) = {number(chances)}."
-        names = problem.names if isinstance(problem, Coins) else problem.faces
-        rows = [(name, number(p)) for name, p in zip(names[:_SHOWN], chances, strict=False)]
-        header = ("group" if isinstance(problem, Coins) else "face", "P(next), over all models")
-        return Table(header, rows, omitted=len(names) - len(rows))
+    def _require_evidence(self) -> None:
+        if self.loo_only:
+            raise InputError("no evidence was computed, because of ", Option("loo_only"))
+
+    def _log_factor(self, model: str, against: str) -> Estimate:
+        self._require_evidence()
+        first, second = self._entry(model), self._entry(against)
+        value, se = first.log_evidence.minus(second.log_evidence)
+        return Estimate(value, 0.0 if first is second else se)
+
+    def _chance(self, entry: Entry) -> str:
+        """A model's probability, to the precision that all the evidences allow."""
+        slopes = [(e is entry) - math.exp(e.log_probability) for e in self.entries]
+        errors = np.multiply(slopes, [e.log_evidence.se for e in self.entries])
+        return words.ratio(Estimate(entry.log_probability, min(math.hypot(*errors), 0.1)))
+
+    def _cells(self, entry: Entry) -> dict[str, str]:
+        cells = {"model": entry.name}
+        if not self.loo_only:
+            factor = self._log_factor(entry.name, self._by_evidence[0].name)
+            cells["log evidence"] = words.to_precision(entry.log_evidence)
+            cells |= {"Bayes factor": words.ratio(factor), "probability": self._chance(entry)}
+        error = entry.sampled_loo.total.se if entry.sampled_loo and not entry.exact_loo else 0.0
+        value, se = entry.loo_difference(self._best_score)
+        behind = f"{words.to_precision(Estimate(value, se / 10))} ± {words.number_of(se)}"
+        cells["LOO score"] = words.to_precision(Estimate(entry.elpd_loo, error), 1e-1)
+        cells["to the best"] = behind if se > 0 else number(value, 1)
+        return cells
+
+    def _prediction_blocks(self) -> list[Block]:
+        if (means := self.prediction) is None:
+            return []
+        problem = self.entries[0].problem
+        if not np.ndim(means):
+            return [f"Averaged over the models, {problem.prediction} = {number(float(means))}."]
+        parameter, values = problem.parameters[0], np.ravel(means)
+        names = parameter.coords[0] if len(parameter.coords) == 1 else parameter.scalars
+        rows = [(name, number(p)) for name, p in zip(names, values[:MAX_SHOWN], strict=False)]
+        header = (", ".join(parameter.dims), f"{problem.prediction}, over all models")
+        return [Table(header, rows, omitted=len(values) - len(rows))]
 
 
-def _sampled_cells(entry: Entry) -> tuple[str, ...]:
-    sampled = entry.sampled or Sampled()
-    return (
-        entry.name,
-        number(sampled.log_evidence, 1e-2),
-        f"{sampled.log_evidence_se:.2g}",
-        number(sampled.elpd_loo, 1e-1),
-        f"{sampled.elpd_loo_se:.2g}",
-        "none" if math.isnan(sampled.pareto_k) else f"{sampled.pareto_k:.2f}",
-    )
+def _sampled_cells(entry: Entry) -> dict[str, str]:
+    figures = entry.figures()
+    cells = {"from NUTS": entry.name}
+    for heading, value, se, finest in (
+        ("log evidence", "log_evidence_sampled", "log_evidence_se", 1e-2),
+        ("second estimate", "log_evidence_second", "log_evidence_second_se", 1e-2),
+        ("LOO score", "elpd_loo_sampled", "elpd_loo_se", 1e-1),
+    ):
+        error = f" ± {words.number_of(figures[se])}" * (figures[se] > 0)
+        cells[heading] = words.to_precision(Estimate(figures[value], figures[se]), finest) + error
+    return cells | {"Pareto k": words.number_of(round(figures["pareto_k"], 2))}
+
+
+def _table(rows: list[dict[str, str]]) -> Table:
+    """The rows, without any column in which none of them has a figure."""
+    first, *others = rows[0]
+    header = [first, *(key for key in others if any(row[key] != "none" for row in rows))]
+    return Table(header, [[row[key] for key in header] for row in rows])

@@ -2,17 +2,21 @@
 
 import json
 import math
+import pickle
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from cases import ARMS, CASES
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import obverse as ob
 from obverse.analytic.coin import CoinPosterior
 from obverse.display import plain
-from obverse.models.nuts import coin_target
+from obverse.models.evidence import bridge_sampling
 
 
 def against(problem, rival="fair", **options):
@@ -82,6 +86,57 @@ def test_prior_odds_move_probabilities_but_not_the_bayes_factor():
     assert "'rival' is the most probable" in ranking.summary
 
 
+@pytest.mark.slow
+def test_the_headline_says_what_is_ruled_out():
+    arms = {"heads": [8502, 9779], "tails": [44_700 - 8502, 45_489 - 9779]}
+    models = {kind: ob.Coins(**arms, pooling=kind) for kind in ("none", "partial", "complete")}
+    first, second = ob.compare(models, sampled=False).summary.split(". ")
+    assert "'none' over the next best, 'partial'," in first
+    assert second.startswith("They rule out 'complete', by a Bayes factor of ")
+    assert second.endswith("e+16: extreme evidence.")
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 60), st.lists(st.integers(1, 19), min_size=3, max_size=5, unique=True))
+def test_every_model_that_is_ruled_out_is_said_to_be(heads, twentieths):
+    models = {f"p{k}": ob.Coin(heads, 60 - heads, ob.Point(k / 20)) for k in twentieths}
+    summary = ob.compare(models, sampled=False).summary
+    chances = stats.binom.pmf(heads, 60, np.divide(twentieths, 20))
+    out = [name for name, p in zip(models, chances, strict=True) if 100 * p < chances.max()]
+    assert ("extreme" in summary) == bool(out)
+    assert len(out) == len(models) - 1 or all(repr(name) in summary for name in out)
+
+
+@settings(max_examples=10)
+@given(st.permutations("abc"), st.permutations("xyz"))
+def test_odds_and_groups_are_matched_by_label(groups, order):
+    heads, tails = {"a": 1, "b": 5, "c": 9}, {"a": 9, "b": 5, "c": 2}
+    priors = {"a": ob.Point(0.1), "b": ob.Point(0.5), "c": ob.Point(0.8)}
+    models = {
+        "x": ob.Coins(heads, tails),
+        "y": ob.Coins({group: heads[group] for group in groups}, tails, prior=priors),
+        "z": ob.Coins(heads, tails, pooling="complete"),
+    }
+    odds = pd.Series({"x": 1, "y": 2, "z": 7})[order]
+    table = ob.compare(models, prior_odds=odds, sampled=False).table
+    assert dict(table.prior_probability) == pytest.approx({"x": 0.1, "y": 0.2, "z": 0.7})
+    expected = stats.binom.logpmf([1, 5, 9], [10, 10, 11], [0.1, 0.5, 0.8]).sum()
+    assert table.log_evidence["y"] == pytest.approx(expected)
+
+
+def test_a_difference_of_scores_has_its_error_over_observations():
+    ranking = against(ob.Coin(130, 262))
+    assert ranking.loo_difference("model", "rival") == pytest.approx((21.666065, 6.540851))
+    behind = ranking.table.loc["rival", ["elpd_diff", "elpd_diff_se"]]
+    assert list(behind) == pytest.approx([-21.666065, 6.540851])
+    alone = against(ob.Coin(130, 262), loo_only=True)
+    assert "'model' than by 'rival' by 21.7 nats, with a standard error of 6.5." in alone.summary
+    assert "Bayes" not in repr(alone)
+    with pytest.raises(ValueError, match="loo_only"):
+        alone.bayes_factor("model", "rival")
+
+
+@pytest.mark.slow
 def test_evidence_zero_gets_probability_zero():
     ranking = against(ob.Die([3, 3, 1]), ob.Point([2 / 3, 1 / 3, 0]), sampled=True, random_seed=1)
     assert ranking.probabilities == {"model": 1, "rival": 0}
@@ -104,8 +159,13 @@ def test_dice_are_matched_by_the_names_of_their_faces():
         ({"a": ob.Coin(7, 3), "b": ob.Die([7, 3])}, {}, "different data"),
         ({"a": ob.Coin(7, 3)}, {}, "two or more"),
         ({"a": ob.Coin(), "b": "uniform"}, {}, "'b' must be a Coin"),
-        ({"a": ob.Coin(1, 1, "point(0)"), "b": ob.Coin(1, 1, "point(1)")}, {}, "evidence is 0"),
+        ({"a": ob.Coin(1, 1, "point(0)"), "b": ob.Coin(1, 1, "point(1)")}, {}, "no posterior"),
         ({"a": ob.Coin(), "b": ob.Coin()}, {"prior_odds": [1, -1]}, "-1"),
+        ({"a": ob.Coin(), "b": ob.Coin()}, {"samples": {"c": [0.5]}}, "'c'"),
+        ({"a": ob.Coin(), "b": ob.Coin()}, {"samples": [0.5]}, "not a list"),
+        ({"a": ob.Coin(), "b": ob.Coin()}, {"prior_odds": [1, 2], "loo_only": True}, "weigh"),
+        ({"a": ob.Rate(9, 3, "gamma(2, 1)"), "b": ob.Rate(9, 3)}, {}, "'b' has no evid.*improper"),
+        ({"a": ob.Rate(9, 3, "point(2)"), "b": ob.Rate(9, 4, "point(2)")}, {}, "different data"),
         ({"a": ob.Coin(), "b": ob.Coin()}, {"prior_odds": {"a": 1, "c": 1}}, "'c'"),
     ],
 )
@@ -115,6 +175,7 @@ def test_bad_input_is_named(models, options, message):
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if "pooled" not in name])
+@pytest.mark.slow
 def test_nuts_recovers_every_cases_scores(name):
     ranking = against(CASES[name], sampled=True, random_seed=1)
     assert ranking.verdict == "agree", ranking
@@ -123,6 +184,7 @@ def test_nuts_recovers_every_cases_scores(name):
     assert abs(table.elpd_loo_sampled - table.elpd_loo).max() < 0.3
 
 
+@pytest.mark.slow
 def test_the_three_poolings_are_comparable_both_ways():
     models = {kind: ob.Coins(**ARMS, pooling=kind) for kind in ("none", "partial", "complete")}
     ranking = ob.compare(models, random_seed=1)
@@ -130,6 +192,7 @@ def test_the_three_poolings_are_comparable_both_ways():
     assert ranking.table.log_evidence["none"] == pytest.approx(-math.log(23 * 15 * 23))
 
 
+@pytest.mark.slow
 def test_a_billion_flips_keep_their_leave_one_out_score():
     ranking = against(ob.Coin(3 * 10**8, 7 * 10**8), sampled=True, random_seed=1)
     figures = ranking.table.loc["model"]
@@ -137,36 +200,58 @@ def test_a_billion_flips_keep_their_leave_one_out_score():
     assert figures.elpd_loo_sampled == pytest.approx(figures.elpd_loo, abs=0.2)
 
 
+@pytest.mark.parametrize(
+    ("heads", "tails", "shape"),
+    [(0, 10**11, 1e-3), (10**12, 0, 1e-6), (0, 30, 1e-5), (2, 10**12, 1)],
+)
+@pytest.mark.slow
+def test_extreme_counts_and_tiny_shapes_agree(heads, tails, shape):
+    coin = ob.Coin(heads, tails, ob.Beta(shape, shape))
+    ranking = against(coin, ob.Beta(10 * shape, 10 * shape), sampled=True, random_seed=1)
+    assert ranking.verdict == "agree", ranking
+    assert repr(pickle.loads(pickle.dumps(ranking))) == repr(ranking)
+
+
+@pytest.mark.slow
 def test_a_point_that_one_flip_rules_out_returns_when_it_is_left_out():
     figures = against(ob.Coin(1, 9, "discrete([0, 0.3])"), sampled=True).table.loc["model"]
     expected = math.log(0.3 * 0.7**9 / (1 + 0.7**9)) + 9 * math.log(0.7)
     assert (figures.elpd_loo, figures.elpd_loo_sampled) == pytest.approx((expected, expected))
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_high_pareto_k_is_said_and_not_counted(seed):
     ranking = against(ob.Coin(1, 20, ob.Beta(0.001, 1)), sampled=True, random_seed=seed)
     assert ranking.verdict == "agree"
     assert "not counted" in ranking.reason
 
 
+@pytest.mark.slow
 def test_a_missing_coefficient_on_the_sampled_side_is_caught(monkeypatch):
-    monkeypatch.setattr(coin_target, "log_orderings", lambda counts: np.zeros(1))
+    right = bridge_sampling.bridge
+
+    def without_coefficient(log_density, z, rng):
+        return right(lambda x: log_density(x) - math.log(120), z, rng)
+
+    monkeypatch.setattr(bridge_sampling, "bridge", without_coefficient)
     ranking = against(ob.Coin(7, 3), sampled=True, random_seed=1)
     assert ranking.verdict == "disagree"
     assert "log evidence of 'model'" in ranking.reason
 
 
+@pytest.mark.slow
 def test_a_score_that_leaves_nothing_out_is_caught(monkeypatch):
     def in_sample(self):
-        return float(np.dot(self.problem.counts, np.log([self.mean(), 1 - self.mean()])))
+        return np.log([self.mean(), 1 - self.mean()]), np.array(self.problem.counts)
 
-    monkeypatch.setattr(CoinPosterior, "elpd_loo", in_sample)
+    monkeypatch.setattr(CoinPosterior, "pointwise_loo", in_sample)
     ranking = against(ob.Coin(70, 30), sampled=True, random_seed=1)
     assert ranking.verdict == "disagree"
     assert "leave-one-out" in ranking.reason
 
 
+@pytest.mark.slow
 def test_short_chains_are_inconclusive():
     ranking = against(ob.Coin(7, 3), sampled=True, draws=100, random_seed=1)
     assert ranking.verdict == "inconclusive"

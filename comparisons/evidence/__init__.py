@@ -1,0 +1,1 @@
+"""What `compare` rests on: whether models are comparable, and whether their figures hold."""

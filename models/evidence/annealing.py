@@ -1,0 +1,83 @@
+"""A log evidence that owes nothing to anyone's draws, to confirm bridge sampling by.
+
+Plain importance sampling gives it where a proposal fits. Elsewhere the proposal's draws are led to
+the posterior by annealed importance sampling (Neal 2001), with Hamiltonian moves.
+"""
+
+import numpy as np
+
+from ...problems import Array
+from ...problems.density import DensityProblem
+from .estimate import Estimate
+from .importance import MAX_MODES, Weighted, log_ratios, weigh
+from .loo import MAX_PARETO_K
+from .modes import Batched
+from .proposal import Proposal
+
+PARTICLES = 1000
+MIN_ESS = 100
+"""Enough for one mean, to a tenth of a nat."""
+_ENOUGH_ESS = 10_000
+_TEMPERATURES = 60
+_LEAPFROG_STEPS = 4
+_ACCEPTANCE = 0.7
+
+
+def independent_evidence(
+    problem: DensityProblem, rng: np.random.Generator
+) -> tuple[Estimate, str | None]:
+    """The log integral of the problem's density, and any reason to doubt it, as a clause."""
+    found = weigh(problem, rng, _ENOUGH_ESS)
+    doubt = found.doubt
+    if doubt and found.modes <= MAX_MODES:
+        proposal = found.proposal
+        z, ratios = anneal(problem.log_density, lambda z: problem.gradient(z)[1], proposal, rng)
+        found = Weighted.of(z, ratios, found.modes, problem.log_density, proposal)
+        if found.ess >= MIN_ESS and found.pareto_k <= MAX_PARETO_K:
+            doubt = None
+    return Estimate(found.log_evidence, found.log_evidence_se), doubt
+
+
+def anneal(
+    log_density: Batched, gradient: Batched, proposal: Proposal, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Independent particles, and log weights whose exponentials average to the integral.
+
+    At each temperature t the particles keep proposal^(1 − t) × density^t invariant.
+    """
+    factor = proposal.parts[int(proposal.shares.argmax())].factor
+
+    def state(z: Array) -> tuple[Array, Array]:
+        """The log proposal and the log of density over it, and their whitened gradients."""
+        base = proposal.gradient(z)
+        heights = np.stack([proposal.log_density(z), log_ratios(log_density, proposal, z)], axis=-1)
+        return heights, np.stack([base @ factor, (gradient(z) - base) @ factor], axis=-1)
+
+    z = proposal.draw(PARTICLES, rng)
+    log_weights, step = np.zeros(PARTICLES), z.shape[1] ** -0.25
+    # The ratios are wildest under the proposal, so the first steps are the shortest.
+    temperatures = np.linspace(0, 1, _TEMPERATURES + 1) ** 2
+    with np.errstate(all="ignore"):
+        heights, slopes = state(z)
+        for rise, temperature in zip(np.diff(temperatures), temperatures[1:], strict=True):
+            log_weights += rise * heights[:, 1]
+            blend = np.array([1, temperature])
+            # Steps of many lengths let particles move in the neck of a funnel and in its mouth.
+            steps = step * np.exp(rng.uniform(-1.5, 0.5, (PARTICLES, 1)))
+            momentum = rng.standard_normal(z.shape)
+            energy = (momentum**2).sum(axis=1) / 2 - heights @ blend
+            new, new_slopes = z, slopes
+            for _ in range(_LEAPFROG_STEPS):
+                momentum = momentum + steps / 2 * (new_slopes @ blend)
+                new = np.nan_to_num(new + (steps * momentum) @ factor.T)
+                new_heights, new_slopes = state(new)
+                momentum = momentum + steps / 2 * (new_slopes @ blend)
+            gain = energy - (momentum**2).sum(axis=1) / 2 + new_heights @ blend
+            moved = -rng.exponential(size=PARTICLES) < gain
+            z[moved], heights[moved], slopes[moved] = (
+                new[moved],
+                new_heights[moved],
+                new_slopes[moved],
+            )
+            step *= np.exp(moved.mean() - _ACCEPTANCE)
+    return z, log_weights
