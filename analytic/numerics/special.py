@@ -12,6 +12,14 @@ import numpy as np
 from scipy.special import gammaln
 
 from ...problems import Array
+from .points import Points
+
+EPSILON = float(np.finfo(float).eps)
+
+
+def finite_or_impossible(log_values: Any) -> Array:
+    """Log values, with −inf wherever they are not finite."""
+    return np.where(np.isfinite(log_values), log_values, -np.inf)
 
 
 def log_sum(terms: Any, axis: int = 0) -> Array:
@@ -77,6 +85,21 @@ def log_multinomial(counts: Array, theta: Array, log_theta: Array | None = None)
     return np.asarray(_log_best_fit(counts) - deviance(counts, n * theta, log_mean).sum(-1))
 
 
+def log_binomial(heads: Any, tails: Any, theta: Points) -> Array:
+    """log P(heads and tails, in any order | θ)."""
+    logs = pair(theta.log_distance(0), theta.log_distance(1))
+    with np.errstate(invalid="ignore"):
+        return log_multinomial(pair(heads, tails), pair(theta.value, -theta.minus(1)), logs)
+
+
+def log_poisson(events: Any, exposure: Any, rate: Points) -> Array:
+    """log P(events | a mean of rate × exposure)."""
+    events = np.asarray(events, dtype=float)
+    with np.errstate(all="ignore"):
+        mean, log_mean = exposure * rate.value, np.log(exposure) + rate.log_distance(0)
+    return np.asarray(-_factorial_remainder(events) - deviance(events, mean, log_mean))
+
+
 def log_dirichlet(alpha: Array, theta: Array, log_theta: Array | None = None) -> Array:
     """log(Π θ_k^alpha_k / B(alpha)): the Dirichlet's density in log ratios."""
     total = alpha.sum(-1, keepdims=True)
@@ -110,9 +133,10 @@ def _log_peak(alpha: Array) -> Array:
 
 def _log_best_fit(counts: Array) -> Array:
     """log P(counts | θ = counts / n)."""
+    return np.asarray(_factorial_remainder(counts.sum(-1)) - _factorial_remainder(counts).sum(-1))
 
-    def factorial_remainder(n: Array) -> Array:
-        some = np.maximum(n, 1)
-        return np.where(n > 0, remainder(some) + np.log(some), 0.0)
 
-    return np.asarray(factorial_remainder(counts.sum(-1)) - factorial_remainder(counts).sum(-1))
+def _factorial_remainder(n: Array) -> Array:
+    """log n! − (n log n − n)."""
+    some = np.maximum(n, 1)
+    return np.where(n > 0, remainder(some) + np.log(some), 0.0)

@@ -1,0 +1,161 @@
+"""Integrals over the line and the plane, of functions whose peaks have yet to be found."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...problems import Array
+from .adaptive import integrate
+from .panels import Panels
+from .peaks import LogFunctions, find_peaks
+from .special import finite_or_impossible, log
+
+_RUNGS = 7.5 * 4.0 ** np.arange(40)
+"""Edges, in sd from a peak. A normal peak has fallen by 28 at the first, and fits one panel."""
+_SLICES_AT_A_TIME = 1000
+"""This bounds the memory of an integral over the plane."""
+
+
+def integrate_line(
+    log_f: LogFunctions,
+    scan: ArrayLike,
+    breaks: ArrayLike = (),
+    *,
+    tolerance: float = 1e-11,
+    depth: float = 0.0,
+    peaks: int = 4,
+) -> Panels:
+    """Integrate exp(`log_f`) from the first to the last point of each row of `scan`.
+
+    Parameters
+    ----------
+    log_f
+        The functions, one for each row of `scan`.
+    scan
+        Points at which to look for peaks. One on each hill is enough, however narrow its top.
+    breaks
+        Kinks, jumps and other points at which a panel must end, for all rows or for each.
+    tolerance, depth
+        As for `integrate`.
+    peaks
+        How many of each function's local maxima to follow.
+
+    Returns
+    -------
+    Panels
+
+    Examples
+    --------
+    >>> panels = integrate_line(lambda x, row: -1e9 * np.abs(x - 5), [-1e6, 0, 1e6])
+    >>> print(f"{np.exp(panels.log_integrals()[0]):.4g}")
+    2e-09
+    """
+    x = np.sort(np.atleast_2d(np.asarray(scan, float)), axis=1)
+    with np.errstate(all="ignore"):
+        y = finite_or_impossible(log_f(x, np.arange(len(x))[:, None]))
+    row, peak = find_peaks(log_f, x, y, peaks)
+    first = np.flatnonzero(np.diff(row, prepend=-1))
+
+    # The rungs need reach only to where the scan shows nothing left.
+    mass = np.maximum(y[:, 1:], y[:, :-1]) + log(np.diff(x))
+    least = np.maximum.reduceat(peak.height + log(peak.scale), first) - depth + np.log(tolerance)
+    summit = peak.x[:, None]
+    held = mass > least[:, None] - 5
+    np.logical_or.at(held, row, (x[row, :-1] <= summit) & (summit <= x[row, 1:]))
+    low = np.where(held, x[:, :-1], np.inf).min(axis=1)
+    high = np.where(held, x[:, 1:], -np.inf).max(axis=1)
+    offsets = np.hstack([-peak.scales[:, :1] * _RUNGS, peak.scales[:, 1:] * _RUNGS])
+    rungs = summit + np.where(offsets == 0, np.nan, offsets)
+    rungs[(rungs <= low[row, None]) | (rungs >= high[row, None])] = np.nan
+    rungs = np.column_stack([peak.x, rungs[:, ~np.isnan(rungs).all(axis=0)]])
+
+    rank = np.arange(len(row)) - first[row]
+    around = np.full((len(x), rank.max() + 1, rungs.shape[1]), np.nan)
+    around[row, rank] = rungs
+    cuts = np.broadcast_to(breaks, (len(x), np.shape(breaks)[-1])).clip(x[:, :1], x[:, -1:])
+    edges = np.hstack([around.reshape(len(x), -1), low[:, None], high[:, None], cuts])
+    return integrate(log_f, edges, tolerance=tolerance, depth=depth, skip=True)
+
+
+def integrate_slices(
+    log_f: Callable[[Array, Array], Array],
+    x: Array,
+    scan: ArrayLike,
+    breaks: ArrayLike = (),
+    *,
+    tolerance: float = 1e-9,
+    depth: float = 0.0,
+) -> Panels:
+    """∫ exp(`log_f`(x, y)) dy, with a row of panels for each of a vector of x.
+
+    `scan` and `breaks` are values of y, for all slices or for each. Each slice follows its own
+    peak, so a funnel or a narrow ridge costs no more than a bell.
+    """
+    rows = np.broadcast_to(scan, (len(x), np.shape(scan)[-1]))
+    return integrate_line(
+        lambda y, row: log_f(x[row], y), rows, breaks, tolerance=tolerance, depth=depth
+    )
+
+
+def integrate_plane(
+    log_f: Callable[[Array, Array], Array],
+    scan_x: ArrayLike,
+    scan_y: ArrayLike,
+    breaks_x: ArrayLike = (),
+    breaks_y: ArrayLike = (),
+    *,
+    tolerance: float = 1e-9,
+    depth: float = 0.0,
+) -> tuple[Panels, float]:
+    """∫∫ exp(`log_f`(x, y)) dy dx, by one adaptive integral inside another.
+
+    Returns
+    -------
+    panels : Panels
+        The marginal of x, not normalised.
+    error : float
+        An estimate of the whole integral's relative error.
+
+    Examples
+    --------
+    >>> scan = [-50, 0, 50]
+    >>> panels, _ = integrate_plane(lambda x, y: -(x**2) - 1e6 * (y - x) ** 2, scan, scan)
+    >>> print(f"{1000 * np.exp(panels.log_integrals()[0]):.8f}")
+    3.14159265
+    """
+    marginal = LogMarginal(log_f, scan_y, breaks_y, tolerance)
+    panels = integrate_line(
+        lambda x, _: marginal(x), scan_x, breaks_x, tolerance=tolerance, depth=depth
+    )
+    return panels, float(panels.errors()[0] + marginal.error(panels.nodes, panels.weights()))
+
+
+class LogMarginal:
+    """x ↦ log ∫ exp(`log_f`(x, y)) dy, which remembers how accurate its values were."""
+
+    def __init__(
+        self,
+        log_f: Callable[[Array, Array], Array],
+        scan: ArrayLike,
+        breaks: ArrayLike = (),
+        tolerance: float = 1e-9,
+    ) -> None:
+        self._log_f, self._scan, self._breaks, self._tolerance = log_f, scan, breaks, tolerance
+        self._errors: list[Array] = []
+
+    def __call__(self, x: Array) -> Array:
+        distinct, index = np.unique(x.ravel(), return_inverse=True)
+        logs = []
+        for chunk in np.array_split(distinct, 1 + distinct.size // _SLICES_AT_A_TIME):
+            slices = integrate_slices(
+                self._log_f, chunk, self._scan, self._breaks, tolerance=self._tolerance
+            )
+            logs.append(slices.log_integrals())
+            self._errors.append(np.stack([chunk, slices.errors()]))
+        return np.asarray(np.concatenate(logs)[index].reshape(x.shape))
+
+    def error(self, x: Array, weights: Array) -> float:
+        """The weighted mean of the relative errors at these points."""
+        seen = np.hstack(self._errors)
+        return float(np.vdot(weights, np.interp(x, *seen[:, np.argsort(seen[0])])))

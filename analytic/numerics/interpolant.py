@@ -1,0 +1,104 @@
+"""The density, tails and quantiles of one integrated function, read from its panels alone."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ...problems import Array
+from .panels import DEGREE, NODES, TO_INTEGRAL, TO_SERIES, WEIGHTS, Panels
+from .roots import find_root
+from .special import log
+
+_TO_RUNNING = TO_INTEGRAL @ chebyshev.chebvander(NODES, DEGREE + 1).T
+"""From a panel's values to its integral up to each node."""
+
+
+class Interpolant:
+    """One normalised function on the line. It is 0 wherever there is no panel."""
+
+    def __init__(self, panels: Panels) -> None:
+        self.panels, self.nodes, self.weights = panels, panels.nodes, panels.weights()
+        self.log_integral = float(panels.log_integrals()[0])
+        self._half = (panels.right - panels.left) / 2
+        self._values = self.weights / WEIGHTS
+        self._mass = self.weights.sum(axis=1)
+        self._before = np.append(0, self._mass[:-1].cumsum())
+        self._after = np.append(self._mass[:0:-1].cumsum()[::-1], 0)
+        self._integral = (self._values @ TO_INTEGRAL).T.copy()
+        self._series = (self._values @ TO_SERIES).T.copy()
+
+    def covers(self, x: Array) -> Array:
+        """Whether each point lies on a panel."""
+        panel, _ = self._locate(x)
+        return np.asarray((self.panels.left[panel] <= x) & (x <= self.panels.right[panel]))
+
+    def log_density(self, x: Array) -> Array:
+        """The log density, or NaN where no series can be trusted for it.
+
+        A series in the logs serves most panels. Beside a zero of the density, one in the values
+        does better.
+        """
+        (panel, t), (series, errors) = self._locate(x), self._log_series
+        result = _evaluate(series, panel, t) - self.log_integral
+        error = errors[panel]
+        if (error > 1e-9).any():
+            values = _evaluate(self._series, panel, t).clip(0)
+            with np.errstate(all="ignore"):
+                other = self.panels.error[panel] * self._mass[panel] / values
+            result = np.where(other < error, log(values / self._half[panel]), result)
+            error = np.fmin(other, error)
+        return np.where(self.covers(x) & (error < 1e-4), result, np.nan)
+
+    def tails(self, x: Array) -> tuple[Array, Array]:
+        """The mass below and above `x`."""
+        panel, t = self._locate(x)
+        mass = self._mass[panel]
+        part = np.where(np.abs(t) < 1, _evaluate(self._integral, panel, t), t * mass).clip(0, mass)
+        below, above = self._before[panel] + part, self._after[panel] + (mass - part)
+        return np.minimum(below, 1), np.minimum(above, 1)
+
+    def quantile(self, q: Array) -> Array:
+        """The point with mass `q` below it."""
+        shape, q = q.shape, q.ravel()
+        upper = q > 0.5
+        from_below = np.searchsorted(self._before, q, side="left") - 1
+        from_above = np.searchsorted(-self._after, q - 1, side="right")
+        panel = np.where(upper, from_above, from_below).clip(0, len(self._mass) - 1)
+        mass = self._mass[panel]
+        part = np.where(upper, mass - ((1 - q) - self._after[panel]), q - self._before[panel])
+
+        def excess(t: Array, index: Array) -> tuple[Array, Array]:
+            chosen = panel[index]
+            reached = _evaluate(self._integral, chosen, t)
+            return reached - part[index], _evaluate(self._series, chosen, t)
+
+        running = (self._values @ _TO_RUNNING) / np.maximum(self._mass, 1e-300)[:, None]
+        rank = np.arange(len(running))[:, None]
+        start = np.interp(panel + part / mass, (rank + running).ravel(), (2 * rank + NODES).ravel())
+        t = find_root(excess, -1, 1, start - 2 * panel, xtol=1e-8)
+        return np.asarray(self.panels.left[panel] + (t + 1) * self._half[panel]).reshape(shape)
+
+    def _locate(self, x: Array) -> tuple[Array, Array]:
+        """Each point's panel, and its position on it from −1 to 1."""
+        panel = np.maximum(np.searchsorted(self.panels.left, x) - 1, 0)
+        return panel, np.clip((x - self.panels.left[panel]) / self._half[panel] - 1, -1, 1)
+
+    @cached_property
+    def _log_series(self) -> tuple[Array, Array]:
+        """Chebyshev series of the log density, and their errors."""
+        logs = self.panels.log_values
+        series = logs.clip(-1e100) @ TO_SERIES
+        errors = np.where(np.isfinite(logs).all(1), np.abs(series[:, -3:]).sum(axis=1), np.inf)
+        return series.T.copy(), errors
+
+
+def _evaluate(series: Array, panel: Array, t: Array) -> Array:
+    """Each point's own Chebyshev series."""
+    if t.size < 100:  # one table of cosines beats the overhead of Clenshaw's loop
+        basis = np.cos(np.multiply.outer(np.arange(len(series)), np.arccos(t)))
+        return np.asarray((series[:, panel] * basis).sum(axis=0))
+    twice, current, previous = 2 * t, np.zeros_like(t), np.zeros_like(t)
+    for coefficients in series[:0:-1]:
+        current, previous = coefficients[panel] + twice * current - previous, current
+    return np.asarray(series[0][panel] + t * current - previous)

@@ -1,0 +1,89 @@
+"""Functions held as Chebyshev series on adjacent intervals: what quadrature leaves behind."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ...problems import Array
+
+DEGREE = 24
+NODES = chebyshev.chebpts2(DEGREE + 1)
+"""Where a panel's function is evaluated, on [−1, 1]. They include the ends, so no jump hides."""
+TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, DEGREE)).T
+TO_INTEGRAL = chebyshev.chebint(TO_SERIES, lbnd=-1, axis=1)
+WEIGHTS = TO_INTEGRAL.sum(axis=1)
+"""The Clenshaw-Curtis rule."""
+
+
+@dataclass(frozen=True)
+class Panels:
+    """Intervals, in order for each function, with the log of the function at their nodes."""
+
+    row: Array
+    """Which function each panel belongs to. Every function has at least one."""
+    left: Array
+    right: Array
+    log_values: Array
+    log_mass: Array
+    error: Array
+    """Each panel's relative error, judged by the last terms of its series."""
+
+    @classmethod
+    def fit(cls, row: Array, left: Array, right: Array, log_values: Array) -> Self:
+        """Fit one series to each panel."""
+        with np.errstate(all="ignore"):
+            top, values = scaled(log_values)
+            area = values @ WEIGHTS
+            error = np.abs(values @ TO_SERIES[:, -3:]).sum(axis=1) / np.where(area > 0, area, 1)
+            log_mass = top + np.log(area) + np.log((right - left) / 2)
+        return cls(row, left, right, log_values, log_mass, error)
+
+    def __getitem__(self, index: Array) -> Self:
+        return type(self)(*(array[index] for array in vars(self).values()))
+
+    @property
+    def nodes(self) -> Array:
+        """The points at which `log_values` were taken."""
+        return spread(self.left, self.right, NODES)
+
+    def log_integrals(self) -> Array:
+        """The logarithm of each function's integral."""
+        starts = np.flatnonzero(np.append(True, self.row[1:] != self.row[:-1]))
+        return np.asarray(np.logaddexp.reduceat(self.log_mass, starts))
+
+    def shares(self) -> Array:
+        """Each panel's share of its function's integral."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.exp(self.log_mass - self.log_integrals()[self.row]))
+
+    def errors(self) -> Array:
+        """An estimate of each integral's relative error."""
+        return np.bincount(self.row, np.fmax(self.shares(), 0) * self.error)
+
+    def weights(self) -> Array:
+        """The probability that each node stands for. They sum to 1 for each function."""
+        weights = scaled(self.log_values)[1] * WEIGHTS
+        totals = weights.sum(axis=1)
+        return np.asarray(weights * (self.shares() / np.where(totals > 0, totals, 1))[:, None])
+
+    def expect(self, values: Array) -> Array:
+        """The expectation, under each normalised function, of `values` given at the nodes."""
+        return np.bincount(self.row, (self.weights() * values).sum(axis=1))
+
+    def mass_below(self, cuts: Array) -> Array:
+        """Each function's share below each of its row of `cuts`, which must be among its edges."""
+        below = self.shares()[:, None] * (self.right[:, None] <= cuts[self.row])
+        return np.column_stack([np.bincount(self.row, column) for column in below.T])
+
+
+def scaled(log_values: Array) -> tuple[Array, Array]:
+    """Each panel's highest log value, and its values as fractions of that."""
+    top = log_values.max(axis=1)
+    return top, np.exp(log_values - np.where(np.isfinite(top), top, 0)[:, None])
+
+
+def spread(left: Array, right: Array, nodes: Array) -> Array:
+    """`nodes` on [−1, 1], moved onto each interval."""
+    return np.asarray(left[:, None] * ((1 - nodes) / 2) + right[:, None] * ((1 + nodes) / 2))

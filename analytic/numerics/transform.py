@@ -1,0 +1,155 @@
+"""The map from the real line onto a support.
+
+It is chosen so that a power of the distance to either end, whether a pole at a bound or a heavy
+tail, becomes a straight line in the log density:
+
+    two bounds    x = lower + (upper − lower) expit(centre + t)
+    one bound     x = lower + exp(centre + t), or upper − exp(−(centre + t))
+    none          x = centre + scale sinh(t)
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_expit
+
+from ...problems import Array
+from .points import Points
+
+
+@dataclass(frozen=True)
+class Transform:
+    """An increasing map t ↦ x from the real line onto (`lower`, `upper`).
+
+    Examples
+    --------
+    >>> logit = Transform(0, 1)
+    >>> x = logit([0, 1000])
+    >>> print(x.value, logit.inverse(x))
+    [0.5 1. ] [   0. 1000.]
+    """
+
+    lower: float = -math.inf
+    upper: float = math.inf
+    centre: float = 0.0
+    scale: float = 1.0
+    """Used only on a support with no bounds."""
+
+    @cached_property
+    def bounds(self) -> dict[float, int]:
+        """The finite bounds, each with the sign of the direction into the support."""
+        ends = ((self.lower, 1), (self.upper, -1))
+        return {end: inward for end, inward in ends if math.isfinite(end)}
+
+    @cached_property
+    def origin(self) -> Points:
+        """The point at t = 0."""
+        return self._from_nearest_end(np.zeros(()))
+
+    def __call__(self, t: ArrayLike) -> "CentredPoints":
+        """The point at each t."""
+        step = np.asarray(t, float)
+        far = self._from_nearest_end(step)
+        x = CentredPoints(far.base, far.offset, far.log_offset, self, step)
+        base = float(self.origin.value)
+        if not self.bounds or self.centre == 0 or min(abs(base - b) for b in self.bounds) < 1e-290:
+            return x
+        # centre + t rounds away the digits of a small t, so measure those points from the origin.
+        near, offset = np.abs(step) < 0.5, self.origin.minus(base) + x.from_centre
+        with np.errstate(divide="ignore"):
+            log_offset = np.where(near, np.log(np.abs(offset)), far.log_offset)
+        parts = np.where(near, base, far.base), np.where(near, offset, far.offset), log_offset
+        return CentredPoints(*parts, self, step)
+
+    def inverse(self, x: Points) -> Array:
+        """The t of each point; infinite at the bounds and beyond."""
+        with np.errstate(all="ignore"):
+            if not self.bounds:
+                z = x.minus(self.centre) / self.scale
+                far = x.log_distance(self.centre) + math.log(2 / self.scale)
+                return np.where(np.isinf(z), np.copysign(far, z), np.arcsinh(z))
+            moved = (x.base - self.origin.base) + (x.offset - self.origin.offset)
+            t = sum(sign * self.log_ratio(x, moved, end) for end, sign in self.bounds.items())
+        return np.select([x.side(self.lower) <= 0, x.side(self.upper) >= 0], [-np.inf, np.inf], t)
+
+    def log_jacobian(self, t: ArrayLike) -> Array:
+        """log dx/dt."""
+        if not self.bounds:
+            return np.asarray(math.log(self.scale / 2) + np.logaddexp(t, np.negative(t)))
+        u = np.add(self.centre, t)
+        if len(self.bounds) == 1:
+            return np.asarray(u * sum(self.bounds.values()))
+        return np.asarray(math.log(self.upper - self.lower) + log_expit(u) + log_expit(-u))
+
+    def centred(self, t: float, width: float) -> "Transform":
+        """The same map with its origin moved to a peak at `t`, which is `width` wide in t."""
+        if self.bounds:
+            return replace(self, centre=self.centre + t)
+        scale = math.exp(self.log_jacobian(t)) * min(width, 1)
+        return replace(self, centre=float(self(t).value), scale=scale)
+
+    def log_ratio(self, x: Points, moved: Array, c: float) -> Array:
+        """log(|x − c| / |x₀ − c|), for points that lie `moved` from the origin x₀."""
+        with np.errstate(all="ignore"):
+            share = moved / self.origin.minus(c)
+            far = x.log_distance(c) - self.origin.log_distance(c)
+            return np.where(np.abs(share) < 0.5, np.log1p(share), far)
+
+    def _from_nearest_end(self, t: Array) -> Points:
+        u = self.centre + t
+        with np.errstate(all="ignore"):
+            if len(self.bounds) == 2:
+                width, nearer = self.upper - self.lower, -np.abs(u)
+                base = np.where(u > 0, float(self.upper), float(self.lower))
+                offset = np.where(u > 0, -width, width) * expit(nearer)
+                return Points(base, offset, np.asarray(math.log(width) + log_expit(nearer)))
+            if self.bounds:
+                ((end, sign),) = self.bounds.items()
+                base, offset, log_offset = np.full(t.shape, end), sign * np.exp(sign * u), sign * u
+            else:
+                base, offset = np.full(t.shape, self.centre), self.scale * np.sinh(t)
+                log_offset = math.log(self.scale / 2) + abs(t) + np.log(-np.expm1(-2 * abs(t)))
+        return Points(base.astype(float), np.asarray(offset), np.asarray(log_offset))
+
+
+@dataclass(frozen=True)
+class CentredPoints(Points):
+    """Points that also know exactly how far they lie from a centre x₀.
+
+    After 1e13 flips a log density is a sum of terms near 1e13 that cancel to order one. Taking
+    each term relative to a centre near the peak removes the large parts before they are formed.
+    """
+
+    transform: Transform
+    step: Array
+    """The t of each point."""
+    _ratios: dict[float, Array] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def centre(self) -> Points:
+        """x₀."""
+        return self.transform.origin
+
+    @cached_property
+    def from_centre(self) -> Array:
+        """x − x₀."""
+        transform, step = self.transform, self.step
+        if not transform.bounds:
+            return self.offset
+        u = transform.centre + step
+        high, low = np.maximum(u, transform.centre), np.minimum(u, transform.centre)
+        if len(transform.bounds) == 2:
+            size = (transform.upper - transform.lower) * expit(high) * expit(-low)
+        else:
+            with np.errstate(over="ignore"):
+                size = np.exp(high if math.isfinite(transform.lower) else -low)
+        return np.asarray(np.copysign(size * np.expm1(-np.abs(step)), step))
+
+    def log_ratio(self, c: float) -> Array:
+        """log(|x − c| / |x₀ − c|)."""
+        if c not in self._ratios:
+            self._ratios[c] = self.transform.log_ratio(self, self.from_centre, c)
+        return self._ratios[c]
