@@ -1,1 +1,41 @@
-"""The distribution of one scalar, under SciPy's names."""
+"""The distribution of one scalar, on any support, under SciPy's names.
+
+`Beta`, `Gamma` and `PointMasses` are closed forms, `Numerical` normalises any other density, and
+`Mixture` combines them. None of them knows of data: Bayes' rule lives with each likelihood.
+"""
+
+from .base import FAR_TAIL, Distribution, Interval, equal_tails, levels, numbers
+from .beta_distribution import Beta
+from .draws import NormalScores, RoundedDraws, normal_scores, randomised_scores
+from .families import family_kernel
+from .functions import function_kernel
+from .gamma import Gamma
+from .kernels import Kernel
+from .mixtures import MIN_MODAL_MASS, Mixture
+from .numerical import MAX_ERROR, Numerical
+from .point_masses import PointMasses
+from .survey import Improper
+
+__all__ = [
+    "FAR_TAIL",
+    "MAX_ERROR",
+    "MIN_MODAL_MASS",
+    "Beta",
+    "Distribution",
+    "Gamma",
+    "Improper",
+    "Interval",
+    "Kernel",
+    "Mixture",
+    "NormalScores",
+    "Numerical",
+    "PointMasses",
+    "RoundedDraws",
+    "equal_tails",
+    "family_kernel",
+    "function_kernel",
+    "levels",
+    "normal_scores",
+    "numbers",
+    "randomised_scores",
+]

@@ -58,15 +58,14 @@ class Interpolant:
         below, above = self._before[panel] + part, self._after[panel] + (mass - part)
         return np.minimum(below, 1), np.minimum(above, 1)
 
-    def quantile(self, q: Array) -> Array:
-        """The point with mass `q` below it."""
-        shape, q = q.shape, q.ravel()
-        upper = q > 0.5
+    def quantile(self, tail: Array, upper: Array) -> Array:
+        """The points with a mass `tail` below them, or above them where `upper`."""
+        shape, q, upper = tail.shape, tail.ravel(), upper.ravel()
         from_below = np.searchsorted(self._before, q, side="left") - 1
-        from_above = np.searchsorted(-self._after, q - 1, side="right")
+        from_above = np.searchsorted(-self._after, -q, side="right")
         panel = np.where(upper, from_above, from_below).clip(0, len(self._mass) - 1)
         mass = self._mass[panel]
-        part = np.where(upper, mass - ((1 - q) - self._after[panel]), q - self._before[panel])
+        part = np.where(upper, mass - (q - self._after[panel]), q - self._before[panel])
 
         def excess(t: Array, index: Array) -> tuple[Array, Array]:
             chosen = panel[index]
@@ -75,7 +74,8 @@ class Interpolant:
 
         running = (self._values @ _TO_RUNNING) / np.maximum(self._mass, 1e-300)[:, None]
         rank = np.arange(len(running))[:, None]
-        start = np.interp(panel + part / mass, (rank + running).ravel(), (2 * rank + NODES).ravel())
+        share = part / np.maximum(mass, 1e-300)
+        start = np.interp(panel + share, (rank + running).ravel(), (2 * rank + NODES).ravel())
         t = find_root(excess, -1, 1, start - 2 * panel, xtol=1e-8)
         return np.asarray(self.panels.left[panel] + (t + 1) * self._half[panel]).reshape(shape)
 

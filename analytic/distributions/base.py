@@ -1,0 +1,255 @@
+"""What the distribution of any one scalar offers, under SciPy's names."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from ...problems import Array
+from ...problems import validation as valid
+from ..numerics import Points, Transform, find_root
+from ..numerics.special import log_probability
+from .regions import highest_density, highest_points
+
+Interval = tuple[float, float]
+Values = Any
+"""A float for a scalar argument, and an array for an array, as in SciPy."""
+Size = int | tuple[int, ...] | None
+Seed = int | np.random.Generator | None
+
+FAR_TAIL = 1e-15
+"""A tail below this is accurate only as a logarithm."""
+
+
+class Distribution(ABC):
+    """The exact distribution of one scalar, on the support from `lower` to `upper`.
+
+    A subclass gives the mean, the standard deviation, the log density and the tails. Quantiles,
+    regions and modes follow from those. Methods with SciPy's names take plain numbers; the ones
+    beneath them take `Points`, which keep their digits beside a bound.
+    """
+
+    lower: float
+    upper: float
+    method: str = "closed form"
+    """How it is computed: "closed form" or "quadrature"."""
+    resolution: float = 1e-12
+    """Log densities that differ by less than this count as equal."""
+
+    @abstractmethod
+    def mean(self) -> Values:
+        """The mean: infinite or NaN where the tails are too heavy for one."""
+
+    @abstractmethod
+    def std(self) -> Values:
+        """The standard deviation: infinite or NaN where the tails are too heavy for one."""
+
+    @abstractmethod
+    def log_density(self, x: Points) -> Array:
+        """The log density; at a bound, its limit."""
+
+    @abstractmethod
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        """P(X ≤ x) and P(X > x), quickly. Tails under `FAR_TAIL` may be rough."""
+
+    def var(self) -> Values:
+        """The variance."""
+        return self.std() ** 2
+
+    def median(self) -> Values:
+        """The median."""
+        return self.ppf(0.5)
+
+    def support(self) -> Interval:
+        """The least and the greatest possible value."""
+        return self.lower, self.upper
+
+    def pdf(self, x: ArrayLike) -> Values:
+        """The density. Point masses have none, and show in the CDF."""
+        with np.errstate(over="ignore"):
+            return np.exp(self.logpdf(x))
+
+    def logpdf(self, x: ArrayLike) -> Values:
+        """The log density."""
+        return self.log_density(Points.of(numbers("x", x)))[()]
+
+    def cdf(self, x: ArrayLike) -> Values:
+        """P(X ≤ x)."""
+        return np.exp(self.logcdf(x))
+
+    def logcdf(self, x: ArrayLike) -> Values:
+        """log P(X ≤ x), accurate far beyond where the CDF underflows."""
+        return self.log_tail(Points.of(numbers("x", x)), upper=False)[()]
+
+    def sf(self, x: ArrayLike) -> Values:
+        """P(X > x)."""
+        return np.exp(self.logsf(x))
+
+    def logsf(self, x: ArrayLike) -> Values:
+        """log P(X > x)."""
+        return self.log_tail(Points.of(numbers("x", x)), upper=True)[()]
+
+    def ppf(self, q: ArrayLike) -> Values:
+        """The least x with P(X ≤ x) ≥ q."""
+        return self._inverse(levels(q), upper=False)
+
+    def isf(self, q: ArrayLike) -> Values:
+        """The least x with P(X > x) ≤ q."""
+        return self._inverse(levels(q), upper=True)
+
+    def eti(self, mass: float = 0.95) -> Values:
+        """The interval (low, high) that leaves (1 − mass) / 2 on each side."""
+        return tuple(self.ppf(equal_tails(mass)).tolist())
+
+    def interval(self, confidence: float = 0.95) -> Values:
+        """SciPy's name for `eti`."""
+        return self.eti(confidence)
+
+    def hdi(self, mass: float = 0.95) -> Values:
+        """The highest-density interval (low, high), or a tuple of them if it has several pieces."""
+        pieces = self.region(valid.share("mass", mass))
+        return pieces[0] if len(pieces) == 1 else tuple(pieces)
+
+    def region(self, mass: float = 0.95) -> list[Interval]:
+        """The pieces of the highest-density region."""
+        to = self.transform
+        grid = np.unique(to.inverse(self.grid()))
+        ends = highest_density(
+            grid[np.isfinite(grid)],
+            lambda t: self.tails(to(t))[0],
+            lambda t: self.log_density(to(t)),
+            mass,
+            self.resolution,
+        )
+        return [(low, high) for low, high in to(ends).value.clip(*self.support()).tolist()]
+
+    def modes(self) -> tuple[float, ...]:
+        """Every point of highest density; none if the top is flat."""
+        grid = np.union1d(self.grid().value.clip(*self.support()), self.support())
+        return highest_points(
+            grid[np.isfinite(grid)],
+            lambda x: self.tails(Points.of(x))[0],
+            lambda x: self.log_density(Points.of(x)),
+            self.resolution,
+        )
+
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
+        """Independent random draws."""
+        return self.ppf(np.random.default_rng(random_seed).random(size))
+
+    def mean_distance(self, c: float) -> Values:
+        """|E[X] − c|, without the rounding that would lose it beside a bound."""
+        return abs(self.mean() - c)
+
+    def log_tail(self, x: Points, upper: bool) -> Array:
+        """log P(X > x) if `upper`, else log P(X ≤ x)."""
+        tails = self.tails(x)
+        return log_probability(tails[upper], tails[not upper])
+
+    def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
+        """The log density of t, where x = `transform`(t), at points inside its support."""
+        return np.asarray(self.log_density(x) + transform.log_jacobian(transform.inverse(x)))
+
+    def quantile(self, tail: Array, upper: Array) -> Points:
+        """The points with a mass `tail` ≤ 1/2 below them, or above them where `upper`."""
+        return self._search_quantile(tail, upper, self._guess_quantile(tail, upper))
+
+    def supports(self, x: Points) -> Array:
+        """Whether the density is positive at each point."""
+        return np.asarray(self.log_density(x) > -np.inf)
+
+    def grid(self) -> Points:
+        """Increasing points that span the mass and resolve the density."""
+        z = np.linspace(-7.5, 7.5, 121)
+        t = self.transform.inverse(self.quantile(ndtr(-np.abs(z)), z > 0))
+        # Beside a pole, the quantiles leap over all the values that a double can tell apart.
+        middle = np.arange(-40.0, 41)
+        return self.transform(np.union1d(t, middle[(t[0] < middle) & (middle < t[-1])]))
+
+    def breaks(self) -> Array:
+        """The finite bounds, and the values at which the density may jump or have a kink."""
+        return np.array([end for end in self.support() if math.isfinite(end)])
+
+    def densities(self) -> list[tuple[float, "Distribution"]]:
+        """The continuous components with their weights: all but the point masses."""
+        return [(1.0, self)]
+
+    def log_atoms(self) -> tuple[Array, Array]:
+        """The values that hold a point mass, in order, and the logs of those masses."""
+        return np.empty(0), np.empty(0)
+
+    def atoms(self) -> tuple[Array, Array]:
+        """The values that hold a point mass, in order, and those masses."""
+        values, log_masses = self.log_atoms()
+        return values, np.exp(log_masses)
+
+    @cached_property
+    def transform(self) -> Transform:
+        """A map from the real line onto the support, in which the mass is easy to find."""
+        if math.isinf(self.lower) and math.isinf(self.upper) and 0 < self.std() < math.inf:
+            return Transform(centre=float(self.mean()), scale=float(self.std()))
+        return Transform(self.lower, self.upper)
+
+    def __repr__(self) -> str:
+        moments = f"mean={self.mean():.6g}, sd={self.std():.4g}"
+        return f"{type(self).__name__}({moments}, support=[{self.lower:g}, {self.upper:g}])"
+
+    def _inverse(self, q: Array, upper: bool) -> Values:
+        tail, from_above = np.minimum(q, 1 - q), (q > 0.5) != upper
+        inner = self.quantile(np.where(tail > 0, tail, 0.5), from_above).value
+        ends = np.where(from_above, self.upper, self.lower)
+        return np.where(tail > 0, inner.clip(self.lower, self.upper), ends)[()]
+
+    def _guess_quantile(self, tail: Array, upper: Array) -> Array:
+        """The t of each quantile, were the distribution normal."""
+        with np.errstate(invalid="ignore"):
+            x = self.mean() + self.std() * ndtri(tail) * np.where(upper, -1, 1)
+        return self.transform.inverse(Points.of(x))
+
+    def _search_quantile(self, tail: Array, upper: Array, start: Array) -> Points:
+        """Newton's method on the log of the tail, in the transformed variable."""
+        shape, tail, upper = tail.shape, tail.ravel(), upper.ravel()
+        # The margin finds the near end of a gap in the support whose level is met but for rounding.
+        target = np.log(tail) + np.where(upper, 1e-13, -1e-13)
+
+        def miss(t: Array, index: Array) -> tuple[Array, Array]:
+            x, above, far = self.transform(t), upper[index], tail[index] < FAR_TAIL
+            with np.errstate(all="ignore"):
+                reached = np.log(np.where(above, *self.tails(x)[::-1]))
+                for side in (False, True):
+                    if (chosen := far & (above == side)).any():
+                        reached[chosen] = self.log_tail(x[chosen], side)
+                slope = np.exp(self.log_density(x) + self.transform.log_jacobian(t) - reached)
+            return np.where(above, -1, 1) * (reached - target[index]), slope
+
+        t = find_root(miss, -np.inf, np.inf, start.ravel(), ftol=max(self.resolution, 1e-9))
+        return self.transform(t.reshape(shape))
+
+
+def numbers(name: str, values: ArrayLike) -> Array:
+    """An array of floats with no NaN."""
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a number, not {valid.shown(values)}") from None
+    if np.isnan(array).any():
+        raise ValueError(f"{name} must be a number, not nan")
+    return array
+
+
+def levels(q: ArrayLike) -> Array:
+    """An array of probabilities."""
+    array = numbers("q", q)
+    if (outside := array[(array < 0) | (array > 1)]).size:
+        raise ValueError(f"q must be between 0 and 1, not {outside[0]}")
+    return array
+
+
+def equal_tails(mass: float) -> Array:
+    """The two levels that leave (1 − mass) / 2 on each side."""
+    tail = (1 - valid.share("mass", mass)) / 2
+    return np.array([tail, 1 - tail])

@@ -1,0 +1,108 @@
+"""Draws as normal scores z = Φ⁻¹(F(draw)), which are standard normal if the draws are right.
+
+A stored draw stands for the small interval that rounds to it. Where that interval holds real
+probability (a point mass, or θ rounded to 1), the score is drawn at random from its share.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from ...problems import Array
+from ..numerics import Points, Transform
+from .base import Distribution
+from .point_masses import count_up_to
+
+FARTHEST = 8.0
+"""Scores beyond this only keep the draws in order; their probability is below 1e-15."""
+_FINE = 1e-9
+"""Rounding by less than this share of the distribution's scale ties no mass worth counting."""
+
+
+@dataclass(frozen=True)
+class RoundedDraws:
+    """Draws of one variable as they were stored, shaped (chain, draw, ...)."""
+
+    values: Array
+    slack: Array
+    """How far rounding may have moved each value."""
+    unconstrained: Array | None = None
+    """The same draws as logits or logs, which do not tie at a bound."""
+    support: tuple[float, float] = (0.0, 1.0)
+    """The bounds to which `unconstrained` refers."""
+
+    def __getitem__(self, index: Any) -> Self:
+        u = None if self.unconstrained is None else self.unconstrained[index]
+        return replace(self, values=self.values[index], slack=self.slack[index], unconstrained=u)
+
+    def edge(self, side: int) -> Points:
+        """The lowest (−1) or highest (+1) value that each draw may stand for."""
+        transform = Transform(*self.support)
+        if (u := self.unconstrained) is not None and transform.bounds:
+            rounding = 1e-15 * np.maximum(np.abs(np.nan_to_num(u, posinf=0, neginf=0)), 1)
+            return transform(u + side * rounding)
+        # Floats lie twice as close just inside a power of two, such as 1, as just outside it.
+        size = np.abs(self.values)
+        if (inside := np.frexp(self.values)[0] == -side / 2).any():
+            inside &= (self.slack == size * 2.0**-53) | (self.slack == size * 2.0**-24)
+        return Points.of(self.values, side * np.where(inside, self.slack / 2, self.slack))
+
+
+@dataclass(frozen=True)
+class NormalScores:
+    """Where each draw lies in the exact distribution."""
+
+    z: Array
+    tie: Array
+    """The probability of everything that rounds to this draw."""
+    impossible: Array
+    """Whether the draw is outside the support."""
+
+
+def normal_scores(
+    distribution: Distribution, draws: RoundedDraws, rng: np.random.Generator
+) -> NormalScores:
+    """Place each draw in the distribution."""
+    lower, upper = distribution.support()
+    values, slack, high = draws.values, draws.slack, draws.edge(+1)
+    below, above = (np.array(tail) for tail in distribution.tails(high))
+    centre, scale = distribution.mean(), distribution.std()
+    if not 0 < scale < math.inf:
+        centre, scale = distribution.median(), float(np.ptp(distribution.ppf([0.25, 0.75])))
+
+    atoms, masses = distribution.atoms()
+    coarse = slack > _FINE * np.minimum(scale, np.minimum(high.minus(lower), -high.minus(upper)))
+    if draws.unconstrained is not None:
+        coarse &= slack > _FINE * scale
+    impossible = ~distribution.supports(high)
+    tie = np.zeros_like(below)
+    if (coarse := coarse | impossible | (atoms.size > 0)).any():
+        low = draws[coarse].edge(-1)
+        strictly_below = distribution.tails(low)[0]
+        if atoms.size:
+            gathered = np.append(0, masses.cumsum())
+            counts = count_up_to(atoms, low), count_up_to(atoms, low, strictly=True)
+            strictly_below = strictly_below - (gathered[counts[0]] - gathered[counts[1]])
+            # An atom too light to show in the CDF is still a possible value.
+            impossible[coarse] &= count_up_to(atoms, high[coarse]) == counts[1]
+        tie[coarse] = np.maximum(below[coarse] - strictly_below, 0)
+        below[coarse] = np.maximum(strictly_below, 0)
+        impossible[coarse] &= ~distribution.supports(low) & (tie[coarse] == 0)
+    impossible |= (values + slack < lower) | (values - slack > upper)
+
+    z = randomised_scores(below, above, tie, rng)
+    # Spread out the scores that hit the limit, so that diagnostics still see chains move.
+    far = np.abs(z) >= FARTHEST
+    z[far] += np.sign(z[far]) * np.log1p(np.abs(values[far] - centre) / (scale or 1))
+    return NormalScores(z, tie, impossible)
+
+
+def randomised_scores(below: Array, above: Array, tie: Array, rng: np.random.Generator) -> Array:
+    """Scores from the mass strictly below each draw, strictly above it, and tied with it."""
+    share = rng.random(below.shape) if tie.any() else 0.0
+    below, above = below + share * tie, above + (1 - share) * tie
+    z = np.maximum(ndtri(np.minimum(below, above)), -FARTHEST)
+    return np.asarray(np.where(below < above, z, -z))

@@ -1,0 +1,206 @@
+"""The kernel of a function of which nothing is known but its values at doubles.
+
+Such a function can be asked only about some of its support. Much of the mass of (1 − x)^−0.99
+lies nearer to 1 than any double, and a difference of log-gammas at 1e20 is all rounding. So the
+power with which it meets each end is measured where it can still be trusted, and carried on.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...problems import Array
+from ...problems.errors import NoExactAnswer
+from ..numerics import CentredPoints, Points, Transform, find_peak, finite_or_impossible
+from .ends import HUGE, TINY, End, Function, find_end
+from .kernels import Kernel
+
+UNMEASURED = (
+    "its mass lies where the function underflows, overflows or is not a number, and cannot be "
+    "measured. If it takes the log of a density, compute that log directly"
+)
+
+_SIZES = 1.0937 * 10.0 ** np.array([-60, -30, -18, -12, -8, -5, *range(-3, 5), 6, 9, 13, 19, 30])
+"""Every size of number, and none of them round: round numbers are where functions misbehave."""
+_MAX_LANDMARKS = 300
+_UNDERFLOW = (-760.0, -690.0)
+"""A log that leaps to −inf from this range is the log of a number that has underflowed."""
+
+
+def function_kernel(
+    log_density: Function,
+    lower: float = -math.inf,
+    upper: float = math.inf,
+    hints: ArrayLike = (),
+    scan: Array | None = None,
+    *,
+    unconstrained: bool = False,
+    name: str = "x",
+) -> Kernel:
+    """The kernel of a log density, with its true support.
+
+    Parameters
+    ----------
+    log_density
+        Takes a vector. It gives −inf where the density is 0, and NaN where it is not known.
+    lower, upper
+        Bounds outside which it is never asked.
+    hints
+        Arguments near which the mass may lie. They matter only for a peak or a support so narrow
+        that it leaves no trace around it.
+    scan
+        A fine grid of arguments, to be searched for narrow peaks, dips and edges.
+    unconstrained
+        The function takes u, and is the log density of u: the logit of x between two bounds,
+        the log of its distance from one (negated for an upper bound), or with none, x itself.
+    name
+        What errors call the variable.
+
+    Raises
+    ------
+    NoExactAnswer
+        If no mass is found, or it is all within a few doubles.
+    """
+    declared = Transform(lower, upper)
+    to_x = declared if unconstrained and declared.bounds else None
+    domain = Transform() if to_x else declared
+    hints = np.ravel(hints).astype(float)
+    arguments = _arguments(domain, np.append(hints, [] if scan is None else scan), bool(to_x))
+    with np.errstate(all="ignore"):
+        values = np.asarray(log_density(arguments), float)
+        if not np.isfinite(values).any():
+            raise NoExactAnswer(
+                f"No value of {name} was found at which the density is positive and finite: the "
+                "posterior is improper, or the data are impossible."
+            )
+        floor = _underflow_floor(arguments, values, domain)
+        function = _Floored(log_density, floor) if floor > -np.inf else log_density
+        values = np.maximum(values, floor)
+        ends = [find_end(function, arguments, values, domain, side, to_x) for side in (-1, 1)]
+        plain = _Plain(function, ends[0], ends[1], to_x, floor, grainy=False)
+        trusted = (ends[0].last <= arguments) & (arguments <= ends[1].last)
+        centre, width = _peak(function, arguments[trusted], values[trusted], ends)
+    spacing = abs(float(np.spacing(centre)))
+    if width < 2 * spacing and not any(end.power < 0 and end.is_bound for end in ends):
+        raise NoExactAnswer(f"The posterior of {name} is narrower than the spacing of doubles.")
+    plain = replace(plain, grainy=spacing > 1e-11 * width)
+
+    def as_x(argument: ArrayLike) -> Array:
+        return to_x(argument).value if to_x else np.asarray(argument, float)
+
+    breaks = np.append(hints[:_MAX_LANDMARKS], _landmarks(arguments[trusted], values[trusted]))
+    breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // 100])
+    coarse = arguments[trusted][:: 1 + trusted.sum() // 100]
+    return Kernel(
+        *as_x([end.bound for end in ends]).tolist(),
+        shapes=dict.fromkeys(declared.bounds, 0) if to_x else {},
+        terms=(plain.log_density,),
+        breaks=as_x(breaks),
+        hints=as_x(np.append(coarse, centre + width * np.array([-2, 0, 2]))),
+        doubts=(plain.doubt,),
+    )
+
+
+@dataclass(frozen=True)
+class _Floored:
+    """A function that underflows, raised to the most that it can be where it does."""
+
+    function: Function
+    floor: float
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray(np.maximum(self.function(x), self.floor))
+
+
+@dataclass(frozen=True)
+class _Plain:
+    """A function of doubles, continued to all the points of its support."""
+
+    function: Callable[[Array], Array]
+    low: End
+    high: End
+    to_x: Transform | None
+    floor: float
+    grainy: bool
+    """Whether the peak is so narrow that the steps from one double to the next show."""
+
+    def log_density(self, x: CentredPoints) -> Array:
+        wanted, asked = self._argument(x)
+        values = self._at(asked)
+        if self.grainy:  # follow the parabola through the doubles on either side
+            step = np.abs(np.spacing(asked))
+            below, above = self._at(np.stack([asked - step, asked + step])) - values
+            share = (wanted.minus(asked) / step).clip(-1, 1)
+            change = share * (above - below) / 2 + share**2 * (above + below) / 2
+            values = values + np.where(np.isfinite(change) & (abs(share) < 1), change, 0)
+        for end in (self.low, self.high):
+            values = values + end.continuation(wanted, asked)
+        if self.to_x:  # the kernel's shapes are relative to the centre, and this restores them
+            values = values - self.to_x.log_jacobian(self.to_x.inverse(x.centre))
+        return np.asarray(values)
+
+    def doubt(self, x: Points) -> Array:
+        wanted, asked = self._argument(x)
+        doubt = self.low.doubt(wanted) + self.high.doubt(wanted)
+        return doubt + (self._at(asked) <= self.floor) if self.floor > -np.inf else doubt
+
+    def _argument(self, x: Points) -> tuple[Points, Array]:
+        """The argument that each point stands for, and the nearest at which to ask."""
+        wanted = Points.of(self.to_x.inverse(x)) if self.to_x else x
+        return wanted, wanted.value.clip(self.low.last, self.high.last)
+
+    def _at(self, arguments: Array) -> Array:
+        flat = arguments.ravel().clip(self.low.last, self.high.last)
+        # Each end is asked about once, however many points lie beyond it.
+        distinct, index = np.unique(flat, return_inverse=True)
+        with np.errstate(all="ignore"):
+            return np.asarray(self.function(distinct), float)[index].reshape(arguments.shape)
+
+
+def _arguments(domain: Transform, more: Array, is_log: bool) -> Array:
+    """Points of every size across the domain, out to the last that may be asked about."""
+    if is_log:
+        steps = np.append(np.log(_SIZES), [-math.log(HUGE), math.log(HUGE)])
+        return np.unique(np.append(steps, more[np.abs(more) < math.log(HUGE)]))
+    sizes = np.concatenate([[TINY], _SIZES, [1e60, HUGE]])
+    x = np.concatenate([sizes, -sizes, more, *(end + s * sizes for end, s in domain.bounds.items())])
+    if len(domain.bounds) == 2:
+        x = np.append(x, domain(np.linspace(-36, 36, 24 + len(more) // 16)).value)
+    nearest = [end + s * max(abs(np.spacing(end)), TINY) for end, s in domain.bounds.items()]
+    x = np.append(x, nearest)
+    inside = (domain.lower < x) & (x < domain.upper) & (np.abs(x) <= HUGE)
+    return np.unique(x[inside])
+
+
+def _underflow_floor(x: Array, y: Array, domain: Transform) -> float:
+    """The level below which a function on a bounded domain has underflowed, or else −inf."""
+    finite = np.isfinite(y)
+    leaps = np.flatnonzero((finite[1:] != finite[:-1]) & (np.minimum(y[1:], y[:-1]) == -np.inf))
+    edge = np.maximum(y[leaps], y[leaps + 1])
+    if len(domain.bounds) < 2 or not (low := edge[(_UNDERFLOW[0] < edge) & (edge < _UNDERFLOW[1])]).size:
+        return -math.inf
+    return float(low.min() + 36)  # the last 36 nats are denormal numbers, with few digits
+
+
+def _peak(function: Function, x: Array, y: Array, ends: list[End]) -> tuple[float, float]:
+    """The place and width of the highest peak, other than a pole."""
+
+    def tilt(x: Array) -> Array:
+        return np.asarray(sum(np.log(abs(x - end.bound)) for end in ends if end.is_bound))
+
+    peak = find_peak(lambda x, _: function(x.ravel()).reshape(x.shape) + tilt(x), x, y + tilt(x))
+    return float(peak.x[0]), float(peak.scale[0])
+
+
+def _landmarks(x: Array, y: Array) -> Array:
+    """The sharpest peaks, dips and edges that a scan shows, each with its neighbours."""
+    y = finite_or_impossible(y).clip(-1e300)
+    steps = np.diff(y)
+    turns = 1 + np.flatnonzero(np.sign(steps[:-1]) != np.sign(steps[1:]))
+    sharpness = np.abs(steps[turns] - steps[turns - 1])
+    real = sharpness > 1e-9 + 1e-13 * np.abs(y[turns])
+    chosen = turns[real][np.argsort(-sharpness[real])[:_MAX_LANDMARKS]]
+    return np.asarray(x[np.concatenate([chosen - 1, chosen, chosen + 1])])

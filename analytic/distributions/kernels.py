@@ -1,0 +1,139 @@
+"""A density up to a constant, in a form that keeps its digits at any count."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...problems import Array
+from ..numerics import CentredPoints, Points
+from ..numerics.special import log
+
+Term = Callable[[CentredPoints], Array]
+"""Part of a log density. It may leave out any constant, even one that depends on the centre."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """p(x) ∝ Π |x − c|^(shapes[c] − 1) × exp(Σ terms(x)), from `lower` to `upper`.
+
+    Kernels multiply, so a posterior's is its prior's times its likelihood's.
+
+    Examples
+    --------
+    >>> (Kernel.beta(2, 3, upper=0.8) * Kernel.beta(7 + 1, 3 + 1)).shapes
+    {0: 9, 1: 6}
+    """
+
+    lower: float = -math.inf
+    upper: float = math.inf
+    shapes: Mapping[float, float] = field(default_factory=dict)
+    """Shapes, not powers, so that a shape of 1e-9 is not lost in (shape − 1) + 1."""
+    terms: tuple[Term, ...] = ()
+    breaks: Sequence[float] | Array = ()
+    """Values at which the density may jump, or have a kink or a narrow peak."""
+    hints: Sequence[float] | Array = ()
+    """Values near which the mass may lie."""
+    doubts: tuple[Callable[[Points], Array], ...] = ()
+    """The relative error of the density at each point, where it is in part a guess."""
+
+    @staticmethod
+    def beta(alpha: float, beta: float, lower: float = 0.0, upper: float = 1.0) -> "Kernel":
+        """x^(alpha − 1) (1 − x)^(beta − 1)."""
+        hints = [alpha / (alpha + beta)] if min(alpha, beta) > 0 else []
+        return Kernel(lower, upper, {0: alpha, 1: beta}, hints=hints)
+
+    @staticmethod
+    def gamma(alpha: float, rate: float, lower: float = 0.0, upper: float = math.inf) -> "Kernel":
+        """x^(alpha − 1) exp(−rate x)."""
+        if rate == 0:
+            return Kernel(lower, upper, {0: alpha})
+        return Kernel(lower, upper, {0: alpha}, (partial(_decay, rate),), hints=[alpha / rate])
+
+    @staticmethod
+    def normal(
+        mu: float, sigma: float, lower: float = -math.inf, upper: float = math.inf
+    ) -> "Kernel":
+        """exp(−(x − mu)² / 2 sigma²)."""
+        return Kernel(lower, upper, terms=(partial(_normal, mu, sigma),), hints=[mu])
+
+    @staticmethod
+    def transformed_normal(mu: float, sigma: float, lower: float, upper: float) -> "Kernel":
+        """The logit-normal between two bounds, or the log-normal above one."""
+        signs = {end: sign for end, sign in ((lower, 1), (upper, -1)) if math.isfinite(end)}
+        term = partial(_transformed_normal, mu, sigma, signs)
+        return Kernel(lower, upper, dict.fromkeys(signs, 0), (term,))
+
+    @staticmethod
+    def piecewise(x: ArrayLike, density: ArrayLike) -> "Kernel":
+        """Straight lines through the points (x, density)."""
+        knots, heights = np.asarray(x, float), np.asarray(density, float)
+        positive = np.flatnonzero(heights)
+        kept = slice(max(positive[0] - 1, 0), positive[-1] + 2)
+        knots, term = knots[kept], partial(_lines, knots[kept], log(heights[kept] / heights.max()))
+        breaks = np.union1d(knots, (knots[1:] + knots[:-1]) / 2)
+        return Kernel(float(knots[0]), float(knots[-1]), terms=(term,), breaks=breaks)
+
+    def __mul__(self, other: "Kernel") -> "Kernel":
+        shapes = dict(self.shapes)
+        for c, shape in other.shapes.items():
+            shapes[c] = shapes.get(c, 1) + (shape - 1)
+        return Kernel(
+            max(self.lower, other.lower),
+            min(self.upper, other.upper),
+            shapes,
+            self.terms + other.terms,
+            np.union1d(self.breaks, other.breaks),
+            np.union1d(self.hints, other.hints),
+            self.doubts + other.doubts,
+        )
+
+    def log_density(self, x: CentredPoints) -> Array:
+        """The log density with respect to x, up to a constant."""
+        return self._sum(x, {c: shape - 1 for c, shape in self.shapes.items()})
+
+    def log_weight(self, x: CentredPoints) -> Array:
+        """The log density with respect to t: the same, times dx/dt as a share of that at t = 0."""
+        powers = {c: shape - 1 for c, shape in self.shapes.items()}
+        powers |= {end: self.shapes.get(end, 1) for end in x.transform.bounds}
+        if x.transform.bounds:
+            return self._sum(x, powers)
+        return np.asarray(self._sum(x, powers) + np.logaddexp(x.step, -x.step) - math.log(2))
+
+    def _sum(self, x: CentredPoints, powers: Mapping[float, float]) -> Array:
+        with np.errstate(all="ignore"):
+            total = np.zeros(x.shape)
+            for c, power in powers.items():
+                if power:
+                    total = total + power * x.log_ratio(c)
+            return np.asarray(sum((term(x) for term in self.terms), total))
+
+
+def _decay(rate: float, x: CentredPoints) -> Array:
+    return -rate * x.from_centre
+
+
+def _normal(mu: float, sigma: float, x: CentredPoints) -> Array:
+    # (x − μ)² − (x₀ − μ)², factorised
+    moved = x.from_centre / sigma
+    return np.asarray(-moved * (moved / 2 + x.centre.minus(mu) / sigma))
+
+
+def _transformed_normal(
+    mu: float, sigma: float, signs: Mapping[float, int], x: CentredPoints
+) -> Array:
+    moved = sum(sign * x.log_ratio(end) for end, sign in signs.items()) / sigma
+    start = sum(sign * x.centre.log_distance(end) for end, sign in signs.items())
+    return np.asarray(-moved * (moved / 2 + (start - mu) / sigma))
+
+
+def _lines(knots: Array, log_heights: Array, x: CentredPoints) -> Array:
+    i = np.clip(np.searchsorted(knots, x.value, side="right") - 1, 0, len(knots) - 2)
+    left = np.where(i == 0, x.log_distance(knots[0]), log(x.minus(knots[i]).clip(0)))
+    right = log((-x.minus(knots[i + 1])).clip(0))
+    right = np.where(i == len(knots) - 2, x.log_distance(knots[-1]), right)
+    line = np.logaddexp(log_heights[i] + right, log_heights[i + 1] + left)
+    return np.asarray(line - np.log(knots[i + 1] - knots[i]))

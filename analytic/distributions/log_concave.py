@@ -1,0 +1,219 @@
+"""What the Beta and the Gamma share: in u = logit x or log x, the density is log-concave.
+
+So Newton's method always converges, and a far tail is all but exponential. SciPy's own functions
+fall short here: `betaincinv(1000, 1e9, 0.025)` is wrong by a factor of two, `gammainc` fails
+past 4.5 sd for shapes above 1e5, and both CDFs underflow.
+"""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebtrim, chebval
+from numpy.polynomial.laguerre import laggauss
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from ...problems import Array
+from ..numerics import Points, Transform, find_root
+from ..numerics.panels import NODES, TO_SERIES
+from ..numerics.special import log_probability
+from .base import Distribution, Values, equal_tails
+from .kernels import Kernel
+from .numerical import Numerical
+
+TINY = 1e-300
+"""Nearer than this to a bound, the tail is proportional to a power of the distance."""
+_UNDERFLOW = 1e-250
+_MANY = 500
+"""From this many points on, the tails of one distribution are interpolated."""
+
+
+class LogConcave(Distribution):
+    """A family with parameters `alpha` and `beta`. With arrays of them it is many at once."""
+
+    def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+        self.alpha: Values = np.asarray(alpha, float)[()]
+        self.beta: Values = np.asarray(beta, float)[()]
+        self.shape = np.broadcast(self.alpha, self.beta).shape
+
+    @property
+    @abstractmethod
+    def kernel(self) -> Kernel:
+        """The density, up to a constant."""
+
+    @abstractmethod
+    def _log_peak(self) -> Array:
+        """The greatest log density of u."""
+
+    @abstractmethod
+    def _fall(self, x: Points) -> Array:
+        """How far the log density of u lies below its greatest."""
+
+    @abstractmethod
+    def _derivatives(self, x: Points) -> tuple[Array, Array]:
+        """The first two derivatives of the log density of u."""
+
+    @abstractmethod
+    def _tails(self, x: Points) -> tuple[Array, Array]:
+        """`tails`, evaluated at every point."""
+
+    @abstractmethod
+    def _normal_guess(self, z: Array) -> tuple[Array, Array]:
+        """Roughly the u whose normal score is z, and the width of the peak."""
+
+    @cached_property
+    def numerical(self) -> Numerical:
+        """The same distribution, for integrals that have no closed form."""
+        return Numerical(self.kernel)
+
+    def supports(self, x: Points) -> Array:
+        return np.asarray((x.side(self.lower) >= 0) & (x.side(self.upper) <= 0))
+
+    def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
+        if (transform.lower, transform.upper) != self.support():
+            return super().log_unconstrained_density(x, transform)
+        return self._log_peak() - self._fall(x)  # directly, or a tiny shape is lost in rounding
+
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        if self.shape or x.base.size < _MANY:
+            return self._tails(x)
+        # The normal score is nearly a straight line in u, so one short series usually fits it.
+        u = self.transform.inverse(x)
+        if -np.inf < (low := u.min()) < (high := u.max()) < np.inf:
+            middle, half = (high + low) / 2, (high - low) / 2
+            below, above = self._tails(self.transform(middle + half * NODES))
+            if (smaller := np.minimum(below, above)).min() > 1e-100:
+                series = np.copysign(ndtri(smaller), below - above) @ TO_SERIES
+                if np.abs(series[-3:]).sum() < 1e-10:
+                    z = chebval((u - middle) / half, chebtrim(series, 1e-13))
+                    tail = ndtr(-np.abs(z))
+                    return np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail)
+        return self._tails(x)
+
+    def log_tail(self, x: Points, upper: bool | Array) -> Array:
+        below, above = self._tails(x)
+        tail = np.where(upper, above, below)
+        result = log_probability(tail, np.where(upper, below, above))
+        if (far := tail < _UNDERFLOW).any():
+            far &= (x.side(self.lower) > 0) & (x.side(self.upper) < 0) & np.isfinite(x.base)
+            result[far] = self._broadcast(far.shape)[far]._log_far_tail(x.broadcast(far.shape)[far])
+        return result
+
+    def quantile(self, tail: Array, upper: Array) -> Points:
+        shape = np.broadcast_shapes(tail.shape, upper.shape, self.shape)
+        tail, upper = np.broadcast_to(tail, shape).ravel(), np.broadcast_to(upper, shape).ravel()
+        flat = type(self)(*(np.broadcast_to(p, shape).ravel() for p in (self.alpha, self.beta)))
+        sign, target, z = np.where(upper, -1, 1), np.log(tail), ndtri(tail)
+        start, width = flat._normal_guess(sign * z)
+        peak = flat._log_peak()
+
+        def miss(u: Array, index: Array) -> tuple[Array, Array]:
+            part, x, s = flat[index], self.transform(u), sign[index]
+            reached = part.log_tail(x, upper[index])
+            with np.errstate(all="ignore"):
+                slope = np.exp(peak[index] - part._fall(x) - reached)
+                # The higher derivatives cost nothing beside the CDF, and save a step.
+                first, second = part._derivatives(x)
+                bend, value = first - s * slope, s * (reached - target[index])
+                step = -value / slope
+                cubic = (2 * bend * bend + s * slope * bend - second) / 6
+                gain = 1 - step * (bend / 2 - step * cubic)
+            return value, slope / np.where(np.abs(gain - 1) < 0.5, gain, 1)
+
+        # A last step of this size leaves an error of its fourth power.
+        xtol = 3e-3 * np.minimum(width, 0.3) / np.maximum(1, -z / 2)
+        return self.transform(find_root(miss, -np.inf, np.inf, start, xtol=xtol).reshape(shape))
+
+    def eti(self, mass: float = 0.95) -> Values:
+        """The interval (low, high), or for many distributions an array (..., 2) of them."""
+        if not self.shape:
+            return super().eti(mass)
+        return np.stack([self.ppf(level) for level in equal_tails(mass)], axis=-1)
+
+    def _peaked_intervals(self, mass: float, flatter: Self) -> Array:
+        """The (n, 2) highest-density intervals of a vector of densities with a peak inside.
+
+        The density of x is, up to a constant, the density of u under the `flatter` parameters.
+        The interval's mass increases with how far that lies below its peak at the two ends.
+        """
+        z = -ndtri((1 - mass) / 2)
+        mode, width = flatter._mode_and_width()
+        sides = np.array([-1.0, 1.0])
+        depths = z * z / 2 * np.minimum(width**-2, 1)
+        reach = np.repeat((np.sqrt(2 * depths) * width)[:, None], 2, axis=1)
+        rates = np.zeros_like(reach)
+
+        def excess(depth: Array, index: Array) -> tuple[Array, Array]:
+            def too_deep(distance: Array, which: Array) -> tuple[Array, Array]:
+                row, sign = which // 2, sides[which % 2]
+                part, x = flatter[index[row]], self.transform(mode[index[row]] + sign * distance)
+                return part._fall(x) - depth[row], -sign * part._derivatives(x)[0]
+
+            start = reach[index] + rates[index] * (depth - depths[index])[:, None]
+            reach[index] = find_root(too_deep, 0, np.inf, start, xtol=1e-6 * reach[index])
+            part, x = self[index, None], self.transform(mode[index, None] + sides * reach[index])
+            below, above = part._tails(x)
+            rates[index], depths[index] = 1 / abs(flatter[index, None]._derivatives(x)[0]), depth
+            slope = (np.exp(part._log_peak() - part._fall(x)) * rates[index]).sum(axis=1)
+            return (1 - mass) - below[:, 0] - above[:, 1], slope
+
+        found = find_root(excess, 0, np.inf, depths, ftol=1e-6 * min(mass, 1 - mass))
+        reach += rates * (found - depths)[:, None]
+        return self.transform(mode[:, None] + sides * reach).value
+
+    @abstractmethod
+    def _mode_and_width(self) -> tuple[Array, Array]:
+        """Where the density of u peaks, and the sd of the normal that fits it there."""
+
+    def _log_far_tail(self, x: Points) -> Array:
+        """The smaller tail, so far out that Gauss-Laguerre quadrature is exact."""
+        nodes, weights = laggauss(8)
+        slope, fall = self._derivatives(x)[0], self._fall(x)
+        with np.errstate(all="ignore"):
+            further = self.transform(self.transform.inverse(x) - nodes[:, None] / slope)
+            # Where the fall is huge, its rounding swamps this correction, which is then negligible.
+            correction = np.nan_to_num(fall - self._fall(further) + nodes[:, None]).clip(-5, 0)
+            return np.asarray(
+                self._log_peak() - fall + np.log(weights @ np.exp(correction) / np.abs(slope))
+            )
+
+    def _broadcast(self, shape: tuple[int, ...]) -> Self:
+        return type(self)(np.broadcast_to(self.alpha, shape), np.broadcast_to(self.beta, shape))
+
+    def __getitem__(self, index: Any) -> Self:
+        """Some of many distributions."""
+        alpha, beta = np.broadcast_arrays(self.alpha, self.beta)
+        return type(self)(alpha[index], beta[index])
+
+    def __repr__(self) -> str:
+        formats: Any = {"float_kind": "{:.15g}".format}
+        both = (
+            np.array2string(np.asarray(each), separator=", ", threshold=6, formatter=formats)
+            for each in (self.alpha, self.beta)
+        )
+        return f"{type(self).__name__}({', '.join(both)})"
+
+
+def saddlepoint_tails(linear: Array, fall: Array, spread: Array, series: Array) -> Array:
+    """Barndorff-Nielsen's r*: the normal score of a point, when the shapes are large.
+
+    `linear` is the score by the slope, and the root of twice the `fall` is that by the height.
+    Their correction is 0 / 0 at the peak, where `series` gives its first two Taylor terms.
+    """
+    root = np.copysign(np.sqrt(2 * fall), linear)
+    with np.errstate(all="ignore"):
+        near = series[0] + series[1] * root
+        correction = np.where(np.abs(root) < spread / 1e4, near, np.log(linear / root) / root)
+        z = np.where(np.isfinite(root), root + correction, np.copysign(np.inf, linear))
+    return np.asarray(ndtr([z, -z]))
+
+
+def continue_power(near: Array, far: Array, shape: Array, log_gap: Array) -> None:
+    """Correct, in place, tails that were taken at `TINY` for points even nearer to the bound."""
+    if (tiny := log_gap < np.log(TINY)).any():
+        shrinkage = shape[tiny] * (log_gap[tiny] - np.log(TINY))
+        far[tiny] = np.minimum(far[tiny] - near[tiny] * np.expm1(shrinkage), 1)
+        near[tiny] *= np.exp(shrinkage)
+        far[tiny & (near == 0)] = 1

@@ -1,0 +1,203 @@
+"""A weighted mixture of distributions and point masses."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...problems import Array
+from ..numerics import Points, Transform
+from ..numerics.special import log_probability, log_sum, normalise
+from .base import FAR_TAIL, Distribution, Interval, Seed, Size, Values
+from .point_masses import PointMasses
+
+MIN_MODAL_MASS = 0.05
+"""Point masses outrank any density as the mode, unless together they hold less than this."""
+_NEGLIGIBLE = 1e-3
+"""A region leaves out point masses that hold less than this share of the mass outside it."""
+_SHOWN = 3
+
+
+class Mixture(Distribution):
+    """Components with weights ∝ exp(`log_weights`). A number stands for a point mass there.
+
+    Examples
+    --------
+    >>> from obverse.analytic.distributions import Beta
+    >>> fair_or_not = Mixture(np.log([1, 3]), [0.5, Beta(8, 4)])
+    >>> print(fair_or_not, f"{fair_or_not.mean():.3f}")
+    0.25*PointMasses({0.5: 1}) + 0.75*Beta(8, 4) 0.625
+    """
+
+    def __init__(self, log_weights: ArrayLike, components: Sequence[Distribution | float]) -> None:
+        self.log_total, self.log_weights = normalise(np.asarray(log_weights, float))
+        self.components = list(components)
+        values, masses, parts = [np.empty(0)], [np.empty(0)], []
+        for weight, component in zip(self.log_weights.tolist(), components, strict=True):
+            if weight == -np.inf:
+                continue
+            if not isinstance(component, Distribution):
+                values.append(np.array([component]))
+                masses.append(np.array([weight]))
+            elif isinstance(component, Mixture | PointMasses):
+                values.append(component.log_atoms()[0])
+                masses.append(weight + component.log_atoms()[1])
+                inner = component._continuous if isinstance(component, Mixture) else []
+                parts += [(weight + share, part) for share, part in inner]
+            else:
+                parts.append((weight, component))
+        self._continuous: list[tuple[float, Distribution]] = parts
+        self._discrete: list[tuple[float, Distribution]] = []
+        if (logs := np.concatenate(masses)).size:
+            self._discrete = [(float(log_sum(logs)), PointMasses(np.concatenate(values), logs))]
+        self._parts = self._discrete + self._continuous
+        self.lower = min((part.lower for _, part in self._parts), default=math.nan)
+        self.upper = max((part.upper for _, part in self._parts), default=math.nan)
+        self.resolution = max([self.resolution, *(part.resolution for _, part in parts)])
+        if any(part.method == "quadrature" for _, part in parts):
+            self.method = "quadrature"
+
+    def mean(self) -> Values:
+        return self._average([part.mean() for _, part in self._parts])
+
+    def mean_distance(self, c: float) -> Values:
+        if self.lower < c < self.upper:
+            return super().mean_distance(c)
+        return self._average([part.mean_distance(c) for _, part in self._parts])
+
+    def std(self) -> Values:
+        if not math.isfinite(mean := self.mean()):
+            return abs(mean)
+        return math.sqrt(self._average([p.var() + (p.mean() - mean) ** 2 for _, p in self._parts]))
+
+    def log_density(self, x: Points) -> Array:
+        return log_sum([weight + part.log_density(x) for weight, part in self._parts])
+
+    def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
+        terms = [w + part.log_unconstrained_density(x, transform) for w, part in self._continuous]
+        return log_sum([np.full(x.shape, -np.inf), *terms])
+
+    def supports(self, x: Points) -> Array:
+        return np.asarray(np.any([part.supports(x) for _, part in self._parts], axis=0))
+
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        total = np.zeros((2, *x.shape))
+        for weight, part in self._parts:
+            if share := math.exp(weight):
+                total += share * np.array(part.tails(x))
+        below, above = np.minimum(total, 1)
+        return below, above
+
+    def log_tail(self, x: Points, upper: bool) -> Array:
+        result = log_sum([weight + part.log_tail(x, upper) for weight, part in self._parts])
+        if (near_one := result > -1e-3).any():
+            rest = self.tails(x[near_one])[not upper]
+            result[near_one] = log_probability(1 - rest, rest)
+        return result
+
+    def quantile(self, tail: Array, upper: Array) -> Points:
+        if len(self._parts) == 1:
+            return self._parts[0][1].quantile(tail, upper)
+        values, log_masses = self.log_atoms()
+        hit, on_atom = np.zeros(tail.shape, bool), np.zeros(tail.shape)
+        if values.size:  # a level that falls within a jump of the CDF needs no search
+            below, above = self.tails(Points.of(values))
+            first = np.searchsorted(below, tail * (1 - 1e-13))
+            first = np.where(upper, np.searchsorted(-above, -tail * (1 + 1e-13)), first)
+            index = np.minimum(first, len(values) - 1)
+            past = np.where(upper, tail - above[index], below[index] - tail)
+            hit = (first < len(values)) & (past <= np.exp(log_masses[index]) * (1 + 1e-13))
+            on_atom = values[index]
+        found, result = super().quantile(tail[~hit], upper[~hit]), Points.of(on_atom)
+        parts = [np.array(each) for each in (result.base, result.offset, result.log_offset)]
+        for whole, new in zip(parts, (found.base, found.offset, found.log_offset), strict=True):
+            whole[~hit] = new
+        return Points(*parts)
+
+    def modes(self) -> tuple[float, ...]:
+        """The heaviest point masses, unless they are negligible; else the highest points."""
+        if self._atom_mass >= MIN_MODAL_MASS:
+            return self._discrete[0][1].modes()
+        return self._slab.modes() if self._slab is not self else super().modes()
+
+    def region(self, mass: float = 0.95) -> list[Interval]:
+        """Point masses enter first, the heaviest leading, each as an interval of no width."""
+        held = self._atom_mass
+        if self._slab is self and self._continuous:
+            return super().region(mass)
+        if held >= mass * (1 - 1e-12):
+            return self._discrete[0][1].region(min(mass / held, 1))
+        values, masses = self.atoms()
+        kept = masses > _NEGLIGIBLE * (1 - mass) / max(len(values), 1)
+        pieces = self._slab.region((mass - masses[kept].sum()) / (1 - held))
+        apart = [x for x in values[kept].tolist() if not any(a <= x <= b for a, b in pieces)]
+        return sorted(pieces + [(x, x) for x in apart])
+
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
+        rng = np.random.default_rng(random_seed)
+        which = np.asarray(rng.choice(len(self.components), size, p=np.exp(self.log_weights)))
+        draws = np.empty(which.shape)
+        for index in np.unique(which):
+            part, chosen = self.components[index], which == index
+            draws[chosen] = part.rvs(chosen.sum(), rng) if isinstance(part, Distribution) else part
+        return draws[()]
+
+    def grid(self) -> Points:
+        if not self._continuous:
+            return Points.of(np.empty(0))
+        least = max(weight for weight, _ in self._continuous) + 2 * math.log(FAR_TAIL)
+        parts = [part for weight, part in self._continuous if weight > least]
+        grids = [_snapped(self.transform.inverse(part.grid())) for part in parts]
+        ends = Points.of([end for part in parts for end in part.support()])
+        t = np.unique(np.concatenate([self.transform.inverse(ends), *grids]))
+        return self.transform(t[np.isfinite(t)])
+
+    def breaks(self) -> Array:
+        return np.unique(np.concatenate([[], *(part.breaks() for _, part in self._continuous)]))
+
+    def densities(self) -> list[tuple[float, Distribution]]:
+        return [(share, part) for weight, part in self._continuous if (share := math.exp(weight))]
+
+    def log_atoms(self) -> tuple[Array, Array]:
+        for weight, part in self._discrete:
+            return part.log_atoms()[0], weight + part.log_atoms()[1]
+        return super().log_atoms()
+
+    def __repr__(self) -> str:
+        if not self._parts:
+            return "Mixture()"
+        if len(self._parts) > _SHOWN:
+            return super().__repr__()
+        return " + ".join(f"{math.exp(weight):.4g}*{part!r}" for weight, part in self._parts)
+
+    @property
+    def _atom_mass(self) -> float:
+        return float(self.atoms()[1].sum())
+
+    @cached_property
+    def _slab(self) -> Distribution:
+        """The distribution given that X is on no point mass."""
+        if len(self._continuous) == 1:
+            return self._continuous[0][1]
+        if not (self._discrete and self._continuous):
+            return self
+        weights, parts = zip(*self._continuous, strict=True)
+        return Mixture(weights, parts)
+
+    def _average(self, values: list[float]) -> float:
+        """The weighted mean. An infinite value prevails, however light its weight."""
+        endless = [value for value in values if not math.isfinite(value)]
+        weights = np.exp([weight for weight, _ in self._parts])
+        return float(sum(map(float, endless)) if endless else weights @ values)
+
+
+def _snapped(grid: Array) -> Array:
+    """A grid as fine, on multiples of powers of two, so that overlapping ones share points."""
+    grid = np.unique(grid[np.isfinite(grid)])
+    if grid.size < 2:
+        return grid
+    gaps = np.diff(grid)
+    unit = 2.0 ** np.floor(np.log2(np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))))
+    return np.asarray(np.round(grid / unit) * unit)

@@ -1,0 +1,56 @@
+"""The mean and the standard deviation of a fitted density, where they exist."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ...problems import Array
+from ..numerics import Interpolant, Panels, Points, Transform
+from ..numerics.special import log
+
+_MARGIN = 1e-6
+"""A tail that falls as x^−k has the moments below k. This allows for rounding in k."""
+
+
+def about_centre(
+    transform: Transform,
+    fit: Interpolant,
+    decay: Array,
+    log_expect: Callable[[Callable[[Points], Array]], float],
+) -> tuple[float, float]:
+    """The mean's offset from the transform's origin, and the standard deviation."""
+    powers = np.where(np.isinf([transform.lower, transform.upper]), decay, np.inf)
+    if (heavy := powers < 1 + _MARGIN).any():
+        return (math.nan, math.nan) if heavy.all() else (math.inf * (heavy @ [-1, 1]), math.inf)
+    has_variance = powers.min() > 2 + _MARGIN
+
+    offsets = transform(fit.nodes).from_centre
+    if has_variance and np.isfinite(offsets).all() and _panels_serve(fit.panels, offsets):
+        shift = float(np.vdot(fit.weights, offsets))
+        unit = np.abs(offsets.flat[(fit.weights * np.abs(offsets)).argmax()])
+        deviations = np.sqrt(fit.weights) * (offsets - shift) / unit
+        return shift, float(unit * np.linalg.norm(deviations))
+
+    # Heavy tails hold much of the moments, far beyond the mass.
+    origin = float(transform.origin.value)
+
+    def log_moment(order: int, side: int) -> float:
+        return log_expect(
+            lambda x: np.where(x.side(origin) == side, order * x.log_distance(origin), -np.inf)
+        )
+
+    with np.errstate(over="ignore"):
+        shift = float(np.exp(log_moment(1, 1)) - np.exp(log_moment(1, -1)))
+        root = np.exp(np.logaddexp(log_moment(2, 1), log_moment(2, -1)) / 2) if has_variance else 0
+    std = root * math.sqrt(1 - (shift / root) ** 2) if 0 < root < math.inf else math.inf
+    return shift - float(transform.origin.minus(origin)), float(std)
+
+
+def _panels_serve(panels: Panels, offsets: Array) -> bool:
+    """Whether the panels that fit the density also fit the variance, out to where it fades."""
+    log_values = panels.log_values + 2 * log(np.abs(offsets))
+    squares = Panels.fit(panels.row, panels.left, panels.right, log_values)
+    at_ends = np.exp(log_values[[0, -1], [0, -1]] - squares.log_integrals()[0])
+    reach = np.abs([panels.left[0], panels.right[-1]])
+    return bool(squares.errors()[0] < 1e-10 + 30 * panels.errors()[0] and at_ends @ reach < 1e-10)

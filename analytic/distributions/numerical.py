@@ -1,0 +1,264 @@
+"""The distribution that has any given density, by quadrature in logs around its peak."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...problems import Array
+from ...problems.errors import NoExactAnswer
+from ..numerics import EPSILON, Interpolant, Points, Transform, integrate, integrate_line, ladder
+from ..numerics.special import finite_or_impossible
+from . import functions, moments
+from .base import FAR_TAIL, Distribution, Values
+from .kernels import Kernel
+from .survey import END, Survey, survey
+
+MAX_ERROR = 1e-5
+"""The largest relative error of an integral that is still reported."""
+
+LogFactor = Callable[[Points], Array]
+
+
+class Numerical(Distribution):
+    """A kernel, normalised. Nothing is integrated until it is needed.
+
+    Parameters
+    ----------
+    kernel
+        The density, up to a constant.
+    name
+        What errors call the variable.
+    tolerance
+        The relative error aimed at.
+    costly
+        Evaluate the kernel as seldom as possible, and interpolate it afterwards. Small tails are
+        then found to the `tolerance` of the whole, and not of themselves.
+
+    Raises
+    ------
+    NoExactAnswer
+        On first use, if the integral is infinite (`Improper`) or cannot be vouched for.
+
+    Examples
+    --------
+    >>> half = Numerical(Kernel.normal(0, 1, lower=0))
+    >>> print(f"{half.mean():.8f} {half.median():.8f} {half.modes()}")
+    0.79788456 0.67448975 (0.0,)
+    """
+
+    method = "quadrature"
+
+    def __init__(
+        self, kernel: Kernel, name: str = "x", tolerance: float = 1e-11, costly: bool = False
+    ) -> None:
+        self.kernel, self.name, self.tolerance, self.costly = kernel, name, tolerance, costly
+        self.lower, self.upper = float(kernel.lower), float(kernel.upper)
+        self.resolution = 10 * tolerance if costly else 1e-12
+        self._depth = 6 if costly else 45
+
+    @staticmethod
+    def from_function(
+        log_density: Callable[[Array], Array],
+        lower: float = -math.inf,
+        upper: float = math.inf,
+        hints: ArrayLike = (),
+        scan: Array | None = None,
+        *,
+        unconstrained: bool = False,
+        name: str = "x",
+        tolerance: float = 1e-11,
+        costly: bool = False,
+    ) -> "Numerical":
+        """The distribution with this log density of plain doubles; see `function_kernel`."""
+        kernel = functions.function_kernel(
+            log_density, lower, upper, hints, scan, unconstrained=unconstrained, name=name
+        )
+        return Numerical(kernel, name, tolerance, costly)
+
+    @property
+    def log_integral(self) -> float:
+        """log ∫ exp(Σ terms) dx, which means something if the terms leave out no constant."""
+        return self.fit.log_integral + float(self.transform.log_jacobian(0))
+
+    @property
+    def error(self) -> float:
+        """An estimate of the integral's relative error."""
+        return self._fitted[1]
+
+    @property
+    def fit(self) -> Interpolant:
+        """The density of t, where x = `transform`(t)."""
+        return self._fitted[0]
+
+    @cached_property
+    def transform(self) -> Transform:
+        return self._survey.transform
+
+    @cached_property
+    def edges(self) -> Array:
+        """Values of t between which the density is smooth, from one end of it to the other."""
+        panels = self.fit.panels
+        beyond = self._survey.scan[~self.fit.covers(self._survey.scan)]
+        return np.unique(np.concatenate([panels.left, panels.right, beyond, self._survey.breaks]))
+
+    def log_weight(self, t: Array) -> Array:
+        """The normalised log density of t."""
+        if not self.costly:
+            return finite_or_impossible(self._log_kernel(t) - self.fit.log_integral)
+        values = self.fit.log_density(t)
+        if (rest := np.isnan(values)).any():
+            values[rest] = finite_or_impossible(self._log_kernel(t[rest]) - self.fit.log_integral)
+        return values
+
+    def log_expect(self, log_g: LogFactor, breaks: ArrayLike | Points = ()) -> float:
+        """log E[exp(`log_g`(X))]. Give `breaks` around any narrow peak or steep rise of it."""
+        cuts = self.transform.inverse(breaks if isinstance(breaks, Points) else Points.of(breaks))
+        panels = integrate(
+            lambda t, _: self.log_weight(t) + log_g(self.transform(t)),
+            np.union1d(self.edges, cuts.clip(-END, END)),
+            tolerance=self.tolerance,
+            skip=True,
+        )
+        return float(panels.log_integrals()[0])
+
+    def reweighted(self, factor: Kernel, log_factor: LogFactor) -> tuple[float, "Numerical"]:
+        """log E[g], and the distribution whose density is proportional to this one's times g.
+
+        `factor` is g up to a constant, and `log_factor` is log g itself.
+        """
+        after = Numerical(self.kernel * factor, self.name, self.tolerance, self.costly)
+        # E[g] = g × density before / density after, at any one point. The heaviest node serves:
+        # the peak may sit on a jump, where rounding would pick a side at random.
+        t = np.asarray(after.fit.nodes.flat[after.fit.weights.argmax()])
+        x = after.transform(t)
+        before = self.log_unconstrained_density(x, after.transform)
+        return float(log_factor(x) + before - after.log_weight(t)), after
+
+    def mean(self) -> Values:
+        return float(self.transform.origin.value) + self._moments[0]
+
+    def mean_distance(self, c: float) -> Values:
+        return abs(float(self.transform.origin.minus(c)) + self._moments[0])
+
+    def std(self) -> Values:
+        return self._moments[1]
+
+    def log_density(self, x: Points) -> Array:
+        def at(t: Array) -> Array:
+            if self.costly:
+                return np.asarray(self.log_weight(t) - self.transform.log_jacobian(t))
+            values = self.kernel.log_density(self.transform(t))
+            return finite_or_impossible(values - self.log_integral)
+
+        t = self.transform.inverse(x)
+        ends = np.isinf(t)
+        values = np.array(at(np.where(ends, np.sign(t) * 1e3, t)))
+        if ends.any():  # at a bound, take the limit
+            near, nearer = at(np.sign(t[ends]) * np.array([[END / 2], [END]]))
+            rising, falling = nearer > near + 1, ~(nearer >= near - 1) | (nearer == -np.inf)
+            limits = np.select([rising, falling], [np.inf, -np.inf], values[ends])
+            on_bound = (x.side(self.lower) == 0) | (x.side(self.upper) == 0)
+            values[ends] = np.where((on_bound & np.isfinite(x.base))[ends], limits, -np.inf)
+        return values
+
+    def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
+        if not transform.bounds or transform.bounds != self.transform.bounds:
+            return super().log_unconstrained_density(x, transform)
+        return self.log_weight(self.transform.inverse(x))
+
+    def supports(self, x: Points) -> Array:
+        t, panels = self.transform.inverse(x), self.fit.panels
+        whole = np.isfinite(panels.log_values).all(axis=1)
+        result = np.array(self.fit.covers(t) & whole[np.searchsorted(panels.left, t).clip(1) - 1])
+        if not result.all():
+            result[~result] = super().supports(x[~result])
+        return result
+
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        return self.fit.tails(self.transform.inverse(x))
+
+    def log_tail(self, x: Points, upper: bool) -> Array:
+        result, t = super().log_tail(x, upper), self.transform.inverse(x)
+        if (far := (result < math.log(self._far_tail)) & np.isfinite(t)).any():
+            chunks = np.array_split(t[far], 1 + far.sum() * len(self.edges) // 20_000)
+            result[far] = np.concatenate([self._log_far_tails(c, upper) for c in chunks if c.size])
+        return result
+
+    def quantile(self, tail: Array, upper: Array) -> Points:
+        t = self.fit.quantile(tail, upper)
+        if (far := tail < min(self._far_tail, 1e-9)).any():
+            t[far] = self.transform.inverse(self._search_quantile(tail[far], upper[far], t[far]))
+        return self.transform(t)
+
+    def grid(self) -> Points:
+        least = self.tolerance / 10 if self.costly else FAR_TAIL / 1000
+        heavy = np.flatnonzero(self.fit.weights.sum(axis=1) > least)
+        return self.transform(np.unique(self.fit.nodes[heavy[0] : heavy[-1] + 1]))
+
+    def breaks(self) -> Array:
+        inner = np.clip(self.kernel.breaks, self.lower, self.upper)
+        return np.union1d(super().breaks(), inner)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("_fitted", "edges")}
+
+    @property
+    def _far_tail(self) -> float:
+        return 1e-4 * self.tolerance if self.costly else FAR_TAIL
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return survey(self.kernel, self.name)
+
+    @cached_property
+    def _moments(self) -> tuple[float, float]:
+        return moments.about_centre(self.transform, self.fit, self._survey.decay, self.log_expect)
+
+    @cached_property
+    def _fitted(self) -> tuple[Interpolant, float]:
+        found, unknown = self._survey, [np.empty(0)]
+
+        def log_f(t: Array, _: Array) -> Array:
+            values = self._log_kernel(t)
+            unknown.append(t[np.isnan(values)])
+            return values
+
+        # Even from the centre, terms of size √n cancel.
+        noise = 30 * EPSILON * math.sqrt(sum(map(abs, self.kernel.shapes.values())))
+        aim = self.tolerance + noise
+        panels = integrate_line(
+            log_f, found.scan, found.breaks, tolerance=aim, depth=self._depth, peaks=16
+        )
+        fit = Interpolant(panels)
+        holes = np.concatenate(unknown)
+        beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1
+        guessed = (doubt(self.transform(fit.nodes)) for doubt in self.kernel.doubts)
+        errors = {
+            "it is too rough": panels.errors()[0] + 8 * EPSILON * (1 + abs(fit.log_integral)),
+            "it is not a number in places": np.exp(
+                panels.log_values[beside].max(initial=-np.inf) - fit.log_integral
+            ),
+            functions.UNMEASURED: sum(np.vdot(fit.weights, doubt) for doubt in guessed),
+        }
+        if not (error := float(sum(errors.values()))) < MAX_ERROR:
+            why = max(errors, key=errors.__getitem__)
+            raise NoExactAnswer(
+                f"The density of {self.name} cannot be integrated: {why} (error {error:.1g})."
+            )
+        return fit, error
+
+    def _log_kernel(self, t: Array) -> Array:
+        return self.kernel.log_weight(self.transform(t))
+
+    def _log_far_tails(self, starts: Array, upper: bool) -> Array:
+        """Integrate tails that lie beyond the fit on panels of their own."""
+        start = starts[:, None]
+        own = np.broadcast_to(self.edges, (len(starts), len(self.edges)))
+        edges = np.hstack([start + ladder(2.0**-48, 2.0**44, 16), own])
+        edges = np.maximum(edges, start) if upper else np.minimum(edges, start)
+        panels = integrate(lambda t, _: self.log_weight(t), edges, tolerance=1e-9, skip=True)
+        return panels.log_integrals()
