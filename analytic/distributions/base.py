@@ -23,6 +23,8 @@ Seed = int | np.random.Generator | None
 
 FAR_TAIL = 1e-15
 """A tail below this is accurate only as a logarithm."""
+LOST_SLOPE = -1e9
+"""Below this log tail, the ratio of the density to the tail is lost in rounding."""
 
 
 class Distribution(ABC):
@@ -224,6 +226,7 @@ class Distribution(ABC):
                     if (chosen := far & (above == side)).any():
                         reached[chosen] = self.log_tail(x[chosen], side)
                 slope = np.exp(self.log_density(x) + self.transform.log_jacobian(t) - reached)
+            slope[reached < LOST_SLOPE] = np.nan
             return np.where(above, -1, 1) * (reached - target[index]), slope
 
         t = find_root(miss, -np.inf, np.inf, start.ravel(), ftol=max(self.resolution, 1e-9))

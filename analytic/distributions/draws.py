@@ -18,6 +18,7 @@ from .point_masses import count_up_to
 
 FARTHEST = 8.0
 """Scores beyond this only keep the draws in order; their probability is below 1e-15."""
+_UNDERFLOW = float(np.finfo(float).smallest_subnormal)
 _FINE = 1e-9
 """Rounding by less than this share of the distribution's scale ties no mass worth counting."""
 
@@ -48,7 +49,8 @@ class RoundedDraws:
         size = np.abs(self.values)
         if (inside := np.frexp(self.values)[0] == -side / 2).any():
             inside &= (self.slack == size * 2.0**-53) | (self.slack == size * 2.0**-24)
-        return Points.of(self.values, side * np.where(inside, self.slack / 2, self.slack))
+        slack = np.where(inside, self.slack / 2, self.slack)
+        return Points.of(self.values, side * np.where(size == 0, slack.clip(_UNDERFLOW), slack))
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def normal_scores(
         centre, scale = distribution.median(), float(np.ptp(distribution.ppf([0.25, 0.75])))
 
     atoms, masses = distribution.atoms()
-    coarse = slack > _FINE * np.minimum(scale, np.minimum(high.minus(lower), -high.minus(upper)))
+    coarse = slack >= _FINE * np.minimum(scale, np.minimum(values - lower, upper - values))
     if draws.unconstrained is not None:
         coarse &= slack > _FINE * scale
     impossible = ~distribution.supports(high)

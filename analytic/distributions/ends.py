@@ -18,8 +18,14 @@ _OVERFLOW = 1e30
 """A support that seems to end beyond this has only overflowed."""
 _LOG_OVERFLOW = 36
 """The same for a logit, since from here on its probability rounds to 1."""
-_FADED = 600
-"""A function this far below its top when it turns to −inf has only underflowed."""
+_UNDERFLOW = (-800, -600)
+"""A function that turns to −inf from this far below its top is the log of an underflow."""
+_NEAR = math.log(1e3)
+"""Short of this size, a tail is not expected to have become a power."""
+_CLEARANCE = math.log(1e5)
+_DOUBLINGS = np.array([[1, 2, 4], [8, 16, 32]])
+_STEADY = 0.05
+"""Two estimates of a power that differ by less than this share of it confirm each other."""
 _STEEP = 1e4
 """A power above this at a bound is no power at all, but an exponential's slope."""
 
@@ -45,6 +51,11 @@ class End:
         """Whether the support ends at a finite place, right after `last`."""
         return self.pivot == self.bound
 
+    @property
+    def is_pole(self) -> bool:
+        """Whether the function grows without limit toward such a bound."""
+        return self.is_bound and self.power < 0
+
     def continuation(self, wanted: Points, asked: Array) -> Array:
         """What to add to the function's value at `asked`, to get that at `wanted`."""
         if self.power == 0:
@@ -52,7 +63,7 @@ class End:
         with np.errstate(all="ignore"):
             change = self.power * (self._size(wanted) - self._size(Points.of(asked)))
         # Beside a pole, even the rounding of the argument to a double matters.
-        return np.where(self._beyond(wanted) | (self.is_bound and self.power < 0), change, 0)
+        return np.where(self._beyond(wanted) | self.is_pole, change, 0)
 
     def doubt(self, wanted: Points) -> Array:
         """The relative error of that continuation."""
@@ -71,39 +82,50 @@ def find_end(
     function: Function, x: Array, y: Array, domain: Transform, side: int, to_x: Transform | None
 ) -> End:
     """The lower (−1) or upper (+1) end of a function that is `y` at the sorted `x`."""
-    x, y = x[::side], y[::side]
-    declared = domain.upper if side > 0 else domain.lower
-    index = np.flatnonzero(np.isfinite(y))[-1]
-    last, bound = float(x[index]), declared
-    if index < len(x) - 1:
+    x, y = x[::side], finite_or_impossible(y[::side])
+    index = np.flatnonzero(y > -np.inf)[-1]
+    last, bound = float(x[index]), domain.upper if side > 0 else domain.lower
+    if index == len(x) - 1:
+        reached = math.isfinite(bound)
+    else:
         last, after = _last_finite(function, last, float(x[index + 1]), side)
-        here, there = function(np.array([last, after]))
-        overflowed = abs(last) > (_LOG_OVERFLOW if to_x else _OVERFLOW)
-        faded = -_FADED - 200 < here - finite_or_impossible(y).max() < -_FADED
-        # log(x) and log(1 − x) are NaN beyond bounds that are real enough.
-        natural = not to_x and after in (0, 1)
-        if natural or not (overflowed or faded or np.isnan(there)):
+        if reached := _is_bound(function, last, after, y.max(), is_log=bool(to_x)):
             bound = after
-    if math.isfinite(bound) and (bound != declared or abs(last - bound) < 1e-15 * abs(bound) + 2 * TINY):
-        gap = -side * abs(last - bound) * np.array([[8, 16, 32], [512, 1024, 2048]])
-        power, error = _power(function, bound + gap, -1)
-        if not (error < 0.05 * abs(power) and abs(power) < _STEEP):
+
+    if reached:
+        gaps = abs(last - bound) * 8 * _DOUBLINGS
+        power, error = _power(function, bound - side * gaps, inward=1)
+        if not (error < _STEADY * abs(power) and abs(power) < _STEEP):
             power, error = 0.0, 0.0
         return End(side, bound, last, bound, power, error)
-    if to_x:
-        inward = min(1, abs(last - x[finite_or_impossible(y).argmax()]) / 8 + 1e-3) * np.array([[0, 1, 2], [2, 3, 4]])
-        steps = (y := function((last - side * inward).ravel())).reshape(2, 3) @ [1, 0, -1]
-        slopes = steps / (2 * inward[0, 1])
-        return End(side, bound, last, None, *_settled(slopes, np.abs(y).max()))
-    if math.isfinite(bound):  # knowledge ends before the support does
+    if math.isfinite(bound):
         return End(side, bound, last, None, 0.0, math.inf)
-    last = _horizon(function, last, side, x, y)
-    peak = float(x[finite_or_impossible(np.where(side * x <= side * last, y, np.nan)).argmax()])
-    if not (side * last > 100 * abs(peak) or abs(last) > _OVERFLOW or peak * side > abs(last) / 1e3 > 1e3):
-        # Too near the mass for any power to have set in. A steep fall stands for the unknown.
-        return End(side, bound, last, None, -10 / max(abs(last - peak), abs(last) / 1e3), math.inf)
-    power, error = _power(function, last / np.array([[1, 2, 4], [8, 16, 32]]), 1)
-    return End(side, bound, last, 0.0, power, error)
+
+    # The end is infinite. Work in sizes: the logarithms of the distances out.
+    def at(size: Array) -> Array:
+        return np.asarray(side * (size if to_x else np.exp(size)))
+
+    sizes, reach = (side * np.asarray(each) for each in (x, last))
+    if not to_x:
+        sizes, reach, y = np.log(sizes), np.log(reach), y + np.log(np.abs(x))
+    if reach > _NEAR:
+        horizon = _horizon(function, at, float(reach), sizes, y, is_log=bool(to_x))
+        last = last if horizon == reach else float(at(horizon))
+        power, error = _power(function, at(horizon - np.log(_DOUBLINGS)), inward=-1)
+        if error < _STEADY * (abs(power) + 0.2) or horizon > math.log(_OVERFLOW):
+            return End(side, bound, last, None if to_x else 0.0, power, error)
+    # No power has set in, so nothing is known of the rest. A steep fall stands in for it.
+    return End(side, bound, last, None, -10 / max(abs(last - x[y.argmax()]), 1e-3), math.inf)
+
+
+def _is_bound(function: Function, last: float, after: float, top: float, is_log: bool) -> bool:
+    """Whether the support ends between these arguments, or only the function's arithmetic."""
+    here, there = function(np.array([last, after]))
+    if not is_log and after in (0, 1):  # log(x) and log(1 − x) are NaN past real bounds
+        return True
+    overflowed = abs(last) > (_LOG_OVERFLOW if is_log else _OVERFLOW) or abs(here) > HUGE
+    underflowed = _UNDERFLOW[0] < here - top < _UNDERFLOW[1]
+    return not (overflowed or underflowed or np.isnan(there))
 
 
 def _last_finite(function: Function, good: float, bad: float, side: int) -> tuple[float, float]:
@@ -121,48 +143,43 @@ def _last_finite(function: Function, good: float, bad: float, side: int) -> tupl
     return float(near[first]), float(near[first - 1])
 
 
-def _power(function: Function, x: Array, direction: int) -> tuple[float, float]:
+def _power(function: Function, x: Array, inward: int) -> tuple[float, float]:
     """The p in log density ≈ c + p log(distance) + a first correction, and its error.
 
-    Each row of `x` holds three points whose distances double, or for `direction` 1, halve.
+    Each row of `x` gives one estimate, from three points that lead away from the end. Their
+    distances double if `inward` is 1, and halve if it is −1.
     """
     y = function(x.ravel()).reshape(x.shape)
-    if not np.isfinite(y).all():
-        return (0.0, 0.0) if direction < 0 else (-HUGE, 0.0)
-    return _settled(direction * (y @ [2, -3, 1]) / math.log(2), np.abs(y).max())
-
-
-def _settled(estimates: Array, size: float) -> tuple[float, float]:
-    """The first of two estimates of a power, and its error.
-
-    Whole powers are the commonest, and decide whether an integral exists, so an estimate that
-    cannot be told from one is taken to be it.
-    """
-    power, error = float(estimates[0]), float(abs(estimates[0] - estimates[1]))
-    if not math.isfinite(error):
-        return -HUGE, 0.0
-    if abs(power - round(power)) < min(3 * error + 1e-9 + 1e-14 * size, 0.01):
+    power, other = (inward * (y @ [-2, 3, -1]) / math.log(2)).tolist()
+    if not math.isfinite(error := abs(power - other)):
+        return -HUGE, math.inf
+    # Whole powers are the commonest, and decide whether an integral exists. So an estimate that
+    # cannot be told from one is taken to be it.
+    if abs(power - round(power)) < min(3 * error + 1e-9 + 1e-14 * np.abs(y).max(), 0.01):
         power = float(round(power))
     return power, error
 
 
-def _horizon(function: Function, last: float, side: int, x: Array, y: Array) -> float:
-    """How far out a function can be trusted.
+def _horizon(
+    function: Function, at: Function, reach: float, sizes: Array, mass: Array, is_log: bool
+) -> float:
+    """The size, up to `reach`, to which a function can be trusted.
 
     Rounding shows in a third difference over steps too small for the function itself to bend.
     """
-    tried = side * 1.0937 * 10.0 ** np.arange(3, 31, 2)
-    tried = tried[side * tried < side * last]
-    if not tried.size:
-        return last
-    steps = np.spacing(tried)[:, None] * 100_003 * np.arange(4)
-    heights = function((tried[:, None] + steps).ravel()).reshape(steps.shape)
-    noise = np.abs(np.diff(heights, 3)[:, 0])
-    noisy = np.isfinite(noise) & (noise > 1e-4 + 1e-10 * np.abs(heights[:, 0]))
-    noisy &= noise > 100 * np.nan_to_num(noise[0], posinf=0)
-    if not noisy.any():
-        return last
+    tried = np.log(1.0937 * 10.0 ** np.arange(3, 31, 2))
+    tried = tried[tried < reach - 0.01]
+    edge = reach if is_log and reach < _LOG_OVERFLOW + 2 else math.inf
+    if tried.size:
+        start = at(tried)[:, None]
+        x = start + np.spacing(start) * 100_003 * np.arange(4)
+        heights = function(x.ravel()).reshape(x.shape)
+        noise = np.abs(np.diff(heights, 3)[:, 0])
+        noisy = np.isfinite(noise) & (noise > 1e-4 + 1e-10 * np.abs(heights[:, 0]))
+        noisy &= noise > 100 * np.nan_to_num(noise[0], posinf=0)
+        edge = min(edge, tried[noisy].min(initial=np.inf))
+    if edge == math.inf:
+        return reach
     # Stop well short of the noise, if that is still far beyond the mass.
-    edge = float(tried[noisy.argmax()])
-    mass = finite_or_impossible(np.where(side * x < side * edge, y + np.log(np.abs(x)), np.nan))
-    return side * min(abs(edge), max(abs(edge) / 1e4, 1e4 * abs(x[mass.argmax()])))
+    peak = np.nan_to_num(sizes[np.where(sizes < edge, mass, -np.inf).argmax()])
+    return float(min(edge, max(edge - _CLEARANCE, peak + _CLEARANCE)))

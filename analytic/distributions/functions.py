@@ -7,7 +7,7 @@ power with which it meets each end is measured where it can still be trusted, an
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,9 +25,9 @@ UNMEASURED = (
 
 _SIZES = 1.0937 * 10.0 ** np.array([-60, -30, -18, -12, -8, -5, *range(-3, 5), 6, 9, 13, 19, 30])
 """Every size of number, and none of them round: round numbers are where functions misbehave."""
+_MANY_SIZES = np.union1d(_SIZES, 1.0937 * np.logspace(-8, 12, 321))
 _MAX_LANDMARKS = 300
-_UNDERFLOW = (-760.0, -690.0)
-"""A log that leaps to −inf from this range is the log of a number that has underflowed."""
+_MAX_HINTS = 100
 
 
 def function_kernel(
@@ -38,6 +38,7 @@ def function_kernel(
     scan: Array | None = None,
     *,
     unconstrained: bool = False,
+    costly: bool = False,
     name: str = "x",
 ) -> Kernel:
     """The kernel of a log density, with its true support.
@@ -56,6 +57,8 @@ def function_kernel(
     unconstrained
         The function takes u, and is the log density of u: the logit of x between two bounds,
         the log of its distance from one (negated for an upper bound), or with none, x itself.
+    costly
+        Look at a few dozen points only. A second peak far from the first then needs a hint.
     name
         What errors call the variable.
 
@@ -68,7 +71,8 @@ def function_kernel(
     to_x = declared if unconstrained and declared.bounds else None
     domain = Transform() if to_x else declared
     hints = np.ravel(hints).astype(float)
-    arguments = _arguments(domain, np.append(hints, [] if scan is None else scan), bool(to_x))
+    more = np.append(hints, [] if scan is None else scan)
+    arguments = _arguments(domain, _SIZES if costly else _MANY_SIZES, more, bool(to_x))
     with np.errstate(all="ignore"):
         values = np.asarray(log_density(arguments), float)
         if not np.isfinite(values).any():
@@ -76,43 +80,31 @@ def function_kernel(
                 f"No value of {name} was found at which the density is positive and finite: the "
                 "posterior is improper, or the data are impossible."
             )
-        floor = _underflow_floor(arguments, values, domain)
-        function = _Floored(log_density, floor) if floor > -np.inf else log_density
-        values = np.maximum(values, floor)
-        ends = [find_end(function, arguments, values, domain, side, to_x) for side in (-1, 1)]
-        plain = _Plain(function, ends[0], ends[1], to_x, floor, grainy=False)
-        trusted = (ends[0].last <= arguments) & (arguments <= ends[1].last)
-        centre, width = _peak(function, arguments[trusted], values[trusted], ends)
+        low, high = (find_end(log_density, arguments, values, domain, s, to_x) for s in (-1, 1))
+        inside = (low.last < arguments) & (arguments < high.last)
+        lasts = np.array([low.last, high.last])
+        arguments = np.insert(lasts, 1, arguments[inside])
+        values = np.insert(log_density(lasts).astype(float), 1, values[inside])
+        centre, width = _peak(log_density, arguments, values, [low, high])
     spacing = abs(float(np.spacing(centre)))
-    if width < 2 * spacing and not any(end.power < 0 and end.is_bound for end in ends):
+    if width < 2 * spacing and not any(end.is_pole for end in (low, high)):
         raise NoExactAnswer(f"The posterior of {name} is narrower than the spacing of doubles.")
-    plain = replace(plain, grainy=spacing > 1e-11 * width)
+    plain = _Plain(log_density, low, high, to_x, grainy=spacing > 1e-11 * width)
 
     def as_x(argument: ArrayLike) -> Array:
         return to_x(argument).value if to_x else np.asarray(argument, float)
 
-    breaks = np.append(hints[:_MAX_LANDMARKS], _landmarks(arguments[trusted], values[trusted]))
+    breaks = np.append(hints[:_MAX_LANDMARKS], _landmarks(arguments, values))
     breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // 100])
-    coarse = arguments[trusted][:: 1 + trusted.sum() // 100]
+    coarse = arguments[:: 1 + len(arguments) // _MAX_HINTS]
     return Kernel(
-        *as_x([end.bound for end in ends]).tolist(),
+        *as_x([low.bound, high.bound]).tolist(),
         shapes=dict.fromkeys(declared.bounds, 0) if to_x else {},
         terms=(plain.log_density,),
         breaks=as_x(breaks),
         hints=as_x(np.append(coarse, centre + width * np.array([-2, 0, 2]))),
         doubts=(plain.doubt,),
     )
-
-
-@dataclass(frozen=True)
-class _Floored:
-    """A function that underflows, raised to the most that it can be where it does."""
-
-    function: Function
-    floor: float
-
-    def __call__(self, x: Array) -> Array:
-        return np.asarray(np.maximum(self.function(x), self.floor))
 
 
 @dataclass(frozen=True)
@@ -123,7 +115,6 @@ class _Plain:
     low: End
     high: End
     to_x: Transform | None
-    floor: float
     grainy: bool
     """Whether the peak is so narrow that the steps from one double to the next show."""
 
@@ -143,9 +134,8 @@ class _Plain:
         return np.asarray(values)
 
     def doubt(self, x: Points) -> Array:
-        wanted, asked = self._argument(x)
-        doubt = self.low.doubt(wanted) + self.high.doubt(wanted)
-        return doubt + (self._at(asked) <= self.floor) if self.floor > -np.inf else doubt
+        wanted, _ = self._argument(x)
+        return self.low.doubt(wanted) + self.high.doubt(wanted)
 
     def _argument(self, x: Points) -> tuple[Points, Array]:
         """The argument that each point stands for, and the nearest at which to ask."""
@@ -160,29 +150,21 @@ class _Plain:
             return np.asarray(self.function(distinct), float)[index].reshape(arguments.shape)
 
 
-def _arguments(domain: Transform, more: Array, is_log: bool) -> Array:
+def _arguments(domain: Transform, sizes: Array, more: Array, is_log: bool) -> Array:
     """Points of every size across the domain, out to the last that may be asked about."""
     if is_log:
-        steps = np.append(np.log(_SIZES), [-math.log(HUGE), math.log(HUGE)])
+        steps = np.append(np.log(sizes), [-math.log(HUGE), math.log(HUGE)])
         return np.unique(np.append(steps, more[np.abs(more) < math.log(HUGE)]))
-    sizes = np.concatenate([[TINY], _SIZES, [1e60, HUGE]])
-    x = np.concatenate([sizes, -sizes, more, *(end + s * sizes for end, s in domain.bounds.items())])
+    sizes = np.concatenate([[TINY], sizes, [1e60, HUGE]])
+    x = np.concatenate(
+        [sizes, -sizes, more, *(end + s * sizes for end, s in domain.bounds.items())]
+    )
     if len(domain.bounds) == 2:
         x = np.append(x, domain(np.linspace(-36, 36, 24 + len(more) // 16)).value)
     nearest = [end + s * max(abs(np.spacing(end)), TINY) for end, s in domain.bounds.items()]
     x = np.append(x, nearest)
     inside = (domain.lower < x) & (x < domain.upper) & (np.abs(x) <= HUGE)
     return np.unique(x[inside])
-
-
-def _underflow_floor(x: Array, y: Array, domain: Transform) -> float:
-    """The level below which a function on a bounded domain has underflowed, or else −inf."""
-    finite = np.isfinite(y)
-    leaps = np.flatnonzero((finite[1:] != finite[:-1]) & (np.minimum(y[1:], y[:-1]) == -np.inf))
-    edge = np.maximum(y[leaps], y[leaps + 1])
-    if len(domain.bounds) < 2 or not (low := edge[(_UNDERFLOW[0] < edge) & (edge < _UNDERFLOW[1])]).size:
-        return -math.inf
-    return float(low.min() + 36)  # the last 36 nats are denormal numbers, with few digits
 
 
 def _peak(function: Function, x: Array, y: Array, ends: list[End]) -> tuple[float, float]:

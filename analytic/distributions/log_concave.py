@@ -19,7 +19,7 @@ from ...problems import Array
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
 from ..numerics.special import log_probability
-from .base import Distribution, Values, equal_tails
+from .base import LOST_SLOPE, Distribution, Values, equal_tails
 from .kernels import Kernel
 from .numerical import Numerical
 
@@ -113,9 +113,10 @@ class LogConcave(Distribution):
             part, x, s = flat[index], self.transform(u), sign[index]
             reached = part.log_tail(x, upper[index])
             with np.errstate(all="ignore"):
-                slope = np.exp(peak[index] - part._fall(x) - reached)
                 # The higher derivatives cost nothing beside the CDF, and save a step.
                 first, second = part._derivatives(x)
+                slope = np.exp(peak[index] - part._fall(x) - reached)
+                slope = np.where(reached < LOST_SLOPE, np.abs(first), slope)
                 bend, value = first - s * slope, s * (reached - target[index])
                 step = -value / slope
                 cubic = (2 * bend * bend + s * slope * bend - second) / 6

@@ -75,7 +75,14 @@ class Numerical(Distribution):
     ) -> "Numerical":
         """The distribution with this log density of plain doubles; see `function_kernel`."""
         kernel = functions.function_kernel(
-            log_density, lower, upper, hints, scan, unconstrained=unconstrained, name=name
+            log_density,
+            lower,
+            upper,
+            hints,
+            scan,
+            unconstrained=unconstrained,
+            costly=costly,
+            name=name,
         )
         return Numerical(kernel, name, tolerance, costly)
 

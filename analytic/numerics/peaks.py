@@ -75,9 +75,7 @@ def find_peak(
             heights = finite_or_impossible(log_f(new, active[:, None]))
             now = _bracket(np.hstack([old_x, new]), np.hstack([old_y, heights]), drop)
             x[active], y[active] = now
-            shrunk = now[0][:, 2] - now[0][:, 0] < (old_x[:, 2] - old_x[:, 0]) / 1.3
-            steep = now[1][:, 1] - now[1].min(axis=1) > 4 * drop
-            active = active[(shrunk & steep) | (now[1][:, 1] > old_y[:, 1] + 4 * drop)]
+            active = active[_unsettled(old_x, old_y, *now, drop)]
         falls = (y[:, 1:2] - y[:, ::2]).clip(drop, 4 * drop)
         return Peak(x[:, 1], y[:, 1], np.nan_to_num(np.diff(x) / np.sqrt(2 * falls)))
 
@@ -111,6 +109,15 @@ def _bracket(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
     high = np.where(right.any(1), np.where(right, x, np.inf).argmin(1), x.argmax(1))
     three = np.column_stack([low, best, high])
     return x[rows, three], y[rows, three]
+
+
+def _unsettled(old_x: Array, old_y: Array, x: Array, y: Array, drop: float) -> Array:
+    """Whether a round changed the picture, other than by bearing out its parabola."""
+    falls = (y[:, 1:2] - y[:, ::2]) / drop
+    shrinkage = (old_x[:, 2] - old_x[:, 0]) / (x[:, 2] - x[:, 0])
+    changed = (y[:, 1] > old_y[:, 1] + drop / 2) | (shrinkage > 3)
+    changed |= (shrinkage > 1.3) & (falls.max(axis=1) > 4)
+    return np.asarray(changed & ~(np.abs(falls - 2) < 0.5).all(axis=1))
 
 
 def _candidates(x: Array, y: Array, drop: float) -> Array:

@@ -1,0 +1,101 @@
+"""The Beta and the Gamma at extreme shapes, against series summed in 200 bits."""
+
+import numpy as np
+import pytest
+from flint import arb, ctx
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+from scipy import special
+
+from obverse.analytic.distributions import Beta, Gamma
+from obverse.analytic.numerics import Points
+
+Z = np.array([-60, -8, -5, -1.5, -0.05, 0, 0.5, 2])
+shapes = st.floats(-9, 13).map(lambda power: 10**power)
+
+
+def series(ratio):
+    term, total, k = arb(1), arb(1), 0
+    while term > total * 1e-20:
+        term *= ratio(k)
+        total, k = total + term, k + 1
+    return total.log()
+
+
+def beta_log_cdf(a, b, x):
+    with ctx.workprec(200):
+        a, b, x = arb(a), arb(b), arb(x)
+        front = a * x.log() + b * (1 - x).log() - a.log() - a.lgamma() - b.lgamma()
+        return float(front + (a + b).lgamma() + series(lambda k: (a + b + k) / (a + 1 + k) * x))
+
+
+def gamma_log_cdf(a, x):
+    with ctx.workprec(200):
+        a, x = arb(a), arb(x)
+        return float(a * x.log() - x - (a + 1).lgamma() + series(lambda k: x / (a + 1 + k)))
+
+
+@pytest.mark.parametrize(("a", "b"), [(4, 1e9), (1000, 1e9), (1.1e6, 1.1e6), (1.01e6, 1e12)])
+def test_beta_tails(a, b):
+    x = Beta(a, b).mean() + Beta(a, b).std() * Z
+    expected = [beta_log_cdf(a, b, each) for each in x[x > 0]]
+    assert Beta(a, b).logcdf(x[x > 0]) == approx(expected, rel=1e-10, abs=1e-10)
+
+
+@pytest.mark.parametrize("a", [3, 5000, 9.9e4, 1.01e5, 2e6])
+def test_gamma_tails(a):
+    x = a + np.sqrt(a) * Z
+    expected = [gamma_log_cdf(a, each) for each in x[x > 0]]
+    assert Gamma(a, 1).logcdf(x[x > 0]) == approx(expected, rel=1e-10, abs=1e-9)
+
+
+def test_tails_beyond_underflow():
+    assert Gamma(1, 2).logsf([400, 1e30]) == approx([-800, -2e30], rel=1e-13)
+    assert Gamma(2, 1).logsf(1000) == approx(np.log(1001) - 1000, rel=1e-13)
+    assert Beta(1, 1e12).logsf(0.5) == approx(-1e12 * np.log(2), rel=1e-13)
+
+
+def test_a_trillion_events():
+    rate = Gamma(1e12 + 2, 1e6 + 1e-6)  # the figures were computed in 50 digits
+    assert rate.ppf([0.025, 0.975]) == approx([999998.0400379626, 1000001.9599659317], abs=1e-8)
+
+
+@pytest.mark.parametrize(("a", "b"), [(8, 4), (0.5, 50), (0.01, 0.02), (5068, 4934), (4.5, 1e9)])
+def test_thousands_of_tails_at_once(a, b):
+    x = np.random.default_rng(1).beta(a, b, 4000)
+    x = x[(x > 0) & (x < 1 - 1e-5)]
+    assert Beta(a, b).tails(Points.of(x))[0] == approx(special.betainc(a, b, x), rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("shape", [1e-9, 1e-15, 1e-30])
+def test_quantiles_nearer_to_a_bound_than_any_double(shape):
+    # Beta(a, 1) has the CDF x^a.
+    tail, upper = np.array([1e-9, 0.025, 0.5, 0.025, 1e-9]), np.arange(5) > 2
+    expected = np.where(upper, np.log1p(-tail), np.log(tail)) / shape
+    assert Beta(shape, 1).quantile(tail, upper).log_distance(0) == approx(expected, rel=1e-9)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.sampled_from([Beta, Gamma]), shapes, shapes)
+def test_quantiles_invert_the_tails(family, a, b):
+    tail, upper = np.array([1e-200, 1e-12, 0.025, 0.5] * 2), np.arange(8) > 3
+    x = family(a, b).quantile(tail, upper)
+    assert family(a, b).log_tail(x, upper) == approx(np.log(tail), rel=1e-7)
+
+
+@pytest.mark.parametrize("family", [Beta, Gamma])
+def test_many_shortest_intervals(family):
+    rng = np.random.default_rng(3)
+    many = family(*1 + 10 ** rng.uniform(-0.5, 11, (2, 200)))
+    low, high = many.shortest_intervals(0.95).T
+    wide = np.spacing(high) < 1e-8 * (high - low)
+    assert (many.cdf(high) - many.cdf(low))[wide] == approx(0.95, abs=1e-8)
+    wide &= np.spacing(high) < 1e-8 * (many.upper - high)
+    assert many.logpdf(low)[wide] == approx(many.logpdf(high)[wide], abs=1e-6)
+    assert many.eti(0.5)[7] == approx(many[7].eti(0.5))
+
+
+def test_names():
+    assert (repr(Beta(17, 13)), repr(Gamma(9.5, 1e-6))) == ("Beta(17, 13)", "Gamma(9.5, 1e-06)")
+    assert "..." in repr(Beta(np.arange(1, 1000), 2))
