@@ -7,6 +7,7 @@ from .coin import CoinPosterior, Method
 from .die import DiePosterior
 from .groups.coins import CoinsPosterior, solve_coins
 from .posterior import Posterior, posterior_of
+from .rate import RatePosterior
 
 __all__ = [
     "CountsPosterior",
@@ -17,7 +18,7 @@ __all__ = [
     "solve",
 ]
 
-CountsPosterior = CoinPosterior | DiePosterior | CoinsPosterior
+CountsPosterior = CoinPosterior | DiePosterior | RatePosterior | CoinsPosterior
 
 posterior_of.register(Coins, solve_coins)
 

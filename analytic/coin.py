@@ -1,79 +1,140 @@
-"""The exact posterior of a coin."""
+"""The coin: h heads and t tails, each flip a head with probability θ.
 
-from copy import copy
-from typing import Any, Literal, get_args
+    likelihood   C(h + t, h) θ^h (1 − θ)^t
+    evidence     Z = ∫ likelihood × p(θ) dθ
+    posterior    likelihood × p(θ) / Z
+
+A Beta prior is conjugate, and the uniform prior is Beta(1, 1):
+
+    posterior    Beta(α + h, β + t)
+    evidence     C(h + t, h) B(α + h, β + t) / B(α, β)
+"""
+
+from functools import lru_cache, partial
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from scipy.special import ndtr
 
-from ..display import Block
-from ..problems import Array, Coin, TruncatedNormal, components
+from .. import problems as priors
+from ..problems import Array, Coin, Prior
 from ..problems import validation as valid
-from . import coin_summary
-from .distributions.distribution import Distribution
-from .distributions.marginal import Marginal
-from .distributions.mixture import MixedMarginal
-from .distributions.probability import Probability
-from .numerics.special import log_orderings, pair
-from .posterior import Coordinate, Posterior, Values, posterior_of
-from .questions.predictive import Predictive
-from .rules import distribution
-from .summary import written_weights
-from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS
+from . import mixture, truncated_normal
+from .counts import ScalarPosterior, log_density_of, probes_of
+from .numerics import Points
+from .distributions import Beta, Distribution, Kernel, Mixture, Numerical, family_kernel
+from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
+from .posterior import posterior_of
+from .predictive import Heads
+from .summary import evidence_rows, with_log
+from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS, ClosedForm
 
 Method = Literal["auto", "closed form", "quadrature"]
 
 
+def observe(prior: Any, heads: Any, tails: Any) -> tuple[Any, Any]:
+    """Bayes' rule for a coin: the log evidence of the counts, and the distribution after them."""
+    match prior:
+        case Beta():
+            evidence = log_dirichlet_multinomial(pair(heads, tails), pair(prior.alpha, prior.beta))
+            return evidence, Beta(prior.alpha + heads, prior.beta + tails)
+        case Numerical() if heads == tails == 0:
+            return 0.0, prior
+        case ClosedForm() if prior.reaches(heads + tails):
+            return prior.observe(int(heads), int(tails))
+        case Numerical():
+            likelihood = Kernel.beta(heads + 1, tails + 1)
+            return prior.reweighted(likelihood, partial(log_binomial, heads, tails))
+        case Mixture():
+            return mixture.observe(prior, observe, heads, tails)
+    return log_binomial(heads, tails, Points.of(prior)), prior  # certainty learns nothing
+
+
+def prior_distribution(prior: Prior, closed_form_flips: int = DEFAULT_FLIPS) -> Distribution:
+    """A coin's prior as a distribution. A truncated normal has a closed form up to some flips."""
+    convert = partial(prior_distribution, closed_form_flips=closed_form_flips)
+    match prior:
+        case priors.Uniform(0, 1):
+            return Beta(1, 1)
+        case priors.Beta(alpha, beta, 0, 1):
+            return Beta(alpha, beta)
+        case priors.Point() | priors.Discrete() | priors.Mixture():
+            return mixture.prior_distribution(prior, convert)
+        case priors.Updated(earlier, (heads, tails)):
+            return observe(convert(earlier), heads, tails)[1]  # type: ignore[no-any-return]
+        case priors.LogDensity():  # never cached, since what a function returns may change
+            return Numerical.from_function(
+                prior, prior.lower, prior.upper, scan=prior.scan(), name="theta"
+            )
+    return _normalised(prior, closed_form_flips)
+
+
+@lru_cache(maxsize=32)
+def _normalised(prior: Prior, closed_form_flips: int) -> Numerical:
+    """A prior that needs quadrature, cached so that it is integrated only once."""
+    if isinstance(prior, priors.TruncatedNormal) and closed_form_flips >= 0:
+        return ClosedForm(prior, closed_form_flips)
+    return Numerical(kernel(prior), "theta")
+
+
+def kernel(prior: Prior) -> Kernel:
+    """A prior's density, up to a constant."""
+    match prior:
+        case priors.Uniform(lower, upper):
+            return Kernel.beta(1, 1, lower, upper)
+        case priors.Beta(alpha, beta, lower, upper):
+            return Kernel.beta(alpha, beta, lower, upper)
+        case priors.TruncatedNormal(mu, sigma, lower, upper):
+            return Kernel.normal(mu, sigma, lower, upper)
+        case priors.LogitNormal(mu, sigma):
+            return Kernel.transformed_normal(mu, sigma, 0, 1)
+        case priors.Piecewise(x, density):
+            return Kernel.piecewise(np.array(x), np.array(density))
+        case priors.Family(name, shapes, loc, scale):
+            return family_kernel(name, shapes, loc, scale, *prior.support)
+    raise priors.NoExactAnswer(f"the prior {prior} has no exact rule")
+
+
+def predictive(theta: Distribution, trials: int) -> Heads:
+    """The number of heads in the next `trials` flips, given the distribution of θ."""
+    return Heads(theta, observe, valid.count("trials", trials))
+
+
 @posterior_of.register(Coin)
-class CoinPosterior(Posterior):
-    """p(θ | h, t) = C(h + t, h) θ^h (1 − θ)^t p(θ) / evidence.
+class CoinPosterior(ScalarPosterior):
+    """The distribution of a coin's θ. Its mean is the probability that the next flip is heads.
 
     Examples
     --------
     >>> import obverse as ob
     >>> post = ob.solve(ob.Coin(heads=7, tails=3))
-    >>> print(f"{post.mean():.4f} {post.map} {post.sf(0.5):.4f}")
-    0.6667 0.7 0.8867
+    >>> print(f"{post.mean():.4f} {post.map} {post.sf(0.5):.4f} {post.as_prior()}")
+    0.6667 0.7 0.8867 beta(8, 4)
     """
 
     problem: Coin
     names = ("theta",)
+    _mean_label = "mean, and P(next flip is heads)"
 
     def __init__(self, coin: Coin, method: Method = "auto") -> None:
         if method not in get_args(Method):
-            raise ValueError(f"method must be one of {get_args(Method)}, not {method!r}")
-        self._choice = method
+            raise valid.refusal("method", f"must be one of {get_args(Method)}, not {method!r}")
         flips = {"auto": DEFAULT_FLIPS, "closed form": MAX_FLIPS, "quadrature": -1}[method]
-        self.prior: Marginal = distribution(coin.prior, flips)
-        """The prior, as a distribution with the same methods."""
-        self._observe(coin)
-
-    def _observe(self, coin: Coin) -> None:
-        evidence, self._rate = self.prior.observe(coin.heads, coin.tails)
-        self.problem, self.log_evidence = coin, float(evidence)
-        if self._choice == "closed form" and self.method != "closed form":
-            raise ValueError(
+        super().__init__(coin, prior_distribution(coin.prior, flips))
+        self._choice = method
+        if method == "closed form" and self.method != method:
+            raise priors.NoExactAnswer(
                 f"{coin} This has no closed form. A truncated normal has one up to "
                 f"{MAX_FLIPS:,} flips; quadrature serves any prior and count."
             )
 
-    @property
-    def rate(self) -> Marginal:
-        """The distribution of θ."""
-        self.require()
-        return self._rate
+    @staticmethod
+    def bayes_rule(prior: Any, data: Array) -> tuple[Any, Any]:
+        return observe(prior, *data.T)
 
     @property
-    def method(self) -> str:
-        return self._rate.method
-
-    @property
-    def marginals(self) -> list[Marginal]:
-        return [self.rate]
-
-    @property
-    def _single(self) -> Distribution:
-        return self.rate
+    def mle(self) -> float | None:
+        """heads / flips, whatever the prior; None with no data."""
+        return self.problem.heads / self.problem.trials if self.problem.trials else None
 
     @property
     def log_sequence_evidence(self) -> float:
@@ -83,112 +144,69 @@ class CoinPosterior(Posterior):
     @property
     def log_bayes_factor_against_fair(self) -> float:
         """The log of this prior's evidence over a fair coin's."""
-        return self.log_evidence - float(Probability.of(0.5).log_binomial(*self.problem.counts))
+        return self.log_evidence - float(observe(0.5, *self.problem.counts)[0])
 
-    @property
-    def mle(self) -> float | None:
-        """heads / flips, whatever the prior; None with no data."""
-        return self.problem.heads / self.problem.trials if self.problem.trials else None
-
-    @property
-    def modes(self) -> tuple[float, ...]:
-        """Every θ of highest posterior density; none if the top is flat."""
-        return self.rate.modes()
-
-    @property
-    def map(self) -> float | None:
-        """The mode, or None unless there is exactly one."""
-        return modes[0] if len(modes := self.modes) == 1 else None
-
-    @property
-    def log_weights(self) -> Array:
-        """The logarithms of `weights`, which do not underflow."""
-        flat = self.rate.log_weights if isinstance(self.rate, MixedMarginal) else np.zeros(1)
-        return written_weights(self.problem.prior, flat)
-
-    @property
-    def weights(self) -> Array:
-        """The posterior probability of each component of a mixture, or each discrete value."""
-        return np.exp(self.log_weights)
-
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
-        """Independent random draws of θ."""
-        return self.rate.rvs(size, random_seed)
-
-    def predictive(self, trials: int = 1) -> Predictive:
+    def predictive(self, trials: int = 1) -> Heads:
         """The distribution of the number of heads in the next `trials` flips."""
-        return Predictive(self.rate, valid.count("trials", trials))
+        return predictive(self.marginal(), trials)
 
-    def update(self, heads: int = 0, tails: int = 0) -> "CoinPosterior":
+    def update(self, heads: int = 0, tails: int = 0) -> Self:
         """The posterior after one more batch. Its evidence is that of all the counts so far."""
-        totals = np.add(self.problem.counts, Coin(heads, tails).counts)
-        after = copy(self)  # shares the prior, which may have taken quadrature to normalise
-        after._observe(self.problem.with_counts(totals))
-        return after
+        return self.given(self.data + Coin(heads, tails).counts)
 
     def pointwise_loo(self) -> tuple[Array, Array]:
-        counts, scores = np.array(self.problem.counts), np.zeros(2)
-        for side in np.flatnonzero(counts):
-            rest = (counts - np.eye(2, dtype=int)[side]).tolist()
-            scores[side] = self.prior.observe(*rest)[1].log_next()[side]
-        return scores, counts
+        """log P(a head | the other flips) and the same for a tail, with the two counts."""
+        return loo_scores(self.prior, *self.problem.counts), self.data
+
+    def closed_form_gap(self) -> float | None:
+        """The largest gap between a truncated normal's closed form and its quadrature."""
+        coin = self.problem
+        closed, numerical = (prior_distribution(coin.prior, flips) for flips in (MAX_FLIPS, -1))
+        if coin.trials > MAX_FLIPS or not truncated_normal.is_in(closed):
+            return None
+        return truncated_normal.gap(observe(closed, *coin.counts), observe(numerical, *coin.counts))
+
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        summary = super().to_dict(mass) | {
+            "log_sequence_evidence": self.log_sequence_evidence,
+            "log_bayes_factor_against_fair": self.log_bayes_factor_against_fair,
+        }
+        if self.log_evidence > -np.inf:
+            summary["log_p_at_most_half"] = float(self.logcdf(0.5))
+            summary["log_p_above_half"] = float(self.logsf(0.5))
+        return summary
+
+    def _facts(self) -> list[tuple[str, str]]:
+        return [
+            ("P(theta <= 0.5)", with_log(self.logcdf(0.5))),
+            ("P(theta > 0.5)", with_log(self.logsf(0.5))),
+            *evidence_rows(self),
+        ]
+
+    def _conjugate(self, part: Prior) -> Prior | None:
+        heads, tails = self.problem.counts
+        match part:
+            case priors.Uniform(lower, upper):
+                return priors.Beta(1 + heads, 1 + tails, lower, upper)
+            case priors.Beta(alpha, beta, lower, upper):
+                return priors.Beta(alpha + heads, beta + tails, lower, upper)
+        return None
 
     def _arguments(self) -> tuple[Any, ...]:
         return self.problem, self._choice
 
-    def closed_form_gap(self) -> float | None:
-        """The largest gap between the truncated normal's closed form and its quadrature.
 
-        It covers the log evidence, the CDF, and the mean (beyond its last bits) and sd in sd.
-        """
-        normal = any(isinstance(p, TruncatedNormal) for _, p in components(self.problem.prior))
-        if not normal or self.problem.trials > MAX_FLIPS:
-            return None
-        (first, one), (second, other) = (
-            distribution(self.problem.prior, flips).observe(*self.problem.counts)
-            for flips in (MAX_FLIPS, -1)
-        )
-        x = other.ppf([0.025, 0.5, 0.975])
-        apart = max(abs(one.mean() - other.mean()) - 4 * np.spacing(one.mean()), 0)
-        moments = np.array([apart, one.std() - other.std()]) / (one.std() or 1)
-        evidence = (first - second) / max(1, abs(first))
-        return float(np.abs([evidence, *moments, *(one.cdf(x) - other.cdf(x))]).max())
-
-    def coordinates(self) -> list[Coordinate]:
-        return [Coordinate("theta", "theta", (), self.rate)]
-
-    def draw(self, size: int, rng: np.random.Generator) -> Values:
-        return {"theta": self.rvs(size, rng)}
-
-    def probes(self) -> Values:
-        return {"theta": rate_probes(self.rate)}
-
-    def log_density(self, values: Values) -> Array:
-        return rate_log_density(self.rate, values["theta"])
-
-    def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        return coin_summary.columns(self, mass)
-
-    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        return coin_summary.to_dict(self, mass)
-
-    def blocks(self, mass: float = 0.95) -> list[Block]:
-        return coin_summary.blocks(self, mass)
+def loo_scores(prior: Distribution, heads: Any, tails: Any) -> Array:
+    """log P(head | h − 1, t) and log P(tail | h, t − 1) along a last axis; 0 if never seen."""
+    scores = []
+    for side, seen in enumerate((np.sign(heads), np.sign(tails))):
+        rest = observe(prior, *((heads, tails - seen) if side else (heads - seen, tails)))[1]
+        # From the odds, so that a probability within rounding of 1 keeps its logarithm.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            odds_against = np.divide(rest.mean_distance(1 - side), rest.mean_distance(side))
+        scores.append(np.where(seen, -np.log1p(odds_against), 0.0))
+    return pair(*scores)
 
 
-def rate_probes(rate: Marginal) -> Array:
-    """Quantiles out to 6 sd, every point mass, and a grid over all of (0, 1)."""
-    everywhere = np.append(np.linspace(0, 1, 38)[1:-1], [1e-12, 1e-6, 1 - 1e-6, 1 - 1e-12])
-    # Just beyond each bound is where ignored truncation shows.
-    beyond = [rate.lower * (1 - 1e-6), rate.upper + (1 - rate.upper) * 1e-6]
-    theta = np.concatenate([rate.ppf(ndtr(np.linspace(-6, 6, 49))), everywhere, beyond])
-    inside = (theta > 1e-100) & (theta < 1) & (theta != rate.lower) & (theta != rate.upper)
-    return np.union1d(theta[inside], rate.atoms()[0])
-
-
-def rate_log_density(rate: Marginal, theta: Array) -> Array:
-    """The log density, or at a point mass the log of that mass."""
-    values, log_masses = rate.log_atoms()
-    at = dict(zip(values.tolist(), log_masses.tolist(), strict=True))
-    density = rate.logpdf(theta)
-    return np.array([at.get(*entry) for entry in zip(theta.tolist(), density, strict=True)])
+rate_log_density, rate_probes = log_density_of, probes_of  # until groups and claims have moved
+CoinPosterior.rate = property(CoinPosterior.marginal)

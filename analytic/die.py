@@ -1,36 +1,76 @@
-"""The exact posterior of a die."""
+"""The die: counts n of K faces, N in all, each roll showing face k with probability θ_k.
 
+    likelihood   N! Π θ_k^n_k / n_k!
+    evidence     Z = ∫ likelihood × p(θ) dθ
+    posterior    likelihood × p(θ) / Z
+
+A Dirichlet prior is conjugate. With B(α) = Π Γ(α_k) / Γ(Σ α_k):
+
+    posterior    Dirichlet(α + n)
+    evidence     (N! / Π n_k!) B(α + n) / B(α)
+"""
+
+import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..display import Block, number
-from ..problems import Array, Die
+from .. import problems as priors
+from ..display import Block, Table, number
+from ..problems import Array, Die, Prior
 from ..problems import validation as valid
-from . import die_summary
-from .distributions.beta import BetaMarginal
-from .distributions.distribution import numbers
-from .distributions.marginal import Marginal
-from .distributions.scores import Observed
-from .numerics.special import log, log_orderings
-from .posterior import Coordinate, Posterior, Values, posterior_of
-from .questions.predictive import DiePredictive
-from .simplex.component import PointMass
-from .simplex.dependence import dependence, log_point_mass
-from .simplex.dirichlet import DirichletDensity
-from .simplex.joint import Joint
-from .simplex.modes import joint_modes
-from .simplex.probes import die_probes
-from .summary import written_weights
+from ..problems.faces import aligned
+from ..problems.labels import distinct_labels
+from . import mixture
+from .counts import CountsPosterior
+from .die_predictive import DiePredictive, along_faces
+from .distributions import Beta, Distribution, RoundedDraws
+from .numerics.special import log, log_dirichlet_multinomial, log_orderings
+from .posterior import Values, posterior_of
+from .simplex import Dirichlet, Joint, LogisticNormal, PointMass, checks
+from .summary import MAX_ROWS, estimates_table, evidence_rows
+
+SUM_TOLERANCE = 1e-6
+"""How far from 1 the probabilities given to `logpdf` may sum: they are often typed."""
+
+
+def observe(prior: Any, counts: Array) -> tuple[Any, Any]:
+    """Bayes' rule for a die: the log evidence of the counts, and the distribution after them."""
+    match prior:
+        case Dirichlet():
+            return log_dirichlet_multinomial(counts, prior.shapes), Dirichlet(prior.shapes + counts)
+        case LogisticNormal():
+            return prior.reweighted(counts)
+        case Joint():
+            return mixture.observe(prior, observe, counts) if counts.any() else (0.0, prior)
+    return prior.log_likelihood(counts), prior  # certainty learns nothing
+
+
+def prior_distribution(die: Die) -> Joint:
+    """A die's prior as a distribution."""
+
+    def component(prior: Prior) -> Any:
+        match prior:
+            case priors.Dirichlet(alpha):
+                return Dirichlet(np.array(alpha))
+            case priors.LogisticNormal(mu):
+                return LogisticNormal.prior(np.array(mu), prior.covariance())
+            case priors.Point(value):
+                return PointMass(np.array(value))
+            case priors.Updated(earlier, counts):
+                return observe(component(earlier), np.array(counts, dtype=float))[1]
+        raise priors.NoExactAnswer(f"the prior {prior} has no exact rule")
+
+    weights, parts = zip(*die.components(), strict=True)
+    return Joint(np.log(weights), [component(part) for part in parts])
 
 
 @posterior_of.register(Die)
-class DiePosterior(Posterior):
-    """p(θ | n) = N! Π (θ_k^n_k / n_k!) p(θ) / evidence, where N = Σ n_k.
+class DiePosterior(CountsPosterior):
+    """The distribution of a die's probabilities. Estimates have one entry for each face.
 
-    `pdf` and `logpdf` are the joint density. Other summaries have one entry a face.
+    `pdf` and `logpdf` are the joint density, and `modes` and `map` the joint's highest points.
 
     Examples
     --------
@@ -41,174 +81,186 @@ class DiePosterior(Posterior):
     """
 
     problem: Die
+    prior: Joint
+    _posterior: Joint
 
     def __init__(self, die: Die) -> None:
-        self.problem, self._counts = die, np.array(die.counts, dtype=float)
-        self.names, self._prior = die.faces, Joint.prior_of(die)
-        self.log_evidence, self._joint = self._prior.observe(self._counts)
+        self.names = die.faces
+        super().__init__(die, prior_distribution(die))
+
+    @staticmethod
+    def bayes_rule(prior: Any, data: Array) -> tuple[Any, Any]:
+        return observe(prior, np.asarray(data, dtype=float))
 
     @property
     def joint(self) -> Joint:
         """The joint distribution of θ."""
         self.require()
-        return self._joint
+        return self._posterior
 
     @property
-    def method(self) -> str:
-        return self._joint.method
-
-    @property
-    def marginals(self) -> list[Marginal]:
+    def marginals(self) -> list[Distribution]:
         return self.joint.marginals
-
-    @property
-    def _single(self) -> BetaMarginal | None:
-        density = self.joint.only_density
-        return density.marginal(slice(None)) if isinstance(density, DirichletDensity) else None
-
-    def marginal(self, face: Any) -> Marginal:
-        """The distribution of the probability of the face with this name."""
-        return self.marginals[self.problem.position(face)]
-
-    @property
-    def log_sequence_evidence(self) -> float:
-        """log P(one particular order of these rolls)."""
-        return self.log_evidence - float(log_orderings(self._counts))
-
-    @property
-    def log_bayes_factor_against_fair(self) -> float:
-        """The log of this prior's evidence over a fair die's."""
-        fair = PointMass(np.full(len(self._counts), 1 / len(self._counts)))
-        return self.log_evidence - fair.observe(self._counts)[0]
 
     @property
     def mle(self) -> Array | None:
         """counts / rolls, whatever the prior; None with no data."""
-        return self._counts / self.problem.trials if self.problem.trials else None
+        return self.data / self.problem.trials if self.problem.trials else None
 
-    @cached_property
+    @property
     def modes(self) -> Array:
-        """Every θ of highest joint density, one a row; no rows if the top is flat.
-
-        A face whose Dirichlet shape is under 1 has probability 0 at a mode.
-        """
-        return joint_modes(self.joint, len(self._counts))
+        """Every θ of highest joint density, one a row; no rows if the top is flat."""
+        return self.joint.modes
 
     @property
-    def map(self) -> Array | None:
-        """The mode, or None unless there is exactly one."""
-        return self.modes[0] if len(self.modes) == 1 else None
+    def log_sequence_evidence(self) -> float:
+        """log P(one particular order of these rolls)."""
+        return self.log_evidence - float(log_orderings(self.data.astype(float)))
 
     @property
-    def log_weights(self) -> Array:
-        """The logarithms of `weights`, which do not underflow."""
-        return written_weights(self.problem.prior, self.joint.log_weights)
-
-    @property
-    def weights(self) -> Array:
-        """The posterior probability of each component of a mixture."""
-        return np.exp(self.log_weights)
+    def log_bayes_factor_against_fair(self) -> float:
+        """The log of this prior's evidence over a fair die's."""
+        fair = PointMass(np.full(len(self.names), 1 / len(self.names)))
+        return self.log_evidence - float(self.bayes_rule(fair, self.data)[0])
 
     def logpdf(self, x: Any) -> Any:
-        """The joint log density at {face: probability}, or at points along the last axis."""
-        theta = numbers("x", self.problem.in_order(x) if hasattr(x, "keys") else x)
-        if theta.shape[-1:] != self._counts.shape:
-            raise ValueError(
-                f"the joint density needs {len(self._counts):,} probabilities, one a face, not "
-                f"{valid.shown(x)}. For one face's density, use marginal(face)"
-            )
+        """The joint log density at probabilities labelled by face, or along the last axis."""
+        theta = along_faces(self.problem, "probabilities", x)
         totals = theta.sum(axis=-1, keepdims=True)
-        if (wrong := totals[~(np.abs(totals - 1) <= 1e-6)]).size:
+        if (wrong := totals[~(np.abs(totals - 1) <= SUM_TOLERANCE)]).size:
             raise ValueError(f"a die's probabilities must sum to 1, not {wrong[0]:.12g}")
         values = self.joint.log_density(log(np.abs(theta) / totals))
         return np.where((theta < 0).any(axis=-1), -np.inf, values)[()]
 
-    def hdi(self, mass: float = 0.95) -> Any:
-        betas = self._single
-        if betas and np.maximum(betas.alpha, betas.beta).min() >= 1:  # none is U-shaped
-            return betas.shortest_intervals(valid.share("mass", mass))
-        return self._regions(mass)
-
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
-        """Independent random draws of θ, with the faces along the last axis."""
-        return self.joint.rvs(size, random_seed)
-
     def predictive(self, trials: int = 1) -> DiePredictive:
         """The distribution of the counts in the next `trials` rolls."""
-        joint = self.joint
-        return DiePredictive(
-            self.problem,
-            valid.count("trials", trials),
-            lambda face: joint.marginals[face],
-            lambda counts: joint.observe(counts)[0],
-            joint.rvs,
-        )
+        return DiePredictive(self.problem, self.joint, observe, valid.count("trials", trials))
 
-    def update(self, counts: Any) -> "DiePosterior":
-        """The posterior after one more batch, given as a list or {face: count}.
+    def update(self, counts: Any) -> Self:
+        """The posterior after one more batch: a list of counts, or counts labelled by face.
 
         Its evidence is that of all the counts so far.
         """
-        die = self.problem
-        batch = Die(die.in_order(counts), faces=die.faces)
-        return DiePosterior(die.with_counts(np.add(die.counts, batch.counts)))
+        return self.given(self.data + Die(self.problem.in_order(counts), faces=self.names).counts)
 
     def pointwise_loo(self) -> tuple[Array, Array]:
-        return self._prior.loo_scores(self._counts), self._counts
+        """For each face, log P(it | the other rolls), with the counts."""
+        return self.prior.loo_scores(self.data.astype(float)), self.data
 
     def p_greater(self, a: Any, b: Any) -> float:
         """P(θ_a > θ_b), for faces given by name. A tie at a point mass counts for neither."""
-        return self.joint.p_greater(self.problem.position(a), self.problem.position(b))
+        return 0.0 if self.problem.index(a) == self.problem.index(b) else self.p_order([b, a])
 
     def p_likeliest(self) -> Array:
         """For each face, the probability that it is the likeliest. Ties are shared equally."""
         return self.joint.p_likeliest()
 
-    def coordinates(self) -> list[Coordinate]:
-        pairs = enumerate(zip(self.problem.faces, self.marginals, strict=True))
-        return [Coordinate(face, "theta", (k,), marginal) for k, (face, marginal) in pairs]
+    def p_order(self, faces: Sequence[Any]) -> float:
+        """The probability that these faces' probabilities rise strictly, lowest first.
+
+        Examples
+        --------
+        >>> import obverse as ob
+        >>> print(f"{ob.solve(ob.Die([4, 9, 15])).p_order([1, 2, 3]):.6f}")
+        0.796309
+        """
+        return math.exp(self.log_p_order(faces))
+
+    def log_p_order(self, faces: Sequence[Any]) -> float:
+        """The logarithm of `p_order`, accurate far beyond where that underflows."""
+        return self.joint.log_p_order(self._indices(faces))
+
+    def log_bayes_factor_order(self, faces: Sequence[Any]) -> float:
+        """The log evidence of the prior restricted to this order, over that of the whole prior.
+
+        It is log P(order | data) − log P(order).
+
+        Raises
+        ------
+        ValueError
+            If the prior gives the order no probability.
+        """
+        if (before := self.prior.log_p_order(self._indices(faces))) == -np.inf:
+            raise ValueError(f"the prior gives the order {valid.shown(faces)} no probability")
+        return self.log_p_order(faces) - before
 
     def draw(self, size: int, rng: np.random.Generator) -> Values:
         return {"theta": self.rvs(size, rng)}
 
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
+        """Independent random draws of θ, with the faces along the last axis."""
+        return self.joint.rvs(size, random_seed)
+
     def probes(self) -> Values:
-        return {"theta": die_probes(self.joint, len(self._counts))}
+        return {"theta": checks.probes(self.joint)}
 
     def log_density(self, values: Values) -> Array:
-        theta, atoms = values["theta"], self.joint.atoms
-        pairs = zip(theta.tolist(), self.joint.log_density(log(theta)), strict=True)
-        return np.array([atoms.get(tuple(point), density) for point, density in pairs])
+        return self.joint.log_density_or_mass(values["theta"])
 
-    def dependence(
-        self, draws: Mapping[str, Observed], scores: Sequence[Array], rng: np.random.Generator
+    def independent_scores(
+        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
-        return dependence(self.joint, self.problem.faces, draws["theta"], rng)
+        sticks = checks.stick_scores(self.joint, draws["theta"], rng)
+        return {f"theta[{self.names[k]}]": z for k, z in sticks.items()}
 
-    def broken_constraint(self, draws: Mapping[str, Observed]) -> str | None:
-        theta = draws["theta"]
-        totals, slack = theta.values.sum(axis=-1), theta.slack.sum(axis=-1)
-        # A sampler's own arithmetic adds a few roundings, and a stated point may miss by 1e-9.
-        wrong = np.abs(totals - 1) > slack + np.minimum(16 * slack, 1e-5) + 2e-9
-        if wrong.any():
-            worst = totals[wrong][np.abs(totals[wrong] - 1).argmax()]
-            return (
-                f"A die's probabilities sum to 1, but {wrong.sum():,} of {wrong.size:,} draws "
-                f"do not: one sums to {number(worst, abs(worst - 1))}."
-            )
-        if self.joint.densities:
-            return None
-        if (stray := np.isinf(log_point_mass(self.joint, theta))).any():
-            return (
-                f"All the posterior's mass is on stated points, but {stray.sum():,} of "
-                f"{stray.size:,} draws are at none of them."
-            )
-        return None
-
-    def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        return die_summary.columns(self, mass)
+    def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
+        return checks.broken_constraint(self.joint, draws["theta"])
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        return die_summary.to_dict(self, mass)
+        return super().to_dict(mass) | {
+            "prior_mean": self.prior.mean().tolist(),
+            "log_sequence_evidence": self.log_sequence_evidence,
+            "log_bayes_factor_against_fair": self.log_bayes_factor_against_fair,
+        }
 
-    def blocks(self, mass: float = 0.95) -> list[Block]:
-        return die_summary.blocks(self, mass)
+    def columns(self, mass: float = 0.95) -> dict[str, Any]:
+        return super().columns(mass) | {"prior_mean": self.prior.mean()}
+
+    @property
+    def _single(self) -> Beta | None:
+        density = self.joint.only_density
+        return density.marginal(slice(None)) if isinstance(density, Dirichlet) else None
+
+    def _leading_columns(self) -> dict[str, Any]:
+        return {"face": list(self.names), "count": list(self.problem.counts)}
+
+    def _tables(self, mass: float) -> list[Block]:
+        modes, facts, shown = self.modes, [], self.marginals[:MAX_ROWS]
+        leading = {
+            "face": self.names,
+            "count": [f"{count:,}" for count in self.problem.counts[:MAX_ROWS]],
+            "prior mean": [f"{mean:.4g}" for mean in self.prior.mean()[:MAX_ROWS]],
+        }
+        if len(modes) == 1:
+            mode = {
+                "MAP": [number(x, face.std()) for x, face in zip(modes[0], shown, strict=False)]
+            }
+        else:
+            why = f"{len(modes):,} modes" if len(modes) else "the top is flat"
+            mode, facts = {}, [("MAP", f"none: {why}")]
+        if self.mle is None:
+            facts.append(("MLE", "none: there are no data"))
+        return [
+            estimates_table(leading, shown, mass, mode),
+            "Each mean is also the probability that the next roll shows that face.",
+            Table((f"exact posterior, by {self.method}", ""), facts + evidence_rows(self), 2),
+        ]
+
+    def _conjugate(self, part: Prior) -> Prior | None:
+        if not isinstance(part, priors.Dirichlet):
+            return None
+        return priors.Dirichlet(self._labelled(self._ordered(part.alpha) + self.data))
+
+    def _labelled(self, values: Array) -> Any:
+        """By name, so that the next run may have its faces in another order."""
+        numbered = self.names == tuple(map(str, range(1, len(self.names) + 1)))
+        return values.tolist() if numbered else dict(zip(self.names, values.tolist(), strict=True))
+
+    def _ordered(self, values: Any) -> Array:
+        return np.array(aligned("the prior", values, self.names))
+
+    def _indices(self, faces: Sequence[Any]) -> list[int]:
+        indices = [self.problem.index(face) for face in distinct_labels("faces", faces)]
+        if len(indices) < 2:
+            raise ValueError(f"an order needs two or more faces, not {valid.shown(faces)}")
+        return indices

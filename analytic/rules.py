@@ -19,7 +19,6 @@ from ..problems import (
     Uniform,
     components,
 )
-from . import truncated_normal
 from .distributions import kernel_family, kernel_function
 from .distributions.beta import BetaMarginal
 from .distributions.continuous import Continuous
@@ -30,7 +29,7 @@ from .distributions.place import Place
 from .numerics.special import log
 
 
-def distribution(prior: Prior, closed_form_flips: int = truncated_normal.DEFAULT_FLIPS) -> Marginal:
+def distribution(prior: Prior, closed_form_flips: int = 0) -> Marginal:
     """A prior as a distribution, ready to `observe` data."""
     match prior:
         case Uniform(0, 1):
@@ -54,8 +53,6 @@ def distribution(prior: Prior, closed_form_flips: int = truncated_normal.DEFAULT
 @lru_cache(maxsize=32)
 def _remembered(prior: Prior, closed_form_flips: int) -> Marginal:
     """A prior is normalised once, however many sets of data it meets."""
-    if isinstance(prior, TruncatedNormal) and closed_form_flips >= 0:
-        return truncated_normal.ClosedForm(prior, closed_form_flips)
     return Continuous(kernel(prior))
 
 
@@ -67,7 +64,13 @@ def kernel(prior: Prior) -> Kernel:
         case Beta(alpha, beta, lower, upper):
             return Kernel(alpha, beta, lower, upper)
         case TruncatedNormal():
-            return truncated_normal.kernel(prior)
+            return Kernel(
+                lower=prior.lower,
+                upper=prior.upper,
+                rest=lambda p: (
+                    -p.offset * (p.offset + 2 * p.anchor_minus(prior.mu)) / (2 * prior.sigma**2)
+                ),
+            )
         case LogitNormal(mu, sigma):
             # (x − μ)² − (x₀ − μ)², factorised
             return Kernel(

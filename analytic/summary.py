@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..display import Block, Table, from_log, interval, number, percent
-from ..problems import Array, Discrete, Mixture, Point, Prior, components
+from ..display import Table, from_log, interval, number, percent
 from .distributions.distribution import Distribution
-from .numerics.special import log_sum
 
 MAX_ROWS = 50
 """Printed tables stop here. `to_dict` and exported tables hold every row."""
@@ -92,43 +90,3 @@ def interval_columns(name: str, regions: Any) -> dict[str, list[Any]]:
         return {f"{name}_low": regions[:, 0].tolist(), f"{name}_high": regions[:, 1].tolist()}
     ends = [region if np.ndim(region) == 1 else (None, None) for region in regions]
     return {f"{name}_low": [low for low, _ in ends], f"{name}_high": [high for _, high in ends]}
-
-
-def estimate_columns(problem: Any, mean: Array, std: Array, eti: Array) -> dict[str, Array]:
-    """A series of posteriors as columns: four for a coin, and four for each face of a die."""
-    series = {"mean": mean, "std": std, "eti_low": eti[..., 0], "eti_high": eti[..., 1]}
-    if mean.ndim == 1:
-        return series
-    return {
-        f"{name}[{face}]": values[:, position]
-        for position, face in enumerate(problem.faces)
-        for name, values in series.items()
-    }
-
-
-def written_components(prior: Prior) -> list[tuple[float, Prior]]:
-    """The weighted components of a mixture or discrete prior; none for any other."""
-    match prior:
-        case Mixture(weights, parts):
-            return list(zip(weights, parts, strict=True))
-        case Discrete(values, weights):
-            return [(weight, Point(value)) for weight, value in zip(weights, values, strict=True)]
-    return []
-
-
-def written_weights(prior: Prior, log_weights: Array) -> Array:
-    """The log weight of each written component, from those of the flattened ones."""
-    sizes = [len(components(part)) if weight else 0 for weight, part in written_components(prior)]
-    if not sizes:
-        return np.zeros(1)
-    return np.array([log_sum(group) for group in np.split(log_weights, np.cumsum(sizes)[:-1])])
-
-
-def weight_blocks(prior: Prior, log_weights: Array) -> list[Block]:
-    """A table of the weights before and after the data, if the prior has components."""
-    rows = [
-        (str(part), number(weight), from_log(log_weight))
-        for (weight, part), log_weight in zip(written_components(prior), log_weights, strict=False)
-    ]
-    header = ("component", "prior weight", "posterior weight")
-    return [Table(header, rows[:MAX_ROWS], omitted=len(rows[MAX_ROWS:]))] if rows else []

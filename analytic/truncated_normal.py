@@ -18,35 +18,23 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_poly, ctx
 
-from ..problems import Array, TruncatedNormal
-from .distributions.continuous import Continuous
-from .distributions.kernel import Kernel
-from .distributions.marginal import Marginal
-from .distributions.place import Place
+from ..problems import Array, NoExactAnswer, TruncatedNormal
+from .numerics import Points
+from .distributions import Distribution, Kernel, Numerical
 
 MAX_FLIPS = 2_000
 """The closed form is offered up to this many flips."""
 DEFAULT_FLIPS = 100
 """It is the default up to this many; beyond, quadrature is as accurate and faster."""
 
+_CERTAIN_BITS = 60
 _MAX_BITS = 2**20
 _PRECISION_LOCK = threading.RLock()  # flint's precision is global
 
 Integral = Callable[[float, float], Any]
 
 
-def kernel(prior: TruncatedNormal) -> Kernel:
-    """The prior's kernel for quadrature."""
-
-    def rest(place: Place) -> Array:
-        # (θ − μ)² − (θ₀ − μ)², factorised
-        square = place.offset * (place.offset + 2 * place.anchor_minus(prior.mu))
-        return np.asarray(-square / (2 * prior.sigma**2))
-
-    return Kernel(lower=prior.lower, upper=prior.upper, rest=rest)
-
-
-class ClosedForm(Continuous):
+class ClosedForm(Numerical):
     """The posterior's evidence, moments and CDF in closed form, for up to `limit` flips.
 
     Quantiles and regions come from quadrature.
@@ -55,17 +43,20 @@ class ClosedForm(Continuous):
     method = "closed form"
 
     def __init__(self, prior: TruncatedNormal, limit: int, heads: int = 0, tails: int = 0) -> None:
-        super().__init__(kernel(prior).times_likelihood(heads, tails))
+        normal = Kernel.normal(prior.mu, prior.sigma, prior.lower, prior.upper)
+        super().__init__(normal * Kernel.beta(heads + 1, tails + 1), "theta")
         self._prior, self._limit, self._heads, self._tails = prior, limit, heads, tails
         self._bits = 128 + 2 * (heads + tails)
         self._integrals: dict[tuple[int, int], Integral] = {}
         self._totals: dict[tuple[int, int], Any] = {}
 
-    def observe(self, heads: Any, tails: Any) -> tuple[Any, Marginal]:
-        totals = self._heads + heads, self._tails + tails
-        if sum(totals) > self._limit or heads == tails == 0:
-            return super().observe(heads, tails)
-        after = ClosedForm(self._prior, self._limit, *totals)
+    def reaches(self, flips: int) -> bool:
+        """Whether the closed form serves for this many more flips."""
+        return self._heads + self._tails + flips <= self._limit
+
+    def observe(self, heads: int, tails: int) -> tuple[float, "ClosedForm"]:
+        """The log evidence of more flips, and the distribution after them."""
+        after = ClosedForm(self._prior, self._limit, self._heads + heads, self._tails + tails)
         orderings = math.comb(heads + tails, heads)
         (evidence,) = after._certain(lambda: [orderings * after._total(0) / self._total(0)])
         return _log(evidence), after
@@ -73,22 +64,23 @@ class ClosedForm(Continuous):
     def mean(self) -> Any:
         return self._summary[0]
 
-    def complement_mean(self) -> Any:
-        return self._summary[1]
+    def mean_distance(self, c: float) -> Any:
+        return self._summary[1] if c == 1 else abs(self.mean() - c)
 
     def std(self) -> Any:
         return self._summary[2]
 
-    def log_tail(self, x: Array, upper: bool) -> Array:
+    def log_tail(self, x: Points, upper: bool) -> Array:
         def one(theta: float) -> float:
             ends = (theta, self.upper) if upper else (self.lower, theta)
             if ends[0] >= ends[1]:
                 return -math.inf
             return _log(*self._certain(lambda: [self._integral(0)(*ends) / self._total(0)]))
 
-        return np.reshape(
-            [one(t) for t in x.clip(self.lower, self.upper).ravel().tolist()], x.shape
-        )
+        return np.reshape([one(theta) for theta in x.value.clip(*self.support()).flat], x.shape)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_integrals": {}, "_totals": {}}  # balls do not pickle
 
     @cached_property
     def _summary(self) -> list[float]:
@@ -104,10 +96,10 @@ class ClosedForm(Continuous):
         while bits <= _MAX_BITS:
             with _PRECISION_LOCK, ctx.workprec(bits):
                 values = compute()
-            if all(value.rel_accuracy_bits() >= 60 for value in values):
+            if all(value.rel_accuracy_bits() >= _CERTAIN_BITS for value in values):
                 return values
             bits *= 2
-        raise ValueError(f"the closed form for {self._prior} needs over {_MAX_BITS:,} bits")
+        raise NoExactAnswer(f"the closed form for {self._prior} needs over {_MAX_BITS:,} bits")
 
     def _total(self, power: int) -> Any:
         if (key := (power, ctx.prec)) not in self._totals:
@@ -123,6 +115,21 @@ class ClosedForm(Continuous):
             coefficients = [0] * (self._heads + power) + expansion
             self._integrals[key] = _sum_of_moments(coefficients, self._prior.mu, self._prior.sigma)
         return self._integrals[key]
+
+
+def is_in(distribution: Distribution) -> bool:
+    """Whether this distribution, or a component of it, is a truncated normal's closed form."""
+    return any(isinstance(part, ClosedForm) for _, part in distribution.densities())
+
+
+def gap(closed: tuple[float, Distribution], numerical: tuple[float, Distribution]) -> float:
+    """How far apart two (log evidence, posterior) are, in the evidence, moments and CDF."""
+    (first, one), (second, other) = closed, numerical
+    x = other.ppf([0.025, 0.5, 0.975])
+    apart = max(abs(one.mean() - other.mean()) - 4 * np.spacing(one.mean()), 0)
+    moments = np.array([apart, one.std() - other.std()]) / (one.std() or 1)
+    evidence = (first - second) / max(1, abs(first))
+    return float(np.abs([evidence, *moments, *(one.cdf(x) - other.cdf(x))]).max())
 
 
 def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral:

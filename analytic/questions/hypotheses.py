@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, Table, from_log, plain
-from ...problems import Array
+from ...problems import Array, NoPosterior
 from ...problems import validation as valid
-from ...problems.faces import is_named
 from ...problems.labels import distinct_labels, label
+from ...problems.matching import aligned, labelled
 from ..numerics.special import log, log_sum, normalise
-from ..posterior import MAX_ROWS, NoPosterior
+from ..summary import IMPOSSIBLE, MAX_ROWS
 
 
 def bayes_rule(
@@ -33,15 +33,24 @@ def bayes_rule(
     in_logs
         Whether `likelihoods` holds logarithms.
 
+    Returns
+    -------
+    Hypotheses
+        The posterior probabilities, the evidence and the Bayes factors.
+
+    Raises
+    ------
+    ValueError
+        If the names of `priors` and `likelihoods` differ, or a number is out of range.
+
     Examples
     --------
     >>> urn = bayes_rule({"3 black": 0.5, "6 black": 0.5}, {"3 black": 0.3, "6 black": 0.6})
     >>> print(f"{urn['3 black']:.4f} {urn.evidence:.2f} {urn.bayes_factor('6 black'):.1f}")
     0.3333 0.45 2.0
     """
-    if is_named(priors):
-        weights = _by_name("priors", priors)
-    else:
+    weights = labelled("priors", priors)
+    if weights is None:
         weights = dict.fromkeys(distinct_labels("priors", priors, valid.MAX_POINTS), 1)
     if not weights:
         raise ValueError("there must be at least one hypothesis, but priors is empty")
@@ -61,7 +70,7 @@ class Hypotheses(Result):
     """Of all the data so far."""
 
     def __getitem__(self, name: Any) -> float:
-        return math.exp(self._log_posterior()[self._position(name)])
+        return math.exp(self._log_posterior()[self._index(name)])
 
     @property
     def probabilities(self) -> dict[str, float]:
@@ -88,15 +97,15 @@ class Hypotheses(Result):
 
         It is NaN if the data are impossible under both.
         """
-        position = self._position(name)
+        index = self._index(name)
         if against is not None:
-            rival = self.log_likelihoods[self._position(against)]
+            rival = self.log_likelihoods[self._index(against)]
         else:
-            total, weights = normalise(np.delete(np.append(self.log_priors, -np.inf), position))
+            total, weights = normalise(np.delete(np.append(self.log_priors, -np.inf), index))
             if total == -np.inf:
                 raise ValueError(f"no hypothesis but {name!r} has any prior probability")
-            rival = log_sum(weights[:-1] + np.delete(self.log_likelihoods, position))
-        return float(self.log_likelihoods[position]) - float(rival)
+            rival = log_sum(weights[:-1] + np.delete(self.log_likelihoods, index))
+        return float(self.log_likelihoods[index]) - float(rival)
 
     def bayes_factor(self, name: Any, against: Any = None) -> float:
         """How many times likelier the data are under `name` than under `against`."""
@@ -104,13 +113,11 @@ class Hypotheses(Result):
 
     def update(self, likelihoods: Mapping[Any, float], *, in_logs: bool = False) -> "Hypotheses":
         """The result after more data, given their likelihoods in the light of the earlier data."""
-        given = _by_name("likelihoods", likelihoods)
-        if set(given) != set(self.names):
-            raise ValueError(
-                f"the likelihoods name {valid.shown(list(given))}, "
-                f"but the hypotheses are {valid.shown(list(self.names))}"
-            )
-        more = [_log_likelihood(name, given[name], in_logs) for name in self.names]
+        if labelled("likelihoods", likelihoods) is None:
+            found = valid.shown(likelihoods)
+            raise valid.refusal("likelihoods", f"must be given as {{name: number}}, not {found}")
+        given = zip(self.names, aligned("likelihoods", likelihoods, self.names), strict=True)
+        more = [_log_likelihood(name, value, in_logs) for name, value in given]
         return Hypotheses(self.names, self.log_priors, self.log_likelihoods + more)
 
     def columns(self) -> dict[str, Any]:
@@ -131,14 +138,14 @@ class Hypotheses(Result):
 
     def blocks(self) -> list[Block]:
         if self.log_evidence == -np.inf:
-            return [str(self._no_posterior())]
+            return [f"{self._listed()} {IMPOSSIBLE}"]
         logs = np.column_stack([self.log_priors, self.log_likelihoods, self._log_posterior()])
         rows = [(name, *map(from_log, row)) for name, row in zip(self.names, logs, strict=True)]
         header = ("hypothesis", "prior", "likelihood", "posterior")
         table = Table(header, rows[:MAX_ROWS], omitted=len(rows[MAX_ROWS:]))
         return [table, f"Evidence: {from_log(self.log_evidence)}."]
 
-    def _position(self, name: Any) -> int:
+    def _index(self, name: Any) -> int:
         if label(name) not in self.names:
             known = valid.shown(list(self.names))
             raise ValueError(f"{name!r} is not among the hypotheses {known}")
@@ -147,18 +154,11 @@ class Hypotheses(Result):
     def _log_posterior(self) -> Array:
         total, log_posterior = normalise(self.log_priors + self.log_likelihoods)
         if total == -np.inf:
-            raise self._no_posterior()
+            raise NoPosterior.impossible(self._listed())
         return log_posterior
 
-    def _no_posterior(self) -> NoPosterior:
-        return NoPosterior(f"Hypotheses: {valid.shown(list(self.names))}.")
-
-
-def _by_name(what: str, values: Any) -> dict[str, Any]:
-    if not is_named(values):
-        raise ValueError(f"{what} must be given as {{name: number}}, not {valid.shown(values)}")
-    names = distinct_labels(f"the names in {what}", list(values.keys()), valid.MAX_POINTS)
-    return dict(zip(names, (value for _, value in values.items()), strict=True))
+    def _listed(self) -> str:
+        return f"Hypotheses: {valid.shown(list(self.names))}."
 
 
 def _log_likelihood(name: str, value: Any, in_logs: bool) -> float:

@@ -2,57 +2,103 @@
 
 from typing import Any
 
-from ...problems import Coin, Coins, Die, Dirichlet, LogisticNormal, Point, as_prior, components
+from ...problems import (
+    Coin,
+    Die,
+    Dirichlet,
+    Gamma,
+    Groups,
+    HalfNormal,
+    InputError,
+    LogisticNormal,
+    LogNormal,
+    Option,
+    Point,
+    Rate,
+    as_prior,
+    components,
+)
+from ...problems import validation as valid
 from ...problems.die import face_names
 from ...problems.faces import ByName
 from ..coin import CoinPosterior
 from ..die import DiePosterior
+from ..die_predictive import DiePredictive
+from ..predictive import Predictive
+from ..rate import RatePosterior
 
 
-def prior_predictive(problem_or_prior: Any, trials: int | None = None, *, faces: Any = None) -> Any:
-    """P(counts) = ∫ P(counts | θ) p(θ) dθ, for `trials` flips or rolls.
+def prior_predictive(
+    problem_or_prior: Any,
+    trials: int | None = None,
+    *,
+    faces: Any = None,
+    exposure: float | None = None,
+) -> Predictive | DiePredictive:
+    """P(counts) = ∫ P(counts | θ) p(θ) dθ, for some flips, rolls or exposure.
 
     Parameters
     ----------
     problem_or_prior
-        A prior, or a coin or die whose data are then set aside.
+        A prior, or a coin, die or rate whose data are then set aside.
     trials
-        By default, as many as the problem has, or else one.
+        The flips or rolls: by default as many as the problem has, or else one.
     faces
         A die's faces or their number, where the prior does not give them.
+    exposure
+        A rate's exposure: by default the problem's own, or else one. It marks a prior as a rate's.
+
+    Returns
+    -------
+    Predictive or DiePredictive
+        The distribution of the counts.
+
+    Raises
+    ------
+    ValueError
+        If the prior is improper, or does not say how many faces the die has.
 
     Examples
     --------
     >>> print(f"{prior_predictive('uniform', 9).pmf(4):.4f}")
     0.1000
+    >>> print(f"{prior_predictive('gamma(1, 1)', exposure=3).pmf(0):.4f}")
+    0.2500
     """
     problem = problem_or_prior
-    if isinstance(problem, Coins):
-        raise ValueError("prior_predictive takes one coin, one die or a prior, not groups of coins")
-    if not isinstance(problem, Coin | Die):
-        problem = _without_data(as_prior(problem), faces)
-    elif faces is not None:
-        raise ValueError(f"a problem knows its outcomes, so leave out faces={faces!r}")
+    if isinstance(problem, Groups):
+        raise ValueError("prior_predictive takes a coin, a die, a rate or a prior, not groups")
+    if not isinstance(problem, Coin | Die | Rate):
+        problem = _problem_for(problem, faces) if exposure is None else Rate(0, 0, problem)
+    if faces is not None and (problem is problem_or_prior or isinstance(problem, Rate)):
+        raise InputError("the outcomes are already known, so leave out ", Option("faces"))
+    if isinstance(problem, Rate):
+        if not problem.prior.proper:
+            raise ValueError(f"{problem.prior} is improper, so it predicts nothing before any data")
+        if trials is not None and exposure is not None:
+            raise InputError("a rate has an exposure and no trials: leave out ", Option("trials"))
+        ahead = next(x for x in (exposure, trials, problem.exposure or 1.0) if x is not None)
+        return RatePosterior(problem.without_data()).predictive(ahead)
+    if exposure is not None:
+        raise valid.refusal("exposure", "applies only to a rate")
+    solve = CoinPosterior if isinstance(problem, Coin) else DiePosterior
     trials = (problem.trials or 1) if trials is None else trials
-    if isinstance(problem, Coin):
-        return CoinPosterior(problem.with_counts((0, 0))).predictive(trials)
-    return DiePosterior(problem.with_counts([0] * len(problem.faces))).predictive(trials)
+    return solve(problem.without_data()).predictive(trials)  # type: ignore[arg-type]
 
 
-def _without_data(prior: Any, faces: Any) -> Coin | Die:
-    parts = [part for _, part in components(prior)]
-    per_face = [
-        value
-        for part in parts
-        if isinstance(part, Dirichlet | LogisticNormal | Point)
-        for value in vars(part).values()
-        if isinstance(value, tuple | ByName)
-    ]
-    if faces is None and per_face:
-        faces = next((list(v) for v in per_face if isinstance(v, ByName)), len(per_face[0]))
+def _problem_for(given: Any, faces: Any) -> Coin | Die | Rate:
+    """The problem, with no data, that a prior suits."""
+    prior = as_prior(given)
+    parts = [getattr(part, "prior", part) for _, part in components(prior)]
+    if any(isinstance(part, Gamma | LogNormal | HalfNormal) for part in parts):
+        return Rate(0, 0, given)
+    for_dice = [part for part in parts if isinstance(part, Dirichlet | LogisticNormal | Point)]
+    lists = [v for part in for_dice for v in vars(part).values() if isinstance(v, tuple | ByName)]
+    if faces is None and lists:
+        faces = next((list(each) for each in lists if isinstance(each, ByName)), len(lists[0]))
     if faces is not None:
         names = face_names(faces)
         return Die([0] * len(names), prior, names)
-    if any(isinstance(part, Dirichlet | LogisticNormal) for part in parts):
-        raise ValueError(f"{prior} suits a die of any size: give its faces, as in faces=6")
+    if any(not isinstance(part, Point) for part in for_dice):
+        raise InputError(f"{prior} suits a die of any size: give it with ", Option("faces"))
     return Coin(prior=prior)

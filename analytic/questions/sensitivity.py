@@ -9,39 +9,51 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, Table, from_log, interval, number, percent, plain
-from ...problems import Array, Coin, Die, Fair, Prior
+from ...problems import Array, Coin, Die, Fair, Point, Prior, Rate
 from ...problems import validation as valid
-from ...problems.strength import strength, with_strength
-from ..coin import CoinPosterior
-from ..die import DiePosterior
-from ..posterior import MAX_ROWS
-from ..summary import estimate_columns
+from ..posterior import posterior_of
+from ..summary import MAX_ROWS
+from .strength import Single, strength, with_strength
+from .trajectory import estimate_columns
 
 MAX_STRENGTHS = 1_000
+EVEN = 1e-9
+"""A log Bayes factor nearer 0 than this is within the accuracy of an evidence."""
 
 
 def sensitivity(
-    problem: Coin | Die,
+    problem: Coin | Die | Rate,
     strengths: Iterable[float] | None = None,
     *,
-    against: Any = Fair(),  # noqa: B008 (priors are immutable)
+    against: Any = None,
     mass: float = 0.95,
 ) -> "Sensitivity":
     """Solve a problem again under weaker and stronger versions of its prior.
 
     Strength is the number of trials that a prior is worth: α + β for a Beta, Σ α for a
-    Dirichlet, μ (1 − μ) / σ² for a normal. The prior's centre, bounds and point masses stay.
+    Dirichlet, μ (1 − μ) / σ² for a normal. For a rate it is events: α for a Gamma, 1 / σ² for a
+    log-normal. The prior's centre, bounds and point masses stay.
 
     Parameters
     ----------
     problem
-        A coin or a die.
+        A coin, a die or a rate.
     strengths
         By default 1, 2, 5, 10, ... until the prior outweighs the data, and the prior's own.
     against
-        The rival prior in the Bayes factor.
+        The rival prior in the Bayes factor: by default fair, or for a rate the prior's mean.
     mass
         Of the equal-tailed intervals.
+
+    Returns
+    -------
+    Sensitivity
+        A row for each strength.
+
+    Raises
+    ------
+    ValueError
+        If the prior has no width to vary apart from its centre, or the rival has no evidence.
 
     Examples
     --------
@@ -49,8 +61,8 @@ def sensitivity(
     >>> np.exp(result.log_bayes_factor).round(2)
     array([0.48, 1.94, 1.15])
     """
-    if not isinstance(problem, Coin | Die):
-        raise ValueError(f"sensitivity needs a Coin or a Die, not {valid.shown(problem)}")
+    if not isinstance(problem, Coin | Die | Rate):
+        raise ValueError(f"sensitivity needs a Coin, a Die or a Rate, not {valid.shown(problem)}")
     mass, own = valid.share("mass", mass), strength(problem)
     if strengths is None:
         problems = _default_problems(problem, own)
@@ -60,8 +72,10 @@ def sensitivity(
         if not (strengths := [valid.positive("each strength", value) for value in given]):
             raise ValueError("there must be at least one strength, but strengths is empty")
         problems = {value: with_strength(problem, value) for value in strengths}
-    rival = replace(problem, prior=against)
-    posteriors = [_solve(problems[value]) for value in strengths]
+    rival = replace(problem, prior=_default_rival(problem) if against is None else against)
+    if not rival.prior.proper:
+        raise valid.refusal("against", f"is {rival.prior}, which is improper and has no evidence")
+    posteriors = [posterior_of(problems[value]) for value in strengths]
     log_evidence = np.array([post.log_evidence for post in posteriors])
     return Sensitivity(
         problem=problem,
@@ -74,7 +88,7 @@ def sensitivity(
         std=np.array([post.std() for post in posteriors]),
         eti=np.array([post.eti(mass) for post in posteriors]),
         log_evidence=log_evidence,
-        log_bayes_factor=log_evidence - _solve(rival).log_evidence,
+        log_bayes_factor=log_evidence - posterior_of(rival).log_evidence,
     )
 
 
@@ -82,7 +96,7 @@ def sensitivity(
 class Sensitivity(Result):
     """What `sensitivity` returns: a row for each strength, and for a die a column a face."""
 
-    problem: Coin | Die
+    problem: Coin | Die | Rate
     against: Prior
     mass: float
     strength: float
@@ -101,7 +115,7 @@ class Sensitivity(Result):
         return {
             "strength": self.strengths,
             "prior": list(map(str, self.priors)),
-            **estimate_columns(self.problem, self.mean, self.std, self.eti),
+            **estimate_columns(getattr(self.problem, "faces", ()), self.mean, self.std, self.eti),
             "log_evidence": self.log_evidence,
             "log_bayes_factor": self.log_bayes_factor,
         }
@@ -113,9 +127,11 @@ class Sensitivity(Result):
 
     def blocks(self) -> list[Block]:
         mean, std, ends = self.mean, self.std, self.eti
+        unit = "events" if isinstance(self.problem, Rate) else "trials"
         note = (
-            f"Strength is the number of trials that a prior is worth; this one's is "
-            f"{number(self.strength)}. A Bayes factor above 1 favours it over {self.against}."
+            f"Strength is the number of {unit} that a prior is worth; this one's is "
+            f"{number(self.strength)}. A Bayes factor above 1 favours it over "
+            f"{self.against.describe()}."
         )
         if isinstance(self.problem, Die):
             face = int(np.argmax(np.ptp(mean, axis=0)))
@@ -137,19 +153,26 @@ class Sensitivity(Result):
             f"{from_log(factors[i])} (strength {number(self.strengths[i])})"
             for i in (np.argmin(factors), np.argmax(factors))
         )
-        above, below = (factors > 1e-9).any(), (factors < -1e-9).any()
+        above, below = (factors > EVEN).any(), (factors < -EVEN).any()
         if above and below:
             reading = "which prior the data favour depends on the strength"
         elif above or below:
-            reading = f"the data never favour {self.against if above else 'this prior'}"
+            reading = f"the data never favour {self.against.describe() if above else 'this prior'}"
         else:
             reading = "the data favour neither prior"
         return f"The Bayes factor runs from {low} to {high}: in this range, {reading}."
 
 
-def _default_problems(problem: Coin | Die, own: float) -> dict[float, Coin | Die]:
+def _default_rival(problem: Coin | Die | Rate) -> Prior:
+    """A rate has no fair value, so the prior's own best guess stands in."""
+    if isinstance(problem, Rate):
+        return Point(float(f"{posterior_of(problem.without_data()).mean():.12g}"))
+    return Fair()
+
+
+def _default_problems(problem: Single, own: float) -> dict[float, Single]:
     """The problem at each round strength that its kind of prior can take."""
-    lowest, highest = min(1, own / 10), 10 * max(10, own, problem.trials)
+    lowest, highest = min(1, own / 10), 10 * max(10, own, sum(problem.counts))
     powers = range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest)) + 1)
     ladder = (float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5))
     problems = {own: problem}
@@ -158,7 +181,3 @@ def _default_problems(problem: Coin | Die, own: float) -> dict[float, Coin | Die
             with suppress(ValueError):
                 problems[value] = with_strength(problem, value)
     return dict(sorted(problems.items()))
-
-
-def _solve(problem: Coin | Die) -> CoinPosterior | DiePosterior:
-    return CoinPosterior(problem) if isinstance(problem, Coin) else DiePosterior(problem)

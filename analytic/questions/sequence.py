@@ -1,48 +1,64 @@
-"""The posterior and the Bayes factor after every observation or batch."""
+"""The posterior and the Bayes factor after every observation, batch or date."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...display import Block, Result, Table, from_log, interval, number, percent, plain
-from ...problems import Array, Coin, Die, Fair
+from ...problems import Die, Fair, Rate
 from ...problems import validation as valid
-from ...problems.coin import counted
-from ...problems.ordered import Kind, running_counts
-from ..coin import CoinPosterior
-from ..die import DiePosterior
-from ..summary import estimate_columns
-from .sequence_steps import Steps
+from .arms import ArmsTrajectory
+from .observations import Kind, arms_of, periods_of, read, running_totals
+from .trajectory import Trajectory
 
 
 def sequence(
     observations: Any,
     prior: Any = None,
     *,
-    against: Any = Fair(),  # noqa: B008 (priors are immutable)
+    against: Any = None,
     kind: Kind = "flips",
     faces: Any = None,
     success: Any = None,
     every: int = 1,
-) -> "Trajectory":
+    by: Any = None,
+    dates: Any = None,
+) -> Trajectory:
     """p(θ | x₁, ..., x_i) and log(P(x₁, ..., x_i | prior) / P(x₁, ..., x_i | against)) for all i.
 
     Parameters
     ----------
     observations
-        The data in order.
-    prior, against
-        The prior that learns (uniform by default), and its rival in the Bayes factor.
+        The data in order. Batches with labelled columns are matched by their labels.
+    prior
+        The prior that learns; by default the problem's own default.
+    against
+        The rival prior in the Bayes factor: by default fair for a coin or a die, and none for a
+        rate. With `by`, the rival is one parameter shared by all arms, and this is its prior.
     kind
         "flips" as `Coin.from_flips` takes them; "rolls" as `Die.from_rolls` does; "positions" in
-        `faces`, from 0; or "batches", rows of (heads, tails) or of one count for each of `faces`.
+        `faces`, from 0; "batches", rows of (heads, tails) or of one count for each of `faces`; or
+        "events", rows of (events, exposure).
     faces
         A die's faces, or their number.
     success
-        The flip that counts as heads.
+        The flip, or the labelled column, that counts as heads.
     every
-        Make one step of this many observations. The last step takes what is left.
+        Make one step of this many observations, or dates. The last step takes what is left.
+    by
+        The arm of each observation. Each arm is then followed on its own.
+    dates
+        The date of each observation: dates, numbers or ISO text. Each date is one step.
+
+    Returns
+    -------
+    Trajectory
+        Arrays with a row for each step.
+
+    Raises
+    ------
+    ValueError
+        If there are no observations, one cannot be read, or there are too many steps.
 
     Examples
     --------
@@ -50,109 +66,26 @@ def sequence(
     >>> path.mean().round(3), np.exp(path.log_bayes_factor).round(3)
     (array([0.667, 0.75 , 0.6  , 0.667]), array([1.   , 1.333, 0.667, 0.8  ]))
     """
-    problem, counts = running_counts(observations, kind, prior, faces, success, every)
-    return Trajectory(problem, replace(problem, prior=against), counts)
+    every = valid.count("every", every, 1)
+    found = read(observations, kind, faces, success)
+    if not (count := len(found.rows)):
+        raise ValueError("there are no observations")
+    period = np.arange(count)
+    if dates is not None:
+        dates, period = periods_of(dates, observations, count)
+        dates = np.append(dates[every - 1 : -1 : every], dates[-1:])
+    names, arm = ((), 0) if by is None else arms_of(by, observations, count)
+    width = len(found.empty.faces) if isinstance(found.empty, Die) else 2
+    totals = running_totals(found.rows, width, period // every, arm, len(names) or 1)
 
-
-class Trajectory(Result):
-    """What `sequence` returns: arrays with a row for each step, and for a die a column a face.
-
-    Where the prior gives the data no probability, means, sds and intervals are NaN.
-
-    Attributes
-    ----------
-    problem, against
-        The coin or die with all the data, and the rival prior.
-    counts, trials
-        The running totals of each outcome, and of all.
-    log_evidence
-        log P(the counts so far).
-    log_bayes_factor
-        Of the problem's prior over `against`.
-    """
-
-    def __init__(self, problem: Coin | Die, rival: Coin | Die, counts: Array) -> None:
-        self.problem, self.against, self.counts = problem, rival.prior, counts
-        self.trials: Array = counts.sum(axis=1)
-        self._steps, rivals = Steps(problem, counts), Steps(rival, counts)
-        self.log_evidence = self._steps.log_evidence()
-        with np.errstate(invalid="ignore"):
-            self.log_bayes_factor: Array = self.log_evidence - rivals.log_evidence()
-
-    def __len__(self) -> int:
-        return len(self.counts)
-
-    def posterior(self, step: int = -1) -> CoinPosterior | DiePosterior:
-        """The full posterior after a step, which counts from 0, or back from the end."""
-        step = valid.count("step", step, -len(self), len(self) - 1)
-        return self._steps.solve(self.counts[step])
-
-    def mean(self) -> Array:
-        """The posterior mean after each step."""
-        return self._squeezed(self._steps.moments[..., 0])
-
-    def std(self) -> Array:
-        """The posterior standard deviation after each step."""
-        return self._squeezed(self._steps.moments[..., 1])
-
-    def eti(self, mass: float = 0.95, steps: Any = slice(None)) -> Array:
-        """The equal-tailed interval, along a last axis, after all steps or those indexed."""
-        counts = self.counts[steps]
-        ends = self._steps.intervals(np.atleast_2d(counts), valid.share("mass", mass))
-        return np.asarray(self._squeezed(ends)[0 if counts.ndim == 1 else ...])
-
-    def spread(self, most: int) -> Array:
-        """The indices of up to `most` steps, dense at the start, where most changes."""
-        if len(self) <= most:
-            return np.arange(len(self))
-        early, even = np.geomspace(1, len(self), most // 2), np.linspace(1, len(self), most // 2)
-        return np.asarray(np.union1d(early.round(), even.round()) - 1, dtype=int)
-
-    def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        """One row for each step, unrounded."""
-        faces = self.problem.faces if isinstance(self.problem, Die) else None
-        names = ("heads", "tails") if faces is None else [f"count[{face}]" for face in faces]
-        return {
-            "trials": self.trials,
-            **dict(zip(names, self.counts.T, strict=True)),
-            **estimate_columns(self.problem, self.mean(), self.std(), self.eti(mass)),
-            "log_evidence": self.log_evidence,
-            "log_bayes_factor": self.log_bayes_factor,
-        }
-
-    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        summary = {
-            **self.problem.to_dict(),
-            "against": str(self.against),
-            "mass": mass,
-            "trials": self.trials,
-            "mean": self.mean(),
-            "std": self.std(),
-            "eti": self.eti(mass),
-            "log_evidence": self.log_evidence,
-            "log_bayes_factor": self.log_bayes_factor,
-        }
-        return dict(plain(summary))
-
-    def blocks(self, mass: float = 0.95) -> list[Block]:
-        steps = self.spread(20)
-        mean, std, ends = self.mean()[steps], self.std()[steps], self.eti(mass, steps)
-        note = (
-            f"{counted(len(self), 'step')}{f', {len(steps)} shown' * (len(steps) < len(self))}. "
-            f"A Bayes factor above 1 favours this prior over {self.against}."
-        )
-        if isinstance(self.problem, Die):
-            face = int(np.argmax(self.problem.counts))
-            mean, std, ends = mean[:, face], std[:, face], ends[:, face]
-            note += f" Estimates are for the most frequent face, {self.problem.faces[face]!r}."
-        rows = [
-            (f"{self.trials[i]:,}", number(m, s), number(s, s), interval(e, s), from_log(factor))
-            for i, m, s, e, factor in zip(
-                steps, mean, std, ends, self.log_bayes_factor[steps], strict=True
-            )
-        ]
-        header = ("trials", "mean", "sd", f"{percent(mass)} interval", "Bayes factor")
-        return [str(self.problem), note, Table(header, rows, labels=0)]
-
-    def _squeezed(self, values: Array) -> Array:
-        return values[:, 0] if isinstance(self.problem, Coin) else values
+    path: Trajectory
+    if by is not None:
+        path = ArmsTrajectory(found.empty, names, prior, against, totals, dates)
+    else:
+        against = Fair() if against is None and not isinstance(found.empty, Rate) else against
+        rival = None if against is None else replace(found.empty, prior=against)
+        path = Trajectory(replace(found.empty, prior=prior), rival, totals[:, 0], dates)
+    if not found.order_stated:
+        for die in path.stated_problems():
+            die.require_stated_order()
+    return path

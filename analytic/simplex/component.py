@@ -5,17 +5,18 @@ of its mass on probabilities below the smallest double.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from ...problems import Array
-from ..distributions.marginal import Marginal
+from ..distributions import Distribution
 from ..numerics.special import log, log_multinomial, others
 
 BINS = 16
-"""A stick's rank says which of this many equally likely bins it fell in."""
+"""A stick's rank is one of this many equally likely bins. Comparing a draw with their edges is
+far quicker than its CDF, and keeps 98% of any correlation."""
 
 
 class Component(ABC):
@@ -24,11 +25,11 @@ class Component(ABC):
     method = "closed form"
 
     @abstractmethod
-    def observe(self, counts: Array) -> tuple[float, Self]:
-        """Bayes' rule: the log probability of these counts, and the distribution after them."""
+    def mean(self) -> Array:
+        """Each face's expected probability."""
 
     @abstractmethod
-    def marginal(self, face: int) -> Marginal | float:
+    def marginal(self, face: int) -> Distribution | float:
         """The distribution of one face's probability, or its value if that is certain."""
 
     @abstractmethod
@@ -48,8 +49,8 @@ class Component(ABC):
         """
 
     @abstractmethod
-    def p_greater(self, first: int, second: int) -> float:
-        """P(θ_first > θ_second), for two different faces."""
+    def log_p_order(self, faces: Sequence[int]) -> float:
+        """log P(these faces' probabilities rise strictly), for two or more different faces."""
 
     @abstractmethod
     def p_likeliest(self) -> Array:
@@ -62,7 +63,7 @@ class Density(Component):
     shapes: Array
 
     @abstractmethod
-    def marginal(self, face: int) -> Marginal: ...
+    def marginal(self, face: int) -> Distribution: ...
 
     @abstractmethod
     def log_density(self, log_theta: Array) -> Array:
@@ -107,9 +108,17 @@ class PointMass(Component):
 
     theta: Array
 
-    def observe(self, counts: Array) -> tuple[float, Self]:
+    def log_likelihood(self, counts: Array) -> Array:
+        """log P(counts | θ)."""
         with np.errstate(invalid="ignore"):
-            return float(log_multinomial(counts, self.theta)), self
+            return log_multinomial(counts, self.theta)
+
+    def mean(self) -> Array:
+        return self.theta
+
+    def var(self) -> Array:
+        """Each face's variance."""
+        return np.zeros_like(self.theta)
 
     def marginal(self, face: int) -> float:
         return float(self.theta[face])
@@ -123,16 +132,16 @@ class PointMass(Component):
     def left_out(self, counts: Array) -> Array:
         seen = np.flatnonzero(counts)
         hit, miss = log(self.theta[seen]), log(others(self.theta)[seen])
-        if (evidence := self.observe(counts)[0]) > -np.inf:
+        if (evidence := self.log_likelihood(counts)) > -np.inf:
             return np.array([evidence + np.log(counts[seen] / counts.sum()) - hit, hit, miss])
         # Leaving out the only impossible roll brings this point back into play.
         rest = np.full(len(seen), -np.inf)
         if counts[self.theta == 0].sum() == 1:
-            rest[hit == -np.inf] = self.observe(counts * (self.theta > 0))[0]
+            rest[hit == -np.inf] = self.log_likelihood(counts * (self.theta > 0))
         return np.array([rest, hit, miss])
 
-    def p_greater(self, first: int, second: int) -> float:
-        return float(self.theta[first] > self.theta[second])
+    def log_p_order(self, faces: Sequence[int]) -> float:
+        return 0.0 if (np.diff(self.theta[list(faces)]) > 0).all() else -np.inf
 
     def p_likeliest(self) -> Array:
         tied = self.theta == self.theta.max()

@@ -1,32 +1,40 @@
-"""The conjugate die: Dirichlet(α) and counts n give Dirichlet(α + n)."""
+"""The Dirichlet distribution."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any
 
 import numpy as np
 
 from ...problems import Array
-from ..distributions import incomplete_beta
-from ..distributions.beta import BetaMarginal
-from ..distributions.beta_quantiles import logit_quantile
-from ..distributions.probability import Probability
+from ..distributions import Beta
 from ..groups.race_faces import p_largest_gamma
+from ..numerics import Transform
 from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, others
 from .component import BINS, Density, on_simplex, random_rank, stick_logits
 
+_LOGIT = Transform(0, 1)
 
-class DirichletDensity(Density):
-    """p(θ) = Π θ_k^(shapes_k − 1) / B(shapes)."""
+
+class Dirichlet(Density):
+    """p(θ) = Π θ_k^(shapes_k − 1) / B(shapes). With rows of shapes, it gives rows of estimates."""
 
     def __init__(self, shapes: Array) -> None:
         self.shapes, self._rest = shapes, others(shapes)
 
-    def observe(self, counts: Array) -> tuple[float, Self]:
-        evidence = log_dirichlet_multinomial(counts, self.shapes)
-        return float(evidence), type(self)(self.shapes + counts)
+    def mean(self) -> Array:
+        return np.asarray(self.marginal(...).mean())
 
-    def marginal(self, face: int | slice) -> BetaMarginal:
-        return BetaMarginal(self.shapes[face], self._rest[face])
+    def var(self) -> Array:
+        """Each face's variance."""
+        return np.asarray(self.marginal(...).var())
+
+    def eti(self, mass: float) -> Array:
+        """Each face's equal-tailed interval."""
+        return np.asarray(self.marginal(...).eti(mass))
+
+    def marginal(self, face: Any) -> Beta:
+        return Beta(self.shapes[face], self._rest[face])
 
     def signatures(self) -> Array:
         return self.shapes
@@ -65,11 +73,15 @@ class DirichletDensity(Density):
         seen = counts > 0
         own, rest = self.shapes[seen] + (counts[seen] - 1), others(self.shapes + counts)[seen]
         hit, miss = -np.log1p(rest / own), -np.log1p(own / rest)
-        evidence = self.observe(counts)[0] + np.log(counts[seen] / counts.sum()) - hit
-        return np.array([evidence, hit, miss])
+        evidence = log_dirichlet_multinomial(counts, self.shapes)
+        return np.array([evidence + np.log(counts[seen] / counts.sum()) - hit, hit, miss])
 
-    def p_greater(self, first: int, second: int) -> float:
-        return float(BetaMarginal(self.shapes[first], self.shapes[second]).sf(0.5))
+    def log_p_order(self, faces: Sequence[int]) -> float:
+        """The faces are in the order of independent Gammas, which they are in proportion to."""
+        shapes = self.shapes[list(faces)]
+        if len(faces) == 2:
+            return float(Beta(*shapes).logcdf(0.5))
+        raise NotImplementedError
 
     def p_likeliest(self) -> Array:
         return p_largest_gamma(self.shapes)
@@ -82,7 +94,7 @@ class DirichletDensity(Density):
         if (unsure := ranks != self._bin(most)).any():
             a, b = (shapes[np.nonzero(unsure)[1]] for shapes in self._sticks)
             ends = np.array([least[unsure], most[unsure]])
-            start, stop = incomplete_beta.tails(a, b, Probability.from_logit(ends))[0]
+            start, stop = Beta(a, b).tails(_LOGIT(ends))[0]
             ranks[unsure] = random_rank(start, stop, rng)
             # A stick that rounded to 0 or 1 is equally likely to be anywhere in its span.
             span = np.where(np.isinf(ends).any(axis=0), 0, stop - start)
@@ -102,4 +114,6 @@ class DirichletDensity(Density):
 
     @cached_property
     def _bin_edges(self) -> Array:
-        return logit_quantile(*self._sticks, np.arange(1, BINS)[:, None] / BINS)
+        levels = np.arange(1, BINS)[:, None] / BINS
+        edges = Beta(*self._sticks).quantile(np.minimum(levels, 1 - levels), levels > 0.5)
+        return _LOGIT.inverse(edges)

@@ -1,16 +1,17 @@
 """The logistic-normal die, by quadrature over the log ratios of two or three faces."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import permutations
 from typing import Self
 
 import numpy as np
 
-from ...problems import Array
-from ..distributions.marginal import Marginal
-from ..distributions.probability import Probability
-from ..numerics.special import log_multinomial, log_sum
-from ..posterior import NoExactAnswer
+from ...problems import Array, NoExactAnswer
+from ..distributions import Distribution
+from ..numerics import Transform
+from ..numerics.special import log, log_multinomial, log_sum
 from .component import Density, on_simplex, random_rank, stick_logits
 from .logistic_face import Face
 from .peak import climb, curvature, free_faces, highest
@@ -18,7 +19,7 @@ from .peak import climb, curvature, free_faces, highest
 MAX_FACES = 3
 
 
-class LogisticDensity(Density):
+class LogisticNormal(Density):
     """The log ratios have density ∝ Π θ_k^n_k exp(−|z|² / 2), where z = W log θ − target.
 
     `shapes` holds the counts n. Under the prior, z is standard normal.
@@ -43,7 +44,8 @@ class LogisticDensity(Density):
         whitening = np.linalg.inv(np.linalg.cholesky(ratios @ covariance @ ratios.T))
         return cls(np.zeros(len(mu)), whitening @ ratios, whitening @ (ratios @ mu))
 
-    def observe(self, counts: Array) -> tuple[float, Self]:
+    def reweighted(self, counts: Array) -> tuple[float, Self]:
+        """E[the likelihood of `counts`] in logs, and this density times that likelihood."""
         after = type(self)(self.shapes + counts, self._whitening, self._target)
         # evidence = likelihood × prior / posterior, at the posterior's centre
         centre = after.log_centre()
@@ -51,8 +53,11 @@ class LogisticDensity(Density):
         prior = self._log_height(centre - self.log_centre()) - self._log_volume
         return float(likelihood + prior + after._log_volume), after
 
-    def marginal(self, face: int) -> Marginal:
+    def marginal(self, face: int) -> Distribution:
         return self._faces[face].marginal
+
+    def mean(self) -> Array:
+        return np.array([face.marginal.mean() for face in self._faces])
 
     def signatures(self) -> Array:
         return np.arange(len(self.shapes))
@@ -91,24 +96,26 @@ class LogisticDensity(Density):
 
     def left_out(self, counts: Array) -> Array:
         def without(face: int) -> tuple[float, ...]:
-            evidence, rest = self.observe(counts - np.eye(len(counts))[face])
-            return evidence, *rest.marginal(face).log_next()
+            evidence, rest = self.reweighted(counts - np.eye(len(counts))[face])
+            return evidence, *log([rest.marginal(face).mean_distance(end) for end in (0, 1)])
 
         return np.reshape([without(face) for face in np.flatnonzero(counts).tolist()], (-1, 3)).T
 
-    def p_greater(self, first: int, second: int) -> float:
+    def log_p_order(self, faces: Sequence[int]) -> float:
         if len(self.shapes) == 2:
-            return float(self.marginal(first).sf(0.5))
-        return self._faces[3 - first - second].p_others_led_by(first)
+            return float(self.marginal(faces[1]).logsf(0.5))
+        third = self._faces[3 - faces[0] - faces[1]]
+        return third.log_p_others_led_by(faces[1], behind_this=len(faces) == 3)
 
     def p_likeliest(self) -> Array:
-        if len(self.shapes) == 2:
-            return np.array([self.p_greater(0, 1), self.p_greater(1, 0)])
-        return np.array([face.p_likeliest() for face in self._faces])
+        chances = np.zeros(len(self.shapes))
+        for order in permutations(range(len(self.shapes))):
+            chances[order[-1]] += math.exp(self.log_p_order(order))
+        return chances
 
     def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         face, ends = self._faces[0], np.array([stick_logits(low, high), stick_logits(high, low)])
-        first = face.marginal.tails(Probability.from_logit(ends[..., 0]))[0]
+        first = face.marginal.tails(Transform(0, 1)(ends[..., 0]))[0]
         ranks, spans = np.empty(ends.shape[1:], dtype=np.int8), np.empty(ends.shape[1:])
         ranks[:, 0], spans[:, 0] = random_rank(first[0], first[1], rng), first[1] - first[0]
         logit = stick_logits(high, high)[:, 0]

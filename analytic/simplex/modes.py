@@ -1,45 +1,58 @@
 """The highest points of a die's joint distribution."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from scipy.special import softmax
 
 from ...problems import Array
-from ..numerics.special import log
+from ..distributions import MIN_MODAL_MASS
+from ..numerics.special import log, log_sum
 from .component import Density
-from .dirichlet import DirichletDensity
-from .joint import Joint
+from .dirichlet import Dirichlet
 from .peak import climb, highest
+
+Weighted = Sequence[tuple[float, Density]]
+"""Densities, each with its log weight."""
 
 _MAX_STARTS = 20
 _MAX_STEPS = 2000
+_TIE = 1e-12
+"""Log heights that differ by less than this count as equal."""
 
 
-def joint_modes(joint: Joint, faces: int) -> Array:
-    """The modes, one a row. A point mass outranks any density; a flat top has no mode."""
-    if joint.atoms:
-        top = max(joint.atoms.values())
-        return np.array([point for point, mass in joint.atoms.items() if mass >= top - 1e-12])
-    if density := joint.only_density:
-        return density.modes()
-    parts = [part for _, part in joint.densities]
+def joint_modes(atoms: Mapping[tuple[float, ...], float], densities: Weighted, faces: int) -> Array:
+    """The modes, one a row; none if the top is flat. Point masses lead, unless negligible."""
+    if np.exp(list(atoms.values())).sum() >= MIN_MODAL_MASS:
+        top = max(atoms.values())
+        return np.array([point for point, log_mass in atoms.items() if log_mass >= top - _TIE])
+    parts = [part for _, part in densities]
+    if len(parts) == 1:
+        return parts[0].modes()
     if unbounded := [part for part in parts if _is_unbounded(part)]:
         return _infinite_modes(unbounded)
 
-    heaviest = sorted(joint.densities, key=lambda pair: -pair[0])[:_MAX_STARTS]
+    heaviest = sorted(densities, key=lambda pair: -pair[0])[:_MAX_STARTS]
     starts = [log(mode) for _, part in heaviest for mode in part.modes()]
     if not starts:
         return np.empty((0, faces))
-    peaks = np.array([_ascend(joint, start) for start in starts])
-    modes = highest(peaks, joint.log_density(peaks))
+    peaks = np.array([_ascend(densities, start) for start in starts])
+    modes = highest(peaks, log_density(densities, peaks))
     if len(modes) > 1:
-        at_mode, between = joint.log_density(log(np.array([modes[0], modes[:2].mean(axis=0)])))
-        if abs(at_mode - between) < 1e-12:
+        at_mode, between = log_density(densities, log(np.array([modes[0], modes[:2].mean(axis=0)])))
+        if abs(at_mode - between) < _TIE:
             return modes[:0]
     return modes
 
 
+def log_density(densities: Weighted, log_theta: Array) -> Array:
+    """The log of the weighted sum of the densities."""
+    terms = [weight + part.log_density(log_theta) for weight, part in densities]
+    return log_sum([np.full(log_theta.shape[:-1], -np.inf), *terms])
+
+
 def _is_unbounded(part: Density) -> bool:
-    return isinstance(part, DirichletDensity) and bool(part.shapes.min() < 1)
+    return isinstance(part, Dirichlet) and bool(part.shapes.min() < 1)
 
 
 def _infinite_modes(parts: list[Density]) -> Array:
@@ -54,12 +67,12 @@ def _infinite_modes(parts: list[Density]) -> Array:
     return np.vstack([corners, np.unique(others, axis=0)]) if others else corners
 
 
-def _ascend(joint: Joint, log_theta: Array) -> Array:
+def _ascend(densities: Weighted, log_theta: Array) -> Array:
     """EM: climb the average of the log densities, each weighted by its share of the height."""
-    parts = [part for _, part in joint.densities]
+    parts = [part for _, part in densities]
     powers = np.array([part.shapes - 1 for part in parts])
     for _ in range(_MAX_STEPS):
-        heights = [weight + part.log_density(log_theta) for weight, part in joint.densities]
+        heights = [weight + part.log_density(log_theta) for weight, part in densities]
         if max(heights) == -np.inf:
             break
         shares, previous = softmax(heights), log_theta

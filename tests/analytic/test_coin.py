@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -11,37 +12,13 @@ from scipy import stats
 
 import obverse as ob
 from obverse.analytic.coin import CoinPosterior
-from obverse.analytic.posterior import NoPosterior
+from obverse.problems import NoPosterior
+from figures import assert_matches, prior_of, rows
 
-ROWS = json.loads((Path(__file__).parents[1] / "reference" / "coins.json").read_text())
-KINDS = {
-    "uniform": ob.Uniform,
-    "beta": ob.Beta,
-    "truncnormal": ob.TruncatedNormal,
-    "logitnormal": ob.LogitNormal,
-}
-
-
-def prior_of(spec):
-    name, *parameters = spec
-    if name == "mixture":
-        return ob.Mixture([w for w, _ in parameters], [prior_of(p) for _, p in parameters])
-    return KINDS[name](*parameters)
-
+ROWS = rows("coins")
 
 def solve(heads, tails, prior=None):
     return ob.solve(ob.Coin(heads, tails, prior))
-
-
-def assert_matches(post, row):
-    quantiles = [row["q025"], row["median"], row["q975"]]
-    close = {"abs": 1e-6 * row["sd"], "rel": 1e-15}
-    assert post.mean() == approx(row["mean"], **close)
-    assert post.std() == approx(row["sd"], rel=1e-6, abs=0)
-    assert post.ppf([0.025, 0.5, 0.975]) == approx(quantiles, **close)
-    assert post.cdf(quantiles) == approx([0.025, 0.5, 0.975], abs=1e-7)
-    for name in ("log_evidence", "log_sequence_evidence"):
-        assert getattr(post, name) == approx(row[name], rel=1e-9, abs=1e-9)
 
 
 def row_id(row):
@@ -165,7 +142,7 @@ def test_data_that_the_prior_rules_out():
     post = solve(1, 1, "discrete([0, 1])")
     assert post.log_evidence == -math.inf
     assert "no posterior" in repr(post)
-    with pytest.raises(NoPosterior, match="evidence is 0"):
+    with pytest.raises(NoPosterior, match="rules out the data"):
         post.mean()
 
 
@@ -194,3 +171,32 @@ def test_update_leaves_the_earlier_posterior_alone():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(solve(7, 3))
+
+
+def test_the_mode_is_not_a_point_mass_of_negligible_weight():
+    assert solve(900, 100, "0.5*fair + 0.5*uniform").map == approx(0.9)
+    assert solve(52, 48, "0.5*fair + 0.5*uniform").map == 0.5
+
+
+def test_leave_one_out_outcome_by_outcome():
+    uniform, fair = (solve(130, 262, prior).pointwise_loo() for prior in ("uniform", "fair"))
+    gaps = np.repeat(uniform[0] - fair[0], uniform[1])
+    assert gaps.sum() == approx(21.666065, abs=5e-7)
+    assert math.sqrt(392 * gaps.var(ddof=1)) == approx(6.540851, abs=5e-7)
+
+
+def test_the_posterior_is_shown_by_name():
+    post = solve(7, 3, "beta(10, 10)")
+    assert "Posterior: Beta(17, 13)." in repr(post)
+    assert (post.as_prior(), post.to_dict()["posterior"]) == (ob.Beta(17, 13), "beta(17, 13)")
+    assert repr(post.marginal()) == "Beta(17, 13)"
+    assert "Beta(8, 4)" in repr(solve(7, 3, "0.5*fair + 0.5*uniform"))
+
+
+@pytest.mark.parametrize(
+    "prior", ["truncnormal(0.5, 0.1)", "0.5*fair + 0.5*logitnormal(0, 1)", "gamma(2, scale=0.1)"]
+)
+def test_results_pickle(prior):
+    post = solve(7, 3, prior)
+    for result in (post, post.predictive(3), post.marginal()):
+        assert repr(result) == repr(pickle.loads(pickle.dumps(result)))

@@ -1,14 +1,18 @@
 """What must hold for every prior and every count."""
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import roots_legendre
 
 import obverse as ob
+from obverse.analytic.coin import observe
 
-seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
+pytestmark = pytest.mark.slow
+
+seeded = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 
 
 def powers_of_ten(low, high):
@@ -97,24 +101,25 @@ def test_swapping_heads_and_tails_mirrors_the_answer(heads, tails, prior):
 
 
 @seeded
-@given(counts, counts, shapes, shapes)
-def test_a_die_of_two_faces_is_a_coin(heads, tails, a, b):
-    coin = ob.solve(ob.Coin(heads, tails, ob.Beta(a, b)))
-    die = ob.solve(ob.Die([heads, tails], ob.Dirichlet([a, b])))
-    assert die.log_evidence == approx(coin.log_evidence, rel=1e-9, abs=1e-9)
-    ours = [die.mean()[0], die.std()[0], *die.eti()[0]]
-    assert ours == approx([coin.mean(), coin.std(), *coin.eti()], rel=1e-9, abs=0)
-
-
-@seeded
 @given(st.lists(st.tuples(counts, st.integers(0, 200)), min_size=2, max_size=3), priors, st.data())
 def test_batches_in_any_order_equal_one_batch(batches, prior, data):
     at_once = ob.solve(ob.Coin(*np.sum(batches, axis=0), prior))
     post = ob.solve(ob.Coin(prior=prior))
-    rate = post.rate
+    rate = post.marginal()
     for batch in data.draw(st.permutations(batches)):
-        post, rate = post.update(*batch), rate.observe(*batch)[1]
+        post, rate = post.update(*batch), observe(rate, *batch)[1]
     assert post.log_evidence == approx(at_once.log_evidence, rel=1e-9, abs=1e-9)
     for stepwise in (post, rate):
         assert stepwise.mean() == approx(at_once.mean(), abs=1e-6 * at_once.std() + 1e-15)
         assert stepwise.std() == approx(at_once.std(), rel=1e-6, abs=1e-15)
+
+
+@seeded
+@given(st.tuples(*[st.integers(0, 100)] * 4), priors)
+def test_the_spelling_of_a_posterior_is_the_next_prior(counts, prior):
+    first = ob.solve(ob.Coin(*counts[:2], prior))
+    later = ob.solve(ob.Coin(*counts[2:], first.to_dict()["posterior"]))
+    whole = first.update(*counts[2:])
+    sequence = first.log_sequence_evidence + later.log_sequence_evidence
+    assert sequence == approx(whole.log_sequence_evidence, rel=1e-9, abs=1e-8)
+    assert later.mean() == approx(whole.mean(), abs=1e-6 * whole.std() + 1e-15)

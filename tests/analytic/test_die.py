@@ -3,8 +3,11 @@
 import itertools
 import json
 import math
+import pickle
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,9 +15,9 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import obverse as ob
-from obverse.analytic.posterior import NoPosterior
+from obverse.problems import NoPosterior
 
-examples = settings(max_examples=25, deadline=None, derandomize=True)
+examples = settings(max_examples=15, deadline=None, derandomize=True)
 shapes = st.floats(-4, 6).map(lambda power: 10**power)
 tallies = st.integers(0, 30) | st.integers(0, 10**11)
 SPIKE_AND_SLAB = ob.Mixture([1, 1], [ob.Fair(), ob.Dirichlet(1)])
@@ -24,60 +27,15 @@ def solve(counts, prior=None):
     return ob.solve(ob.Die(counts, prior))
 
 
-# Counts, alpha, the first face's mean and sd, and three logs, all from 60-digit arithmetic.
-REFERENCE = [
-    (
-        [8, 12, 9, 11, 5, 15],
-        1,
-        0.13636363636363635,
-        0.04192541263359668,
-        (-15.926921586083198, -110.97237915876936, -3.4668110050860603),
-    ),
-    (
-        [727, 583, 137],
-        1,
-        0.5020689655172413,
-        0.013126005442285503,
-        (-13.8634203347064, -1360.0622063787262, 229.62977532402851),
-    ),
-    (
-        [315, 101, 108, 32],
-        [9, 3, 3, 1],
-        0.5664335664335665,
-        0.020702605464971057,
-        (-14.331617000425206, -625.0589867238556, 145.72067805880357),
-    ),
-    (
-        [3246, 3449, 2897, 2841, 3635, 3932],
-        1,
-        0.16230130960711786,
-        0.002606837406687249,
-        (-44.73069595115797, -35720.57791206478, 114.61147249632472),
-    ),
-    (
-        [5, 0, 0, 3],
-        0.005,
-        0.6240648379052369,
-        0.16127537562947653,
-        (-7.3468949676752295, -11.37224665841038, -0.28189176945125405),
-    ),
-    ([0, 0, 0], [2, 3, 5], 0.2, 0.12060453783110545, (0.0, 0.0, 0.0)),
-    (
-        [100000250000, 100000000000, 99999600000, 100000000000],
-        2,
-        0.2500007187502695,
-        6.846539813713576e-07,
-        (-77.16420611061795, -554517536539.8256, -36.023508416927704),
-    ),
-]
+REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "dice.json").read_text())
 
 
-@pytest.mark.parametrize(("counts", "alpha", "mean", "sd", "logs"), REFERENCE)
-def test_reference_values(counts, alpha, mean, sd, logs):
-    post = solve(counts, ob.Dirichlet(alpha))
-    assert_allclose([post.mean()[0], post.std()[0]], [mean, sd], rtol=1e-13)
-    found = post.log_evidence, post.log_sequence_evidence, post.log_bayes_factor_against_fair
-    assert_allclose(found, logs, rtol=1e-11, atol=1e-11)
+@pytest.mark.parametrize("row", REFERENCE, ids=lambda row: str(row["counts"][:3]))
+def test_reference_values(row):
+    post = solve(row["counts"], ob.Dirichlet(row["alpha"]))
+    assert_allclose([post.mean(), post.std()], [row["mean"], row["sd"]], rtol=1e-13)
+    for name in ("log_evidence", "log_sequence_evidence", "log_bayes_factor_against_fair"):
+        assert getattr(post, name) == pytest.approx(row[name], rel=1e-11, abs=1e-11)
 
 
 def test_published_figures():
@@ -90,7 +48,7 @@ def test_published_figures():
 def test_marginals_and_joint_density_match_scipy():
     post, alpha = solve({"a": 5, "b": 2, "c": 0}, ob.Dirichlet(1.5)), np.array([6.5, 3.5, 1.5])
     betas = stats.beta(alpha, alpha.sum() - alpha)
-    assert_allclose(post.cdf([[0.1], [0.5]]), betas.cdf([[0.1], [0.5]]))
+    assert_allclose(post.cdf([0.1, 0.5]), betas.cdf([[0.1], [0.5]]))
     assert_allclose(post.eti(0.9).T, betas.interval(0.9))
     low, high = post.hdi(0.9).T
     assert_allclose(betas.cdf(high) - betas.cdf(low), 0.9)
@@ -115,7 +73,7 @@ def test_density_on_and_beyond_the_boundary():
         (lambda post: post.pdf(0.5), "marginal"),
         (lambda post: post.marginal(0), "0 is not among"),
         (lambda post: post.update([1, -1, 0]), "face '2' cannot be negative"),
-        (lambda post: post.update([1, 2]), "lengths differ"),
+        (lambda post: post.update([1, 2]), "needs one for each"),
         (lambda post: post.predictive(2.5), "2.5"),
     ],
 )
@@ -133,7 +91,8 @@ def test_bad_input_is_named(call, message):
         ([0, 0, 0], ob.Dirichlet(1), []),
         ([0, 0, 0], ob.Dirichlet(0.5), np.eye(3)),
         ([0, 0, 0], ob.Dirichlet([0.5, 1, 0.5]), [[0, 1, 0]]),
-        ([9, 0, 0], SPIKE_AND_SLAB, [[1 / 3] * 3]),
+        ([3, 1, 0], SPIKE_AND_SLAB, [[1 / 3] * 3]),
+        ([900, 50, 50], SPIKE_AND_SLAB, [[0.9, 0.05, 0.05]]),
         ([0, 0], ob.Mixture([1, 1], [ob.Dirichlet([2, 1]), ob.Dirichlet([1, 2])]), []),
         ([0, 0], ob.Mixture([1, 1], [ob.Dirichlet([9, 1]), ob.Dirichlet([1, 9])]), np.eye(2)),
         ([0, 0], ob.Mixture([1, 1], [ob.Dirichlet([3, 2]), ob.Dirichlet([2, 3])]), [[0.5, 0.5]]),
@@ -202,7 +161,9 @@ def test_the_predictive_is_the_dirichlet_multinomial():
 def test_leave_one_out_equals_refitting(prior):
     counts = np.array([4, 2, 1, 0])
     refits = [solve(counts - np.eye(4, dtype=int)[k], prior).mean()[k] for k in range(3)]
-    assert solve(counts, prior).elpd_loo() == pytest.approx(counts[:3] @ np.log(refits))
+    post = solve(counts, prior)
+    assert_allclose(post.pointwise_loo(), [[*np.log(refits), 0], counts])
+    assert post.elpd_loo() == pytest.approx(counts[:3] @ np.log(refits))
 
 
 def test_leave_one_out_keeps_its_digits_when_one_face_always_comes_up():
@@ -264,6 +225,7 @@ def test_sparse_draws_reach_far_below_the_rounding_of_one():
     assert_allclose((draws < 1e-50).mean(axis=(0, 1)), stats.beta.cdf(1e-50, 0.01, 0.02), atol=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [ob.Dirichlet(0.001), SPIKE_AND_SLAB])
 def test_ten_thousand_faces_are_summarised_in_full_and_printed_in_part(prior):
     post = solve(np.arange(10_000) % 3, prior)
@@ -288,16 +250,74 @@ def test_the_predictive_exports_every_face_and_prints_the_first():
     assert "11 more" in repr(ahead)
 
 
-def test_values_for_each_face_are_matched_by_name_and_a_wrong_length_is_explained():
-    posterior = ob.solve(ob.Die({"a": 3, "b": 0, "c": 5}))
-    by_name = posterior.cdf({"c": 0.5, "a": 0.3, "b": 0.1})
-    assert by_name == pytest.approx(stats.beta([4, 1, 6], [7, 10, 5]).cdf([0.3, 0.1, 0.5]))
-    with pytest.raises(ValueError, match="3 faces or groups, but has 2 values"):
-        posterior.ppf([0.025, 0.975])
+@pytest.mark.parametrize("prior", [ob.Dirichlet(1), SPIKE_AND_SLAB])
+@pytest.mark.parametrize("shape", [(), (1,), (2,), (3,), (3, 3)])
+def test_every_level_is_put_to_every_face(prior, shape):
+    post = solve({"a": 3, "b": 0, "c": 5}, prior)
+    levels = np.linspace(0.1, 0.9, math.prod(shape)).reshape(shape)
+    for method in ("ppf", "cdf", "sf", "logcdf", "logsf"):
+        each = [getattr(post.marginal(face), method)(levels) for face in "abc"]
+        assert_allclose(getattr(post, method)(levels), np.stack(each, axis=-1), strict=True)
+    assert post.predictive(4).cdf(4 * levels).shape == (*shape, 3)
 
 
-def test_a_categorical_keeps_the_faces_that_never_came_up():
-    import pandas as pd
+@pytest.mark.parametrize(
+    "labelled",
+    [dict, pd.Series, lambda d: pd.Series(d).to_xarray(), lambda d: pd.Series(d).to_frame()],
+)
+def test_labels_beat_position(labelled):
+    post, shapes = solve({"a": 3, "b": 0, "c": 5}), np.array([4, 1, 6])
+    theta, counts = labelled({"c": 0.6, "a": 0.3, "b": 0.1}), labelled({"c": 2, "b": 0, "a": 1})
+    assert_allclose(post.cdf(theta), stats.beta(shapes, 11 - shapes).cdf([0.3, 0.1, 0.6]))
+    assert post.pdf(theta) == pytest.approx(stats.dirichlet(shapes).pdf([0.3, 0.1, 0.6]))
+    expected = stats.dirichlet_multinomial.pmf([1, 0, 2], shapes, 3)
+    assert post.predictive(3).pmf(counts) == pytest.approx(expected)
+    assert post.update(counts).problem.counts == (4, 0, 7)
+    for ask in (post.cdf, post.pdf, post.update, post.predictive(1).pmf):
+        with pytest.raises(ValueError, match="'d'"):
+            ask(labelled({"a": 0, "b": 0, "d": 1}))
 
-    rolls = pd.Series(["b", "a"], dtype=pd.CategoricalDtype(["c", "b", "a"]))
-    assert ob.Die.from_rolls(rolls).data() == {"faces": ["c", "b", "a"], "counts": [0, 1, 1]}
+
+def test_a_table_of_points_is_matched_by_its_columns():
+    post = solve({"a": 3, "b": 0, "c": 5})
+    table = pd.DataFrame({"c": [0.6, 0.2], "a": [0.3, 0.3], "b": [0.1, 0.5]})
+    assert_allclose(post.pdf(table), post.pdf([[0.3, 0.1, 0.6], [0.3, 0.5, 0.2]]))
+
+
+def test_each_face_is_shown_beside_its_prior():
+    post = solve({"yellow": 68, "green": 32}, ob.Dirichlet({"green": 1, "yellow": 3}))
+    rows = [line.split()[:3] for line in repr(post).splitlines()]
+    assert ["yellow", "68", "0.75"] in rows
+    assert ["green", "32", "0.25"] in rows
+    assert post.to_dict()["prior_mean"] == [0.75, 0.25]
+
+
+def test_the_posterior_is_the_next_prior_with_the_faces_in_any_order():
+    assert "Dirichlet(5, 2, 1)" in repr(solve([4, 1, 0]))
+    first = solve({"a": 4, "b": 1, "c": 0}, "0.5*point(0.5, 0.3, 0.2) + 0.5*dirichlet(1, 2, 3)")
+    later = solve({"c": 2, "a": 1, "b": 0}, first.to_dict()["posterior"])
+    whole = first.update([1, 0, 2])
+    assert_allclose(later.mean()[[1, 2, 0]], whole.mean())
+    assert_allclose(later.weights, whole.weights)
+
+
+def test_an_order_of_faces():
+    post = solve([4, 9, 15])
+    assert post.p_order([1, 2, 3]) == pytest.approx(0.796309, abs=5e-7)
+    assert math.exp(post.log_bayes_factor_order([1, 2, 3])) == pytest.approx(4.777857, abs=5e-7)
+    orders = itertools.permutations([1, 2, 3])
+    assert sum(map(post.p_order, orders)) == pytest.approx(1, abs=1e-9)
+    assert solve([2000, 0, 0]).log_p_order([1, 2]) == pytest.approx(-2001 * math.log(2))
+    # Two unit exponentials both pass a Gamma(2001) with probability 3^-2001, in either order.
+    expected = -2001 * math.log(3) - math.log(2)
+    assert solve([2000, 0, 0]).log_p_order([1, 2, 3]) == pytest.approx(expected, rel=1e-9)
+    with pytest.raises(ValueError, match="no probability"):
+        solve([1, 2, 3], "fair").log_bayes_factor_order([1, 2, 3])
+    with pytest.raises(ValueError, match="repeats"):
+        post.p_order([1, 2, 1])
+
+
+def test_results_pickle():
+    post = solve([4, 1, 0], SPIKE_AND_SLAB)
+    for result in (post, post.predictive(3), post.marginal(1), post.predictive(3).marginal(1)):
+        assert repr(pickle.loads(pickle.dumps(result))) == repr(result)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from obverse.analytic.posterior import NoPosterior
+from obverse.problems import NoPosterior
 from obverse.analytic.questions.hypotheses import bayes_rule
 
 

@@ -69,9 +69,17 @@ def test_default_strengths_span_the_prior_and_the_data(heads):
         (ob.Coin(7, 3), [], "empty"),
         (ob.Coin(7, 3), [0], "positive, not 0"),
         (ob.Coin(7, 3), [1e20], "cannot have strength 1e.20"),
-        (ob.Coins([1], [1]), None, "a Coin or a Die"),
+        (ob.Coins([1], [1]), None, "a Coin, a Die or a Rate"),
+        (ob.Rate(7, 3), None, "jeffreys has no strength"),
     ],
 )
 def test_refusals(problem, strengths, message):
     with pytest.raises(ValueError, match=message):
         sensitivity(problem, strengths)
+
+
+def test_a_rate_is_set_against_its_priors_mean():
+    result = sensitivity(ob.Rate(9, 3, "gamma(2, 1)"), [2, 20])
+    evidence = stats.nbinom.logpmf(9, [2, 20], [1 / 4, 10 / 13])
+    assert result.log_bayes_factor == approx(evidence - stats.poisson.logpmf(9, 6))
+    assert "number of events" in repr(result)

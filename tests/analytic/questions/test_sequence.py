@@ -2,8 +2,11 @@
 
 import json
 import math
+import pickle
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import special, stats
@@ -12,6 +15,7 @@ import obverse as ob
 from obverse.analytic.questions.sequence import sequence
 
 
+@pytest.mark.slow
 def test_a_million_flips():
     flips = np.random.default_rng(1).random(10**6) < 0.501
     path = sequence(flips, ob.Beta(2, 3))
@@ -121,10 +125,82 @@ def test_exported_views():
         ([0, 3], {"kind": "positions", "faces": 3}, "is 3"),
         ([0, 1], {"kind": "positions"}, "need the faces"),
         ([1] * 6000, {"kind": "rolls", "faces": 10_000}, "past the limit"),
-        ("H" * 50_000, {"prior": "logitnormal(0, 1)"}, "every=3"),
+        ([[1, 0]], {"kind": "events"}, "exposure must be"),
+        ([[1.5, 2]], {"kind": "events"}, "1.5"),
+        ([1, 2], {"kind": "events"}, "rows of .events, exposure."),
+        ({"clicks": [1], "views": [9]}, {"kind": "batches"}, "which of .* is heads"),
+        ({"a": [1], "z": [2]}, {"kind": "batches", "faces": ["a", "b"]}, "'z'"),
+        (["b", "a"], {"kind": "rolls", "against": "point(0.75, 0.25)"}, "goes by position"),
+        ("HT", {"by": ["a"]}, "each of the 2 observations"),
+        ("HT", {"by": ["a", None]}, "missing"),
+        ("HT", {"dates": ["2024-01-02", "3 May"]}, "ISO"),
+        ("HT", {"dates": [1, math.nan]}, "no date for observation 2"),
+        ("H" * 50_000, {"prior": "logitnormal(0, 1)"}, "every= to 3"),
     ],
     ids=lambda value: str(value)[:30],
 )
 def test_bad_input(observations, options, message):
     with pytest.raises(ValueError, match=message):
         sequence(observations, **options)
+
+
+@pytest.mark.parametrize("prior", ["gamma(2, 1)", "0.5*point(2) + 0.5*gamma(2, 1)", "halfnormal(2)"])
+def test_rates(prior):
+    path = sequence([[0, 0], [2, 0.5], [7, 2.5]], prior, kind="events", against="point(1)")
+    for step, (events, exposure) in enumerate([(0, 0), (2, 0.5), (9, 3)]):
+        post = ob.solve(ob.Rate(events, exposure, prior))
+        rival = stats.poisson.logpmf(events, exposure)
+        assert path.log_bayes_factor[step] == approx(post.log_evidence - rival, abs=1e-9)
+        found = [path.mean()[step], path.std()[step], *path.eti()[step]]
+        assert found == approx([post.mean(), post.std(), *post.eti()])
+
+
+def test_a_rate_under_jeffreys_has_estimates_and_no_bayes_factor():
+    path = sequence({"exposure": [0, 100, 300], "events": [0, 5, 7]}, kind="events")
+    assert path.mean() == approx([math.nan, 5.5 / 100, 12.5 / 400], nan_ok=True)
+    assert path.eti()[-1] == approx(stats.gamma(12.5, scale=1 / 400).interval(0.95))
+    assert "Bayes factor" not in repr(path)
+
+
+@pytest.mark.parametrize("table", [dict, pd.DataFrame, lambda d: pd.DataFrame(d).to_dict("records")])
+def test_labelled_batches_are_matched_by_label(table):
+    coin = sequence(table({"tails": [3, 6], "heads": [7, 4]}), kind="batches")
+    assert coin.counts.tolist() == [[7, 3], [11, 9]]
+    die = sequence(table({"c": [1, 2], "a": [5, 0]}), kind="batches", faces=["a", "b", "c"])
+    assert die.counts.tolist() == [[5, 0, 1], [5, 0, 3]]
+
+
+def test_arms_are_followed_by_date_in_any_order_of_rows():
+    visits = pd.DataFrame(
+        {
+            "day": ["2024-03-02", "2024-03-10", "2024-03-02", "2024-03-10"],
+            "arm": ["old", "new", "new", "old"],
+            "heads": [1, 9, 5, 3],
+            "tails": [9, 11, 15, 7],
+        }
+    )
+    prior = {"new": "uniform", "old": "beta(11, 32)"}
+    by, dates = visits["arm"][::-1], pd.to_datetime(visits["day"])
+    path = sequence(visits[["tails", "heads"]], prior, kind="batches", by=by, dates=dates)
+    assert path.problem == ob.Coins([4, 14], [16, 26], ["old", "new"], prior)
+    assert path.mean() == approx(np.array([[12 / 53, 6 / 22], [15 / 63, 15 / 42]]))
+    assert path.p_best(-1)[1] == approx(0.906556, abs=5e-7)
+    assert path.columns()["date"].tolist() == ["2024-03-02", "2024-03-10"]
+    assert "P(new is highest)" in repr(pickle.loads(pickle.dumps(path)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        ([[7, 3], [9, 5]], {"kind": "batches"}),
+        ([[12, 400], [25, 450]], {"kind": "events", "prior": "gamma(1, 20)"}),
+        ([[12, 7, 3], [5, 9, 11]], {"kind": "batches", "faces": 3}),
+    ],
+)
+def test_the_bayes_factor_of_arms_is_that_of_no_pooling_over_complete(rows, options):
+    path = sequence(rows, by=["a", "b"], **options)
+    apart, pooled = (ob.solve(replace(path.problem, pooling=p)) for p in ("none", "complete"))
+    assert path.log_bayes_factor == approx([0, apart.log_evidence - pooled.log_evidence], abs=1e-9)
+    assert path.mean()[-1] == approx(apart.mean())
+    assert json.loads(json.dumps(path.to_dict()))["names"] == ["a", "b"]
+    assert {len(column) for column in path.columns().values()} == {2}

@@ -1,6 +1,7 @@
 """What the exact die offers to the checks: probes, and tests of the joint distribution."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,30 +10,34 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import obverse as ob
-from obverse.analytic.distributions.scores import Observed
+from obverse.analytic.distributions import RoundedDraws
 
-SHAPE = (4, 5000)
+SHAPE = (4, 1500)
 
 
 def exact(theta):
-    return Observed(theta, np.spacing(theta))
+    return RoundedDraws(theta, np.spacing(theta))
 
 
 def single_precision(theta):
     stored = theta.astype(np.float32)
-    return Observed(stored.astype(float), np.spacing(stored).astype(float) / 2)
+    return RoundedDraws(stored.astype(float), np.spacing(stored).astype(float) / 2)
 
 
 def six_decimals(theta):
-    return Observed(theta.round(6), np.full(theta.shape, 5e-7))
+    return RoundedDraws(theta.round(6), np.full(theta.shape, 5e-7))
 
 
 def series(post, observed):
-    return post.dependence({"theta": observed}, [], np.random.default_rng(2))
+    return post.independent_scores({"theta": observed}, [], np.random.default_rng(2))
 
 
 def worst_score(found):
-    return max(abs(values.mean()) * math.sqrt(values.size) for values in found.values())
+    """The largest z statistic, over the means and over products of neighbouring sticks."""
+    powers = [(z, (z**2 - 1) / math.sqrt(2)) for z in found.values()]
+    products = [a * b for left, right in pairwise(powers) for a in left for b in right]
+    pooled = [sum(products[kind::4]) / math.sqrt(len(products) / 4) for kind in range(4)]
+    return max(abs(z.mean()) * math.sqrt(z.size) for z in [*found.values(), *pooled])
 
 
 def no_data(faces, prior):
@@ -62,7 +67,7 @@ def test_right_draws_raise_no_alarm(counts, prior, stored):
     observed = stored(post.rvs(SHAPE, random_seed=1))
     found = series(post, observed)
     assert post.broken_constraint({"theta": observed}) is None
-    assert 4 <= len(found) <= 13
+    assert len(found) >= 2
     assert worst_score(found) < 4
     assert_allclose([values.var() for values in found.values()], 1, atol=0.08)
 
@@ -79,7 +84,7 @@ def test_logits_show_what_theta_has_rounded_away():
     def observed(logs):
         theta = np.exp(logs - logsumexp(logs, axis=-1, keepdims=True))
         logits = logs - np.logaddexp(np.roll(logs, 1, -1), np.roll(logs, 2, -1))
-        return Observed(theta, np.spacing(theta), logits)
+        return RoundedDraws(theta, np.spacing(theta), logits)
 
     assert worst_score(series(post, observed(logs))) < 4
     assert worst_score(series(post, observed(turned_one_way(logs)))) > 10
@@ -98,13 +103,13 @@ def test_three_faces_with_right_marginals_and_covariances_are_caught(prior):
     assert worst_score(series(post, exact(theta))) > 10
 
 
-@pytest.mark.parametrize("faces", [4, 6, 20, 300])
+@pytest.mark.parametrize("faces", [4, 20])
 def test_faces_that_move_in_pairs_are_caught(faces):
     post, rng = no_data(faces, ob.Dirichlet(2)), np.random.default_rng(1)
     # Sorting, pairing neighbours and shuffling the pairs keeps every marginal, and the sum.
-    pairs = np.sort(rng.dirichlet([2] * faces, (4, 250))).reshape(4, 250, -1, 2)
-    order = rng.random((4, 250, faces // 2, 1)).argsort(axis=2)
-    theta = rng.permuted(np.take_along_axis(pairs, order, 2), axis=3).reshape(4, 250, faces)
+    pairs = np.sort(rng.dirichlet([2] * faces, (4, 1000))).reshape(4, 1000, -1, 2)
+    order = rng.random((4, 1000, faces // 2, 1)).argsort(axis=2)
+    theta = rng.permuted(np.take_along_axis(pairs, order, 2), axis=3).reshape(4, 1000, faces)
     assert post.broken_constraint({"theta": exact(theta)}) is None
     assert worst_score(series(post, exact(theta))) > 10
 

@@ -8,8 +8,10 @@ from scipy import optimize, stats
 from scipy.special import softmax
 
 import obverse as ob
-from obverse.analytic.distributions.scores import Observed
-from obverse.analytic.posterior import NoExactAnswer
+from obverse.analytic.distributions import RoundedDraws
+from obverse.problems import NoExactAnswer
+
+pytestmark = pytest.mark.slow
 
 COUNTS = np.array([3, 1, 0])
 MU, SIGMA = np.array([0, 0.5, -0.3]), np.array([0.5, 0.8, 0.6])
@@ -73,11 +75,12 @@ def test_leave_one_out():
 
 def test_draws_follow_the_marginals_and_the_joint(post):
     draws = post.rvs((4, 1000), random_seed=1)
-    assert stats.kstest(post.cdf(draws).reshape(-1, 3), "uniform").pvalue.min() > 1e-3
-    observed = {"theta": Observed(draws, np.spacing(draws))}
-    series = np.array([*post.dependence(observed, [], np.random.default_rng(1)).values()])
-    assert_allclose(series.mean(axis=(1, 2)), [0] * 4, atol=4 / np.sqrt(4000))
-    assert_allclose(series.var(axis=(1, 2)), 1, atol=0.15)
+    for face, marginal in enumerate(post.marginals):
+        assert stats.kstest(marginal.cdf(draws[..., face].ravel()), "uniform").pvalue > 1e-3
+    observed = {"theta": RoundedDraws(draws, np.spacing(draws))}
+    scores = post.independent_scores(observed, [], np.random.default_rng(1))
+    z = np.reshape([*scores.values()], (2, -1))
+    assert_allclose(z @ z.T / 4000, np.eye(2), atol=4 * np.sqrt(2 / 4000))
 
 
 def test_orderings_with_no_data_are_normal_probabilities():
@@ -89,6 +92,21 @@ def test_orderings_with_no_data_are_normal_probabilities():
     likeliest = prior.p_likeliest()
     assert likeliest[0] == pytest.approx(both, abs=1e-7)
     assert likeliest.sum() == pytest.approx(1, abs=1e-8)
+    rises = np.array([[-1, 0, 1], [0, 1, -1]])
+    ordered = stats.multivariate_normal(-rises @ MU, rises @ COVARIANCE @ rises.T).cdf([0, 0])
+    assert prior.p_order([1, 3, 2]) == pytest.approx(ordered, abs=1e-7)
+
+
+def test_an_unlikely_order_keeps_its_logarithm():
+    prior = ob.solve(ob.Die([0, 0, 0], ob.LogisticNormal([5, 0, 0], 0.1)))
+    expected = stats.norm.logsf(5 / np.sqrt(0.02))
+    assert prior.log_p_order([1, 2]) == pytest.approx(expected, rel=1e-8)
+
+
+def test_the_posterior_is_the_next_prior(post):
+    later = ob.solve(ob.Die([0, 1, 2], str(post.as_prior())))
+    expected = 3 * evidence(COUNTS + np.array([0, 1, 2])) / evidence(COUNTS)
+    assert later.log_evidence == pytest.approx(np.log(expected), abs=1e-9)
 
 
 def test_a_trillion_rolls_swamp_the_prior():

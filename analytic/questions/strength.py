@@ -1,22 +1,37 @@
-"""A prior's strength: about how many trials it is worth. Changing it keeps the prior's centre."""
+"""A prior's strength: the trials or events that it is worth. Changing it keeps the centre."""
 
 import math
 from dataclasses import replace
+from typing import TypeVar
 
-from .coin import Coin
-from .die import Die
-from .faces import per_face
-from .priors.coin import Beta, LogitNormal, TruncatedNormal, Uniform
-from .priors.compound import components, map_components
-from .priors.die import Dirichlet, LogisticNormal
-from .priors.family import Family
-from .priors.points import Discrete, Fair, Point
-from .priors.record import Prior
+from ...problems import (
+    Beta,
+    Coin,
+    Die,
+    Dirichlet,
+    Discrete,
+    Fair,
+    Family,
+    Gamma,
+    LogisticNormal,
+    LogitNormal,
+    LogNormal,
+    Point,
+    Prior,
+    Rate,
+    TruncatedNormal,
+    Uniform,
+    components,
+)
+from ...problems.faces import per_face
+from ...problems.priors.compound import map_components
+
+Single = TypeVar("Single", bound=Coin | Die | Rate)
 
 _SYMMETRIC = ("cauchy", "laplace", "logistic", "t")
 
 
-def strength(problem: Coin | Die) -> float:
+def strength(problem: Coin | Die | Rate) -> float:
     """The strength of a problem's prior; for a mixture, the average over its densities."""
     parts = problem.components() if isinstance(problem, Die) else components(problem.prior)
     densities = [(weight, part) for weight, part in parts if not isinstance(part, Point)]
@@ -26,7 +41,7 @@ def strength(problem: Coin | Die) -> float:
     return sum(weight / total * _strength(part) for weight, part in densities)
 
 
-def with_strength(problem: Coin | Die, target: float) -> Coin | Die:
+def with_strength(problem: Single, target: float) -> Single:
     """The problem with its prior's densities all made stronger, or weaker, by one factor."""
     own = strength(problem)
     if target == own:
@@ -40,7 +55,7 @@ def with_strength(problem: Coin | Die, target: float) -> Coin | Die:
 
 
 def _strength(prior: Prior) -> float:
-    """Outside the Beta and the Dirichlet, the number of trials with the same precision."""
+    """Outside the conjugate families, the number of trials or events with the same precision."""
     match prior:
         case Uniform():
             return 2.0
@@ -48,6 +63,10 @@ def _strength(prior: Prior) -> float:
             return alpha + beta
         case Dirichlet(alpha):
             return math.fsum(alpha)
+        case Gamma(alpha):
+            return alpha
+        case LogNormal(_, sigma):
+            return sigma**-2
         case TruncatedNormal(mu, sigma):
             return _flip_variance(mu) / sigma**2
         case Family(name, loc=loc, scale=scale) if name in _SYMMETRIC:
@@ -58,7 +77,8 @@ def _strength(prior: Prior) -> float:
             return math.fsum(each**-2 for each in sigma)
     raise ValueError(
         f"the prior {prior} has no strength to vary: that needs a centre and a width, as a "
-        "uniform, Beta, Dirichlet, normal, Cauchy, Laplace, logistic or t prior has"
+        "uniform, Beta, Dirichlet, Gamma, normal, log-normal, Cauchy, Laplace, logistic or t "
+        "prior has"
     )
 
 
@@ -76,11 +96,11 @@ def _scaled(prior: Prior, factor: float) -> Prior:
             return prior
         case Uniform(lower, upper):
             return Beta(times(1), times(1), lower, upper)
-        case Beta(alpha, beta):
+        case Beta(alpha, beta) | Gamma(alpha, beta):
             return replace(prior, alpha=times(alpha), beta=times(beta))
         case Dirichlet(alpha):
             return Dirichlet(per_face("alpha", alpha, lambda _, each: times(each)))
-        case TruncatedNormal() | LogitNormal() | LogisticNormal():
+        case TruncatedNormal() | LogitNormal() | LogisticNormal() | LogNormal():
             sigma = per_face("sigma", prior.sigma, lambda _, each: times(each, -0.5))
             return replace(prior, sigma=sigma)  # type: ignore[arg-type]
         case Family():

@@ -1,0 +1,106 @@
+"""The counts that a die's next rolls will show."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..display import Block, Result, Table, number, plain
+from ..problems import Array, Die
+from ..problems import validation as valid
+from ..problems.matching import aligned, labelled
+from . import coin
+from .distributions import numbers
+from .marginals import for_each
+from .mixture import Rule
+from .predictive import Heads
+from .simplex import Joint
+from .summary import MAX_ROWS
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DiePredictive(Result):
+    """The counts in the next `trials` rolls; under a Dirichlet, the Dirichlet-multinomial."""
+
+    die: Die
+    _joint: Joint
+    _rule: Rule
+    trials: int
+
+    def marginal(self, face: Any) -> Heads:
+        """The count of one face, given by name."""
+        return coin.predictive(self._joint.marginals[self.die.index(face)], self.trials)
+
+    def logpmf(self, counts: Any) -> Any:
+        """log P(exactly these counts), given along the last axis or as {face: count}."""
+        k = along_faces(self.die, "counts", counts)
+        possible = ((k >= 0) & (k == np.floor(k))).all(-1) & (k.sum(-1) == self.trials)
+        values = np.full(k.shape[:-1], -np.inf)
+        values[possible] = [self._rule(self._joint, row)[0] for row in k[possible]]
+        return values[()]
+
+    def pmf(self, counts: Any) -> Any:
+        """P(exactly these counts)."""
+        return np.exp(self.logpmf(counts))
+
+    def cdf(self, count: Any) -> Array:
+        """For each face, P(it comes up at most this often). Labels give each its own count."""
+        return for_each(self.die.faces, self._faces(), "cdf", count)
+
+    def sf(self, count: Any) -> Array:
+        """For each face, P(it comes up more often than this)."""
+        return for_each(self.die.faces, self._faces(), "sf", count)
+
+    def ppf(self, q: Any) -> Array:
+        """For each face, the smallest count k with P(at most k) ≥ q."""
+        return for_each(self.die.faces, self._faces(), "ppf", q).astype(int)
+
+    def mean(self) -> Array:
+        """Each face's expected count."""
+        return np.array([face.mean() for face in self._faces()])
+
+    def std(self) -> Array:
+        """The standard deviation of each face's count."""
+        return np.array([face.std() for face in self._faces()])
+
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
+        """Simulated counts, with the faces along the last axis."""
+        rng = np.random.default_rng(random_seed)
+        return rng.multinomial(self.trials, self._joint.rvs(size, rng))
+
+    def columns(self) -> dict[str, Any]:
+        """One row for each face, unrounded."""
+        return {"face": list(self.die.faces), "mean": self.mean(), "std": self.std()}
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = {"faces": self.die.faces, "mean": self.mean(), "std": self.std()}
+        return {"trials": self.trials, **plain(summary)}
+
+    def blocks(self) -> list[Block]:
+        faces = self.die.faces
+        shown = zip(faces[:MAX_ROWS], self.mean(), self.std(), strict=False)
+        rows = [(face, number(mean, sd), number(sd, sd)) for face, mean, sd in shown]
+        table = Table(("face", "mean", "sd"), rows, omitted=len(faces) - len(rows))
+        return [f"Counts in the next {valid.counted(self.trials, 'roll')}:", table]
+
+    def _faces(self) -> list[Heads]:
+        marginals = self._joint.marginals
+        alike = {id(each): coin.predictive(each, self.trials) for each in marginals}
+        return [alike[id(each)] for each in marginals]
+
+
+def along_faces(die: Die, argument: str, values: Any) -> Array:
+    """Numbers with the faces along the last axis, from an array or anything labelled by face."""
+    if hasattr(values, "coords") and values.ndim == 2:
+        values = values.to_pandas()
+    if hasattr(values, "iterrows") and values.shape[1] > 1:
+        return np.array([along_faces(die, argument, row) for _, row in values.iterrows()])
+    if hasattr(values, "iloc") or labelled(argument, values) is not None:
+        values = aligned(argument, values, die.faces, default=0)
+    array = numbers(argument, values)
+    if array.shape[-1:] != (len(die.faces),):
+        raise ValueError(
+            f"give {len(die.faces):,} {argument}, one for each face, not {valid.shown(values)}. "
+            "To ask about one face, use marginal(face)"
+        )
+    return array

@@ -1,0 +1,62 @@
+"""A mixture's posterior is the mixture of its components' posteriors, reweighted by evidence.
+
+    prior       Σ w_j p_j
+    evidence    Z = Σ w_j Z_j
+    posterior   Σ (w_j Z_j / Z) p_j(· | data)
+
+This holds for any likelihood, so the coin, the die and the rate all use it.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..problems import Array, Prior, components
+from . import distributions as dist
+from .numerics.special import log_sum
+from .simplex.joint import Joint
+
+Rule = Callable[..., tuple[Any, Any]]
+"""Bayes' rule for one likelihood: (prior, *data) ↦ (log evidence, posterior)."""
+
+Mixed = TypeVar("Mixed", dist.Mixture, Joint)
+
+
+def prior_distribution(prior: Prior, convert: Callable[[Prior], Any]) -> dist.Mixture:
+    """A mixture, a discrete prior or a point as a distribution. A point stays a number."""
+    weights, parts = zip(*components(prior), strict=True)
+    values = [getattr(part, "value", None) for part in parts]
+    pairs = zip(parts, values, strict=True)
+    return dist.Mixture(np.log(weights), [convert(p) if v is None else v for p, v in pairs])
+
+
+def observe(prior: Mixed, rule: Rule, *data: Any) -> tuple[float, Mixed]:
+    """The log evidence and the posterior of a mixture, from those of its components."""
+    parts: list[Any] = list(prior.components)
+    log_evidences = np.empty(len(parts))
+    # A discrete prior may have thousands of points, so they meet the data as one array.
+    is_point = np.array([isinstance(part, float) for part in parts])
+    if is_point.any():
+        log_evidences[is_point] = rule(np.array([p for p in parts if isinstance(p, float)]), *data)[
+            0
+        ]
+    for index in np.flatnonzero(~is_point):
+        log_evidences[index], parts[index] = rule(parts[index], *data)
+    posterior = type(prior)(prior.log_weights + log_evidences, parts)
+    return posterior.log_total, posterior
+
+
+def log_evidences(prior: Any, rule: Rule, *data: Any) -> Array:
+    """The log evidence of each entry of arrays of data, under one prior for a scalar."""
+    match prior:
+        case dist.Mixture():
+            total = np.full(np.broadcast(*data).shape, -np.inf)
+            for weight, part in zip(prior.log_weights, prior.components, strict=True):
+                if weight > -np.inf:
+                    total = log_sum([total, weight + log_evidences(part, rule, *data)])
+            return total
+        case dist.Numerical():
+            rows = np.broadcast(*data)
+            return np.reshape([rule(prior, *row)[0] for row in rows], rows.shape)
+    return np.asarray(rule(prior, *data)[0])

@@ -1,0 +1,199 @@
+"""Observations in order, read as running totals: a row for each step, and an entry for each arm."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from ...problems import Argument, Array, Coin, Die, InputError, Option, Rate
+from ...problems import validation as valid
+from ...problems.coin import read_flips
+from ...problems.die import face_names, levels, read_rolls
+from ...problems.labels import distinct_labels, heads_among, in_user_order, label, outcomes
+from ...problems.matching import aligned, labelled
+
+Kind = Literal["flips", "rolls", "positions", "batches", "events"]
+
+MAX_CELLS = 50_000_000
+"""Steps × arms × outcomes: 400 MB of totals."""
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Each row is the index of one outcome, or a batch of totals, of a problem like `empty`."""
+
+    rows: Array
+    empty: Coin | Die | Rate
+    """The problem with no data and the default prior."""
+    order_stated: bool = True
+    """Whether the user fixed the order of the faces."""
+
+
+def read(observations: Any, kind: Kind, faces: Any, success: Any) -> Observations:
+    """Observations in any of the forms that `sequence` takes."""
+    if kind not in get_args(Kind):
+        raise valid.refusal("kind", f"must be one of {get_args(Kind)}, not {valid.shown(kind)}")
+    columns = _labelled_columns(observations) if kind in ("batches", "events") else None
+    if success is not None and not (
+        kind == "flips" or (kind == "batches" and columns and not faces)
+    ):
+        raise valid.refusal("success", f"applies to flips, not to {kind}")
+    if faces is not None and kind in ("flips", "events"):
+        raise ValueError(f"{kind} have no faces: for a die, give kind='rolls' or kind='batches'")
+    if faces is None and kind == "positions":
+        raise ValueError("positions need the faces that they point to")
+
+    if kind == "flips":
+        return Observations(1 - np.array(read_flips(observations, success), dtype=int), Coin())
+    if kind == "events":
+        return Observations(
+            _events(_table(observations, columns, ("events", "exposure"))), Rate(0, 0)
+        )
+    if kind == "rolls":
+        names, indices = read_rolls(observations, faces)
+        stated = faces is not None or levels(observations) is not None
+        return Observations(np.array(indices, int), Die([0] * len(names), faces=names), stated)
+    if faces is None:
+        table = _table(observations, columns, _heads_first(columns, success))
+        return Observations(_whole_numbers(kind, table, (2,), valid.MAX_TRIALS), Coin())
+    names = face_names(faces)
+    if kind == "positions":
+        rows = _whole_numbers(kind, observations, (), len(names) - 1)
+    else:
+        table = _table(observations, columns, names)
+        rows = _whole_numbers(kind, table, (len(names),), valid.MAX_TRIALS)
+    return Observations(rows, Die([0] * len(names), faces=names))
+
+
+def arms_of(by: Any, observations: Any, count: int) -> tuple[tuple[str, ...], Array]:
+    """The arms' names, and the index among them of each observation."""
+    items = valid.listed("by", _beside("by", by, observations, count))
+    labels = outcomes("by", items)
+    stated = levels(by)
+    names = distinct_labels("by", in_user_order(labels.values()) if stated is None else stated)
+    position = {name: index for index, name in enumerate(names)}
+    return names, np.array([position[labels[item]] for item in items], dtype=int)
+
+
+def periods_of(dates: Any, observations: Any, count: int) -> tuple[Array, Array]:
+    """The distinct dates in order, and the index among them of each observation."""
+    values = np.asarray(_beside("dates", dates, observations, count))
+    if values.dtype.kind not in "iufM":
+        distinct, inverse = np.unique(
+            [label(date) for date in values.tolist()], return_inverse=True
+        )
+        try:
+            numbered = all(map(str.isdecimal, distinct))
+            values = np.array([*map(int if numbered else np.datetime64, distinct)])[inverse]
+        except ValueError as error:
+            raise valid.refusal("dates", f"must be dates, numbers or ISO text ({error})") from None
+    if (missing := np.flatnonzero(values != values)).size:
+        raise valid.refusal("dates", f"has no date for observation {missing[0] + 1:,}")
+    distinct, inverse = np.unique(values, return_inverse=True)
+    if values.dtype.kind == "M" and (distinct.astype("M8[D]") == distinct).all():
+        distinct = distinct.astype("M8[D]")
+    return distinct, inverse
+
+
+def running_totals(rows: Array, width: int, step: Array, arm: Any, arms: int) -> Array:
+    """The (steps, arms, width) totals so far, given the step and the arm of each row."""
+    shape = (int(step.max()) + 1, arms, width)
+    if np.prod(shape) > MAX_CELLS:
+        raise InputError(
+            f"{shape[0]:,} steps of {arms * width:,} outcomes are past the limit of "
+            f"{MAX_CELLS:,} counts: keep fewer steps with ",
+            Option("every"),
+        )
+    cell = step * arms + arm
+    if rows.ndim == 1:
+        batches = np.bincount(cell * width + rows, minlength=np.prod(shape))
+    else:
+        counted = rows[:, 0] if rows.dtype.kind == "f" else rows  # an exposure is not a count
+        valid.count("the number of trials", counted.sum(dtype=float))
+        batches = np.zeros((shape[0] * arms, width), rows.dtype)
+        np.add.at(batches, cell, rows)
+    batches = batches.reshape(shape)
+    return np.asarray(np.cumsum(batches, axis=0, out=batches))
+
+
+def _labelled_columns(table: Any) -> dict[str, Any] | None:
+    """A DataFrame, an xarray, a dict of columns or a list of labelled rows, column by column."""
+    if hasattr(table, "coords") and table.ndim == 2:
+        table = table.to_pandas()
+    if hasattr(table, "columns"):
+        if type(table.columns).__name__ == "RangeIndex":
+            return None
+        keys = list(getattr(table, "column_names", table.columns))
+        return labelled("the columns", {key: table[key] for key in keys})
+    if isinstance(table, list | tuple) and table and labelled("each batch", table[0]) is not None:
+        names = list(
+            dict.fromkeys(name for row in table for name in labelled("a batch", row) or ())
+        )
+        rows = [aligned("each batch", row, names, default=0) for row in table]
+        return dict(zip(names, zip(*rows, strict=True), strict=True))
+    return labelled("the columns", table)
+
+
+def _heads_first(columns: dict[str, Any] | None, success: Any) -> list[str]:
+    if columns is not None and len(columns) != 2:
+        raise InputError(
+            f"batches of a coin have two columns, not {valid.shown(list(columns))}: ",
+            "for a die, give its ",
+            Argument("faces"),
+        )
+    heads = heads_among(columns or (), success)
+    return sorted(columns or (), key=lambda name: name not in heads)
+
+
+def _table(table: Any, columns: dict[str, Any] | None, names: Any) -> Any:
+    """Rows whose entries are in the order of `names`."""
+    if columns is None:
+        return table.to_numpy() if hasattr(table, "to_numpy") else table
+    length = np.size(next(iter(columns.values()), ()))
+    ordered = aligned("the table of batches", columns, names, default=np.zeros(length, int))
+    if all(hasattr(column, "iloc") for column in ordered):
+        ordered = [_beside("each column", column, ordered[0], length) for column in ordered]
+    valid.same_length(**dict(zip(names, map(np.atleast_1d, ordered), strict=True)))
+    return np.column_stack(ordered)
+
+
+def _beside(argument: str, values: Any, observations: Any, count: int) -> Any:
+    """One of `values` for each observation. Two pandas objects are matched by their index."""
+    if isinstance(values, str) or not hasattr(values, "__len__") or len(values) != count:
+        raise valid.refusal(argument, f"must have an entry for each of the {count:,} observations")
+    if not (hasattr(values, "iloc") and hasattr(observations, "iloc")):
+        return values
+    if values.index.equals(observations.index):
+        return values
+    if not (observations.index.is_unique and observations.index.isin(values.index).all()):
+        raise valid.refusal(argument, "has an index that is not that of the observations")
+    return values.loc[observations.index]
+
+
+def _events(table: Any) -> Array:
+    rows = np.array(table, dtype=getattr(table, "dtype", object))
+    if rows.size and rows.shape[1:] != (2,):
+        raise ValueError(f"events must be rows of (events, exposure), not {valid.shown(table)}")
+    events = _whole_numbers("events", rows.reshape(-1, 2)[:, 0], (), valid.MAX_TRIALS)
+    for row in rows.tolist():
+        if not (
+            isinstance(row[1], int | float) and valid.EXPOSURES[0] < row[1] < valid.EXPOSURES[1]
+        ):
+            Rate(*row)  # which refuses it, unless it is no events in no exposure
+    return np.column_stack([events, rows.reshape(-1, 2)[:, 1].astype(float)])
+
+
+def _whole_numbers(name: str, values: Any, row: tuple[int, ...], high: int) -> Array:
+    array = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
+    if array.size and (array.ndim == 0 or array.shape[1:] != row):
+        wanted = f"rows of {row[0]} counts" if row else "a list"
+        hint = " (heads and tails; for a die, give its faces)" if row == (2,) else ""
+        raise ValueError(f"{name} must be {wanted}{hint}, not {valid.shown(values)}")
+    if array.dtype == object and set(map(type, array.flat)) <= {int, float}:
+        array = np.array(array.tolist())
+    suspects = array
+    if array.dtype.kind in "iuf":
+        suspects = array[~((array >= 0) & (array <= high) & (array == np.round(array)))]
+    for value in suspects.flat:
+        valid.count(f"each number in {name}", value, high=high)
+    return array.astype(np.int64)

@@ -1,0 +1,125 @@
+"""One prior, solved for each row of a table of running totals."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from ...display.progress import progress
+from ...problems import Array, InputError, Option
+from ..counts import CountsPosterior
+from ..distributions import Beta, Gamma
+from ..simplex import Dirichlet, PointMass
+
+MAX_TERMS = 200_000_000
+"""Steps × outcomes × components under a conjugate prior, which take about half a minute."""
+MAX_SOLVED = 40_000
+"""Steps × outcomes where each step needs quadrature or a search for quantiles."""
+_BLOCK = 2**15
+"""Numbers worked on at a time, so that temporaries stay in the processor's cache."""
+
+
+class Steps:
+    """Posteriors along running totals: all at once if the prior is conjugate, else one by one.
+
+    Estimates are shaped (steps,) for a coin or a rate, and (steps, faces) for a die.
+    """
+
+    def __init__(self, start: CountsPosterior, totals: Array) -> None:
+        self.start, self.totals = start, totals
+        self._shape = start.problem.parameters[0].shape
+        prior = start.prior
+        weights = getattr(prior, "log_weights", [0.0])
+        self._parts = list(zip(weights, getattr(prior, "components", [prior]), strict=True))
+        # Only a conjugate density, or a point, takes many rows of data at once.
+        self._conjugate = all(_is_conjugate(part) for _, part in self._parts)
+        if self._conjugate:
+            self._limit(len(totals), MAX_TERMS // (totals.shape[1] * len(self._parts)))
+        else:
+            self._limit(len(totals), self._most_solved)
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array, Array]:
+        """The log evidence, the mean and the sd after each step."""
+        if self._conjugate:
+            blocks = zip(*map(self._conjugate_moments, self._blocks(self.totals)), strict=True)
+            evidence, mean, std = map(np.concatenate, blocks)
+            return evidence, mean, std
+        missing = np.full(self._shape, np.nan)
+        rows = self._one_by_one(
+            self.totals,
+            lambda post: (post.log_evidence, post.mean(), post.std()),
+            (-np.inf, missing, missing),
+        )
+        evidence, mean, std = map(np.array, zip(*rows, strict=True))
+        return evidence, mean, std
+
+    def eti(self, totals: Array, mass: float) -> Array:
+        """The equal-tailed intervals, along a last axis, given these rows of totals."""
+        (_, first), *others = self._parts
+        if self._conjugate and not others and hasattr(first, "eti"):
+            with np.errstate(all="ignore"):
+                after = (self.start.bayes_rule(first, block)[1] for block in self._blocks(totals))
+                return np.concatenate([posterior.eti(mass) for posterior in after])
+        self._limit(len(totals), self._most_solved)
+        missing = np.full((*self._shape, 2), np.nan)
+        return np.array(self._one_by_one(totals, lambda post: post.eti(mass), missing))
+
+    def _conjugate_moments(self, totals: Array) -> tuple[Array, Array, Array]:
+        """Take in one component at a time, by the laws of total expectation and variance."""
+        for index, (log_weight, part) in enumerate(self._parts):
+            with np.errstate(all="ignore"):
+                evidence, after = self.start.bayes_rule(part, totals)
+                own = (after, 0.0) if isinstance(after, float) else (after.mean(), after.var())
+                if index == 0:
+                    log_total, (mean, variance) = log_weight + evidence, own
+                    continue
+                log_odds = np.nan_to_num(log_weight + evidence - log_total).reshape(self._rows)
+                new, old, gap = expit(log_odds), expit(-log_odds), own[0] - mean
+                mean = old * mean + new * own[0]
+                variance = old * variance + new * own[1] + old * new * gap**2
+                log_total = np.logaddexp(log_total, log_weight + evidence)
+        possible = (log_total != -np.inf).reshape(self._rows) & np.isfinite(mean)
+        return (
+            log_total,
+            np.where(possible, mean, np.nan),
+            np.where(possible, variance, np.nan) ** 0.5,
+        )
+
+    def _blocks(self, totals: Array) -> list[Array]:
+        # With each outcome's totals side by side, sums over a few outcomes are far quicker.
+        rows = max(_BLOCK // totals.shape[1], 1)
+        return [totals[i : i + rows].astype(float, "F") for i in range(0, len(totals), rows)]
+
+    def _one_by_one(self, rows: Array, read: Callable[[Any], Any], impossible: Any) -> list[Any]:
+        values = []
+        with progress("Solving each step", len(rows), show=len(rows) > 500) as advance:
+            for totals in rows:
+                post = self.start.given(totals)
+                values.append(impossible if post.log_evidence == -np.inf else read(post))
+                advance(1)
+        return values
+
+    @property
+    def _rows(self) -> tuple[int, ...]:
+        """The shape in which one number a step broadcasts against the estimates."""
+        return (-1, *[1] * len(self._shape))
+
+    @property
+    def _most_solved(self) -> int:
+        return MAX_SOLVED // (20 if self._shape else 2)
+
+    def _limit(self, steps: int, most: int) -> None:
+        if steps > most:
+            raise InputError(
+                f"{steps:,} steps are past the limit of {most:,} for the prior "
+                f"{self.start.problem.prior.describe()}: keep fewer by setting ",
+                Option("every"),
+                f" to {-(-steps // most)} or more",
+            )
+
+
+def _is_conjugate(part: Any) -> bool:
+    return isinstance(part, float | Beta | Gamma | Dirichlet | PointMass)
