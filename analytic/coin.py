@@ -20,8 +20,8 @@ from ..problems import Array, Coin, Prior
 from ..problems import validation as valid
 from . import mixture, truncated_normal
 from .counts import ScalarPosterior, log_density_of, probes_of
-from .numerics import Points
 from .distributions import Beta, Distribution, Kernel, Mixture, Numerical, family_kernel
+from .numerics import Points
 from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
 from .posterior import posterior_of
 from .predictive import Heads

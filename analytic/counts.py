@@ -128,15 +128,11 @@ class CountsPosterior(Posterior):
         if isinstance(part, Point | Fair) or not self.data.any():
             return part
         if isinstance(part, Updated):
-            return Updated(part.prior, self._labelled(self.data + self._ordered(part.data)))
-        return self._conjugate(part) or Updated(part, self._labelled(self.data))
-
-    def _labelled(self, values: Array) -> Any:
-        """Numbers in the order of `data`, as a prior holds them."""
-        return values.tolist()
+            return Updated(part.prior, (self.data + self._ordered(part.data)).tolist())
+        return self._conjugate(part) or Updated(part, self.data.tolist())
 
     def _ordered(self, values: Any) -> Array:
-        """The inverse of `_labelled`."""
+        """Numbers that a prior holds, in the order of `data`."""
         return np.array(values)
 
     def _name(self, part: Prior) -> str:

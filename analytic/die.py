@@ -20,8 +20,10 @@ from .. import problems as priors
 from ..display import Block, Table, number
 from ..problems import Array, Die, Prior
 from ..problems import validation as valid
+from ..problems.die import face_names
 from ..problems.faces import aligned
 from ..problems.labels import distinct_labels
+from ..problems.priors.for_faces import by_face
 from . import mixture
 from .counts import CountsPosterior
 from .die_predictive import DiePredictive, along_faces
@@ -249,12 +251,12 @@ class DiePosterior(CountsPosterior):
     def _conjugate(self, part: Prior) -> Prior | None:
         if not isinstance(part, priors.Dirichlet):
             return None
-        return priors.Dirichlet(self._labelled(self._ordered(part.alpha) + self.data))
+        return priors.Dirichlet((self._ordered(part.alpha) + self.data).tolist())
 
-    def _labelled(self, values: Array) -> Any:
-        """By name, so that the next run may have its faces in another order."""
-        numbered = self.names == tuple(map(str, range(1, len(self.names) + 1)))
-        return values.tolist() if numbered else dict(zip(self.names, values.tolist(), strict=True))
+    def _updated(self, part: Prior) -> Prior:
+        """By name, where the faces have names, so that the next run may have them in any order."""
+        after = super()._updated(part)
+        return after if self.names == face_names(len(self.names)) else by_face(after, self.names)
 
     def _ordered(self, values: Any) -> Array:
         return np.array(aligned("the prior", values, self.names))

@@ -9,8 +9,8 @@ import numpy as np
 from ..problems import Array
 from ..problems.labels import label
 from ..problems.matching import aligned, labelled
-from ..problems.validation import shown
-from .distributions.distribution import Distribution, numbers
+from ..problems.validation import share, shown
+from .distributions import Beta, Distribution, Gamma, numbers
 
 
 class Marginals(ABC):
@@ -95,7 +95,13 @@ class Marginals(ABC):
 
     def hdi(self, mass: float = 0.95) -> Any:
         """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
-        return single.hdi(mass) if (single := self._single) else self._regions(mass)
+        single, mass = self._single, share("mass", mass)
+        if single and not (self._shape_of_one and isinstance(single, Beta | Gamma)):
+            return single.hdi(mass)
+        # Only a U-shaped Beta has a region in two pieces.
+        if isinstance(single, Beta | Gamma) and np.maximum(single.alpha, single.beta).min() >= 1:
+            return single.shortest_intervals(mass)
+        return self._regions(mass)
 
     @property
     def _single(self) -> Distribution | None:

@@ -11,8 +11,7 @@ import numpy as np
 from ..display import Block, Result, number, plain
 from ..problems import Array, NoExactAnswer, NoPosterior  # noqa: F401
 from ..problems.validation import shown
-from .distributions.distribution import Distribution
-from .distributions.scores import Observed
+from .distributions import Distribution, RoundedDraws
 from .marginals import Marginals
 from .summary import IMPOSSIBLE, MAX_ROWS, estimates_table, interval_columns, region_text  # noqa: F401
 
@@ -117,7 +116,7 @@ class Posterior(Marginals, Result):
         return 0.0
 
     def independent_scores(
-        self, draws: Mapping[str, Any], scores: Sequence[Array], rng: np.random.Generator
+        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
         """Series that are independent standard normals if the draws follow the joint posterior.
 
@@ -127,7 +126,7 @@ class Posterior(Marginals, Result):
         return {}
 
     def dependence(
-        self, draws: Mapping[str, Observed], scores: Sequence[Array], rng: np.random.Generator
+        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
         """Series with mean 0 and variance 1 if the draws have the right joint distribution.
 
@@ -135,7 +134,7 @@ class Posterior(Marginals, Result):
         """
         return {}
 
-    def broken_constraint(self, draws: Mapping[str, Observed]) -> str | None:
+    def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
         """A sentence on a rule that ties the coordinates together and that the draws break."""
         return None
 

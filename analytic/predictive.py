@@ -11,10 +11,9 @@ from ..display import Block, Result, Table, number, percent
 from ..problems import Array
 from ..problems import validation as valid
 from ..problems.rate import poisson
-from .numerics import Points
 from .distributions import Beta, Distribution, Gamma, equal_tails, levels, numbers
 from .mixture import Rule, log_evidences
-from .numerics import Transform
+from .numerics import Points, Transform
 
 MAX_COUNT = 2.0**53
 """Past this, doubles skip whole numbers, and a quantile is given as infinite."""

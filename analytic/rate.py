@@ -26,8 +26,8 @@ from ..problems import Array, NoPosterior, Prior, Rate
 from ..problems import validation as valid
 from . import mixture
 from .counts import ScalarPosterior
-from .numerics import Points
 from .distributions import Distribution, Gamma, Kernel, Mixture, Numerical
+from .numerics import Points
 from .numerics.special import log_poisson
 from .posterior import posterior_of
 from .predictive import Events

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..display import Table, from_log, interval, number, percent
-from .distributions.distribution import Distribution
+from .distributions import Distribution
 
 MAX_ROWS = 50
 """Printed tables stop here. `to_dict` and exported tables hold every row."""

@@ -19,8 +19,8 @@ import numpy as np
 from flint import arb, arb_poly, ctx
 
 from ..problems import Array, NoExactAnswer, TruncatedNormal
-from .numerics import Points
 from .distributions import Distribution, Kernel, Numerical
+from .numerics import Points
 
 MAX_FLIPS = 2_000
 """The closed form is offered up to this many flips."""

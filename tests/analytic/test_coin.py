@@ -3,19 +3,19 @@
 import json
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
+from figures import assert_matches, prior_of, rows
 from pytest import approx
 from scipy import stats
 
 import obverse as ob
 from obverse.analytic.coin import CoinPosterior
 from obverse.problems import NoPosterior
-from figures import assert_matches, prior_of, rows
 
 ROWS = rows("coins")
+
 
 def solve(heads, tails, prior=None):
     return ob.solve(ob.Coin(heads, tails, prior))

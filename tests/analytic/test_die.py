@@ -73,7 +73,7 @@ def test_density_on_and_beyond_the_boundary():
         (lambda post: post.pdf(0.5), "marginal"),
         (lambda post: post.marginal(0), "0 is not among"),
         (lambda post: post.update([1, -1, 0]), "face '2' cannot be negative"),
-        (lambda post: post.update([1, 2]), "needs one for each"),
+        (lambda post: post.update([1, 2]), "lengths differ"),
         (lambda post: post.predictive(2.5), "2.5"),
     ],
 )

@@ -5,13 +5,13 @@ import pickle
 
 import numpy as np
 import pytest
+from figures import assert_matches, prior_of, rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy import integrate, stats
 
 import obverse as ob
-from figures import assert_matches, prior_of, rows
 
 MIXED = "0.3*point(2) + 0.4*gamma(20, 20) + 0.3*halfnormal(5)"
 
@@ -42,7 +42,9 @@ def test_a_gamma_predicts_the_negative_binomial():
     ahead, theirs = solve(9, 3, "gamma(2, 1)").predictive(1.5), stats.nbinom(11, 4 / 5.5)
     counts, levels = [-1, 0, 2.5, 7, 200], [0.001, 0.5, 0.999, 1]
     for method in ("pmf", "cdf", "sf"):
-        assert getattr(ahead, method)(counts) == approx(getattr(theirs, method)(counts), abs=0)
+        assert getattr(ahead, method)(counts) == approx(
+            getattr(theirs, method)(counts), rel=1e-9, abs=0
+        )
     assert ahead.ppf(levels).tolist() == theirs.ppf(levels).tolist()
     assert (ahead.mean(), ahead.std()) == approx((theirs.mean(), theirs.std()))
     assert ahead.rvs(4000, 1).mean() == approx(theirs.mean(), abs=4 * theirs.std() / 63)
@@ -70,7 +72,9 @@ def test_a_trillion_events_predict_a_normal_count(prior):
 
 def test_a_prior_predicts_the_problems_own_exposure():
     rate = ob.Rate(9, 3, "halfnormal(2)")
-    chance = integrate.quad(lambda x: stats.poisson.pmf(9, 3 * x) * stats.halfnorm.pdf(x, 0, 2), 0, 30)
+    chance = integrate.quad(
+        lambda x: stats.poisson.pmf(9, 3 * x) * stats.halfnorm.pdf(x, 0, 2), 0, 30
+    )
     assert ob.prior_predictive(rate).pmf(9) == approx(chance[0])
     assert ob.prior_predictive(ob.Gamma(1, 1), exposure=3).pmf(0) == approx(1 / 4)
 

@@ -1,9 +1,9 @@
 """The stored figures are the ones that the script gives."""
 
-import pytest
-
 from pathlib import Path
 from runpy import run_path
+
+import pytest
 from figures import rows
 
 

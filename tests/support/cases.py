@@ -44,7 +44,9 @@ CASES = {
     "pooled rates": ob.Rates([12, 25], [400, 450], prior="gamma(1, 20)", pooling="complete"),
     "unpooled dice": ob.Dice([[12, 7, 3], [5, 9, 11]]),
     "pooled dice": ob.Dice([[12, 7, 3], [5, 9, 11]], pooling="complete"),
-    "a prior for each arm": ob.Coins(**ARMS, prior=["beta(11, 32)", "uniform", "logitnormal(0, 1)"]),
+    "a prior for each arm": ob.Coins(
+        **ARMS, prior=["beta(11, 32)", "uniform", "logitnormal(0, 1)"]
+    ),
     "unpooled": ob.Coins(**ARMS),
     "unpooled spike and slab": ob.Coins(**ARMS, prior="0.5*point(0.3) + 0.5*uniform"),
     "pooled": ob.Coins(**ARMS, pooling="complete"),

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from obverse.problems import NoPosterior
 from obverse.analytic.questions.hypotheses import bayes_rule
+from obverse.problems import NoPosterior
 
 
 @pytest.mark.parametrize(

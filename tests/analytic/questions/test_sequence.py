@@ -144,7 +144,9 @@ def test_bad_input(observations, options, message):
         sequence(observations, **options)
 
 
-@pytest.mark.parametrize("prior", ["gamma(2, 1)", "0.5*point(2) + 0.5*gamma(2, 1)", "halfnormal(2)"])
+@pytest.mark.parametrize(
+    "prior", ["gamma(2, 1)", "0.5*point(2) + 0.5*gamma(2, 1)", "halfnormal(2)"]
+)
 def test_rates(prior):
     path = sequence([[0, 0], [2, 0.5], [7, 2.5]], prior, kind="events", against="point(1)")
     for step, (events, exposure) in enumerate([(0, 0), (2, 0.5), (9, 3)]):
@@ -162,7 +164,9 @@ def test_a_rate_under_jeffreys_has_estimates_and_no_bayes_factor():
     assert "Bayes factor" not in repr(path)
 
 
-@pytest.mark.parametrize("table", [dict, pd.DataFrame, lambda d: pd.DataFrame(d).to_dict("records")])
+@pytest.mark.parametrize(
+    "table", [dict, pd.DataFrame, lambda d: pd.DataFrame(d).to_dict("records")]
+)
 def test_labelled_batches_are_matched_by_label(table):
     coin = sequence(table({"tails": [3, 6], "heads": [7, 4]}), kind="batches")
     assert coin.counts.tolist() == [[7, 3], [11, 9]]
