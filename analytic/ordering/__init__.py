@@ -1,0 +1,25 @@
+"""How independent quantities compare: which is best, in what order they lie, and by how much.
+
+Everything here takes distributions, and knows nothing of the data behind them.
+"""
+
+from .batch import Batch
+from .best import best_of, p_best
+from .contrast import Contrast, UndefinedContrast, contrast_columns
+from .measures import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Measure
+from .order import log_p_order
+
+__all__ = [
+    "DIFFERENCE",
+    "LIFT",
+    "ODDS_RATIO",
+    "RATIO",
+    "Batch",
+    "Contrast",
+    "Measure",
+    "UndefinedContrast",
+    "best_of",
+    "contrast_columns",
+    "log_p_order",
+    "p_best",
+]

@@ -1,0 +1,77 @@
+"""Several independent distributions, on one real line that they can all be integrated over."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from ...problems import Array
+from ..distributions import Distribution, Numerical
+from ..distributions.log_concave import LogConcave
+from ..numerics import Points, Transform, ladder
+
+Batch = LogConcave | Sequence[Distribution]
+"""A list of distributions, or one Beta or Gamma with a vector of parameters."""
+
+REACH = 8.3
+"""The normal score beyond which a tail, 5e-17, is lost in rounding."""
+BENDS = ladder(3, 800, 4)
+"""Logits or logs at which panels end, so that none steps over all the values of ordinary size."""
+
+
+def members(batch: Batch) -> list[Distribution]:
+    """Each distribution on its own."""
+    if isinstance(batch, LogConcave):
+        return [batch[j] for j in range(batch.shape[0])]
+    return list(batch)
+
+
+def select(batch: Batch, indices: Array) -> Batch:
+    """The distributions at these indices."""
+    return batch[indices] if isinstance(batch, LogConcave) else [batch[j] for j in indices]
+
+
+def blocks(batch: Batch) -> Sequence[Distribution]:
+    """The distributions in as few objects as there are. Each answers along a last axis."""
+    return [batch] if isinstance(batch, LogConcave) else batch
+
+
+def common_line(distributions: Sequence[Distribution]) -> Transform:
+    """A map from the real line onto a support that holds all the `distributions`."""
+    lower, upper = min(d.lower for d in distributions), max(d.upper for d in distributions)
+    if lower < upper < np.inf:
+        return Transform(lower, upper)
+    # A logarithm near 30 has too few digits left for a peak 1e-6 wide, so centre on the mass.
+    middle = max(np.max(points_at(d, [0]).log_distance(0)) for d in distributions)
+    return Transform(0, np.inf, centre=float(np.clip(middle, -100, 100)))
+
+
+def points_at(distribution: Distribution, scores: Sequence[float] | Array) -> Points:
+    """The quantiles with these normal scores, along a first axis."""
+    z = np.reshape(scores, (-1, *[1] * len(getattr(distribution, "shape", ()))))
+    return distribution.quantile(ndtr(-np.abs(z)), z > 0)
+
+
+def landmarks(distribution: Distribution) -> Points:
+    """Points, along a first axis, that span the mass, and between which the CDF is smooth."""
+    scores = (-REACH, 0, REACH)
+    if isinstance(distribution, LogConcave):
+        found = [Points.of(np.multiply.outer(distribution.breaks(), np.ones(distribution.shape)))]
+    else:
+        found = [Points.of(distribution.breaks()), Points.of(distribution.atoms()[0])]
+    for _, part in distribution.densities():
+        found.append(points_at(part, scores))
+        if isinstance(part, Numerical):  # it may have narrow peaks, which its own panels found
+            panels = part.fit.panels
+            found.append(part.transform(panels.left[panels.shares() > ndtr(-REACH)]))
+    parts = zip(*((x.base, x.offset, x.log_offset) for x in found), strict=True)
+    return Points(*map(np.concatenate, parts))
+
+
+def log_line_density(distribution: Distribution, x: Points, line: Transform) -> Array:
+    """The log density of t, where x = `line`(t). Point masses have none."""
+    if not distribution.densities():
+        return np.full(x.shape, -np.inf)
+    with np.errstate(all="ignore"):
+        values = distribution.log_unconstrained_density(x, line)
+    return np.where(values < np.inf, values, -np.inf)

@@ -1,0 +1,257 @@
+"""The distribution of a difference, a lift, a ratio or an odds ratio."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from ...display import Block, Result, Table, interval, number, percent, plain
+from ...problems import Array, NoExactAnswer
+from ..distributions import Distribution, Interval, Mixture, PointMasses, equal_tails
+from ..distributions.base import Seed, Size, Values
+from ..distributions.log_concave import LogConcave
+from ..numerics import Points, find_peak
+from ..numerics.special import log
+from .batch import Batch, members
+from .gap import Gap, quantile_gaps
+from .measures import Measure
+
+MAX_PAIRS = 4_000_000
+"""The most pairs of point masses."""
+
+_NO_MASS = 1e-30
+_SHARES = np.array([-20.0, -9, -4, -2, -0.7, 0, 0.7, 2, 4, 9, 20])
+"""Logits of the share, of the mass that an interval leaves out, that lies on its left."""
+_HEAVIEST = 200
+"""Of point masses beside a density, only this many are looked at one by one."""
+
+
+class UndefinedContrast(ValueError):
+    """A ratio whose denominator may be exactly 0."""
+
+
+class Contrast(Result, Distribution):
+    """How one group compares with the baseline, with SciPy's methods. The CDF is good to 1e-8.
+
+    The mean of a ratio, E[B] E[1 / A], is infinite if A has enough mass near 0, as it has with no
+    heads under a uniform prior. The median and the intervals always exist. `hdi` is the shortest
+    single interval, even where there are several modes.
+
+    Attributes
+    ----------
+    baseline, other
+        The two groups' names.
+    name, formula
+        Which contrast this is, such as "odds_ratio", and how it is worked out.
+    null
+        Its value where the groups are equal. `sf(null)` is the probability that `other` is higher.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> lift = ob.solve(ob.Coins([10, 20], [90, 80], names=["a", "b"])).lift("a", "b")
+    >>> print(f"{lift.mean():.4f} {lift.median():.4f} {lift.sf(0):.4f}")
+    1.0794 0.9336 0.9751
+    """
+
+    method = "quadrature"
+    resolution = 1e-8
+
+    def __init__(
+        self, measure: Measure, baseline: str, other: str, a: Distribution, b: Distribution
+    ) -> None:
+        self.name, self.formula, self.null = measure.name, measure.formula, measure.null
+        self.baseline, self.other = baseline, other
+        self._measure, self._a, self._b = measure, a, b
+        for name, d, allowed in ((baseline, a, ()), (other, b, (-np.inf,))):
+            for value in d.atoms()[0][[0, -1]] if d.atoms()[0].size else ():
+                if np.isinf(g := measure.scale(Points.of(value))) and g not in allowed:
+                    raise UndefinedContrast(f"the rate of {name!r} may be exactly {value:g}")
+        ends = measure.between(np.array([a.upper, a.lower]), np.array(b.support(), float))
+        self.lower, self.upper = ends.tolist()
+
+    def mean(self) -> Values:
+        return float(self._measure.moments(self._a, self._b)[0])
+
+    def std(self) -> Values:
+        return float(self._measure.moments(self._a, self._b)[1])
+
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        return self._tail(x.value, upper=False), self._tail(x.value, upper=True)
+
+    def log_tail(self, x: Points, upper: bool) -> Array:
+        return log(self._tail(x.value, upper))
+
+    def log_density(self, x: Points) -> Array:
+        u, density = self._measure.gap(x.value), np.zeros(x.shape)
+        inside = (self.lower < x.value) & (x.value < self.upper)
+        for masses, part, moved, _ in self._beside_atoms(u[inside]):
+            density[inside] += np.exp(self._measure.log_density(part, moved)) @ masses
+        if self._gap:
+            density[inside] += self._gap[0] * self._gap[1].density(u[inside])
+        return log(density) - np.where(inside & self._measure.relative, u, 0)
+
+    def quantile(self, tail: Array, upper: Array) -> Points:
+        values, masses = self.atoms()
+        if not self.densities():
+            return PointMasses(values, log(masses)).quantile(tail, upper)
+        z = (ndtri(tail) * np.where(upper, -1, 1)).ravel()
+        result, levels = np.full(z.shape, np.nan), np.where(upper, 1 - tail, tail).ravel()
+        for value, below, mass in zip(*self._heavy_atoms, strict=True):
+            result[(below < levels) & (levels <= (below + mass) * (1 + 1e-13))] = value
+        z, bounds = z[rest := np.isnan(result)], self._measure.gap(np.array(self.support()))
+        u = quantile_gaps(self._measure, self._a, self._b, self._tail_of_gap, z, bounds)
+        result[rest] = self._measure.of_gap(u)
+        return Points.of(result.reshape(tail.shape))
+
+    def region(self, mass: float = 0.95) -> list[Interval]:
+        """The shortest interval that holds `mass`, in a list."""
+
+        def ends(shares: Array) -> Values:
+            left = (1 - mass) * expit(shares)
+            return self.ppf(np.stack([left, np.where(shares < np.inf, left + mass, 1).clip(0, 1)]))
+
+        def shortness(pairs: Array) -> Array:
+            with np.errstate(invalid="ignore"):
+                return -log(np.nan_to_num(pairs[1] - pairs[0], nan=1e308).clip(1e-300))
+
+        tried = ends(np.concatenate([[-np.inf, np.inf], _SHARES]))
+        heights = shortness(tried)
+        if self.densities() and heights[2:].max() > heights[:2].max() + self.resolution:
+            peak = find_peak(lambda s, _: shortness(ends(s)), _SHARES, heights[2:], drop=1e-9)
+            tried = np.hstack([ends(peak.x), tried])
+        elif self.densities():
+            tried = tried[:, :2]
+        values, below, _ = self._heavy_atoms
+        room = below + mass <= 1 + 1e-12
+        tried = np.hstack([tried, [values[room], self.ppf((below[room] + mass).clip(0, 1))]])
+        low, high = tried[:, shortness(tried).argmax()].tolist()
+        return [(low, high)]
+
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
+        rng = np.random.default_rng(random_seed)
+        return self._measure.between(self._a.rvs(size, rng), self._b.rvs(size, rng))[()]
+
+    def densities(self) -> list[tuple[float, Distribution]]:
+        return super().densities() if self._a.densities() or self._b.densities() else []
+
+    def log_atoms(self) -> tuple[Array, Array]:
+        return self._atoms[0], log(self._atoms[1])
+
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        """The estimates as plain values. `p_positive` is the probability that `other` is higher."""
+        summary = {"mean": self.mean(), "std": self.std(), "median": self.median(), "mass": mass}
+        summary |= {"eti": self.eti(mass), "hdi": self.hdi(mass), "p_positive": self.sf(self.null)}
+        return {"baseline": self.baseline, "other": self.other, **plain(summary)}
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        """The estimates for reading."""
+        eti, hdi, std = self.eti(mass), self.hdi(mass), self.std()
+        mean, median, equal = contrast_cells(self.mean(), self.median(), *eti)
+        rows = [
+            ("mean", mean),
+            ("sd", "infinite" if math.isinf(std) else number(std, std)),
+            ("median", median),
+            (f"{percent(mass)} equal-tailed interval", equal),
+            (f"{percent(mass)} shortest interval", interval(hdi, (hdi[1] - hdi[0]) / 4)),
+            (f"P(above {self.null})", number(self.sf(self.null))),
+        ]
+        title = f"{self.other} against the baseline {self.baseline}:"
+        return [title, Table((self.formula, ""), rows, labels=2)]
+
+    def _tail(self, x: Array, upper: bool) -> Array:
+        total = np.array((x >= self.upper) != upper, float)
+        if (inside := (self.lower <= x) & (x < self.upper)).any():
+            u = self._measure.gap(x[inside]).clip(-1e300, 1e300)
+            sides = np.full(len(u), upper)
+            total[inside] = self._continuous_tail(u, sides) + self._atom_tails(x[inside], sides)
+        return np.asarray(total.clip(0, 1))
+
+    def _tail_of_gap(self, u: Array, upper: Array, _: Array) -> Array:
+        return self._continuous_tail(u, upper) + self._atom_tails(self._measure.of_gap(u), upper)
+
+    def _continuous_tail(self, u: Array, upper: Array) -> Array:
+        """The part of each tail that lies on none of the contrast's own point masses."""
+        total = np.zeros(len(u))
+        for masses, part, moved, sign in self._beside_atoms(u):
+            total += np.where(upper[:, None], *part.tails(moved)[::-sign]) @ masses
+        if self._gap:
+            total += self._gap[0] * self._gap[1].tail(u, upper, np.zeros(len(u), int))
+        return total
+
+    def _beside_atoms(self, u: Array) -> Iterator[tuple[Array, Distribution, Points, int]]:
+        """Each density of one rate, with the other's point masses and where each gap takes them."""
+        for fixed, free, sign in ((self._a, self._b, 1), (self._b, self._a, -1)):
+            values, masses = _held_atoms(fixed)
+            if (kept := np.isfinite(self._measure.scale(Points.of(values)))).any():
+                moved = self._measure.shift(Points.of(values[kept]), sign * u[:, None])
+                for weight, part in free.densities():
+                    yield weight * masses[kept], part, moved, sign
+
+    def _atom_tails(self, x: Array, upper: Array) -> Array:
+        values, masses = self._atoms
+        below, above = np.append(0, masses.cumsum()), np.append(masses[::-1].cumsum()[::-1], 0)
+        passed = np.searchsorted(values, x, side="right")
+        return np.where(upper, above[passed], below[passed])
+
+    @cached_property
+    def _gap(self) -> tuple[float, Gap] | None:
+        """The probability that neither is on a point mass, and their gap in that case."""
+        if not (self._a.densities() and self._b.densities()):
+            return None
+        (v, a), (w, b) = _continuous(self._a), _continuous(self._b)
+        return v * w, Gap(self._measure, a, b)
+
+    @cached_property
+    def _atoms(self) -> tuple[Array, Array]:
+        (a, v), (b, w) = _held_atoms(self._a), _held_atoms(self._b)
+        if a.size * b.size > MAX_PAIRS:
+            raise NoExactAnswer(
+                f"{a.size * b.size:,} pairs of point masses are past the limit of {MAX_PAIRS:,}"
+            )
+        values, masses = self._measure.between(a[:, None], b).ravel(), np.outer(v, w).ravel()
+        if self._measure.relative and 0 in b:  # a ratio of 0 is a point mass whatever A is
+            spread = sum(weight for weight, _ in self._a.densities())
+            values, masses = np.append(values, self.null - 1), np.append(masses, w[0] * spread)
+        values, index = np.unique(values, return_inverse=True)
+        return values, np.bincount(index, masses).astype(float)
+
+    @cached_property
+    def _heavy_atoms(self) -> tuple[Array, Array, Array]:
+        """The heaviest point masses: their values, the mass below each, and its own."""
+        values, masses = self._atoms
+        heavy = np.argsort(-masses)[: _HEAVIEST if self.densities() else None]
+        return values[heavy], self._tail(values[heavy], False) - masses[heavy], masses[heavy]
+
+
+def _held_atoms(d: Distribution) -> tuple[Array, Array]:
+    values, masses = d.atoms()
+    return values[masses > _NO_MASS], masses[masses > _NO_MASS]
+
+
+def _continuous(d: Distribution) -> tuple[float, Distribution]:
+    """The probability of being on no point mass, and the distribution in that case."""
+    weights, parts = zip(*d.densities(), strict=True)
+    return sum(weights), parts[0] if len(parts) == 1 else Mixture(log(weights), parts)
+
+
+def contrast_columns(measure: Measure, a: Distribution, others: Batch, mass: float) -> Array:
+    """Five rows: each contrast's mean, median and equal-tailed interval, and P(B > A)."""
+    levels = np.append(0.5, equal_tails(mass))
+    if not isinstance(others, LogConcave) or a.atoms()[0].size:
+        each = [Contrast(measure, "", "", a, b) for b in members(others)]
+        return np.array([[c.mean(), *c.ppf(levels), c.sf(c.null)] for c in each]).T
+    gap, (count,) = Gap(measure, a, others), others.shape
+    u = quantile_gaps(measure, a, others, gap.tail, ndtri(levels), np.array([-np.inf, np.inf]))
+    higher = gap.tail(np.zeros(count), np.ones(count, bool), np.arange(count)).clip(0, 1)
+    return np.vstack([measure.moments(a, others)[0], measure.of_gap(u), higher])
+
+
+def contrast_cells(mean: float, median: float, low: float, high: float) -> list[str]:
+    """A contrast's mean, median and interval, for reading."""
+    scale = (high - low) / 4
+    shown = "infinite" if math.isinf(mean) else number(mean, scale)
+    return [shown, number(median, scale), interval((low, high), scale)]

@@ -1,0 +1,137 @@
+"""The gap U = g(B) − g(A) between two independent quantities that have densities.
+
+P(U ≤ u) = ∫ f_A(x) F_B(g⁻¹(g(x) + u)) dx
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import log_expit, ndtri
+
+from ...problems import Array, NoExactAnswer
+from ..distributions import Distribution
+from ..distributions.log_concave import LogConcave
+from ..numerics import Points, find_root, integrate
+from ..numerics.special import log
+from .batch import BENDS, common_line, landmarks, log_line_density, points_at
+from .measures import Measure
+
+ACCURACY = 1e-8
+"""A probability with a larger absolute error is refused."""
+
+_TOLERANCE = 1e-9
+_LOG_FLOOR = -30
+"""A tail below this is found only to the `_TOLERANCE` of one of this size."""
+_LAST_MISS = 1e-7
+"""In normal scores. One more secant step from there leaves an error under 1e-10."""
+_EDGES_AT_A_TIME = 20_000
+"""This bounds the memory, however many gaps are asked about."""
+
+Tail = Callable[[Array, Array, Array], Array]
+"""From vectors of gaps, of whether the upper tail is wanted, and of which B each is about."""
+
+
+class Gap:
+    """U for one A, and for one B or a vector of Betas or Gammas."""
+
+    def __init__(self, measure: Measure, a: Distribution, b: Distribution) -> None:
+        self._measure, self._a, self._b, self._line = measure, a, b, common_line([a])
+        own = self._line.inverse(landmarks(a))
+        own = own[np.isfinite(own)]
+        # A small tail of U draws on A's own tails, so the range runs past them.
+        ends = np.array([own.min(), own.max()])
+        ends += (ends - self._line.inverse(points_at(a, [0]))) / 2
+        self._edges = np.union1d(own, np.append(BENDS.clip(*ends), ends))
+        self._marks = landmarks(b)
+
+    def tail(self, u: Array, upper: Array, which: Array) -> Array:
+        """P(U > u) where `upper`, and elsewhere P(U ≤ u)."""
+
+        def log_tail(_: Points, moved: Points, row: Array) -> Array:
+            many = isinstance(b := self._b, LogConcave) and b.shape
+            below, above = (b[which[row]] if many else b).tails(moved)  # type: ignore[index]
+            return log(np.where(upper[row], above, below))
+
+        tails, errors = self._expect(log_tail, u, which)
+        if not (error := (tails * errors).max(initial=0)) < ACCURACY:
+            raise NoExactAnswer(f"the integral is too rough (error {error:.1g}); use rvs()")
+        return tails
+
+    def density(self, u: Array) -> Array:
+        """The density of U, for one B.
+
+        A pole of B's can be resolved only on B's own line, so each line takes the part of the
+        integral in which its variable is the nearer to a bound.
+        """
+        swapped = Gap(self._measure, self._b, self._a)
+        return self._density_part(u, swapped) + swapped._density_part(-u, self)
+
+    def _density_part(self, u: Array, swapped: "Gap") -> Array:
+        def log_part(x: Points, moved: Points, _: Array) -> Array:
+            own, other = (
+                line.log_jacobian(line.inverse(points))
+                for line, points in ((self._line, x), (swapped._line, moved))
+            )
+            return np.asarray(self._measure.log_density(self._b, moved) + log_expit(other - own))
+
+        return self._expect(log_part, u, np.zeros(len(u), int))[0]
+
+    def _expect(
+        self, log_h: Callable[[Points, Points, Array], Array], u: Array, which: Array
+    ) -> tuple[Array, Array]:
+        """E[h(A, A moved by each gap)], and its relative error."""
+        line, shift, found = self._line, self._measure.shift, [np.empty((2, 0))]
+        count = max(_EDGES_AT_A_TIME // (len(self._edges) + self._marks.shape[0]), 1)
+        for first in range(0, len(u), count):
+
+            def log_f(t: Array, row: Array, first: int = first) -> Array:
+                x, row = line(t), first + row
+                return log_line_density(self._a, x, line) + log_h(x, shift(x, u[row]), row)
+
+            # Where B's CDF rises may be a small part of A's range.
+            some, marks = slice(first, first + count), self._marks
+            marks = marks[:, which[some]] if len(marks.shape) > 1 else marks[:, None]
+            with np.errstate(all="ignore"):
+                rises = line.inverse(shift(marks, -u[some])).T.clip(*self._edges[[0, -1]])
+            edges = np.hstack([np.tile(self._edges, (len(rises), 1)), rises])
+            panels = integrate(log_f, edges, tolerance=_TOLERANCE, log_floor=_LOG_FLOOR)
+            found.append(np.stack([panels.log_integrals(), panels.errors()]))
+        logs, errors = np.hstack(found)
+        with np.errstate(over="ignore"):
+            return np.exp(logs), errors
+
+
+def quantile_gaps(
+    measure: Measure, a: Distribution, b: Distribution, tail: Tail, z: Array, bounds: Array
+) -> Array:
+    """The gaps with normal scores `z`, along a first axis.
+
+    The score is nearly a straight line in the gap, so from a normal approximation the secant
+    method needs three or four integrals.
+    """
+    start, further = np.split(_approximate(measure, a, b, np.append(z, z + 0.1)), 2)
+    count = start.size // max(len(z), 1)
+    with np.errstate(all="ignore"):
+        slopes = (0.1 / (further - start)).ravel()
+    last = np.full((2, start.size), np.nan)
+
+    def miss(u: Array, index: Array) -> tuple[Array, Array]:
+        target = z[index // count]
+        score = ndtri(tail(u, target > 0, index % count).clip(0, 1)) * np.where(target > 0, -1, 1)
+        with np.errstate(all="ignore"):
+            secants = (score - last[1, index]) / (u - last[0, index])
+        slope = np.where(np.isnan(last[0, index]), slopes[index], secants)
+        last[:, index] = u, score
+        return score - target, slope
+
+    return find_root(miss, *bounds, start, ftol=_LAST_MISS)
+
+
+def _approximate(measure: Measure, a: Distribution, b: Distribution, z: Array) -> Array:
+    """The gaps with normal scores `z`, were g(A) and g(B) normal."""
+    of_a = measure.scale(points_at(a, np.append(0, -z)))
+    of_b = measure.scale(points_at(b, np.append(0, z)))
+    of_a, sign = (each.reshape(-1, *[1] * (of_b.ndim - 1)) for each in (of_a, np.sign(z)))
+    with np.errstate(invalid="ignore"):
+        spread = np.hypot(of_a[1:] - of_a[0], of_b[1:] - of_b[0])
+        return np.asarray(of_b[0] - of_a[0] + sign * spread)

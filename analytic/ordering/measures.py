@@ -1,0 +1,170 @@
+"""The ways to set B against a baseline A. Each is a difference g(B) − g(A) on some scale g."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from ...problems import Array
+from ..distributions import Beta, Distribution, Gamma, Mixture, Numerical, PointMasses
+from ..distributions.base import Values
+from ..numerics import Points, Transform
+from ..numerics.special import log
+from .batch import log_line_density
+
+_LOGIT = Transform(0, 1)
+_FAR = np.array([[-1e4, -2e4], [1e4, 2e4]])
+"""Logits or logs so far out that a tail has settled to its final slope."""
+_LEAST_FALL = 1e-3
+"""An integrand that falls by less than this between those points has no integral."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A contrast, as a function of the gap u = g(B) − g(A).
+
+    It is u itself if g is the identity, and otherwise exp(u) − 1 + `null`.
+    """
+
+    name: str
+    formula: str
+    null: int
+    """Its value where B equals A."""
+    scale: Callable[[Points], Array]
+    """g."""
+    shift: Callable[[Points, Array], Points]
+    """The B that lies a gap u above each A."""
+
+    @property
+    def relative(self) -> bool:
+        """Whether it is a ratio, or a ratio less 1."""
+        return self.scale is not _identity
+
+    def of_gap(self, u: Array) -> Array:
+        """The contrast at each gap."""
+        with np.errstate(over="ignore"):
+            return np.asarray((np.exp if self.null else np.expm1)(u) if self.relative else u)
+
+    def gap(self, contrast: Array) -> Array:
+        """The gap at each contrast; −inf below the least that there can be."""
+        if not self.relative:
+            return contrast
+        with np.errstate(divide="ignore"):
+            return log(np.maximum(contrast, 0)) if self.null else np.log1p(np.maximum(contrast, -1))
+
+    def log_density(self, d: Distribution, x: Points) -> Array:
+        """The log density of g(X), at X = `x`."""
+        if not self.relative:
+            return d.log_density(x)
+        if self.scale is _logit or d.upper > 1:
+            return log_line_density(d, x, _LOGIT if self.scale is _logit else Transform(0))
+        return np.where(x.side(1) < 0, log_line_density(d, x, _LOGIT) - x.log_distance(1), -np.inf)
+
+    def between(self, a: Array, b: Array) -> Array:
+        """The contrast of plain numbers, with no rounding but that of its formula."""
+        with np.errstate(all="ignore"):
+            if self.scale is _logit:
+                a, b = np.divide(a, 1 - a), np.divide(b, 1 - b)
+            if not self.relative:
+                return np.asarray(b - a)
+            ratio = np.divide(b, a) if self.null else np.divide(b - a, a)
+            return np.where((b == 0) | (a == np.inf), self.null - 1.0, ratio)
+
+    def moments(self, a: Distribution, b: Distribution) -> tuple[Values, Values]:
+        """The mean and the standard deviation, which are infinite if they do not exist."""
+        if not self.relative:
+            return b.mean() - a.mean(), np.hypot(a.std(), b.std())
+        if b.upper == 0:
+            return self.null - 1.0, 0.0
+        odds = self.scale is _logit
+        (m, v), (n, w) = _power_moments(a, odds, -1), _power_moments(b, odds, 1)
+        with np.errstate(all="ignore"):
+            variance = np.where(v + w < np.inf, v * w + v * n * n + w * m * m, np.inf)
+            return m * n + (self.null - 1), np.sqrt(variance)[()]
+
+
+def _power_moments(d: Distribution, odds: bool, power: int) -> tuple[Values, Values]:
+    """The mean and the variance of X, or of its odds, to the `power` 1 or −1."""
+    if power == 1 and not odds:
+        return d.mean(), d.var()
+    if isinstance(d, Beta | Gamma):
+        # The inverse odds of a Beta are Beta-prime, and the inverse of a Gamma is inverse-Gamma.
+        shape, other = (d.alpha, d.beta) if power < 0 else (d.beta, d.alpha)
+        with np.errstate(divide="ignore"):
+            mean = other / np.maximum(shape - 1, 0)
+            variance = mean * (mean + isinstance(d, Beta)) / np.maximum(shape - 2, 0)
+        return mean + (isinstance(d, Beta) and not odds), variance
+    scale = _logit if odds else _log
+    if isinstance(d, Numerical):
+        return _integrated_moments(d, lambda x: power * scale(x))
+    if isinstance(d, Mixture):
+        kept = d.log_weights > -np.inf
+        parts = [p if isinstance(p, Distribution) else PointMasses([p]) for p in d.components]
+        means, variances = np.transpose(
+            [_power_moments(p, odds, power) for p in compress(parts, kept)]
+        )
+        weights = np.exp(d.log_weights[kept])
+    else:
+        values, weights = d.atoms()
+        means, variances = np.exp(power * scale(Points.of(values))), np.zeros(len(values))
+    # An infinite moment prevails, even where its weight has underflowed.
+    mean = weights @ means if means.max() < np.inf else np.inf
+    finite = max(mean, variances.max()) < np.inf
+    return mean, weights @ (variances + (means - mean) ** 2) if finite else np.inf
+
+
+def _integrated_moments(d: Numerical, log_g: Callable[[Points], Array]) -> tuple[float, float]:
+    def log_expect(log_h: Callable[[Points], Array]) -> float:
+        with np.errstate(all="ignore"):
+            near, far = (d.log_weight(_FAR) + log_h(d.transform(_FAR))).T
+        return math.inf if (far > near - _LEAST_FALL).any() else d.log_expect(log_h)
+
+    def log_squared_deviation(x: Points) -> Array:
+        gap = log_g(x) - log_mean
+        return np.asarray(2 * (log_mean + np.maximum(gap, 0) + log(-np.expm1(-np.abs(gap)))))
+
+    log_mean = log_expect(log_g)
+    log_variance = log_expect(log_squared_deviation) if log_mean < math.inf else math.inf
+    with np.errstate(over="ignore"):
+        return float(np.exp(log_mean)), float(np.exp(log_variance))
+
+
+def _identity(x: Points) -> Array:
+    return x.value
+
+
+def _log(x: Points) -> Array:
+    return x.log_distance(0)
+
+
+def _logit(x: Points) -> Array:
+    return _LOGIT.inverse(x)
+
+
+def _add(x: Points, u: Array) -> Points:
+    """x + u. With u = 0, even an offset that has underflowed is kept."""
+    offset = np.where(u == 0, x.offset, x.offset + u)
+    log_offset = np.where(u == 0, x.log_offset, log(np.abs(offset)))
+    return Points(np.broadcast_to(x.base, offset.shape), offset, log_offset)
+
+
+def _multiply(x: Points, u: Array) -> Points:
+    """x exp(u): measured from x's own base if it stays close to that, and otherwise from 0."""
+    with np.errstate(all="ignore"):
+        near, log_far = _add(x, x.value * np.expm1(u)), x.log_distance(0) + u
+        far = np.where(np.abs(u) < 1, x.value * np.exp(u), np.exp(log_far))
+    close = (x.base != 0) & (np.abs(u) < 1)
+    parts = (near.base, 0.0), (near.offset, far), (near.log_offset, log_far)
+    return Points(*(np.where(close, *pair) for pair in parts))
+
+
+def _multiply_odds(x: Points, u: Array) -> Points:
+    return _LOGIT(_logit(x) + u)
+
+
+DIFFERENCE = Measure("difference", "difference, rate - baseline", 0, _identity, _add)
+LIFT = Measure("lift", "lift, rate / baseline - 1", 0, _log, _multiply)
+RATIO = Measure("ratio", "ratio, rate / baseline", 1, _log, _multiply)
+ODDS_RATIO = Measure("odds_ratio", "odds ratio, odds / baseline", 1, _logit, _multiply_odds)
