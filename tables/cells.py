@@ -1,16 +1,30 @@
-"""What one cell means: a label or a count."""
+"""What one cell means: a label, a number or nothing."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
-from ..problems.labels import label
+from ..problems.labels import PAIRS, is_missing, label
 from ..problems.validation import MAX_TRIALS, shown
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+COIN_WORDS = frozenset(word for pair in PAIRS for word in pair)
+SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]")
 _AS_A_FLOAT = re.compile(r"[.,]|[eE][-+]")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'’_ ])\d{3}(\1\d{3})*", re.ASCII)
+# Groups of two are India's: 1,20,000.
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'’_ ])((?:\d{2,3}\1)*)\d{3}([.,]\d+)?", re.ASCII)
+_ALSO_MISSING = re.compile(r"[.?]|[-+](nan|NaN)|#N/[BD]|(?i:[(<\[](null|blank|empty)[)>\]])")
+_NAMES = ("Na", "Nan", "Nat")
+"""Sodium and two people. No program writes a missing value in this letter case."""
+_SHOWS_DECIMAL_MARK = {
+    mark: re.compile(
+        rf"\D?(\d+[{mark}](\d\d?|\d{{4,}})|0[{mark}]\d+"
+        rf"|\d+([{other}]\d{{3}})+[{mark}]\d+|\d+([{other}]\d{{3}}){{2,}}) ?\D?"
+    )
+    for mark, other in (".,", ",.")
+}
 
 
 def tidy(text: str) -> str:
@@ -30,6 +44,20 @@ def as_text(value: Any) -> str:
     return "" if value is None or value != value else tidy(label(value))
 
 
+def is_missing_code(text: str) -> bool:
+    """Whether this is how some program writes a missing value. "None" is an answer."""
+    if not text or text in _NAMES:
+        return False
+    return is_missing(text) or any(
+        each.fullmatch(text) for each in (_ALSO_MISSING, SPREADSHEET_ERROR)
+    )
+
+
+def is_number_or_flip(text: str) -> bool:
+    """Whether a cell is plainly an outcome, and so neither a title nor a remark."""
+    return bool(NUMBER.fullmatch(text)) or fold(text) in COIN_WORDS
+
+
 def as_label(text: str) -> str:
     """The label in a cell: 3.0 and 3E+00 are "3", but 007, 2E5 and 1.000 stay as written."""
     if NUMBER.fullmatch(text) and _AS_A_FLOAT.search(text) and not _THOUSANDS.fullmatch(text):
@@ -39,33 +67,41 @@ def as_label(text: str) -> str:
     return text
 
 
-def as_count(text: str, *, decimal_point: bool) -> int:
-    """The count in a cell. `decimal_point` says that a comma cannot be the decimal mark."""
-    if text.isascii() and text.isdigit() and len(text) < 13:
-        return int(text)
-    if grouped := _THOUSANDS.fullmatch(text):
-        mark = grouped[1]
-        if not grouped[2] and (mark == "." or (mark == "," and not decimal_point)):
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that these cells show, as "4,3" and "1.200.000" show a comma."""
+    cells = list(cells)
+    marks = [m for m, pattern in _SHOWS_DECIMAL_MARK.items() if any(map(pattern.fullmatch, cells))]
+    return marks[0] if len(marks) == 1 else None
+
+
+def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decimal:
+    """The number in a cell, from 0 up. `mark` is the table's decimal mark, if it is known."""
+    digits = unicodedata.normalize("NFKC", text) if text[:1].isdecimal() else text
+    if (grouped := _THOUSANDS.fullmatch(digits)) and grouped[1] != (grouped[3] or "")[:1]:
+        separator, certain = grouped[1], grouped[2] or grouped[3] or grouped[1] not in ".,"
+        if not certain and (mark is None or (mark == separator and what == "count")):
             raise ValueError(
                 f"{text!r} could be a decimal or have a thousands separator: "
-                "write counts as plain digits"
+                f"write {what}s without separators"
             )
-        text = text.replace(mark, "")
-    if not NUMBER.fullmatch(text):
-        raise ValueError(f"{shown(text)} is not a count")
-    number = Decimal(text.replace(",", "."))
-    if number < 0:
-        raise ValueError(f"{shown(text)} is negative, so it is not a count")
+        if certain or separator != mark:
+            digits = digits.replace(separator, "")
+    if not NUMBER.fullmatch(digits):
+        raise ValueError(f"{shown(text)} is not a {what}")
+    if (number := Decimal(digits.replace(",", "."))) < 0:
+        raise ValueError(f"{shown(text)} is negative, which this {what} cannot be")
+    return number
+
+
+def as_count(text: str, *, decimal_point: bool | None) -> int:
+    """The count in a cell. `decimal_point` says whether the decimal mark is a point or a comma."""
+    if text.isascii() and text.isdigit() and len(text) < 13:
+        return int(text)
+    number = as_amount(text, {True: ".", False: ",", None: None}[decimal_point], "count")
     if number > MAX_TRIALS:
         raise ValueError(f"{shown(text)} is past the limit of {MAX_TRIALS:,}")
     if number != int(number):
         raise ValueError(f"{shown(text)} is not a whole number, so it is not a count")
-    digits = len(number.as_tuple().digits)
-    if "E" in text and 1 < digits <= number.adjusted():
+    if "E" in text and 1 < len(number.as_tuple().digits) <= number.adjusted():
         raise ValueError(f"{text!r} looks rounded by a spreadsheet: write counts in full")
     return int(number)
-
-
-def option(name: str) -> str:
-    """An option in both its spellings, for a message that suggests it."""
-    return f"--{name.replace('_', '-')} ({name}= in Python)"

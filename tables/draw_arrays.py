@@ -57,19 +57,22 @@ def _from_groups(groups: dict[str, Any]) -> DrawFile:
         held = [name for name, group in groups.items() if group.data_vars]
         raise ValueError(f"there are no posterior draws; the groups with data are {held}")
     posterior = _in_chains(posterior)
-    variables, coords = {}, {}
+    variables, axes = {}, {}
     for name, array in posterior.data_vars.items():
         if {"chain", "draw"} <= set(array.dims) and array.dtype.kind in NUMERIC:
             variables[str(name)] = array.transpose("chain", "draw", ...).to_numpy()
-            axes = [dim for dim in array.dims if dim not in ("chain", "draw")]
-            # xarray gives 0, 1, ... for an axis without labels, and ArviZ stores the same.
-            labels = array[axes[-1]].to_numpy().tolist() if axes else []
-            if labels != list(range(len(labels))):
-                coords[str(name)] = list(map(as_text, labels))
+            dims = [dim for dim in array.dims if dim not in ("chain", "draw")]
+            if any(labels := [_labels(array[dim].to_numpy().tolist()) for dim in dims]):
+                axes[str(name)] = labels
     if not variables:
         raise ValueError(f"none of {shown(list(posterior.data_vars))} holds numeric draws")
     diverging = groups.get("sample_stats", {}).get("diverging")
-    return DrawFile(variables, True, coords, None if diverging is None else int(diverging.sum()))
+    return DrawFile(variables, True, axes, None if diverging is None else int(diverging.sum()))
+
+
+def _labels(coordinates: list[Any]) -> list[str] | None:
+    # xarray gives 0, 1, ... for an axis without labels, and ArviZ stores the same.
+    return None if coordinates == list(range(len(coordinates))) else list(map(as_text, coordinates))
 
 
 def _in_chains(dataset: Any) -> Any:

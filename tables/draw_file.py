@@ -19,17 +19,26 @@ class DrawFile:
         Arrays by name, in their original dtype. Draws without a name are under "".
     labelled
         Whether the source says which axes are chain and draw. If so, every array is
-        (chain, draw, ...). If not, there is one array, in the shape it was stored in.
-    coords
-        The labels along a variable's last axis, unless they are mere positions.
+        (chain, draw, ...). If not, each array has the shape it was stored in.
+    axes
+        For a variable with labels, those along each axis after chain and draw, or None for an
+        axis of mere positions.
     divergences
         How many transitions diverged after warm-up, if that was recorded.
+    ensemble
+        Whether the chains are known to be an ensemble's walkers, which are not independent.
     """
 
     variables: dict[str, NDArray[Any]]
     labelled: bool = True
-    coords: dict[str, list[str]] = field(default_factory=dict)
+    axes: dict[str, list[list[str] | None]] = field(default_factory=dict)
     divergences: int | None = None
+    ensemble: bool = False
+
+    @property
+    def coords(self) -> dict[str, list[str]]:
+        """The labels along each variable's last axis, where it has any."""
+        return {name: last for name, (*_, last) in self.axes.items() if last}
 
 
 def unlabelled(array: NDArray[Any]) -> DrawFile:

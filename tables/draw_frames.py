@@ -47,6 +47,12 @@ def from_frame(frame: Any, unit: str = "row") -> DrawFile:
     chain, draw, divergent = (_take(columns, names) for names in (CHAIN, DRAW, _DIVERGENT))
     if ".log_weight" in columns:
         raise ValueError("the draws have weights, in '.log_weight': resample them first")
+    # Beside each parameter, that file has its momentum and its gradient.
+    if "lp__" in columns and any({f"p_{name}", f"g_{name}"} <= columns.keys() for name in columns):
+        raise ValueError(
+            "this is Stan's diagnostic file, whose values are on the unconstrained scale: "
+            "give its output file instead"
+        )
     numbers = {
         name: values
         for name, column in columns.items()
@@ -60,15 +66,25 @@ def from_frame(frame: Any, unit: str = "row") -> DrawFile:
             return unlabelled(grid)
         numbers = {"": grid}
     rows = _arrangement(len(frame), chain, draw, unit)
-    variables, coords = {}, {}
-    for name, elements in _variables(list(numbers)).items():
-        axes = _axes(name, list(elements))
-        stacked = np.stack([numbers[elements[index]][rows] for index in product(*axes)], axis=-1)
-        variables[name] = stacked.reshape(*stacked.shape[:-1], *map(len, axes))
-        if axes and not _are_positions(axes[-1]):
-            coords[name] = axes[-1]
+    variables, axes = stacked({name: values[rows] for name, values in numbers.items()})
     flags = None if divergent is None else _numbers(divergent, unit)
-    return DrawFile(variables, True, coords, None if flags is None else int(np.sum(flags > 0)))
+    return DrawFile(variables, True, axes, None if flags is None else int(np.sum(flags > 0)))
+
+
+def stacked(
+    arrays: dict[str, NDArray[Any]],
+) -> tuple[dict[str, NDArray[Any]], dict[str, list[list[str] | None]]]:
+    """Arrays named theta[0], theta[a] or theta.1 as one variable, and the labels of its axes."""
+    variables, labels = {}, {}
+    for name, elements in _variables(list(arrays)).items():
+        axes = _axes(name, list(elements))
+        parts = [arrays[elements[index]] for index in product(*axes)]
+        if len({part.shape for part in parts}) > 1:
+            raise ValueError(f"the elements of {name!r} have different numbers of draws")
+        variables[name] = np.stack(parts, axis=-1).reshape(*parts[0].shape, *map(len, axes))
+        if not all(map(_are_positions, axes)):
+            labels[name] = [None if _are_positions(axis) else axis for axis in axes]
+    return variables, labels
 
 
 def _columns(frame: Any) -> dict[str, Any]:

@@ -1,62 +1,72 @@
 """Draws in text: CmdStan's CSV files, plain CSV, and bare grids of numbers."""
 
-import csv
 import math
 import re
+from contextlib import suppress
 from itertools import takewhile
 from typing import IO, Any
 
-import pyarrow.csv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ..problems.coin import counted
-from ..problems.validation import shown
-from .cells import fold, tidy
+from ..problems.validation import counted, shown
+from .cells import fold
 from .draw_file import DrawFile
 from .draw_frames import CHAIN, DRAW, from_frame
+from .formats import delimited
+from .formats.delimited import Records, matches
+from .formats.layout import EMPTY, Head, divided
 
 _SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\S+)")
 _VALUE = re.compile(r"[-+]?((\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d+")
+_COMMENT = r'^[\s"]*#'
 
 Lines = dict[int, str]
 
 
 def read_text(text: IO[str]) -> DrawFile:
     """The draws in a text file, without any warm-up that Stan saved."""
-    rows: Lines = {}
-    comments: Lines = {}
-    for number, line in enumerate(text, 1):
-        if "\0" in line:
-            raise ValueError("this is not text, NetCDF, Parquet or .npy: it has null bytes")
-        if line.strip(" \t\n,;"):
-            (comments if line.lstrip(' \t"').startswith("#") else rows)[number] = line.strip(" \n")
-    if not rows:
+    head = Head(delimited.read_block(text)).body
+    head = {number: line for number, line in head.items() if not re.match(_COMMENT, line)}
+    if not head:
         raise ValueError("there are no draws")
-    _drop_title(rows)
-    _drop_footnote(rows)
-    frame = _table(rows, comments)
-    if "lp__" in frame.columns:
-        frame = _after_warmup(frame, comments)
-    return from_frame(frame, "line")
+    start = _after_title(head)
+    # A comma inside brackets or quotes belongs to a name, as in theta[1,2].
+    outside = re.sub(r'"[^"]*"|\[[^]]*\]', "x", head[start].strip(" "))
+    delimiter = next((mark for mark in "\t;,| " if mark in outside), ";")
+    text.seek(0)
+    rows, comments = _rows_and_comments(text, delimiter, start)
+    top = dict(zip(rows.numbers[:2].tolist(), rows.texts[:2].to_pylist(), strict=True))
+    header, is_a_row = _header(top, comments.get(start - 1, ""), delimiter)
+    rows = rows.where(rows.numbers >= start + is_a_row)
+    frame = _table(rows, header, delimiter)
+    return from_frame(_after_warmup(frame, comments) if "lp__" in header else frame, "line")
 
 
-def _drop_title(rows: Lines) -> None:
+def _rows_and_comments(text: IO[str], delimiter: str, start: int) -> tuple[Records, Lines]:
+    numbers, texts = zip(*delimited.records(text, delimiter), strict=True)
+    lines = Records(np.concatenate(numbers), pa.concat_arrays(texts))
+    is_comment = matches(lines.texts, _COMMENT)
+    remarks = lines.where(is_comment)
+    comments = dict(zip(remarks.numbers.tolist(), remarks.texts.to_pylist(), strict=True))
+    rows = lines.where(~is_comment & ~matches(lines.texts, EMPTY) & (lines.numbers >= start))
+    # Phrases at the end are a footnote if an empty line comes before them.
+    end = len(rows.numbers)
+    while end > 1 and " " in (line := rows.texts[end - 1].as_py()) and _are_words(line):
+        end -= 1
+    if end < len(rows.numbers) and rows.numbers[end] > rows.numbers[end - 1] + 1:
+        rows = Records(rows.numbers[:end], rows.texts[:end])
+    return rows, comments
+
+
+def _after_title(head: Lines) -> int:
     """Lines above the header are a title if an empty line ends them, or they have fewer cells."""
-    *title, header = [*takewhile(lambda number: _are_words(rows[number]), rows)] or [0]
-    if title and (
-        title[-1] < header - 1
-        or all(len(_filled(rows[number])) < len(_filled(rows[header])) for number in title)
-    ):
-        for number in title:
-            del rows[number]
-
-
-def _drop_footnote(rows: Lines) -> None:
-    """Phrases at the end are a footnote if an empty line comes before them."""
-    note = [*takewhile(lambda n: " " in rows[n] and _are_words(rows[n]), reversed(rows))]
-    if 0 < len(note) < len(rows) and note[-1] - 1 not in rows:
-        for number in note:
-            del rows[number]
+    *title, header = [*takewhile(lambda number: _are_words(head[number]), head)] or [min(head)]
+    apart = title and title[-1] < header - 1
+    shorter = all(len(_filled(head[number])) < len(_filled(head[header])) for number in title)
+    return header if apart or shorter else min(head)
 
 
 def _filled(line: str) -> list[str]:
@@ -71,79 +81,67 @@ def _are_words(line: str) -> bool:
     return few and not any(_VALUE.fullmatch(cell.strip()) for cell in _filled(line))
 
 
-def _table(rows: Lines, comments: Lines) -> Any:
-    """The rows as a DataFrame whose index is the line number."""
-    start, first = next(iter(rows.items()))
-    # A comma inside brackets or quotes belongs to a name, as in theta[1,2].
-    outside = re.sub(r'"[^"]*"|\[[^]]*\]', "x", first)
-    delimiter = next((mark for mark in "\t;,| " if mark in outside), ";")
-    header = _header(rows, comments.get(start - 1, ""), delimiter)
-    if not rows:
-        raise ValueError("there is a header, but no draws")
-    if not header and all(re.fullmatch(r"-?\d+,\d+([eE]-?\d+)?", row) for row in rows.values()):
-        raise ValueError(f"{first!r} could be one number or two: add a header")
-    width = len(_cells(next(iter(rows.values())), delimiter))
-    if delimiter == " " and header and width == 1:
-        header = [" ".join(header)]
-    elif len(header) == width - 1 and next(iter(rows.values())).startswith('"'):
-        header = ["", *header]  # R's write.table gives the row names no title.
-    header = header or list(map(str, range(width)))
-    if delimiter == " ":
-        delimiter, rows = "\t", {n: "\t".join(_cells(row, " ")) for n, row in rows.items()}
-    return _parse(rows, delimiter, len(header)).set_axis(header, axis="columns")
-
-
-def _parse(rows: Lines, delimiter: str, width: int) -> Any:
-    """Arrow rounds every decimal correctly, so a draw keeps its last bit."""
-    for number, row in rows.items():
-        found = len(_cells(row, delimiter)) if '"' in row else row.count(delimiter) + 1
-        if found != width:
-            raise ValueError(
-                f"line {number} has {counted(found, 'cell')} where {width} should be: {shown(row)}"
-            )
-    body = "\n".join([*rows.values(), ""]).encode()
-    decimal_comma = delimiter != "," and b"," in body and b"." not in body
-    table = pyarrow.csv.read_csv(
-        pyarrow.py_buffer(body),
-        pyarrow.csv.ReadOptions(autogenerate_column_names=True, block_size=2**26),
-        pyarrow.csv.ParseOptions(delimiter=delimiter),
-        pyarrow.csv.ConvertOptions(null_values=[], decimal_point="," if decimal_comma else "."),
-    )
-    if len(table) != len(rows):
-        raise ValueError("a quotation mark is never closed")
-    return table.to_pandas().set_axis(list(rows))
-
-
-def _header(rows: Lines, comment: str, delimiter: str) -> list[str]:
-    """Take the header out of `rows`, if there is one."""
-    start, first = next(iter(rows.items()))
-    cells = _cells(first, delimiter)
+def _header(top: Lines, comment: str, delimiter: str) -> tuple[list[str], bool]:
+    """The columns' names, if they have any, and whether the first row holds them."""
+    # Unquoted, theta[1,2] would be two cells.
+    lines = [comment.lstrip("# "), *top.values()]
+    lines = [
+        line if '"' in line else re.sub(r"[\w.]+\[[^]]*\]", r'"\g<0>"', line) for line in lines
+    ]
+    lines[0] = "" if lines[0].count('"') % 2 else lines[0]
+    names, cells, *second = divided(dict(enumerate(lines)), delimiter).values()
     # pandas numbers the columns that have no names, which no row of real draws resembles.
-    numbered = [cell for cell in cells if cell] == list(map(str, range(sum(map(bool, cells)))))
+    numbered = list(filter(None, cells)) == list(map(str, range(sum(map(bool, cells)))))
     if numbered and cells[0]:
-        second = _cells(rows.get(start + 1, first), delimiter)
-        numbered = not any(map(_WHOLE.fullmatch, second))
+        numbered = not any(map(_WHOLE.fullmatch, [*second, cells][0]))
     if numbered or _are_names(cells) or not any(map(_VALUE.fullmatch, cells)):
-        del rows[start]
-        return cells
+        return cells, True
     # numpy.savetxt writes its header as a comment.
-    names = _cells(comment.lstrip("# "), delimiter)
-    return names if _are_names(names) and len(names) == len(cells) else []
+    return names if _are_names(names) and len(names) == len(cells) else [], False
 
 
 def _are_names(cells: list[str]) -> bool:
     return any(fold(cell) in CHAIN + DRAW or cell.endswith("]") for cell in cells)
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    if '"' not in line:
-        mark = " +" if delimiter == " " else re.escape(delimiter)
-        cells = re.split(rf"{mark}(?![^[]*\])" if "[" in line else mark, line)
-        return list(map(tidy, cells))
-    try:
-        return list(map(tidy, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))))
-    except csv.Error as error:
-        raise ValueError(f"cannot divide {shown(line)} into cells: {error}") from None
+def _table(rows: Records, header: list[str], delimiter: str) -> Any:
+    """The rows as a DataFrame whose index is the line number."""
+    if not len(rows.numbers):
+        raise ValueError("there is a header, but no draws")
+    first = rows.texts[0].as_py()
+    if not header and matches(rows.texts, r"^\s*-?\d+,\d+(e-?\d+)?\s*$").all():
+        raise ValueError(f"{first!r} could be one number or two: add a header")
+    (cells,) = delimited.rows(rows.texts[:1], delimiter)
+    if delimiter == " " and header and len(cells) == 1:
+        header = [" ".join(header)]
+    elif header and len(header) == len(cells) - 1:
+        if first.startswith('"') and cells[-1]:
+            header = ["", *header]  # R's write.table gives the row names no title.
+        elif not cells[-1].strip():
+            header = [*header, ""]
+    header = header or [
+        str(at) if cell.strip() or at < len(cells) - 1 else "" for at, cell in enumerate(cells)
+    ]
+    columns, widths = delimited.columns(rows.texts, delimiter, len(header), range(len(header)))
+    for at in np.flatnonzero(widths != len(header))[:1].tolist():
+        raise ValueError(
+            f"line {rows.numbers[at]} has {counted(widths[at], 'cell')} where {len(header)} "
+            f"should be: {shown(rows.texts[at].as_py())}"
+        )
+    comma = delimiter != "," and not matches(rows.texts, r"\d\.\d|\.\d+[e,]").any()
+    table = pa.table({str(at): _typed(texts, comma) for at, texts in columns.items()})
+    return table.to_pandas().set_axis(header, axis="columns").set_axis(rows.numbers)
+
+
+def _typed(texts: Any, decimal_comma: bool) -> Any:
+    """A column as numbers, if it is. Arrow rounds correctly, so a draw keeps its last bit."""
+    texts = pc.utf8_trim_whitespace(texts)
+    digits = pc.replace_substring(texts, ",", ".") if decimal_comma else texts
+    for kind in (pa.int64(), pa.float64(), pa.bool_()):
+        with suppress(pa.ArrowInvalid):
+            digits[:1].cast(kind)  # A cast reads the whole column before it fails.
+            return digits.cast(kind)
+    return texts
 
 
 def _after_warmup(frame: Any, comments: Lines) -> Any:

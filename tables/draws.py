@@ -1,21 +1,107 @@
-"""Read someone's draws from files. Content, not suffix, tells the format."""
+"""Someone's draws, from files or from any sampler's objects, none of which is imported."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..problems.validation import shown
 from .draw_arrays import from_idata, read_netcdf
 from .draw_file import DrawFile, unlabelled
-from .draw_frames import from_frame
+from .draw_frames import CHAIN, from_frame, stacked
 from .draw_text import read_text
-from .sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
+from .formats.sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
 
-__all__ = ["DrawFile", "from_frame", "from_idata", "read_draws"]
+__all__ = ["DrawFile", "as_draws", "from_frame", "from_idata", "read_draws"]
 
 Path = str | os.PathLike[str]
+
+
+def as_draws(samples: Any) -> DrawFile:
+    """The draws in files, ArviZ data, a table, a dict, an array, or a sampler's own result.
+
+    Returns
+    -------
+    DrawFile
+
+    Raises
+    ------
+    ValueError
+        If `samples` is none of these, or holds no draws.
+
+    Examples
+    --------
+    >>> as_draws({"beta.1": [0.1, 0.2, 0.3], "beta.2": [4, 5, 6]}).variables["beta"].shape
+    (3, 2)
+    """
+    if isinstance(samples, DrawFile):
+        return samples
+    first = samples[0] if isinstance(samples, list | tuple) and samples else samples
+    if isinstance(first, str | os.PathLike) or hasattr(first, "read"):
+        return read_draws(samples)
+    if type(samples).__module__.partition(".")[0] in ("arviz", "xarray"):
+        return from_idata(samples)
+    if (file := _from_sampler(samples)) is not None:
+        return file
+    if hasattr(samples, "collect_schema") and hasattr(samples, "lazy"):
+        samples = samples.lazy().collect()
+    if hasattr(samples, "columns") or getattr(getattr(samples, "index", None), "nlevels", 1) > 1:
+        return from_frame(samples.to_pandas() if hasattr(samples, "to_pandas") else samples)
+    if names := getattr(getattr(samples, "dtype", None), "names", None):
+        samples = {name: samples[name] for name in names}
+    return _from_mapping(samples) if isinstance(samples, Mapping) else unlabelled(_array(samples))
+
+
+def _from_sampler(result: Any) -> DrawFile | None:
+    """Each sampler's result is known by a method of its own."""
+    kind = type(result)
+    if hasattr(kind, "get_sampler_stats"):  # PyMC's MultiTrace
+        names = [name for name in result.varnames if not name.endswith("__")]
+        chains = {name: result.get_values(name, combine=False, squeeze=False) for name in names}
+        known = "diverging" in result.stat_names
+        divergences = int(np.sum(result.get_sampler_stats("diverging"))) if known else None
+        return DrawFile(
+            {name: _array(each) for name, each in chains.items()}, True, {}, divergences
+        )
+    if hasattr(kind, "get_extra_fields"):  # NumPyro's MCMC
+        chains = result.get_samples(group_by_chain=True)
+        flags = result.get_extra_fields().get("diverging")
+        divergences = None if flags is None else int(np.sum(np.asarray(flags)))
+        return DrawFile(
+            {name: _array(each) for name, each in chains.items()}, True, {}, divergences
+        )
+    if hasattr(kind, "draws_pd"):  # CmdStanPy's CmdStanMCMC
+        return from_frame(result.draws_pd())
+    if hasattr(kind, "get_chain"):  # emcee's sampler or backend
+        walkers = _array(result.get_chain()).swapaxes(0, 1)
+        places = getattr(result, "parameter_names", None) or {"": slice(None)}
+        return DrawFile({name: walkers[..., at] for name, at in places.items()}, ensemble=True)
+    return None
+
+
+def _from_mapping(samples: Mapping[Any, Any]) -> DrawFile:
+    if samples and all(hasattr(values, "dims") for values in samples.values()):
+        import xarray as xr
+
+        return from_idata(xr.Dataset(samples))
+    if any(key in CHAIN for key in samples):
+        import pandas as pd
+
+        return from_frame(pd.DataFrame(samples))
+    variables, axes = stacked({str(key): _array(values) for key, values in samples.items()})
+    return DrawFile(variables, False, axes)
+
+
+def _array(values: Any) -> NDArray[Any]:
+    try:
+        return unlabelled(np.asarray(values)).variables[""]
+    except (TypeError, ValueError):
+        raise ValueError(
+            "draws must be ArviZ data, a file, a table, a dict or an array of numbers, with "
+            f"chains of one length, not {shown(values)}"
+        ) from None
 
 
 def read_draws(paths: Path | Sequence[Path]) -> DrawFile:
@@ -25,6 +111,16 @@ def read_draws(paths: Path | Sequence[Path]) -> DrawFile:
     ----------
     paths
         A file, or several whose chains are put side by side. "-" is standard input.
+        The content tells the format, whatever the suffix.
+
+    Returns
+    -------
+    DrawFile
+
+    Raises
+    ------
+    ValueError
+        If a file holds no draws, or the files do not fit together.
 
     Examples
     --------
@@ -75,7 +171,7 @@ def _side_by_side(files: list[tuple[str, DrawFile]]) -> DrawFile:
     counts = [part.divergences for part in parts if part.divergences is not None]
     # A file that is one list of numbers can only be one chain.
     labelled = first.labelled or first.variables[""].ndim == 1
-    return DrawFile(variables, labelled, first.coords, sum(counts) if counts else None)
+    return DrawFile(variables, labelled, first.axes, sum(counts) if counts else None)
 
 
 def _check_alike(name: str, first: DrawFile, other: str, file: DrawFile) -> None:
@@ -86,7 +182,7 @@ def _check_alike(name: str, first: DrawFile, other: str, file: DrawFile) -> None
             )
 
     differ("variables", sorted(first.variables), sorted(file.variables))
-    differ("labels", first.coords, file.coords)
+    differ("labels", first.axes, file.axes)
     for key in first.variables:
         ours, theirs = (part.variables[key].shape[part.labelled :] for part in (first, file))
         differ("chains' lengths", sum(ours[:1]), sum(theirs[:1]))

@@ -2,7 +2,9 @@
 
 import csv
 import errno
+import io
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 _STREAMS = {"/dev/stdout": 1, "/dev/fd/1": 1, "/dev/stderr": 2, "/dev/fd/2": 2}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -69,6 +72,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -76,7 +83,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Sequence[Any]]) -> None:
     """Write columns as UTF-8 CSV, unrounded. None and NaN are blank cells.
 
-    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, and a character
+    that a terminal would obey is spelled out, as \\x1b.
 
     Examples
     --------
@@ -91,10 +99,27 @@ def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Sequence[Any]]
         writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
 
 
+def write_draws(idata: Any, path: str | os.PathLike[str]) -> None:
+    """Write ArviZ data from either PyMC stack as NetCDF.
+
+    Raises
+    ------
+    OSError
+        If the file cannot be written. An older file of that name is left whole.
+    """
+    tree = idata if hasattr(idata, "children") else idata.to_datatree()
+    # HDF5 crashes the process when a write fails, so it is kept away from the disk.
+    content = io.BytesIO()
+    tree.to_netcdf(content, engine="h5netcdf")
+    with replacing(path) as draft:
+        draft.write_bytes(content.getbuffer())
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
         runs = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
-        return f"'{value}" if runs else value
+        text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], value)
+        return f"'{text}" if runs else text
     return None if value != value else value
 
 

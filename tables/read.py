@@ -1,25 +1,22 @@
-"""Read a coin or a die from a table. The options name the table's shape; it is never guessed."""
+"""Read a coin, a die or a rate from a table. The options name its shape; it is never guessed."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from ..problems import Coin, Coins, Die, Pooling
-from ..problems import validation as valid
-from ..problems.coin import counted
-from ..problems.labels import natural_order
-from . import outcomes
-from .cells import as_text, fold, option
-from .chunks import Sheet
-from .layout import unnamed
-from .opening import open_sheet
+from ..problems import Coin, Coins, Dice, Die, Pooling, Rate, Rates
+from ..problems.errors import InputError, Option
+from .cells import fold
+from .counts import labels, strays
+from .counts.assemble import assembled, named_columns, refuse, tallied
+from .counts.options import Rules, TableOptions, given_label
+from .counts.table import Floats
+from .counts.tally import Tally, check_size
 from .reading import Reading
-from .tally import Tally, check_size
 
-__all__ = ["Reading", "read_coin", "read_die"]
-
-P = TypeVar("P", bound=Coin | Coins | Die | dict[str, Die])
+__all__ = ["Reading", "TableOptions", "read_coin", "read_die", "read_rate"]
 
 
 def read_coin(
@@ -31,19 +28,18 @@ def read_coin(
     heads_column: str | None = None,
     tails_column: str | None = None,
     trials_column: str | None = None,
-    by: str | None = None,
-    sheet: str | None = None,
+    by: str | Sequence[str] | None = None,
     prior: Any = None,
     pooling: Pooling = "none",
     rho_prior: Any = None,
-    ordered: bool = False,
+    **options: Unpack[TableOptions],
 ) -> Reading[Coin | Coins]:
     """Read a coin, or one for each group, from a table or a bare list of flips.
 
     Parameters
     ----------
     source
-        A path, "-" for standard input, a file object, a DataFrame or a Series.
+        A path, "-" for standard input, a file object, or a pandas, Polars or Arrow table.
     column, success
         The column of outcomes, and the one that is heads if it is not 1, true, yes or H.
     count_column
@@ -51,13 +47,21 @@ def read_coin(
     heads_column, tails_column, trials_column
         In a table with a row for each group: its heads, and its tails or its trials.
     by
-        The column of group names. Rows with the same name add up.
-    sheet
-        The name of a workbook's sheet, if several have the named columns.
+        The column of groups, whose rows add up; or that and a column of segments.
     prior, pooling, rho_prior
         As for `Coins`.
-    ordered
-        Also keep each row's (heads, tails) in `batches`.
+    **options
+        See `TableOptions`.
+
+    Returns
+    -------
+    Reading
+        Its `problem` is a `Coin`, or `Coins` if there are groups.
+
+    Raises
+    ------
+    ValueError
+        If the table is damaged or could be read in two ways. It names the line and the remedy.
 
     Examples
     --------
@@ -66,57 +70,52 @@ def read_coin(
     (1, 1)
     """
     if heads_column is None:
-        lack = "needs " + option("heads_column")
-        _refuse(lack, tails_column=tails_column, trials_column=trials_column)
-        if by is None and pooling != "none":
-            raise ValueError(f"{pooling} pooling needs groups: name them with {option('by')}")
+        refuse("needs", "heads_column", tails_column=tails_column, trials_column=trials_column)
+        _refuse_pooling_alone(pooling, by)
     else:
-        clash = "does not go with " + option("heads_column")
-        _refuse(clash, column=column, count_column=count_column, success=success)
+        clashing = {"column": column, "count_column": count_column, "success": success}
+        refuse("does not go with", "heads_column", **clashing)
         if (tails_column is None) == (trials_column is None):
-            raise ValueError(f"give one of {option('tails_column')} and {option('trials_column')}")
+            raise InputError(
+                "give one of ", Option("tails_column"), " and ", Option("trials_column")
+            )
     if pooling != "partial":
-        _refuse("needs partial pooling", rho_prior=rho_prior)
-    if ordered:
-        _refuse("loses the order of the flips", count_column=count_column, by=by)
-    counts = {
-        "count_column": count_column,
-        "heads_column": heads_column,
-        "tails_column": tails_column,
-        "trials_column": trials_column,
-    }
-    named = _given(column=column, **counts, by=by)
-    known = [] if success is None else [fold(outcomes.given_label(success))]
-    with open_sheet(source, list(named.values()), known, sheet) as table:
-        at = _positions(table, named, needs_column=heads_column is None)
-        tally = Tally(
-            table,
-            at.get("column"),
-            [at[key] for key in counts if key in at],
-            at.get("by"),
-            coin=True,
-            trials=trials_column is not None,
-            ordered=ordered,
-        )
-        pairs, heads = tally.counts, None
-        batches = np.concatenate(tally.sequence) if ordered else None
+        refuse("needs partial", "pooling", rho_prior=rho_prior)
+    named = named_columns(
+        options,
+        column=column,
+        count_column=count_column,
+        heads_column=heads_column,
+        tails_column=tails_column,
+        trials_column=trials_column,
+        by=by,
+    )
+    stated = [] if success is None else [given_label(success)]
+    letters = [pair for pair in ("01", "ht", "tf", "yn") if set(map(fold, stated)) <= set(pair)]
+
+    def build(counts: Floats, names: list[str] | None) -> Coin | Coins:
+        heads, tails = counts.astype(np.int64).T.tolist()
+        if names is None or (by is None and pooling == "none" and len(names) == 1):
+            return Coin(heads[0], tails[0], prior)
+        return Coins(heads, tails, names, prior, pooling, rho_prior)
+
+    with tallied(source, named, options, Rules.of(options, stated), letters, coin=True) as tally:
+        counts, batches, heads = tally.counts, _in_order(tally), None
         if heads_column is None:
-            outcomes.check_first_value(tally, known)
-            heads = outcomes.heads_label(tally.outcomes.names, success)
-            sides = np.array([(n == heads, n != heads) for n in tally.outcomes.names], np.int8)
-            pairs = pairs @ sides
-            batches = None if batches is None else sides[batches]
-            if heads is None:
-                table.notes.append(f"{tally.outcomes.names[0]!r} counts as tails.")
-    problem: Coin | Coins
-    if by is None and pooling == "none" and len(pairs) == 1:
-        problem = Coin(int(pairs[0, 0]), int(pairs[0, 1]), prior)
-    else:
-        order = outcomes.group_order(tally)
-        names = [tally.groups.names[group] for group in order]
-        each = pairs[np.asarray(order)].T.tolist()
-        problem = Coins(each[0], each[1], names, prior, pooling, rho_prior)
-    return _reading(problem, tally, at, heads, batches)
+            strays.check_first_value(tally)
+            heads = labels.heads_label(tally, success)
+            seen = tally.outcomes.names
+            sides = np.array([(name == heads, name != heads) for name in seen], dtype=np.int8)
+            counts, batches = counts @ sides, sides[batches.astype(np.int16, copy=False)]
+            if heads is None or "" in seen:
+                tally.sheet.notes.append(
+                    f"{'A blank' if '' in seen else repr(seen[0])} counts as tails."
+                )
+        series = {
+            "observations": batches if heads_column is None else batches.astype(np.int64),
+            "kind": "batches",
+        }
+        return replace(assembled(tally, named, counts, build, series), success=heads)
 
 
 def read_die(
@@ -125,27 +124,39 @@ def read_die(
     column: str | None = None,
     count_column: str | None = None,
     count_columns: Sequence[str] | None = None,
+    expected_column: str | None = None,
     faces: int | Iterable[Any] | None = None,
-    by: str | None = None,
-    sheet: str | None = None,
+    by: str | Sequence[str] | None = None,
     prior: Any = None,
-    ordered: bool = False,
-) -> Reading[Die | dict[str, Die]]:
+    pooling: Pooling | None = None,
+    **options: Unpack[TableOptions],
+) -> Reading[Die | Dice | dict[str, Die]]:
     """Read a die, or one for each group, from a table or a bare list of rolls.
 
     Parameters
     ----------
-    source, column, count_column, by, sheet
+    source, column, count_column, by, **options
         As for `read_coin`.
     count_columns
-        In a table with a row for each group, the column of each face's count.
+        In a cross-tabulation, with a row for each group, the column of each face's count.
+    expected_column
+        In a frequency table, each face's expected count or share.
     faces
         Labels to add to those seen, which set the order if they include them all.
         A number n means exactly the faces 1 to n.
-    prior
-        As for `Die`.
-    ordered
-        Also keep the position of each roll's face in `batches`.
+    prior, pooling
+        As for `Dice`.
+
+    Returns
+    -------
+    Reading
+        Its `problem` is a `Die`. With groups it is `Dice` if `pooling` is given, and otherwise
+        a `Die` for each group by name.
+
+    Raises
+    ------
+    ValueError
+        As for `read_coin`; or if the prior goes by position, and nothing orders the faces.
 
     Examples
     --------
@@ -153,81 +164,117 @@ def read_die(
     >>> read_die(StringIO("3 1 3 3"), faces=4).problem.counts
     (1, 0, 3, 0)
     """
-    wide = [] if count_columns is None else valid.listed("count_columns", count_columns)
-    if wide:
-        clash = "does not go with " + option("count_columns")
-        _refuse(clash, column=column, count_column=count_column)
-    if ordered:
-        loss = "loses the order of the rolls"
-        _refuse(loss, count_column=count_column, count_columns=count_columns, by=by)
-    each_face = {f"count_columns[{place}]": as_text(name) for place, name in enumerate(wide)}
-    named = each_face | _given(column=column, count_column=count_column, by=by)
-    given = outcomes.given_faces(faces)
-    known = set(map(fold, given))
-    with open_sheet(source, list(named.values()), known, sheet) as table:
-        at = _positions(table, named, needs_column=not wide)
-        counts = [at[key] for key in at if key.startswith("count_column")]
-        tally = Tally(table, at.get("column"), counts, at.get("by"), coin=False, ordered=ordered)
-        outcomes.check_first_value(tally, known)
-        outcomes.check_last_values(tally, known)
-        labels = [(table.header or [])[place] for place in counts] if wide else tally.outcomes.names
-        seen = outcomes.match_faces(labels, [*given, *labels] if wide and not given else given)
-        names = given
-        if strays := [place for place, face in enumerate(seen) if fold(face) not in known]:
-            if given and not isinstance(faces, Iterable):
-                where = "" if wide else f" on {table.unit} {tally.outcomes.first[strays[0]]}"
-                raise ValueError(f"{seen[strays[0]]!r}{where} is not a face from 1 to {faces}")
-            names = list(dict.fromkeys([*seen, *given]))
-            names = names if wide else natural_order(names)
-        if len(names) < 2:
-            raise ValueError(f"{names[0]!r} is the only face: add the rest with {option('faces')}")
-        check_size(len(tally.counts), len(names))
-    position = {face: place for place, face in enumerate(names)}
-    places = np.array([position[face] for face in seen], dtype=np.int16)
-    totals = np.zeros((len(tally.counts), len(names)), dtype=np.int64)
-    np.add.at(totals.T, places, tally.counts.T)
-    first = Die(totals[0].tolist(), prior, names)
-    problem: Die | dict[str, Die] = first
-    if by is not None or len(totals) > 1:
-        order = outcomes.group_order(tally)
-        problem = {tally.groups.names[group]: first.with_counts(totals[group]) for group in order}
-    batches = places[np.concatenate(tally.sequence)] if ordered else None
-    return _reading(problem, tally, at, None, batches)
-
-
-def _given(**columns: Any) -> dict[str, str]:
-    return {key: as_text(name) for key, name in columns.items() if name is not None}
-
-
-def _refuse(reason: str, **options: Any) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise ValueError(f"{option(name)} {reason}")
-
-
-def _positions(table: Sheet, named: dict[str, str], *, needs_column: bool) -> dict[str, int]:
-    at = {key: table.position(name) for key, name in named.items()}
-    if needs_column and "column" not in at:
-        if named or len(table.header or ()) > 1:
-            raise unnamed(table.header or [])
-        at["column"] = 0
-    first: dict[int, str] = {}
-    for key, place in at.items():
-        if first.setdefault(place, key) != key:
-            raise ValueError(f"{table.title(place)} cannot be both {first[place]} and {key}")
-    return at
-
-
-def _reading(
-    problem: P, tally: Tally, at: dict[str, int], success: str | None, batches: Any
-) -> Reading[P]:
-    table = tally.sheet
-    titles = {key: table.header[place] for key, place in at.items()} if table.header else {}
-    wide = [titles.pop(key) for key in at if key.startswith("count_columns")]
-    columns: dict[str, str | list[str]] = {"count_columns": wide, **titles} if wide else {**titles}
-    if tally.blank_cells:
-        table.notes.append(f"Read {counted(tally.blank_cells, 'blank count')} as 0.")
-    rows, blanks, skipped = tally.rows, tally.blank_rows, dict(table.skipped)
-    return Reading(
-        problem, table.name, columns, rows, blanks, skipped, success, tuple(table.notes), batches
+    named = named_columns(
+        options,
+        column=column,
+        count_column=count_column,
+        count_columns=count_columns,
+        expected_column=expected_column,
+        by=by,
     )
+    if "count_columns" in named:
+        refuse("does not go with", "count_columns", column=column, count_column=count_column)
+    else:
+        _refuse_pooling_alone(pooling, by)
+    if count_column is None:
+        refuse("needs", "count_column", expected_column=expected_column)
+    given = labels.given_faces(faces)
+    letters = [fold("".join(given))] if given and max(map(len, given)) == 1 else []
+    with tallied(source, named, options, Rules.of(options, given), letters) as tally:
+        names, places, order_stated = labels.faces_of(tally, given, faces)
+        check_size(*tally.counts.shape[:3], len(names))
+        counts = np.zeros((*tally.counts.shape[:3], len(names)))
+        np.add.at(counts.T, places, tally.counts.T)
+
+        def build(counts: Floats, groups: list[str] | None) -> Die | Dice | dict[str, Die]:
+            rows = counts.astype(np.int64).tolist()
+            if groups is None or (by is None and pooling is None and len(groups) == 1):
+                return Die(rows[0], prior, names)
+            if pooling is not None:
+                return Dice(rows, names=groups, faces=names, prior=prior, pooling=pooling)
+            return {name: Die(row, prior, names) for name, row in zip(groups, rows, strict=True)}
+
+        batches, kind = _in_order(tally), "positions"
+        if tally.columns.outcome is None and tally.ordered:
+            batches, kind = (batches @ np.eye(len(names))[places]).astype(np.int64), "batches"
+        elif tally.ordered:
+            batches = places[batches]
+        series = {"observations": batches, "kind": kind, "faces": names}
+        reading = assembled(tally, named, counts, build, series)
+        if not order_stated:
+            for each in (
+                reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
+            ):
+                Die([0] * len(names), each, names).require_stated_order()
+    expected = None
+    if expected_column is not None:
+        expected = dict(
+            zip(names, np.bincount(places, tally.amounts, len(names)).tolist(), strict=True)
+        )
+    return replace(reading, expected=expected, order_stated=order_stated)
+
+
+def read_rate(
+    source: Any,
+    *,
+    events_column: str,
+    exposure_column: str | None = None,
+    by: str | Sequence[str] | None = None,
+    prior: Any = None,
+    pooling: Pooling = "none",
+    **options: Unpack[TableOptions],
+) -> Reading[Rate | Rates]:
+    """Read a rate, or one for each group, from a table whose rows add up.
+
+    Parameters
+    ----------
+    source, by, **options
+        As for `read_coin`.
+    events_column, exposure_column
+        Each row's count of events, and its exposure, which is 1 if there is no such column.
+    prior, pooling
+        As for `Rates`.
+
+    Returns
+    -------
+    Reading
+        Its `problem` is a `Rate`, or `Rates` with `by`.
+
+    Raises
+    ------
+    ValueError
+        As for `read_coin`.
+
+    Examples
+    --------
+    >>> from io import StringIO
+    >>> table = StringIO("ward,falls,days\\nA,3,120.5\\nB,1,80")
+    >>> print(read_rate(table, events_column="falls", exposure_column="days").problem)
+    Rate: 4 events in an exposure of 200.5. Prior: jeffreys.
+    """
+    _refuse_pooling_alone(pooling, by)
+    if events_column is None:
+        raise InputError("name the column of events with ", Option("events_column"))
+    named = named_columns(
+        options, events_column=events_column, exposure_column=exposure_column, by=by
+    )
+
+    def build(counts: Floats, names: list[str] | None) -> Rate | Rates:
+        events, exposure = counts[:, 0].astype(np.int64).tolist(), counts[:, 1].tolist()
+        if names is None:
+            return Rate(events[0], exposure[0], prior)
+        return Rates(events, exposure, names, prior, pooling)
+
+    with tallied(source, named, options, Rules.of(options, ())) as tally:
+        series = {"observations": _in_order(tally), "kind": "events"}
+        return assembled(tally, named, tally.counts, build, series)
+
+
+def _refuse_pooling_alone(pooling: Pooling | None, by: object) -> None:
+    if pooling not in (None, "none") and not by:
+        raise InputError(f"{pooling} pooling needs groups: name them with ", Option("by"))
+
+
+def _in_order(tally: Tally) -> Floats:
+    """Each row's outcome or counts, if they were kept."""
+    return np.concatenate([data for _, data in tally.sequence] or [np.zeros(0)])

@@ -1,42 +1,48 @@
 """A problem read from a table, with an account of what was read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..display import Block, Result
-from ..problems import Coin, Coins, Die
-from ..problems.coin import counted
+from ..problems import Counts, Dice, Die
+from ..problems.validation import counted
 
-P = TypeVar("P", bound=Coin | Coins | Die | dict[str, Die], covariant=True)
+P = TypeVar("P", bound=Counts | dict[str, Die], covariant=True)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Reading(Result, Generic[P]):
-    """What `read_coin` and `read_die` return.
+    """What `read_coin`, `read_die` and `read_rate` return.
 
     Attributes
     ----------
     problem
-        A `Coin`, `Coins`, a `Die`, or a `Die` for each group by name.
+        A coin, a die or a rate, or groups of them. Segments are taken together.
     source, columns
         Where the data came from, and the column that each option chose.
     rows, blanks
-        How many rows were used, and how many were left out for a blank cell.
+        How many rows were used, and how many were left out for a missing value.
     skipped
         How many lines of each kind were not data: titles, comments, totals and so on.
     success
         The value that counted as heads, if it occurred.
     notes
         Anything else that a reader should know, in sentences.
-    batches
-        With ``ordered=True``, each row's (heads, tails), or the position of each roll's face.
+    series
+        With `ordered` or `date_column`, the keywords that give `sequence` the data in order.
+    segments
+        With two columns in `by`, the problem within each label of the second.
+    expected
+        With `expected_column`, the expected count or share of each face.
+    order_stated
+        Whether the user chose the order of the faces, so that a prior may go by position.
 
     Examples
     --------
+    >>> from obverse import Coin
     >>> Reading(Coin(7, 3), "a.csv", {"column": "won"}, 10, 1, {}, "yes").summary
     "Read 10 rows from a.csv: column 'won'. 'yes' counts as heads. Left out 1 row with a blank."
     """
@@ -49,7 +55,15 @@ class Reading(Result, Generic[P]):
     skipped: Mapping[str, int]
     success: str | None = None
     notes: Sequence[str] = ()
-    batches: NDArray[np.signedinteger[Any]] | None = None
+    series: Mapping[str, Any] = field(default_factory=dict)
+    segments: Mapping[str, P] = field(default_factory=dict)
+    expected: Mapping[str, float] | None = None
+    order_stated: bool = True
+
+    @property
+    def batches(self) -> NDArray[Any] | None:
+        """The data in order: a row of counts for each batch, or the index of each roll's face."""
+        return self.series.get("observations")
 
     @property
     def summary(self) -> str:
@@ -66,21 +80,10 @@ class Reading(Result, Generic[P]):
 
     def blocks(self) -> list[Block]:
         """The summary, then the data in words."""
-        problem: Coin | Coins | Die | dict[str, Die] = self.problem
-        if not isinstance(problem, dict):
-            return [self.summary, problem.describe_data()]
-        rolls = counted(sum(die.trials for die in problem.values()), "roll")
-        return [self.summary, f"Dice: {rolls} in {counted(len(problem), 'group')}."]
+        return [self.summary, self._whole().describe_data()]
 
     def to_dict(self) -> dict[str, Any]:
         """The account of what was read, and the data, as plain Python values."""
-        problem: Coin | Coins | Die | dict[str, Die] = self.problem
-        if isinstance(problem, dict):
-            faces = list(next(iter(problem.values())).faces)
-            counts = [list(die.counts) for die in problem.values()]
-            data = {"names": list(problem), "faces": faces, "counts": counts}
-        else:
-            data = problem.data()
         return {
             "source": self.source,
             "columns": dict(self.columns),
@@ -89,5 +92,12 @@ class Reading(Result, Generic[P]):
             "skipped": dict(self.skipped),
             "success": self.success,
             "summary": self.summary,
-            **data,
+            **self._whole().data(),
         }
+
+    def _whole(self) -> Counts:
+        problem: Counts | dict[str, Die] = self.problem
+        if not isinstance(problem, dict):
+            return problem
+        faces = next(iter(problem.values())).faces
+        return Dice([die.counts for die in problem.values()], names=list(problem), faces=faces)

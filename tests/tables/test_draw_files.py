@@ -5,13 +5,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from obverse.tables.draws import from_frame, from_idata, read_draws
+from obverse.tables.draws import as_draws, from_frame, from_idata, read_draws
 
 THETA = np.random.default_rng(1).dirichlet([1, 2, 3], size=(2, 5))
 RATE = THETA[..., 0]
@@ -240,7 +241,7 @@ def test_pickles_are_never_loaded(tmp_path):
     ("texts", "message"),
     [
         ([], "no file"),
-        ([""], "no draws"),
+        ([""], "no data"),
         (["p\n"], "no draws"),
         (["name\nx"], "no column holds draws"),
         (["p\n.1\n\nNA\n.2"], "line 4, column 'p': 'NA' is not a number"),
@@ -259,6 +260,7 @@ def test_pickles_are_never_loaded(tmp_path):
         (["p\n.1", "q\n.2"], "variables differ"),
         (["p[a],p[b]\n.1,.9", "p[b],p[a]\n.2,.8"], "labels differ"),
         ([stan(THETA[0]), stan(THETA[1, :4])], "lengths differ.* 5 .* 4"),
+        (["lp__,x,p_x,g_x\n-7,.3,1,2"], "Stan's diagnostic file.*output file"),
         ([stan(THETA[0]), stan(THETA[0])], "the same draws"),
         ([stan(THETA[0], samples=1000)], "promise 1,000 draws.* 5"),
         ([stan(THETA[0]).replace("= sample", "= optimize")], "makes no draws"),
@@ -286,3 +288,47 @@ def test_titles_and_footnotes(text):
 def test_a_missing_draw_is_no_title_or_footnote(text):
     with pytest.raises(ValueError, match="is not a number"):
         read(text)
+
+
+def test_tables_of_other_libraries():
+    polars = pytest.importorskip("polars")
+    columns = {"chain": np.repeat([0, 1], 5)} | {
+        f"p.{j + 1}": THETA[..., j].ravel() for j in range(3)
+    }
+    frame = polars.DataFrame(columns)
+    for samples in (
+        columns,
+        frame,
+        frame.lazy(),
+        pa.table(columns),
+        frame.to_numpy(structured=True),
+    ):
+        assert_array_equal(as_draws(samples).variables["p"], THETA)
+
+
+def test_every_axis_keeps_its_labels():
+    draws = read("m[b,1],m[b,2],m[a,1],m[a,2]\n1,2,3,4")
+    assert draws.axes == {"m": [["b", "a"], None]}
+    assert as_draws(POSTERIOR["theta"].expand_dims(k=2, axis=3)).axes == {"theta": [["b", "a", "c"], None]}
+
+
+def test_an_ensembles_walkers_are_its_chains():
+    emcee = pytest.importorskip("emcee")
+    sampler = emcee.EnsembleSampler(6, 2, lambda x: -x @ x)
+    sampler.run_mcmc(np.random.default_rng(1).normal(size=(6, 2)), 3)
+    draws = as_draws(sampler)
+    assert draws.ensemble
+    assert_array_equal(draws.variables[""][4], sampler.get_chain()[:, 4])
+
+
+@pytest.mark.slow
+def test_a_multitrace():
+    import pymc as pm
+
+    with pm.Model():
+        pm.HalfNormal("s", shape=3)
+        options = {"return_inferencedata": False, "compute_convergence_checks": False}
+        trace = pm.sample(5, tune=5, chains=2, cores=1, progressbar=False, random_seed=1, **options)
+    draws = as_draws(trace)
+    assert list(draws.variables) == ["s"]
+    assert_array_equal(draws.variables["s"][1], trace.get_values("s", chains=1))

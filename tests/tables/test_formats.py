@@ -13,9 +13,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl.chart import BarChart
 
 from obverse.problems import Coin, Coins
-from obverse.tables import delimited
+from obverse.tables.formats import delimited
 from obverse.tables.read import read_coin, read_die
 
 TEXT = "arm,won\nNew café,yes\nold,no\nold,yes\nold,no\n"
@@ -66,14 +67,16 @@ def test_text(text, block):
         assert read(io.BytesIO(text.encode())).problem == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
 def test_encodings(encoding):
     assert read(io.BytesIO(TEXT.encode(encoding))).problem == EXPECTED
 
 
 def test_what_was_skipped_is_counted():
     reading = read(io.StringIO(f"Results\n# May\n{TEXT}\n# old,no\narm,won\n#7,yes"))
-    assert reading.problem == Coins([1, 1, 1], [0, 0, 2], ["#7", "New café", "old"])
+    assert reading.problem == Coins([1, 1, 1], [0, 2, 0], ["New café", "old", "#7"])
     skipped = {"title line": 1, "comment line": 2, "empty row": 1, "repeated header": 1}
     assert reading.skipped == skipped
     assert "line 9 does, '# old', are comments" in reading.summary
@@ -110,7 +113,9 @@ def test_frames(frame):
 
 def test_series():
     assert read_coin(FRAME["won"]).problem == Coin(2, 2)
-    assert read(FRAME.value_counts(), count_column="count").problem == EXPECTED
+    assert (
+        read(FRAME.value_counts(), count_column="count").problem.ordered_like(EXPECTED) == EXPECTED
+    )
     with pytest.raises(ValueError, match="name a column"):
         read_die(pd.Series([1, 1, 2]).value_counts())
 
@@ -125,35 +130,105 @@ def test_workbooks():
     assert read(saved(book)).problem == EXPECTED
     book["Notes"].append(["won", "arm"])
     assert read(saved(book), sheet="data").problem == EXPECTED
-    with pytest.raises(ValueError, match=r"choose among .*'Data', 'Notes'.* --sheet"):
+    with pytest.raises(ValueError, match=r"choose among .*'Data', 'Notes'.* sheet="):
         read(saved(book))
     book["Data"]["C8"] = "#DIV/0!"
-    with pytest.raises(ValueError, match="'#DIV/0!' on row 8"):
-        read(saved(book), sheet="Data")
+    assert read(saved(book), sheet="Data").blanks == 1
     assert read_die(saved(workbook(Rolls=[[10], [2.0], [10]]))).problem.counts == (1, 2)
 
 
-def test_open_document():
-    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
-    rows = "".join(f"<table:table-row>{cell.format(n)}</table:table-row>" for n in (1, 0, 1))
+def open_document(*rows):
+    """An .ods file. A cell is its text, or its text and its attributes."""
+
+    def cell(text, attributes='office:value-type="string"'):
+        if text is None:
+            return "<table:covered-table-cell/>"
+        content = text and f"<text:p>{text}</text:p>"
+        return f"<table:table-cell {attributes}>{content}</table:table-cell>"
+
+    lines = ["".join(cell(*c) if isinstance(c, tuple) else cell(c) for c in row) for row in rows]
+    table = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+        archive.writestr(
+            "content.xml", f'<a {spaces}><table:table table:name="a">{table}</table:table></a>'
+        )
     file.seek(0)
-    assert read_coin(file).problem == Coin(2, 1)
+    return file
+
+
+def test_merged_labels_in_open_document():
+    old = ("old", 'office:value-type="string" table:number-rows-spanned="3"')
+    rows = [["arm", "won"], ["New café", "yes"], [old, "no"], [None, "yes"], [None, "no"]]
+    assert read(open_document(*rows)).problem == EXPECTED
+
+
+def test_a_merged_number_is_a_label_but_no_count():
+    book = workbook(Data=[["dose", "k", "n"], [5, 1, 10], [None, 2, 10], [8, 4, 10]])
+    book["Data"].merge_cells("A2:A3")
+    options = {"heads_column": "k", "trials_column": "n", "by": "dose"}
+    assert read_coin(saved(book), **options).problem == Coins([3, 4], [17, 6], ["5", "8"])
+    book["Data"].merge_cells("C2:C3")
+    with pytest.raises(ValueError, match="row 3, column 'n': a number merged"):
+        read_coin(saved(book), **options)
+
+
+def test_formulas_with_no_stored_value():
+    book = workbook(Data=[["g", "a", "b", "share"], ["x", 1, "=2+3", "=B2/C2"]])
+    ods = open_document(["g", "a", "b"], ["x", "1", ("", 'table:formula="of:=2+3"')])
+    for file in (saved(book), ods):
+        with pytest.raises(ValueError, match="row 2, column 'b': the formula has no stored value"):
+            read_die(file, count_columns=["a", "b"])
+    book["Data"]["C2"] = 5
+    assert read_die(saved(book), count_columns=["a", "b"]).problem.counts == (1, 5)
+
+
+def test_a_chart_sheet_is_passed_over():
+    book = workbook(Data=csv.reader(io.StringIO(TEXT)))
+    book.create_chartsheet("Chart", 0).add_chart(BarChart())
+    assert read(saved(book)).problem == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "arm,won\nNew café,yes,\nold,no,\nold,yes,\nold,no,",
+        "arm,won,\nNew café,yes\nold,no,\nold,yes\nold,no",
+        'arm\tnote\twon\nNew café\t"big\tyes\nold\t\tno\nold\t12"\tyes\nold\t"\tno',
+        'arm,"a\nnote",won\nNew café,"one, two\nthree, four",yes\nold,"big,no\nold,,yes\nold,,no',
+        "+---+---+\n| arm | won |\n+---+---+\n| New café | yes |\n|old|no|\n|old|yes|\n|old|no|",
+    ],
+)
+def test_untidy_text(text):
+    assert read(io.StringIO(text)).problem == EXPECTED
+
+
+def test_windows_1252_whose_first_accent_comes_late():
+    text = "région,ok\n" + "Côte,1\nCôte,0\nÎle,1\n"
+    assert read_coin(io.BytesIO(text.encode("cp1252")), column="ok", by="région").problem.names == (
+        "Côte",
+        "Île",
+    )
+    late = "arm,won\n" + "old,no\n" * 20_000 + "Don’t,yes\n"
+    assert read(io.BytesIO(late.encode("cp1252"))).problem.names == ("old", "Don’t")
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (TEXT.encode("cp1252"), "near .*caf.* save it as UTF-8"),
+        (b"arm,won\n\x81\x8d\x81,yes", "save it as UTF-8"),
         (b"\x01\x02\x03\x04\x00", "null bytes"),
         (b"PK\x03\x04 cut short", "cannot read this as a workbook"),
         (FRAME.to_parquet()[:-9], "Parquet"),
         (gzip.compress(TEXT.encode())[:-9], "ended before"),
-        (b'arm,won\n"a,yes\nb,no\n', "quotes on line 2"),
+        (b'arm,won\n"a,yes\nb,no\n', "line 2, column 'arm': a quotation mark opens"),
+        (b'arm,won,n\na,yes,"big\nb,no,\nb,no,12"', "on line 2 encloses lines that look like rows"),
         (b"arm,won\na,yes\nwon,arm\nno,b", "line 3 repeats the header in another order"),
         (b"arm,won\na,yes\n" + b"-" * 99 + b"x\n", "line 3 has 1 cell"),
     ],
@@ -171,7 +246,7 @@ def test_lines_are_numbered_across_blocks(filler):
         read(io.StringIO(text))
 
 
-LABELS = st.sampled_from(["a", "b c", "NA", 'say "x"', "1,5", "x;y", "two\nlines", "-", "é", ""])
+LABELS = st.sampled_from(["a", "b c", "None", 'say "x"', "1,5", "x;y", "two\nlines", "+", "é", ""])
 
 
 @settings(max_examples=100, deadline=None, derandomize=True)

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from obverse.tables.draws import read_draws
 from obverse.tables.output import check_writable, replacing, write_csv
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and devices")
@@ -53,6 +54,7 @@ def test_unwritable_paths_are_refused_early(tmp_path):
 
 
 @posix
+@pytest.mark.slow
 def test_standard_output_is_appended_to_without_loading_a_table_library(tmp_path):
     code = (
         "import sys; from obverse.tables.output import write_csv; "
@@ -61,3 +63,28 @@ def test_standard_output_is_appended_to_without_loading_a_table_library(tmp_path
     with (tmp_path / "log").open("w") as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, check=True)
     assert (tmp_path / "log").read_text() == "set()\na\n1\n"
+
+
+def test_a_label_cannot_drive_a_terminal(tmp_path):
+    write_csv(tmp_path / "out.csv", {"face": ["\x1b[2Jred\x07"]})
+    assert (tmp_path / "out.csv").read_text().split() == ["face", r"\x1b[2Jred\x07"]
+
+
+@posix
+@pytest.mark.slow
+def test_draws_that_do_not_fit_leave_the_old_file(tmp_path):
+    code = """
+import resource, sys, numpy as np, xarray as xr
+from obverse.tables.output import write_draws
+def tree(n):
+    posterior = xr.Dataset({"x": (("chain", "draw"), np.ones((2, n)))})
+    return xr.DataTree.from_dict({"posterior": posterior})
+write_draws(tree(3), sys.argv[1])
+resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+write_draws(tree(100_000), sys.argv[1])
+"""
+    path = tmp_path / "draws.nc"
+    run = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
+    assert (run.returncode, list(tmp_path.iterdir())) == (1, [path])
+    assert f"File too large: '{path}'" in run.stderr
+    assert read_draws(path).variables["x"].shape == (2, 3)

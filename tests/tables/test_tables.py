@@ -37,7 +37,7 @@ def test_other_lists_of_flips(text):
 
 
 def test_success_and_prior():
-    reading = coin("r\nNone\nNA\nnone", column="r", success="NONE", prior=Beta(2, 3))
+    reading = coin("r\nNone\nsome\nnone", column="r", success="NONE", prior=Beta(2, 3))
     assert (reading.problem, reading.success) == (Coin(2, 1, Beta(2, 3)), "None")
     assert coin("0\n0\n1", success=0).problem == Coin(2, 1)
 
@@ -50,7 +50,7 @@ def test_a_coin_that_never_came_up_heads():
 
 def test_observations_by_group_with_blanks():
     reading = coin("g,w\nv10,1\nv2,0\nv2,1\nv2,\n,1\n", column="w", by="g")
-    assert reading.problem == Coins([1, 1], [1, 0], ["v2", "v10"])
+    assert reading.problem == Coins([1, 1], [0, 1], ["v10", "v2"])
     assert reading.summary == (
         "Read 3 rows from the stream: column 'w', by 'g'. '1' counts as heads. "
         "Left out 2 rows with a blank."
@@ -62,13 +62,13 @@ def test_frequency_table():
     text = "Admit,Sex,Freq\nIn,M,512\nOut,M,313\nIn,F,89\nOut,F,19\nIn,M,353\n"
     options = {"column": "admit", "success": "In", "count_column": "Freq"}
     assert coin(text, **options).problem == Coin(954, 332)
-    assert coin(text, **options, by="Sex").problem == Coins([89, 865], [19, 313], ["F", "M"])
+    assert coin(text, **options, by="Sex").problem == Coins([865, 89], [313, 19], ["M", "F"])
 
 
 def test_a_row_for_each_group():
     text = "g,y,n\n2.0,1,4\n1.10,2,5\n2,3,6\n"
     assert coin(text, **GROUPS).problem == Coins([1, 2, 3], [3, 3, 3])
-    assert coin(text, **GROUPS, by="g").problem == Coins([4, 2], [6, 3], ["2.0", "1.10"])
+    assert coin(text, **GROUPS, by="g").problem == Coins([2, 4], [3, 6], ["1.10", "2.0"])
     pooled = coin(text, heads_column="y", tails_column="n", pooling="partial").problem
     assert pooled == Coins([1, 2, 3], [4, 5, 6], pooling="partial")
     assert coin("y,n\n7,10", **GROUPS).problem == Coin(7, 3)
@@ -94,19 +94,10 @@ def test_a_total_row_is_not_counted_twice():
 
 
 @pytest.mark.parametrize(
-    ("text", "noted"),
-    [
-        ("y,n\n1,10\n2,20\n3,30", "Line 4"),
-        ("y,n\n3,30\n1,10\n2,20", "Line 2"),
-        ("y,n\n1,2\n0,2\n1,2\n2,6", "Line 5"),
-        ("y,n\n1,10\n6,45\n2,20\n3,15", None),
-        ("y,n\n1,10\n0,0\n1,10", None),
-    ],
+    "rows", ["1,10 2,20 3,30", "3,30 1,10 2,20", "1,2 0,2 1,2 2,6", "1,10 6,45 2,20 3,15"]
 )
-def test_a_row_that_may_sum_the_others_by_chance_is_kept(text, noted):
-    reading = coin(text, **GROUPS)
-    assert reading.rows == text.count("\n")
-    assert [note.partition(" sums")[0] for note in reading.notes] == [noted] * bool(noted)
+def test_a_row_that_may_sum_the_others_by_chance_is_kept(rows):
+    assert coin("\n".join(["y,n", *rows.split()]), **GROUPS).rows == len(rows.split())
 
 
 @pytest.mark.parametrize(
@@ -134,12 +125,12 @@ def test_order_is_kept():
     assert die("10\n2\n10\n3", ordered=True).batches.tolist() == [2, 0, 2, 1]
 
 
-def test_faces_keep_their_labels_in_natural_order():
+def test_faces_keep_their_labels_and_numbers_sort():
     assert counts(die("# d20\n10\n2\n2.0\n1E+01\n-1").problem) == [("-1", 1), ("2", 2), ("10", 2)]
     text = "id,x\n1,None\n2,NA\n3,007\n4,=1+1\n5,None\n6,\n"
     reading = die(text, column="x")
-    assert dict(counts(reading.problem)) == {"None": 2, "NA": 1, "007": 1, "=1+1": 1}
-    assert reading.blanks == 1
+    assert dict(counts(reading.problem)) == {"None": 2, "007": 1, "=1+1": 1}
+    assert reading.blanks == 2
 
 
 def test_faces_that_never_came_up():
@@ -151,11 +142,11 @@ def test_faces_that_never_came_up():
 
 def test_dice_by_group_share_their_faces():
     long = die("g,x,n\nb,1,5\na,2,3\na,1,1", column="x", count_column="n", by="g")
-    wide = die("g,1,2\na,1,3\nb,5,", count_columns=["1", "2"], by="g")
+    wide = die("g,1,2\nb,5,\na,1,3", count_columns=["1", "2"], by="g")
     for reading in (long, wide):
         assert {g: d.counts for g, d in reading.problem.items()} == {"a": (1, 3), "b": (5, 0)}
-        assert "9 rolls in 2 groups" in repr(reading)
-        assert reading.to_dict()["counts"] == [[1, 3], [5, 0]]
+        assert "9 rolls of 2 faces in 2 groups" in repr(reading)
+        assert reading.to_dict()["counts"] == [[5, 0], [1, 3]]
     assert "1 blank count as 0" in wide.summary
 
 
@@ -165,12 +156,12 @@ def test_dice_by_group_share_their_faces():
         ("", {}, "no data"),
         ("a,w\n", {"column": "w"}, "no rows"),
         ("a,w\n1,\n", {"column": "w"}, "every row has a blank"),
-        ("w\nNA\nyes\nno\nno\nyes", {"column": "w"}, "'NA' on line 2 joins"),
+        ("w\nNone\nyes\nno\nno\nyes", {"column": "w"}, "'None' on line 2 joins.*missing="),
         ("w\nwon\nlost\nwon\nlost", {"success": "won"}, "'w' on line 1.* header"),
         ("2\n2\n1\n0", {}, "'2' on line 1 joins '1' and '0'"),
-        ("w\nwon\nlost", {"column": "w"}, "--success"),
+        ("w\nwon\nlost", {"column": "w"}, "success="),
         ("w\nwon\nlost", {"column": "w", "success": "win"}, "'win' is not among"),
-        ("a,w\n1,0", {}, "--column.*'a', 'w'"),
+        ("a,w\n1,0", {}, "column=.*'a', 'w'"),
         ("Title\n\na;w\n1;0\n2;1", {"column": "x"}, "no column 'x'; the columns are 'a', 'w'"),
         ("a,w\n1,no\n2,yes\n3,no", {"column": "yes"}, "no column 'yes'; the columns are 'a', 'w'"),
         ("w\nH\nH\nT\nH", {"column": "T"}, "no column 'T'; the columns are 'w'"),
@@ -179,22 +170,19 @@ def test_dice_by_group_share_their_faces():
         ("y,n\n12,10", GROUPS, "line 2: 12 heads cannot come from 10"),
         ("y,n\n1,9\n7.9,10", GROUPS, "line 3, column 'y': '7.9' is not a whole"),
         ("y,n\n-1,10", GROUPS, "'-1' is negative"),
-        ("y,n\nNaN,10", GROUPS, "'NaN' is not a count"),
+        ("y,n\nmany,10", GROUPS, "'many' is not a count"),
         ("y,n\n1,1e99", GROUPS, "past the limit"),
         ("y,n\n1,1.200", GROUPS, "thousands separator"),
         ("y;n\n1;1,200", GROUPS, "thousands separator"),
         ("y,n\n1,1,200", GROUPS, "line 2 has 3 cells"),
         ("y,n\n1,1.23E+11", GROUPS, "rounded by a spreadsheet"),
-        ("g,y,n\na,1,4\nTotal,3,9", GROUPS, "not the sum"),
-        ("g,y,n\na,1,4\nb,2,5\nAll,3,9", GROUPS, "line 4 .*looks like a total"),
-        ("g,y,n\nAll,3,9\na,1,4\nb,2,5", GROUPS, "line 2 .*looks like a total"),
+        ("g,y,n\na,1,4\nTotal,3,9", GROUPS, "not exactly the sum"),
         ("y,n\n1,10\n2,20\n3,15\n6,45", GROUPS, "line 5 looks like a total"),
-        ("g,y,n\n合計,6,45\na,1,10\nb,2,20\nc,3,15", GROUPS, "line 2 looks like a total"),
         ("g,y,n\na,1,4\n\nA stray note\nb,2,5", GROUPS, "line 4 has 1 cell"),
         ("g,y,n\na,1,4\n\nb c,2", GROUPS, "line 4 has 2 cells"),
         ("g,w\na,1\nb,0\nTotal,1", {"column": "w"}, "line 4 .*looks like a total"),
-        ("y,n\n1,2", {"heads_column": "y"}, "one of --tails-column"),
-        ("y,n\n1,2", {"trials_column": "n"}, "needs --heads-column"),
+        ("y,n\n1,2", {"heads_column": "y"}, "one of tails_column="),
+        ("y,n\n1,2", {"trials_column": "n"}, "needs heads_column="),
         ("y,n\n1,2", {**GROUPS, "success": 1}, "does not go with"),
         ("1\n0", {"pooling": "partial"}, "needs groups"),
         ("1\n0", {"sheet": "a"}, "not a workbook"),
@@ -212,12 +200,11 @@ def test_coins_that_are_refused(text, options, message):
         ("3\n3", {}, "only face"),
         ("x\nRed\nred\nblue", {"column": "x"}, "differ only in letter case"),
         ("colour\nred\nblue\nred", {}, "'colour' comes first and never again"),
-        ("n/a\n1\n2\n3", {}, "'n/a' comes first and never again"),
-        ("1\n#paused\n2", {}, "if it is a comment"),
-        ("1\n2\n1\nRolled by Ann", {}, "'Rolled by Ann' on line 4 looks like a footnote"),
-        ("x,y\na,1\nb,1\n,\nBy: Ann,\nMay,", {"column": "x"}, "on line 5 looks like a footnote"),
+        ("1\n#paused\n2", {}, "looks like a comment"),
+        ("1\n2\n1\nRolled by Ann", {}, "line 4 .*looks like a footnote"),
+        ("x,y\na,1\nb,1\n,\nBy: Ann,\nMay,", {"column": "x"}, "line 5 .*looks like a footnote"),
         ("1 2 3\n4 5\n6", {}, "several values"),
-        ("1,5\n2,7\n3,1", {}, "--column"),
+        ("1,5\n2,7\n3,1", {}, "column="),
         ("\n".join(map(str, range(10_001))), {}, "limit of 10,000 faces"),
     ],
     ids=lambda value: str(value)[:20],

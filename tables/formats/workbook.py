@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import IO
 
 from python_calamine import (
@@ -11,47 +11,50 @@ from python_calamine import (
     CalamineWorkbook,
     CellError,
     MergedCellsNotSupported,
+    SheetTypeEnum,
 )
 
-from .cells import NUMBER, as_text, fold, option
-from .chunks import Sheet
-from .delimited import read_delimited
+from ...problems.errors import InputError, Option
+from ..cells import NUMBER, as_text, fold
 from .layout import HEAD_LINES
+from .sheet import MERGED, UNCALCULATED, Sheet, Wanted
+from .text import read_text
+from .workbook_xml import unreported
 
 MAX_CELLS = 50_000_000
 """Rows times columns, from a sheet's first cell in use to its last."""
 
 
-def read_workbook(
-    file: IO[bytes], name: str, names: Sequence[str], known: Collection[str], sheet: str | None
-) -> Sheet:
-    """Open the sheet with this name, or the only one that has the columns `names`."""
+def read_workbook(file: IO[bytes], name: str, wanted: Wanted) -> Sheet:
+    """Open the wanted sheet, or the only one that has the wanted columns."""
     try:
         book = CalamineWorkbook.from_filelike(file)
-        title = _chosen(book, sheet, names)
-        rows = _rows(book, title)
+        title = _chosen(book, wanted)
+        rows = _rows(book, file, title)
     except CalamineError as error:
         raise ValueError(f"cannot read this as a workbook: {error}") from None
-    # As CSV with a line for each row, a sheet gets the same care over titles and totals.
+    # As CSV with a line for each row, a sheet gets the same care over titles and notes.
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     text.seek(0)
-    table = read_delimited(text, f"sheet {title!r} of {name}", names, known, [","])
+    table = read_text(text, f"sheet {title!r} of {name}", wanted, [","])
     table.unit = "row"
     return table
 
 
-def _chosen(book: CalamineWorkbook, sheet: str | None, names: Sequence[str]) -> str:
-    titles = book.sheet_names
-    if sheet is not None:
-        chosen = [title for title in titles if fold(title) == fold(str(sheet))]
+def _chosen(book: CalamineWorkbook, wanted: Wanted) -> str:
+    titles = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    if not titles:
+        raise ValueError("the workbook has no sheet of cells")
+    if wanted.sheet is not None:
+        chosen = [title for title in titles if fold(title) == fold(str(wanted.sheet))]
     else:
-        chosen = [title for title in titles if _has(book, title, names)]
+        chosen = [title for title in titles if _has(book, title, wanted.columns)]
         # Where no sheet has the columns, the error should list those that there are.
         chosen = chosen or [title for title in titles if _has(book, title, ())] or titles[:1]
     if len(chosen) != 1:
-        fault = "several sheets hold data" if sheet is None else f"no sheet is {sheet!r}"
-        raise ValueError(f"{fault}: choose among {titles} with {option('sheet')}")
+        fault = "several sheets hold data" if chosen else f"no sheet is {wanted.sheet!r}"
+        raise InputError(f"{fault}: choose among {titles} with ", Option("sheet"))
     return chosen[0]
 
 
@@ -62,20 +65,25 @@ def _has(book: CalamineWorkbook, title: str, names: Sequence[str]) -> bool:
     return any(wanted <= {fold(as_text(cell)) for cell in row} for row in rows)
 
 
-def _rows(book: CalamineWorkbook, title: str) -> list[list[str]]:
+def _rows(book: CalamineWorkbook, file: IO[bytes], title: str) -> list[list[str]]:
     """A sheet's cells as text. A label that is merged down a column stands in each of its rows."""
+    formulas, merges = unreported(file, title)
     try:
         page = book.get_sheet_by_name(title, load_merged_cells=True)
         merges = page.merged_cell_ranges
     except MergedCellsNotSupported:
-        page, merges = book.get_sheet_by_name(title, load_merged_cells=False), []
+        page = book.get_sheet_by_name(title, load_merged_cells=False)
     top, left = page.start or (0, 0)
-    rows: list[list[str]] = [[] for _ in range(top)] + _texts(page)
+    rows = [[""] * page.width for _ in range(top)] + _texts(page)
+    for row, column in formulas:
+        if 0 <= (at := column - left) < page.width:
+            rows.extend([""] * page.width for _ in range(row + 1 - len(rows)))
+            rows[row][at] = UNCALCULATED
     for (first, column), (last, _) in merges:
-        if top <= first < len(rows) and 0 <= (at := column - left) < page.width:
-            # A number may be a count, which would be added once for each row.
-            for row in rows[first : last + 1] if not NUMBER.fullmatch(rows[first][at]) else ():
-                row[at] = rows[first][at]
+        if first < len(rows) and 0 <= (at := column - left) < page.width:
+            value = rows[first][at]
+            for cells in rows[first + 1 : last + 1]:
+                cells[at] = MERGED + value if NUMBER.fullmatch(value) else value
     return rows
 
 

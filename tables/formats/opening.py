@@ -1,16 +1,16 @@
 """Open a path, a stream or a pandas object as a `Sheet`. Content, not suffix, tells the format."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
-from .cells import as_text
-from .chunks import Chunk, Sheet
-from .delimited import read_delimited
+from ..cells import as_text
+from .sheet import Chunk, Sheet, Wanted
 from .sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
+from .text import read_text
 from .workbook import read_workbook
 
 ROWS = 2**17
@@ -18,10 +18,8 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 @contextmanager
-def open_sheet(
-    source: Any, names: Sequence[str], known: Collection[str] = (), sheet: str | None = None
-) -> Iterator[Sheet]:
-    """Open a table that should have the columns `names`. Errors inside name the source."""
+def open_sheet(source: Any, wanted: Wanted) -> Iterator[Sheet]:
+    """Open a table. Errors raised while it is open name the source."""
     if hasattr(source, "to_pandas"):
         source = source.to_pandas()
     name = source_name(source)
@@ -29,15 +27,19 @@ def open_sheet(
         file = None if hasattr(source, "iloc") else stack.enter_context(binary(source))
         start = signature(file) if file else b""
         if file and start in (ZIP, _OLD_EXCEL):
-            yield read_workbook(file, name, names, known, sheet)
-        elif sheet is not None:
-            raise ValueError(f"this is not a workbook, so it has no sheet {sheet!r}")
+            yield read_workbook(file, name, wanted)
+        elif wanted.sheet is not None:
+            raise ValueError(f"this is not a workbook, so it has no sheet {wanted.sheet!r}")
         elif file is None:
-            yield _frame(source, name, names)
+            yield _frame(source, name, wanted.columns)
         elif start == PARQUET:
             yield _parquet(file, name)
         else:
-            yield read_delimited(stack.enter_context(decoded(file)), name, names, known)
+            text = stack.enter_context(decoded(file))
+            sheet = read_text(text, name, wanted)
+            if text.encoding == "cp1252":
+                sheet.notes.append("The text is not Unicode, and was read as Windows-1252.")
+            yield sheet
 
 
 def _parquet(file: IO[bytes], name: str) -> Sheet:
@@ -61,7 +63,7 @@ def _frame(source: Any, name: str, names: Sequence[str]) -> Sheet:
     if source.ndim == 1:
         frame = source.to_frame("value" if source.name is None else source.name)
     # The index of a Series from value_counts holds the outcomes: its values are not rolls.
-    tallied = source.ndim == 1 and source.name == "count"
+    tallied = source.ndim == 1 and source.name in ("count", "proportion")
     if tallied or (names and any(level is not None for level in frame.index.names)):
         levels = [level for level in frame.index.names if level not in frame.columns]
         frame = frame.reset_index(levels)
@@ -87,6 +89,4 @@ def _from_pandas(column: Any) -> Any:
 def _flat(array: Any) -> Any:
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
     return array.cast(pa.string()) if pa.types.is_null(array.type) else array

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import os
 import shutil
 import sys
@@ -12,12 +11,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
+import charset_normalizer
 import pyarrow as pa
 
-from ..problems.validation import shown
+from ...problems.errors import InputError
+from ...problems.validation import shown
 
 ZIP = b"PK\x03\x04"
 PARQUET = b"PAR1"
+# Left to choose among all code pages, the library takes short Western files for Central European.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "cp1252"]
 
 
 def source_name(source: Any) -> str:
@@ -40,12 +43,16 @@ def naming(name: str) -> Iterator[None]:
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end + 20]
         advice = "save it as UTF-8 (in Excel, as 'CSV UTF-8')"
-        raise ValueError(f"{name}: the text near {near!r} is not UTF-8: {advice}") from None
+        raise ValueError(
+            f"{name}: the text near {near!r} is in another encoding: {advice}"
+        ) from None
     except (ValueError, EOFError, OSError, pa.ArrowException, zlib.error) as error:
         # Libraries raise OSError for damaged content too, but only the system's has a number.
         if getattr(error, "errno", None):
             raise
-        raise ValueError(f"{name}: {error}") from None
+        raise InputError(
+            f"{name}: ", error if isinstance(error, InputError) else str(error)
+        ) from None
 
 
 @contextmanager
@@ -72,9 +79,18 @@ def binary(source: Any) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def decoded(file: IO[bytes]) -> Iterator[IO[str]]:
-    """The text of a UTF-8, UTF-16 or UTF-32 file, with any kind of line end."""
-    text = io.TextIOWrapper(file, json.detect_encoding(signature(file)))
+def decoded(file: IO[bytes]) -> Iterator[io.TextIOWrapper]:
+    """The text of a file in Unicode or Windows-1252, with any kind of line end."""
+    # ASCII tells nothing, and a long file's first accent may come late.
+    blocks = iter(lambda: file.read(2**16), b"")
+    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    if b"\0" not in sample:
+        sample += file.readline(2**22)  # So that it does not end within a character.
+    file.seek(0)
+    match = charset_normalizer.from_bytes(sample, threshold=1, cp_isolation=_ENCODINGS).best()
+    if match is None:
+        raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
+    text = io.TextIOWrapper(file, match.encoding.replace("utf_8", "utf_8_sig"))
     try:
         yield text
     finally:

@@ -1,0 +1,1 @@
+"""From rows of cells to counts: what is data, and what each label stands for."""

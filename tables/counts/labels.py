@@ -1,0 +1,144 @@
+"""Decide what a table's labels stand for, and their order: heads, faces and groups."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...problems import validation as valid
+from ...problems.die import face_names
+from ...problems.errors import InputError, Option
+from ...problems.labels import distinct_labels, heads_among, in_user_order, is_number
+from ..cells import COIN_WORDS, as_label, fold
+from . import strays
+from .options import Rules, given_label
+from .tally import Labels, Tally
+
+
+def given_faces(faces: int | Iterable[Any] | None) -> list[str]:
+    """The faces that the user listed or counted."""
+    if faces is None:
+        return []
+    return list(distinct_labels("faces", list(map(given_label, face_names(faces)))))
+
+
+def heads_label(tally: Tally, success: Any) -> str | None:
+    """Which of a coin's labels means heads, if any does. A blank is never heads."""
+    seen = list(filter(None, tally.outcomes.names))
+    ticks = tally.rules.blank in ("tails", "zero") and len(seen) == 1
+    if ticks and success is None and fold(seen[0]) not in COIN_WORDS:
+        return seen[0]
+    heads = next(iter(heads_among(seen, None if success is None else given_label(success))), None)
+    if heads is not None and len(seen) == 1 and tally.rules.blank is None and _has_blanks(tally):
+        raise InputError(
+            f"every cell is {heads!r} or blank: say with ",
+            Option("blank"),
+            " whether a blank is 'tails' or 'missing'",
+        )
+    return heads
+
+
+def _has_blanks(tally: Tally) -> bool:
+    """In a single column an empty line is a blank, unless it merely ends a list of flips."""
+    lines = tally.sheet.width == 1 and tally.sheet.skipped["empty row"] > 0
+    at_the_end = (
+        tally.sheet.skipped["empty row"] == 1 or fold(tally.outcomes.names[0]) in COIN_WORDS
+    )
+    between = tally.last_run.start > tally.outcomes.first[0]
+    return tally.outcomes.blanks > 0 or (lines and (between or not at_the_end))
+
+
+def faces_of(
+    tally: Tally, given: Sequence[str], faces: int | Iterable[Any] | None
+) -> tuple[list[str], NDArray[np.int16], bool]:
+    """A die's faces, the index among them of each outcome, and whether the user chose the order."""
+    if tally.columns.outcome is None:
+        titles = [(tally.sheet.header or [])[at] for at in tally.columns.counts]
+        seen = _matched(titles, given or titles, tally.rules)
+        strays.check_total_column(tally, titles)
+    else:
+        strays.check_first_value(tally)
+        strays.check_faces(tally)
+        seen = _matched(tally.outcomes.names, given, tally.rules)
+    if isinstance(faces, Integral):
+        for at in [at for at, face in enumerate(seen) if face not in given][:1]:
+            first = tally.outcomes.first
+            where = f" on {tally.sheet.unit} {first[at]}" if first else ""
+            raise ValueError(f"{seen[at]!r}{where} is not a face from 1 to {faces}")
+    names, order_stated = _in_order(tally, seen, given)
+    if len(names) < 2:
+        raise InputError(f"{names[0]!r} is the only face: add the rest with ", Option("faces"))
+    index = {face: at for at, face in enumerate(names)}
+    return names, np.array([index[face] for face in seen], dtype=np.int16), order_stated
+
+
+def _matched(seen: Sequence[str], given: Sequence[str], rules: Rules) -> list[str]:
+    """The face that each label stands for. `given` faces settle letter case."""
+    spellings: dict[str, list[str]] = {}
+    for face in given:
+        spellings.setdefault(fold(face), []).append(face)
+    if rules.letter_case == "keep":
+        return list(seen)
+    matched = [
+        alike[0] if len(alike := spellings.get(fold(name), [])) == 1 else name for name in seen
+    ]
+    _refuse_twins([*matched, *given], "faces", set(given))
+    return matched
+
+
+def _in_order(tally: Tally, seen: Sequence[str], given: Sequence[str]) -> tuple[list[str], bool]:
+    """The faces in order, and whether the user chose that order."""
+    if set(seen) <= set(given):
+        return list(given), True
+    levels = [as_label(each) for each in tally.outcomes.levels if not tally.rules.is_missing(each)]
+    if levels and set(seen) <= {*levels, *given} and tally.rules.letter_case != "merge":
+        return list(dict.fromkeys([*levels, *given])), True
+    faces = list(dict.fromkeys([*seen, *given]))
+    if tally.columns.outcome is None:
+        return faces, True
+    numbers = sorted(filter(is_number, faces), key=float)
+    if len(numbers) == len(faces):
+        return numbers, True
+    if tally.columns.counts:
+        return faces, len(faces) == len(set(seen))
+    return [*numbers, *(face for face in faces if not is_number(face))], False
+
+
+def group_order(tally: Tally, labels: Labels) -> list[int]:
+    """The codes of the groups, or of the segments, in the user's order."""
+    names = labels.names
+    if tally.row_groups or not names:
+        return list(range(len(names) or 1))
+    if tally.rules.letter_case is None:
+        _refuse_twins(names, "groups")
+    # A pivot table, or a sheet with merged cells saved as text, names each group only once.
+    alone = (
+        tally.rows == len(names) * (len(tally.segments.names) or 1)
+        and labels.blanks >= len(names) > 1
+    )
+    if alone and tally.rules.blank is None:
+        raise InputError(
+            f"{names[0]!r} is named once, and rows with no group follow: say with ",
+            Option("blank"),
+            " whether they belong to the group 'above' or are 'missing'",
+        )
+    codes = {name: code for code, name in enumerate(names)}
+    ordered = [level for level in labels.levels if level in codes]
+    return [
+        codes[name] for name in (ordered if len(ordered) == len(names) else in_user_order(names))
+    ]
+
+
+def _refuse_twins(names: Iterable[str], what: str, allowed: Iterable[str] = ()) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        twin = first.setdefault(fold(name), name)
+        if twin != name and not {twin, name} <= set(allowed):
+            raise InputError(
+                f"the {what} {valid.shown(twin)} and {valid.shown(name)} differ only in letter "
+                "case or width: say with ",
+                Option("letter_case"),
+                " whether to 'merge' them or 'keep' them apart",
+            )

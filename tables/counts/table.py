@@ -1,0 +1,86 @@
+"""A table of counts held whole, so that its rows can be set against each other."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..cells import NUMBER, tidy
+from ..formats.delimited import matches
+from ..formats.sheet import Chunk, Integers, Sheet
+from .options import Columns
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+_DIMENSIONS = 5
+"""Every subset of this many columns is tried as a way to divide the rows."""
+
+
+class Table:
+    """Rows of counts, with a code for the label in each of the other columns."""
+
+    def __init__(self, sheet: Sheet, columns: Columns, chunk: Chunk, values: Floats) -> None:
+        self.sheet, self.columns, self.numbers = sheet, columns, chunk.numbers
+        self.values = np.nan_to_num(values)
+        self.labels: dict[int, Any] = {}
+        self.codes: dict[int, Integers] = {}
+        for column in dict.fromkeys([*columns.labels, *sorted(chunk.cells)]):
+            if column not in columns.numbers:
+                encoded = pc.utf8_trim_whitespace(chunk.texts(column)).dictionary_encode()
+                self.labels[column] = encoded.dictionary
+                self.codes[column] = encoded.indices.to_numpy().astype(np.int64)
+        self._partitions: dict[frozenset[int], Integers] = {}
+
+    def where(self, row: int) -> str:
+        """A row as a message names it."""
+        return f"{self.sheet.unit} {self.numbers[row]}"
+
+    def label(self, row: int, column: int) -> str:
+        """The text in one cell."""
+        return tidy(self.labels[column][self.codes[column][row]].as_py())
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether a column holds nothing but numbers."""
+        return bool(matches(self.labels[column], f"^(?:{NUMBER.pattern})$").all())
+
+    @cached_property
+    def dimensions(self) -> list[int]:
+        """The columns that could divide the rows into groups: the named first, then the wordy."""
+        dividing = [at for at, each in self.labels.items() if 1 < len(each) < len(self.numbers)]
+        named = self.columns.labels
+        return sorted(dividing, key=lambda at: (at not in named, self.is_numeric(at)))[:_DIMENSIONS]
+
+    def partition(self, columns: Sequence[int]) -> Integers:
+        """A code for each row, shared by those that have the same labels in these columns."""
+        if not columns:
+            return np.zeros(len(self.numbers), dtype=np.int64)
+        if (key := frozenset(columns)) not in self._partitions:
+            self._partitions[key] = crossed(self.partition(columns[:-1]), self.codes[columns[-1]])
+        return self._partitions[key]
+
+    def partitions(
+        self, within: Sequence[int] = (), without: Sequence[int] = ()
+    ) -> Iterator[Integers]:
+        """Every way to divide the rows by the columns `within` and others, coarsest first."""
+        fixed = [at for at in within if at not in without]
+        free = [at for at in self.dimensions if at not in (*within, *without)]
+        for size in range(len(free) + 1):
+            for more in combinations(free, size):
+                yield self.partition([*fixed, *more])
+
+
+def crossed(first: Integers, second: Integers) -> Integers:
+    """A code for each pair of codes."""
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def group_sums(partition: Integers, values: Floats, among: Mask) -> tuple[Floats, Integers]:
+    """For each row, the sum and the number of the rows `among` its group."""
+    size = int(partition.max()) + 1
+    sums = [np.bincount(partition[among], column[among], size) for column in values.T]
+    return np.column_stack(sums)[partition], np.bincount(partition[among], None, size)[partition]

@@ -1,0 +1,248 @@
+"""Add a table's rows up into counts by group and outcome, a chunk at a time."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ...problems import validation as valid
+from ...problems.errors import InputError, Option
+from ...problems.labels import PAIRS
+from ..cells import as_label, fold
+from ..formats.sheet import FLAWS, MERGED, Chunk, Integers, Sheet
+from .dates import TIME_OF_DAY
+from .options import Columns, Rules
+from .rows import filled, observations
+from .table import Floats, Mask
+
+MAX_CELLS = 10_000_000
+"""Groups times faces, and times segments and dates if there are any."""
+
+
+@dataclass
+class Labels:
+    """The distinct labels of a column, in order of appearance. `key` says which are the same."""
+
+    key: Callable[[str], str]
+    spelling: Callable[[str], str] = str
+    codes: dict[str, int] = field(default_factory=dict)
+    names: list[str] = field(default_factory=list)
+    first: list[int] = field(default_factory=list)
+    """The row in which each was first seen."""
+    levels: list[str] = field(default_factory=list)
+    """The levels of a categorical column."""
+    blanks: int = 0
+    """The rows that were left out only because this column's cell was empty."""
+
+    def encode(self, texts: list[str], held: Integers, numbers: Integers) -> Integers:
+        """The code of each row's label."""
+        first = np.full(len(texts), len(held))
+        first[held[::-1]] = np.arange(len(held))[::-1]
+        present = np.argsort(first)[: np.count_nonzero(first < len(held))]
+        codes = np.zeros(len(texts), dtype=np.int64)
+        for at, number in zip(present.tolist(), numbers[first[present]].tolist(), strict=True):
+            name = self.spelling(texts[at])
+            code = codes[at] = self.codes.setdefault(self.key(name), len(self.names))
+            if code == len(self.names):
+                self.names.append(name)
+                self.first.append(number)
+        return codes[held]
+
+
+class Tally:
+    """A table read to its end and added up.
+
+    Parameters
+    ----------
+    coin
+        Whether there are two outcomes, in any letter case.
+    row_groups
+        Whether each row is a group, if no column names one.
+    ordered
+        Whether to keep each row's group and its outcome or counts, in `sequence`.
+
+    Attributes
+    ----------
+    counts
+        An array (group, segment, date, outcome). Without a column of outcomes, the last axis
+        has one entry for each column of numbers. Doubles hold every count within the limit.
+    amounts
+        With a column of outcomes, the sum of the amounts for each.
+    """
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        columns: Columns,
+        rules: Rules,
+        *,
+        coin: bool = False,
+        row_groups: bool = False,
+        ordered: bool = False,
+    ) -> None:
+        self.sheet, self.columns, self.rules = sheet, columns, rules
+        self.coin, self.row_groups, self.ordered = coin, row_groups, ordered
+        merge = rules.letter_case == "merge"
+        self.outcomes = Labels(fold if coin or merge else str, as_label)
+        key = (lambda text: fold(as_label(text))) if merge else as_label
+        self.groups, self.segments, self.dates = Labels(key), Labels(key), Labels(str)
+        self.counts, self.amounts = np.zeros((1, 1, 1, 0)), np.zeros(0)
+        self.sequence: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self.rows = self.blank_rows = self.blank_counts = 0
+        self.has_zero = False
+        """Whether the first column of counts ever holds a 0."""
+        self.codes: Counter[str] = Counter()
+        """The codes for a missing value that were met among the labels."""
+        self.last_run = range(0)
+        """The numbers of the rows at the end that follow each other without a gap."""
+        self._axes = [
+            (columns.group, self.groups),
+            (columns.segment, self.segments),
+            (columns.date, self.dates),
+            (columns.outcome, self.outcomes),
+        ]
+        before = None
+        for chunk, values in observations(sheet, columns, rules):
+            if len(numbers := chunk.numbers):
+                starts = numbers[np.diff(numbers, prepend=self.last_run.stop - 1) > 1]
+                self.last_run = range(starts.max(initial=self.last_run.start), numbers[-1] + 1)
+                self._add(before := filled(chunk, columns, rules, before), values)
+        if not self.rows:
+            raise ValueError("every row has a blank" if self.blank_rows else "there are no rows")
+
+    def _add(self, chunk: Chunk, values: Floats) -> None:
+        columns = self.columns
+        if columns.outcome is not None and columns.amount is not None:
+            for at in np.flatnonzero(np.isnan(values[:, 1]) & ~np.isnan(values[:, 0]))[:1]:
+                raise ValueError(f"{self.sheet.unit} {chunk.numbers[at]} has no expected count")
+        if columns.events and columns.amount is None:
+            values = np.column_stack([values, np.ones(len(values))])
+        coded = {at: self._coded(chunk, at, labels) for at, labels in self._axes if at is not None}
+        keep = self._complete(coded, values)
+        places = (self.rows + self.blank_rows + 1 + np.arange(len(keep)))[keep]
+        numbers, values = chunk.numbers[keep], np.nan_to_num(values[keep], copy=False)
+        self.rows += len(numbers)
+        self.blank_rows += len(keep) - len(numbers)
+        if columns.trials:
+            for at in np.flatnonzero(values[:, 0] > values[:, 1])[:1]:
+                heads, trials = values[at]
+                where = f"{self.sheet.unit} {numbers[at]}"
+                raise ValueError(f"{where}: {heads:.0f} heads cannot come from {trials:.0f} trials")
+            values[:, 1] -= values[:, 0]
+
+        index: list[Any] = [
+            0 if at is None else labels.encode(coded[at][0], coded[at][1][keep], numbers)
+            for at, labels in self._axes
+        ]
+        if self.row_groups:
+            index[0] = len(self.groups.names) + np.arange(len(numbers))
+            self.groups.names.extend(map(str, places.tolist()))
+        if columns.outcome is not None:
+            self._check_outcomes(self.sheet.title(columns.outcome), index[3])
+        self._grow()
+        cells = np.broadcast_to(np.ravel_multi_index(index, self.counts.shape), len(numbers))
+        flat = self.counts.reshape(-1)
+        if columns.outcome is None:
+            np.add.at(flat, cells[:, None] + np.arange(values.shape[1]), values)
+        else:
+            np.add.at(flat, cells, values[:, 0] if columns.counts else 1.0)
+            if columns.amount is not None:
+                np.add.at(self.amounts, index[3], values[:, -1])
+        whole = self.counts[..., : len(columns.counts) if columns.outcome is None else None]
+        valid.count("the sum of the counts", int(whole.sum()))
+        if self.ordered:
+            groups = np.broadcast_to(index[0], len(numbers)).astype(np.int32)
+            data = values if columns.outcome is None else index[3].astype(np.int16)
+            self.sequence.append((groups, data))
+
+    def _coded(self, chunk: Chunk, column: int, labels: Labels) -> tuple[list[str], Integers]:
+        if labels is self.dates:
+            days = pc.replace_substring_regex(chunk.texts(column), TIME_OF_DAY, "")
+            chunk = Chunk(chunk.numbers, {column: days})
+        labels.levels = list(dict.fromkeys([*labels.levels, *chunk.levels(column)]))
+        texts, held = chunk.coded(column)
+        texts = [text.removeprefix(MERGED) for text in texts]
+        for at, text in enumerate(texts):
+            if text[:1] in FLAWS:
+                where = f"{self.sheet.unit} {chunk.numbers[np.argmax(held == at)]}"
+                raise ValueError(f"{where}, {self.sheet.title(column)}: {FLAWS[text[0]]}")
+        return texts, held
+
+    def _complete(self, coded: dict[int, tuple[list[str], Integers]], values: Floats) -> Mask:
+        """Which rows lack nothing that they need."""
+        gaps = np.isnan(values)
+        self.has_zero |= bool((values[:, :1] == 0).any())
+        # A pivot table leaves a face that never came up blank, and the rest of its row stands.
+        faces = self.columns.outcome is None and not (self.coin or self.columns.events)
+        lacks = {-1: gaps.all(axis=1) if faces else gaps.any(axis=1)}
+        for column, (texts, held) in coded.items():
+            missing = list(map(self.rules.is_missing, texts))
+            self.codes.update(
+                text for text, gone in zip(texts, missing, strict=True) if gone and text
+            )
+            if (
+                column == self.columns.outcome
+                and self.coin
+                and self.rules.blank in ("tails", "zero")
+            ):
+                missing = [gone and bool(text) for text, gone in zip(texts, missing, strict=True)]
+            lacks[column] = np.array(missing)[held]
+        faults = np.sum(list(lacks.values()), axis=0, dtype=np.int8)
+        if faults.any():
+            for at, labels in self._axes:
+                if at is not None:
+                    empty = np.array([not text for text in coded[at][0]])[coded[at][1]]
+                    labels.blanks += int((empty & lacks[at] & (faults == 1)).sum())
+        if faces:
+            self.blank_counts += int(gaps[faults == 0].sum())
+        elif self.columns.outcome is None and len(self.columns.numbers) > 1:
+            self.blank_counts += int((gaps[:, 0] & ~gaps[:, 1] & (faults == 1)).sum())
+        return np.asarray(faults == 0)
+
+    def _check_outcomes(self, title: str, latest: Integers) -> None:
+        names = self.outcomes.names
+        if self.coin and len(list(filter(None, names))) > 2:
+            often = np.bincount(latest, minlength=len(names)).astype(float)
+            often[: self.counts.shape[-1]] += self.counts.sum(axis=(0, 1, 2))
+            words = list(map(fold, names))
+            pair = next((pair for pair in PAIRS if set(pair) <= set(words)), ())
+            # The stray is the value outside a known pair, or else the rarest.
+            outside = np.array([word not in pair for word in words])
+            ranked = [at for at in np.lexsort((-often, outside)) if names[at]]
+            first, second, third = ranked[:3]
+            header = third == 0 and self.sheet.header is None
+            raise InputError(
+                f"a coin has two outcomes, but in {title}, {valid.shown(names[third])} on "
+                f"{self.sheet.unit} {self.outcomes.first[third]} joins "
+                f"{valid.shown(names[first])} and {valid.shown(names[second])}. If it is ",
+                "a header, name it with " if header else "no observation, list it in ",
+                Option("column" if header else "missing"),
+            )
+        if len(names) > valid.MAX_FACES:
+            raise ValueError(
+                f"{title} has more than the limit of {valid.MAX_FACES:,} faces, such as "
+                f"{valid.shown(names[:3])}: is it a column of identifiers?"
+            )
+
+    def _grow(self) -> None:
+        shape = [len(labels.names) or 1 for _, labels in self._axes]
+        if self.columns.outcome is None:
+            shape[3] = 2 if self.columns.events else len(self.columns.counts)
+        check_size(*shape)
+        if self.counts.shape != tuple(shape):
+            growth = [(0, new - old) for new, old in zip(shape, self.counts.shape, strict=True)]
+            self.counts, self.amounts = np.pad(self.counts, growth), np.pad(self.amounts, growth[3])
+
+
+def check_size(groups: int, segments: int, dates: int, faces: int) -> None:
+    """Refuse a table of counts that is past the limits."""
+    if groups > valid.MAX_GROUPS:
+        raise ValueError(f"there are more than the limit of {valid.MAX_GROUPS:,} groups")
+    if groups * segments * dates * faces > MAX_CELLS:
+        sizes = {"groups": groups, "segments": segments, "dates": dates, "outcomes": faces}
+        product = " by ".join(f"{size:,} {name}" for name, size in sizes.items() if size > 1)
+        raise ValueError(f"{product} are past the limit of {MAX_CELLS:,} counts")

@@ -1,0 +1,190 @@
+"""Divide text into cells with Arrow's CSV reader, for counts and draws alike.
+
+Arrow lets a stray quotation mark swallow the rows after it, and counts rows rather than lines.
+So the text is first cut into records, each with the number of the line on which it starts.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from numpy.typing import NDArray
+
+from .sheet import UNCLOSED, Integers
+
+BLOCK = 2**20
+MAX_LINE = 2**22
+MAX_LINES_IN_A_CELL = 10_000
+WIDE_GAP = "  "
+"""Two or more spaces, which leave an aligned label free to hold one."""
+DELIMITERS = ("\t", ";", ",", "|", WIDE_GAP, " ")
+UNDIVIDED = "\x1f"
+"""A delimiter that no table uses."""
+QUOTED = r'"(?:[^"]|"")*"'
+
+
+class Records(NamedTuple):
+    """Undivided rows as an Arrow array, and the line on which each starts."""
+
+    numbers: Integers
+    texts: Any
+
+    def where(self, keep: NDArray[np.bool_]) -> "Records":
+        """The records for which `keep` is true."""
+        return self if keep.all() else Records(self.numbers[keep], self.texts.filter(keep))
+
+
+def read_block(text: IO[str]) -> str:
+    """The next whole lines."""
+    block, end = text.read(BLOCK), text.readline(MAX_LINE)
+    if "\0" in block or "\0" in end:
+        raise ValueError("this is not text, nor any other format that is read: it has null bytes")
+    if len(end) == MAX_LINE:
+        raise ValueError(f"a line is longer than the limit of {MAX_LINE:,} characters")
+    return block + end
+
+
+def records(text: IO[str], delimiter: str, *, strict: bool = True) -> Iterator[Records]:
+    """A text's records, a block at a time. A record is a line, unless a quoted cell runs on.
+
+    Quotation marks that would join whole rows are stray. Where the delimiter is a common
+    character they may not be, so if `strict` they are refused.
+    """
+    mark, done = delimiter[0], 0
+    padding = "" if mark == " " else " *"
+    cell = rf'{padding}(?:{QUOTED}(?:[^"{mark}][^{mark}]*)?|[^" {mark}][^{mark}]*)?'
+    left_open = rf'^((?:{cell}[{mark}])*{padding})"(?:[^"]|"")*$'
+    while block := read_block(text):
+        texts = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
+        starts, length = np.arange(len(texts)), len(texts)
+        if '"' in block and matches(texts, left_open).any():
+            lines = texts.to_pylist()
+            found = {}
+            for at, joined, doubtful in _joined(lines, text, mark, re.compile(left_open)):
+                if doubtful and strict and mark != "\t":
+                    raise ValueError(
+                        f"a quotation mark on line {done + at + 1} encloses lines that look like "
+                        "rows: remove it, or the line breaks in that cell"
+                    )
+                found[at] = joined
+            texts, starts, length = pa.array(list(found.values())), np.array([*found]), len(lines)
+        yield Records(done + 1 + starts, texts)
+        done += length
+
+
+def columns(
+    texts: Any, delimiter: str, width: int, wanted: Sequence[int]
+) -> tuple[dict[int, Any], Integers]:
+    """The `wanted` columns of the records that have `width` cells, and every record's width."""
+    widths = np.full(len(texts), width)
+
+    def misfit(row: Any) -> str:
+        widths[row.number - 1] = row.actual_columns
+        return "skip"
+
+    if not len(texts):
+        return dict.fromkeys(wanted, texts), widths
+    texts, delimiter = _unpadded(texts, delimiter)
+    lines = pa.ListArray.from_arrays([0, len(texts) + 1], pa.concat_arrays([texts, pa.array([""])]))
+    data = pc.binary_join(lines, "\n")[0].as_buffer()
+    used = list(map(str, wanted))
+    table = pyarrow.csv.read_csv(
+        data,
+        pyarrow.csv.ReadOptions(
+            column_names=list(map(str, range(width))), use_threads=False, block_size=len(data) + 1
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, ignore_empty_lines=False, invalid_row_handler=misfit
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(used, pa.string()), include_columns=used
+        ),
+    )
+    return {at: table[str(at)].combine_chunks() for at in wanted}, widths
+
+
+def rows(texts: Any, delimiter: str) -> list[list[str]]:
+    """The cells of a few records, however many each has."""
+    widths = columns(texts, delimiter, 1, [0])[1]
+    found: list[list[str]] = [[] for _ in widths]
+    for width in np.unique(widths).tolist():
+        places = np.flatnonzero(widths == width)
+        cells = columns(texts.take(places), delimiter, width, range(width))[0].values()
+        for place, *row in zip(places, *(cell.to_pylist() for cell in cells), strict=True):
+            found[place] = row
+    return found
+
+
+def record(cells: Sequence[str], delimiter: str) -> str:
+    """The record that holds these cells."""
+    return delimiter.join('"{}"'.format(cell.replace('"', '""')) for cell in cells)
+
+
+def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
+    """Which of an Arrow array's texts hold a pattern, in any letter case."""
+    found = pc.match_substring_regex(texts, pattern, ignore_case=True)
+    return np.asarray(found.fill_null(False), dtype=bool)
+
+
+def _unpadded(texts: Any, delimiter: str) -> tuple[Any, str]:
+    """Arrow knows neither alignment with spaces nor a space before a quotation mark."""
+    raw = texts.buffers()[2].to_pybytes()
+    if not delimiter.startswith(" "):
+        if b' "' in raw:
+            start = f"(^|[{delimiter}])"
+            texts = pc.replace_substring_regex(texts, f"{start} *({QUOTED})", r"\1\2")
+        return texts, delimiter
+    texts = pc.ascii_trim_whitespace(texts)
+    if delimiter == " " and b'"' not in raw:
+        return pc.binary_join(pc.ascii_split_whitespace(texts), UNDIVIDED), UNDIVIDED
+    ended = pc.binary_join_element_wise(texts, delimiter, "")
+    marked = pc.replace_substring_regex(ended, f"({QUOTED}|.+?){delimiter}+", rf"\1{UNDIVIDED}")
+    return pc.utf8_slice_codeunits(marked, 0, -1), UNDIVIDED
+
+
+def _joined(
+    lines: list[str], text: IO[str], delimiter: str, left_open: re.Pattern[str]
+) -> Iterator[tuple[int, str, bool]]:
+    """Each record's first line, its text, and whether it has a stray quote that had a partner.
+
+    `lines` grows from `text` if the last record runs on.
+    """
+    at = 0
+    while at < len(lines):
+        start, joined, doubtful = at, lines[at], False
+        while '"' in joined and (opened := left_open.match(joined)):
+            end = None if joined.startswith("# ") else _closing_line(lines, at, text, delimiter)
+            if end is None or _are_rows(lines[start : end + 1], opened[1], delimiter):
+                doubtful |= end is not None
+                joined = opened[1] + UNCLOSED + joined[len(opened[1]) + 1 :]
+            else:
+                joined, at = " ".join([joined, *lines[at + 1 : end + 1]]), end
+        yield start, joined, doubtful
+        at += 1
+
+
+def _closing_line(lines: list[str], at: int, text: IO[str], delimiter: str) -> int | None:
+    """The line on which the cell left open on line `at` ends properly, if it does."""
+    for end in range(at + 1, at + MAX_LINES_IN_A_CELL):
+        if end == len(lines):
+            if not (line := text.readline(MAX_LINE)):
+                break
+            lines.append(line.removesuffix("\n"))
+        _, quote, after = lines[end].replace('""', "").partition('"')
+        if quote:
+            return end if after.startswith(delimiter) or after.lstrip()[:1] in delimiter else None
+    return None
+
+
+def _are_rows(lines: list[str], before: str, delimiter: str) -> bool:
+    """Whether lines that a pair of quotation marks would join are whole rows as they stand."""
+    # A comma in a sentence has a space after it.
+    bare = re.compile(rf"[{delimiter}](?! )" if f"{delimiter} " not in before else f"[{delimiter}]")
+    first, *rest = (len(bare.findall(re.sub('"[^"]*"', "", line))) for line in lines if line)
+    after = lines[-1].replace('""', "").partition('"')[2]
+    together = len(bare.findall(re.sub('"[^"]*"', "", before + after)))
+    return 0 < first == together and 2 * rest.count(first) >= len(rest)

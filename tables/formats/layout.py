@@ -1,0 +1,180 @@
+"""Find a text table's delimiter and header among its first lines."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from io import StringIO
+
+import pyarrow as pa
+
+from ..cells import NUMBER, fold, tidy
+from . import delimited
+
+HEAD_LINES = 200
+COMMENT = r'^[\s"\x{feff}]*#+(?:[\s,;]|$)'
+"""How a comment starts, and #1, #ff0000 and #N/A do not."""
+EMPTY = r'^(?:[\s\pZ,;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?)*$|^\s*```\w*\s*$'
+"""A row of empty cells, a rule, or Markdown's fence."""
+FOOTER = (
+    r"^\s*(?:\(\d+ rows?(?:\(s\))?(?: affected)?\)|\d+ rows? (?:in set|selected|returned)\b.*"
+    r"|\[\d+ rows x \d+ columns\]|(?:Name: .*, |Length: .*, )?dtype: \w+|Time: [\d.]+ ms)[\s,;]*$"
+)
+"""What database shells and pandas print beneath a table."""
+
+Grid = dict[int, list[str]]
+"""Rows of cells, by line number."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a text divides into cells. The data come after line `start`."""
+
+    delimiter: str
+    header: list[str] | None
+    start: int
+    last_may_be_blank: bool = False
+    """Whether the last titled column has blanks, which would hide a shift of cells into it."""
+    run_together: str | None = None
+    """Where a line holds several values, a pattern for one value and what follows it."""
+
+    @property
+    def width(self) -> int:
+        """The number of cells in a row."""
+        return len(self.header or [""])
+
+
+class Head:
+    """The first lines of a text, and how each delimiter divides them."""
+
+    def __init__(self, block: str, delimiters: Sequence[str] = delimited.DELIMITERS) -> None:
+        lines = block.split("\n")
+        texts = pa.array(lines)
+        comments = delimited.matches(texts, COMMENT)
+        filled = ~(comments | delimited.matches(texts, f"{EMPTY}|{FOOTER}"))
+        self.body = {at + 1: lines[at] for at in filled.nonzero()[0][:HEAD_LINES].tolist()}
+        """The lines that are neither empty nor comments, by number."""
+        if not self.body:
+            raise ValueError("there are no data")
+        self.above = {at + 1: lines[at] for at in comments[: min(self.body)].nonzero()[0].tolist()}
+        """The comments that come before them."""
+        self._text = "\n".join(lines[: max(self.body)])
+        self.delimiters = [mark for mark in delimiters if mark in self._text] or [","]
+        self._grids: dict[str, Grid] = {}
+
+    def grid(self, delimiter: str) -> Grid:
+        """The cells of the body's rows."""
+        if delimiter not in self._grids:
+            blocks = delimited.records(StringIO(self._text), delimiter, strict=False)
+            texts = {n: t for b in blocks for n, t in zip(b.numbers.tolist(), b.texts.to_pylist())}  # noqa: B905
+            kept = {number: texts[number] for number in self.body if number in texts}
+            self._grids[delimiter] = divided(kept, delimiter)
+        return self._grids[delimiter]
+
+
+def divided(records: dict[int, str], delimiter: str) -> Grid:
+    """The tidied cells of a few records."""
+    rows = delimited.rows(pa.array(list(records.values()), pa.string()), delimiter)
+    return {number: list(map(tidy, row)) for number, row in zip(records, rows, strict=True)}
+
+
+def trimmed(cells: Sequence[str]) -> list[str]:
+    """Cells without the blanks that trailing delimiters leave."""
+    filled = [at for at, cell in enumerate(cells) if cell]
+    return list(cells[: max(filled, default=0) + 1])
+
+
+def usual_width(rows: Iterable[Sequence[str]]) -> int:
+    """The commonest number of cells, or 0 if there are no rows."""
+    return next((width for width, _ in Counter(map(len, rows)).most_common(1)), 0)
+
+
+def find_header(head: Head, names: Sequence[str]) -> Layout:
+    """The line that holds all `names`, and that the lines beneath it fit best."""
+    wanted = set(map(fold, names))
+    # numpy.savetxt writes its header as a comment, and "#" is a common name for a column.
+    comments = {
+        number: line
+        for number, line in reversed(head.above.items())
+        if all(name in fold(line) for name in wanted) and line.count('"') % 2 == 0
+    }
+    bare = {number: line.lstrip("# ") for number, line in comments.items()}
+    for sources in ([None], [comments, bare]):
+        found = [
+            Layout(delimiter, cells, number)
+            for delimiter in dict.fromkeys([*head.delimiters, ","])
+            for lines in sources
+            for number, cells in (
+                head.grid(delimiter) if lines is None else divided(lines, delimiter)
+            ).items()
+            if wanted <= set(map(fold, cells))
+        ]
+        if found := [each for each in found if not _is_a_row(each, head.grid(each.delimiter))]:
+            best = max(found, key=lambda each: _rank(each, head.grid(each.delimiter)))
+            best = _fitted(best, head)
+            return best if best.width > 1 else replace(best, delimiter=",")
+    first, cells = next(iter(head.grid(",").items()))
+    return likely_table(head) or Layout(",", cells, first)
+
+
+def likely_table(head: Head) -> Layout | None:
+    """The layout that divides most lines into the same number of cells, if there is one."""
+    for delimiter in head.delimiters:
+        grid = head.grid(delimiter)
+        width = usual_width(grid.values())
+        fitting = [number for number, cells in grid.items() if len(cells) == width]
+        share = 1 if delimiter.startswith(" ") else 0.5
+        if width > 1 and len(fitting) >= share * len(grid):
+            start = next((number for number in fitting if all(grid[number][1:])), fitting[0])
+            return Layout(delimiter, grid[start], start)
+    return None
+
+
+def _fitted(found: Layout, head: Head) -> Layout:
+    """The layout with a title, if only a blank one, for each cell of the usual row."""
+    header = found.header or []
+    beneath = {n: row for n, row in head.grid(found.delimiter).items() if n > found.start}
+    rows, titles = list(beneath.values()), trimmed(header)
+    if len(rows) > 1 and all(len(row) == len(header) + 1 and row[-1] for row in rows):
+        # R's write.table and a printed DataFrame name the rows, in a column with no title.
+        names = [row[0] for row in rows]
+        quoted = all(head.body[number].startswith('"') for number in [*beneath][:2])
+        numbers = all(map(str.isdigit, names)) and len(set(names)) == len(names)
+        counting = numbers and names in [[str(n + i) for i in range(len(names))] for n in (0, 1)]
+        if (quoted and numbers) or (counting and found.delimiter.startswith(" ")):
+            return replace(found, header=["", *header])
+    width = usual_width(row for row in rows if len(trimmed(row)) <= len(header)) or len(header)
+    last_blank = any(not row[len(titles) - 1] for row in rows if len(row) == width >= len(titles))
+    titles += [""] * (width - len(titles))
+    return Layout(
+        found.delimiter, header if len(header) == width else titles, found.start, last_blank
+    )
+
+
+def _is_a_row(candidate: Layout, grid: Grid) -> bool:
+    """Whether a would-be header stands among the data, as when a value is named for a column."""
+    cells = candidate.header or []
+    rows = {number: row for number, row in grid.items() if len(row) == candidate.width}
+    above = rows.pop(candidate.start - 1, None)
+    if above is None or not all(above[1:]):
+        return False
+    recurs = any(
+        cell and cell in (cells[at], above[at])
+        for row in rows.values()
+        if row != cells
+        for at, cell in enumerate(row)
+    )
+    return recurs or any(map(NUMBER.fullmatch, cells))
+
+
+def _rank(candidate: Layout, grid: Grid) -> tuple[int, bool]:
+    """Order candidates, since a title may mention a column's name too."""
+    cells = candidate.header or []
+    if len(cells) == 1:
+        return 2, True
+    beneath = [row for number, row in grid.items() if number > candidate.start]
+    fitting = sum(
+        len(trimmed(row)) <= len(cells) and len(row) >= len(trimmed(cells)) for row in beneath
+    )
+    if candidate.delimiter.startswith(" "):
+        return int(2 * fitting >= len(beneath)), fitting == len(beneath)
+    return 3 * (2 * fitting >= len(beneath)), any(cells[1:])

@@ -1,0 +1,121 @@
+"""What every format is turned into: a header, and rows a chunk at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ...problems.errors import InputError, Option
+from ...problems.validation import shown
+from ..cells import as_text, fold
+
+Integers = NDArray[np.int64]
+
+# A flaw matters only in a column that is used, so the cell is marked and judged later. The marks
+# are Unicode's noncharacters, which are reserved for such use.
+UNCLOSED, UNCALCULATED, MERGED = "\ufdd0", "\ufdd1", "\ufdd2"
+FLAWS = {
+    UNCLOSED: "a quotation mark opens the cell and never closes: remove it, or close it",
+    UNCALCULATED: "the formula has no stored value: open the workbook in a spreadsheet and save it",
+    MERGED: "a number merged down several rows would be counted once for each: unmerge it",
+}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller expects of a table, which helps to find it among titles and notes."""
+
+    columns: Sequence[str] = ()
+    """With none, the table is a bare list."""
+    labels: Collection[str] = ()
+    """Folded labels that are known to be data."""
+    alphabets: Sequence[str] = ()
+    """Sets of outcomes of one character each, which a bare list may run together."""
+    sheet: str | None = None
+    empty_lines: bool = False
+    """Whether an empty line in a single column is a row."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows: the number of each in its source, and Arrow arrays by column."""
+
+    numbers: Integers
+    cells: dict[int, Any]
+
+    def where(self, keep: NDArray[np.bool_]) -> "Chunk":
+        """The rows for which `keep` is true."""
+        cells = {column: array.filter(keep) for column, array in self.cells.items()}
+        return Chunk(self.numbers[keep], cells)
+
+    def coded(self, column: int) -> tuple[list[str], Integers]:
+        """A column's distinct texts, and which of them each row holds."""
+        array = self.cells[column]
+        if pa.types.is_dictionary(array.type):
+            array = array.dictionary_decode()
+        if pa.types.is_nested(array.type):
+            raise ValueError(f"column {column + 1} holds {array.type}, not labels or counts")
+        encoded = array.dictionary_encode(null_encoding="encode")
+        texts = [as_text(value) for value in encoded.dictionary.to_pylist()]
+        return texts, encoded.indices.fill_null(0).to_numpy().astype(np.int64)
+
+    def texts(self, column: int) -> Any:
+        """A column as an Arrow array of text, which is blank where its type has no text."""
+        try:
+            return self.cells[column].cast(pa.string()).fill_null("")
+        except pa.ArrowException:
+            return pa.repeat("", len(self.numbers))
+
+    def levels(self, column: int) -> list[str]:
+        """A categorical column's levels, seen or not. Other columns have none."""
+        array = self.cells[column]
+        categorical = pa.types.is_dictionary(array.type)
+        return list(map(as_text, array.dictionary.to_pylist())) if categorical else []
+
+
+@dataclass
+class Sheet:
+    """An open table. Each call of `chunks` reads the columns at some positions from the top."""
+
+    name: str
+    header: list[str] | None
+    chunks: Callable[[Sequence[int]], Iterator[Chunk]]
+    unit: str = "row"
+    """What a chunk's numbers count: the lines of a text file, or rows."""
+    delimiter: str = ","
+    skipped: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.header or [""])
+
+    def position(self, name: str) -> int:
+        """Where the column with this name stands, in any letter case."""
+        header = self.header or []
+        found = [at for at, title in enumerate(header) if title == name] or [
+            at for at, title in enumerate(header) if fold(title) == fold(name)
+        ]
+        if len(found) != 1:
+            fault = f"{len(found)} columns are named" if found else "there is no column"
+            raise ValueError(f"{fault} {name!r}; {_listing(header)}")
+        return found[0]
+
+    def title(self, column: int) -> str:
+        """A column as a message names it."""
+        return f"column {self.header[column]!r}" if self.header else "the list"
+
+
+def unnamed(header: Sequence[str]) -> InputError:
+    """The error for a table of several columns, none of which was chosen."""
+    return InputError("name a column with ", Option("column"), f"; {_listing(header)}")
+
+
+def _listing(header: Sequence[str]) -> str:
+    more = f" and {len(header) - 60:,} more" if len(header) > 60 else ""
+    return f"the columns are {', '.join(map(shown, header[:60]))}{more}"

@@ -1,0 +1,166 @@
+"""Open a text as a table, and tell its rows from the comments, rules and notes among them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ...problems.validation import counted, shown
+from ..cells import fold, is_missing_code, is_number_or_flip, tidy
+from . import delimited
+from .delimited import Records, matches
+from .layout import COMMENT, EMPTY, FOOTER, Head, Layout, divided, find_header, trimmed
+from .lists import find_list
+from .sheet import Chunk, Sheet, Wanted
+
+_TITLES_SOUGHT = 200
+"""Keeps the pattern for repeated headers small. It spares only a very wide one, reordered."""
+
+
+def read_text(
+    text: IO[str], name: str, wanted: Wanted, delimiters: Sequence[str] = delimited.DELIMITERS
+) -> Sheet:
+    """Open a table that has the wanted columns, or a bare list if there are none."""
+    head = Head(delimited.read_block(text), delimiters)
+    layout = find_header(head, wanted.columns) if wanted.columns else find_list(head, wanted)
+    rows = _Rows(text, layout, wanted.empty_lines and len(trimmed(layout.header or [""])) == 1)
+    return Sheet(
+        name, layout.header, rows.chunks, "line", layout.delimiter, rows.skipped, rows.notes
+    )
+
+
+class _Rows:
+    """The rows beneath a header, and an account of the other lines."""
+
+    def __init__(self, text: IO[str], layout: Layout, keep_empty: bool) -> None:
+        self.text, self.layout, self.keep_empty = text, layout, keep_empty
+        self.titles = list(map(fold, trimmed(layout.header or [""])))
+        self.skipped: Counter[str] = Counter()
+        self.notes: list[str] = []
+        self._noted: set[bool] = set()
+        self._footnote: tuple[int, ValueError] | None = None
+        """The first line taken for a footnote, and its fault should any data follow."""
+        gap = r'[\s\pZ"\x{feff}]'
+        words = [f"{gap}+".join(map(re.escape, title.split())) for title in self.titles if title]
+        headers = [f"{each}{gap}*(?:[{layout.delimiter}]|$)" for each in words[:_TITLES_SOUGHT]]
+        self._unusual = rf"^(?:{gap}|[{layout.delimiter}])*(?:{'|'.join(['#', *headers])})"
+
+    def chunks(self, wanted: Sequence[int]) -> Iterator[Chunk]:
+        delimiter, width = self.layout.delimiter, self.layout.width
+        self.text.seek(0)
+        self.skipped.clear()
+        self._footnote = None
+        for block in delimited.records(self.text, delimiter):
+            block = self._data(block)
+            if self.layout.run_together:
+                block = _one_to_a_record(block, self.layout.run_together)
+            cells, widths = delimited.columns(block.texts, delimiter, width, wanted)
+            if (widths != width).any():
+                block = self._refitted(block, widths != width)
+                cells, _ = delimited.columns(block.texts, delimiter, width, wanted)
+            if self._footnote and block.numbers.max(initial=0) > self._footnote[0]:
+                raise self._footnote[1]
+            if len(block.numbers):
+                yield Chunk(block.numbers, cells)
+
+    def _data(self, block: Records) -> Records:
+        """A block without its titles, empty rows, comments and repeats of the header."""
+        other = matches(block.texts, f"{EMPTY}|{FOOTER}|{self._unusual}")
+        other |= block.numbers <= self.layout.start
+        if not other.any():
+            return block
+        numbers, texts = block.where(other)
+        empty, comments = matches(texts, EMPTY), matches(texts, COMMENT)
+        above, beneath = (numbers < self.layout.start) & ~empty, numbers > self.layout.start
+        footers = beneath & matches(texts, FOOTER)
+        keep = beneath & empty & self.keep_empty & matches(texts, r'^[\s",;]*$')
+        self._skip("comment line", above & comments)
+        self._skip("title line", above & ~comments)
+        self._skip("empty row", beneath & empty & ~keep)
+        self._skip("footnote line", footers)
+        doubtful = beneath & ~empty & ~footers
+        lines = dict(
+            zip(numbers[doubtful].tolist(), texts.filter(doubtful).to_pylist(), strict=True)
+        )
+        keep[doubtful] = [
+            self._is_data(number, cells, lines[number])
+            for number, cells in divided(lines, self.layout.delimiter).items()
+        ]
+        other[other] = ~keep
+        return block.where(~other)
+
+    def _skip(self, kind: str, lines: NDArray[np.bool_]) -> None:
+        if lines.any():
+            self.skipped[kind] += int(lines.sum())
+
+    def _is_data(self, number: int, cells: list[str], line: str) -> bool:
+        words = list(map(fold, trimmed(cells)))
+        if self.layout.header and sorted(words) == sorted(self.titles):
+            if len(words) == 1 or words != self.titles:
+                fault = "as a value" if len(words) == 1 else "in another order"
+                raise ValueError(f"line {number} repeats the header {fault}: {shown(line.strip())}")
+            self.skipped["repeated header"] += 1
+            return False
+        if not cells[0].startswith("#") or is_missing_code(cells[0]):
+            return True
+        spaced = bool(
+            re.match(r"#+( |$)", tidy(line) if self.layout.delimiter == " " else cells[0])
+        )
+        if len(self.titles) == 1:
+            comment = spaced
+        elif len(cells) != self.layout.width or len(words) == 1:
+            comment = True
+        elif (comment := spaced) not in self._noted:
+            # The line has the shape of a row, so the reader is told which way it was taken.
+            self._noted.add(comment)
+            kind = "comments" if comment else "data"
+            self.notes.append(f"Lines that start as line {number} does, {cells[0]!r}, are {kind}.")
+        if comment:
+            self.skipped["comment line"] += 1
+        return not comment
+
+    def _refitted(self, block: Records, misfits: NDArray[np.bool_]) -> Records:
+        """A block whose rows of another width are mended or left out."""
+        texts, width = block.texts.to_pylist(), self.layout.width
+        lines = {at: texts[at] for at in np.flatnonzero(misfits).tolist()}
+        keep = np.ones(len(texts), dtype=bool)
+        for at, cells in divided(lines, self.layout.delimiter).items():
+            filled = trimmed(cells)
+            shifted = self.layout.last_may_be_blank and len(filled) == len(self.titles)
+            if len(self.titles) <= len(cells) < width or (
+                len(filled) <= width < len(cells) and not shifted
+            ):
+                texts[at] = delimited.record(
+                    [*filled, *[""] * width][:width], self.layout.delimiter
+                )
+            else:
+                keep[at] = False
+                self._leave_out(int(block.numbers[at]), cells, texts[at])
+        return Records(block.numbers, pa.array(texts)).where(keep)
+
+    def _leave_out(self, number: int, cells: list[str], line: str) -> None:
+        width = self.layout.width
+        if len(cells) == width + 1 and fold(cells[-1]) in ("grand total", "total"):
+            self.skipped["total row"] += 1  # Google Analytics writes the word past the last column.
+            return
+        misfit = ValueError(
+            f"line {number} has {counted(len(cells), 'cell')} where {width} should be: "
+            f"{shown(line.strip())}. Look for a stray note, a missing cell, or a value "
+            "with an unquoted delimiter, such as a thousands separator"
+        )
+        sentence = re.search(r": |\w \S+ \w|\w \w.*\.$", line.strip())
+        if not sentence or width == 1 or any(map(is_number_or_flip, cells)):
+            raise misfit
+        self.skipped["footnote line"] += 1
+        self._footnote = self._footnote or (number, misfit)
+
+
+def _one_to_a_record(block: Records, pattern: str) -> Records:
+    values = pc.split_pattern(pc.replace_substring_regex(block.texts, pattern, "\\1\n"), "\n")
+    apart = Records(block.numbers[np.asarray(pc.list_parent_indices(values))], values.flatten())
+    return apart.where(np.asarray(pc.not_equal(apart.texts, "")))
