@@ -1,6 +1,5 @@
 """What the posteriors of a coin, a die and a rate share: each is Bayes' rule on a few totals."""
 
-import re
 from abc import abstractmethod
 from copy import copy
 from typing import Any, Self
@@ -137,14 +136,17 @@ class CountsPosterior(Posterior):
 
     def _name(self, part: Prior) -> str:
         """The posterior of one density by its family's name, such as "Beta(17, 13)", if any."""
-        named = self._conjugate(part)
-        return "" if named is None else re.sub("^.", lambda m: m[0].upper(), named.describe())
+        if (named := self._conjugate(part)) is None:
+            return ""
+        # A note on what the numbers mean is needed only if the prior did not come with it.
+        text = named.describe().partition(", as ")[0] if part.proper else named.describe()
+        return text.capitalize()
 
     def _weight_table(self) -> list[Block]:
         written = _as_written(self.problem.prior)
         shown = written[:MAX_ROWS]
         columns = {
-            "component": [part.describe() for _, part in shown],
+            "component": [part.describe().partition(", as ")[0] for _, part in shown],
             "posterior": [self._name(part) for _, part in shown],
             "prior weight": [number(weight) for weight, _ in shown],
             "posterior weight": [from_log(value) for value in self.log_weights[: len(shown)]],

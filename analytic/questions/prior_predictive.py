@@ -2,22 +2,8 @@
 
 from typing import Any
 
-from ...problems import (
-    Coin,
-    Die,
-    Dirichlet,
-    Gamma,
-    Groups,
-    HalfNormal,
-    InputError,
-    LogisticNormal,
-    LogNormal,
-    Option,
-    Point,
-    Rate,
-    as_prior,
-    components,
-)
+from ... import problems as priors
+from ...problems import Coin, Die, Groups, InputError, Option, Rate, as_prior, components
 from ...problems import validation as valid
 from ...problems.die import face_names
 from ...problems.faces import ByName
@@ -90,15 +76,19 @@ def _problem_for(given: Any, faces: Any) -> Coin | Die | Rate:
     """The problem, with no data, that a prior suits."""
     prior = as_prior(given)
     parts = [getattr(part, "prior", part) for _, part in components(prior)]
-    if any(isinstance(part, Gamma | LogNormal | HalfNormal) for part in parts):
+    if any(isinstance(part, priors.Gamma | priors.LogNormal | priors.HalfNormal) for part in parts):
         return Rate(0, 0, given)
-    for_dice = [part for part in parts if isinstance(part, Dirichlet | LogisticNormal | Point)]
+    for_dice = [
+        part
+        for part in parts
+        if isinstance(part, priors.Dirichlet | priors.LogisticNormal | priors.Point)
+    ]
     lists = [v for part in for_dice for v in vars(part).values() if isinstance(v, tuple | ByName)]
     if faces is None and lists:
         faces = next((list(each) for each in lists if isinstance(each, ByName)), len(lists[0]))
     if faces is not None:
         names = face_names(faces)
         return Die([0] * len(names), prior, names)
-    if any(not isinstance(part, Point) for part in for_dice):
+    if any(not isinstance(part, priors.Point) for part in for_dice):
         raise InputError(f"{prior} suits a die of any size: give it with ", Option("faces"))
     return Coin(prior=prior)

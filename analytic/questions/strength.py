@@ -4,25 +4,8 @@ import math
 from dataclasses import replace
 from typing import TypeVar
 
-from ...problems import (
-    Beta,
-    Coin,
-    Die,
-    Dirichlet,
-    Discrete,
-    Fair,
-    Family,
-    Gamma,
-    LogisticNormal,
-    LogitNormal,
-    LogNormal,
-    Point,
-    Prior,
-    Rate,
-    TruncatedNormal,
-    Uniform,
-    components,
-)
+from ... import problems as priors
+from ...problems import Coin, Die, Prior, Rate, components
 from ...problems.faces import per_face
 from ...problems.priors.compound import map_components
 
@@ -34,7 +17,7 @@ _SYMMETRIC = ("cauchy", "laplace", "logistic", "t")
 def strength(problem: Coin | Die | Rate) -> float:
     """The strength of a problem's prior; for a mixture, the average over its densities."""
     parts = problem.components() if isinstance(problem, Die) else components(problem.prior)
-    densities = [(weight, part) for weight, part in parts if not isinstance(part, Point)]
+    densities = [(weight, part) for weight, part in parts if not isinstance(part, priors.Point)]
     if not densities:
         raise ValueError(f"the prior {problem.prior} has only point masses, and so no strength")
     total = sum(weight for weight, _ in densities)
@@ -57,23 +40,23 @@ def with_strength(problem: Single, target: float) -> Single:
 def _strength(prior: Prior) -> float:
     """Outside the conjugate families, the number of trials or events with the same precision."""
     match prior:
-        case Uniform():
+        case priors.Uniform():
             return 2.0
-        case Beta(alpha, beta):
+        case priors.Beta(alpha, beta):
             return alpha + beta
-        case Dirichlet(alpha):
+        case priors.Dirichlet(alpha):
             return math.fsum(alpha)
-        case Gamma(alpha):
+        case priors.Gamma(alpha):
             return alpha
-        case LogNormal(_, sigma):
+        case priors.LogNormal(_, sigma):
             return sigma**-2
-        case TruncatedNormal(mu, sigma):
+        case priors.TruncatedNormal(mu, sigma):
             return _flip_variance(mu) / sigma**2
-        case Family(name, loc=loc, scale=scale) if name in _SYMMETRIC:
+        case priors.Family(name, loc=loc, scale=scale) if name in _SYMMETRIC:
             return _flip_variance(loc) / scale**2
-        case LogitNormal(mu, sigma):
+        case priors.LogitNormal(mu, sigma):
             return (2 + 2 * math.cosh(mu)) / sigma**2
-        case LogisticNormal(_, sigma):
+        case priors.LogisticNormal(_, sigma):
             return math.fsum(each**-2 for each in sigma)
     raise ValueError(
         f"the prior {prior} has no strength to vary: that needs a centre and a width, as a "
@@ -92,17 +75,22 @@ def _scaled(prior: Prior, factor: float) -> Prior:
         return float(f"{value * factor**power:.12g}")
 
     match prior:
-        case Point() | Fair() | Discrete():
+        case priors.Point() | priors.Fair() | priors.Discrete():
             return prior
-        case Uniform(lower, upper):
-            return Beta(times(1), times(1), lower, upper)
-        case Beta(alpha, beta) | Gamma(alpha, beta):
+        case priors.Uniform(lower, upper):
+            return priors.Beta(times(1), times(1), lower, upper)
+        case priors.Beta(alpha, beta) | priors.Gamma(alpha, beta):
             return replace(prior, alpha=times(alpha), beta=times(beta))
-        case Dirichlet(alpha):
+        case priors.Dirichlet(alpha):
             return Dirichlet(per_face("alpha", alpha, lambda _, each: times(each)))
-        case TruncatedNormal() | LogitNormal() | LogisticNormal() | LogNormal():
+        case (
+            priors.TruncatedNormal()
+            | priors.LogitNormal()
+            | priors.LogisticNormal()
+            | priors.LogNormal()
+        ):
             sigma = per_face("sigma", prior.sigma, lambda _, each: times(each, -0.5))
             return replace(prior, sigma=sigma)  # type: ignore[arg-type]
-        case Family():
+        case priors.Family():
             return replace(prior, scale=times(prior.scale, -0.5))
     return prior  # a component with no weight

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...problems import Array
-from ..distributions import Beta
-from ..groups.race_faces import p_largest_gamma
+from ..distributions import Beta, Gamma
 from ..numerics import Transform
 from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, others
+from ..ordering import log_p_order, p_best
 from .component import BINS, Density, on_simplex, random_rank, stick_logits
 
 _LOGIT = Transform(0, 1)
@@ -81,10 +81,10 @@ class Dirichlet(Density):
         shapes = self.shapes[list(faces)]
         if len(faces) == 2:
             return float(Beta(*shapes).logcdf(0.5))
-        raise NotImplementedError
+        return log_p_order(Gamma(shapes, 1))
 
     def p_likeliest(self) -> Array:
-        return p_largest_gamma(self.shapes)
+        return p_best(Gamma(self.shapes, 1))
 
     def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         least = stick_logits(low, high)
