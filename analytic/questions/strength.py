@@ -82,7 +82,7 @@ def _scaled(prior: Prior, factor: float) -> Prior:
         case priors.Beta(alpha, beta) | priors.Gamma(alpha, beta):
             return replace(prior, alpha=times(alpha), beta=times(beta))
         case priors.Dirichlet(alpha):
-            return Dirichlet(per_face("alpha", alpha, lambda _, each: times(each)))
+            return priors.Dirichlet(per_face("alpha", alpha, lambda _, each: times(each)))
         case (
             priors.TruncatedNormal()
             | priors.LogitNormal()

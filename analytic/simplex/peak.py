@@ -1,4 +1,8 @@
-"""Newton's method for the peak of Π θ_k^powers_k exp(−|W log θ − target|² / 2) on the simplex."""
+"""Newton's method for the peak of Π θ_k^powers_k exp(−|W log θ − target|² / 2) on the simplex.
+
+`numerics.find_peak` is for one variable. SciPy's optimisers compare heights, which are mostly
+rounding at 1e12 rolls: there BFGS reports failure, and L-BFGS-B stops 0.03 sd from the peak.
+"""
 
 import numpy as np
 
