@@ -1,56 +1,96 @@
 """What a check found."""
 
 import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..analytic import Posterior
 from ..display import Block, Result, Table, number, plain
 from ..problems import Problem
 from .claims.samples import Samples
-from .findings.draws import DrawsLeg
-from .findings.estimates import NEXT_TRIAL, Estimate, estimates
-from .verdict import DensityLeg, Verdict
+from .findings.draws import DrawsFinding
+from .findings.estimates import Estimate, estimates
+from .findings.evidence import EvidenceFinding
+from .findings.scores import Scalar
+from .reference import Basis, Evidence, Reference
+from .verdict import DensityFinding, Finding, Verdict, conclude
 
-MAX_SHOWN = 8
-"""Parameters in the printed table. `table` and `to_dict` hold them all."""
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_SHOWN, WORST_SHOWN = 8, 4
+"""With more scalars than the first, only the worst are printed. `table` holds them all."""
+
+Kind = TypeVar("Kind", bound=Finding)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Check(Result):
-    """A verdict, with its reason and the figures behind it.
+    """A verdict, with its reason and the figures behind it. It is true only if it is "agree".
 
     Attributes
     ----------
     verdict, reason
         "agree", "disagree" or "inconclusive", and why.
+    reference
+        What the verdict rests on: "exact", "importance sampling" or "none".
+    findings
+        What each test found. `densities`, `draws` and `evidence` pick them out.
     posterior
         The exact answer, if there is one.
-    densities, draws
-        What each leg found, if it was run.
-    closed_form_gap
-        How far the truncated normal's closed form and its quadrature are apart, where both apply.
     """
 
     verdict: Verdict
     reason: str
-    problem: Problem | str
+    problem: Problem
+    reference: Basis
+    findings: tuple[Finding, ...]
     alpha: float
     random_seed: int
     posterior: Posterior | None = None
-    densities: DensityLeg | None = None
-    draws: DrawsLeg | None = None
     samples: Samples | None = None
-    closed_form_gap: float | None = None
-    _idata: Callable[[], Any] | None = field(default=None)
+    _evidence: Evidence = field(default_factory=Evidence)
+    _idata: Callable[[], Any] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        reference: Reference,
+        findings: Sequence[Finding],
+        samples: Samples | None,
+        idata: Callable[[], Any] | None,
+        alpha: float,
+        seed: int,
+    ) -> Self:
+        """The verdict that follows from these findings."""
+        # Draws can show the reference to be unsound, and are then judged without it.
+        draws = _first(findings, DrawsFinding)
+        basis = draws.reference if draws else reference.basis
+        evidence = reference.evidence if basis == reference.basis else Evidence()
+        found = conclude(findings)
+        settled = found.verdict, found.reason, reference.problem, basis, tuple(findings)
+        return cls(*settled, alpha, seed, reference.posterior, samples, evidence, idata)
 
     def __bool__(self) -> bool:
-        """Whether the verdict is "agree", so that `assert check(...)` can fail."""
         return self.verdict == "agree"
+
+    @property
+    def densities(self) -> DensityFinding | None:
+        """What a comparison of densities found: a claim's, or the PyMC model's."""
+        found = [each for each in self.findings if isinstance(each, DensityFinding)]
+        return min(found, key=lambda each: each.verdict != self.verdict, default=None)
+
+    @property
+    def draws(self) -> DrawsFinding | None:
+        """What the tests of the draws found."""
+        return _first(self.findings, DrawsFinding)
+
+    @property
+    def evidence(self) -> EvidenceFinding | None:
+        """What the test of a claimed log evidence found."""
+        return _first(self.findings, EvidenceFinding)
 
     @property
     def rhat(self) -> float:
@@ -73,11 +113,29 @@ class Check(Result):
         return self.draws.detectable_shift if self.draws else math.nan
 
     @property
+    def closed_form_gap(self) -> float | None:
+        """How far a closed form and its quadrature are apart, where both apply."""
+        first = _first(self.findings, DensityFinding)
+        return first.closed_form_gap if first else None
+
+    @property
     def log_evidence(self) -> float | None:
-        """The exact log evidence, or the one that follows from a normalised claim that agrees."""
-        if self.posterior:
-            return self.posterior.log_evidence
-        return self.densities.log_evidence if self.densities else None
+        """The reference's log evidence, or the one that follows from a normalised claim."""
+        return None if math.isnan(self._evidence.value) else self._evidence.value
+
+    @property
+    def log_evidence_se(self) -> float | None:
+        """The standard error of `log_evidence`, which is 0 unless that is an estimate."""
+        return None if self.log_evidence is None else self._evidence.se
+
+    @property
+    def scalars(self) -> list[Scalar]:
+        """Each scalar's draws, with its marginal in the reference and its normal scores."""
+        return self.draws.scalars if self.draws else []
+
+    def worst(self, count: int = 1) -> list[Scalar]:
+        """The scalars whose draws fit least well, the worst first."""
+        return [self.scalars[j] for j in self.draws.ranking[:count]] if self.draws else []
 
     @cached_property
     def idata(self) -> Any:
@@ -85,85 +143,58 @@ class Check(Result):
         return self._idata() if self._idata else None
 
     @cached_property
-    def table(self) -> Any:
-        """A DataFrame of exact against sampled figures, indexed by parameter and statistic."""
+    def table(self) -> "pd.DataFrame":
+        """The reference's figures against the draws', indexed by parameter and statistic."""
         import pandas as pd
 
         return pd.DataFrame(self.columns()).set_index(["parameter", "statistic"])
 
     def columns(self) -> dict[str, list[Any]]:
         """The same table as plain columns."""
-        names = Estimate.__dataclass_fields__
-        return {name: [getattr(row, name) for row in self._all_estimates] for name in names}
+        return {f.name: [getattr(row, f.name) for row in self._estimates] for f in fields(Estimate)}
 
     def to_dict(self) -> dict[str, Any]:
-        problem, posterior = self.problem, self.posterior
-        summary: dict[str, Any] = {"verdict": self.verdict, "reason": self.reason}
-        if isinstance(problem, str):
-            summary["model"] = problem
-        else:
-            summary |= problem.to_dict()
-        if posterior:
-            summary |= {
-                "method": posterior.method,
-                "mean": posterior.mean(),
-                "std": posterior.std(),
+        summary = {"verdict": self.verdict, "reason": self.reason, "reference": self.reference}
+        summary |= self.problem.to_dict()
+        figures: dict[str, Any] = {}
+        if posterior := self.posterior:
+            figures["method"] = posterior.method
+            figures |= {name: getattr(posterior, name)() for name in ("mean", "std", "eti", "hdi")}
+        names = "log_evidence log_evidence_se closed_form_gap rhat ess divergences detectable_shift"
+        figures |= {name: getattr(self, name) for name in (*names.split(), "alpha", "random_seed")}
+        for name in ("densities", "draws", "evidence"):
+            found = getattr(self, name)
+            figures[name] = found and {
+                f.name: getattr(found, f.name) for f in fields(found) if f.repr
             }
-            if not isinstance(problem, str):
-                summary |= {"eti": posterior.eti(), "hdi": posterior.hdi()}
-        for name in (
-            "log_evidence",
-            "closed_form_gap",
-            "rhat",
-            "ess",
-            "divergences",
-            "detectable_shift",
-            "alpha",
-            "random_seed",
-        ):
-            summary[name] = getattr(self, name)
-        summary["densities"] = self.densities and asdict(self.densities)
-        summary["draws"] = self.draws and {
-            k: v for k, v in vars(self.draws).items() if k != "scores"
-        }
-        summary["table"] = [asdict(row) for row in self._all_estimates]
-        return dict(plain(summary))
+        return dict(plain(summary | figures | {"table": [*map(asdict, self._estimates)]}))
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [str(self.problem)]
-        if rows := _merged(self._estimates(MAX_SHOWN)):
-            assert self.posterior
-            parameters = len(self.posterior.coordinates())
-            header = (
-                "parameter",
-                "statistic",
-                "exact",
-                "NUTS" if self._idata else "draws",
-                "MC error",
-            )
-            omitted = max(parameters - MAX_SHOWN, 0) * len(rows) // MAX_SHOWN
-            blocks.append(Table(header, _cells(rows), labels=2, omitted=omitted))
+        shown = self.scalars if len(self.scalars) <= MAX_SHOWN else self.worst(WORST_SHOWN)
+        if rows := [row for scalar in shown for row in _cells(scalar, self.problem.prediction)]:
+            if len(shown) < len(self.scalars):
+                blocks.append(
+                    f"The {len(shown)} of {len(self.scalars):,} parameters that fit least well:"
+                )
+            sides = "exact" if self.posterior else "reference", "NUTS" if self._idata else "draws"
+            blocks.append(Table(("parameter", "statistic", *sides, "MC error"), rows, labels=2))
         if facts := self._facts():
             blocks.append(Table((), facts, labels=2))
         return [*blocks, f"{self.verdict.upper()}. {self.reason}"]
 
     @cached_property
-    def _all_estimates(self) -> list[Estimate]:
-        return self._estimates(None)
-
-    def _estimates(self, limit: int | None) -> list[Estimate]:
-        if not (self.posterior and self.samples):
-            return []
-        pairs = [(c, self.samples.of(c).values) for c in self.posterior.coordinates()[:limit]]
-        return [
-            row for c, draws in pairs if np.isfinite(draws).all() for row in estimates(c, draws)
-        ]
+    def _estimates(self) -> list[Estimate]:
+        return [row for each in self.scalars for row in estimates(each, self.problem.prediction)]
 
     def _facts(self) -> list[tuple[str, str]]:
-        facts, densities, draws = [], self.densities, self.draws
+        facts, densities, draws, evidence = [], self.densities, self.draws, self._evidence
+        if self.reference != "exact":
+            facts.append(("reference", str(self.reference)))
         if self.log_evidence is not None:
-            method = f", by {self.posterior.method}" if self.posterior else ""
-            facts.append(("log evidence", number(self.log_evidence, 1e-4) + method))
+            value = number(evidence.value, 10 * evidence.se or 1e-4)
+            error = f" ± {evidence.se:.2g}" if evidence.se else ""
+            facts.append(("log evidence", f"{value}{error}, by {evidence.method}"))
         if self.closed_form_gap is not None:
             facts.append(("closed form vs quadrature", f"{self.closed_form_gap:.1g} apart"))
         if densities and math.isfinite(densities.gap):
@@ -177,29 +208,27 @@ class Check(Result):
             facts.append(
                 ("R-hat, ESS, divergences", f"{draws.rhat:.3f}, {draws.ess:,.0f}, {diverged}")
             )
-        if draws and draws.tests:
-            shift = f"{draws.detectable_shift:.2g} sd, at alpha = {self.alpha:g}"
+        if math.isfinite(self.detectable_shift):
+            shift = f"{self.detectable_shift:.2g} sd, at alpha = {self.alpha:g}"
             facts.append(("smallest detectable shift", shift))
         return facts
 
 
-def _merged(rows: list[Estimate]) -> list[Estimate]:
-    """The next-trial probability is the mean, so for reading they share a row."""
-    predicting = {row.parameter for row in rows if row.statistic == NEXT_TRIAL}
+def _first(findings: Sequence[Finding], kind: type[Kind]) -> Kind | None:
+    return next((each for each in findings if isinstance(each, kind)), None)
+
+
+def _cells(scalar: Scalar, prediction: str | None) -> list[tuple[str, ...]]:
+    """One scalar's rows. What it predicts is its mean, so for reading the two share a row."""
+    rows = estimates(scalar, None)
+    if rows and prediction and scalar.predicts:
+        rows[0] = replace(rows[0], statistic=f"mean, {prediction}")
     return [
-        replace(row, statistic=f"mean, {NEXT_TRIAL}")
-        if row.statistic == "mean" and row.parameter in predicting
-        else row
-        for row in rows
-        if row.statistic != NEXT_TRIAL
+        (
+            "" if index else row.parameter,
+            row.statistic,
+            *(number(value, 10 * row.mcse) for value in (row.exact, row.sampled)),
+            f"{row.mcse:.2g}" if math.isfinite(row.mcse) else "none",
+        )
+        for index, row in enumerate(rows)
     ]
-
-
-def _cells(rows: list[Estimate]) -> list[tuple[str, ...]]:
-    cells: list[tuple[str, ...]] = []
-    for before, row in zip([None, *rows], rows, strict=False):
-        name = "" if before and before.parameter == row.parameter else row.parameter
-        exact, sampled = (number(value, 10 * row.mcse) for value in (row.exact, row.sampled))
-        error = f"{row.mcse:.2g}" if math.isfinite(row.mcse) else "none"
-        cells.append((name, row.statistic, exact, sampled, error))
-    return cells

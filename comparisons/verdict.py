@@ -46,12 +46,9 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 @dataclass(frozen=True)
-class DensityLeg:
+class DensityFinding(Finding):
     """Two log densities set against each other, point by point, with no sampling."""
 
-    verdict: Verdict
-    reason: str
-    """One or more whole sentences."""
     points: int = 0
     gap: float = math.nan
     """The difference, in nats, that comes nearest to its tolerance or goes furthest past it."""
@@ -59,3 +56,5 @@ class DensityLeg:
     """What rounding can explain at that point."""
     log_evidence: float | None = None
     """The log evidence that follows, if a normalised claim agrees."""
+    closed_form_gap: float | None = None
+    """How far a closed form and quadrature are apart, where both apply."""

@@ -6,24 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from ...analytic.numerics import EPSILON
 from ...problems import Array
+from ...problems.density import Shapes, split
 from ...problems.validation import shown
-from .rows import Shapes, unflatten
+from .claim import Claim
+from .rounding import SINGLE
 
 
-def from_function(function: Callable[..., Any], shapes: Shapes) -> Callable[[Array], Array]:
+def from_function(function: Callable[..., Any], shapes: Shapes) -> Claim:
     """`function` at each row. It takes the variables by name, or one dict, or the only variable."""
     call = _caller(function, list(shapes))
     graph: list[Callable[[Array], Array]] = []
-    worked = False
+    worked, single = False, False
 
     def log_density(rows: Array) -> Array:
-        nonlocal worked
+        nonlocal worked, single
         if graph:
             return graph[0](rows)
         results, failure = np.full(len(rows), np.nan), None
         # The copy keeps our points safe from a function that works in place.
-        for index, point in enumerate(zip(*unflatten(rows.copy(), shapes).values(), strict=True)):
+        for index, point in enumerate(zip(*split(rows.copy(), shapes).values(), strict=True)):
             try:
                 output = call(*point)
             except (ValueError, ArithmeticError) as error:  # such as math.log(-1)
@@ -35,13 +38,14 @@ def from_function(function: Callable[..., Any], shapes: Shapes) -> Callable[[Arr
                 graph.append(traced(call, list(shapes.values())))
                 return graph[0](rows)
             results[index], worked = _number(output, shapes), True
+            single |= getattr(output, "dtype", None) == np.float32
         if failure and not worked:
             raise ValueError(
                 f"the claimed log density fails at every point: {failure}"
             ) from failure
         return results
 
-    return log_density
+    return Claim(log_density, is_distribution=False, epsilon=lambda: SINGLE if single else EPSILON)
 
 
 def _caller(function: Callable[..., Any], names: list[str]) -> Callable[..., Any]:

@@ -1,39 +1,22 @@
 """A right claim differs from the true log density by one constant, at every point."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import polynomial
 
-from ...analytic.numerics.function_frame import known
-from ...analytic.numerics.quadrature import EPSILON
+from ...analytic.numerics import EPSILON
 from ...problems import Array
-from .forms import Atoms, Claim
+from ..reference import FLOOR
+from .claim import Atoms, Claim
+from .survey import Survey, known
 
-FLOOR = 1e-9
-"""Nats of difference that never count: a claim's parameters are themselves computed."""
-
-
-@dataclass(frozen=True)
-class Reference:
-    """The true log density, up to a constant, and what is known of its mass and its rounding."""
-
-    labels: list[str]
-    log_density: Callable[[Array], Array]
-    bulk: Array
-    """Rows that are typical of the mass."""
-    typical: float
-    """A log density from which depths are measured."""
-    negligible: float
-    """The depth beyond which no mass is left that doubles could show."""
-    resolution: float
-    """A gap in the bulk must be under this for an agreement, whatever rounding may explain."""
-    size: float = 0.0
-    """The size of the terms that cancel in the log density, where it is known."""
-    exact: bool = False
-    """Whether it can be trusted far out, where another's arithmetic might underflow."""
-    atoms: Atoms = field(default_factory=dict)
+_MARGIN = 8
+"""Rounding is estimated, not bounded, so each estimate of it is allowed this many times over."""
+_CANCELLATION = 1000
+"""A covariance is often the difference of a prior's and another, this many times its size."""
+_LOST_DIGITS = 30
+"""In nats below the bulk: where someone's arithmetic may begin to underflow."""
 
 
 @dataclass(frozen=True)
@@ -67,60 +50,64 @@ class Gaps:
         return int(np.argmax(self.gap / self.tolerance))
 
 
-def measure(reference: Reference, claim: Claim, rows: Array) -> Gaps:
-    """Set a claim against the reference at `rows` and across the bulk."""
-    bulk = reference.bulk
+def measure(survey: Survey, claim: Claim, rows: Array) -> Gaps:
+    """Set a claim against the true density at `rows` and across the bulk."""
+    bulk = survey.bulk
     rows = np.vstack([bulk, rows[np.isfinite(rows).all(axis=1)]])
-    in_bulk = _noise(reference, claim, bulk[:12], np.roll(bulk[:12], 1, axis=0), 1e-4)
-    noise = np.full(len(rows), np.median(in_bulk))
-    true, claimed = reference.log_density(rows), claim.log_density(rows)
-    gaps = _gaps(reference, claim, rows, true, claimed, noise)
+    in_bulk = _noise(survey, claim, bulk[:12], np.roll(bulk[:12], 1, axis=0), 1e-4)
+    # Rounding the model's constants shifts its density smoothly, and so shows in no noise.
+    constants = survey.reference.rounding(rows)
+    noise = np.median(in_bulk) + np.maximum(constants, np.median(constants[: len(bulk)]))
+    true, claimed = survey.reference.log_joint(rows), claim.log_density(rows)
+    gaps = _gaps(survey, claim, rows, true, claimed, noise)
     inner = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
 
     # On a bound the two may differ by convention, or by an ulp. A real fault survives a nudge.
     if (doubtful := gaps.wrong).any():
         least = 8 * EPSILON * _steepness(bulk)
         step = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5).clip(least, 0.5)
-        rows[doubtful] = _towards(rows, inner, step[:, None], reference.atoms)[doubtful]
-        true[doubtful] = reference.log_density(rows[doubtful])
+        rows[doubtful] = _towards(rows, inner, step[:, None], survey.atoms)[doubtful]
+        true[doubtful] = survey.reference.log_joint(rows[doubtful])
         claimed[doubtful] = claim.log_density(rows[doubtful])
-        gaps = _gaps(reference, claim, rows, true, claimed, noise)
+        gaps = _gaps(survey, claim, rows, true, claimed, noise)
 
     # A tail may be noisier than the bulk, as where a concentration is huge.
     if 0 < (doubtful := gaps.gap > gaps.tolerance).mean() < 0.3:
-        local = _noise(reference, claim, rows[doubtful], inner, 1e-8)
+        local = _noise(survey, claim, rows[doubtful], inner, 1e-8)
         noise[doubtful] = np.maximum(noise[doubtful], 5 * local)
-        gaps = _gaps(reference, claim, rows, true, claimed, noise)
+        gaps = _gaps(survey, claim, rows, true, claimed, noise)
     return gaps
 
 
 def _gaps(
-    reference: Reference, claim: Claim, rows: Array, true: Array, claimed: Array, noise: Array
+    survey: Survey, claim: Claim, rows: Array, true: Array, claimed: Array, noise: Array
 ) -> Gaps:
     has_true, has_claim = np.isfinite(true), np.isfinite(claimed)
     both = has_true & has_claim
-    central = both & (np.arange(len(rows)) < len(reference.bulk))
+    central = both & (np.arange(len(rows)) < len(survey.bulk))
     central = central if central.any() else both
     offset = float(np.median((claimed - true)[central])) if central.any() else 0.0
-    depth = (reference.typical - np.maximum(known(true), known(claimed - offset))).clip(0, 1e300)
+    depth = (survey.typical - np.maximum(known(true), known(claimed - offset))).clip(0, 1e300)
     gap = np.where(both, np.abs(claimed - true - offset), 0)
 
-    terms = reference.size + np.where(both, np.abs(true) + np.abs(claimed), 0)
-    terms += _leverage(reference.bulk, rows, depth)
-    tolerance = FLOOR + 12 * noise + 8 * EPSILON * terms
+    terms = survey.reference.concentration + np.where(both, np.abs(true) + np.abs(claimed), 0)
+    terms += _leverage(survey.bulk, rows, depth)
+    epsilon = claim.epsilon()
+    inversion = (_CANCELLATION * EPSILON + epsilon) * survey.conditioning * (1 + depth)
+    tolerance = FLOOR + _MARGIN * (1.5 * noise + epsilon * terms + inversion)
     rounding = float(np.median(tolerance[central])) if central.any() else FLOOR
 
     # Where the density is negligible a zero may be an underflow, unless it was declared.
-    faint = depth > reference.negligible
+    faint = depth > survey.negligible
     declared = ((rows < claim.lower) | (rows > claim.upper)).any(axis=1)
     extra, missing = has_claim & ~has_true & (true != np.inf), has_true & ~has_claim
     underflow = faint & missing & ~declared
-    excused = faint & (not (reference.exact and claim.normalised))
+    excused = faint & (not (survey.reference.is_formula and claim.is_distribution))
     # Far out, arithmetic loses digits. Only huge counts need those points to show a fault.
-    lenient = not reference.exact or underflow.any() or rounding < 1e-7
+    lenient = not survey.reference.is_formula or underflow.any() or rounding < 1e-7
     if lenient:
-        tolerance += np.minimum(0.05 * depth, np.exp(np.minimum(depth - 30, 700)))
-    coarse = bool(gap[central].max(initial=0) > (reference.resolution if lenient else 0.05))
+        tolerance += np.minimum(0.05 * depth, np.exp(np.minimum(depth - _LOST_DIGITS, 700)))
+    coarse = bool(gap[central].max(initial=0) > (survey.resolution if lenient else 0.05))
     extra, missing = extra & ~excused, missing & ~underflow
     return Gaps(
         rows, true, claimed, offset, depth, gap, tolerance, extra, missing, rounding, coarse
@@ -140,15 +127,15 @@ def _leverage(bulk: Array, rows: Array, depth: Array) -> Array:
     return np.asarray(4 * steepness + np.fmin(steepness * np.sqrt(2 * depth), secant))
 
 
-def _noise(reference: Reference, claim: Claim, starts: Array, ends: Array, share: float) -> Array:
+def _noise(survey: Survey, claim: Claim, starts: Array, ends: Array, share: float) -> Array:
     """Rounding noise in the gap, as what a cubic leaves unexplained over very short lines.
 
     The terms inside another's function cannot be seen, but the digits they lose can: the idea
     is from Moré and Wild (2011), "Estimating computational noise".
     """
     steps = np.sqrt(np.arange(1, 10)) / 3
-    rows = np.vstack([_towards(starts, ends, share * step, reference.atoms) for step in steps])
-    gaps = (claim.log_density(rows) - reference.log_density(rows)).reshape(len(steps), -1)
+    rows = np.vstack([_towards(starts, ends, share * step, survey.atoms) for step in steps])
+    gaps = (claim.log_density(rows) - survey.reference.log_joint(rows)).reshape(len(steps), -1)
     gaps = np.where(np.isfinite(gaps).all(axis=0), gaps - gaps[0], 0)
     left = gaps - polynomial.polyval(steps, polynomial.polyfit(steps, gaps, 3)).T
     return np.asarray(np.abs(left).max(axis=0))

@@ -1,6 +1,5 @@
-"""Someone's draws, matched to the variables of an exact posterior. Nothing is guessed."""
+"""Someone's draws, matched to a problem's parameters by name and by label."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -8,161 +7,224 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import expit
 
-from ...analytic.distributions.scores import Observed
+from ...analytic.distributions import RoundedDraws
 from ...analytic.posterior import Coordinate
-from ...problems import Array
+from ...problems import Argument, Array, InputError, Option, Parameter, Support
+from ...problems.density import split
 from ...problems.validation import shown
-from ...tables.draw_file import DrawFile, unlabelled
-from ...tables.draws import from_frame, from_idata, read_draws
-from ..findings.rounding import binary_slack, slack, with_ends_merged
+from ...tables.draws import DrawFile, as_draws
+from .chains import interleaved_walkers, separated, with_chain_axis
+from .labels import axis_labels, is_numbering, label_order
+from .rounding import binary_slack, slack, with_ends_merged
 
 if TYPE_CHECKING:
-    from ...models.nuts.run import Run
+    from ...models.run import Run
 
-VarName = str | Mapping[str, str] | None
+VarName = str | Mapping[str, str] | Sequence[str] | None
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Each variable's draws, shaped (chain, draw, ...)."""
+    """Each parameter's draws, shaped (chain, draw, ...)."""
 
-    variables: dict[str, Observed]
+    variables: dict[str, RoundedDraws]
     divergences: int | None = None
 
     @classmethod
     def from_run(cls, run: "Run") -> Self:
         """Our own NUTS draws."""
-        variables = {
-            name: Observed(values, binary_slack(values), run.logits[name])
-            for name, values in run.values.items()
-        }
-        return cls(variables, int(run.statistics["diverging"].sum()))
+        diverged = int(run.statistics["diverging"].sum())
+        return cls.from_values(run.values, run.problem.parameters, diverged, run.unconstrained)
 
-    def of(self, coordinate: Coordinate) -> Observed:
+    @classmethod
+    def from_values(
+        cls,
+        values: Mapping[str, Array],
+        parameters: Sequence[Parameter],
+        divergences: int | None = None,
+        unconstrained: Mapping[str, Array] | None = None,
+    ) -> Self:
+        """Draws that are already in the parameters' shape and order, and were never shortened."""
+        variables = {}
+        for each in parameters:
+            own, real = np.asarray(values[each.name]), (unconstrained or {}).get(each.name)
+            variables[each.name] = _rounded(own, binary_slack(own), real, each.support)
+        return cls(variables, divergences)
+
+    @property
+    def values(self) -> dict[str, Array]:
+        """The draws as plain arrays."""
+        return {name: draws.values for name, draws in self.variables.items()}
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of chains, and of draws in each."""
+        chains, draws, *_ = next(iter(self.variables.values())).values.shape
+        return chains, draws
+
+    def of(self, coordinate: Coordinate) -> RoundedDraws:
         """The draws of one scalar."""
         return self.variables[coordinate.variable][:, :, *coordinate.index]
 
+    def constrained(self, parameters: Sequence[Parameter]) -> Self | None:
+        """What the draws would stand for as logits and logarithms; None if they cannot be those."""
+        variables = dict(self.variables)
+        for each in parameters:
+            draws, support = variables[each.name], each.support
+            bounded = np.isfinite(draws.support).any() and not (support.simplex or support.discrete)
+            if bounded and draws.unconstrained is None:
+                values = _constrain(draws.values, support)
+                variables[each.name] = _rounded(values, slack(values), None, support)
+        changed = any(variables[name] is not draws for name, draws in self.variables.items())
+        return replace(self, variables=variables) if changed else None
 
-def match_samples(samples: Any, coordinates: Sequence[Coordinate], var_name: VarName) -> Samples:
-    """Find the draws of every coordinate in `samples`."""
-    file = _as_file(samples)
-    wanted: dict[str, list[Coordinate]] = {}
-    for coordinate in coordinates:
-        wanted.setdefault(coordinate.variable, []).append(coordinate)
-    if isinstance(var_name, str) and len(wanted) > 1:
-        raise ValueError(f"var_name must map each of {list(wanted)} to its name in the draws")
-    names = {next(iter(wanted)): var_name} if isinstance(var_name, str) else dict(var_name or {})
-    if unknown := set(names) - set(wanted):
-        raise ValueError(f"var_name maps {sorted(unknown)}, but the variables are {list(wanted)}")
 
+def match_samples(samples: Any, parameters: Sequence[Parameter], var_name: VarName) -> Samples:
+    """Find the draws of every parameter in `samples`.
+
+    Raises
+    ------
+    InputError
+        If one is missing, has the wrong shape or labels, or could be read in two ways.
+    """
+    file = as_draws(samples)
+    if [*file.variables] == [""] and len(parameters) > 1:
+        file, var_name = _with_columns_split(file, parameters, var_name), None
+    names = _their_names(parameters, var_name)
+    found = {
+        each.name: _find(file, each, names.get(each.name), len(parameters)) for each in parameters
+    }
+    if len({values.shape[:2] for values, _ in found.values()}) > 1:
+        raise InputError(f"{list(found)} have different numbers of chains or draws")
+
+    walkers = interleaved_walkers(values for values, _ in found.values())
     variables = {}
-    for variable, scalars in wanted.items():
-        shape = (len(scalars),) if scalars[0].index else ()
-        labels = [scalar.label for scalar in scalars]
-        if shape and not names and variable not in file.variables:
-            file = _with_columns_stacked(file, variable, labels)
-        # Our own θ may go by any name; a variable of the user's model has its own.
-        renamed = len(wanted) == 1 and (scalars[0].predicts or "" in file.variables)
-        key = _choose(file, variable, names.get(variable), shape, renamed)
-        values = _shaped(file.variables[key], shape, file.labelled, key or "the array of draws")
-        logits = file.variables.get(f"logit_{key}")
-        logits = logits if logits is not None and logits.shape == values.shape else None
-        order = _order(file.coords.get(key), labels, file.labelled) if shape else None
-        stored, logits = (values.astype(float), slack(values)), _consistent(logits, values)
-        merge = scalars[0].predicts and logits is None
-        observed = Observed(*(with_ends_merged(*stored) if merge else stored), logits)
-        variables[variable] = observed[..., order] if order else observed
-    if len({observed.values.shape[:2] for observed in variables.values()}) > 1:
-        raise ValueError(f"{list(variables)} have different numbers of chains or draws")
+    for each, (values, real) in zip(parameters, found.values(), strict=True):
+        values, real = (
+            separated(values, walkers),
+            real if real is None else separated(real, walkers),
+        )
+        variables[each.name] = _rounded(values, slack(values), real, each.support)
     return Samples(variables, file.divergences)
 
 
-def _as_file(samples: Any) -> DrawFile:
-    def is_path(item: Any) -> bool:
-        return isinstance(item, str | os.PathLike)
-
-    library = type(samples).__module__.partition(".")[0]
-    if isinstance(samples, DrawFile):
-        return samples
-    if is_path(samples) or (isinstance(samples, list | tuple) and any(map(is_path, samples[:1]))):
-        return read_draws(samples)
-    if library in ("arviz", "xarray"):
-        return from_idata(samples)
-    if hasattr(samples, "columns"):
-        return from_frame(samples)
-    if isinstance(samples, Mapping):
-        return DrawFile({key: _array(value) for key, value in samples.items()}, labelled=False)
-    return unlabelled(_array(samples))
+def _rounded(values: Array, slack: Array, real: Array | None, support: Support) -> RoundedDraws:
+    stored, ends = (values.astype(float), slack), (support.lower, support.upper)
+    merge = real is None and ends == (0, 1) and not support.discrete
+    return RoundedDraws(*(with_ends_merged(*stored) if merge else stored), real, ends)
 
 
-def _array(values: Any) -> Array:
-    try:
-        return unlabelled(np.asarray(values)).variables[""]
-    except ValueError:
-        raise ValueError(
-            f"draws must be ArviZ data, a file or an array of numbers, not {shown(values)}"
-        ) from None
+def _their_names(parameters: Sequence[Parameter], var_name: VarName) -> dict[str, str]:
+    ours, argument = [each.name for each in parameters], Argument("var_name")
+    if var_name is None or isinstance(var_name, Mapping):
+        if unknown := [name for name in var_name or () if name not in ours]:
+            raise InputError(argument, f" maps {shown(unknown)}, but the variables are {ours}")
+        return dict(var_name or {})
+    theirs = _listed(var_name)
+    if sorted(theirs) == sorted(ours):
+        return {}
+    if len(theirs) != len(ours) or {*theirs} & {*ours}:
+        raise InputError(argument, f" must map each of {ours} to its name in the draws")
+    return dict(zip(ours, theirs, strict=True))
 
 
-def _with_columns_stacked(file: DrawFile, variable: str, labels: list[str]) -> DrawFile:
-    """Take one column for each face or group, by name, as the one variable."""
-    if not all(label in file.variables for label in labels):
-        return file
-    stacked = np.stack([file.variables[label] for label in labels], axis=-1)
-    return replace(file, variables=file.variables | {variable: stacked}, coords={variable: labels})
+def _listed(var_name: Any) -> list[str]:
+    names = [*var_name] if isinstance(var_name, list | tuple) else [var_name]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(Argument("var_name"), f" must be names, not {shown(var_name)}")
+    return names
 
 
-def _choose(file: DrawFile, variable: str, name: str | None, shape: Any, renamed: bool) -> str:
-    keys = list(file.variables)
-    if (name or variable) in keys:
-        return name or variable
-    if name is None and renamed:
-        fitting = [key for key in keys if len(keys) == 1 or file.variables[key].shape[2:] == shape]
+def _with_columns_split(
+    file: DrawFile, parameters: Sequence[Parameter], order: VarName
+) -> DrawFile:
+    """Cut the last axis of one unnamed array into the variables, in `order` or the model's."""
+    shapes, array = {each.name: each.shape for each in parameters}, file.variables[""]
+    names = [*shapes] if order is None else _listed(order)
+    if sorted(names) != sorted(shapes):
+        raise InputError(
+            "the draws have no names, so ", Argument("var_name"),
+            f" must list all of {[*shapes]} in the order of the columns, not {shown(order)}",
+        )  # fmt: skip
+    width = sum(each.size for each in parameters)
+    array = with_chain_axis(
+        array, (width,), file.labelled, f"the array of draws of {', '.join(names)}"
+    )
+    parts = split(array.reshape(-1, width), {name: shapes[name] for name in names})
+    variables = {name: v.reshape(*array.shape[:2], *shapes[name]) for name, v in parts.items()}
+    return DrawFile(variables, divergences=file.divergences)
+
+
+def _find(
+    file: DrawFile, parameter: Parameter, name: str | None, parameters: int
+) -> tuple[Array, Array | None]:
+    """One parameter's draws in our order, and the same unconstrained if they are stored too."""
+    if name is None and parameter.name not in file.variables:
+        file = _with_columns_stacked(file, parameter)
+    key = _key(file, parameter, name, alone=parameters == 1)
+    arrays = [file.variables[key]]
+    for stored in (file.variables.get(f"{link}_{key}") for link in ("logit", "log")):
+        # They are ignored if the draws have been changed since the two were stored together.
+        if stored is not None and stored.shape == arrays[0].shape:
+            restored = _constrain(stored, parameter.support)
+            arrays += [stored] * np.allclose(restored, arrays[0], rtol=1e-15, atol=1e-300)
+    what = key or "the array of draws"
+    arrays = [with_chain_axis(array, parameter.shape, file.labelled, what) for array in arrays]
+    axes = file.axes.get(key) or [None] * len(parameter.shape)
+    for axis, (ours, theirs) in enumerate(zip(axis_labels(parameter), axes, strict=False)):
+        if theirs is not None:
+            order = label_order(theirs, ours, f"the draws of {what} are")
+            arrays = [array.take(order, axis=2 + axis) for array in arrays]
+        elif file.labelled and not is_numbering(ours) and is_numbering(sorted(ours, key=_by_size)):
+            raise InputError(
+                "the draws' columns are numbered, which could mean the names or the positions of "
+                f"{shown(ours)}: list those in order, or pass a plain array"
+            )
+    return arrays[0], arrays[1] if arrays[1:] else None
+
+
+def _by_size(label: str) -> tuple[int, str]:
+    return len(label), label
+
+
+def _with_columns_stacked(file: DrawFile, parameter: Parameter) -> DrawFile:
+    """Take a column for each of a parameter's scalars, or for each face or group, as one array."""
+    for names in (parameter.scalars, *axis_labels(parameter)[:1]):
+        if len(names) == parameter.size and all(name in file.variables for name in names):
+            stacked = np.stack([file.variables[name] for name in names], axis=-1)
+            whole = stacked.reshape(*stacked.shape[:-1], *parameter.shape)
+            axes: dict[str, Any] = {parameter.name: axis_labels(parameter)}
+            return replace(file, variables={parameter.name: whole}, axes=axes)
+    return file
+
+
+def _key(file: DrawFile, parameter: Parameter, name: str | None, alone: bool) -> str:
+    """The variable that holds a parameter. Our own θ may go by any name; a user's has its own."""
+    keys, wanted = list(file.variables), name or parameter.name
+    if wanted in keys:
+        return wanted
+    if transformed := [key for key in keys if key.startswith(f"{wanted}_") and key.endswith("__")]:
+        raise InputError(
+            f"the draws hold {transformed[0]!r}, which is unconstrained, and not {wanted!r}: "
+            "transform them back"
+        )
+    if name is None and alone and (keys == [""] or not parameter.named_by_user):
+        fitting = [
+            k for k in keys if len(keys) == 1 or file.variables[k].shape[2:] == parameter.shape
+        ]
         if len(fitting) == 1 and (file.labelled or len(keys) == 1):
             return fitting[0]
     found = "are one unnamed array" if keys == [""] else f"hold {shown(keys)}"
-    advice = "name the right one with --var-name (var_name= in Python)"
-    raise ValueError(f"there are no draws of {name or variable!r}: the draws {found}; {advice}")
+    raise InputError(
+        f"there are no draws of {wanted!r}: the draws {found}; name the right one with ",
+        Option("var_name"),
+    )
 
 
-def _shaped(values: Array, shape: tuple[int, ...], labelled: bool, name: str) -> Array:
-    """`values` as (chain, draw, *shape)."""
-    given, axes = values.shape, ["chain", "draw", *map(str, shape)]
-    if not shape and values.ndim > (2 if labelled else 1) and given[-1] == 1:
-        values = values[..., 0]
-    square = values.ndim == 2 and given[0] == given[1]
-    if not labelled and values.ndim == 1 + len(shape) and not square:
-        values = values[None]
-    if values.ndim != 2 + len(shape) or values.shape[2:] != shape:
-        raise ValueError(f"{name} has shape {given}, but should be ({', '.join(axes)})")
-    if not values.size:
-        raise ValueError(f"{name} is empty: its shape is {given}")
-    if not labelled and len(values) >= max(values.shape[1], 2):
-        raise ValueError(
-            f"the shape {given} is ambiguous: read as ({', '.join(axes)}) it has {len(values):,} "
-            f"chains of {values.shape[1]:,} draws. Put the chains first, or pass ArviZ data"
-        )
-    return values
-
-
-def _order(labels: list[str] | None, wanted: list[str], named_axes: bool) -> list[int] | None:
-    """Where each wanted label lies, if the draws carry the same labels."""
-    for start in (0, 1) if labels is None and named_axes else ():
-        numbers = [str(start + index) for index in range(len(wanted))]
-        if {*numbers} == {*wanted} and numbers != wanted:
-            raise ValueError(
-                f"the draws' columns are numbered, which could mean the names or the positions of "
-                f"{shown(wanted)}: list those in order, or pass a plain array"
-            )
-    if labels is None or not set(labels) & set(wanted):
-        return None
-    if sorted(labels) != sorted(wanted):
-        raise ValueError(f"the draws are labelled {shown(labels)}, not {shown(wanted)}")
-    position = {label: index for index, label in enumerate(labels)}
-    return [position[label] for label in wanted]
-
-
-def _consistent(logits: Array | None, values: Array) -> Array | None:
-    """The logits, unless θ has been changed since they were stored beside it."""
-    same = logits is not None and np.allclose(expit(logits), values, rtol=1e-15, atol=1e-300)
-    return logits if same else None
+def _constrain(real: Array, support: Support) -> Array:
+    """The inverse of the logit or the logarithm that Stan and PyMC take of a bounded variable."""
+    lower, upper = support.lower, support.upper
+    with np.errstate(over="ignore"):
+        if np.isfinite([lower, upper]).all():
+            return np.asarray(lower + (upper - lower) * expit(real))
+        return np.asarray(lower + np.exp(real) if lower > -np.inf else upper - np.exp(real))

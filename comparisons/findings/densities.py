@@ -1,55 +1,66 @@
-"""The first leg of a check: at every θ, log joint − log posterior = log evidence.
+"""Did NUTS sample the right density? At every θ, log joint − log posterior = log evidence.
 
 The log joint is PyMC's; the other two are the exact side's. No sampling is involved, so the only
 tolerance is rounding. What NUTS samples in place of the model is held against it in the same way.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...analytic import Posterior
+from ...analytic.posterior import Values
 from ...display import number
 from ...models.joint import log_joint
-from ...models.nuts.run import Run
-from ...models.nuts.target import Values
+from ...models.run import Run
 from ...problems import Array
-from ..verdict import DensityLeg
+from ..verdict import DensityFinding, Finding
 
 BLIND = 5.0
 """In nats. If rounding may exceed this at every point, the comparison shows nothing."""
-MAX_STAND_INS = 20
+CLOSED_FORM_GAP = 1e-6
+"""How far apart two exact methods may be. Each is good to 1e-9 or better."""
 
 
-def judge_densities(posterior: Posterior, run: Run) -> DensityLeg:
-    """Compare the PyMC model with the exact posterior, and with what `run` sampled."""
-    probes, evidence = posterior.probes(), posterior.log_evidence
+def judge_model(posterior: Posterior | None, run: Run) -> list[Finding]:
+    """Compare the PyMC model with the exact posterior, and with what `run` sampled.
+
+    Nothing is found where all three are one density, as for a user's own model.
+    """
+    findings = []
+    if posterior and not posterior.from_log_density:
+        findings.append(_against_exact(posterior))
+    for each in run.density_checks():
+        found = _compare(each.model, each.target, each.rounding, each.values, "what NUTS sampled")
+        if found.verdict != "agree":
+            findings.append(found)
+            break
+    return list(findings)
+
+
+def _against_exact(posterior: Posterior) -> DensityFinding:
+    gap = posterior.closed_form_gap()
+    if gap is not None and not gap <= CLOSED_FORM_GAP:
+        reason = f"The closed form and quadrature differ by {gap:.2g}."
+        return DensityFinding("disagree", reason, closed_form_gap=gap)
+    probes = posterior.probes()
     joint, rounding = log_joint(posterior.problem, probes)
+    exact = posterior.log_density(probes) + posterior.log_normaliser
     rounding = rounding + 4 * posterior.evidence_error
-    exact = posterior.log_density(probes) + evidence
-    leg = _compare(joint, exact, rounding, probes, "the exact posterior times the evidence")
-    if leg.verdict != "agree":
-        return leg
-    heaviest = np.argsort([-weights.max() for weights in run.log_weights[:-1]])
-    for index in heaviest[:MAX_STAND_INS]:
-        stand_in = run.parts[index].target.stand_in()
-        joint, rounding = log_joint(stand_in.problem, stand_in.values)
-        # Where θ has rounded onto a bound, the readable model has nothing to say.
-        rounding = np.where(np.isfinite(joint), rounding + stand_in.error, np.inf)
-        if np.isneginf(joint).all():
-            rounding = np.zeros_like(joint)
-        other = _compare(joint, stand_in.log_joint, rounding, stand_in.values, "what NUTS sampled")
-        if other.verdict != "agree":
-            return other
-    return leg
+    found = _compare(joint, exact, rounding, probes, "the exact posterior times the evidence")
+    return replace(found, closed_form_gap=gap)
 
 
-def _compare(joint: Array, other: Array, rounding: Array, points: Values, name: str) -> DensityLeg:
+def _compare(
+    joint: Array, other: Array, rounding: Array, points: Values, name: str
+) -> DensityFinding:
     # Either side may overflow to -inf a little sooner than the other.
     joint, other = np.maximum(joint, -1e100), np.maximum(other, -1e100)
     alive = (joint > -1e100) & (other > -1e100)
     tolerance = 1e-8 + np.where(alive | np.isinf(rounding), rounding + 1e-13 * np.abs(other), 0)
     gaps = np.nan_to_num(joint - other, nan=np.inf)
     if not (usable := tolerance[alive] if alive.any() else rounding).min() < BLIND:
-        return DensityLeg(
+        return DensityFinding(
             "inconclusive",
             f"Rounding may move the PyMC model's log density by {number(usable.min())} nats, "
             "which is too much to check it.",
@@ -60,20 +71,20 @@ def _compare(joint: Array, other: Array, rounding: Array, points: Values, name: 
     gap, allowed = float(abs(gaps[worst])), float(tolerance[worst])
     if gap <= allowed:
         reason = f"The PyMC model's density matches the exact one at all {len(gaps)} points tried."
-        return DensityLeg("agree", reason, len(gaps), gap, allowed)
+        return DensityFinding("agree", reason, len(gaps), gap, allowed)
     if not alive[worst]:
-        how = f"At {_place(points, worst)} only one of them is zero."
+        how = f"At {_point(points, worst)} only one of them is zero."
     elif alive.sum() > 1 and (np.abs(gaps - gaps[worst]) <= tolerance + allowed).all():
         how = f"They have one shape, but differ throughout by {gap:.3g} nats."
     else:
         how = (
-            f"At {_place(points, worst)} they differ by {gap:.3g} nats, not {allowed:.1g} or less."
+            f"At {_point(points, worst)} they differ by {gap:.3g} nats, not {allowed:.1g} or less."
         )
     reason = f"The PyMC model's joint density is not {name}. {how}"
-    return DensityLeg("disagree", reason, len(gaps), gap if alive[worst] else np.inf, allowed)
+    return DensityFinding("disagree", reason, len(gaps), gap if alive[worst] else np.inf, allowed)
 
 
-def _place(points: Values, index: int) -> str:
+def _point(points: Values, index: int) -> str:
     def text(value: Array) -> str:
         shown = ", ".join(map(number, np.ravel(value)[:4].tolist()))
         return shown if np.ndim(value) == 0 else f"[{shown}{', ...' * (np.size(value) > 4)}]"

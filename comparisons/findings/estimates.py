@@ -1,18 +1,16 @@
-"""Exact figures beside their estimates from draws."""
+"""The reference's figures beside their estimates from draws."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...analytic.posterior import Coordinate
 from ...display import percent
-from ...models.diagnostics import standard_error
+from ...models.health import ess
 from ...problems import Array
-from .faults import name_of
+from .scores import Scalar
 
 LEVELS = (0.025, 0.5, 0.975)
-NEXT_TRIAL = "P(next trial)"
 
 
 @dataclass(frozen=True)
@@ -26,9 +24,12 @@ class Estimate:
     mcse: float
 
 
-def estimates(coordinate: Coordinate, draws: Array) -> list[Estimate]:
-    """The mean, sd, quantiles and next-trial probability of one scalar."""
-    marginal, sd = coordinate.marginal, float(draws.std())
+def estimates(scalar: Scalar, prediction: str | None) -> list[Estimate]:
+    """The mean, sd and quantiles of one scalar, and its mean again as a `prediction`."""
+    marginal, draws = scalar.marginal, scalar.values
+    if marginal is None:
+        return []
+    sd = float(draws.std())
     squares = (draws - draws.mean()) ** 2
     mean = marginal.mean(), draws.mean(), standard_error(draws)
     rows = {
@@ -36,12 +37,17 @@ def estimates(coordinate: Coordinate, draws: Array) -> list[Estimate]:
         "sd": (marginal.std(), sd, standard_error(squares) / (2 * sd) if sd else math.nan),
     }
     ordered = np.sort(draws, axis=None)
-    for level, exact in zip(LEVELS, marginal.ppf(LEVELS), strict=True):
+    for level, exact in zip(LEVELS, marginal.ppf(np.array(LEVELS)), strict=True):
         sampled = np.quantile(ordered, level, method="inverted_cdf")
         # The error in the share of draws below it, carried through the quantile function.
         reach = np.nan_to_num(standard_error((draws <= sampled).astype(float)))
         low, high = np.quantile(ordered, np.clip([level - reach, level + reach], 0, 1))
         rows[percent(level)] = exact, sampled, (high - low) / 2 if reach else math.nan
-    if coordinate.predicts:
-        rows[NEXT_TRIAL] = mean
-    return [Estimate(name_of(coordinate), name, *map(float, row)) for name, row in rows.items()]
+    if prediction and scalar.predicts:
+        rows[prediction] = mean
+    return [Estimate(scalar.name, name, *map(float, row)) for name, row in rows.items()]
+
+
+def standard_error(series: Array) -> float:
+    """The Monte Carlo error of the mean of a (chain, draw) series; NaN if it is constant."""
+    return float(series.std() / np.sqrt(ess(series)))

@@ -1,72 +1,152 @@
 """Say in plain words how draws that failed a test are wrong."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ...analytic.distributions.distribution import Distribution
-from ...analytic.posterior import Coordinate
 from ...display import number
 from ...problems import Array
+from ..claims.correlations import MAX_CORRELATED, wrong_correlation
+from ..reference import Reference
+from .scores import Scalar
 from .statistics import TAIL, Test, percentile_counts
 
-
-def name_of(coordinate: Coordinate) -> str:
-    """A coordinate as ArviZ would name it, such as theta[heads]."""
-    indexed = coordinate.index and not coordinate.label.startswith(f"{coordinate.variable}[")
-    return f"{coordinate.variable}[{coordinate.label}]" if indexed else coordinate.label
+MAX_NAMED = 3
+_GROSS_SHIFT, _GROSS_RATIO = 1.0, 2.0
+"""Errors that are worth a mention even where the chains allow no test of them."""
 
 
-def describe(
-    coordinate: Coordinate, values: Array, z: Array, tests: list[Test], level: float
-) -> str:
-    """A sentence that names each fault.
+def describe_marginals(
+    scalars: Sequence[Scalar], tests: Mapping[str, list[Test]], level: float, sound: bool
+) -> tuple[tuple[str, ...], str]:
+    """The names of the scalars at fault, and sentences on the first few.
 
-    One fault trips several tests, as a shift empties a tail. So each is named only if it stands
-    once those before it are allowed for.
+    Where the chains are not `sound` a failed test proves nothing, and only plain faults are told.
     """
-    marginal, failed = coordinate.marginal, {test.aspect for test in tests if test.p_value < level}
-    mean, sd = marginal.mean(), marginal.std()
-    if not 0 < sd < math.inf:  # without moments, the scores stand in
-        values, mean, sd = z, 0.0, 1.0
-    shift, ratio = (values.mean() - mean) / sd, values.std() / sd
-    shifted = abs(shift) > 3 * max(ratio, 1) / math.sqrt(tests[0].ess)
-    kurtosis = np.mean(((values - values.mean()) / (values.std() or 1)) ** 4)
-    scaled = abs(ratio - 1) > 1.5 * ratio * math.sqrt(max(kurtosis - 1, 1) / tests[1].ess)
+    faults = {}
+    for scalar in scalars:
+        failed = {test.aspect for test in tests[scalar.name] if test.p_value < level}
+        if sound and failed:
+            vague = "have the wrong shape, though their mean and sd look right"
+            faults[scalar.name] = _faults(scalar, tests[scalar.name], failed) or [vague]
+        elif not sound and (plain := _gross_faults(scalar, tests[scalar.name], failed)):
+            faults[scalar.name] = plain
+    said = [f"The draws of {name} {' and '.join(own)}." for name, own in faults.items()]
+    if len(said) > MAX_NAMED:
+        said[MAX_NAMED:] = [f"{len(said) - MAX_NAMED:,} more of the {len(scalars):,} fail too."]
+    return tuple(faults), " ".join(said)
 
+
+def describe_dependence(
+    reference: Reference,
+    scalars: Sequence[Scalar],
+    test: Test,
+    others_failed: bool,
+    rng: np.random.Generator,
+) -> str:
+    """A sentence on a failed test of dependence, by a wrong correlation if there is one."""
+    wrong = None
+    if len(scalars) <= MAX_CORRELATED and (true := reference.draw(4000, rng)) is not None:
+        by_name = {scalar.name: scalar.values.ravel() for scalar in scalars}
+        drawn = np.column_stack([by_name[name] for name in reference.names])
+        wrong = wrong_correlation(reference.names, true, drawn, 5 / math.sqrt(min(test.ess, 4000)))
+    if others_failed:  # a wrong marginal fails the joint tests too
+        return f" Their dependence is wrong too: {wrong}." if wrong else ""
+    what = wrong or f"{test.aspect} is off"
+    return f"Each marginal looks right, but the draws have the wrong dependence: {what}."
+
+
+def _faults(scalar: Scalar, tests: list[Test], failed: set[str]) -> list[str]:
+    """A clause for each fault.
+
+    One fault trips several tests, as a shift empties a tail. So each is named only if it stands,
+    by three standard errors, once those before it are allowed for.
+    """
+    z, (shift, ratio, kurtosis) = scalar.scores, _moments(scalar)
     faults = []
-    if shifted:
-        faults.append(f"are shifted {'up' if shift > 0 else 'down'} by {abs(shift):.3g} sd")
-    if scaled:
-        word = "narrow" if ratio < 1 else "wide"
-        faults.append(f"are too {word} (their sd is {ratio:.3g} times the exact one)")
-    if empty := _missing_tails(z, failed, tests[1].ess):
+    if abs(shift) > min(3 * max(ratio, 1) / math.sqrt(tests[0].ess), _GROSS_SHIFT):
+        faults.append(_shifted(shift))
+    if abs(ratio - 1) > 1.5 * ratio * math.sqrt(max(kurtosis - 1, 1) / tests[1].ess):
+        faults.append(_scaled(ratio))
+    if empty := _missing_tails(z, failed, tests[1].ess) or _unreached_tail(scalar):
         faults.append(empty)
-    if "evenness" in failed and (uneven := _gap_or_lump(marginal, z, alone=not faults)):
+    if "evenness" in failed and (uneven := _gap_or_lump(scalar, alone=not faults)):
         faults.append(uneven)
     if "outlier" in failed and not faults:
-        farthest = number(values.flat[np.abs(z).argmax()], sd)
+        farthest = number(scalar.values.flat[np.abs(z).argmax()], scalar.values.std())
         faults.append(f"reach too far into a tail, to {farthest}")
-    text = " and ".join(faults or ["have the wrong shape, though their mean and sd look right"])
-    return f"The draws of {name_of(coordinate)} {text}."
+    return faults
 
 
-def _gap_or_lump(marginal: Distribution, z: Array, alone: bool) -> str | None:
-    """A place with too few draws or too many, unless other faults account for it."""
-    shares = percentile_counts(z) / z.size
+def _gross_faults(scalar: Scalar, tests: list[Test], failed: set[str]) -> list[str]:
+    """Clauses for errors so large that poor mixing alone would hardly cause them."""
+    shift, ratio, _ = _moments(scalar)
+    faults, enough = [], scalar.values.size >= 20
+    if "location" in failed or abs(shift) > max(_GROSS_SHIFT, 4 / math.sqrt(scalar.values.size)):
+        faults.append(_shifted(shift))
+    # The sd of a few draws from a skewed posterior is unreliable, so the scores must concur.
+    if enough and min(abs(np.log([ratio or 1, scalar.scores.std() or 1]))) > np.log(_GROSS_RATIO):
+        faults.append(_scaled(ratio))
+    if empty := _unreached_tail(scalar):
+        faults.append(empty)
+    return faults
+
+
+def _moments(scalar: Scalar) -> tuple[float, float, float]:
+    """The draws' shift in sd, their sd over the right one, and their kurtosis."""
+    assert scalar.marginal
+    values, mean, sd = scalar.values, scalar.marginal.mean(), scalar.marginal.std()
+    if not 0 < sd < math.inf:  # without moments, the scores stand in
+        values, mean, sd = scalar.scores, 0.0, 1.0
+    standard = (values - values.mean()) / (values.std() or 1)
+    return (values.mean() - mean) / sd, values.std() / sd, np.mean((standard**2) ** 2)
+
+
+def _shifted(shift: float) -> str:
+    return f"are shifted {'up' if shift > 0 else 'down'} by {abs(shift):.3g} sd"
+
+
+def _scaled(ratio: float) -> str:
+    return (
+        f"are too {'narrow' if ratio < 1 else 'wide'} (their sd is {ratio:.3g} times the true one)"
+    )
+
+
+def _unreached_tail(scalar: Scalar) -> str | None:
+    """A tail that the draws stop short of, more abruptly than their own width explains."""
+    z = scalar.scores
+    low, centre, high = np.quantile(z, ndtr([-1, 0, 1]))
+    for sign, side, word in ((-1, "lower", "below"), (1, "upper", "above")):
+        reach = (sign * z).max()
+        expected = z.size * ndtr((sign * centre - reach) / max((high - low) / 2, 1e-9))
+        if high > low and expected > 15 and TAIL < ndtr(-reach) < 0.6:
+            edge = sign * (sign * scalar.values).max()
+            return (
+                f"have the {side} tail missing (none is {word} {number(edge, scalar.values.std())}"
+                f", where the posterior has {ndtr(-reach):.0%} of its mass)"
+            )
+    return None
+
+
+def _gap_or_lump(scalar: Scalar, alone: bool) -> str | None:
+    """A value with too few draws or too many, unless other faults account for it."""
+    assert scalar.marginal
+    shares = percentile_counts(scalar.scores) / scalar.scores.size
     below = shares.cumsum()
     surrounded = np.flatnonzero((below > 2 * TAIL) & (below < 1 - 2 * TAIL))
     emptiest, fullest = min(surrounded, key=shares.__getitem__, default=0), shares.argmax()
     if surrounded.size and shares[emptiest] == 0 and shares[surrounded].max() > TAIL:
-        place, words = emptiest, "leave out the mass"
+        where, words = emptiest, "leave out the mass"
     elif alone:
         lump = shares[fullest] * shares[emptiest] > TAIL**2
-        place, words = (fullest, "pile up") if lump else (emptiest, "are too few")
+        where, words = (fullest, "pile up") if lump else (emptiest, "are too few")
         words = f"have the wrong shape: they {words}"
     else:
         return None
-    return f"{words} near {number(marginal.ppf((place + 0.5) * TAIL), marginal.std())}"
+    value = float(scalar.marginal.ppf((where + 0.5) * TAIL))
+    return f"{words} near {number(value, scalar.marginal.std())}"
 
 
 def _missing_tails(z: Array, failed: set[str], effective: float) -> str | None:

@@ -1,18 +1,18 @@
-"""Tests on normal scores z = Φ⁻¹(F(draw)) that allow for autocorrelation.
-
-If the draws are right, z is standard normal, whatever the posterior's shape.
-"""
+"""Tests on normal scores that allow for autocorrelation, and for the reference's own error."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import bdtr, bdtrc, eval_legendre, ndtr, ndtri, stdtr, stdtrit
 
-from ...models.diagnostics import ess
+from ...models.health import ess
 from ...problems import Array
 
 TAIL = 0.01
+"""The share of the posterior in each tail, and in each bin between them."""
+POWER = 0.95
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,21 @@ class Test:
     p_value: float
     ess: float = math.nan
 
+    def among(self, candidates: float) -> Self:
+        """This test, allowing for its being picked as the worst of so many (Bonferroni)."""
+        return replace(self, p_value=min(self.p_value * candidates, 1))
 
-def mean_is_zero(aspect: str, series: Array) -> Test:
-    """Student's t for a (chain, draw) series that should have mean 0 and variance 1."""
+
+def mean_is_zero(aspect: str, series: Array, error: float = 0.0) -> Test:
+    """Student's t for a (chain, draw) series that should have mean 0 and variance 1.
+
+    `error` is the standard error of whatever was subtracted to centre the series.
+    """
     effective = ess(series)
     if math.isnan(effective):  # constant, or too short to say
         effective = len(series)
     # A run that happens to miss the tails understates its own variance.
-    t = series.mean() / math.sqrt(max(series.var(), 1) / effective)
+    t = series.mean() / math.sqrt(max(series.var(), 1) / effective + error**2)
     return Test(aspect, float(2 * stdtr(_freedom(effective, series.size), -abs(t))), effective)
 
 
@@ -40,35 +47,56 @@ def legendre(degree: int, u: Array) -> Array:
 
 
 def percentile_counts(z: Array) -> Array:
-    """How many draws lie in each hundredth of the exact distribution."""
+    """How many draws lie in each hundredth of the reference."""
     return np.bincount(np.minimum(ndtr(z).ravel() / TAIL, 99).astype(int), minlength=100)
 
 
-def marginal_tests(z: Array) -> list[Test]:
-    """Tests of location, spread, shape and tails; the first two come first."""
-    location, spread = (
-        mean_is_zero("location", z),
-        mean_is_zero("spread", (z**2 - 1) / math.sqrt(2)),
-    )
+def marginal_tests(z: Array, worth: float = math.inf) -> list[Test]:
+    """Tests of location, spread, shape and tails, in that order.
+
+    The CDF that gave the scores `z` is known as well as from `worth` independent draws.
+    """
     u = ndtr(z)
-    shape = [mean_is_zero("shape", legendre(degree, u)) for degree in (3, 4)]
+    moments = [
+        ("location", z),
+        ("spread", (z**2 - 1) / math.sqrt(2)),
+        ("shape", legendre(3, u)),
+        ("shape", legendre(4, u)),
+    ]
+    tests = [mean_is_zero(aspect, series, worth**-0.5) for aspect, series in moments]
     # Visits to one place come in clusters, so each counts for less than the bulk's ESS suggests.
-    worth = min(location.ess, spread.ess, z.size) / z.size / 2
-    counts, trials = percentile_counts(z) * worth, math.ceil(z.size * worth)
-    too_few = bdtr(np.ceil(counts), trials, TAIL)
+    trials = math.ceil(in_series(min(tests[0].ess, tests[1].ess, z.size), worth) / 2)
+    counts = percentile_counts(z) * trials / z.size
+    too_few = bdtr(np.ceil(counts).clip(max=trials), trials, TAIL)
     too_many = bdtrc(np.floor(counts) - 1, trials, TAIL)
-    tails = [Test("lower tail", float(too_few[0])), Test("upper tail", float(too_few[-1]))]
     inner = np.minimum(too_few, too_many)[1:-1]
-    even = Test("evenness", min(float(2 * inner.size * inner.min()), 1))
+    tests += [
+        Test("lower tail", float(too_few[0])),
+        Test("upper tail", float(too_few[-1])),
+        Test("evenness", float(inner.min())).among(2 * inner.size),
+    ]
+    if worth < math.inf:  # an estimated CDF says nothing of the far tails
+        return tests
     # The union bound holds under any autocorrelation.
-    outlier = Test("outlier", min(float(2 * z.size * ndtr(-np.abs(z).max())), 1))
-    return [location, spread, *shape, *tails, even, outlier]
+    return [*tests, Test("outlier", float(ndtr(-np.abs(z).max()))).among(2 * z.size)]
+
+
+def in_series(first: float, second: float) -> float:
+    """The effective size for a difference between two means with these effective sizes."""
+    return 1 / (1 / first + 1 / second)
 
 
 def detectable_shift(level: float, effective: float, draws: int) -> float:
     """The shift, in sd, that the location test at this level catches 95% of the time."""
     critical = -stdtrit(_freedom(effective, draws), level / 2)
-    return float((critical + ndtri(0.95)) / math.sqrt(effective))
+    return float((critical + ndtri(POWER)) / math.sqrt(effective))
+
+
+def strongest(means: Array, count: int) -> list[tuple[int, ...]]:
+    """The indices of the `count` entries that are largest in size, leaving out zeros."""
+    sizes = np.abs(means).ravel()
+    chosen = [index for index in np.argsort(-sizes)[:count] if sizes[index] > 0]
+    return [tuple(map(int, np.unravel_index(index, means.shape))) for index in chosen]
 
 
 def _freedom(effective: float, draws: int) -> float:

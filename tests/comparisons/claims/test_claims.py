@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -13,8 +14,7 @@ from scipy import stats
 from scipy.special import betaln
 
 import obverse as ob
-from obverse.analytic import NoPosterior
-from obverse.comparisons.claims.judge import judge_claim
+from obverse.problems import NoPosterior
 
 COIN = ob.Coin(7, 3)
 DIE = ob.Die({"a": 8, "b": 0, "c": 5})
@@ -23,11 +23,11 @@ HALF = ob.Coin(7, 3, ob.Uniform(lower=0.5))
 
 
 def judge(problem, claim, log_evidence=None):
-    return judge_claim(ob.solve(problem), claim, log_evidence)
+    return ob.check(problem, claim=claim, log_evidence=log_evidence)
 
 
-def figure(pattern, leg):
-    return float(re.search(pattern, leg.reason)[1])
+def figure(pattern, result):
+    return float(re.search(pattern, result.reason)[1])
 
 
 def kernel(theta):
@@ -52,10 +52,10 @@ def test_every_form_of_claim_sees_one_count_in_100_000(make):
     coin = ob.Coin(60_000, 40_000)
     right = judge(coin, make(60_001, 40_001))
     assert right.verdict == "agree"
-    assert right.log_evidence == pytest.approx(-math.log(100_001))
+    assert right.densities.log_evidence == pytest.approx(-math.log(100_001))
     wrong = judge(coin, make(60_002, 40_001))
     assert wrong.verdict == "disagree"
-    assert wrong.log_evidence is None
+    assert wrong.densities.log_evidence is None
     # One more head moves the mean by (1 − θ) / n.
     shift = 0.4e-5 / math.sqrt(0.24e-5)
     assert figure(r"shifted up by (\S+) sd", wrong) == pytest.approx(shift, rel=0.05)
@@ -68,7 +68,7 @@ def test_every_form_of_claim_sees_one_count_in_100_000(make):
 @example(0, 12, 0.01, True)
 def test_a_right_beta_agrees_and_one_count_off_does_not(log_heads, log_tails, shape, as_function):
     heads, tails = int(10**log_heads) - 1, int(10**log_tails) - 1
-    posterior = ob.solve(ob.Coin(heads, tails, ob.Beta(shape, shape)))
+    coin = ob.Coin(heads, tails, ob.Beta(shape, shape))
 
     def claim(a, b):
         if as_function:
@@ -76,15 +76,15 @@ def test_a_right_beta_agrees_and_one_count_off_does_not(log_heads, log_tails, sh
         return stats.beta(a, b)
 
     a, b = heads + shape, tails + shape
-    assert judge_claim(posterior, claim(a, b)).verdict == "agree"
-    assert judge_claim(posterior, claim(a + 1, b)).verdict == "disagree"
-    assert judge_claim(posterior, claim(a, b + 1)).verdict == "disagree"
+    assert judge(coin, claim(a, b)).verdict == "agree"
+    assert judge(coin, claim(a + 1, b)).verdict == "disagree"
+    assert judge(coin, claim(a, b + 1)).verdict == "disagree"
 
 
 def test_an_unnormalised_function_agrees_and_gives_no_evidence():
-    leg = judge(COIN, kernel)
-    assert (leg.verdict, leg.log_evidence) == ("agree", None)
-    assert figure(r"integrates to (\S+)\.$", leg) == pytest.approx(1 / 1320, rel=1e-3)
+    result = judge(COIN, kernel)
+    assert (result.verdict, result.densities.log_evidence) == ("agree", None)
+    assert figure(r"integrates to (\S+)\.$", result) == pytest.approx(1 / 1320, rel=1e-3)
 
 
 def test_a_function_written_with_pymc():
@@ -105,9 +105,9 @@ def test_rounding_that_would_hide_a_count_is_inconclusive():
     def underflows(p):
         return np.log(np.exp(n * np.log(4 * p) + n * np.log(1 - p)))
 
-    leg = judge(ob.Coin(n, n), underflows)
-    assert leg.verdict == "inconclusive"
-    assert "too coarse" in leg.reason
+    result = judge(ob.Coin(n, n), underflows)
+    assert result.verdict == "inconclusive"
+    assert "too coarse" in result.reason
 
 
 def test_a_wrong_width_is_measured():
@@ -120,9 +120,9 @@ def test_a_wrong_width_is_measured():
 
 def test_a_claim_is_not_cut_to_the_unit_interval():
     coin = ob.Coin(0, 0, ob.TruncatedNormal(0.5, 0.5))
-    leg = judge(coin, stats.norm(0.5, 0.5))
-    assert leg.verdict == "disagree"
-    assert figure(r"about (\S+)% of its mass outside", leg) == pytest.approx(31.7, abs=0.2)
+    result = judge(coin, stats.norm(0.5, 0.5))
+    assert result.verdict == "disagree"
+    assert figure(r"about (\S+)% of its mass outside", result) == pytest.approx(31.7, abs=0.2)
     assert judge(coin, stats.truncnorm(-1, 1, 0.5, 0.5)).verdict == "agree"
     slight = judge(ob.Coin(0, 0, ob.TruncatedNormal(0.5, 0.01)), stats.norm(0.5, 0.01))
     assert slight.verdict == "disagree"
@@ -131,9 +131,9 @@ def test_a_claim_is_not_cut_to_the_unit_interval():
 
 @pytest.mark.parametrize("claim", [stats.beta(8, 4), kernel])
 def test_ignored_truncation(claim):
-    leg = judge(HALF, claim)
-    assert leg.verdict == "disagree"
-    assert figure(r"about (\S+)% of its mass outside", leg) == pytest.approx(11.3, abs=0.2)
+    result = judge(HALF, claim)
+    assert result.verdict == "disagree"
+    assert figure(r"about (\S+)% of its mass outside", result) == pytest.approx(11.3, abs=0.2)
     assert judge(HALF, "beta(8, 4, lower=0.5)").verdict == "agree"
 
 
@@ -141,9 +141,9 @@ def test_ignored_truncation(claim):
     "claim", ["beta(8, 4, lower=0.5)", lambda p: kernel(p) if p > 0.5 else -math.inf]
 )
 def test_missing_support(claim):
-    leg = judge(COIN, claim)
-    assert leg.verdict == "disagree"
-    assert figure(r"holds about (\S+)%", leg) == pytest.approx(11.3, abs=0.2)
+    result = judge(COIN, claim)
+    assert result.verdict == "disagree"
+    assert figure(r"holds about (\S+)%", result) == pytest.approx(11.3, abs=0.2)
 
 
 def test_a_narrow_extra_component_shows_in_the_constant():
@@ -210,6 +210,10 @@ def test_large_dice(counts):
         stats.beta,
         lambda a, b: [stats.beta(a[0], b[0]), f"beta({a[1]}, {b[1]})"],
         lambda a, b: {"b": ob.Beta(a[1], b[1]), "a": ob.Beta(a[0], b[0])},
+        lambda a, b: pd.Series({"b": stats.beta(a[1], b[1]), "a": stats.beta(a[0], b[0])}),
+        lambda a, b: {"theta": {"b": stats.beta(a[1], b[1]), "a": stats.beta(a[0], b[0])}},
+        lambda a, b: stats.beta(pd.Series(a[::-1], [*"ba"]), b=pd.Series(b, [*"ab"])),
+        lambda a, b: ob.solve(ob.Coins(np.subtract(a, 1)[::-1], np.subtract(b, 1)[::-1], [*"ba"])),
         lambda a, b: lambda p: np.subtract(a, 1) @ np.log(p) + np.subtract(b, 1) @ np.log1p(-p),
         lambda a, b: pytest.importorskip("pymc").Beta.dist(a, b),
     ],
@@ -221,6 +225,30 @@ def test_groups(make):
     assert "theta[b] it is shifted down" in wrong.reason
 
 
+@pytest.mark.parametrize("events", [0, 9, 10**12])
+@pytest.mark.parametrize(
+    "make",
+    [
+        ob.Gamma,
+        lambda a, b: f"gamma({a}, {b})",
+        lambda a, b: stats.gamma(a, scale=1 / b),
+        lambda a, b: lambda rate: (a - 1) * np.log(rate) - b * rate,
+    ],
+)
+def test_a_rate(make, events):
+    rate = ob.Rate(events, 3, ob.Gamma(2, 1))
+    assert judge(rate, make(events + 2, 4)).verdict == "agree"
+    assert judge(rate, make(events + 2, 4.0001)).verdict == "disagree"
+
+
+def test_single_precision_is_allowed_for_only_where_it_is_present():
+    coin, shapes = ob.Coin(7, 3, ob.Beta(0.3, 0.7)), np.float32([7.3, 3.7])
+    assert judge(coin, stats.beta(*shapes)).verdict == "agree"
+    assert judge(coin, lambda p: (shapes - 1) @ np.log(np.float32([p, 1 - p]))).verdict == "agree"
+    assert judge(coin, stats.beta(*shapes * np.float32(1.001))).verdict == "disagree"
+    assert judge(coin, stats.beta(7.3 + 2e-7, 3.7)).verdict == "disagree"
+
+
 def test_pooled_groups():
     heads, tails = np.array([3, 9, 5]), np.array([7, 4, 5])
     assert judge(ob.Coins(heads, tails, pooling="complete"), "beta(18, 17)").verdict == "agree"
@@ -230,9 +258,9 @@ def test_pooled_groups():
         prior = stats.beta.logpdf(theta, mu * kappa, (1 - mu) * kappa)
         return np.sum(prior + heads * np.log(theta) + tails * np.log1p(-theta))
 
-    partial = ob.solve(ob.Coins(heads, tails, pooling="partial"))
-    assert judge_claim(partial, joint).verdict == "agree"
-    assert judge_claim(partial, lambda p: joint(**p, extra=1)).verdict == "disagree"
+    partial = ob.Coins(heads, tails, pooling="partial")
+    assert judge(partial, joint).verdict == "agree"
+    assert judge(partial, lambda p: joint(**p, extra=1)).verdict == "disagree"
 
 
 @pytest.mark.parametrize(
@@ -249,7 +277,11 @@ def test_pooled_groups():
         (DIE, stats.dirichlet([1, 2]), r"shape \(2,\), not \(3,\)"),
         (DIE, stats.beta([9, 1, 6], [7, 15, 10]), "sum to 1"),
         (ARMS, ["beta(1, 1)"], "lists 1 entries"),
-        (ARMS, {"a": "uniform"}, "no distribution for the groups"),
+        (ARMS, {"a": "uniform"}, "nothing for 'b'"),
+        (ARMS, {"a": "uniform", "c": "uniform"}, "'c', which is not among"),
+        (ARMS, stats.beta(pd.Series({"a": 1, "c": 2}), 1), "'c', which is not among"),
+        (DIE, ob.solve(ob.Die({"x": 8, "y": 0, "z": 5})), "labelled"),
+        (DIE, ["uniform"] * 3, "sum to 1"),
     ],
 )
 def test_refusals(problem, claim, message):
@@ -262,9 +294,10 @@ def test_impossible_data_have_no_posterior_to_claim():
         judge(ob.Coin(1, 0, ob.Point(0)), "uniform")
 
 
+@pytest.mark.slow
 def test_pymc_is_not_imported():
     script = (
-        "import sys, obverse as ob; from obverse.comparisons.claims import judge_claim;"
-        "judge_claim(ob.solve(ob.Coin(7, 3)), 'beta(7, 3)'); sys.exit('pymc' in sys.modules)"
+        "import sys, obverse as ob;"
+        "ob.check(ob.Coin(7, 3), claim='beta(7, 3)'); sys.exit('pymc' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

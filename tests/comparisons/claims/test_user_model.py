@@ -1,25 +1,29 @@
-"""A user's PyMC model: claims about it, its posterior by quadrature, and NUTS on it."""
+"""A user's PyMC model: claims about its posterior."""
 
 import math
-import re
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from scipy import stats
 from scipy.special import gammaln
 
-from obverse.analytic import NoExactAnswer
-from obverse.comparisons.claims.user_model import judge_model_claim, solve_model
-from obverse.models.user.sampling import sample_model
+import obverse as ob
+
+pytestmark = pytest.mark.slow
 
 Y = np.array([1.2, -0.3, 2.5, 0.9, 1.7])
 CALLS_EVIDENCE = gammaln(9) - 9 * math.log(4) - math.log(6 * 24)
 
 
-def calls(**options):
+def judge(model, claim, log_evidence=None):
+    return ob.check(model, claim=claim, log_evidence=log_evidence)
+
+
+def calls():
     with pm.Model() as model:
-        rate = pm.Gamma("rate", alpha=2.0, beta=1.0, **options)
+        rate = pm.Gamma("rate", alpha=2.0, beta=1.0)
         pm.Poisson("calls", rate, observed=pm.Data("counts", [3, 0, 4]))
     return model
 
@@ -45,50 +49,99 @@ def regression(columns):
 
 
 def test_a_right_claim_gives_the_evidence():
-    leg = judge_model_claim(calls(), {"rate": stats.gamma(9, scale=1 / 4)}, CALLS_EVIDENCE)
-    assert leg.verdict == "agree"
-    assert leg.log_evidence == pytest.approx(CALLS_EVIDENCE, abs=1e-12)
-    assert judge_model_claim(calls(), pm.Gamma.dist(9, 4.0), -6.9).verdict == "disagree"
+    result = judge(calls(), {"rate": stats.gamma(9, scale=1 / 4)}, CALLS_EVIDENCE)
+    assert result.verdict == "agree"
+    assert result.log_evidence == pytest.approx(CALLS_EVIDENCE, abs=1e-9)
+    assert judge(calls(), pm.Gamma.dist(9, 4.0), -6.9).verdict == "disagree"
 
 
 def test_a_wrong_claim_is_described():
-    leg = judge_model_claim(calls(), {"rate": stats.gamma(9, scale=1 / 3)})
-    assert (leg.verdict, leg.log_evidence) == ("disagree", None)
-    assert "shifted up by 1 sd" in leg.reason
-    assert "too wide: its sd is 1.33" in leg.reason
+    result = judge(calls(), {"rate": stats.gamma(9, scale=1 / 3)})
+    assert (result.verdict, result.densities.log_evidence) == ("disagree", None)
+    assert "shifted up by 1 sd" in result.reason
+    assert "too wide: its sd is 1.33" in result.reason
 
 
 def test_an_unnormalised_function_need_not_state_that_a_rate_is_positive():
     with pm.Model() as model:
         pm.Poisson("calls", pm.Exponential("rate", 1), observed=[0, 0])
-    leg = judge_model_claim(model, lambda point: -3 * point["rate"], -math.log(3))
-    assert (leg.verdict, leg.log_evidence) == ("agree", None)
+    result = judge(model, lambda point: -3 * point["rate"], -math.log(3))
+    assert (result.verdict, result.densities.log_evidence) == ("agree", None)
 
 
 @pytest.mark.parametrize("columns", [1, 3])
 def test_a_joint_density(columns):
     model, joint, evidence = regression(columns)
-    leg = judge_model_claim(model, joint)
-    assert leg.verdict == "agree"
-    assert leg.log_evidence == pytest.approx(evidence, abs=1e-10)
-    with_jacobian = judge_model_claim(model, lambda p: joint(**p) + math.log(p["variance"]))
+    result = judge(model, joint)
+    assert result.verdict == "agree"
+    assert result.log_evidence == pytest.approx(evidence, abs=1e-7)
+    with_jacobian = judge(model, lambda p: joint(**p) + math.log(p["variance"]))
     assert with_jacobian.verdict == "disagree"
     assert "variance it is shifted up" in with_jacobian.reason
 
 
-def test_no_evidence_follows_from_an_unnormalised_function_of_many_variables():
-    model, joint, evidence = regression(3)
-    leg = judge_model_claim(model, lambda p: joint(**p) + 0.1, evidence - 0.1)
-    assert (leg.verdict, leg.log_evidence) == ("inconclusive", None)
+def test_an_evidence_is_not_taken_from_a_claims_own_constant():
+    y = np.array([0.3, -1.2, 2.0])
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", shape=3), observed=y)
+    evidence = stats.norm(0, 2**0.5).logpdf(y).sum()
+
+    def claim(mu):
+        return stats.norm(y / 2, 0.5**0.5).logpdf(mu).sum() + 0.002
+
+    assert judge(model, claim, evidence).verdict == "agree"
+    assert judge(model, claim, evidence - 0.002).verdict == "disagree"
+
+
+def test_with_no_reference_only_a_librarys_distribution_gives_an_evidence():
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Gamma("rate", 2.0, 1.0, shape=400), observed=np.zeros(400))
+    evidence, right = -800 * math.log(2), stats.gamma(2, scale=0.5)
+
+    class Doubled(type(stats.gamma)):
+        def _logpdf(self, x, a):
+            return super()._logpdf(x, a) + math.log(2)
+
+    result = judge(model, right, evidence)
+    assert (result.verdict, result.reference) == ("agree", "none")
+    for claim in (Doubled(a=0)(2, scale=0.5), lambda x: (right.logpdf(x) + math.log(2)).sum()):
+        result = judge(model, claim, evidence - 400 * math.log(2))
+        assert (result.verdict, result.log_evidence) == ("inconclusive", None)
+
+
+@pytest.mark.parametrize("jitter", [1e-6, 1e-9])
+def test_the_textbook_posterior_of_a_gaussian_process(jitter):
+    x = np.linspace(0, 1, 15)
+    y, prior = np.sin(6 * x), np.exp(-((x[:, None] - x) ** 2) / 0.18) + jitter * np.eye(15)
+    with pm.Model() as model:
+        pm.Normal("y", pm.MvNormal("f", np.zeros(15), cov=prior), 0.1, observed=y)
+
+    def textbook(noise):
+        gain = prior @ np.linalg.inv(prior + noise**2 * np.eye(15))
+        cov = prior - gain @ prior
+        root = stats.Covariance.from_cholesky(np.linalg.cholesky((cov + cov.T) / 2))
+        return stats.multivariate_normal(gain @ y, root)
+
+    assert judge(model, textbook(0.1)).verdict == "agree"
+    assert judge(model, textbook(0.101)).verdict == "disagree"
+
+
+def test_a_model_in_single_precision():
+    with pytensor.config.change_flags(floatX="float32"), pm.Model() as model:
+        pm.Normal("y", pm.Normal("mu", 0.1, 1.3), 0.7, observed=Y)
+    precision = 1 / 1.3**2 + 5 / 0.7**2
+    mean = (0.1 / 1.3**2 + Y.sum() / 0.7**2) / precision
+    assert judge(model, stats.norm(mean, precision**-0.5)).verdict == "agree"
+    assert judge(model, stats.norm(mean + 0.001, precision**-0.5)).verdict == "disagree"
 
 
 def test_independent_claims_miss_a_correlation():
     cov = [[1, 0.8, 0], [0.8, 1, 0], [0, 0, 1]]
     with pm.Model() as model:
         pm.MvNormal("x", np.zeros(3), cov=cov)
-    assert judge_model_claim(model, {"x": stats.multivariate_normal(cov=cov)}).verdict == "agree"
-    leg = judge_model_claim(model, {"x": stats.norm()})
-    assert "x[0] and x[1] have a correlation near 0.8, not 0.0" in leg.reason
+    assert judge(model, {"x": stats.multivariate_normal(cov=cov)}).verdict == "agree"
+    result = judge(model, {"x": stats.norm()})
+    assert "x[0] and x[1] have a correlation near 0.8, not 0.0" in result.reason
 
 
 def test_a_thousand_dimensions_and_a_simplex():
@@ -98,9 +151,9 @@ def test_a_thousand_dimensions_and_a_simplex():
         pm.Multinomial("n", 9, pm.Dirichlet("p", np.ones(3)), observed=[4, 0, 5])
     claim = {"mu": stats.norm(y / 2, 0.5**0.5), "p": stats.dirichlet([5, 1, 6])}
     evidence = stats.norm(0, 2**0.5).logpdf(y).sum() - math.log(55)
-    assert judge_model_claim(model, claim).log_evidence == pytest.approx(evidence, abs=1e-8)
+    assert judge(model, claim).log_evidence == pytest.approx(evidence, abs=1e-8)
     claim["mu"] = stats.norm(y / 2 + 1e-5 * (np.arange(1000) == 617), 0.5**0.5)
-    assert judge_model_claim(model, claim).verdict == "disagree"
+    assert judge(model, claim).verdict == "disagree"
 
 
 @pytest.mark.parametrize("others", [0, 3])
@@ -113,9 +166,9 @@ def test_a_bound_set_by_the_likelihood(others, bound, words):
         pm.Uniform("y", 0, pm.Pareto("top", 2, 1), observed=[2.0, 7.3, 5.1])
         if others:
             claim[pm.Normal("z", shape=others).name] = stats.norm()
-    leg = judge_model_claim(model, claim)
-    assert leg.verdict == ("agree" if bound == 7.3 else "disagree")
-    assert words in leg.reason
+    result = judge(model, claim)
+    assert result.verdict == ("agree" if bound == 7.3 else "disagree")
+    assert words in result.reason
 
 
 def test_one_mode_of_two():
@@ -123,30 +176,30 @@ def test_one_mode_of_two():
         x = pm.Flat("x", shape=4)
         modes = [pm.logp(pm.Normal.dist(centre, 0.1), x).sum() for centre in (-20, 30)]
         pm.Potential("modes", pm.math.logaddexp(*modes))
-    assert judge_model_claim(model, {"x": stats.norm(30, 0.1)}).verdict == "disagree"
+    assert judge(model, {"x": stats.norm(30, 0.1)}).verdict == "disagree"
 
 
 @pytest.mark.parametrize("shape", [(), (3,)])
 def test_an_improper_posterior_never_agrees(shape):
     with pm.Model() as model:
         pm.Bernoulli("y", logit_p=pm.Flat("x", shape=shape), observed=np.ones(shape))
-    assert judge_model_claim(model, lambda x: -np.logaddexp(0, -x).sum()).verdict == "inconclusive"
+    assert judge(model, lambda x: -np.logaddexp(0, -x).sum()).verdict == "inconclusive"
 
 
 def test_a_third_is_not_rounded_to_single_precision():
     with pm.Model() as model:
         pm.Gamma("rate", 2, 3)
-    assert judge_model_claim(model, stats.gamma(2, scale=1 / 3), 0).verdict == "agree"
+    assert judge(model, stats.gamma(2, scale=1 / 3), 0).verdict == "agree"
 
 
 def test_large_counts_and_round_numbers_keep_their_digits():
     with pm.Model() as model:
         pm.Binomial("y", 10**8, pm.Beta("p", 5000.0, 5000.0), observed=4 * 10**7)
     a, b = 5000 + 4 * 10**7, 5000 + 6 * 10**7
-    leg = judge_model_claim(model, {"p": stats.beta(a, b)})
+    result = judge(model, {"p": stats.beta(a, b)})
     evidence = stats.betabinom.logpmf(4 * 10**7, 10**8, 5000, 5000)
-    assert leg.log_evidence == pytest.approx(evidence, abs=1e-5)
-    assert judge_model_claim(model, {"p": stats.beta(a + 1, b)}).verdict == "disagree"
+    assert result.log_evidence == pytest.approx(evidence, abs=1e-5)
+    assert judge(model, {"p": stats.beta(a + 1, b)}).verdict == "disagree"
 
 
 @pytest.mark.parametrize(
@@ -161,105 +214,11 @@ def test_large_counts_and_round_numbers_keep_their_digits():
 )
 def test_bad_claims_are_refused(claim, message):
     with pytest.raises(ValueError, match=message):
-        judge_model_claim(regression(3)[0], claim)
+        judge(regression(3)[0], claim)
 
 
-def test_unsupported_models_are_refused():
-    with pm.Model() as discrete:
-        pm.Poisson("k", 3)
-    with pm.Model() as tied:
-        pm.Dirichlet("p", [1, 1])
-    for model, message in [
-        (discrete, r"discrete free variables \(k\)"),
-        (tied, "tied by a constraint"),
-        (regression(2)[0], "3 scalar parameters"),
-        (pm.Model(), "no free variable"),
-    ]:
-        with pytest.raises(ValueError, match=message) as caught:
-            solve_model(model)
-        assert not isinstance(caught.value, NoExactAnswer)
-
-
-def test_one_parameter():
-    posterior, exact = solve_model(calls(initval=3.0)), stats.gamma(9, scale=1 / 4)
-    assert posterior.log_evidence == pytest.approx(CALLS_EVIDENCE, abs=1e-11)
-    assert posterior.evidence_error < 1e-10
-    assert posterior.marginal("rate").ppf([0.01, 0.6]) == pytest.approx(exact.ppf([0.01, 0.6]))
-    assert re.search(r"rate +2.25 ", repr(posterior))
-
-
-def test_two_parameters():
-    model, _, evidence = regression(1)
-    posterior = solve_model(model)
-    assert posterior.log_evidence == pytest.approx(evidence, abs=1e-8)
-    assert posterior.marginal("beta").mean() == pytest.approx(Y.sum() / 6)
-    assert [(c.variable, c.index) for c in posterior.coordinates()] == [
-        ("variance", ()),
-        ("beta", (0,)),
-    ]
-
-
-def test_a_narrow_posterior_far_from_a_flat_prior():
+def test_a_claim_about_a_discrete_variable_is_refused():
     with pm.Model() as model:
-        pm.Normal("y", pm.Flat("mu"), 1e-9, observed=1e6)
-    posterior = solve_model(model)
-    assert (posterior.mean(), posterior.std()) == pytest.approx((1e6, 1e-9), rel=1e-9, abs=0)
-
-
-def test_a_narrow_support_among_the_data():
-    with pm.Model() as model:
-        mu = pm.Flat("mu")
-        pm.Uniform("y", mu - 0.5, mu + 0.5, observed=[1234.001, 1234.999, 1234.2])
-    assert solve_model(model).log_evidence == pytest.approx(math.log(0.002), abs=1e-8)
-
-
-def test_a_mixture_and_a_logit():
-    with pm.Model() as model:
-        x = pm.NormalMixture("x", [0.5, 0.5], [-100, 3], sigma=[1e-3, 1])
-        pm.Bernoulli("y", logit_p=x - 3, observed=0)
-    # The likelihood is 1 at the first mode, and by symmetry averages 1/2 over the second.
-    assert solve_model(model).cdf(-50) == pytest.approx(2 / 3, abs=1e-9)
-
-
-def test_an_ordering_is_a_constraint():
-    with pm.Model() as model:
-        pm.Normal("x", shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])
-    assert solve_model(model).mean() == pytest.approx(np.array([-1, 1]) / math.sqrt(math.pi))
-
-
-def test_an_unidentified_model_is_improper():
-    with pm.Model() as model:
-        pm.Normal("y", pm.Flat("a") + pm.Flat("b"), 1, observed=Y)
-    with pytest.raises(NoExactAnswer, match="improper"):
-        solve_model(model)
-
-
-def test_the_model_is_left_unchanged():
-    model = calls()
-
-    def state():
-        generator = model["rate"].owner.inputs[0].get_value()
-        return generator.bit_generator.state, dict(model.rvs_to_transforms), [*model.named_vars]
-
-    before, posterior = state(), solve_model(model)
-    judge_model_claim(model, {"rate": stats.gamma(9, scale=1 / 4)})
-    assert state() == before
-    model.set_data("counts", [9, 9, 9])
-    assert posterior.logpdf(2.0) == pytest.approx(stats.gamma.logpdf(2, 9, scale=1 / 4))
-
-
-class NoJacobian(pm.distributions.transforms.LogTransform):
-    def log_jac_det(self, value, *inputs):
-        return 0 * value
-
-
-@pytest.mark.parametrize("nuts_sampler", ["nutpie", "pymc"])
-def test_nuts_keeps_a_wrong_transform_and_says_nothing(nuts_sampler, capfd, recwarn):
-    model = calls(default_transform=NoJacobian())
-    idata = sample_model(
-        model, draws=1000, tune=200, chains=2, random_seed=1, nuts_sampler=nuts_sampler
-    )
-    # Without the Jacobian, NUTS samples Gamma(8, 4) in place of Gamma(9, 4).
-    assert float(idata.posterior["rate"].mean()) == pytest.approx(2, abs=0.1)
-    assert solve_model(model).mean() == pytest.approx(2.25)
-    assert (*capfd.readouterr(), recwarn.list) == ("", "", [])
+        pm.Bernoulli("k", 0.3)
+    with pytest.raises(ValueError, match=r"discrete free variables \(k\)"):
+        judge(model, lambda k: 0.0)

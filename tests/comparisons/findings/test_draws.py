@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import signal, stats
+from scipy import signal, special, stats
 
 import obverse as ob
 
@@ -37,6 +37,7 @@ def judged(samples, problem=COIN, **options):
 
 
 @pytest.mark.parametrize("memory", [-0.5, 0.0, 0.7])
+@pytest.mark.slow
 def test_false_alarms_stay_under_alpha(memory):
     runs = [draws(normals(seed, memory, (4, 1000))) for seed in range(100)]
     verdicts = [ob.check(COIN, samples=run, alpha=0.1).verdict for run in runs]
@@ -197,6 +198,7 @@ def test_the_variable_can_be_named_and_must_be_if_in_doubt():
         (DIE, die_draws(3000).T, r"shape \(3, 3000\)"),
         (DIE, die_draws((1000, 4)), "ambiguous"),
         (DIE, labelled(die_draws(), faces="abx"), "labelled"),
+        (DIE, labelled(die_draws(), faces="xyz"), "labelled"),
         (COIN, [], "empty"),
         (COIN, [[0.1, 0.2], [0.3]], "array of numbers"),
     ],
@@ -206,6 +208,7 @@ def test_a_doubtful_shape_is_an_error(problem, samples, message):
         judged(samples, problem)
 
 
+@pytest.mark.slow
 def test_our_own_draws_survive_a_file_and_stale_logits_are_ignored(tmp_path):
     sparse = ob.Die([10, 0, 5, 0], ob.Dirichlet(0.001))
     ob.sample(sparse, random_seed=1).to_netcdf(tmp_path / "draws.nc")
@@ -215,12 +218,14 @@ def test_our_own_draws_survive_a_file_and_stale_logits_are_ignored(tmp_path):
     assert "shifted up" in judged(idata)
 
 
+@pytest.mark.slow
 def test_many_divergences_withhold_agreement():
     idata = ob.sample(COIN, random_seed=1)
     idata.sample_stats["diverging"].values[:, :20] = True
     assert judged(idata) == "inconclusive: No test failed, but 80 of the transitions diverged."
 
 
+@pytest.mark.slow
 def test_judging_draws_loads_no_compiler():
     script = (
         "import sys, numpy, obverse as ob;"
@@ -265,3 +270,55 @@ def test_columns_named_for_the_faces_are_matched_and_numbered_ones_are_not_guess
     assert judged(pd.DataFrame(die_draws(3000)[:, ::-1], columns=[*"cba"]), DIE).startswith("agree")
     with pytest.raises(ValueError, match="names or the positions"):
         judged(labelled(die_draws(), faces=range(3)), ob.Die({2: 8, 1: 12, 0: 20}))
+
+
+def test_bad_chains_that_are_also_grossly_wrong_get_both_facts():
+    rng = np.random.default_rng(0)
+    reason = judged(rng.beta(2, 30, (4, 60)), ob.Coin(7, 3))
+    assert reason.startswith("inconclusive: There are only 240 draws")
+    assert "shifted down by 4.6" in reason  # (8/12 − 2/32) / sd of Beta(8, 4)
+    assert "draws of theta" not in judged(rng.beta(8, 4, (4, 60)), ob.Coin(7, 3))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("walkers", "memory"), [(32, 0.95), (4, 0.5), (250, 0.9), (7, 0.2)])
+def test_interleaved_walkers_are_told_apart(walkers, memory):
+    runs = [draws(normals(seed, memory, (walkers, 32_000 // walkers))) for seed in range(8)]
+    results = [ob.check(COIN, samples=run.T.ravel()[3:]) for run in runs]
+    assert [result.verdict for result in results] == ["agree"] * 8
+    assert {result.draws.chains for result in results} == {walkers}
+    shifted = draws(normals(0, memory, (walkers, 32_000 // walkers)) + 0.3)
+    assert "shifted up" in judged(shifted.T.ravel())
+
+
+def test_walkers_that_move_together_are_not_counted_as_independent():
+    shared = normals(1, 0.99, (1, 1000))
+    result = ob.check(COIN, samples=draws(0.3 * shared + 0.91**0.5 * normals(2, 0, (32, 1000))))
+    assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("problem", "unconstrained"),
+    [
+        (COIN, special.logit(draws(normals()))),
+        (ob.Coin(6200, 3800), special.logit(stats.beta(6201, 3801).rvs((4, 1000), 0))),
+        (ob.Rate(9, 3, ob.Gamma(2, 1)), np.log(stats.gamma(11, scale=0.25).rvs((4, 1000), 0))),
+        (COIN, {"theta_logodds__": special.logit(draws(normals()))}),
+    ],
+    ids=["logits", "logits that look like probabilities", "logarithms", "by name"],
+)
+def test_unconstrained_draws_are_recognised(problem, unconstrained):
+    with pytest.raises(ValueError, match="unconstrained"):
+        judged(unconstrained, problem)
+
+
+def test_the_report_on_many_groups_shows_the_worst_few():
+    right = np.random.default_rng(0).beta(71, 31, (4, 500, 30))
+    groups = ob.Coins([70] * 30, [30] * 30)
+    assert ob.check(groups, samples=right)
+    right[..., 20:25] += np.arange(1, 6) * 0.3 * EXACT.std() * (right[..., 20:25] < 0.9)
+    result = ob.check(groups, samples=right)
+    assert result.draws.at_fault[:2] == ("theta[25]", "theta[24]")
+    assert "2 more of the 30 fail too" in result.reason
+    assert repr(result).count("97.5%") == 4
+    assert len(result.table) == 30 * 6

@@ -1,11 +1,15 @@
-"""How far storage may have moved a draw: to single precision, or to the digits in a file."""
+"""How far storage may have moved a number: to single precision, or to the digits in a file."""
+
+from typing import Any
 
 import numpy as np
 
+from ...analytic.numerics import EPSILON
 from ...problems import Array
 
 FEW_VALUES = 20
 """So few distinct values may be short by nature, as 0.3 and 0.5 are, and not by rounding."""
+SINGLE = float(np.finfo(np.float32).eps)
 _END = 2.0**-47
 
 
@@ -34,6 +38,21 @@ def slack(values: Array) -> Array:
         if places is not None and (many or places >= 4):
             found = np.maximum(found, unit / 10**places / 2)
     return np.asarray(found)
+
+
+def precision(*values: Any) -> float:
+    """The relative error in these numbers: that of single precision if any has been through it.
+
+    Such a number fills its 24 bits and has no more. A short one, as 0.5 or 5000 is, lost nothing.
+    """
+    for value in map(np.asarray, values):
+        if value.dtype.kind == "f":
+            scaled = np.frexp(value[np.isfinite(value) & (value != np.rint(value))])[0].astype(
+                float
+            )
+            if not (scaled * 2**24 % 1).any() and (scaled * 2**18 % 1).any():
+                return SINGLE
+    return EPSILON
 
 
 def with_ends_merged(values: Array, slack: Array) -> tuple[Array, Array]:

@@ -1,0 +1,89 @@
+"""The tests that look at all of a draw's parameters at once, for each kind of reference."""
+
+import math
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from ...problems import Array
+from ..claims.samples import Samples
+from ..reference import Reference
+from .dependence import WeightedScores, dependence_tests
+from .scores import Scalar, Tabulated
+from .statistics import Test
+
+_MAX_BLUR = 0.05
+"""In sd. Rounding that moves a whitened draw further than this could pass for a fault."""
+
+
+def joint_tests(
+    reference: Reference, samples: Samples, scalars: list[Scalar], rng: np.random.Generator
+) -> list[Test]:
+    """Test the dependence between the parameters, against an exact or a weighted reference."""
+    if reference.posterior:
+        marginal = [scalar.scores for scalar in scalars]
+        scores = reference.posterior.independent_scores(samples.variables, marginal, rng)
+        return dependence_tests(scores) if len(scalars) > 1 else []
+
+    assert reference.weighted
+    z, weights = reference.weighted.z, np.exp(reference.weighted.log_weights)
+    centre = weights @ z
+    root = np.linalg.cholesky(np.atleast_2d(np.cov(z.T, aweights=weights)))
+    drawn = on_real_line(reference, samples)
+    blurred = on_real_line(reference, samples, rng)
+    theirs, ours, blur = (
+        solve_triangular(root, rows.T, lower=True, check_finite=False)
+        for rows in (z - centre, drawn - centre, blurred - drawn)
+    )
+    scores, expected = {}, {}
+    for j, name in enumerate(unconstrained_names(reference)):
+        if not np.median(np.abs(blur[j])) > _MAX_BLUR:
+            table = Tabulated.of(theirs[j], weights)
+            scores[name] = table.scores(ours[j]).reshape(samples.shape)
+            expected[name] = table.scores(theirs[j])
+    # A weight has mean 1 under the proposal, so a right draw's is under ε with a chance under ε.
+    log_weights = reference.weighted.log_weight_at(drawn[np.isfinite(blurred - drawn).all(axis=1)])
+    least = math.exp(log_weights.min(initial=0))
+    stray = Test("the density at the farthest draw", least).among(len(drawn))
+    return [*dependence_tests(scores, WeightedScores(expected, weights)), stray]
+
+
+def missed_mass(reference: Reference, samples: Samples) -> bool:
+    """Whether the draws show importance sampling to have missed part of the posterior.
+
+    At such a draw one weight would outweigh a twentieth of all those that the reference holds.
+    """
+    if reference.basis != "importance sampling":
+        return False
+    assert reference.weighted
+    drawn = on_real_line(reference, samples)
+    drawn = drawn[np.isfinite(drawn).all(axis=1)]
+    log_weights = reference.weighted.log_weight_at(drawn[:: 1 + len(drawn) // 2000])
+    return bool(np.mean(log_weights > math.log(len(reference.weighted.z) / 20)) > 0.002)
+
+
+def on_real_line(
+    reference: Reference, samples: Samples, rng: np.random.Generator | None = None
+) -> Array:
+    """The draws, unconstrained, one in each row. With `rng`, they are moved as rounding might."""
+    assert reference.density
+    values = {}
+    for parameter in reference.problem.parameters:
+        draws, support = samples.variables[parameter.name], parameter.support
+        moved = draws.values + (draws.slack * rng.choice([-1, 1], draws.slack.shape) if rng else 0)
+        # A draw that was rounded onto a bound, or off the simplex, is put back.
+        moved = moved.clip(support.lower + draws.slack / 2, support.upper - draws.slack / 2)
+        moved = moved / moved.sum(axis=-1, keepdims=True) if support.simplex else moved
+        values[parameter.name] = moved.reshape(-1, *parameter.shape)
+    with np.errstate(all="ignore"):
+        return reference.density.unconstrain(reference.join(values))
+
+
+def unconstrained_names(reference: Reference) -> list[str]:
+    """A name for each unconstrained coordinate. A simplex has no coordinate for its last entry."""
+    assert reference.density
+    return [
+        name
+        for each in reference.problem.parameters
+        for name in each.scalars[: math.prod(reference.density.free_shapes[each.name])]
+    ]

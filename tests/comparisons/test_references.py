@@ -1,0 +1,212 @@
+"""Draws of users' models, under each kind of reference."""
+
+import pickle
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+import real_models
+import xarray as xr
+from scipy import stats
+from scipy.special import softmax
+
+import obverse as ob
+from obverse.comparisons.claims.samples import match_samples
+from obverse.comparisons.findings.draws import judge_draws
+from obverse.comparisons.reference import find_reference
+from obverse.models.user import as_problem
+
+pytestmark = pytest.mark.slow
+
+X = np.column_stack([np.ones(12), np.linspace(0, 3, 12)])
+Y = X @ [1, 0.5] + np.random.default_rng(0).normal(size=12)
+SHAPES = np.array([3.0, 8, 1, 5])
+
+
+@cache
+def regression():
+    with pm.Model(coords={"term": ["level", "slope"]}) as model:
+        variance = pm.InverseGamma("variance", 3, 2)
+        beta = pm.Normal("beta", 0, 3 * variance**0.5, dims="term")
+        pm.Normal("y", X @ beta, variance**0.5, observed=Y)
+    return as_problem(model)
+
+
+def regression_draws(shape=(4, 2500)):
+    """From the normal-inverse-gamma posterior."""
+    rng, cov = np.random.default_rng(1), np.linalg.inv(X.T @ X + np.eye(2) / 9)
+    mean = cov @ X.T @ Y
+    variance = (2 + (Y @ Y - mean @ X.T @ Y) / 2) / rng.gamma(9, size=shape)
+    noise = rng.multivariate_normal([0, 0], cov, shape)
+    return {"variance": variance, "beta": mean + noise * variance[..., None] ** 0.5}
+
+
+@cache
+def chain_of_gammas():
+    """Nothing here is Gaussian, and the prior, which is the posterior, is easy to draw from."""
+    with pm.Model() as model:
+        a = pm.Gamma("a", SHAPES + 5, 1.0)
+        pm.Gamma("b", 10.0, a[0])
+        pm.Dirichlet("p", SHAPES)
+    return as_problem(model)
+
+
+def gamma_draws(seed=0):
+    rng = np.random.default_rng(seed)
+    a = rng.gamma(SHAPES + 5, size=(4, 2500, 4))
+    return {"a": a, "b": rng.gamma(10, 1 / a[..., 0]), "p": rng.dirichlet(SHAPES, (4, 2500))}
+
+
+@cache
+def reference(basis):
+    problem = regression() if basis == "exact" else chain_of_gammas()
+    found = find_reference(problem, np.random.default_rng(0))
+    return replace(found, basis="none") if basis == "none" else found
+
+
+def judge(basis, values):
+    samples = match_samples(values, reference(basis).problem.parameters, None)
+    found = judge_draws(reference(basis), samples, 0.001, np.random.default_rng(0))
+    assert found.reference == basis
+    return found
+
+
+CASES = [
+    ("exact", regression_draws, "beta", "beta[slope]"),
+    ("importance sampling", gamma_draws, "a", "a[1]"),
+    ("none", gamma_draws, "a", "a[1]"),
+]
+
+
+@pytest.mark.parametrize(("basis", "make", "variable", "name"), CASES)
+def test_right_draws_pass_and_each_fault_is_named(basis, make, variable, name):
+    right = make()
+    found = judge(basis, right)
+    assert found.verdict == ("inconclusive" if basis == "none" else "agree")
+    assert ("no fault found" in found.reason) == (basis == "none")
+    stored = {key: np.char.mod("%.6g", x[:, :500]).astype(float) for key, x in right.items()}
+    assert judge(basis, stored).verdict == found.verdict
+
+    values = right[variable]
+    second = np.arange(values.shape[-1]) == 1
+    moved = judge(basis, right | {variable: values + 0.15 * values[..., 1].std() * second})
+    assert (moved.verdict, moved.at_fault[0]) == ("disagree", name)
+    assert "shifted up" in moved.reason or "too high" in moved.reason
+
+    rng = np.random.default_rng(0)
+    apart = judge(basis, right | {variable: rng.permuted(values, axis=1)})
+    assert apart.verdict == "disagree"
+    assert basis == "none" or "wrong dependence" in apart.reason
+
+
+@pytest.mark.parametrize("basis", ["importance sampling", "none"])
+def test_impossible_and_unconstrained_draws(basis):
+    right = gamma_draws()
+    assert "sum to 1" in judge(basis, right | {"p": right["p"] * 0.99}).reason
+    with pytest.raises(ValueError, match="unconstrained"):
+        judge(basis, right | {"a": np.log(right["a"]), "b": np.log(right["b"])})
+    right["b"][2, 7] = -1
+    assert "outside the support" in judge(basis, right).reason
+
+
+def test_one_wild_draw_is_caught_by_importance_sampling():
+    right = gamma_draws()
+    right["a"][2, 7, 1] = 90
+    assert judge("importance sampling", right).verdict == "disagree"
+
+
+def test_a_poor_reference_is_allowed_for():
+    weighted = reference("importance sampling").weighted
+    few = replace(
+        weighted, z=weighted.z[:2000], log_weights=np.log(softmax(weighted.log_weights[:2000]))
+    )
+    poor = replace(reference("importance sampling"), weighted=few)
+    samples = match_samples(gamma_draws(), poor.problem.parameters, None)
+    found = judge_draws(poor, samples, 0.001, np.random.default_rng(0))
+    assert found.verdict == "agree"
+    assert found.detectable_shift > 0.15
+
+
+def test_the_result_says_what_it_rests_on_and_pickles():
+    result = ob.check(chain_of_gammas(), samples=gamma_draws(), log_evidence=0.0)
+    assert (result.verdict, result.reference) == ("agree", "importance sampling")
+    assert "as finely as importance sampling knows it" in result.reason
+    assert abs(result.log_evidence) < 4 * result.log_evidence_se < 0.02
+    assert result.table.exact["a[0]", "mean"] == pytest.approx(8, abs=0.05)
+    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
+
+
+def test_draws_of_several_variables_come_in_many_forms():
+    right = regression_draws((8, 500))
+    variance, beta = right.values()
+    columns = np.dstack([variance, beta])
+    flat = columns.reshape(-1, 3)
+    named = {"v": (("chain", "draw"), variance), "b": (("chain", "draw", "t"), beta[..., ::-1])}
+    for samples, var_name in [
+        (columns, None),
+        (columns.swapaxes(0, 1), None),
+        (flat[:, [1, 2, 0]], ["beta", "variance"]),
+        (pd.DataFrame(flat, columns=["variance", "beta[level]", "beta[slope]"]), None),
+        ({"variance": flat[:, 0], "beta[slope]": flat[:, 2], "beta[level]": flat[:, 1]}, None),
+        (xr.Dataset(named, {"t": ["slope", "level"]}), {"variance": "v", "beta": "b"}),
+    ]:
+        found = match_samples(samples, regression().parameters, var_name).values
+        np.testing.assert_equal(found["beta"].ravel(), beta.ravel())
+        np.testing.assert_equal(found["variance"].ravel(), variance.ravel())
+    for samples, var_name, message in [
+        (flat[:, :2], None, r"should be \(chain, draw, 3\)"),
+        (flat, ["beta"], "must list all"),
+        ({"beta": beta, "sigma": variance}, None, "no draws of 'variance'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ob.check(regression(), samples=samples, var_name=var_name)
+
+
+def test_a_mode_that_importance_sampling_missed_is_no_fault_of_the_draws():
+    with pm.Model() as model:
+        x = pm.Flat("x", shape=3)
+        parts = [pm.Logistic.dist(0.0, 1.0), pm.Logistic.dist(np.array([7.0, -9, 8]), 0.001)]
+        pm.Potential("modes", pm.math.logaddexp(*(pm.logp(part, x).sum() for part in parts)))
+    rng = np.random.default_rng(0)
+    wide = rng.logistic(size=(4, 500, 3))
+    right = np.where(rng.random((4, 500, 1)) < 0.5, wide, [7, -9, 8] + wide / 1000)
+    assert ob.check(model, samples=right).verdict != "disagree"
+
+
+def test_centred_eight_schools_misses_small_tau_and_the_other_agrees():
+    with real_models.eight_schools(centred=True) as centred:
+        idata = pm.sample(
+            chains=4, cores=1, random_seed=1, nuts_sampler="nutpie", progressbar=False
+        )
+    result = ob.check(centred, samples=idata)
+    assert result.reference == "exact"
+    assert result.verdict != "agree"
+    assert "tau" in result.draws.at_fault
+    assert "lower tail missing" in result.reason
+    assert ob.assert_agrees(real_models.eight_schools(), random_seed=1).reference == "exact"
+
+
+class NoJacobian(pm.distributions.transforms.LogTransform):
+    def log_jac_det(self, value, *inputs):
+        return 0 * value
+
+
+def test_nuts_keeps_a_wrong_transform():
+    with pm.Model() as model:
+        rate = pm.Gamma("rate", 2.0, 1.0, default_transform=NoJacobian())
+        pm.Poisson("calls", rate, observed=[3, 0, 4])
+    result = ob.check(model, random_seed=1)
+    # NUTS samples Gamma(8, 4) in place of Gamma(9, 4).
+    assert "shifted down by 0.3" in result.reason
+    assert ob.check(model, samples=stats.gamma(9, scale=0.25).rvs(4000, 0))
+
+
+def test_an_improper_posterior_is_inconclusive():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Flat("a") + pm.Flat("b"), 1, observed=Y)
+    result = ob.check(model)
+    assert (result.verdict, result.reference) == ("inconclusive", "none")
+    assert "improper" in result.reason
