@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array
-from .panels import NODES, Panels, spread
+from .panels import Panels, spread
 from .peaks import LogFunctions
 from .special import EPSILON, finite_or_impossible
 
@@ -61,14 +61,10 @@ def integrate(
     array([1. , 0.5])
     """
     ends = np.sort(np.atleast_2d(np.asarray(edges, float)), axis=1)
-    wide = ends[:, 1:] > ends[:, :-1]
-    if skip:
-        wide &= _may_matter(log_f, ends, depth - np.log(tolerance) + _MARGIN)
-    wide[:, 0] |= ~wide.any(axis=1)
-    row = np.nonzero(wide)[0]
-    panels = _measure(log_f, row, ends[:, :-1][wide], ends[:, 1:][wide])
-    budget = np.bincount(row) + max(_MAX_NEW_PANELS // len(ends), _MAX_NEW_PANELS_EACH)
-    noise = np.zeros(len(row))
+    wanted = _may_matter(log_f, ends, depth - np.log(tolerance) + _MARGIN) if skip else True
+    panels = Panels.measure(log_f, ends, wanted)
+    budget = np.bincount(panels.row) + max(_MAX_NEW_PANELS // len(ends), _MAX_NEW_PANELS_EACH)
+    noise = np.zeros(len(panels.row))
     for _ in range(_MAX_ROUNDS):
         split = _unresolved(panels, noise, tolerance, depth, log_floor)
         split &= (np.bincount(panels.row) < budget)[panels.row]
@@ -76,7 +72,7 @@ def integrate(
             break
         cuts = spread(panels.left[split], panels.right[split], np.linspace(-1, 1, _PARTS + 1))
         rows = np.repeat(panels.row[split], _PARTS)
-        parts = _measure(log_f, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel())
+        parts = Panels.between(log_f, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel())
         # A kink spoils one part, but noise spoils all parts as much as it did the whole.
         before, after = panels.error[split], parts.error.reshape(-1, _PARTS).min(axis=1)
         noise[split] = np.where((before < 1e-3) & (after > before / 15), 30 * after, 0)
@@ -91,15 +87,6 @@ def ladder(smallest: float, largest: float, ratio: float) -> Array:
     """Zero, and offsets on both sides of it that grow by `ratio` until they pass `largest`."""
     steps = smallest * ratio ** np.arange(np.ceil(np.log(largest / smallest) / np.log(ratio)) + 1)
     return np.concatenate([-steps[::-1], [0.0], steps])
-
-
-def _measure(log_f: LogFunctions, row: Array, left: Array, right: Array) -> Panels:
-    x = spread(left, right, NODES)
-    # An edge may be a jump in the function, so stay a few doubles inside it.
-    inset = np.minimum(8 * EPSILON * np.abs(x[:, [0, -1]]), (right - left)[:, None] / 2000)
-    x[:, [0, -1]] += inset * [1, -1]
-    with np.errstate(all="ignore"):
-        return Panels.fit(row, left, right, finite_or_impossible(log_f(x, row[:, None])))
 
 
 def _may_matter(log_f: LogFunctions, edges: Array, depth: float) -> Array:

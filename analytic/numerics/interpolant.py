@@ -3,15 +3,11 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from ...problems import Array
-from .panels import DEGREE, NODES, TO_INTEGRAL, TO_SERIES, WEIGHTS, Panels
+from .panels import NODES, TO_INTEGRAL, TO_RUNNING, TO_SERIES, WEIGHTS, Panels
 from .roots import find_root
 from .special import log
-
-_TO_RUNNING = TO_INTEGRAL @ chebyshev.chebvander(NODES, DEGREE + 1).T
-"""From a panel's values to its integral up to each node."""
 
 
 class Interpolant:
@@ -72,10 +68,8 @@ class Interpolant:
             reached = _evaluate(self._integral, chosen, t)
             return reached - part[index], _evaluate(self._series, chosen, t)
 
-        running = (self._values @ _TO_RUNNING) / np.maximum(self._mass, 1e-300)[:, None]
-        rank = np.arange(len(running))[:, None]
         share = part / np.maximum(mass, 1e-300)
-        start = np.interp(panel + share, (rank + running).ravel(), (2 * rank + NODES).ravel())
+        start = np.interp(panel + share, *self._table)
         t = find_root(excess, -1, 1, start - 2 * panel, xtol=1e-8)
         return np.asarray(self.panels.left[panel] + (t + 1) * self._half[panel]).reshape(shape)
 
@@ -83,6 +77,13 @@ class Interpolant:
         """Each point's panel, and its position on it from −1 to 1."""
         panel = np.maximum(np.searchsorted(self.panels.left, x) - 1, 0)
         return panel, np.clip((x - self.panels.left[panel]) / self._half[panel] - 1, -1, 1)
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array]:
+        """First guesses for quantiles: panel + the share of its mass, against 2 × panel + node."""
+        running = (self._values @ TO_RUNNING) / np.maximum(self._mass, 1e-300)[:, None]
+        panel = np.arange(len(running))[:, None]
+        return (panel + running.clip(0, 1)).ravel(), (2 * panel + NODES).ravel()
 
     @cached_property
     def _log_series(self) -> tuple[Array, Array]:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ...problems import Array
+from .peaks import LogFunctions
+from .special import EPSILON, finite_or_impossible
 
 DEGREE = 24
 NODES = chebyshev.chebpts2(DEGREE + 1)
@@ -15,6 +17,8 @@ TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, DEGREE)).T
 TO_INTEGRAL = chebyshev.chebint(TO_SERIES, lbnd=-1, axis=1)
 WEIGHTS = TO_INTEGRAL.sum(axis=1)
 """The Clenshaw-Curtis rule."""
+TO_RUNNING = TO_INTEGRAL @ chebyshev.chebvander(NODES, DEGREE + 1).T
+"""From a panel's values to its integral up to each node."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,23 @@ class Panels:
     log_mass: Array
     error: Array
     """Each panel's relative error, judged by the last terms of its series."""
+
+    @classmethod
+    def measure(cls, log_f: LogFunctions, edges: Array, wanted: Array | bool = True) -> Self:
+        """Fit the `wanted` panels between sorted rows of edges, which may end in NaN."""
+        wide = (edges[:, 1:] > edges[:, :-1]) & wanted
+        wide[:, 0] |= ~wide.any(axis=1)
+        return cls.between(log_f, np.nonzero(wide)[0], edges[:, :-1][wide], edges[:, 1:][wide])
+
+    @classmethod
+    def between(cls, log_f: LogFunctions, row: Array, left: Array, right: Array) -> Self:
+        """Fit the panels with these ends."""
+        x = spread(left, right, NODES)
+        # An edge may be a jump in the function, so stay a few doubles inside it.
+        x[:, 0] += np.minimum(8 * EPSILON * np.abs(left), (right - left) / 2000)
+        x[:, -1] -= np.minimum(8 * EPSILON * np.abs(right), (right - left) / 2000)
+        with np.errstate(all="ignore"):
+            return cls.fit(row, left, right, finite_or_impossible(log_f(x, row[:, None])))
 
     @classmethod
     def fit(cls, row: Array, left: Array, right: Array, log_values: Array) -> Self:
@@ -47,6 +68,13 @@ class Panels:
     def nodes(self) -> Array:
         """The points at which `log_values` were taken."""
         return spread(self.left, self.right, NODES)
+
+    def edges(self) -> Array:
+        """The ends of each function's panels, as rows padded with NaN."""
+        rank = np.arange(len(self.row)) - np.searchsorted(self.row, self.row)
+        ends = np.full((self.row[-1] + 1, rank.max() + 1, 2), np.nan)
+        ends[self.row, rank] = np.column_stack([self.left, self.right])
+        return ends.reshape(len(ends), -1)
 
     def log_integrals(self) -> Array:
         """The logarithm of each function's integral."""
@@ -71,6 +99,15 @@ class Panels:
     def expect(self, values: Array) -> Array:
         """The expectation, under each normalised function, of `values` given at the nodes."""
         return np.bincount(self.row, (self.weights() * values).sum(axis=1))
+
+    def running_shares(self) -> Array:
+        """Each function's share below each of its nodes."""
+        weights = np.nan_to_num(self.weights())
+        before = np.zeros((self.row[-1] + 1, np.bincount(self.row).max() + 1))
+        rank = np.arange(len(self.row)) - np.searchsorted(self.row, self.row)
+        before[self.row, rank + 1] = weights.sum(axis=1)
+        within = (weights / WEIGHTS) @ TO_RUNNING
+        return np.asarray(before.cumsum(axis=1)[self.row, rank, None] + within)
 
     def mass_below(self, cuts: Array) -> Array:
         """Each function's share below each of its row of `cuts`, which must be among its edges."""

@@ -1,0 +1,94 @@
+"""Which results of a trial declare a winner.
+
+More heads always raise a posterior, whatever the prior. So for each result of the first arm there
+is a least number of heads with which the second wins, and a design's chances are single sums.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.special import ndtri
+
+from ...problems import Array, InputError
+from ..numerics import find_root
+from .plan_posterior import Arm, p_not_higher
+
+TIE = 1e-9
+"""A probability must pass the threshold by this share of the rest. Small counts often tie."""
+
+_DEGREE = 12
+_NODES = chebyshev.chebpts2(_DEGREE + 1)
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE)).T
+_ROOT_ERROR = 1e-4
+"""How well, in heads, the boundary is interpolated. Closer calls are decided one by one."""
+
+
+def margin(
+    first: Arm, second: Arm, threshold: float, first_heads: Array, second_heads: Array
+) -> Array:
+    """How far, in normal scores, each result is past the threshold. It wins if this is positive."""
+    doubt = p_not_higher(first, second, first_heads, second_heads)
+    if np.isnan(doubt).any():
+        raise InputError(
+            "a prior rules out some of the results that the trial could have: give it some "
+            "weight between 0 and 1"
+        )
+    return np.asarray(ndtri((1 - threshold) * (1 - TIE)) - ndtri(doubt.clip(1e-300, 1 - 1e-16)))
+
+
+def critical_heads(first: Arm, second: Arm, threshold: float, low: int, high: int) -> Array:
+    """The least heads with which the second arm wins, for first heads from `low` to `high`.
+
+    One more than its trials means that it cannot win.
+    """
+    n = second.trials
+
+    def crossing(x: Array) -> Array:
+        def miss(y: Array, index: Array) -> Array:
+            # The search runs half a head past each end, so that a root there means no crossing.
+            inside = y.clip(0, n)
+            return margin(first, second, threshold, x[index], inside) + 1e-9 * (y - inside)
+
+        start = _normal_crossing(first, second, threshold, x)
+        return find_root(miss, -0.5, n + 0.5, start, xtol=_ROOT_ERROR / 1000, ftol=1e-9)
+
+    roots = on_whole_numbers(crossing, low, high, _ROOT_ERROR)
+    least, nearest = np.floor(roots) + 1, np.round(roots)
+    if (close := np.flatnonzero(np.abs(roots - nearest) < 10 * _ROOT_ERROR)).size:
+        wins = margin(first, second, threshold, low + close, nearest[close]) > 0
+        least[close] = nearest[close] + ~wins
+    return np.asarray(least.clip(0, n + 1).astype(int))
+
+
+def on_whole_numbers(f: Callable[[Array], Array], low: int, high: int, error: float) -> Array:
+    """A costly function at every whole number from `low` to `high`.
+
+    It is interpolated along each stretch where a short series is within `error` of it.
+    """
+    values, stretches = np.empty(high - low + 1), [(low, high)]
+    while stretches:
+        points = [
+            np.arange(a, b + 1.0) if b - a <= 2 * _DEGREE else a + (b - a) * (1 + _NODES) / 2
+            for a, b in stretches
+        ]
+        found = np.split(f(np.concatenate(points)), np.cumsum([len(x) for x in points]))
+        tried, stretches = stretches, []
+        for (a, b), y in zip(tried, found, strict=False):
+            if b - a <= 2 * _DEGREE:
+                values[a - low : b - low + 1] = y
+            elif np.isfinite(y).all() and np.abs((series := y @ _TO_SERIES)[-3:]).sum() < error:
+                line = np.linspace(-1, 1, b - a + 1)
+                values[a - low : b - low + 1] = chebyshev.chebval(line, series)
+            else:  # trouble is likeliest at an end, where the counts run out
+                cuts = np.round(a + (b + 1 - a) * np.array([0, 0.125, 0.5, 0.875, 1])).astype(int)
+                stretches += list(zip(cuts[:-1].tolist(), (cuts[1:] - 1).tolist(), strict=True))
+    return values
+
+
+def _normal_crossing(first: Arm, second: Arm, threshold: float, heads: Array) -> Array:
+    """Where the boundary would be with flat priors and normal posteriors."""
+    theta = (heads + 1) / (first.trials + 2) if first.trials else first.prior.mean() + 0 * heads
+    variance = theta * (1 - theta) * (1 / (second.trials + 2) + (first.trials > 0) / (first.trials + 2))
+    guess = second.trials * (theta + ndtri(threshold) * np.sqrt(variance))
+    return np.asarray(guess.clip(0, second.trials))
