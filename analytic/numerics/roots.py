@@ -13,6 +13,7 @@ from ...problems import Array
 
 _MAX_STEPS = 400
 """Enough for bisection alone to reach neighbouring doubles from any bracket."""
+_EARLY = 3
 _ROUNDING = 4 * np.finfo(float).eps
 
 
@@ -24,6 +25,7 @@ def find_root(
     *,
     xtol: ArrayLike = 0.0,
     ftol: float = 0.0,
+    slope: ArrayLike = np.nan,
 ) -> Array:
     """The least x from `low` to `high` at which each increasing function reaches 0.
 
@@ -36,6 +38,8 @@ def find_root(
         Bounds, which may be infinite, and first guesses. They broadcast.
     xtol, ftol
         The search ends with the first step under `xtol`, or taken from a value under `ftol`.
+    slope
+        A first guess at the slopes, where `f` gives none.
 
     Returns
     -------
@@ -47,11 +51,12 @@ def find_root(
     >>> find_root(lambda x, index: x**2 - (index + 1), [0, 0], np.inf).round(6)
     array([1.      , 1.414214])
     """
-    shaped = np.broadcast_arrays(low, high, np.nan if start is None else start, xtol)
-    a, b, x, least = (np.array(each, float).ravel() for each in shaped)
+    shaped = np.broadcast_arrays(low, high, np.nan if start is None else start, xtol, slope)
+    a, b, x, least, guess = (np.array(each, float).ravel() for each in shaped)
     roots, index = np.empty(x.size), np.arange(x.size)
     if (unusable := ~((a <= x) & (x <= b) & np.isfinite(x))).any():
         x[unusable] = _between(a[unusable], b[unusable], by_size=False)
+    bounds = a, b
     last_x = last_value = np.full(x.size, np.nan)
     last_step = older_step = np.full(x.size, np.inf)
 
@@ -61,10 +66,13 @@ def find_root(
         result = f(x, index)
         with np.errstate(all="ignore"):
             newton = isinstance(result, tuple)
-            value, slope = result if newton else (result, (result - last_value) / (x - last_x))
+            if isinstance(result, tuple):
+                value, rise = result
+            else:
+                value, rise = result, (result - last_value) / (x - last_x) if iteration else guess
             a, b = np.where(value < 0, x, a), np.where(value < 0, b, x)
-            step, enough = -value / slope, least + _ROUNDING * np.abs(x)
-            sloped = (slope > 0) & (slope < np.inf)
+            step, enough = -value / rise, least + _ROUNDING * np.abs(x)
+            sloped = (rise > 0) & (rise < np.inf)
             done = sloped & ((np.abs(value) <= ftol) | (newton & (np.abs(step) <= enough)))
             # A secant's slope may be far off, so its last step must cross the root to prove it.
             step = np.where(done | (np.abs(step) > enough), step, np.copysign(enough, step))
@@ -73,6 +81,9 @@ def find_root(
             if slow.any():
                 new[slow] = _between(a[slow], b[slow], by_size=iteration % 2 == 1)
             closed = ~done & ((b - a <= 2 * enough) | (new <= a) | (new >= b))
+            if not newton and iteration < _EARLY:  # there may be no root, so try the far bound
+                end = np.where(value < 0, bounds[1][index], bounds[0][index])
+                new = np.where(slow & np.isfinite(end) & ((end == a) | (end == b)), end, new)
             roots[index] = np.where(closed, b, new)
             state = index, a, b, new, least, x, value, np.abs(new - x), last_step
         going = np.flatnonzero(~(done | closed))

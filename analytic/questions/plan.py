@@ -77,7 +77,7 @@ def plan(
     """
     arms = 2 if above is None else 1
     sizes = (valid.count("trials", n, 1, MAX_PLANNED) for n in for_each_arm("trials", trials, arms))
-    if not 0.5 < valid.share("threshold", threshold):
+    if not valid.share("threshold", threshold) > 0.5:
         raise valid.refusal("threshold", f"must be above 0.5, not {valid.shown(threshold)}")
     return Plan(
         tuple(sizes),
@@ -234,7 +234,9 @@ class Plan(Result):
         if rates is not None:
             return rates
         if self.rates is None:
-            raise InputError("this depends on the true rates: give them, or plan with ", Option("rates"))
+            raise InputError(
+                "this depends on the true rates: give them, or plan with ", Option("rates")
+            )
         return self.rates if self.above is None else self.rates[0]
 
     def _boundary(self, low: int, high: int) -> Array:
@@ -258,7 +260,9 @@ def for_each_arm(name: str, value: Any, arms: int) -> list[Any]:
     values = valid.listed(name, value) if several else [value]
     if len(values) not in (1, arms):
         design = "two arms" if arms == 2 else "one coin"
-        raise InputError(Argument(name), f" has {len(values)} entries, but the plan is for {design}")
+        raise InputError(
+            Argument(name), f" has {len(values)} entries, but the plan is for {design}"
+        )
     return values * (arms // len(values))
 
 

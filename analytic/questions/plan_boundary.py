@@ -47,11 +47,10 @@ def critical_heads(first: Arm, second: Arm, threshold: float, low: int, high: in
     def crossing(x: Array) -> Array:
         def miss(y: Array, index: Array) -> Array:
             # The search runs half a head past each end, so that a root there means no crossing.
-            inside = y.clip(0, n)
-            return margin(first, second, threshold, x[index], inside) + 1e-9 * (y - inside)
+            return margin(first, second, threshold, x[index], y.clip(0, n))
 
-        start = _normal_crossing(first, second, threshold, x)
-        return find_root(miss, -0.5, n + 0.5, start, xtol=_ROOT_ERROR / 1000, ftol=1e-9)
+        start, slope = _normal_crossing(first, second, threshold, x)
+        return find_root(miss, -0.5, n + 0.5, start, xtol=1e-6, ftol=1e-7, slope=slope)
 
     roots = on_whole_numbers(crossing, low, high, _ROOT_ERROR)
     least, nearest = np.floor(roots) + 1, np.round(roots)
@@ -86,9 +85,14 @@ def on_whole_numbers(f: Callable[[Array], Array], low: int, high: int, error: fl
     return values
 
 
-def _normal_crossing(first: Arm, second: Arm, threshold: float, heads: Array) -> Array:
-    """Where the boundary would be with flat priors and normal posteriors."""
-    theta = (heads + 1) / (first.trials + 2) if first.trials else first.prior.mean() + 0 * heads
-    variance = theta * (1 - theta) * (1 / (second.trials + 2) + (first.trials > 0) / (first.trials + 2))
-    guess = second.trials * (theta + ndtri(threshold) * np.sqrt(variance))
-    return np.asarray(guess.clip(0, second.trials))
+def _normal_crossing(
+    first: Arm, second: Arm, threshold: float, heads: Array
+) -> tuple[Array, Array]:
+    """Where the boundary would be with flat priors and normal posteriors, and `margin`'s slope."""
+    n, inverse = second.trials, 1 / (second.trials + 2)
+    if first.trials:
+        theta, inverse = (heads + 1) / (first.trials + 2), inverse + 1 / (first.trials + 2)
+    else:
+        theta = np.full(heads.shape, first.prior.mean())
+    sd = n * np.sqrt(theta * (1 - theta) * inverse)
+    return (n * theta + ndtri(threshold) * sd).clip(0, n), 1 / sd

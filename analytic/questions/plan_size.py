@@ -34,8 +34,9 @@ def sample_size(
     """The trials that each arm needs, to declare a winner with this `power` at these true rates.
 
     Heads are whole numbers, so power rises with the trials in a sawtooth, and a slightly larger
-    design can have slightly less. For one coin the answer is the least size that has the power.
-    For two arms it has the power, and the six sizes below it do not.
+    design can have slightly less. For one coin the answer is the least size that has the power,
+    other than one so small that the prior alone wins. For two arms it has the power, and the six
+    sizes below it do not.
 
     Parameters
     ----------
@@ -123,7 +124,9 @@ class SampleSize(int, Result):
         first, last = self.plan.trials[0], self.plan.trials[-1]
         needed = valid.counted(first, "trial")
         if self.plan.above is None:
-            needed += " in each arm" if first == last else f" in the first arm and {last:,} in the second"
+            needed += (
+                " in each arm" if first == last else f" in the first arm and {last:,} in the second"
+            )
             needed += f", {first + last:,} in all"
         return [f"A power of {percent(self.target)} takes {needed}.", *self.plan.blocks()]
 
@@ -149,7 +152,10 @@ def _crossing(
         low, high = (low, n) if reached >= target else (n, high)
         root = math.sqrt(n) + (ndtri(target) - ndtri(min(max(reached, 1e-9), 1 - 1e-9))) / slope
         # Each miss on the same side doubles the step, since a strong prior bends the line.
-        guess, misses = n + (max(root, 0) ** 2 - n + math.copysign(0.5, root**2 - n)) * 2**misses, misses + 1
+        guess, misses = (
+            n + (max(root, 0) ** 2 - n + math.copysign(0.5, root**2 - n)) * 2**misses,
+            misses + 1,
+        )
         if not (low == 0 or high > largest):
             guess = guess if was_open and misses == 1 else (low + high) / 2
     if high > largest:

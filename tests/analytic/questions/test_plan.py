@@ -39,7 +39,9 @@ def test_two_arms_with_a_historical_control():
     k, m = np.arange(21)[:, None], np.arange(41)
     wins = p_second_higher(11 + k, 52 - k, 1 + m, 41 - m) > 0.975
     both = stats.betabinom.pmf(k, 20, 11, 32) * stats.betabinom.pmf(m, 40, 5, 5)
-    assert trial.assurance([ob.Beta(11, 32), ob.Beta(5, 5)]) == approx((wins * both).sum(), abs=1e-9)
+    assert trial.assurance([ob.Beta(11, 32), ob.Beta(5, 5)]) == approx(
+        (wins * both).sum(), abs=1e-9
+    )
 
 
 def test_a_tie_with_the_threshold_does_not_win():
@@ -78,7 +80,10 @@ def test_the_rule_is_the_one_that_solve_applies(priors):
     least = plan([4, 9], priors, threshold=0.8).critical_heads()
     for k, step in itertools.product(range(0, 5, 2), (-1, 0)):
         if 0 <= (m := least[k] + step) <= 9:
-            first, second = ob.solve(ob.Coin(k, 4 - k, priors[0])), ob.solve(ob.Coin(m, 9 - m, priors[1]))
+            first, second = (
+                ob.solve(ob.Coin(k, 4 - k, priors[0])),
+                ob.solve(ob.Coin(m, 9 - m, priors[1])),
+            )
             higher = second.sf(first.ppf((np.arange(2000) + 0.5) / 2000)).mean()
             assert (higher > 0.8) == (step == 0)
 
@@ -87,7 +92,7 @@ def test_the_rule_is_the_one_that_solve_applies(priors):
 def test_the_least_size_for_one_coin(above, rate):
     n, k = np.arange(1, 1500)[:, None], np.arange(250)
     wins = stats.binom.cdf(k, n + 1, above) > 0.95  # P(θ > above) under a uniform prior
-    power = (stats.binom.pmf(k, n, rate) * wins).sum(axis=1)
+    power = (stats.binom.pmf(k, n, rate) * wins).sum(axis=1) * ~wins[:, 0]
     size = sample_size(rate, power=0.9, above=above, threshold=0.95)
     assert (size, size.power) == (1 + np.argmax(power >= 0.9), approx(power[size - 1]))
 
