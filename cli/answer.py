@@ -9,7 +9,7 @@ from .data import Data
 from .process import Status
 
 MAX_PRINTED = 100
-"""The most dice of a file that are printed, apart from those that do not agree."""
+"""The most dice or segments of a file that are printed, apart from those that do not agree."""
 _SHARED = ("faces", "prior", "against", "mass", "alpha")
 """Keys of the JSON that are the same for every die of a file."""
 
@@ -65,15 +65,12 @@ class Reply:
         Paragraphs that come before the answers.
     settings
         What the JSON says in place of them.
-    as_list
-        Whether the problems are unrelated, rather than the groups of one file.
     """
 
     data: Data
     answers: list[Answer]
     opening: Sequence[str] = ()
     settings: dict[str, Any] = field(default_factory=dict)
-    as_list: bool = False
 
     @property
     def verdict(self) -> str | None:
@@ -101,22 +98,30 @@ class Reply:
             blocks += [f"== {name} ==", *answer.blocks()]
         if self.verdict:
             rows = [(name, str(answer.verdict)) for name, answer in shown]
-            blocks.append(Table((self._noun, "verdict"), rows, labels=2))
+            blocks.append(Table((self.data.noun, "verdict"), rows, labels=2))
         if rest := len(names) - len(shown):
             agree = ", which agree" if self.verdict else ""
-            blocks.append(f"... and {rest:,} more{agree}. --csv and --json give every group.")
+            blocks.append(f"... and {rest:,} more{agree}. --csv and --json give them all.")
         return blocks
 
     def to_json(self, notes: list[str]) -> Any:
         """One object, in which groups are lists beside `names`; or a list of unrelated ones."""
         each, names = [answer.to_dict() for answer in self.answers], self.data.names
-        if names and self.as_list:
+        if names is None:
+            whole = each[0]
+        elif self.data.noun == "model":
             return [{"name": n, **one, **self.settings} for n, one in zip(names, each, strict=True)]
-        whole = (each[0] if names is None else self._side_by_side(each)) | self.settings
+        elif self.data.noun == "segment":
+            segments = [{"segment": n, **one} for n, one in zip(names, each, strict=True)][1:]
+            whole = each[0] | {"segments": segments}
+            whole |= {"verdict": self.verdict} if self.verdict else {}
+        else:
+            whole = self._side_by_side(each)
+        whole |= self.settings
         if notes:
             whole["notes"] = [*notes, *whole.get("notes", ())]
         if reading := self.data.reading:
-            counts = ("names", "heads", "tails", "faces", "counts")
+            counts = {"names", *self.data.problems[0].data()}
             whole["reading"] = {k: v for k, v in reading.to_dict().items() if k not in counts}
         return whole
 
@@ -128,7 +133,7 @@ class Reply:
         for name, answer in zip(self.data.names, self.answers, strict=True):
             table = answer.columns()
             rows = len(next(iter(table.values())))
-            for key, column in {self._noun: [name] * rows, **table}.items():
+            for key, column in {self.data.noun: [name] * rows, **table}.items():
                 stacked.setdefault(key, []).extend(column)
         return stacked
 
@@ -147,10 +152,6 @@ class Reply:
         pairs = zip(labels, self.answers, strict=True)
         added = [label + e.sentence for label, one in pairs for e in one.extras if e.sentence]
         return [*self.opening, *added]
-
-    @property
-    def _noun(self) -> str:
-        return "model" if self.as_list else "group"
 
     def _side_by_side(self, each: list[dict[str, Any]]) -> dict[str, Any]:
         whole: dict[str, Any] = {"names": self.data.names}

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 import click
 
 from .. import __version__
-from . import calibrate, check, compare, sample, series, solve
 from .command import WORDS, Question
+from .commands import calibrate, check, compare, sample, series, solve
 from .process import Status, report_failure, write
 from .terminal import note
 
@@ -18,6 +18,8 @@ Examples:
   obverse check
   obverse solve coin --heads 7 --tails 3 --prior 'beta(10, 10)'
   obverse solve coin visits.csv --column converted --by variant
+  obverse solve rate --events 9 --exposure 3 --prior 'gamma(2, 1)'
+  obverse check model mine.py:model
   obverse compare die --counts 8,12,9,11,5,15
   obverse check coin --help
 """

@@ -1,6 +1,7 @@
 """Build click commands from declared options and a function that answers a request."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import click
@@ -9,6 +10,7 @@ from ..problems import Argument, InputError
 from . import values
 from .answer import Reply
 from .delivery import check_destinations, deliver
+from .kinds import MODEL, Kind
 from .options import Option, Sections
 from .request import Request, read, spelled
 
@@ -25,14 +27,15 @@ class Command(click.Command):
         self, name: str, respond: Responder, sections: Sections, help: str, examples: str
     ) -> None:
         self.respond, self.sections, self.examples = respond, sections, examples
-        self.declared = {_name(option): option for group in sections.values() for option in group}
+        self.declared = {option.name: option for group in sections.values() for option in group}
         parameters: list[click.Parameter] = [*map(_parameter, self.declared.values())]
         super().__init__(name, params=parameters, help=help)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, options in self.sections.items():
-            with formatter.section(heading):
-                formatter.write_dl([(_usage(option), option.help) for option in options])
+            if options:
+                with formatter.section(heading):
+                    formatter.write_dl([(_usage(option), option.help) for option in options])
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples"):
@@ -40,7 +43,7 @@ class Command(click.Command):
                 formatter.write(f"  {line.strip()}\n")
 
     def invoke(self, ctx: click.Context) -> Any:
-        request = Request(self.name or "", ctx.meta[WORDS], dict(self._given(ctx)))
+        request = Request(ctx.meta[WORDS], dict(self._given(ctx)))
         draws = "csv" in self.declared  # only where --output has another use
         check_destinations(request, draws=draws)
         try:
@@ -57,13 +60,16 @@ class Command(click.Command):
     def _given(self, ctx: click.Context) -> Iterator[tuple[str, Any]]:
         if (file := ctx.params.get("file")) is not None:
             yield "file", values.path(file)
+        if models := ctx.params.get("models"):
+            yield "models", list(models)
         for name, option in self.declared.items():
             if not (texts := ctx.params[name]):
                 continue
             if option.metavar is None:
                 yield name, True
             elif option.repeats:
-                yield name, [read(name, option.read, text) for text in texts]
+                each = [read(name, option.read, text) for text in texts]
+                yield name, read(name, option.merge, each)
             elif len(texts) > 1:
                 raise ValueError(
                     f"{spelled(name)} takes one value, but was given {texts[0]!r} and {texts[1]!r}"
@@ -73,22 +79,37 @@ class Command(click.Command):
 
 
 class DataCommand(Command):
-    """The `coin` or the `die` of a question."""
+    """A question as it is asked of one kind of problem. `sections` add to the kind's, or replace."""
 
-    def __init__(self, *arguments: Any, **named: Any) -> None:
-        super().__init__(*arguments, **named)
-        self.params.append(click.Argument(["file"], required=False))
+    def __init__(
+        self,
+        kind: Kind,
+        respond: Callable[[Kind, Request], Reply],
+        sections: Sections,
+        help: str,
+        examples: str,
+        *,
+        several: bool = False,
+    ) -> None:
+        super().__init__(kind.name, partial(respond, kind), kind.sections | sections, help, examples)
+        usage = "FILE.py:NAME" if kind is MODEL else "[FILE]"
+        self.params.append(
+            click.Argument(["models"], nargs=-1, metavar=f"{usage}...")
+            if several
+            else click.Argument(["file"], required=False, metavar=usage)
+        )
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, list(_each_with_its_option("--samples", args)))
 
 
 class Question(click.Group):
-    """A command that is asked of a coin or a die. `bare` is what it does with neither."""
+    """A command that is asked of some kind of problem. `bare` is what it does with none."""
 
     def __init__(
-        self, name: str, help: str, *kinds: DataCommand, bare: Command | None = None
+        self, name: str, help: str, *kinds: Command, bare: Command | None = None
     ) -> None:
+        choices = "|".join(str(kind.name) for kind in kinds)
         super().__init__(
             name,
             kinds,
@@ -96,7 +117,7 @@ class Question(click.Group):
             params=bare.params if bare else None,
             invoke_without_command=bare is not None,
             callback=self._start,
-            subcommand_metavar="[coin|die ...]" if bare else "coin|die ...",
+            subcommand_metavar=f"[{choices} ...]" if bare else f"{choices} ...",
         )
         self.bare, self.kinds = bare, kinds
 
@@ -118,16 +139,12 @@ class Question(click.Group):
             raise ValueError(f"put {spelled(name)} after '{ctx.invoked_subcommand}'")
 
 
-def _name(option: Option) -> str:
-    return option.spellings.split()[0].removeprefix("--").replace("-", "_")
-
-
 def _usage(option: Option) -> str:
     return f"{', '.join(option.spellings.split())} {option.metavar or ''}".strip()
 
 
 def _parameter(option: Option) -> click.Option:
-    names = [*option.spellings.split(), _name(option)]
+    names = [*option.spellings.split(), option.name]
     if option.metavar is None:
         return click.Option(names, is_flag=True)
     # Left to itself, click keeps the last of a repeated option and drops the rest.

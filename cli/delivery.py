@@ -114,6 +114,8 @@ def _inputs(request: Request) -> list[str | int]:
         raise ValueError("- means standard input, which is closed")
     if "sampler" in request:
         paths.append(request["sampler"].file)
+    # A model is named as FILE.py:name.
+    paths += [name.rpartition(":")[0] for name in [*paths, *request.get("models", ())] if ".py:" in name]
     return [0 if path == "-" else path for path in paths]
 
 

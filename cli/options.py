@@ -1,22 +1,38 @@
-"""Every option, declared once, so that it means the same in every command."""
+"""The options that several commands or kinds of problem share, each declared once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from ..problems import parse_prior
+from ..problems import Groups, Prior
 from . import values
 
 
 @dataclass(frozen=True)
 class Option:
-    """An option that `read` turns into a value. With no `metavar` it is a flag."""
+    """An option that `read` turns into a value. With no `metavar` it is a flag.
+
+    Attributes
+    ----------
+    repeats
+        Whether it can be given again. `merge` makes one value of the list.
+    anywhere
+        Whether it serves data on the command line and data in a file alike.
+    """
 
     spellings: str
     metavar: str | None
     help: str
     read: Callable[[str], Any] = str
     repeats: bool = False
+    merge: Callable[[list[Any]], Any] = list
+    anywhere: bool = False
+
+    @property
+    def name(self) -> str:
+        """Its name in Python."""
+        return self.spellings.split()[0].removeprefix("--").replace("-", "_")
 
 
 def choice(*words: str) -> Callable[[str], str]:
@@ -30,59 +46,50 @@ def choice(*words: str) -> Callable[[str], str]:
     return read
 
 
-# These three stay text until all are known, since each can show that another is a list.
-HEADS = Option("--heads", "N[,N...]", "Heads, or successes. A list gives several groups.")
-TAILS = Option("--tails", "N[,N...]", "Tails, or failures.")
-TRIALS = Option("--trials", "N[,N...]", "Flips in all, in place of --tails.")
+def prior(spellings: str, parse: Callable[[str], Prior]) -> Option:
+    """The option for a prior, or for one in each group."""
+    text = f"{spellings} Give NAME=PRIOR for each group, if they differ."
+    read = partial(values.named_prior, parse)
+    return Option("--prior", "PRIOR", text, read, repeats=True, merge=values.one_prior)
+
+
 NAMES = Option("--names", "A,B,...", "The groups' names.", values.items)
-FLIPS = Option("--flips", "FLIPS", "Raw flips: HHTH, or yes,no,yes.", values.flips)
-COUNTS = Option(
-    "--counts", "N,N,...", "Each face's count: 8,12,9 or red=3,blue=4.", values.face_counts
-)
-ROLLS = Option("--rolls", "A,B,...", "Raw rolls: 3,1,6,6.", values.rolls)
-FACES = Option(
-    "--faces",
-    "N|A,B,...",
-    "The faces, with any that never came up. A number N means 1 to N.",
-    values.faces,
-)
-
-COLUMN = Option("--column", "NAME", "The column of outcomes.")
-SUCCESS = Option("--success", "VALUE", "The outcome that is heads, if not 1, true, yes or H.")
-COUNT_COLUMN = Option("--count-column", "NAME", "How often each row's outcome occurred.")
-HEADS_COLUMN = Option("--heads-column", "NAME", "Each row's heads, where rows hold counts.")
-TAILS_COLUMN = Option("--tails-column", "NAME", "Each row's tails.")
-TRIALS_COLUMN = Option("--trials-column", "NAME", "Each row's flips, in place of its tails.")
-COUNT_COLUMNS = Option(
-    "--count-columns", "A,B,...", "A column for each face, where rows hold counts.", values.items
-)
-BY = Option("--by", "NAME", "The column of group names.")
-SHEET = Option("--sheet", "NAME", "The sheet of a workbook.")
-
-COIN_PRIOR = Option(
-    "--prior",
-    "PRIOR",
-    "uniform (the default), jeffreys, 'beta(2, 8)', 'truncnormal(0.5, 0.1)', "
-    "'logitnormal(0, 1)', 'point(0.5)', fair, or a mixture: '0.9*beta(2, 8) + 0.1*uniform'.",
-    parse_prior,
-)
-DIE_PRIOR = Option(
-    "--prior",
-    "PRIOR",
-    "'dirichlet(1)' (the default), 'dirichlet(2, 1, 1)', jeffreys, 'point(0.5, 0.3, 0.2)', "
-    "'logisticnormal(0, 1)', fair, or a mixture: '0.5*fair + 0.5*dirichlet(1)'.",
-    parse_prior,
-)
 POOLING = Option(
     "--pooling",
     "KIND",
-    "What groups have in common: none (the default), partial or complete.",
-    choice("none", "partial", "complete"),
+    "What groups have in common: none (the default) or complete.",
+    choice(*Groups.poolings),
 )
-RHO_PRIOR = Option(
-    "--rho-prior", "PRIOR", "Under partial pooling, the prior of the spread rho.", parse_prior
+
+COLUMN = Option("--column", "NAME", "The column of outcomes.")
+COUNT_COLUMN = Option("--count-column", "NAME", "How often each row's outcome occurred.")
+BY = Option(
+    "--by",
+    "NAME",
+    "The column of group names. A second --by divides the groups into segments.",
+    repeats=True,
+    merge=values.by,
 )
-AGAINST = Option("--against", "PRIOR", "The Bayes factor's rival. [default: fair]", parse_prior)
+ANY_TABLE = (
+    BY,
+    Option("--sheet", "NAME", "The sheet of a workbook."),
+    Option("--missing", "A,B,...", "More values that mean a blank, such as -99.", values.items),
+    Option("--keep", "A,B,...", "Labels that are data, though like NA or a total.", values.items),
+    Option(
+        "--blank",
+        "MEANING",
+        "What a blank means, where that is unclear: missing, tails, or the label above.",
+        choice("missing", "tails", "above"),
+    ),
+    Option(
+        "--letter-case",
+        "HOW",
+        "For labels that differ only in case: merge them, or keep them apart.",
+        choice("merge", "keep"),
+    ),
+    Option("--running-totals", None, "Each row's counts include those of the rows before."),
+    Option("--no-running-totals", None, "They do not, although they only rise."),
+)
 
 MASS = Option("--mass", "P", "The probability in each interval. [default: 0.95]", values.mass)
 ALPHA = Option("--alpha", "P", "The rate of false alarms. [default: 0.001]", values.number)
@@ -109,20 +116,13 @@ Sections = dict[str, tuple[Option, ...]]
 """Options under the headings of the help."""
 
 TYPED, TABLE = "Data on the command line", "Data in FILE (a table or a bare list; - is stdin)"
-COIN_TABLE = (COLUMN, SUCCESS, COUNT_COLUMN, HEADS_COLUMN, TAILS_COLUMN, TRIALS_COLUMN, BY, SHEET)
-DIE_TABLE = (COLUMN, COUNT_COLUMN, COUNT_COLUMNS, BY, SHEET)
-COIN: Sections = {
-    TYPED: (HEADS, TAILS, TRIALS, NAMES, FLIPS),
-    TABLE: COIN_TABLE,
-    "Model": (COIN_PRIOR, POOLING, RHO_PRIOR),
-}
-DIE: Sections = {TYPED: (COUNTS, ROLLS, FACES), TABLE: DIE_TABLE, "Model": (DIE_PRIOR,)}
+MODEL = "Model"
 
 
-def without(sections: Sections, *unwanted: Option) -> Sections:
-    """The same sections, less some options."""
+def without(sections: Sections, *unwanted: str) -> Sections:
+    """The same sections, less the options with these names."""
     return {
-        heading: tuple(option for option in options if option not in unwanted)
+        heading: tuple(option for option in options if option.name not in unwanted)
         for heading, options in sections.items()
     }
 

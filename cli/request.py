@@ -17,17 +17,15 @@ class Request(dict[str, Any]):
 
     Attributes
     ----------
-    kind
-        "coin" or "die".
     words
         The command line that repeats this run.
     notes
         Choices that were made on the user's behalf.
     """
 
-    def __init__(self, kind: str, words: list[str], given: dict[str, Any]) -> None:
+    def __init__(self, words: list[str], given: dict[str, Any]) -> None:
         super().__init__(given)
-        self.kind, self.words = kind, words
+        self.words = words
         self.notes: list[str] = []
 
     def pick(self, *names: str) -> dict[str, Any]:
@@ -57,7 +55,7 @@ def spelled(name: str) -> str:
     return "FILE" if name == "file" else f"--{_RENAMED.get(name, name).replace('_', '-')}"
 
 
-def read(name: str, reader: Callable[[str], T], text: str) -> T:
+def read(name: str, reader: Callable[[Any], T], text: Any) -> T:
     """Read an option's text, and name the option in any error."""
     try:
         return reader(text)

@@ -5,9 +5,11 @@ import glob
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
 
-from ..problems import Prior, parse_prior
-from ..problems.labels import PAIRS
+from ..problems import ByGroup, Prior
+from ..problems.labels import PAIRS, distinct_labels
 from ..problems.validation import share, shown
 from ..tables.cells import as_count, as_label, tidy
 
@@ -63,8 +65,8 @@ def numbers(text: str) -> list[float]:
     return [number(item) for item in items(text)]
 
 
-def odds(text: str) -> list[float] | dict[str, float]:
-    """A weight for each model: 9,1 or 9:1 or fair=9,biased=1."""
+def weights(text: str) -> list[float] | dict[str, float]:
+    """A weight for each model or group: 9,1 or 9:1 or fair=9,biased=1."""
     if "=" in text:
         return {name: number(weight) for name, weight in pairs(text).items()}
     if ":" in text:
@@ -121,17 +123,45 @@ def var_name(text: str) -> str | dict[str, str]:
     return pairs(text) if "=" in text else text
 
 
-def named_prior(text: str) -> tuple[str, Prior]:
-    """A prior, with the name given as name=prior, or else its own spelling."""
+class NamedPrior(NamedTuple):
+    """A prior, and either the name given as name=prior or its own spelling."""
+
+    name: str
+    prior: Prior
+    named: bool
+
+
+def named_prior(parse: Callable[[str], Prior], text: str) -> NamedPrior:
+    """A prior, with any name that is given as name=prior."""
     if named := re.fullmatch(r"([^=(]*[^=(\s])\s*=(.*)", text.strip(), re.DOTALL):
-        return named[1], parse_prior(named[2])
-    return tidy(text), parse_prior(text)
+        return NamedPrior(named[1], parse(named[2]), named=True)
+    return NamedPrior(tidy(text), parse(text), named=False)
+
+
+def one_prior(given: list[NamedPrior]) -> Prior:
+    """One prior, or one for each group by name."""
+    names = [each.name for each in given]
+    if all(each.named for each in given):
+        distinct_labels("the groups' names", names)
+        return ByGroup({each.name: each.prior for each in given})
+    if len(given) > 1:
+        raise ValueError(f"give one, or NAME=PRIOR for each group, not {names[0]!r} and {names[1]!r}")
+    return given[0].prior
+
+
+def by(columns: list[str]) -> str | list[str]:
+    """The column of groups, and perhaps that of segments."""
+    if len(columns) > 2:
+        raise ValueError(f"give it once for groups and once for segments, not for {columns}")
+    return columns if len(columns) == 2 else columns[0]
 
 
 def path(text: str) -> str:
     """A file's name."""
     if not text:
         raise ValueError("'' is not the name of a file")
+    if text.startswith("--"):
+        raise ValueError(f"a file's name is missing before {text}; or write ./{text} for that file")
     return os.path.expanduser(text)
 
 

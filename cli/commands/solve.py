@@ -2,25 +2,25 @@
 
 from typing import Any
 
-from ..display import Table, number
-from ..problems import Coin, Coins, Problem
-from ..problems import validation as valid
-from . import options, values
-from .answer import Answer, Extra, Reply
-from .command import DataCommand, Question
-from .data import load
-from .options import Option
-from .request import Request
-from .terminal import working
+from ...display import Table, number
+from ...problems import Coin, Coins, Problem
+from ...problems import validation as valid
+from .. import options, values
+from ..answer import Answer, Extra, Reply
+from ..command import DataCommand, Question
+from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..options import Option
+from ..request import Request
+from ..terminal import working
 
 MAX_LISTED = 1000
 """The most flips whose every outcome the JSON lists."""
 
 
-def respond(request: Request) -> Reply:
+def respond(kind: Kind, request: Request) -> Reply:
     """Solve each problem."""
     view = request.pick("mass")
-    data = load(request)
+    data = kind.load(request)
     first = data.problems[0]
     if not (isinstance(first, Coins) and first.pooling == "none" and len(first.names) > 1):
         request.refuse("needs two or more groups with --pooling none", "lowest", "rank")
@@ -30,7 +30,7 @@ def respond(request: Request) -> Reply:
 
 
 def _answer(problem: Problem, request: Request, view: dict[str, Any]) -> Answer:
-    from ..analytic import solve
+    from ...analytic import solve
 
     posterior, extras = solve(problem), []
     if "likeliest" in request:
@@ -53,7 +53,7 @@ def _prediction(posterior: Any, trials: int, view: dict[str, Any]) -> Extra:
 
 
 def _likeliest(posterior: Any) -> Extra:
-    from ..analytic.posterior import MAX_ROWS
+    from ...analytic.posterior import MAX_ROWS
 
     chances = posterior.p_likeliest()
     ranked = sorted(zip(posterior.problem.faces, chances, strict=True), key=lambda pair: -pair[1])
@@ -88,10 +88,9 @@ COMMAND = Question(
     "solve",
     "Give the exact posterior.",
     DataCommand(
-        "coin",
+        COIN,
         respond,
         {
-            **options.COIN,
             "Answer": (options.MASS, PREDICT, LOWEST, RANK),
             "Output": options.OUTPUTS,
         },
@@ -105,10 +104,9 @@ COMMAND = Question(
         """,
     ),
     DataCommand(
-        "die",
+        DIE,
         respond,
         {
-            **options.DIE,
             "Answer": (options.MASS, PREDICT, LIKELIEST, GREATER),
             "Output": options.OUTPUTS,
         },

@@ -1,24 +1,24 @@
 """`obverse sample`: NUTS draws, with no exact answer needed."""
 
-from . import options, values
-from .answer import Answer, Extra, Reply
-from .command import DataCommand, Question
-from .data import load
-from .options import Option
-from .request import NUTS, Request
-from .terminal import SAMPLING, working
+from .. import options, values
+from ..answer import Answer, Extra, Reply
+from ..command import DataCommand, Question
+from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..options import Option
+from ..request import NUTS, Request
+from ..terminal import SAMPLING, working
 
 
-def respond(request: Request) -> Reply:
+def respond(kind: Kind, request: Request) -> Reply:
     """Sample each problem."""
     request.needs("output", "posterior_predictive")
-    data, seed = load(request), request.seed()
+    data, seed = kind.load(request), request.seed()
     if data.names:
-        request.refuse("holds the draws of one die, but the file has one for each group", "output")
+        request.refuse("holds the draws of one problem, but the file has several", "output")
     settings, answers = request.pick(*NUTS, "posterior_predictive"), []
     with working(SAMPLING):
-        from ..models.sampling import sample
-        from ..plots.drawn import Drawn
+        from ...models.sampling import sample
+        from ...plots.drawn import Drawn
 
         for problem in data.problems:
             idata = sample(problem, random_seed=seed, **settings)
@@ -44,9 +44,9 @@ COMMAND = Question(
     "sample",
     "Draw from the posterior with NUTS.",
     DataCommand(
-        "coin",
+        COIN,
         respond,
-        options.COIN | SECTIONS,
+        SECTIONS,
         "Draw from the posterior of a coin, or of several groups.",
         """
         obverse sample coin --heads 7 --tails 3 --output draws.nc
@@ -54,13 +54,27 @@ COMMAND = Question(
         """,
     ),
     DataCommand(
-        "die",
+        DIE,
         respond,
-        options.DIE | SECTIONS,
+        SECTIONS,
         "Draw from the posterior of a die, or of one for each group.",
         """
         obverse sample die --counts 8,12,9,11,5,15 --prior 'logisticnormal(0, 1)' --seed 1
         obverse sample die survey.csv --column answer --output draws.nc
         """,
+    ),
+    DataCommand(
+        RATE,
+        respond,
+        SECTIONS,
+        "Draw from the posterior of a rate, or of several groups.",
+        "obverse sample rate --events 9 --exposure 3 --prior 'lognormal(0, 1)' --output draws.nc",
+    ),
+    DataCommand(
+        MODEL,
+        respond,
+        SECTIONS,
+        "Draw from the posterior of your own PyMC model.",
+        "obverse sample model mine.py:model --output draws.nc",
     ),
 )

@@ -1,25 +1,25 @@
 """`obverse calibrate`: test a sampler on data simulated from the prior."""
 
-from . import options, values
-from .answer import Answer, Reply
-from .command import DataCommand, Question
-from .data import load
-from .options import Option
-from .request import NUTS, Request
-from .sampler import NamedSampler
-from .terminal import LOADING, working
+from .. import options, values
+from ..answer import Answer, Reply
+from ..command import DataCommand, Question
+from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..options import Option
+from ..request import NUTS, Request
+from ..user_code import UserSampler
+from ..terminal import LOADING, working
 
 
-def respond(request: Request) -> Reply:
+def respond(kind: Kind, request: Request) -> Reply:
     """Calibrate on each problem."""
     request.needs("sampler", "var_name")
     if "sampler" in request:
         request.refuse("does not go with --sampler: our NUTS is not run", *NUTS)
-    data, seed = load(request), request.seed()
+    data, seed = kind.load(request), request.seed()
     with working(LOADING):
         if "sampler" in request:
             request["sampler"].load()
-        from ..comparisons.calibrate import calibrate
+        from ...comparisons.calibrate import calibrate
     given = request.pick("simulations", "sampler", "var_name", "alpha", "jobs", *NUTS)
     return Reply(data, [Answer(calibrate(one, random_seed=seed, **given)) for one in data.problems])
 
@@ -32,7 +32,7 @@ SECTIONS = {
             "FILE.py:FUNCTION",
             "Run your own function(problem, seed), which returns draws, in place of NUTS. "
             "MODULE:FUNCTION works too.",
-            NamedSampler,
+            UserSampler,
         ),
         options.VAR_NAME,
         options.ALPHA,
@@ -43,7 +43,7 @@ SECTIONS = {
     "Output": options.OUTPUTS,
 }
 DETAILS = (
-    "\n\nThe data give only the number of trials: each simulation draws its own counts. "
+    "\n\nThe data give only their own size: each simulation draws new ones from the prior. "
     "Exit status: 0 agree, 1 disagree, 3 inconclusive."
 )
 
@@ -51,9 +51,9 @@ COMMAND = Question(
     "calibrate",
     "Test NUTS, or your own sampler, on simulated data.",
     DataCommand(
-        "coin",
+        COIN,
         respond,
-        options.COIN | SECTIONS,
+        SECTIONS,
         f"Calibrate a sampler on a coin, or on several groups.{DETAILS}",
         """
         obverse calibrate coin --heads 7 --tails 3 --prior 'beta(2, 2)'
@@ -61,10 +61,24 @@ COMMAND = Question(
         """,
     ),
     DataCommand(
-        "die",
+        DIE,
         respond,
-        options.DIE | SECTIONS,
+        SECTIONS,
         f"Calibrate a sampler on a die.{DETAILS}",
         "obverse calibrate die --counts 8,12,9,11,5,15 --simulations 200 --plot ranks.png",
+    ),
+    DataCommand(
+        RATE,
+        respond,
+        SECTIONS,
+        f"Calibrate a sampler on a rate, or on several groups. The prior must be proper.{DETAILS}",
+        "obverse calibrate rate --events 9 --exposure 3 --prior 'gamma(2, 1)'",
+    ),
+    DataCommand(
+        MODEL,
+        respond,
+        SECTIONS,
+        f"Calibrate a sampler on your own PyMC model.{DETAILS}",
+        "obverse calibrate model mine.py:model --simulations 200",
     ),
 )

@@ -1,0 +1,1 @@
+"""One file for each command: what it asks of the library, and its own options."""

@@ -1,0 +1,191 @@
+"""`obverse compare`: which prior, pooling or model do the data favour?"""
+
+from dataclasses import replace
+from typing import Any
+
+from ...problems import Coins, Groups, Point, Prior, Problem, components
+from ...problems.labels import distinct_labels
+from .. import options, values
+from ..answer import Answer, Reply
+from ..command import DataCommand, Question
+from ..data import Data
+from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..kinds.model import load_model
+from ..options import Option, Sections
+from ..request import NUTS, Request
+from ..terminal import LOADING, SAMPLING, working
+
+Change = dict[str, Any]
+"""What a model changes in the problem, as its keyword arguments."""
+
+
+def respond(kind: Kind, request: Request) -> Reply:
+    """Compare priors and poolings on each problem's data."""
+    # A file's dice are one table, and not a die for each group, once pooling is in question.
+    as_one = {"pooling": "none"} if kind is DIE and {"pooling", "by"} <= {*request} else {}
+    request.needs("file", "expected_column")
+    data = kind.load(request, model=False, **as_one, **request.pick("expected_column"))
+    priors = [(each.name, each.prior) for each in request.get("prior", ())]
+    if data.reading and data.reading.expected:
+        priors.insert(0, ("expected", Point.from_ratio(data.reading.expected)))
+    data.admit(*(prior for _, prior in priors))
+    changes = _models(kind, request, data.problems[0], priors)
+    each = [{name: _changed(one, change) for name, change in changes.items()} for one in data.problems]
+    return _compared(request, data, each)
+
+
+def respond_models(kind: Kind, request: Request) -> Reply:
+    """Compare the user's own models."""
+    names = distinct_labels("the models", request.get("models", ()))
+    if len(names) < 2:
+        raise ValueError(f"name two or more models as FILE.py:name, not {list(names)}")
+    with working(LOADING):
+        models = {name: load_model(name) for name in names}
+    return _compared(request, Data([models[names[0]]]), [models])
+
+
+def _compared(request: Request, data: Data, each: list[dict[str, Problem]]) -> Reply:
+    sampled, opening = "no_sampling" not in request, []
+    if not sampled:
+        request.refuse("does not go with --no-sampling", *NUTS, "alpha", "seed")
+    given = request.pick(*NUTS, "alpha") | {"random_seed": request.seed() if sampled else None}
+    if "odds" in request:
+        given["prior_odds"] = odds = _odds(request["odds"], list(each[0]))
+        listed = ", ".join(f"{weight:g} for {name!r}" for name, weight in odds.items())
+        opening.append(f"Prior odds: {listed}.")
+    with working(SAMPLING if sampled else "Solving"):
+        from ...comparisons.compare import compare
+
+        answers = [Answer(compare(models, sampled=sampled, **given)) for models in each]
+    return Reply(data, answers, opening)
+
+
+def _changed(problem: Any, change: Change) -> Problem:
+    changed: Problem = replace(problem, **change)
+    return changed
+
+
+def _models(
+    kind: Kind, request: Request, problem: Problem, priors: list[tuple[str, Prior]]
+) -> dict[str, Change]:
+    """Every prior under every pooling, with whatever is lacking for a comparison supplied."""
+    poolings: list[str] = request.get("pooling", [])
+    lacks_a_rival = not priors or (len(priors) == 1 and not kind.rivals)
+    if isinstance(problem, Groups) and not poolings and lacks_a_rival:
+        poolings = list(problem.poolings)
+        number = "three" if isinstance(problem, Coins) else "two"
+        request.notes.append(f"No poolings were given, so the {number} poolings are compared.")
+    if "partial" not in poolings:
+        request.refuse("needs --pooling partial", "rho_prior")
+    if len(priors) < 2 and len(poolings) < 2:
+        priors = _with_a_rival(kind, request, problem, priors)
+
+    models = []
+    for name, prior in priors or [("", None)]:
+        for pooling in poolings or [""]:
+            change = {key: x for key, x in {"prior": prior, "pooling": pooling}.items() if x}
+            change |= request.pick("rho_prior") if pooling == "partial" else {}
+            both = f"{name}, {pooling}" if len(priors) > 1 else pooling
+            models.append((both if len(poolings) > 1 else name, change))
+    distinct_labels("the models' names", [name for name, _ in models])
+    return dict(models)
+
+
+def _with_a_rival(
+    kind: Kind, request: Request, problem: Problem, priors: list[tuple[str, Prior]]
+) -> list[tuple[str, Prior]]:
+    """A prior that is certain is set against the open one, and any other against the null."""
+    if not kind.rivals:
+        raise ValueError(f"a {kind.name} has no standard rival: give --prior twice or more")
+    null, open_ = kind.rivals
+    if not priors:
+        request.notes.append(f"No priors were given, so {null[0]} is compared with {open_[0]}.")
+        return [null, open_]
+    prior = priors[0][1]
+    certain = prior == null[1] or all(isinstance(part, Point) for _, part in components(prior))
+    rival = open_ if certain else null
+    request.notes.append(f"One prior was given, so it is compared with {rival[0]}.")
+    return [*priors, rival]
+
+
+def _odds(odds: list[float] | dict[str, float], names: list[str]) -> dict[str, float]:
+    if len(odds) != len(names) or (isinstance(odds, dict) and {*odds} != {*names}):
+        raise ValueError(f"--odds needs a number for each of the models {names}, not {odds}")
+    return odds if isinstance(odds, dict) else dict(zip(names, odds, strict=True))
+
+
+def _sections(kind: Kind, *more: Option) -> Sections:
+    """The kind's prior and pooling, each to be given once for each model."""
+    prior, pooling, *rest = kind.model
+    spellings = prior.help.replace(" (the default)", "").partition(" Give")[0]
+    text = f"A model; give it once for each. One of {spellings}"
+    priors = replace(prior, metavar="[NAME=]PRIOR", help=text, merge=list)
+    poolings = replace(pooling, help=f"{pooling.help} Give it once for each.", repeats=True)
+    return {options.MODEL: (priors, *more, poolings, *rest, ODDS), **SECTIONS}
+
+
+ODDS = Option(
+    "--odds", "A:B...", "Prior odds: 9:1, or fair=9,biased=1. [default: even]", values.weights
+)
+EXPECTED = Option("--expected-column", "NAME", "A model: the FILE's column of expected counts.")
+SECTIONS = {
+    "NUTS and the verdict": (
+        Option("--no-sampling", None, "Give the exact figures alone, and no verdict."),
+        *options.nuts("2,500"),
+        options.ALPHA,
+        options.SEED,
+    ),
+    "Output": options.OUTPUTS,
+}
+RIVALS = (
+    "With no priors, fair is compared with uniform. A lone point is compared with uniform, "
+    "and any other lone prior with fair. "
+)
+STATUS = "The exit status says whether NUTS agrees, not which model won."
+
+COMMAND = Question(
+    "compare",
+    "Say which model the data favour, exactly and from NUTS.",
+    DataCommand(
+        COIN,
+        respond,
+        _sections(COIN),
+        f"Compare priors for a coin, or poolings of groups.\n\n{RIVALS}"
+        f"Groups with neither priors nor poolings are compared under the three poolings. {STATUS}",
+        """
+        obverse compare coin --heads 140 --tails 110 --prior 'point(0.5)' --prior uniform
+        obverse compare coin --heads 140 --tails 110 --prior 'biased=beta(50, 50)' --odds 1:9
+        obverse compare coin visits.csv --column converted --by variant --no-sampling
+        """,
+    ),
+    DataCommand(
+        DIE,
+        respond,
+        _sections(DIE, EXPECTED),
+        f"Compare priors for a die, or poolings of a table's rows.\n\n{RIVALS}{STATUS}",
+        """
+        obverse compare die --counts 8,12,9,11,5,15
+        obverse compare die --counts 315,101,108,32 --prior 'mendel=ratio(9, 3, 3, 1)'
+        obverse compare die survey.csv --column answer --by region --pooling none --pooling complete
+        """,
+    ),
+    DataCommand(
+        RATE,
+        respond,
+        _sections(RATE),
+        "Compare priors for a rate, or poolings of groups.\n\n"
+        f"Jeffreys' prior has no evidence, so give proper ones. {STATUS}",
+        """
+        obverse compare rate --events 9 --exposure 3 --prior 'point(2)' --prior 'gamma(2, 1)'
+        obverse compare rate --events 12,25 --exposure 40,45 --prior 'gamma(1, 2)'
+        """,
+    ),
+    DataCommand(
+        MODEL,
+        respond_models,
+        {options.MODEL: (ODDS,), **SECTIONS},
+        f"Compare your own PyMC models of the same data.\n\n{STATUS}",
+        "obverse compare model mine.py:line mine.py:curve",
+        several=True,
+    ),
+)

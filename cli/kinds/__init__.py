@@ -1,0 +1,9 @@
+"""One file for each kind of problem: its options, and how they become a problem."""
+
+from .coin import COIN
+from .die import DIE
+from .kind import Kind
+from .model import MODEL
+from .rate import RATE
+
+__all__ = ["COIN", "DIE", "MODEL", "RATE", "Kind"]

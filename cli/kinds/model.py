@@ -1,0 +1,34 @@
+"""`model`: a user's own PyMC model, named as FILE.py:name."""
+
+from typing import Any
+
+from ...problems import Problem
+from ..data import Data
+from ..request import Request
+from ..user_code import UserCode
+from .kind import Kind, Stated
+
+
+def load_model(name: str) -> Problem:
+    """The `pm.Model` with this name, or the one that the function with this name returns."""
+    code = UserCode(name, "model")
+    found = code.load()
+    if not hasattr(found, "free_RVs") and callable(found):
+        with code.blamed("failed"):
+            found = found()
+    if not hasattr(found, "free_RVs"):
+        raise ValueError(f"{name} gives a {type(found).__name__}, which is not a pm.Model")
+    from ...models.user import as_problem
+
+    return as_problem(found)
+
+
+def _unnamed(request: Request, stated: Stated) -> Data:
+    raise ValueError("there is no model: name it as FILE.py:name, before any --samples")
+
+
+def _from_file(name: str, **_: Any) -> Data:
+    return Data([load_model(name)])
+
+
+MODEL = Kind("model", typed=(), table=(), model=(), from_typed=_unnamed, from_file=_from_file)
