@@ -40,7 +40,7 @@ from .problems import (
     parse_prior,
 )
 from .solving import solve
-from .tables.read import read_coin, read_die
+from .tables.read import read_coin, read_die, read_rate
 
 __version__: str
 
@@ -87,6 +87,7 @@ __all__ = [
     "prior_predictive",
     "read_coin",
     "read_die",
+    "read_rate",
     "sample",
     "sensitivity",
     "sequence",

@@ -65,12 +65,15 @@ class Reply:
         Paragraphs that come before the answers.
     settings
         What the JSON says in place of them.
+    answer_first
+        Whether the answer opens with a headline, which the account of what was read then follows.
     """
 
     data: Data
     answers: list[Answer]
     opening: Sequence[str] = ()
     settings: dict[str, Any] = field(default_factory=dict)
+    answer_first: bool = False
 
     @property
     def verdict(self) -> str | None:
@@ -84,18 +87,24 @@ class Reply:
         return Status[(self.verdict or "done").upper()]
 
     def blocks(self) -> list[Block]:
-        """What was read, each answer, and for several a table of their verdicts."""
-        reading, names = self.data.reading, self.data.names
-        blocks: list[Block] = [*([reading.summary] if reading else []), *self.opening]
-        if names is None:
-            return blocks + self.answers[0].blocks()
+        """What was read, and each answer."""
+        read: list[Block] = [self.data.reading.summary] if self.data.reading else []
+        answers = [*self.opening, *self._answer_blocks()]
+        return answers + read if self.answer_first else read + answers
+
+    def _answer_blocks(self) -> list[Block]:
+        """Each answer, and for several a table of their verdicts."""
+        if (names := self.data.names) is None:
+            return self.answers[0].blocks()
+        blocks: list[Block] = []
         shown = [
             (name, answer)
-            for place, (name, answer) in enumerate(zip(names, self.answers, strict=True))
-            if place < MAX_PRINTED or answer.verdict in ("disagree", "inconclusive")
+            for index, (name, answer) in enumerate(zip(names, self.answers, strict=True))
+            if index < MAX_PRINTED or answer.verdict in ("disagree", "inconclusive")
         ]
         for name, answer in shown:
-            blocks += [f"== {name} ==", *answer.blocks()]
+            leads = self.answer_first and not blocks
+            blocks += answer.blocks() if leads else [f"== {name} ==", *answer.blocks()]
         if self.verdict:
             rows = [(name, str(answer.verdict)) for name, answer in shown]
             blocks.append(Table((self.data.noun, "verdict"), rows, labels=2))

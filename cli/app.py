@@ -7,7 +7,7 @@ import click
 
 from .. import __version__
 from .command import WORDS, Question
-from .commands import calibrate, check, compare, sample, series, solve
+from .commands import calibrate, check, compare, plan, sample, series, solve
 from .process import Status, report_failure, write
 from .terminal import note
 
@@ -78,6 +78,7 @@ obverse = Program(
         calibrate.COMMAND,
         series.SEQUENCE,
         series.SENSITIVITY,
+        plan.COMMAND,
     ],
     help=HELP,
     epilog=EPILOG,

@@ -79,7 +79,7 @@ class Command(click.Command):
 
 
 class DataCommand(Command):
-    """A question as it is asked of one kind of problem. `sections` add to the kind's, or replace."""
+    """A question as it is asked of one kind of problem. `sections` go over the kind's own."""
 
     def __init__(
         self,
@@ -91,7 +91,9 @@ class DataCommand(Command):
         *,
         several: bool = False,
     ) -> None:
-        super().__init__(kind.name, partial(respond, kind), kind.sections | sections, help, examples)
+        super().__init__(
+            kind.name, partial(respond, kind), kind.sections | sections, help, examples
+        )
         usage = "FILE.py:NAME" if kind is MODEL else "[FILE]"
         self.params.append(
             click.Argument(["models"], nargs=-1, metavar=f"{usage}...")
@@ -106,9 +108,7 @@ class DataCommand(Command):
 class Question(click.Group):
     """A command that is asked of some kind of problem. `bare` is what it does with none."""
 
-    def __init__(
-        self, name: str, help: str, *kinds: Command, bare: Command | None = None
-    ) -> None:
+    def __init__(self, name: str, help: str, *kinds: Command, bare: Command | None = None) -> None:
         choices = "|".join(str(kind.name) for kind in kinds)
         super().__init__(
             name,

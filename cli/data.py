@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ..problems import Coin, Die, Groups, Prior, Problem
+from ..problems import Coin, Die, Groups, Prior, Problem, Rate
 
 if TYPE_CHECKING:
     from ..tables.reading import Reading
@@ -43,7 +43,7 @@ class Data:
     @property
     def is_small(self) -> bool:
         """Whether an exact answer is sure to come sooner than a progress bar could."""
-        return self.reading is None and isinstance(self.problems[0], Coin)
+        return self.reading is None and any(isinstance(one, Coin | Rate) for one in self.problems)
 
     def admit(self, *priors: Prior) -> None:
         """Refuse any of these priors that goes by position, if nobody fixed the faces' order."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..display import plain, to_text
-from ..tables.output import check_writable, replacing, write_csv
+from ..tables.output import check_writable, write_csv, write_draws
 from .answer import Reply
 from .process import Status, write
 from .request import Request, spelled
@@ -74,8 +74,7 @@ def deliver(reply: Reply, request: Request, *, draws: bool) -> Status:
             if name == table:
                 write_csv(_real(path), columns)
             elif name == "output":
-                with replacing(_real(path)) as draft:
-                    reply.answers[0].result.idata.to_netcdf(str(draft), engine="h5netcdf")
+                write_draws(reply.answers[0].result.idata, _real(path))
             else:
                 _picture(name, _real(path), reply, request)
         if path not in _STDOUT:
@@ -85,7 +84,7 @@ def deliver(reply: Reply, request: Request, *, draws: bool) -> Status:
 
 def _picture(name: str, path: str, reply: Reply, request: Request) -> None:
     results, titles = reply.pictured()
-    view = request.pick("mass", "lowest")
+    view = request.pick("mass", "lowest", "baseline", "split", "title")
     if name == "plot":
         from ..plots.files import save_plot
 
@@ -115,7 +114,9 @@ def _inputs(request: Request) -> list[str | int]:
     if "sampler" in request:
         paths.append(request["sampler"].file)
     # A model is named as FILE.py:name.
-    paths += [name.rpartition(":")[0] for name in [*paths, *request.get("models", ())] if ".py:" in name]
+    paths += [
+        name.rpartition(":")[0] for name in [*paths, *request.get("models", ())] if ".py:" in name
+    ]
     return [0 if path == "-" else path for path in paths]
 
 

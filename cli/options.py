@@ -78,8 +78,8 @@ ANY_TABLE = (
     Option(
         "--blank",
         "MEANING",
-        "What a blank means, where that is unclear: missing, tails, or the label above.",
-        choice("missing", "tails", "above"),
+        "What a blank means, where that is unclear: missing, tails, zero, or the label above.",
+        choice("missing", "tails", "zero", "above"),
     ),
     Option(
         "--letter-case",

@@ -32,6 +32,15 @@ def counts(text: str) -> list[int]:
     return [count(item) for item in items(text)]
 
 
+def one_or_several(text: str) -> str:
+    """What to say of text that `THOUSANDS` matches, where nothing else settles it."""
+    text = text.strip()
+    return (
+        f"{text} could be one count or several: write {text.replace(',', '')} for one, "
+        f"or '{text.replace(',', ', ')}' for several"
+    )
+
+
 def face_counts(text: str) -> list[int] | dict[str, int]:
     """A count for each face: 3,4 or a=3,b=4."""
     if "=" not in text:
@@ -145,7 +154,9 @@ def one_prior(given: list[NamedPrior]) -> Prior:
         distinct_labels("the groups' names", names)
         return ByGroup({each.name: each.prior for each in given})
     if len(given) > 1:
-        raise ValueError(f"give one, or NAME=PRIOR for each group, not {names[0]!r} and {names[1]!r}")
+        raise ValueError(
+            f"give one, or NAME=PRIOR for each group, not {names[0]!r} and {names[1]!r}"
+        )
     return given[0].prior
 
 

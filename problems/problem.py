@@ -122,7 +122,7 @@ class Counts(Problem):
         """The same prior and labels before any data."""
 
     def averaged(self, rivals: Sequence["Counts"], weights: Sequence[float]) -> Self:
-        """These data under the mixture of the rivals' priors, which is the average of the models."""
+        """These data under the mixture of the rivals' priors: the average of the models."""
         record: Any = self
         average: Self = replace(record, prior=Mixture(weights, [each.prior for each in rivals]))
         return average

@@ -6,8 +6,8 @@ from ..command import DataCommand, Question
 from ..kinds import COIN, DIE, MODEL, RATE, Kind
 from ..options import Option
 from ..request import NUTS, Request
-from ..user_code import UserSampler
 from ..terminal import LOADING, working
+from ..user_code import UserSampler
 
 
 def respond(kind: Kind, request: Request) -> Reply:

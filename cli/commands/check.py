@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...problems import Beta, Coin, ByGroup, Die, Dirichlet, Groups, Problem, TruncatedNormal
+from ...problems import Beta, ByGroup, Coin, Die, Dirichlet, Groups, Problem, TruncatedNormal
 from .. import options, values
 from ..answer import Answer, Extra, Reply
 from ..command import Command, DataCommand, Question

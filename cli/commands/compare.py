@@ -30,7 +30,9 @@ def respond(kind: Kind, request: Request) -> Reply:
         priors.insert(0, ("expected", Point.from_ratio(data.reading.expected)))
     data.admit(*(prior for _, prior in priors))
     changes = _models(kind, request, data.problems[0], priors)
-    each = [{name: _changed(one, change) for name, change in changes.items()} for one in data.problems]
+    each = [
+        {name: _changed(one, change) for name, change in changes.items()} for one in data.problems
+    ]
     return _compared(request, data, each)
 
 
@@ -48,7 +50,9 @@ def _compared(request: Request, data: Data, each: list[dict[str, Problem]]) -> R
     sampled, opening = "no_sampling" not in request, []
     if not sampled:
         request.refuse("does not go with --no-sampling", *NUTS, "alpha", "seed")
-    given = request.pick(*NUTS, "alpha") | {"random_seed": request.seed() if sampled else None}
+    given = request.pick(*NUTS, "alpha", "loo_only") | {
+        "random_seed": request.seed() if sampled else None
+    }
     if "odds" in request:
         given["prior_odds"] = odds = _odds(request["odds"], list(each[0]))
         listed = ", ".join(f"{weight:g} for {name!r}" for name, weight in odds.items())
@@ -131,6 +135,7 @@ EXPECTED = Option("--expected-column", "NAME", "A model: the FILE's column of ex
 SECTIONS = {
     "NUTS and the verdict": (
         Option("--no-sampling", None, "Give the exact figures alone, and no verdict."),
+        Option("--loo-only", None, "Give leave-one-out scores alone, as improper priors allow."),
         *options.nuts("2,500"),
         options.ALPHA,
         options.SEED,

@@ -2,85 +2,82 @@
 
 from typing import Any
 
-from ...display import Table, number
-from ...problems import Coin, Coins, Problem
-from ...problems import validation as valid
-from .. import options, values
-from ..answer import Answer, Extra, Reply
+from ...problems import Coins, Groups, Rates
+from .. import extras, options, values
+from ..answer import Answer, Reply
 from ..command import DataCommand, Question
+from ..data import Data
 from ..kinds import COIN, DIE, MODEL, RATE, Kind
-from ..options import Option
+from ..options import Option, Sections
 from ..request import Request
 from ..terminal import working
-
-MAX_LISTED = 1000
-"""The most flips whose every outcome the JSON lists."""
 
 
 def respond(kind: Kind, request: Request) -> Reply:
     """Solve each problem."""
-    view = request.pick("mass")
     data = kind.load(request)
     first = data.problems[0]
-    if not (isinstance(first, Coins) and first.pooling == "none" and len(first.names) > 1):
-        request.refuse("needs two or more groups with --pooling none", "lowest", "rank")
-    ranking = {"rank": True, **request.pick("lowest")} if request.pick("lowest", "rank") else {}
+    has_arms = isinstance(first, Coins | Rates) and first.pooling == "none" and len(first.names) > 1
+    if not has_arms:
+        request.refuse("needs two or more groups with --pooling none", *(o.name for o in ARMS))
+    if isinstance(first, Groups):
+        request.refuse("is about one die: leave out --pooling", "likeliest", "greater")
+    view = request.pick("mass", *(option.name for option in ARMS))
+    view |= {"rank": True} if "lowest" in request else {}
     with working("Solving", slow=not data.is_small):
-        return Reply(data, [_answer(one, request, view | ranking) for one in data.problems])
+        from ...analytic import solve
+
+        posteriors = [solve(problem) for problem in data.problems]
+        untitled = {key: value for key, value in view.items() if key != "title"}
+        views = [view, *[untitled] * (len(posteriors) - 1)]
+        answers = [
+            Answer(posterior, own, extras.asked_for(posterior, request))
+            for posterior, own in zip(posteriors, views, strict=True)
+        ]
+        opening = _reversal(data, posteriors, "lowest" in request) if has_arms else []
+    return Reply(data, answers, opening, answer_first=has_arms)
 
 
-def _answer(problem: Problem, request: Request, view: dict[str, Any]) -> Answer:
-    from ...analytic import solve
-
-    posterior, extras = solve(problem), []
-    if "likeliest" in request:
-        extras.append(_likeliest(posterior))
-    if "greater" in request:
-        extras.append(_greater(posterior, request["greater"]))
-    if "predict" in request:
-        extras.append(_prediction(posterior, request["predict"], request.pick("mass")))
-    return Answer(posterior, view, extras)
-
-
-def _prediction(posterior: Any, trials: int, view: dict[str, Any]) -> Extra:
-    predictive, one_coin = posterior.predictive(trials), isinstance(posterior.problem, Coin)
-    view = view if one_coin else {}
-    summary = predictive.to_dict(**view)
-    if one_coin and trials <= MAX_LISTED:
-        summary["pmf"] = predictive.columns()["probability"]
-    columns = {f"predictive_{k}": [summary[k]] if one_coin else summary[k] for k in ("mean", "std")}
-    return Extra(predictive.blocks(**view), {"predictive": summary}, columns, predictive)
+def _reversal(data: Data, posteriors: list[Any], lowest: bool) -> list[str]:
+    """A warning of Simpson's paradox: the arm that leads overall trails in most segments."""
+    if data.noun != "segment":
+        return []
+    whole, *segments = posteriors
+    leader = int(whole.p_best(lowest=lowest).argmax())
+    contested = [each for each in segments if each.has_data[leader] and each.has_data.sum() > 1]
+    led = sum(int(each.p_best(lowest=lowest).argmax()) == leader for each in contested)
+    if 2 * led >= len(contested):
+        return []
+    return [
+        f"{whole.problem.names[leader]!r} leads overall, but in only {led} of {len(contested)} "
+        "segments. If the groups differ in their mix of segments, go by the segments."
+    ]
 
 
-def _likeliest(posterior: Any) -> Extra:
-    from ...analytic.posterior import MAX_ROWS
-
-    chances = posterior.p_likeliest()
-    ranked = sorted(zip(posterior.problem.faces, chances, strict=True), key=lambda pair: -pair[1])
-    rows = [(face, _chance(chance)) for face, chance in ranked[:MAX_ROWS]]
-    table = Table(("face", "P(likeliest)"), rows, omitted=len(ranked) - len(rows))
-    sentence = f"P(likeliest) is {', '.join(f'{chance} for {face!r}' for face, chance in rows)}."
-    return Extra([table], {"p_likeliest": chances}, {"p_likeliest": chances}, sentence=sentence)
-
-
-def _greater(posterior: Any, faces: list[str]) -> Extra:
-    if len(faces) != 2 or faces[0] == faces[1]:
-        raise ValueError(f"--greater takes two different faces, not {valid.shown(faces)}")
-    chance = posterior.p_greater(*faces)
-    text = f"P(face {faces[0]!r} is likelier than face {faces[1]!r}): {_chance(chance)}."
-    return Extra([text], {"greater": faces, "p_greater": chance}, sentence=text)
-
-
-def _chance(value: float) -> str:
-    """A probability, without the digits that are beyond the accuracy of its integral."""
-    if 1e-8 <= value <= 1 - 1e-8:
-        return number(value, min(value, 1 - value))
-    return "<1e-08" if value < 0.5 else ">0.99999999"
+def _sections(*answer: Option) -> Sections:
+    return {"Answer": (options.MASS, *answer), "Output": options.OUTPUTS}
 
 
 PREDICT = Option("--predict", "N", "Also predict the next N trials.", values.count)
-LOWEST = Option("--lowest", None, "The best group is the one with the lowest rate.")
-RANK = Option("--rank", None, "Rank the groups even if there are over 1,000.")
+PREDICT_EVENTS = Option("--predict", "X", "Also predict the next exposure of X.", values.number)
+ORDER = Option(
+    "--order",
+    "A,B,...",
+    "Also give the probability of this order, lowest first, and its Bayes factor.",
+    values.items,
+)
+ARMS = (
+    Option("--baseline", "NAME", "The group to set the others against. [default: the first]"),
+    Option(
+        "--split",
+        "A,B,...",
+        "The intended shares, to test the actual ones against: 50,50 or old=9,new=1.",
+        values.weights,
+    ),
+    Option("--title", "TEXT", "The experiment's name."),
+    Option("--lowest", None, "The best group is the one with the lowest rate."),
+    Option("--rank", None, "Rank the groups even if there are over 1,000."),
+)
 LIKELIEST = Option("--likeliest", None, "Also give each face's chance of being the likeliest.")
 GREATER = Option("--greater", "A,B", "Also give P(face A is likelier than B).", values.items)
 
@@ -90,26 +87,20 @@ COMMAND = Question(
     DataCommand(
         COIN,
         respond,
-        {
-            "Answer": (options.MASS, PREDICT, LOWEST, RANK),
-            "Output": options.OUTPUTS,
-        },
+        {"Groups": ARMS, **_sections(PREDICT, ORDER)},
         "Give the exact posterior of a coin, or of several groups.",
         """
         obverse solve coin --heads 7 --tails 3 --prior 'truncnormal(0.5, 0.1)'
         obverse solve coin --flips HHTHHHTHTH --predict 20
         obverse solve coin --heads 80,50 --trials 1500,1000 --names old,new
-        obverse solve coin visits.csv --column converted --by variant --report test.html
+        obverse solve coin visits.csv --column converted --by variant --split 50,50 --report ab.html
         obverse solve coin rats.csv --heads-column y --trials-column K --pooling partial
         """,
     ),
     DataCommand(
         DIE,
         respond,
-        {
-            "Answer": (options.MASS, PREDICT, LIKELIEST, GREATER),
-            "Output": options.OUTPUTS,
-        },
+        _sections(PREDICT, LIKELIEST, GREATER, ORDER),
         "Give the exact posterior of a die, or of one for each group.",
         """
         obverse solve die --counts 8,12,9,11,5,15 --prior 'dirichlet(1)'
@@ -117,5 +108,23 @@ COMMAND = Question(
         obverse solve die --rolls 3,1,6,6,2 --faces 6
         obverse solve die survey.csv --column answer --by region --output answers.csv
         """,
+    ),
+    DataCommand(
+        RATE,
+        respond,
+        {"Groups": ARMS, **_sections(PREDICT_EVENTS, ORDER)},
+        "Give the exact posterior of a rate of events, or of several groups.",
+        """
+        obverse solve rate --events 9 --exposure 3 --prior 'gamma(2, 1)' --predict 1.5
+        obverse solve rate --events 12,25 --exposure 400,450 --names a,b --lowest
+        obverse solve rate kicks.csv --events-column deaths --exposure-column years --by corps
+        """,
+    ),
+    DataCommand(
+        MODEL,
+        respond,
+        _sections(),
+        "Give the exact posterior of your own PyMC model, where it has one.",
+        "obverse solve model mine.py:model",
     ),
 )

@@ -16,11 +16,7 @@ def count_lists(request: Request, **readers: Callable[[str], list[Any]]) -> list
     doubtful = [name for name, text in texts.items() if values.THOUSANDS.fullmatch(text.strip())]
     surely_lists = len(doubtful) < len(texts) or request.pick("names", "pooling")
     if doubtful and not (surely_lists and len(set(map(len, lists.values()))) == 1):
-        text = texts[doubtful[0]].strip()
-        raise ValueError(
-            f"{spelled(doubtful[0])} {text} could be one count or several: write "
-            f"{text.replace(',', '')} for one, or '{text.replace(',', ', ')}' for several"
-        )
+        raise ValueError(f"{spelled(doubtful[0])} {values.one_or_several(texts[doubtful[0]])}")
     valid.same_length(**lists)
     return list(lists.values())
 

@@ -1,0 +1,82 @@
+"""The further figures that `solve` can be asked for."""
+
+import math
+from typing import Any
+
+from ..display import Table, from_log, number
+from ..problems import Coin, Die, Groups, Rate
+from ..problems import validation as valid
+from .answer import Extra
+from .request import Request
+
+MAX_LISTED = 1000
+"""The most flips whose every outcome the JSON lists."""
+_ACCURACY = 1e-8
+"""Of the integral that gives a face's chance of being the likeliest."""
+
+
+def asked_for(posterior: Any, request: Request) -> list[Extra]:
+    """Each figure that the request's options ask for."""
+    extras = []
+    if "likeliest" in request:
+        extras.append(_likeliest(posterior))
+    if "greater" in request:
+        extras.append(_greater(posterior, request["greater"]))
+    if "order" in request:
+        extras.append(_order(posterior, request["order"]))
+    if "predict" in request:
+        extras.append(_prediction(posterior, request["predict"], request.pick("mass")))
+    return extras
+
+
+def _prediction(posterior: Any, size: float, view: dict[str, Any]) -> Extra:
+    predictive, scalar = posterior.predictive(size), isinstance(posterior.problem, Coin | Rate)
+    view = view if scalar else {}
+    summary = predictive.to_dict(**view)
+    if isinstance(posterior.problem, Coin) and size <= MAX_LISTED:
+        summary["pmf"] = predictive.columns()["probability"]
+    columns = {f"predictive_{k}": [summary[k]] if scalar else summary[k] for k in ("mean", "std")}
+    return Extra(predictive.blocks(**view), {"predictive": summary}, columns, predictive)
+
+
+def _likeliest(posterior: Any) -> Extra:
+    from ..analytic.summary import MAX_ROWS
+
+    chances = posterior.p_likeliest()
+    ranked = sorted(zip(posterior.problem.faces, chances, strict=True), key=lambda pair: -pair[1])
+    rows = [(face, _chance(chance)) for face, chance in ranked[:MAX_ROWS]]
+    table = Table(("face", "P(likeliest)"), rows, omitted=len(ranked) - len(rows))
+    sentence = f"P(likeliest) is {', '.join(f'{chance} for {face!r}' for face, chance in rows)}."
+    return Extra([table], {"p_likeliest": chances}, {"p_likeliest": chances}, sentence=sentence)
+
+
+def _greater(posterior: Any, faces: list[str]) -> Extra:
+    if len(faces) != 2 or faces[0] == faces[1]:
+        raise ValueError(f"--greater takes two different faces, not {valid.shown(faces)}")
+    chance = posterior.p_greater(*faces)
+    text = f"P(face {faces[0]!r} is likelier than face {faces[1]!r}): {_chance(chance)}."
+    return Extra([text], {"greater": faces, "p_greater": chance}, sentence=text)
+
+
+def _order(posterior: Any, names: list[str]) -> Extra:
+    if not isinstance(posterior.problem, Die | Groups):
+        raise ValueError("--order needs faces or groups: give lists of counts, or --by")
+    log_p, log_factor = posterior.log_p_order(names), posterior.log_bayes_factor_order(names)
+    text = (
+        f"P({' < '.join(names)}): {from_log(log_p)}. "
+        f"The Bayes factor for that order over any order is {from_log(log_factor)}."
+    )
+    values = {
+        "order": names,
+        "p_order": math.exp(log_p),
+        "log_p_order": log_p,
+        "log_bayes_factor_order": log_factor,
+    }
+    return Extra([text], values, sentence=text)
+
+
+def _chance(value: float) -> str:
+    """A probability, without the digits that are beyond the accuracy of its integral."""
+    if _ACCURACY <= value <= 1 - _ACCURACY:
+        return number(value, min(value, 1 - value))
+    return f"<{_ACCURACY}" if value < 0.5 else f">{1 - _ACCURACY}"
