@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pytensor.compile import Mode
@@ -32,7 +31,7 @@ def interpreted(inputs: list[Any], outputs: Any) -> Callable[..., Any]:
     function = pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
 
     def evaluate(*values: Any) -> Any:
-        with quiet(), np.errstate(all="ignore"):
+        with quiet():
             return function(*values)
 
     return evaluate

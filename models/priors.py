@@ -13,6 +13,10 @@ from ..problems import (
     Beta,
     Dirichlet,
     Family,
+    Gamma,
+    HalfNormal,
+    Jeffreys,
+    LogNormal,
     LogDensity,
     LogisticNormal,
     LogitNormal,
@@ -20,8 +24,12 @@ from ..problems import (
     Prior,
     TruncatedNormal,
     Uniform,
+    Updated,
 )
-from .nuts.black_box import BlackBox
+from .black_box import BlackBox
+
+PLAIN = (Beta, TruncatedNormal, LogitNormal, Dirichlet, Gamma, LogNormal, HalfNormal)
+"""The priors whose numbers go to PyMC just as they are."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,9 @@ class Case:
     support: tuple[float, float] = (0.0, 1.0)
     landmarks: Any = ()
     """Values of θ near which a narrow peak may hide."""
-    cancellation: float = 0.0
-    """The size of any large terms that cancel within the log density."""
 
     def values(self) -> list[Array]:
-        """The numbers as doubles. PyMC 5 would store a round Python float in single precision."""
+        """The numbers as doubles."""
         return [np.asarray(number, dtype=np.float64) for number in self.numbers.values()]
 
 
@@ -54,12 +60,8 @@ def case(prior: Prior) -> Case:
             return Case({"alpha": alpha, "beta": beta}, pm.Beta.dist)
         case Beta(alpha, beta, lower, upper):
             return Case({"alpha": alpha, "beta": beta}, logp=_beta, support=(lower, upper))
-        case TruncatedNormal(mu, sigma, lower, upper):
-            lost = (max(lower - mu, mu - upper, 0) / sigma) ** 2 + (sigma + abs(mu)) / (
-                upper - lower
-            )
-            dist = pm.TruncatedNormal.dist
-            return Case(vars(prior), dist, support=(lower, upper), cancellation=lost)
+        case TruncatedNormal(_, _, lower, upper):
+            return Case(vars(prior), pm.TruncatedNormal.dist, support=(lower, upper))
         case LogitNormal():
             return Case(vars(prior), pm.LogitNormal.dist)
         case Piecewise(x, density):
@@ -76,10 +78,29 @@ def case(prior: Prior) -> Case:
             prior(np.empty(0))  # raises if the function has changed
             return Case({}, logp=BlackBox(prior), support=(lower, upper), landmarks=prior.scan())
         case Dirichlet(alpha):
-            return Case({"a": alpha}, pm.Dirichlet.dist)
+            return Case({"alpha": alpha}, _dirichlet)
         case LogisticNormal(mu):
             return Case({"mu": mu, "cov": prior.covariance()}, _logistic_normal)
+        case Gamma():
+            return Case(vars(prior), pm.Gamma.dist, support=(0, np.inf))
+        case LogNormal():
+            return Case(vars(prior), pm.LogNormal.dist, support=(0, np.inf))
+        case HalfNormal():
+            return Case(vars(prior), pm.HalfNormal.dist, support=(0, np.inf))
+        case Jeffreys():
+            return Case({}, logp=lambda rate: -pt.log(rate) / 2, support=(0, np.inf))
     raise ValueError(f"the prior {prior} has no PyMC case")
+
+
+def before_update(prior: Prior) -> tuple[Any, Array]:
+    """A density as it first was, and the data that have since been folded into it, or 0."""
+    if isinstance(prior, Updated):
+        return prior.prior, np.array(prior.data, dtype=float)
+    return prior, np.zeros(())
+
+
+def _dirichlet(alpha: Any, **shape: Any) -> Any:
+    return pm.Dirichlet.dist(alpha, **shape)
 
 
 def _beta(theta: Any, alpha: Any, beta: Any) -> Any:

@@ -1,4 +1,8 @@
-"""One thread at a time inside PyMC and ArviZ, and none of their chatter on the terminal."""
+"""Use PyMC and ArviZ without disturbing the program that called Obverse.
+
+Warning filters and log levels are shared by every thread. So nothing here silences them wholesale:
+a library's known notices are avoided at their source, or hidden by name while it loads or compiles.
+"""
 
 import logging
 import threading
@@ -6,17 +10,46 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# Warning filters, log levels and PyTensor's graph rewriting are all global.
+import numpy as np
+
+from ..problems import InputError
+
 _LOCK = threading.RLock()
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Hold the lock, and hide warnings and log lines short of errors."""
-    with _LOCK, warnings.catch_warnings(action="ignore"):
-        before = logging.root.manager.disable
-        logging.disable(max(before, logging.WARNING))
+    """Keep other threads out of PyTensor, whose settings are global, and let NumPy give ±inf."""
+    with _LOCK, np.errstate(all="ignore"):
+        yield
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Import PyMC or ArviZ without two notices that concern nothing that Obverse does with them.
+
+    Raises
+    ------
+    InputError
+        If they cannot write their caches.
+    """
+    logger = logging.getLogger("pytensor.configdefaults")
+    with _LOCK, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
+        logger.addFilter(_is_not_about_gxx)
         try:
             yield
+        except (OSError, ValueError) as error:
+            if isinstance(error, ValueError) and "compiledir" not in str(error):
+                raise
+            raise InputError(
+                "PyMC and ArviZ need folders that they can write their caches in. Name them with "
+                "the environment variables PYTENSOR_FLAGS=base_compiledir=FOLDER and "
+                f"XDG_CACHE_HOME=FOLDER. The cause: {error}"
+            ) from error
         finally:
-            logging.disable(before)
+            logger.removeFilter(_is_not_about_gxx)
+
+
+def _is_not_about_gxx(record: logging.LogRecord) -> bool:
+    return "g++" not in record.getMessage()

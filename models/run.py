@@ -1,21 +1,31 @@
-"""One seeded run of NUTS on any problem."""
+"""Sample any problem: NUTS on each component of its posterior, and the draws mixed by weight.
+
+The weights come from this side's own integrals of its own densities.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_expit
 
-from ..problems import Array, Coins, Die, Problem
-from .joint import log_joint
-from .nuts import run as old
-from .nuts.target import Values, log_orderings
+from ..problems import Array, NoPosterior, Problem
+from ..problems.density import DensityProblem
+from .kinds import kind_of
+from .kinds.kind import Components, Kind
+from .nuts.bridge import bridge
+from .nuts.sampler import Chains, draw_chains
+from .nuts.target import Parameters, Target, Values
 from .settings import Settings
 
+NEGLIGIBLE = -40.0
+"""A component with less log probability than this is not sampled."""
+MAX_DENSITY_CHECKS = 20
+"""Only this many of the likeliest targets are set against the PyMC model."""
 
-@dataclass(frozen=True)
-class DensityCheck:
+
+class DensityCheck(NamedTuple):
     """The log joint at some points, by the PyMC model and by a target that stood in for it."""
 
     values: Values
@@ -25,83 +35,176 @@ class DensityCheck:
 
 
 @dataclass(frozen=True)
-class _Target:
-    size: int
-    log_density: Any
-    by_component: Any
-
-
-@dataclass(frozen=True)
 class TargetDraws:
-    """A target with its draws."""
+    """A target with its draws. Arrays have an entry for each of its components."""
 
-    target: Any
-    z: Array
+    kind: Kind
+    target: Target
+    chains: Chains
     groups: Array
+    log_factors: Array
     log_weights: Array
-    log_constants: Array
-    log_likelihood: Array
-
-
-class Run(old.Run):
-    """The draws, and what they were drawn from."""
-
-    @property
-    def unconstrained(self) -> Values:
-        return self.logits
+    """Each component's posterior probability within its group."""
 
     @property
     def z(self) -> Array:
-        none = np.empty((self.settings.chains, self.settings.draws, 0))
-        return np.concatenate([none, *(part.chains.z for part in self.parts)], axis=-1)
+        """Shaped (chain, draw, size)."""
+        return self.chains.z
+
+    @property
+    def log_constants(self) -> Array:
+        """log P(component, data), less the log integral of the component's density."""
+        return self.log_factors - self.target.normaliser().log_integral
+
+    def log_likelihood(self, z: Array) -> Array:
+        """The log probability of each distinct observation: (point, component, observation)."""
+        return self.kind.log_likelihood(self.target.constrain(z), self.groups)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One seeded run. Its draws are shaped (chain, draw, ...)."""
+
+    problem: Problem
+    settings: Settings
+    seed: int
+    kind: Kind
+    targets: list[TargetDraws]
+    log_evidence_by_group: Array
+    """What the weights were divided by. It is 0 if no group had components to weigh."""
+
+    @cached_property
+    def values(self) -> Values:
+        """The draws. A point mass appears as the very number that the prior gave."""
+        return self._mixed([each.chains.parameters.values for each in self.targets])
+
+    @cached_property
+    def unconstrained(self) -> Values:
+        """The logits of probabilities and the logs of rates, which do not tie at a bound."""
+        return self._mixed([each.chains.parameters.unconstrained for each in self.targets])
+
+    @cached_property
+    def z(self) -> Array:
+        """Everything that NUTS moved."""
+        return np.concatenate([each.z for each in self.targets], axis=-1)
+
+    @cached_property
+    def counts(self) -> Array:
+        """How often each distinct observation occurs, shaped (group, observation)."""
+        return self.kind.counts()
+
+    @cached_property
+    def statistics(self) -> Values:
+        """The sampler's statistics on the likeliest target, and every kept draw's divergence."""
+        diverging = np.zeros((self.settings.chains, self.settings.draws), dtype=bool)
+        for each, chosen in zip(self.targets, self._chosen_from_each(), strict=True):
+            kept = chosen.any(axis=1).reshape(diverging.shape)
+            diverging |= kept & each.chains.statistics.get("diverging", False)
+        likeliest = self._by_weight()[:1]
+        return (likeliest[0].chains.statistics if likeliest else {}) | {"diverging": diverging}
 
     def density_checks(self) -> Iterator[DensityCheck]:
-        for index in np.argsort([-weights.max() for weights in self.log_weights[:-1]])[:20]:
-            found = self.parts[index].target.stand_in()
-            joint, rounding = log_joint(found.problem, found.values)
-            rounding = np.where(np.isfinite(joint), rounding + found.error, np.inf)
-            if np.isneginf(joint).all():
-                rounding = np.zeros_like(joint)
-            yield DensityCheck(found.values, joint, found.log_joint, rounding)
+        """What NUTS sampled beside the PyMC model, for each target that stood in for it."""
+        for each in self._by_weight()[:MAX_DENSITY_CHECKS]:
+            if probe := each.target.probe():
+                kind = kind_of(probe.problem)
+                joint, rounding = kind.log_joint(probe.values)
+                # Where θ has rounded onto a bound the model has nothing to say, unless it is
+                # zero everywhere.
+                rounding = np.where(np.isfinite(joint), rounding + probe.error, np.inf)
+                rounding = np.zeros_like(joint) if np.isneginf(joint).all() else rounding
+                target = probe.log_joint + kind.log_constant()
+                yield DensityCheck(probe.values, joint, target, rounding)
 
-    @property
-    def log_evidence_by_group(self) -> Array:
-        return self.log_totals + self._pooling()
+    def _by_weight(self) -> list[TargetDraws]:
+        sampled = (each for each in self.targets if each.target.size)
+        return sorted(sampled, key=lambda each: -np.exp(each.log_weights).sum())
 
-    def _pooling(self) -> Any:
-        problem = self.problem
-        if isinstance(problem, Coins) and problem.pooling == "complete":
-            apart = log_orderings(np.array([problem.heads, problem.tails], float)).sum()
-            return apart - log_orderings(self.counts[0])
-        return 0.0
+    @cached_property
+    def _chosen(self) -> Array:
+        """Each group's component in each draw, counted through all targets: (draw, group)."""
+        groups = np.concatenate([each.groups for each in self.targets])
+        weights = np.exp(np.concatenate([each.log_weights for each in self.targets]))
+        order, draws = np.argsort(groups, kind="stable"), self.settings.chains * self.settings.draws
+        if len(order) == self.kind.groups:
+            return np.broadcast_to(order, (draws, len(order)))
+        rng = np.random.default_rng([self.seed, 3])
+        offered = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+        picks = [rng.choice(own, draws, p=weights[own] / weights[own].sum()) for own in offered]
+        return np.column_stack(picks)
 
-    @property
-    def targets(self) -> list[TargetDraws]:
-        found = []
-        for part, weights in zip(self.parts, self.log_weights, strict=False):
-            logits, t = part.logits["theta"], part.target
-            if not isinstance(self.problem, Die):
-                logits = logits.reshape(*logits.shape[:2], -1)
-                logits = np.concatenate([logits, -logits], axis=-1)
-            constants = part.log_prior + t.log_constants()[0] + self._pooling()
-            target = _Target(t.size, t.density, t.by_alternative)
-            found.append(
-                TargetDraws(target, part.chains.z, t.owners, weights, constants, log_expit(logits))
-            )
-        if len(self.atoms.values):
-            atoms, n = self.atoms, len(self.counts)
-            constants = (atoms.log_prior[:, None] + log_orderings(self.counts.T)).ravel()
-            density = atoms.log_sequence_joint(self.counts) - atoms.log_prior[:, None]
-            target = _Target(0, lambda z: np.tile(density.ravel(), (len(z), 1)), lambda x: x)
-            with np.errstate(divide="ignore"):
-                pointwise = np.log(np.repeat(atoms.chances, n, axis=0))[None]
-            z, constants = self.z[..., :0], constants + self._pooling()
-            found.append(
-                TargetDraws(target, z, self.owners[-1], self.log_weights[-1], constants, pointwise)
-            )
+    def _chosen_from_each(self) -> Iterator[Array]:
+        ends = np.cumsum([len(each.groups) for each in self.targets])
+        for each, end in zip(self.targets, ends, strict=True):
+            yield (end - len(each.groups) <= self._chosen) & (self._chosen < end)
+
+    def _mixed(self, tables: list[Values]) -> Values:
+        """Each draw from its chosen component, given tables shaped (draw or 1, component, ...)."""
+        found, chosen = {}, self._chosen
+        for name, first in tables[0].items():
+            mixed = first
+            if len(tables) > 1 or first.shape[:2] != chosen.shape:
+                mixed, start = np.empty(chosen.shape + first.shape[2:]), 0
+                for table, mask in zip(tables, self._chosen_from_each(), strict=True):
+                    draws = np.nonzero(mask)[0] % len(table[name])
+                    mixed[mask] = table[name][draws, chosen[mask] - start]
+                    start += table[name].shape[1]
+            shape = mixed.shape[1 if self.kind.has_group_axis else 2 :]
+            found[name] = mixed.reshape(self.settings.chains, self.settings.draws, *shape)
         return found
 
 
-def run_nuts(problem: Problem, settings: Settings, seed: int) -> Run:
-    """Sample `problem`."""
-    return Run(problem, settings, seed)
+def run_nuts(
+    problem: Problem, settings: Settings, seed: int, components: list[Components] | None = None
+) -> Run:
+    """Sample the problem's posterior, or another mixture of `components` for the same groups.
+
+    Raises
+    ------
+    NoPosterior
+        If the prior rules the data out.
+    InputError
+        If the draws would not fit in memory.
+    """
+    settings.require_room(sum(parameter.size for parameter in problem.parameters))
+    kind, rng = kind_of(problem), np.random.default_rng(seed)
+    components = components or kind.components()
+    groups = [each.groups[each.target.rows] for each in components]
+    factors = [each.log_factors[each.target.rows] for each in components]
+    drawn: dict[int, Chains] = {}
+
+    def log_joints(index: int) -> Array:
+        target = components[index].target
+        if (integrals := target.log_integrals()) is None:
+            drawn[index] = draw_chains(target, settings, rng)
+            integrals = bridge(target.log_density, drawn[index].z, rng)[0]
+        return factors[index] - target.normaliser().log_integral + target.by_component(integrals)
+
+    totals, joints = np.zeros(kind.groups), [np.zeros(len(own)) for own in groups]
+    if sum(map(len, groups)) > kind.groups or not all(each.target.size for each in components):
+        totals, joints = totals - np.inf, [*map(log_joints, range(len(components)))]
+        np.logaddexp.at(totals, np.concatenate(groups), np.concatenate(joints))
+        if np.isneginf(totals).any():
+            raise NoPosterior.impossible(problem)
+
+    targets, held = [], 0
+    for index, (target, *_) in enumerate(components):
+        weights = joints[index] - totals[groups[index]]
+        # A point mass costs nothing to keep, and leaving one observation out may revive it.
+        if (kept := (weights > NEGLIGIBLE) | (not target.size)).any():
+            target = target if kept.all() else target.only(kept)
+            settings.require_room(held := held + target.size)
+            chains = drawn.get(index) or draw_chains(target, settings, rng)
+            own = groups[index][kept], factors[index][kept], weights[kept]
+            targets.append(TargetDraws(kind, target, chains, *own))
+    return Run(problem, settings, seed, kind, targets, totals)
+
+
+def adopt(problem: DensityProblem, values: Values) -> Run:
+    """A user's own draws of their model, shaped (chain, draw, ...), as a run."""
+    kind, (chains, draws) = kind_of(problem), next(iter(values.values())).shape[:2]
+    ((target, groups, factors),) = kind.components()
+    flat = {name: values[name].reshape(-1, 1, *shape) for name, shape in problem.shapes.items()}
+    z = problem.unconstrain(problem.join(flat)).reshape(chains, draws, -1)
+    own = TargetDraws(kind, target, Chains(z, Parameters(flat, {}), {}), groups, factors, np.zeros(1))
+    return Run(problem, Settings(draws, chains), 0, kind, [own], np.zeros(1))

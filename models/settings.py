@@ -1,8 +1,12 @@
-"""How much to sample, and with what."""
+"""How much to sample, with what, and whether there is room for it."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, get_args
 
+import psutil
+
+from ..problems import Argument, InputError, Option
 from ..problems import validation as valid
 from ..problems.priors.record import settle
 
@@ -10,6 +14,11 @@ Sampler = Literal["nutpie", "pymc"]
 
 MAX_VALUES = 100_000_000
 """Chains × draws × parameters in one run."""
+BYTES_PER_DRAW, BYTES_PER_VALUE = 600, 120
+"""A check's peak memory: nutpie's statistics, and the copies made to transform and judge a value."""
+_ALWAYS_FITS = 50_000_000
+"""Bytes. A smaller run does not ask the system how much is free."""
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -29,12 +38,34 @@ class Settings:
             tune=None if self.tune is None else valid.count("tune", self.tune, 20, 1_000_000),
         )
         if self.nuts_sampler not in get_args(Sampler):
-            raise ValueError(f"nuts_sampler must be 'nutpie' or 'pymc', not {self.nuts_sampler!r}")
+            fault = f" must be 'nutpie' or 'pymc', not {self.nuts_sampler!r}"
+            raise InputError(Argument("nuts_sampler"), fault)
 
     def require_room(self, parameters: int) -> None:
-        """Refuse a run whose draws would not fit in memory."""
+        """Refuse a run whose draws would not fit in memory, where nutpie would abort the process."""
+        asked = f"{self.chains:,} chains of {self.draws:,} draws of "
+        asked += valid.counted(parameters, "parameter")
         if (values := self.chains * self.draws * parameters) > MAX_VALUES:
-            raise ValueError(
-                f"{self.chains:,} chains of {self.draws:,} draws of {parameters:,} parameters "
-                f"are {values:,} values, past the limit of {MAX_VALUES:,}"
-            )
+            fault = f"are {values:,} values, past the limit of {MAX_VALUES:,}"
+        else:
+            steps = self.chains * (self.draws + (self.tune or 0))  # nutpie stores tuning draws too
+            needed = steps * (BYTES_PER_DRAW + BYTES_PER_VALUE * parameters)
+            if needed < _ALWAYS_FITS or needed < (free := _free_memory()):
+                return
+            fault = f"need about {needed / 1e9:.2g} GB of memory, but {free / 1e9:.2g} GB is free"
+        raise InputError(f"{asked} {fault}: ask for fewer with ", Option("draws"))
+
+
+def _free_memory() -> int:
+    """The least that the machine, a container or a limit on this process has left, in bytes."""
+    process = psutil.Process()
+    used, room = process.memory_info(), [psutil.virtual_memory().available]
+    if hasattr(process, "rlimit"):
+        limits = {psutil.RLIMIT_AS: used.vms, psutil.RLIMIT_DATA: getattr(used, "data", used.rss)}
+        for resource, taken in limits.items():
+            if (limit := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
+                room.append(limit - taken)
+    for path in filter(Path.exists, map(Path, _CONTAINER_LIMITS)):
+        if (text := path.read_text().strip()).isdigit():
+            room.append(int(text) - used.rss)
+    return max(int(min(room)), 0)

@@ -1,109 +1,125 @@
-"""A prior as a variable of a PyMC model."""
+"""Any prior as a variable of a PyMC model: mixtures, point masses, and densities that PyMC lacks."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions import transforms
 
-from ..problems import Array, Point, Prior
-from .nuts.pieces import normaliser
-from .priors import case
-from .recipe import Recipe
+from ..problems import Array, Prior, Updated
+from .likelihoods import Likelihood
+from .mixtures import SplitPrior
+from .priors import before_update, case
+
+Dims = tuple[str, ...]
+Shape = tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Belief:
-    """A prior as point masses and a slab of densities, each with its probability."""
+def variable(name: str, prior: Prior, likelihood: Likelihood, dims: Dims = ()) -> Any:
+    """Add a variable with this prior to the current model.
 
-    atoms: dict[Any, float]
-    slab: list[tuple[float, Prior]]
+    A prior with point masses has no density. It becomes a choice of `component` and a continuous
+    `slab`, and the variable is a Deterministic of the two.
+    """
+    coords = pm.modelcontext(None).coords
+    split = SplitPrior.of(prior, coords["group"] if "group" in dims else ())
+    shape = tuple(len(coords[dim]) for dim in dims)
+    if not len(split.points):
+        return _continuous(name, split, likelihood, dims, shape)
+    if split.is_certain:
+        return pm.Deterministic(name, pt.full(shape, split.points[0]), dims=dims)
 
-    @classmethod
-    def of(cls, components: list[tuple[float, Prior]]) -> Self:
-        """Sort a prior's weighted components into the two kinds."""
-        atoms: dict[Any, float] = defaultdict(float)
-        for weight, part in components:
-            if isinstance(part, Point):
-                atoms[part.value] += weight
-        return cls(dict(atoms), [pair for pair in components if not isinstance(pair[1], Point)])
-
-    def component_of(self, theta: Array) -> Array:
-        """The position of each θ among the point masses; one past the last if it is on none."""
-        index = {value: position for position, value in enumerate(self.atoms)}
-        die = isinstance(next(iter(index)), tuple)
-        keys = map(tuple, theta.reshape(-1, theta.shape[-1]).tolist()) if die else theta.flat
-        found = [index.get(key, len(index)) for key in keys]
-        return np.reshape(found, theta.shape[:-1] if die else theta.shape)
-
-    def variable(self, name: str, dims: str | None = None, groups: int | None = None) -> Recipe:
-        """The recipe for a variable with this prior, or for one in each of several `groups`."""
-        shape = {"shape": (groups,)} if groups else {}
-        given: dict[str, Any] = {"name": name, "dims": dims}
-        if self.slab:
-            weights, parts = zip(*self.slab, strict=True)
-            dists = {f"part{index}": _dist(part, shape) for index, part in enumerate(parts)}
-            mixture = Recipe(_mixture, w=np.divide(weights, sum(weights)), **shape, **dists)
-            ends = np.array([case(part).support for part in parts])
-            given["dist"] = mixture if len(parts) > 1 else dists["part0"]
-            given["support"] = np.array([ends.min(), ends.max()])
-        if not self.atoms:
-            return Recipe(_continuous, **given)
-        chances = [*self.atoms.values(), *([sum(weights)] if self.slab else [])]
-        values = np.array([*self.atoms])
-        return Recipe(_with_atoms, atoms=values, chances=np.array(chances), **shape, **given)
+    count, has_slab = len(split.points), any(split.densities)
+    chances = _unless_shared(split.chances[:, : count + has_slab])
+    component = pm.Categorical("component", chances, dims="group" if "group" in dims else None)
+    value = pt.as_tensor(split.points)[pt.minimum(component, count - 1)]
+    if has_slab:
+        is_point = pt.shape_padright(component < count, value.ndim - component.ndim)
+        slab = _continuous("slab", split.slab(), likelihood, dims, shape)
+        value = pt.where(is_point, value, slab)
+    return pm.Deterministic(name, value, dims=dims)
 
 
-def _continuous(name: str, dims: str | None, dist: Any, support: Any) -> Any:
-    interval = transforms.Interval(bounds_fn=lambda *_: (support[0], support[1]))
-    transform = transforms.simplex if dist.owner.op.ndim_supp else interval
-    axes = (dims,) if dims else None
-    return pm.modelcontext(None).register_rv(dist, name, dims=axes, default_transform=transform)
-
-
-def _with_atoms(
-    name: str, dims: str | None, atoms: Any, chances: Any, shape: tuple[int, ...] = (), **slab: Any
+def _continuous(
+    name: str, split: SplitPrior, likelihood: Likelihood, dims: Dims, shape: Shape
 ) -> Any:
-    """A mixture with point masses has no density, so the choice of component is explicit."""
-    atoms, count = pt.as_tensor(atoms), pt.as_tensor(atoms).type.shape[0]
-    if count == 1 and not slab:
-        return pm.Deterministic(name, atoms[0] * np.ones(shape), dims=dims)
-    component = pm.Categorical("component", chances, dims=dims if shape else None)
-    theta = atoms[pt.minimum(component, count - 1)]
-    if slab:
-        theta = pt.where(component < count, theta, _continuous("slab", dims, **slab))
-    return pm.Deterministic(name, theta, dims=dims)
+    """A density or a mixture of them. Groups with densities of one family share one term."""
+    terms: dict[Any, dict[int, Prior]] = defaultdict(dict)
+    for index, row in enumerate(split.densities):
+        taken: Counter[Any] = Counter()
+        for part in row:
+            family = part if isinstance(part, Updated) else case(part).dist or part
+            taken[family] += 1
+            terms[family, taken[family]][index] = part
+
+    dists, weights = [], []
+    for term in terms.values():
+        parts = [term.get(i, next(iter(term.values()))) for i in range(len(split.densities))]
+        dists.append(_distribution(parts, likelihood, shape))
+        weights.append([row.get(term.get(i), 0.0) for i, row in enumerate(split.densities)])  # type: ignore[arg-type]
+    dist = dists[0]
+    if len(dists) > 1:
+        dist = pm.Mixture.dist(_unless_shared(np.transpose(weights)), dists, shape=shape)
+    transform = transforms.simplex if "face" in dims else _interval(split)
+    return pm.modelcontext(None).register_rv(dist, name, dims=dims, default_transform=transform)
 
 
-def _mixture(w: Any, shape: tuple[int, ...] | None = None, **parts: Any) -> Any:
-    return pm.Mixture.dist(w, [*parts.values()], shape=shape)
+def _interval(split: SplitPrior) -> Any:
+    """The transform for the least interval that holds each group's densities."""
+    ends = [[case(before_update(part)[0]).support for part in row] for row in split.densities]
+    lower, upper = _unless_shared(np.array([[np.min(row), np.max(row)] for row in ends])).T
+    if np.isinf(upper).all():
+        return transforms.log
+    return transforms.Interval(bounds_fn=lambda *_: (lower, upper))
 
 
-def _dist(prior: Prior, shape: dict[str, Any]) -> Recipe:
-    written = case(prior)
-    numbers = dict(zip(written.numbers, written.values(), strict=True))
-    if written.dist:
-        return Recipe(written.dist, **numbers, **shape)
-    found = normaliser(prior)
-    constants = np.array([*written.support, found.log_integral, found.centre])
-    return Recipe(_normalised, logp=written.logp, constants=constants, **numbers, **shape)
+def _distribution(parts: list[Prior], likelihood: Likelihood, shape: Shape) -> Any:
+    """One family, given each group's member of it."""
+    prior = parts[0]
+    original, earlier = before_update(prior)
+    written = case(original)
+    if written.dist and prior is original:
+        rows = [case(part).numbers for part in parts]
+        numbers = {key: _stacked([row[key] for row in rows]) for key in written.numbers}
+        return written.dist(**numbers, shape=shape)
+
+    found = likelihood.normaliser(prior)
+    if prior is original:
+        numbers = dict(zip(written.numbers, written.values(), strict=True))
+
+        def logp(value: Any) -> Any:
+            assert written.logp
+            inside = (written.support[0] <= value) & (value <= written.support[1])
+            return pt.where(inside, written.logp(value, **numbers) - found.log_integral, -np.inf)
+    else:
+        log_evidence = found.log_integral - likelihood.normaliser(original).log_integral
+
+        def logp(value: Any) -> Any:
+            before = pm.logp(_distribution([original], likelihood, shape), value)
+            return before + likelihood.log_kernel(value, earlier) - log_evidence
+
+    return _with_density(logp, np.asarray(found.centre, dtype=float), shape)
 
 
-def _normalised(
-    logp: Callable[..., Any], constants: Any, shape: tuple[int, ...] = (), **numbers: Any
-) -> Any:
-    """A density between two bounds, divided by its integral there."""
-    lower, upper, log_integral = constants[0], constants[1], constants[2]
+def _with_density(logp: Callable[[Any], Any], start: Array, shape: Shape) -> Any:
+    """A distribution that has a density, but no random draws."""
+    return pm.CustomDist.dist(
+        start,
+        logp=lambda value, start: logp(value),
+        support_point=lambda rv, size, start: start * pt.ones(shape),
+        signature="(k)->(k)" if start.ndim else "()->()",
+        class_name="Density",
+        shape=shape,
+    )
 
-    def log_density(theta: Any) -> Any:
-        inside = logp(theta, **numbers) - log_integral
-        return pt.where((lower <= theta) & (theta <= upper), inside, -np.inf)
 
-    def start(*_: Any) -> Any:
-        return constants[3] * pt.ones(shape)
+def _stacked(numbers: list[Any]) -> Any:
+    return pt.as_tensor(numbers[0] if len(numbers) == 1 else np.array(numbers)).astype("float64")
 
-    return pm.CustomDist.dist(logp=log_density, support_point=start, class_name="Cut", shape=shape)
+
+def _unless_shared(rows: Array) -> Array:
+    """The rows of the groups, or the one row that they all share."""
+    return rows[0] if len(rows) == 1 else rows

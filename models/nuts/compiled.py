@@ -4,7 +4,9 @@
 cached. A PyTensor function is cached on disk, so this wraps one for nutpie directly.
 """
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields
 from functools import cache, lru_cache
 from typing import Any
@@ -25,8 +27,11 @@ Graph = Callable[[Any, Any, Any], Any]
 independent factor. It must be hashable: equal graphs share one compiled function."""
 
 _POINTER = types.CPointer(types.double)
-_HEADER = 4
+_HEADER = 5
+"""The numbers given to nutpie open with the two matrices' shapes, and the status for a failure."""
+_DIVERGED, _STOP = 1, -1
 _CHUNK = 100_000
+"""The most entries of z in one call, which bounds the memory."""
 
 
 @dataclass(frozen=True)
@@ -36,32 +41,42 @@ class Density:
     graph: Graph
     data: Array
     prior: Array
-    one_row: bool = False
+    elementwise: bool = False
     """Whether the graph takes one point only, each column of z going with that column of `data`.
 
     PyTensor then fuses it into one loop, and many points are evaluated as one long row.
     """
+    may_fail: bool = False
+    """Whether an error, as on a singular matrix, marks a point to avoid and not a fault."""
 
     def __call__(self, z: Array) -> Array:
         """The log of each factor at each row of `z`."""
         if z.size > _CHUNK and len(z) > 1:
             return np.vstack([self(half) for half in np.array_split(z, 2)])
-        given = (z.reshape(1, -1), np.tile(self.data, len(z))) if self.one_row else (z, self.data)
+        given = (z.reshape(1, -1), np.tile(self.data, len(z))) if self.elementwise else (z, self.data)
         arguments = [np.array(matrix, float, order="C") for matrix in (*given, self.prior)]
         with np.errstate(all="ignore"):
             terms = _compile(self.graph)[0](*arguments)[0]
-        terms = terms.reshape(z.shape) if self.one_row else terms
+        terms = terms.reshape(z.shape) if self.elementwise else terms
         return np.where(np.isnan(terms), -np.inf, terms)
 
-    def for_nutpie(self, size: int) -> Any:
+    def is_finite(self, z: Array) -> bool:
+        """Whether the density and its gradient are numbers at this one row."""
+        try:
+            results = _compile(self.graph)[0](z, self.data, self.prior)
+        except (ArithmeticError, ValueError):
+            return False
+        return all(np.isfinite(result).all() for result in results)
+
+    def for_nutpie(self, size: int, start: Callable[[int], Array]) -> Any:
         """This density as a compiled nutpie model of one vector, z."""
-        shapes = self.data.shape + self.prior.shape
+        header = *self.data.shape, *self.prior.shape, _DIVERGED if self.may_fail else _STOP
         given = {
             "dims": {},
             "compiled_logp_func": _compile(self.graph)[1],
             "compiled_expand_func": _copy_draw(),
-            "initial_point_func": lambda seed: np.random.default_rng(seed).uniform(-2, 2, size),
-            "user_data": np.concatenate([shapes, self.data, self.prior], axis=None, dtype=float),
+            "initial_point_func": start,
+            "user_data": np.concatenate([header, self.data, self.prior], axis=None, dtype=float),
             "n_expanded": size,
             "shape_info": (["z"], [slice(0, size)], [(size,)]),
             "_n_dim": size,
@@ -71,9 +86,18 @@ class Density:
         return CompiledPyMCModel(**(unused | given))
 
 
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Hide Numba's notices on its own speed and caches, and drop the filters that PyTensor adds."""
+    with quiet(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", numba.NumbaWarning)
+        warnings.filterwarnings("ignore", "Numba will use object mode")
+        yield
+
+
 @lru_cache(maxsize=128)
 def _compile(graph: Graph) -> tuple[Any, Any]:
-    with quiet():
+    with compiling():
         try:
             return _build(graph)
         except Exception:
@@ -104,7 +128,7 @@ def _build(graph: Graph) -> tuple[Any, Any]:
                 flat[split:].reshape(parameters, length),
             )
         except Exception:
-            return -1  # stops the sampler
+            return int(header[4])
         total = squares = 0.0
         for factor in factors.flat:
             total += factor
@@ -112,7 +136,7 @@ def _build(graph: Graph) -> tuple[Any, Any]:
             gradient[index] = slopes[0, index]
             squares += slopes[0, index] ** 2
         value[0] = total
-        return 0 if abs(total) + squares < np.inf else 1  # 1 counts as a divergence
+        return 0 if abs(total) + squares < np.inf else _DIVERGED
 
     signature = types.int64(types.int64, _POINTER, _POINTER, _POINTER, _POINTER)
     return function, numba.cfunc(signature)(logp)

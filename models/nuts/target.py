@@ -1,12 +1,11 @@
-"""What NUTS samples in place of the readable model."""
+"""What NUTS samples: a log density on the real line, and the way back to the parameters."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import expit
 
 from ...problems import Array, Problem
 from .compiled import Density
@@ -14,70 +13,108 @@ from .compiled import Density
 Values = dict[str, Array]
 
 
-@dataclass(frozen=True)
-class StandIn:
-    """A target's log joint at some points, to hold against the readable model of `problem`."""
+class Parameters(NamedTuple):
+    """The model's variables at some points."""
+
+    values: Values
+    unconstrained: Values
+    """Logits of probabilities and logs of rates, which stay distinct where the values round."""
+
+    @classmethod
+    def from_logits(cls, **logits: Array) -> Self:
+        """Probabilities, given as logits."""
+        return cls({name: expit(x) for name, x in logits.items()}, logits)
+
+
+class Normaliser(NamedTuple):
+    """The integral of a prior's kernel."""
+
+    log_integral: float
+    error: float = 0.0
+    """In nats."""
+    centre: Array | float = np.nan
+    """A value in the midst of the mass, where a sampler may start."""
+
+
+class Probe(NamedTuple):
+    """The log joint that a target implies at some points, to set against a PyMC model's."""
 
     problem: Problem
+    """The problem whose posterior is just this target."""
     values: Values
     log_joint: Array
+    """Without the data's own constant, such as the binomial coefficient."""
     error: Array
-    """In nats, from the Jacobian and the normalising constant."""
+    """In nats, from the Jacobian and the prior's normaliser."""
 
 
 class Target(ABC):
-    """One smooth, single-peaked part of a posterior, as a density of an unconstrained vector z.
+    """A smooth density with one peak, of an unconstrained vector z.
 
-    It offers one alternative or more, each for one coin, die or set of pooled groups.
+    A posterior is a set of independent groups, each a mixture of components. A target holds one
+    or more of those components side by side, so that one run of NUTS draws them all.
     """
 
     density: Density
+    """What the sampler is given."""
     size: int
     """The length of z."""
-    owners: Array
-    """The independent group to which each alternative belongs."""
+    rows: Array
+    """For each component, the row that it is for, among the counts that the target was given."""
     tune = 200
     """The warp leaves NUTS little to learn."""
+    gradient: Callable[[Array], Array] | None = None
+    """The gradient at each row of z, for a target that has not been made round by a warp."""
 
     @abstractmethod
-    def logits(self, z: Array) -> Values:
-        """The model's variables as logits, shaped (point, alternative, ...)."""
+    def constrain(self, z: Array) -> Parameters:
+        """The variables at each row of `z`, shaped (point, component, ...)."""
 
-    @abstractmethod
-    def log_constants(self) -> tuple[Array, float]:
-        """What `density` leaves out of each alternative's log joint, and the error in that."""
-
-    @abstractmethod
-    def stand_in(self) -> StandIn:
-        """The log joint that this target implies, with the Jacobian found by another route."""
-
-    def log_masses(self) -> Array | None:
-        """The log integral of each factor of `density`, if that needs no draws."""
+    def probe(self) -> Probe | None:
+        """The implied log joint, with the Jacobian found by another route than the density's."""
         return None
 
+    def normaliser(self) -> Normaliser:
+        """What each component's density must be divided by, for its prior to integrate to 1."""
+        return Normaliser(0.0)
+
+    def log_density(self, z: Array) -> Array:
+        """The log of each independent factor of the density, shaped (point, factor)."""
+        return self.density(z)
+
+    def receive(self, z: Array) -> tuple[Array, Parameters]:
+        """The sampler's draws as rows of z, and the variables there."""
+        return z, self.constrain(z)
+
+    def log_integrals(self) -> Array | None:
+        """The log integral of each factor, if that needs no draws."""
+        return None
+
+    def starts(self) -> Callable[[int], Array]:
+        """A function from a chain's seed to its first point."""
+        return lambda seed: np.random.default_rng(seed).uniform(-2, 2, self.size)
+
     def only(self, kept: Array) -> Self:
-        """The target for some of the alternatives."""
+        """The target without the components that `kept` marks False."""
         return self
 
-    def by_alternative(self, factors: Array) -> Array:
-        """Add up the factors of `density` that belong to the same alternative."""
-        return np.asarray(factors.reshape(len(self.owners), -1).sum(axis=1))
+    def by_component(self, factors: Array) -> Array:
+        """Add up the factors that belong to the same component."""
+        return np.asarray(factors.reshape(len(self.rows), -1).sum(axis=1))
 
 
-def spread_points(size: int) -> Array:
+def probe_points(size: int) -> Array:
     """A fixed set of z, from the centre out to the tails."""
     return np.random.default_rng(0).uniform(-1, 1, (12, size)) * np.linspace(0.5, 6, 12)[:, None]
 
 
-def log_slope(f: Callable[[Array], Array], z: Array, direction: Array) -> tuple[Array, Array]:
-    """log |df / dz| along `direction` by finite differences, and its error."""
+def log_slope(
+    function: Callable[[Array], Array], z: Array, direction: Array | float = 1.0
+) -> tuple[Array, Array]:
+    """log |d function / dz| along `direction` by the five-point rule, and its error."""
     step = 1e-3
-    far_left, left, right, far_right = (f(z + k * step * direction) for k in (-2, -1, 1, 2))
+    far_left, left, right, far_right = (function(z + k * step * direction) for k in (-2, -1, 1, 2))
     slope = np.abs(8 * (right - left) - (far_right - far_left)) / (12 * step)
     with np.errstate(divide="ignore"):
-        return np.log(slope), 1e-10 + 4e-15 * (1 + np.abs(left)) / (step * slope)
-
-
-def log_orderings(counts: Array) -> Array:
-    """The log of the binomial or multinomial coefficient, for counts along the first axis."""
-    return np.asarray(gammaln(counts.sum(axis=0) + 1) - gammaln(counts + 1).sum(axis=0))
+        truncation, rounding = 1e-10, 4e-15 * (1 + np.abs(left)) / (step * slope)
+        return np.log(slope), truncation + rounding

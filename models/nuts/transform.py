@@ -1,12 +1,11 @@
-"""The one change of variables under every sampled probability, for arrays and graphs alike.
+"""The changes of variables under every target, for arrays and graphs alike.
 
 NUTS moves z. A warp centres it and gives each side its own scale, so that a tail a thousand
-logits long and a peak a millionth wide both look about one unit across:
+units long and a peak a millionth wide both look about one unit across:
 
     x = centre + right · softplus(z) − left · softplus(−z)
-    θ = lower + (upper − lower) · expit(x)
 
-θ is carried with its logarithms, which stay distinct where θ itself rounds to 0 or 1.
+A rate is then exp(x), and a probability is lower + (upper − lower) · expit(x).
 """
 
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ import pytensor.tensor as pt
 
 
 @dataclass(frozen=True)
-class Position:
-    """Where z lands."""
+class Probability:
+    """A θ between two bounds, with the logarithms that stay distinct where it rounds to one."""
 
     theta: Any
     log_theta: Any
@@ -51,17 +50,17 @@ def math_for(x: Any) -> Any:
     return pt if isinstance(x, pt.TensorVariable) else np
 
 
-def _softplus(x: Any) -> Any:
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # far faster than np.logaddexp
+def warp(z: Any, left: Any, right: Any) -> tuple[Any, Any]:
+    """x − centre, and log(dx / dz)."""
+    xp, rise, fall = math_for(z), softplus(z), softplus(-z)
+    return right * rise - left * fall, xp.log(right * xp.exp(-fall) + left * xp.exp(-rise))
 
 
-def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -> Position:
+def to_probability(
+    z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any
+) -> Probability:
     """Map z into (`lower`, `upper`)."""
-    xp = math_for(z)
-    softplus: Any = pt.softplus if xp is pt else _softplus
-
-    rise, fall = softplus(z), softplus(-z)
-    offset = right * rise - left * fall
+    xp, (offset, log_stretch) = math_for(z), warp(z, left, right)
     x = centre + offset
     log_width = xp.log(upper - lower)
     log_below, log_above = log_width - softplus(-x), log_width - softplus(x)
@@ -71,7 +70,7 @@ def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -
         # The unused branch must stay finite, or its gradient spoils the other's.
         return xp.where(bound > 0, xp.log(bound + gap + (bound <= 0)), log_of_gap)
 
-    return Position(
+    return Probability(
         theta=xp.where(x < 0, lower + below, upper - above),
         log_theta=log_gap(lower, below, log_below),
         log_complement=log_gap(1 - upper, above, log_above),
@@ -80,5 +79,12 @@ def locate(z: Any, lower: Any, upper: Any, centre: Any, left: Any, right: Any) -
         log_below=log_below,
         log_above=log_above,
         offset=offset,
-        log_stretch=xp.log(right * xp.exp(-fall) + left * xp.exp(-rise)),
+        log_stretch=log_stretch,
     )
+
+
+def softplus(x: Any) -> Any:
+    """log(1 + exp(x))."""
+    if math_for(x) is pt:
+        return pt.softplus(x)
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))  # far faster than np.logaddexp

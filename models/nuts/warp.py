@@ -1,6 +1,7 @@
-"""Find where a density's mass lies and how much there is, knowing only its values.
+"""Fit the warp to a density and integrate it, knowing only its values.
 
-Each function here takes many densities at once, one to a column.
+Each function takes many densities at once, one to a column. The exact side has tools for the same
+jobs; sharing them would let one fault mislead both sides alike.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,11 @@ from ...problems import Array
 
 LogDensities = Callable[[Array], Array]
 
+COARSE, FINE = 1e-6, 1e-9
+"""Relative errors: well within that of any draws, and within what a density is checked to."""
+
 _OFFSETS = 2.0 ** np.arange(-52, 45)
+"""From the spacing of doubles to the tail of a Beta with the smallest shapes."""
 _ZOOM = np.linspace(0, 1, 17)[:, None]
 
 
@@ -27,12 +32,12 @@ def fit_warp(log_density: LogDensities, start: Array) -> Array:
         scales.append(np.maximum(far - near, near / 20))
     left, right = scales
     middle = ends[0] + (ends[1] - ends[0]) * left / (left + right)
-    # A lopsided warp changes gear away from z = 0; this puts the change at the steep side's edge.
+    # A lopsided warp changes scale away from z = 0. This puts the change at the steep side's edge.
     return np.array([middle + np.minimum(left, right) * np.log(right / left), left, right])
 
 
-def log_mass(
-    log_density: LogDensities, size: int, tolerance: float, shift: float = 0.0
+def log_integrals(
+    log_density: LogDensities, size: int, tolerance: float = COARSE, shift: float = 0.0
 ) -> tuple[Array, Array]:
     """The log integral of each warped density, and its error. `shift` moves the nodes."""
 

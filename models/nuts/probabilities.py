@@ -1,7 +1,6 @@
-"""Independent probabilities under one continuous prior: a coin, groups, or their pieces."""
+"""Independent probabilities under one continuous prior, side by side in the columns of a matrix."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,35 +9,40 @@ import pytensor.tensor as pt
 from ...problems import Array, Prior
 from ..evaluation import without_checks
 from .compiled import Density
-from .forms import Form, form
-from .survey import fit_warp, log_mass
-from .transform import Position, locate
+from .kernels import Kernel, kernel
+from .transform import Probability, to_probability
+from .warp import fit_warp
 
 HEADS, TAILS, LOWER, UPPER, CENTRE, LEFT, RIGHT = range(7)
+
+# A double tells θ from a bound out to a logit of about 36, or of 745 beside 0. These leave room.
+_NEAR_A_BOUND, _NEAR_ZERO = 15.0, -150.0
 
 
 @dataclass(frozen=True)
 class _Graph:
-    log_prior: Form
+    log_prior: Kernel
 
     def __call__(self, z: Any, data: Any, prior: Any) -> Any:
-        at = locate(pt.specify_broadcastable(z, 0), *(data[row] for row in range(LOWER, RIGHT + 1)))
+        rows = (data[row] for row in range(LOWER, RIGHT + 1))
+        at = to_probability(pt.specify_broadcastable(z, 0), *rows)
         log_likelihood = data[HEADS] * at.log_theta + data[TAILS] * at.log_complement
         return without_checks(self.log_prior(at, prior) + log_likelihood + at.log_jacobian)
 
 
 @dataclass(frozen=True)
-class Rates:
+class Probabilities:
     """prior(θ) θ^heads (1 − θ)^tails between two bounds, as a density of z, in each column."""
 
     density: Density
 
     @classmethod
     def unwarped(cls, prior: Prior, heads: Any, tails: Any, lower: Any, upper: Any) -> Self:
-        """The columns, with z the logit of θ's position between the bounds."""
-        log_prior, numbers = form(prior)
+        """The columns, with z the logit of θ's share of the way between the bounds."""
+        log_prior, numbers = kernel(prior)
         rows = np.broadcast_arrays(np.atleast_1d(heads), tails, lower, upper, 0, 1, 1)
-        return cls(Density(_Graph(log_prior), np.array(rows, dtype=float), numbers, one_row=True))
+        data = np.array(rows, dtype=float)
+        return cls(Density(_Graph(log_prior), data, numbers, elementwise=True))
 
     @property
     def data(self) -> Array:
@@ -56,21 +60,17 @@ class Rates:
 
     def warped(self, start: Any = 0.0) -> Self:
         """Fit the warp of unwarped columns, searching outward from the logits `start`."""
-        warp = fit_warp(self.density, np.broadcast_to(start, self.size))
-        return self.with_data(np.vstack([self.data[:CENTRE], warp]))
+        fitted = fit_warp(self.density, np.broadcast_to(start, self.size))
+        return self.with_data(np.vstack([self.data[:CENTRE], fitted]))
 
-    def tamed(self, ceiling: Any = 15.0) -> Self:
+    def representable(self, highest: Any = _NEAR_A_BOUND) -> Self:
         """The same densities, warped so that moderate z give a θ that a double can hold."""
         data = self.data.copy()
-        data[CENTRE] = data[CENTRE].clip(np.where(data[LOWER] > 0, -15, -150), ceiling)
+        lowest = np.where(data[LOWER] > 0, -_NEAR_A_BOUND, _NEAR_ZERO)
+        data[CENTRE] = data[CENTRE].clip(lowest, highest)
         data[LEFT:] = data[LEFT:].clip(1e-7, 1)
         return self.with_data(data)
 
-    def at(self, z: Array) -> Position:
-        """Where each z lands."""
-        return locate(z, *self.data[LOWER:])
-
-    @cached_property
-    def log_masses(self) -> Array:
-        """The log integral of each column, well within the Monte Carlo error of any draws."""
-        return log_mass(self.density, self.size, 1e-6)[0]
+    def at(self, z: Array) -> Probability:
+        """The θ for each z."""
+        return to_probability(z, *self.data[LOWER:])

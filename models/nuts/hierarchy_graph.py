@@ -1,7 +1,7 @@
 """The log density that NUTS samples under partial pooling.
 
-As ρ shrinks, the groups' rates crowd around μ, and μ around the pooled rate: a funnel that NUTS
-cannot enter. So z places ρ first, then μ on the scale that this ρ leaves it, then each θ_j on the
+As ρ shrinks, the θ_j crowd around μ, and μ around the share of heads: a funnel that NUTS
+cannot enter. So z sets ρ first, then μ on the scale that this ρ leaves it, then each θ_j on the
 scale that μ, ρ and its own counts leave it.
 """
 
@@ -13,49 +13,51 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from ..evaluation import without_checks
-from .forms import Form
-from .transform import Position, locate, math_for
+from .kernels import Kernel
+from .probabilities import HEADS, LOWER, RIGHT, TAILS
+from .transform import Probability, to_probability, math_for
 
-WARP = 5
-"""Rows of the prior's matrix that hold one piece's bounds and warp: first μ's, then ρ's."""
+ROWS = RIGHT + 1
+"""The prior's matrix holds μ's column of `Probabilities`, then ρ's, then the kernels' numbers."""
 _STEP = 1e-5
 
 
-def population(z_mu: Any, z_rho: Any, data: Any, prior: Any) -> tuple[Position, Position]:
+def population(z_mu: Any, z_rho: Any, data: Any, prior: Any) -> tuple[Probability, Probability]:
     """μ and ρ."""
     xp = math_for(z_mu)
     heads, tails = data[0], data[1]
-    rho = locate(z_rho, *(prior[WARP + row, 0] for row in range(WARP)))
+    rho = to_probability(z_rho, *(prior[ROWS + row, 0] for row in range(LOWER, ROWS)))
 
     # A flip counts for less the more it shares with the others in its group.
     worth = 1 / (1 + xp.maximum(heads + tails - 1, 0) * rho.theta[..., None])
     a, b = (0.5 + (worth * count).sum(axis=-1) for count in (heads, tails))
-    lower, upper, centre, left, right = (prior[row, 0] for row in range(WARP))
+    lower, upper, centre, left, right = (prior[row, 0] for row in range(LOWER, ROWS))
     gain = (upper - lower >= 1) * left * right * (a * b / (a + b) - 0.25)
     middle, shrink = (centre + gain * xp.log(a / b)) / (1 + gain), xp.sqrt(1 + gain)
-    return locate(z_mu, lower, upper, middle, left / shrink, right / shrink), rho
+    return to_probability(z_mu, lower, upper, middle, left / shrink, right / shrink), rho
 
 
-def shapes(mu: Position, rho: Position) -> tuple[Any, Any]:
+def shapes(mu: Probability, rho: Probability) -> tuple[Any, Any]:
     """μκ and (1 − μ)κ. Past e^200, κ changes nothing that a double can show."""
     xp = math_for(mu.theta)
     log_kappa = xp.minimum(-rho.logit, 200)
     return xp.exp(mu.log_theta + log_kappa), xp.exp(mu.log_complement + log_kappa)
 
 
-def groups(z: Any, a: Any, b: Any) -> Position:
+def groups(z: Any, a: Any, b: Any) -> Probability:
     """Each θ_j, where the density of its logit is in proportion to θ^a (1 − θ)^b."""
+    # These scales follow the logit's spread from a normal core (large a, b) to exponential tails.
     xp, core = math_for(z), 1 / (a + 0.7) + 1 / (b + 0.7)
     sides = xp.sqrt(core + 2 / a**2), xp.sqrt(core + 2 / b**2)
-    return locate(z, np.float64(0), np.float64(1), xp.log(a / b), *sides)
+    return to_probability(z, np.float64(0), np.float64(1), xp.log(a / b), *sides)
 
 
 @dataclass(frozen=True)
-class PooledGraph:
+class HierarchyGraph:
     """z is (μ, ρ, θ_1, ...). The rows of `data` are heads and tails."""
 
-    log_mu_prior: Form
-    log_rho_prior: Form
+    log_mu_prior: Kernel
+    log_rho_prior: Kernel
     mu_rows: int
 
     def __call__(self, z: Any, data: Any, prior: Any) -> Any:
@@ -64,8 +66,10 @@ class PooledGraph:
         fixed, nudges = disconnected_grad(z), _STEP * np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
         z_mu, z_rho = (fixed[:, i, None] + nudges[i] for i in (0, 1))
         mu, rho = population(z_mu, z_rho, data, prior)
-        numbers = prior[2 * WARP :]
+        numbers = prior[2 * ROWS :]
         priors = self.log_mu_prior(mu, numbers) + self.log_rho_prior(rho, numbers[self.mu_rows :])
+        for at, rows in ((mu, prior), (rho, prior[ROWS:])):  # an updated prior's earlier flips
+            priors += rows[HEADS, 0] * at.log_theta + rows[TAILS, 0] * at.log_complement
         alpha, beta = shapes(mu, rho)
         constant = _stirling_remainder(alpha) + _stirling_remainder(beta)
         constant -= _stirling_remainder(alpha + beta)

@@ -1,7 +1,7 @@
-"""Each prior's log density at a `Position`, up to a constant: what NUTS sees of it.
+"""The kernel of each prior for a probability: its log density, up to a constant.
 
-Any prior works through its PyMC case. The common ones share a form written in logarithms, which is
-compiled once and stays exact where θ rounds to 0 or 1. The density leg checks it against PyMC's.
+Any prior works through its PyMC case. The common ones share a kernel written in logarithms, which is
+compiled once and stays exact where θ rounds to 0 or 1. `check` sets it against PyMC's.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,25 +16,31 @@ from scipy.special import betaln
 from ...problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
 from ..evaluation import evaluator
 from ..priors import case
-from .transform import Position
+from .transform import Probability
 
-Form = Callable[[Position, Any], Any]
+Kernel = Callable[[Probability, Any], Any]
 """Takes the prior's numbers as a matrix, one to a row."""
 
 _NEAREST = 1e-100
+"""How near to 0 PyMC's densities are evaluated. Their gradients overflow much nearer."""
 
 
-def form(prior: Prior) -> tuple[Form, Array]:
-    """A prior's form, and the numbers to call it with."""
+def in_logs(prior: Prior) -> bool:
+    """Whether the prior has the shared kernel, which is smooth and has one peak."""
+    return isinstance(prior, Uniform | Beta | TruncatedNormal | LogitNormal)
+
+
+def kernel(prior: Prior) -> tuple[Kernel, Array]:
+    """A prior's kernel, and the numbers to call it with."""
     match prior:
         case Uniform():
-            return _in_logs, stack([1, 1, 0, 0, 0, 0, 0])
+            return _shared, stack([1, 1, 0, 0, 0, 0, 0])
         case Beta(alpha, beta):
-            return _in_logs, stack([alpha, beta, betaln(alpha, beta), 0, 0, 0, 0])
+            return _shared, stack([alpha, beta, betaln(alpha, beta), 0, 0, 0, 0])
         case TruncatedNormal(mu, sigma):
-            return _in_logs, stack([1, 1, 0, mu, sigma**-2, 0, 0])
+            return _shared, stack([1, 1, 0, mu, sigma**-2, 0, 0])
         case LogitNormal(mu, sigma):
-            return _in_logs, stack([0, 0, 0, 0, 0, mu, sigma**-2])
+            return _shared, stack([0, 0, 0, 0, 0, mu, sigma**-2])
     written = case(prior)
     values = written.values()
     general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
@@ -51,7 +57,7 @@ def stack(rows: Sequence[Any]) -> Array:
     return np.array([np.append(row, [np.ravel(row)[-1]] * (width - np.size(row))) for row in rows])
 
 
-def _in_logs(at: Position, numbers: Any) -> Any:
+def _shared(at: Probability, numbers: Any) -> Any:
     """A Beta kernel, times a normal in θ, times a normal in logit θ. Unused factors are flat."""
     alpha, beta, constant, mu, precision, logit_mu, logit_precision = (
         numbers[row, 0] for row in range(7)
@@ -69,7 +75,7 @@ def _in_logs(at: Position, numbers: Any) -> Any:
 
 @dataclass(frozen=True)
 class FromPyMC:
-    """The form of any prior, from its PyMC case.
+    """The kernel of any prior, from its PyMC case.
 
     Much of the mass of a density such as (1 − θ)^−0.99 lies nearer its bound than any double. So
     the power with which it meets each bound is measured, and carried on from the nearest double.
@@ -80,7 +86,7 @@ class FromPyMC:
     names: tuple[str, ...]
     ranks: tuple[int, ...]
 
-    def __call__(self, at: Position, numbers: Any) -> Any:
+    def __call__(self, at: Probability, numbers: Any) -> Any:
         values = [
             numbers[row] if rank else numbers[row, 0] for row, rank in enumerate(self.ranks, 2)
         ]

@@ -1,0 +1,81 @@
+"""The one place where the sampled side asks what kind of problem it has."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...problems import Array, Coin, Coins, Dice, Die, Problem, Rate, Rates
+from ...problems.density import DensityProblem
+from ..backend import pm
+from ..coin import coin_model
+from ..die import die_model
+from ..groups import coins_model, dice_model, rates_model
+from ..likelihoods import BINOMIAL, MULTINOMIAL, POISSON
+from ..nuts.target import Values
+from ..rate import rate_model
+from ..user import as_problem
+from .counts import CountsKind, HierarchyKind, with_prior_by_position
+from .kind import Kind
+from .model import ModelKind
+
+KINDS: dict[type, Callable[[Any], Kind]] = {
+    Coin: lambda coin: CountsKind(coin, coin_model, BINOMIAL, [coin.heads, coin.tails]),
+    Die: lambda die: CountsKind(with_prior_by_position(die), die_model, MULTINOMIAL, die.counts),
+    Rate: lambda rate: CountsKind(rate, rate_model, POISSON, [rate.events, rate.exposure]),
+    Coins: lambda coins: (HierarchyKind if coins.pooling == "partial" else CountsKind)(
+        coins, coins_model, BINOMIAL, [*zip(coins.heads, coins.tails, strict=True)]
+    ),
+    Dice: lambda dice: CountsKind(
+        with_prior_by_position(dice), dice_model, MULTINOMIAL, dice.counts
+    ),
+    Rates: lambda rates: CountsKind(
+        rates, rates_model, POISSON, [*zip(rates.events, rates.exposure, strict=True)]
+    ),
+    DensityProblem: ModelKind,
+}
+
+
+def kind_of(problem: Problem) -> Kind:
+    """The problem as the sampled side sees it."""
+    for base in type(problem).__mro__:
+        if base in KINDS:
+            return KINDS[base](problem)
+    raise NotImplementedError(f"{type(problem).__name__} has no PyMC model: add it to KINDS")
+
+
+def build_model(problem: Problem) -> pm.Model:
+    """The problem as a plain PyMC model, as a textbook would write it.
+
+    Returns
+    -------
+    pm.Model
+        Its parameter is named "theta", or "rate" for a rate.
+
+    Raises
+    ------
+    ValueError
+        If `problem` is not a problem, or a prior given as a function has infinite mass.
+
+    Examples
+    --------
+    >>> build_model(Coin(heads=7, tails=3)).basic_RVs
+    [theta, heads]
+    """
+    return kind_of(as_problem(problem)).model()
+
+
+def as_density(problem: Problem) -> DensityProblem:
+    """The problem as its PyMC model's log density."""
+    return kind_of(problem).density()
+
+
+def log_joint(problem: Problem, values: Values) -> tuple[Array, Array]:
+    """The PyMC model's log p(values, data) at each point, and how far rounding may move it.
+
+    There is no Jacobian. At a point mass the prior's factor is that mass.
+    """
+    return kind_of(problem).log_joint(values)
+
+
+def rounding(problem: Problem) -> float:
+    """The error, in nats, that the log joint's constants bring to it."""
+    return kind_of(problem).rounding()

@@ -1,0 +1,94 @@
+"""The log density of each variable of a textbook model, at many points.
+
+PyMC takes longer to derive a model's density than NUTS takes to sample it. So the model is built
+once with blanks for the problem's numbers, and each problem of the same shape fills them in.
+"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.logprob.basic import conditional_logp
+from pymc.logprob.utils import replace_rvs_by_values
+from pytensor.graph import vectorize_graph
+
+from ...problems import Array, Beta, Counts, Mixture, Prior
+from ..evaluation import in_doubles, interpreted, without_checks
+from ..nuts.target import Values
+from ..priors import PLAIN
+
+Builder = Callable[[Any], pm.Model]
+
+_NUMBERS = ("heads", "tails", "counts", "events", "exposure", "alpha", "beta", "mu", "sigma")
+"""The fields whose values never change which variables a model has."""
+
+
+@dataclass(frozen=True)
+class _Blank:
+    index: int
+    shape: tuple[int, ...]
+    dtype: str
+
+
+def log_terms(build: Builder, problem: Counts, values: Values) -> Values:
+    """The log density of each variable and Potential of `build(problem)`, at each point."""
+    numbers: list[Array] = []
+
+    def blank(value: Any) -> _Blank:
+        numbers.append(np.asarray(value))
+        return _Blank(len(numbers) - 1, numbers[-1].shape, numbers[-1].dtype.name)
+
+    template = _with_numbers(problem, blank)
+    with in_doubles():
+        return _derive(build, template)(numbers, values)
+
+
+def _with_numbers(record: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of a problem or a prior, unvalidated, with each of its plain numbers changed."""
+    is_cut = isinstance(record, Beta) and (record.lower, record.upper) != (0, 1)
+    if is_cut or not isinstance(record, (Counts, Mixture, *PLAIN)):
+        return record  # its normaliser is an integral, which needs the numbers themselves
+    changed = copy.copy(record)
+    for name in (field.name for field in fields(record)):  # type: ignore[arg-type]
+        value = getattr(record, name)
+        if name in _NUMBERS:
+            value = change(value)
+        elif name == "components":
+            value = tuple(_with_numbers(part, change) for part in value)
+        elif isinstance(value, Prior):
+            value = _with_numbers(value, change)
+        object.__setattr__(changed, name, value)
+    return changed
+
+
+@lru_cache(maxsize=128)
+def _derive(build: Builder, template: Counts) -> Callable[[list[Array], Values], Values]:
+    slots: list[Any] = []
+
+    def slot(blank: _Blank) -> Any:
+        slots.append(pytensor.shared(np.ones(blank.shape, blank.dtype), shape=blank.shape))
+        return slots[-1]
+
+    model = build(_with_numbers(template, slot))
+    free = {rv: rv.type(rv.name) for rv in model.free_RVs}
+    given = {**free, **{rv: model.rvs_to_values[rv] for rv in model.observed_RVs}}
+    found = conditional_logp(given)
+    potentials = replace_rvs_by_values(model.potentials, rvs_to_values=given)
+    terms = without_checks([*(found[value] for value in given.values()), *potentials])
+    many = {one: pt.tensor(dtype=one.dtype, shape=(None, *one.type.shape)) for one in free.values()}
+    outputs = vectorize_graph(terms, many) if many else [term[None] for term in terms]
+    function = interpreted([*many.values()], outputs)
+    names = [variable.name for variable in [*given, *model.potentials]]
+
+    def evaluate(numbers: list[Array], values: Values) -> Values:
+        for place, filling in zip(slots, numbers, strict=True):
+            place.set_value(filling)
+        return dict(zip(names, function(*(values[rv.name] for rv in free)), strict=True))
+
+    return evaluate

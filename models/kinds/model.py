@@ -1,0 +1,85 @@
+"""A user's own PyMC model."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+from pymc.pytensorf import collect_default_updates
+
+from ...problems import Array
+from ...problems.density import DensityProblem
+from ..nuts.target import Parameters, Values
+from ..nuts.user import ModelTarget
+from ..quiet import quiet
+from .kind import DRAW, Components, Kind, Labelled
+
+
+class ModelKind(Kind):
+    """One group with one component. Nothing is known of its shape, so NUTS takes it as it is."""
+
+    problem: DensityProblem
+
+    def __init__(self, problem: DensityProblem) -> None:
+        self.problem = problem
+
+    def model(self) -> pm.Model:
+        return self.problem.model
+
+    def density(self) -> DensityProblem:
+        return self.problem
+
+    def log_joint(self, values: Values) -> tuple[Array, Array]:
+        points = self.problem.join(values)
+        return self.problem.log_joint(points), self.problem.rounding(points)
+
+    def components(self) -> list[Components]:
+        return [Components(ModelTarget(self.problem), np.zeros(1, int), np.zeros(1))]
+
+    def counts(self) -> Array:
+        return np.ones((1, self.problem.log_likelihood(np.empty((0, self.problem.size))).shape[1]))
+
+    def log_likelihood(self, at: Parameters, groups: Array) -> Array:
+        return self.problem.log_likelihood(self.problem.join(at.values))[:, None]
+
+    def posterior(self, draws: Parameters, sample: Callable[[list[Components]], Values]) -> Labelled:
+        shape, points = self._points(draws.values)
+        derived = self.problem.deterministics(points, self.problem.stored_deterministics(len(points)))
+        values = draws.values | {k: x.reshape(*shape, *x.shape[1:]) for k, x in derived.items()}
+        return self._labelled(values, DRAW)
+
+    def observed(self) -> Labelled:
+        return self._labelled(self.problem.observed)
+
+    def predictive(self, values: Values, rng: np.random.Generator) -> Labelled:
+        model, (shape, points) = self.problem.model, self._points(values)
+        blanks = {rv: rv.type() for rv in model.free_RVs}
+        with quiet():
+            outputs = pytensor.clone_replace(model.observed_RVs, blanks)
+            # The model's own generators are left as they are.
+            ours = {old: pytensor.shared(rng.spawn(1)[0]) for old in collect_default_updates(outputs)}
+            outputs = pytensor.clone_replace(outputs, ours)
+            simulate = pm.compile(
+                [*blanks.values()], outputs, random_seed=rng, mode="FAST_COMPILE",
+                on_unused_input="ignore", allow_input_downcast=True,
+            )
+            rows = [simulate(*row) for row in zip(*self.problem.split(points).values(), strict=True)]
+        columns = zip(self.problem.observed, map(np.array, zip(*rows, strict=True)), strict=True)
+        return self._labelled({k: x.reshape(*shape, *x.shape[1:]) for k, x in columns}, DRAW)
+
+    def coords(self) -> Mapping[str, Any]:
+        return {dim: list(labels) for dim, labels in self.problem.coords.items()}
+
+    def _points(self, values: Values) -> tuple[tuple[int, ...], Array]:
+        """The numbers of chains and draws, and the draws as rows."""
+        flat = {name: x.reshape(-1, *self.problem.shapes[name]) for name, x in values.items()}
+        return next(iter(values.values())).shape[:2], self.problem.join(flat)
+
+    def _labelled(self, arrays: Mapping[str, Array], first: tuple[str, ...] = ()) -> Labelled:
+        found = {}
+        for name, array in arrays.items():
+            given = dict(enumerate(self.problem.dims.get(name, ())))
+            own = (given.get(k) or f"{name}_dim_{k}" for k in range(array.ndim - len(first)))
+            found[name] = (*first, *own), array
+        return found

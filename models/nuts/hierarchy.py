@@ -1,0 +1,83 @@
+"""The target for partially pooled coins."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ...problems import Array, Coins, Prior
+from .binomial import coin_normaliser
+from .compiled import Density
+from .hierarchy_graph import HierarchyGraph, groups, population, shapes
+from .kernels import kernel, stack
+from ..priors import before_update
+from .modes import split_at_valleys
+from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
+
+
+class Mode(NamedTuple):
+    """One mode of a continuous prior."""
+
+    prior: Prior
+    column: Array
+    """Its bounds and its warp, as a column of `Probabilities`."""
+
+
+def hierarchy_targets(mu: Prior, rho: Prior, counts: Array) -> list[Target]:
+    """A target for each mode of μ's prior with each of ρ's. `counts` has a row for each coin."""
+
+    def modes(prior: Prior) -> list[Mode]:
+        columns = split_at_valleys(prior, np.zeros((1, 2)))[0]
+        return [Mode(prior, column) for column in columns.data.T]
+
+    return [HierarchyTarget(*pair, counts) for pair in product(modes(mu), modes(rho))]
+
+
+class HierarchyTarget(Target):
+    """z is (μ, ρ, θ_1, θ_2, ...), all one component."""
+
+    tune = 500
+
+    def __init__(self, mu: Mode, rho: Mode, counts: Array) -> None:
+        self._priors = mu.prior, rho.prior
+        self.size, self.rows = len(counts) + 2, np.zeros(1, dtype=int)
+        (mu_kernel, mu_numbers), (rho_kernel, rho_numbers) = (
+            kernel(before_update(prior)[0]) for prior in self._priors
+        )
+        self.density = Density(
+            HierarchyGraph(mu_kernel, rho_kernel, len(mu_numbers)),
+            counts.T,
+            stack([*mu.column, *rho.column, *mu_numbers, *rho_numbers]),
+        )
+
+    def normaliser(self) -> Normaliser:
+        return Normaliser(*np.sum([*map(coin_normaliser, self._priors)], axis=0)[:2])
+
+    def constrain(self, z: Array) -> Parameters:
+        x = self._logits(z)
+        return Parameters.from_logits(mu=x[:, :1], rho=x[:, 1:2], theta=x[:, None, 2:])
+
+    def probe(self) -> Probe:
+        z, normaliser = probe_points(self.size) / 3, self.normaliser()
+        logits = self._logits(z)
+        log_jacobian = -(np.logaddexp(0, logits) + np.logaddexp(0, -logits)).sum(1)
+        errors = np.full(len(z), normaliser.error)
+        for stage in range(3):  # the map is triangular, so its diagonal is enough
+            moved = np.minimum(np.arange(self.size), 2) == stage
+            slopes, rough = log_slope(self._logits, z, moved)
+            log_jacobian += slopes[:, moved].sum(1)
+            errors += rough[:, moved].sum(1)
+        (heads, tails), (mu, rho) = self.density.data, self._priors
+        return Probe(
+            Coins(heads, tails, prior=mu, pooling="partial", rho_prior=rho),
+            {name: value[:, 0] for name, value in self.constrain(z).values.items()},
+            self.density(z)[:, 0] - normaliser.log_integral - log_jacobian,
+            errors,
+        )
+
+    def _logits(self, z: Array) -> Array:
+        data = self.density.data
+        mu, rho = population(z[:, :1], z[:, 1:2], data, self.density.prior)
+        alpha, beta = shapes(mu, rho)
+        theta = groups(z[:, 2:], alpha + data[0], beta + data[1])
+        return np.hstack([mu.logit, rho.logit, theta.logit])
