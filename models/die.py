@@ -15,6 +15,6 @@ def die_model(die: Die) -> pm.Model:
                 theta = pm.Dirichlet("theta", a=alpha, dims="face")
             case other:
                 theta = variable("theta", other, MULTINOMIAL, dims=("face",))
-        rolls = pm.math.sum(die.counts)
+        rolls = pm.math.sum(die.counts, dtype="int64")
         pm.Multinomial("counts", n=rolls, p=theta, observed=die.counts, dims="face")
     return model

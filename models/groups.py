@@ -31,7 +31,7 @@ def dice_model(dice: Dice) -> pm.Model:
     with pm.Model(coords={"group": dice.names, "face": dice.faces}) as model:
         dims = ("group", "face") if dice.pooling == "none" else ("face",)
         theta = variable("theta", dice.prior, MULTINOMIAL, dims)
-        rolls = pt.sum(dice.counts, axis=1)
+        rolls = pt.sum(dice.counts, axis=1, dtype="int64")
         pm.Multinomial("counts", n=rolls, p=theta, observed=dice.counts, dims=("group", "face"))
     return model
 

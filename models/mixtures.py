@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ..problems import Array, ByGroup, Discrete, Mixture, Point, Prior
+from ..problems import Array, ByGroup, Discrete, Gamma, Mixture, Point, Prior
 
 
 def weights_of(prior: Prior) -> dict[Prior, float]:
@@ -64,7 +64,8 @@ class SplitPrior:
 
     def slab(self) -> Self:
         """The densities alone, renormalised. A group that has none borrows another's."""
-        spare = next(filter(None, self.densities))
+        proper = (row for row in self.densities if row and all(part.proper for part in row))
+        spare = next(proper, {Gamma(1, 1): 1.0})  # only a rate's prior can be improper
         rows = [row or spare for row in self.densities]
         rows = [{part: w / sum(row.values()) for part, w in row.items()} for row in rows]
         return type(self)(self.points[:0], np.ones((len(rows), 1)), rows)

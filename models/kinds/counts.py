@@ -11,14 +11,13 @@ import pymc as pm
 from ...problems import Array, ByGroup, Coins, Counts, Mixture, Prior
 from ...problems.density import DensityProblem
 from ...problems.priors.for_faces import in_face_order
-from ..evaluation import in_doubles
 from ..likelihoods import Likelihood
 from ..mixtures import SplitPrior, weights_of
 from ..nuts.hierarchy import hierarchy_targets
 from ..nuts.points import PointTarget
 from ..nuts.target import Parameters, Values
 from ..user import as_problem
-from .joint import Builder, log_terms
+from .joint import Builder, in_double_precision, log_terms
 from .kind import DRAW, Components, Kind, Labelled
 from .rounding import constants_error, log_gamma_error, with_rounding
 
@@ -39,8 +38,7 @@ class CountsKind(Kind):
         self.groups, self._prior = len(self._data), SplitPrior.of(problem.prior, self._names)
 
     def model(self) -> pm.Model:
-        with in_doubles():
-            return self._build(self.problem)
+        return in_double_precision(self._build, self.problem)
 
     def density(self) -> DensityProblem:
         return cast(DensityProblem, as_problem(self.model()))
@@ -83,7 +81,8 @@ class CountsKind(Kind):
         found["component"] = axes[: component.ndim], component
         if any(self._prior.densities):
             # Where a point is chosen the data say nothing of the slab, which keeps its prior.
-            unused = sample(self._smooth(self._prior.slab(), 0 * self._data))[name]
+            has_points = self._prior.chances[:, :-1].any(axis=1)[:, None, None]
+            unused = sample(self._smooth(self._prior.slab(), self._data * ~has_points))[name]
             at_point = (component < len(self._prior.points)).T
             found["slab"] = axes, np.where(at_point, unused.T, value.T).T
         return found

@@ -25,7 +25,8 @@ from ..priors import PLAIN
 
 Builder = Callable[[Any], pm.Model]
 
-_NUMBERS = ("heads", "tails", "counts", "events", "exposure", "alpha", "beta", "mu", "sigma")
+_DATA = ("heads", "tails", "counts", "events", "exposure")
+_NUMBERS = (*_DATA, "alpha", "beta", "mu", "sigma")
 """The fields whose values never change which variables a model has."""
 
 
@@ -33,7 +34,15 @@ _NUMBERS = ("heads", "tails", "counts", "events", "exposure", "alpha", "beta", "
 class _Blank:
     index: int
     shape: tuple[int, ...]
-    dtype: str
+
+
+def in_double_precision(build: Builder, problem: Counts) -> pm.Model:
+    """Build a model. PyMC 5 would store counts in 32 bits, and round floats in single precision."""
+    doubled = copy.copy(problem)
+    for name in vars(problem).keys() & _DATA:
+        object.__setattr__(doubled, name, np.asarray(getattr(problem, name), dtype=float))
+    with in_doubles():
+        return build(doubled)
 
 
 def log_terms(build: Builder, problem: Counts, values: Values) -> Values:
@@ -41,8 +50,8 @@ def log_terms(build: Builder, problem: Counts, values: Values) -> Values:
     numbers: list[Array] = []
 
     def blank(value: Any) -> _Blank:
-        numbers.append(np.asarray(value))
-        return _Blank(len(numbers) - 1, numbers[-1].shape, numbers[-1].dtype.name)
+        numbers.append(np.asarray(value, dtype=float))
+        return _Blank(len(numbers) - 1, numbers[-1].shape)
 
     template = _with_numbers(problem, blank)
     with in_doubles():
@@ -72,7 +81,7 @@ def _derive(build: Builder, template: Counts) -> Callable[[list[Array], Values],
     slots: list[Any] = []
 
     def slot(blank: _Blank) -> Any:
-        slots.append(pytensor.shared(np.ones(blank.shape, blank.dtype), shape=blank.shape))
+        slots.append(pytensor.shared(np.ones(blank.shape), shape=blank.shape))
         return slots[-1]
 
     model = build(_with_numbers(template, slot))
