@@ -15,12 +15,27 @@ import numpy as np
 from ..problems import InputError
 
 _LOCK = threading.RLock()
+_ADVICE = (
+    "PyTensor could not link to a BLAS",
+    "Numba will use object mode",
+    "Loop fusion failed",
+    ".*Cannot cache compiled function",
+    ".*is faster on contiguous arrays",
+)
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
     """Keep other threads out of PyTensor, whose settings are global, and let NumPy give ±inf."""
     with _LOCK, np.errstate(all="ignore"):
+        yield
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Hide the compilers' advice on their own speed, and drop the filters that PyTensor adds."""
+    with quiet(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "|".join(_ADVICE))
         yield
 
 

@@ -206,5 +206,7 @@ def adopt(problem: DensityProblem, values: Values) -> Run:
     ((target, groups, factors),) = kind.components()
     flat = {name: values[name].reshape(-1, 1, *shape) for name, shape in problem.shapes.items()}
     z = problem.unconstrain(problem.join(flat)).reshape(chains, draws, -1)
-    own = TargetDraws(kind, target, Chains(z, Parameters(flat, {}), {}), groups, factors, np.zeros(1))
+    own = TargetDraws(
+        kind, target, Chains(z, Parameters(flat, {}), {}), groups, factors, np.zeros(1)
+    )
     return Run(problem, Settings(draws, chains), 0, kind, [own], np.zeros(1))

@@ -66,7 +66,9 @@ class CountsKind(Kind):
         unconstrained = at.unconstrained[self._likelihood.parameter]
         return self._likelihood.log_observations(unconstrained, self._data[groups])
 
-    def posterior(self, draws: Parameters, sample: Callable[[list[Components]], Values]) -> Labelled:
+    def posterior(
+        self, draws: Parameters, sample: Callable[[list[Components]], Values]
+    ) -> Labelled:
         dims = {parameter.name: parameter.dims for parameter in self.problem.parameters}
         found = {name: ((*DRAW, *dims[name]), x) for name, x in draws.values.items()}
         for name, x in draws.unconstrained.items():

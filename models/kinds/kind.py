@@ -59,7 +59,9 @@ class Kind(ABC):
         """The log probability of each of those, shaped (point, component, observation)."""
 
     @abstractmethod
-    def posterior(self, draws: Parameters, sample: Callable[[list[Components]], Values]) -> Labelled:
+    def posterior(
+        self, draws: Parameters, sample: Callable[[list[Components]], Values]
+    ) -> Labelled:
         """The draws, with the model's other variables. `sample` draws those that are latent."""
 
     @abstractmethod

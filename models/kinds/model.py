@@ -43,9 +43,13 @@ class ModelKind(Kind):
     def log_likelihood(self, at: Parameters, groups: Array) -> Array:
         return self.problem.log_likelihood(self.problem.join(at.values))[:, None]
 
-    def posterior(self, draws: Parameters, sample: Callable[[list[Components]], Values]) -> Labelled:
+    def posterior(
+        self, draws: Parameters, sample: Callable[[list[Components]], Values]
+    ) -> Labelled:
         shape, points = self._points(draws.values)
-        derived = self.problem.deterministics(points, self.problem.stored_deterministics(len(points)))
+        derived = self.problem.deterministics(
+            points, self.problem.stored_deterministics(len(points))
+        )
         values = draws.values | {k: x.reshape(*shape, *x.shape[1:]) for k, x in derived.items()}
         return self._labelled(values, DRAW)
 
@@ -58,13 +62,21 @@ class ModelKind(Kind):
         with quiet():
             outputs = pytensor.clone_replace(model.observed_RVs, blanks)
             # The model's own generators are left as they are.
-            ours = {old: pytensor.shared(rng.spawn(1)[0]) for old in collect_default_updates(outputs)}
+            ours = {
+                old: pytensor.shared(rng.spawn(1)[0]) for old in collect_default_updates(outputs)
+            }
             outputs = pytensor.clone_replace(outputs, ours)
             simulate = pm.compile(
-                [*blanks.values()], outputs, random_seed=rng, mode="FAST_COMPILE",
-                on_unused_input="ignore", allow_input_downcast=True,
+                [*blanks.values()],
+                outputs,
+                random_seed=rng,
+                mode="FAST_COMPILE",
+                on_unused_input="ignore",
+                allow_input_downcast=True,
             )
-            rows = [simulate(*row) for row in zip(*self.problem.split(points).values(), strict=True)]
+            rows = [
+                simulate(*row) for row in zip(*self.problem.split(points).values(), strict=True)
+            ]
         columns = zip(self.problem.observed, map(np.array, zip(*rows, strict=True)), strict=True)
         return self._labelled({k: x.reshape(*shape, *x.shape[1:]) for k, x in columns}, DRAW)
 

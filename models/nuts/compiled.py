@@ -4,9 +4,7 @@
 cached. A PyTensor function is cached on disk, so this wraps one for nutpie directly.
 """
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields
 from functools import cache, lru_cache
 from typing import Any
@@ -20,7 +18,7 @@ from nutpie.compile_pymc import CompiledPyMCModel
 
 from ...problems import Array
 from ..evaluation import in_doubles
-from ..quiet import quiet
+from ..quiet import compiling
 
 Graph = Callable[[Any, Any, Any], Any]
 """(z, data, prior) ↦ log density. `z` has a row for each point, and the result a column for each
@@ -53,7 +51,9 @@ class Density:
         """The log of each factor at each row of `z`."""
         if z.size > _CHUNK and len(z) > 1:
             return np.vstack([self(half) for half in np.array_split(z, 2)])
-        given = (z.reshape(1, -1), np.tile(self.data, len(z))) if self.elementwise else (z, self.data)
+        given = (
+            (z.reshape(1, -1), np.tile(self.data, len(z))) if self.elementwise else (z, self.data)
+        )
         arguments = [np.array(matrix, float, order="C") for matrix in (*given, self.prior)]
         with np.errstate(all="ignore"):
             terms = _compile(self.graph)[0](*arguments)[0]
@@ -84,15 +84,6 @@ class Density:
         }
         unused = {f.name: None for f in fields(CompiledPyMCModel) if f.default is MISSING}
         return CompiledPyMCModel(**(unused | given))
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Hide Numba's notices on its own speed and caches, and drop the filters that PyTensor adds."""
-    with quiet(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", numba.NumbaWarning)
-        warnings.filterwarnings("ignore", "Numba will use object mode")
-        yield
 
 
 @lru_cache(maxsize=128)

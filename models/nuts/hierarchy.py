@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...problems import Array, Coins, Prior
+from ..priors import before_update
 from .binomial import coin_normaliser
 from .compiled import Density
 from .hierarchy_graph import HierarchyGraph, groups, population, shapes
 from .kernels import kernel, stack
-from ..priors import before_update
 from .modes import split_at_valleys
 from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
 

@@ -15,7 +15,7 @@ from pytensor.gradient import disconnected_grad
 from ..evaluation import without_checks
 from .kernels import Kernel
 from .probabilities import HEADS, LOWER, RIGHT, TAILS
-from .transform import Probability, to_probability, math_for
+from .transform import Probability, math_for, to_probability
 
 ROWS = RIGHT + 1
 """The prior's matrix holds μ's column of `Probabilities`, then ρ's, then the kernels' numbers."""

@@ -7,7 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pytensor.tensor as pt
 
-from ...problems import Array, Gamma, HalfNormal, Jeffreys, LogNormal, NoPosterior, Prior, Rate, Rates
+from ...problems import (
+    Array,
+    Gamma,
+    HalfNormal,
+    Jeffreys,
+    LogNormal,
+    NoPosterior,
+    Prior,
+    Rate,
+    Rates,
+)
 from ..priors import before_update
 from .compiled import Density
 from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
@@ -57,7 +67,9 @@ class RateTarget(Target):
         self.size, self.rows = len(counts), np.arange(len(counts))
         original, earlier = before_update(prior)
         if not (original.proper or (counts + earlier)[:, 1].all()):
-            raise NoPosterior(f"there is no posterior: {prior} is improper, and there is no exposure")
+            raise NoPosterior(
+                f"there is no posterior: {prior} is improper, and there is no exposure"
+            )
         data = np.vstack([(counts + earlier).T, np.outer([0, 1, 1], np.ones(self.size))])
         numbers = np.array(_kernel(original), float)[:, None]
         unwarped = Density(_graph, data, numbers, elementwise=True)

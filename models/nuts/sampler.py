@@ -11,8 +11,9 @@ import pytensor.tensor as pt
 
 from ...problems import Array, InputError
 from ..evaluation import in_doubles
+from ..quiet import compiling
 from ..settings import Settings
-from .compiled import Density, compiling
+from .compiled import Density
 from .target import Parameters, Target, Values
 
 Start = Callable[[int], Array]
