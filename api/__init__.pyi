@@ -1,6 +1,8 @@
 from . import plots
 from .analytic import NoExactAnswer, NoPosterior, Posterior
 from .analytic.questions.hypotheses import bayes_rule
+from .analytic.questions.plan import Plan, plan
+from .analytic.questions.plan_size import SampleSize, sample_size
 from .analytic.questions.prior_predictive import prior_predictive
 from .analytic.questions.sensitivity import sensitivity
 from .analytic.questions.sequence import sequence
@@ -23,6 +25,7 @@ from .problems import (
     Fair,
     Gamma,
     HalfNormal,
+    InputError,
     Jeffreys,
     LogDensity,
     LogisticNormal,
@@ -32,6 +35,7 @@ from .problems import (
     Piecewise,
     Point,
     Prior,
+    Problem,
     Rate,
     Rates,
     TruncatedNormal,
@@ -57,6 +61,7 @@ __all__ = [
     "Fair",
     "Gamma",
     "HalfNormal",
+    "InputError",
     "Jeffreys",
     "LogDensity",
     "LogNormal",
@@ -66,12 +71,15 @@ __all__ = [
     "NoExactAnswer",
     "NoPosterior",
     "Piecewise",
+    "Plan",
     "Point",
     "Posterior",
     "Prior",
+    "Problem",
     "Ranking",
     "Rate",
     "Rates",
+    "SampleSize",
     "TruncatedNormal",
     "Uniform",
     "Updated",
@@ -83,12 +91,14 @@ __all__ = [
     "check_all",
     "compare",
     "parse_prior",
+    "plan",
     "plots",
     "prior_predictive",
     "read_coin",
     "read_die",
     "read_rate",
     "sample",
+    "sample_size",
     "sensitivity",
     "sequence",
     "solve",

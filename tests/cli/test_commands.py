@@ -62,7 +62,7 @@ def test_every_way_to_state_a_coin(data):
         ("--rolls '3 1 3' --faces 4", "1 2 3 4", [1, 0, 2, 0]),
         ("--rolls 3,1,3 --faces 2,7", "1 2 3 7", [1, 0, 2, 0]),
         ("rolls.txt", "1 2 3 6 10", [1, 1, 1, 2, 1]),
-        ("survey.csv --column answer", "Lots None Some", [1, 2, 2]),
+        ("survey.csv --column answer", "None Some Lots", [2, 2, 1]),
     ],
 )
 def test_every_way_to_state_a_die(data, faces, counts):
@@ -131,9 +131,9 @@ def test_best_and_lowest():
 
 def test_dice_by_group_are_lists_beside_names():
     found = answer("solve die survey.csv --column answer --by region --output t.csv")
-    assert (found["names"], found["faces"]) == (["n", "s"], ["Lots", "None", "Some"])
-    assert found["counts"] == [[0, 1, 2], [1, 1, 0]]
-    assert found["mean"][1] == approx([0.4, 0.4, 0.2])
+    assert (found["names"], found["faces"]) == (["n", "s"], ["None", "Some", "Lots"])
+    assert found["counts"] == [[1, 2, 0], [1, 0, 1]]
+    assert found["mean"][1] == approx([0.4, 0.2, 0.4])
     assert [row["group"] for row in rows("t.csv")] == list("nnnsss")
 
 
@@ -244,7 +244,7 @@ def test_the_examples_in_the_help_work(name, kind):
     assert examples
     for example in examples:
         line = example.strip().removeprefix(f"obverse {name} {kind} ")
-        if name in ("solve", "sequence", "sensitivity"):
+        if name in ("solve", "sequence", "sensitivity", "plan") and kind != "model":
             unpictured = line.partition(" --plot")[0].partition(" --report")[0]
             assert run(f"{name} {kind} {unpictured}").exit_code == 0
         else:
@@ -254,5 +254,5 @@ def test_the_examples_in_the_help_work(name, kind):
 def test_the_manual_names_every_option():
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     commands = [obverse.commands[name].commands[kind] for name, kind in COMMANDS]
-    options = {word for command in commands for p in command.params[:-1] for word in p.opts}
+    options = {w for command in commands for p in command.params for w in p.opts if "--" in w}
     assert not {option for option in options if f"`{option}" not in manual}

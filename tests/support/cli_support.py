@@ -9,7 +9,11 @@ from obverse.cli.app import obverse
 
 COIN = "coin --heads 7 --tails 3"
 TABLES = {
-    "visits.csv": "variant,converted\nold,yes\nold,no\nold,no\nnew,yes\nnew,\nnew,yes\n",
+    "visits.csv": (
+        "variant,converted,day\nold,yes,2024-05-01\nold,no,2024-05-01\nold,no,2024-05-02\n"
+        "new,yes,2024-05-01\nnew,NA,2024-05-02\nnew,yes,2024-05-02\n"
+    ),
+    "kicks.csv": "corps,deaths,years\na,5,150\nb,25,450\na,7,250\n",
     "rats.csv": "y,K\n0,20\n4,19\n9,24\n",
     "survey.csv": "region,answer\nn,None\nn,Some\nn,Some\ns,Lots\ns,None\n",
     "rolls.txt": "3 1 6 6 10 2\n",
