@@ -44,6 +44,11 @@ class DensityProblem(Problem):
     unnormalised: tuple[str, ...]
     """The flat variables and the Potentials. With none of them, the prior has finite mass."""
 
+    @property
+    @abstractmethod
+    def polynomial(self) -> tuple[str, ...]:
+        """The continuous variables that enter through no bound, kink or special function."""
+
     @abstractmethod
     def log_joint(self, points: Array) -> Array:
         """log(prior × likelihood) in the variables' own units."""
@@ -201,7 +206,7 @@ class DensityProblem(Problem):
             labels = [str(label) for label in self.coords.get(dim, ())]
             usable = len(set(labels)) == len(labels) == length
             axes.append(tuple(labels if usable else map(str, range(length))))
-        return Parameter(name, support, shape, dims, tuple(axes))
+        return Parameter(name, support, shape, dims, tuple(axes), named_by_user=True)
 
 
 def columns(shapes: Shapes) -> dict[str, range]:

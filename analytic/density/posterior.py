@@ -1,224 +1,290 @@
-"""The posterior of one or two real parameters, by quadrature of a plain log density."""
+"""The posterior of a user's model: p(s, k, x | data) = p(s | data) p(k | s, data) N(x | s, k)."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import eval_sh_legendre, ndtr
+from scipy.special import ndtri
 
-from ...display import Block, Table, interval, number, percent, plain
-from ...problems import Array
-from ..distributions.distribution import Distribution
-from ..distributions.function_marginal import MAX_ERROR, FunctionMarginal
-from ..distributions.scores import Observed
-from ..numerics.function_frame import HUGE, known
-from ..numerics.function_survey import horizon
-from ..posterior import Coordinate, NoExactAnswer, Posterior, Values, region_text
-from ..summary import interval_columns
-from .slices import Slices
+from ...display import plain
+from ...problems import Argument, Array, InputError
+from ...problems import validation as valid
+from ...problems.density import DensityProblem
+from ..distributions import Distribution, PointMasses, RoundedDraws
+from ..numerics import finite_or_impossible
+from ..posterior import Posterior, Values, posterior_of
+from .collapsed import Collapsed
+from .gaussian import Gaussians
+from .leave_one_out import leave_one_out
+from .mixture import NormalMixture
+from .quadrature import Quadrature, chunks, mean_and_std
+from .tails import Moments
 
-LogJoint = Callable[[Array], Array]
-"""Takes points as rows, and gives the log of prior × likelihood at each."""
+MAX_DRAWN = 250_000_000
+"""The most numbers (2 GB) that `sample` returns."""
 
-MAX_CONDITIONALS = 4000
-"""Each draw whose dependence is tested costs an integral, so longer runs are thinned."""
+_DIRECT_WORK = 2e7
+"""Draws × the cost of a node, past which the block's conditionals are interpolated from a few."""
+_MAX_BLUR = 0.1
+"""A draw that was rounded by more of its conditional sd than this says nothing of dependence."""
 
 
-class FunctionPosterior(Posterior):
-    """p(x | data) = exp(log_joint(x)) / evidence, for one or two real numbers x.
-
-    Two parameters are integrated in both orders, and the two evidences must agree.
-
-    Parameters
-    ----------
-    log_joint
-        The log density, up to a constant, at each row of an array of points.
-    shapes
-        Each variable's name and shape, in the order of the columns.
-    hints
-        Points, as rows, where mass may lie. They matter only for a peak or a support so narrow
-        that it leaves no trace on the density around it.
+class DensityPosterior(Posterior):
+    """The exact posterior of a PyMC model. Estimates have one entry for each of `names`.
 
     Examples
     --------
-    >>> post = FunctionPosterior(lambda x: -((x[:, 0] - 3) ** 2) / 8, {"mu": ()})
-    >>> print(f"{post.mean():.6f} {post.std():.6f} {np.exp(post.log_evidence):.6f}")
-    3.000000 2.000000 5.013257
+    >>> import obverse as ob, pymc as pm
+    >>> with pm.Model() as model:
+    ...     mu, sigma = pm.Flat("mu"), pm.HalfNormal("sigma", 5)
+    ...     y = pm.Normal("y", mu, sigma, observed=[1.0, 2.0, 6.0])
+    >>> post = ob.solve(model)
+    >>> print(post.method, round(post.marginal("mu").median(), 6))
+    linear algebra and quadrature 3.0
     """
 
-    problem: str
+    problem: DensityProblem
+    from_log_density = True
 
-    def __init__(
-        self,
-        log_joint: LogJoint,
-        shapes: Mapping[str, tuple[int, ...]],
-        hints: Array | None = None,
-        problem: str = "A log density.",
-    ) -> None:
-        self.problem, self._shapes, self._log_joint = problem, dict(shapes), log_joint
-        self._scalars = [(name, index) for name in shapes for index in np.ndindex(shapes[name])]
-        self.names = [name + (str(list(index)) if index else "") for name, index in self._scalars]
-        if len(self.names) not in (1, 2):
-            raise ValueError(f"quadrature takes one or two parameters, not {len(self.names):,}")
-        hints = np.ones((1, len(self.names))) if hints is None else hints
-        hints = hints[(np.abs(hints) < HUGE).all(axis=1)]
-        with np.errstate(all="ignore"):
-            heights = known(log_joint(hints))
-            self._box = self._horizons(hints[heights.argmax()])
-        if len(self.names) == 1:
-            only = FunctionMarginal(self.names[0], lambda x: self._at(x), hints[:, 0], 1e-11)
-            self._marginals, self.evidence_error = [only], only.error
-        else:
-            self._integrate_plane(hints, heights)
-        self.log_evidence = float(np.mean([each.log_integral for each in self._marginals]))
-
-    @property
-    def marginals(self) -> list[FunctionMarginal]:
-        return self._marginals
+    def __init__(self, collapsed: Collapsed, quadrature: Quadrature, moments: Moments) -> None:
+        self.problem, self._collapsed = collapsed.problem, collapsed
+        self._quadrature, self._moments = quadrature, moments
+        self.log_evidence, self.evidence_error = quadrature.log_integral, quadrature.error
 
     @property
     def method(self) -> str:
-        return "quadrature"
+        """Those of "linear algebra", "summation" and "quadrature" that were used."""
+        collapsed = self._collapsed
+        steps = {
+            "linear algebra": collapsed.block.variables,
+            "summation": collapsed.discrete,
+            "quadrature": collapsed.remaining,
+        }
+        return " and ".join(step for step, used in steps.items() if used)
 
     @property
-    def _single(self) -> Distribution | None:
-        return self._marginals[0] if len(self._marginals) == 1 else None
+    def gaussian(self) -> tuple[str, ...]:
+        """The variables that are jointly normal given the others."""
+        return tuple(
+            name for name in self.problem.shapes if name in self._collapsed.block.variables
+        )
 
-    def marginal(self, name: str) -> FunctionMarginal:
-        """The distribution of one parameter; "x[0]" names an entry of a vector."""
-        names = self.names if name in self.names else [variable for variable, _ in self._scalars]
-        if names.count(name) != 1:
-            raise ValueError(f"{name!r} is not among the parameters {self.names}")
-        return self._marginals[names.index(name)]
+    @cached_property
+    def state_weights(self) -> Array:
+        """The probability of each combination of the discrete variables' values."""
+        return np.asarray(self._weights.sum(axis=0))
 
-    def coordinates(self) -> list[Coordinate]:
-        return [
-            Coordinate(label, *scalar, marginal, predicts=False)
-            for label, scalar, marginal in zip(
-                self.names, self._scalars, self._marginals, strict=True
-            )
-        ]
+    @cached_property
+    def marginals(self) -> list[Distribution]:  # type: ignore[override]
+        collapsed = self._collapsed
+        found = dict(zip(collapsed.remaining, self._quadrature.marginals, strict=True))
+        with np.errstate(all="ignore"):
+            for column, values in zip(collapsed.discrete, collapsed.states.T, strict=True):
+                found[column] = PointMasses(values, np.log(self.state_weights))
+            if collapsed.block.variables:
+                found |= dict(zip(collapsed.block.scalars.tolist(), self._mixtures(), strict=True))
+        return [found[column] for column in range(self.problem.size)]
 
-    def probes(self) -> Values:
-        levels = ndtr(np.linspace(-6, 6, 97 if self._single else 25))
-        axes = np.meshgrid(*(marginal.ppf(levels) for marginal in self._marginals))
-        columns = np.column_stack([axis.ravel() for axis in axes])
-        parts = np.split(columns, len(self._shapes), axis=1)
-        return {
-            name: part.reshape(-1, *shape)
-            for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
+    def marginal(self, name: Any = None) -> Distribution:
+        """The distribution of one scalar, named as in `names` or by its index, as "theta[0]"."""
+        if isinstance(name, str) and name not in self.names:
+            name = self._other_names.get(name.replace(" ", ""), name)
+        return super().marginal(name)
+
+    def sample(
+        self,
+        draws: int = 1000,
+        chains: int = 4,
+        random_seed: Any = None,
+        var_names: Collection[str] | None = None,
+    ) -> Any:
+        """Independent draws from the joint posterior.
+
+        Parameters
+        ----------
+        draws, chains, random_seed
+            As in `pm.sample`. The chains differ only in name.
+        var_names
+            The variables to keep. By default they are the free ones and the Deterministics, but
+            for those that are as long as the data and too long to store.
+
+        Returns
+        -------
+        ArviZ data
+            What `pm.sample` returns, with the model's coords and observed data.
+
+        Raises
+        ------
+        InputError
+            If a name is unknown, or the draws would take over 2 GB.
+        """
+        problem = self.problem
+        shape = valid.count("chains", chains, 1), valid.count("draws", draws, 1)
+        count, known = shape[0] * shape[1], {**problem.shapes, **problem.deterministic_shapes}
+        if var_names is None:
+            var_names = [*problem.shapes, *problem.stored_deterministics(count)]
+        names = [var_names] if isinstance(var_names, str) else list(var_names)
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(Argument("var_names"), f" has {unknown[0]!r}, not one of {[*known]}")
+        derived = [name for name in names if name not in problem.shapes]
+        if count * (problem.size + sum(np.prod(known[name]) for name in derived)) > MAX_DRAWN:
+            raise InputError(f"{count:,} draws would take over 2 GB: lower ", Argument("draws"))
+        values = self.draw(count, np.random.default_rng(seed := valid.seed(random_seed)))
+        values |= problem.deterministics(problem.join(values), derived)
+        attributes = {
+            "inference_library": "obverse",
+            "method": self.method,
+            "random_seed": str(seed),
         }
+        return problem.to_idata(
+            {n: values[n].reshape(*shape, *known[n]) for n in names}, attributes
+        )
+
+    def draw(self, size: int, rng: np.random.Generator) -> Values:
+        collapsed = self._collapsed
+        with np.errstate(all="ignore"):
+            s = self._quadrature.draw(size, rng)
+            rest = np.hstack([s, collapsed.states[self._draw_states(s, rng)]])
+            x = np.empty((size, len(collapsed.block.columns)))
+            for rows, given in self._conditionals(rest):
+                x[rows] = given.mean + given.colour(rng.standard_normal(given.mean.shape))
+        values = self.problem.split(collapsed.points(rest, x))
+        return values | {name: values[name].astype(int) for name in self.problem.discrete}
 
     def log_density(self, values: Values) -> Array:
-        columns = [np.asarray(values[name])[:, *index] for name, index in self._scalars]
-        return known(self._at(*columns)) - self.log_evidence
+        log_joint = self.problem.log_joint(self.problem.join(values))
+        return finite_or_impossible(log_joint) - self.log_evidence
 
-    def dependence(
-        self, draws: Mapping[str, Observed], scores: Sequence[Array], rng: np.random.Generator
+    def rounding(self, values: Values) -> Array:
+        return self.problem.rounding(self.problem.join(values))
+
+    def probes(self) -> Values:
+        return self.draw(200, np.random.default_rng(0))
+
+    def pointwise_loo(self) -> tuple[Array, Array] | None:
+        with np.errstate(all="ignore"):
+            scores = leave_one_out(self._collapsed, self._quadrature)
+        return None if scores is None else (scores, np.ones(len(scores)))
+
+    def independent_scores(
+        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
-        """F(x) and F(y | x) are independent and uniform (Rosenblatt, 1952)."""
-        if self._single:
-            return {}
-        kept = np.s_[:, :: math.ceil(scores[0].size / MAX_CONDITIONALS)]
-        x, y = (draws[name][:, :, *index][kept] for name, index in self._scalars)
-        low, high = self._slices[0].cdf(x.values.ravel(), y.values.ravel(), y.slack.ravel()).T
-        share = rng.random(low.shape)
-        # An x without mass is for its marginal to report.
-        second = np.where(np.isnan(low + high), share, low + share * (high - low))
-        u, v = ndtr(scores[0][kept]), second.reshape(x.values.shape)
-        a, b = self.names
-        degrees = {
-            f"the correlation of {a} and {b}": (1, 1),
-            f"the spread of {b} for a given {a}": (0, 2),
-            f"how the spread of {b} changes with {a}": (1, 2),
-            f"how {b} curves with {a}": (2, 1),
-            f"how often {a} and {b} are extreme together": (2, 2),
-        }
-        return {key: _legendre(i, u) * _legendre(j, v) for key, (i, j) in degrees.items()}
-
-    def columns(self, mass: float = 0.95) -> dict[str, Any]:
+        """The first remaining scalar, the second given it, and the block whitened given both."""
+        collapsed, problem, shape = self._collapsed, self.problem, scores[0].shape
+        points, slack = (
+            problem.join(
+                {n: getattr(draws[n], part).reshape(scores[0].size, -1) for n in problem.shapes}
+            )
+            for part in ("values", "slack")
+        )
+        found = {problem.names[c]: scores[c].ravel() for c in collapsed.remaining[:1]}
+        with np.errstate(all="ignore"):
+            if len(collapsed.remaining) == 2:
+                found[collapsed.names[1]] = self._second_score(points, slack)
+            if collapsed.block.variables:
+                found |= self._whitened(points, slack)
+        # A draw that has no score is impossible or blurred, which is for its marginal to report.
+        noise = rng.standard_normal
         return {
-            "name": self.names,
-            "mean": [each.mean() for each in self._marginals],
-            "std": [each.std() for each in self._marginals],
-            "median": [float(each.median()) for each in self._marginals],
-            **interval_columns("eti", [each.eti(mass) for each in self._marginals]),
-            **interval_columns("hdi", [each.hdi(mass) for each in self._marginals]),
+            n: np.where(np.isfinite(z), z, noise(z.size)).reshape(shape) for n, z in found.items()
         }
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        summary = {
+        own = {
             "names": self.names,
-            "method": self.method,
-            "log_evidence": self.log_evidence,
+            "gaussian": self.gaussian,
             "evidence_error": self.evidence_error,
-            "mean": self.mean(),
-            "std": self.std(),
-            "median": self.median(),
-            "mass": mass,
-            "eti": self.eti(mass),
-            "hdi": self.hdi(mass),
         }
-        return dict(plain(summary))
+        return {**super().to_dict(mass), **plain(own)}
 
-    def blocks(self, mass: float = 0.95) -> list[Block]:
-        rows = []
-        for name, each in zip(self.names, self._marginals, strict=True):
-            scale = float(np.ptp(each.eti(0.68))) / 2
-            centres = [number(value, scale) for value in (each.mean(), each.median())]
-            regions = interval(each.eti(mass), scale), region_text(each.hdi(mass), scale)
-            rows.append((name, *centres, number(each.std()), *regions))
-        header = ("", "mean", "median", "sd", f"{percent(mass)} ETI", f"{percent(mass)} HDI")
-        evidence = (
-            f"{number(self.log_evidence, 1e-4)}, with an error near {self.evidence_error:.0e}"
-        )
-        return [self.problem, Table(header, rows), f"Log evidence by quadrature: {evidence}."]
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return posterior_of, (self.problem,)
 
-    def _at(self, *columns: Array) -> Array:
-        """The log joint, or NaN beyond where it can be trusted."""
-        points = np.stack(np.broadcast_arrays(*columns), axis=-1)
-        trusted = ((self._box[0] <= points) & (points <= self._box[1])).all(axis=-1)
-        values = np.full(trusted.shape, np.nan)
-        with np.errstate(all="ignore"):
-            values[trusted] = self._log_joint(points[trusted])
-        return values
+    @property
+    def _single(self) -> Distribution | None:
+        return self.marginals[0] if self.problem.size == 1 else None
 
-    def _horizons(self, start: Array) -> Array:
-        def along(axis: Array, sign: int) -> float:
-            def log_f(x: Array, _: Array) -> Array:
-                return self._log_joint(np.where(axis, x.reshape(-1, 1), start)).reshape(x.shape)
+    @cached_property
+    def _other_names(self) -> dict[str, str]:
+        """Each name by its index, without spaces, and by its variable if it is the only entry."""
+        found = {name.replace(" ", ""): name for name in self.names}
+        for each in self.coordinates():
+            found.setdefault(f"{each.variable}[{','.join(map(str, each.index))}]", each.label)
+            if np.prod(self.problem.shapes[each.variable]) == 1:
+                found[each.variable] = each.label
+        return found
 
-            return horizon(log_f, sign)
+    @cached_property
+    def _weights(self) -> Array:
+        """The probability of each node and state."""
+        nodes = self._quadrature.nodes
+        shares = np.exp(nodes.log_joint - nodes.log_density[:, None])
+        return np.asarray(self._quadrature.weights[:, None] * shares)
 
-        axes = np.eye(len(start), dtype=bool)
-        return np.array([[along(axis, sign) for axis in axes] for sign in (-1, 1)])
+    def _mixtures(self) -> Iterator[NormalMixture]:
+        nodes, held = self._quadrature.nodes, self._weights > 0
+        weights, heavy = self._weights[held], self._weights[held] > 1e-14
+        pairs = zip(nodes.mean[held].T, nodes.std[held].T, strict=True)
+        for index, (means, stds) in enumerate(pairs, len(self._collapsed.remaining)):
+            moments = self._moments.corrected(index, *mean_and_std(weights, means, stds))
+            yield NormalMixture(weights[heavy], means[heavy], stds[heavy], *moments)
 
-    def _integrate_plane(self, hints: Array, heights: Array) -> None:
-        # Few hints can be afforded: the highest, and a spread of the others.
-        order = np.argsort(-heights)
-        order = order[: max(1, np.isfinite(heights).sum())]
-        chosen = hints[np.union1d(order[:8], order[:: 1 + len(order) // 56])]
-        marks = hints[order[:: 1 + len(order) // 12]]
-        self._slices = [
-            Slices(self._at, chosen, marks[:, 1]),
-            Slices(lambda y, x: self._at(x, y), chosen[:, ::-1], marks[:, 0]),
-        ]
-        self._marginals, errors = [], []
-        for name, slices, column in zip(self.names, self._slices, chosen.T, strict=True):
-            marginal = FunctionMarginal(name, slices.log_integrals, column, 1e-8)
-            inner = np.vdot(marginal.curve.weights, slices.errors(marginal.nodes()))
-            self._marginals.append(marginal)
-            errors.append(marginal.error + float(inner))
-        gap = abs(self._marginals[0].log_integral - self._marginals[1].log_integral)
-        self.evidence_error = max(gap, *errors)
-        if not self.evidence_error < MAX_ERROR:
-            raise NoExactAnswer(
-                f"Quadrature over {' and '.join(self.names)} did not converge: the two orders of "
-                f"integration differ by {gap:.1g} nats, with an error of {max(errors):.1g}."
-            )
+    def _draw_states(self, s: Array, rng: np.random.Generator) -> Array:
+        """The index of a state for each s."""
+        count = len(self._collapsed.states)
+        if count == 1 or not s.shape[1]:
+            return rng.choice(count, len(s), p=self.state_weights if count > 1 else None)
+        picks = []
+        for rows in np.array_split(s, 1 + len(s) * count * self.problem.size // 2_000_000):
+            log_joint = finite_or_impossible(self._collapsed(rows).log_joint)
+            picks.append((log_joint + rng.gumbel(size=log_joint.shape)).argmax(axis=1))
+        return np.concatenate(picks)
 
+    def _conditionals(self, rest: Array) -> Iterator[tuple[slice, Gaussians]]:
+        """The block's distribution given each row, in runs."""
+        collapsed = self._collapsed
+        if not collapsed.block.variables:
+            return
+        if not rest.shape[1]:
+            yield slice(None), next(collapsed.conditionals(rest[:1]))[1]
+            return
+        costly = len(rest) * collapsed.cost > _DIRECT_WORK and not collapsed.discrete
+        stencil = self._quadrature.stencil(rest) if costly else None
+        if stencil is None or len(stencil[0]) > min(len(rest), 5e7 / collapsed.guess.root.size):
+            yield from (found[:2] for found in collapsed.conditionals(rest))
+            return
+        parts = [vars(found[1]).values() for found in collapsed.conditionals(stencil[0])]
+        arrays = [np.concatenate(each) for each in zip(*parts, strict=True)]
+        for rows in collapsed.chunks(len(rest)):
+            weights = stencil[1][rows]
+            mixed = (weights @ each.reshape(len(each), -1) for each in arrays)
+            shapes = ((weights.shape[0], *each.shape[1:]) for each in arrays)
+            yield rows, Gaussians(*map(np.reshape, mixed, shapes))
 
-def _legendre(degree: int, u: Array) -> Array:
-    """Polynomials that are orthonormal for a uniform u."""
-    return np.asarray(math.sqrt(2 * degree + 1) * eval_sh_legendre(degree, u))
+    def _second_score(self, points: Array, slack: Array) -> Array:
+        s, blur = points[:, self._collapsed.remaining], slack[:, self._collapsed.remaining]
+        spreads = [np.ptp(each.ppf([0.25, 0.75])) for each in self._quadrature.marginals]
+        room = np.abs(s[:, None] - self._collapsed.bounds).min(axis=1)
+        if (blur > _MAX_BLUR / 10 * np.minimum(spreads, room)).mean() > 0.01:
+            return np.full(len(s), np.nan)
+        levels = np.concatenate([self._quadrature.second_cdf(s[rows]) for rows in chunks(len(s))])
+        return np.asarray(ndtri(levels.clip(1e-9, 1 - 1e-9)))
+
+    def _whitened(self, points: Array, slack: Array) -> dict[str, Array]:
+        collapsed, block = self._collapsed, self._collapsed.block
+        rest = points[:, collapsed.remaining + collapsed.discrete]
+        s = rest[:, : len(collapsed.remaining)]
+        possible = ((collapsed.trusted[0] < s) & (s < collapsed.trusted[1])).all(axis=1)
+        x = self.problem.unconstrain(points[possible])[:, block.columns]
+        blur = slack[possible][:, block.scalars] @ abs(block.to_scalars)
+        found = np.full(x.shape, np.nan)
+        for rows, given in self._conditionals(rest[possible]):
+            found[rows] = given.whiten(x[rows])
+            signs = np.resize([1, -1, -1, 1, 1], x.shape[1])
+            moved = np.abs(given.whiten(x[rows] + blur[rows] * signs) - found[rows])
+            found[rows][moved > _MAX_BLUR] = np.nan
+        white = np.full((len(points), x.shape[1]), np.nan)
+        white[possible] = found
+        labels = block.scalars[np.asarray(abs(block.to_scalars).argmax(axis=0)).ravel()]
+        return {self.problem.names[c]: z for c, z in zip(labels, white.T, strict=True)}

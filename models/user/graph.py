@@ -16,12 +16,16 @@ from pytensor.scalar import Cast
 from pytensor.tensor.basic import MakeVector
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Prod, Sum
+from pytensor.tensor.shape import Shape, Shape_i
 
 from ...problems import Array
 from ..quiet import quiet
 
 NUMPY = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 
+_ARITHMETIC = {
+    *["Add", "Sub", "Mul", "TrueDiv", "Neg", "Sqr", "Pow", "Cast", "Identity", "Second", "Switch"]
+}
 _WIDER = {"float16": "float64", "float32": "float64"} | {
     f"{sign}int{bits}": "int64" for sign in ("", "u") for bits in (8, 16, 32)
 }
@@ -113,6 +117,27 @@ def shielded(outputs: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
         and not any(map(is_random, ancestors([variable])))
     }
     return clone_replace(outputs, blanks), {blank: value for value, blank in blanks.items()}
+
+
+def beyond_arithmetic(outputs: Sequence[Any]) -> set[Any]:
+    """Every variable whose value reaches a comparison or an elementwise function, such as exp.
+
+    No test at points could rule out a narrow notch in a density, but its graph shows one.
+    """
+    used, excluded = set(outputs), set()
+    for node in reversed(list(toposort(outputs))):
+        if not used.intersection(node.outputs) or isinstance(node.op, Shape | Shape_i):
+            continue
+        name, inputs = type(getattr(node.op, "scalar_op", None)).__name__, node.inputs
+        if isinstance(node.op, CheckParameterValue):  # what it checks is a parameter, or a sum of 0
+            inputs = inputs[:1]
+        elif name == "Second":  # its first input gives only a shape
+            inputs = inputs[1:]
+        used.update(inputs)
+        is_function = isinstance(node.op, Elemwise) and name not in _ARITHMETIC
+        if is_function or excluded.intersection(node.outputs):
+            excluded.update(inputs)
+    return excluded
 
 
 def is_random(variable: Any) -> bool:

@@ -46,6 +46,11 @@ class ModelProblem(DensityProblem):
         self.constraints = tuple(terms.constraints)
         self.unnormalised = (*terms.unnormalised(), *terms.potentials)
 
+    @cached_property
+    def polynomial(self) -> tuple[str, ...]:
+        with in_doubles():
+            return tuple(name for name in self._terms.polynomial() if name not in self.discrete)
+
     def log_joint(self, points: Array) -> Array:
         def graphs(terms: Terms) -> Graphs:
             total = terms.log_joint(values := terms.values())

@@ -13,7 +13,7 @@ from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
-from .graph import NUMPY, doubles, frozen, shapes_of, shielded, snapshot
+from .graph import NUMPY, beyond_arithmetic, doubles, frozen, shapes_of, shielded, snapshot
 from .transforms import is_constraint, transform_of
 
 _UNNORMALISED = ("Flat", "HalfFlat", "ICAR", "CustomDist")
@@ -62,6 +62,16 @@ class Terms:
             if any(
                 type(v.owner.op).__name__.startswith(_UNNORMALISED) for v in _parts(rv, self.free)
             )
+        ]
+
+    def polynomial(self) -> list[str]:
+        """The variables that the density and the constraints use only in arithmetic."""
+        blanks = self._blanks[: len(self.free)]
+        excluded = beyond_arithmetic(
+            self._terms + ([self.allowed(blanks)] if self.constraints else [])
+        )
+        return [
+            name for name, blank in zip(self.free, blanks, strict=True) if blank not in excluded
         ]
 
     def log_joint(self, values: Sequence[Any]) -> Any:

@@ -5,14 +5,14 @@ import math
 
 import numpy as np
 import pytest
+from function_problem import solve_function
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import gammaln, log_expit
 
 from obverse.analytic import NoExactAnswer
-from obverse.analytic.density.posterior import FunctionPosterior
-from obverse.analytic.distributions.scores import Observed
+from obverse.analytic.distributions import RoundedDraws
 
 LEVELS = [1e-6, 0.025, 0.5, 0.9]
 
@@ -21,17 +21,12 @@ def normal(x, mu=0.0, sigma=1.0):
     return -(((x - mu) / sigma) ** 2) / 2 - np.log(sigma * math.sqrt(2 * math.pi))
 
 
-def line(log_f, hints=None):
-    hints = None if hints is None else np.array(hints)[:, None]
-    return FunctionPosterior(lambda points: log_f(points[:, 0]), {"x": ()}, hints)
+def line(log_f, hints=()):
+    return solve_function(log_f, "x", hints)
 
 
 def plane(log_f):
-    return FunctionPosterior(lambda points: log_f(*points.T), {"x": (), "y": ()})
-
-
-def observed(values):
-    return Observed(values, np.abs(np.spacing(values)) / 2)
+    return solve_function(log_f, "xy")
 
 
 @pytest.mark.parametrize(
@@ -171,31 +166,15 @@ def test_an_improper_plane(log_f):
         plane(log_f)
 
 
-def test_scores_are_normal_even_where_draws_round_to_a_bound():
+@pytest.mark.parametrize("kink", [0, 1], ids=["lattice", "adaptive"])
+def test_draws_and_scores_follow_the_dependence(kink):
+    first = stats.laplace() if kink else stats.norm()
+    posterior = plane(lambda x, y: normal(y, 0.6 * x, 0.8) - (abs(x) if kink else x * x / 2))
     rng = np.random.default_rng(0)
-    marginal = line(stats.beta(2, 0.02).logpdf).marginal("x")
-    draws = rng.beta(2, 0.02, (2, 2000))
-    assert (draws == 1).mean() > 0.4
-    score = marginal.score(observed(draws), rng)
-    assert stats.kstest(score.z.ravel(), "norm").pvalue > 0.01
-    assert not score.impossible.any()
-    assert marginal.score(observed(np.array([[-0.1, 1.1]])), rng).impossible.all()
-
-
-def test_dependence_sees_what_the_marginals_cannot():
-    posterior = plane(lambda x, y: normal(x) + normal(y, 0.6 * x, 0.8))
-    rng = np.random.default_rng(0)
-    x, noise = rng.standard_normal((2, 2, 1000))
-
-    def series(y):
-        return posterior.dependence({"x": observed(x), "y": observed(y)}, [x, y], rng)
-
-    right = series(0.6 * x + 0.8 * noise)
-    uniforms = stats.norm.cdf([x, noise]) - 0.5
-    assert right["the correlation of x and y"] == pytest.approx(
-        12 * uniforms.prod(axis=0), abs=1e-4
-    )
-    for values in right.values():
-        assert abs(values.mean()) < 4 / math.sqrt(x.size)
-        assert values.var() == pytest.approx(1, abs=0.2)
-    assert series(noise)["the correlation of x and y"].mean() < -0.4
+    drawn = posterior.draw(1000, rng)
+    noise = (drawn["y"] - 0.6 * drawn["x"]) / 0.8
+    assert stats.kstest(drawn["x"], first.cdf).pvalue > 0.01
+    assert stats.kstest(noise, "norm").pvalue > 0.01
+    stored = {name: RoundedDraws(x[None], np.zeros((1, 1000))) for name, x in drawn.items()}
+    scores = posterior.independent_scores(stored, [drawn["x"][None], drawn["y"][None]], rng)
+    assert scores["y"][0] == pytest.approx(noise, abs=1e-3)

@@ -1,0 +1,118 @@
+"""Find the variables in which a log density is quadratic, whatever the others are."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ...problems import Array
+from ...problems.density import DensityProblem, columns
+
+_STEPS = np.array([1.0, 1e2, 1e4])
+"""A cubic term, or a tail that is heavier than a normal's, dominates at one of these distances."""
+_MAX_THIRD_DIFFERENCE = 1e-7
+"""As a share of the values. This only proposes a block, which `gaussian.fit` then verifies."""
+_MIN_INDEPENDENT = 8
+"""Fewer entries than this gain nothing from being treated as independent."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """The Gaussian part of a model. It may be empty."""
+
+    variables: tuple[str, ...]
+    columns: Array
+    """Its entries' columns in `z`, with the independent ones last."""
+    independent: int
+    """How many entries are independent of each other, given the rest."""
+    scalars: Array
+    """Its columns in `points`."""
+    to_scalars: sparse.csr_array
+    """The linear map from its entries to those. It only reorders, but for a sum to zero."""
+
+
+def find_block(problem: DensityProblem, z: Array, rng: np.random.Generator) -> Block:
+    """The largest block found, by tests around rows of `z`.
+
+    Variables are tested jointly, since a product of two is linear in each.
+    """
+    spans = columns(problem.free_shapes)
+    maps = {name: _linear_map(problem, name, z[0], rng) for name in problem.polynomial}
+    candidates = [name for name, found in maps.items() if found is not None]
+    chosen: list[str] = []
+    for name in sorted(candidates, key=lambda name: -len(spans[name])):
+        moved = [column for each in [*chosen, name] for column in spans[each]]
+        if _is_quadratic(problem, candidates, z, moved, rng):
+            chosen.append(name)
+
+    order = [name for name in spans if name in chosen]
+    independent = 0
+    if chosen and _is_diagonal(problem, order, chosen[0], z, rng):
+        order.sort(key=lambda name: name == chosen[0])
+        independent = len(spans[chosen[0]])
+    return Block(
+        tuple(order),
+        np.array([column for name in order for column in spans[name]], dtype=int),
+        independent,
+        np.array([column for name in order for column in columns(problem.shapes)[name]], dtype=int),
+        sparse.csr_array(sparse.block_diag([maps[name] for name in order]) if order else (0, 0)),
+    )
+
+
+def no_block() -> Block:
+    """The empty block."""
+    none = np.empty(0, dtype=int)
+    return Block((), none, 0, none, sparse.csr_array((0, 0)))
+
+
+def _linear_map(
+    problem: DensityProblem, name: str, z: Array, rng: np.random.Generator
+) -> sparse.csr_array | None:
+    """The matrix that takes a variable from the real line to its own units, if one does."""
+    span, scalars = columns(problem.free_shapes)[name], columns(problem.shapes)[name]
+    if name not in problem.transformed:
+        return sparse.eye_array(len(span), format="csr")
+    if len(span) == len(scalars):
+        return None
+    rows = np.tile(z, (len(span) + 1, 1))
+    rows[:, span] = np.vstack([np.eye(len(span)), 10 * rng.standard_normal(len(span))])
+    images = problem.constrain(rows)[:, scalars]
+    is_linear = np.allclose(rows[-1, span] @ images[:-1], images[-1], rtol=0, atol=1e-9)
+    return sparse.csr_array(images[:-1].T) if is_linear else None
+
+
+def _is_quadratic(
+    problem: DensityProblem,
+    candidates: list[str],
+    z: Array,
+    moved: list[int],
+    rng: np.random.Generator,
+) -> bool:
+    """Whether third differences vanish along random lines, wherever the density is positive."""
+    steps = np.zeros((len(z), len(_STEPS), 1, problem.dimension))
+    steps[..., moved] = _STEPS[:, None, None] * rng.standard_normal((*steps.shape[:3], len(moved)))
+    points = z[:, None, None] + np.array([[0], [-1], [1], [2]]) * steps
+    # This is the function that the linear algebra is likely to need, so only one is compiled.
+    values = problem.gradient(points.reshape(-1, problem.dimension), candidates)[0]
+    values = values.reshape(-1, 4)[np.isfinite(values[::4])]
+    third = np.abs(values @ [3, -1, -3, 1])
+    small = third <= _MAX_THIRD_DIFFERENCE * np.abs(values).max(axis=1)
+    return bool(len(values) and np.isfinite(values).all() and small.all())
+
+
+def _is_diagonal(
+    problem: DensityProblem, block: list[str], name: str, z: Array, rng: np.random.Generator
+) -> bool:
+    """Whether moving a variable's entries changes each one's gradient by its own move alone."""
+    span = columns(problem.free_shapes)[name]
+    if len(span) < _MIN_INDEPENDENT:
+        return False
+    moves = rng.uniform(1, 2, (len(z), 2, len(span))) * rng.choice([-1e3, 1e3], (2, len(span)))
+    points = np.repeat(z[:, None], 3, axis=1)
+    points[:, 1:, span] += moves
+    values, gradients = problem.gradient(points.reshape(-1, problem.dimension), block)
+    first = sum(math.prod(problem.free_shapes[each]) for each in block[: block.index(name)])
+    own = gradients[:, first : first + len(span)].reshape(len(z), 3, -1)
+    curvatures = ((own[:, 1:] - own[:, :1]) / moves)[np.isfinite(values[::3])]
+    return bool(np.allclose(curvatures[:, 0], curvatures[:, 1], rtol=1e-9, atol=0))

@@ -1,0 +1,182 @@
+"""The trapezoid rule, over no, one or two scalars, on only the nodes that matter.
+
+On a smooth density it converges geometrically, and a plane takes about 2,000 nodes where nested
+adaptive quadrature takes 100,000. That counts when each node is a linear solve. It gives up on a
+kink or an edge, which `adaptive` then takes.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from scipy.special import logsumexp, ndtr
+
+from ...problems import Array
+from ..numerics import finite_or_impossible
+from .collapsed import Nodes
+from .search import Mass
+from .series import Axis, sinc
+
+_STEP = 0.4
+"""The first spacing, in standard deviations."""
+_STRAIGHT = 5.0
+"""Beyond this many standard deviations the spacing grows, so that long tails take few nodes."""
+_DEPTH = 25.0
+"""The lattice spreads until its nodes are this many nats lighter than the heaviest."""
+_MAX_ALIASING = 2e-7
+"""How much of the density may vary as fast as the nodes. It bounds the error of a CDF."""
+_MAX_COMB = 1e-4
+"""How far every other node may be off in a moment or a mixture's CDF. All give about its square."""
+_MAX_HALVINGS = 6
+
+
+class NotSmooth(Exception):
+    """The lattice did not converge."""
+
+
+class Lattice:
+    """Nodes that are evenly spaced along each `Axis`, with the probability that each stands for.
+
+    Parameters
+    ----------
+    evaluate
+        Gives the density, and the Gaussian part's moments, at rows of s.
+    mass
+        Where to start, and points that the result must explain.
+    orders
+        The highest moment that each remaining scalar, and then each Gaussian one, is to get right.
+    max_nodes
+        When to give up.
+
+    Raises
+    ------
+    NotSmooth
+    """
+
+    def __init__(
+        self, evaluate: Callable[[Array], Nodes], mass: Mass, orders: Array, max_nodes: int
+    ) -> None:
+        self._evaluate, self._orders, self._max_nodes = evaluate, orders, max_nodes
+        self.mass = mass
+        self.axes = [
+            Axis.around(transform, _STRAIGHT * std, _STEP * narrowest / (_STRAIGHT * std))
+            for transform, std, narrowest in zip(
+                mass.transforms, mass.std, mass.conditional_std, strict=True
+            )
+        ]
+        self.index = np.zeros((1, len(self.axes)), dtype=int)
+        self.nodes = evaluate(self.points(self.index)[0])
+        for _ in range(_MAX_HALVINGS + 1):
+            positions = self.positions(mass.s)
+            heights = mass.log_density + self.points(positions)[1]
+            seen = heights > heights[0] - _DEPTH
+            self._spread(np.rint(positions[seen]).astype(int))
+            coarse = self._unresolved() | self._misses(positions[seen], heights[seen])
+            if not coarse.any():
+                return
+            self.index *= 1 + coarse
+            self.axes = [
+                replace(a, step=a.step / (1 + c)) for a, c in zip(self.axes, coarse, strict=True)
+            ]
+        raise NotSmooth
+
+    def points(self, positions: Array) -> tuple[Array, Array]:
+        """The s at each position, counted in nodes, and the log of the volume of a cell there."""
+        pairs = list(zip(self.axes, positions.T, strict=True))
+        s = np.column_stack([axis(each).value for axis, each in pairs])
+        return s, np.asarray(sum(axis.log_spacing(each) for axis, each in pairs))
+
+    def positions(self, s: Array) -> Array:
+        """The inverse of `points`."""
+        return np.column_stack([a.position_of(x) for a, x in zip(self.axes, s.T, strict=True)])
+
+    def table(self) -> tuple[list[Array], Array]:
+        """The positions along each axis, and the weights as an array over them."""
+        first = self.index.min(axis=0)
+        table = np.zeros(np.ptp(self.index, axis=0) + 1)
+        table[*(self.index - first).T] = self.weights
+        return [start + np.arange(n) for start, n in zip(first, table.shape, strict=True)], table
+
+    def _spread(self, seeds: Array) -> None:
+        """Add the neighbours of every node that matters, until none is missing."""
+        reach = range(-4, 5) if len(self.axes) == 1 else range(-1, 2)
+        around = np.array(list(product(reach, repeat=len(self.axes))))
+        known, new = set(map(tuple, self.index.tolist())), [self.nodes]
+        importance = self._importance(self.index, self.nodes)
+        top = self._log_weights(self.index, self.nodes).max()
+        frontier = np.vstack([seeds, self.index[importance > top - _DEPTH]])
+        while True:
+            near = (frontier[:, None] + around).reshape(-1, len(self.axes))
+            if not (wanted := set(map(tuple, near.tolist())) - known):
+                break
+            if len(known := known | wanted) > self._max_nodes:
+                raise NotSmooth
+            index = np.array(sorted(wanted))
+            new.append(self._evaluate(self.points(index)[0]))
+            self.index = np.vstack([self.index, index])
+            top = max(top, self._log_weights(index, new[-1]).max())
+            frontier = index[self._importance(index, new[-1]) > top - _DEPTH]
+        self.nodes = Nodes.joined(new)
+        self.log_weights = self._log_weights(self.index, self.nodes)
+        self.log_integral = float(logsumexp(self.log_weights))
+        self.log_weights -= self.log_integral
+        self.weights: Array = np.exp(self.log_weights)
+
+    def _log_weights(self, index: Array, nodes: Nodes) -> Array:
+        return finite_or_impossible(nodes.log_density + self.points(index)[1])
+
+    def _importance(self, index: Array, nodes: Nodes) -> Array:
+        """Each node's log weight in the scalars' highest moments, taken together."""
+        centre, state = self.nodes[0], self.nodes.log_joint[0].argmax()
+        widths = np.exp([axis.log_spacing(np.zeros(())) for axis in self.axes]) / _STEP
+        shares = np.exp(nodes.log_joint - nodes.log_density[:, None])[..., None]
+        squares = ((nodes.mean - centre.mean[state]) ** 2 + nodes.std**2) / centre.std[state] ** 2
+        squares = np.hstack([((nodes.s - centre.s) / widths) ** 2, (shares * squares).sum(axis=1)])
+        gain = logsumexp(np.nan_to_num(self._orders / 2 * np.log1p(squares), posinf=0), axis=1)
+        gain -= math.log(squares.shape[1])
+        return np.asarray(self._log_weights(index, nodes) + gain)
+
+    def _unresolved(self) -> Array:
+        """Whether each axis needs more nodes. This also sets `error`."""
+        noise = float(self.weights @ self.nodes.error)
+        importance = self._importance(self.index, self.nodes)
+        in_moments = np.exp(importance - logsumexp(importance))
+        positions, table = self.table()
+        aliasing, combs = np.empty((2, len(self.axes)))
+        for axis, along in enumerate(positions):
+            # Just short of the fastest wave, whose phase could hide it from real nodes.
+            wave = np.exp(0.95j * math.pi * along)
+            aliasing[axis] = np.abs(np.moveaxis(table, axis, -1) @ wave).sum()
+            signs = 1 - 2 * (self.index[:, axis] % 2)
+            combs[axis] = max(abs(in_moments @ signs), self._comb(signs))
+        rounding = 4 * np.spacing(abs(self.log_integral))
+        self.error = float(noise + aliasing.max() / 10 + rounding)
+        """An estimate of the integral's relative error."""
+        return np.asarray((aliasing > _MAX_ALIASING + noise) | (combs > _MAX_COMB))
+
+    def _comb(self, signs: Array) -> float:
+        """How far the odd and even nodes differ on a Gaussian scalar's CDF.
+
+        Normals that are narrow beside the gaps between their means would add up to a comb.
+        """
+        heavy = self.weights > 1e-10
+        nodes = self.nodes[heavy]
+        weights = self.weights[heavy, None] * np.exp(nodes.log_joint - nodes.log_density[:, None])
+        best = np.unravel_index(weights.argmax(), weights.shape)
+        signed = weights * signs[heavy, None]
+        gaps = [0.0]
+        for shift in (-1.3, 0.0, 0.6):
+            scores = (nodes.mean[best] + shift * nodes.std[best] - nodes.mean) / nodes.std
+            gaps.append(np.abs(np.tensordot(signed, ndtr(np.nan_to_num(scores)))).max(initial=0))
+        return max(gaps)
+
+    def _misses(self, positions: Array, log_weights: Array) -> bool:
+        """Whether the search saw density, such as a narrow spike, that the nodes do not show."""
+        along, fitted = self.table()
+        fitted = sinc(positions[:, 0], along[0]) @ fitted
+        if len(along) == 2:
+            fitted = (fitted * sinc(positions[:, 1], along[1])).sum(axis=1)
+        excess = np.exp(log_weights - self.log_integral) - fitted
+        return bool((np.abs(excess) > 1e-3 * self.weights.max()).any())

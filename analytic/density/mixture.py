@@ -1,0 +1,100 @@
+"""A Gaussian scalar's marginal: one normal distribution for each node of the quadrature."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy.interpolate import CubicHermiteSpline
+from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
+
+from ...problems import Array
+from ..distributions import FAR_TAIL, Distribution
+from ..numerics import Points, Transform
+
+_TERMS_AT_A_TIME = 500_000
+_MANY = 1000
+"""Past this many points, a spline of the normal score is quicker than the sum."""
+_MAX_SPLINE_ERROR = 1e-8
+
+
+class NormalMixture(Distribution):
+    """Σⱼ weightⱼ Normal(meanⱼ, stdⱼ), whose moments are given since the sum may hide an infinity."""
+
+    lower, upper = -math.inf, math.inf
+
+    def __init__(self, weights: Array, means: Array, stds: Array, mean: float, std: float) -> None:
+        self._weights, self._means, self._stds, self._moments = weights, means, stds, (mean, std)
+        self.method = "quadrature" if len(weights) > 1 else "closed form"
+
+    def mean(self) -> float:
+        return self._moments[0]
+
+    def std(self) -> float:
+        return self._moments[1]
+
+    @cached_property
+    def transform(self) -> Transform:
+        heaviest = self._weights.argmax()
+        return Transform(centre=float(self._means[heaviest]), scale=float(self._stds[heaviest]))
+
+    def log_density(self, x: Points) -> Array:
+        heights = np.log(self._weights / self._stds / math.sqrt(2 * math.pi))
+
+        def summed(z: Array) -> Array:
+            logs = heights - z.clip(-1e150, 1e150) ** 2 / 2
+            top = logs.max(axis=1)
+            return np.asarray(top + np.log(np.exp(logs - top[:, None]).sum(axis=1)))
+
+        return np.where(np.isinf(x.value), -np.inf, self._at(summed, x))
+
+    def supports(self, x: Points) -> Array:
+        return np.isfinite(x.value)
+
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        if x.value.size < _MANY or self._spline is None:
+            return self._summed_tails(x)
+        z = self._spline(self.transform.inverse(x))
+        below, above, beyond = ndtr(z), ndtr(-z), np.isnan(z)
+        below[beyond], above[beyond] = self._summed_tails(x[beyond])
+        return below, above
+
+    def log_tail(self, x: Points, upper: bool) -> Array:
+        result, sign = np.array(super().log_tail(x, upper)), -1 if upper else 1
+        if (far := (result < math.log(FAR_TAIL)) & np.isfinite(x.value)).any():
+            result[far] = self._at(
+                lambda z: logsumexp(log_ndtr(sign * z), b=self._weights, axis=1), x[far]
+            )
+        return result
+
+    def _summed_tails(self, x: Points) -> tuple[Array, Array]:
+        """The tail away from the centre is summed, and the other is what is left."""
+        sign = np.where(x.side(self.transform.centre) > 0, -1, 1)
+        outer = self._at(lambda z: ndtr(z) @ self._weights, x, sign).clip(0, 1)
+        return np.where(sign > 0, outer, 1 - outer), np.where(sign > 0, 1 - outer, outer)
+
+    def _at(self, function: Callable[[Array], Array], x: Points, sign: Array | int = 1) -> Array:
+        """A function of the standard scores under each normal, in rows, at each point."""
+        centre = self.transform.centre
+        rows = np.stack(np.broadcast_arrays(x.minus(centre), sign), axis=-1).reshape(-1, 2)
+        chunks = np.array_split(rows, 1 + len(rows) * len(self._means) // _TERMS_AT_A_TIME)
+        with np.errstate(over="ignore"):
+            scores = (c[:, 1:] * (c[:, :1] - (self._means - centre)) / self._stds for c in chunks)
+            return np.concatenate([function(z) for z in scores]).reshape(x.shape)
+
+    @cached_property
+    def _spline(self) -> CubicHermiteSpline | None:
+        """Φ⁻¹(F) against the transformed value, which is nearly straight; None if it is not."""
+        t = np.linspace(-3, 3, 121)
+        x = self.transform(t)
+        below, above = self._summed_tails(x)
+        z = np.where(below < above, ndtri(below), -ndtri(above))
+        log_slope = self.log_density(x) + self.transform.log_jacobian(t) + z**2 / 2
+        slope = math.sqrt(2 * math.pi) * np.exp(log_slope)
+        if not np.isfinite(slope).all():
+            return None
+        # Half the knots have 16 times the error.
+        coarse = CubicHermiteSpline(t[::2], z[::2], slope[::2])
+        if np.abs(ndtr(coarse(t)) - below).max() > 16 * _MAX_SPLINE_ERROR:
+            return None
+        return CubicHermiteSpline(t, z, slope, extrapolate=False)

@@ -1,0 +1,131 @@
+"""The integral over the remaining scalars, and what the posterior needs of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.special import logsumexp
+
+from ...problems import Array
+from ..distributions import Distribution
+from .collapsed import Collapsed, Nodes
+from .lattice import Lattice
+from .series import SeriesMarginal, mass_below, quantiles, sinc
+from .tails import Moments
+
+_STENCIL = np.arange(-2, 4)
+"""The nodes, around a position, through which a polynomial is laid."""
+
+
+class Quadrature(ABC):
+    """The distribution of the remaining scalars s."""
+
+    log_integral: float
+    error: float
+    """An estimate of the integral's relative error."""
+    marginals: Sequence[Distribution]
+    nodes: Nodes
+    weights: Array
+    """E[g(s)] is the sum of weights × g(nodes). Both may be empty if nothing else was collapsed."""
+
+    @abstractmethod
+    def second_cdf(self, s: Array) -> Array:
+        """P(second scalar ≤ its value | the first), for rows of two."""
+
+    @abstractmethod
+    def second_quantile(self, first: Array, levels: Array) -> Array:
+        """The inverse of `second_cdf`."""
+
+    def stencil(self, s: Array) -> tuple[Array, sparse.csr_array] | None:
+        """A few points, and the weights that carry a smooth function from them to each s."""
+        return None
+
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        """Independent rows of s."""
+        s = np.empty((size, len(self.marginals)))
+        if self.marginals:
+            s[:, 0] = self.marginals[0].rvs(size, rng)
+        if len(self.marginals) == 2:
+            for rows in chunks(size):
+                s[rows, 1] = self.second_quantile(s[rows, 0], rng.random(len(rows)))
+        return s
+
+
+class NothingRemains(Quadrature):
+    """Linear algebra and sums have done it all, and there is one node."""
+
+    def __init__(self, collapsed: Collapsed) -> None:
+        self.marginals, self.nodes, self.weights = [], collapsed(np.empty((1, 0))), np.ones(1)
+        self.log_integral = float(logsumexp(self.nodes.log_joint))
+        self.error = float(self.nodes.error[0] + 4 * np.spacing(abs(self.log_integral)))
+
+    def second_cdf(self, s: Array) -> Array:
+        raise NotImplementedError
+
+    def second_quantile(self, first: Array, levels: Array) -> Array:
+        raise NotImplementedError
+
+
+class OnLattice(Quadrature):
+    """A lattice, and the cardinal series between its nodes."""
+
+    def __init__(self, lattice: Lattice, moments: Moments) -> None:
+        self.lattice, self._moments = lattice, moments
+        self.log_integral, self.error = lattice.log_integral, lattice.error
+        held = lattice.weights > 0
+        self.nodes, self.weights = lattice.nodes[held], lattice.weights[held]
+        self._positions, self._table = lattice.table()
+
+    @cached_property
+    def marginals(self) -> list[Distribution]:  # type: ignore[override]
+        found: list[Distribution] = []
+        for k, (axis, s) in enumerate(zip(self.lattice.axes, self.nodes.s.T, strict=True)):
+            weights = np.moveaxis(self._table, k, 0).reshape(self._table.shape[k], -1).sum(axis=1)
+            moments = self._moments.corrected(k, *mean_and_std(self.weights, s))
+            found.append(SeriesMarginal(axis, self._positions[k], weights, *moments))
+        return found
+
+    def second_cdf(self, s: Array) -> Array:
+        position = self.lattice.axes[1].position_of(s[:, 1]).clip(-1e9, 1e9)
+        return mass_below(position, self._positions[1], self._slices(s[:, 0]))
+
+    def second_quantile(self, first: Array, levels: Array) -> Array:
+        return self.lattice.axes[1](
+            quantiles(levels, self._positions[1], self._slices(first))
+        ).value
+
+    def stencil(self, s: Array) -> tuple[Array, sparse.csr_array]:
+        """Lagrange's polynomial through the nearest nodes, along each axis."""
+        positions = self.lattice.positions(s)
+        offsets = np.stack(np.meshgrid(*[_STENCIL] * s.shape[1]), axis=-1).reshape(-1, s.shape[1])
+        corner = np.floor(positions)
+        powers = np.vander((positions - corner).ravel(), len(_STENCIL))
+        shares = (powers @ np.linalg.inv(np.vander(_STENCIL))).reshape(*s.shape, -1)
+        weights = shares[:, np.arange(s.shape[1]), offsets - _STENCIL[0]].prod(axis=2)
+        near = (corner[:, None] + offsets).reshape(-1, s.shape[1])
+        distinct, index = np.unique(near, axis=0, return_inverse=True)
+        starts = len(offsets) * np.arange(len(s) + 1)
+        matrix = sparse.csr_array((weights.ravel(), index.ravel(), starts))
+        return self.lattice.points(distinct)[0], matrix
+
+    def _slices(self, first: Array) -> Array:
+        """The second scalar's weights, given each value of the first."""
+        along = self._positions[0]
+        rows = sinc(self.lattice.axes[0].position_of(first).clip(*along[[0, -1]]), along)
+        weights = rows @ self._table
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def mean_and_std(weights: Array, means: Array, stds: Array | float = 0.0) -> tuple[float, float]:
+    """The moments of a mixture, from those of its parts."""
+    origin = means[weights.argmax()]
+    shift = weights @ (means - origin)
+    variance = weights @ ((means - origin - shift) ** 2 + np.square(stds))
+    return float(origin + shift), float(np.sqrt(variance))
+
+
+def chunks(count: int) -> list[Array]:
+    """The indices up to `count`, in runs that are short enough to give each a row of nodes."""
+    return [rows for rows in np.array_split(np.arange(count), 1 + count // 1000) if rows.size]

@@ -1,0 +1,163 @@
+"""Where the remaining scalars have their mass, and how far out the density can be trusted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...problems import Array
+from ..numerics import Points, Transform, find_peak, finite_or_impossible
+from .collapsed import Collapsed
+
+Height = Callable[[Array], Array]
+"""The log density of transformed points, which lie along the last axis."""
+
+HUGE = 1e100
+"""The density is not asked about a greater number, nor one nearer to a bound than its inverse."""
+SCAN = 1.0937 * np.array([-60, -25, -12, -6, -3, -1, 0.1, 1, 3, 6, 12, 25, 60])
+"""Transformed values that reach every size of number. None is round, where functions misbehave."""
+
+_MAX_NOISE = 1e-4
+_MAX_ROUNDS = 15
+_LADDER = np.array([-300, -30, -6, -2, 0, 2, 6, 30, 300])
+"""Where a climb looks first, in standard deviations from where it is."""
+
+
+@dataclass(frozen=True)
+class Mass:
+    """What a search found."""
+
+    transforms: list[Transform]
+    """For each scalar, a map that takes 0 to the highest peak."""
+    std: Array
+    conditional_std: Array
+    """The peak's width along each transformed scalar: in all, and with the other held fixed."""
+    s: Array
+    log_density: Array
+    """The peaks, the highest first, and the other points seen. Quadrature must explain them all."""
+
+
+def to_own_units(transforms: list[Transform], t: Array) -> tuple[Array, Array]:
+    """The s at each t along the last axis, and the log Jacobian."""
+    pairs = list(zip(transforms, np.moveaxis(t, -1, 0), strict=True))
+    s = np.stack([transform(each).value for transform, each in pairs], axis=-1)
+    return s, np.asarray(sum(transform.log_jacobian(each) for transform, each in pairs))
+
+
+def to_real_line(transforms: list[Transform], s: Array) -> Array:
+    """The inverse of `to_own_units`."""
+    pairs = zip(transforms, s.T, strict=True)
+    return np.column_stack([transform.inverse(Points.of(each)) for transform, each in pairs])
+
+
+def trusted_range(collapsed: Collapsed, point: Array) -> Array:
+    """How far each remaining scalar can go from a whole `point` before rounding takes over.
+
+    A difference of log-gammas at 1e20 is all rounding, and would pass for a peak. Rounding shows
+    in a third difference, over steps too small for the density itself to bend.
+    """
+    problem, bounds = collapsed.problem, collapsed.bounds
+    nearest = bounds + [[1], [-1]] * np.maximum(1 / HUGE, 4 * np.abs(np.spacing(bounds)))
+    trusted = np.where(np.isinf(bounds), np.sign(bounds) * HUGE, nearest)
+    for side, axis in np.argwhere(np.isinf(bounds)):
+        far = np.sign(bounds[side, axis]) * 1.0937 * 10.0 ** np.arange(3, 21)
+        points = np.tile(point, (len(far), 4, 1))
+        points[..., collapsed.remaining[axis]] = far[:, None] * (1 + 1.7e-11 * np.arange(4))
+        points = points.reshape(-1, problem.size)
+        if collapsed.block.variables:
+            values = problem.gradient(problem.unconstrain(points), collapsed.block.variables)[0]
+        else:
+            values = problem.log_joint(points)
+        noise = np.abs(np.diff(values.reshape(-1, 4), 3)[:, 0])
+        allowed = _MAX_NOISE + 1e-10 * np.abs(values[::4]) + 100 * np.nan_to_num(noise[0])
+        if (noisy := np.isfinite(noise) & (noise > allowed)).any():
+            trusted[side, axis] = far[noisy.argmax()]
+    return np.asarray(trusted)
+
+
+def find_mass(collapsed: Collapsed, hints: Array, climbs: int) -> Mass | None:
+    """Scan every scale, and climb from the best and the most distant points. None if all are 0."""
+    plain = [Transform(*ends) for ends in collapsed.bounds.T.tolist()]
+
+    def height(t: Array) -> Array:
+        s, log_jacobian = to_own_units(plain, t)
+        return finite_or_impossible(collapsed.log_density(s) + log_jacobian)
+
+    scan = SCAN if len(plain) == 1 or climbs > 2 else SCAN[2:-2:2]
+    grid = np.stack(np.meshgrid(*[scan] * len(plain)), axis=-1).reshape(-1, len(plain))
+    seen = np.unique(np.vstack([grid, to_real_line(plain, hints)]), axis=0)
+    seen = seen[np.isfinite(seen).all(axis=1)]
+    heights = height(seen)
+    if not np.isfinite(heights).any():
+        return None
+    peaks, tops, conditional, marginal = _climb(height, seen[_hilltops(seen, heights)[:climbs]])
+    order = np.argsort(-tops)
+    s, log_jacobian = to_own_units(plain, np.vstack([peaks[order], seen]))
+    log_density = np.append(tops[order], heights) - log_jacobian
+
+    best, transforms, units = order[0], [], np.ones(len(plain))
+    for axis, transform in enumerate(plain):
+        if transform.bounds:
+            transforms.append(Transform(transform.lower, transform.upper, peaks[best, axis]))
+        else:
+            units[axis] = 1 / marginal[best, axis]
+            width = min(marginal[best, axis], 1) * np.cosh(peaks[best, axis])
+            transforms.append(Transform(centre=float(s[0, axis]), scale=float(width)))
+    return Mass(transforms, marginal[best] * units, conditional[best] * units, s, log_density)
+
+
+def _hilltops(t: Array, heights: Array) -> Array:
+    """The points in order of their distance from any higher one, so each hill is likely to lead."""
+    distances = np.abs(np.arcsinh(t)[:, None] - np.arcsinh(t)).sum(axis=2)
+    nearest = np.sort(distances, axis=1)[:, min(2 * t.shape[1], len(t) - 1)]
+    isolation = np.where(heights > heights[:, None], distances, np.inf).min(axis=1)
+    order = np.lexsort((-heights, isolation <= nearest))
+    return order[np.isfinite(heights[order])]
+
+
+def _climb(height: Height, t: Array) -> tuple[Array, Array, Array, Array]:
+    """Climb along each axis in turn, and by Newton's step along a ridge.
+
+    Returns the peaks, their heights, and their conditional and marginal widths.
+    """
+    scales, tops = np.full(t.shape, 0.2), np.full(len(t), -np.inf)
+    for _ in range(_MAX_ROUNDS):
+        before = tops
+        for axis, along in enumerate(np.eye(t.shape[1], dtype=bool)):
+            scan = t[:, axis, None] + scales[:, axis, None] * _LADDER
+            peak = find_peak(
+                lambda x, row, t=t, along=along: height(np.where(along, x[..., None], t[row])), scan
+            )
+            t[:, axis], scales[:, axis], tops = peak.x, peak.scale.clip(1e-14, 3), peak.height
+        marginal = scales.copy()
+        if t.shape[1] == 1:
+            break
+        t, tops, marginal = _newton(height, t, scales)
+        # Climbs that have met need go on only as one.
+        met = (np.abs(t[:, None] - t) < marginal).all(axis=2) & np.tri(len(t), k=-1, dtype=bool)
+        settled = (tops - before < 0.1).all()
+        t, tops, scales, marginal = (each[~met.any(axis=1)] for each in (t, tops, scales, marginal))
+        if settled:
+            break
+    return t, tops, scales, marginal
+
+
+def _newton(height: Height, t: Array, scales: Array) -> tuple[Array, Array, Array]:
+    """One step towards the top of the quadratic through a 3 × 3 stencil, and its widths."""
+    stencil = np.stack(np.meshgrid([-1, 0, 1], [-1, 0, 1], indexing="ij"), axis=-1)
+    y = height(t[:, None, None] + stencil * scales[:, None, None] / 2)
+    slope = np.column_stack([y[:, 2, 1] - y[:, 0, 1], y[:, 1, 2] - y[:, 1, 0]])
+    bend = -4 * np.column_stack([np.diff(y[:, :, 1], 2), np.diff(y[:, 1], 2)])
+    twist = y[:, 2, 2] + y[:, 0, 0] - y[:, 0, 2] - y[:, 2, 0]
+    correlation = np.nan_to_num(twist / np.sqrt(bend.prod(axis=1)))[:, None].clip(-0.9999, 0.9999)
+    pull = slope / np.sqrt(bend)
+    step = (pull + correlation * pull[:, ::-1]) / (1 - correlation**2) / np.sqrt(bend) * scales
+    tried = t[:, None] + np.nan_to_num(step, posinf=0, neginf=0)[:, None] * [
+        [0],
+        [0.03],
+        [0.3],
+        [1],
+    ]
+    heights = height(tried)
+    best = np.arange(len(t)), heights.argmax(axis=1)
+    return tried[best], heights[best], (scales / np.sqrt(1 - correlation**2)).clip(None, 3)

@@ -1,0 +1,141 @@
+"""Between the nodes of a lattice: Whittaker's cardinal series, p(g) = Σⱼ wⱼ sinc(g − j)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.special import ndtri, sici
+
+from ...problems import Array
+from ..distributions import Distribution
+from ..numerics import Points, Transform, find_root
+
+_RIPPLE = 1e-6
+"""Below this the series' ripples show, and the logs of the weights are interpolated instead."""
+_POINTS_AT_A_TIME = 2000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An increasing map from a position g, counted in nodes, to a scalar in its own units."""
+
+    transform: Transform
+    reach: float
+    """On a bounded support, the transformed value is reach × sinh(step × g)."""
+    step: float
+
+    @classmethod
+    def around(cls, transform: Transform, reach: float, step: float) -> Self:
+        """An axis that is nearly straight for `reach` on each side of the transform's origin."""
+        if not transform.bounds:  # such a transform is a sinh already
+            transform = Transform(centre=transform.centre, scale=transform.scale * reach)
+        return cls(transform, reach, step)
+
+    def __call__(self, position: Array) -> Points:
+        return self.transform(self._transformed(position))
+
+    def position_of(self, x: Points | Array) -> Array:
+        """The inverse; infinite at the bounds and beyond."""
+        t = self.transform.inverse(x if isinstance(x, Points) else Points.of(x))
+        return np.asarray((np.arcsinh(t / self.reach) if self.transform.bounds else t) / self.step)
+
+    def log_spacing(self, position: Array) -> Array:
+        """log dx/dg."""
+        log_slope = math.log(self.step) + self.transform.log_jacobian(self._transformed(position))
+        if self.transform.bounds:
+            log_slope += np.log(self.reach * np.cosh((self.step * position).clip(-500, 500)))
+        return np.asarray(log_slope)
+
+    def _transformed(self, position: Array) -> Array:
+        t = np.asarray(self.step * position)
+        return self.reach * np.sinh(t.clip(-500, 500)) if self.transform.bounds else t
+
+
+def sinc(position: Array, nodes: Array) -> Array:
+    """Each node's share in the series at each position."""
+    return np.sinc(position[..., None] - nodes)
+
+
+def mass_below(position: Array, nodes: Array, weights: Array) -> Array:
+    """The integral of the series up to each position, for one row of weights or one for each."""
+    shares = 0.5 + sici(math.pi * (position[..., None] - nodes))[0] / math.pi
+    return np.asarray((shares * weights).sum(axis=-1))
+
+
+def quantiles(levels: Array, nodes: Array, weights: Array) -> Array:
+    """The position with this mass below it, for each row of weights that sum to 1."""
+
+    def excess(position: Array, row: Array) -> tuple[Array, Array]:
+        density = (sinc(position, nodes) * weights[row]).sum(axis=1)
+        return mass_below(position, nodes, weights[row]) - levels[row], density
+
+    start = nodes[(weights.cumsum(axis=1) >= levels[:, None]).argmax(axis=1)]
+    return find_root(excess, start - 1.5, start + 1.5, start, xtol=1e-5)
+
+
+class SeriesMarginal(Distribution):
+    """A scalar's distribution, from its weights along one axis of a lattice.
+
+    Probabilities are right to about 1e-8. Tails under 1e-6 are interpolated, to a few per cent.
+    """
+
+    method = "quadrature"
+    resolution = 1e-8
+
+    def __init__(self, axis: Axis, nodes: Array, weights: Array, mean: float, std: float) -> None:
+        self.lower, self.upper = axis.transform.lower, axis.transform.upper
+        self.transform = axis.transform
+        self._axis, self._nodes, self._weights, self._moments = axis, nodes, weights, (mean, std)
+        held = weights > 0
+        self._logs = PchipInterpolator(nodes[held], np.log(weights[held]))
+        self._ends = nodes[held][[0, -1]]
+
+    def mean(self) -> float:
+        return self._moments[0]
+
+    def std(self) -> float:
+        return self._moments[1]
+
+    def log_density(self, x: Points) -> Array:
+        position = self._axis.position_of(x)
+        inside = np.isfinite(position)
+        position = np.where(inside, position, 0)
+        rough = self._rough(position)
+        series = self._in_chunks(lambda g: sinc(g, self._nodes) @ self._weights, position)
+        logs = np.where(rough > math.log(_RIPPLE), np.log(series.clip(1e-300)), rough)
+        return np.where(inside, logs - self._axis.log_spacing(position), -np.inf)
+
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        position = self._axis.position_of(x)
+        near = position.clip(*self._ends)
+        below = self._in_chunks(lambda g: mass_below(g, self._nodes, self._weights), near)
+        tails = [np.array(below), np.array(1 - below)]
+        for side, sign in enumerate((-1, 1)):
+            if (far := (tails[side] < _RIPPLE) | (sign * (position - near) > 0)).any():
+                tails[side][far] = self._far_tail(position[far], sign)
+                tails[1 - side][far] = 1 - tails[side][far]
+        return tails[0], tails[1]
+
+    def _rough(self, position: Array) -> Array:
+        """The log weight between the nodes. Past the last it falls by a nat or more a node."""
+        near = position.clip(*self._ends)
+        slope = np.maximum(np.abs(self._logs(near, 1)), 1)
+        return np.asarray(self._logs(near) - slope * np.abs(position - near))
+
+    def _far_tail(self, position: Array, sign: int) -> Array:
+        grid = np.arange(self._ends[0] - 40, self._ends[1] + 40, 1 / 16)[::-sign]
+        logs = np.logaddexp.accumulate(self._rough(grid)) - math.log(16)
+        return np.exp(np.interp(-sign * position, -sign * (grid - sign / 32), logs, left=-np.inf))
+
+    def _guess_quantile(self, tail: Array, upper: Array) -> Array:
+        scores = ndtri((self._weights.cumsum() - self._weights / 2).clip(1e-15, 1 - 1e-15))
+        position = np.interp(ndtri(tail) * np.where(upper, -1, 1), scores, self._nodes)
+        return self.transform.inverse(self._axis(np.asarray(position)))
+
+    @staticmethod
+    def _in_chunks(function: Callable[[Array], Array], position: Array) -> Array:
+        chunks = np.array_split(position.ravel(), 1 + position.size // _POINTS_AT_A_TIME)
+        return np.concatenate([function(chunk) for chunk in chunks]).reshape(position.shape)

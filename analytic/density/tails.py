@@ -1,0 +1,158 @@
+"""Whether the posterior's mass and moments are finite.
+
+No sum can tell: under a prior of 1/τ, a plateau e⁻¹⁰⁰ below the peak still has infinite mass. So
+each marginal is followed far out, where a power of the scalar is a straight line in its transform.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...problems import Array
+from ...problems.density import DensityProblem, columns
+from ..distributions import Improper
+from ..numerics import EPSILON, find_peak, integrate_line
+from .collapsed import Collapsed
+from .search import SCAN, Mass, to_own_units, to_real_line
+
+_DECADE = math.log(10)
+_REACHES = (70.0, 20.0, 12.0)
+"""Transformed distances at which to measure a tail. The farthest that rounding allows is used."""
+_MAX_BEND = 0.1
+"""Slopes over successive decades that differ by more than this are not those of a power."""
+_MARGIN = 1e-4
+"""A power this close to the limit for a moment is taken to be on it."""
+_LIGHT = 12
+_MAX_RAYS = 200
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Which moments each scalar has: the remaining ones first, and then the Gaussian ones."""
+
+    order: Array
+    """2 if it has a variance, 1 if only a mean, and 0 if neither."""
+    missing_mean: Array
+    """What stands for a mean that does not exist: ±inf if one tail is to blame, else NaN."""
+
+    def corrected(self, index: int, mean: float, std: float) -> tuple[float, float]:
+        """A scalar's mean and sd as summed, or what stands for them if they do not exist."""
+        if self.order[index] == 0:
+            return float(self.missing_mean[index]), abs(float(self.missing_mean[index]))
+        return mean, std if self.order[index] == 2 else math.inf
+
+
+def refuse_free_variables(problem: DensityProblem, z: Array) -> None:
+    """Raise `Improper` if a flat variable can run off alone, from every row of `z`, at no loss."""
+    flat = [name for name in problem.unnormalised if name in problem.shapes]
+    flat = [name for name in flat if problem.shapes[name] == problem.free_shapes[name]]
+    spans, scalars = columns(problem.free_shapes), columns(problem.shapes)
+    rays = [(name, k) for name in flat for k in range(len(spans[name]))][:_MAX_RAYS]
+    logs = np.array([2.0, 5, 9, 14, 30, 70, 200])
+    for name, entry in rays:
+        is_log = name in problem.transformed
+        for sign in (1, -1):
+            points = np.repeat(z[:, None], len(logs), axis=1)
+            points[..., spans[name][entry]] = sign * (logs if is_log else np.exp(logs))
+            heights = problem.log_density(points.reshape(-1, problem.dimension))
+            heights = heights.reshape(len(z), -1) + (0 if is_log else logs)
+            heights = heights[np.isfinite(heights[:, 0])]
+            if len(heights) and (np.diff(heights) > -1e-9).all() and np.abs(heights).max() < 1e12:
+                column = scalars[name][entry]
+                raise Improper(problem.names[column], problem.bounds[int(sign > 0), column])
+
+
+def refuse_flat_direction(collapsed: Collapsed, z: Array) -> None:
+    """Raise `Improper` if the Gaussian part has no curvature along some direction, at this `z`."""
+    size, problem = len(collapsed.block.columns), collapsed.problem
+    gradients = collapsed.quadratic(z[None], 1e6 * np.eye(size + 1, size, -1)[None])[1][0]
+    if not problem.unnormalised or not np.isfinite(gradients).all():
+        return
+    precision = gradients[0] - gradients[1:]
+    scales = np.sqrt(np.abs(precision.diagonal()).clip(1e-300))
+    values, vectors = np.linalg.eigh(precision / scales / scales[:, None])
+    if values[0] < 1e3 * EPSILON:
+        loads = np.abs(collapsed.block.to_scalars @ vectors[:, 0])
+        blamed = np.sort(collapsed.block.scalars[loads > loads.max() / 100])
+        first, *others = (problem.names[column] for column in blamed)
+        listed = ", ".join(others[:3]) + (" and others" if others[3:] else "")
+        raise Improper(f"{first}, together with {listed}," if others else first, math.inf)
+
+
+def measure_tails(collapsed: Collapsed, mass: Mass) -> Moments:
+    """The moments that exist.
+
+    Raises
+    ------
+    Improper
+        If the mass itself is infinite.
+    """
+    remaining, count = len(collapsed.names), len(collapsed.names) + len(collapsed.block.scalars)
+    order, missing = np.full(count, 2), np.zeros(count)
+    for axis, side in np.ndindex(remaining, 2):
+        if (tail := _follow(collapsed, mass, axis, side)) is None:
+            continue
+        decay, error, growth, signs = tail
+        # A proper prior leaves infinite mass only if the likelihood grows without limit.
+        if decay < (error if collapsed.problem.unnormalised else -_MAX_BEND):
+            raise Improper(collapsed.names[axis], collapsed.bounds[side, axis])
+        own = np.arange(remaining) == axis
+        growth = np.append(own * np.isinf(collapsed.bounds[side, axis]), growth)
+        finite = (growth < _MAX_BEND) | (np.array([[1], [2]]) * growth < decay - error)
+        order = np.minimum(order, finite.sum(axis=0))
+        missing += np.where(finite[0], 0, np.append(own * (2 * side - 1), signs) * np.inf)
+    return Moments(order, missing)
+
+
+def _follow(
+    collapsed: Collapsed, mass: Mass, axis: int, side: int
+) -> tuple[float, float, Array, Array] | None:
+    """One tail of one marginal, if it falls as a power.
+
+    Returns how fast its log mass falls with the transformed scalar, and the error of that; how
+    fast the log size of each Gaussian scalar grows; and which way each goes, or 0 for both.
+    """
+    edge = abs(to_real_line(mass.transforms, collapsed.trusted)[side, axis]) - 2 * _DECADE
+    for reach in sorted({min(reach, edge) for reach in _REACHES}, reverse=True):
+        if reach < 3 * _DECADE:
+            break
+        steps = (2 * side - 1) * (reach - _DECADE * np.array([2, 1, 0]))
+        heights, t = _marginal(collapsed, mass, axis, steps)
+        if np.isnan(heights).any():
+            continue
+        nearer, decay = -np.diff(heights) / _DECADE
+        if not abs(decay - nearer) < _MAX_BEND:
+            break
+        nodes = collapsed(to_own_units(mass.transforms, t[1:])[0])
+        likeliest = np.arange(2), nodes.log_joint.argmax(axis=1)
+        mean, std = nodes.mean[likeliest], nodes.std[likeliest]
+        growth = np.diff(np.log(np.hypot(mean, std)), axis=0)[0] / _DECADE
+        # The peak of a slice is found only roughly, but a size grows by halves of a power.
+        halves = np.round(2 * growth) / 2
+        growth = np.where(np.abs(growth - halves) < _MAX_BEND, halves, growth)
+        signs = np.sign(mean[1]) * (np.abs(mean[1]) > 1e3 * std[1])
+        return decay, abs(decay - nearer) + _MARGIN, growth, signs
+    return None
+
+
+def _marginal(collapsed: Collapsed, mass: Mass, axis: int, steps: Array) -> tuple[Array, Array]:
+    """One transformed scalar's log marginal density, NaN if unknown, and each slice's peak."""
+    along = np.arange(len(mass.transforms)) == axis
+
+    def log_f(other: Array, row: Array) -> Array:
+        t = np.where(along, steps[row][..., None], other[..., None])
+        s, log_jacobian = to_own_units(mass.transforms, t)
+        return np.asarray(collapsed.log_density(s) + log_jacobian)
+
+    rows = np.arange(len(steps))[:, None]
+    if len(along) == 1:
+        return log_f(np.zeros(rows.shape), rows)[:, 0], steps[:, None]
+    peak = find_peak(log_f, np.tile([-200, *SCAN[::2], 200], (len(steps), 1)))
+    heights = np.where(peak.scale > 1e5 * EPSILON * np.abs(peak.x), peak.height, np.nan)
+    heights[np.isneginf(peak.height)] = np.nan
+    # The peaks alone show that most tails are far too light for their exact power to matter.
+    if (np.abs(np.diff(heights)) < _LIGHT * _DECADE).all():
+        scan = peak.x[:, None] + peak.scale[:, None] * [-300, -30, -8, 0, 8, 30, 300]
+        heights = integrate_line(log_f, scan, tolerance=1e-4, peaks=1).log_integrals()
+    return heights, np.where(along, steps[:, None], peak.x[:, None])
