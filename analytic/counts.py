@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..display import Block, Table, from_log, interval, number, percent, plain
-from ..problems import Array, Discrete, Fair, Mixture, Point, Prior, Updated, components
+from ..problems import Array, Discrete, Fair, InputError, Mixture, Point, Prior, Updated, components
 from .distributions import Distribution
 from .numerics.special import log_sum
 from .posterior import Posterior, Values
@@ -128,7 +128,13 @@ class CountsPosterior(Posterior):
             return part
         if isinstance(part, Updated):
             return Updated(part.prior, (self.data + self._ordered(part.data)).tolist())
-        return self._conjugate(part) or Updated(part, self.data.tolist())
+        return self._named(part) or Updated(part, self.data.tolist())
+
+    def _named(self, part: Prior) -> Prior | None:
+        try:
+            return self._conjugate(part)
+        except InputError:  # the data have taken a shape past the limit for a prior
+            return None
 
     def _ordered(self, values: Any) -> Array:
         """Numbers that a prior holds, in the order of `data`."""
@@ -136,7 +142,7 @@ class CountsPosterior(Posterior):
 
     def _name(self, part: Prior) -> str:
         """The posterior of one density by its family's name, such as "Beta(17, 13)", if any."""
-        if (named := self._conjugate(part)) is None:
+        if (named := self._named(part)) is None:
             return ""
         # A note on what the numbers mean is needed only if the prior did not come with it.
         text = named.describe().partition(", as ")[0] if part.proper else named.describe()

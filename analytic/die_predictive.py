@@ -8,10 +8,9 @@ import numpy as np
 from ..display import Block, Result, Table, number, plain
 from ..problems import Array, Die
 from ..problems import validation as valid
-from ..problems.matching import aligned, labelled
 from . import coin
 from .distributions import numbers
-from .marginals import for_each
+from .marginals import by_label, for_each
 from .mixture import Rule
 from .predictive import Heads
 from .simplex import Joint
@@ -91,13 +90,8 @@ class DiePredictive(Result):
 
 def along_faces(die: Die, argument: str, values: Any) -> Array:
     """Numbers with the faces along the last axis, from an array or anything labelled by face."""
-    if hasattr(values, "coords") and values.ndim == 2:
-        values = values.to_pandas()
-    if hasattr(values, "iterrows") and values.shape[1] > 1:
-        return np.array([along_faces(die, argument, row) for _, row in values.iterrows()])
-    if hasattr(values, "iloc") or labelled(argument, values) is not None:
-        values = aligned(argument, values, die.faces, default=0)
-    array = numbers(argument, values)
+    matched = by_label(argument, values, die.faces, default=0)
+    array = numbers(argument, values) if matched is None else matched
     if array.shape[-1:] != (len(die.faces),):
         raise ValueError(
             f"give {len(die.faces):,} {argument}, one for each face, not {valid.shown(values)}. "

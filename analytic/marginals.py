@@ -135,9 +135,30 @@ class Marginals(ABC):
 
 def across(names: Sequence[str], x: Any) -> Array:
     """`x` with a last axis over the names: matched to them by label, or else the same for all."""
-    if labelled("x", x) is not None:
-        return numbers("x", aligned("x", x, names))
-    return numbers("x", x)[..., None]
+    matched = by_label("x", x, names)
+    return numbers("x", x)[..., None] if matched is None else matched
+
+
+def by_label(argument: str, values: Any, names: Sequence[str], default: Any = None) -> Array | None:
+    """Labelled numbers, or a table's labelled columns, in the order of `names`; otherwise None."""
+    if labelled(argument, values) is None and (values := labelled_columns(values)) is None:
+        return None
+    entries = [numbers(argument, each) for each in aligned(argument, values, names, default)]
+    return np.stack(np.broadcast_arrays(*entries), axis=-1)
+
+
+def labelled_columns(table: Any) -> dict[str, Any] | None:
+    """A data frame, an xarray or a list of labelled rows, as {label: column}; otherwise None."""
+    if hasattr(table, "coords") and table.ndim == 2:
+        table = table.to_pandas()
+    if hasattr(table, "columns") and type(table.columns).__name__ != "RangeIndex":
+        keys = getattr(table, "column_names", table.columns)
+        return labelled("the columns", {key: table[key] for key in keys})
+    if isinstance(table, list | tuple) and table and labelled("each row", table[0]) is not None:
+        names = [*dict.fromkeys(name for row in table for name in labelled("each row", row) or ())]
+        rows = [aligned("each row", row, names, default=0) for row in table]
+        return dict(zip(names, zip(*rows, strict=True), strict=True))
+    return None
 
 
 def for_each(names: Sequence[str], parts: Sequence[Any], method: str, x: Any) -> Array:
@@ -148,5 +169,6 @@ def for_each(names: Sequence[str], parts: Sequence[Any], method: str, x: Any) ->
         members.setdefault(id(part), []).append(position)
     answers = np.empty((*x.shape[:-1], len(parts)))
     for alike in members.values():
-        answers[..., alike] = getattr(parts[alike[0]], method)(x[alike] if x.shape[-1] > 1 else x)
+        own = x[..., alike] if x.shape[-1] > 1 else x
+        answers[..., alike] = getattr(parts[alike[0]], method)(own)
     return answers

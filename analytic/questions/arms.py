@@ -69,7 +69,7 @@ class ArmsTrajectory(Trajectory):
     def p_best(self, steps: Any = slice(None), lowest: bool = False) -> Array:
         """The probability that each arm is the highest, or lowest, after all or some steps.
 
-        It is NaN for an arm that has no data yet.
+        It is NaN for an arm that has no data yet, and wherever there is no posterior.
 
         Raises
         ------
@@ -86,9 +86,10 @@ class ArmsTrajectory(Trajectory):
                 Option("every"),
             )
         chances = np.full((chosen.size, arms), np.nan)
+        solved = ~np.isnan(self.mean()).any(axis=1)
         with progress("Ranking each step", chosen.size, show=chosen.size > 500) as advance:
             for row, step in enumerate(chosen.ravel()):
-                if self.log_evidence[step] != -np.inf:
+                if solved[step]:
                     chances[row] = self._posterior(self.counts[step]).p_best(lowest=lowest)
                 advance(1)
         return chances.reshape(*chosen.shape, arms)

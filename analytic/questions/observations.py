@@ -1,6 +1,9 @@
 """Observations in order, read as running totals: a row for each step, and an entry for each arm."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -9,8 +12,9 @@ from ...problems import Argument, Array, Coin, Die, InputError, Option, Rate
 from ...problems import validation as valid
 from ...problems.coin import read_flips
 from ...problems.die import face_names, levels, read_rolls
-from ...problems.labels import distinct_labels, heads_among, in_user_order, label, outcomes
+from ...problems.labels import PAIRS, distinct_labels, in_user_order, label, outcomes
 from ...problems.matching import aligned, labelled
+from ..marginals import labelled_columns
 
 Kind = Literal["flips", "rolls", "positions", "batches", "events"]
 
@@ -33,10 +37,11 @@ def read(observations: Any, kind: Kind, faces: Any, success: Any) -> Observation
     """Observations in any of the forms that `sequence` takes."""
     if kind not in get_args(Kind):
         raise valid.refusal("kind", f"must be one of {get_args(Kind)}, not {valid.shown(kind)}")
-    columns = _labelled_columns(observations) if kind in ("batches", "events") else None
-    if success is not None and not (
-        kind == "flips" or (kind == "batches" and columns and not faces)
-    ):
+    columns = None
+    if kind in ("batches", "events"):
+        is_mapping = isinstance(observations, Mapping)
+        columns = labelled(kind, observations) if is_mapping else labelled_columns(observations)
+    if success is not None and kind != "flips":
         raise valid.refusal("success", f"applies to flips, not to {kind}")
     if faces is not None and kind in ("flips", "events"):
         raise ValueError(f"{kind} have no faces: for a die, give kind='rolls' or kind='batches'")
@@ -54,13 +59,13 @@ def read(observations: Any, kind: Kind, faces: Any, success: Any) -> Observation
         stated = faces is not None or levels(observations) is not None
         return Observations(np.array(indices, int), Die([0] * len(names), faces=names), stated)
     if faces is None:
-        table = _table(observations, columns, _heads_first(columns, success))
+        table = _table(observations, columns, _heads_first(columns))
         return Observations(_whole_numbers(kind, table, (2,), valid.MAX_TRIALS), Coin())
     names = face_names(faces)
     if kind == "positions":
         rows = _whole_numbers(kind, observations, (), len(names) - 1)
     else:
-        table = _table(observations, columns, names)
+        table = _table(observations, columns, names, optional=True)
         rows = _whole_numbers(kind, table, (len(names),), valid.MAX_TRIALS)
     return Observations(rows, Die([0] * len(names), faces=names))
 
@@ -84,7 +89,7 @@ def periods_of(dates: Any, observations: Any, count: int) -> tuple[Array, Array]
         )
         try:
             numbered = all(map(str.isdecimal, distinct))
-            values = np.array([*map(int if numbered else np.datetime64, distinct)])[inverse]
+            values = np.array([*map(int if numbered else _moment, distinct)])[inverse]
         except ValueError as error:
             raise valid.refusal("dates", f"must be dates, numbers or ISO text ({error})") from None
     if (missing := np.flatnonzero(values != values)).size:
@@ -116,41 +121,35 @@ def running_totals(rows: Array, width: int, step: Array, arm: Any, arms: int) ->
     return np.asarray(np.cumsum(batches, axis=0, out=batches))
 
 
-def _labelled_columns(table: Any) -> dict[str, Any] | None:
-    """A DataFrame, an xarray, a dict of columns or a list of labelled rows, column by column."""
-    if hasattr(table, "coords") and table.ndim == 2:
-        table = table.to_pandas()
-    if hasattr(table, "columns"):
-        if type(table.columns).__name__ == "RangeIndex":
-            return None
-        keys = list(getattr(table, "column_names", table.columns))
-        return labelled("the columns", {key: table[key] for key in keys})
-    if isinstance(table, list | tuple) and table and labelled("each batch", table[0]) is not None:
-        names = list(
-            dict.fromkeys(name for row in table for name in labelled("a batch", row) or ())
-        )
-        rows = [aligned("each batch", row, names, default=0) for row in table]
-        return dict(zip(names, zip(*rows, strict=True), strict=True))
-    return labelled("the columns", table)
+def _moment(text: str) -> np.datetime64:
+    """ISO text as a date or a time. Times that name their zone are put in UTC."""
+    if re.search(r":\d\d.*(Z|[-+]\d\d:?\d\d)$", text):
+        return np.datetime64(datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None))
+    return np.datetime64(text)
 
 
-def _heads_first(columns: dict[str, Any] | None, success: Any) -> list[str]:
-    if columns is not None and len(columns) != 2:
-        raise InputError(
-            f"batches of a coin have two columns, not {valid.shown(list(columns))}: ",
-            "for a die, give its ",
-            Argument("faces"),
-        )
-    heads = heads_among(columns or (), success)
-    return sorted(columns or (), key=lambda name: name not in heads)
+def _heads_first(columns: dict[str, Any] | None) -> list[str]:
+    """The labels of a coin's two columns. Others are refused, since one may be the trials."""
+    if columns is None:
+        return []
+    by_word = {name.strip().casefold(): name for name in columns}
+    for pair in PAIRS:
+        if len(columns) == 2 and {*pair} == {*by_word}:
+            return [by_word[word] for word in pair]
+    raise InputError(
+        f"the columns {valid.shown(list(columns))} are not a coin's: call them heads and tails, "
+        "or for a die give its ",
+        Argument("faces"),
+    )
 
 
-def _table(table: Any, columns: dict[str, Any] | None, names: Any) -> Any:
-    """Rows whose entries are in the order of `names`."""
+def _table(table: Any, columns: dict[str, Any] | None, names: Any, optional: bool = False) -> Any:
+    """Rows whose entries are in the order of `names`. An `optional` column left out is all 0."""
     if columns is None:
         return table.to_numpy() if hasattr(table, "to_numpy") else table
     length = np.size(next(iter(columns.values()), ()))
-    ordered = aligned("the table of batches", columns, names, default=np.zeros(length, int))
+    absent = np.zeros(length, int) if optional else None
+    ordered = aligned("the table of batches", columns, names, absent)
     if all(hasattr(column, "iloc") for column in ordered):
         ordered = [_beside("each column", column, ordered[0], length) for column in ordered]
     valid.same_length(**dict(zip(names, map(np.atleast_1d, ordered), strict=True)))

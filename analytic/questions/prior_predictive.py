@@ -55,7 +55,7 @@ def prior_predictive(
     if isinstance(problem, Groups):
         raise ValueError("prior_predictive takes a coin, a die, a rate or a prior, not groups")
     if not isinstance(problem, Coin | Die | Rate):
-        problem = _problem_for(problem, faces) if exposure is None else Rate(0, 0, problem)
+        problem = _problem_for(problem, faces, trials) if exposure is None else Rate(0, 0, problem)
     if faces is not None and (problem is problem_or_prior or isinstance(problem, Rate)):
         raise InputError("the outcomes are already known, so leave out ", Option("faces"))
     if isinstance(problem, Rate):
@@ -72,11 +72,13 @@ def prior_predictive(
     return solve(problem.without_data()).predictive(trials)  # type: ignore[arg-type]
 
 
-def _problem_for(given: Any, faces: Any) -> Coin | Die | Rate:
+def _problem_for(given: Any, faces: Any, trials: int | None) -> Coin | Die | Rate:
     """The problem, with no data, that a prior suits."""
     prior = as_prior(given)
     parts = [getattr(part, "prior", part) for _, part in components(prior)]
-    if any(isinstance(part, priors.Gamma | priors.LogNormal | priors.HalfNormal) for part in parts):
+    # A coin may have a log-normal or a half-normal prior too, and `trials` says that it has.
+    for_rates = priors.Gamma if trials else priors.Gamma | priors.LogNormal | priors.HalfNormal
+    if any(isinstance(part, for_rates) for part in parts):
         return Rate(0, 0, given)
     for_dice = [
         part

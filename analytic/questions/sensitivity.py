@@ -69,7 +69,7 @@ def sensitivity(
         strengths = list(problems)
     else:
         given = valid.listed("strengths", strengths, MAX_STRENGTHS)
-        if not (strengths := [valid.positive("each strength", value) for value in given]):
+        if not (strengths := [valid.positive("each of strengths", value) for value in given]):
             raise ValueError("there must be at least one strength, but strengths is empty")
         problems = {value: with_strength(problem, value) for value in strengths}
     rival = replace(problem, prior=_default_rival(problem) if against is None else against)

@@ -42,7 +42,7 @@ def sequence(
     faces
         A die's faces, or their number.
     success
-        The flip, or the labelled column, that counts as heads.
+        The flip that counts as heads.
     every
         Make one step of this many observations, or dates. The last step takes what is left.
     by

@@ -62,7 +62,8 @@ class Steps:
         if self._conjugate and not others and hasattr(first, "eti"):
             with np.errstate(all="ignore"):
                 after = (self.start.bayes_rule(first, block)[1] for block in self._blocks(totals))
-                return np.concatenate([posterior.eti(mass) for posterior in after])
+                ends = np.concatenate([posterior.eti(mass) for posterior in after])
+            return np.where(np.isfinite(ends), ends, np.nan)  # improper until there are data
         self._limit(len(totals), self._most_solved)
         missing = np.full((*self._shape, 2), np.nan)
         return np.array(self._one_by_one(totals, lambda post: post.eti(mass), missing))

@@ -200,3 +200,15 @@ def test_results_pickle(prior):
     post = solve(7, 3, prior)
     for result in (post, post.predictive(3), post.marginal()):
         assert repr(result) == repr(pickle.loads(pickle.dumps(result)))
+
+
+def test_a_posterior_past_the_limit_of_a_beta_prior_is_still_summarised():
+    summary = solve(10**13, 0, "beta(5, 5)").to_dict()
+    assert summary["posterior"] == "updated(beta(5, 5), [10000000000000, 0])"
+
+
+def test_a_function_prior_that_underflows_is_refused_when_the_data_reach_there():
+    early = solve(0, 5, lambda x: np.log(stats.norm.pdf(x, 0.5, 0.01)))
+    with pytest.raises(ValueError, match="underflows"):
+        early.update(tails=4995)
+    assert solve(0, 5000, stats.norm(0.5, 0.01).logpdf).mean() == approx(0.0065018, abs=5e-8)

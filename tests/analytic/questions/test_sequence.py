@@ -1,5 +1,6 @@
 """Posteriors step by step, against textbook formulas and against solving each step afresh."""
 
+import datetime
 import json
 import math
 import pickle
@@ -127,8 +128,9 @@ def test_exported_views():
         ([1] * 6000, {"kind": "rolls", "faces": 10_000}, "past the limit"),
         ([[1, 0]], {"kind": "events"}, "exposure must be"),
         ([[1.5, 2]], {"kind": "events"}, "1.5"),
+        ({"events": [0]}, {"kind": "events"}, "nothing for 'exposure'"),
         ([1, 2], {"kind": "events"}, "rows of .events, exposure."),
-        ({"clicks": [1], "views": [9]}, {"kind": "batches"}, "which of .* is heads"),
+        ({"clicks": [1], "views": [9]}, {"kind": "batches"}, "call them heads and tails"),
         ({"a": [1], "z": [2]}, {"kind": "batches", "faces": ["a", "b"]}, "'z'"),
         (["b", "a"], {"kind": "rolls", "against": "point(0.75, 0.25)"}, "goes by position"),
         ("HT", {"by": ["a"]}, "each of the 2 observations"),
@@ -208,3 +210,15 @@ def test_the_bayes_factor_of_arms_is_that_of_no_pooling_over_complete(rows, opti
     assert path.mean()[-1] == approx(apart.mean())
     assert json.loads(json.dumps(path.to_dict()))["names"] == ["a", "b"]
     assert {len(column) for column in path.columns().values()} == {2}
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["10", "9", "10"],
+        [datetime.date(2024, 1, day) for day in (10, 9, 10)],
+        ["2024-01-10T00:30+01:00", "2024-01-10T01:00+03:00", "2024-01-09T23:30Z"],
+    ],
+)
+def test_dates_are_put_in_order_of_time(dates):
+    assert sequence("HTH", dates=dates).counts.tolist() == [[0, 1], [2, 1]]
