@@ -141,17 +141,23 @@ def across(names: Sequence[str], x: Any) -> Array:
 
 def by_label(argument: str, values: Any, names: Sequence[str], default: Any = None) -> Array | None:
     """Labelled numbers, or a table's labelled columns, in the order of `names`; otherwise None."""
-    if labelled(argument, values) is None and (values := labelled_columns(values)) is None:
+    if labelled(argument, values) is None and (values := labelled_columns(values, names)) is None:
         return None
     entries = [numbers(argument, each) for each in aligned(argument, values, names, default)]
     return np.stack(np.broadcast_arrays(*entries), axis=-1)
 
 
-def labelled_columns(table: Any) -> dict[str, Any] | None:
+def labelled_columns(table: Any, names: Sequence[str] = ()) -> dict[str, Any] | None:
     """A data frame, an xarray or a list of labelled rows, as {label: column}; otherwise None."""
     if hasattr(table, "coords") and table.ndim == 2:
         table = table.to_pandas()
-    if hasattr(table, "columns") and type(table.columns).__name__ != "RangeIndex":
+    if type(getattr(table, "columns", None)).__name__ == "RangeIndex":
+        # Columns that pandas numbered go by position, unless the labels are on the other axis.
+        is_across = table.index.dtype.kind not in "iu" and {*map(label, table.index)} == {*names}
+        return (
+            dict(zip(map(label, table.index), table.to_numpy(), strict=True)) if is_across else None
+        )
+    if hasattr(table, "columns"):
         keys = getattr(table, "column_names", table.columns)
         return labelled("the columns", {key: table[key] for key in keys})
     if isinstance(table, list | tuple) and table and labelled("each row", table[0]) is not None:

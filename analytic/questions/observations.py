@@ -95,8 +95,9 @@ def periods_of(dates: Any, observations: Any, count: int) -> tuple[Array, Array]
     if (missing := np.flatnonzero(values != values)).size:
         raise valid.refusal("dates", f"has no date for observation {missing[0] + 1:,}")
     distinct, inverse = np.unique(values, return_inverse=True)
-    if values.dtype.kind == "M" and (distinct.astype("M8[D]") == distinct).all():
-        distinct = distinct.astype("M8[D]")
+    if values.dtype.kind == "M":  # written no more finely than they need to be
+        coarse = (distinct.astype(f"M8[{unit}]") for unit in "Dms")
+        distinct = next((each for each in coarse if (each == distinct).all()), distinct)
     return distinct, inverse
 
 

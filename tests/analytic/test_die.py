@@ -283,6 +283,7 @@ def test_a_table_of_points_is_matched_by_its_columns():
     table = pd.DataFrame({"c": [0.6, 0.2], "a": [0.3, 0.3], "b": [0.1, 0.5]})
     assert_allclose(post.pdf(table), post.pdf([[0.3, 0.1, 0.6], [0.3, 0.5, 0.2]]))
     assert_allclose(post.pdf(table.to_dict("records")), post.pdf(table))
+    assert_allclose(post.pdf(table.T), post.pdf(table))
     assert_allclose(post.cdf(table)[:, 1], post.marginal("b").cdf([0.1, 0.5]))
 
 
