@@ -4,6 +4,7 @@ from typing import Any
 
 from ..problems import POSITIVE, UNIT, Coin, Coins, Die, NoExactAnswer, NoPosterior, Parameter, Rate
 from .coin import CoinPosterior, Method
+from .density import DensityPosterior
 from .die import DiePosterior
 from .groups.coins import CoinsPosterior, solve_coins
 from .posterior import Posterior, posterior_of
@@ -11,6 +12,7 @@ from .rate import RatePosterior
 
 __all__ = [
     "CountsPosterior",
+    "DensityPosterior",
     "NoExactAnswer",
     "NoPosterior",
     "Posterior",

@@ -78,7 +78,9 @@ class Posterior(Marginals, Result):
         """Independent draws from the joint posterior, shaped `size` and then as `mean()` is."""
         shape = () if size is None else tuple(np.atleast_1d(size).tolist())
         values = self.draw(int(np.prod(shape)), np.random.default_rng(random_seed))
-        columns = [values[each.variable][:, *each.index] for each in self.coordinates()]
+        columns = [
+            np.moveaxis(values[each.variable], 0, -1)[each.index] for each in self.coordinates()
+        ]
         return np.stack(columns, axis=-1).reshape((*shape, *self._shape_of_one))[()]
 
     def pointwise_loo(self) -> tuple[Array, Array] | None:

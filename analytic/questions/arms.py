@@ -86,7 +86,7 @@ class ArmsTrajectory(Trajectory):
                 Option("every"),
             )
         chances = np.full((chosen.size, arms), np.nan)
-        solved = ~np.isnan(self.mean()).any(axis=1)
+        solved: Any = ~np.isnan(self.mean()).any(axis=1)
         with progress("Ranking each step", chosen.size, show=chosen.size > 500) as advance:
             for row, step in enumerate(chosen.ravel()):
                 if solved[step]:
@@ -129,7 +129,8 @@ class ArmsTrajectory(Trajectory):
                 counts[..., 0], counts[..., 1] / np.maximum(pooled[:, 1:], 1e-300)
             )
         theta = pooled / np.maximum(self.trials, 1)[:, None]  # any θ would do
-        return log_multinomial(counts, theta[:, None]).sum(axis=1) - log_multinomial(pooled, theta)
+        each = log_multinomial(counts, theta[:, None])
+        return np.asarray(each.sum(axis=1) - log_multinomial(pooled, theta))
 
     def _posterior(self, counts: Array) -> Any:
         return posterior_of(_groups(self._empty, self.problem.names, self.problem.prior, counts))
