@@ -46,7 +46,7 @@ class Beta(LogConcave):
         return tuple(end for end, p, q in ((0.0, a, b), (1.0, b, a)) if p < 1 or p == 1 < q)
 
     def log_density(self, x: Points) -> Array:
-        a, b, logs = self.alpha, self.beta, (x.log_distance(0), x.log_distance(1))
+        a, b, logs = self.alpha, self.beta, (x.log_gap(0), x.log_gap(1))
         with np.errstate(invalid="ignore"):
             values = self._log_peak() - self._fall(x) - logs[0] - logs[1]
         for log_gap, p, q in zip(logs, (a, b), (b, a), strict=True):
@@ -60,11 +60,11 @@ class Beta(LogConcave):
         return [tuple(self.shortest_intervals(mass).tolist())]
 
     def shortest_intervals(self, mass: float) -> Array:
-        """The (..., 2) highest-density intervals, where no density is U-shaped."""
         a, b = np.broadcast_arrays(self.alpha, self.beta)
         peaked, ends = (a > 1) & (b > 1), np.empty((*a.shape, 2))
         if peaked.any():
-            ends[peaked] = self[peaked]._peaked_intervals(mass, Beta(a[peaked] - 1, b[peaked] - 1))
+            width = np.sqrt(1 / (a[peaked] - 1) + 1 / (b[peaked] - 1))
+            ends[peaked] = self[peaked]._peaked_intervals(mass, width)
         if not peaked.all():
             a, b = a[~peaked, None], b[~peaked, None]
             left_out = (1 - mass) * (1 + np.sign(a - b)) / 2  # none if falling, all if rising
@@ -81,19 +81,24 @@ class Beta(LogConcave):
 
     def _fall(self, x: Points) -> Array:
         n = self.alpha + self.beta
-        left = deviance(self.alpha, n * x.value, np.log(n) + x.log_distance(0))
-        return left + deviance(self.beta, -n * x.minus(1), np.log(n) + x.log_distance(1))
+        left = deviance(self.alpha, n * x.value, np.log(n) + x.log_gap(0))
+        return left + deviance(self.beta, -n * x.minus(1), np.log(n) + x.log_gap(1))
 
     def _derivatives(self, x: Points) -> tuple[Array, Array]:
         a, b, rest = self.alpha, self.beta, -x.minus(1)
         return a * rest - b * x.value, -(a + b) * x.value * rest
 
-    def _mode_and_width(self) -> tuple[Array, Array]:
-        return np.log(self.alpha / self.beta), np.sqrt(1 / self.alpha + 1 / self.beta)
+    def _level_ends(self, length: Array) -> tuple[Array, Array]:
+        # Across the interval, log x rises and log(1 − x) falls by these shares of the length.
+        total = (self.alpha - 1) + (self.beta - 1)
+        rise, fall = (self.beta - 1) / total, (self.alpha - 1) / total
+        up, down = -np.expm1(-rise * length), -np.expm1(-fall * length)
+        ends = np.log(down / up) + np.hstack([-rise * length, fall * length])
+        return ends, fall * (1 - down) / down - rise / up
 
     def _normal_guess(self, z: Array) -> tuple[Array, Array]:
         """Abramowitz and Stegun, formula 26.5.22; for small shapes, the mode."""
-        mode, width = self._mode_and_width()
+        mode, width = np.log(self.alpha / self.beta), np.sqrt(1 / self.alpha + 1 / self.beta)
         s, t = (1 / (2 * np.maximum(shape, 1) - 1) for shape in (self.alpha, self.beta))
         bend, h = (z * z - 3) / 6, 2 / (s + t)
         w = z * np.sqrt(h + bend) / h + (t - s) * (bend + 5 / 6 - 2 / (3 * h))
@@ -105,7 +110,7 @@ class Beta(LogConcave):
         gap = np.where(flip, -x.minus(1), x.value)
         log_gap = np.zeros(())
         if (gap < TINY).any():
-            log_gap = np.where(flip, x.log_distance(1), x.log_distance(0))
+            log_gap = np.where(flip, x.log_gap(1), x.log_gap(0))
             log_gap[~self.supports(x)] = -np.inf
         a, b = np.where(flip, self.beta, self.alpha), np.where(flip, self.alpha, self.beta)
         a, b, gap, log_gap = np.broadcast_arrays(a, b, np.maximum(gap, TINY), log_gap)

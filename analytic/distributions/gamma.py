@@ -42,7 +42,7 @@ class Gamma(LogConcave):
         return (float(max(self.alpha - 1, 0) / self.beta),)
 
     def log_density(self, x: Points) -> Array:
-        log_x = x.log_distance(0)
+        log_x = x.log_gap(0)
         with np.errstate(invalid="ignore"):
             values = self._log_peak() - self._fall(x) - log_x
         limit = np.where(self.alpha == 1, np.log(self.beta), np.copysign(np.inf, 1 - self.alpha))
@@ -53,11 +53,10 @@ class Gamma(LogConcave):
         return [tuple(self.shortest_intervals(mass).tolist())]
 
     def shortest_intervals(self, mass: float) -> Array:
-        """The (..., 2) highest-density intervals."""
-        a, b = np.broadcast_arrays(self.alpha, self.beta)
+        a = np.broadcast_to(self.alpha, self.shape)
         peaked, ends = a > 1, np.zeros((*a.shape, 2))
         if peaked.any():
-            ends[peaked] = self[peaked]._peaked_intervals(mass, Gamma(a[peaked] - 1, b[peaked]))
+            ends[peaked] = self[peaked]._peaked_intervals(mass, (a[peaked] - 1) ** -0.5)
         if not peaked.all():
             ends[~peaked] = self[~peaked, None].ppf([0, mass])
         return ends
@@ -69,22 +68,24 @@ class Gamma(LogConcave):
         return -remainder(self.alpha)
 
     def _fall(self, x: Points) -> Array:
-        return deviance(self.alpha, self._standard(x), np.log(self.beta) + x.log_distance(0))
+        return deviance(self.alpha, self._standard(x), np.log(self.beta) + x.log_gap(0))
 
     def _derivatives(self, x: Points) -> tuple[Array, Array]:
         return self.alpha - self._standard(x), -self._standard(x)
 
-    def _mode_and_width(self) -> tuple[Array, Array]:
-        return np.log(self.alpha) - np.log(self.beta), self.alpha**-0.5
+    def _level_ends(self, length: Array) -> tuple[Array, Array]:
+        share = -np.expm1(-length)
+        top = np.log((self.alpha - 1) / self.beta) + np.log(length / share)
+        return np.hstack([top - length, top]), 1 / length - 1 / share
 
     def _normal_guess(self, z: Array) -> tuple[Array, Array]:
         """Wilson and Hilferty's normal cube root; for small shapes, the mode."""
-        mode, width = self._mode_and_width()
+        mode, width = np.log(self.alpha) - np.log(self.beta), self.alpha**-0.5
         root = 1 + width / 3 * (z - width / 3)
         return mode + 3 * np.log(np.where(root > 0.1, root, 1)), width
 
     def _tails(self, x: Points) -> tuple[Array, Array]:
-        log_y = np.where(x.side(0) > 0, np.log(self.beta) + x.log_distance(0), -np.inf)
+        log_y = np.where(x.side(0) > 0, np.log(self.beta) + x.log_gap(0), -np.inf)
         with np.errstate(over="ignore"):
             y = np.where(x.value < TINY, np.exp(log_y), self._standard(x))
         a, y, log_y = np.broadcast_arrays(self.alpha, np.maximum(y, TINY), log_y)

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from ...problems import Array
+from ...problems import validation as valid
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
 from ..numerics.special import log_probability
@@ -69,6 +70,8 @@ class LogConcave(Distribution):
         return Numerical(self.kernel)
 
     def supports(self, x: Points) -> Array:
+        if (inside := (x.value > self.lower) & (x.value < self.upper)).all():
+            return np.asarray(inside)
         return np.asarray((x.side(self.lower) >= 0) & (x.side(self.upper) <= 0))
 
     def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
@@ -133,40 +136,44 @@ class LogConcave(Distribution):
             return super().eti(mass)
         return np.stack([self.ppf(level) for level in equal_tails(mass)], axis=-1)
 
-    def _peaked_intervals(self, mass: float, flatter: Self) -> Array:
-        """The (n, 2) highest-density intervals of a vector of densities with a peak inside.
-
-        The density of x is, up to a constant, the density of u under the `flatter` parameters.
-        The interval's mass increases with how far that lies below its peak at the two ends.
-        """
-        z = -ndtri((1 - mass) / 2)
-        mode, width = flatter._mode_and_width()
-        sides = np.array([-1.0, 1.0])
-        depths = z * z / 2 * np.minimum(width**-2, 1)
-        reach = np.repeat((np.sqrt(2 * depths) * width)[:, None], 2, axis=1)
-        rates = np.zeros_like(reach)
-
-        def excess(depth: Array, index: Array) -> tuple[Array, Array]:
-            def too_deep(distance: Array, which: Array) -> tuple[Array, Array]:
-                row, sign = which // 2, sides[which % 2]
-                part, x = flatter[index[row]], self.transform(mode[index[row]] + sign * distance)
-                return part._fall(x) - depth[row], -sign * part._derivatives(x)[0]
-
-            start = reach[index] + rates[index] * (depth - depths[index])[:, None]
-            reach[index] = find_root(too_deep, 0, np.inf, start, xtol=1e-6 * reach[index])
-            part, x = self[index, None], self.transform(mode[index, None] + sides * reach[index])
-            below, above = part._tails(x)
-            rates[index], depths[index] = 1 / abs(flatter[index, None]._derivatives(x)[0]), depth
-            slope = (np.exp(part._log_peak() - part._fall(x)) * rates[index]).sum(axis=1)
-            return (1 - mass) - below[:, 0] - above[:, 1], slope
-
-        found = find_root(excess, 0, np.inf, depths, ftol=1e-6 * min(mass, 1 - mass))
-        reach += rates * (found - depths)[:, None]
-        return self.transform(mode[:, None] + sides * reach).value
+    def hdi(self, mass: float = 0.95) -> Values:
+        """The highest-density interval, or for many distributions an array (..., 2) of them."""
+        return (
+            self.shortest_intervals(valid.share("mass", mass)) if self.shape else super().hdi(mass)
+        )
 
     @abstractmethod
-    def _mode_and_width(self) -> tuple[Array, Array]:
-        """Where the density of u peaks, and the sd of the normal that fits it there."""
+    def shortest_intervals(self, mass: float) -> Array:
+        """The (..., 2) highest-density intervals, where no density is U-shaped."""
+
+    def _peaked_intervals(self, mass: float, width: Array) -> Array:
+        """The same for a vector of densities with a peak inside, which is `width` wide in u.
+
+        For any length in u, the interval with equal densities at its ends has a closed form.
+        """
+
+        def excess(length: Array, index: Array) -> tuple[Array, Array]:
+            part = self[index, None]
+            ends, drift = part._level_ends(length[:, None])
+            x = self.transform(ends)
+            below, above = part._tails(x)
+            density = np.exp(part._log_peak() - part._fall(x))
+            gain = density[:, 1] * (1 + drift[:, 0]) - density[:, 0] * drift[:, 0]
+            # In normal scores, the mass left out is nearly a straight line in the length.
+            score = -ndtri((below[:, 0] + above[:, 1]).clip(TINY, 1) / 2)
+            return score - z, gain * np.exp(score**2 / 2) * np.sqrt(np.pi / 2)
+
+        z = -ndtri((1 - mass) / 2)
+        start = z * width * np.hypot(2, z * width / 2)
+        length = find_root(excess, 0, np.inf, start, ftol=1e-6 * min(z, 1))
+        return self.transform(self[:, None]._level_ends(length[:, None])[0]).value
+
+    @abstractmethod
+    def _level_ends(self, length: Array) -> tuple[Array, Array]:
+        """The u, a column of `length` apart, at which the density of x is the same.
+
+        Also how fast the lower one moves as the length grows.
+        """
 
     def _log_far_tail(self, x: Points) -> Array:
         """The smaller tail, so far out that Gauss-Laguerre quadrature is exact."""
@@ -185,7 +192,9 @@ class LogConcave(Distribution):
 
     def __getitem__(self, index: Any) -> Self:
         """Some of many distributions."""
-        alpha, beta = np.broadcast_arrays(self.alpha, self.beta)
+        alpha, beta = self.alpha, self.beta
+        if np.shape(alpha) != np.shape(beta):
+            alpha, beta = np.broadcast_arrays(alpha, beta)
         return type(self)(alpha[index], beta[index])
 
     def __repr__(self) -> str:

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from ...problems import Array
 from ...problems.errors import NoExactAnswer
-from ..numerics import EPSILON, Interpolant, Points, Transform, integrate, integrate_line, ladder
+from ..numerics import EPSILON, Interpolant, Points, Transform, integrate, ladder
+from ..numerics.integrals import RUNGS
 from ..numerics.special import finite_or_impossible
 from . import functions, moments
 from .base import FAR_TAIL, Distribution, Values
@@ -19,6 +20,9 @@ from .survey import END, Survey, survey
 
 MAX_ERROR = 1e-5
 """The largest relative error of an integral that is still reported."""
+
+_FINE_RUNGS = np.append([3.5, 6, 8, 9.5, 11, 13, 17], RUNGS[1:])
+"""Edges, in sd from a peak, between which even a normal's far tails need no splitting."""
 
 LogFactor = Callable[[Points], Array]
 
@@ -109,8 +113,7 @@ class Numerical(Distribution):
     def edges(self) -> Array:
         """Values of t between which the density is smooth, from one end of it to the other."""
         panels = self.fit.panels
-        beyond = self._survey.scan[~self.fit.covers(self._survey.scan)]
-        return np.unique(np.concatenate([panels.left, panels.right, beyond, self._survey.breaks]))
+        return np.union1d(self._survey.edges, np.append(panels.left, panels.right))
 
     def log_weight(self, t: Array) -> Array:
         """The normalised log density of t."""
@@ -219,7 +222,7 @@ class Numerical(Distribution):
 
     @cached_property
     def _survey(self) -> Survey:
-        return survey(self.kernel, self.name)
+        return survey(self.kernel, self.name, RUNGS if self.costly else _FINE_RUNGS)
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
@@ -237,9 +240,7 @@ class Numerical(Distribution):
         # Even from the centre, terms of size √n cancel.
         noise = 30 * EPSILON * math.sqrt(sum(map(abs, self.kernel.shapes.values())))
         aim = self.tolerance + noise
-        panels = integrate_line(
-            log_f, found.scan, found.breaks, tolerance=aim, depth=self._depth, peaks=16
-        )
+        panels = integrate(log_f, found.edges, tolerance=aim, depth=self._depth, skip=True)
         fit = Interpolant(panels)
         holes = np.concatenate(unknown)
         beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1

@@ -1,13 +1,15 @@
 """Where a kernel's mass lies, and how its tails fall."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...problems import Array
 from ...problems.errors import NoExactAnswer
-from ..numerics import EPSILON, Points, Transform, find_peak, finite_or_impossible, ladder
+from ..numerics import EPSILON, Points, Transform, finite_or_impossible, ladder
+from ..numerics.peaks import Peak, find_peaks
 from .kernels import Kernel
 
 END = 4.0**22
@@ -17,6 +19,7 @@ _SCAN = np.union1d(ladder(1, 256, 2), ladder(4.0**4, END, 4**2))
 _BENDS = ladder(3, 48, 2)
 """The t over which x itself moves. Moments need panels there, however flat the density."""
 _MAX_CENTRINGS = 8
+_MAX_PEAKS = 16
 _BETWEEN_BREAKS = 400
 """About this many points are scanned between the breaks, in all."""
 
@@ -40,15 +43,14 @@ class Survey:
 
     transform: Transform
     """Its origin is at the highest peak."""
-    scan: Array
-    """Values of t, with one on every known hill."""
-    breaks: Array
+    edges: Array
+    """Values of t from −END to END, with one on every peak and every break."""
     decay: Array
     """The k for which the density of t falls as exp(−k |t|), at each end; often infinite."""
 
 
-def survey(kernel: Kernel, name: str) -> Survey:
-    """Find the highest peak, and centre a transform on it.
+def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
+    """Centre a transform on the highest peak, and lay edges at `rungs` sd from every peak.
 
     Raises
     ------
@@ -60,38 +62,62 @@ def survey(kernel: Kernel, name: str) -> Survey:
     def log_f(t: Array, _: Array | None = None) -> Array:
         return finite_or_impossible(kernel.log_weight(transform(t)))
 
-    for _ in range(_MAX_CENTRINGS):
-        scan = _scan(kernel, transform, width)[0]
+    for attempt in range(_MAX_CENTRINGS):
+        scan = _scan(kernel, transform, width)
         heights = log_f(scan)
         if heights.max() == -np.inf:
             raise NoExactAnswer(f"No value of {name} was found at which the density is positive.")
         decay = _decay(scan, heights, name, (kernel.lower, kernel.upper))
-        peak = find_peak(log_f, scan, heights)
-        t, width = float(peak.x[0]), float(peak.scale[0])
-        # Far from the centre, rounding blurs the search, and it is made again from closer by.
-        sharp = width > 1e4 * EPSILON * abs(t) and abs(peak.height[0]) < 0.1 / EPSILON
-        if not transform.bounds and abs(t) > 700:
-            break
+        _, peaks = find_peaks(log_f, scan[None], heights[None], _MAX_PEAKS)
+        best, shift = peaks.height.argmax(), 0.0
+        t, height, width = float(peaks.x[best]), peaks.height[best], float(peaks.scale[best])
+        if not transform.bounds:
+            # Here a new centre brings a new scale, so the search is always made again.
+            if (
+                attempt + 1 == _MAX_CENTRINGS
+                or abs(t) > 700
+                or (attempt and abs(t) < 3 and width > 0.1)
+            ):
+                break
+            transform, width = transform.centred(t, 3 * width), 1 / 3
+            continue
         # A flat density has no peak to speak of, and the middle of its support serves best.
-        if peak.height[0] > heights[scan == 0].max() + 0.5 or not transform.bounds:
-            transform = transform.centred(t, 3 * width)
-        width = width if transform.bounds else min(width, 1 / 3)
-        if sharp:
+        if height > heights[scan == 0][0] + 0.5:
+            transform, shift = transform.centred(t, width), t
+        # Far from the old centre, rounding blurs the search, and it is made again from closer by.
+        if width > 1e4 * EPSILON * abs(t) and abs(height) < 0.01 / EPSILON:
             break
-    return Survey(transform, *_scan(kernel, transform, width), decay)
 
-
-def _scan(kernel: Kernel, transform: Transform, width: float) -> tuple[Array, Array]:
-    """The points to look at, and the breaks, as values of t."""
-    marks = transform.inverse(Points.of(np.append(kernel.breaks, kernel.hints)))
-    breaks = np.unique(marks[: len(kernel.breaks)])
-    breaks = breaks[np.abs(breaks) < END]
-    steps = min(max(_BETWEEN_BREAKS // max(len(breaks), 1), 1), 8)
-    between = np.linspace(breaks[:-1], breaks[1:], steps, endpoint=False).ravel()
-    near = 2 * min(width, 1) * np.array([-1, 1])
-    scan = np.concatenate([_SCAN, near, between, marks[np.abs(marks) < END]])
     bends = _BENDS - transform.centre if len(transform.bounds) == 2 else _BENDS
-    return np.unique(scan), np.union1d(breaks, np.append(bends if width > 0.1 else [], 0))
+    around = _around(peaks, rungs) - shift
+    edges = [around, _in_t(kernel.breaks, transform), bends if width > 0.1 else [], [-END, END]]
+    return Survey(transform, np.unique(np.concatenate(edges).clip(-END, END)), decay)
+
+
+def _scan(kernel: Kernel, transform: Transform, width: float) -> Array:
+    """The values of t to look at."""
+    breaks = _in_t(kernel.breaks, transform)
+    if len(breaks) > 1:
+        steps = min(1 + _BETWEEN_BREAKS // len(breaks), 8)
+        breaks = np.append(np.linspace(breaks[:-1], breaks[1:], steps, endpoint=False), breaks[-1])
+    near = 2 * min(width, 1) * np.array([-1, 1])
+    return np.unique(np.concatenate([_SCAN, near, breaks, _in_t(kernel.hints, transform)]))
+
+
+def _in_t(values: Sequence[float] | Array, transform: Transform) -> Array:
+    if not len(values):
+        return np.empty(0)
+    t = np.sort(transform.inverse(Points.of(values)))
+    return np.asarray(t[np.abs(t) < END])
+
+
+def _around(peaks: Peak, rungs: Array) -> Array:
+    """Edges out from each peak, as far as the next one."""
+    order = np.argsort(peaks.x)
+    x, scales = peaks.x[order, None], peaks.scales[order]
+    edges = x + np.hstack([-scales[:, :1] * rungs, scales[:, 1:] * rungs])
+    limits = np.vstack([[-END], x, [END]])
+    return np.append(x, edges[(limits[:-2] < edges) & (edges < limits[2:])])
 
 
 def _decay(scan: Array, heights: Array, name: str, ends: tuple[float, float]) -> Array:

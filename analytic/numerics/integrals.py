@@ -11,7 +11,7 @@ from .panels import Panels
 from .peaks import LogFunctions, find_peaks
 from .special import finite_or_impossible, log
 
-_RUNGS = 7.5 * 4.0 ** np.arange(40)
+RUNGS = 7.5 * 4.0 ** np.arange(40)
 """Edges, in sd from a peak. A normal peak has fallen by 28 at the first, and fits one panel."""
 _SLICES_AT_A_TIME = 1000
 """This bounds the memory of an integral over the plane."""
@@ -65,7 +65,7 @@ def integrate_line(
     np.logical_or.at(held, row, (x[row, :-1] <= summit) & (summit <= x[row, 1:]))
     low = np.where(held, x[:, :-1], np.inf).min(axis=1)
     high = np.where(held, x[:, 1:], -np.inf).max(axis=1)
-    offsets = np.hstack([-peak.scales[:, :1] * _RUNGS, peak.scales[:, 1:] * _RUNGS])
+    offsets = np.hstack([-peak.scales[:, :1] * RUNGS, peak.scales[:, 1:] * RUNGS])
     rungs = summit + np.where(offsets == 0, np.nan, offsets)
     rungs[(rungs <= low[row, None]) | (rungs >= high[row, None])] = np.nan
     rungs = np.column_stack([peak.x, rungs[:, ~np.isnan(rungs).all(axis=0)]])

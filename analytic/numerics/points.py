@@ -1,6 +1,5 @@
 """Real numbers that stay distinct where a double would round them together."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from ...problems import Array
 
+_LOG_RANGE = 690
+"""A double whose logarithm is smaller than this in size has all its digits."""
 
-@dataclass(frozen=True)
+
 class Points:
     """An array of numbers, each held as `base` + `offset`, with the sum left unrounded.
 
@@ -26,15 +27,25 @@ class Points:
 
     base: Array
     offset: Array
-    log_offset: Array
-    """log |offset|, which is right even where the offset has underflowed or overflowed."""
+
+    def __init__(self, base: Array, offset: Array, log_offset: Array | None = None) -> None:
+        self.base, self.offset = base, offset
+        if log_offset is not None:
+            self.log_offset = log_offset
 
     @staticmethod
     def of(values: ArrayLike, shift: ArrayLike = 0.0) -> "Points":
         """`values` + `shift`."""
         base, offset = np.asarray(values, float), np.asarray(shift, float)
+        if base.shape != offset.shape:
+            base, offset = np.broadcast_arrays(base, offset)
+        return Points(base, offset)
+
+    @cached_property
+    def log_offset(self) -> Array:
+        """log |offset|. It can be given, for an offset that has underflowed or overflowed."""
         with np.errstate(divide="ignore"):
-            return Points(*np.broadcast_arrays(base, offset, np.log(np.abs(offset))))
+            return np.asarray(np.log(np.abs(self.offset)))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -53,20 +64,26 @@ class Points:
     def side(self, c: ArrayLike) -> Array:
         """The sign of x − c, even where the difference underflows."""
         with np.errstate(invalid="ignore"):
-            difference = self.minus(c)
-        if not (tied := self.base == c).any():
-            return np.asarray(np.sign(difference))
+            sign = np.asarray(np.sign(self.minus(c)))
+        if sign.all():
+            return sign
         tiny = np.copysign(self.log_offset > -np.inf, self.offset)
-        return np.where(tied, tiny, np.sign(difference))
+        return np.where(self.base == c, tiny, sign)
 
     def log_distance(self, c: float) -> Array:
         """log |x − c|, to full relative precision for c = 0 and c = 1."""
+        result = self.log_gap(c)
+        if c in (0, 1):  # a distance near 1 keeps its digits only as its excess over 1
+            excess = self.minus(1) if c == 0 else -self.value
+            np.log1p(excess, out=result, where=np.abs(excess) < 1e-3)
+        return result
+
+    def log_gap(self, c: float) -> Array:
+        """log |x − c|, more quickly, and to within the rounding of 1."""
         with np.errstate(all="ignore"):
-            difference = self.minus(c)
-            result = np.log(np.abs(difference))
-            if c in (0, 1):  # a distance near 1 keeps its digits only as its excess over 1
-                excess = self.minus(1) if c == 0 else -self.value
-                result = np.where(np.abs(excess) < 0.5, np.log1p(excess), result)
+            result = np.asarray(np.log(np.abs(self.minus(c))))
+        if (np.abs(result) < _LOG_RANGE).all():
+            return result
         return np.where((self.base == c) | np.isinf(self.offset), self.log_offset, result)
 
     def broadcast(self, shape: tuple[int, ...]) -> "Points":
@@ -76,3 +93,6 @@ class Points:
 
     def __getitem__(self, index: Any) -> "Points":
         return Points(self.base[index], self.offset[index], self.log_offset[index])
+
+    def __repr__(self) -> str:
+        return f"Points({self.value})"

@@ -124,7 +124,8 @@ def log_orderings(counts: Array) -> Array:
 
 def pair(first: Any, second: Any) -> Array:
     """A coin's two outcomes along a last axis."""
-    return np.stack(np.broadcast_arrays(first, second), axis=-1).astype(float)
+    # Each outcome stays contiguous, which makes a sum over the two several times faster.
+    return np.moveaxis(np.array(np.broadcast_arrays(first, second), float), 0, -1)
 
 
 def _log_peak(alpha: Array) -> Array:

@@ -9,7 +9,7 @@ tail, becomes a straight line in the log density:
 """
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,33 +47,32 @@ class Transform:
     @cached_property
     def origin(self) -> Points:
         """The point at t = 0."""
-        return self._from_nearest_end(np.zeros(()))
+        return self.from_nearest_end(np.zeros(()))
 
     def __call__(self, t: ArrayLike) -> "CentredPoints":
         """The point at each t."""
-        step = np.asarray(t, float)
-        far = self._from_nearest_end(step)
-        x = CentredPoints(far.base, far.offset, far.log_offset, self, step)
-        base = float(self.origin.value)
-        if not self.bounds or self.centre == 0 or min(abs(base - b) for b in self.bounds) < 1e-290:
-            return x
-        # centre + t rounds away the digits of a small t, so measure those points from the origin.
-        near, offset = np.abs(step) < 0.5, self.origin.minus(base) + x.from_centre
-        with np.errstate(divide="ignore"):
-            log_offset = np.where(near, np.log(np.abs(offset)), far.log_offset)
-        parts = np.where(near, base, far.base), np.where(near, offset, far.offset), log_offset
-        return CentredPoints(*parts, self, step)
+        return CentredPoints(self, np.asarray(t, float))
 
     def inverse(self, x: Points) -> Array:
         """The t of each point; infinite at the bounds and beyond."""
+        if isinstance(x, CentredPoints):
+            other = x.transform
+            # From or to a centre of 0, no digits are lost that the t could have held.
+            if other == self or (
+                other.bounds == self.bounds != {} and not other.centre * self.centre
+            ):
+                return np.asarray(x.step + (other.centre - self.centre))
         with np.errstate(all="ignore"):
             if not self.bounds:
                 z = x.minus(self.centre) / self.scale
-                far = x.log_distance(self.centre) + math.log(2 / self.scale)
+                far = x.log_gap(self.centre) + math.log(2 / self.scale)
                 return np.where(np.isinf(z), np.copysign(far, z), np.arcsinh(z))
             moved = (x.base - self.origin.base) + (x.offset - self.origin.offset)
             t = sum(sign * self.log_ratio(x, moved, end) for end, sign in self.bounds.items())
-        return np.select([x.side(self.lower) <= 0, x.side(self.upper) >= 0], [-np.inf, np.inf], t)
+        if ((x.value > self.lower) & (x.value < self.upper)).all():
+            return np.asarray(t)
+        inside = (x.side(self.lower) > 0) & (x.side(self.upper) < 0)
+        return np.where(inside, t, np.where(x.side(self.lower) > 0, np.inf, -np.inf))
 
     def log_jacobian(self, t: ArrayLike) -> Array:
         """log dx/dt."""
@@ -82,7 +81,7 @@ class Transform:
         u = np.add(self.centre, t)
         if len(self.bounds) == 1:
             return np.asarray(u * sum(self.bounds.values()))
-        return np.asarray(math.log(self.upper - self.lower) + log_expit(u) + log_expit(-u))
+        return np.asarray(math.log(self.upper - self.lower) + 2 * _log_expit(-abs(u)) + abs(u))
 
     def centred(self, t: float, width: float) -> "Transform":
         """The same map with its origin moved to a peak at `t`, which is `width` wide in t."""
@@ -94,18 +93,19 @@ class Transform:
     def log_ratio(self, x: Points, moved: Array, c: float) -> Array:
         """log(|x − c| / |x₀ − c|), for points that lie `moved` from the origin x₀."""
         with np.errstate(all="ignore"):
-            share = moved / self.origin.minus(c)
-            far = x.log_distance(c) - self.origin.log_distance(c)
-            return np.where(np.abs(share) < 0.5, np.log1p(share), far)
+            share = np.asarray(moved / self.origin.minus(c))
+            result = np.asarray(x.log_gap(c) - self.origin.log_gap(c))
+        return np.log1p(share, out=result, where=np.abs(share) < 0.5)
 
-    def _from_nearest_end(self, t: Array) -> Points:
+    def from_nearest_end(self, t: Array) -> Points:
+        """The points at t, based on the nearest bound, or with none, on the centre."""
         u = self.centre + t
         with np.errstate(all="ignore"):
             if len(self.bounds) == 2:
                 width, nearer = self.upper - self.lower, -np.abs(u)
                 base = np.where(u > 0, float(self.upper), float(self.lower))
                 offset = np.where(u > 0, -width, width) * expit(nearer)
-                return Points(base, offset, np.asarray(math.log(width) + log_expit(nearer)))
+                return Points(base, offset, np.asarray(math.log(width) + _log_expit(nearer)))
             if self.bounds:
                 ((end, sign),) = self.bounds.items()
                 base, offset, log_offset = np.full(t.shape, end), sign * np.exp(sign * u), sign * u
@@ -115,7 +115,6 @@ class Transform:
         return Points(base.astype(float), np.asarray(offset), np.asarray(log_offset))
 
 
-@dataclass(frozen=True)
 class CentredPoints(Points):
     """Points that also know exactly how far they lie from a centre x₀.
 
@@ -123,10 +122,26 @@ class CentredPoints(Points):
     each term relative to a centre near the peak removes the large parts before they are formed.
     """
 
-    transform: Transform
-    step: Array
-    """The t of each point."""
-    _ratios: dict[float, Array] = field(default_factory=dict, repr=False, compare=False)
+    def __init__(self, transform: Transform, step: Array) -> None:
+        self.transform = transform
+        self.step = step
+        """The t of each point."""
+        self._ratios: dict[float, Array] = {}
+
+    def __getattr__(self, name: str) -> Array:
+        # Most kernels never ask for the points themselves, so they are worked out on demand.
+        if name not in ("base", "offset"):
+            raise AttributeError(name)
+        self.base, self.offset = self._plain.base, self._plain.offset
+        return self.base if name == "base" else self.offset
+
+    @cached_property
+    def log_offset(self) -> Array:
+        return self._plain.log_offset
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.step.shape
 
     @property
     def centre(self) -> Points:
@@ -148,8 +163,49 @@ class CentredPoints(Points):
                 size = np.exp(high if math.isfinite(transform.lower) else -low)
         return np.asarray(np.copysign(size * np.expm1(-np.abs(step)), step))
 
+    def log_distance(self, c: float) -> Array:
+        return self.log_gap(c) if c in self.transform.bounds else super().log_distance(c)
+
+    def log_gap(self, c: float) -> Array:
+        transform = self.transform
+        if c not in transform.bounds:
+            return super().log_gap(c)
+        u = transform.bounds[c] * (transform.centre + self.step)
+        if len(transform.bounds) == 1:
+            return np.asarray(u)
+        return np.asarray(math.log(transform.upper - transform.lower) + _log_expit(u))
+
     def log_ratio(self, c: float) -> Array:
         """log(|x − c| / |x₀ − c|)."""
-        if c not in self._ratios:
-            self._ratios[c] = self.transform.log_ratio(self, self.from_centre, c)
-        return self._ratios[c]
+        if c in self._ratios:
+            return self._ratios[c]
+        transform = self.transform
+        if c not in transform.bounds:
+            ratio = transform.log_ratio(self, self.from_centre, c)
+        else:
+            start, ratio = (transform.bounds[c] * each for each in (transform.centre, self.step))
+            if len(transform.bounds) == 2:
+                near = -np.log1p(expit(-start) * np.expm1(-np.minimum(np.maximum(ratio, -1), 1)))
+                far = _log_expit(start + ratio) - log_expit(start)
+                ratio = np.where(np.abs(ratio) < 1, near, far)
+        return self._ratios.setdefault(c, np.asarray(ratio))
+
+    @cached_property
+    def _plain(self) -> Points:
+        transform = self.transform
+        far, base = transform.from_nearest_end(self.step), float(transform.origin.value)
+        room = min((abs(base - end) for end in transform.bounds), default=0)
+        if transform.centre == 0 or not 1e-290 < room < math.inf:
+            return far
+        # centre + t rounds away the digits of a small t, so measure those points from the origin.
+        near, offset = np.abs(self.step) < 0.5, transform.origin.minus(base) + self.from_centre
+        with np.errstate(divide="ignore"):
+            log_offset = np.where(near, np.log(np.abs(offset)), far.log_offset)
+        return Points(
+            np.where(near, base, far.base), np.where(near, offset, far.offset), log_offset
+        )
+
+
+def _log_expit(u: Array) -> Array:
+    """SciPy's `log_expit`, in a third of the time on long arrays."""
+    return np.asarray(np.minimum(u, 0) - np.log1p(np.exp(-np.abs(u))))

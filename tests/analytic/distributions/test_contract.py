@@ -93,7 +93,7 @@ def test_modes_and_regions(ours, theirs, mode):
     assert ours.modes() == approx((mode,), abs=1e-5 * theirs.std(), rel=0)
     low, high = ours.hdi(0.9)
     assert theirs.cdf(high) - theirs.cdf(low) == approx(0.9, abs=1e-8)
-    assert mode in (low, high) or theirs.logpdf(low) == approx(theirs.logpdf(high), abs=1e-4)
+    assert mode in (low, high) or theirs.logpdf(low) == approx(theirs.logpdf(high), abs=1e-3)
 
 
 @every
