@@ -23,6 +23,7 @@ Seed = int | np.random.Generator | None
 
 FAR_TAIL = 1e-15
 """A tail below this is accurate only as a logarithm."""
+GRID_SCORES = np.linspace(-7.5, 7.5, 121)
 LOST_SLOPE = -1e9
 """Below this log tail, the ratio of the density to the tail is lost in rounding."""
 
@@ -166,8 +167,7 @@ class Distribution(ABC):
 
     def grid(self) -> Points:
         """Increasing points that span the mass and resolve the density."""
-        z = np.linspace(-7.5, 7.5, 121)
-        t = self.transform.inverse(self.quantile(ndtr(-np.abs(z)), z > 0))
+        t = self.transform.inverse(self.quantile(ndtr(-np.abs(GRID_SCORES)), GRID_SCORES > 0))
         # Beside a pole, the quantiles leap over all the values that a double can tell apart.
         middle = np.arange(-40.0, 41)
         return self.transform(np.union1d(t, middle[(t[0] < middle) & (middle < t[-1])]))

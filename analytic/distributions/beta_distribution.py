@@ -1,5 +1,7 @@
 """The Beta distribution, for shapes from next to nothing up to 1e13."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.special import betainc, betaincc
 
@@ -48,7 +50,9 @@ class Beta(LogConcave):
     def log_density(self, x: Points) -> Array:
         a, b, logs = self.alpha, self.beta, (x.log_gap(0), x.log_gap(1))
         with np.errstate(invalid="ignore"):
-            values = self._log_peak() - self._fall(x) - logs[0] - logs[1]
+            values = self._log_peak - self._fall(x) - logs[0] - logs[1]
+        if np.isfinite(values).all() and self.supports(x).all():
+            return np.asarray(values)
         for log_gap, p, q in zip(logs, (a, b), (b, a), strict=True):
             limit = np.where(p == 1, np.log(q), np.copysign(np.inf, 1 - p))
             values = np.where(log_gap == -np.inf, limit, values)
@@ -75,6 +79,7 @@ class Beta(LogConcave):
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         return np.random.default_rng(random_seed).beta(self.alpha, self.beta, size)
 
+    @cached_property
     def _log_peak(self) -> Array:
         a, b = self.alpha, self.beta
         return np.asarray(remainder(a + b) - remainder(a) - remainder(b))

@@ -1,6 +1,7 @@
 """The Gamma distribution, for shapes from next to nothing up to 1e13."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammainc, gammaincc
@@ -44,7 +45,7 @@ class Gamma(LogConcave):
     def log_density(self, x: Points) -> Array:
         log_x = x.log_gap(0)
         with np.errstate(invalid="ignore"):
-            values = self._log_peak() - self._fall(x) - log_x
+            values = self._log_peak - self._fall(x) - log_x
         limit = np.where(self.alpha == 1, np.log(self.beta), np.copysign(np.inf, 1 - self.alpha))
         values = np.where(log_x == -np.inf, limit, values)
         return np.where((x.side(0) >= 0) & (x.value < np.inf), values, -np.inf)
@@ -64,6 +65,7 @@ class Gamma(LogConcave):
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         return np.random.default_rng(random_seed).gamma(self.alpha, 1 / self.beta, size)
 
+    @cached_property
     def _log_peak(self) -> Array:
         return -remainder(self.alpha)
 

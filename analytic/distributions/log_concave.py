@@ -20,13 +20,15 @@ from ...problems import validation as valid
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
 from ..numerics.special import log_probability
-from .base import LOST_SLOPE, Distribution, Values, equal_tails
+from .base import GRID_SCORES, LOST_SLOPE, Distribution, Values, equal_tails
 from .kernels import Kernel
 from .numerical import Numerical
 
 TINY = 1e-300
 """Nearer than this to a bound, the tail is proportional to a power of the distance."""
 _UNDERFLOW = 1e-250
+_NEARLY_NORMAL = 0.3
+"""With a peak this narrow in u, the normal guess is as good a grid as the true quantiles."""
 _MANY = 500
 """From this many points on, the tails of one distribution are interpolated."""
 
@@ -44,6 +46,7 @@ class LogConcave(Distribution):
     def kernel(self) -> Kernel:
         """The density, up to a constant."""
 
+    @property
     @abstractmethod
     def _log_peak(self) -> Array:
         """The greatest log density of u."""
@@ -77,7 +80,7 @@ class LogConcave(Distribution):
     def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
         if (transform.lower, transform.upper) != self.support():
             return super().log_unconstrained_density(x, transform)
-        return self._log_peak() - self._fall(x)  # directly, or a tiny shape is lost in rounding
+        return self._log_peak - self._fall(x)  # directly, or a tiny shape is lost in rounding
 
     def tails(self, x: Points) -> tuple[Array, Array]:
         if self.shape or x.base.size < _MANY:
@@ -110,7 +113,7 @@ class LogConcave(Distribution):
         flat = type(self)(*(np.broadcast_to(p, shape).ravel() for p in (self.alpha, self.beta)))
         sign, target, z = np.where(upper, -1, 1), np.log(tail), ndtri(tail)
         start, width = flat._normal_guess(sign * z)
-        peak = flat._log_peak()
+        peak = flat._log_peak
 
         def miss(u: Array, index: Array) -> tuple[Array, Array]:
             part, x, s = flat[index], self.transform(u), sign[index]
@@ -129,6 +132,10 @@ class LogConcave(Distribution):
         # A last step of this size leaves an error of its fourth power.
         xtol = 3e-3 * np.minimum(width, 0.3) / np.maximum(1, -z / 2)
         return self.transform(find_root(miss, -np.inf, np.inf, start, xtol=xtol).reshape(shape))
+
+    def grid(self) -> Points:
+        u, width = self._normal_guess(GRID_SCORES)
+        return self.transform(u) if width < _NEARLY_NORMAL else super().grid()
 
     def eti(self, mass: float = 0.95) -> Values:
         """The interval (low, high), or for many distributions an array (..., 2) of them."""
@@ -157,7 +164,7 @@ class LogConcave(Distribution):
             ends, drift = part._level_ends(length[:, None])
             x = self.transform(ends)
             below, above = part._tails(x)
-            density = np.exp(part._log_peak() - part._fall(x))
+            density = np.exp(part._log_peak - part._fall(x))
             gain = density[:, 1] * (1 + drift[:, 0]) - density[:, 0] * drift[:, 0]
             # In normal scores, the mass left out is nearly a straight line in the length.
             score = -ndtri((below[:, 0] + above[:, 1]).clip(TINY, 1) / 2)
@@ -184,7 +191,7 @@ class LogConcave(Distribution):
             # Where the fall is huge, its rounding swamps this correction, which is then negligible.
             correction = np.nan_to_num(fall - self._fall(further) + nodes[:, None]).clip(-5, 0)
             return np.asarray(
-                self._log_peak() - fall + np.log(weights @ np.exp(correction) / np.abs(slope))
+                self._log_peak - fall + np.log(weights @ np.exp(correction) / np.abs(slope))
             )
 
     def _broadcast(self, shape: tuple[int, ...]) -> Self:

@@ -98,5 +98,7 @@ class PointMasses(Distribution):
 def count_up_to(values: Array, x: Points, strictly: bool = False) -> Array:
     """How many of the sorted `values` are at or below each point, or `strictly` below it."""
     count = np.searchsorted(values, x.value, side="right")
+    if not (x.value == values[count - 1]).any():
+        return np.asarray(count)
     side = x.side(values[np.maximum(count - 1, 0)])  # the point may have rounded up onto the last
     return np.asarray(count - ((count > 0) & ((side <= 0) if strictly else (side < 0))))

@@ -20,6 +20,10 @@ _BENDS = ladder(3, 48, 2)
 """The t over which x itself moves. Moments need panels there, however flat the density."""
 _MAX_CENTRINGS = 8
 _MAX_PEAKS = 16
+_NOTHING = -1e20
+"""A log density below this at an end falls faster than any power that matters."""
+_LEAST_FALL = 20
+"""A density that falls by less than this over the last stretch to an end has infinite mass."""
 _BETWEEN_BREAKS = 400
 """About this many points are scanned between the breaks, in all."""
 
@@ -124,11 +128,11 @@ def _decay(scan: Array, heights: Array, name: str, ends: tuple[float, float]) ->
     """How fast the density falls at each end. Refuse one that does not fall."""
     rates = []
     for end, (inner, outer) in zip(ends, ([1, 0], [-2, -1]), strict=True):
-        if heights[outer] == -np.inf:
+        if heights[outer] < _NOTHING:
             rates.append(math.inf)
             continue
         fall = heights[inner] - heights[outer]
-        if fall + 8 * EPSILON * abs(heights[outer]) < 20:
+        if fall + 8 * EPSILON * abs(heights[outer]) < _LEAST_FALL:
             raise Improper(name, end)
         rates.append(fall / abs(scan[outer] - scan[inner]))
     return np.array(rates)
