@@ -1,20 +1,6 @@
-"""The exact posterior of several coins, by the kind of pooling."""
+"""Old names, until their users have moved."""
 
-from ...problems import Coins
-from .complete import PooledPosterior
-from .partial import PartialPosterior
-from .posterior import CoinsPosterior
-from .unpooled import SeparatePosterior
+from . import GroupsPosterior as CoinsPosterior
+from . import _solve_groups as solve_coins
 
 __all__ = ["CoinsPosterior", "solve_coins"]
-
-
-def solve_coins(coins: Coins) -> CoinsPosterior:
-    """The exact posterior of several coins."""
-    match coins.pooling:
-        case "none":
-            return SeparatePosterior(coins)
-        case "complete":
-            return PooledPosterior(coins)
-        case "partial":
-            return PartialPosterior(coins)

@@ -1,22 +1,23 @@
-"""Complete pooling: every group has the same rate."""
+"""Complete pooling: the groups share one parameter, so only their totals say anything about it.
 
-from functools import cached_property
+posterior   p(θ | Σ_j data_j)
+evidence    Z(Σ_j data_j) × P(this split | the totals)
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...problems import Array, Coins
-from ..coin import CoinPosterior
-from ..distributions.marginal import Marginal
-from ..distributions.probability import Probability
-from ..posterior import Coordinate, Values
-from .posterior import CoinsPosterior, Kinds
+from ...problems import Array, Groups, Prior
+from ..distributions import RoundedDraws
+from ..ordering import Batch
+from ..posterior import Coordinate, Values, posterior_of
+from .posterior import GroupsPosterior
 
 
-class PooledPosterior(CoinsPosterior):
-    """p(θ | data) ∝ p(θ) Π_j Binomial(h_j | n_j, θ): the posterior of one coin with the totals.
-
-    The evidence is that coin's, times the chance Π C(n_j, h_j) / C(Σn, Σh) of this split.
+class PooledPosterior(GroupsPosterior):
+    """Every group has the posterior of one coin, die or rate with the totals.
 
     Examples
     --------
@@ -25,48 +26,63 @@ class PooledPosterior(CoinsPosterior):
     [0.6 0.6]
     """
 
-    def __init__(self, coins: Coins) -> None:
-        super().__init__(coins)
-        self.shared = CoinPosterior(coins.pooled())
-        """The posterior of the one rate."""
-        # The split is the same at any θ, and at the best fit no large terms cancel.
-        totals = self.shared.problem.counts
-        fit = Probability.of(min(totals) / max(sum(totals), 1))
-        fit = fit if totals[0] <= totals[1] else fit.mirrored()
-        split = fit.log_binomial(self._heads, self._tails).sum() - fit.log_binomial(*totals)
-        self.log_evidence = self.shared.log_evidence + float(split)
+    def __init__(self, groups: Groups) -> None:
+        super().__init__(groups)
+        self.shared: Any = posterior_of(groups.pooled())
+        """The posterior of the one parameter."""
+        self.log_evidence = self.shared.log_evidence + self.likelihood.log_split()
 
-    @cached_property
-    def _kinds(self) -> Kinds:
-        return Kinds.of(*(np.full(len(self._heads), n) for n in self.shared.problem.counts))
-
-    def _rate(self, kind: int) -> Marginal:
-        return self.shared.rate
+    @property
+    def log_normaliser(self) -> float:
+        return float(self.shared.log_normaliser + self.likelihood.log_split())
 
     @property
     def method(self) -> str:
-        return self.shared.method
+        return str(self.shared.method)
 
-    @property
-    def mle(self) -> Array:
-        """All heads / all flips, for every group; NaN with no data."""
-        return np.full(len(self._heads), self.shared.mle, dtype=float)
+    def group(self, name: Any) -> Any:
+        self.problem.index(name)
+        return self.shared
 
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
-        draws = np.asarray(self.shared.rvs(size, random_seed))
-        return np.repeat(draws[..., None], len(self._heads), axis=-1)
+    def as_prior(self) -> Prior:
+        self.require()
+        return self.shared.as_prior()  # type: ignore[no-any-return]
 
-    def elpd_loo(self) -> float:
-        return self.shared.elpd_loo()
+    def require(self) -> None:
+        super().require()
+        self.shared.require()
 
-    def closed_form_gap(self) -> float | None:
-        return self.shared.closed_form_gap()
+    def pointwise_loo(self) -> tuple[Array, Array] | None:
+        if (pointwise := self.shared.pointwise_loo()) is None:
+            return None
+        return np.tile(pointwise[0], len(self.names)), self.likelihood.data.ravel()
+
+    # A sampler draws the one parameter, so the checks are those of the shared posterior.
 
     def coordinates(self) -> list[Coordinate]:
-        return self.shared.coordinates()
+        return list(self.shared.coordinates())
+
+    def draw(self, size: int, rng: np.random.Generator) -> Values:
+        return dict(self.shared.draw(size, rng))
 
     def probes(self) -> Values:
-        return self.shared.probes()
+        return dict(self.shared.probes())
 
     def log_density(self, values: Values) -> Array:
-        return self.shared.log_density(values)
+        return np.asarray(self.shared.log_density(values))
+
+    def independent_scores(
+        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
+    ) -> dict[str, Array]:
+        return dict(self.shared.independent_scores(draws, scores, rng))
+
+    def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> Any:
+        return self.shared.broken_constraint(draws)
+
+    def closed_form_gap(self) -> Any:
+        return self.shared.closed_form_gap()
+
+    @property
+    def _distinct(self) -> tuple[Batch, Array]:
+        self.require()
+        return self.shared.marginals, np.zeros(len(self.names), int)

@@ -1,49 +1,28 @@
-"""What the posteriors of several coins share, however they are pooled."""
+"""What the posteriors of groups share, whatever is counted and however they are pooled."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from ...display import Block
-from ...problems import Array, Coins
-from ...problems import validation as valid
-from ..distributions.marginal import Marginal
-from ..numerics.special import log_orderings, pair
-from ..posterior import Coordinate, NoExactAnswer, Posterior
-from . import summary as group_summary
-from .contrast import Contrast
+from ...problems import Array, Groups, Prior
+from ...problems.labels import label
+from ...problems.matching import aligned
+from ..counts import CountsPosterior
+from ..distributions import Distribution
+from ..ordering import Batch
+from ..posterior import Posterior, posterior_of
+from .compared import Compared
+from .experiment import Experiment
+from .likelihoods import LIKELIHOODS
 from .predictive import GroupsPredictive
 
 
-@dataclass(frozen=True)
-class Kinds:
-    """The distinct pairs of counts. Groups of one kind have one posterior, worked out once."""
+class GroupsPosterior(Compared, Posterior):
+    """The exact posterior of groups of coins, dice or rates. Estimates run over the groups.
 
-    heads: Array
-    tails: Array
-    of_group: Array
-    copies: Array
-
-    @classmethod
-    def of(cls, heads: Array, tails: Array) -> Self:
-        """Sort groups into kinds."""
-        pairs, kind, copies = np.unique(heads + 1j * tails, return_inverse=True, return_counts=True)
-        return cls(pairs.real.copy(), pairs.imag.copy(), kind, copies.astype(float))
-
-    def counts(self) -> list[tuple[int, int]]:
-        """(heads, tails) of each kind."""
-        return [(int(h), int(t)) for h, t in zip(self.heads, self.tails, strict=True)]
-
-
-class CoinsPosterior(Posterior):
-    """The exact posterior of several coins. Results are arrays, in the order of the groups.
-
-    `log_evidence` is that of the per-group counts, with their binomial coefficients, so the
-    three kinds of pooling can be compared.
+    `log_evidence` is that of each group's own counts, so the kinds of pooling can be compared.
 
     Examples
     --------
@@ -53,153 +32,140 @@ class CoinsPosterior(Posterior):
     [0.0539 0.0509] [0.635 0.365]
     """
 
-    problem: Coins
+    problem: Any
 
-    def __init__(self, coins: Coins) -> None:
-        self.problem = coins
-        self._heads, self._tails = np.array(coins.heads, float), np.array(coins.tails, float)
+    def __init__(self, groups: Groups) -> None:
+        self.problem, self.likelihood = groups, LIKELIHOODS[type(groups)](groups)
+        self.has_data = self.likelihood.sizes > 0
 
-    @cached_property
-    def _kinds(self) -> Kinds:
-        return Kinds.of(self._heads, self._tails)
+    def group(self, name: Any) -> CountsPosterior:
+        """One group's posterior as a coin, a die or a rate; under complete pooling, the shared one.
 
-    @abstractmethod
-    def _rate(self, kind: int) -> Marginal:
-        """The distribution of θ for the groups of one kind."""
+        Raises
+        ------
+        ValueError
+            If no group has the name, or the pooling is partial.
+        """
+        raise ValueError("partly pooled groups have no posteriors of their own: use marginal()")
 
-    @abstractmethod
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
-        """Independent draws from the joint posterior, with the groups along the last axis."""
+    def as_prior(self) -> Prior:
+        """This posterior as the prior for further data: one for each group, unless they share it.
 
-    @abstractmethod
-    def elpd_loo(self) -> float:
-        """The sum, over flips, of the log probability of each given all the others."""
+        Raises
+        ------
+        ValueError
+            If the pooling is partial.
+        """
+        raise ValueError("no prior holds what partly pooled groups have learnt: use update()")
 
-    @property
-    def marginals(self) -> Sequence[Marginal]:
-        self.require()
-        return [self._rate(kind) for kind in self._kinds.of_group.tolist()]
-
-    def marginal(self, name: Any) -> Marginal:
-        """The distribution of one group's θ, given by name."""
-        return self.marginal_at(self.problem.position(name))
-
-    def marginal_at(self, position: int) -> Marginal:
-        """The same, given by position."""
-        self.require()
-        return self._rate(int(self._kinds.of_group[position]))
-
-    def hyperparameters(self) -> dict[str, Marginal]:
-        """The distributions of the parameters that the groups' rates are drawn with."""
+    def hyperparameters(self) -> dict[str, Distribution]:
+        """The distributions of the parameters of the population that the groups come from."""
         return {}
+
+    def marginal(self, name: Any = None) -> Distribution:
+        """The distribution of the group, or else the hyperparameter, with this name."""
+        shared = self.hyperparameters()
+        if name is not None and label(name) in shared and label(name) not in self.names:
+            return shared[label(name)]
+        return super().marginal(name)
 
     @property
     def log_sequence_evidence(self) -> float:
-        """log P(one particular order of each group's flips)."""
-        return self.log_evidence - float(log_orderings(pair(self._heads, self._tails)).sum())
+        """log P(one particular order of each group's flips or rolls); NaN for rates."""
+        return self.log_evidence - self.likelihood.log_orderings()
 
     @property
     def mle(self) -> Array:
-        """heads / flips, whatever the prior; NaN for a group with no data."""
+        """Each group's count over its size, or pooled completely, the totals'; NaN with no data."""
+        counts, sizes = self._counts.T, self.likelihood.sizes
+        if self.problem.pooling == "complete":
+            counts, sizes = counts.sum(axis=-1, keepdims=True) + 0 * sizes, sizes.sum()
         with np.errstate(invalid="ignore"):
-            return np.asarray(self._heads / (self._heads + self._tails))
+            return np.asarray((counts / sizes).T)
 
     @property
     def map(self) -> Array:
         """The mode of each group's marginal; NaN unless it has exactly one."""
-        return np.array(self._ask(lambda r: m[0] if len(m := r.modes()) == 1 else np.nan))
+        return self._modes()
 
-    def p_best(self, lowest: bool = False) -> Array:
-        """The probability that each group's rate is the highest, or the lowest."""
-        raise self._unpooled_only("the probability of being best")
+    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
+        """Independent draws from the joint posterior, shaped `size` and then as `mean()` is."""
+        shape = () if size is None else tuple(np.atleast_1d(size).tolist())
+        values = self.draw(int(np.prod(shape)), np.random.default_rng(random_seed))[self._variable]
+        if self.problem.pooling == "complete":
+            values = np.repeat(values[:, None], len(self.names), axis=1)
+        return values.reshape(*shape, *self._counts.shape)
 
-    def expected_loss(self, lowest: bool = False) -> Array:
-        """How far each group's rate is expected to fall short of the best."""
-        raise self._unpooled_only("the expected loss")
+    def predictive(self, trials: Any = None, *, exposure: Any = None) -> GroupsPredictive:
+        """Each group's count in its next `trials`, or for rates its next `exposure`.
 
-    def difference(self, a: Any, b: Any) -> Contrast:
-        """The distribution of θ_b − θ_a. Group `a` is the baseline."""
-        raise self._unpooled_only("the difference between two groups")
-
-    def lift(self, a: Any, b: Any) -> Contrast:
-        """The distribution of θ_b / θ_a − 1. Group `a` is the baseline."""
-        raise self._unpooled_only("the lift of one group over another")
-
-    def predictive(self, trials: Any = 1) -> GroupsPredictive:
-        """The heads in each group's next `trials` flips: one number, or one for each group."""
-        self.require()
-        names = self.problem.names
-        each = valid.listed("trials", trials) if np.ndim(trials) else [trials] * len(names)
-        valid.same_length(groups=names, trials=each)
-        return GroupsPredictive(self, np.array([valid.count("trials", n) for n in each]))
-
-    def update(self, heads: Any = None, tails: Any = None) -> Self:
-        """The posterior after one more batch, with a count for each group.
-
-        Its evidence is that of all the counts so far.
+        Either is one number, or one for each group, and is 1 by default.
         """
-        names = self.problem.names
-        counts = [[0] * len(names) if given is None else given for given in (heads, tails)]
-        batch = Coins(counts[0], counts[1], names)
-        totals = np.add(self.problem.counts, batch.counts).tolist()
-        return type(self)(self.problem.with_counts(totals))
+        self.require()
+        argument = self.likelihood.design
+        if exposure is not None and (trials is not None or argument != "exposure"):
+            raise ValueError(f"say how much further data is meant with {argument} alone")
+        size = next(given for given in (trials, exposure, 1) if given is not None)
+        each = [size] * len(self.names) if np.isscalar(size) else size
+        return GroupsPredictive(self, aligned(argument, each, self.names))
 
-    def coordinates(self) -> list[Coordinate]:
-        groups = enumerate(zip(self.problem.names, self.marginals, strict=True))
-        return [
-            *(Coordinate(name, "theta", (j,), rate) for j, (name, rate) in groups),
-            *(Coordinate(name, name, (), d, False) for name, d in self.hyperparameters().items()),
-        ]
+    def update(self, *batch: Any, **named: Any) -> Self:
+        """The posterior after one more batch. Its evidence is that of all the counts so far.
 
-    def columns(
-        self, mass: float = 0.95, lowest: bool = False, rank: bool | None = None
-    ) -> dict[str, Any]:
-        """The summary as the columns of a table, unrounded. See `to_dict`."""
-        return group_summary.columns(self, mass, lowest, rank)
-
-    def to_dict(
-        self, mass: float = 0.95, lowest: bool = False, rank: bool | None = None
-    ) -> dict[str, Any]:
-        """The summary as plain values, with intervals of this mass.
-
-        `rank` says whether to include `p_best` and `expected_loss`; by default, for 2 to 1,000
-        unpooled groups. With `lowest`, the best rate is the lowest.
+        Give `heads` and `tails`, `counts`, or `events` and `exposure`, as the problem takes them.
+        Labelled values are matched to the groups by name, and may leave some groups out.
         """
-        return group_summary.to_dict(self, mass, lowest, rank)
+        return type(self)(self.likelihood.with_batch(*batch, **named))
 
-    def blocks(
-        self, mass: float = 0.95, lowest: bool = False, rank: bool | None = None
-    ) -> list[Block]:
-        """The summary for reading. See `to_dict`."""
-        return group_summary.blocks(self, mass, lowest, rank)
+    def experiment(
+        self,
+        mass: float = 0.95,
+        lowest: bool = False,
+        rank: bool | None = None,
+        baseline: Any = None,
+        split: Any = None,
+        title: str | None = None,
+    ) -> Experiment:
+        """The groups as the arms of an experiment. `Experiment` explains the arguments."""
+        return Experiment(self, mass, lowest, rank, baseline, split, title)
 
-    def _ask(self, question: Callable[[Marginal], Any]) -> list[Any]:
-        self.require()
-        answers = [question(self._rate(kind)) for kind in range(len(self._kinds.copies))]
-        return [answers[kind] for kind in self._kinds.of_group.tolist()]
+    def columns(self, *options: Any, **named: Any) -> dict[str, Any]:
+        """The summary as the columns of a table, unrounded. It takes `experiment`'s arguments."""
+        return self.experiment(*options, **named).columns()
 
-    def _each_at(self, name: str, x: Any) -> Array:
-        self.require()
-        kinds = self._kinds
-        x = np.broadcast_arrays(np.asarray(x, float), kinds.of_group)[0]
-        result = np.empty(x.shape)
-        members = np.split(np.argsort(kinds.of_group), kinds.copies.cumsum().astype(int)[:-1])
-        for kind, groups in enumerate(members):
-            where = (..., groups) if len(kinds.of_group) > 1 else ...
-            result[where] = getattr(self._rate(kind), name)(x[where])
-        return result
+    def to_dict(self, *options: Any, **named: Any) -> dict[str, Any]:
+        """The summary as plain values. It takes `experiment`'s arguments."""
+        return self.experiment(*options, **named).to_dict()
 
-    def _shape(self, size: Any) -> tuple[int, ...]:
-        """The shape of `size` joint draws."""
-        self.require()
-        return (*(() if size is None else np.atleast_1d(size).tolist()), len(self._heads))
+    def blocks(self, *options: Any, **named: Any) -> list[Block]:
+        """The summary for reading. It takes `experiment`'s arguments."""
+        return self.experiment(*options, **named).blocks()
 
-    def _unpooled_only(self, what: str) -> NoExactAnswer:
-        advice = {
-            "complete": "all groups have the same rate",
-            "partial": "the rates depend on each other; estimate it from the joint draws of rvs()",
-        }[self.problem.pooling]
-        return NoExactAnswer(
-            f"{what} is computed only with pooling 'none'. "
-            f"Under {self.problem.pooling} pooling {advice}."
-        )
+    @property
+    def _variable(self) -> str:
+        return str(self.problem.parameters[-1].name)
+
+    @property
+    def _counts(self) -> Array:
+        """What each scalar counts, shaped as `mean()` is."""
+        return self.likelihood.data[:, 0]
+
+    def _priors(self, groups: Groups) -> Batch:
+        return [self._alone(groups, j).prior for j in range(len(groups.names))]
+
+    def _log_apart_over_equal(self, groups: Groups) -> float:
+        pooled = replace(groups, prior=groups.prior_of(0), pooling="complete")  # type: ignore[type-var]
+        return posterior_of(groups).log_evidence - posterior_of(pooled).log_evidence
+
+    @staticmethod
+    def _alone(groups: Groups, index: int) -> Any:
+        return posterior_of(groups.group(index))
+
+
+def distinct_rows(rows: Array) -> tuple[Array, Array]:
+    """The index of the first of each distinct row, and which of those each row is."""
+    keys = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+CoinsPosterior = GroupsPosterior

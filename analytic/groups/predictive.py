@@ -1,24 +1,25 @@
-"""What each group's next flips will show."""
+"""What each group's further data will show."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...display import Block, Result, Table, number, plain
 from ...problems import Array
-from ..posterior import MAX_ROWS
-from ..questions.predictive import Predictive
+from ..marginals import for_each
+from ..predictive import Predictive
+from ..summary import MAX_ROWS
 
 if TYPE_CHECKING:
-    from .posterior import CoinsPosterior
+    from .posterior import GroupsPosterior
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class GroupsPredictive(Result):
-    """The heads in each group's next flips: P(k_j) = E[Binomial(k_j | trials_j, θ_j)].
+    """Each group's count in further data: for coins, P(k_j) = E[Binomial(k_j | trials_j, θ_j)].
 
-    Probabilities are for each group on its own, along the last axis. Draws are joint.
+    Probabilities are for each count on its own, and are shaped as the posterior's `cdf` is.
+    Draws are joint.
 
     Examples
     --------
@@ -27,65 +28,88 @@ class GroupsPredictive(Result):
     [0.25 0.75]
     """
 
-    posterior: "CoinsPosterior"
-    trials: Array
+    def __init__(self, posterior: "GroupsPosterior", sizes: Sequence[Any]) -> None:
+        self.posterior, self._likelihood = posterior, posterior.likelihood
+        self.sizes = np.array([self._likelihood.checked_size(size) for size in sizes])
+        """Each group's trials, or its exposure."""
 
-    def marginal(self, name: Any) -> Predictive:
-        """The heads of one group, given by name."""
-        return self._at(self.posterior.problem.position(name))
+    @property
+    def trials(self) -> Array:
+        """`sizes`, by its name for coins and dice."""
+        return self.sizes
 
-    def logpmf(self, heads: Any) -> Array:
-        """log P(exactly this many heads)."""
-        return self._each("logpmf", heads)
+    def marginal(self, name: Any, *face: Any) -> Predictive:
+        """The count of one group, and for dice of one face, given by name."""
+        size = self.sizes[self.posterior.problem.index(name)]
+        return self._likelihood.predictive(self.posterior.marginal(name, *face), size)
 
-    def pmf(self, heads: Any) -> Array:
-        """P(exactly this many heads)."""
-        return self._each("pmf", heads)
+    def logpmf(self, count: Any) -> Array:
+        """log P(exactly this count)."""
+        return self._each("logpmf", count)
 
-    def cdf(self, heads: Any) -> Array:
-        """P(at most this many heads)."""
-        return self._each("cdf", heads)
+    def pmf(self, count: Any) -> Array:
+        """P(exactly this count)."""
+        return self._each("pmf", count)
 
-    def sf(self, heads: Any) -> Array:
-        """P(more than this many heads)."""
-        return self._each("sf", heads)
+    def cdf(self, count: Any) -> Array:
+        """P(at most this count)."""
+        return self._each("cdf", count)
+
+    def sf(self, count: Any) -> Array:
+        """P(more than this count)."""
+        return self._each("sf", count)
+
+    def ppf(self, q: Any) -> Array:
+        """The smallest count k with P(at most k) ≥ q."""
+        counts = self._each("ppf", q)
+        return counts.astype(int) if np.isfinite(counts).all() else counts
 
     def mean(self) -> Array:
-        """The expected number of heads."""
-        return np.asarray(self.trials * self.posterior.mean())
+        """The expected count."""
+        return np.asarray((self.sizes * self.posterior.mean().T).T)
 
     def std(self) -> Array:
-        """The standard deviation of the number of heads."""
-        n, mean = self.trials.astype(float), self.posterior.mean()
-        return np.asarray(np.sqrt(n * mean * (1 - mean) + n * (n - 1) * self.posterior.var()))
+        """The standard deviation of the count."""
+        mean, variance = self.posterior.mean().T, self.posterior.var().T
+        return np.sqrt(self._likelihood.variance(mean, variance, self.sizes.astype(float))).T
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
-        """Simulated numbers of heads, with the groups along the last axis."""
+        """Simulated counts, shaped `size` and then as `mean()` is."""
         rng = np.random.default_rng(random_seed)
-        return np.asarray(rng.binomial(self.trials, self.posterior.rvs(size, rng)))
+        return self._likelihood.simulate(self.posterior.rvs(size, rng), self.sizes, rng)
 
     def columns(self) -> dict[str, Any]:
-        """One row for each group, unrounded."""
-        names = list(self.posterior.problem.names)
-        return {"group": names, "trials": self.trials, "mean": self.mean(), "std": self.std()}
+        """One row for each count, unrounded."""
+        mean = self.mean()
+        sizes = self.sizes.repeat(mean.size // len(mean))
+        estimates = {
+            self._likelihood.design: sizes,
+            "mean": mean.ravel(),
+            "std": self.std().ravel(),
+        }
+        return self._likelihood.labels() | estimates
 
     def to_dict(self) -> dict[str, Any]:
-        columns = plain(self.columns())
-        return {"names": columns.pop("group"), **columns}
+        design = {"names": self.posterior.names, self._likelihood.design: self.sizes}
+        return dict(plain(design | {"mean": self.mean(), "std": self.std()}))
 
     def blocks(self) -> list[Block]:
-        names = self.posterior.problem.names
-        shown = zip(names[:MAX_ROWS], self.trials, self.mean(), self.std(), strict=False)
-        rows = [(name, f"{n:,}", number(mean, sd), number(sd, sd)) for name, n, mean, sd in shown]
-        table = Table(("group", "flips", "mean", "sd"), rows, omitted=len(names) - len(rows))
-        return ["Heads in each group's next flips:", table]
+        kind, columns = self._likelihood, self.columns()
+        rows = [
+            (*labels, f"{size:,.15g}", number(mean, std), number(std, std))
+            for *labels, size, mean, std in zip(
+                *(c[:MAX_ROWS] for c in columns.values()), strict=True
+            )
+        ]
+        header = [*list(columns)[:-3], kind.size, "mean", "sd"]
+        table = Table(header, rows, len(header) - 3, len(columns["mean"]) - len(rows))
+        return [f"{kind.count.capitalize()} in each group's next {kind.size}:", table]
 
-    def _at(self, position: int) -> Predictive:
-        return Predictive(self.posterior.marginal_at(position), int(self.trials[position]))
-
-    def _each(self, name: str, heads: Any) -> Array:
-        k = np.broadcast_arrays(heads, self.trials)[0]
-        if len(self.trials) == 1:
-            return np.asarray(getattr(self._at(0), name)(k))
-        each = [getattr(self._at(j), name)(k[..., j]) for j in range(len(self.trials))]
-        return np.stack(each, axis=-1)
+    def _each(self, method: str, x: Any) -> Array:
+        names, marginals = self.posterior.names, self.posterior.marginals
+        width, answers = len(marginals) // len(names), []
+        for face in range(width):
+            pairs = list(zip(marginals[face::width], self.sizes.tolist(), strict=True))
+            alike = {pair: self._likelihood.predictive(*pair) for pair in pairs}
+            answers.append(for_each(names, [alike[pair] for pair in pairs], method, x))
+        return np.stack(answers, axis=-1) if width > 1 else answers[0]

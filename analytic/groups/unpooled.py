@@ -1,207 +1,177 @@
-"""No pooling: each group is a coin of its own, as in an A/B test."""
+"""No pooling: each group is a problem of its own, as in an A/B test.
+
+posterior   Π_j p(θ_j | data_j)
+evidence    Π_j Z_j
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import ndtr
 
-from ...problems import Array, Coins
-from ..coin import rate_log_density, rate_probes
-from ..distributions.beta import BetaMarginal
-from ..distributions.beta_quantiles import many_logit_quantiles
-from ..distributions.distribution import equal_tails
-from ..distributions.marginal import Marginal
-from ..distributions.scores import Observed
-from ..posterior import NoExactAnswer, Values
-from ..rules import distribution
-from .contrast import Contrast, Difference, Lift
-from .dependence import bounded, pooled_products
-from .posterior import CoinsPosterior
-from .race_rates import race_betas, race_marginals
-
-MAX_RANKED = 100_000
-"""The most groups with distinct counts that `p_best` takes."""
+from ...problems import Array, ByGroup, Groups, NoPosterior
+from .. import coin
+from ..counts import log_density_of, probes_of
+from ..distributions import Beta, RoundedDraws
+from ..distributions.log_concave import LogConcave
+from ..ordering import Batch
+from ..ordering.batch import blocks, members, select
+from ..posterior import Values
+from .posterior import GroupsPosterior, distinct_rows
 
 _LEVELS = ndtr(np.linspace(-5.5, 5.5, 23))
+_STRIDE = 7
+"""How many levels each group's probes run ahead of the one before."""
+_ANYWHERE = 12
+"""How many of a group's own probes are tried while the others stay put."""
 
 
-class SeparatePosterior(CoinsPosterior):
-    """p(θ | data) = Π_j p(θ_j | h_j, t_j), with the same prior for every group.
+class UnpooledPosterior(GroupsPosterior):
+    """Each group has the posterior that its own prior and data give it."""
 
-    Examples
-    --------
-    >>> import obverse as ob
-    >>> post = ob.solve(ob.Coins(heads=[0, 1], tails=[1, 0], names=["a", "b"]))
-    >>> print(post.p_best().round(4), post.expected_loss().round(4))
-    [0.1667 0.8333] [0.3667 0.0333]
-    """
-
-    def __init__(self, coins: Coins) -> None:
-        super().__init__(coins)
-        self.prior = distribution(coins.prior)
-        """The prior of each rate, as a distribution."""
-        self._races: dict[bool, tuple[Array, float]] = {}
+    def __init__(self, groups: Groups) -> None:
+        super().__init__(groups)
+        sharing = list(groups.by_prior().values())
+        self._templates = [self._alone(groups, indices[0]) for indices in sharing]
+        prior = np.zeros(len(groups.names))
+        for number, indices in enumerate(sharing):
+            prior[indices] = number
+        # Groups with the same prior and data are of one kind, and are solved once.
+        first, self._kind = distinct_rows(np.column_stack([prior, self.likelihood.data]))
+        self._prior_of_kind, self._data = prior[first].astype(int), self.likelihood.data[first]
+        self._solved: dict[int, Any] = {}
 
     @cached_property
     def log_evidence(self) -> float:  # type: ignore[override]
         """log P(counts): the sum of the groups' own."""
-        kinds = self._kinds
-        if self._betas:
-            return float(kinds.copies @ self.prior.log_predictive(kinds.heads, kinds.tails))
-        return float(kinds.copies @ [evidence for evidence, _ in self._observed])
+        if self._conjugate_prior is None:
+            return self._total([each.log_evidence for each in self._members])
+        return self._total(self._conjugate[0])
 
-    def require(self) -> None:
-        if not isinstance(self.prior, BetaMarginal):  # a Beta allows any data
-            super().require()
+    @property
+    def log_normaliser(self) -> float:
+        if self.problem.prior.proper:
+            return self.log_evidence
+        self.require()
+        return self._total([each.log_normaliser for each in self._members])
 
     @property
     def method(self) -> str:
-        methods = set() if self._betas else {rate.method for _, rate in self._observed}
-        return "quadrature" if "quadrature" in methods else "closed form"
+        each = self._members if self._conjugate_prior is None else []
+        return max((member.method for member in each), default="closed form")
 
-    @property
-    def map(self) -> Array:
-        """The mode of each group's marginal; NaN unless it has exactly one."""
-        if not self._single:
-            return super().map
-        a, b = self._single.alpha - 1, self._single.beta - 1
-        at_zero, at_one = (a < 0) | ((a == 0) & (b > 0)), (b < 0) | ((b == 0) & (a > 0))
-        with np.errstate(all="ignore"):
-            return np.select([at_zero & at_one, at_zero, at_one], [np.nan, 0, 1], a / (a + b))
+    def group(self, name: Any) -> Any:
+        return self._member(self._kind[self.problem.index(name)])
 
-    def eti(self, mass: float = 0.95) -> Any:
-        if self._betas is None:
-            return super().eti(mass)
-        a, b, tail = self._betas.alpha, self._betas.beta, equal_tails(mass)[0]
-        low, high = many_logit_quantiles(a, b, tail), -many_logit_quantiles(b, a, tail)
-        return expit(np.column_stack([low, high]))[self._kinds.of_group]
+    def as_prior(self) -> ByGroup:
+        self.require()
+        priors = [each.as_prior() for each in self._members]
+        return ByGroup({name: priors[k] for name, k in zip(self.names, self._kind, strict=True)})
 
-    def hdi(self, mass: float = 0.95) -> Any:
-        betas = self._betas
-        if betas is None:
-            return super().hdi(mass)
-        # Only a group with no data can be U-shaped, and it sorts first.
-        first = self._rate(0).hdi(mass)
-        rest = BetaMarginal(betas.alpha[1:], betas.beta[1:]).shortest_intervals(mass)
-        if np.ndim(first) == 1:
-            return np.vstack([first, rest])[self._kinds.of_group]
-        regions = [first, *map(tuple, rest.tolist())]
-        return [regions[kind] for kind in self._kinds.of_group]
+    def require(self) -> None:
+        self._require_proper(np.arange(len(self.names)))
+        if self._conjugate_prior is None:  # a conjugate prior allows any data
+            super().require()
 
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
-        rng, shape = np.random.default_rng(random_seed), self._shape(size)
-        if self._single:
-            return np.asarray(self._single.rvs(shape, rng))
-        return np.stack([rate.rvs(size, rng) for rate in self.marginals], axis=-1)
+    def batch(self, indices: Sequence[int] | Array) -> Batch:
+        self._require_proper(np.asarray(indices, int))
+        return select(self._solutions, self._kind[np.asarray(indices, int)])
 
-    def elpd_loo(self) -> float:
-        if self.log_evidence == -np.inf:
-            return -np.inf
-        kinds, one = self._kinds, self.prior.elpd_loo
-        each = one(kinds.heads, kinds.tails) if self._betas else [one(*c) for c in kinds.counts()]
-        return float(kinds.copies @ each)
+    def pointwise_loo(self) -> tuple[Array, Array] | None:
+        if isinstance(prior := self._conjugate_prior, Beta):
+            scores = coin.loo_scores(prior, *self._data.T)
+        elif self._member(0).pointwise_loo() is None:
+            return None
+        else:
+            scores = np.array([each.pointwise_loo()[0] for each in self._members])
+        return scores[self._kind].ravel(), self.likelihood.data.ravel()
 
-    def p_best(self, lowest: bool = False) -> Array:
-        """P(θ_j is the highest) = ∫ f_j Π_(k≠j) F_k, to 1e-8. Ties are shared equally."""
-        return np.asarray(self._race(lowest)[0][self._kinds.of_group].clip(0, 1))
-
-    def expected_loss(self, lowest: bool = False) -> Array:
-        """E[max θ − θ_j], or E[θ_j − min θ] with `lowest`: the cost of choosing j, to 1e-10."""
-        gap = self._race(lowest)[1] - self.mean()
-        return np.asarray(np.maximum(-gap if lowest else gap, 0))
-
-    def difference(self, a: Any, b: Any) -> Contrast:
-        return Difference(*self._pair(a, b))
-
-    def lift(self, a: Any, b: Any) -> Contrast:
-        return Lift(*self._pair(a, b))
+    def draw(self, size: int, rng: np.random.Generator) -> Values:
+        if single := self._single:
+            return {self._variable: single.rvs((size, len(self.names)), rng)}
+        return {self._variable: np.stack([d.rvs(size, rng) for d in self.marginals], axis=1)}
 
     def probes(self) -> Values:
         """The groups move across their posteriors out of step; then one at a time goes anywhere."""
-        groups = np.arange(len(self._heads))
-        turns = (np.arange(len(_LEVELS))[:, None] + 7 * groups) % len(_LEVELS)
-        # On a bound a density may be infinite, or 0 by one side's convention only.
-        theta = self.ppf(_LEVELS[turns])
-        bounds = [(part.lower, part.upper) for _, part in self.prior.densities()]
-        atom = np.isin(theta, self.prior.atoms()[0])
-        for low, high in bounds:
-            theta[~atom & (theta == low)] += (high - low) * 1e-12 * (low > 0)
-            theta[~atom & (theta == high)] -= max((high - low) * 1e-12, 4e-16)
-        theta = np.where(atom, theta, np.maximum(theta, 1e-99))
-
-        rows = [theta]
+        groups, upper = np.arange(len(self.names)), self.problem.parameters[0].support.upper
+        turns = (np.arange(len(_LEVELS))[:, None] + _STRIDE * groups) % len(_LEVELS)
+        x = np.hstack([_inner_quantiles(block) for block in blocks(self._distinct[0])])
+        rows = [x[turns, self._kind]]
         for j in {0, len(groups) - 1}:
-            rate = self.marginal_at(j)
-            anywhere = rate_probes(rate)
-            beyond = [*anywhere[anywhere < rate.lower][-1:], *anywhere[anywhere > rate.upper][:1]]
-            spread = anywhere[np.linspace(0, len(anywhere) - 1, 12).astype(int)]
-            chosen = np.unique([*spread, *beyond, *rate.atoms()[0][:12]])
-            rows.append(np.where(groups == j, chosen[:, None], theta[len(theta) // 2]))
-        return {"theta": np.vstack(rows)}
+            (d,) = members(self.batch([j]))
+            own = probes_of(d, upper)
+            beyond = [*own[own < d.lower][-1:], *own[own > d.upper][:1]]
+            spread = own[np.linspace(0, len(own) - 1, _ANYWHERE).astype(int)]
+            chosen = np.unique([*spread, *beyond, *d.atoms()[0][:_ANYWHERE]])
+            rows.append(np.where(groups == j, chosen[:, None], rows[0][len(_LEVELS) // 2]))
+        return {self._variable: np.vstack(rows)}
 
     def log_density(self, values: Values) -> Array:
-        theta = values["theta"]
-        if self._single:
-            return np.asarray(self._single.logpdf(theta).sum(axis=-1))
-        each = [rate_log_density(rate, theta[:, j]) for j, rate in enumerate(self.marginals)]
-        return np.asarray(np.sum(each, axis=0))
+        x = values[self._variable]
+        if single := self._single:
+            return np.asarray(single.logpdf(x).sum(axis=-1))
+        return np.asarray(sum(log_density_of(d, x[:, j]) for j, d in enumerate(self.marginals)))
 
-    def dependence(
-        self, draws: Mapping[str, Observed], scores: Sequence[Array], rng: np.random.Generator
+    def independent_scores(
+        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
-        names, ranks = self.problem.names, [bounded(z) for z in scores]
-        if len(names) > 4:
-            return pooled_products(ranks)
-        return {
-            f"independence of {names[i]} and {names[j]}": ranks[i] * ranks[j]
-            for i, j in combinations(range(len(names)), 2)
-        }
+        return dict(zip(self.problem.parameters[0].scalars, scores, strict=True))
 
-    @cached_property
-    def _single(self) -> BetaMarginal | None:
-        return self._conjugate(self._heads, self._tails)
-
-    @cached_property
-    def _betas(self) -> BetaMarginal | None:
-        """The posteriors of all kinds at once, if the prior is conjugate."""
-        return self._conjugate(self._kinds.heads, self._kinds.tails)
-
-    def _conjugate(self, heads: Array, tails: Array) -> BetaMarginal | None:
-        if not isinstance(self.prior, BetaMarginal):
-            return None
-        return BetaMarginal(self.prior.alpha + heads, self.prior.beta + tails)
-
-    @cached_property
-    def _observed(self) -> list[tuple[float, Marginal]]:
-        return [self.prior.observe(*counts) for counts in self._kinds.counts()]
-
-    def _rate(self, kind: int) -> Marginal:
-        if self._betas:
-            return BetaMarginal(self._betas.alpha[kind], self._betas.beta[kind])
-        return self._observed[kind][1]
-
-    def _race(self, lowest: bool) -> tuple[Array, float]:
+    @property
+    def _distinct(self) -> tuple[Batch, Array]:
         self.require()
-        copies = self._kinds.copies
-        if len(copies) > MAX_RANKED:
-            raise NoExactAnswer(
-                f"{len(copies):,} groups with distinct counts are past the limit of "
-                f"{MAX_RANKED:,} for ranking"
-            )
-        if lowest not in self._races:
-            self._races[lowest] = (
-                race_betas(self._betas, copies, lowest)
-                if self._betas
-                else race_marginals([rate for _, rate in self._observed], copies, lowest)
-            )
-        return self._races[lowest]
+        return self._solutions, self._kind
 
-    def _pair(self, a: Any, b: Any) -> tuple[str, str, Marginal, Marginal]:
-        i, j = self.problem.position(a), self.problem.position(b)
-        if i == j:
-            raise ValueError(f"give two different groups, not {a!r} twice")
-        names = self.problem.names
-        return names[i], names[j], self.marginal_at(i), self.marginal_at(j)
+    @cached_property
+    def _solutions(self) -> Batch:
+        if self._conjugate_prior is not None:
+            return self._conjugate[1]  # type: ignore[no-any-return]
+        super().require()
+        return [each.marginal() if each.data.any() else each.prior for each in self._members]
+
+    @cached_property
+    def _conjugate_prior(self) -> Any:
+        """Every kind's prior as one Beta or Gamma, if that is what they all are."""
+        priors = [template.prior for template in self._templates]
+        if not all(isinstance(prior, LogConcave) for prior in priors):
+            return None
+        parameters = np.array([(prior.alpha, prior.beta) for prior in priors])
+        return type(priors[0])(*parameters[self._prior_of_kind].T)
+
+    @cached_property
+    def _conjugate(self) -> tuple[Array, Any]:
+        """Bayes' rule for every kind at once."""
+        return self._templates[0].bayes_rule(self._conjugate_prior, self._data)  # type: ignore[no-any-return]
+
+    @property
+    def _members(self) -> list[Any]:
+        return [self._member(kind) for kind in range(len(self._data))]
+
+    def _member(self, kind: int) -> Any:
+        if kind not in self._solved:
+            self._solved[kind] = self._templates[self._prior_of_kind[kind]].given(self._data[kind])
+        return self._solved[kind]
+
+    def _total(self, by_kind: Any) -> float:
+        return float(np.bincount(self._kind) @ by_kind)
+
+    def _require_proper(self, indices: Array) -> None:
+        for j in () if self.problem.prior.proper else indices[~self.has_data[indices]]:
+            if not self.problem.prior_of(j).proper:
+                raise NoPosterior(
+                    f"group {self.names[j]!r} has no posterior, because it has no data and its "
+                    "prior is improper: leave it out, or give a proper prior, such as gamma(1, 1)"
+                )
+
+
+def _inner_quantiles(d: Any) -> Array:
+    """A column of quantiles, moved off the bounds, where a density may be infinite or disputed."""
+    x, width = d.ppf(_LEVELS[:, None]), min(d.upper - d.lower, max(d.lower, 1))
+    inset = max(1e-12 * width, 4e-16)
+    inner = x.clip(d.lower + inset if d.lower else 1e-99, d.upper - inset)
+    return np.where(np.isin(x, d.atoms()[0]), x, inner)
+
+
+SeparatePosterior = UnpooledPosterior

@@ -1,0 +1,238 @@
+"""One distribution for each group, and how the groups compare if they are independent."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from ...problems import Array, Groups, NoExactAnswer
+from ...problems import validation as valid
+from .. import ordering
+from ..distributions import Beta, Distribution
+from ..distributions.log_concave import LogConcave
+from ..marginals import Marginals
+from ..ordering import Batch, Contrast, Measure
+from ..ordering.batch import blocks, members, select
+
+MAX_RANKED = 100_000
+"""The most groups with distinct posteriors that `p_best` takes."""
+
+
+class GroupMarginals(Marginals):
+    """A scalar's distribution in each group. Groups that are alike are worked out once."""
+
+    problem: Groups
+    has_data: Array
+    """Whether each group has any data."""
+
+    @property
+    @abstractmethod
+    def _distinct(self) -> tuple[Batch, Array]:
+        """The distinct distributions, and which of them each group has."""
+
+    @cached_property
+    def marginals(self) -> Sequence[Distribution]:  # type: ignore[override]
+        distinct, kind = members(self._distinct[0]), self._distinct[1]
+        return [distinct[index] for index in kind.tolist()]
+
+    def marginal(self, name: Any = None) -> Distribution:
+        """The distribution for the group with this name."""
+        only = name is None and len(self.names) == 1
+        return members(self.batch([0 if only else self.problem.index(name)]))[0]
+
+    def batch(self, indices: Sequence[int] | Array) -> Batch:
+        """The distributions of the groups at these indices."""
+        distinct, kind = self._distinct
+        return select(distinct, kind[np.asarray(indices, int)])
+
+    def median(self) -> Any:
+        distinct, kind = self._distinct
+        return distinct.median()[kind] if isinstance(distinct, LogConcave) else super().median()
+
+    def eti(self, mass: float = 0.95) -> Any:
+        distinct, kind = self._distinct
+        return distinct.eti(mass)[kind] if isinstance(distinct, LogConcave) else super().eti(mass)
+
+    def hdi(self, mass: float = 0.95) -> Any:
+        distinct, kind = self._distinct
+        if not isinstance(distinct, LogConcave):
+            return super().hdi(mass)
+        # Only a U-shaped Beta, which has no data, has a region in two pieces.
+        split = (np.maximum(distinct.alpha, distinct.beta) < 1) & isinstance(distinct, Beta)
+        ends = distinct[~split].shortest_intervals(valid.share("mass", mass))
+        if not split.any():
+            return ends[kind]
+        whole = map(tuple, ends.tolist())
+        regions = [distinct[j].hdi(mass) if two else next(whole) for j, two in enumerate(split)]
+        return [regions[index] for index in kind]
+
+    def _modes(self) -> Array:
+        """Each group's mode; NaN unless it has exactly one."""
+        if not isinstance(single := self._single, LogConcave):
+            return np.array(self._ask(lambda d: m[0] if len(m := d.modes()) == 1 else np.nan))
+        a, b = single.alpha - 1, single.beta - 1
+        if not isinstance(single, Beta):
+            return np.asarray(np.maximum(a, 0) / single.beta)
+        at_zero, at_one = (a < 0) | ((a == 0) & (b > 0)), (b < 0) | ((b == 0) & (a > 0))
+        with np.errstate(all="ignore"):
+            return np.select([at_zero & at_one, at_zero, at_one], [np.nan, 0, 1], a / (a + b))
+
+    @property
+    def _single(self) -> Distribution | None:
+        distinct, kind = self._distinct
+        return distinct[kind] if isinstance(distinct, LogConcave) else None
+
+
+class Compared(GroupMarginals):
+    """The questions that set groups against each other. They need pooling "none".
+
+    Each raises `NoExactAnswer` under any other pooling, and `ValueError` for an unknown name.
+    """
+
+    def p_best(self, lowest: bool = False) -> Array:
+        """P(θ_j is the highest, or the lowest) = ∫ f_j Π_(k≠j) F_k, to 1e-8.
+
+        Ties are shared equally. A group with no data is not ranked, and has 0, unless none has any.
+
+        Examples
+        --------
+        >>> import obverse as ob
+        >>> post = ob.solve(ob.Coins(heads=[0, 1, 0], tails=[1, 0, 0]))
+        >>> print(post.p_best().round(4), post.expected_loss().round(4))
+        [0.1667 0.8333 0.    ] [0.3667 0.0333    inf]
+        """
+        return self._ranking(lowest)[0].copy()
+
+    def expected_loss(self, lowest: bool = False) -> Array:
+        """E[max θ − θ_j], or E[θ_j − min θ] with `lowest`: the cost of choosing j, to 1e-10.
+
+        It is infinite for a group that is not ranked, so that the least loss is never that one's.
+        """
+        return self._ranking(lowest)[1].copy()
+
+    def difference(self, a: Any, b: Any) -> Contrast:
+        """The distribution of θ_b − θ_a. Group `a` is the baseline."""
+        return self.contrast(ordering.DIFFERENCE, a, b)
+
+    def lift(self, a: Any, b: Any) -> Contrast:
+        """The distribution of θ_b / θ_a − 1. Group `a` is the baseline."""
+        return self.contrast(ordering.LIFT, a, b)
+
+    def ratio(self, a: Any, b: Any) -> Contrast:
+        """The distribution of θ_b / θ_a: the relative risk, or the rate ratio."""
+        return self.contrast(ordering.RATIO, a, b)
+
+    def odds_ratio(self, a: Any, b: Any) -> Contrast:
+        """The distribution of b's odds, θ_b / (1 − θ_b), over those of the baseline `a`."""
+        if self.problem.parameters[-1].support.upper != 1:
+            raise ValueError("a rate of events has no odds: use ratio()")
+        return self.contrast(ordering.ODDS_RATIO, a, b)
+
+    def contrast(self, measure: Measure, a: Any, b: Any) -> Contrast:
+        """The distribution of any of those four."""
+        i, j = self._indices([a, b])
+        baseline, other = members(self._independent([i, j], f"the {measure.name}"))
+        return Contrast(measure, self.names[i], self.names[j], baseline, other)
+
+    def p_order(self, names: Sequence[Any]) -> float:
+        """The probability that these groups' parameters rise strictly, lowest first.
+
+        Examples
+        --------
+        >>> import obverse as ob
+        >>> doses = ob.solve(ob.Coins([2, 5, 9, 12], [18, 15, 11, 8]))
+        >>> print(f"{doses.p_order([1, 2, 3, 4]):.6f}")
+        0.629662
+        """
+        return math.exp(self.log_p_order(names))
+
+    def log_p_order(self, names: Sequence[Any]) -> float:
+        """The logarithm of `p_order`, accurate far beyond where that underflows."""
+        batch = self._independent(self._indices(names), "the probability of an order")
+        return ordering.log_p_order(batch)
+
+    def log_bayes_factor_order(
+        self, names: Sequence[Any], against: Literal["any", "equal"] = "any"
+    ) -> float:
+        """The log evidence of the prior restricted to this order, over that of a rival.
+
+        Parameters
+        ----------
+        names
+            The groups, lowest first.
+        against
+            "any": the whole prior, which gives log P(order | data) − log P(order).
+            "equal": these groups share one parameter, which has their common prior.
+
+        Raises
+        ------
+        ValueError
+            If the prior gives the order no probability, or is improper where that matters.
+        """
+        if against not in ("any", "equal"):
+            raise valid.refusal("against", f"must be 'any' or 'equal', not {against!r}")
+        indices, after = self._indices(names), self.log_p_order(names)
+        groups = self.problem.select(indices)
+        priors, proper = members(self._priors(groups)), groups.prior.proper
+        shared = len(groups.by_prior()) == 1
+        if not proper and (against == "equal" or not shared):
+            raise ValueError(
+                f"this Bayes factor needs proper priors, not {groups.prior.describe()}"
+            )
+        if shared and not priors[0].atoms()[0].size:
+            before = -math.lgamma(len(indices) + 1)  # every order is as likely as any other
+        elif (before := ordering.log_p_order(priors)) == -np.inf:
+            raise ValueError(f"the prior gives the order {valid.shown(names)} no probability")
+        if against == "equal" and not shared:
+            raise ValueError("groups that have different priors cannot be taken as equal")
+        return after - before + (self._log_apart_over_equal(groups) if against == "equal" else 0)
+
+    @abstractmethod
+    def _priors(self, groups: Groups) -> Batch:
+        """The prior distribution in each of these groups."""
+
+    @abstractmethod
+    def _log_apart_over_equal(self, groups: Groups) -> float:
+        """The log Bayes factor for a parameter in each of these groups, over one for all."""
+
+    def _independent(self, indices: Sequence[int] | Array, question: str) -> Batch:
+        if (pooling := self.problem.pooling) == "none":
+            return self.batch(indices)
+        why = {
+            "complete": "all groups have the same rate",
+            "partial": "the rates depend on each other; estimate it from the joint draws of rvs()",
+        }
+        raise NoExactAnswer(
+            f"{question.replace('_', ' ')} is computed only with pooling 'none'. "
+            f"Under {pooling} pooling {why[pooling]}."
+        )
+
+    def _indices(self, names: Sequence[Any]) -> list[int]:
+        indices = [self.problem.index(name) for name in valid.listed("names", names)]
+        if len(set(indices)) < max(len(indices), 2):
+            raise ValueError(f"give at least two different groups, not {valid.shown(names)}")
+        return indices
+
+    def _ranking(self, lowest: bool) -> Array:
+        """Each group's chance of being best, and its expected loss."""
+        if lowest not in self._rankings:
+            ranked = np.flatnonzero(self.has_data | ~self.has_data.any())
+            batch = self._independent(ranked, "the best group")
+            if len(ranked) > MAX_RANKED and (count := self._distinct[1].max() + 1) > MAX_RANKED:
+                raise NoExactAnswer(
+                    f"{count:,} groups with distinct counts are past the limit of "
+                    f"{MAX_RANKED:,} for ranking"
+                )
+            chances, best = ordering.best_of(batch, lowest)
+            gaps = best - np.hstack([block.mean() for block in blocks(batch)])
+            table = np.repeat([[0], [np.inf]], len(self.names), axis=1)
+            table[:, ranked] = chances, np.maximum(-gaps if lowest else gaps, 0)
+            self._rankings[lowest] = table
+        return self._rankings[lowest]
+
+    @cached_property
+    def _rankings(self) -> dict[bool, Array]:
+        return {}

@@ -1,0 +1,202 @@
+"""Groups of dice: the rows of a cross-tabulation. Each face is a probability in every group."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...display import Block, Result, plain
+from ...problems import Array, Groups, NoExactAnswer
+from ..distributions import Beta, Distribution, RoundedDraws
+from ..numerics.special import others
+from ..ordering import Batch
+from ..posterior import Coordinate, Values
+from ..simplex import Dirichlet
+from ..summary import MAX_ROWS, estimates_table
+from .compared import Compared
+from .complete import PooledPosterior
+from .posterior import GroupsPosterior
+from .unpooled import UnpooledPosterior
+
+_STRIDE = 7
+"""How many probes each group runs ahead of the one before."""
+
+
+class Face(Compared, Result):
+    """The probability of one face in each group. It compares them as it would coins."""
+
+    def __init__(self, dice: "DicePosterior", index: int) -> None:
+        self.problem, self.names, self.has_data = dice.problem, dice.names, dice.has_data
+        self.face, self._dice, self._index = dice.problem.faces[index], dice, index
+
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        """Each group's estimates as plain values."""
+        estimates = {"mean": self.mean(), "std": self.std(), "mass": mass, "eti": self.eti(mass)}
+        return dict(plain({"face": self.face, "names": self.names, **estimates}))
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        """The same for reading."""
+        shown = [self.marginal(name) for name in self.names[:MAX_ROWS]]
+        table = estimates_table({"group": self.names}, shown, mass, hdi=False)
+        return [f"The probability of the face {self.face} in each group:", table]
+
+    @cached_property
+    def _distinct(self) -> tuple[Batch, Array]:  # type: ignore[override]
+        return self._dice._of_face(self._index)
+
+    def _priors(self, groups: Groups) -> Batch:
+        return [prior.marginals[self._index] for prior in self._dice._priors(groups)]  # type: ignore[attr-defined]
+
+    def _log_apart_over_equal(self, groups: Groups) -> float:
+        raise ValueError("whole dice can be equal, but not one face: compare the two poolings")
+
+
+class DicePosterior(GroupsPosterior):
+    """The exact posterior of several dice. Estimates are shaped (groups, faces).
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> post = ob.solve(ob.Dice([[2, 0, 0], [0, 1, 1]], names=["a", "b"], faces=["x", "y", "z"]))
+    >>> print(post.mean(), post.face("x").p_best().round(3))
+    [[0.6 0.2 0.2]
+     [0.2 0.4 0.4]] [0.929 0.071]
+    """
+
+    def face(self, name: Any) -> Face:
+        """One face in each group, with `p_best`, `difference`, `p_order` and the rest."""
+        return self._faces[self.problem.group(0).index(name)]
+
+    def marginal(self, name: Any = None, face: Any = None) -> Distribution:
+        """The distribution of one face's probability in one group."""
+        if face is None:
+            raise ValueError("name a group and a face, or ask for the whole die with group(name)")
+        return self.face(face).marginal(name)
+
+    @cached_property
+    def marginals(self) -> Sequence[Distribution]:  # type: ignore[override]
+        """Every face of the first group, then of the second, and so on."""
+        return [
+            d for row in zip(*(face.marginals for face in self._faces), strict=True) for d in row
+        ]
+
+    @property
+    def map(self) -> Array:
+        """The mode of each group's joint density; NaN unless it has exactly one."""
+        modes = [self.group(name).map for name in self.names]
+        return np.array([np.full(len(self._faces), np.nan) if m is None else m for m in modes])
+
+    def median(self) -> Any:
+        return self._each("median")
+
+    def eti(self, mass: float = 0.95) -> Any:
+        """The equal-tailed intervals, shaped (groups, faces, 2)."""
+        return np.stack([face.eti(mass) for face in self._faces], axis=1)
+
+    def hdi(self, mass: float = 0.95) -> Any:
+        """The highest-density intervals, shaped as `eti`; lists if one has several pieces."""
+        regions = [face.hdi(mass) for face in self._faces]
+        if all(isinstance(each, np.ndarray) for each in regions):
+            return np.stack(regions, axis=1)
+        return [list(row) for row in zip(*regions, strict=True)]
+
+    @property
+    def _counts(self) -> Array:
+        return self.likelihood.data
+
+    @cached_property
+    def _faces(self) -> list[Face]:
+        return [Face(self, index) for index in range(len(self.problem.faces))]
+
+    def _of_face(self, index: int) -> tuple[Batch, Array]:
+        """One face's distinct distributions, and which of them each group has."""
+        raise NotImplementedError
+
+    def _each(self, method: str) -> Array:
+        return np.stack([getattr(face, method)() for face in self._faces], axis=-1)
+
+    def _at_each(self, method: str, x: Any) -> Array:
+        return np.stack([getattr(face, method)(x) for face in self._faces], axis=-1)
+
+    def _independent(self, indices: Sequence[int] | Array, question: str) -> Batch:
+        raise NoExactAnswer("a die has several probabilities: choose one first, with face(name)")
+
+
+class PooledDicePosterior(DicePosterior, PooledPosterior):
+    """All rows come from one die, so rows and columns are not associated."""
+
+    def _of_face(self, index: int) -> tuple[Batch, Array]:
+        distinct, kind = self._distinct
+        return [distinct[index]], kind
+
+
+class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
+    """Each row comes from a die of its own."""
+
+    def coordinates(self) -> list[Coordinate]:
+        (theta,) = self.problem.parameters
+        labels = [f"{name}, {face}" for name in self.names for face in self.problem.faces]
+        rows = zip(labels, np.ndindex(theta.shape), self.marginals, strict=True)
+        return [Coordinate(text, theta.name, index, d, False) for text, index, d in rows]
+
+    def draw(self, size: int, rng: np.random.Generator) -> Values:
+        return {"theta": np.stack([die.rvs(size, rng) for die in self._dice], axis=1)}
+
+    def probes(self) -> Values:
+        """One die at a time goes anywhere, while the others move among their possible points."""
+        own = [die.probes()["theta"] for die in self._members]
+        possible = [
+            x[np.isfinite(die.log_density({"theta": x}))]
+            for die, x in zip(self._members, own, strict=True)
+        ]
+        turns = np.arange(len(own[self._kind[0]]) + len(own[self._kind[-1]]))
+        each = [
+            possible[k].take(turns + _STRIDE * j, 0, mode="wrap") for j, k in enumerate(self._kind)
+        ]
+        theta, first = np.stack(each, axis=1), len(own[self._kind[0]])
+        theta[:first, 0], theta[first:, -1] = own[self._kind[0]], own[self._kind[-1]]
+        return {"theta": theta}
+
+    def log_density(self, values: Values) -> Array:
+        each = zip(self._dice, np.moveaxis(values["theta"], 1, 0), strict=True)
+        return np.asarray(sum(die.log_density({"theta": theta}) for die, theta in each))
+
+    def independent_scores(
+        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
+    ) -> dict[str, Array]:
+        found, faces = {}, len(self._faces)
+        for j, (name, die) in enumerate(zip(self.names, self._dice, strict=True)):
+            own = {"theta": draws["theta"][..., j, :]}, scores[j * faces : (j + 1) * faces]
+            for text, z in die.independent_scores(*own, rng).items():
+                found[text.replace("[", f"[{name}, ", 1)] = z
+        return found
+
+    def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
+        for j, (name, die) in enumerate(zip(self.names, self._dice, strict=True)):
+            if broken := die.broken_constraint({"theta": draws["theta"][..., j, :]}):
+                return f"In group {name!r}: {broken}"
+        return None
+
+    @property
+    def _dice(self) -> list[Any]:
+        self.require()
+        return [self._member(kind) for kind in self._kind]
+
+    @cached_property
+    def _conjugate_prior(self) -> Dirichlet | None:
+        priors = [template.prior.only_density for template in self._templates]
+        if not all(isinstance(prior, Dirichlet) for prior in priors):
+            return None
+        return Dirichlet(np.array([prior.shapes for prior in priors])[self._prior_of_kind])
+
+    @cached_property
+    def _betas(self) -> Beta:
+        shapes = self._conjugate[1].shapes
+        return Beta(shapes, others(shapes))
+
+    def _of_face(self, index: int) -> tuple[Batch, Array]:
+        self.require()
+        if self._conjugate_prior is None:
+            return [die.marginals[index] for die in self._members], self._kind
+        return self._betas[:, index], self._kind

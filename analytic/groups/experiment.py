@@ -1,0 +1,305 @@
+"""Groups as the arms of an experiment: the summary, as text, as plain values and as columns."""
+
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...display import Block, Result, Table, number, percent, plain
+from ...problems import Array, NoExactAnswer
+from ...problems import validation as valid
+from ..distributions import Distribution
+from ..ordering import Contrast, Measure, UndefinedContrast, contrast_columns
+from ..ordering.batch import members
+from ..ordering.best import ACCURACY
+from ..ordering.contrast import contrast_cells
+from ..posterior import Posterior
+from ..summary import IMPOSSIBLE, MAX_ROWS, estimates_table, interval_columns
+from .headline import LOSS_ACCURACY, headline
+from .mismatch import Mismatch
+
+if TYPE_CHECKING:
+    from .posterior import GroupsPosterior
+
+BY_DEFAULT = 1_000
+"""More groups than this are ranked, and exported with their contrasts, only on request."""
+_ESTIMATES = ("mean", "median", "low", "high")
+
+
+class Experiment(Result):
+    """The result of an experiment. Only unpooled coins and rates are ranked and contrasted.
+
+    Parameters
+    ----------
+    mass
+        The mass of the intervals.
+    lowest
+        The best group is the one with the lowest rate.
+    rank
+        Whether to rank the groups and set each against the baseline; by default, up to 1,000.
+    baseline
+        The group that the others are set against; by default the first that has data.
+    split
+        The share of the trials that each group was meant to get, on any scale, in the groups'
+        order or by name. A sample-ratio mismatch is flagged above the result.
+    title
+        What the experiment is called.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> post = ob.solve(ob.Coins({"old": 202, "new": 245}, {"old": 3798, "new": 3755}))
+    >>> post.experiment(baseline="old").headline.split(". ")[0]
+    'new has the highest rate, with probability 98.1%'
+    """
+
+    def __init__(
+        self,
+        posterior: "GroupsPosterior",
+        mass: float = 0.95,
+        lowest: bool = False,
+        rank: bool | None = None,
+        baseline: Any = None,
+        split: Any = None,
+        title: str | None = None,
+    ) -> None:
+        problem, self._likelihood = posterior.problem, posterior.likelihood
+        self.posterior, self.mass, self.lowest = posterior, valid.share("mass", mass), bool(lowest)
+        self.title, self._rank, self._named = (
+            None if title is None else str(title),
+            rank,
+            baseline is not None,
+        )
+        self._compared = problem.pooling == "none" and "face" not in self._likelihood.labels()
+        if self._named and not self._compared:
+            raise valid.refusal("baseline", "applies only to unpooled coins and rates")
+        self._base = problem.index(baseline) if self._named else int(posterior.has_data.argmax())
+        self.baseline: str | None = problem.names[self._base] if self._compared else None
+        """The name of the baseline, if the groups are compared."""
+        sizes = self._likelihood.sizes
+        self.mismatch = None if split is None else Mismatch.of(problem.names, sizes, split)
+        """The test of the groups' sizes, if a `split` was given."""
+        self._notes: dict[str, str] = {}
+
+    @cached_property
+    def ranking(self) -> dict[str, Array] | None:
+        """Each group's `p_best` and `expected_loss`, if they are ranked; NaN with no data."""
+        post, rank = self.posterior, self._rank
+        if rank is False or (rank is None and not (self._compared and post.has_data.sum() > 1)):
+            return None
+        if rank is None and len(post.names) > BY_DEFAULT:
+            self._notes["rank"] = f"More than {BY_DEFAULT:,} groups are ranked only on request."
+            return None
+        try:
+            found = {"p_best": post.p_best(self.lowest)}
+        except NoExactAnswer as refusal:
+            if rank:
+                raise
+            self._notes["rank"] = f"No ranking: {refusal}"
+            return None
+        found["expected_loss"] = post.expected_loss(self.lowest)
+        return {name: np.where(post.has_data, column, np.nan) for name, column in found.items()}
+
+    @cached_property
+    def headline(self) -> str | None:
+        """Which group is best, how surely and by how much, and what choosing it risks."""
+        post = self.posterior
+        if post.log_evidence == -np.inf or not self.ranking or post.has_data.sum() < 2:
+            return None
+        return headline(post, post.names[self._base], self.lowest, self.mass)
+
+    def contrasts(self) -> dict[str, dict[str, Contrast]]:
+        """For each other group with data, its contrasts with the baseline, by their names."""
+        post, found = self.posterior, {}
+        for name in (post.names[j] for j in self._arms):
+            each = {
+                m.name: self._try(m, post.contrast, self.baseline, name) for m in self._measures
+            }
+            found[name] = {key: value for key, value in each.items() if value is not None}
+        return found
+
+    def columns(self) -> dict[str, Any]:
+        """One row for each group, or for dice each face of each group, unrounded."""
+        post, mass = self.posterior, self.mass
+        eti, hdi = post.eti(mass), post.hdi(mass)
+        if not isinstance(hdi, np.ndarray) and eti.ndim > 2:
+            hdi = [region for row in hdi for region in row]
+        table = self._likelihood.labels() | self._likelihood.columns()
+        table |= {"mean": post.mean().ravel().tolist(), "std": post.std().ravel().tolist()}
+        table |= interval_columns("eti", eti.reshape(-1, 2))
+        table |= interval_columns("hdi", hdi.reshape(-1, 2) if isinstance(hdi, np.ndarray) else hdi)
+        if not post.has_data.all():
+            table["has_data"] = post.has_data.repeat(eti[0].size // 2).tolist()
+        table |= {name: _or_none(column) for name, column in (self.ranking or {}).items()}
+        for name, rows in self._exported.items():
+            table.setdefault("p_above_baseline", _or_none(rows[-1]))
+            table |= {
+                f"{name}_{key}": _or_none(row) for key, row in zip(_ESTIMATES, rows, strict=False)
+            }
+        return table
+
+    def to_dict(self) -> dict[str, Any]:
+        """Lists beside `names`. `notes` says why anything usual is left out."""
+        post, mass = self.posterior, self.mass
+        summary = {"title": self.title} if self.title else {}
+        summary |= {"mismatch": asdict(self.mismatch)} if self.mismatch else {}
+        summary |= {"headline": self.headline} if self.headline else {}
+        summary |= Posterior.to_dict(post, mass) | {"mle": _or_none(post.mle)}
+        summary["has_data"] = post.has_data.tolist()
+        if not np.isnan(sequence := post.log_sequence_evidence):
+            summary["log_sequence_evidence"] = sequence
+        if post.log_evidence == -np.inf:
+            return summary
+        summary["map"] = _or_none(post.map)
+        if post.problem.pooling != "partial" and len(post.names) <= BY_DEFAULT:
+            summary["posterior"] = str(post.as_prior())
+        summary |= {name: _describe(d, mass) for name, d in post.hyperparameters().items()}
+        if self.ranking:
+            summary |= {"lowest": self.lowest, **{k: _or_none(v) for k, v in self.ranking.items()}}
+        for name, rows in self._exported.items():
+            summary |= {"baseline": self.baseline, "p_above_baseline": _or_none(rows[-1])}
+            estimates = dict(zip(_ESTIMATES, map(_or_none, rows), strict=False))
+            summary.setdefault("contrasts", {})[name] = estimates
+        for each in self.contrasts().values() if len(post.names) == 2 else ():
+            summary |= {name: contrast.to_dict(mass) for name, contrast in each.items()}
+        return summary | {"notes": self._remarks()}
+
+    def blocks(self) -> list[Block]:
+        """Any warning, the headline, the first groups, and how they differ from the baseline."""
+        post, test = self.posterior, self.mismatch
+        opening = [self.title, test.sentence if test and test.flagged else None, self.headline]
+        if post.log_evidence == -np.inf:
+            return [*filter(None, opening), f"{post.problem} {IMPOSSIBLE}"]
+        evidence = (
+            f"Log evidence of the counts: {number(post.log_evidence, 1e-4)}, by {post.method}."
+        )
+        if np.isnan(post.log_evidence):
+            evidence = "There is no evidence to compare, because the prior is improper."
+        tables = [*self._estimate_tables(), *self._contrast_tables()]
+        closing = [evidence, test.sentence if test and not test.flagged else None]
+        return [*filter(None, [*opening, str(post.problem), *tables, *closing]), *self._remarks()]
+
+    @property
+    def _measures(self) -> tuple[Measure, ...]:
+        return self._likelihood.measures
+
+    @cached_property
+    def _arms(self) -> Array:
+        """The groups that are set against the baseline."""
+        post = self.posterior
+        others = np.flatnonzero(post.has_data & (np.arange(len(post.names)) != self._base))
+        wanted = self._compared and (self._rank is not False or self._named or len(post.names) == 2)
+        return others if wanted else others[:0]
+
+    @cached_property
+    def _exported(self) -> dict[str, Array]:
+        """Each measure's estimates for every group, which are NaN for those that have none."""
+        count, found = len(self.posterior.names), {}
+        if count <= BY_DEFAULT or self._rank or self._named:
+            for measure, rows in self._estimates(self._arms).items():
+                found[measure.name] = np.full((len(rows), count), np.nan)
+                found[measure.name][:, self._arms] = rows
+        return found
+
+    def _estimates(self, arms: Array) -> dict[Measure, Array]:
+        if not arms.size:
+            return {}
+        (a,), others = members(self.posterior.batch([self._base])), self.posterior.batch(arms)
+        each = {m: self._try(m, contrast_columns, a, others, self.mass) for m in self._measures}
+        return {measure: rows for measure, rows in each.items() if rows is not None}
+
+    def _try(self, measure: Measure, compute: Any, *arguments: Any) -> Any:
+        try:
+            return compute(measure, *arguments)
+        except (NoExactAnswer, UndefinedContrast) as refusal:
+            self._notes.setdefault(measure.name, f"No {measure.name.replace('_', ' ')}: {refusal}.")
+            return None
+
+    def _estimate_tables(self) -> list[Block]:
+        post, kind, mass = self.posterior, self._likelihood, self.mass
+        leading, counts = kind.labels(), next(iter(kind.columns().values()))
+        labels, width = len(leading), len(counts) // len(post.names)
+        sizes = kind.sizes[:MAX_ROWS].repeat(width)[:MAX_ROWS]
+        leading[kind.count] = [f"{count:,}" for count in counts[:MAX_ROWS]]
+        leading[kind.size] = [f"{size:,.15g}" if size else "no data" for size in sizes]
+        omitted, shared = len(counts) - len(sizes), post.hyperparameters()
+        if post.problem.pooling == "complete":
+            rows = list(zip(*leading.values(), strict=False))
+            one = post.group(post.names[0])
+            shared = {f"shared {name}": d for name, d in zip(one.names, one.marginals, strict=True)}
+            table = Table(list(leading), rows, labels, omitted)
+        else:
+            keys = zip(
+                *(column[:MAX_ROWS] for column in list(leading.values())[:labels]), strict=True
+            )
+            marginals = [post.marginal(*key) for key in keys]
+            table = estimates_table(leading, marginals, mass, self._ranking_cells(), hdi=False)
+            table = Table(table.header, table.rows, labels, omitted)
+        if not shared:
+            return [table]
+        return [
+            table,
+            estimates_table({"parameter": [*shared]}, [*shared.values()], mass, hdi=False),
+        ]
+
+    def _ranking_cells(self) -> dict[str, list[str]]:
+        if not self.ranking:
+            return {}
+        chances, losses = (column[:MAX_ROWS] for column in self.ranking.values())
+        least = LOSS_ACCURACY * 10.0 ** np.ceil(np.log10(self.posterior.mean().max() or 1))
+        return {
+            f"P({'lowest' if self.lowest else 'highest'})": [_chance(p) for p in chances],
+            "expected loss": [_small(loss, least) for loss in losses],
+        }
+
+    def _contrast_tables(self) -> list[Block]:
+        arms, interval = self._arms[:MAX_ROWS], f"{percent(self.mass)} equal-tailed"
+        if not (estimates := self._estimates(arms)):
+            return []
+        names, header = [self.posterior.names[j] for j in arms], ["mean", "median", interval]
+        if len(arms) == 1:
+            rows = [[m.formula, *contrast_cells(*found[:-1, 0])] for m, found in estimates.items()]
+            return [f"{names[0]} against the baseline {self.baseline}:", Table(["", *header], rows)]
+        tables: list[Block] = [f"Each group against the baseline {self.baseline}:"]
+        for measure, found in estimates.items():
+            first = len(tables) == 1
+            rows = [
+                [name, *contrast_cells(*values), *[_chance(higher)] * first]
+                for name, (*values, higher) in zip(names, found.T, strict=True)
+            ]
+            titles = [measure.formula, *header, *["P(above 0)"] * first]
+            tables.append(Table(titles, rows, omitted=len(self._arms) - len(rows)))
+        return tables
+
+    def _remarks(self) -> list[str]:
+        post, notes = self.posterior, list(self._notes.values())
+        if self._compared and (empty := [post.names[j] for j in np.flatnonzero(~post.has_data)]):
+            notes.append(
+                f"Not ranked, for having no data: {valid.shown(empty)}. A prior is all they have."
+            )
+        return notes
+
+
+def _describe(d: Distribution, mass: float) -> Any:
+    centre = {"mean": d.mean(), "std": d.std(), "median": d.median()}
+    return plain({**centre, "eti": d.eti(mass), "hdi": d.hdi(mass)})
+
+
+def _small(value: float, accuracy: float) -> str:
+    """Digits below the accuracy of the integral are not shown."""
+    return (
+        "not ranked"
+        if np.isnan(value)
+        else f"<{accuracy:g}"
+        if value < accuracy
+        else f"{value:.4g}"
+    )
+
+
+def _chance(value: float) -> str:
+    return ">0.9999" if value > 0.9999 else _small(value, ACCURACY)
+
+
+def _or_none(values: Array) -> Any:
+    return np.where(np.isnan(values), np.array(None), values).tolist()

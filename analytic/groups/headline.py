@@ -1,0 +1,83 @@
+"""An experiment's result in words: which arm, how sure, by how much, and what choosing it risks."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...display import percent
+from ...problems import Array, NoExactAnswer
+from ..ordering import UndefinedContrast
+
+if TYPE_CHECKING:
+    from .posterior import GroupsPosterior
+
+CLEAR = 0.95
+"""A leader is called clear once it is this likely to be the best."""
+LOSS_ACCURACY = 1e-10
+"""An expected loss is good to this share of the parameter's scale."""
+
+
+def headline(post: "GroupsPosterior", baseline: str, lowest: bool, mass: float) -> str:
+    """The leader against the baseline, or against the runner-up if the baseline leads."""
+    chances, losses = post.p_best(lowest), post.expected_loss(lowest)
+    # The expected loss orders arms whose chances have all rounded to 0.
+    first, second = np.lexsort((losses, -chances.round(8)))[:2]
+    base = post.problem.index(baseline)
+    rival = base if base != first and post.has_data[base] else second
+    leader, other, best = post.names[first], post.names[rival], "lowest" if lowest else "highest"
+    sure = _chance(chances[first])
+    if chances[first] >= CLEAR:
+        verdict = f"{leader} has the {best} rate, with probability {sure}."
+    elif chances[first] - chances[second] < 1e-6:
+        level = f"{leader} and {post.names[second]} are level"
+        verdict = f"No group is clearly the {best}: {level}, each with probability {sure}."
+    else:
+        verdict = f"No group is clearly the {best}: {leader} leads, with probability {sure}."
+
+    words = post.likelihood.in_words
+    means = [post.marginal(name).mean() for name in (leader, other)]
+    digits = _digits_apart(*means)
+    against = f"the baseline {other}" if rival == base else other
+    size = f"Its rate is {words(means[0], digits)} against {words(means[1], digits)} for {against}"
+    least = LOSS_ACCURACY * max(means)
+    own, others = (
+        words(max(losses[j], least), 2, gap=True) if losses[j] > least else "next to nothing"
+        for j in (first, rival)
+    )
+    risk = f"On average, choosing {leader} gives up {own}, and choosing {other} {others}."
+    return f"{verdict} {size}{_lift(post, other, leader, mass)}. {risk}"
+
+
+def _lift(post: "GroupsPosterior", baseline: str, leader: str, mass: float) -> str:
+    try:
+        lift = post.lift(baseline, leader)
+        low, median, high = map(_change, lift.ppf([(1 - mass) / 2, 0.5, (1 + mass) / 2]))
+    except (UndefinedContrast, NoExactAnswer):
+        return ""
+    return f", a lift of {median} ({percent(mass)} interval {low} to {high})"
+
+
+def _change(lift: float) -> str:
+    if abs(lift) < 1e-9:
+        return "0%"
+    if -1 < lift < -0.99:
+        return f"{100 * lift:.{min(2 - math.floor(math.log10(1 + lift)), 12)}g}%"
+    return f"{lift:+,.0%}" if 1 <= abs(lift) < 1e6 else f"{100 * lift:+.3g}%"
+
+
+def _chance(p: Array) -> str:
+    """Rounded down, so that a leader never seems surer than it is."""
+    return (
+        "over 99.9%"
+        if p > 0.999
+        else f"{math.floor(1000 * p + 1e-6) / 10:g}%"
+        if p > 0.01
+        else f"{100 * p:.2g}%"
+    )
+
+
+def _digits_apart(a: float, b: float) -> int:
+    """Significant digits that tell two positive numbers apart."""
+    gap = abs(a - b) / max(a, b, 1e-300)
+    return min(max(3, 2 - math.floor(math.log10(gap))), 12) if gap > 1e-12 else 3

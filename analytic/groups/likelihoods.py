@@ -1,0 +1,184 @@
+"""All that sets groups of coins, of dice and of rates apart from each other."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...problems import Array, Coins, Dice, Groups, Rates
+from ...problems import validation as valid
+from ...problems.matching import aligned, labelled, labelled_rows
+from ...problems.rate import poisson
+from .. import coin, rate
+from ..distributions import Distribution
+from ..numerics.special import log_multinomial, log_orderings
+from ..ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Measure
+from ..predictive import Predictive
+
+
+class Likelihood(ABC):
+    """The data of some groups, and what follows from their kind."""
+
+    measures: ClassVar[tuple[Measure, ...]] = (DIFFERENCE, LIFT, ODDS_RATIO)
+    """The contrasts that a summary shows."""
+    count: ClassVar[str] = "heads"
+    size: ClassVar[str] = "flips"
+    """What is counted, and in how many of what."""
+    design: ClassVar[str] = "trials"
+    """The argument that says how much further data is meant."""
+
+    def __init__(self, problem: Any) -> None:
+        self.problem = problem
+        self.data = np.array(self._rows(problem), float)
+        """For each group, a row of the totals that its likelihood depends on."""
+
+    @property
+    def sizes(self) -> Array:
+        """How much data each group has."""
+        return np.asarray(self.data.sum(axis=1))
+
+    def labels(self) -> dict[str, list[Any]]:
+        """The columns that say which scalar each row of a table is about."""
+        return {"group": list(self.problem.names)}
+
+    def columns(self) -> dict[str, list[Any]]:
+        """The data for those rows."""
+        return {name: column for name, column in self.problem.data().items() if name != "names"}
+
+    @abstractmethod
+    def with_batch(self, *args: Any, **kwargs: Any) -> Groups:
+        """The problem with further data."""
+
+    def log_split(self) -> float:
+        """log P(each group's counts | their totals), if the groups share one parameter."""
+        totals = self.data.sum(axis=0)
+        # Any θ gives the same ratio, and at the best fit no large terms cancel.
+        theta = totals / max(totals.sum(), 1)
+        return float(log_multinomial(self.data, theta).sum() - log_multinomial(totals, theta))
+
+    def log_orderings(self) -> float:
+        """The log of the number of sequences that have each group's counts."""
+        return float(log_orderings(self.data).sum())
+
+    def predictive(self, parameter: Distribution, size: Any) -> Predictive:
+        """One group's count in further data of this size."""
+        return coin.predictive(parameter, size)
+
+    def checked_size(self, size: Any) -> float:
+        """The size of further data, if it is one."""
+        return valid.count("trials", size)
+
+    def variance(self, mean: Array, variance: Array, size: Array) -> Array:
+        """The variance of the count in further data, from the parameter's moments."""
+        return np.asarray(size * mean * (1 - mean) + size * (size - 1) * variance)
+
+    def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
+        """Counts in further data of these sizes, at these values of the parameters."""
+        return np.asarray(rng.binomial(sizes, values))
+
+    def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
+        """A group's parameter, or the gap between two, for a sentence."""
+        return f"{100 * value:.{digits}g}{' percentage points' if gap else '%'}"
+
+    @staticmethod
+    @abstractmethod
+    def _rows(problem: Any) -> Any:
+        """`data`, as any nested sequence."""
+
+
+class CoinLikelihood(Likelihood):
+    """heads_j ~ Binomial(flips_j, θ_j)."""
+
+    def with_batch(self, heads: Any = None, tails: Any = None) -> Coins:
+        names = self.problem.names
+        columns = (
+            [0] * len(names) if given is None else aligned(side, given, names, default=0)
+            for side, given in (("heads", heads), ("tails", tails))
+        )
+        batch = Coins(next(columns), next(columns), names)
+        return Coins.with_counts(self.problem, np.add(self.problem.counts, batch.counts).tolist())
+
+    @staticmethod
+    def _rows(problem: Coins) -> Array:
+        return np.transpose([problem.heads, problem.tails])
+
+
+class DieLikelihood(Likelihood):
+    """counts_j ~ Multinomial(rolls_j, θ_j)."""
+
+    count, size = "count", "rolls"
+
+    def labels(self) -> dict[str, list[Any]]:
+        names, faces = self.problem.names, self.problem.faces
+        return {"group": [name for name in names for _ in faces], "face": [*faces] * len(names)}
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {"count": [count for row in self.problem.counts for count in row]}
+
+    def with_batch(self, counts: Any) -> Dice:
+        dice: Dice = self.problem
+        if (rows := labelled_rows("counts", counts)) is not None:
+            counts = aligned("counts", rows, dice.names, default=[0] * len(dice.faces))
+        batch = Dice(counts, dice.names, dice.faces)
+        return dice.with_counts(np.add(dice.counts, batch.counts).tolist())
+
+    def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
+        return rng.multinomial(sizes, values)
+
+    @staticmethod
+    def _rows(problem: Dice) -> Any:
+        return problem.counts
+
+
+class RateLikelihood(Likelihood):
+    """events_j ~ Poisson(λ_j × exposure_j)."""
+
+    measures = (DIFFERENCE, LIFT, RATIO)
+    count, size, design = "events", "exposure", "exposure"
+
+    @property
+    def sizes(self) -> Array:
+        return self.data[:, 1]
+
+    def with_batch(self, events: Any, exposure: Any = 1.0) -> Rates:
+        names = self.problem.names
+        if np.isscalar(exposure):  # it is that of the groups that the events are about
+            exposure = dict.fromkeys(labelled("events", events) or names, exposure)
+        exposure = aligned("exposure", exposure, names, default=0)
+        batch = Rates(aligned("events", events, names, default=0), exposure, names)
+        events, exposure = (self.data + self._rows(batch)).T.tolist()
+        return replace(self.problem, events=events, exposure=exposure)  # type: ignore[no-any-return]
+
+    def log_split(self) -> float:
+        shares = self.sizes / (self.sizes.sum() or 1)
+        return float(log_multinomial(self.data[:, 0], shares))
+
+    def log_orderings(self) -> float:
+        return np.nan
+
+    def predictive(self, parameter: Distribution, size: Any) -> Predictive:
+        return rate.predictive(parameter, size)
+
+    def checked_size(self, size: Any) -> float:
+        return valid.positive("exposure", size, *valid.EXPOSURES)
+
+    def variance(self, mean: Array, variance: Array, size: Array) -> Array:
+        return np.asarray(size * mean + size**2 * variance)
+
+    def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
+        return poisson(values * sizes, rng)
+
+    def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
+        return f"{value:.{digits}g}{' events a unit of exposure' if gap else ''}"
+
+    @staticmethod
+    def _rows(problem: Rates) -> Array:
+        return np.transpose([problem.events, problem.exposure])
+
+
+LIKELIHOODS: dict[type[Groups], type[Likelihood]] = {
+    Coins: CoinLikelihood,
+    Dice: DieLikelihood,
+    Rates: RateLikelihood,
+}

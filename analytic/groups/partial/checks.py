@@ -1,0 +1,81 @@
+"""What the checks need of partial pooling. Given μ and ρ, the groups are independent Betas."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import ndtr
+
+from ....problems import Array
+from ...distributions import Beta, Distribution, RoundedDraws, randomised_scores
+from ...numerics import Interpolant, Points
+from ...posterior import Values
+from .likelihood import shapes
+from .population import LOGIT, Slices
+
+_LEVELS = ndtr(np.linspace(-4.5, 4.5, 29))
+_MAX_GROUPS = 32
+"""Dependence is tested on this many groups, spread over the list."""
+_BLUR = 0.01
+"""Rounding that moves a conditional distribution by this many sd spoils the score under it."""
+
+
+def probes(mu: Distribution, rho: Distribution, counts: Array) -> Values:
+    """Points across the posterior, far from it, and just beyond any bounds of the priors."""
+    turn = np.arange(len(_LEVELS))
+    points = np.column_stack([mu.ppf(_LEVELS), rho.ppf(_LEVELS[11 * turn % len(turn)])])
+    bounds = np.transpose([mu.support(), rho.support()])
+    inset = np.maximum(1e-9 * np.diff(bounds, axis=0)[0], 4e-16)
+    points = points.clip(np.where(bounds[0] > 0, bounds[0] + inset, 1e-30), bounds[1] - inset)
+    for axis, (low, high) in enumerate(bounds.T):
+        far = np.array([1e-3, 0.13, 0.47, 0.91, low * (1 - 1e-6), high + (1 - high) * 1e-6])
+        far = far[(far > 0) & (far < 1) & (far != low) & (far != high)]
+        rows = np.where(np.arange(2) == axis, far[:, None], np.median(points[: len(turn)], axis=0))
+        points = np.vstack([points, rows])
+
+    (a, b), (heads, tails) = shapes(*LOGIT.inverse(Points.of(points.T[..., None]))), counts.T
+    turns = (3 * np.arange(len(points))[:, None] + 7 * np.arange(len(counts))) % len(turn)
+    theta = Beta((a + heads).clip(0.01), (b + tails).clip(0.01)).ppf(_LEVELS[turns])
+    return {"theta": theta.clip(1e-99, 1 - 1e-12), "mu": points[:, 0], "rho": points[:, 1]}
+
+
+def conditional_scores(
+    draws: Mapping[str, RoundedDraws],
+    slices: Slices,
+    groups: Mapping[str, Array],
+    rng: np.random.Generator,
+) -> dict[str, Array]:
+    """The normal scores of μ given ρ, and of each θ given both.
+
+    Where rounding blurs what is given, a score says nothing, and a fresh one stands in.
+    """
+    (u_low, u), (v_low, v) = (
+        [LOGIT.inverse(draws[name].edge(side)) for side in (-1, 1)] for name in ("mu", "rho")
+    )
+    a, b = shapes(u, v)
+    with np.errstate(invalid="ignore"):
+        rho_known = (v - v_low < _BLUR) & (np.abs(v) < 100)
+        known = rho_known & ((u - u_low) * np.sqrt(1 + a / (a + b) * b) < _BLUR) & (np.abs(u) < 100)
+
+    def scores(low: Array, high: Array, trusted: Array) -> Array:
+        """From the two tails at each end of what a draw stands for."""
+        z = randomised_scores(low[0], high[1], np.maximum(high[0] - low[0], 0), rng)
+        return np.where(trusted, z, rng.standard_normal(z.shape))
+
+    # The CDF of μ is interpolated between the slices on either side.
+    where = np.interp(v, slices.v, np.arange(len(slices.v)))
+    rows = np.broadcast_to(np.stack([np.floor(where), np.ceil(where)])[:, None], (2, 2, *v.shape))
+    both = slices.each(rows.astype(int), Interpolant.tails, np.array([[u_low, u]] * 2))
+    low, high = np.moveaxis(both[:, 0] + (where % 1) * (both[:, 1] - both[:, 0]), 1, 0)
+    found, names = {"mu": scores(low, high, rho_known)}, list(groups)
+    for j in np.unique(np.linspace(0, len(names) - 1, _MAX_GROUPS).astype(int)):
+        heads, tails = groups[names[j]]
+        given, theta = Beta(a + heads, b + tails), draws["theta"][..., j]
+        ends = theta.edge(-1), theta.edge(+1)
+        high = np.array(given.tails(ends[1]))
+        with np.errstate(invalid="ignore"):
+            width = LOGIT.inverse(ends[1]) - LOGIT.inverse(ends[0])
+            coarse = ~(width * np.sqrt(1 + np.minimum(given.alpha, given.beta)) < 1e-6)
+        low = high.copy()
+        low[:, coarse] = given[coarse].tails(ends[0][coarse])
+        found[f"theta[{names[j]}]"] = scores(low, high, known)
+    return found

@@ -1,0 +1,178 @@
+"""One group's θ under partial pooling: Beta(μκ + h, (1 − μ)κ + t), averaged over μ and κ.
+
+A sum over quadrature nodes is a mixture of Betas, which is right only while each Beta is wider
+than the gap between the nodes. As ρ → 0 the Betas shrink to spikes. So panels of u = logit μ are
+halved until they are fine enough, and where that would take too many, the integral over u is
+taken afresh for each θ, across the few values of u that can reach it.
+"""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.polynomial import chebyshev, legendre
+from scipy.special import expit
+
+from ....problems import Array, NoExactAnswer
+from ...distributions import Beta, Kernel, Numerical
+from ...numerics import Interpolant, Points, Transform
+from ...numerics.panels import NODES, TO_SERIES, WEIGHTS, spread
+from ...numerics.special import log
+from .likelihood import shapes
+from .population import LOGIT, Slices
+
+ACCURACY = 1e-6
+"""Nothing is reported unless its integrals are this close, absolutely."""
+
+_SPIKY = 128
+"""A panel as wide as this many of its Betas' standard deviations is integrated afresh."""
+_WINDOW, _WINDOW_WEIGHTS = legendre.leggauss(24)
+_REACH = 6.5
+"""Half the window's width, in standard deviations."""
+_FARTHEST = 1e11
+"""Under tiny shapes, mass lies at any logit. What is past this one is gathered just beyond it."""
+_BATCH = 200_000
+
+
+class Shrinkage:
+    """The posterior of μ and κ, laid out for averaging Betas over it."""
+
+    def __init__(self, slices: Slices, kinks: Array) -> None:
+        self.kinks = kinks
+        """Where the prior of μ has kinks and peaks, as θ has when ρ is small."""
+        self._panels = panels = slices.panels
+        self._v, weights = slices.v[panels.row], panels.weights() * slices.weights[panels.row, None]
+        half = (panels.right - panels.left)[:, None] / 2
+        self._series = (weights / (WEIGHTS * half)) @ TO_SERIES
+        (parent, left, right), self._spiky = self._cut(weights.sum(axis=1))
+
+        u, parent = spread(left, right, NODES), parent.astype(int)
+        masses = self._density(parent, u) * WEIGHTS * (right - left)[:, None] / 2
+        held = masses > 1e-13
+        self._a, self._b = (shape[held] for shape in shapes(u, self._v[parent, None]))
+        self._masses = masses[held]
+
+    def log_density(self, heads: float, tails: float, mean: float) -> Callable[[Points], Array]:
+        """The log density of logit θ, for a group with these counts and this posterior mean."""
+        betas = Beta(self._a + heads, self._b + tails)
+        smooth = _mixture(
+            betas, self._masses, LOGIT.inverse(Points.of(np.clip(mean, 1e-300, 1 - 1e-16)))
+        )
+        beyond = [
+            self._masses[flat] @ betas[flat].tails(LOGIT(side * _FARTHEST))[side > 0]
+            for side, flat in ((-1, betas.alpha < 1e-9), (1, betas.beta < 1e-9))
+        ]
+
+        def log_f(points: Points) -> Array:
+            x = LOGIT.inverse(points).ravel()
+            far = np.where(x < 0, *beyond) * np.exp(1 - np.abs(x) / _FARTHEST) / _FARTHEST
+            near = x.clip(-_FARTHEST, _FARTHEST)
+            density = np.where(x == near, smooth(near) + self._afresh(heads, tails, near), far)
+            return log(density).reshape(points.shape)
+
+        return log_f
+
+    def _cut(self, masses: Array) -> tuple[Array, Array]:
+        """Pieces whose nodes resolve their Betas, and pieces to integrate afresh.
+
+        Each has three rows: the panel that a piece was cut from, and its two ends.
+        """
+        kept = np.flatnonzero(masses > 1e-11)
+        pieces = np.array([kept, self._panels.left[kept], self._panels.right[kept]])
+        # 25 nodes resolve a bell across 13 sd to 1e-9, and a lighter panel needs fewer digits.
+        allowed = 55 / np.sqrt(np.log(np.maximum(masses / 1e-9, 1.5)))
+        smooth, spiky = [], []
+        while pieces.size:
+            parent, (left, right) = pieces[0].astype(int), pieces[1:]
+            a, b = shapes(np.clip(0, left, right), self._v[parent])
+            precision = a / (a + b) * b
+            span = (right - left) * np.sqrt(precision + 2 * (precision > 1e-7))
+            fine, coarse = span <= allowed[parent], (span > _SPIKY) & (right - left <= 2)
+            smooth.append(pieces[:, fine])
+            spiky.append(pieces[:, coarse])
+            parent, left, right = pieces[:, ~fine & ~coarse]
+            middle = (left + right) / 2
+            pieces = np.hstack([[parent, left, middle], [parent, middle, right]])
+        return np.hstack(smooth), np.hstack(spiky)
+
+    def _density(self, parent: Array, u: Array) -> Array:
+        """The density of u, times the weight of its slice. `u` has a row for each parent."""
+        left, right = self._panels.left[parent, None], self._panels.right[parent, None]
+        t = (2 * (u - left) / (right - left) - 1).clip(-1, 1)
+        return np.asarray(chebyshev.chebval(t, self._series[parent].T[..., None], False).clip(0))
+
+    def _afresh(self, heads: float, tails: float, x: Array) -> Array:
+        """The spiky pieces' density at each logit x. y is the logit of a Beta's mean."""
+        parent, total = self._spiky[0].astype(int), np.zeros(len(x))
+        a, b = shapes(self._spiky[1:], self._v[parent])
+        ends = np.log((a + heads) / (b + tails))
+        margin = 7 * np.sqrt(1 / (a + heads) + 1 / (b + tails)).max(axis=0)
+        pairs = np.argwhere((ends[0] - margin < x[:, None]) & (x[:, None] < ends[1] + margin))
+        for first in range(0, len(pairs), 1000):
+            point, piece = pairs[first : first + 1000].T
+            here, kappa = x[point, None], np.exp(-self._v[parent[piece], None])
+            size = kappa + heads + tails
+            reach = _REACH / np.sqrt(size * expit(here) * expit(-here))
+            low, high = (ends[:, piece, None] - here).clip(-reach, reach)
+            y = here + (low + (high - low) * (1 + _WINDOW) / 2)
+            p, q = size * expit(y), size * expit(-y)
+            a, b = np.maximum(p - heads, 1e-9), np.maximum(q - tails, 1e-9)
+            values = self._density(parent[piece], np.log(a / b))
+            values *= np.exp(Beta(p, q).log_unconstrained_density(LOGIT(here), LOGIT))
+            values *= (p / a) * (q / b) * (kappa / size) * (high - low) / 2  # du, from dy
+            total += np.bincount(point, values @ _WINDOW_WEIGHTS, len(x))
+        return total
+
+
+class Shrunk(Numerical):
+    """One group's θ. Its moments come from their own formula, and the fit must reproduce them."""
+
+    def __init__(self, shrinkage: Shrinkage, counts: Array, mean: float, variance: float) -> None:
+        self._mean, self._std = float(mean), float(variance**0.5)
+        density = cache(lambda: shrinkage.log_density(*counts, mean))  # not until it is needed
+        near = (mean + self._std * np.array([-3, 0, 3])).clip(0, 1)
+        kernel = Kernel(0, 1, {0: 0, 1: 0}, (lambda x: density()(x),), shrinkage.kinks, near)
+        super().__init__(kernel, "theta", tolerance=ACCURACY / 20, costly=True)
+
+    def mean(self) -> float:
+        return self._mean
+
+    def std(self) -> float:
+        return self._std
+
+    @cached_property
+    def fit(self) -> Interpolant:  # type: ignore[override]
+        fit = super().fit
+        mean = np.vdot(fit.weights, self.transform(fit.nodes).value)
+        if not (error := max(abs(fit.log_integral), abs(mean - self._mean))) < ACCURACY:
+            raise NoExactAnswer(
+                f"a group's rate cannot be integrated to {ACCURACY:g} (error {error:.1g})"
+            )
+        return fit
+
+
+def _mixture(betas: Beta, masses: Array, centre: Array) -> Callable[[Array], Array]:
+    """The density of logit θ under a mixture of Betas, whose logs are one matrix product.
+
+    Where both shapes are large, a log θ + b log(1 − θ) would cancel against its constant, so
+    it is measured from the `centre` instead.
+    """
+    a, b, line = betas.alpha, betas.beta, Transform(0, 1, float(centre))
+    large = np.minimum(a, b) > 1e5
+    at = LOGIT(np.where(large, centre, np.log(a) - np.log(b)))
+    constant = betas.log_unconstrained_density(at, LOGIT) + np.log(masses)
+    constant -= ~large * (a * at.log_distance(0) + b * at.log_distance(1))
+    terms = np.stack([a * ~large, b * ~large, a * large, b * large, constant])
+
+    def density(x: Array) -> Array:
+        theta = line(x - centre)
+        logs = [f(end) for f in (theta.log_distance, theta.log_ratio) for end in (0, 1)]
+        logs, parts = np.column_stack([*logs, np.ones(len(x))]), []
+        for rows in np.array_split(logs, 1 + len(x) * len(a) // _BATCH):
+            powers = rows @ terms
+            np.maximum(powers, -600, out=powers)  # underflow makes exp slow
+            parts.append(np.exp(powers, out=powers).sum(axis=1))
+        total = np.concatenate(parts)
+        return np.where(total > 1e-250, total, 0)
+
+    return density
