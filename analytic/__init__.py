@@ -1,12 +1,16 @@
-"""The exact side: closed forms and deterministic quadrature. It knows nothing of PyMC."""
+"""The exact side: closed forms and deterministic quadrature. It knows nothing of PyMC.
+
+Start with the formulas: `coin`, `truncated_normal`, `die`, `rate` and `mixture`. Each kind of
+problem registers its posterior with `posterior_of` when its module is imported here.
+"""
 
 from typing import Any
 
-from ..problems import POSITIVE, UNIT, Coin, Coins, Die, NoExactAnswer, NoPosterior, Parameter, Rate
+from ..problems import POSITIVE, UNIT, Coin, Die, NoExactAnswer, NoPosterior, Parameter, Rate
 from .coin import CoinPosterior, Method
 from .density import DensityPosterior
 from .die import DiePosterior
-from .groups.coins import CoinsPosterior, solve_coins
+from .groups import GroupsPosterior
 from .posterior import Posterior, posterior_of
 from .rate import RatePosterior
 
@@ -20,9 +24,7 @@ __all__ = [
     "solve",
 ]
 
-CountsPosterior = CoinPosterior | DiePosterior | RatePosterior | CoinsPosterior
-
-posterior_of.register(Coins, solve_coins)
+CountsPosterior = CoinPosterior | DiePosterior | RatePosterior | GroupsPosterior
 
 
 def solve(problem: Any, method: Method = "auto") -> Any:

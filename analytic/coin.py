@@ -19,7 +19,7 @@ from .. import problems as priors
 from ..problems import Array, Coin, Prior
 from ..problems import validation as valid
 from . import mixture, truncated_normal
-from .counts import ScalarPosterior, log_density_of, probes_of
+from .counts import ScalarPosterior
 from .distributions import Beta, Distribution, Kernel, Mixture, Numerical, family_kernel
 from .numerics import Points
 from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
@@ -208,5 +208,4 @@ def loo_scores(prior: Distribution, heads: Any, tails: Any) -> Array:
     return pair(*scores)
 
 
-rate_log_density, rate_probes = log_density_of, probes_of  # until groups and claims have moved
 CoinPosterior.rate = property(CoinPosterior.marginal)

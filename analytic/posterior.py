@@ -190,8 +190,6 @@ class Posterior(Marginals, Result):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Pickle the problem, which is small and quick to solve again."""
-        if isinstance(self.problem, str):
-            return super().__reduce_ex__(protocol)
         return type(self), self._arguments()
 
     def _arguments(self) -> tuple[Any, ...]:

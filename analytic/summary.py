@@ -58,17 +58,6 @@ def region_text(region: Any, scale: float) -> str:
     return " and ".join(pieces)
 
 
-def opening(posterior: Any) -> dict[str, Any]:
-    """What `to_dict` starts with, which exists even where the evidence is 0."""
-    return {
-        **posterior.problem.to_dict(),
-        "method": posterior.method,
-        "evidence_is_zero": posterior.log_evidence == -np.inf,
-        "log_evidence": posterior.log_evidence,
-        "log_sequence_evidence": posterior.log_sequence_evidence,
-    }
-
-
 def with_log(log_value: float) -> str:
     """A positive number, with its logarithm where it is extreme."""
     extreme = 20 < abs(log_value) < np.inf

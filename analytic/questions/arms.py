@@ -25,8 +25,8 @@ from ..posterior import posterior_of
 from .trajectory import Trajectory, log_ratio, steps_of
 
 MAX_PRINTED_ARMS = 6
-MAX_RANKED = 5_000
-"""Steps × arms at which `p_best` is worked out: each takes about a millisecond."""
+MAX_RANKED = 2_000
+"""Steps × arms at which `p_best` is worked out: each takes a few milliseconds."""
 
 
 class ArmsTrajectory(Trajectory):
@@ -37,7 +37,7 @@ class ArmsTrajectory(Trajectory):
     >>> import obverse as ob
     >>> path = ob.sequence([[4, 16], [14, 26]], kind="batches", by=["old", "new"], dates=[1, 1])
     >>> path.mean().round(3), path.p_best().round(3)
-    (array([[0.227, 0.357]]), array([[0.131, 0.869]]))
+    (array([[0.227, 0.357]]), array([[0.129, 0.871]]))
     """
 
     def __init__(
@@ -90,7 +90,8 @@ class ArmsTrajectory(Trajectory):
         with progress("Ranking each step", chosen.size, show=chosen.size > 500) as advance:
             for row, step in enumerate(chosen.ravel()):
                 if solved[step]:
-                    chances[row] = self._posterior(self.counts[step]).p_best(lowest=lowest)
+                    post = self._posterior(self.counts[step])
+                    chances[row] = np.where(post.has_data, post.p_best(lowest=lowest), np.nan)
                 advance(1)
         return chances.reshape(*chosen.shape, arms)
 
