@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..display.progress import progress
+from ..models.user import as_problem
 from ..problems import Problem
 from ..problems import validation as valid
 from .check import check
@@ -17,7 +18,7 @@ from .workers import in_order
 
 
 def check_all(
-    problems: Iterable[Problem],
+    problems: Iterable[Any],
     *,
     executor: Executor | None = None,
     jobs: int = 1,
@@ -25,7 +26,7 @@ def check_all(
     progressbar: bool = True,
     **options: Any,
 ) -> list[Check]:
-    """`check` each problem. The results are the same with any number of workers.
+    """`check` each problem or `pm.Model`. The results are the same with any number of workers.
 
     Parameters
     ----------
@@ -36,6 +37,16 @@ def check_all(
     **options
         Passed to `check`. `alpha` applies to each check, not to the batch.
 
+    Returns
+    -------
+    list of Check
+        In the order of `problems`.
+
+    Raises
+    ------
+    InputError
+        As `check` does, for the first problem that it refuses.
+
     Examples
     --------
     >>> import obverse as ob
@@ -43,11 +54,8 @@ def check_all(
     >>> [result.verdict for result in results]
     ['agree', 'agree']
     """
-    problems = valid.listed("problems", problems)
-    if strays := [problem for problem in problems if not isinstance(problem, Problem)]:
-        raise ValueError(
-            f"each problem must be a Coin, a Die or Coins, not {valid.shown(strays[0])}"
-        )
+    # As a Problem, a model can be sent to a worker by the standard library's pickle.
+    problems = [as_problem(problem) for problem in valid.listed("problems", problems)]
     seeds = np.random.SeedSequence(valid.seed(random_seed)).generate_state(len(problems)).tolist()
     tasks = zip(problems, seeds, strict=True)
     results = []

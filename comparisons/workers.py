@@ -25,6 +25,8 @@ def in_order(
     """`map`, on `executor`, or on `jobs` new processes, or here."""
     if valid.count("jobs", jobs, 1, MAX_JOBS) > 1 and executor is not None:
         raise ValueError(f"give an executor or jobs={jobs}, not both")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise valid.refusal("executor", f"must be an Executor, not {valid.shown(executor)}")
     if jobs == 1 and executor is None:
         yield from map(function, items)
         return
@@ -50,6 +52,33 @@ def in_order(
         else:
             for future in pending:
                 future.cancel()
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Raise KeyboardInterrupt after the block if Ctrl-C was pressed in it, even if it was caught.
+
+    `pm.sample` catches it and returns the draws so far, and a verdict must not rest on those.
+    """
+    before, pressed = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(before):
+        yield
+        return
+
+    def note(number: int, frame: Any) -> None:
+        try:
+            before(number, frame)
+        except KeyboardInterrupt:
+            pressed.append(number)
+            raise
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if pressed:
+            raise KeyboardInterrupt
 
 
 @contextmanager

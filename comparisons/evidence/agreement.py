@@ -14,8 +14,8 @@ from ...models.evidence.bridge_sampling import log_evidence
 from ...models.evidence.estimate import Estimate
 from ...models.evidence.loo import MAX_PARETO_K, leave_one_out
 from ...models.health import MIN_ESS, Health
-from ...models.joint import rounding
-from ...models.run import Run, run_nuts
+from ...models.kinds import rounding
+from ...models.run import Run, adopt, run_nuts
 from ...models.settings import Settings
 from ...problems.errors import NoPosterior
 from ..claims.samples import match_samples
@@ -57,9 +57,7 @@ def _examine(
     """One model with its sampled figures, and what testing them found."""
     try:
         run, health = _draws(entry, samples, settings, seed)
-    except ValueError as error:
-        if not isinstance(error, NoPosterior) and "no probability" not in str(error):
-            raise
+    except NoPosterior:
         entry = replace(entry, bridged=Estimate(-math.inf, 0.0))
         return entry, _against_exact(entry, "log evidence", entry.exact, entry.bridged, critical)
     rng, findings = np.random.default_rng([seed, 1]), []
@@ -86,8 +84,6 @@ def _draws(entry: Entry, samples: Any, settings: Settings, seed: int) -> tuple[R
         run = run_nuts(entry.problem, settings, seed)
         divergences = int(run.statistics["diverging"].sum())
     else:
-        from ...models.run import adopt
-
         matched = match_samples(samples, entry.problem.parameters, None)
         run, divergences = adopt(entry.problem, matched.values), matched.divergences
     return run, Health.of({"z": run.z}, divergences)

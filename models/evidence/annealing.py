@@ -9,17 +9,17 @@ import numpy as np
 from ...problems import Array
 from ...problems.density import DensityProblem
 from .estimate import Estimate
-from .importance import MAX_MODES, Weighted, log_ratios, weigh
+from .importance import weigh
 from .loo import MAX_PARETO_K
-from .modes import Batched
-from .proposal import Proposal
+from .proposal import Batched, Proposal
+from .weighted import MAX_MODES, Weighted, log_ratios
 
-PARTICLES = 1000
+PARTICLES = 800
 MIN_ESS = 100
 """Enough for one mean, to a tenth of a nat."""
 _ENOUGH_ESS = 10_000
-_TEMPERATURES = 60
-_LEAPFROG_STEPS = 4
+_TEMPERATURES = 25
+_LEAPFROG_STEPS = 3
 _ACCEPTANCE = 0.7
 
 
@@ -29,7 +29,7 @@ def independent_evidence(
     """The log integral of the problem's density, and any reason to doubt it, as a clause."""
     found = weigh(problem, rng, _ENOUGH_ESS)
     doubt = found.doubt
-    if doubt and found.modes <= MAX_MODES:
+    if doubt and 0 < found.modes <= MAX_MODES and not problem.discrete:
         proposal = found.proposal
         z, ratios = anneal(problem.log_density, lambda z: problem.gradient(z)[1], proposal, rng)
         found = Weighted.of(z, ratios, found.modes, problem.log_density, proposal)

@@ -107,7 +107,7 @@ class _Inverse:
             min(chains * length * seen.size // _MAX_VALUES, chains * length // _MIN_DRAWS), 1
         )
         z = draws.z[:, ::step].reshape(-1, size)
-        log_inverse = np.where(seen, -_log_likelihood(draws, z), 0)
+        log_inverse = np.where(seen, -draws.log_likelihood(z), 0)
         # A billion flips multiply the rounding of a ratio near 1, so only its excess is formed.
         top = log_inverse.max(axis=0)
         log_mean = top + np.log1p(np.expm1(log_inverse - top).mean(axis=0))
@@ -138,14 +138,9 @@ class _Inverse:
         return float(error**2 + ((weights * self.unseen) ** 2).sum() + (unvisited**2).sum())
 
 
-def _log_likelihood(draws: TargetDraws, z: Array) -> Array:
-    found = draws.log_likelihood
-    return found(z) if callable(found) else found
-
-
 def _at_point_masses(run: Run, draws: TargetDraws) -> Array:
     """log of P(point mass | data) / P(outcome | point mass), shaped (component, outcome)."""
-    counts, log_likelihood = run.counts[draws.groups], _log_likelihood(draws, np.empty((1, 0)))[0]
+    counts, log_likelihood = run.counts[draws.groups], draws.log_likelihood(np.empty((1, 0)))[0]
     ruled_out = np.isneginf(log_likelihood) & (counts > 0)
     finite = np.where(np.isneginf(log_likelihood), 0, log_likelihood)
     # A point mass that one observation alone rules out comes back when that one is left out.

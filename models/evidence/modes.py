@@ -1,16 +1,12 @@
 """Search a log density on the real line for its modes, and fit a normal at each (Laplace)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
 
 from ...problems import Array
-from .proposal import StudentT
-
-Batched = Callable[[Array], Array]
-"""A function of many points, one a row."""
+from .proposal import Batched, StudentT
 
 CLIMBS = 24
 """From the given starts. They miss a mode that draws a quarter of all starts once in 1,000."""

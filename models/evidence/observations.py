@@ -12,7 +12,7 @@ from pytensor.graph.basic import Constant
 from ...problems import Array, Problem
 from ...problems import validation as valid
 from ...problems.errors import InputError
-from ..readable import build_model
+from ..kinds import build_model
 
 _TRANSFORMS = {
     "logarithm": np.log,

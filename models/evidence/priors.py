@@ -16,6 +16,7 @@ from ...problems.density import DensityProblem
 from ..quiet import quiet
 from ..user import as_problem
 
+_FLAT = ("Flat", "HalfFlat", "ICAR")
 _UP_TO_A_CONSTANT = ("CAR", "LKJ", "_LKJ")
 """Proper distributions whose density PyMC leaves unnormalised, by the start of their names."""
 
@@ -58,13 +59,12 @@ class DoubtfulPart:
 def doubtful_part(problem: DensityProblem) -> DoubtfulPart | None:
     """What may leave the prior unnormalised; None if nothing can."""
     model = problem.model
-    kinds = {variable.name: type(variable.owner.op).__name__ for variable in model.free_RVs}
-    custom = [name for name, kind in kinds.items() if kind.startswith("CustomDist")]
-    scaled = [name for name, kind in kinds.items() if kind.startswith(_UP_TO_A_CONSTANT)]
-    names = dict.fromkeys([*problem.unnormalised, *problem.constraints, *custom, *scaled])
-    flat = [name for name in problem.unnormalised if name in kinds]
-    flat += [name for name, kind in kinds.items() if kind.startswith("ICAR")]
-    if not (names or flat):
+    kinds = {variable.name: _kinds(variable, model) for variable in model.free_RVs}
+    flat, custom, scaled = (
+        [name for name, own in kinds.items() if any(kind.startswith(starts) for kind in own)]
+        for starts in (_FLAT, "CustomDist", _UP_TO_A_CONSTANT)
+    )
+    if not (names := dict.fromkeys([*problem.unnormalised, *problem.constraints, *scaled])):
         return None
 
     reached = {variable.name for variable in ancestors(model.potentials)}
@@ -76,3 +76,10 @@ def doubtful_part(problem: DensityProblem) -> DoubtfulPart | None:
     elif model.potentials and not reached & {*kinds}:
         fault = f"the Potential {model.potentials[0].name!r} is a constant, which is not normalised"
     return DoubtfulPart(model, tuple(names), bool(model.potentials or custom), fault)
+
+
+def _kinds(variable: Any, model: Any) -> set[str]:
+    """A variable's distribution and the unnamed ones in it, such as a random walk's first value."""
+    others = [other for other in model.basic_RVs if other is not variable]
+    parts = (part for part in ancestors([variable], blockers=others) if part not in others)
+    return {type(part.owner.op).__name__ for part in parts if part.owner}

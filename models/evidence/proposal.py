@@ -1,6 +1,6 @@
 """A mixture of multivariate Student's t, to stand in for a posterior on the real line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,6 +9,14 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
 from ...problems import Array
+
+Batched = Callable[[Array], Array]
+"""A function of many points, one a row."""
+
+MAX_PARTS = 6
+_EM_STEPS = 12
+_NARROWEST = 1e-100
+"""A scale for draws that never move, so that they fail on their diagnostics and not here."""
 
 
 @dataclass(frozen=True)
@@ -154,13 +162,20 @@ class Proposal:
         return np.log(self.shares)[:, None] + [part.log_density(z) for part in self.parts]
 
 
-MAX_PARTS = 6
-_EM_STEPS = 12
-
-
 def evenly(parts: Sequence[StudentT]) -> Proposal:
     """A mixture with equal shares."""
     return Proposal(parts, np.full(len(parts), 1 / len(parts)))
+
+
+def fitted_to(z: Array, gradient: Batched | None, rng: np.random.Generator) -> Proposal:
+    """Fit draws. Moments follow a skew where draws abound, and gradients need only a few."""
+    equal = np.ones(len(z))
+    rough = evenly([StudentT.around(z.mean(axis=0), np.diag(z.std(axis=0) + _NARROWEST))])
+    if gradient:
+        with np.errstate(all="ignore"):
+            rough = rough.matching_gradients(z, gradient(z), equal)
+    by_moments = rough.refitted(z, equal).refined(z, equal, rng)
+    return rough.mixed_with(by_moments, 0.8 if len(by_moments.parts) > 1 else 0.5)
 
 
 def effective_size(weights: Array) -> float:

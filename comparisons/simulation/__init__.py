@@ -1,0 +1,1 @@
+"""What `calibrate` rests on: simulated data sets, their fits, and the tests of their totals."""

@@ -1,5 +1,0 @@
-"""Bridge sampling."""
-
-from ..nuts.bridge import bridge
-
-__all__ = ["bridge"]
