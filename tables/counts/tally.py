@@ -21,6 +21,8 @@ from .table import Floats, Mask
 
 MAX_CELLS = 10_000_000
 """Groups times faces, and times segments and dates if there are any."""
+_FEW = 100
+"""With no more labels than this, a chunk is first searched for one that is new."""
 
 
 @dataclass
@@ -40,6 +42,9 @@ class Labels:
 
     def encode(self, texts: list[str], held: Integers, numbers: Integers) -> Integers:
         """The code of each row's label."""
+        known = [self.codes.get(self.key(self.spelling(text))) for text in texts[:_FEW]]
+        if len(known) == len(texts) and None not in known:
+            return np.array(known, dtype=np.int64)[held]
         first = np.full(len(texts), len(held))
         first[held[::-1]] = np.arange(len(held))[::-1]
         present = np.argsort(first)[: np.count_nonzero(first < len(held))]
@@ -122,11 +127,11 @@ class Tally:
         if columns.events and columns.amount is None:
             values = np.column_stack([values, np.ones(len(values))])
         coded = {at: self._coded(chunk, at, labels) for at, labels in self._axes if at is not None}
-        keep = self._complete(coded, values)
-        places = (self.rows + self.blank_rows + 1 + np.arange(len(keep)))[keep]
-        numbers, values = chunk.numbers[keep], np.nan_to_num(values[keep], copy=False)
+        seen, complete = self.rows + self.blank_rows, self._complete(coded, values)
+        keep = slice(None) if complete.all() else complete
+        numbers, values = chunk.numbers[keep], np.nan_to_num(values[keep])
         self.rows += len(numbers)
-        self.blank_rows += len(keep) - len(numbers)
+        self.blank_rows += len(complete) - len(numbers)
         if columns.trials:
             for at in np.flatnonzero(values[:, 0] > values[:, 1])[:1]:
                 heads, trials = values[at]
@@ -140,7 +145,7 @@ class Tally:
         ]
         if self.row_groups:
             index[0] = len(self.groups.names) + np.arange(len(numbers))
-            self.groups.names.extend(map(str, places.tolist()))
+            self.groups.names.extend(map(str, (seen + 1 + np.flatnonzero(complete)).tolist()))
         if columns.outcome is not None:
             self._check_outcomes(self.sheet.title(columns.outcome), index[3])
         self._grow()
@@ -190,7 +195,7 @@ class Tally:
                 and self.rules.blank in ("tails", "zero")
             ):
                 missing = [gone and bool(text) for text, gone in zip(texts, missing, strict=True)]
-            lacks[column] = np.array(missing)[held]
+            lacks[column] = np.array(missing)[held] if any(missing) else np.zeros(len(held), bool)
         faults = np.sum(list(lacks.values()), axis=0, dtype=np.int8)
         if faults.any():
             for at, labels in self._axes:

@@ -58,10 +58,13 @@ def records(text: IO[str], delimiter: str, *, strict: bool = True) -> Iterator[R
     padding = "" if mark == " " else " *"
     cell = rf'{padding}(?:{QUOTED}(?:[^"{mark}][^{mark}]*)?|[^" {mark}][^{mark}]*)?'
     left_open = rf'^((?:{cell}[{mark}])*{padding})"(?:[^"]|"")*$'
+    # One pass over a block clears the usual file, and is quicker than one for each line.
+    tidy_quotes = rf'\A(?:(?:"[^"\n]*"|[^"\n{mark}]*)[\n{mark}])*(?:"[^"\n]*"|[^"\n{mark}]*)\z'
     while block := read_block(text):
-        texts = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
+        whole = pa.array([block.removesuffix("\n")])
+        texts = pc.split_pattern(whole, "\n").flatten()
         starts, length = np.arange(len(texts)), len(texts)
-        if '"' in block and matches(texts, left_open).any():
+        if '"' in block and not matches(whole, tidy_quotes)[0] and matches(texts, left_open).any():
             lines = texts.to_pylist()
             found = {}
             for at, joined, doubtful in _joined(lines, text, mark, re.compile(left_open)):
@@ -88,7 +91,7 @@ def columns(
 
     if not len(texts):
         return dict.fromkeys(wanted, texts), widths
-    texts, delimiter = _unpadded(texts, delimiter)
+    texts, delimiter = _unpadded(texts, delimiter, width)
     lines = pa.ListArray.from_arrays([0, len(texts) + 1], pa.concat_arrays([texts, pa.array([""])]))
     data = pc.binary_join(lines, "\n")[0].as_buffer()
     used = list(map(str, wanted))
@@ -130,20 +133,27 @@ def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(found.fill_null(False), dtype=bool)
 
 
-def _unpadded(texts: Any, delimiter: str) -> tuple[Any, str]:
+def _unpadded(texts: Any, delimiter: str, width: int) -> tuple[Any, str]:
     """Arrow knows neither alignment with spaces nor a space before a quotation mark."""
     raw = texts.buffers()[2].to_pybytes()
     if not delimiter.startswith(" "):
-        if b' "' in raw:
+        if b" " in raw and b' "' in raw:
             start = f"(^|[{delimiter}])"
             texts = pc.replace_substring_regex(texts, f"{start} *({QUOTED})", r"\1\2")
         return texts, delimiter
     texts = pc.ascii_trim_whitespace(texts)
-    if delimiter == " " and b'"' not in raw:
-        return pc.binary_join(pc.ascii_split_whitespace(texts), UNDIVIDED), UNDIVIDED
-    ended = pc.binary_join_element_wise(texts, delimiter, "")
-    marked = pc.replace_substring_regex(ended, f"({QUOTED}|.+?){delimiter}+", rf"\1{UNDIVIDED}")
-    return pc.utf8_slice_codeunits(marked, 0, -1), UNDIVIDED
+    words = pc.ascii_split_whitespace(texts)
+    # Aligned columns may come within one space of each other, so words that fit are cells.
+    plain = np.asarray(pc.list_value_length(words)) == width
+    plain |= delimiter == " "
+    if b'"' in raw:
+        plain &= ~matches(texts, '"')
+    divided = pc.binary_join(words, UNDIVIDED)
+    if not plain.all():
+        ended = pc.binary_join_element_wise(texts.filter(~plain), delimiter, "")
+        marked = pc.replace_substring_regex(ended, f"({QUOTED}|.+?){delimiter}+", f"\\1{UNDIVIDED}")
+        divided = pc.replace_with_mask(divided, ~plain, pc.utf8_slice_codeunits(marked, 0, -1))
+    return divided, UNDIVIDED
 
 
 def _joined(

@@ -11,9 +11,11 @@ from ..cells import NUMBER, fold, tidy
 from . import delimited
 
 HEAD_LINES = 200
+_MOST_ABOVE = 10_000
+"""Lines searched for the first of those, comments and empty lines included."""
 COMMENT = r'^[\s"\x{feff}]*#+(?:[\s,;]|$)'
 """How a comment starts, and #1, #ff0000 and #N/A do not."""
-EMPTY = r'^(?:[\s\pZ,;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?)*$|^\s*```\w*\s*$'
+EMPTY = r'^(?:[\s\xa0\x{3000},;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?|```\w*)*$'
 """A row of empty cells, a rule, or Markdown's fence."""
 FOOTER = (
     r"^\s*(?:\(\d+ rows?(?:\(s\))?(?: affected)?\)|\d+ rows? (?:in set|selected|returned)\b.*"
@@ -47,7 +49,7 @@ class Head:
     """The first lines of a text, and how each delimiter divides them."""
 
     def __init__(self, block: str, delimiters: Sequence[str] = delimited.DELIMITERS) -> None:
-        lines = block.split("\n")
+        lines = block.split("\n", _MOST_ABOVE)[:_MOST_ABOVE]
         texts = pa.array(lines)
         comments = delimited.matches(texts, COMMENT)
         filled = ~(comments | delimited.matches(texts, f"{EMPTY}|{FOOTER}"))

@@ -61,7 +61,7 @@ class Chunk:
             raise ValueError(f"column {column + 1} holds {array.type}, not labels or counts")
         encoded = array.dictionary_encode(null_encoding="encode")
         texts = [as_text(value) for value in encoded.dictionary.to_pylist()]
-        return texts, encoded.indices.fill_null(0).to_numpy().astype(np.int64)
+        return texts, encoded.indices.to_numpy().astype(np.int64)
 
     def texts(self, column: int) -> Any:
         """A column as an Arrow array of text, which is blank where its type has no text."""

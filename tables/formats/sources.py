@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import os
 import shutil
 import sys
@@ -20,7 +21,9 @@ from ...problems.validation import shown
 ZIP = b"PK\x03\x04"
 PARQUET = b"PAR1"
 # Left to choose among all code pages, the library takes short Western files for Central European.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+"""For text that is full of null bytes. Any other text would pass for Chinese in these."""
 
 
 def source_name(source: Any) -> str:
@@ -84,10 +87,13 @@ def decoded(file: IO[bytes]) -> Iterator[io.TextIOWrapper]:
     # ASCII tells nothing, and a long file's first accent may come late.
     blocks = iter(lambda: file.read(2**16), b"")
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    if b"\0" not in sample:
-        sample += file.readline(2**22)  # So that it does not end within a character.
+    wide = sample.count(0) > len(sample) / 8
+    sample += b"" if wide else file.readline(2**22)  # So that it does not end within a character.
     file.seek(0)
-    match = charset_normalizer.from_bytes(sample, threshold=1, cp_isolation=_ENCODINGS).best()
+    candidates = _WIDE_ENCODINGS if wide else _ENCODINGS
+    found = charset_normalizer.from_bytes(sample, threshold=math.inf, cp_isolation=candidates)
+    # Bytes are never valid UTF-8 by accident, however odd the library finds the words.
+    match = min(found, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
     text = io.TextIOWrapper(file, match.encoding.replace("utf_8", "utf_8_sig"))

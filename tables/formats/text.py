@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from .sheet import Chunk, Sheet, Wanted
 
 _TITLES_SOUGHT = 200
 """Keeps the pattern for repeated headers small. It spares only a very wide one, reordered."""
+_FOOTER_LINES = 8
 
 
 def read_text(
@@ -45,10 +46,14 @@ class _Rows:
         self._noted: set[bool] = set()
         self._footnote: tuple[int, ValueError] | None = None
         """The first line taken for a footnote, and its fault should any data follow."""
-        gap = r'[\s\pZ"\x{feff}]'
+        gap = r'[\s\xa0"\x{feff}]'
         words = [f"{gap}+".join(map(re.escape, title.split())) for title in self.titles if title]
         headers = [f"{each}{gap}*(?:[{layout.delimiter}]|$)" for each in words[:_TITLES_SOUGHT]]
-        self._unusual = rf"^(?:{gap}|[{layout.delimiter}])*(?:{'|'.join(['#', *headers])})"
+        starts = rf"(?:{gap}|[{layout.delimiter}])*(?:{'|'.join(['#', *headers])})"
+        self._unusual = f"^(?:{starts}|{EMPTY[1:]}|{FOOTER[1:]})"
+        initials = "".join(title[:1] + title[:1].upper() for title in self.titles)
+        self._initials = np.arange(256) > 127
+        self._initials[list(f"\0\x1a#-=+:`([{initials}".encode())] = True
 
     def chunks(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         delimiter, width = self.layout.delimiter, self.layout.width
@@ -70,7 +75,10 @@ class _Rows:
 
     def _data(self, block: Records) -> Records:
         """A block without its titles, empty rows, comments and repeats of the header."""
-        other = matches(block.texts, f"{EMPTY}|{FOOTER}|{self._unusual}")
+        # A pattern takes as long as dividing the row does, so most rows are passed by one byte.
+        other = self._initials[_first_bytes(block.texts)]
+        other[-_FOOTER_LINES:] = True
+        other[other] = matches(block.where(other).texts, self._unusual)
         other |= block.numbers <= self.layout.start
         if not other.any():
             return block
@@ -158,6 +166,14 @@ class _Rows:
             raise misfit
         self.skipped["footnote line"] += 1
         self._footnote = self._footnote or (number, misfit)
+
+
+def _first_bytes(texts: Any) -> NDArray[np.uint8]:
+    """The first byte of each record's first filled cell, or 0 if it has none."""
+    bare = pc.ascii_ltrim(texts, ' \t",;|')
+    offsets = np.frombuffer(bare.buffers()[1], np.int32, len(bare) + 1)
+    content = np.append(np.frombuffer(bare.buffers()[2], np.uint8), np.uint8(0))
+    return np.where(np.diff(offsets) > 0, content[offsets[:-1]], np.uint8(0))
 
 
 def _one_to_a_record(block: Records, pattern: str) -> Records:
