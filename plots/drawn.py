@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..analytic.posterior import MAX_ROWS
-from ..comparisons.findings.health import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
+from ..models.health import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
 from ..display import Block, Result, Table, interval, number, percent, plain
 from ..problems import Array
 

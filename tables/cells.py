@@ -12,6 +12,7 @@ from ..problems.validation import MAX_TRIALS, shown
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 COIN_WORDS = frozenset(word for pair in PAIRS for word in pair)
 SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]")
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _AS_A_FLOAT = re.compile(r"[.,]|[eE][-+]")
 # Groups of two are India's: 1,20,000.
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'’_ ])((?:\d{2,3}\1)*)\d{3}([.,]\d+)?", re.ASCII)
@@ -30,13 +31,19 @@ _SHOWS_DECIMAL_MARK = {
 def tidy(text: str) -> str:
     """Text without the differences that nobody can see."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\u200b", "")
+        text = unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)
+        text = text.replace("\ufeff", "").replace("\u200b", "")
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
     """Text as it is compared when letter case and width do not matter."""
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def loosely(text: str) -> str:
+    """Text without the slips that make one label two: case, a full stop, a terminal's colours."""
+    return fold(_COLOURS.sub("", text)).rstrip(".,;:") or text
 
 
 def as_text(value: Any) -> str:

@@ -72,9 +72,11 @@ def tallied(
         rows_apart = columns.outcome is None and not columns.events
         row_groups = rows_apart and not (columns.labels or rules.running_totals)
         ordered = bool(options.get("ordered")) and columns.date is None
+        if row_groups and not ordered and sheet.row_names is not None:
+            columns, row_groups = replace(columns, group=sheet.row_names), False
         tally = Tally(sheet, columns, rules, coin=coin, row_groups=row_groups, ordered=ordered)
         zeros_unwritten = tally.blank_counts > 1 and not tally.has_zero and rules.blank is None
-        if zeros_unwritten and "count_columns" not in named:
+        if zeros_unwritten and not columns.faces:
             raise InputError(
                 f"{sheet.title(columns.counts[0])} has gaps and never a 0: say with ",
                 Option("blank"),
@@ -112,6 +114,7 @@ def _columns(sheet: Sheet, named: Named) -> Columns:
         segment=one("by", 1),
         date=one("date_column"),
         trials="trials_column" in at,
+        faces="count_columns" in at,
         events="events_column" in at,
     )
 
@@ -169,7 +172,7 @@ def _account(tally: Tally, named: Named, problem: P) -> Reading[P]:
     notes = list(sheet.notes)
     if tally.codes:
         notes.append(f"Took {', '.join(map(repr, list(tally.codes)[:5]))} for a blank.")
-    if tally.blank_counts and "count_columns" in named:
+    if tally.blank_counts and tally.columns.faces:
         notes.append(f"Read {valid.counted(tally.blank_counts, 'blank count')} as 0.")
     if tally.rules.running_totals:
         notes.append("The counts are running totals.")

@@ -11,6 +11,7 @@ _SAMPLE = 200
 _HEADING = re.compile(
     r"\S+ .*[?:？]( - .*)?|(open-ended )?response|\{\"importid\":.*|\(.+\)|\[.+\]", re.IGNORECASE
 )
+_UNITS = {"-", "–", "#", "%", "count", "counts", "number", "no."}
 
 
 def last_header_row(sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -> int:
@@ -29,8 +30,11 @@ def last_header_row(sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -
             for at, text in own.items()
         ):
             break
-        worded = any(map(_HEADING.fullmatch, own.values()))
+        worded = any(map(_HEADING.fullmatch, own.values())) or set(own.values()) <= _UNITS
         unlike = any(_is_unlike(texts[row], texts[row + 1 :], rules) for texts in cells.values())
+        if sheet.width == 1:
+            unlike = False  # A word among numbers is judged with the other faces.
+        unlike |= all(_is_wordier(texts[row], texts[row + 1 :]) for texts in cells.values())
         echoes = any(
             _letters(texts[row]) == _letters(sheet.header[at]) != ""
             and texts[row] not in texts[row + 1 :]
@@ -57,6 +61,12 @@ def _is_unlike(text: str, beneath: list[str], rules: Rules) -> bool:
     if not text:
         return len(set(values)) == len(beneath) > 2 and all(map(str.isdigit, values))
     return not (rules.is_missing(text) or re.search(r"\d", text)) and len(set(values)) > 1
+
+
+def _is_wordier(text: str, beneath: list[str]) -> bool:
+    """Whether a phrase stands at the top of a column of short answers that repeat."""
+    longest = max(map(len, beneath))
+    return " " in text and len(text) >= 2 * longest and len(set(beneath)) < len(beneath)
 
 
 def _letters(text: str) -> str:

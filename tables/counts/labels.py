@@ -11,7 +11,7 @@ from ...problems import validation as valid
 from ...problems.die import face_names
 from ...problems.errors import InputError, Option
 from ...problems.labels import distinct_labels, heads_among, in_user_order, is_number
-from ..cells import COIN_WORDS, as_label, fold
+from ..cells import COIN_WORDS, as_label, fold, loosely
 from . import strays
 from .options import Rules, given_label
 from .tally import Labels, Tally
@@ -78,11 +78,11 @@ def _matched(seen: Sequence[str], given: Sequence[str], rules: Rules) -> list[st
     """The face that each label stands for. `given` faces settle letter case."""
     spellings: dict[str, list[str]] = {}
     for face in given:
-        spellings.setdefault(fold(face), []).append(face)
+        spellings.setdefault(loosely(face), []).append(face)
     if rules.letter_case == "keep":
         return list(seen)
     matched = [
-        alike[0] if len(alike := spellings.get(fold(name), [])) == 1 else name for name in seen
+        alike[0] if len(alike := spellings.get(loosely(name), [])) == 1 else name for name in seen
     ]
     _refuse_twins([*matched, *given], "faces", set(given))
     return matched
@@ -134,11 +134,11 @@ def group_order(tally: Tally, labels: Labels) -> list[int]:
 def _refuse_twins(names: Iterable[str], what: str, allowed: Iterable[str] = ()) -> None:
     first: dict[str, str] = {}
     for name in names:
-        twin = first.setdefault(fold(name), name)
+        twin = first.setdefault(loosely(name), name)
         if twin != name and not {twin, name} <= set(allowed):
             raise InputError(
                 f"the {what} {valid.shown(twin)} and {valid.shown(name)} differ only in letter "
-                "case or width: say with ",
+                "case or punctuation: say with ",
                 Option("letter_case"),
                 " whether to 'merge' them or 'keep' them apart",
             )

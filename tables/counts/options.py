@@ -62,6 +62,8 @@ class Columns:
     date: int | None = None
     trials: bool = False
     """Whether the second of `counts` includes the first."""
+    faces: bool = False
+    """Whether `counts` are those of a cross-tabulation, in which a blank is 0."""
     events: bool = False
     """Whether the one count is of events, whose exposure is `amount`, or else 1 for each row."""
 

@@ -1,7 +1,6 @@
 """The rows of a table that are observations, with their numbers parsed."""
 
 import re
-from collections.abc import Iterator
 from fractions import Fraction
 from itertools import chain
 
@@ -13,11 +12,11 @@ from ...problems.errors import InputError, Option
 from ..cells import SPREADSHEET_ERROR, as_amount, as_count, decimal_mark, tidy
 from ..formats.delimited import matches
 from ..formats.sheet import FLAWS, Chunk, Sheet
-from . import running, totals
+from . import coincidences, running, totals
 from .headers import last_header_row
-from .options import Columns, Rules, not_data
+from .options import Columns, Rules
+from .streams import Rows, long_table, raw_rows
 from .table import Floats, Table
-from .total_words import TOTAL, TOTAL_PHRASE, Marker, markers
 
 MAX_HELD = 200_000
 """Rows of counts that are held whole. A longer table is streamed, and refused if it has totals."""
@@ -25,11 +24,9 @@ WATCHED = 12
 """How many of the columns that were not named are searched for signs of totals and headers."""
 _SAMPLE = 500
 
-Rows = Iterator[tuple[Chunk, Floats]]
-
 
 def observations(sheet: Sheet, columns: Columns, rules: Rules) -> Rows:
-    """Chunks of data, each with its numbers by column. A missing number is NaN."""
+    """A table's rows, but for those that continue the header or sum other rows."""
     used = [*columns.labels, *columns.numbers]
     watched = sorted({*used, *[at for at in range(sheet.width) if at not in used][:WATCHED]})
     if (head := next(sheet.chunks(watched), None)) is None:
@@ -45,12 +42,12 @@ def observations(sheet: Sheet, columns: Columns, rules: Rules) -> Rows:
         return _counted(sheet, rows, columns, rules)
     if rules.running_totals:
         raise InputError(Option("running_totals"), " needs columns of counts")
-    return _raw(sheet, rows, columns, rules)
+    return raw_rows(sheet, rows, columns, rules)
 
 
 def _decimal_mark(sheet: Sheet, head: Chunk, columns: Columns) -> str | None:
     cells = {at: list(map(tidy, head.texts(at)[:_SAMPLE].to_pylist())) for at in head.cells}
-    if sheet.unit == "row":
+    if sheet.unit == "row" and columns.amount is not None:
         return "."  # A cell that is stored as a number is written with a point.
     if (mark := decimal_mark(chain.from_iterable(cells.values()))) or sheet.delimiter == ",":
         return mark or "."
@@ -87,9 +84,12 @@ def _numbers(
                     numbers[at] = 0 if place == 0 or not columns.trials else np.nan
                 elif SPREADSHEET_ERROR.fullmatch(text) or not rules.is_missing(text):
                     numbers[at] = _number(text, column == columns.amount, mark, typed)
+                elif text and columns.faces and rules.blank is None:
+                    remedy = Option("blank"), " whether it is 'zero', or the row is 'missing'"
+                    raise InputError(f"{text!r} is not a count: say with ", *remedy)
             except ValueError as error:
                 where = f"{sheet.unit} {chunk.numbers[np.argmax(held == at)]}"
-                raise ValueError(f"{where}, {sheet.title(column)}: {error}") from None
+                raise InputError(f"{where}, {sheet.title(column)}: ", error) from None
         values[:, place] = numbers[held]
     return values
 
@@ -134,86 +134,16 @@ def _counted(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
         else:
             if rules.running_totals is None:
                 running.refuse_running_totals(table)
-            totals.refuse_unlabelled_totals(table, rules)
+            coincidences.refuse_unlabelled_totals(table, rules)
     yield chunk, values
     if length > MAX_HELD:
-        yield from _streamed(sheet, chain([(chunk, values)], rows), columns, rules)
+        yield from long_table(sheet, chain([(chunk, values)], rows), columns, rules)
 
 
 def _joined(chunks: list[Chunk], column: int) -> pa.Array:
     arrays = [chunk.cells[column] for chunk in chunks]
     alike = len({array.type for array in arrays}) == 1
     return pa.concat_arrays(arrays if alike else [chunk.texts(column) for chunk in chunks])
-
-
-def _streamed(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
-    """All but the first of a long table's chunks, which is refused if it seems to hold totals."""
-    total, ends = np.zeros(len(columns.counts)), []
-    sums: dict[tuple[int, int], Floats] = {}
-    first: dict[tuple[int, int], tuple[int, str]] = {}
-    for index, (chunk, values) in enumerate(rows):
-        counts = np.nan_to_num(values[:, : len(columns.counts)])
-        total += counts.sum(axis=0)
-        ends = [ends[0] if ends else (chunk.numbers[0], counts[0]), (chunk.numbers[-1], counts[-1])]
-        for column in set(chunk.cells) - set(columns.numbers):
-            texts = chunk.texts(column)
-            if not len(wordy := np.flatnonzero(~matches(texts, r"^\s*\d"))):
-                continue
-            encoded = texts.take(wordy).dictionary_encode()
-            marks = markers(encoded.dictionary, rules)[encoded.indices.to_numpy()]
-            for kind in np.unique(marks[marks > 0]).tolist():
-                marked = wordy[marks == kind]
-                sums[column, kind] = sums.get((column, kind), 0) + counts[marked].sum(axis=0)
-                first.setdefault(
-                    (column, kind), (chunk.numbers[marked[0]], texts[marked[0]].as_py())
-                )
-        if index:
-            yield chunk, values
-    fault = f"a total, which is left out only from tables of up to {MAX_HELD:,} rows"
-    for (column, kind), marked_sum in sums.items():
-        # Each level of totals repeats the whole of the data once.
-        times = marked_sum.max() / max((total - marked_sum).max(), 1)
-        if kind == Marker.TOTAL or (
-            times >= 1 and (marked_sum == round(times) * (total - marked_sum)).all()
-        ):
-            number, label = first[column, kind]
-            raise not_data(f"{sheet.unit} {number}", label, fault)
-    for number, counts in ends:
-        if total.any() and (2 * counts == total).all():
-            raise not_data(f"{sheet.unit} {number}", "", fault)
-
-
-def _raw(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
-    """Rows that each count once. Totals among them would show near the top or at the bottom."""
-    edges: list[Chunk] = []
-    for chunk, values in rows:
-        edges = [*edges[:1], chunk]
-        if len(edges) == 1:
-            _refuse_total_rows(sheet, chunk, columns, rules)
-        yield chunk, values
-    if len(edges) > 1:
-        _refuse_total_rows(sheet, edges[1], columns, rules)
-
-
-def _refuse_total_rows(sheet: Sheet, chunk: Chunk, columns: Columns, rules: Rules) -> None:
-    for column in chunk.cells:
-        texts = pc.utf8_trim_whitespace(chunk.texts(column))
-        found = matches(texts, TOTAL)
-        # "North total" could be a name, but not in the last row and nowhere else.
-        if matches(texts[-1:], TOTAL_PHRASE)[0] and pc.sum(pc.equal(texts, texts[-1])).as_py() == 1:
-            found[-1] = True
-        # Totals stand apart from each other, unlike the rows of a group that is called "total".
-        apart = (found[1:] & found[:-1]).sum() < 2 and found.mean() < 0.4 + 1 / len(found)
-        for row in np.flatnonzero(found)[:1].tolist() if apart else ():
-            if not rules.keeps(label := tidy(texts[row].as_py())):
-                raise not_data(f"{sheet.unit} {chunk.numbers[row]}", label, "a total")
-    if columns.outcome and columns.group != 0 and len(chunk.numbers) > 3:
-        blanks = matches(chunk.texts(0), r"^\s*$")
-        outcomes = pc.utf8_trim_whitespace(chunk.texts(columns.outcome))
-        if blanks[-1] and blanks.sum() == 1 and matches(outcomes, r"^\d{1,9}$").all():
-            *rest, last = outcomes.cast(pa.int64()).to_pylist()
-            if last == sum(rest) > 0:
-                raise not_data(f"{sheet.unit} {chunk.numbers[-1]}", "", "a total")
 
 
 def filled(chunk: Chunk, columns: Columns, rules: Rules, before: Chunk | None = None) -> Chunk:

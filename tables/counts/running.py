@@ -29,6 +29,7 @@ _HOLDING = 0.9
 """The share of steps that must not fall. Totals are sometimes corrected downward."""
 _RISING = 0.6
 """The share of steps that must rise. A sorted list of small counts is mostly ties."""
+_EVEN = 0.5
 _SMALL = 40
 """With no dates, counts up to this are taken for a small table that has been sorted."""
 
@@ -51,8 +52,13 @@ def refuse_running_totals(table: Table) -> None:
         grows = (table.values[later] - table.values[before[later]]).sum() >= _GROWTH * start
         if times:
             fewest = 3 if grows else 4 if len(table.columns.counts) > 1 else 5
+        elif named:
+            # Things sorted by size seldom differ by even steps, each about the size of the first.
+            sizes = (table.values[later] - table.values[before[later]]).sum(axis=1)
+            even = np.abs(sizes * len(np.unique(series[later])) - start).max() < _EVEN * start
+            fewest = 5 if even and table.columns.group is not None else 0
         else:
-            fewest = 4 if grows and not named and table.values.max() > _SMALL else 0
+            fewest = 4 if grows and table.values.max() > _SMALL else 0
         # n rows are in rising order by chance once in n! times.
         log_odds = sum(math.lgamma(n + 2) for n in np.bincount(series[later], rises).tolist())
         if titled or (fewest and log_odds >= math.lgamma(fewest + 1)):

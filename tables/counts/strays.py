@@ -73,7 +73,7 @@ def _where(tally: Tally, name: str) -> str:
 
 def _check_run_together(tally: Tally, once: list[str]) -> None:
     names = tally.outcomes.names
-    long = len(names[0]) > 3 and all(map(str.isdigit, names))
+    long = len(names[0]) > 2 and all(map(str.isdigit, names))
     if tally.sheet.width == 1 and long and len(once) == len(names):
         raise InputError(
             f"{shown(names[0])} on {_where(tally, names[0])} could be one roll or several, and no "

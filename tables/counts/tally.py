@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...problems import validation as valid
 from ...problems.errors import InputError, Option
 from ...problems.labels import PAIRS
-from ..cells import as_label, fold
+from ..cells import as_label, fold, loosely
 from ..formats.sheet import FLAWS, MERGED, Chunk, Integers, Sheet
 from .dates import TIME_OF_DAY
 from .options import Columns, Rules
@@ -92,8 +92,8 @@ class Tally:
         self.sheet, self.columns, self.rules = sheet, columns, rules
         self.coin, self.row_groups, self.ordered = coin, row_groups, ordered
         merge = rules.letter_case == "merge"
-        self.outcomes = Labels(fold if coin or merge else str, as_label)
-        key = (lambda text: fold(as_label(text))) if merge else as_label
+        self.outcomes = Labels(loosely if merge else fold if coin else str, as_label)
+        key = (lambda text: loosely(as_label(text))) if merge else as_label
         self.groups, self.segments, self.dates = Labels(key), Labels(key), Labels(str)
         self.counts, self.amounts = np.zeros((1, 1, 1, 0)), np.zeros(0)
         self.sequence: list[tuple[NDArray[Any], NDArray[Any]]] = []
@@ -182,7 +182,7 @@ class Tally:
         gaps = np.isnan(values)
         self.has_zero |= bool((values[:, :1] == 0).any())
         # A pivot table leaves a face that never came up blank, and the rest of its row stands.
-        faces = self.columns.outcome is None and not (self.coin or self.columns.events)
+        faces = self.columns.faces and self.rules.blank != "missing"
         lacks = {-1: gaps.all(axis=1) if faces else gaps.any(axis=1)}
         for column, (texts, held) in coded.items():
             missing = list(map(self.rules.is_missing, texts))
@@ -204,7 +204,11 @@ class Tally:
                     labels.blanks += int((empty & lacks[at] & (faults == 1)).sum())
         if faces:
             self.blank_counts += int(gaps[faults == 0].sum())
-        elif self.columns.outcome is None and len(self.columns.numbers) > 1:
+        elif (
+            self.columns.outcome is None
+            and len(self.columns.numbers) > 1
+            and not self.columns.faces
+        ):
             self.blank_counts += int((gaps[:, 0] & ~gaps[:, 1] & (faults == 1)).sum())
         return np.asarray(faults == 0)
 

@@ -20,10 +20,14 @@ _ALL = (
     r"all|any|both|overall|combined|pooled|everyone|everybody|aggregate|\*|alle|tous|toutes"
     r"|tout|ensemble|todos|todas|tutti|全体|全部|전체|все"
 )
+_SIZE = r"base|count|answered|responses|respondents|sample size|(?:un)?weighted base"
 _EDGE = r"[\s\pZ\pP<>=]*"
 TOTAL = rf"^{_EDGE}(?:{_TOTAL}){_EDGE}$"
 TOTAL_PHRASE = rf"^{_EDGE}(?:{_TOTAL})[\s:(_]|[\s(_](?:{_TOTAL}|ergebnis){_EDGE}$"
 _ALL_PHRASE = rf"^{_EDGE}(?:{_ALL})(?:{_EDGE}$|[\s_])|[\s(_](?:all|overall|combined){_EDGE}$"
+AVERAGE = rf"^{_EDGE}(?:mean|average|avg|median|mittelwert|moyenne|promedio){_EDGE}$"
+SUMMARY = rf"{TOTAL_PHRASE}|{AVERAGE}|^{_EDGE}(?:{_ALL}|{_SIZE}){_EDGE}$"
+"""Any label under which a figure for the whole table might stand."""
 _REMAINDER = r"\b(?:others?|else|remaining|above|at all)\b"
 _BLANK = r"^(?:|-+|\.|na|n/a|nan|null|none|<na>|\\N|#n/a|[(<\[](?:null|blank)[)>\]])$"
 
@@ -43,7 +47,7 @@ def markers(labels: Any, rules: Rules) -> NDArray[np.int8]:
     """The `Marker` of each label in an Arrow array."""
     found = np.zeros(len(labels), dtype=np.int8)
     found[matches(labels, _BLANK)] = Marker.BLANK
-    phrases = matches(labels, f"{TOTAL_PHRASE}|{_ALL_PHRASE}")
+    phrases = matches(labels, f"{TOTAL_PHRASE}|{_ALL_PHRASE}|^{_EDGE}(?:{_SIZE}){_EDGE}$")
     found[phrases & ~matches(labels, _REMAINDER)] = Marker.PERHAPS
     found[matches(labels, TOTAL)] = Marker.TOTAL
     for at in np.flatnonzero(found).tolist() if rules.keep else ():

@@ -8,15 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..formats.delimited import matches
 from ..formats.sheet import Integers
 from .options import Rules, not_data
-from .table import Floats, Mask, Table, crossed, group_sums
-from .total_words import Marker, markers
+from .table import Mask, Table, crossed, group_sums
+from .total_words import TOTAL_PHRASE, Marker, markers
 
 SMALL = 12
 """Counts up to this often add up by chance, as 2, 3 and 5 do."""
-_LONG_ODDS = 60
-"""Odds against a coincidence at which a row with no telling label is refused."""
 _OVERLAP = 0.75
 """A total of distinct users falls short of its parts' sum, but seldom below this share of it."""
 
@@ -37,7 +36,12 @@ def without_totals(table: Table, rules: Rules) -> Mask:
         before = live.sum()
         for column, kind in kinds:
             marked = live & (marks[column] == kind)
-            if (sums := _sums(table, column, kind, marked & filled, live, marks)).any():
+            # The parts may include an answer such as "Both", or exclude a subtotal such as "All".
+            for level in sorted({min(kind, Marker.PERHAPS), kind}):
+                parts = live & (marks[column] < level)
+                if (sums := _sums(table, column, kind, marked & filled, parts, marks)).any():
+                    break
+            if sums.any():
                 live &= ~(sums | (marked & ~filled))
                 proven.add((column, kind))
         if live.sum() == before:
@@ -71,15 +75,20 @@ def _partitions(table: Table, column: int, marked: Mask) -> Iterator[Integers]:
 
 
 def _sums(
-    table: Table, column: int, kind: Marker, marked: Mask, live: Mask, marks: dict[int, np.ndarray]
+    table: Table,
+    column: int,
+    kind: Marker,
+    marked: Mask,
+    others: Mask,
+    marks: dict[int, np.ndarray],
 ) -> Mask:
     """The marked rows that are established as sums of unmarked ones."""
     counts = table.values[:, : len(table.columns.counts)]
-    others = live & (marks[column] < min(kind, Marker.PERHAPS))
     parts = np.zeros(len(counts), dtype=np.int64)
+    unsummed = table.gaps[:, : counts.shape[1]] & (kind is Marker.TOTAL)
     for partition in _partitions(table, column, marked) if marked.any() else ():
         sums, sizes = group_sums(partition, counts, others)
-        equal = marked & (sums == counts).all(axis=1)
+        equal = marked & ((sums == counts) | unsummed).all(axis=1)
         # Unless the label is plain, the odd row that adds up is put down to chance.
         if kind is Marker.TOTAL or 2 * equal.sum() >= marked.sum():
             parts = np.maximum(parts, sizes * equal)
@@ -96,7 +105,9 @@ def _sums(
         for at in named
     )
     large = counts[found].sum(axis=0).max() > SMALL
-    if not has_own_name and (large or kind is Marker.PERHAPS) and not (in_outcome and not large):
+    # Once, the answer "Both" may well be as common as the others together.
+    sure = (large and found.sum() > 1) if in_outcome else (large or kind is Marker.PERHAPS)
+    if sure and not has_own_name:
         return found
     if _is_left_out(table, column, kind) or (has_own_name and kind is Marker.BLANK):
         return np.zeros_like(found)
@@ -106,7 +117,9 @@ def _sums(
 
 def _nearly_sums(table: Table, column: int, kind: Marker, marked: Mask, others: Mask) -> bool:
     """Whether the marked rows are totals of parts that overlap, or of which some are hidden."""
-    if column == table.columns.outcome or _is_left_out(table, column, kind):
+    # "All" is often the commonest answer, and "Total respondents" is none.
+    says_total = matches(table.labels[column], TOTAL_PHRASE)[table.codes[column]][marked].all()
+    if (column == table.columns.outcome and not says_total) or _is_left_out(table, column, kind):
         return False
     counts = table.values[:, : len(table.columns.counts)]
     for partition in table.partitions(table.columns.labels, [column]):
@@ -117,63 +130,3 @@ def _nearly_sums(table: Table, column: int, kind: Marker, marked: Mask, others: 
         if alone and near and sizes.min() > 0 and sizes.max() > 1 and own.max() > SMALL:
             return True
     return False
-
-
-def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
-    """Refuse rows that sum others too well for chance, whatever they are called."""
-    counts = table.values[:, : len(table.columns.counts)]
-    filled = counts.any(axis=1)
-    named = [at for at in table.columns.labels if at != table.columns.date]
-    wordy = [at for at in table.labels if not table.is_numeric(at)]
-    for partition in (*table.partitions(), *_tilings(counts)):
-        sums, sizes = group_sums(partition, counts, filled)
-        halves = np.flatnonzero(filled & (2 * counts == sums).all(axis=1) & (sizes > 2))
-        # Subtotals come in every group that has several parts, and those are most of the table.
-        several = len(np.unique(partition[sizes > 2]))
-        if len(halves) < max(several, 1) or 2 * sizes[halves].sum() < filled.sum():
-            continue
-        members = [np.flatnonzero(filled & (partition == partition[row])) for row in halves[:20]]
-        odds = np.prod([_odds(counts[rows]) for rows in members])
-        row = int(halves[0])
-        # A total has a word for a label, and with no labels at all it comes first or last.
-        if (named and not wordy) or (not wordy and row not in members[0][[0, -1]]):
-            continue
-        telling = [
-            at for at in wordy if (table.codes[at][members[0]] == table.codes[at][row]).sum() == 1
-        ]
-        labels = [table.label(row, at) for at in telling]
-        if (
-            odds >= _LONG_ODDS
-            and counts[halves].max() > SMALL
-            and not any(map(rules.keeps, labels))
-        ):
-            label = next(filter(None, labels), "")
-            raise not_data(table.where(row), label, "a total, as it sums other rows")
-
-
-def _odds(rows: Floats) -> float:
-    """Roughly, the odds against one of these rows being the sum of the rest by chance."""
-    total = rows.sum(axis=0).max() / 2
-    if total > SMALL and np.linalg.matrix_rank(rows) > 1:
-        return _LONG_ODDS  # Two columns that are out of proportion are two coincidences.
-    # Round numbers add up easily: 20, 30 and 50 are no more telling than 2, 3 and 5.
-    unit = np.gcd.reduce(rows[:, rows.sum(axis=0).argmax()].astype(np.int64))
-    return float(total / unit * (len(rows) - 2))
-
-
-def _tilings(counts: Floats) -> Iterator[Integers]:
-    """Ways to cut the whole table into runs that each start, or each end, with their own sum."""
-    for step in (1, -1):
-        sizes = counts[::step].sum(axis=1)
-        ends = np.cumsum(sizes)
-        # A grand total may stand apart at either end.
-        for first, last in ((0, len(sizes)), (1, len(sizes)), (0, len(sizes) - 1)):
-            starts, at = np.zeros(len(sizes), dtype=np.int64), first
-            while at < last and sizes[at]:
-                starts[at], target = 1, ends[at] + sizes[at]
-                at = int(np.searchsorted(ends, target, side="right"))
-                if ends[at - 1] != target:
-                    break
-                if at == last and starts.sum() > 1:
-                    starts[last:] = 1
-                    yield np.cumsum(starts)[::step]

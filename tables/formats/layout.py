@@ -15,7 +15,7 @@ _MOST_ABOVE = 10_000
 """Lines searched for the first of those, comments and empty lines included."""
 COMMENT = r'^[\s"\x{feff}]*#+(?:[\s,;]|$)'
 """How a comment starts, and #1, #ff0000 and #N/A do not."""
-EMPTY = r'^(?:[\s\xa0\x{3000},;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?|```\w*)*$'
+EMPTY = r'^(?:\|(?: ?:?-+:? ?\|)+|[\s\xa0\x{3000},;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?|```\w*)*$'
 """A row of empty cells, a rule, or Markdown's fence."""
 FOOTER = (
     r"^\s*(?:\(\d+ rows?(?:\(s\))?(?: affected)?\)|\d+ rows? (?:in set|selected|returned)\b.*"

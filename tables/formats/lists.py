@@ -1,6 +1,7 @@
 """Find the layout of a bare list: a text whose column was not named."""
 
 import re
+from dataclasses import replace
 from itertools import takewhile
 
 from ...problems.validation import shown
@@ -36,11 +37,20 @@ def find_list(head: Head, wanted: Wanted) -> Layout:
     numbers = all(NUMBER.fullmatch(value) and "," not in value for value in rest)
     if rest and (numbers or COIN_WORDS.issuperset(map(fold, rest))):
         could_be_labels = any(_NOT_A_TITLE.fullmatch(fold(title)) for title in titles)
+        # Beneath a header, a word could as well be a mistyped value as a second header.
+        numbered = list(lines)[: len(titles)]
+        if len(titles) > 1 and numbered[-1] == numbered[-2] + 1:
+            could_be_labels |= " " in titles[-1] or not re.search("[ =]", titles[-2])
         if titles and len(set(titles)) == len(titles) <= len(rest) and not could_be_labels:
-            return Layout(delimiter, [titles[-1]], list(lines)[len(titles) - 1])
+            return Layout(delimiter, [titles[-1]], numbered[-1])
     elif not all(fold(value) in wanted.labels for value in values):
         table = likely_table(head)
-        if table and any(len(trimmed(row)) > 1 for row in head.grid(table.delimiter).values()):
+        titled = table and not all(map(is_number_or_flip, table.header or ()))
+        if (
+            table
+            and (titled or table.delimiter != " ")
+            and any(len(trimmed(row)) > 1 for row in head.grid(table.delimiter).values())
+        ):
             raise unnamed(table.header or [])
     for number, line in lines.items():
         words = re.split(r"[\s;|]+", line.rstrip(";"))
@@ -49,6 +59,13 @@ def find_list(head: Head, wanted: Wanted) -> Layout:
                 f"line {number} has several values, {shown(line)}: put one on each line"
             )
     return Layout(delimiter, None, 0)
+
+
+def unwrapped(layout: Layout, head: Head, wanted: Wanted) -> Layout:
+    """The layout of a named column, which if it is the only one may be a wrapped list."""
+    lines = [tidy(line) for number, line in head.body.items() if number > layout.start]
+    pattern = _run_together(lines, wanted) if layout.width == 1 else None
+    return replace(layout, delimiter=UNDIVIDED, run_together=pattern) if pattern else layout
 
 
 def _values(line: str) -> list[str]:
@@ -64,9 +81,9 @@ def _run_together(lines: list[str], wanted: Wanted) -> str | None:
     letters = set("".join(words).casefold())
     if any(letters <= set(alphabet) for alphabet in wanted.alphabets):
         # Digits need more, or a list of 10s and 11s, or a sum under 0s and 1s, would pass.
-        digits = words[0].isdigit()
+        digits, flips = words[0].isdigit(), letters <= set("ht")
         lengths = [len(word) for word in words] if digits else [len("".join(row)) for row in rows]
-        if min(lengths[:-1] or lengths) >= (3 if digits else 2):
+        if min(lengths[:-1] or lengths) >= (3 if digits else 2) or (flips and max(lengths) > 1):
             return f"{_GAPS}*(.){_GAPS}*"
     lengths = list(map(len, rows))
     if len(rows) > 1 and all(is_number_or_flip(word) or is_missing_code(word) for word in words):

@@ -1,7 +1,7 @@
 """Open a path, a stream or a pandas object as a `Sheet`. Content, not suffix, tells the format."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 import numpy as np
@@ -64,7 +64,10 @@ def _frame(source: Any, name: str, names: Sequence[str]) -> Sheet:
         frame = source.to_frame("value" if source.name is None else source.name)
     # The index of a Series from value_counts holds the outcomes: its values are not rolls.
     tallied = source.ndim == 1 and source.name in ("count", "proportion")
-    if tallied or (names and any(level is not None for level in frame.index.names)):
+    named_rows = frame.index.nlevels == 1 and frame.index.inferred_type in ("string", "categorical")
+    has_title = any(level is not None for level in frame.index.names)
+    width = frame.shape[1]
+    if tallied or (names and (has_title or named_rows)):
         levels = [level for level in frame.index.names if level not in frame.columns]
         frame = frame.reset_index(levels)
 
@@ -74,16 +77,21 @@ def _frame(source: Any, name: str, names: Sequence[str]) -> Sheet:
             numbers = done + 1 + np.arange(len(part), dtype=np.int64)
             yield Chunk(numbers, {at: _from_pandas(part.iloc[:, at]) for at in wanted})
 
-    return Sheet(name, list(map(as_text, frame.columns)), chunks)
+    row_names = 0 if named_rows and frame.shape[1] > width else None
+    return Sheet(name, list(map(as_text, frame.columns)), chunks, row_names=row_names)
 
 
 def _from_pandas(column: Any) -> Any:
-    try:
-        return _flat(pa.array(column, from_pandas=True))
-    except (pa.ArrowException, OverflowError):
-        # Arrow has no type for a column that mixes numbers and text.
-        cells = zip(column, column.isna(), strict=True)
-        return pa.array(["" if missing else as_text(value) for value, missing in cells])
+    if column.dtype == "category":
+        codes, levels = column.cat.codes.to_numpy(), map(as_text, column.cat.categories)
+        return pa.DictionaryArray.from_arrays(codes, pa.array(levels, pa.string()), codes < 0)
+    with suppress(pa.ArrowException, OverflowError):
+        array = _flat(pa.array(column, from_pandas=True))
+        if not isinstance(array, pa.ExtensionArray):
+            return array
+    # Arrow has no type of its own for periods, or for a column that mixes numbers and text.
+    cells = zip(column, column.isna(), strict=True)
+    return pa.array(["" if missing else as_text(value) for value, missing in cells])
 
 
 def _flat(array: Any) -> Any:

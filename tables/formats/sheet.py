@@ -89,6 +89,8 @@ class Sheet:
     delimiter: str = ","
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    row_names: int | None = None
+    """The column that holds a DataFrame's index, if that is of names."""
 
     @property
     def width(self) -> int:

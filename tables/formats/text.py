@@ -15,7 +15,7 @@ from ..cells import fold, is_missing_code, is_number_or_flip, tidy
 from . import delimited
 from .delimited import Records, matches
 from .layout import COMMENT, EMPTY, FOOTER, Head, Layout, divided, find_header, trimmed
-from .lists import find_list
+from .lists import find_list, unwrapped
 from .sheet import Chunk, Sheet, Wanted
 
 _TITLES_SOUGHT = 200
@@ -28,7 +28,10 @@ def read_text(
 ) -> Sheet:
     """Open a table that has the wanted columns, or a bare list if there are none."""
     head = Head(delimited.read_block(text), delimiters)
-    layout = find_header(head, wanted.columns) if wanted.columns else find_list(head, wanted)
+    if wanted.columns:
+        layout = unwrapped(find_header(head, wanted.columns), head, wanted)
+    else:
+        layout = find_list(head, wanted)
     rows = _Rows(text, layout, wanted.empty_lines and len(trimmed(layout.header or [""])) == 1)
     return Sheet(
         name, layout.header, rows.chunks, "line", layout.delimiter, rows.skipped, rows.notes

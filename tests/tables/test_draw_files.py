@@ -309,7 +309,9 @@ def test_tables_of_other_libraries():
 def test_every_axis_keeps_its_labels():
     draws = read("m[b,1],m[b,2],m[a,1],m[a,2]\n1,2,3,4")
     assert draws.axes == {"m": [["b", "a"], None]}
-    assert as_draws(POSTERIOR["theta"].expand_dims(k=2, axis=3)).axes == {"theta": [["b", "a", "c"], None]}
+    assert as_draws(POSTERIOR["theta"].expand_dims(k=2, axis=3)).axes == {
+        "theta": [["b", "a", "c"], None]
+    }
 
 
 def test_an_ensembles_walkers_are_its_chains():

@@ -223,7 +223,7 @@ def test_windows_1252_whose_first_accent_comes_late():
     ("content", "message"),
     [
         (b"arm,won\n\x81\x8d\x81,yes", "save it as UTF-8"),
-        (b"\x01\x02\x03\x04\x00", "null bytes"),
+        (TEXT.encode() + b"\0", "null bytes"),
         (b"PK\x03\x04 cut short", "cannot read this as a workbook"),
         (FRAME.to_parquet()[:-9], "Parquet"),
         (gzip.compress(TEXT.encode())[:-9], "ended before"),

@@ -137,6 +137,56 @@ def test_totals_that_cannot_be_established_are_refused(text, line):
         coins(text, **ARMS)
 
 
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("arm,n,k / A,1000,50 / B,1000,60 / Average,1000,55", ARMS),
+        (
+            "arm,x,n,k / 1,1,130,5 / 1,2,100,8 / 1,99,230,13 / 2,1,90,5 / 2,2,7,2 / 2,99,97,7",
+            ARMS,
+        ),
+        ("id,ok / 1,1 / 2,0 / 3,0 / Count,1", {"column": "ok"}),
+        ("id,ok / 1,1 / 2,0 / 3,0 / ,1", {"column": "ok"}),
+        ("arm,ok / a,1 / a,0 / a Total,1 / b,0 / b,1 / b Total,1", {"column": "ok", "by": "arm"}),
+    ],
+)
+def test_other_summary_rows_are_refused(text, options):
+    with pytest.raises(ValueError, match=r"line \d .*looks like"):
+        coins(text, **options)
+
+
+def test_the_base_of_a_frequency_table():
+    options = {"column": "x", "count_column": "n"}
+    assert faces("x,n / Both,9 / a,12 / b,18 / Total,39", **options)[0] == ("Both", 9)
+    for body in (
+        "Base,300 / a,120 / b,180",
+        "a,12 / b,19 / Total respondents,28",
+        "1,4 / 2,6 / 3,5 / 4,7 / 10,22",
+    ):
+        with pytest.raises(ValueError, match="looks like a total"):
+            faces(f"x,n / {body}", **options)
+
+
+def test_an_index_of_names_names_the_groups():
+    frame = pd.DataFrame({"n": [10, 20, 30], "k": [1, 2, 3]}, index=["b", "a", "Total"])
+    problem = read_coin(frame, heads_column="k", trials_column="n").problem
+    assert problem == Coins([1, 2], [9, 18], ["b", "a"])
+    assert read_die(pd.cut(pd.Series([1, 9]), [0, 3, 6, 9])).problem.counts == (1, 0, 1)
+
+
+def test_a_full_stop_makes_no_new_group():
+    with pytest.raises(ValueError, match=r"'old' and 'old\.' differ"):
+        coins("arm,ok / old,1 / old.,0", column="ok", by="arm")
+
+
+def test_a_missing_count_is_not_taken_for_zero():
+    text, options = "g,a,b / x,1,NA / y,2,3", {"count_columns": ["a", "b"], "pooling": "none"}
+    with pytest.raises(ValueError, match=r"line 2, column 'b': 'NA' .* blank="):
+        read_die(file(text), **options)
+    assert read_die(file(text), **options, blank="zero").problem.counts == ((1, 0), (2, 3))
+    assert read_die(file(text), **options, blank="missing").problem.counts == ((2, 3),)
+
+
 def test_keep_says_that_a_row_is_data():
     assert len(coins("arm,n,k / C,2000,100 / A,1000,48 / B,1000,52", **ARMS, keep=["c"])) == 3
     assert len(coins("arm,n,k / partial,30,4 / total,50,9", **ARMS, keep="total")) == 2
@@ -287,6 +337,7 @@ def test_blank_counts_where_zero_is_never_written():
 def test_wrapped_lists():
     assert coins("0001110100 / 1111101000 / 110") == (12, 23)
     assert coins("My flips / HHTHT HHTTH / TH") == (7, 12)
+    assert coins("ok / 0001110100 / 110", column="ok") == (6, 13)
     assert coins("1,0,0,1,1 / 0,1") == (4, 7)
     with pytest.raises(ValueError, match="one roll or several"):
         faces("31415 / 26535")

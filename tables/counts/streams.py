@@ -1,0 +1,88 @@
+"""Watch for totals in tables that are too long to hold, or whose rows each count once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..cells import tidy
+from ..formats.delimited import matches
+from ..formats.sheet import Chunk, Sheet
+from .options import Columns, Rules, not_data
+from .table import Floats
+from .total_words import SUMMARY, TOTAL, TOTAL_PHRASE, Marker, markers
+
+Rows = Iterator[tuple[Chunk, Floats]]
+"""Chunks, each with its numbers by column. A missing number is NaN."""
+
+
+def long_table(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
+    """All but the first of a long table's chunks, which is refused if it seems to hold totals."""
+    total, ends = np.zeros(len(columns.counts)), []
+    sums: dict[tuple[int, int], Floats] = {}
+    first: dict[tuple[int, int], tuple[int, str]] = {}
+    for index, (chunk, values) in enumerate(rows):
+        counts = np.nan_to_num(values[:, : len(columns.counts)])
+        total += counts.sum(axis=0)
+        ends = [ends[0] if ends else (chunk.numbers[0], counts[0]), (chunk.numbers[-1], counts[-1])]
+        for column in set(chunk.cells) - set(columns.numbers):
+            texts = chunk.texts(column)
+            if not len(wordy := np.flatnonzero(~matches(texts, r"^\s*\d"))):
+                continue
+            encoded = texts.take(wordy).dictionary_encode()
+            marks = markers(encoded.dictionary, rules)[encoded.indices.to_numpy()]
+            for kind in np.unique(marks[marks > 0]).tolist():
+                marked = wordy[marks == kind]
+                sums[column, kind] = sums.get((column, kind), 0) + counts[marked].sum(axis=0)
+                first.setdefault(
+                    (column, kind), (chunk.numbers[marked[0]], texts[marked[0]].as_py())
+                )
+        if index:
+            yield chunk, values
+    fault = "a total, and the table is too long for it to be checked and left out"
+    for (column, kind), marked_sum in sums.items():
+        # Each level of totals repeats the whole of the data once.
+        times = marked_sum.max() / max((total - marked_sum).max(), 1)
+        if kind == Marker.TOTAL or (
+            times >= 1 and (marked_sum == round(times) * (total - marked_sum)).all()
+        ):
+            number, label = first[column, kind]
+            raise not_data(f"{sheet.unit} {number}", label, fault)
+    for number, counts in ends:
+        if total.any() and (2 * counts == total).all():
+            raise not_data(f"{sheet.unit} {number}", "", fault)
+
+
+def raw_rows(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
+    """Rows that each count once. Totals among them would show near the top or at the bottom."""
+    edges: list[Chunk] = []
+    for chunk, values in rows:
+        edges = [*edges[:1], chunk]
+        if len(edges) == 1:
+            _refuse_total_rows(sheet, chunk, columns, rules)
+        yield chunk, values
+    if len(edges) > 1:
+        _refuse_total_rows(sheet, edges[1], columns, rules)
+
+
+def _refuse_total_rows(sheet: Sheet, chunk: Chunk, columns: Columns, rules: Rules) -> None:
+    for column in chunk.cells:
+        texts = pc.utf8_trim_whitespace(chunk.texts(column))
+        found = matches(texts, TOTAL)
+        # "North total" or "Mean" could be a name, but not in the last row and nowhere else.
+        summary = TOTAL_PHRASE if column == columns.outcome else SUMMARY
+        if matches(texts[-1:], summary)[0] and pc.sum(pc.equal(texts, texts[-1])).as_py() == 1:
+            found[-1] = len(found) > 2 or found[-1]
+        # Totals are few and stand apart, unlike the rows of a group that is called "total".
+        apart = found.sum() == 1 or ((found[1:] & found[:-1]).sum() < 2 and found.mean() < 0.45)
+        for row in np.flatnonzero(found)[:1].tolist() if apart else ():
+            if not rules.keeps(label := tidy(texts[row].as_py())):
+                raise not_data(f"{sheet.unit} {chunk.numbers[row]}", label, "a total")
+    if columns.outcome and columns.group != 0 and len(chunk.numbers) > 3:
+        blanks = matches(chunk.texts(0), r"^\s*$")
+        outcomes = pc.utf8_trim_whitespace(chunk.texts(columns.outcome))
+        if blanks[-1] and blanks.sum() == 1 and matches(outcomes, r"^\d{1,9}$").all():
+            *rest, last = outcomes.cast(pa.int64()).to_pylist()
+            if last == sum(rest) > 0:
+                raise not_data(f"{sheet.unit} {chunk.numbers[-1]}", "", "a total")
