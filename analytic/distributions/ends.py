@@ -109,7 +109,7 @@ def find_end(
     if not to_x:
         sizes, reach, y = np.log(sizes), np.log(reach), y + np.log(np.abs(x))
     if reach > _NEAR:
-        horizon = _horizon(function, at, float(reach), sizes, y, is_log=bool(to_x))
+        horizon = _horizon(function, at, float(reach), sizes, y, broke=index < len(x) - 1)
         last = last if horizon == reach else float(at(horizon))
         power, error = _power(function, at(horizon - np.log(_DOUBLINGS)), inward=-1)
         if error < _STEADY * (abs(power) + 0.2) or horizon > math.log(_OVERFLOW):
@@ -161,15 +161,16 @@ def _power(function: Function, x: Array, inward: int) -> tuple[float, float]:
 
 
 def _horizon(
-    function: Function, at: Function, reach: float, sizes: Array, mass: Array, is_log: bool
+    function: Function, at: Function, reach: float, sizes: Array, mass: Array, broke: bool
 ) -> float:
     """The size, up to `reach`, to which a function can be trusted.
 
     Rounding shows in a third difference over steps too small for the function itself to bend.
+    It is also to be expected just short of a place where the arithmetic `broke` down.
     """
     tried = np.log(1.0937 * 10.0 ** np.arange(3, 31, 2))
     tried = tried[tried < reach - 0.01]
-    edge = reach if is_log and reach < _LOG_OVERFLOW + 2 else math.inf
+    edge = reach if broke else math.inf
     if tried.size:
         start = at(tried)[:, None]
         x = start + np.spacing(start) * 100_003 * np.arange(4)

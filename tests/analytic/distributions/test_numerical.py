@@ -156,6 +156,11 @@ def test_a_moment_is_finite_only_if_it_exists(exact, mean, std, unconstrained):
     assert (ours.mean(), ours.std()) == approx((mean, std), rel=1e-7, abs=1e-9, nan_ok=True)
 
 
+def test_a_power_tail_is_measured_short_of_where_it_underflows():
+    ours = Numerical.from_function(lambda x: np.log(stats.t.pdf(x, 4)))
+    assert ours.std() == approx(math.sqrt(2), rel=1e-9)
+
+
 def test_a_function_of_the_logit():
     def of_logit(u):
         return 0.01 * special.log_expit(u) + 3 * special.log_expit(-u) - special.betaln(0.01, 3)
