@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from ...problems import Array
 from ...problems.errors import NoExactAnswer
 from ..numerics import CentredPoints, Points, Transform, find_peak, finite_or_impossible
+from ..numerics.points import GRAINY, between_doubles
 from .ends import HUGE, TINY, End, Function, find_end
 from .kernels import Kernel
 
@@ -89,7 +90,7 @@ def function_kernel(
     spacing = abs(float(np.spacing(centre)))
     if width < 2 * spacing and not any(end.is_pole for end in (low, high)):
         raise NoExactAnswer(f"The posterior of {name} is narrower than the spacing of doubles.")
-    plain = _Plain(log_density, low, high, to_x, grainy=spacing > 1e-11 * width)
+    plain = _Plain(log_density, low, high, to_x, grainy=spacing > GRAINY * width)
 
     def as_x(argument: ArrayLike) -> Array:
         return to_x(argument).value if to_x else np.asarray(argument, float)
@@ -121,12 +122,8 @@ class _Plain:
     def log_density(self, x: CentredPoints) -> Array:
         wanted, asked = self._argument(x)
         values = self._at(asked)
-        if self.grainy:  # follow the parabola through the doubles on either side
-            step = np.abs(np.spacing(asked))
-            below, above = self._at(np.stack([asked - step, asked + step])) - values
-            share = (wanted.minus(asked) / step).clip(-1, 1)
-            change = share * (above - below) / 2 + share**2 * (above + below) / 2
-            values = values + np.where(np.isfinite(change) & (abs(share) < 1), change, 0)
+        if self.grainy:
+            values = between_doubles(self._at, wanted, asked, values)
         for end in (self.low, self.high):
             values = values + end.continuation(wanted, asked)
         if self.to_x:  # the kernel's shapes are relative to the centre, and this restores them

@@ -4,17 +4,18 @@ Every tool takes logarithms, so that nothing underflows, and serves many functio
 """
 
 from .adaptive import integrate, ladder
-from .integrals import LogMarginal, integrate_line, integrate_plane, integrate_slices
+from .integrals import LogMarginal, integrate_line, integrate_slices
 from .interpolant import Interpolant
 from .panels import Panels
 from .peaks import LogFunctions, Peak, find_peak
-from .points import Points
+from .points import GRAINY, Points, between_doubles
 from .roots import find_root
 from .special import EPSILON, finite_or_impossible
 from .transform import CentredPoints, Transform
 
 __all__ = [
     "EPSILON",
+    "GRAINY",
     "CentredPoints",
     "Interpolant",
     "LogFunctions",
@@ -23,12 +24,12 @@ __all__ = [
     "Peak",
     "Points",
     "Transform",
+    "between_doubles",
     "find_peak",
     "find_root",
     "finite_or_impossible",
     "integrate",
     "integrate_line",
-    "integrate_plane",
     "integrate_slices",
     "ladder",
 ]

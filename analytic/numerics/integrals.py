@@ -98,41 +98,19 @@ def integrate_slices(
     )
 
 
-def integrate_plane(
-    log_f: Callable[[Array, Array], Array],
-    scan_x: ArrayLike,
-    scan_y: ArrayLike,
-    breaks_x: ArrayLike = (),
-    breaks_y: ArrayLike = (),
-    *,
-    tolerance: float = 1e-9,
-    depth: float = 0.0,
-) -> tuple[Panels, float]:
-    """∫∫ exp(`log_f`(x, y)) dy dx, by one adaptive integral inside another.
+class LogMarginal:
+    """x ↦ log ∫ exp(`log_f`(x, y)) dy, which remembers how accurate its values were.
 
-    Returns
-    -------
-    panels : Panels
-        The marginal of x, not normalised.
-    error : float
-        An estimate of the whole integral's relative error.
+    An integral over the plane is the integral of this over the line.
 
     Examples
     --------
     >>> scan = [-50, 0, 50]
-    >>> panels, _ = integrate_plane(lambda x, y: -(x**2) - 1e6 * (y - x) ** 2, scan, scan)
+    >>> marginal = LogMarginal(lambda x, y: -(x**2) - 1e6 * (y - x) ** 2, scan)
+    >>> panels = integrate_line(lambda x, row: marginal(x), scan, tolerance=1e-9)
     >>> print(f"{1000 * np.exp(panels.log_integrals()[0]):.8f}")
     3.14159265
     """
-    marginal = LogMarginal(log_f, scan_y, breaks_y, tolerance)
-    panels = integrate_line(
-        lambda x, _: marginal(x), scan_x, breaks_x, tolerance=tolerance, depth=depth
-    )
-    return panels, float(panels.errors()[0] + marginal.error(panels.nodes, panels.weights()))
-
-
-class LogMarginal:
-    """x ↦ log ∫ exp(`log_f`(x, y)) dy, which remembers how accurate its values were."""
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """Real numbers that stay distinct where a double would round them together."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from ...problems import Array
 
+GRAINY = 1e-11
+"""Where doubles lie further apart than this share of a peak's width, the steps show."""
 _LOG_RANGE = 690
 """A double whose logarithm is smaller than this in size has all its digits."""
 
@@ -96,3 +99,16 @@ class Points:
 
     def __repr__(self) -> str:
         return f"Points({self.value})"
+
+
+def between_doubles(f: Callable[[Array], Array], x: Points, nearest: Array, values: Array) -> Array:
+    """f(x), from its `values` at the `nearest` doubles, by a parabola through three doubles."""
+    step = np.abs(np.spacing(nearest))
+    with np.errstate(all="ignore"):
+        below, above, share = (
+            f(nearest - step) - values,
+            f(nearest + step) - values,
+            x.minus(nearest) / step,
+        )
+        change = share * (above - below + share * (above + below)) / 2
+    return np.asarray(values + np.where(np.isfinite(change) & (np.abs(share) < 1), change, 0))

@@ -22,7 +22,8 @@ from numpy.typing import ArrayLike
 from ...display import Block, Result, Table, number, percent, plain
 from ...problems import Argument, Array, InputError, Option, Prior
 from ...problems import validation as valid
-from ...problems.coin import coin_prior
+from ...problems.coin import coin_prior, require_no_underflow
+from ...problems.matching import labelled
 from ..coin import prior_distribution
 from ..distributions import Beta, Distribution, PointMasses, numbers
 from ..numerics import Points
@@ -106,7 +107,7 @@ class Plan(Result):
         For one coin, give a rate or an array of them; for two arms, [first, second] or an array
         of such pairs. Where there is no real effect, this is the false-positive rate.
         """
-        theta = numbers("rates", self._stated(rates))
+        theta = numbers("rates", _by_position("rates", self._stated(rates)))
         if (outside := theta[(theta < 0) | (theta > 1)]).size:
             raise valid.refusal("rates", f"must be from 0 to 1, not {outside[0]:g}")
         if self.above is not None:
@@ -193,7 +194,7 @@ class Plan(Result):
             cases.insert(0, ("power" if real else "chance of a false win", list(self.rates)))
         else:
             curve = self.columns()["rate" if one else "second"]
-            cases += [("power", [self._null, float(f"{x:.4g}")][one:]) for x in curve[40::20]]
+            cases += [("power", [self._null, float(f"{x:.4g}")][one:]) for x in curve[30:76:15]]
         rows = [
             (name, *(f"{x:.6g}" for x in rates), number(self.power(rates[0] if one else rates)))
             for name, rates in cases
@@ -243,8 +244,13 @@ class Plan(Result):
         for (start, stop), values in self._known.items():
             if start <= low and high <= stop:
                 return values[low - start : high - start + 1]
-        self._known[low, high] = critical_heads(*self.arms, self.threshold, low, high)
-        return self._known[low, high]
+        least = critical_heads(*self.arms, self.threshold, low, high)
+        extremes = [np.array([low, high]), least[[0, -1]].clip(max=self.trials[-1])]
+        for prior, n, heads in zip(
+            self.priors[::-1], self.trials[::-1], extremes[::-1], strict=False
+        ):
+            require_no_underflow(prior, heads, n - heads)
+        return self._known.setdefault((low, high), least)
 
 
 def at_least(heads: ArrayLike, trials: ArrayLike, theta: ArrayLike) -> Array:
@@ -256,7 +262,8 @@ def at_least(heads: ArrayLike, trials: ArrayLike, theta: ArrayLike) -> Array:
 
 def for_each_arm(name: str, value: Any, arms: int) -> list[Any]:
     """One value for every arm, or a list of one for each."""
-    several = isinstance(value, list | tuple) or np.ndim(value) == 1 or isinstance(value, dict)
+    value = _by_position(name, value)
+    several = isinstance(value, list | tuple) or np.ndim(value) == 1
     values = valid.listed(name, value) if several else [value]
     if len(values) not in (1, arms):
         design = "two arms" if arms == 2 else "one coin"
@@ -268,12 +275,21 @@ def for_each_arm(name: str, value: Any, arms: int) -> list[Any]:
 
 def true_rates(rates: Any, arms: int) -> tuple[float, ...]:
     """One rate for one coin, or a pair for two arms."""
-    if arms == 2 and np.size(rates) == 1:
+    if arms == 2 and np.size(_by_position("rates", rates)) == 1:
         raise InputError(
             Argument("rates"), " needs one rate for each of two arms. For one coin, give ",
             Option("above"),
         )  # fmt: skip
     return tuple(valid.real("each of rates", x, 0, 1) for x in for_each_arm("rates", rates, arms))
+
+
+def _by_position(name: str, value: Any) -> Any:
+    """Refuse labels, which a plan has no names to match with."""
+    if labelled(name, value) is not None:
+        raise valid.refusal(
+            name, "is labelled, but a plan's arms are not: list them as [first, second]"
+        )
+    return value
 
 
 def _distribution(prior: Prior) -> Distribution:

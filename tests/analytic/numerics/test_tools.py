@@ -10,13 +10,13 @@ from pytest import approx
 from scipy import special, stats
 
 from obverse.analytic.numerics import (
+    LogMarginal,
     Points,
     Transform,
     find_peak,
     find_root,
     integrate,
     integrate_line,
-    integrate_plane,
     integrate_slices,
     ladder,
 )
@@ -101,9 +101,10 @@ def test_separate_hills_are_all_found():
     ids=["ridge", "funnel", "banana"],
 )
 def test_the_plane(log_f):
-    panels, error = integrate_plane(log_f, ladder(1, 200, 4), SCAN)
+    marginal = LogMarginal(log_f, SCAN)
+    panels = integrate_line(lambda x, _: marginal(x), ladder(1, 200, 4), tolerance=1e-9)
     assert abs(panels.log_integrals()[0]) < 1e-8
-    assert error < 1e-7
+    assert marginal.error(panels.nodes, panels.weights()) < 1e-7
 
 
 def test_conditional_moments_and_cdfs():

@@ -124,6 +124,7 @@ def test_results_print_pickle_and_export():
     [
         (lambda: plan([10, 20, 30]), "trials has 3 entries, but the plan is for two arms"),
         (lambda: plan([10, 20], above=0.5), "for one coin"),
+        (lambda: plan({"old": 10, "new": 20}), "trials is labelled"),
         (lambda: plan(10**10), "trials"),
         (lambda: plan(10, threshold=0.05), "threshold must be above 0.5"),
         (lambda: plan(10).power(0.3), r"must be \[first, second\]"),
