@@ -119,9 +119,12 @@ class CoinPosterior(ScalarPosterior):
         if method not in get_args(Method):
             raise valid.refusal("method", f"must be one of {get_args(Method)}, not {method!r}")
         flips = {"auto": DEFAULT_FLIPS, "closed form": MAX_FLIPS, "quadrature": -1}[method]
-        super().__init__(coin, prior_distribution(coin.prior, flips))
         self._choice = method
-        if method == "closed form" and self.method != method:
+        super().__init__(coin, prior_distribution(coin.prior, flips))
+
+    def _solve(self, coin: Coin) -> None:
+        super()._solve(coin)
+        if self._choice == "closed form" and self.method != self._choice:
             raise priors.NoExactAnswer(
                 f"{coin} This has no closed form. A truncated normal has one up to "
                 f"{MAX_FLIPS:,} flips; quadrature serves any prior and count."

@@ -14,6 +14,9 @@ from .numerics.special import log_sum
 from .posterior import Posterior, Values
 from .summary import MAX_PIECES, MAX_ROWS, region_text
 
+GAMMA_NOTE = ", as gamma(shape, rate)"
+"""How a prior says what a Gamma's numbers mean. A summary needs it only once."""
+
 
 class CountsPosterior(Posterior):
     """The posterior of one coin, die or rate."""
@@ -144,15 +147,14 @@ class CountsPosterior(Posterior):
         """The posterior of one density by its family's name, such as "Beta(17, 13)", if any."""
         if (named := self._named(part)) is None:
             return ""
-        # A note on what the numbers mean is needed only if the prior did not come with it.
-        text = named.describe().partition(", as ")[0] if part.proper else named.describe()
+        text = named.describe().removesuffix(GAMMA_NOTE) if part.proper else named.describe()
         return text.capitalize()
 
     def _weight_table(self) -> list[Block]:
         written = _as_written(self.problem.prior)
         shown = written[:MAX_ROWS]
         columns = {
-            "component": [part.describe().partition(", as ")[0] for _, part in shown],
+            "component": [part.describe().removesuffix(GAMMA_NOTE) for _, part in shown],
             "posterior": [self._name(part) for _, part in shown],
             "prior weight": [number(weight) for weight, _ in shown],
             "posterior weight": [from_log(value) for value in self.log_weights[: len(shown)]],

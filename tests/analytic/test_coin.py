@@ -47,7 +47,7 @@ def test_the_two_methods_agree_up_to_the_limit():
     assert solve(900, 1100, prior).closed_form_gap() < 1e-10
     assert solve(900, 1101, prior).closed_form_gap() is None
     with pytest.raises(ValueError, match="2,000 flips"):
-        CoinPosterior(ob.Coin(900, 1101, prior), "closed form")
+        CoinPosterior(ob.Coin(1, 1, prior), "closed form").update(899, 1100)
 
 
 @pytest.mark.parametrize(("mu", "sigma", "variance"), [(2, 0.001, 9.99994e-13), (0.5, 1e6, 1 / 12)])
