@@ -4,19 +4,21 @@
 `Mixture` combines them. None of them knows of data: Bayes' rule lives with each likelihood.
 """
 
-from .base import FAR_TAIL, Distribution, Interval, equal_tails, levels, numbers
+from .base import FAR_TAIL, Distribution, Interval, Seed, Size, Values, equal_tails, levels, numbers
 from .beta_distribution import Beta
 from .draws import NormalScores, RoundedDraws, normal_scores, randomised_scores
 from .families import family_kernel
 from .functions import function_kernel
 from .gamma import Gamma
 from .kernels import Kernel
+from .log_concave import LogConcave
 from .mixtures import MIN_MODAL_MASS, Mixture
 from .numerical import MAX_ERROR, Numerical
 from .point_masses import PointMasses
-from .survey import Improper
+from .survey import END, Improper
 
 __all__ = [
+    "END",
     "FAR_TAIL",
     "MAX_ERROR",
     "MIN_MODAL_MASS",
@@ -26,11 +28,15 @@ __all__ = [
     "Improper",
     "Interval",
     "Kernel",
+    "LogConcave",
     "Mixture",
     "NormalScores",
     "Numerical",
     "PointMasses",
     "RoundedDraws",
+    "Seed",
+    "Size",
+    "Values",
     "equal_tails",
     "family_kernel",
     "function_kernel",

@@ -71,11 +71,16 @@ def find_peak(
             if not active.size:
                 break
             old_x, old_y = x[active], y[active]
-            new = _candidates(old_x, old_y, drop)
+            new, foretold = _candidates(old_x, old_y, drop)
             heights = finite_or_impossible(log_f(new, active[:, None]))
-            now = _bracket(np.hstack([old_x, new]), np.hstack([old_y, heights]), drop)
-            x[active], y[active] = now
-            active = active[_unsettled(old_x, old_y, *now, drop)]
+            x[active], y[active] = _bracket(
+                np.hstack([old_x, new]), np.hstack([old_y, heights]), drop
+            )
+            # A search ends when its parabola comes true, or a round changes nothing.
+            borne_out = (np.abs(heights[:, :3] - foretold) < drop / 2).all(axis=1)
+            borne_out &= y[active, 1] < heights[:, 1] + drop / 2
+            shrunk = x[active, 2] - x[active, 0] < (old_x[:, 2] - old_x[:, 0]) / 1.3
+            active = active[(shrunk | (y[active, 1] > old_y[:, 1] + drop / 2)) & ~borne_out]
         falls = (y[:, 1:2] - y[:, ::2]).clip(drop, 4 * drop)
         return Peak(x[:, 1], y[:, 1], np.nan_to_num(np.diff(x) / np.sqrt(2 * falls)))
 
@@ -111,25 +116,22 @@ def _bracket(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
     return x[rows, three], y[rows, three]
 
 
-def _unsettled(old_x: Array, old_y: Array, x: Array, y: Array, drop: float) -> Array:
-    """Whether a round changed the picture, other than by bearing out its parabola."""
-    falls = (y[:, 1:2] - y[:, ::2]) / drop
-    shrinkage = (old_x[:, 2] - old_x[:, 0]) / (x[:, 2] - x[:, 0])
-    changed = (y[:, 1] > old_y[:, 1] + drop / 2) | (shrinkage > 3)
-    changed |= (shrinkage > 1.3) & (falls.max(axis=1) > 4)
-    return np.asarray(changed & ~(np.abs(falls - 2) < 0.5).all(axis=1))
+def _candidates(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
+    """Points to try in each bracket, and the heights that its parabola gives the first three.
 
-
-def _candidates(x: Array, y: Array, drop: float) -> Array:
-    """The top of the parabola through each bracket, a point on either side, and an even spread."""
+    Those are the parabola's top and a point on either side. The rest are evenly spread.
+    """
     gaps = np.diff(x)
     slopes = (y[:, 1:2] - y[:, ::2]) / gaps
     curvature = 2 * slopes.sum(axis=1) / gaps.sum(axis=1)
     top = x[:, 1] + slopes[:, 0] / curvature - gaps[:, 0] / 2
     guesses = top[:, None] + np.sqrt(4 * drop / curvature)[:, None] * [-1, 0, 1]
+    foretold = (y[:, 1] + curvature * (top - x[:, 1]) ** 2 / 2)[:, None] - [2 * drop, 0, 2 * drop]
     # Against a bound there is no parabola, and the peak is likely to be right at the best point.
     beside = x[:, 1:2] + np.column_stack([-gaps[:, 0] / 16, gaps[:, 1] / 256, gaps[:, 1] / 16])
-    guesses = np.where((x[:, :1] < guesses) & (guesses < x[:, 2:]), guesses, beside)
+    inside = (x[:, :1] < guesses) & (guesses < x[:, 2:])
     count = max(_POINTS_PER_CALL // len(x), 3)
     spread = x[:, :1] + gaps.sum(axis=1)[:, None] * (np.arange(1, count + 1) / (count + 1))
-    return np.hstack([guesses, spread])
+    return np.hstack([np.where(inside, guesses, beside), spread]), np.where(
+        inside, foretold, np.nan
+    )
