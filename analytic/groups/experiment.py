@@ -18,12 +18,15 @@ from ..posterior import Posterior
 from ..summary import IMPOSSIBLE, MAX_ROWS, estimates_table, interval_columns
 from .headline import LOSS_ACCURACY, headline
 from .mismatch import Mismatch
+from .tables import contrast_tables, estimate_tables
 
 if TYPE_CHECKING:
     from .posterior import GroupsPosterior
 
 BY_DEFAULT = 1_000
 """More groups than this are ranked, and exported with their contrasts, only on request."""
+_NAMED = 10
+"""The most groups that a note names."""
 _ESTIMATES = ("mean", "median", "low", "high")
 
 
@@ -51,7 +54,7 @@ class Experiment(Result):
     >>> import obverse as ob
     >>> post = ob.solve(ob.Coins({"old": 202, "new": 245}, {"old": 3798, "new": 3755}))
     >>> post.experiment(baseline="old").headline.split(". ")[0]
-    'new has the highest rate, with probability 98.1%'
+    'new has the highest rate, with probability 98.2%'
     """
 
     def __init__(
@@ -176,7 +179,10 @@ class Experiment(Result):
         )
         if np.isnan(post.log_evidence):
             evidence = "There is no evidence to compare, because the prior is improper."
-        tables = [*self._estimate_tables(), *self._contrast_tables()]
+        tables = estimate_tables(post, self.mass, self.ranking, self.lowest)
+        if estimates := self._estimates(self._arms[:MAX_ROWS]):
+            names = [post.names[j] for j in self._arms]
+            tables += contrast_tables(post.names[self._base], names, estimates, self.mass)
         closing = [evidence, test.sentence if test and not test.flagged else None]
         return [*filter(None, [*opening, str(post.problem), *tables, *closing]), *self._remarks()]
 
@@ -205,8 +211,10 @@ class Experiment(Result):
     def _estimates(self, arms: Array) -> dict[Measure, Array]:
         if not arms.size:
             return {}
-        (a,), others = members(self.posterior.batch([self._base])), self.posterior.batch(arms)
-        each = {m: self._try(m, contrast_columns, a, others, self.mass) for m in self._measures}
+        post, name = self.posterior, self.posterior.names[self._base]
+        (a,), labels = members(post.batch([self._base])), [post.names[j] for j in arms]
+        arguments = name, labels, a, post.batch(arms), self.mass
+        each = {m: self._try(m, contrast_columns, *arguments) for m in self._measures}
         return {measure: rows for measure, rows in each.items() if rows is not None}
 
     def _try(self, measure: Measure, compute: Any, *arguments: Any) -> Any:
@@ -216,89 +224,17 @@ class Experiment(Result):
             self._notes.setdefault(measure.name, f"No {measure.name.replace('_', ' ')}: {refusal}.")
             return None
 
-    def _estimate_tables(self) -> list[Block]:
-        post, kind, mass = self.posterior, self._likelihood, self.mass
-        leading, counts = kind.labels(), next(iter(kind.columns().values()))
-        labels, width = len(leading), len(counts) // len(post.names)
-        sizes = kind.sizes[:MAX_ROWS].repeat(width)[:MAX_ROWS]
-        leading[kind.count] = [f"{count:,}" for count in counts[:MAX_ROWS]]
-        leading[kind.size] = [f"{size:,.15g}" if size else "no data" for size in sizes]
-        omitted, shared = len(counts) - len(sizes), post.hyperparameters()
-        if post.problem.pooling == "complete":
-            rows = list(zip(*leading.values(), strict=False))
-            one = post.group(post.names[0])
-            shared = {f"shared {name}": d for name, d in zip(one.names, one.marginals, strict=True)}
-            table = Table(list(leading), rows, labels, omitted)
-        else:
-            keys = zip(
-                *(column[:MAX_ROWS] for column in list(leading.values())[:labels]), strict=True
-            )
-            marginals = [post.marginal(*key) for key in keys]
-            table = estimates_table(leading, marginals, mass, self._ranking_cells(), hdi=False)
-            table = Table(table.header, table.rows, labels, omitted)
-        if not shared:
-            return [table]
-        return [
-            table,
-            estimates_table({"parameter": [*shared]}, [*shared.values()], mass, hdi=False),
-        ]
-
-    def _ranking_cells(self) -> dict[str, list[str]]:
-        if not self.ranking:
-            return {}
-        chances, losses = (column[:MAX_ROWS] for column in self.ranking.values())
-        least = LOSS_ACCURACY * 10.0 ** np.ceil(np.log10(self.posterior.mean().max() or 1))
-        return {
-            f"P({'lowest' if self.lowest else 'highest'})": [_chance(p) for p in chances],
-            "expected loss": [_small(loss, least) for loss in losses],
-        }
-
-    def _contrast_tables(self) -> list[Block]:
-        arms, interval = self._arms[:MAX_ROWS], f"{percent(self.mass)} equal-tailed"
-        if not (estimates := self._estimates(arms)):
-            return []
-        names, header = [self.posterior.names[j] for j in arms], ["mean", "median", interval]
-        if len(arms) == 1:
-            rows = [[m.formula, *contrast_cells(*found[:-1, 0])] for m, found in estimates.items()]
-            return [f"{names[0]} against the baseline {self.baseline}:", Table(["", *header], rows)]
-        tables: list[Block] = [f"Each group against the baseline {self.baseline}:"]
-        for measure, found in estimates.items():
-            first = len(tables) == 1
-            rows = [
-                [name, *contrast_cells(*values), *[_chance(higher)] * first]
-                for name, (*values, higher) in zip(names, found.T, strict=True)
-            ]
-            titles = [measure.formula, *header, *["P(above 0)"] * first]
-            tables.append(Table(titles, rows, omitted=len(self._arms) - len(rows)))
-        return tables
-
     def _remarks(self) -> list[str]:
         post, notes = self.posterior, list(self._notes.values())
-        if self._compared and (empty := [post.names[j] for j in np.flatnonzero(~post.has_data)]):
-            notes.append(
-                f"Not ranked, for having no data: {valid.shown(empty)}. A prior is all they have."
-            )
+        if empty := [post.names[j] for j in np.flatnonzero(~post.has_data)] * self._compared:
+            listed = ", ".join(empty[:_NAMED]) + f" and {len(empty) - _NAMED:,} more" * (len(empty) > _NAMED)
+            notes.append(f"Groups with no data show only their prior, and are not ranked: {listed}.")
         return notes
 
 
 def _describe(d: Distribution, mass: float) -> Any:
     centre = {"mean": d.mean(), "std": d.std(), "median": d.median()}
     return plain({**centre, "eti": d.eti(mass), "hdi": d.hdi(mass)})
-
-
-def _small(value: float, accuracy: float) -> str:
-    """Digits below the accuracy of the integral are not shown."""
-    return (
-        "not ranked"
-        if np.isnan(value)
-        else f"<{accuracy:g}"
-        if value < accuracy
-        else f"{value:.4g}"
-    )
-
-
-def _chance(value: float) -> str:
-    return ">0.9999" if value > 0.9999 else _small(value, ACCURACY)
 
 
 def _or_none(values: Array) -> Any:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...display import percent
-from ...problems import Array, NoExactAnswer
+from ...problems import NoExactAnswer
 from ..ordering import UndefinedContrast
 
 if TYPE_CHECKING:
@@ -42,10 +42,10 @@ def headline(post: "GroupsPosterior", baseline: str, lowest: bool, mass: float) 
     size = f"Its rate is {words(means[0], digits)} against {words(means[1], digits)} for {against}"
     least = LOSS_ACCURACY * max(means)
     own, others = (
-        words(max(losses[j], least), 2, gap=True) if losses[j] > least else "next to nothing"
+        words(losses[j], 2, gap=True) if losses[j] > least else "next to nothing"
         for j in (first, rival)
     )
-    risk = f"On average, choosing {leader} gives up {own}, and choosing {other} {others}."
+    risk = f"Choosing {leader} risks an expected loss of {own}; choosing {other}, {others}."
     return f"{verdict} {size}{_lift(post, other, leader, mass)}. {risk}"
 
 
@@ -66,15 +66,8 @@ def _change(lift: float) -> str:
     return f"{lift:+,.0%}" if 1 <= abs(lift) < 1e6 else f"{100 * lift:+.3g}%"
 
 
-def _chance(p: Array) -> str:
-    """Rounded down, so that a leader never seems surer than it is."""
-    return (
-        "over 99.9%"
-        if p > 0.999
-        else f"{math.floor(1000 * p + 1e-6) / 10:g}%"
-        if p > 0.01
-        else f"{100 * p:.2g}%"
-    )
+def _chance(p: float) -> str:
+    return "over 99.9%" if p > 0.999 else f"{100 * p:.3g}%"
 
 
 def _digits_apart(a: float, b: float) -> int:

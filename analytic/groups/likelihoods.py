@@ -81,6 +81,17 @@ class Likelihood(ABC):
         """A group's parameter, or the gap between two, for a sentence."""
         return f"{100 * value:.{digits}g}{' percentage points' if gap else '%'}"
 
+    def _aligned(self, **columns: Any) -> dict[str, Any]:
+        """Columns in the groups' order. One with labels may leave groups out, which then get 0."""
+        names = self.problem.names
+        labels = [tuple(labelled(*each) or ()) for each in columns.items()]
+        if not all(labels) and set(labels) - {(), names}:
+            raise ValueError(
+                f"only one of {' and '.join(columns)} has labels, in another order than the "
+                "groups, so the other could follow either order: label it too"
+            )
+        return {name: aligned(name, given, names, default=0) for name, given in columns.items()}
+
     @staticmethod
     @abstractmethod
     def _rows(problem: Any) -> Any:
@@ -91,12 +102,10 @@ class CoinLikelihood(Likelihood):
     """heads_j ~ Binomial(flips_j, θ_j)."""
 
     def with_batch(self, heads: Any = None, tails: Any = None) -> Coins:
-        names = self.problem.names
-        columns = (
-            [0] * len(names) if given is None else aligned(side, given, names, default=0)
-            for side, given in (("heads", heads), ("tails", tails))
-        )
-        batch = Coins(next(columns), next(columns), names)
+        nothing = dict.fromkeys(self.problem.names, 0)
+        given = {"heads": heads, "tails": tails}
+        columns = self._aligned(**{side: x for side, x in given.items() if x is not None})
+        batch = Coins(*(columns.get(side, nothing) for side in given), self.problem.names)
         return Coins.with_counts(self.problem, np.add(self.problem.counts, batch.counts).tolist())
 
     @staticmethod
@@ -145,8 +154,7 @@ class RateLikelihood(Likelihood):
         names = self.problem.names
         if np.isscalar(exposure):  # it is that of the groups that the events are about
             exposure = dict.fromkeys(labelled("events", events) or names, exposure)
-        exposure = aligned("exposure", exposure, names, default=0)
-        batch = Rates(aligned("events", events, names, default=0), exposure, names)
+        batch = Rates(**self._aligned(events=events, exposure=exposure), names=names)
         events, exposure = (self.data + self._rows(batch)).T.tolist()
         return replace(self.problem, events=events, exposure=exposure)  # type: ignore[no-any-return]
 
@@ -170,7 +178,7 @@ class RateLikelihood(Likelihood):
         return poisson(values * sizes, rng)
 
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
-        return f"{value:.{digits}g}{' events a unit of exposure' if gap else ''}"
+        return f"{value:.{digits}g}{' per unit of exposure' if gap else ''}"
 
     @staticmethod
     def _rows(problem: Rates) -> Array:

@@ -31,6 +31,13 @@ def select(batch: Batch, indices: Array) -> Batch:
     return batch[indices] if isinstance(batch, LogConcave) else [batch[j] for j in indices]
 
 
+def distinct(batch: Batch) -> tuple[Batch, Array, Array]:
+    """The distinct distributions, where each first stands, and which of them each one is."""
+    keys = batch.alpha + 1j * batch.beta if isinstance(batch, LogConcave) else [*map(id, batch)]
+    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    return select(batch, first), first, kind
+
+
 def blocks(batch: Batch) -> Sequence[Distribution]:
     """The distributions in as few objects as there are. Each answers along a last axis."""
     return [batch] if isinstance(batch, LogConcave) else batch

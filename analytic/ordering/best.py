@@ -6,17 +6,18 @@ The integrands add up to the density of the maximum. Quadrature resolves that on
 its nodes then serve for every j and for the expected maximum.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
 from ..distributions import Distribution
 from ..distributions.log_concave import LogConcave
-from ..numerics import Panels, Points, integrate
+from ..numerics import Panels, Points, Transform, integrate
 from ..numerics.panels import WEIGHTS
 from ..numerics.special import log, log_probability
 from .batch import (
+    distinct,
     BENDS,
     REACH,
     Batch,
@@ -63,7 +64,8 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     >>> print(chances.round(4), round(highest, 4))
     [0.1667 0.8333] 0.7
     """
-    batch, kind, copies = _distinct(batch)
+    batch, _, kind = distinct(batch)
+    copies = np.bincount(kind).astype(float)
     line, sign = common_line(blocks(batch)), -1 if lowest else 1
     ends = [line.inverse(points_at(d, (-sign * REACH, sign * REACH))) for d in blocks(batch)]
     worst, best = sign * np.column_stack(ends)
@@ -71,9 +73,14 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     rivals, counts = blocks(select(batch, contends)), copies[contends]
 
     def curves(t: Array, _: Array) -> tuple[Array, Array]:
-        x = line(t[:, None])
-        tails = np.concatenate([d.tails(x) for d in rivals], axis=-1)[::sign]
-        return log_probability(*tails), np.hstack([log_line_density(d, x, line) for d in rivals])
+        if not isinstance(many := rivals[0], LogConcave) or not many.shape:
+            each = [_log_curves(d, line(t), line, lowest) for d in rivals]
+            return tuple(np.stack(each, axis=-1))  # type: ignore[return-value]
+        # Of many rivals, most are soon left behind for certain, and need no more work.
+        point, rival = np.nonzero(sign * t[:, None] <= best[contends])
+        both = np.full((2, len(t), len(contends)), [[[0]], [[-np.inf]]])
+        both[:, point, rival] = _log_curves(many[rival], line(t)[point], line, lowest)
+        return both[0], both[1]
 
     wins, expected = _at_point_masses(rivals, counts, lowest)
     if any(d.densities() for d in rivals):
@@ -95,11 +102,12 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     return chances[kind], float(expected / (wins @ counts))
 
 
-def _distinct(batch: Batch) -> tuple[Batch, Array, Array]:
-    """The distinct distributions, which of them each one is, and how many there are of each."""
-    keys = batch.alpha + 1j * batch.beta if isinstance(batch, LogConcave) else [*map(id, batch)]
-    _, first, kind, copies = np.unique(keys, True, True, True)
-    return select(batch, first), kind, copies.astype(float)
+def _log_curves(d: Distribution, x: Points, line: Transform, lowest: bool) -> Array:
+    """The log probability of being beaten by each point, and the log density there."""
+    tails = d.tails(x)
+    return np.array(
+        [log_probability(tails[lowest], tails[not lowest]), log_line_density(d, x, line)]
+    )
 
 
 def _edges(marks: Array, start: float, keep_all: bool) -> Array:
@@ -138,19 +146,20 @@ def _at_point_masses(
 def _integrate_wins(curves: Curves, edges: Array, copies: Array) -> tuple[Array, Panels]:
     """∫ f_j Π_(k≠j) F_k for each j, over all rows of `edges`; and the density of the maximum."""
 
-    def integrands(x: Array, row: Array) -> Iterator[tuple[Array, Array]]:
-        x, row = (each.ravel() for each in np.broadcast_arrays(x, row))
-        for some in np.array_split(
-            np.arange(len(x)), 1 + len(x) * len(copies) // _VALUES_AT_A_TIME
-        ):
-            log_cdf, log_pdf = curves(x[some], row[some])
-            log_cdf = np.maximum(log_cdf, _LOG_NEGLIGIBLE)
-            yield some, np.exp(log_pdf - log_cdf + (log_cdf @ copies)[:, None])
+    wins: dict[tuple[int, float], Array] = {}
 
     def log_total(x: Array, row: Array) -> Array:
-        return log(np.concatenate([f @ copies for _, f in integrands(x, row)])).reshape(x.shape)
+        totals, step = [], max(_VALUES_AT_A_TIME // (len(WEIGHTS) * len(copies)), 1)
+        for first in range(0, len(x), step):
+            nodes, rows = x[first : first + step], row[first : first + step, 0]
+            log_cdf, log_pdf = curves(nodes.ravel(), rows.repeat(len(WEIGHTS)))
+            log_cdf = np.maximum(log_cdf, _LOG_NEGLIGIBLE)
+            f = np.exp(log_pdf - log_cdf + (log_cdf @ copies)[:, None]).reshape(*nodes.shape, -1)
+            # Any of these panels may be a final one. Its first inner node tells it from the rest.
+            wins.update(zip(zip(rows, nodes[:, 1], strict=True), WEIGHTS @ f, strict=True))
+            totals.append(f @ copies)
+        return log(np.concatenate(totals))
 
     panels = integrate(log_total, edges, tolerance=_TOLERANCE, log_floor=0)
-    weights = np.outer((panels.right - panels.left) / 2, WEIGHTS).ravel()
-    wins = sum(weights[some] @ f for some, f in integrands(panels.nodes, panels.row[:, None]))
-    return np.asarray(wins), panels
+    final = [wins[key] for key in zip(panels.row, panels.nodes[:, 1], strict=True)]
+    return (panels.right - panels.left) / 2 @ final, panels

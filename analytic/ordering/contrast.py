@@ -1,7 +1,7 @@
 """The distribution of a difference, a lift, a ratio or an odds ratio."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,9 @@ from ...problems import Array, NoExactAnswer
 from ..distributions import Distribution, Interval, Mixture, PointMasses, equal_tails
 from ..distributions.base import Seed, Size, Values
 from ..distributions.log_concave import LogConcave
-from ..numerics import Points, find_peak
+from ..numerics import Points, find_root
 from ..numerics.special import log
-from .batch import Batch, members
+from .batch import Batch, distinct, members
 from .gap import Gap, quantile_gaps
 from .measures import Measure
 
@@ -118,17 +118,27 @@ class Contrast(Result, Distribution):
             with np.errstate(invalid="ignore"):
                 return -log(np.nan_to_num(pairs[1] - pairs[0], nan=1e308).clip(1e-300))
 
+        def imbalance(share: Array, _: Array) -> Array:
+            low, high = self.logpdf(ends(share))
+            with np.errstate(invalid="ignore"):
+                return np.nan_to_num(low - high)
+
         tried = ends(np.concatenate([[-np.inf, np.inf], _SHARES]))
         heights = shortness(tried)
         if self.densities() and heights[2:].max() > heights[:2].max() + self.resolution:
-            peak = find_peak(lambda s, _: shortness(ends(s)), _SHARES, heights[2:], drop=1e-9)
-            tried = np.hstack([ends(peak.x), tried])
+            # Near the best of those, the shortest interval has ends of equal density.
+            around = _SHARES[
+                (heights[2:].argmax() + np.array([-1, 1, 0])).clip(0, len(_SHARES) - 1)
+            ]
+            tried = np.hstack(
+                [ends(find_root(imbalance, *around[:, None], ftol=1e-4, xtol=1e-7)), tried]
+            )
         elif self.densities():
             tried = tried[:, :2]
         values, below, _ = self._heavy_atoms
         room = below + mass <= 1 + 1e-12
         tried = np.hstack([tried, [values[room], self.ppf((below[room] + mass).clip(0, 1))]])
-        low, high = tried[:, shortness(tried).argmax()].tolist()
+        low, high = tried[:, shortness(tried).round(12).argmax()].tolist()
         return [(low, high)]
 
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
@@ -238,16 +248,19 @@ def _continuous(d: Distribution) -> tuple[float, Distribution]:
     return sum(weights), parts[0] if len(parts) == 1 else Mixture(log(weights), parts)
 
 
-def contrast_columns(measure: Measure, a: Distribution, others: Batch, mass: float) -> Array:
-    """Five rows: each contrast's mean, median and equal-tailed interval, and P(B > A)."""
-    levels = np.append(0.5, equal_tails(mass))
+def contrast_columns(
+    measure: Measure, baseline: str, names: Sequence[str], a: Distribution, batch: Batch, mass: float
+) -> Array:
+    """Five rows: the mean, median and equal-tailed interval of each contrast, and P(B > A)."""
+    (others, first, kind), levels = distinct(batch), np.append(0.5, equal_tails(mass))
     if not isinstance(others, LogConcave) or a.atoms()[0].size:
-        each = [Contrast(measure, "", "", a, b) for b in members(others)]
-        return np.array([[c.mean(), *c.ppf(levels), c.sf(c.null)] for c in each]).T
+        pairs = zip(first, members(others), strict=True)
+        each = [Contrast(measure, baseline, names[j], a, b) for j, b in pairs]
+        return np.array([[c.mean(), *c.ppf(levels), c.sf(c.null)] for c in each]).T[:, kind]
     gap, (count,) = Gap(measure, a, others), others.shape
     u = quantile_gaps(measure, a, others, gap.tail, ndtri(levels), np.array([-np.inf, np.inf]))
     higher = gap.tail(np.zeros(count), np.ones(count, bool), np.arange(count)).clip(0, 1)
-    return np.vstack([measure.moments(a, others)[0], measure.of_gap(u), higher])
+    return np.vstack([measure.moments(a, others)[0], measure.of_gap(u), higher])[:, kind]
 
 
 def contrast_cells(mean: float, median: float, low: float, high: float) -> list[str]:

@@ -1,21 +1,32 @@
-"""The likelihood of μ and ρ, with every group's θ integrated out: a product of Beta-binomials."""
+"""The likelihood of μ and ρ, with every group's θ integrated out: a product of Beta-binomials.
+
+With a = μκ and b = (1 − μ)κ, and R(x, k) = Γ(x + k) / Γ(x), it is
+
+    Π_j C(n_j, h_j) R(a, h_j) R(b, t_j) / R(κ, n_j)
+"""
 
 from collections.abc import Callable
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy.special import expit
 
 from ....problems import Array
 from ...numerics import Points
-from ...numerics.special import log_binomial, remainder
+from ...numerics.special import log_binomial, log_orderings, remainder
 
 LogLikelihood = Callable[[Array, Array], Array]
 """Takes u = logit μ and v = logit ρ = −log κ."""
 
+_MAX_TABULATED = 1e8
+"""The three products cancel, to leave an error near 3e-16 for each flip."""
+_LOWEST, _HIGHEST = -40, 62
+"""The logs of x beyond which each product is a power of x, to rounding."""
+_NODES = chebyshev.chebpts1(16)
+"""On a unit interval of log x, a series through these is exact to rounding."""
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
 _BATCH = 10_000
 """Values worked on at a time, which then stay in the processor's cache."""
-_MODEST = 1e6
-"""Counts up to this size, in root sum of squares, lose under 1e-8 to cancellation."""
 
 
 def shapes(u: Array, v: Array) -> tuple[Array, Array]:
@@ -25,43 +36,68 @@ def shapes(u: Array, v: Array) -> tuple[Array, Array]:
 
 
 def log_likelihood(counts: Array, copies: Array) -> LogLikelihood:
-    """log Π_j C(n_j, h_j) B(μκ + h_j, (1 − μ)κ + t_j) / B(μκ, (1 − μ)κ).
-
-    `counts` has a row of heads and tails for each kind of group, of which there are `copies`.
-    """
+    """`counts` has a row of heads and tails for each kind of group, of which there are `copies`."""
     some = counts.any(axis=1)
-    (h, t), copies = counts[some].T, copies[some]
-    n = h + t
-    tallies = [_tally(each, copies) for each in (h, t, n)]
-    few = np.minimum(h, t)
-    best_fit = copies @ log_binomial(few, n - few, Points.of(few / n))
-    entropy = copies @ sum(k * np.log(np.maximum(k, 1) / n) for k in (h, t))
-    modest = np.linalg.norm(copies * n) < _MODEST
+    counts, copies = counts[some], copies[some]
+    # A few groups are quick to sum term by term, so they need give up less to the tables.
+    if copies @ counts.sum(axis=1) <= min(_MAX_TABULATED, 1e6 * len(counts) ** 0.5):
+        return _tabulated(counts, copies)
+    return _term_by_term(counts, copies)
 
-    def batch(a: Array, b: Array) -> Array:
-        # Each log Γ is x log x − x and a small remainder. Most sums need only the distinct counts.
-        total, kappa = np.full(len(a), best_fit), a + b
-        for sign, x, (k, times) in zip((1, 1, -1), (a, b, kappa), tallies, strict=True):
-            terms = remainder(x + k) - remainder(x)
-            if modest:
-                terms += k * np.log((x + k) / (kappa + 1)) + x * np.log1p(k / x)
-            total += sign * (terms @ times)
-        return np.asarray(total - (entropy if modest else _misfit(a, b, h, t) @ copies))
+
+def _tabulated(counts: Array, copies: Array) -> LogLikelihood:
+    """Each product is a function of one variable, so a table makes many groups as cheap as few."""
+    (heads, tails), constant = copies @ counts, copies @ log_orderings(counts)
+    h, t = (copies @ counts + 1) / max(copies.sum(), 1)
+    of_a, of_b = _table(counts[:, 0], copies, h), _table(counts[:, 1], copies, t)
+    of_kappa = _table(counts.sum(axis=1), copies, h + t)
 
     def evaluate(u: Array, v: Array) -> Array:
         a, b = shapes(u, v)
-        if not a.size:
-            return a
-        pieces = 1 + a.size * (sum(len(c) for c, _ in tallies) // 3 if modest else len(h)) // _BATCH
-        parts = (np.array_split(x.reshape(-1, 1), min(pieces, a.size)) for x in (a, b))
-        return np.concatenate([batch(*pair) for pair in zip(*parts, strict=True)]).reshape(a.shape)
+        kappa = np.exp(-np.clip(v, -250, 250))
+        powers = heads * np.log((a + h) / (kappa + h + t)) + tails * np.log(
+            (b + t) / (kappa + h + t)
+        )
+        return np.asarray(constant + powers + of_a(a) + of_b(b) - of_kappa(kappa))
 
     return evaluate
 
 
-def _tally(counts: Array, copies: Array) -> tuple[Array, Array]:
-    distinct, index = np.unique(counts, return_inverse=True)
-    return distinct, np.bincount(index, copies)
+def _table(counts: Array, copies: Array, typical: float) -> Callable[[Array], Array]:
+    """x ↦ Σ log R(x, k) / (x + `typical`)^k. The divisor takes out most of what would cancel."""
+    k, index = np.unique(counts, return_inverse=True)
+    times, rows = np.bincount(index, copies), []
+    for starts in np.array_split(np.arange(_LOWEST, _HIGHEST), 1 + len(k) // 10):
+        x = np.exp(starts[:, None, None] + (1 + _NODES[:, None]) / 2)
+        stirling = k * np.log((x + k) / (x + typical)) + (x * np.log1p(k / x) - k)
+        rows.append((stirling + remainder(x + k) - remainder(x)) @ times)
+    series, zeros = _TO_SERIES @ np.vstack(rows).T, times @ (k > 0)
+
+    def evaluate(x: Array) -> Array:
+        log_x = np.log(x)
+        panel = np.floor(log_x.clip(_LOWEST, _HIGHEST - 1))
+        where = 2 * (log_x.clip(_LOWEST, _HIGHEST) - panel) - 1
+        values = chebyshev.chebval(where, series[:, panel.astype(int) - _LOWEST], tensor=False)
+        return np.asarray(values + zeros * np.minimum(log_x - _LOWEST, 0))
+
+    return evaluate
+
+
+def _term_by_term(counts: Array, copies: Array) -> LogLikelihood:
+    """Each log Γ(x) is x log x − x and a small remainder, and the first parts make a deviance."""
+    (h, t), n, few = counts.T, counts.sum(axis=1), counts.min(axis=1)
+    best_fit = log_binomial(few, n - few, Points.of(few / n))
+
+    def batch(a: Array, b: Array) -> Array:
+        rest = [remainder(x + k) - remainder(x) for x, k in ((a, h), (b, t), (a + b, n))]
+        return np.asarray((best_fit - _misfit(a, b, h, t) + rest[0] + rest[1] - rest[2]) @ copies)
+
+    def evaluate(u: Array, v: Array) -> Array:
+        a, b = shapes(u, v)
+        parts = (np.array_split(x.reshape(-1, 1), 1 + a.size * len(n) // _BATCH) for x in (a, b))
+        return np.concatenate([batch(*pair) for pair in zip(*parts, strict=True)]).reshape(a.shape)
+
+    return evaluate
 
 
 def _misfit(a: Array, b: Array, h: Array, t: Array) -> Array:

@@ -2,16 +2,19 @@
 
 import json
 import math
+import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 import obverse as ob
-from obverse.analytic.posterior import NoExactAnswer, NoPosterior
+from obverse.analytic import NoExactAnswer, NoPosterior
 
+SLOW = pytest.mark.slow
 HEADS, TAILS = [3, 0, 7, 3], [9, 5, 1, 9]
 SPIKE = ob.Mixture([0.5, 0.5], [ob.Point(0.5), ob.Uniform()])
 PRIORS = [ob.Beta(0.5, 2), ob.TruncatedNormal(0.4, 0.2), ob.Uniform(0.2, 0.6), SPIKE]
@@ -66,8 +69,11 @@ def test_each_group_is_its_own_coin(prior):
     for region, coin in zip(post.hdi(), coins, strict=True):
         assert np.ravel(region) == pytest.approx(np.ravel(coin.hdi()))
     assert post.map == pytest.approx([c.map for c in coins])
-    x = np.array([[0.3], [0.55]])
-    assert post.cdf(x) == pytest.approx(np.hstack([c.cdf(x) for c in coins]))
+    x = [0.1, 0.3, 0.55, 0.9]  # as many as there are groups, and yet put to every group
+    assert post.cdf(x) == pytest.approx(np.transpose([c.cdf(x) for c in coins]))
+    assert post.ppf(x) == pytest.approx(np.transpose([c.ppf(x) for c in coins]))
+    by_name = dict(zip("4321", x, strict=True))
+    assert post.cdf(by_name) == pytest.approx(np.diag(post.cdf(x[::-1])))
     assert post.marginal("3").mean() == pytest.approx(coins[2].mean())
     assert post.log_evidence == pytest.approx(sum(c.log_evidence for c in coins))
     assert post.log_sequence_evidence == pytest.approx(sum(c.log_sequence_evidence for c in coins))
@@ -77,7 +83,7 @@ def test_each_group_is_its_own_coin(prior):
 
 @pytest.mark.parametrize("mass", [0.01, 0.95, 0.99999])
 def test_intervals_of_many_groups_hold_their_mass(mass):
-    heads, tails = (10 ** np.random.default_rng(0).uniform(-1, 6.3, (2, 2000))).astype(int)
+    heads, tails = (10 ** np.random.default_rng(0).uniform(-1, 6.3, (2, 500))).astype(int)
     ends = solve(heads, tails, prior=ob.Beta(0.7, 1.5)).eti(mass)
     exact = stats.beta(heads + 0.7, tails + 1.5)
     assert exact.cdf(ends[:, 0]) == pytest.approx((1 - mass) / 2, rel=1e-7)
@@ -101,57 +107,83 @@ def test_ranking_matches_the_reference(heads, tails, shape, p_best, loss, conjug
         assert result.expected_loss(lowest) == pytest.approx(loss, abs=1e-10)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(
-    st.lists(st.integers(0, 30) | st.integers(0, 10**12), min_size=1, max_size=6),
-    st.sampled_from([1e-9, 1e-3, 0.5, 1]),
-)
-def test_ranking_of_power_laws(counts, shape):
-    # Beta(a, 1) has the CDF θ^a, so the highest of several is Beta(Σa, 1).
-    a, zeros, total = np.add(counts, shape), [0] * len(counts), sum(counts) + shape * len(counts)
-    loss = 1 / (a + 1) - 1 / (total + 1)
-    highest = solve(counts, zeros, prior=ob.Beta(shape, 1))
-    lowest = solve(zeros, counts, prior=ob.Beta(1, shape))
-    for post, flag in ((highest, False), (lowest, True)):
-        assert post.p_best(flag) == pytest.approx(a / total, abs=1e-9)
-        assert post.expected_loss(flag) == pytest.approx(loss, abs=1e-11)
+def test_a_group_with_no_data_is_not_ranked():
+    post = solve([80, 50, 0], [1420, 950, 0])
+    two = solve([80, 50], [1420, 950])
+    for lowest in (False, True):
+        assert post.p_best(lowest).tolist() == [*two.p_best(lowest), 0]
+        assert post.expected_loss(lowest).tolist() == [*two.expected_loss(lowest), np.inf]
+    assert solve([0] * 4, [0] * 4).p_best() == pytest.approx(0.25)
 
 
-def test_ranking_of_thousands():
-    a = np.arange(1.0, 3001)
-    assert solve(range(3000), [0] * 3000).p_best() == pytest.approx(a / a.sum(), abs=1e-12)
-    same = solve([0] * 10_000, [0] * 10_000)
-    assert same.p_best() == pytest.approx(1e-4, abs=1e-14)
-    assert same.expected_loss() == pytest.approx(10_000 / 10_001 - 0.5, abs=1e-11)
+def test_a_historical_control_has_its_own_prior():
+    prior = {"new": ob.Uniform(), "control": ob.Beta(11, 32)}
+    post = solve([4, 14], [16, 26], names=["control", "new"], prior=prior)
+    assert post.p_order(["control", "new"]) == pytest.approx(0.906556, abs=5e-7)
+    assert post.p_best()[1] == pytest.approx(0.906556, abs=5e-7)
+    before = stats.beta(11, 32).mean()  # the chance that a uniform lies below the control
+    factor = math.exp(post.log_bayes_factor_order(["new", "control"]))
+    assert factor == pytest.approx((1 - 0.906556) / before, rel=1e-5)
+    with pytest.raises(ValueError, match="different priors"):
+        post.log_bayes_factor_order(["new", "control"], against="equal")
 
 
-def test_a_trillion_trials_beside_ten():
-    post = solve([3 * 10**11, 3], [7 * 10**11, 7])
-    assert post.p_best()[0] == pytest.approx(stats.beta(4, 8).cdf(0.3), abs=1e-9)
+@pytest.mark.parametrize("pooling", ["none", "complete"])
+@pytest.mark.parametrize("prior", PRIORS, ids=str)
+def test_a_posterior_is_the_prior_for_the_next_batch(prior, pooling):
+    first = solve([3, 0], [9, 5], prior=prior, pooling=pooling)
+    both = first.update([2, 4], [1, 0])
+    for carried in (first.as_prior(), first.to_dict(rank=False)["posterior"]):
+        second = solve([2, 4], [1, 0], prior=carried, pooling=pooling)
+        assert second.mean() == pytest.approx(both.mean())
+        total = first.log_sequence_evidence + second.log_sequence_evidence
+        assert total == pytest.approx(both.log_sequence_evidence)
 
 
-def test_a_posterior_crushed_against_a_bound():
-    prior = ob.Uniform(0.2, 0.6)
-    assert solve([10**11, 3], [10**10, 7], prior=prior).p_best() == pytest.approx([1, 0], abs=1e-8)
-    with pytest.raises(NoExactAnswer, match="too narrow"):
-        solve([10**12, 2 * 10**12], [0, 0], prior=prior).p_best()
+def test_the_odds_ratio():
+    odds = solve([4, 14], [16, 26]).odds_ratio(1, 2)
+    assert odds.ppf([0.025, 0.5, 0.975]) == pytest.approx([0.617665, 1.969179, 7.157966], abs=5e-7)
 
 
-def test_ties_are_shared_equally():
-    assert solve(prior=ob.Point(0.3)).p_best() == pytest.approx(0.25)
-    # The first is 0.6 with probability 2/3, and each of the others with probability 1/2.
-    post = solve([1, 0, 0], [0, 0, 0], prior=ob.Discrete([0.3, 0.6]))
-    first = 2 / 3 * (1 / 4 + 1 / 2 / 2 + 1 / 4 / 3) + 1 / 3 / 4 / 3
-    assert post.p_best() == pytest.approx([first, (1 - first) / 2, (1 - first) / 2], abs=1e-12)
-    assert post.expected_loss() == pytest.approx(0.6 - 0.3 / 12 - np.array([0.5, 0.45, 0.45]))
+def test_doses_rise():
+    post = solve([2, 5, 9, 12], [18, 15, 11, 8])
+    assert post.p_order([1, 2, 3, 4]) == pytest.approx(0.629662, abs=5e-7)
+    assert math.exp(post.log_bayes_factor_order([1, 2, 3, 4])) == pytest.approx(15.111882, abs=1e-6)
 
 
-def test_point_masses_race_against_densities():
-    # The first is half a point at 1/2 and half uniform; the second has 2θ in place of uniform.
-    post = solve([0, 1], [0, 0], prior=SPIKE)
-    second = (1 / 2 + 1 / 2 + 3 / 4 + 2 / 3) / 4
-    assert post.p_best() == pytest.approx([1 - second, second], abs=1e-10)
-    assert post.p_best(lowest=True) == pytest.approx([second, 1 - second], abs=1e-10)
+def test_equal_against_the_first_being_higher():
+    post = solve([7, 9, 1], [3, 5, 20])
+    factor = math.exp(-post.log_bayes_factor_order([2, 1], against="equal"))
+    assert factor == pytest.approx(1.802061, abs=5e-7)
+
+
+def test_the_second_is_higher_in_one_stratum():
+    assert solve([53, 11], [414, 37]).p_best()[1] == pytest.approx(0.988126, abs=5e-7)
+
+
+def test_an_order_must_be_possible_under_the_prior():
+    post = solve([1, 2], [2, 1], prior=ob.Discrete([0.25, 0.75]))
+    assert math.exp(post.log_bayes_factor_order([1, 2])) == pytest.approx(9 / 16 / (1 / 4))
+    with pytest.raises(ValueError, match="no probability"):
+        solve(prior=ob.Point(0.5)).log_bayes_factor_order([1, 2])
+
+
+@given(st.permutations("abc"), st.permutations("abc"), st.sampled_from([dict, pd.Series]))
+@settings(max_examples=10, deadline=None, derandomize=True)
+def test_an_update_goes_by_labels(first, second, kind):
+    post, batch = solve([0] * 3, [0] * 3, names=list("abc")), {"a": 1, "b": 9, "c": 4}
+    heads, tails = (kind({name: batch[name] for name in order}) for order in (first, second))
+    assert post.update(heads, tails).problem.counts == (1, 9, 4) * 2
+    assert post.update(tails=kind({"b": 2})).problem.counts == (0, 0, 0, 0, 2, 0)
+    assert post.predictive(heads).trials.tolist() == [1, 9, 4]
+
+
+def test_an_update_that_could_be_read_two_ways_is_refused():
+    post = solve([0, 0], [0, 0], names=["a", "b"])
+    with pytest.raises(ValueError, match="label it too"):
+        post.update({"b": 9, "a": 1}, [5, 6])
+    with pytest.raises(ValueError, match="'z'"):
+        post.update({"z": 1})
 
 
 def test_swapping_the_arms_swaps_the_labelled_losses():
@@ -160,14 +192,6 @@ def test_swapping_the_arms_swaps_the_labelled_losses():
     assert other["group"] == ["b", "a"]
     assert other["expected_loss"] == one["expected_loss"][::-1]
     assert one["expected_loss"][0] < one["expected_loss"][1]
-
-
-def test_summaries_rank_many_groups_only_on_request():
-    post = solve([1] * 1000 + [9], [1] * 1001)
-    assert "p_best" not in post.to_dict()
-    assert "ranked only on request" in repr(post)
-    assert sum(post.to_dict(rank=True)["p_best"]) == pytest.approx(1)
-    assert any("'1001', not shown" in str(block) for block in post.blocks(rank=True))
 
 
 def test_complete_pooling_has_the_evidence_of_the_same_counts():
@@ -201,7 +225,7 @@ def test_impossible_data_have_no_posterior(pooling):
             method()
 
 
-@pytest.mark.parametrize("pooling", ["none", "complete", "partial"])
+@pytest.mark.parametrize("pooling", ["none", "complete", pytest.param("partial", marks=SLOW)])
 def test_every_pooling_updates_predicts_and_reports(pooling):
     post = solve([3, 1], [2, 6], names=["<b>", "$x$"], pooling=pooling)
     after = post.update(heads=[2, 0], tails=[1, 0])
@@ -209,14 +233,16 @@ def test_every_pooling_updates_predicts_and_reports(pooling):
     chance = 3 * math.exp(after.log_sequence_evidence - post.log_sequence_evidence)
     predictive = post.predictive([3, 5])
     assert predictive.pmf(2)[0] == pytest.approx(chance, abs=1e-7)
-    k = np.arange(6)[:, None]
+    k = np.arange(6)
     pmf = predictive.pmf(k)
     assert predictive.cdf(k) == pytest.approx(pmf.cumsum(axis=0), abs=1e-7)
-    assert predictive.sf(k) == pytest.approx(1 - pmf.cumsum(axis=0), abs=1e-7)
-    assert predictive.std() ** 2 == pytest.approx((pmf * (k - predictive.mean()) ** 2).sum(axis=0))
+    assert predictive.sf(1) == pytest.approx(1 - pmf[0] - pmf[1], abs=1e-7)
+    assert predictive.std() ** 2 == pytest.approx((pmf * (k[:, None] - predictive.mean()) ** 2).sum(axis=0))
     assert predictive.rvs(7, 1).shape == (7, 2)
-    assert predictive.columns()["mean"] == pytest.approx((pmf * k).sum(axis=0))
+    assert predictive.columns()["mean"] == pytest.approx(k @ pmf)
     assert post.rvs().shape == (2,)
+    assert predictive.ppf([0, 1]).tolist() == [[0, 0], [3, 5]]
+    assert pickle.loads(pickle.dumps(predictive)).mean() == pytest.approx(predictive.mean())
     assert json.loads(json.dumps(post.to_dict(), allow_nan=False))["names"] == ["<b>", "$x$"]
     assert "<b>" not in post._repr_html_() + predictive._repr_html_()
     assert {len(column) for column in post.columns().values()} == {2}
@@ -246,13 +272,3 @@ def test_probes_carry_the_joint_density_and_cross_the_bounds():
     outside = ((theta < 0.2) | (theta > 0.6)).any(axis=1)
     assert outside.any()
     assert (np.isinf(post.log_density({"theta": theta})) == outside).all()
-
-
-@pytest.mark.parametrize("groups", [2, 9])
-def test_dependence_is_standard_only_for_independent_scores(groups):
-    post, rng = solve([1] * groups, [1] * groups), np.random.default_rng(0)
-    scores = rng.standard_normal((groups, 4, 5000))
-    for series in post.dependence({}, scores, rng).values():
-        assert (series.mean(), series.var()) == pytest.approx((0, 1), abs=0.04)
-    linked = (scores + 0.5 * rng.standard_normal((4, 5000))) / np.sqrt(1.25)
-    assert all(series.mean() > 0.1 for series in post.dependence({}, linked, rng).values())

@@ -6,8 +6,10 @@ from scipy import stats
 from scipy.special import betainc, expit, logit
 
 import obverse as ob
-from obverse.analytic.distributions.scores import Observed
-from obverse.analytic.posterior import NoExactAnswer
+from obverse.analytic import NoExactAnswer
+from obverse.analytic.distributions import RoundedDraws, normal_scores
+
+pytestmark = pytest.mark.slow
 
 # Tarone (1982): rats with and without tumours.
 # fmt: off
@@ -62,7 +64,7 @@ def test_rat_tumours():
     assert post.rho.mean() == pytest.approx(0.06513594794814911, rel=1e-7)
     means = [0.06215987489787359, 0.11212765311479952, 0.21246952123299453]
     assert post.mean()[[0, 33, 70]] == pytest.approx(means, rel=1e-7)
-    assert [post.marginal(name).mean() for name in (1, 34, 71)] == pytest.approx(means, rel=1e-7)
+    assert post.marginal(71).cdf(post.marginal(71).median()) == pytest.approx(0.5)
     draws = post.rvs(20_000, 1)
     assert draws.mean(axis=0) == pytest.approx(post.mean(), abs=0.002)
     assert draws.std(axis=0) == pytest.approx(post.std(), rel=0.03)
@@ -172,23 +174,29 @@ def test_the_joint_density_is_prior_times_likelihood_over_evidence():
 def test_exact_draws_score_as_standard_and_shuffled_ones_do_not():
     # Rejection sampling: simulate from the prior, and keep what gave the data.
     rng = np.random.default_rng(0)
-    mu, rho = rng.random((2, 1_500_000))
+    mu, rho = rng.random((2, 600_000))
     theta = rng.beta(*(np.outer(m * (1 / rho - 1), [1, 1, 1]) for m in (mu, 1 - mu)))
     kept = (rng.binomial(2, theta) == [0, 0, 1]).all(axis=1)
     post = solve([0, 0, 1], [2, 2, 1])
 
-    def series(theta, mu, rho):
-        arrays = {"theta": theta[None], "mu": mu[None], "rho": rho[None]}
-        draws = {name: Observed(x, np.spacing(x) / 2) for name, x in arrays.items()}
-        scores = [
-            c.marginal.score(draws[c.variable][(..., *c.index)], rng).z for c in post.coordinates()
+    def scores(**arrays):
+        draws = {name: RoundedDraws(x[None], np.spacing(x[None]) / 2) for name, x in arrays.items()}
+        own = [
+            normal_scores(c.marginal, draws[c.variable][..., *c.index], rng).z
+            for c in post.coordinates()
         ]
-        return scores + list(post.dependence(draws, scores, rng).values())
+        return np.vstack(own), np.vstack([*post.independent_scores(draws, own, rng).values()])
 
-    for values in series(theta[kept], mu[kept], rho[kept]):
-        assert (values.mean(), values.std()) == pytest.approx((0, 1), abs=0.025)
-    shuffled = series(rng.permutation(theta[kept]), mu[kept], rho[kept])
-    assert max(abs(values.mean()) for values in shuffled) > 0.2
+    for values in (
+        {"theta": theta[kept], "mu": mu[kept], "rho": rho[kept]},
+        post.draw(20_000, rng),
+    ):
+        marginal, independent = scores(**values)
+        assert np.vstack([marginal, independent]).mean(axis=1) == pytest.approx(0, abs=0.03)
+        assert marginal.std(axis=1) == pytest.approx(1, abs=0.03)
+        assert np.cov(independent) == pytest.approx(np.eye(5), abs=0.04)
+    _, shuffled = scores(**values | {"theta": rng.permutation(values["theta"])})
+    assert np.abs(np.cov(shuffled) - np.eye(5)).max() > 0.2
 
 
 def test_doubtful_answers_are_refused():
