@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...display import Block, Result, Table, number, percent, plain
+from ...display import Block, Result, number, plain
 from ...problems import Array, NoExactAnswer
 from ...problems import validation as valid
 from ..distributions import Distribution
 from ..ordering import Contrast, Measure, UndefinedContrast, contrast_columns
 from ..ordering.batch import members
-from ..ordering.best import ACCURACY
-from ..ordering.contrast import contrast_cells
 from ..posterior import Posterior
-from ..summary import IMPOSSIBLE, MAX_ROWS, estimates_table, interval_columns
-from .headline import LOSS_ACCURACY, headline
+from ..summary import IMPOSSIBLE, MAX_ROWS, interval_columns
+from .headline import headline
 from .mismatch import Mismatch
 from .tables import contrast_tables, estimate_tables
 
@@ -227,8 +225,12 @@ class Experiment(Result):
     def _remarks(self) -> list[str]:
         post, notes = self.posterior, list(self._notes.values())
         if empty := [post.names[j] for j in np.flatnonzero(~post.has_data)] * self._compared:
-            listed = ", ".join(empty[:_NAMED]) + f" and {len(empty) - _NAMED:,} more" * (len(empty) > _NAMED)
-            notes.append(f"Groups with no data show only their prior, and are not ranked: {listed}.")
+            listed = ", ".join(empty[:_NAMED]) + f" and {len(empty) - _NAMED:,} more" * (
+                len(empty) > _NAMED
+            )
+            notes.append(
+                f"Groups with no data show only their prior, and are not ranked: {listed}."
+            )
         return notes
 
 

@@ -41,14 +41,16 @@ def estimate_tables(
         table = estimates_table(leading, marginals, mass, ranks, hdi=False)
     tables: list[Block] = [replace(table, labels=len(labels), omitted=len(counts) - len(sizes))]
     if shared:
-        tables.append(estimates_table({"parameter": [*shared]}, [*shared.values()], mass, hdi=False))
+        tables.append(
+            estimates_table({"parameter": [*shared]}, [*shared.values()], mass, hdi=False)
+        )
     return tables
 
 
 def contrast_tables(
     baseline: str, names: Sequence[str], estimates: Mapping[Measure, Array], mass: float
 ) -> list[Block]:
-    """The first of `names` against the baseline: one table for one, or else one for each measure."""
+    """The first `names` against the baseline: in one table, or else one for each measure."""
     header = ["mean", "median", f"{percent(mass)} equal-tailed"]
     if len(names) == 1:
         rows = [[m.formula, *contrast_cells(*found[:-1, 0])] for m, found in estimates.items()]
@@ -65,7 +67,9 @@ def contrast_tables(
     return tables
 
 
-def _ranking_cells(ranking: Mapping[str, Array], scale: float, lowest: bool) -> dict[str, list[str]]:
+def _ranking_cells(
+    ranking: Mapping[str, Array], scale: float, lowest: bool
+) -> dict[str, list[str]]:
     chances, losses = (column[:MAX_ROWS] for column in ranking.values())
     least = LOSS_ACCURACY * 10.0 ** np.ceil(np.log10(scale or 1))
     return {

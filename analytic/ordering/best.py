@@ -17,12 +17,12 @@ from ..numerics import Panels, Points, Transform, integrate
 from ..numerics.panels import WEIGHTS
 from ..numerics.special import log, log_probability
 from .batch import (
-    distinct,
     BENDS,
     REACH,
     Batch,
     blocks,
     common_line,
+    distinct,
     landmarks,
     log_line_density,
     points_at,

@@ -249,7 +249,12 @@ def _continuous(d: Distribution) -> tuple[float, Distribution]:
 
 
 def contrast_columns(
-    measure: Measure, baseline: str, names: Sequence[str], a: Distribution, batch: Batch, mass: float
+    measure: Measure,
+    baseline: str,
+    names: Sequence[str],
+    a: Distribution,
+    batch: Batch,
+    mass: float,
 ) -> Array:
     """Five rows: the mean, median and equal-tailed interval of each contrast, and P(B > A)."""
     (others, first, kind), levels = distinct(batch), np.append(0.5, equal_tails(mass))

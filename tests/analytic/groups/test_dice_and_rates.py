@@ -46,7 +46,9 @@ def test_each_row_is_a_die(prior, pooling):
     assert post.log_sequence_evidence == pytest.approx(sum(d.log_sequence_evidence for d in solved))
     assert post.rvs(4000, 1).mean(axis=0) == pytest.approx(post.mean(), abs=0.01)
     predictive = post.predictive([2, 5])
-    assert predictive.pmf(1)[1] == pytest.approx([dice[1].predictive(5).marginal(f).pmf(1) for f in "123"])
+    assert predictive.pmf(1)[1] == pytest.approx(
+        [dice[1].predictive(5).marginal(f).pmf(1) for f in "123"]
+    )
     assert predictive.rvs(3, 1).sum(axis=-1).tolist() == [[2, 5]] * 3
     for result in (post, predictive):
         assert {len(column) for column in result.columns().values()} == {6}
@@ -87,8 +89,12 @@ def test_two_incident_rates():
     post = incidents()
     assert post.p_best()[1] == pytest.approx(0.963982, abs=5e-7)
     levels = [0.025, 0.5, 0.975]
-    assert post.ratio("a", "b").ppf(levels) == pytest.approx([0.948064, 1.838452, 3.763689], abs=5e-7)
-    assert math.exp(post.log_bayes_factor_order(["a", "b"])) == pytest.approx(2 * 0.963982, abs=1e-6)
+    assert post.ratio("a", "b").ppf(levels) == pytest.approx(
+        [0.948064, 1.838452, 3.763689], abs=5e-7
+    )
+    assert math.exp(post.log_bayes_factor_order(["a", "b"])) == pytest.approx(
+        2 * 0.963982, abs=1e-6
+    )
     assert math.isnan(post.log_evidence)
     assert "prior is improper" in repr(post)
     with pytest.raises(ValueError, match="no odds"):
@@ -101,9 +107,15 @@ def test_two_incident_rates():
 @pytest.mark.parametrize("prior", RATE_PRIORS, ids=str)
 def test_rates_against_a_grid(prior, pooling):
     post, x = incidents(prior=prior, pooling=pooling), np.linspace(1e-9, 0.3, 3001)
-    density = stats.gamma(2, scale=1 / 30) if prior == RATE_PRIORS[0] else stats.lognorm(1, scale=math.exp(-3))
+    density = (
+        stats.gamma(2, scale=1 / 30)
+        if prior == RATE_PRIORS[0]
+        else stats.lognorm(1, scale=math.exp(-3))
+    )
     each = stats.poisson.pmf([[12], [25]], np.outer([400, 450], x))
-    joint = (each if pooling == "none" else each.prod(axis=0, keepdims=True)) * density.pdf(x) * 1e-4
+    joint = (
+        (each if pooling == "none" else each.prod(axis=0, keepdims=True)) * density.pdf(x) * 1e-4
+    )
     assert post.log_evidence == pytest.approx(np.log(joint.sum(axis=1)).sum(), abs=1e-6)
     assert post.mean() == pytest.approx(np.resize(joint @ x / joint.sum(axis=1), 2))
     assert post.map == pytest.approx(np.resize(x[joint.argmax(axis=1)], 2), abs=1e-4)

@@ -48,7 +48,9 @@ def test_every_arm_is_set_against_the_baseline():
     for name in ("difference", "lift", "odds_ratio"):
         alone = getattr(post, name)("b", "c")
         expected = [alone.mean(), alone.median(), *alone.eti(0.9)]
-        assert [values[2] for values in summary["contrasts"][name].values()] == pytest.approx(expected)
+        assert [values[2] for values in summary["contrasts"][name].values()] == pytest.approx(
+            expected
+        )
         assert columns[f"{name}_high"][1:] == [None, pytest.approx(expected[3])]
         assert contrasts["c"][name].median() == alone.median()
     assert summary["p_above_baseline"][2] == pytest.approx(post.p_order(["b", "c"]))
@@ -59,7 +61,11 @@ def test_a_group_with_no_data_is_marked_and_is_not_the_baseline():
     post = ob.solve(ob.Coins([0, 80, 50], [0, 1420, 950], names=["empty", "a", "b"]))
     summary = json.loads(json.dumps(post.to_dict(), allow_nan=False))
     assert summary["has_data"] == post.columns()["has_data"] == [False, True, True]
-    assert summary["p_best"] == [None, pytest.approx(0.635, abs=1e-3), pytest.approx(0.365, abs=1e-3)]
+    assert summary["p_best"] == [
+        None,
+        pytest.approx(0.635, abs=1e-3),
+        pytest.approx(0.365, abs=1e-3),
+    ]
     assert summary["baseline"] == "a"
     assert "a leads" in summary["headline"]
     assert "not ranked: empty" in summary["notes"][0]

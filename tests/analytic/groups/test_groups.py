@@ -237,7 +237,9 @@ def test_every_pooling_updates_predicts_and_reports(pooling):
     pmf = predictive.pmf(k)
     assert predictive.cdf(k) == pytest.approx(pmf.cumsum(axis=0), abs=1e-7)
     assert predictive.sf(1) == pytest.approx(1 - pmf[0] - pmf[1], abs=1e-7)
-    assert predictive.std() ** 2 == pytest.approx((pmf * (k[:, None] - predictive.mean()) ** 2).sum(axis=0))
+    assert predictive.std() ** 2 == pytest.approx(
+        (pmf * (k[:, None] - predictive.mean()) ** 2).sum(axis=0)
+    )
     assert predictive.rvs(7, 1).shape == (7, 2)
     assert predictive.columns()["mean"] == pytest.approx(k @ pmf)
     assert post.rvs().shape == (2,)
