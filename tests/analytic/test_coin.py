@@ -42,6 +42,7 @@ def test_truncated_normal_by_each_method(row, method):
     assert_matches(post, row)
 
 
+@pytest.mark.slow
 def test_the_two_methods_agree_up_to_the_limit():
     prior = ob.TruncatedNormal(0.5, 0.1)
     assert solve(900, 1100, prior).closed_form_gap() < 1e-10
@@ -207,6 +208,7 @@ def test_a_posterior_past_the_limit_of_a_beta_prior_is_still_summarised():
     assert summary["posterior"] == "updated(beta(5, 5), [10000000000000, 0])"
 
 
+@pytest.mark.slow
 def test_a_function_prior_that_underflows_is_refused_when_the_data_reach_there():
     early = solve(0, 5, lambda x: np.log(stats.norm.pdf(x, 0.5, 0.01)))
     with pytest.raises(ValueError, match="underflows"):

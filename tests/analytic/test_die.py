@@ -193,6 +193,7 @@ def test_the_likeliest_face_in_a_close_race(size):
     assert_allclose(found, [expected, 1 - expected, 0], atol=1e-9)
 
 
+@pytest.mark.slow
 @examples
 @given(tallies, tallies, shapes, shapes)
 def test_a_two_faced_die_is_a_coin(heads, tails, a, b):
@@ -205,6 +206,7 @@ def test_a_two_faced_die_is_a_coin(heads, tails, a, b):
     assert die.elpd_loo() == pytest.approx(coin.elpd_loo())
 
 
+@pytest.mark.slow
 @examples
 @given(st.lists(st.tuples(tallies, tallies, shapes), min_size=2, max_size=6))
 def test_batches_in_any_order_equal_one_batch(faces):

@@ -85,6 +85,7 @@ def test_a_rate_of_zero_is_ruled_out_by_one_event():
     assert solve(0, 2, "point(0)").predictive(5).eti() == (0, 0)
 
 
+@pytest.mark.slow
 @settings(max_examples=15, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.tuples(st.integers(0, 50), st.floats(0.5, 20)), min_size=3, max_size=3),
