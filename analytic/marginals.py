@@ -9,8 +9,8 @@ import numpy as np
 from ..problems import Array
 from ..problems.labels import label
 from ..problems.matching import aligned, labelled
-from ..problems.validation import share, shown
-from .distributions import Beta, Distribution, Gamma, numbers
+from ..problems.validation import shown
+from .distributions import Beta, Distribution, numbers
 
 
 class Marginals(ABC):
@@ -95,12 +95,11 @@ class Marginals(ABC):
 
     def hdi(self, mass: float = 0.95) -> Any:
         """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
-        single, mass = self._single, share("mass", mass)
-        if single and not (self._shape_of_one and isinstance(single, Beta | Gamma)):
+        single = self._single
+        # A U-shaped Beta has a region in two pieces, which does not fit in an array of intervals.
+        in_pieces = isinstance(single, Beta) and np.maximum(single.alpha, single.beta).min() < 1
+        if single and not (in_pieces and self._shape_of_one):
             return single.hdi(mass)
-        # Only a U-shaped Beta has a region in two pieces.
-        if isinstance(single, Beta | Gamma) and np.maximum(single.alpha, single.beta).min() >= 1:
-            return single.shortest_intervals(mass)
         return self._regions(mass)
 
     @property

@@ -70,9 +70,9 @@ class Posterior(Marginals, Result):
     def log_density(self, values: Values) -> Array:
         """The joint log density at each point; at a point mass, the log of that mass."""
 
+    @abstractmethod
     def draw(self, size: int, rng: np.random.Generator) -> Values:
         """Independent points from the joint posterior."""
-        raise NotImplementedError
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
         """Independent draws from the joint posterior, shaped `size` and then as `mean()` is."""
@@ -124,15 +124,6 @@ class Posterior(Marginals, Result):
 
         `scores` holds each coordinate's normal scores. Series are shaped (chain, draw), and each
         is keyed by the scalar that it follows, given the earlier ones (Rosenblatt, 1952).
-        """
-        return {}
-
-    def dependence(
-        self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
-    ) -> dict[str, Array]:
-        """Series with mean 0 and variance 1 if the draws have the right joint distribution.
-
-        `scores` holds the normal scores of each coordinate. Each key says what its series tests.
         """
         return {}
 
