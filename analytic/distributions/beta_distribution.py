@@ -112,8 +112,8 @@ class Beta(LogConcave):
     def _tails(self, x: Points) -> tuple[Array, Array]:
         # Work from the nearer bound, whose distance is known to full precision.
         flip = x.value > 0.5
-        gap = np.where(flip, -x.minus(1), x.value)
-        log_gap = np.zeros(())
+        gap: Array = np.where(flip, -x.minus(1), x.value)
+        log_gap: Array = np.zeros(())
         if (gap < TINY).any():
             log_gap = np.where(flip, x.log_gap(1), x.log_gap(0))
             log_gap[~self.supports(x)] = -np.inf

@@ -23,6 +23,7 @@ _UNDERFLOW = (-800, -600)
 _NEAR = math.log(1e3)
 """Short of this size, a tail is not expected to have become a power."""
 _CLEARANCE = math.log(1e5)
+"""How far, in size, a power is measured from both the mass and the first sign of rounding."""
 _DOUBLINGS = np.array([[1, 2, 4], [8, 16, 32]])
 _STEADY = 0.05
 """Two estimates of a power that differ by less than this share of it confirm each other."""
@@ -102,7 +103,7 @@ def find_end(
         return End(side, bound, last, None, 0.0, math.inf)
 
     # The end is infinite. Work in sizes: the logarithms of the distances out.
-    def at(size: Array) -> Array:
+    def at(size: Array | float) -> Array:
         return np.asarray(side * (size if to_x else np.exp(size)))
 
     sizes, reach = (side * np.asarray(each) for each in (x, last))

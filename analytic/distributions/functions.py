@@ -99,7 +99,8 @@ def function_kernel(
     breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // 100])
     coarse = arguments[:: 1 + len(arguments) // _MAX_HINTS]
     return Kernel(
-        *as_x([low.bound, high.bound]).tolist(),
+        float(as_x(low.bound)),
+        float(as_x(high.bound)),
         shapes=dict.fromkeys(declared.bounds, 0) if to_x else {},
         terms=(plain.log_density,),
         breaks=as_x(breaks),

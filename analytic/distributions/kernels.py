@@ -38,7 +38,7 @@ class Kernel:
     hints: Sequence[float] | Array = ()
     """Values near which the mass may lie."""
     doubts: tuple[Callable[[Points], Array], ...] = ()
-    """The relative error of the density at each point, where it is in part a guess."""
+    """The parts of `doubt`, one for each factor that is a plain function."""
 
     @staticmethod
     def beta(alpha: float, beta: float, lower: float = 0.0, upper: float = 1.0) -> "Kernel":
@@ -102,6 +102,10 @@ class Kernel:
         if x.transform.bounds:
             return self._sum(x, powers)
         return np.asarray(self._sum(x, powers) + np.logaddexp(x.step, -x.step) - math.log(2))
+
+    def doubt(self, x: Points) -> Array:
+        """The relative error of the density, where it is in part a guess."""
+        return np.asarray(sum((each(x) for each in self.doubts), np.zeros(x.shape)))
 
     def _sum(self, x: CentredPoints, powers: Mapping[float, float]) -> Array:
         with np.errstate(all="ignore"):

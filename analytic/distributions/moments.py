@@ -11,13 +11,17 @@ from ..numerics.special import log
 
 _MARGIN = 1e-6
 """A tail that falls as x^−k has the moments below k. This allows for rounding in k."""
+_MAX_GUESSED = 1e-3
+"""A moment is unknown if more than this share of it is in doubt."""
+
+LogExpect = Callable[[Callable[[Points], Array]], float]
 
 
 def about_centre(
     transform: Transform,
     fit: Interpolant,
     decay: Array,
-    log_expect: Callable[[Callable[[Points], Array]], float],
+    log_expect: LogExpect,
 ) -> tuple[float, float]:
     """The mean's offset from the transform's origin, and the standard deviation."""
     powers = np.where(np.isinf([transform.lower, transform.upper]), decay, np.inf)
@@ -45,6 +49,26 @@ def about_centre(
         root = np.exp(np.logaddexp(log_moment(2, 1), log_moment(2, -1)) / 2) if has_variance else 0
     std = root * math.sqrt(1 - (shift / root) ** 2) if 0 < root < math.inf else math.inf
     return shift - float(transform.origin.minus(origin)), float(std)
+
+
+def vouched(
+    found: tuple[float, float],
+    transform: Transform,
+    doubt: Callable[[Points], Array],
+    log_expect: LogExpect,
+) -> tuple[float, float]:
+    """The moments `found`, with NaN for any that rests on a tail which could not be measured."""
+    (shift, std), origin = found, float(transform.origin.value)
+
+    def in_doubt(order: int, size: float) -> bool:
+        guessed = log_expect(lambda x: order * x.log_distance(origin) + log(doubt(x)))
+        return bool(guessed > math.log(_MAX_GUESSED) + order * log(size))
+
+    if not math.isfinite(shift) or (math.isfinite(std) and not in_doubt(2, std)):
+        return found
+    if in_doubt(1, abs(shift) + np.exp(transform.log_jacobian(0))):
+        return math.nan, math.nan
+    return shift, math.nan if math.isfinite(std) else std
 
 
 def _panels_serve(panels: Panels, offsets: Array) -> bool:

@@ -182,7 +182,7 @@ class Numerical(Distribution):
 
     def supports(self, x: Points) -> Array:
         t, panels = self.transform.inverse(x), self.fit.panels
-        whole = np.isfinite(panels.log_values).all(axis=1)
+        whole = np.asarray(np.isfinite(panels.log_values).all(axis=1))
         result = np.array(self.fit.covers(t) & whole[np.searchsorted(panels.left, t).clip(1) - 1])
         if not result.all():
             result[~result] = super().supports(x[~result])
@@ -226,7 +226,10 @@ class Numerical(Distribution):
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
-        return moments.about_centre(self.transform, self.fit, self._survey.decay, self.log_expect)
+        found = moments.about_centre(self.transform, self.fit, self._survey.decay, self.log_expect)
+        if self.kernel.doubts and math.isinf(self.upper - self.lower):
+            return moments.vouched(found, self.transform, self.kernel.doubt, self.log_expect)
+        return found
 
     @cached_property
     def _fitted(self) -> tuple[Interpolant, float]:
@@ -244,13 +247,14 @@ class Numerical(Distribution):
         fit = Interpolant(panels)
         holes = np.concatenate(unknown)
         beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1
-        guessed = (doubt(self.transform(fit.nodes)) for doubt in self.kernel.doubts)
         errors = {
             "it is too rough": panels.errors()[0] + 8 * EPSILON * (1 + abs(fit.log_integral)),
             "it is not a number in places": np.exp(
                 panels.log_values[beside].max(initial=-np.inf) - fit.log_integral
             ),
-            functions.UNMEASURED: sum(np.vdot(fit.weights, doubt) for doubt in guessed),
+            functions.UNMEASURED: np.vdot(
+                fit.weights, self.kernel.doubt(self.transform(fit.nodes))
+            ),
         }
         if not (error := float(sum(errors.values()))) < MAX_ERROR:
             why = max(errors, key=errors.__getitem__)

@@ -18,6 +18,8 @@ END = 4.0**22
 _SCAN = np.union1d(ladder(1, 256, 2), ladder(4.0**4, END, 4**2))
 _BENDS = ladder(3, 48, 2)
 """The t over which x itself moves. Moments need panels there, however flat the density."""
+_BROAD = 0.1
+"""A peak narrower than this in t has faded before it reaches a bend."""
 _MAX_CENTRINGS = 8
 _MAX_PEAKS = 16
 _NOTHING = -1e20
@@ -77,11 +79,8 @@ def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
         t, height, width = float(peaks.x[best]), peaks.height[best], float(peaks.scale[best])
         if not transform.bounds:
             # Here a new centre brings a new scale, so the search is always made again.
-            if (
-                attempt + 1 == _MAX_CENTRINGS
-                or abs(t) > 700
-                or (attempt and abs(t) < 3 and width > 0.1)
-            ):
+            settled = attempt and abs(t) < 3 and width > _BROAD
+            if settled or attempt + 1 == _MAX_CENTRINGS or abs(t) > 700:
                 break
             transform, width = transform.centred(t, 3 * width), 1 / 3
             continue
@@ -94,7 +93,7 @@ def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
 
     bends = _BENDS - transform.centre if len(transform.bounds) == 2 else _BENDS
     around = _around(peaks, rungs) - shift
-    edges = [around, _in_t(kernel.breaks, transform), bends if width > 0.1 else [], [-END, END]]
+    edges = [around, _in_t(kernel.breaks, transform), bends if width > _BROAD else [], [-END, END]]
     return Survey(transform, np.unique(np.concatenate(edges).clip(-END, END)), decay)
 
 

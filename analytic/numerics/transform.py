@@ -183,7 +183,7 @@ class CentredPoints(Points):
         if c not in transform.bounds:
             ratio = transform.log_ratio(self, self.from_centre, c)
         else:
-            start, ratio = (transform.bounds[c] * each for each in (transform.centre, self.step))
+            start, ratio = transform.bounds[c] * transform.centre, transform.bounds[c] * self.step
             if len(transform.bounds) == 2:
                 near = -np.log1p(expit(-start) * np.expm1(-np.minimum(np.maximum(ratio, -1), 1)))
                 far = _log_expit(start + ratio) - log_expit(start)

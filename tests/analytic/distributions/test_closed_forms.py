@@ -76,6 +76,7 @@ def test_quantiles_nearer_to_a_bound_than_any_double(shape):
     assert Beta(shape, 1).quantile(tail, upper).log_distance(0) == approx(expected, rel=1e-9)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.sampled_from([Beta, Gamma]), shapes, shapes)
 def test_quantiles_invert_the_tails(family, a, b):

@@ -123,6 +123,7 @@ def test_a_plain_function_with_no_support_given(exact):
     assert ours.ppf(LEVELS) == approx(x, abs=1e-6 * exact.std(), rel=1e-15)
 
 
+@pytest.mark.slow
 @quick
 @given(st.floats(-1e9, 1e9), st.floats(-4, 9), st.floats(0.5, 50))
 def test_any_place_scale_and_tail(loc, log_scale, nu):
@@ -159,6 +160,13 @@ def test_a_moment_is_finite_only_if_it_exists(exact, mean, std, unconstrained):
 def test_a_power_tail_is_measured_short_of_where_it_underflows():
     ours = Numerical.from_function(lambda x: np.log(stats.t.pdf(x, 4)))
     assert ours.std() == approx(math.sqrt(2), rel=1e-9)
+
+
+def test_a_moment_that_rests_on_an_unknown_tail_is_not_given():
+    known = stats.lomax(1.9, scale=0.1)
+    ours = Numerical.from_function(lambda x: np.where(x < 900, known.logpdf(x), np.nan), 0)
+    assert ours.median() == approx(known.median(), rel=1e-6)
+    assert math.isnan(ours.std())
 
 
 def test_a_function_of_the_logit():

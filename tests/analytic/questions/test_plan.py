@@ -108,6 +108,7 @@ def test_sizes_for_two_arms():
     assert uneven <= 20
 
 
+@pytest.mark.slow
 def test_results_print_pickle_and_export():
     size = sample_size(0.4, above=0.2)
     for result in (size, plan(30), plan([20, 40], HISTORICAL, rates=[0.25, 0.55])):
@@ -135,7 +136,11 @@ def test_results_print_pickle_and_export():
         (lambda: sample_size(0.3), "above="),
         (lambda: sample_size([0.06, 0.05]), "0.05 is not above 0.06"),
         (lambda: sample_size(0.500001, above=0.5), "not even 1,000,000,000"),
-        (lambda: sample_size(0.7, prior="uniform(0, 0.5)", above=0.6), "prior does not allow"),
+        pytest.param(
+            lambda: sample_size(0.7, prior="uniform(0, 0.5)", above=0.6),
+            "prior does not allow",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_bad_input(call, words):
