@@ -6,18 +6,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from ..analytic import CountsPosterior
-from ..analytic.groups.predictive import GroupsPredictive
-from ..analytic.questions.predictive import DiePredictive, Predictive
+from ..analytic.die_predictive import DiePredictive
+from ..analytic.groups import GroupsPredictive
+from ..analytic.predictive import Predictive
 from ..comparisons.ranking import Ranking
 from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
-from ..problems.coin import counted
-from .rows import interval_rows, with_choice
-from .style import BLUE, axes, legend, message, name_axes, number_axis
-from .subjects import NO_POSTERIOR, solved, unsuited
-from .text import short
+from ..problems.labels import label
+from ..problems.validation import counted
+from .canvas.rows import interval_rows, with_choice
+from .canvas.style import BLUE, axes, legend, message, name_axes, number_axis
+from .canvas.text import short
+from .kinds import NO_POSTERIOR, solved, unsuited, words_for
 
 _BARS = 60
 _INSIDE: dict[str, Any] = {"facecolor": BLUE, "edgecolor": BLUE, "linewidth": 0.6}
@@ -27,14 +28,15 @@ _OUTSIDE: dict[str, Any] = {**_INSIDE, "facecolor": "none"}
 def predictive(
     result: Any, ax: Axes | None = None, *, trials: Any = None, name: Any = None, mass: float = 0.95
 ) -> Axes:
-    """Draw the distribution of the next trials' counts: bars for a coin, else a row for each.
+    """Draw the distribution of the next trials' counts: bars for one count, else a row each.
 
     Parameters
     ----------
     result
         What `predictive` or `prior_predictive` returns; or a problem, a posterior or a ranking.
     trials
-        How many trials to predict, if `result` does not say. By default 100.
+        How many trials to predict, if `result` does not say: by default 100, or for a rate an
+        exposure of 1.
     name
         One face or group to draw as bars.
 
@@ -47,36 +49,44 @@ def predictive(
     mass = valid.share("mass", mass)
     if not isinstance(result, Predictive | DiePredictive | GroupsPredictive):
         source = result if isinstance(result, Ranking) else solved(result, "predictive")
-        if not isinstance(source, Ranking | CountsPosterior):
-            raise unsuited("predictive", "a coin, a die or groups", source)
+        if not hasattr(source, "predictive"):
+            raise unsuited("predictive", "a coin, a die, a rate or groups", source)
         if getattr(source, "log_evidence", 0) == -np.inf:
             return message(axes(ax), NO_POSTERIOR)
-        result = source.predictive(100 if trials is None else trials)
+        problem = source.entries[0].problem if isinstance(source, Ranking) else source.problem
+        result = source.predictive(words_for(problem).ahead if trials is None else trials)
     elif trials is not None:
         raise ValueError(f"this distribution has its own number of trials: leave out {trials=}")
     if isinstance(result, Predictive):
         if name is not None:
-            raise ValueError(f"a coin has no faces or groups: leave out {name=}")
-        return _bars(axes(ax), result, mass, f"heads in the next {counted(result.trials, 'flip')}")
+            raise ValueError(f"there are no faces or groups: leave out {name=}")
+        return _bars(axes(ax), result, mass, _lower(result.describe()))
 
     if isinstance(result, DiePredictive):
-        names, meaning = result.die.faces, f"count in the next {counted(result.trials, 'roll')}"
+        keys: list[tuple[Any, ...]] = [(face,) for face in result.die.faces]
+        meaning = f"count in the next {counted(result.trials, 'roll')}"
     else:
-        sizes = set(result.trials.tolist())
-        flips = counted(sizes.pop(), "flip") if len(sizes) == 1 else "flips"
-        names, meaning = result.posterior.problem.names, f"heads in the next {flips}"
+        keys = list(zip(*result.posterior.likelihood.labels().values(), strict=True))
+        kind, sizes = result.posterior.likelihood, result.sizes
+        size = f"{sizes[0]:,.12g}"
+        amount = f"{size} {kind.size}" if kind.design == "trials" else f"{kind.size} of {size}"
+        meaning = f"{kind.count} in the next {kind.size if np.ptp(sizes) else amount}"
     if name is not None:
-        return _bars(axes(ax), result.marginal(name), mass, f"{short(str(name))}: {meaning}")
-    ax = interval_rows(
-        ax, names, result.mean(), lambda j: result.marginal(names[j]).eti(mass), mass
-    )
+        one = result.marginal(*name) if isinstance(name, tuple) else result.marginal(name)
+        return _bars(axes(ax), one, mass, f"{short(label(name))}: {meaning}")
+    names, means = list(map(label, keys)), np.ravel(result.mean())
+    ax = interval_rows(ax, names, means, lambda j: result.marginal(*keys[j]).eti(mass), mass)
     return name_axes(ax, "Predictive distribution", with_choice(meaning, len(names)))
+
+
+def _lower(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
 
 
 def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:
     low, high = future.eti(mass)
-    first, last = (0, future.trials) if future.trials <= 30 else future.eti(max(mass, 0.999))
-    first, last = max(first - 1, 0), min(last + 1, future.trials)
+    first, last = (0, int(future.largest)) if future.largest <= 30 else future.eti(max(mass, 0.999))
+    first, last = max(first - 1, 0), int(min(last + 1, future.largest))
     if last - first < 2 * _BARS:
         starts: Array = np.arange(first, last + 1)
         widths, heights = np.ones(len(starts)), future.pmf(starts)

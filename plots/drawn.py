@@ -1,16 +1,19 @@
 """The ArviZ data that `sample` returns, as a result that needs no exact answer."""
 
+import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
 
-from ..analytic.posterior import MAX_ROWS
-from ..models.health import MAX_DIVERGENT, MAX_RHAT, MIN_ESS
+from ..analytic.summary import MAX_ROWS
 from ..display import Block, Result, Table, interval, number, percent, plain
 from ..problems import Array
+
+_SHARED = ("mu", "rho")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -20,35 +23,46 @@ class Drawn(Result):
     idata: Any
     problem: str
     random_seed: str | None
-    labels: list[str]
-    """The faces or groups along theta, which a coin has none of."""
-    shared: list[str]
-    """The parameters that the groups share, whose values come after theta's."""
+    scalars: list[str]
+    """Each scalar's name as ArviZ writes it."""
     values: list[Array]
+    main: int
+    """How many of the scalars come before those that groups share, mu and rho."""
+    alike: str | None
+    """The variable that all of those belong to, if there is only one."""
 
     @classmethod
     def of(cls, idata: Any) -> Self | None:
-        """Read the posterior group, if `idata` is ArviZ data with draws of theta."""
+        """Read the posterior group, if `idata` is ArviZ data that has one."""
         group = getattr(idata, "posterior", None)
-        if group is None or "theta" not in getattr(group, "data_vars", ()):
+        if not (held := [str(name) for name in getattr(group, "data_vars", ())]):
             return None
-        theta = group["theta"].transpose("chain", "draw", ...)
-        labels = [] if theta.ndim == 2 else list(map(str, theta[theta.dims[2]].values))
-        shared = [name for name in ("mu", "rho") if name in group.data_vars]
-        values = [*np.moveaxis(np.atleast_3d(theta.values), -1, 0)]
-        values += [group[name].transpose("chain", "draw").values for name in shared]
+        assert group is not None
+        # Beside its parameters, a model may store its logits and other helpers.
+        own = ["theta", *_SHARED] if "logit_theta" in held else held
+        names = [
+            name for name in json.loads(group.attrs.get("parameters", "0")) or own if name in held
+        ]
+        shared = (
+            [name for name in _SHARED if name in names] if {*names} == {"theta", *_SHARED} else []
+        )
+        first = [name for name in names if name not in shared]
+        scalars, values = [], []
+        for name in [*first, *shared]:
+            array = group[name].transpose("chain", "draw", ...)
+            labels = product(*(map(str, array[dim].values) for dim in array.dims[2:]))
+            scalars += [f"{name}[{', '.join(each)}]" if each else name for each in labels]
+            values += [*np.moveaxis(array.values.reshape(*array.shape[:2], -1), -1, 0)]
         problem, seed = group.attrs.get("problem", "Draws."), group.attrs.get("random_seed")
-        return cls(idata, problem, seed, labels, shared, values)
+        alike = first[0] if len(first) == 1 else None
+        return cls(idata, problem, seed, scalars, values, len(scalars) - len(shared), alike)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        """A name for each scalar."""
-        return [*(self.labels or ["theta"]), *self.shared]
-
-    @property
-    def rates(self) -> int:
-        """How many of the scalars, from the first, belong to theta."""
-        return len(self.labels) or 1
+        """A short name for each scalar: a face or a group goes by its own."""
+        if not self.alike:
+            return self.scalars
+        return [each.partition("[")[2][:-1] or each for each in self.scalars]
 
     @property
     def divergences(self) -> int:
@@ -63,9 +77,8 @@ class Drawn(Result):
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         """One row for each scalar, unrounded."""
         low, high = np.transpose([self.eti(j, mass) for j in range(len(self.values))])
-        thetas = [f"theta[{label}]" for label in self.labels] or ["theta"]
         figures = {**self._figures, "eti_low": low, "eti_high": high}
-        return {"parameter": thetas + self.shared, **{k: v.tolist() for k, v in figures.items()}}
+        return {"parameter": self.scalars, **{k: v.tolist() for k, v in figures.items()}}
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         ends = np.array([self.eti(j, mass) for j in range(len(self.values))])
@@ -74,14 +87,18 @@ class Drawn(Result):
             return {key: column[where] for key, column in {**self._figures, "eti": ends}.items()}
 
         chains, draws = self.values[0].shape
-        summary = {"mass": mass, **figures(slice(self.rates) if self.labels else 0)}
-        summary |= {name: figures(j) for j, name in enumerate(self.shared, self.rates)}
+        summary = {
+            "mass": mass,
+            **figures(0 if self.scalars[0] == self.alike else slice(self.main)),
+        }
+        summary |= {} if self.alike else {"names": self.scalars}
+        summary |= {name: figures(j) for j, name in enumerate(self.scalars[self.main :], self.main)}
         summary |= {"chains": chains, "draws": draws, "divergences": self.divergences}
         return dict(plain({**summary, "notes": self._cautions()}))
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
         table, count = self.columns(mass), len(self.values)
-        shown = [*range(self.rates, count), *range(self.rates)][:MAX_ROWS]
+        shown = [*range(self.main, count), *range(self.main)][:MAX_ROWS]
         rows = [_cells({key: column[j] for key, column in table.items()}) for j in shown]
         ends = f"{percent(mass)} equal-tailed"
         header = ("parameter", "mean", "MC error", "sd", ends, "ESS", "R-hat")
@@ -96,7 +113,7 @@ class Drawn(Result):
 
     @cached_property
     def _figures(self) -> dict[str, Array]:
-        from ..models.diagnostics import ess, rhat
+        from ..models.health import ess, rhat
 
         # Measured from one of the draws, a constant has an sd of exactly 0.
         mean = np.array([x[0, 0] + (x - x[0, 0]).mean() for x in self.values])
@@ -106,14 +123,11 @@ class Drawn(Result):
 
     def _cautions(self) -> list[str]:
         """Signs of trouble. A constant, such as a point mass, has no diagnostics."""
-        signs, total, rhats = [], self.values[0].size, self._figures["rhat"]
-        if (share := self.divergences / total) > MAX_DIVERGENT:
-            signs.append(f"{share:.0%} of them diverged")
-        if (rhats > MAX_RHAT).any():
-            signs.append(f"R-hat reaches {np.nanmax(rhats):.3f}")
-        if (least := np.nanmin([*self._figures["ess"], total])) < MIN_ESS:
-            signs.append(f"they are worth only {least:.0f} independent ones")
-        return [f"Do not rely on these draws: {', and '.join(signs)}."] if signs else []
+        from ..models.health import Health
+
+        moving = {n: x for n, x in zip(self.scalars, self.values, strict=True) if np.ptp(x) > 0}
+        fault = Health.of(moving, self.divergences).fault if moving else None
+        return [f"Do not rely on these draws. {fault}"] if fault else []
 
 
 def _cells(row: dict[str, Any]) -> tuple[str, ...]:

@@ -3,19 +3,20 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from ..display import Result
 from ..tables.output import replacing
-from .panels import MAX_PICTURED, Panel, panels, titled
-from .style import WIDTH
-from .text import fonts_left_to_viewer, literal, wrapped
+from .canvas.style import WIDTH
+from .canvas.text import fonts_left_to_viewer, literal, wrapped
+from .panels import MAX_PICTURED, Panel, View, panels, titled
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
+_TALL = 5
 _SETTINGS = {
     "axes.titlelocation": "left",
     "figure.constrained_layout.h_pad": 0.08,
@@ -52,6 +53,9 @@ def save_plot(
     titles: Sequence[str] | None = None,
     mass: float = 0.95,
     lowest: bool = False,
+    baseline: Any = None,
+    split: Any = None,
+    title: str | None = None,
 ) -> None:
     """Save the default pictures of a result, or of the first 12 in a list.
 
@@ -65,6 +69,13 @@ def save_plot(
         One for each result.
     mass, lowest
         The mass of the intervals, and whether the best group is the lowest.
+    baseline, split, title
+        Of an experiment: the group to set the others against, their intended shares, its name.
+
+    Raises
+    ------
+    ValueError
+        If the suffix names no format, or a result has no picture.
 
     Examples
     --------
@@ -73,7 +84,13 @@ def save_plot(
     ...     save_plot(ob.solve(ob.Coin(heads=7, tails=3)), f"{folder}/coin.png")
     """
     kind, items = check_plot_path(path), titled(result, titles)
-    shown = [(title, item, panels(item, mass, lowest)) for title, item in items[:MAX_PICTURED]]
+    view = View(mass, lowest, baseline, split, title)
+    shown = [
+        (_heading(name, item, view if index == 0 else replace(view, title=None)), pictures)
+        for index, ((name, item), pictures) in enumerate(
+            zip(items, panels(items, view), strict=False)
+        )
+    ]
     with replacing(path) as draft, house_style(kind):
         figure = _figure(shown)
         if len(items) > MAX_PICTURED:
@@ -95,16 +112,22 @@ def write_figure(figure: Figure, target: Any, kind: str) -> None:
 
 
 def in_rows(pictures: list[Panel]) -> list[list[Panel]]:
-    """Pictures in pairs, but for a first one that is tall or has no partner."""
-    alone = 1 if len(pictures) % 2 else 2 if pictures[0].height > 5 else 0
-    pairs = [pictures[start : start + 2] for start in range(alone, len(pictures), 2)]
-    return [[picture] for picture in pictures[:alone]] + pairs
+    """Pictures in pairs, but for those that are tall."""
+    rows: list[list[Panel]] = []
+    for picture in pictures:
+        if rows and len(rows[-1]) == 1 and max(picture.height, rows[-1][0].height) <= _TALL:
+            rows[-1].append(picture)
+        else:
+            rows.append([picture])
+    return rows
 
 
-def _figure(shown: list[tuple[str | None, Result, list[Panel]]]) -> Figure:
-    grids = [in_rows(pictures) for _, _, pictures in shown]
+def _figure(shown: list[tuple[list[str], list[Panel]]]) -> Figure:
+    grids = [in_rows(pictures) for _, pictures in shown]
     width = 11 if any(len(row) > 1 for grid in grids for row in grid) else WIDTH + 0.6
-    headings = [_heading(title, result, int(width * 11)) for title, result, _ in shown]
+    headings = [
+        "\n".join(wrapped(line, int(width * 11), 3) for line in lines) for lines, _ in shown
+    ]
     heights = [[max(picture.height for picture in row) for row in grid] for grid in grids]
     totals = [
         sum(h) + 0.22 * len(text.splitlines()) for h, text in zip(heights, headings, strict=True)
@@ -121,12 +144,13 @@ def _figure(shown: list[tuple[str | None, Result, list[Panel]]]) -> Figure:
     return figure
 
 
-def _heading(title: str | None, result: Any, width: int) -> str:
-    lines = [wrapped(title, width)] if title else []
-    if verdict := getattr(result, "verdict", None):
-        if hasattr(result, "problem"):
-            lines.append(wrapped(str(result.problem), width))
-        lines.append(wrapped(f"{verdict.upper()}. {result.reason}", width, lines=3))
+def _heading(name: str | None, result: Any, view: View) -> list[str]:
+    lines = [view.title, name]
+    if experiment := view.experiment(result):
+        test = experiment.mismatch
+        lines += [test.sentence if test and test.flagged else None, experiment.headline]
+    elif verdict := getattr(result, "verdict", None):
+        lines += [str(getattr(result, "problem", "")), f"{verdict.upper()}. {result.reason}"]
     elif isinstance(problem := getattr(result, "problem", None), str):
-        lines.append(wrapped(problem, width))
-    return "\n".join(lines)
+        lines.append(problem)
+    return [line for line in lines if line]

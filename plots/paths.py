@@ -1,25 +1,28 @@
 """The estimate and the Bayes factor, as the data arrive or as the prior's strength varies."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, Literal, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..analytic.questions.sensitivity import Sensitivity
 from ..analytic.questions.sensitivity import sensitivity as vary_strength
-from ..analytic.questions.sequence import Trajectory
+from ..analytic.questions.trajectory import Trajectory
 from ..display import number, percent
-from ..problems import Array, Coin, Die
+from ..problems import Array, Counts
 from ..problems import validation as valid
-from .curves import spanning
-from .style import BLUE, GREY, SERIES, axes, ink, legend, message, name_axes, number_axis
-from .subjects import NO_POSTERIOR, position, unsuited
-from .text import short
+from .canvas.curves import spanning
+from .canvas.style import BLUE, GREY, SERIES, axes, ink, legend, message, name_axes, number_axis
+from .canvas.text import short
+from .kinds import NO_POSTERIOR, index_of, unsuited, words_for
 
-Show = Literal["estimate", "bayes_factor"]
+Show = Literal["estimate", "bayes_factor", "p_best"]
+_RANKED = 60
+"""The steps at which arms are ranked."""
 
 
 def sequence(
@@ -29,15 +32,18 @@ def sequence(
     show: Show = "estimate",
     name: Any = None,
     mass: float = 0.95,
+    lowest: bool = False,
 ) -> Axes:
-    """Draw the mean and its interval, or the Bayes factor, after each step.
+    """Draw the mean and its interval, the Bayes factor, or each arm's P(best), after each step.
 
     Parameters
     ----------
     result
         What `obverse.sequence` returns.
     name
-        One face of a die. By default, the six most frequent.
+        One face or arm. By default, the six that end highest.
+    lowest
+        Whether the best arm is the lowest.
 
     Examples
     --------
@@ -47,25 +53,45 @@ def sequence(
     """
     if not isinstance(result, Trajectory):
         raise unsuited("sequence", "what obverse.sequence returns", result)
-    _check(show)
+    _check(show, ranks=can_rank(result))
     ax, problem = axes(ax), result.problem
     if not len(result):
         return message(ax, "There are no observations.")
+    x = _times(result)
     # Over a long run nearly all the change comes early.
-    if result.trials[-1] > 500 * max(result.trials[0], 1):
+    if x is result.trials and x[-1] > 500 * max(x[0], 1):
         ax.set_xscale("log", nonpositive="mask")
     if show == "bayes_factor":
         steps = _with_extremes(result.spread(1000), result.log_bayes_factor)
-        _factors(ax, result.trials[steps], result.log_bayes_factor[steps], result)
+        _factors(ax, x[steps], result.log_bayes_factor[steps], result)
     else:
-        steps = result.spread(int(np.clip(20_000 // len(problem.counts), 20, 200)))
-        mean, ends = result.mean()[steps], result.eti(mass, steps)
-        faces = _faces(problem, name, np.array(problem.counts))
-        _estimates(ax, result.trials[steps], mean, ends, faces, mass)
-    if ax.get_xscale() == "linear":
-        number_axis(ax.xaxis, whole=True)
-    ax.set_xlabel("flips so far" if isinstance(problem, Coin) else "rolls so far")
+        mean = result.mean()
+        lines = _lines(problem, name, mean[-1])
+        if show == "p_best":
+            steps = result.spread(_RANKED)
+            _chances(ax, x[steps], result.p_best(steps, lowest), lines, lowest)  # type: ignore[attr-defined]
+        else:
+            steps = result.spread(int(np.clip(20_000 // mean[-1].size, 20, 200)))
+            _estimates(ax, x[steps], mean[steps], result.eti(mass, steps), lines, problem, mass)
+    if x.dtype.kind == "M":
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=7))
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    elif ax.get_xscale() == "linear":
+        number_axis(ax.xaxis, whole=not (x % 1).any())
+    ax.set_xlabel(f"{words_for(problem).trials} so far" if x is result.trials else "date")
     return ax
+
+
+def can_rank(result: Trajectory) -> bool:
+    """Whether a sequence follows arms that have one parameter each."""
+    return hasattr(result, "p_best") and len(result.problem.parameters[0].shape) == 1
+
+
+def _times(result: Trajectory) -> Array:
+    if result.dates is None:
+        return result.trials
+    dates = np.asarray(result.dates)
+    return dates if dates.dtype.kind in "iufM" else dates.astype("datetime64[s]")
 
 
 def sensitivity(
@@ -76,7 +102,7 @@ def sensitivity(
     Parameters
     ----------
     result
-        A coin, a die, or what `obverse.sensitivity` returns.
+        A coin, a die, a rate, or what `obverse.sensitivity` returns.
     name
         One face of a die. By default, the six that move most.
 
@@ -86,10 +112,12 @@ def sensitivity(
     >>> sensitivity(ob.Coin(heads=140, tails=110), show="bayes_factor").get_xscale()
     'log'
     """
-    result = vary_strength(result) if isinstance(result, Coin | Die) else result
+    result = vary_strength(result) if isinstance(result, Counts) else result
     if not isinstance(result, Sensitivity):
-        raise unsuited("sensitivity", "a coin, a die or what obverse.sensitivity returns", result)
-    _check(show)
+        raise unsuited(
+            "sensitivity", "a coin, a die, a rate or what obverse.sensitivity returns", result
+        )
+    _check(show, ranks=False)
     ax, order = axes(ax), np.argsort(result.strengths)
     ax.set_xscale("log")
     own = f"this prior ({number(result.strength)})"
@@ -97,58 +125,87 @@ def sensitivity(
     if show == "bayes_factor":
         _factors(ax, result.strengths[order], result.log_bayes_factor[order], result, mark)
     else:
-        faces = _faces(result.problem, name, np.ptp(result.mean, axis=0))
+        lines = _lines(result.problem, name, np.ptp(result.mean, axis=0))
         x, mean, ends = result.strengths[order], result.mean[order], result.eti[order]
-        _estimates(ax, x, mean, ends, faces, result.mass, mark)
-    ax.set_xlabel("the prior's strength, in trials")
+        _estimates(ax, x, mean, ends, lines, result.problem, result.mass, mark)
+    ax.set_xlabel(f"the prior's strength, in {words_for(result.problem).strength}")
     return ax
 
 
-def _check(show: str) -> None:
-    if show not in get_args(Show):
-        raise ValueError(f"show must be one of {get_args(Show)}, not {valid.shown(show)}")
+def _check(show: str, *, ranks: bool) -> None:
+    if show not in (choices := get_args(Show)[: 2 + ranks]):
+        raise ValueError(f"show must be one of {choices}, not {valid.shown(show)}")
 
 
-def _faces(problem: Coin | Die, name: Any, interest: Array) -> dict[int, str]:
+def _lines(problem: Counts, name: Any, interest: Array) -> dict[int, str]:
     """The columns to draw, with their labels."""
-    if isinstance(problem, Coin):
-        return {position("theta" if name is None else name, ["theta"]): "mean"}
-    first = np.sort(np.argsort(-interest, kind="stable")[: len(SERIES)]).tolist()
-    chosen = first if name is None else [problem.position(name)]
-    return {k: short(problem.faces[k], 18) for k in chosen}
+    (parameter,) = problem.parameters
+    names = [", ".join(labels) for labels in product(*parameter.coords)]
+    if not parameter.shape:
+        return {index_of(parameter.name if name is None else name, [parameter.name]): "mean"}
+    first = np.sort(np.argsort(-np.ravel(interest), kind="stable")[: len(SERIES)]).tolist()
+    return {k: short(names[k], 18) for k in (first if name is None else [index_of(name, names)])}
 
 
 def _estimates(
-    ax: Axes, x: Array, mean: Array, ends: Array, faces: dict[int, str], mass: float, *more: Any
+    ax: Axes,
+    x: Array,
+    mean: Array,
+    ends: Array,
+    lines: dict[int, str],
+    problem: Counts,
+    mass: float,
+    *more: Any,
 ) -> None:
     mean, ends = mean.reshape(len(x), -1), ends.reshape(len(x), -1, 2)
-    values = np.append(ends[:, list(faces)], mean[:, list(faces)])
-    if np.isnan(values).all():
+    # The first intervals of small probabilities are so wide that they would hide all the rest.
+    early = len(x) // 10 if np.nanmax(mean[-1], initial=0) < 0.2 or len(lines) > 1 else 0
+    values = np.append(ends[early:, list(lines)], mean[early:, list(lines)])
+    if not np.isfinite(values).any():
         message(ax, NO_POSTERIOR)
         return
-    handles, alpha = [], 0.2 if len(faces) < 3 else 0.1
-    for (k, label), style in zip(faces.items(), SERIES, strict=False):
-        marker = "." if (len(x) <= 40 and len(faces) == 1) or len(x) == 1 else ""
+    handles, alpha = [], 0.2 if len(lines) < 3 else 0.1
+    for (k, label), style in zip(lines.items(), SERIES, strict=False):
+        marker = "." if (len(x) <= 40 and len(lines) == 1) or len(x) == 1 else ""
         handles += ax.plot(x, mean[:, k], marker=marker, label=label, **style)
         band = ax.fill_between(x, *ends[:, k].T, color=style["color"], alpha=alpha, lw=len(x) == 1)
     band.set_label(f"{percent(mass)} interval")
-    ax.set_ylim(spanning([(np.nanmin(values), np.nanmax(values))], rate=False))
+    values = values[np.isfinite(values)]
+    ax.set_ylim(spanning([(values.min(), values.max())]))
     number_axis(ax.yaxis)
-    low, high = ax.get_ylim()
-    legend(ax, [*handles, *[band] * (len(faces) == 1), *more])
-    ax.set_yticks([y for y in ax.get_yticks() if max(low, 0) <= y <= min(high, 1)])
+    (low, high), support = ax.get_ylim(), problem.parameters[0].support
+    legend(ax, [*handles, *[band] * (len(lines) == 1), *more])
+    ax.set_yticks(
+        [y for y in ax.get_yticks() if max(low, support.lower) <= y <= min(high, support.upper)]
+    )
     title = f"Posterior mean and {percent(mass)} interval"
-    if 1 < len(faces) < mean.shape[1]:
-        title += f": {len(faces)} of {mean.shape[1]:,} faces"
+    if 1 < len(lines) < mean.shape[1]:
+        title += f": {len(lines)} of {mean.shape[1]:,}"
     if np.isnan(mean[-1]).all():
         title += ", until the data rule the prior out"
-    name_axes(ax, title, "", "θ")
+    name_axes(ax, title, "", words_for(problem).symbol)
+
+
+def _chances(ax: Axes, x: Array, chances: Array, lines: dict[int, str], lowest: bool) -> None:
+    marker = "." if len(x) == 1 else ""
+    handles = [
+        ax.plot(x, chances[:, k], marker=marker, label=label, **style)[0]
+        for (k, label), style in zip(lines.items(), SERIES, strict=False)
+    ]
+    ax.set_ylim(-0.02, 1.02)
+    legend(ax, handles)
+    ax.set_yticks([0, 0.25, 0.5, 0.75, 1])
+    best = "lowest" if lowest else "highest"
+    name_axes(ax, f"The chance that each arm is the {best}", "", f"P({best})")
 
 
 def _factors(
     ax: Axes, x: Array, log_factors: Array, result: Trajectory | Sensitivity, *more: Any
 ) -> None:
     """The y-axis holds log10 of the factor, which no overflow can reach."""
+    if np.isnan(log_factors).all():
+        message(ax, "There is no Bayes factor: it needs a rival, and priors that are proper.")
+        return
     finite = np.isfinite(log_factors)
     y = np.where(finite, log_factors / math.log(10), np.nan)
     low, high = y[finite].min(initial=-0.5), y[finite].max(initial=0.5)
@@ -169,8 +226,11 @@ def _factors(
     else:
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     ax.yaxis.set_major_formatter(FuncFormatter(_power_of_ten))
-    prior = short(str(result.problem.prior)) if isinstance(result, Trajectory) else "the prior"
-    name_axes(ax, f"Above 1 favours {prior} over {short(str(result.against))}", "", "Bayes factor")
+    if isinstance(result, Trajectory):
+        sides = result.describe_factor()
+    else:
+        sides = f"the prior over {short(result.against.describe())}"
+    name_axes(ax, f"Above 1 favours {sides}", "", "Bayes factor")
 
 
 def _power_of_ten(power: float, _: Any) -> str:

@@ -1,4 +1,4 @@
-"""The probabilities of rival models."""
+"""Rival models: their probabilities, and their leave-one-out scores."""
 
 import math
 
@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..comparisons.ranking import Ranking
-from ..display import from_log
-from .rows import height_for, name_rows
-from .style import BLUE, ORANGE, axes, legend, name_axes
-from .subjects import unsuited
+from ..display import from_log, number
+from .canvas.curves import spanning
+from .canvas.rows import height_for, name_rows
+from .canvas.style import BLUE, GREY, ORANGE, axes, legend, message, name_axes, number_axis
+from .kinds import unsuited
 
 MAX_MODELS = 30
 
@@ -29,17 +30,63 @@ def probabilities(result: Ranking, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(result, Ranking):
         raise unsuited("probabilities", "what compare returns", result)
+    if result.loo_only:
+        raise ValueError("no probabilities were computed, because of loo_only: draw the scores")
     entries = sorted(result.entries, key=lambda entry: -entry.log_probability)[:MAX_MODELS]
     ax, rows = axes(ax, height_for(len(entries))), np.arange(len(entries))
     logs = [entry.log_probability for entry in entries]
     bars = ax.barh(rows, np.exp(logs), 0.6, color=BLUE, label="after the data")
     before = [entry.prior_probability for entry in entries]
     marks = ax.plot(before, rows, "D", color=ORANGE, markeredgecolor="white", label="before")
-    figures = [from_log(value) for value in logs]
+    # An estimated evidence is seldom known to better than a few per cent.
+    exact = all(entry.posterior for entry in entries)
+    figures = [from_log(value) if exact else _roughly(value) for value in logs]
     if figures[0] == "1" and logs[1] > -math.inf:
-        figures[0] = "> 0.9999"
+        figures[0] = "> 0.9999" if exact else "> 0.99"
     ax.set_xlim(0, 1)
     name_rows(ax, [entry.name for entry in entries], figures)
     legend(ax, [bars, *marks])
     some = f": the top {MAX_MODELS} of {len(result.entries):,}" * (len(result.entries) > MAX_MODELS)
     return name_axes(ax, f"Model probabilities{some}", "probability")
+
+
+def scores(result: Ranking, ax: Axes | None = None) -> Axes:
+    """Draw how far each model's leave-one-out score is behind the best, with two standard errors.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> models = {"fair": ob.Coin(130, 262, "fair"), "biased": ob.Coin(130, 262)}
+    >>> scores(ob.compare(models, sampled=False)).lines[0].get_xdata().round(1)
+    array([  0. , -21.7])
+    """
+    if not isinstance(result, Ranking):
+        raise unsuited("scores", "what compare returns", result)
+    table = result.columns()
+    behind, errors = (np.array(table[key], dtype=float) for key in ("elpd_diff", "elpd_diff_se"))
+    order = [j for j in np.argsort(-behind, kind="stable") if np.isfinite(behind[j])][:MAX_MODELS]
+    ax = axes(ax, height_for(len(order)))
+    if not order:
+        return message(ax, "No model has a leave-one-out score.")
+    behind, errors, rows = behind[order], errors[order], np.arange(len(order))
+    reach = 2 * np.nan_to_num(errors)
+    handles = ax.plot(behind, rows, "o", color=BLUE, zorder=3, label="difference from the best")
+    label = "± 2 standard errors"
+    handles.append(ax.hlines(rows, behind - reach, behind + reach, color=BLUE, label=label))  # type: ignore[arg-type]
+    ax.plot([0, 0], [-0.6, len(rows) - 0.4], "--", color=GREY, linewidth=1)
+    ax.set_xlim(spanning([((behind - reach).min(), (behind + reach).max())]))
+    number_axis(ax.xaxis)
+    figures = [
+        f"{number(value, 10 * error)} ± {error:.2g}" if error > 0 else f"{value:.3g}"
+        for value, error in zip(behind, errors, strict=True)
+    ]
+    name_rows(ax, [table["name"][j] for j in order], figures)
+    legend(ax, handles)
+    some = f": {len(order)} of {len(result.entries):,} models" * (len(order) < len(result.entries))
+    return name_axes(ax, f"Leave-one-out scores{some}", "log predictive density, in nats")
+
+
+def _roughly(log_probability: float) -> str:
+    if log_probability > -700 or log_probability == -math.inf:
+        return f"{math.exp(log_probability):.2g}"
+    return f"1e{log_probability / math.log(10):.0f}"

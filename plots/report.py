@@ -9,6 +9,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from importlib import metadata, resources
+from itertools import zip_longest
 from typing import Any
 
 import jinja2
@@ -17,10 +18,10 @@ from matplotlib.figure import Figure
 from .. import __version__
 from ..comparisons.ranking import Ranking
 from ..display import Result, Table, printable, to_html
-from ..problems import Coins, Die
+from ..problems import Counts
 from ..tables.output import replacing
 from .files import house_style, in_rows, write_figure
-from .panels import MAX_PICTURED, Panel, panels, titled
+from .panels import MAX_PICTURED, Panel, View, panels, titled
 
 MAX_COUNTS = 10_000
 """The most faces or groups whose counts are listed."""
@@ -33,8 +34,9 @@ _KINDS = {
     "Sensitivity": "Sensitivity to the prior",
     "Drawn": "Draws from NUTS",
     "Predictive": "Prediction",
-    "Difference": "Difference",
-    "Lift": "Lift",
+    "Contrast": "Contrast",
+    "Plan": "Plan",
+    "SampleSize": "Sample size",
 }
 
 
@@ -48,15 +50,18 @@ def write_report(
     titles: Sequence[str] | None = None,
     mass: float = 0.95,
     lowest: bool = False,
+    baseline: Any = None,
+    split: Any = None,
+    title: str | None = None,
 ) -> None:
     """Write one HTML page that needs no other file, no script and no network.
 
     Parameters
     ----------
-    result, titles, mass, lowest
+    result, titles, mass, lowest, baseline, split, title
         As for `save_plot`. Every result in a list gets its tables, and the first 12 pictures.
     reading
-        What `read_coin` or `read_die` returned, to say where the data came from.
+        What `read_coin`, `read_die` or `read_rate` returned, to say where the data came from.
     command
         The command that repeats the analysis, as a line or as its words.
     notes
@@ -67,15 +72,16 @@ def write_report(
     >>> import obverse as ob
     >>> write_report(ob.solve(ob.Coin(heads=7, tails=3)), os.devnull)
     """
-    items, view = titled(result, titles), {"mass": mass, "lowest": lowest}
+    items, view = titled(result, titles), View(mass, lowest, baseline, split, title)
     with replacing(path) as draft:
         sections = [
-            _section(title, item, view, panels(item, mass, lowest) if index < MAX_PICTURED else [])
-            for index, (title, item) in enumerate(items)
+            _section(name, item, view, pictures or [])
+            for (name, item), pictures in zip_longest(items, panels(items, view))
         ]
         seeds = (getattr(item, "random_seed", None) for _, item in items)
         page = _template().render(
-            title=sections[0]["title"] if len(items) == 1 else f"{len(items):,} results",
+            title=title or (sections[0]["title"] if len(items) == 1 else f"{len(items):,} results"),
+            opening=sections[0],
             sections=sections,
             verdicts=Counter(section["verdict"] for section in sections if section["verdict"]),
             pictured=MAX_PICTURED,
@@ -88,41 +94,58 @@ def write_report(
         draft.write_text(page, encoding="utf-8")
 
 
-def _section(title: str | None, result: Any, view: dict[str, Any], pictures: list[Panel]) -> Any:
-    accepted = inspect.signature(result.blocks).parameters
-    blocks = result.blocks(**{key: value for key, value in view.items() if key in accepted})
-    verdict, problem = getattr(result, "verdict", None), getattr(result, "problem", "")
+def _section(title: str | None, result: Any, view: View, pictures: list[Panel]) -> Any:
+    experiment, verdict = view.experiment(result), getattr(result, "verdict", None)
+    if experiment:
+        blocks = experiment.blocks()
+    else:
+        takes_mass = "mass" in inspect.signature(result.blocks).parameters
+        blocks = result.blocks(mass=view.mass) if takes_mass else result.blocks()
+    problem = getattr(result, "problem", "")
     stated = str(problem)
-    if isinstance(result, Ranking):  # its models share the data, but not a prior
-        problem = result.entries[0].posterior.problem
+    if isinstance(result, Ranking):  # Its models share the data, but not a prior.
+        problem = result.entries[0].problem
         stated = problem.describe_data()
-    kind = next((words for name, words in _KINDS.items() if name in type(result).__name__), None)
-    # The problem and the verdict head the section, so they are not repeated among its tables.
+    test, headline = (experiment.mismatch, experiment.headline) if experiment else (None, None)
+    warning = test.sentence if test and test.flagged else None
+    # These head the section, so they are not repeated among its tables.
     if verdict and str(blocks[-1]).startswith(verdict.upper()):
         blocks = blocks[:-1]
+    kinds = [
+        _KINDS[name] for each in type(result).__mro__ for name in _KINDS if name in each.__name__
+    ]
     return {
-        "title": title or kind or "Exact posterior",
+        "title": title or next(iter(kinds), "Experiment" if headline else "Exact posterior"),
+        "warning": warning,
+        "headline": headline,
         "problem": stated,
         "counts": _counts(problem),
         "verdict": verdict,
         "reason": getattr(result, "reason", ""),
-        "tables": to_html(block for block in blocks if block != stated),
-        "rows": [_images(row) for row in in_rows(pictures)] if pictures else [],
+        "tables": to_html(block for block in blocks if block not in (stated, warning, headline)),
+        "rows": [_images(row) for row in in_rows(pictures)],
     }
 
 
 def _counts(problem: Any) -> str:
     """Every count, which the printed tables may cut short or leave out."""
-    columns: tuple[Sequence[Any], ...]
-    if isinstance(problem, Die):
-        header, columns = ["face", "count"], (problem.faces, problem.counts)
-    elif isinstance(problem, Coins):
-        header, columns = ["group", "heads", "tails"], (problem.names, problem.heads, problem.tails)
+    data = problem.data() if isinstance(problem, Counts) else {}
+    if "names" in data and "faces" in data:
+        columns = [
+            ("group", data["names"]),
+            *zip(data["faces"], zip(*data["counts"], strict=True), strict=True),
+        ]
     else:
+        titles = {"names": "group", "faces": "face", "counts": "count"}
+        columns = [
+            (titles.get(key, key), each) for key, each in data.items() if isinstance(each, list)
+        ]
+    if not columns:
         return ""
-    kept = zip(*(column[:MAX_COUNTS] for column in columns), strict=True)
-    rows = [(name, *(f"{count:,}" for count in counts)) for name, *counts in kept]
-    return to_html([Table(header, rows, omitted=len(columns[0]) - len(rows))])
+    kept = zip(*(column[:MAX_COUNTS] for _, column in columns), strict=True)
+    rows = [(name, *(f"{count:,.15g}" for count in counts)) for name, *counts in kept]
+    header = [title for title, _ in columns]
+    return to_html([Table(header, rows, omitted=len(columns[0][1]) - len(rows))])
 
 
 def _images(row: list[Panel]) -> list[dict[str, str]]:

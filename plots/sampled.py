@@ -6,23 +6,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
-from ..analytic.distributions.marginal import Marginal
-from ..analytic.distributions.scores import Observed
-from ..analytic.posterior import Coordinate
+from ..analytic.distributions import Distribution
 from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
-from ..problems.coin import counted
-from .curves import Canvas, Curve, spanning, window
+from ..problems.validation import counted
+from .canvas.curves import Canvas, Curve, spanning, window
+from .canvas.rows import interval_rows, with_choice
+from .canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, message, name_axes, number_axis
+from .canvas.text import short
 from .drawn import Drawn
-from .rows import interval_rows, with_choice
-from .style import BLUE, GREY, ORANGE, RED, axes, legend, message, name_axes, number_axis
-from .subjects import position, unsuited
-from .text import short
+from .kinds import index_of, unsuited
 from .uniformity import binomial_band
 
 if TYPE_CHECKING:
     from ..comparisons.check_result import Check
+    from ..comparisons.findings.scores import Scalar
 
 LEVELS = np.linspace(0, 1, 101)[1:-1]
 """Where the ECDF is compared."""
@@ -50,15 +49,22 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     """
     if drawn := result if isinstance(result, Drawn) else Drawn.of(result):
         return _alone(drawn, ax, name, valid.share("mass", mass))
-    _, coordinate, observed, which = _chosen(result, name, "draws")
-    ax, exact, finite = axes(ax), coordinate.marginal, np.isfinite(observed.values)
-    x, slack, total = observed.values[finite], observed.slack[finite], finite.size
-    if not x.size:
-        return message(ax, f"Every draw of {which} is NaN or infinite.")
+    if sentence := _untested(result):
+        return message(axes(ax), sentence)
+    scalar, which = _chosen(result, name, "draws")
+    ax, reference, total = axes(ax), scalar.marginal, scalar.values.size
+    x, slack = scalar.values.ravel(), scalar.draws.slack.ravel()
     reach = tuple(np.quantile(x, [0.005, 0.995], method="nearest").clip(-1e100, 1e100))
-    is_rate = isinstance(exact, Marginal) and reach[0] >= 0 and reach[1] <= 1
-    view = spanning([window(exact), reach], rate=is_rate)
-    curve = Curve.of(exact, view)
+    if reference is None:
+        return name_axes(
+            _bare(ax, x, reach),
+            f"{total:,} draws of {which}",
+            _name(scalar),
+            "density",
+        )
+    exact = reference if isinstance(reference, Distribution) else None
+    view = spanning([window(reference), reach], exact)
+    curve = Curve.of(exact, view) if exact else Curve.of_quantiles(reference)
     at_atom, shares = _at_atoms(curve.values, x, slack)
     heights, edges = _histogram(x[~at_atom], view, total)
     canvas = Canvas.around(ax, view, [curve], least=heights.max())
@@ -69,11 +75,12 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
         y = shares / total * canvas.top / canvas.most
         ax.set_ylim(0, max(ax.get_ylim()[1], 1.05 * y.max()))
         handles += ax.plot(curve.values, y, "x", color=RED, ms=9, zorder=4, label="share of draws")
-    handles.append(canvas.draw(curve, "exact posterior", color=BLUE, linewidth=2))
+    source = "exact posterior" if exact else "importance sampling"
+    handles.append(canvas.draw(curve, source, color=BLUE, linewidth=2))
     canvas.annotate(curve)
     legend(ax, handles)
     unseen = total - int(np.count_nonzero((view[0] <= x) & (x <= view[1])))
-    label = _name(coordinate) + f" ({counted(unseen, 'draw')} off the axis)" * (unseen > 0)
+    label = _name(scalar) + f" ({counted(unseen, 'draw')} off the axis)" * (unseen > 0)
     return name_axes(ax, f"{total:,} draws of {which}", label, canvas.quantity)
 
 
@@ -95,14 +102,15 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     >>> ecdf(ob.check(ob.Coin(heads=7, tails=3), samples=x)).get_ylabel()
     'ECDF − exact CDF'
     """
-    index, coordinate, observed, which = _chosen(result, name, "ecdf")
+    if sentence := _untested(result):
+        return message(axes(ax), sentence)
+    scalar, which = _chosen(result, name, "ecdf")
     ax = axes(ax)
-    if not np.isfinite(observed.values).all():
-        return message(ax, f"Some draws of {which} are NaN or infinite, so they have no ECDF.")
-    assert result.posterior
-    z = _scores(result, index, coordinate, observed)
-    effective, gap = _effective(z), _gap(z)
-    level = result.alpha / len(LEVELS) / len(result.posterior.coordinates())
+    if scalar.marginal is None:
+        return message(ax, "There is no reference to set the draws against.")
+    # A reference that is itself an estimate adds its noise to that of the draws.
+    effective = max(round(1 / (1 / _effective(scalar.scores) + 1 / scalar.worth)), 1)
+    gap, level = _gap(scalar.scores), result.alpha / len(LEVELS) / len(result.scalars)
     low, high = (end / effective - LEVELS for end in binomial_band(effective, LEVELS, level))
     u, about = np.linspace(0, 1, len(LEVELS) + 2), f"{percent(1 - result.alpha)} band"
     band = ax.fill_between(u, np.pad(low, 1), np.pad(high, 1), color=GREY, alpha=0.2, linewidth=0)
@@ -115,46 +123,35 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     ax.set(xlim=(0, 1), ylim=(-reach, reach))
     number_axis(ax.yaxis)
     legend(ax, handles)
-    x, slack, exact = observed.values, observed.slack, coordinate.marginal
-    stray = int(np.count_nonzero((x + slack < exact.lower) | (x - slack > exact.upper)))
-    label = "exact CDF" + f" ({counted(stray, 'draw')} outside the support)" * (stray > 0)
-    return name_axes(ax, f"ECDF of {which}", label, "ECDF − exact CDF")
+    stray = int(np.count_nonzero(scalar.impossible))
+    cdf = "exact CDF" if isinstance(scalar.marginal, Distribution) else "reference CDF"
+    label = cdf + f" ({counted(stray, 'draw')} outside the support)" * (stray > 0)
+    return name_axes(ax, f"ECDF of {which}", label, f"ECDF − {cdf}")
 
 
-def _chosen(result: Any, name: Any, picture: str) -> tuple[int, Coordinate, Observed, str]:
-    """The coordinate to draw, with its position, its draws, and words for it."""
+def _untested(result: Any) -> str | None:
+    """Why a check did not get as far as scoring its draws, as when some are NaN."""
+    unscored = getattr(result, "samples", None) and not result.scalars
+    return f"The draws were not scored. {result.reason}" if unscored else None
+
+
+def _chosen(result: Any, name: Any, picture: str) -> tuple["Scalar", str]:
+    """The scalar to draw, and words for it."""
     from ..comparisons.check_result import Check
 
-    if not (isinstance(result, Check) and result.posterior and result.samples):
-        raise unsuited(picture, "a check with draws and an exact posterior", result)
-    coordinates, samples = result.posterior.coordinates(), result.samples
-
-    def misfit(index: int) -> float:
-        observed = samples.of(coordinates[index])
-        if not np.isfinite(observed.values).all():
-            return np.inf
-        gap = _gap(_scores(result, index, coordinates[index], observed))
-        return float(np.abs(gap / np.sqrt(LEVELS * (1 - LEVELS))).max())
-
-    if name is not None or len(coordinates) == 1:
-        index = 0 if name is None else position(name, [c.label for c in coordinates])
-        which = _name(coordinates[index])
-    else:
-        index = max(range(len(coordinates)), key=misfit)
-        which = f"{_name(coordinates[index])}, the worst fit of {len(coordinates):,}"
-    return index, coordinates[index], samples.of(coordinates[index]), which
+    if not (isinstance(result, Check) and (scalars := result.scalars)):
+        raise unsuited(picture, "a check with draws", result)
+    if name is None:
+        (worst,) = result.worst()
+        return worst, _name(worst) + f", the worst fit of {len(scalars):,}" * (len(scalars) > 1)
+    names = [each.name for each in scalars]
+    inner = [each.partition("[")[2].removesuffix("]") or each for each in names]
+    scalar = scalars[index_of(name, names if name in names else inner)]
+    return scalar, _name(scalar)
 
 
-def _name(coordinate: Coordinate) -> str:
-    label = short(coordinate.label)
-    return f"θ[{label}]" if coordinate.variable == "theta" and coordinate.index else label
-
-
-def _scores(check: "Check", index: int, coordinate: Coordinate, observed: Observed) -> Array:
-    """Normal scores, which spread the draws at a point mass evenly over its share of the CDF."""
-    if check.draws and check.draws.scores:
-        return check.draws.scores[index]
-    return coordinate.marginal.score(observed, np.random.default_rng(check.random_seed)).z
+def _name(scalar: "Scalar") -> str:
+    return short(scalar.name)
 
 
 def _gap(z: Array) -> Array:
@@ -163,7 +160,7 @@ def _gap(z: Array) -> Array:
 
 def _effective(z: Array) -> int:
     """The smallest ESS of the ECDF at five quantiles. That of the mean can be far larger."""
-    from ..models.diagnostics import ess
+    from ..models.health import ess
 
     sizes = [ess((z <= cut) * 1.0) for cut in np.quantile(z, [0.05, 0.25, 0.5, 0.75, 0.95])]
     known = [size for size in sizes if np.isfinite(size)] or [len(z)]
@@ -184,20 +181,26 @@ def _histogram(x: Array, view: tuple[float, float], total: int) -> tuple[Array, 
     return np.histogram(x, edges)[0] / total / np.diff(edges), edges
 
 
-def _alone(drawn: Drawn, ax: Axes | None, name: Any, mass: float) -> Axes:
-    title = f"{drawn.values[0].size:,} draws"
-    if name is None and drawn.rates > 1:
-        means = np.array([values.mean() for values in drawn.values[: drawn.rates]])
-        ax = interval_rows(ax, drawn.labels, means, lambda j: drawn.eti(j, mass), mass)
-        return name_axes(ax, title, with_choice("θ", drawn.rates))
-    ax, index = axes(ax), 0 if name is None else position(name, drawn.names)
-    x, label = drawn.values[index], short(drawn.names[index])
-    view = spanning([(x.min(), x.max())], rate=x.min() >= 0 and x.max() <= 1)
-    handles: list[Any] = [ax.stairs(*_histogram(x, view, x.size), label="draws", **_BARS)]
-    line: dict[str, Any] = {"color": BLUE, "linewidth": 6, "solid_capstyle": "butt"}
-    handles += ax.plot(drawn.eti(index, mass), [0, 0], label=f"{percent(mass)} interval", **line)
+def _bare(ax: Axes, x: Array, reach: tuple[float, ...], *more: Any) -> Axes:
+    """A histogram with nothing to set it against."""
+    view = spanning([(reach[0], reach[1])])
+    bars = ax.stairs(*_histogram(x, view, x.size), label="draws", **_BARS)
     ax.set(xlim=view, ylim=(0, None))
     number_axis(ax.xaxis)
     number_axis(ax.yaxis)
-    legend(ax, handles)
-    return name_axes(ax, f"{title} of {label}", label, "density")
+    legend(ax, [bars, *more])
+    return ax
+
+
+def _alone(drawn: Drawn, ax: Axes | None, name: Any, mass: float) -> Axes:
+    title = f"{drawn.values[0].size:,} draws"
+    if name is None and drawn.main > 1:
+        means = np.array([values.mean() for values in drawn.values[: drawn.main]])
+        ax = interval_rows(ax, drawn.names[: drawn.main], means, lambda j: drawn.eti(j, mass), mass)
+        return name_axes(ax, title, with_choice(drawn.alike or "value", drawn.main))
+    ax, index = axes(ax), 0 if name is None else index_of(name, drawn.names)
+    x, label = drawn.values[index], short(drawn.names[index])
+    line: dict[str, Any] = {"color": BLUE, "linewidth": 6, "solid_capstyle": "butt"}
+    marks = ax.plot(drawn.eti(index, mass), [0, 0], label=f"{percent(mass)} interval", **line)
+    reach = np.quantile(x, [0.0005, 0.9995], method="nearest")
+    return name_axes(_bare(ax, x, tuple(reach), *marks), f"{title} of {label}", label, "density")

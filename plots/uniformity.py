@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from ..display import percent
 from ..problems import Array
-from .style import BLUE, GREY, RED, axes, legend, message, name_axes
-from .subjects import position, unsuited
-from .text import short
+from .canvas.style import BLUE, GREY, RED, axes, legend, message, name_axes
+from .canvas.text import short
+from .kinds import index_of, unsuited
 
 if TYPE_CHECKING:
     from ..comparisons.calibrate import Calibration
@@ -38,30 +38,35 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
     if not isinstance(result, Calibration):
         raise unsuited("calibration", "what calibrate returns", result)
     ax, names, ranks, cdf = axes(ax), result.parameters, result.rank_histogram, result.cdf_histogram
-    if not result.simulations:
+    if not (fitted := round(ranks[0].sum())):
         return message(ax, f"No simulation finished. {result.reason}")
-    if name is None:
-        row = int(np.argmax(ranks.var(axis=1) + cdf.var(axis=1)))
-    else:
-        parts = getattr(result.problem, "faces", getattr(result.problem, "names", names))
-        row = position(name, names if name in names or len(parts) != len(names) else parts)
+    # A face or a group may go by its own name, without the parameter's.
+    short_names = [each.partition("[")[2].removesuffix("]") or each for each in names]
+    chosen = least_flat(result)[0] if name is None else name
+    row = index_of(chosen, names if chosen in names else short_names)
     bins = ranks.shape[1]
     edges, level = np.linspace(0, 1, bins + 1), result.alpha / ranks.size
-    (low,), (high,) = binomial_band(result.simulations, np.array([1 / bins]), level)
+    (low,), (high,) = binomial_band(fitted, np.array([1 / bins]), level)
     band = f"{percent(1 - result.alpha)} band for ranks"
-    handles = [
-        ax.stairs(ranks[row], edges, color=BLUE, linewidth=2, baseline=None, zorder=3),
-        *ax.plot(edges[1:] - 0.5 / bins, cdf[row], "o--", color=RED, markersize=4, zorder=4),
-        ax.axhspan(low, high, color=GREY, alpha=0.18, linewidth=0, label=band),
-    ]
+    handles: list[Any] = [ax.stairs(ranks[row], edges, color=BLUE, lw=2, baseline=None, zorder=3)]
     handles[0].set_label("rank of the true value")
-    handles[1].set_label("exact CDF at the draws (far less noisy)")
-    ax.axhline(result.simulations / bins, color=GREY, linewidth=0.8)
-    ax.set(xlim=(0, 1), ylim=(0, 1.04 * max(high, ranks[row].max(), cdf[row].max())))
+    if np.isfinite(cdf[row]).all():
+        style: dict[str, Any] = {"color": RED, "markersize": 4, "zorder": 4}
+        label = "exact CDF at the draws (far less noisy)"
+        handles += ax.plot(edges[1:] - 0.5 / bins, cdf[row], "o--", label=label, **style)
+    handles.append(ax.axhspan(low, high, color=GREY, alpha=0.18, linewidth=0, label=band))
+    ax.axhline(fitted / bins, color=GREY, linewidth=0.8)
+    ax.set(xlim=(0, 1), ylim=(0, 1.04 * max(high, ranks[row].max(), np.nan_to_num(cdf[row]).max())))
     legend(ax, handles)
     among = f", the least flat of {len(names):,}" * (name is None and len(names) > 1)
     title = f"Calibration of {short(names[row])}{among}: {result.verdict}"
-    return name_axes(ax, title, "place in the posterior", "simulations")
+    return name_axes(ax, title, "quantile of the posterior", "simulations")
+
+
+def least_flat(result: "Calibration") -> list[str]:
+    """The parameters, from the one whose histograms are least flat."""
+    unevenness = result.rank_histogram.var(axis=1) + np.nan_to_num(result.cdf_histogram.var(axis=1))
+    return [result.parameters[row] for row in np.argsort(-unevenness, kind="stable")]
 
 
 def binomial_band(trials: int, p: Array, level: float) -> tuple[Array, Array]:

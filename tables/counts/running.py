@@ -14,8 +14,8 @@ from .dates import TIME_OF_DAY, as_dates
 from .table import Floats, Table, crossed
 
 _TIME_TITLE = (
-    r"(^|[^\pL])(date(time)?|day|week|month|quarter|year|time(stamp)?|hour|period|look|interim"
-    r"|dt|ds|tag|datum|woche|monat|jahr|jour|semaine|mois|fecha|d[ií]a|semana|mes|data)($|[^\pL])"
+    r"(^|[^a-z])(date(time)?|day|week|month|quarter|year|time(stamp)?|hour|period|look|interim"
+    r"|dt|ds|tag|datum|woche|monat|jahr|jour|semaine|mois|fecha|d[ií]a|semana|mes|data)($|[^a-z])"
 )
 _DATE = (
     r"^(\d{4}[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|(day|week) ?\d"

@@ -21,7 +21,7 @@ _ALL = (
     r"|tout|ensemble|todos|todas|tutti|全体|全部|전체|все"
 )
 _SIZE = r"base|count|answered|responses|respondents|sample size|(?:un)?weighted base"
-_EDGE = r"[\s\pZ\pP<>=]*"
+_EDGE = r"[\s\xa0:：.*()\[\]<>=_-]*"
 TOTAL = rf"^{_EDGE}(?:{_TOTAL}){_EDGE}$"
 TOTAL_PHRASE = rf"^{_EDGE}(?:{_TOTAL})[\s:(_]|[\s(_](?:{_TOTAL}|ergebnis){_EDGE}$"
 _ALL_PHRASE = rf"^{_EDGE}(?:{_ALL})(?:{_EDGE}$|[\s_])|[\s(_](?:all|overall|combined){_EDGE}$"

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from function_problem import solve_function
 
 import obverse as ob
-from obverse.analytic.density.posterior import FunctionPosterior
 from obverse.models.diagnostics import inference_data
 from obverse.plots.files import check_plot_path, save_plot
 
@@ -39,7 +39,7 @@ def sampled():
         (lambda: ob.Coins([1, 2], [3, 4], pooling="complete"), "One shared rate"),
         (lambda: ob.Coins([1, 2], [3, 4], pooling="partial"), "Posterior of rho"),
         (lambda: ob.Coins([0, 2], [3, 4], prior="0.5*point(0) + 0.5*uniform"), "No picture"),
-        (lambda: FunctionPosterior(lambda x: -np.log1p(x[:, 0] ** 2), {"m": ()}), "Posterior of m"),
+        (lambda: solve_function(lambda m: -np.log1p(m**2), "m"), "Posterior of m"),
         (lambda: ob.check(COIN, samples=DRAWS), "AGREE. The draws pass"),
         (lambda: ob.check(COIN, claim="beta(7, 3)"), "DISAGREE."),
         (lambda: ob.compare({"a": COIN, "b": ob.Coin(7, 3, "fair")}, sampled=False), "before"),

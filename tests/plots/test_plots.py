@@ -13,7 +13,7 @@ from scipy import signal, stats
 
 import obverse as ob
 from obverse import plots
-from obverse.plots.text import short
+from obverse.plots.canvas.text import short
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -228,8 +228,8 @@ def test_draws_are_a_density_with_point_masses_counted_apart():
 def test_the_faulty_group_is_the_one_shown(plot):
     x = np.random.default_rng(1).beta([8, 7, 8], 4, (4, 1000, 3))
     check = ob.check(ob.Coins([7] * 3, [3] * 3, names=["a", "b", "c"]), samples=x)
-    assert "θ[b], the worst fit of 3" in drawn(plot, check).get_title()
-    assert "θ[c]" in drawn(plot, check, name="c").get_title()
+    assert "theta[b], the worst fit of 3" in drawn(plot, check).get_title()
+    assert "theta[c]" in drawn(plot, check, name="c").get_title()
 
 
 def with_strays(value, count):
@@ -238,10 +238,10 @@ def with_strays(value, count):
     return ob.check(COIN, samples=x)
 
 
-def test_draws_that_are_not_numbers_are_counted():
+def test_draws_that_are_not_numbers_are_named():
     check = with_strays(np.nan, 3)
-    assert "3 draws off the axis" in drawn(plots.draws, check).get_xlabel()
-    assert "NaN" in drawn(plots.ecdf, check).texts[0].get_text()
+    for plot in (plots.draws, plots.ecdf):
+        assert "NaN" in drawn(plot, check).texts[0].get_text()
 
 
 def test_a_few_wild_draws_do_not_set_the_axis():

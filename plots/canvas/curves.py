@@ -8,11 +8,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox, TransformedBbox
+from scipy.special import ndtr
 
-from ..analytic.distributions.distribution import Distribution, Interval
-from ..analytic.distributions.marginal import Marginal
-from ..analytic.groups.contrast import Contrast
-from ..problems import Array
+from ...analytic.distributions import Distribution, Interval
+from ...problems import Array
 from .style import SMALL, number_axis
 
 _TAIL = 5e-4
@@ -20,28 +19,38 @@ _CELLS = 40
 """A peak much narrower than one of this many cells is cut off, to leave the rest legible."""
 
 
-def window(distribution: Distribution | Contrast, mass: float = 0.95) -> Interval:
+def window(distribution: Any, mass: float = 0.95) -> Interval:
     """The stretch that holds nearly all the probability, and any interval of this mass."""
     tail = (1 - mass) / 2
     far, near = min(_TAIL, tail / 2), min(0.025, tail)
     low, left, right, high = distribution.ppf([far, near, 1 - near, 1 - far]).tolist()
-    if not isinstance(distribution, Marginal) and right > left:
+    if right > left and not (
+        isinstance(distribution, Distribution) and limits(distribution)[1] == 1
+    ):
         # Off the unit interval a tail can be so heavy that it would leave the bulk no room.
         low, high = max(low, left - (right - left) / 2), min(high, right + (right - left) / 2)
     return max(low, -1e100), min(high, 1e100)
 
 
-def spanning(windows: Sequence[Interval], rate: bool = True) -> Interval:
-    """One window around several, with a margin. A rate's stays within [0, 1]."""
+def spanning(windows: Sequence[Interval], within: Distribution | None = None) -> Interval:
+    """One window around several, with a margin. It keeps to the support of `within`."""
     low, high = min(low for low, _ in windows), max(high for _, high in windows)
     if high - low < 1e-200:
         margin = min(abs(low), abs(1 - low)) / 2 if abs(low) > 1e-200 and low != 1 else 0.5
     else:
         margin = (high - low) * 0.08
     margin = max(margin, 1e-13 * abs(high))  # matplotlib cannot tell closer limits apart
-    if not rate:
-        return low - margin, high + margin
-    return (0, 1) if high - low > 0.6 else (max(low - margin, 0), min(high + margin, 1))
+    lower, upper = (-np.inf, np.inf) if within is None else limits(within)
+    if high - low > 0.6 * (upper - lower):
+        return lower, upper
+    return max(low - margin, min(lower, low)), min(high + margin, max(upper, high))
+
+
+def limits(distribution: Distribution) -> Interval:
+    """The natural range that holds a distribution: the unit interval, the positives or all."""
+    if distribution.lower < 0:
+        return -np.inf, np.inf
+    return 0, 1 if distribution.upper <= 1 else np.inf
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,7 @@ class Curve:
     @classmethod
     def of(cls, distribution: Distribution, view: Interval, marks: Any = ()) -> Self:
         """Evaluate evenly, at `marks`, and at quantiles, which find any narrow peak."""
-        atoms = distribution.atoms() if isinstance(distribution, Marginal) else (np.empty(0),) * 2
+        atoms = distribution.atoms()
         bounds = np.array([distribution.lower, distribution.upper])
         outside = np.nextafter(bounds, [-np.inf, np.inf])
         bulk = distribution.ppf(np.linspace(0, 1, 101)[1:-1])
@@ -75,10 +84,10 @@ class Curve:
         return cls(x, density, *_within(atoms, view), _height(density, fullest, view))
 
     @classmethod
-    def of_contrast(cls, contrast: Contrast, view: Interval) -> Self:
-        """A contrast has only a CDF, so its density is the average over each of many cells."""
+    def of_cdf(cls, contrast: Distribution, view: Interval) -> Self:
+        """The density as its average over each of many cells, which smooths a contrast's poles."""
         edges = np.linspace(max(view[0], contrast.lower), min(view[1], contrast.upper), 201)
-        atoms = contrast.atoms
+        atoms = contrast.atoms()
         if not (np.diff(edges) > 0).all():
             return cls(np.array(view), np.zeros(2), *_within(atoms, view), 0)
         coarse, step = np.linspace(edges[0], edges[-1], _CELLS + 1), edges[1] - edges[0]
@@ -90,6 +99,14 @@ class Curve:
         fullest = (np.diff(np.interp(coarse, edges, below)) / np.diff(coarse)).max()
         x = (edges[1:] + edges[:-1]) / 2
         return cls(x, density, *_within(atoms, view), _height(density, fullest, view))
+
+    @classmethod
+    def of_quantiles(cls, estimate: Any) -> Self:
+        """The density of a distribution that is known only by its noisy quantiles."""
+        levels = ndtr(np.linspace(-3, 3, 25))
+        edges = estimate.ppf(levels)
+        density = np.diff(levels) / np.maximum(np.diff(edges), 1e-300)
+        return cls((edges[1:] + edges[:-1]) / 2, density, np.empty(0), np.empty(0), density.max())
 
 
 @dataclass(frozen=True)
@@ -145,13 +162,13 @@ class Canvas:
             return
         for index in np.argsort(-curve.masses)[:3]:
             value, mass = curve.values[index], curve.masses[index]
-            place = (value - self.view[0]) / (self.view[1] - self.view[0])
+            share = (value - self.view[0]) / (self.view[1] - self.view[0])
             self.ax.annotate(
                 f"P = {mass:.3g}" if mass < 0.9995 or not curve.height else "P > 0.999",
                 (value, mass * self.top / self.most),
                 (0, 6),
                 textcoords="offset points",
-                ha="left" if place < 0.1 else "right" if place > 0.9 else "center",
+                ha="left" if share < 0.1 else "right" if share > 0.9 else "center",
                 fontsize=SMALL,
                 bbox={"color": self.ax.get_facecolor(), "pad": 0.5, "alpha": 0.8},
             )

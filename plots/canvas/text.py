@@ -10,7 +10,7 @@ from matplotlib import font_manager
 from matplotlib.text import Text
 from rich.cells import cell_len, chop_cells
 
-from ..display import printable
+from ...display import printable
 
 _viewer_has_fonts = ContextVar("viewer_has_fonts", default=False)
 

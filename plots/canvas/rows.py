@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..display import percent
-from ..problems import Array
+from ...display import percent
+from ...problems import Array
 from .curves import spanning
 from .style import BLUE, SMALL, axes, legend, number_axis, points
 from .text import literal, short
@@ -30,6 +30,11 @@ def with_choice(label: str, count: int) -> str:
     """An axis label, and a sentence that says which rows were left out, if any were."""
     some = f". Shown: the top {_ENDS}, the bottom {_ENDS} and {_BETWEEN} evenly ranked between"
     return label + some * (count > MAX_ROWS)
+
+
+def chance(p: float) -> str:
+    """A probability to three places, never rounded to certainty."""
+    return "< 0.001" if p < 0.001 else "> 0.999" if p > 0.999 else f"{p:.3f}"
 
 
 def height_for(count: int) -> float:
@@ -71,21 +76,21 @@ def name_rows(ax: Axes, names: Sequence[str], figures: Sequence[str] = (), about
         right.spines["right"].set_visible(False)
 
 
-def draw_intervals(ax: Axes, means: Array, ends: Array, mass: float) -> Any:
+def draw_intervals(ax: Axes, means: Array, ends: Array, mass: float, dot: str = "mean") -> Any:
     """Draw a dot and a line in each row, and return a handle for the legend."""
     rows, size = np.arange(len(means)), 6 if len(means) < 25 else 4
     ax.hlines(rows, ends[:, 0], ends[:, 1], color=BLUE, linewidth=size / 3)
     ax.plot(means, rows, "o", color=BLUE, markersize=size, zorder=3)
-    label = f"mean, {percent(mass)} interval"
+    label = f"{dot}, {percent(mass)} interval"
     return ax.plot([], [], "o-", color=BLUE, markersize=size, label=label)[0]
 
 
 def fit_rows(ax: Axes, means: Array, values: Array) -> None:
     """Fit the x-axis to `values`: logarithmic, if most rows would otherwise crowd at 0."""
     values = values[np.isfinite(values)]
-    if means.min() > 1e-200 and means.max() > 30 * np.median(means):
+    if values.min() >= 0 and means.min() > 1e-200 and np.inf > means.max() > 30 * np.median(means):
         ax.set_xscale("log", nonpositive="clip")
         ax.set_xlim(max(values[values > 0].min(), means.min() / 100) / 1.5, values.max() * 1.5)
     else:
-        ax.set_xlim(spanning([(values.min(), values.max())], rate=False))
+        ax.set_xlim(spanning([(values.min(), values.max())]))
         number_axis(ax.xaxis)

@@ -1,0 +1,1 @@
+"""Drawing tools that know nothing of problems: curves, rows, text and the house style."""

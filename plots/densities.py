@@ -1,0 +1,103 @@
+"""Prior, likelihood and posterior."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ..analytic.distributions import Distribution, Interval
+from ..analytic.summary import region_text
+from ..display import number, percent
+from ..problems import Array
+from ..problems import validation as valid
+from .canvas.curves import Canvas, Curve, spanning, window
+from .canvas.style import BLUE, GREY, ORANGE, SERIES, axes, legend, message, name_axes
+from .canvas.text import short
+from .intervals import forest
+from .kinds import Scalar, impossible, solved, subject_of
+
+
+def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float = 0.95) -> Axes:
+    """Draw the prior, the likelihood and the posterior, with its highest-density region.
+
+    Up to six faces or groups are drawn over each other, and more as a `forest`.
+
+    Parameters
+    ----------
+    result
+        A problem, its posterior, or a check.
+    name
+        One face, group or parameter to draw alone.
+    mass
+        Of the shaded region.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> posterior(ob.Coin(heads=7, tails=3)).get_title()
+    'Coin: 7 heads and 3 tails.'
+    """
+    post, mass = solved(result, "posterior"), valid.share("mass", mass)
+    if sentence := impossible(post):
+        return message(axes(ax), sentence)
+    subject = subject_of(post)
+    if name is not None or subject.whole or not subject.alike:
+        return _learning(axes(ax), subject.scalar(name), mass)
+    if len(subject.names) > len(SERIES):
+        return forest(post, ax, mass=mass)
+    ax, marginals = axes(ax), list(map(subject.marginal, range(len(subject.names))))
+    view = spanning([window(each, mass) for each in marginals], marginals[0])
+    curves = [Curve.of(each, view) for each in marginals]
+    canvas, handles, few = Canvas.around(ax, view, curves), [], len(marginals) < 4
+    for label, each, curve, style, marker in zip(
+        subject.names, marginals, curves, SERIES, "osD^vP", strict=False
+    ):
+        handles.append(canvas.draw(curve, short(label), marker, **style))
+        if few:
+            canvas.shade(curve, each.eti(mass), "", style["color"])
+    legend(ax, handles)
+    shaded = f" ({percent(mass)} intervals shaded)" * few
+    return name_axes(ax, subject.title, subject.words.symbol + shaded, canvas.quantity)
+
+
+def _learning(ax: Axes, scalar: Scalar, mass: float) -> Axes:
+    """Draw one posterior with what is known of its origins."""
+    after, before, region = scalar.posterior, scalar.prior, scalar.posterior.hdi(mass)
+    windows = [window(after, mass), (np.min(region), np.max(region))]
+    for origin in filter(None, (scalar.likelihood, before)):
+        windows = _with_room(windows, window(origin))
+    view = spanning(windows, after)
+    curve = Curve.of(after, view, region)
+    prior = Curve.of(before, view) if before else None
+    # With only stems, y is a probability, and a prior's density has no scale on it.
+    canvas = Canvas.around(ax, view, [curve, prior] if prior and curve.height else [curve])
+    handles = []
+    if before and prior and (curve.height or not prior.height):
+        low, high = window(before)
+        in_view = low <= view[1] and high >= view[0]
+        label = "prior" if in_view else f"prior (mean {before.mean():.4g})"
+        handles.append(canvas.draw(prior, label, "s", color=GREY, linestyle="--", linewidth=1.3))
+    if scalar.likelihood and scalar.mle is not None:
+        height = curve.height or canvas.top
+        handles.append(_likelihood(ax, scalar.likelihood, scalar.mle, curve.x, height))
+    handles.append(canvas.draw(curve, "posterior", color=BLUE, linewidth=2))
+    text = region_text(region, float(np.ptp(region)) / 4 or np.nan)
+    text = text if len(text) < 48 else f"in {np.size(region) // 2} pieces"
+    handles.append(canvas.shade(curve, region, f"{percent(mass)} HDI {text}", BLUE))
+    canvas.annotate(curve)
+    legend(ax, handles)
+    return name_axes(ax, scalar.title, scalar.meaning, canvas.quantity)
+
+
+def _likelihood(ax: Axes, likelihood: Distribution, mle: float, x: Array, height: float) -> Any:
+    """Draw the likelihood with its peak at this height, wherever that peak lies."""
+    where = "scaled" if x[0] <= mle <= x[-1] else f"peak at {number(mle, x[-1] - x[0])}"
+    x = np.union1d(x, np.clip(mle, x[0], x[-1]))
+    y = height * np.exp(likelihood.logpdf(x) - likelihood.logpdf(mle))
+    return ax.plot(x, y, ":", color=ORANGE, lw=2.2, zorder=3, label=f"likelihood ({where})")[0]
+
+
+def _with_room(windows: list[Interval], other: Interval) -> list[Interval]:
+    """Add a window, unless that would leave the first under a quarter of the width."""
+    own = windows[0][1] - windows[0][0]
+    return [*windows, other] if not own or np.ptp([*windows, other]) < 4 * own else windows

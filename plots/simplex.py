@@ -1,0 +1,118 @@
+"""A die of three faces on its triangle."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from ..analytic.die import DiePosterior
+from ..display import percent
+from ..problems import Array
+from .canvas.curves import window
+from .canvas.style import BLUE, GREY, ORANGE, RED, SMALL, axes, ink, message, name_axes
+from .canvas.text import literal, short
+from .kinds import impossible, solved, unsuited
+
+MASSES = (0.95, 0.8, 0.5)
+_CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
+_CELLS = 120
+"""Along each side of the grid."""
+_ZOOM = 0.3
+"""A posterior that fits in a triangle with sides shorter than this is shown in that one."""
+
+
+def has_triangle(post: Any) -> bool:
+    """Whether this is the posterior of a die of three faces."""
+    return isinstance(post, DiePosterior) and len(post.problem.faces) == 3
+
+
+def triangle(result: Any, ax: Axes | None = None) -> Axes:
+    """Draw the joint posterior of three faces, as regions that hold 50%, 80% and 95% of it.
+
+    Each corner is a die that always shows one face. With no data, the picture is of the prior.
+
+    Parameters
+    ----------
+    result
+        A die of three faces, its posterior, or a check.
+
+    Examples
+    --------
+    >>> import obverse as ob
+    >>> triangle(ob.Die({"win": 9, "draw": 4, "loss": 5})).get_title()
+    'Die: 18 rolls of 3 faces.'
+    """
+    post: Any = solved(result, "triangle")
+    if not has_triangle(post):
+        raise unsuited("triangle", "a die of three faces", post)
+    ax = axes(ax, 4.6)
+    if sentence := impossible(post):
+        return message(ax, sentence)
+    least = np.array([window(each)[0] for each in post.marginals])
+    side = 1.3 * (1 - least.sum())
+    least = np.maximum(least - 0.1 * side / 1.3, 0) if 1e-9 < side < _ZOOM else np.zeros(3)
+
+    def at(theta: Any) -> Array:
+        return np.asarray(((theta - least) / (1 - least.sum()) @ _CORNERS).T)
+
+    _frame(ax, post.problem.faces, least)
+    handles = _regions(ax, post, least) if post.joint.densities else []
+    for theta, log_mass in sorted(post.joint.atoms.items(), key=lambda atom: -atom[1])[:3]:
+        if (np.array(theta) >= least).all():
+            label = f"point mass, P = {np.exp(log_mass):.3g}"
+            handles += ax.plot(*at(np.array(theta)), "s", color=ORANGE, label=label, zorder=3)
+    marks = [("mean", post.mean(), "o", ink()), ("observed", post.mle, "x", RED)]
+    for label, theta, marker, color in [*marks, ("fair", np.full(3, 1 / 3), "+", GREY)]:
+        if theta is not None and (theta >= least).all():
+            handles += ax.plot(*at(theta), marker, color=color, ms=6, label=label, zorder=4)
+    ax.legend(handles=handles, loc="upper left", fontsize=SMALL, frameon=False, borderaxespad=0)
+    return name_axes(ax, post.problem.describe_data(), "")
+
+
+def _frame(ax: Axes, faces: list[str], least: Array) -> None:
+    """The triangle, and for each face the lines along which its probability is constant."""
+    size = 1 - least.sum()
+    ax.fill(*_CORNERS.T, fill=False, edgecolor=ink(), linewidth=1)
+    for k, corner in enumerate(_CORNERS):
+        first, second = _CORNERS[(k + 1) % 3], _CORNERS[(k + 2) % 3]
+        ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(least[k], least[k] + size)
+        for tick, share in zip(ticks, (np.array(ticks) - least[k]) / size, strict=True):
+            if 0.05 < share < 0.95:
+                ends = share * corner + (1 - share) * np.array([first, second])
+                ax.plot(*ends.T, color=GREY, linewidth=0.5, alpha=0.4, zorder=1)
+                # The figure continues its line, past the side that leads to the face's corner.
+                outward = ends[1] + 0.05 * (second - first)
+                ax.text(
+                    *outward,
+                    f"{tick:.10g}",
+                    ha=("right", "center", "left")[k] if size < 1 else "center",
+                    va="center",
+                    size=SMALL - 1,
+                    color=GREY,
+                )
+        name = corner + np.array([[-0.02, -0.09], [0.02, -0.09], [0, 0.05]])[k]
+        literal([ax.text(*name, short(faces[k], 18), ha="center", va="center")])
+    ax.set(xlim=(-0.25, 1.25), ylim=(-0.14, 0.97), aspect="equal")
+    ax.set_axis_off()
+
+
+def _regions(ax: Axes, post: DiePosterior, least: Array) -> list[Any]:
+    """Shade the regions of highest density, found by ranking the cells of a grid."""
+    i, j = np.triu_indices(_CELLS)
+    shares = (np.column_stack([i, j - i, _CELLS - 1 - j]) + 1 / 3) / _CELLS
+    log_density = post.logpdf(least + (1 - least.sum()) * shares)
+    height = np.exp(log_density - log_density.max())
+    if height.min() > 1 - 1e-6:
+        ax.fill(*_CORNERS.T, color=BLUE, alpha=0.2, linewidth=0)
+        return [Patch(color=BLUE, alpha=0.2, linewidth=0, label="flat")]
+    ranked = np.sort(height)[::-1]
+    levels = ranked[np.searchsorted(ranked.cumsum() / ranked.sum(), MASSES)]
+    colors = [to_rgba(BLUE, alpha) for alpha in (0.18, 0.38, 0.62)]
+    levels = levels * (1 + 1e-9 * np.arange(3))  # Levels must differ, even under a sharp peak.
+    ax.tricontourf(*(shares @ _CORNERS).T, height, [*levels, 2], colors=colors, zorder=2)
+    of = " of the rest" * bool(post.joint.atoms)
+    labels = [f"{percent(mass)}{of}" for mass in MASSES]
+    return [Patch(facecolor=c, label=label) for c, label in zip(colors, labels, strict=True)][::-1]
