@@ -15,16 +15,17 @@ from .posterior import Posterior, posterior_of
 from .rate import RatePosterior
 
 __all__ = [
-    "CountsPosterior",
+    "CoinPosterior",
     "DensityPosterior",
+    "DiePosterior",
+    "GroupsPosterior",
     "NoExactAnswer",
     "NoPosterior",
     "Posterior",
+    "RatePosterior",
     "prior_as_posterior",
     "solve",
 ]
-
-CountsPosterior = CoinPosterior | DiePosterior | RatePosterior | GroupsPosterior
 
 
 def solve(problem: Any, method: Method = "auto") -> Any:

@@ -209,6 +209,3 @@ def loo_scores(prior: Distribution, heads: Any, tails: Any) -> Array:
             odds_against = np.divide(rest.mean_distance(1 - side), rest.mean_distance(side))
         scores.append(np.where(seen, -np.log1p(odds_against), 0.0))
     return pair(*scores)
-
-
-CoinPosterior.rate = property(CoinPosterior.marginal)

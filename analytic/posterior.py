@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..display import Block, Result, number, plain
-from ..problems import Array, NoExactAnswer, NoPosterior  # noqa: F401
+from ..problems import Array, NoPosterior
 from ..problems.validation import shown
 from .distributions import Distribution, RoundedDraws
 from .marginals import Marginals
-from .summary import IMPOSSIBLE, MAX_ROWS, estimates_table, interval_columns, region_text  # noqa: F401
+from .summary import IMPOSSIBLE, estimates_table, interval_columns
 
 Values = dict[str, Array]
 """Points of the parameter space: an array for each variable, with one row a point."""
