@@ -16,14 +16,12 @@ TINY, HUGE = 1e-100, 1e100
 
 _OVERFLOW = 1e30
 """A support that seems to end beyond this has only overflowed."""
-_LOG_OVERFLOW = 36
-"""The same for a logit, since from here on its probability rounds to 1."""
 _UNDERFLOW = (-800, -600)
 """A function that turns to −inf from this far below its top is the log of an underflow."""
-_NEAR = math.log(1e3)
-"""Short of this size, a tail is not expected to have become a power."""
-_CLEARANCE = math.log(1e5)
-"""How far, in size, a power is measured from both the mass and the first sign of rounding."""
+_NEAR = 1e3
+"""Short of this distance, a tail is not expected to have become a power."""
+_CLEARANCE = 1e5
+"""A power is measured this many times further out than the mass, and nearer than rounding."""
 _DOUBLINGS = np.array([[1, 2, 4], [8, 16, 32]])
 _STEADY = 0.05
 """Two estimates of a power that differ by less than this share of it confirm each other."""
@@ -35,7 +33,7 @@ _STEEP = 1e4
 class End:
     """One end of a function. Past `last`, it goes on as a `power` of the distance from `pivot`.
 
-    With no pivot, the argument is already a logarithm, and the function goes on as a line.
+    With no pivot, nothing is known of it there, and a straight line stands in for its logarithm.
     """
 
     side: int
@@ -79,9 +77,7 @@ class End:
         return self.side * x.value if self.pivot is None else x.log_distance(self.pivot)
 
 
-def find_end(
-    function: Function, x: Array, y: Array, domain: Transform, side: int, to_x: Transform | None
-) -> End:
+def find_end(function: Function, x: Array, y: Array, domain: Transform, side: int) -> End:
     """The lower (−1) or upper (+1) end of a function that is `y` at the sorted `x`."""
     x, y = x[::side], finite_or_impossible(y[::side])
     index = np.flatnonzero(y > -np.inf)[-1]
@@ -90,7 +86,7 @@ def find_end(
         reached = math.isfinite(bound)
     else:
         last, after = _last_finite(function, last, float(x[index + 1]), side)
-        if reached := _is_bound(function, last, after, y.max(), is_log=bool(to_x)):
+        if reached := _is_bound(function, last, after, y.max()):
             bound = after
 
     if reached:
@@ -101,30 +97,21 @@ def find_end(
         return End(side, bound, last, bound, power, error)
     if math.isfinite(bound):
         return End(side, bound, last, None, 0.0, math.inf)
-
-    # The end is infinite. Work in sizes: the logarithms of the distances out.
-    def at(size: Array | float) -> Array:
-        return np.asarray(side * (size if to_x else np.exp(size)))
-
-    sizes, reach = (side * np.asarray(each) for each in (x, last))
-    if not to_x:
-        sizes, reach, y = np.log(sizes), np.log(reach), y + np.log(np.abs(x))
-    if reach > _NEAR:
-        horizon = _horizon(function, at, float(reach), sizes, y, broke=index < len(x) - 1)
-        last = last if horizon == reach else float(at(horizon))
-        power, error = _power(function, at(horizon - np.log(_DOUBLINGS)), inward=-1)
-        if error < _STEADY * (abs(power) + 0.2) or horizon > math.log(_OVERFLOW):
-            return End(side, bound, last, None if to_x else 0.0, power, error)
+    if side * last > _NEAR:
+        last = _horizon(function, last, x, y, broke=index < len(x) - 1)
+        power, error = _power(function, last / _DOUBLINGS, inward=-1)
+        if error < _STEADY * (abs(power) + 0.2) or abs(last) > _OVERFLOW:
+            return End(side, bound, last, 0.0, power, error)
     # No power has set in, so nothing is known of the rest. A steep fall stands in for it.
     return End(side, bound, last, None, -10 / max(abs(last - x[y.argmax()]), 1e-3), math.inf)
 
 
-def _is_bound(function: Function, last: float, after: float, top: float, is_log: bool) -> bool:
+def _is_bound(function: Function, last: float, after: float, top: float) -> bool:
     """Whether the support ends between these arguments, or only the function's arithmetic."""
     here, there = function(np.array([last, after]))
-    if not is_log and after in (0, 1):  # log(x) and log(1 − x) are NaN past real bounds
+    if after in (0, 1):  # log(x) and log(1 − x) are NaN past real bounds
         return True
-    overflowed = abs(last) > (_LOG_OVERFLOW if is_log else _OVERFLOW) or abs(here) > HUGE
+    overflowed = abs(last) > _OVERFLOW or abs(here) > HUGE
     underflowed = _UNDERFLOW[0] < here - top < _UNDERFLOW[1]
     return not (overflowed or underflowed or np.isnan(there))
 
@@ -161,27 +148,22 @@ def _power(function: Function, x: Array, inward: int) -> tuple[float, float]:
     return power, error
 
 
-def _horizon(
-    function: Function, at: Function, reach: float, sizes: Array, mass: Array, broke: bool
-) -> float:
-    """The size, up to `reach`, to which a function can be trusted.
+def _horizon(function: Function, last: float, x: Array, y: Array, broke: bool) -> float:
+    """How far toward `last` a function that is `y` at `x` can be trusted.
 
     Rounding shows in a third difference over steps too small for the function itself to bend.
     It is also to be expected just short of a place where the arithmetic `broke` down.
     """
-    tried = np.log(1.0937 * 10.0 ** np.arange(3, 31, 2))
-    tried = tried[tried < reach - 0.01]
-    edge = reach if broke else math.inf
-    if tried.size:
-        start = at(tried)[:, None]
-        x = start + np.spacing(start) * 100_003 * np.arange(4)
-        heights = function(x.ravel()).reshape(x.shape)
-        noise = np.abs(np.diff(heights, 3)[:, 0])
-        noisy = np.isfinite(noise) & (noise > 1e-4 + 1e-10 * np.abs(heights[:, 0]))
-        noisy &= noise > 100 * np.nan_to_num(noise[0], posinf=0)
-        edge = min(edge, tried[noisy].min(initial=np.inf))
-    if edge == math.inf:
-        return reach
+    side, tried = math.copysign(1, last), 1.0937 * 10.0 ** np.arange(2, 31, 2)
+    tried = tried[tried < abs(last) / 1.01]
+    steps = side * (tried[:, None] + np.spacing(tried)[:, None] * 100_003 * np.arange(4))
+    heights = function(steps.ravel()).reshape(steps.shape)
+    noise = np.abs(np.diff(heights, 3)[:, 0])
+    noisy = np.isfinite(noise) & (noise > 1e-4 + 1e-10 * np.abs(heights[:, 0]))
+    noisy &= noise > 100 * np.nan_to_num(noise[0], posinf=0)
+    if not (broke or noisy.any()):
+        return last
     # Stop well short of the noise, if that is still far beyond the mass.
-    peak = np.nan_to_num(sizes[np.where(sizes < edge, mass, -np.inf).argmax()])
-    return float(min(edge, max(edge - _CLEARANCE, peak + _CLEARANCE)))
+    edge = float(tried[noisy].min(initial=abs(last)))
+    peak = abs(float(x[np.where(side * x < edge, y + np.log(np.abs(x)), -np.inf).argmax()]))
+    return side * min(edge, max(edge / _CLEARANCE, peak * _CLEARANCE))

@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 
 from ...problems import Array
 from ...problems.errors import NoExactAnswer
-from ..numerics import CentredPoints, Points, Transform, find_peak, finite_or_impossible
-from ..numerics.points import GRAINY, between_doubles
+from ..numerics import GRAINY, Points, Transform, between_doubles, find_peak, finite_or_impossible
 from .ends import HUGE, TINY, End, Function, find_end
 from .kernels import Kernel
 
@@ -38,7 +37,6 @@ def function_kernel(
     hints: ArrayLike = (),
     scan: Array | None = None,
     *,
-    unconstrained: bool = False,
     costly: bool = False,
     name: str = "x",
 ) -> Kernel:
@@ -55,9 +53,6 @@ def function_kernel(
         that it leaves no trace around it.
     scan
         A fine grid of arguments, to be searched for narrow peaks, dips and edges.
-    unconstrained
-        The function takes u, and is the log density of u: the logit of x between two bounds,
-        the log of its distance from one (negated for an upper bound), or with none, x itself.
     costly
         Look at a few dozen points only. A second peak far from the first then needs a hint.
     name
@@ -68,12 +63,10 @@ def function_kernel(
     NoExactAnswer
         If no mass is found, or it is all within a few doubles.
     """
-    declared = Transform(lower, upper)
-    to_x = declared if unconstrained and declared.bounds else None
-    domain = Transform() if to_x else declared
+    domain = Transform(lower, upper)
     hints = np.ravel(hints).astype(float)
     more = np.append(hints, [] if scan is None else scan)
-    arguments = _arguments(domain, _SIZES if costly else _MANY_SIZES, more, bool(to_x))
+    arguments = _arguments(domain, _SIZES if costly else _MANY_SIZES, more)
     with np.errstate(all="ignore"):
         values = np.asarray(log_density(arguments), float)
         if not np.isfinite(values).any():
@@ -81,7 +74,7 @@ def function_kernel(
                 f"No value of {name} was found at which the density is positive and finite: the "
                 "posterior is improper, or the data are impossible."
             )
-        low, high = (find_end(log_density, arguments, values, domain, s, to_x) for s in (-1, 1))
+        low, high = (find_end(log_density, arguments, values, domain, s) for s in (-1, 1))
         inside = (low.last < arguments) & (arguments < high.last)
         lasts = np.array([low.last, high.last])
         arguments = np.insert(lasts, 1, arguments[inside])
@@ -90,23 +83,13 @@ def function_kernel(
     spacing = abs(float(np.spacing(centre)))
     if width < 2 * spacing and not any(end.is_pole for end in (low, high)):
         raise NoExactAnswer(f"The posterior of {name} is narrower than the spacing of doubles.")
-    plain = _Plain(log_density, low, high, to_x, grainy=spacing > GRAINY * width)
-
-    def as_x(argument: ArrayLike) -> Array:
-        return to_x(argument).value if to_x else np.asarray(argument, float)
-
+    plain = _Plain(log_density, low, high, grainy=spacing > GRAINY * width)
     breaks = np.append(hints[:_MAX_LANDMARKS], _landmarks(arguments, values))
-    breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // 100])
-    coarse = arguments[:: 1 + len(arguments) // _MAX_HINTS]
-    return Kernel(
-        float(as_x(low.bound)),
-        float(as_x(high.bound)),
-        shapes=dict.fromkeys(declared.bounds, 0) if to_x else {},
-        terms=(plain.log_density,),
-        breaks=as_x(breaks),
-        hints=as_x(np.append(coarse, centre + width * np.array([-2, 0, 2]))),
-        doubts=(plain.doubt,),
+    breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // _MAX_HINTS])
+    hills = np.append(
+        arguments[:: 1 + len(arguments) // _MAX_HINTS], centre + width * np.r_[-2, 0, 2]
     )
+    return Kernel(low.bound, high.bound, {}, (plain.log_density,), breaks, hills, (plain.doubt,))
 
 
 @dataclass(frozen=True)
@@ -116,29 +99,20 @@ class _Plain:
     function: Callable[[Array], Array]
     low: End
     high: End
-    to_x: Transform | None
     grainy: bool
     """Whether the peak is so narrow that the steps from one double to the next show."""
 
-    def log_density(self, x: CentredPoints) -> Array:
-        wanted, asked = self._argument(x)
+    def log_density(self, x: Points) -> Array:
+        asked = x.value.clip(self.low.last, self.high.last)
         values = self._at(asked)
         if self.grainy:
-            values = between_doubles(self._at, wanted, asked, values)
-        for end in (self.low, self.high):
-            values = values + end.continuation(wanted, asked)
-        if self.to_x:  # the kernel's shapes are relative to the centre, and this restores them
-            values = values - self.to_x.log_jacobian(self.to_x.inverse(x.centre))
-        return np.asarray(values)
+            values = between_doubles(self._at, x, asked, values)
+        return np.asarray(
+            values + self.low.continuation(x, asked) + self.high.continuation(x, asked)
+        )
 
     def doubt(self, x: Points) -> Array:
-        wanted, _ = self._argument(x)
-        return self.low.doubt(wanted) + self.high.doubt(wanted)
-
-    def _argument(self, x: Points) -> tuple[Points, Array]:
-        """The argument that each point stands for, and the nearest at which to ask."""
-        wanted = Points.of(self.to_x.inverse(x)) if self.to_x else x
-        return wanted, wanted.value.clip(self.low.last, self.high.last)
+        return self.low.doubt(x) + self.high.doubt(x)
 
     def _at(self, arguments: Array) -> Array:
         flat = arguments.ravel().clip(self.low.last, self.high.last)
@@ -148,11 +122,8 @@ class _Plain:
             return np.asarray(self.function(distinct), float)[index].reshape(arguments.shape)
 
 
-def _arguments(domain: Transform, sizes: Array, more: Array, is_log: bool) -> Array:
+def _arguments(domain: Transform, sizes: Array, more: Array) -> Array:
     """Points of every size across the domain, out to the last that may be asked about."""
-    if is_log:
-        steps = np.append(np.log(sizes), [-math.log(HUGE), math.log(HUGE)])
-        return np.unique(np.append(steps, more[np.abs(more) < math.log(HUGE)]))
     sizes = np.concatenate([[TINY], sizes, [1e60, HUGE]])
     x = np.concatenate(
         [sizes, -sizes, more, *(end + s * sizes for end, s in domain.bounds.items())]

@@ -72,21 +72,13 @@ class Numerical(Distribution):
         hints: ArrayLike = (),
         scan: Array | None = None,
         *,
-        unconstrained: bool = False,
         name: str = "x",
         tolerance: float = 1e-11,
         costly: bool = False,
     ) -> "Numerical":
         """The distribution with this log density of plain doubles; see `function_kernel`."""
         kernel = functions.function_kernel(
-            log_density,
-            lower,
-            upper,
-            hints,
-            scan,
-            unconstrained=unconstrained,
-            costly=costly,
-            name=name,
+            log_density, lower, upper, hints, scan, costly=costly, name=name
         )
         return Numerical(kernel, name, tolerance, costly)
 

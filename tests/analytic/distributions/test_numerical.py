@@ -134,7 +134,6 @@ def test_any_place_scale_and_tail(loc, log_scale, nu):
     assert (math.isfinite(ours.mean()), math.isfinite(ours.std())) == (nu > 1, nu > 2)
 
 
-@pytest.mark.parametrize("unconstrained", [False, True])
 @pytest.mark.parametrize(
     ("exact", "mean", "std"),
     [
@@ -149,10 +148,8 @@ def test_any_place_scale_and_tail(loc, log_scale, nu):
     ],
     ids=lambda value: value.dist.name if hasattr(value, "dist") else "",
 )
-def test_a_moment_is_finite_only_if_it_exists(exact, mean, std, unconstrained):
-    logs = unconstrained and exact.support()[0] == 0
-    log_density = (lambda u: exact.logpdf(np.exp(u)) + u) if logs else exact.logpdf
-    ours = Numerical.from_function(log_density, *exact.support(), unconstrained=unconstrained)
+def test_a_moment_is_finite_only_if_it_exists(exact, mean, std):
+    ours = Numerical.from_function(exact.logpdf, *exact.support())
     assert ours.log_integral == approx(0, abs=1e-9)
     assert (ours.mean(), ours.std()) == approx((mean, std), rel=1e-7, abs=1e-9, nan_ok=True)
 
@@ -167,16 +164,6 @@ def test_a_moment_that_rests_on_an_unknown_tail_is_not_given():
     ours = Numerical.from_function(lambda x: np.where(x < 900, known.logpdf(x), np.nan), 0)
     assert ours.median() == approx(known.median(), rel=1e-6)
     assert math.isnan(ours.std())
-
-
-def test_a_function_of_the_logit():
-    def of_logit(u):
-        return 0.01 * special.log_expit(u) + 3 * special.log_expit(-u) - special.betaln(0.01, 3)
-
-    ours = Numerical.from_function(of_logit, 0, 1, unconstrained=True)
-    assert ours.log_integral == approx(0, abs=1e-10)
-    assert_same(ours, Beta(0.01, 3))
-    assert ours.logpdf(0.2) == approx(stats.beta.logpdf(0.2, 0.01, 3))
 
 
 def test_distant_modes_and_a_spike_that_only_a_hint_finds():
@@ -245,11 +232,9 @@ def test_rounding_far_out_is_not_taken_for_mass():
         return np.prod(heads) * np.prod(tails) / np.prod(k + np.arange(10))
 
     evidence = math.log(stats.halfcauchy.expect(product, epsabs=0, epsrel=1e-10))
-    of_k = Numerical.from_function(beta_binomial, 0)
-    of_log = Numerical.from_function(lambda u: beta_binomial(np.exp(u)) + u, 0, unconstrained=True)
-    for ours in (of_k, of_log):
-        assert ours.log_integral == approx(evidence, abs=1e-7)
-        assert ours.mean() == math.inf
+    ours = Numerical.from_function(beta_binomial, 0)
+    assert ours.log_integral == approx(evidence, abs=1e-7)
+    assert ours.mean() == math.inf
 
 
 @pytest.mark.parametrize(
