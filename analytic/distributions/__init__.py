@@ -5,14 +5,14 @@
 """
 
 from .base import FAR_TAIL, Distribution, Interval, Seed, Size, Values, equal_tails, levels, numbers
-from .beta_distribution import Beta
+from .beta import Beta
 from .draws import NormalScores, RoundedDraws, normal_scores, randomised_scores
 from .families import family_kernel
 from .functions import function_kernel
 from .gamma import Gamma
-from .kernels import Kernel
+from .kernel import Kernel
 from .log_concave import LogConcave
-from .mixtures import MIN_MODAL_MASS, Mixture
+from .mixture import MIN_MODAL_MASS, Mixture
 from .numerical import MAX_ERROR, Numerical
 from .point_masses import PointMasses
 from .survey import END, Improper

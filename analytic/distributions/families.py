@@ -9,7 +9,7 @@ from scipy.special import log_expit, log_ndtr
 
 from ...problems import Array
 from ..numerics import CentredPoints
-from .kernels import Kernel
+from .kernel import Kernel
 
 # Log densities of y = (x − loc) / scale, up to constants.
 _ON_THE_LINE: dict[str, Callable[..., Array]] = {

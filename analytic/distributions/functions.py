@@ -12,11 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...problems import Array
-from ...problems.errors import NoExactAnswer
+from ...problems import Array, NoExactAnswer
 from ..numerics import GRAINY, Points, Transform, between_doubles, find_peak, finite_or_impossible
 from .ends import HUGE, TINY, End, Function, find_end
-from .kernels import Kernel
+from .kernel import Kernel
 
 UNMEASURED = (
     "its mass lies where the function underflows, overflows or is not a number, and cannot be "

@@ -10,7 +10,7 @@ from ...problems import Array
 from ..numerics import Points
 from ..numerics.special import deviance, remainder
 from .base import Interval, Seed, Size, Values
-from .kernels import Kernel
+from .kernel import Kernel
 from .log_concave import TINY, LogConcave, continue_power, saddlepoint_tails
 
 _LARGE = 1e5

@@ -21,7 +21,7 @@ from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
 from ..numerics.special import log_probability
 from .base import GRID_SCORES, LOST_SLOPE, Distribution, Values, equal_tails
-from .kernels import Kernel
+from .kernel import Kernel
 from .numerical import Numerical
 
 TINY = 1e-300

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...problems import Array
-from ...problems.errors import NoExactAnswer
+from ...problems import Array, NoExactAnswer
 from ..numerics import EPSILON, Interpolant, Points, Transform, integrate, ladder
 from ..numerics.integrals import RUNGS
 from ..numerics.special import finite_or_impossible
 from . import functions, moments
 from .base import FAR_TAIL, Distribution, Values
-from .kernels import Kernel
+from .kernel import Kernel
 from .survey import END, Survey, survey
 
 MAX_ERROR = 1e-5

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...problems import Array
-from ...problems.errors import NoExactAnswer
+from ...problems import Array, NoExactAnswer
 from ..numerics import EPSILON, Points, Transform, finite_or_impossible, ladder
 from ..numerics.peaks import Peak, find_peaks
-from .kernels import Kernel
+from .kernel import Kernel
 
 END = 4.0**22
 """Integrals run from −END to END in t, which holds all the mass of a shape of 1e-11."""

@@ -3,12 +3,12 @@
 Every tool takes logarithms, so that nothing underflows, and serves many functions in one call.
 """
 
-from .adaptive import integrate, ladder
 from .integrals import LogMarginal, integrate_line, integrate_slices
 from .interpolant import Interpolant
 from .panels import Panels
 from .peaks import LogFunctions, Peak, find_peak
 from .points import GRAINY, Points, between_doubles
+from .quadrature import integrate, ladder
 from .roots import find_root
 from .special import EPSILON, finite_or_impossible
 from .transform import CentredPoints, Transform

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array
-from .adaptive import integrate
 from .panels import Panels
 from .peaks import LogFunctions, find_peaks
+from .quadrature import integrate
 from .special import finite_or_impossible, log
 
 RUNGS = 7.5 * 4.0 ** np.arange(40)

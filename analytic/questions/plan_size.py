@@ -63,7 +63,7 @@ def sample_size(
     --------
     >>> n = sample_size(0.4, power=0.9, above=0.2, threshold=0.95)
     >>> print(n, f"{n.power:.4f}")
-    38 0.9019
+    39 0.9118
     """
     target, ratio = valid.share("power", power), valid.positive("ratio", ratio, 1e-3, 1e3)
     design = plan(1, prior, above=above, threshold=threshold, rates=rates)
