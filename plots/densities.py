@@ -46,7 +46,11 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
     if len(subject.names) > len(SERIES):
         return forest(post, ax, mass=mass)
     ax, marginals = axes(ax), list(map(subject.marginal, range(len(subject.names))))
-    view = spanning([window(each, mass) for each in marginals], marginals[0])
+    empty = (
+        np.zeros(len(marginals), bool) if subject.observed is None else np.isnan(subject.observed)
+    )
+    windows = [window(marginals[j], mass) for j in np.flatnonzero(~empty | empty.all())]
+    view = spanning(windows, marginals[0])
     curves = [Curve.of(each, view) for each in marginals]
     canvas, handles, few = Canvas.around(ax, view, curves), [], len(marginals) < 4
     for label, each, curve, style, marker in zip(

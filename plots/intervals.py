@@ -78,12 +78,14 @@ def forest(
                 np.column_stack([*pair, gaps]).ravel() for pair in ((observed, means), (raised, y))
             )
             handles += ax.plot(*path, color=RED, linewidth=0.7, alpha=0.7, label="shrinkage")
-    values = np.concatenate([ends.ravel(), observed, means])
+    # A group with no data has its prior for an interval, which may run off the axis.
+    fitted = np.isfinite(observed) | np.isnan(observed).all()
+    values = np.concatenate([ends[fitted].ravel(), observed, means[fitted]])
     if subject.reference:
         label, x = subject.reference
         handles += ax.plot([x, x], [-0.6, len(rows) - 0.4], "--", color=GREY, lw=1, label=label)
         values = np.append(values, x)
-    fit_rows(ax, means, values)
+    fit_rows(ax, means[fitted], values)
     best = []
     if (arms := subject.arms) and len(names) <= MAX_ROWS:
         with suppress(NoExactAnswer):

@@ -58,8 +58,9 @@ def sequence(
     if not len(result):
         return message(ax, "There are no observations.")
     x = _times(result)
-    # Over a long run nearly all the change comes early.
-    if x is result.trials and x[-1] > 500 * max(x[0], 1):
+    arms = hasattr(result, "p_best")
+    # Over a long run nearly all the change comes early, but arms are told apart only late.
+    if x is result.trials and not arms and x[-1] > 500 * max(x[0], 1):
         ax.set_xscale("log", nonpositive="mask")
     if show == "bayes_factor":
         steps = _with_extremes(result.spread(1000), result.log_bayes_factor)
@@ -72,9 +73,14 @@ def sequence(
             _chances(ax, x[steps], result.p_best(steps, lowest), lines, lowest)  # type: ignore[attr-defined]
         else:
             steps = result.spread(int(np.clip(20_000 // mean[-1].size, 20, 200)))
-            _estimates(ax, x[steps], mean[steps], result.eti(mass, steps), lines, problem, mass)
+            early = np.searchsorted(result.trials[steps], result.trials[-1] / 10) if arms else 0
+            ends = result.eti(mass, steps)
+            _estimates(ax, x[steps], mean[steps], ends, lines, problem, mass, early=int(early))
     if x.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=7))
+        ax.xaxis.set_major_locator(
+            locator := AutoDateLocator(minticks=2, maxticks=7, interval_multiples=False)
+        )
+        ax.margins(x=0)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     elif ax.get_xscale() == "linear":
         number_axis(ax.xaxis, whole=not (x % 1).any())
@@ -156,10 +162,10 @@ def _estimates(
     problem: Counts,
     mass: float,
     *more: Any,
+    early: int = 0,
 ) -> None:
+    """The y-axis ignores the first `early` intervals, whose width would hide the rest."""
     mean, ends = mean.reshape(len(x), -1), ends.reshape(len(x), -1, 2)
-    # The first intervals of small probabilities are so wide that they would hide all the rest.
-    early = len(x) // 10 if np.nanmax(mean[-1], initial=0) < 0.2 or len(lines) > 1 else 0
     values = np.append(ends[early:, list(lines)], mean[early:, list(lines)])
     if not np.isfinite(values).any():
         message(ax, NO_POSTERIOR)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..comparisons.ranking import Ranking
-from ..display import from_log, number
+from ..display import from_log
 from .canvas.curves import spanning
 from .canvas.rows import height_for, name_rows
 from .canvas.style import BLUE, GREY, ORANGE, axes, legend, message, name_axes, number_axis
@@ -77,7 +77,7 @@ def scores(result: Ranking, ax: Axes | None = None) -> Axes:
     ax.set_xlim(spanning([((behind - reach).min(), (behind + reach).max())]))
     number_axis(ax.xaxis)
     figures = [
-        f"{number(value, 10 * error)} ± {error:.2g}" if error > 0 else f"{value:.3g}"
+        f"{value:,.1f} ± {error:,.1f}" if error > 0 else f"{value:,.1f}"
         for value, error in zip(behind, errors, strict=True)
     ]
     name_rows(ax, [table["name"][j] for j in order], figures)

@@ -20,6 +20,7 @@ MASSES = (0.95, 0.8, 0.5)
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])
 _CELLS = 120
 """Along each side of the grid."""
+_DRAWS = 20_000
 _ZOOM = 0.3
 """A posterior that fits in a triangle with sides shorter than this is shown in that one."""
 
@@ -62,7 +63,7 @@ def triangle(result: Any, ax: Axes | None = None) -> Axes:
     handles = _regions(ax, post, least) if post.joint.densities else []
     for theta, log_mass in sorted(post.joint.atoms.items(), key=lambda atom: -atom[1])[:3]:
         if (np.array(theta) >= least).all():
-            label = f"point mass, P = {np.exp(log_mass):.3g}"
+            label = f"P = {np.exp(log_mass):.3g}"
             handles += ax.plot(*at(np.array(theta)), "s", color=ORANGE, label=label, zorder=3)
     marks = [("mean", post.mean(), "o", ink()), ("observed", post.mle, "x", RED)]
     for label, theta, marker, color in [*marks, ("fair", np.full(3, 1 / 3), "+", GREY)]:
@@ -88,19 +89,19 @@ def _frame(ax: Axes, faces: list[str], least: Array) -> None:
                 ax.text(
                     *outward,
                     f"{tick:.10g}",
-                    ha=("right", "center", "left")[k] if size < 1 else "center",
+                    ha=("right", "center", "left")[k],
                     va="center",
                     size=SMALL - 1,
                     color=GREY,
                 )
         name = corner + np.array([[-0.02, -0.09], [0.02, -0.09], [0, 0.05]])[k]
         literal([ax.text(*name, short(faces[k], 18), ha="center", va="center")])
-    ax.set(xlim=(-0.25, 1.25), ylim=(-0.14, 0.97), aspect="equal")
+    ax.set(xlim=(-0.35, 1.25), ylim=(-0.14, 0.97), aspect="equal")
     ax.set_axis_off()
 
 
 def _regions(ax: Axes, post: DiePosterior, least: Array) -> list[Any]:
-    """Shade the regions of highest density, found by ranking the cells of a grid."""
+    """Shade the regions of highest density."""
     i, j = np.triu_indices(_CELLS)
     shares = (np.column_stack([i, j - i, _CELLS - 1 - j]) + 1 / 3) / _CELLS
     log_density = post.logpdf(least + (1 - least.sum()) * shares)
@@ -108,8 +109,13 @@ def _regions(ax: Axes, post: DiePosterior, least: Array) -> list[Any]:
     if height.min() > 1 - 1e-6:
         ax.fill(*_CORNERS.T, color=BLUE, alpha=0.2, linewidth=0)
         return [Patch(color=BLUE, alpha=0.2, linewidth=0, label="flat")]
-    ranked = np.sort(height)[::-1]
-    levels = ranked[np.searchsorted(ranked.cumsum() / ranked.sum(), MASSES)]
+    if post.joint.atoms:
+        ranked = np.sort(height)[::-1]
+        levels = ranked[np.searchsorted(ranked.cumsum() / ranked.sum(), MASSES)]
+    else:
+        # Draws weigh a pole at an edge rightly, which the grid cannot.
+        heights = post.logpdf(post.rvs(_DRAWS, random_seed=0)) - log_density.max()
+        levels = np.exp(np.quantile(heights.clip(-700, 0), 1 - np.array(MASSES)))
     colors = [to_rgba(BLUE, alpha) for alpha in (0.18, 0.38, 0.62)]
     levels = levels * (1 + 1e-9 * np.arange(3))  # Levels must differ, even under a sharp peak.
     ax.tricontourf(*(shares @ _CORNERS).T, height, [*levels, 2], colors=colors, zorder=2)

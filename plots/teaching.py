@@ -1,6 +1,6 @@
 """Pictures for a class: how priors differ, and how a posterior moves with each toss."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -35,7 +35,9 @@ _OVERLAP = 1.7
 """The tallest of the stacked curves reaches this many rows up."""
 
 
-def priors(result: Any, ax: Axes | None = None, *, priors: Iterable[Any] | None = None) -> Axes:
+def priors(
+    result: Any, ax: Axes | None = None, *, priors: Sequence[Any] | Mapping[str, Any] | None = None
+) -> Axes:
     """Draw several priors and their posteriors, with the MLE and each MAP and mean marked.
 
     Parameters
@@ -91,23 +93,19 @@ def priors(result: Any, ax: Axes | None = None, *, priors: Iterable[Any] | None 
 
 def _named_posteriors(result: Any, priors: Any) -> dict[str, ScalarPosterior]:
     given = result if priors is None else priors
-    items = (
-        list(given.values() if isinstance(given, Mapping) else given)
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else [given]
-    )
-    if priors is not None:
-        items = [replace(solved(result, "priors").problem, prior=prior) for prior in items]
-    valid.count("the number of priors", len(items), 1, len(SERIES))
-    found = {}
-    for index, item in enumerate(items):
-        if not isinstance(post := solved(item, "priors"), ScalarPosterior):
+    if not isinstance(given, Mapping):
+        given = dict(enumerate(given if isinstance(given, list | tuple) else [given]))
+    valid.count("the number of priors", len(given), 1, len(SERIES))
+    found: dict[str, ScalarPosterior] = {}
+    for key, item in given.items():
+        problem = item if priors is None else replace(solved(result, "priors").problem, prior=item)
+        if not isinstance(post := solved(problem, "priors"), ScalarPosterior):
             raise unsuited("priors", "a coin or a rate", post)
-        found[
-            str([*given][index]) if isinstance(given, Mapping) else post.problem.describe_model()
-        ] = post
-    if any(post.problem.data() != each.problem.data() for each in found.values()):
-        raise ValueError("the problems must have the same data, and differ only in their priors")
+        if any(post.problem.data() != each.problem.data() for each in found.values()):
+            raise ValueError(
+                "the problems must have the same data, and differ only in their priors"
+            )
+        found[key if isinstance(key, str) else post.problem.describe_model()] = post
     return found
 
 
@@ -155,7 +153,7 @@ def updates(result: Any, ax: Axes | None = None, *, prior: Any = None) -> Axes:
     marks = ax.plot(means, range(len(rows)), "^", color=RED, markersize=5, label="mean", zorder=4)
     ax.set_xlim(view)
     number_axis(ax.xaxis)
-    name_rows(ax, list(rows), [number(mean, view[1] - view[0]) for mean in means], "mean")
+    name_rows(ax, list(rows), [f"{mean:.3g}" for mean in means], "mean")
     ax.set_ylim(len(rows) - 0.6, -0.2 - _OVERLAP * min(heights[0] / tops[0], 1))
     legend(ax, marks)
     return name_axes(ax, path.problem.describe_data(), words_for(path.problem).meaning)
