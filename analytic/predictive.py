@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import ndtr
 
 from ..display import Block, Result, Table, number, percent
 from ..problems import Array
@@ -13,14 +12,14 @@ from ..problems import validation as valid
 from ..problems.rate import poisson
 from .distributions import Beta, Distribution, Gamma, equal_tails, levels, numbers
 from .mixture import Rule, log_evidences
-from .numerics import Points, Transform
+from .numerics import Points, Transform, ladder
 
 MAX_COUNT = 2.0**53
 """Past this, doubles skip whole numbers, and a quantile is given as infinite."""
 MAX_SUMMED = 100_000
 """Up to this many flips, adding up a Beta-binomial is quicker than integrating for its tail."""
-_BREAKS = ndtr(np.array([-32.0, -16, -8, -4, -2, 0, 2, 4, 8]))
-"""Levels of a threshold between which its CDF is smooth."""
+_BREAKS = ladder(2, 32, 2)
+"""Distances from a threshold's mean, in sd, between which its CDF is smooth."""
 MAX_PRINTED = 20
 MAX_LISTED = {"closed form": 1_000_000, "quadrature": 10_000}
 UNLISTED_MASS = 1e-9
@@ -152,7 +151,8 @@ class Predictive(Result):
         def log_tail(count: float) -> float:
             threshold = self._threshold(count)
             return density.log_expect(  # type: ignore[no-any-return]
-                lambda x: threshold.log_tail(x, not upper), threshold.ppf(_BREAKS)
+                lambda x: threshold.log_tail(x, not upper),
+                threshold.mean() + threshold.std() * _BREAKS,
             )
 
         return np.exp([log_tail(count) for count in counts.tolist()])
