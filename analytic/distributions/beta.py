@@ -117,8 +117,8 @@ class Beta(LogConcave):
         if (gap < TINY).any():
             log_gap = np.where(flip, x.log_gap(1), x.log_gap(0))
             log_gap[~self.supports(x)] = -np.inf
-        a, b = np.where(flip, self.beta, self.alpha), np.where(flip, self.alpha, self.beta)
-        a, b, gap, log_gap = np.broadcast_arrays(a, b, np.maximum(gap, TINY), log_gap)
+        shapes = np.where(flip, self.beta, self.alpha), np.where(flip, self.alpha, self.beta)
+        a, b, gap, log_gap = np.broadcast_arrays(*shapes, np.maximum(gap, TINY), log_gap)
         # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
         b = np.where(b > 1e4, np.nextafter(b, np.inf), b)
         large = np.minimum(a, b) > _LARGE

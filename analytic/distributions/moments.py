@@ -66,7 +66,7 @@ def vouched(
 
     if not math.isfinite(shift) or (math.isfinite(std) and not in_doubt(2, std)):
         return found
-    if in_doubt(1, abs(shift) + np.exp(transform.log_jacobian(0))):
+    if in_doubt(1, abs(shift) + math.exp(transform.log_jacobian(0))):
         return math.nan, math.nan
     return shift, math.nan if math.isfinite(std) else std
 
