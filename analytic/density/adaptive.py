@@ -1,35 +1,65 @@
 """Adaptive quadrature over one or two scalars, for a density with kinks, poles or edges."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
 
 from ...problems import Array, NoExactAnswer
-from ..distributions import MAX_ERROR, Numerical
+from ..distributions import MAX_ERROR, Numerical, function_kernel
+from ..distributions.moments import about_centre
 from ..numerics import Interpolant, Panels, Points, Transform, integrate_line
 from .collapsed import Collapsed
 from .quadrature import Quadrature, chunks
 from .search import SCAN, Mass
+from .tails import Moments
 
-_PLANE_TOLERANCE = 1e-8
+Function = Callable[[Array], Array]
+
+_TOLERANCE = 1e-9
 _MAX_SLICE_ERROR = 1e-4
 _GAUSS = np.polynomial.legendre.leggauss(24)
+
+
+class _Marginal(Numerical):
+    """The distribution of a remaining scalar, whose log density is itself an integral.
+
+    Far out that integral is rounding, so `tails` has the say on which moments exist.
+    """
+
+    def __init__(
+        self, log_density: Function, collapsed: Collapsed, axis: int, hints: Array, moments: Moments
+    ) -> None:
+        name, (lower, upper) = collapsed.names[axis], collapsed.bounds[:, axis].tolist()
+        kernel = function_kernel(log_density, lower, upper, hints[:, axis], name=name)
+        super().__init__(kernel, name, _TOLERANCE, costly=True)
+        decay = np.full(2, moments.order[axis] + 0.5)
+        shift, std = about_centre(self.transform, self.fit, decay, self.log_expect)
+        self._mean_and_std = moments.corrected(
+            axis, float(self.transform.origin.value) + shift, std
+        )
+
+    def mean(self) -> float:
+        return self._mean_and_std[0]
+
+    def std(self) -> float:
+        return self._mean_and_std[1]
 
 
 class AdaptiveLine(Quadrature):
     """One scalar. `hints` are values near which its mass may lie."""
 
-    def __init__(self, collapsed: Collapsed, hints: Array) -> None:
-        alone = collapsed.problem.size == 1
-        marginal = Numerical.from_function(
-            lambda x: collapsed.log_density(x[..., None]),
-            *collapsed.bounds[:, 0].tolist(),
-            hints[:, 0],
-            name=collapsed.names[0],
-            tolerance=1e-11 if alone else 1e-9,
-            costly=not alone,
-        )
+    def __init__(self, collapsed: Collapsed, hints: Array, moments: Moments) -> None:
+        def log_density(x: Array) -> Array:
+            return collapsed.log_density(x[..., None])
+
+        if alone := collapsed.problem.size == 1:
+            lower, upper = collapsed.bounds[:, 0].tolist()
+            name = collapsed.names[0]
+            marginal = Numerical.from_function(log_density, lower, upper, hints, name=name)
+        else:
+            marginal = _Marginal(log_density, collapsed, 0, hints, moments)
         self.marginals, self.log_integral = [marginal], marginal.log_integral
         self.error = marginal.error
         if not alone:
@@ -72,21 +102,14 @@ class AdaptiveLine(Quadrature):
 class AdaptivePlane(Quadrature):
     """Two scalars and nothing else, integrated in both orders, which must agree."""
 
-    def __init__(self, collapsed: Collapsed, mass: Mass) -> None:
+    def __init__(self, collapsed: Collapsed, mass: Mass, moments: Moments) -> None:
         self._collapsed, self._transforms = collapsed, mass.transforms
         # Few hints can be afforded: the highest, and a spread of the others.
         order = np.argsort(-mass.log_density)[: np.isfinite(mass.log_density).sum()]
         self._hints = mass.s[np.union1d(order[:6], order[:: 1 + len(order) // 12])]
         self.marginals = marginals = [
-            Numerical.from_function(
-                partial(self._log_marginal, axis),
-                *collapsed.bounds[:, axis].tolist(),
-                self._hints[:, axis],
-                name=name,
-                tolerance=_PLANE_TOLERANCE,
-                costly=True,
-            )
-            for axis, name in enumerate(collapsed.names)
+            _Marginal(partial(self._log_marginal, axis), collapsed, axis, self._hints, moments)
+            for axis in (0, 1)
         ]
         first, second = (marginal.log_integral for marginal in marginals)
         self.log_integral = (first + second) / 2
@@ -118,7 +141,7 @@ class AdaptivePlane(Quadrature):
         result, flat = np.empty(x.size), x.ravel()
         low, high = self._collapsed.trusted[:, axis]
         for rows in chunks(x.size):
-            panels = self._slices(axis, flat[rows], _PLANE_TOLERANCE / 10)
+            panels = self._slices(axis, flat[rows], _TOLERANCE / 10)
             logs = panels.log_integrals()
             rough = panels.errors() > _MAX_SLICE_ERROR + 1e-12 * np.abs(logs)
             result[rows] = np.where(rough, np.nan, logs)
@@ -128,10 +151,23 @@ class AdaptivePlane(Quadrature):
         """The density over the other scalar's transform, with a row of panels for each x."""
         other: Transform = self._transforms[1 - axis]
 
+        grainy = not other.bounds and np.spacing(abs(other.centre)) > 1e-11 * other.scale
+
+        def at(y: Array, row: Array) -> Array:
+            pair = np.broadcast_arrays(x[row], y)
+            return self._collapsed.log_density(np.stack(pair[::-1] if axis else pair, axis=-1))
+
         def log_f(t: Array, row: Array) -> Array:
-            pair = np.broadcast_arrays(x[row], other(t).value)
-            s = np.stack(pair[::-1] if axis else pair, axis=-1)
-            return np.asarray(self._collapsed.log_density(s) + other.log_jacobian(t))
+            y = other(t)
+            values = at(y.value, row)
+            if grainy:  # the steps between doubles show: follow the parabola through three
+                step = np.abs(np.spacing(y.value))
+                below, above = (at(y.value + side * step, row) - values for side in (-1, 1))
+                share = y.minus(y.value) / step
+                values += np.nan_to_num(
+                    share * (above - below + share * (above + below)) / 2, posinf=0, neginf=0
+                )
+            return np.asarray(values + other.log_jacobian(t))
 
         # A narrow support may follow the first scalar, as under an ordering.
         shifted = self._hints[:3, 1 - axis] + (x[:, None] - self._hints[:3, axis])

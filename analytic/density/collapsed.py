@@ -74,9 +74,8 @@ class Collapsed:
 
     def __call__(self, s: Array) -> Nodes:
         count, shape = len(s), (len(s), len(self.states))
-        trusted = ((self.trusted[0] < s) & (s < self.trusted[1])).all(axis=1)
         rest = self.with_states(s)
-        wanted = np.flatnonzero(np.repeat(trusted, shape[1]))
+        wanted = np.flatnonzero(np.repeat(self.trusts(s), shape[1]))
         log_joint, error = np.full(len(rest), np.nan), np.zeros(len(rest))
         mean, std = np.zeros((2, len(rest), len(self.block.scalars)))
         if not self.block.variables:
@@ -95,9 +94,17 @@ class Collapsed:
     def log_density(self, s: Array) -> Array:
         """log p(s, data), for s along the last axis of any array."""
         rows = s.reshape(-1, s.shape[-1])
+        if len(self.remaining) == self.problem.size:  # nothing was collapsed
+            values, trusted = np.full(len(rows), np.nan), self.trusts(rows)
+            values[trusted] = self.problem.log_joint(rows[trusted])
+            return values.reshape(s.shape[:-1])
         step = 1 + _NUMBERS_AT_A_TIME // (len(self.states) * self.problem.size)
         parts = [self(rows[i : i + step]).log_density for i in range(0, len(rows), step)]
         return np.concatenate([np.empty(0), *parts]).reshape(s.shape[:-1])
+
+    def trusts(self, s: Array) -> Array:
+        """Whether each row lies where the density is more than rounding."""
+        return np.asarray(((self.trusted[0] <= s) & (s <= self.trusted[1])).all(axis=1))
 
     def with_states(self, s: Array) -> Array:
         """The rows of `rest` that pair each s with every state."""

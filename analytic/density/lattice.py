@@ -101,7 +101,7 @@ class Lattice:
 
     def _spread(self, seeds: Array) -> None:
         """Add the neighbours of every node that matters, until none is missing."""
-        reach = range(-4, 5) if len(self.axes) == 1 else range(-1, 2)
+        reach = range(-4, 5) if len(self.axes) == 1 else range(-2, 3)
         around = np.array(list(product(reach, repeat=len(self.axes))))
         known, new = set(map(tuple, self.index.tolist())), [self.nodes]
         importance = self._importance(self.index, self.nodes)
@@ -111,7 +111,8 @@ class Lattice:
             near = (frontier[:, None] + around).reshape(-1, len(self.axes))
             if not (wanted := set(map(tuple, near.tolist())) - known):
                 break
-            if len(known := known | wanted) > self._max_nodes:
+            known |= wanted
+            if len(known) > self._max_nodes:
                 raise NotSmooth
             index = np.array(sorted(wanted))
             new.append(self._evaluate(self.points(index)[0]))

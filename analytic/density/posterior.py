@@ -148,7 +148,7 @@ class DensityPosterior(Posterior):
             rest = np.hstack([s, collapsed.states[self._draw_states(s, rng)]])
             x = np.empty((size, len(collapsed.block.columns)))
             for rows, given in self._conditionals(rest):
-                x[rows] = given.mean + given.colour(rng.standard_normal(given.mean.shape))
+                x[rows] = given.mean + given.colour(rng.standard_normal(x[rows].shape))
         values = self.problem.split(collapsed.points(rest, x))
         return values | {name: values[name].astype(int) for name in self.problem.discrete}
 
@@ -274,8 +274,7 @@ class DensityPosterior(Posterior):
     def _whitened(self, points: Array, slack: Array) -> dict[str, Array]:
         collapsed, block = self._collapsed, self._collapsed.block
         rest = points[:, collapsed.remaining + collapsed.discrete]
-        s = rest[:, : len(collapsed.remaining)]
-        possible = ((collapsed.trusted[0] < s) & (s < collapsed.trusted[1])).all(axis=1)
+        possible = collapsed.trusts(points[:, collapsed.remaining])
         x = self.problem.unconstrain(points[possible])[:, block.columns]
         blur = slack[possible][:, block.scalars] @ abs(block.to_scalars)
         found = np.full(x.shape, np.nan)

@@ -1,7 +1,7 @@
 """Where the remaining scalars have their mass, and how far out the density can be trusted."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,8 @@ SCAN = 1.0937 * np.array([-60, -25, -12, -6, -3, -1, 0.1, 1, 3, 6, 12, 25, 60])
 
 _MAX_NOISE = 1e-4
 _MAX_ROUNDS = 15
+_WEIGHTY = 15
+"""A peak this many nats below the highest does not decide the lattice's first spacing."""
 _LADDER = np.array([-300, -30, -6, -2, 0, 2, 6, 30, 300])
 """Where a climb looks first, in standard deviations from where it is."""
 
@@ -95,15 +97,22 @@ def find_mass(collapsed: Collapsed, hints: Array, climbs: int) -> Mass | None:
     s, log_jacobian = to_own_units(plain, np.vstack([peaks[order], seen]))
     log_density = np.append(tops[order], heights) - log_jacobian
 
-    best, transforms, units = order[0], [], np.ones(len(plain))
+    # The nodes must be as close as the narrowest peak needs, and stay so out to the farthest.
+    weighty = order[tops[order] > tops[order[0]] - _WEIGHTY]
+    centre, narrowest = peaks[order[0]], conditional[weighty].min(axis=0)
+    std = np.maximum(marginal[order[0]], np.abs(peaks[weighty] - centre).max(axis=0) / 3)
+    # A density that rises until it can no longer be trusted has no peak to centre on.
+    edges = to_real_line(plain, collapsed.trusted)
+    centre = np.where(np.abs(centre - edges).min(axis=0) < 3, 0, centre)
+    transforms = []
     for axis, transform in enumerate(plain):
         if transform.bounds:
-            transforms.append(Transform(transform.lower, transform.upper, peaks[best, axis]))
+            transforms.append(replace(transform, centre=float(centre[axis])))
         else:
-            units[axis] = 1 / marginal[best, axis]
-            width = min(marginal[best, axis], 1) * np.cosh(peaks[best, axis])
-            transforms.append(Transform(centre=float(s[0, axis]), scale=float(width)))
-    return Mass(transforms, marginal[best] * units, conditional[best] * units, s, log_density)
+            width = float(std[axis] * np.cosh(centre[axis]))
+            transforms.append(Transform(centre=float(np.sinh(centre[axis])), scale=width))
+            std[axis], narrowest[axis] = 1, narrowest[axis] / std[axis]
+    return Mass(transforms, std, narrowest, s, log_density)
 
 
 def _hilltops(t: Array, heights: Array) -> Array:

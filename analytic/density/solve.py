@@ -54,12 +54,12 @@ def solve_density(problem: DensityProblem) -> DensityPosterior:
         points = hints(problem, rng)
         z = np.nan_to_num(problem.unconstrain(points[:4]), posinf=0, neginf=0)
         block = find_block(problem, z, rng)
+        refuse_free_variables(problem, block, z)
         try:
             return _with_block(problem, block, points)
         except Improper:
             raise
         except NoExactAnswer:
-            refuse_free_variables(problem, z)
             if not block.variables or problem.size > 2:
                 raise
         # Quadrature can still take a peak that is too narrow for differences of the gradient.
@@ -120,7 +120,7 @@ def _require_affordable(collapsed: Collapsed) -> None:
 
 def _max_nodes(collapsed: Collapsed) -> int:
     kept = len(collapsed.states) * (1 + len(collapsed.block.scalars))
-    return int(min(MAX_WORK / collapsed.cost, MAX_NUMBERS / kept, 40_000))
+    return int(min(MAX_WORK / collapsed.cost, MAX_NUMBERS / kept, 20_000))
 
 
 def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments]:
@@ -128,7 +128,7 @@ def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments
     problem, s = collapsed.problem, points[:, collapsed.remaining]
     moments = Moments(np.full(problem.size, 2), np.zeros(problem.size))
     if problem.size == len(collapsed.names) == 1:
-        return AdaptiveLine(collapsed, s), moments
+        return AdaptiveLine(collapsed, s, moments), moments
     if not collapsed.names:
         quadrature: Quadrature = NothingRemains(collapsed)
         if not np.isfinite(quadrature.log_integral):
@@ -152,9 +152,9 @@ def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Mom
         return OnLattice(Lattice(collapsed, mass, orders, _max_nodes(collapsed)), moments), moments
     except NotSmooth:
         if len(collapsed.names) == 1:
-            return AdaptiveLine(collapsed, np.vstack([mass.s[:8], s])), moments
+            return AdaptiveLine(collapsed, np.vstack([mass.s[:8], s]), moments), moments
         if problem.size == 2 and collapsed.cost * _ADAPTIVE_PLANE_NODES <= MAX_WORK:
-            return AdaptivePlane(collapsed, mass), moments
+            return AdaptivePlane(collapsed, mass, moments), moments
     raise NoExactAnswer(
         f"Quadrature over {' and '.join(collapsed.names)} did not converge: their density has a "
         "kink, an edge or a spike, or mass nearer to a bound than can be measured."

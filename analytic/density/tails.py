@@ -13,6 +13,7 @@ from ...problems import Array
 from ...problems.density import DensityProblem, columns
 from ..distributions import Improper
 from ..numerics import EPSILON, find_peak, integrate_line
+from .block import Block
 from .collapsed import Collapsed
 from .search import SCAN, Mass, to_own_units, to_real_line
 
@@ -43,7 +44,7 @@ class Moments:
         return mean, std if self.order[index] == 2 else math.inf
 
 
-def refuse_free_variables(problem: DensityProblem, z: Array) -> None:
+def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> None:
     """Raise `Improper` if a flat variable can run off alone, from every row of `z`, at no loss."""
     flat = [name for name in problem.unnormalised if name in problem.shapes]
     flat = [name for name in flat if problem.shapes[name] == problem.free_shapes[name]]
@@ -53,10 +54,10 @@ def refuse_free_variables(problem: DensityProblem, z: Array) -> None:
     for name, entry in rays:
         is_log = name in problem.transformed
         for sign in (1, -1):
-            points = np.repeat(z[:, None], len(logs), axis=1)
+            points = np.repeat(z[:2, None], len(logs), axis=1)
             points[..., spans[name][entry]] = sign * (logs if is_log else np.exp(logs))
-            heights = problem.log_density(points.reshape(-1, problem.dimension))
-            heights = heights.reshape(len(z), -1) + (0 if is_log else logs)
+            heights = problem.gradient(points.reshape(-1, problem.dimension), block.variables)[0]
+            heights = heights.reshape(len(points), -1) + (0 if is_log else logs)
             heights = heights[np.isfinite(heights[:, 0])]
             if len(heights) and (np.diff(heights) > -1e-9).all() and np.abs(heights).max() < 1e12:
                 column = scalars[name][entry]

@@ -61,7 +61,7 @@ class ModelProblem(DensityProblem):
         return self._call("log joint", graphs, points)[:, 0]
 
     def log_density(self, z: Array) -> Array:
-        return self._call("log density", lambda terms: _with_gradient(terms, ()), z)[:, 0]
+        return self.gradient(z, ())[0]
 
     def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
         wanted = set(self.shapes) - set(self.discrete) if variables is None else variables
