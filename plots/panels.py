@@ -186,7 +186,10 @@ def _of_posterior(post: Posterior, view: View) -> list[Panel]:
         found.insert(0, Panel(curves, "The posterior of each group's rate."))
     if count == 2 and subject.arms.has_data.all():
         base = 0 if view.baseline is None else post.problem.index(view.baseline)
-        pair = {"groups": (post.names[base], post.names[1 - base]), "mass": view.mass}
+        pair: dict[str, Any] = {
+            "groups": (post.names[base], post.names[1 - base]),
+            "mass": view.mass,
+        }
         return [
             *found,
             Panel(

@@ -2,11 +2,11 @@
 
 import math
 from itertools import pairwise, product
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
+from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ..analytic.questions.sensitivity import Sensitivity
@@ -77,11 +77,10 @@ def sequence(
             ends = result.eti(mass, steps)
             _estimates(ax, x[steps], mean[steps], ends, lines, problem, mass, early=int(early))
     if x.dtype.kind == "M":
-        ax.xaxis.set_major_locator(
-            locator := AutoDateLocator(minticks=2, maxticks=7, interval_multiples=False)
-        )
+        locator = dates.AutoDateLocator(minticks=2, maxticks=7, interval_multiples=False)  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         ax.margins(x=0)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     elif ax.get_xscale() == "linear":
         number_axis(ax.xaxis, whole=not (x % 1).any())
     ax.set_xlabel(f"{words_for(problem).trials} so far" if x is result.trials else "date")
@@ -96,8 +95,8 @@ def can_rank(result: Trajectory) -> bool:
 def _times(result: Trajectory) -> Array:
     if result.dates is None:
         return result.trials
-    dates = np.asarray(result.dates)
-    return dates if dates.dtype.kind in "iufM" else dates.astype("datetime64[s]")
+    times = np.asarray(result.dates)
+    return times if times.dtype.kind in "iufM" else times.astype("datetime64[s]")
 
 
 def sensitivity(
@@ -118,7 +117,7 @@ def sensitivity(
     >>> sensitivity(ob.Coin(heads=140, tails=110), show="bayes_factor").get_xscale()
     'log'
     """
-    result = vary_strength(result) if isinstance(result, Counts) else result
+    result = result if not isinstance(result, Counts) else vary_strength(cast(Any, result))
     if not isinstance(result, Sensitivity):
         raise unsuited(
             "sensitivity", "a coin, a die, a rate or what obverse.sensitivity returns", result

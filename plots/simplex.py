@@ -85,17 +85,18 @@ def _frame(ax: Axes, faces: list[str], least: Array) -> None:
                 ends = share * corner + (1 - share) * np.array([first, second])
                 ax.plot(*ends.T, color=GREY, linewidth=0.5, alpha=0.4, zorder=1)
                 # The figure continues its line, past the side that leads to the face's corner.
-                outward = ends[1] + 0.05 * (second - first)
+                x, y = ends[1] + 0.05 * (second - first)
                 ax.text(
-                    *outward,
+                    x,
+                    y,
                     f"{tick:.10g}",
                     ha=("right", "center", "left")[k],
                     va="center",
                     size=SMALL - 1,
                     color=GREY,
                 )
-        name = corner + np.array([[-0.02, -0.09], [0.02, -0.09], [0, 0.05]])[k]
-        literal([ax.text(*name, short(faces[k], 18), ha="center", va="center")])
+        x, y = corner + np.array([[-0.02, -0.09], [0.02, -0.09], [0, 0.05]])[k]
+        literal([ax.text(x, y, short(faces[k], 18), ha="center", va="center")])
     ax.set(xlim=(-0.35, 1.25), ylim=(-0.14, 0.97), aspect="equal")
     ax.set_axis_off()
 
@@ -118,7 +119,8 @@ def _regions(ax: Axes, post: DiePosterior, least: Array) -> list[Any]:
         levels = np.exp(np.quantile(heights.clip(-700, 0), 1 - np.array(MASSES)))
     colors = [to_rgba(BLUE, alpha) for alpha in (0.18, 0.38, 0.62)]
     levels = levels * (1 + 1e-9 * np.arange(3))  # Levels must differ, even under a sharp peak.
-    ax.tricontourf(*(shares @ _CORNERS).T, height, [*levels, 2], colors=colors, zorder=2)
+    x, y = (shares @ _CORNERS).T
+    ax.tricontourf(x, y, height, levels=[*levels, 2], colors=colors, zorder=2)
     of = " of the rest" * bool(post.joint.atoms)
     labels = [f"{percent(mass)}{of}" for mass in MASSES]
     return [Patch(facecolor=c, label=label) for c, label in zip(colors, labels, strict=True)][::-1]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..problems import Coin, Coins, Dice, Die, Pooling, Rate, Rates
 from ..problems.errors import InputError, Option
@@ -106,7 +107,7 @@ def read_coin(
             heads = labels.heads_label(tally, success)
             seen = tally.outcomes.names
             sides = np.array([(name == heads, name != heads) for name in seen], dtype=np.int8)
-            counts, batches = counts @ sides, sides[batches.astype(np.int16, copy=False)]
+            counts, batches = counts @ sides, sides[batches]
             if heads is None or "" in seen:
                 tally.sheet.notes.append(
                     f"{'A blank' if '' in seen else repr(seen[0])} counts as tails."
@@ -275,6 +276,6 @@ def _refuse_pooling_alone(pooling: Pooling | None, by: object) -> None:
         raise InputError(f"{pooling} pooling needs groups: name them with ", Option("by"))
 
 
-def _in_order(tally: Tally) -> Floats:
+def _in_order(tally: Tally) -> NDArray[Any]:
     """Each row's outcome or counts, if they were kept."""
-    return np.concatenate([data for _, data in tally.sequence] or [np.zeros(0)])
+    return np.concatenate([data for _, data in tally.sequence] or [np.zeros(0, dtype=np.int16)])

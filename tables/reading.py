@@ -68,7 +68,8 @@ class Reading(Result, Generic[P]):
     @property
     def summary(self) -> str:
         """What was read, in a few sentences."""
-        used = ", ".join(f"{key.replace('_', ' ')} {name!r}" for key, name in self.columns.items())
+        titles = {key: repr(each).strip("[]") for key, each in self.columns.items()}
+        used = ", ".join(f"{key.replace('_', ' ')} {title}" for key, title in titles.items())
         parts = [f"Read {counted(self.rows, 'row')} from {self.source}: {used or 'no header'}."]
         if self.success is not None:
             parts.append(f"{self.success!r} counts as heads.")

@@ -19,7 +19,7 @@ _GROUPS_WEIGHED = 20
 def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
     """Refuse a table in which each group, or the whole, has a row that sums the rest."""
     counts = table.values[:, : len(table.columns.counts)]
-    filled = counts.any(axis=1)
+    filled = np.asarray(counts.any(axis=1))
     for partition in (*table.partitions(), *_tilings(counts)):
         sums, sizes = group_sums(partition, counts, filled)
         halves = np.flatnonzero(filled & (2 * counts == sums).all(axis=1) & (sizes > 2))

@@ -19,7 +19,8 @@ Rows = Iterator[tuple[Chunk, Floats]]
 
 def long_table(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
     """All but the first of a long table's chunks, which is refused if it seems to hold totals."""
-    total, ends = np.zeros(len(columns.counts)), []
+    total = np.zeros(len(columns.counts))
+    ends: list[tuple[int, Floats]] = []
     sums: dict[tuple[int, int], Floats] = {}
     first: dict[tuple[int, int], tuple[int, str]] = {}
     for index, (chunk, values) in enumerate(rows):

@@ -83,4 +83,6 @@ def group_sums(partition: Integers, values: Floats, among: Mask) -> tuple[Floats
     """For each row, the sum and the number of the rows `among` its group."""
     size = int(partition.max()) + 1
     sums = [np.bincount(partition[among], column[among], size) for column in values.T]
-    return np.column_stack(sums)[partition], np.bincount(partition[among], None, size)[partition]
+    return np.column_stack(sums).astype(float)[partition], np.bincount(
+        partition[among], None, size
+    )[partition]

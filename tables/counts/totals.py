@@ -65,13 +65,18 @@ def _is_left_out(table: Table, column: int, kind: Marker) -> bool:
 def _partitions(table: Table, column: int, marked: Mask) -> Iterator[Integers]:
     """The sets of rows that a marked row could sum: those like it, those above, those below."""
     yield from table.partitions(without=[column])
-    for runs in (np.cumsum(marked) - marked, np.cumsum(marked)):
-        yield runs
+    yield from _runs(marked)
     if (outcome := table.columns.outcome) not in (None, column):
         outcomes = table.codes[outcome]
         order = np.argsort(outcomes, kind="stable")
-        for runs in (np.cumsum(marked[order]) - marked[order], np.cumsum(marked[order])):
+        for runs in _runs(marked[order]):
             yield crossed(runs[np.argsort(order)], outcomes)
+
+
+def _runs(marked: Mask) -> tuple[Integers, Integers]:
+    """Codes for the runs of rows that end, and that start, with a marked one."""
+    starting = np.cumsum(marked, dtype=np.int64)
+    return starting - marked, starting
 
 
 def _sums(

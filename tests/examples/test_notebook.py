@@ -25,5 +25,7 @@ def test_from_the_first_toss_to_a_comparison():
     assert names["post"].mean() == pytest.approx(8 / 12)
     assert names["result"].verdict == "agree"
     # A uniform prior gives each of the 11 counts of heads the same probability.
-    assert names["ranking"].bayes_factor("fair", "biased") == pytest.approx(11 * math.comb(10, 7) / 2**10)
+    assert names["ranking"].bayes_factor("fair", "biased") == pytest.approx(
+        11 * math.comb(10, 7) / 2**10
+    )
     assert names["later"].best == "biased"

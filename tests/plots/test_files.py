@@ -1,5 +1,6 @@
 """Every kind of result can be saved as a picture."""
 
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -13,7 +14,10 @@ import obverse as ob
 from obverse.models.diagnostics import inference_data
 from obverse.plots.files import check_plot_path, save_plot
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
+]
 
 COIN = ob.Coin(7, 3)
 DRAWS = np.random.default_rng(1).beta(8, 4, (4, 500))
@@ -47,10 +51,20 @@ def sampled():
         (lambda: ob.sensitivity(ob.Die([1, 2, 3])), "strength"),
         (lambda: ob.solve(ob.Coins([1, 2], [3, 4])).predictive(5), "next 5 flips"),
         (sampled, "up down"),
+        (lambda: ob.Rates([12, 25, 9], [400, 450, 300]), "Each group against 1"),
+        (lambda: ob.solve(ob.Dice([[1, 2], [3, 4]])).predictive(5), "next 5 rolls"),
+        (lambda: ob.sequence([[2, 1.5]], kind="events"), "exposure so far"),
+        (lambda: ob.plan(trials=20), "chance of a win"),
     ],
 )
 def test_each_result_has_a_default_figure(make, expected, tmp_path):
     assert expected in words(make(), tmp_path)
+
+
+def test_the_worst_few_parameters_are_shown(tmp_path):
+    x = np.random.default_rng(1).beta([8, 5, 8, 6, 8, 7], 4, (4, 500, 6))
+    text = words(ob.check(ob.Coins([7] * 6, [3] * 6), samples=x), tmp_path)
+    assert re.findall(r"ECDF of theta\[(\d)", text) == ["2", "4", "6"]
 
 
 def test_titles_and_the_view_reach_the_picture(tmp_path):

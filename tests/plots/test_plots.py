@@ -15,7 +15,10 @@ import obverse as ob
 from obverse import plots
 from obverse.plots.canvas.text import short
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
+]
 
 COIN = ob.Coin(7, 3)
 LABELS = ["<b>", "$x$", "[red]", "_a", "=1+1", r"$\frac{$"]
@@ -310,8 +313,94 @@ def test_global_state_is_left_alone():
         (plots.lift, ob.Coins([1] * 3, [1] * 3), {}, "name two groups"),
         (plots.sensitivity, COIN, {"show": "odds"}, "'odds'"),
         (plots.probabilities, COIN, {}, "compare"),
+        (plots.triangle, ob.Die([1, 2]), {}, "three faces"),
+        (plots.priors, [COIN, ob.Coin(1, 1)], {}, "the same data"),
+        (plots.against, ob.Coins([1, 2], [1, 1], pooling="complete"), {}, "unpooled"),
     ],
 )
 def test_bad_input_is_named(plot, result, options, words):
     with pytest.raises(ValueError, match=words):
         plot(result, **{"ax": Figure().subplots(), **options})
+
+
+def test_a_rate_has_its_own_likelihood_and_no_improper_prior():
+    ax = drawn(plots.posterior, ob.Rate(9, 3, ob.Gamma(2, 1)))
+    x, y = line(ax, "posterior")
+    assert y == pytest.approx(stats.gamma.pdf(x, 11, scale=1 / 4))
+    x, y = line(ax, "likelihood")
+    assert y / y.max() == pytest.approx(stats.poisson.pmf(9, 3 * x) / stats.poisson.pmf(9, 9))
+    assert "prior" not in legend(drawn(plots.posterior, ob.Rate(9, 3)))
+
+
+def test_dice_are_drawn_face_by_face():
+    ax = drawn(plots.forest, ob.Dice([[3, 1], [0, 2]], ["n", "s"], ["yes", "no"]))
+    assert rows(ax) == ["yes: n", "yes: s", "no: n", "no: s"]
+    assert ax.lines[0].get_xdata() == pytest.approx([4 / 6, 1 / 4, 2 / 6, 3 / 4])
+    assert line(ax, "observed")[0] == pytest.approx([0.75, 0, 0.25, 1])
+
+
+def test_each_segment_is_set_against_the_baseline():
+    def arms(heads, tails):
+        return ob.Coins(heads, tails, names=["new", "old"])
+
+    segments = {
+        "x": arms([14, 4], [26, 16]),
+        "empty": arms([0, 3], [0, 1]),
+        "y": arms([1, 0], [0, 1]),
+    }
+    ax = drawn(plots.against, segments, baseline="old", measure="odds_ratio")
+    assert (rows(ax), rows(ax.child_axes[0])[1]) == (["x", "y"], "0.833")
+    assert ax.lines[0].get_xdata()[0] == pytest.approx(1.969179, abs=1e-5)
+
+
+def test_arms_are_followed_by_date():
+    dates = ["2024-03-01", "2024-03-02"]
+    path = ob.sequence([[0, 1], [1, 0]], kind="batches", by=["a", "b"], dates=dates)
+    x, y = line(drawn(plots.sequence, path), "b")
+    assert (str(x[-1])[:10], y) == (dates[-1], pytest.approx([1 / 2, 2 / 3]))
+    assert line(drawn(plots.sequence, path, show="p_best"), "b")[1][-1] == pytest.approx(5 / 6)
+
+
+def test_the_power_curve_is_a_binomial_tail():
+    ax = drawn(plots.power, ob.plan(trials=50, above=0.2, threshold=0.95, rates=0.4))
+    x, y = ax.lines[0].get_data()
+    assert y == pytest.approx(stats.binom.sf(14, 50, x))
+    assert legend(ax) == ["no effect: 6.07%", "at 0.4: 94.6%"]
+
+
+def test_scores_show_two_standard_errors():
+    models = {"fair": ob.Coin(130, 262, "fair"), "free": ob.Coin(130, 262)}
+    ax = drawn(plots.scores, ob.compare(models, sampled=False))
+    assert rows(ax) == ["free", "fair"]
+    ends = ax.collections[0].get_segments()[1][:, 0]
+    assert ends == pytest.approx([-21.666065 - 2 * 6.540851, -21.666065 + 2 * 6.540851], abs=1e-4)
+
+
+def test_priors_mark_the_three_estimates():
+    ax = drawn(
+        plots.priors, COIN, priors={"firm": "beta(10, 10)", "flat": "uniform", "no": "point(0)"}
+    )
+    marked = {
+        m: [e.get_xdata()[0] for e in ax.lines if e.get_marker() == m and len(e.get_xdata())]
+        for m in "^o"
+    }
+    assert marked == {"^": pytest.approx([17 / 30, 8 / 12]), "o": pytest.approx([16 / 28, 0.7])}
+    assert line(ax, "MLE")[0][0] == 0.7
+    assert "no: ruled out" in legend(ax)
+
+
+def test_updates_follow_laplace():
+    ax = drawn(plots.updates, "HHT")
+    assert rows(ax) == ["prior", "1: H", "2: H", "3: T"]
+    assert line(ax, "mean")[0] == pytest.approx([1 / 2, 2 / 3, 3 / 4, 3 / 5])
+    assert rows(drawn(plots.updates, "HT" * 500))[-1] == "500 in 1,000"
+
+
+def test_the_triangles_regions_hold_their_mass():
+    ax = drawn(plots.triangle, ob.Die([9, 4, 5]))
+    theta = stats.dirichlet([10, 5, 6]).rvs(4000, random_state=1)
+    points = theta @ [[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]]
+    assert ax.collections[0].get_paths()[-1].contains_points(points).mean() == pytest.approx(
+        0.5, abs=0.03
+    )
+    assert np.ravel(line(ax, "mean")) == pytest.approx(points.mean(axis=0), abs=0.01)

@@ -17,7 +17,10 @@ import obverse as ob
 from obverse.models.diagnostics import inference_data
 from obverse.plots import panels, report, write_report
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
+]
 
 LABELS = ["<b>", "$x$", "[red]", "=1+1", "日本語", "{{ 7 * 7 }}", '"><img src=missing.png>']
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -69,6 +72,18 @@ def test_a_check_is_reported_in_full(tmp_path):
         assert part in found.text
     assert found.text.count(check.reason) == 1
     assert [len(image["alt"]) > 30 for image in found.images] == [True, True]
+
+
+def test_an_experiment_opens_with_its_warning_and_its_sentence(tmp_path):
+    def arms(heads, tails):
+        return ob.Coins(heads, tails, names=["new", "old"])
+
+    results = [arms([650, 500], [10_150, 9_500]), arms([11, 53], [37, 414])]
+    options = {"baseline": "old", "split": [50, 50], "title": "Checkout"}
+    found = page(results, tmp_path, titles=["all", "phone"], **options)
+    parts = ("Checkout", "sample-ratio mismatch", "new has the highest rate", "odds ratio", "phone")
+    assert [*map(found.text.index, parts)] == sorted(map(found.text.index, parts))
+    assert any("within each segment" in image["alt"] for image in found.images)
 
 
 def test_a_disagreement_is_not_dressed_as_agreement(tmp_path):
