@@ -6,17 +6,19 @@ needs them all.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from pymc.model.fgraph import fgraph_from_model, model_from_fgraph
 from pytensor.graph import FunctionGraph
 from pytensor.graph.traversal import ancestors
 
 from ...problems.density import DensityProblem
-from ..quiet import quiet
 from ..user import as_problem
+from ..user.copies import transformed
 
 _FLAT = ("Flat", "HalfFlat", "ICAR")
+_FREEHAND = ("CustomDist", "Censored", "DiracDelta")
+"""Written by hand, or with a point mass that NUTS never visits."""
 _UP_TO_A_CONSTANT = ("CAR", "LKJ", "_LKJ")
 """Proper distributions whose density PyMC leaves unnormalised, by the start of their names."""
 
@@ -48,12 +50,14 @@ class DoubtfulPart:
     @cached_property
     def problem(self) -> DensityProblem:
         """The part and all that it depends on, as a model with no data."""
-        with quiet():
-            graph, copies = fgraph_from_model(self.model)
-            outputs = [copies[self.model[name]] for name in self.names]
-            part = FunctionGraph(outputs=outputs, clone=False)
-            part._coords, part._dim_lengths = graph._coords, graph._dim_lengths  # type: ignore[attr-defined]
-            return as_problem(model_from_fgraph(part))  # type: ignore[no-untyped-call, return-value]
+        return cast(DensityProblem, as_problem(transformed(self.model, self._cut_out)))
+
+    def _cut_out(self, model: Any) -> Any:
+        whole: Any
+        whole, copies = fgraph_from_model(model)
+        part: Any = FunctionGraph(outputs=[copies[model[name]] for name in self.names], clone=False)
+        part._coords, part._dim_lengths = whole._coords, whole._dim_lengths
+        return model_from_fgraph(part)
 
 
 def doubtful_part(problem: DensityProblem) -> DoubtfulPart | None:
@@ -62,9 +66,10 @@ def doubtful_part(problem: DensityProblem) -> DoubtfulPart | None:
     kinds = {variable.name: _kinds(variable, model) for variable in model.free_RVs}
     flat, custom, scaled = (
         [name for name, own in kinds.items() if any(kind.startswith(starts) for kind in own)]
-        for starts in (_FLAT, "CustomDist", _UP_TO_A_CONSTANT)
+        for starts in (_FLAT, _FREEHAND, _UP_TO_A_CONSTANT)
     )
-    if not (names := dict.fromkeys([*problem.unnormalised, *problem.constraints, *scaled])):
+    names = dict.fromkeys([*problem.unnormalised, *problem.constraints, *custom, *scaled])
+    if not names:
         return None
 
     reached = {variable.name for variable in ancestors(model.potentials)}

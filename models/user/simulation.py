@@ -18,6 +18,7 @@ from ...problems import Array
 from ...problems.density import DensityProblem
 from ...problems.errors import InputError
 from ..quiet import compiling, quiet
+from .copies import transformed
 from .graph import NUMPY
 
 Values = Mapping[str, Array]
@@ -31,8 +32,7 @@ class Simulator:
 
     def __init__(self, problem: DensityProblem) -> None:
         self.problem = problem
-        with quiet():
-            self._model = model = clone_model(problem.model)
+        self._model = model = transformed(problem.model, clone_model)
         if not model.observed_RVs:
             raise InputError("the model has no observed variable to simulate")
         if model.potentials:
@@ -78,11 +78,11 @@ class Simulator:
 
     def model_with(self, data: Values) -> Any:
         """A new `pm.Model` that observes `data`. A `pm.Data` that held the outcome holds it too."""
-        with quiet():
-            model = pm.observe(self._model, {name: pt.constant(x) for name, x in data.items()})
-            for variable in self._model.observed_RVs:
-                if (holder := self._holder(variable)) is not None:
-                    model[holder.name].set_value(data[variable.name].astype(holder.dtype))
+        constants = {name: pt.constant(values) for name, values in data.items()}
+        model = transformed(self._model, lambda model: pm.observe(model, constants))
+        for variable in self._model.observed_RVs:
+            if (holder := self._holder(variable)) is not None:
+                model[holder.name].set_value(data[variable.name].astype(holder.dtype))
         return model
 
     def _forward(self) -> list[Array]:
