@@ -52,42 +52,44 @@ def log_prior_mass(name: str, problem: Any, seed: int) -> Estimate:
         if not problem.prior.proper:
             raise _no_evidence(name, f"its prior, {problem.prior.describe()}, is improper")
         return NORMALISED
-    from ...models.evidence.priors import doubtful_part
+    from ...models.evidence.priors import prior_mass
 
-    if (part := doubtful_part(problem)) is None:
-        return NORMALISED
-    if part.fault:
-        raise _no_evidence(name, part.fault)
-    try:
-        mass, doubt = _integral(part.problem, np.random.default_rng([seed, 2]))
-    except NoPosterior as error:
-        raise _no_evidence(name, f"its prior is improper, given {part.described}") from error
-    if doubt:
-        cause = f"its prior may be improper, given {part.described}: it could not be integrated"
-        raise _no_evidence(name, cause)
-    if not part.freehand:
-        return mass
-    if abs(mass.value) > _CRITICAL * mass.se + _SINGLE_PRECISION:
-        raise _no_evidence(
-            name,
-            f"its prior is not normalised, and so improper: given {part.described}, it integrates "
-            f"to exp({mass.value:.4g}), not 1. Write a likelihood as an observed variable, and a "
-            "bound with pm.Truncated",
-        )
-    return Estimate(0.0, mass.se)
+    prior = prior_mass(problem)
+    if prior.fault:
+        raise _no_evidence(name, prior.fault)
+    value, se = _integral(prior.rest, np.random.default_rng([seed, 2]))
+    if not math.isfinite(value):
+        how = "is improper" if value > 0 else "may be improper: it could not be integrated"
+        raise _no_evidence(name, f"its prior, given {prior.cause}, {how}")
+    value += prior.constant
+    if not prior.freehand:
+        return Estimate(value + prior.omitted, se)
+    # A Potential may be normalised by itself, or may supply the constant that an ordering omits.
+    for omitted in (prior.omitted, 0.0):
+        if abs(value + prior.omitted - omitted) <= _CRITICAL * se + _SINGLE_PRECISION:
+            return Estimate(omitted, se)
+    raise _no_evidence(
+        name,
+        f"its prior is improper, or not normalised: given {prior.cause}, it integrates to "
+        f"exp({value:.4g}), and not to 1. A likelihood belongs in an observed variable, and a "
+        "bound in pm.Truncated",
+    )
 
 
-def _integral(prior: DensityProblem, rng: np.random.Generator) -> tuple[Estimate, str | None]:
-    """A prior's mass is the evidence of a model with no data."""
+def _integral(prior: DensityProblem | None, rng: np.random.Generator) -> Estimate:
+    """A prior's log mass, which is the log evidence of a model with no data."""
     from ...models.evidence.annealing import independent_evidence
 
+    if prior is None:
+        return NORMALISED
     try:
         posterior = solve(prior)
+    except NoPosterior:
+        return Estimate(math.inf)
     except NoExactAnswer:
-        return independent_evidence(prior, rng)
-    if not math.isfinite(posterior.log_evidence):
-        raise NoPosterior(str(prior))
-    return Estimate(posterior.log_evidence, posterior.evidence_error), None
+        estimate, doubt = independent_evidence(prior, rng)
+        return Estimate() if doubt else estimate
+    return Estimate(posterior.log_normaliser, posterior.evidence_error)
 
 
 def _as_problem(name: str, model: Any) -> Problem:
