@@ -1,0 +1,249 @@
+"""Comparing users' own PyMC models: evidences, constants, refusals and planted faults.
+
+Most tests bring independent draws of their own, since compiling a model for NUTS takes seconds.
+"""
+
+import json
+import math
+import pickle
+
+import numpy as np
+import pymc as pm
+import pytest
+import real_models
+from pymc.distributions import transforms
+from scipy import stats
+
+import obverse as ob
+from obverse.comparisons.evidence.comparable import log_prior_mass
+from obverse.display import plain
+from obverse.models.user import as_problem
+from obverse.models.user.problem import ModelProblem
+
+pytestmark = pytest.mark.slow
+
+COUNTS = np.array([0, 1, 2, 3, 8])
+HEIGHTS = np.array([1.2, 0.4, 2.9, 1.7, 0.8])
+
+
+def model_of(prior, likelihood=lambda x: pm.Normal("y", x.sum(), observed=HEIGHTS)):
+    with pm.Model() as model:
+        likelihood(prior())
+    return model
+
+
+def normal(y=HEIGHTS, name="y"):
+    return model_of(lambda: pm.Normal("x"), lambda x: pm.Normal(name, x, observed=y))
+
+
+def poisson():
+    return model_of(lambda: pm.Gamma("x", 2, 1), lambda x: pm.Poisson("y", x, observed=COUNTS))
+
+
+def binomial(trials=10):
+    return model_of(lambda: pm.Beta("p", 2, 2), lambda p: pm.Binomial("k", trials, p, observed=7))
+
+
+def with_potential(prior, term):
+    def build():
+        x = prior()
+        pm.Potential("extra", term(x))
+        return x
+
+    return model_of(build)
+
+
+def drawn(distribution, *shape, seed=1):
+    return distribution.rvs((4, 1000, *shape), random_state=np.random.default_rng(seed))
+
+
+def test_eight_schools_both_ways():
+    models = {"one effect": real_models.one_effect(), "varying": real_models.eight_schools()}
+    draws = {"one effect": ob.solve(models["one effect"]).sample(random_seed=1)}
+    ranking = ob.compare(models, samples=draws, random_seed=1)
+    table = ranking.table
+    assert ranking.verdict == "agree", ranking
+    assert list(table.log_evidence) == pytest.approx([-30.844238, -31.311347], abs=1e-6)
+    assert list(table.log_evidence_sampled) == pytest.approx(list(table.log_evidence), abs=0.02)
+    assert list(table.elpd_loo_sampled) == pytest.approx(list(table.elpd_loo), abs=0.3)
+    assert "by a Bayes factor of 1.595: weak" in ranking.summary
+    assert repr(pickle.loads(pickle.dumps(ranking))) == repr(ranking)
+
+
+def test_a_model_beside_a_coin():
+    models = {"mine": binomial(), "fair": ob.Coin(7, 3, "fair")}
+    ranking = ob.compare(models, samples={"mine": drawn(stats.beta(9, 5))}, random_seed=1)
+    expected = stats.betabinom.pmf(7, 10, 2, 2) / stats.binom.pmf(7, 10, 0.5)
+    assert ranking.bayes_factor("mine", "fair") == pytest.approx(expected)
+    assert (ranking.verdict, ranking.prediction) == ("agree", None)
+
+
+def test_geometric_against_poisson():
+    def mean():
+        return pm.Uniform("mu", 0, 1000)
+
+    models = {
+        "geometric": model_of(mean, lambda mu: pm.NegativeBinomial("y", mu, 1, observed=COUNTS)),
+        "Poisson": model_of(mean, lambda mu: pm.Poisson("y", mu, observed=COUNTS)),
+    }
+    ranking = ob.compare(models, sampled=False)
+    assert ranking.bayes_factor("geometric", "Poisson") == pytest.approx(13.837641, rel=1e-6)
+
+
+class Multinomial:
+    """A die written in PyMC: too large for quadrature, but with a known evidence."""
+
+    counts = np.array([9, 1, 4, 0, 6])
+
+    def model(self, shape):
+        return model_of(
+            lambda: pm.Dirichlet("x", np.full(5, shape)),
+            lambda x: pm.Multinomial("y", 20, x, observed=self.counts),
+        )
+
+    def compare(self, second_posterior):
+        models = {"flat": self.model(1.0), "firm": self.model(8.0)}
+        samples = {
+            "flat": {"x": drawn(stats.dirichlet(self.counts + 1))},
+            "firm": {"x": drawn(stats.dirichlet(second_posterior))},
+        }
+        return ob.compare(models, samples=samples, random_seed=1)
+
+
+def test_with_no_exact_figure_a_second_estimate_confirms_the_bridge():
+    die = Multinomial()
+    ranking = die.compare(die.counts + 8)
+    truth = {
+        name: stats.dirichlet_multinomial.logpmf(die.counts, np.full(5, shape), 20)
+        for name, shape in (("flat", 1.0), ("firm", 8.0))
+    }
+    assert ranking.verdict == "agree", ranking
+    assert ranking.table.log_evidence.isna().all()
+    assert dict(ranking.table.log_evidence_sampled) == pytest.approx(truth, abs=0.02)
+    assert dict(ranking.table.log_evidence_second) == pytest.approx(truth, abs=0.02)
+    summary = json.loads(json.dumps(plain(ranking.to_dict(), finite=True), allow_nan=False))
+    assert summary["models"][0]["log_evidence"] is None
+    assert len(summary["bayes_factor_text"].replace(".", "")) <= 3
+
+
+def test_draws_from_the_prior_leave_the_evidence_unconfirmed():
+    ranking = Multinomial().compare(np.full(5, 8))
+    assert ranking.verdict == "disagree"
+    assert "unconfirmed evidence for 'firm'" in ranking.summary
+
+
+def against_itself(model, draws):
+    return ob.compare({"a": model, "b": model}, samples={"a": draws, "b": draws}, random_seed=1)
+
+
+def test_draws_made_without_a_jacobian_are_caught():
+    assert against_itself(poisson(), drawn(stats.gamma(16, scale=1 / 6))).verdict == "agree"
+    ranking = against_itself(poisson(), drawn(stats.gamma(15, scale=1 / 6)))
+    assert ranking.verdict == "disagree", ranking
+
+
+def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):
+    from obverse.models.evidence import bridge_sampling
+
+    def forgetful(problem: ModelProblem, rng):
+        return lambda z: problem.log_joint(problem.constrain(z)), None, np.asarray
+
+    monkeypatch.setattr(bridge_sampling, "on_the_real_line", forgetful)
+    ranking = against_itself(poisson(), drawn(stats.gamma(16, scale=1 / 6)))
+    assert ranking.verdict == "disagree"
+    assert "log evidence of 'a'" in ranking.reason
+
+
+def test_an_outlier_has_its_pareto_k_reported_and_is_not_counted():
+    y = np.array([0.1, -0.2, 0.3, 0.0, 30.0])
+    ranking = against_itself(normal(y), drawn(stats.norm(y.sum() / 6, 6**-0.5)))
+    others = (y.sum() - y) / 5
+    assert ranking.table.elpd_loo["a"] == pytest.approx(
+        stats.norm.logpdf(y, others, 1.2**0.5).sum()
+    )
+    assert ranking.table.pareto_k["a"] > 0.7
+    assert ranking.verdict == "agree"
+    assert "not counted" in ranking.reason
+
+
+def ordered(mu, size):
+    return pm.Normal(
+        "x", mu, shape=size, transform=transforms.ordered, initval=np.arange(size * 1.0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "mass"),
+    [
+        (lambda: model_of(lambda: ordered(0, 6)), 1 / 720),
+        (lambda: model_of(lambda: ordered(np.array([0, 1.0]), 2)), stats.norm.cdf(0.5**0.5)),
+        (lambda: model_of(lambda: pm.Normal("x", transform=transforms.log, initval=1)), 0.5),
+        (lambda: model_of(lambda: pm.TruncatedNormal("x", 0, 1, lower=1)), 1),
+        (lambda: with_potential(lambda: pm.Flat("x"), lambda x: -abs(x) - math.log(2)), 1),
+        (lambda: with_potential(lambda: ordered(0, 3), lambda x: pm.math.log(6.0)), 1),
+    ],
+    ids=["ordered", "ordered, unlike", "bounded", "truncated", "Potential", "3! supplied"],
+)
+def test_the_mass_of_a_prior(model, mass):
+    found = log_prior_mass("m", as_problem(model()), seed=1)
+    assert found.value == pytest.approx(math.log(mass), abs=1e-6)
+
+
+def test_an_lkj_prior_is_normalised_on_either_stack():
+    def factor():
+        scales = pm.LogNormal.dist(0, 0.2, shape=3)
+        return pm.LKJCholeskyCov("x", n=3, eta=2, sd_dist=scales, compute_corr=False)
+
+    from obverse.models.evidence.importance import weigh
+
+    with pm.Model() as prior:
+        factor()
+    integral = weigh(as_problem(prior), np.random.default_rng(1), ess=3000).log_evidence
+    assert log_prior_mass("m", as_problem(prior), 1).value == pytest.approx(integral, abs=0.03)
+
+
+def test_an_ordering_changes_no_evidence_where_the_likelihood_is_symmetric():
+    models = {
+        "free": model_of(lambda: pm.Normal("x", shape=2)),
+        "ordered": model_of(lambda: ordered(0, 2)),
+    }
+    assert ob.compare(models, sampled=False).bayes_factor("free", "ordered") == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("rival", "message"),
+    [
+        (lambda: model_of(lambda: pm.Flat("slope")), "improper: it is flat in 'slope'"),
+        (
+            lambda: with_potential(lambda: pm.Flat("x"), lambda x: -(x**2) / 2),
+            r"'extra'.*exp\(0.9189",
+        ),
+        (lambda: with_potential(lambda: pm.HalfFlat("x"), lambda x: -pm.math.log(x)), "improper"),
+        (lambda: with_potential(lambda: pm.Normal("x"), lambda x: pm.math.log(x > 0)), "'extra'"),
+        (lambda: model_of(lambda: pm.CustomDist("x", logp=lambda x: -(x**2))), "not normalised"),
+        (lambda: normal(HEIGHTS[:4]), "5 values and 'rival' .y. 4"),
+        (lambda: normal(HEIGHTS + np.eye(5)[2]), "value 3 is 2.9 in 'first'"),
+        (lambda: normal(HEIGHTS[::-1]), "different orders"),
+        (lambda: normal(np.log(HEIGHTS), "log_y"), "'rival' .log_y. is transformed: it is the log"),
+        (lambda: normal((HEIGHTS - 1) / 2), "rescaled"),
+        (lambda: model_of(lambda: pm.Normal("x"), lambda x: None), "no observed data"),
+    ],
+)
+def test_a_meaningless_comparison_is_refused_by_name(rival, message):
+    with pytest.raises(ValueError, match=message):
+        ob.compare({"first": normal(), "rival": rival()})
+
+
+def test_counts_of_other_trials_or_as_a_density_are_refused():
+    with pytest.raises(ValueError, match=r"out of 10 trials in 'coin'.* 20 in"):
+        ob.compare({"coin": ob.Coin(7, 3), "mine": binomial(20)})
+    with pytest.raises(ValueError, match=r"'Poisson' .y. gives its outcome a probability"):
+        ob.compare({"normal": normal(COUNTS), "Poisson": poisson()})
+
+
+def test_an_improper_prior_still_has_leave_one_out_scores():
+    models = {"flat": model_of(lambda: pm.Flat("x")), "normal": normal()}
+    ranking = ob.compare(models, loo_only=True, sampled=False)
+    expected = stats.norm.logpdf(HEIGHTS, (HEIGHTS.sum() - HEIGHTS) / 4, 1.25**0.5).sum()
+    assert ranking.table.elpd_loo["flat"] == pytest.approx(expected)
+    assert ranking.table[["log_evidence", "probability"]].isna().all(axis=None)
