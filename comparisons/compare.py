@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from ..analytic import solve
-from ..models.evidence.estimate import Estimate
+from ..analytic.distributions import Improper
+from ..models.evidence.estimate import UNKNOWN, Estimate
 from ..models.settings import Sampler, Settings
 from ..problems import Problem
 from ..problems import validation as valid
 from ..problems.errors import Argument, InputError, NoExactAnswer, NoPosterior, Option
 from ..problems.labels import distinct_labels, label
 from ..problems.matching import aligned
-from .evidence.comparable import NORMALISED, log_prior_mass, of_the_same_data
+from .evidence.comparable import log_prior_mass, of_the_same_data
 from .evidence.entry import Entry
 from .ranking import Ranking
 
@@ -91,7 +92,7 @@ def compare(
     settings = Settings(valid.count("draws", draws, 100), chains, tune, nuts_sampler)
 
     problems = of_the_same_data(dict(zip(names, models.values(), strict=True)))
-    masses = [None if loo_only else log_prior_mass(n, problems[n], seed) for n in names]
+    masses = [UNKNOWN if loo_only else log_prior_mass(n, problems[n], seed) for n in names]
     entries = [
         _solved(n, problems[n], mass, sampled) for n, mass in zip(names, masses, strict=True)
     ]
@@ -99,7 +100,7 @@ def compare(
     if sampled:
         from .evidence.agreement import cross_check
 
-        entries, finding = cross_check(entries, drawn, not loo_only, settings, alpha, seed)
+        entries, finding = cross_check(entries, drawn, settings, alpha, seed)
         verdict, reason = finding.verdict, finding.reason
     entries = _with_scores(entries) if loo_only else _with_probabilities(entries, priors)
     return Ranking(entries, verdict, reason, alpha, seed if sampled else None, loo_only)
@@ -117,29 +118,25 @@ def _by_name(samples: Any, names: tuple[str, ...], sampled: bool) -> dict[str, A
     return by_name
 
 
-def _solved(name: str, problem: Problem, log_mass: Estimate | None, sampled: bool) -> Entry:
-    """A model with whatever exact figures it has. With no `log_mass` it gets no evidence."""
+def _solved(name: str, problem: Problem, log_mass: Estimate, sampled: bool) -> Entry:
+    """A model with whatever exact figures it has."""
     try:
         posterior = solve(problem)
+    except (NoPosterior, Improper) as error:
+        raise NoPosterior(f"{name!r}: ", error) from error
     except NoExactAnswer as error:
         if not sampled:
             raise NoExactAnswer(f"{name!r} must be sampled: ", error) from error
-        return Entry(name, problem, None, None, log_mass or NORMALISED, Estimate())
-    except NoPosterior as error:
-        raise NoPosterior(f"{name!r}: ", error) from error
-    possible, exact = posterior.log_evidence != -math.inf, Estimate()
-    if log_mass or not possible:
-        correction = (log_mass or NORMALISED).value
-        exact = Estimate(posterior.log_evidence - correction, posterior.evidence_error)
-    loo = posterior.pointwise_loo() if possible else None
-    return Entry(name, problem, posterior, loo, log_mass or NORMALISED, exact)
+        return Entry(name, problem, None, None, log_mass, UNKNOWN)
+    if posterior.log_evidence == -math.inf:
+        return Entry(name, problem, posterior, None, log_mass, Estimate(-math.inf, 0.0))
+    exact = Estimate(posterior.log_evidence - log_mass.value, posterior.evidence_error)
+    return Entry(name, problem, posterior, posterior.pointwise_loo(), log_mass, exact)
 
 
 def _with_probabilities(entries: list[Entry], priors: tuple[float, ...]) -> list[Entry]:
     """Bayes' rule over the models."""
     evidences = np.array([entry.log_evidence.value for entry in entries])
-    if failed := [entry.name for entry in entries if math.isnan(entry.log_evidence.value)]:
-        raise InputError(f"bridge sampling found no evidence for {failed[0]!r} from its draws")
     with np.errstate(divide="ignore", invalid="ignore"):
         joint = np.log(priors) + (evidences - evidences.max())
     if not joint.max() > -np.inf:

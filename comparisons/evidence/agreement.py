@@ -9,153 +9,141 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ...display import number
-from ...models.evidence.annealing import independent_evidence
+from ...models.evidence.annealing import ENOUGH_ESS, independent_evidence
 from ...models.evidence.bridge_sampling import log_evidence
 from ...models.evidence.estimate import Estimate
+from ...models.evidence.importance import weigh
 from ...models.evidence.loo import MAX_PARETO_K, leave_one_out
 from ...models.health import MIN_ESS, Health
 from ...models.kinds import rounding
 from ...models.run import Run, adopt, run_nuts
 from ...models.settings import Settings
-from ...problems.errors import NoPosterior
-from ..claims.samples import match_samples
+from ...problems import Argument, InputError, NoPosterior
+from ...problems.density import DensityProblem
+from ..claims.samples import Samples, match_samples
+from ..findings.draws import judge_draws
+from ..reference import Basis, Reference
 from ..verdict import Finding, conclude
-from .entry import Entry, total
+from .entry import Entry
+from .figures import against_exact, against_second, loo_findings, unreliable_scores
 
-_FREEDOM = MIN_ESS / 8
-"""A standard error from an ESS is as noisy as a variance from an eighth as many points."""
-_ROUNDING = 1e-8
-_RELATIVE_ROUNDING = 1e-11
-_MATCH = Finding("agree", "The sampled figures match the exact ones within their errors.")
+MIN_DRAWS = 100
+_TESTS = 3
+"""For each model: of its evidence, of its leave-one-out score, and of its draws."""
 
 
 def cross_check(
     entries: list[Entry],
     samples: Mapping[str, Any],
-    evidence: bool,
     settings: Settings,
     alpha: float,
     seed: int,
 ) -> tuple[list[Entry], Finding]:
     """The entries with their sampled figures, and the verdict on them all."""
-    # Each model has two tests, each of them two-sided.
-    critical = float(-stdtrit(_FREEDOM, alpha / (4 * len(entries))))
+    # Given draws are read first, so that a slip in them is not reported after a long run.
+    given = {e.name: _adopted(e, samples[e.name]) for e in entries if e.name in samples}
+    level = alpha / (_TESTS * len(entries))
     seeds = np.random.SeedSequence(seed).generate_state(len(entries)).tolist()
     done, findings = [], []
     for entry, own_seed in zip(entries, seeds, strict=True):
-        drawn = samples.get(entry.name)
-        entry, finding = _examine(entry, drawn, evidence, settings, critical, own_seed)
+        settings.require_room(sum(each.size for each in entry.problem.parameters))
+        try:
+            run, draws = given.get(entry.name) or _sampled(entry, settings, own_seed)
+        except InputError as error:
+            entry, finding = _without_draws(entry, error)
+        else:
+            rng = np.random.default_rng([own_seed, 1])
+            entry, finding = _examine(_estimated(entry, run, rng), run, draws, level, rng)
         done.append(entry)
         findings.append(finding)
     found = conclude(findings)
-    return done, replace(found, reason=" ".join([found.reason, *_unreliable_scores(done)]))
+    return done, replace(found, reason=" ".join([found.reason, *unreliable_scores(done)]))
+
+
+def _sampled(entry: Entry, settings: Settings, seed: int) -> tuple[Run, Samples]:
+    run = run_nuts(entry.problem, settings, seed)
+    return run, Samples.from_run(run)
+
+
+def _adopted(entry: Entry, samples: Any) -> tuple[Run, Samples]:
+    try:
+        if not isinstance(entry.problem, DensityProblem):
+            raise InputError("they are for PyMC models. `check` judges draws of our own problems")
+        draws = match_samples(samples, entry.problem.parameters, None)
+        if math.prod(draws.shape) < MIN_DRAWS:
+            raise InputError(f"there are {math.prod(draws.shape)} draws, and not {MIN_DRAWS} or more")
+        run = adopt(entry.problem, draws.values)
+        if stray := np.count_nonzero(~np.isfinite(run.z).all(axis=-1)):
+            raise InputError(f"{stray:,} of the draws are NaN, or outside the model's support")
+    except ValueError as error:
+        raise InputError("cannot use the ", Argument("samples"), f" of {entry.name!r}: ", error) from error
+    return run, draws
+
+
+def _without_draws(entry: Entry, error: InputError) -> tuple[Entry, Finding]:
+    """The sampled side found that the data are impossible, or could not run at all."""
+    if not entry.posterior:
+        raise type(error)(f"{entry.name!r}: ", error) from error
+    if not isinstance(error, NoPosterior):
+        return entry, Finding("inconclusive", f"{entry.name!r} could not be sampled: {error}.")
+    entry = replace(entry, bridged=Estimate(-math.inf, 0.0))
+    return entry, against_exact(entry, "log evidence", entry.exact, entry.bridged, 0.5)
+
+
+def _estimated(entry: Entry, run: Run, rng: np.random.Generator) -> Entry:
+    entry = replace(entry, sampled_loo=leave_one_out(run), confirmed=bool(entry.posterior))
+    if not entry.has_evidence:
+        return entry
+    value, se = log_evidence(run, rng)
+    if math.isnan(value) and not entry.posterior:
+        raise InputError(f"bridge sampling found no evidence for {entry.name!r} from its draws")
+    se = math.hypot(se, rounding(entry.problem) / 4) if run.z.size else se
+    return replace(entry, bridged=Estimate(value - entry.log_prior_mass.value, se))
 
 
 def _examine(
-    entry: Entry, samples: Any, evidence: bool, settings: Settings, critical: float, seed: int
+    entry: Entry, run: Run, draws: Samples, level: float, rng: np.random.Generator
 ) -> tuple[Entry, Finding]:
-    """One model with its sampled figures, and what testing them found."""
-    try:
-        run, health = _draws(entry, samples, settings, seed)
-    except NoPosterior:
-        entry = replace(entry, bridged=Estimate(-math.inf, 0.0))
-        return entry, _against_exact(entry, "log evidence", entry.exact, entry.bridged, critical)
-    rng, findings = np.random.default_rng([seed, 1]), []
-    entry = replace(entry, sampled_loo=leave_one_out(run))
-    if evidence:
-        value, se = log_evidence(run, rng)
-        se = math.hypot(se, rounding(entry.problem) / 4) if run.z.size else se
-        entry = replace(entry, bridged=Estimate(value - entry.log_prior_mass.value, se))
-    if health.fault:
-        unfit = f"The draws of {entry.name!r} are not fit to judge. {health.fault}"
-        return replace(entry, confirmed=bool(entry.posterior)), Finding("inconclusive", unfit)
-    if evidence and entry.posterior:
-        findings.append(_against_exact(entry, "log evidence", entry.exact, entry.bridged, critical))
-    elif evidence:
-        entry, finding = _against_second(entry, critical, rng)
-        findings.append(finding)
-    findings += _loo_findings(entry, critical)
+    """Test one model's sampled figures, each with a chance of at most `level` of a false alarm."""
+    if fault := _health(run, draws).fault:
+        unfit = f"The draws of {entry.name!r} are not fit to judge. {fault}"
+        return entry, Finding("inconclusive", unfit)
+    findings = []
+    if entry.has_evidence and entry.posterior:
+        findings.append(against_exact(entry, "log evidence", entry.exact, entry.bridged, level))
+    findings += loo_findings(entry, level)
+    if isinstance(problem := entry.problem, DensityProblem):
+        reference = Reference("exact", problem, posterior=entry.posterior)
+        if not entry.posterior:
+            weighted = weigh(problem, rng, ENOUGH_ESS)
+            basis: Basis = "none" if weighted.doubt else "importance sampling"
+            reference = Reference(basis, problem, density=problem, weighted=weighted)
+            if entry.has_evidence:
+                second, doubt = independent_evidence(problem, weighted, rng)
+                entry, finding = against_second(entry, second, doubt, level)
+                findings.append(finding)
+        if entry.posterior or not problem.discrete:
+            findings += _draws_findings(entry, reference, draws, level, rng)
     alone = f"Nothing confirms the leave-one-out score of {entry.name!r}."
     return entry, conclude(findings or [Finding("inconclusive", alone)])
 
 
-def _draws(entry: Entry, samples: Any, settings: Settings, seed: int) -> tuple[Run, Health]:
-    if samples is None:
-        run = run_nuts(entry.problem, settings, seed)
-        divergences = int(run.statistics["diverging"].sum())
-    else:
-        matched = match_samples(samples, entry.problem.parameters, None)
-        run, divergences = adopt(entry.problem, matched.values), matched.divergences
-    return run, Health.of({"z": run.z}, divergences)
+def _health(run: Run, draws: Samples) -> Health:
+    """Of the variables, if NUTS moved just those; or else of the components that it mixed."""
+    if isinstance(run.problem, DensityProblem):
+        moving = {name: x for name, x in draws.values.items() if np.ptp(x, axis=(0, 1)).all()}
+        if len(moving) == len(draws.values):
+            return Health.of(moving, draws.divergences)
+    return Health.of({"z": run.z}, draws.divergences)
 
 
-def _against_exact(
-    entry: Entry, figure: str, exact: Estimate, sampled: Estimate, critical: float
-) -> Finding:
-    """An exact figure's error is a rough bound, not a standard error, so it is added in full."""
-    if exact.value == sampled.value:
-        return _MATCH
-    if math.isnan(sampled.value + sampled.se):
-        return Finding("inconclusive", f"The draws give no {figure} for {entry.name!r}.")
-    size = min(abs(exact.value), abs(sampled.value))
-    slack = _ROUNDING + _RELATIVE_ROUNDING * size + 2 * rounding(entry.problem) + 4 * exact.se
-    allowed = critical * sampled.se + slack
-    if abs(exact.value - sampled.value) <= allowed:
-        return _MATCH
-    return Finding(
-        "disagree",
-        f"The {figure} of {entry.name!r} is {number(exact.value, allowed)} exactly, but "
-        f"{number(sampled.value, allowed)} from its draws, with standard error {sampled.se:.2g}.",
-    )
-
-
-def _against_second(
-    entry: Entry, critical: float, rng: np.random.Generator
-) -> tuple[Entry, Finding]:
-    """With no exact evidence, set the bridge against an estimate that never saw the draws."""
-    (value, se), doubt = independent_evidence(entry.problem, rng)  # type: ignore[arg-type]
-    second = Estimate(value - entry.log_prior_mass.value, se)
-    gap = entry.bridged.minus(second)
-    allowed = critical * gap.se + _ROUNDING
-    subject = f"the log evidence of {entry.name!r}"
-    if doubt or math.isnan(gap.value + allowed):
-        why = f"importance sampling failed, as {doubt}" if doubt else "bridge sampling failed"
-        second = Estimate() if doubt else second
-        finding = Finding("inconclusive", f"Nothing confirms {subject}: {why}.")
-    elif abs(gap.value) <= allowed:
-        how = f"to within {allowed:.1g} nats"
-        finding = Finding("agree", f"Importance sampling confirms {subject}, {how}.")
-    else:
-        hint = " The draws may have missed a mode." if gap.value < 0 else ""
-        finding = Finding(
-            "disagree",
-            f"Bridge sampling puts {subject} at {number(entry.bridged.value, allowed)}, but "
-            f"importance sampling at {number(second.value, allowed)}; the gap has standard error "
-            f"{gap.se:.2g}.{hint}",
-        )
-    return replace(entry, second=second, confirmed=finding.verdict == "agree"), finding
-
-
-def _loo_findings(entry: Entry, critical: float) -> list[Finding]:
-    """Test the sum of the scores whose Pareto k is low, where the exact ones are known."""
-    sampled, exact = entry.sampled_loo, entry.exact_loo
-    if not (sampled and exact and entry.posterior):
-        return []
-    scores, counts = exact
-    if not sampled.reliable.all():
-        if counts.shape != sampled.counts.shape or not (counts * sampled.reliable).any():
-            return []
-        counts = counts * sampled.reliable
-    known = Estimate(total((scores, counts)), entry.posterior.evidence_error)
-    return [_against_exact(entry, "leave-one-out score", known, sampled.reliable_total, critical)]
-
-
-def _unreliable_scores(entries: list[Entry]) -> Iterator[str]:
-    for entry in entries:
-        if (loo := entry.sampled_loo) and not loo.reliable.all():
-            why = "" if loo.pareto_k > MAX_PARETO_K else ", with much weight on one draw"
-            yield (
-                f"PSIS-LOO is unreliable for {loo.counts[~loo.reliable].sum():,.0f} of the "
-                f"{loo.counts.sum():,.0f} observations of {entry.name!r} (Pareto k up to "
-                f"{loo.pareto_k:.2g}{why}), and was not counted there."
-            )
+def _draws_findings(
+    entry: Entry, reference: Reference, draws: Samples, level: float, rng: np.random.Generator
+) -> list[Finding]:
+    """Bridge sampling forgives slightly wrong draws, but a leave-one-out score inherits them."""
+    found = judge_draws(reference, draws, level, rng)
+    if found.verdict == "disagree":
+        return [Finding("disagree", f"The draws of {entry.name!r} are wrong. {found.reason}")]
+    if found.verdict == "agree" and not (entry.has_evidence or entry.exact_loo):
+        return [Finding("agree", f"The draws of {entry.name!r} follow its posterior.")]
+    return []

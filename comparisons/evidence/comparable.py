@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...analytic import solve
+from ...analytic.distributions import Improper
 from ...models.evidence.estimate import Estimate
 from ...models.user import as_problem
 from ...problems import Problem
 from ...problems import validation as valid
 from ...problems.density import DensityProblem
-from ...problems.errors import InputError, NoExactAnswer, NoPosterior, Option
+from ...problems.errors import InputError, NoExactAnswer, Option
 
 NORMALISED = Estimate(0.0, 0.0)
 _CRITICAL = 4.0
@@ -78,16 +79,17 @@ def log_prior_mass(name: str, problem: Any, seed: int) -> Estimate:
 
 def _integral(prior: DensityProblem | None, rng: np.random.Generator) -> Estimate:
     """A prior's log mass, which is the log evidence of a model with no data."""
-    from ...models.evidence.annealing import independent_evidence
-
     if prior is None:
         return NORMALISED
     try:
         posterior = solve(prior)
-    except NoPosterior:
+    except Improper:
         return Estimate(math.inf)
     except NoExactAnswer:
-        estimate, doubt = independent_evidence(prior, rng)
+        from ...models.evidence.annealing import ENOUGH_ESS, independent_evidence
+        from ...models.evidence.importance import weigh
+
+        estimate, doubt = independent_evidence(prior, weigh(prior, rng, ENOUGH_ESS), rng)
         return Estimate() if doubt else estimate
     return Estimate(posterior.log_normaliser, posterior.evidence_error)
 

@@ -22,7 +22,7 @@ class Entry:
         The exact answer, and its leave-one-out scores with how many observations share each.
     log_prior_mass
         The constant that an ordering or a bound leaves out of the prior. It has been taken off
-        every log evidence here.
+        every log evidence here. Where it was not looked for, there is no evidence.
     exact, bridged, second
         The log evidence: exact, by bridge sampling, and by importance sampling where none is exact.
     sampled_loo
@@ -43,6 +43,11 @@ class Entry:
     confirmed: bool = True
     prior_probability: float = math.nan
     log_probability: float = math.nan
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether its prior was found to be proper."""
+        return not math.isnan(self.log_prior_mass.value)
 
     @property
     def log_evidence(self) -> Estimate:

@@ -9,7 +9,6 @@ import numpy as np
 from ...problems import Array
 from ...problems.density import DensityProblem
 from .estimate import Estimate
-from .importance import weigh
 from .loo import MAX_PARETO_K
 from .proposal import Batched, Proposal
 from .weighted import MAX_MODES, Weighted, log_ratios
@@ -17,17 +16,17 @@ from .weighted import MAX_MODES, Weighted, log_ratios
 PARTICLES = 800
 MIN_ESS = 100
 """Enough for one mean, to a tenth of a nat."""
-_ENOUGH_ESS = 10_000
+ENOUGH_ESS = 10_000
+"""For plain importance sampling: it gives a log evidence to 0.01 nats or better."""
 _TEMPERATURES = 25
 _LEAPFROG_STEPS = 3
 _ACCEPTANCE = 0.7
 
 
 def independent_evidence(
-    problem: DensityProblem, rng: np.random.Generator
+    problem: DensityProblem, found: Weighted, rng: np.random.Generator
 ) -> tuple[Estimate, str | None]:
     """The log integral of the problem's density, and any reason to doubt it, as a clause."""
-    found = weigh(problem, rng, _ENOUGH_ESS)
     doubt = found.doubt
     if doubt and 0 < found.modes <= MAX_MODES and not problem.discrete:
         proposal = found.proposal

@@ -140,6 +140,7 @@ def test_draws_made_without_a_jacobian_are_caught():
     assert against_itself(poisson(), drawn(stats.gamma(16, scale=1 / 6))).verdict == "agree"
     ranking = against_itself(poisson(), drawn(stats.gamma(15, scale=1 / 6)))
     assert ranking.verdict == "disagree", ranking
+    assert "draws of 'a' are wrong" in ranking.reason
 
 
 def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):

@@ -1,0 +1,97 @@
+"""Test an estimated figure against the exact one, or against a second estimate."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from scipy.special import stdtrit
+
+from ...display import number
+from ...models.evidence.estimate import Estimate
+from ...models.evidence.loo import MAX_PARETO_K
+from ...models.health import MIN_ESS
+from ...models.kinds import rounding
+from ..verdict import Finding
+from .entry import Entry, total
+
+_FREEDOM = MIN_ESS / 8
+"""A standard error from an ESS is as noisy as a variance from an eighth as many points."""
+_ROUNDING = 1e-8
+_RELATIVE_ROUNDING = 1e-11
+_MATCH = Finding("agree", "The sampled figures match the exact ones within their errors.")
+
+
+def _critical(level: float) -> float:
+    return float(-stdtrit(_FREEDOM, level / 2))
+
+
+def against_exact(
+    entry: Entry, figure: str, exact: Estimate, sampled: Estimate, level: float
+) -> Finding:
+    """An exact figure's error is a rough bound, not a standard error, so it is added in full."""
+    if exact.value == sampled.value:
+        return _MATCH
+    if math.isnan(sampled.value + sampled.se):
+        return Finding("inconclusive", f"The draws give no {figure} for {entry.name!r}.")
+    size = min(abs(exact.value), abs(sampled.value))
+    slack = _ROUNDING + _RELATIVE_ROUNDING * size + 2 * rounding(entry.problem) + 4 * exact.se
+    allowed = _critical(level) * sampled.se + slack
+    if abs(exact.value - sampled.value) <= allowed:
+        return _MATCH
+    return Finding(
+        "disagree",
+        f"The {figure} of {entry.name!r} is {number(exact.value, allowed)} exactly, but "
+        f"{number(sampled.value, allowed)} from its draws, with standard error {sampled.se:.2g}.",
+    )
+
+
+def against_second(
+    entry: Entry, second: Estimate, doubt: str | None, level: float
+) -> tuple[Entry, Finding]:
+    """With no exact evidence, set the bridge against an estimate that never saw the draws."""
+    second = Estimate(second.value - entry.log_prior_mass.value, second.se)
+    gap = entry.bridged.minus(second)
+    allowed = _critical(level) * gap.se + _ROUNDING
+    subject = f"the log evidence of {entry.name!r}"
+    if doubt or math.isnan(gap.value + allowed):
+        why = f"importance sampling failed, as {doubt}" if doubt else "bridge sampling failed"
+        second = Estimate() if doubt else second
+        finding = Finding("inconclusive", f"Nothing confirms {subject}: {why}.")
+    elif abs(gap.value) <= allowed:
+        how = f"to within {allowed:.1g} nats"
+        finding = Finding("agree", f"Importance sampling confirms {subject}, {how}.")
+    else:
+        hint = " The draws may have missed a mode." if gap.value < 0 else ""
+        finding = Finding(
+            "disagree",
+            f"Bridge sampling puts {subject} at {number(entry.bridged.value, allowed)}, but "
+            f"importance sampling at {number(second.value, allowed)}; the gap has standard error "
+            f"{gap.se:.2g}.{hint}",
+        )
+    return replace(entry, second=second, confirmed=finding.verdict == "agree"), finding
+
+
+def loo_findings(entry: Entry, level: float) -> list[Finding]:
+    """Test the sum of the scores whose Pareto k is low, where the exact ones are known."""
+    sampled, exact = entry.sampled_loo, entry.exact_loo
+    if not (sampled and exact and entry.posterior):
+        return []
+    scores, counts = exact
+    if not sampled.reliable.all():
+        if counts.shape != sampled.counts.shape or not (counts * sampled.reliable).any():
+            return []
+        counts = counts * sampled.reliable
+    known = Estimate(total((scores, counts)), entry.posterior.evidence_error)
+    return [against_exact(entry, "leave-one-out score", known, sampled.reliable_total, level)]
+
+
+def unreliable_scores(entries: list[Entry]) -> Iterator[str]:
+    """A sentence for each model that has a high Pareto k."""
+    for entry in entries:
+        if (loo := entry.sampled_loo) and not loo.reliable.all():
+            why = "" if loo.pareto_k > MAX_PARETO_K else ", with much weight on one draw"
+            yield (
+                f"PSIS-LOO is unreliable for {loo.counts[~loo.reliable].sum():,.0f} of the "
+                f"{loo.counts.sum():,.0f} observations of {entry.name!r} (Pareto k up to "
+                f"{loo.pareto_k:.2g}{why}), and was not counted there."
+            )
