@@ -1,20 +1,18 @@
 """Estimate each model's evidence and leave-one-out score from draws, and test the estimates."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from ...display import number
 from ...models.evidence.annealing import ENOUGH_ESS, independent_evidence
 from ...models.evidence.bridge_sampling import log_evidence
 from ...models.evidence.estimate import Estimate
 from ...models.evidence.importance import weigh
-from ...models.evidence.loo import MAX_PARETO_K, leave_one_out
-from ...models.health import MIN_ESS, Health
+from ...models.evidence.loo import leave_one_out
+from ...models.health import Health
 from ...models.kinds import rounding
 from ...models.run import Run, adopt, run_nuts
 from ...models.settings import Settings
@@ -71,12 +69,16 @@ def _adopted(entry: Entry, samples: Any) -> tuple[Run, Samples]:
             raise InputError("they are for PyMC models. `check` judges draws of our own problems")
         draws = match_samples(samples, entry.problem.parameters, None)
         if math.prod(draws.shape) < MIN_DRAWS:
-            raise InputError(f"there are {math.prod(draws.shape)} draws, and not {MIN_DRAWS} or more")
+            raise InputError(
+                f"there are {math.prod(draws.shape)} draws, and not {MIN_DRAWS} or more"
+            )
         run = adopt(entry.problem, draws.values)
         if stray := np.count_nonzero(~np.isfinite(run.z).all(axis=-1)):
             raise InputError(f"{stray:,} of the draws are NaN, or outside the model's support")
     except ValueError as error:
-        raise InputError("cannot use the ", Argument("samples"), f" of {entry.name!r}: ", error) from error
+        raise InputError(
+            "cannot use the ", Argument("samples"), f" of {entry.name!r}: ", error
+        ) from error
     return run, draws
 
 

@@ -17,8 +17,8 @@ MAX_MODES = 8
 """A search that finds more than this has probably missed some."""
 _MIN_DRAWS = 100
 """With fewer that have any density, there is no tail to fit a Pareto k to."""
-_HARMLESS_RATIO = 5.0
-"""Pareto k is blind to scale, and can be high for weights that never pass this times their mean."""
+_HARMLESS_SHARE = 0.02
+"""Pareto k is blind to scale. It is ignored if no weight has this share of the sum of squares."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Weighted:
             return f"the density has {self.modes} modes or more"
         if self.ess < MIN_ESS:
             return f"its weighted draws are worth only {self.ess:.0f} independent ones"
-        heavy = math.exp(self.log_weights.max()) * len(self.z) > _HARMLESS_RATIO
+        heavy = math.exp(2 * self.log_weights.max()) * self.ess > _HARMLESS_SHARE
         if heavy and not self.pareto_k <= MAX_PARETO_K:
             return f"its weights have a Pareto k of {self.pareto_k:.2f}, over {MAX_PARETO_K}"
         return None
