@@ -11,12 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..problems import Array, NoPosterior, Problem
-from ..problems.density import DensityProblem
 from .kinds import kind_of
 from .kinds.kind import Components, Kind
 from .nuts.bridge import bridge
-from .nuts.sampler import Chains, draw_chains
-from .nuts.target import Parameters, Target, Values
+from .nuts.target import Chains, Target, Values
 from .settings import Settings
 
 NEGLIGIBLE = -40.0
@@ -176,7 +174,7 @@ def run_nuts(
     def log_joints(index: int) -> Array:
         target = components[index].target
         if (integrals := target.log_integrals()) is None:
-            drawn[index] = draw_chains(target, settings, rng)
+            drawn[index] = target.draw(settings, int(rng.integers(2**32)))
             integrals = bridge(target.log_density, drawn[index].z, rng)[0]
         return factors[index] - target.normaliser().log_integral + target.by_component(integrals)
 
@@ -194,19 +192,23 @@ def run_nuts(
         if (kept := (weights > NEGLIGIBLE) | (not target.size)).any():
             target = target if kept.all() else target.only(kept)
             settings.require_room(held := held + target.size)
-            chains = drawn.get(index) or draw_chains(target, settings, rng)
+            chains = drawn.get(index) or target.draw(settings, int(rng.integers(2**32)))
             own = groups[index][kept], factors[index][kept], weights[kept]
             targets.append(TargetDraws(kind, target, chains, *own))
     return Run(problem, settings, seed, kind, targets, totals)
 
 
-def adopt(problem: DensityProblem, values: Values) -> Run:
-    """A user's own draws of their model, shaped (chain, draw, ...), as a run."""
-    kind, (chains, draws) = kind_of(problem), next(iter(values.values())).shape[:2]
+def adopt(problem: Problem, values: Values) -> Run:
+    """A user's own draws of their model, shaped (chain, draw, ...), as a run.
+
+    Raises
+    ------
+    InputError
+        If a draw is outside the model's support, or the problem is not a user's model.
+    """
+    kind = kind_of(problem)
+    chains = kind.adopt(values)
     ((target, groups, factors),) = kind.components()
-    flat = {name: values[name].reshape(-1, 1, *shape) for name, shape in problem.shapes.items()}
-    z = problem.unconstrain(problem.join(flat)).reshape(chains, draws, -1)
-    own = TargetDraws(
-        kind, target, Chains(z, Parameters(flat, {}), {}), groups, factors, np.zeros(1)
-    )
-    return Run(problem, Settings(draws, chains), 0, kind, [own], np.zeros(1))
+    settings = Settings(draws=chains.z.shape[1], chains=len(chains.z))
+    own = TargetDraws(kind, target, chains, groups, factors, np.zeros(1))
+    return Run(problem, settings, 0, kind, [own], np.zeros(1))

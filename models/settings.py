@@ -1,8 +1,8 @@
 """How much to sample, with what, and whether there is room for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import psutil
 
@@ -15,7 +15,7 @@ Sampler = Literal["nutpie", "pymc"]
 MAX_VALUES = 100_000_000
 """Chains × draws × parameters in one run."""
 BYTES_PER_DRAW, BYTES_PER_VALUE = 600, 120
-"""A check's peak memory: nutpie's statistics, and the copies made to transform and judge a value."""
+"""A check's peak memory: nutpie's statistics, and the copies that transform and judge a value."""
 _ALWAYS_FITS = 50_000_000
 """Bytes. A smaller run does not ask the system how much is free."""
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -41,8 +41,12 @@ class Settings:
             fault = f" must be 'nutpie' or 'pymc', not {self.nuts_sampler!r}"
             raise InputError(Argument("nuts_sampler"), fault)
 
+    def tuned(self, default: int) -> Self:
+        """These settings, with this much tuning unless the user chose another amount."""
+        return replace(self, tune=default) if self.tune is None else self
+
     def require_room(self, parameters: int) -> None:
-        """Refuse a run whose draws would not fit in memory, where nutpie would abort the process."""
+        """Refuse a run that would not fit in memory, where nutpie would abort the process."""
         asked = f"{self.chains:,} chains of {self.draws:,} draws of "
         asked += valid.counted(parameters, "parameter")
         if (values := self.chains * self.draws * parameters) > MAX_VALUES:

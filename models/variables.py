@@ -1,4 +1,4 @@
-"""Any prior as a variable of a PyMC model: mixtures, point masses, and densities that PyMC lacks."""
+"""Any prior as a PyMC variable: mixtures, point masses, and densities that PyMC lacks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable

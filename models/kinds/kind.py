@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pymc as pm
 
-from ...problems import Array, Problem
+from ...problems import Argument, Array, InputError, Problem
 from ...problems.density import DensityProblem
-from ..nuts.target import Parameters, Target, Values
+from ..nuts.target import Chains, Parameters, Target, Values
 
 Labelled = dict[str, tuple[tuple[str, ...], Array]]
 """Each variable's dimensions and values."""
@@ -75,6 +75,11 @@ class Kind(ABC):
     @abstractmethod
     def coords(self) -> Mapping[str, Any]:
         """The labels along each dimension that has any."""
+
+    def adopt(self, values: Values) -> Chains:
+        """Someone's draws, as those of the problem's one target."""
+        fault = " are for your own PyMC models. To judge draws of a coin, a die or a rate, use check"
+        raise InputError(Argument("samples"), fault)
 
     def log_constant(self) -> float:
         """The factor of the likelihood that has no parameter in it, which targets leave out."""

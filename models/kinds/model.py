@@ -8,9 +8,9 @@ import pymc as pm
 import pytensor
 from pymc.pytensorf import collect_default_updates
 
-from ...problems import Array
+from ...problems import Array, InputError
 from ...problems.density import DensityProblem
-from ..nuts.target import Parameters, Values
+from ..nuts.target import Chains, Parameters, Values
 from ..nuts.user import ModelTarget
 from ..quiet import quiet
 from .kind import DRAW, Components, Kind, Labelled
@@ -36,6 +36,13 @@ class ModelKind(Kind):
 
     def components(self) -> list[Components]:
         return [Components(ModelTarget(self.problem), np.zeros(1, int), np.zeros(1))]
+
+    def adopt(self, values: Values) -> Chains:
+        shape, points = self._points({name: values[name] for name in self.problem.shapes})
+        chains = ModelTarget(self.problem).chains_at(points, shape, {})
+        if stray := np.isnan(chains.z).any(axis=-1).sum():
+            raise InputError(f"{stray:,} of the draws are NaN or outside the model's support")
+        return chains
 
     def counts(self) -> Array:
         return np.ones((1, self.problem.log_likelihood(np.empty((0, self.problem.size))).shape[1]))

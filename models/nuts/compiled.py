@@ -104,7 +104,7 @@ def _build(graph: Graph) -> tuple[Any, Any]:
     with in_doubles():
         terms = graph(*inputs)
     outputs = [terms, pt.grad(terms.sum(), inputs[0])]
-    function = pytensor.function(inputs, outputs, mode="NUMBA").vm.jit_fn
+    function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
 
     def logp(size: int, point: Any, gradient: Any, value: Any, numbers: Any) -> int:
         header = numba.carray(numbers, _HEADER)

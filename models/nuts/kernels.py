@@ -1,7 +1,7 @@
 """The kernel of each prior for a probability: its log density, up to a constant.
 
-Any prior works through its PyMC case. The common ones share a kernel written in logarithms, which is
-compiled once and stays exact where θ rounds to 0 or 1. `check` sets it against PyMC's.
+Any prior works through its PyMC case. The common ones share a kernel written in logarithms, which
+is compiled once and stays exact where θ rounds to 0 or 1. `check` sets it against PyMC's density.
 """
 
 from collections.abc import Callable, Sequence

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...problems import Array
-from .target import Parameters, Target
+from ..settings import Settings
+from .target import Chains, Parameters, Target
 
 
 class PointTarget(Target):
@@ -18,6 +19,9 @@ class PointTarget(Target):
     def constrain(self, z: Array) -> Parameters:
         """The variables, in a single row that stands for every row of `z`."""
         return self._at
+
+    def draw(self, settings: Settings, seed: int) -> Chains:
+        return Chains(np.empty((settings.chains, settings.draws, 0)), self._at, {})
 
     def log_density(self, z: Array) -> Array:
         return np.tile(self._log_likelihoods, (len(z), 1))

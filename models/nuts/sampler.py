@@ -1,7 +1,7 @@
-"""Run NUTS on a target: nutpie's by default, or PyMC's own."""
+"""Run NUTS on a compiled density: nutpie's by default, or PyMC's own."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import nutpie
@@ -14,16 +14,16 @@ from ..evaluation import in_doubles
 from ..quiet import compiling
 from ..settings import Settings
 from .compiled import Density
-from .target import Parameters, Target, Values
 
+Values = dict[str, Array]
 Start = Callable[[int], Array]
-Shape = tuple[int, int, int]
+"""From a chain's seed to its first point."""
 
 TARGET_ACCEPT = (0.9, 0.995)
 """The second, with its smaller steps, is for a run in which too many draws diverged."""
 RETRY_ABOVE = 1 / 500
 
-# PyMC's name for each statistic, as ArviZ has it, and then nutpie's and that of PyMC's step.
+# Each statistic's name in ArviZ data, then in nutpie and in PyMC's step.
 _STATISTICS = {
     "diverging": ("diverging", "diverging"),
     "energy": ("energy", "energy"),
@@ -35,42 +35,66 @@ _STATISTICS = {
 }
 
 
-class Chains(NamedTuple):
-    """The draws of one target."""
+def nuts(density: Density, start: Start, settings: Settings, seed: int) -> tuple[Array, Values]:
+    """The draws, shaped (chain, draw, size), and the sampler's statistics.
 
-    z: Array
-    """Shaped (chain, draw, size)."""
-    parameters: Parameters
-    """Shaped (chain × draw, component, ...)."""
-    statistics: Values
-
-
-def draw_chains(target: Target, settings: Settings, rng: np.random.Generator) -> Chains:
-    """Sample `target`. An interrupt is raised, and never returned as a short run."""
-    shape = settings.chains, settings.draws
-    if not target.size:
-        return Chains(np.empty((*shape, 0)), target.constrain(np.empty((1, 0))), {})
-    tune = target.tune if settings.tune is None else settings.tune
+    An interrupt is raised, and never returned as a short run.
+    """
+    size = len(start(seed))  # if there is no start, the error comes from here and not from nutpie
     sample = _with_nutpie if settings.nuts_sampler == "nutpie" else _with_pymc
-    seed, density, start = int(rng.integers(2**32)), target.density, target.starts()
-    size = len(start(seed))  # which also raises here, and not inside nutpie, if there is no start
     for accept in TARGET_ACCEPT:
-        drawn, statistics = sample(density, start, (*shape, size), tune, seed, accept)
+        z, statistics = sample(density, start, size, settings, seed, accept)
         if statistics["diverging"].mean() <= RETRY_ABOVE:
             break
-    z, parameters = target.receive(drawn.reshape(-1, size))
-    return Chains(z.reshape(*shape, -1), parameters, statistics)
+    return z, statistics
+
+
+def run_step(
+    step: Any, start: Callable[[int], Values], settings: Settings, seed: int
+) -> tuple[Values, Values]:
+    """Run one of PyMC's step methods. `pm.sample` would swallow Ctrl-C, and write to the log."""
+    points, found = [], []
+    for rng in np.random.default_rng(seed).spawn(settings.chains):
+        point, step.tune = start(int(rng.integers(2**32))), True
+        step.set_rng(rng)
+        step.reset_tuning()
+        for index in range(-(settings.tune or 0), settings.draws):
+            if index == 0:
+                step.stop_tuning()
+            with np.errstate(all="ignore"):
+                point, statistics = step.step(point)
+            if index >= 0:
+                points.append({name: np.array(value) for name, value in point.items()})
+                found += [each for each in statistics if "diverging" in each]
+
+    def stacked(rows: list[Any], name: str) -> Array:
+        array = np.array([row[name] for row in rows])
+        return array.reshape(settings.chains, settings.draws, *array.shape[1:])
+
+    names = _STATISTICS if found else {}
+    statistics = {ours: stacked(found, theirs) for ours, (_, theirs) in names.items()}
+    return {name: stacked(points, name) for name in points[0]}, statistics
+
+
+def _with_pymc(
+    density: Density, start: Start, size: int, settings: Settings, seed: int, accept: float
+) -> tuple[Array, Values]:
+    with in_doubles(), compiling(), pm.Model(model=None):
+        data, prior = (pt.as_tensor(numbers) for numbers in (density.data, density.prior))
+        pm.Potential("density", density.graph(pm.Flat("z", shape=size)[None], data, prior).sum())
+        step = pm.NUTS(target_accept=accept)
+    points, statistics = run_step(step, lambda seed: {"z": start(seed)}, settings, seed)
+    return points["z"], statistics
 
 
 def _with_nutpie(
-    density: Density, start: Start, shape: Shape, tune: int, seed: int, accept: float
+    density: Density, start: Start, size: int, settings: Settings, seed: int, accept: float
 ) -> tuple[Array, Values]:
-    chains, draws, size = shape
     sampler = nutpie.sample(
         density.for_nutpie(size, start),
-        draws=draws,
-        tune=tune,
-        chains=chains,
+        draws=settings.draws,
+        tune=settings.tune,
+        chains=settings.chains,
         seed=seed,
         target_accept=accept,
         progress_bar=False,
@@ -86,38 +110,10 @@ def _with_nutpie(
         raise InputError(f"NUTS stopped: {str(error).strip().splitlines()[0]}") from error
 
     def column(batches: list[Any], name: str) -> list[Any]:
-        return [pa.array(batch[name]).slice(tune) for batch in batches]
+        return [pa.array(batch[name]).slice(settings.tune) for batch in batches]
 
-    return np.stack([chain.flatten().to_numpy() for chain in column(points, "z")]), {
+    z = np.stack([chain.flatten().to_numpy() for chain in column(points, "z")])
+    return z.reshape(settings.chains, settings.draws, size), {
         ours: np.stack([c.to_numpy(zero_copy_only=False) for c in column(statistics, theirs)])
         for ours, (theirs, _) in _STATISTICS.items()
     }
-
-
-def _with_pymc(
-    density: Density, start: Start, shape: Shape, tune: int, seed: int, accept: float
-) -> tuple[Array, Values]:
-    """Drive the step itself: `pm.sample` swallows Ctrl-C, and is quiet only by muting its log."""
-    chains, draws, size = shape
-    with in_doubles(), compiling(), pm.Model(model=None):
-        z = pm.Flat("z", shape=size)
-        data, prior = (pt.as_tensor(numbers) for numbers in (density.data, density.prior))
-        pm.Potential("log_density", density.graph(z[None], data, prior).sum())
-        step = pm.NUTS(target_accept=accept)
-
-    points = np.empty(shape)
-    rows = np.empty((chains, draws, len(_STATISTICS)))
-    for chain, rng in enumerate(np.random.default_rng(seed).spawn(chains)):
-        point, step.tune = {"z": start(int(rng.integers(2**32)))}, True
-        step.set_rng(rng)
-        step.reset_tuning()
-        for index in range(-tune, draws):
-            if index == 0:
-                step.stop_tuning()
-            with np.errstate(all="ignore"):
-                point, (found,) = step.step(point)
-            if index >= 0:
-                points[chain, index] = point["z"]
-                rows[chain, index] = [found[theirs] for _, theirs in _STATISTICS.values()]
-    statistics = dict(zip(_STATISTICS, np.moveaxis(rows, -1, 0), strict=True))
-    return points, statistics | {"diverging": statistics["diverging"] > 0}

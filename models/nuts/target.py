@@ -8,7 +8,9 @@ import numpy as np
 from scipy.special import expit
 
 from ...problems import Array, Problem
+from ..settings import Settings
 from .compiled import Density
+from .sampler import nuts
 
 Values = dict[str, Array]
 
@@ -24,6 +26,16 @@ class Parameters(NamedTuple):
     def from_logits(cls, **logits: Array) -> Self:
         """Probabilities, given as logits."""
         return cls({name: expit(x) for name, x in logits.items()}, logits)
+
+
+class Chains(NamedTuple):
+    """The draws of one target."""
+
+    z: Array
+    """Shaped (chain, draw, size)."""
+    parameters: Parameters
+    """Shaped (chain × draw, component, ...)."""
+    statistics: Values
 
 
 class Normaliser(NamedTuple):
@@ -56,7 +68,6 @@ class Target(ABC):
     """
 
     density: Density
-    """What the sampler is given."""
     size: int
     """The length of z."""
     rows: Array
@@ -82,17 +93,18 @@ class Target(ABC):
         """The log of each independent factor of the density, shaped (point, factor)."""
         return self.density(z)
 
-    def receive(self, z: Array) -> tuple[Array, Parameters]:
-        """The sampler's draws as rows of z, and the variables there."""
-        return z, self.constrain(z)
+    def draw(self, settings: Settings, seed: int) -> Chains:
+        """Run NUTS."""
+
+        def start(seed: int) -> Array:
+            return np.random.default_rng(seed).uniform(-2, 2, self.size)
+
+        z, statistics = nuts(self.density, start, settings.tuned(self.tune), seed)
+        return Chains(z, self.constrain(z.reshape(-1, self.size)), statistics)
 
     def log_integrals(self) -> Array | None:
         """The log integral of each factor, if that needs no draws."""
         return None
-
-    def starts(self) -> Callable[[int], Array]:
-        """A function from a chain's seed to its first point."""
-        return lambda seed: np.random.default_rng(seed).uniform(-2, 2, self.size)
 
     def only(self, kept: Array) -> Self:
         """The target without the components that `kept` marks False."""
