@@ -1,5 +1,6 @@
 """NUTS draws as ArviZ data."""
 
+import json
 import warnings
 from typing import Any
 
@@ -97,6 +98,7 @@ def to_idata(run: Run, posterior_predictive: bool = False) -> InferenceData:
         "inference_library": "obverse",
         "inference_library_version": __version__,
         "problem": str(run.problem),
+        "parameters": json.dumps([parameter.name for parameter in run.problem.parameters]),
         "random_seed": str(run.seed),
     }
     return inference_data({k: v for k, v in groups.items() if v}, kind.coords(), attributes)

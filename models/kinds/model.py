@@ -12,7 +12,8 @@ from ...problems import Array, InputError
 from ...problems.density import DensityProblem
 from ..nuts.target import Chains, Parameters, Values
 from ..nuts.user import ModelTarget
-from ..quiet import quiet
+from ..quiet import compiling
+from ..user.graph import NUMPY
 from .kind import DRAW, Components, Kind, Labelled
 
 
@@ -66,24 +67,21 @@ class ModelKind(Kind):
     def predictive(self, values: Values, rng: np.random.Generator) -> Labelled:
         model, (shape, points) = self.problem.model, self._points(values)
         blanks = {rv: rv.type() for rv in model.free_RVs}
-        with quiet():
-            outputs = pytensor.clone_replace(model.observed_RVs, blanks)
+        with compiling():
             # The model's own generators are left as they are.
-            ours = {
-                old: pytensor.shared(rng.spawn(1)[0]) for old in collect_default_updates(outputs)
-            }
-            outputs = pytensor.clone_replace(outputs, ours)
-            simulate = pm.compile(
+            used = collect_default_updates(model.observed_RVs)
+            ours = {generator: pytensor.shared(rng.spawn(1)[0]) for generator in used}
+            outputs = pytensor.clone_replace(model.observed_RVs, blanks | ours)
+            simulate = pytensor.function(
                 [*blanks.values()],
                 outputs,
-                random_seed=rng,
-                mode="FAST_COMPILE",
+                updates=collect_default_updates(outputs),
+                mode=NUMPY,
                 on_unused_input="ignore",
                 allow_input_downcast=True,
             )
-            rows = [
-                simulate(*row) for row in zip(*self.problem.split(points).values(), strict=True)
-            ]
+            draws = zip(*self.problem.split(points).values(), strict=True)
+            rows = [simulate(*draw) for draw in draws]
         columns = zip(self.problem.observed, map(np.array, zip(*rows, strict=True)), strict=True)
         return self._labelled({k: x.reshape(*shape, *x.shape[1:]) for k, x in columns}, DRAW)
 

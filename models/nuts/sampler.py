@@ -65,13 +65,13 @@ def run_step(
                 point, statistics = step.step(point)
             if index >= 0:
                 points.append({name: np.array(value) for name, value in point.items()})
-                found += [each for each in statistics if "diverging" in each]
+                found += [each for each in statistics if "energy" in each]  # those of NUTS
 
     def stacked(rows: list[Any], name: str) -> Array:
         array = np.array([row[name] for row in rows])
         return array.reshape(settings.chains, settings.draws, *array.shape[1:])
 
-    names = _STATISTICS if found else {}
+    names = {k: v for k, v in _STATISTICS.items() if found and v[1] in found[0]}
     statistics = {ours: stacked(found, theirs) for ours, (_, theirs) in names.items()}
     return {name: stacked(points, name) for name in points[0]}, statistics
 

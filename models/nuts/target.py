@@ -74,8 +74,6 @@ class Target(ABC):
     """For each component, the row that it is for, among the counts that the target was given."""
     tune = 200
     """The warp leaves NUTS little to learn."""
-    gradient: Callable[[Array], Array] | None = None
-    """The gradient at each row of z, for a target that has not been made round by a warp."""
 
     @abstractmethod
     def constrain(self, z: Array) -> Parameters:

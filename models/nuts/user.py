@@ -39,9 +39,6 @@ class ModelTarget(Target):
     def log_density(self, z: Array) -> Array:
         return self._problem.log_density(z)[:, None]
 
-    def gradient(self, z: Array) -> Array:  # type: ignore[override]
-        return self._problem.gradient(z)[1]
-
     def draw(self, settings: Settings, seed: int) -> Chains:
         graph, settings = graph_of(self._problem), settings.tuned(self.tune)
         # The leading 0 keeps the row from being empty in a model with no data.

@@ -1,4 +1,4 @@
-"""A user's model as `pm.sample` sees it: in its own transforms, with the observed data as input."""
+"""A user's model as `pm.sample` sees it: in its own transforms, with the data as an input."""
 
 import hashlib
 import math
