@@ -12,7 +12,7 @@ from .comparisons.check import assert_agrees, check
 from .comparisons.check_result import Check
 from .comparisons.compare import compare
 from .comparisons.ranking import Ranking
-from .models.readable import build_model
+from .models.kinds import build_model
 from .models.sampling import sample
 from .problems import (
     Beta,

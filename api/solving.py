@@ -1,36 +1,56 @@
 """One entry to the exact side, for our own problems and for a user's PyMC model."""
 
-from typing import Any, overload
+from typing import TYPE_CHECKING, overload
 
 from . import analytic
-from .analytic.coin import CoinPosterior, Method
-from .analytic.die import DiePosterior
-from .problems import Coin, Die
+from .analytic.coin import Method
+from .problems import Coin, Die, Groups, Problem, Rate
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 @overload
-def solve(problem: Coin, method: Method = "auto") -> CoinPosterior: ...
+def solve(problem: Coin, method: Method = "auto") -> analytic.CoinPosterior: ...
 @overload
-def solve(problem: Die) -> DiePosterior: ...
+def solve(problem: Die) -> analytic.DiePosterior: ...
 @overload
-def solve(problem: Any) -> Any: ...
-def solve(problem: Any, method: Method = "auto") -> Any:
+def solve(problem: Rate) -> analytic.RatePosterior: ...
+@overload
+def solve(problem: Groups) -> analytic.GroupsPosterior: ...
+@overload
+def solve(problem: "pm.Model") -> analytic.DensityPosterior: ...
+def solve(problem: "Problem | pm.Model", method: Method = "auto") -> analytic.Posterior:
     """The exact posterior, p(θ | data) = p(data | θ) p(θ) / p(data).
 
     Parameters
     ----------
     problem
-        A `Coin`, a `Die`, `Coins`, or a `pm.Model` with one or two continuous parameters.
+        A `Coin`, a `Die`, a `Rate`, groups of them, or a `pm.Model` that is Gaussian once two
+        scalars and any small discrete variables are fixed.
     method
         For a coin under a truncated normal, "closed form" or "quadrature".
+
+    Returns
+    -------
+    Posterior
+        A distribution for each scalar, the joint density and the evidence.
+
+    Raises
+    ------
+    NoExactAnswer
+        If no exact method suits the problem.
+    NoPosterior
+        If the posterior is improper.
 
     Examples
     --------
     >>> print(f"{solve(Coin(heads=7, tails=3)).mean():.4f}")
     0.6667
     """
-    if hasattr(problem, "free_RVs") and method == "auto":
-        from .comparisons.claims.user_model import solve_model
+    if hasattr(problem, "free_RVs"):
+        from .models.user import as_problem
 
-        return solve_model(problem)
-    return analytic.solve(problem, method)
+        problem = as_problem(problem)
+    posterior: analytic.Posterior = analytic.solve(problem, method)
+    return posterior

@@ -48,7 +48,7 @@ class Coin(Counts):
     tails: int = 0
     prior: Prior = field(default_factory=Uniform)
 
-    prediction = "P(next flip is heads)"
+    prediction = "P(next trial)"
 
     def __post_init__(self) -> None:
         heads, tails = valid.count("heads", self.heads), valid.count("tails", self.tails)

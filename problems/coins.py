@@ -56,6 +56,7 @@ class Coins(Groups):
     pooling: Pooling = "none"
     rho_prior: Prior = field(default_factory=Uniform)
 
+    prediction = Coin.prediction
     poolings = ("none", "partial", "complete")
 
     def __post_init__(self) -> None:

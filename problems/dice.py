@@ -53,6 +53,8 @@ class Dice(Groups):
     prior: Prior = field(default_factory=lambda: Dirichlet(1))
     pooling: Pooling = "none"
 
+    prediction = Die.prediction
+
     def __post_init__(self) -> None:
         names, (rows,) = matching.named_columns(
             "names", self.names, valid.MAX_GROUPS, counts=_rows(self.counts)

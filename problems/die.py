@@ -50,7 +50,7 @@ class Die(Counts):
     prior: Prior = field(default_factory=lambda: Dirichlet(1))
     faces: Sequence[str] = ()
 
-    prediction = "P(next roll)"
+    prediction = "P(next trial)"
 
     def __post_init__(self) -> None:
         given: Any = self.counts
@@ -120,24 +120,16 @@ class Die(Counts):
             raise ValueError(f"{face!r} is not among the faces {valid.shown(list(self.faces))}")
         return self.faces.index(label(face))
 
-    position = index
-
     def in_order(self, counts: Any) -> list[Any]:
         """A list, or anything labelled by face, in the die's order. Faces left out count 0."""
         return matching.aligned("counts", counts, self.faces, default=0)
 
-    def reordered(self, faces: Sequence[str]) -> Self:
-        """The same die and prior, with the faces in this order."""
-        if tuple(faces) == self.faces:
+    def ordered_like(self, other: Problem) -> Self:
+        """This die and its prior with the faces in `other`'s order, if it has the same ones."""
+        if not (isinstance(other, Die) and matching.is_shuffle(other.faces, self.faces)):
             return self
         prior = map_components(self.prior, lambda part: by_face(part, self.faces))
-        return type(self)([self.counts[self.index(face)] for face in faces], prior, faces)
-
-    def ordered_like(self, other: Problem) -> Self:
-        """This die with its faces in `other`'s order, if it has the same ones."""
-        if isinstance(other, Die) and matching.is_shuffle(other.faces, self.faces):
-            return self.reordered(other.faces)
-        return self
+        return type(self)([self.counts[self.index(f)] for f in other.faces], prior, other.faces)
 
     def with_counts(self, counts: Iterable[int]) -> Self:
         """The same prior and faces with other data."""

@@ -34,11 +34,6 @@ class ByName(Mapping[str, T]):
 PerFace = float | tuple[float, ...] | ByName[float]
 
 
-def is_named(values: Any) -> bool:
-    """Whether `values` carry labels."""
-    return matching.labelled("values", values) is not None
-
-
 def per_face(name: str, values: Any, check: Callable[[str, Any], float]) -> PerFace:
     """Validate each number with `check`, keeping the form in which they were given."""
     if (by_face := matching.labelled(name, values)) is not None:

@@ -69,8 +69,6 @@ class Groups(Counts):
             raise ValueError(f"{name!r} is not among the groups {valid.shown(list(self.names))}")
         return self._indices[label(name)]
 
-    position = index
-
     def ordered_like(self, other: Problem) -> Self:
         """These groups in `other`'s order, if it has the same ones."""
         if isinstance(other, Groups) and matching.is_shuffle(other.names, self.names):

@@ -86,18 +86,6 @@ def in_user_order(labels: Iterable[str]) -> list[str]:
     return sorted(distinct, key=float) if all(map(is_number, distinct)) else distinct
 
 
-def natural_order(labels: Iterable[str]) -> list[str]:
-    """Sort as a person would: -1 before 2 before 10, and "d2" before "d10"."""
-
-    def key(text: str) -> tuple[Any, ...]:
-        if _NUMBER.fullmatch(text):
-            return 0, float(text), text
-        parts = re.split(r"(\d+)", text.casefold())
-        return 1, [float(part) if odd % 2 else part for odd, part in enumerate(parts)], text
-
-    return sorted(labels, key=key)
-
-
 def heads_among(labels: Iterable[str], success: Any = None) -> set[str]:
     """Which of the distinct outcomes in `labels` mean heads, ignoring case and spaces.
 

@@ -51,6 +51,8 @@ class Rates(Groups):
     prior: Prior = field(default_factory=Jeffreys)
     pooling: Pooling = "none"
 
+    prediction = Rate.prediction
+
     def __post_init__(self) -> None:
         given: Any = self.exposure
         each = {} if isinstance(given, Real) else {"exposure": given}

@@ -17,7 +17,8 @@ def respond(request: Request) -> Reply:
     given = request.pick("above", "threshold")
     given |= {name: _one_or_each(request[name]) for name in request.pick("rates", "prior")}
     with working("Summing"):
-        from ...analytic.questions.plan import plan, sample_size
+        from ...analytic.questions.plan import plan
+        from ...analytic.questions.plan_size import sample_size
 
         if "trials" in request:
             request.refuse("does not go with --trials, which fix the design", "power", "ratio")

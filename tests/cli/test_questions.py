@@ -18,8 +18,8 @@ def folder(tmp_path, monkeypatch):
 
 def log_factor(line):
     """The log Bayes factor of a comparison's first model over its second."""
-    first, second = answer(f"compare {line} --no-sampling")["log_evidence"]
-    return first - second
+    first, second = answer(f"compare {line} --no-sampling")["models"]
+    return first["log_evidence"] - second["log_evidence"]
 
 
 @pytest.mark.parametrize(
