@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cli_support import run, write_tables
+from quotes import refreshed
 
 import obverse
 
@@ -59,6 +60,15 @@ def test_a_page(page, tmp_path, monkeypatch):
             words += ["--seed", "1"]
         result = run(shlex.join(words))
         assert result.exit_code == 0, f"obverse {command}\n{result.output}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_is_true_to_the_source(page):
+    text = page.read_text("utf-8")
+    assert text == refreshed(text), "run tests/support/quotes.py"
+    folders = "|".join(path.name for path in ROOT.iterdir() if path.is_dir())
+    named = re.findall(rf"`((?:{folders})/[\w/.]*)`", text)
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def expanded(word):
