@@ -9,6 +9,8 @@ nav:
       - priors.md
       - compare.md
       - own-work.md
+      - exact-models.md
+      - calibrate.md
       - ab-test.md
       - scale.md
   - Reference:
@@ -17,10 +19,13 @@ nav:
       - pictures.md
       - api.md
   - Methods:
+      - models.md
       - verdict.md
       - formulas.md
+      - groups.md
       - nuts.md
       - benchmarks.md
+  - Architecture: architecture.md
   - Contributing: contributing.md
 validation:
   anchors: warn
@@ -39,4 +44,4 @@ plugins:
             show_root_full_path: false
             show_source: false
             merge_init_into_class: true
-            filters: ["!^_", "!^(blocks|coordinates|probes|log_density|dependence|broken_constraint)$"]
+            filters: ["!^_", "!^(blocks|coordinates|probes|log_density|independent_scores|broken_constraint|rounding|draw|log_normaliser|from_log_density)$"]

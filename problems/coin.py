@@ -11,13 +11,13 @@ import numpy as np
 from . import validation as valid
 from .arrays import Array
 from .labels import heads_among, outcomes
-from .priors.coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
+from .priors.coin import Beta, TruncatedNormal, Uniform
 from .priors.compound import ByGroup, Updated, components, map_components
 from .priors.family import Family
 from .priors.function import LogDensity
 from .priors.points import Discrete, Fair, Point, as_probabilities
 from .priors.rate import Gamma, HalfNormal, Jeffreys, LogNormal
-from .priors.record import Prior, as_prior, settle
+from .priors.record import CoinDensity, Prior, as_prior, settle
 from .problem import UNIT, Counts, Parameter
 from .validation import counted
 
@@ -115,9 +115,7 @@ def coin_prior(prior: Any) -> Prior:
 
 def _for_a_coin(part: Prior) -> Prior:
     match part:
-        case Uniform() | Beta() | TruncatedNormal() | LogitNormal():
-            return part
-        case Piecewise() | Family() | LogDensity():
+        case CoinDensity():
             return part
         case Point(float()) | Discrete():
             return as_probabilities(part)

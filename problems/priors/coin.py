@@ -11,11 +11,11 @@ from typing import Any, Self
 from .. import validation as valid
 from ..matching import side_by_side
 from .elicitation import beta_shapes
-from .record import Prior, settle
+from .record import CoinDensity, settle
 
 
 @dataclass(frozen=True, repr=False)
-class Uniform(Prior):
+class Uniform(CoinDensity):
     """Every θ from `lower` to `upper` is equally likely.
 
     Examples
@@ -33,7 +33,7 @@ class Uniform(Prior):
 
 
 @dataclass(frozen=True, repr=False)
-class Beta(Prior):
+class Beta(CoinDensity):
     """p(θ) ∝ θ^(alpha − 1) (1 − θ)^(beta − 1), from `lower` to `upper`.
 
     Examples
@@ -70,7 +70,7 @@ class Beta(Prior):
 
 
 @dataclass(frozen=True, repr=False)
-class TruncatedNormal(Prior):
+class TruncatedNormal(CoinDensity):
     """p(θ) ∝ exp(−(θ − mu)² / 2 sigma²), from `lower` to `upper`.
 
     Examples
@@ -95,7 +95,7 @@ class TruncatedNormal(Prior):
 
 
 @dataclass(frozen=True, repr=False)
-class LogitNormal(Prior):
+class LogitNormal(CoinDensity):
     """log(θ / (1 − θ)) ~ Normal(mu, sigma).
 
     Examples
@@ -117,7 +117,7 @@ class LogitNormal(Prior):
 
 
 @dataclass(frozen=True, repr=False)
-class Piecewise(Prior):
+class Piecewise(CoinDensity):
     """Straight lines through the points (`x`, `density`), zero beyond them, renormalised.
 
     Examples

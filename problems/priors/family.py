@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .. import validation as valid
-from .record import Prior, settle, spell
+from .record import CoinDensity, settle, spell
 
 FAMILIES: dict[str, tuple[int, float, float]] = {
     # SciPy's name: the number of shape parameters, and the support before shifting and scaling
@@ -28,7 +28,7 @@ FAMILIES: dict[str, tuple[int, float, float]] = {
 
 
 @dataclass(frozen=True, repr=False)
-class Family(Prior):
+class Family(CoinDensity):
     """A distribution by its SciPy name and parameters, cut to [`lower`, `upper`].
 
     A frozen SciPy, PreliZ or PyMC distribution given as a prior becomes one of these.

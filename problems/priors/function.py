@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import validation as valid
 from ..arrays import Array
-from .record import Prior, settle
+from .record import CoinDensity, settle
 from .slips import could_be_density, integrates_to_one, underflow_edges
 
 _GRAPH_LOCK = threading.Lock()
@@ -22,7 +22,7 @@ _NEGLIGIBLE = 25.0
 
 
 @dataclass(frozen=True, repr=False)
-class LogDensity(Prior):
+class LogDensity(CoinDensity):
     """p(θ) ∝ exp(function(θ)), from `lower` to `upper`.
 
     Write `function` once, with `math`, NumPy, SciPy or `pm.math`. It need not be normalised,

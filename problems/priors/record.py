@@ -47,6 +47,10 @@ class Prior:
         return _brief(f"{type(self).__name__}({arguments})")
 
 
+class CoinDensity(Prior):
+    """A density on [0, 1]. Any such record suits a coin, and is known by its `spelling`."""
+
+
 @singledispatch
 def as_prior(prior: Any) -> Prior:
     """Our own record of a prior given in any supported form.

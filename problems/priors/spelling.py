@@ -6,14 +6,14 @@ from functools import partial
 from typing import Any
 
 from ..validation import shown
-from .coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
+from .coin import Beta, TruncatedNormal
 from .compound import ByGroup, Mixture, Updated
 from .die import Dirichlet, LogisticNormal
 from .family import FAMILIES
 from .foreign import cut, family, rate_family
 from .points import Discrete, Fair, Point, as_probabilities
 from .rate import Gamma, HalfNormal, Jeffreys, LogNormal
-from .record import Prior, as_prior
+from .record import CoinDensity, Prior, as_prior
 
 MAX_LENGTH = 1_000_000
 
@@ -115,6 +115,7 @@ _FOR_ALL: Makers = {
 }
 _FOR_COINS_AND_DICE: Makers = {
     **{name: partial(_scipy, name) for name in _SCIPY},
+    **{kind.spelling: kind for kind in CoinDensity.__subclasses__() if hasattr(kind, "spelling")},
     **_FOR_ALL,
     "benford": Point.benford,
     "beta": _beta,
@@ -124,14 +125,10 @@ _FOR_COINS_AND_DICE: Makers = {
     "gamma": partial(_gamma, _scipy),
     "jeffreys": partial(Beta, 0.5, 0.5),
     "logisticnormal": LogisticNormal,
-    "logitnormal": LogitNormal,
     "normal": TruncatedNormal,
-    "piecewise": Piecewise,
     "point": partial(_probabilities, partial(_spread, Point)),
     "ratio": partial(_spread, Point.from_ratio),
     "truncatednormal": TruncatedNormal,
-    "truncnormal": TruncatedNormal,
-    "uniform": Uniform,
 }
 _FOR_RATES: Makers = {
     **{name: partial(rate_family, name) for name in ("chi2", "expon", "halfnorm", "lognorm")},
