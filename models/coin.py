@@ -3,8 +3,8 @@
 import pymc as pm
 
 from ..problems import Beta, Coin, TruncatedNormal, Uniform
-from .likelihoods import BINOMIAL
-from .variables import variable
+from .building.likelihoods import BINOMIAL
+from .building.variables import variable
 
 
 def coin_model(coin: Coin) -> pm.Model:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import fft
 
 from ..problems import Array
-from .quiet import loading
+from .backend.quiet import loading
 
 if TYPE_CHECKING:
     import arviz

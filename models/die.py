@@ -3,8 +3,8 @@
 import pymc as pm
 
 from ..problems import Die, Dirichlet
-from .likelihoods import MULTINOMIAL
-from .variables import variable
+from .building.likelihoods import MULTINOMIAL
+from .building.variables import variable
 
 
 def die_model(die: Die) -> pm.Model:

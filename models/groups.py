@@ -4,8 +4,8 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ..problems import Coins, Dice, Rates
-from .likelihoods import BINOMIAL, MULTINOMIAL, POISSON
-from .variables import variable
+from .building.likelihoods import BINOMIAL, MULTINOMIAL, POISSON
+from .building.variables import variable
 
 
 def coins_model(coins: Coins) -> pm.Model:

@@ -3,8 +3,8 @@
 import pymc as pm
 
 from ..problems import Gamma, HalfNormal, Jeffreys, LogNormal, Rate
-from .likelihoods import POISSON
-from .variables import variable
+from .building.likelihoods import POISSON
+from .building.variables import variable
 
 
 def rate_model(problem: Rate) -> pm.Model:

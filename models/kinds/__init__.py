@@ -5,11 +5,11 @@ from typing import Any
 
 from ...problems import Array, Coin, Coins, Dice, Die, Problem, Rate, Rates
 from ...problems.density import DensityProblem
-from ..backend import pm
+from ..backend.load import pm
+from ..building.likelihoods import BINOMIAL, MULTINOMIAL, POISSON
 from ..coin import coin_model
 from ..die import die_model
 from ..groups import coins_model, dice_model, rates_model
-from ..likelihoods import BINOMIAL, MULTINOMIAL, POISSON
 from ..nuts.target import Values
 from ..rate import rate_model
 from ..user import as_problem

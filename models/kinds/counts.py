@@ -11,11 +11,11 @@ import pymc as pm
 from ...problems import Array, ByGroup, Coins, Counts, Mixture, Prior
 from ...problems.density import DensityProblem
 from ...problems.priors.for_faces import in_face_order
-from ..likelihoods import Likelihood
-from ..mixtures import SplitPrior, weights_of
+from ..building.likelihoods import Likelihood
 from ..nuts.hierarchy import hierarchy_targets
 from ..nuts.points import PointTarget
 from ..nuts.target import Parameters, Values
+from ..priors.mixtures import SplitPrior, weights_of
 from ..user import as_problem
 from .joint import Builder, in_double_precision, log_terms
 from .kind import DRAW, Components, Kind, Labelled

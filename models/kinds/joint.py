@@ -19,9 +19,9 @@ from pymc.logprob.utils import replace_rvs_by_values
 from pytensor.graph import vectorize_graph
 
 from ...problems import Array, Beta, Counts, Mixture, Prior
-from ..evaluation import in_doubles, interpreted, without_checks
+from ..backend.graphs import in_doubles, interpreted, without_checks
 from ..nuts.target import Values
-from ..priors import PLAIN
+from ..priors.cases import PLAIN
 
 Builder = Callable[[Any], pm.Model]
 

@@ -78,7 +78,9 @@ class Kind(ABC):
 
     def adopt(self, values: Values) -> Chains:
         """Someone's draws, as those of the problem's one target."""
-        fault = " are for your own PyMC models. To judge draws of a coin, a die or a rate, use check"
+        fault = (
+            " are for your own PyMC models. To judge draws of a coin, a die or a rate, use check"
+        )
         raise InputError(Argument("samples"), fault)
 
     def log_constant(self) -> float:

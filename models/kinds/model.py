@@ -10,9 +10,9 @@ from pymc.pytensorf import collect_default_updates
 
 from ...problems import Array, InputError
 from ...problems.density import DensityProblem
+from ..backend.quiet import compiling
 from ..nuts.target import Chains, Parameters, Values
 from ..nuts.user import ModelTarget
-from ..quiet import compiling
 from ..user.graph import NUMPY
 from .kind import DRAW, Components, Kind, Labelled
 

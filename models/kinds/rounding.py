@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...problems import Array, Gamma, HalfNormal, LogNormal, Parameter, Prior, TruncatedNormal
-from ..likelihoods import Likelihood
+from ..building.likelihoods import Likelihood
 from ..nuts.target import Values
-from ..priors import before_update, case
+from ..priors.cases import before_update, case
 
 EPSILON = float(np.finfo(float).eps)
 _MARGIN = 4

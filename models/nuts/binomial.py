@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...problems import Array, Coin, Coins, Prior
-from ..priors import before_update
+from ..priors.cases import before_update
 from .kernels import in_logs
 from .modes import split_at_valleys
 from .probabilities import HEADS, LEFT, TAILS, Probabilities

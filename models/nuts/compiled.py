@@ -17,8 +17,8 @@ from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
 
 from ...problems import Array
-from ..evaluation import in_doubles
-from ..quiet import compiling
+from ..backend.graphs import in_doubles
+from ..backend.quiet import compiling
 
 Graph = Callable[[Any, Any, Any], Any]
 """(z, data, prior) ↦ log density. `z` has a row for each point, and the result a column for each
@@ -30,6 +30,11 @@ _HEADER = 5
 _DIVERGED, _STOP = 1, -1
 _CHUNK = 100_000
 """The most entries of z in one call, which bounds the memory."""
+
+
+def number(matrix: Any, row: int) -> Any:
+    """The first entry of a row of a graph's matrix. As a scalar, each step would allocate it."""
+    return pt.specify_broadcastable(matrix[row, :1], 0)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...problems import Array, Coins, Prior
-from ..priors import before_update
+from ..priors.cases import before_update
 from .binomial import coin_normaliser
 from .compiled import Density
 from .hierarchy_graph import HierarchyGraph, groups, population, shapes

@@ -12,7 +12,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
-from ..evaluation import without_checks
+from ..backend.graphs import without_checks
 from .kernels import Kernel
 from .probabilities import HEADS, LOWER, RIGHT, TAILS
 from .transform import Probability, math_for, to_probability

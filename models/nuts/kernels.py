@@ -14,8 +14,9 @@ import pytensor.tensor as pt
 from scipy.special import betaln
 
 from ...problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
-from ..evaluation import evaluator
-from ..priors import case
+from ..backend.graphs import evaluator
+from ..priors.cases import case
+from .compiled import number
 from .transform import Probability
 
 Kernel = Callable[[Probability, Any], Any]
@@ -34,13 +35,13 @@ def kernel(prior: Prior) -> tuple[Kernel, Array]:
     """A prior's kernel, and the numbers to call it with."""
     match prior:
         case Uniform():
-            return _shared, stack([1, 1, 0, 0, 0, 0, 0])
+            return _shared, stack([0, 0, 0, 0, 0, 0, 0])
         case Beta(alpha, beta):
-            return _shared, stack([alpha, beta, betaln(alpha, beta), 0, 0, 0, 0])
+            return _shared, stack([alpha - 1, beta - 1, betaln(alpha, beta), 0, 0, 0, 0])
         case TruncatedNormal(mu, sigma):
-            return _shared, stack([1, 1, 0, mu, sigma**-2, 0, 0])
+            return _shared, stack([0, 0, 0, mu, sigma**-2, 0, 0])
         case LogitNormal(mu, sigma):
-            return _shared, stack([0, 0, 0, 0, 0, mu, sigma**-2])
+            return _shared, stack([-1, -1, 0, 0, 0, mu, sigma**-2])
     written = case(prior)
     values = written.values()
     general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
@@ -58,16 +59,16 @@ def stack(rows: Sequence[Any]) -> Array:
 
 
 def _shared(at: Probability, numbers: Any) -> Any:
-    """A Beta kernel, times a normal in θ, times a normal in logit θ. Unused factors are flat."""
-    alpha, beta, constant, mu, precision, logit_mu, logit_precision = (
-        numbers[row, 0] for row in range(7)
+    """Powers of θ and 1 − θ, a normal in θ and a normal in logit θ. Unused factors are flat."""
+    heads, tails, constant, mu, precision, logit_mu, logit_precision = (
+        number(numbers, row) for row in range(7)
     )
     # The normal is measured from the bound nearest to μ: (θ − μ)² / σ² can be 1e20 throughout.
     beyond = pt.maximum(pt.maximum(at.lower - mu, mu - at.upper), 0)
     from_bound = pt.exp(pt.where(mu < at.lower, at.log_below, at.log_above))
     offset = pt.where(beyond > 0, from_bound, at.theta - mu)
     return (
-        ((alpha - 1) * at.log_theta + (beta - 1) * at.log_complement - constant)
+        (heads * at.log_theta + tails * at.log_complement - constant)
         - precision * offset * (offset + 2 * beyond) / 2
         - logit_precision * (at.logit - logit_mu) ** 2 / 2
     )

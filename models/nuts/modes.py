@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ...problems import Array, Prior
-from ..priors import before_update, case
+from ..priors.cases import before_update, case
 from .kernels import in_logs
 from .probabilities import HEADS, LOWER, TAILS, UPPER, Probabilities
 

@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from scipy.special import gammaln, log_softmax, softmax
 
 from ...problems import Array, Dice, Die, Dirichlet, LogisticNormal, Prior, Uniform
-from ..priors import before_update
+from ..priors.cases import before_update
 from .compiled import Density
 from .probabilities import Probabilities
 from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points

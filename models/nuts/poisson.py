@@ -18,8 +18,8 @@ from ...problems import (
     Rate,
     Rates,
 )
-from ..priors import before_update
-from .compiled import Density
+from ..priors.cases import before_update
+from .compiled import Density, number
 from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
 from .transform import warp
 from .warp import FINE, fit_warp, log_integrals
@@ -47,7 +47,7 @@ def _kernel(prior: Prior) -> list[float]:
 
 
 def _graph(z: Any, data: Any, prior: Any) -> Any:
-    shape, decay, inverse_sigma, mu, inverse_s = (prior[row, 0] for row in range(5))
+    shape, decay, inverse_sigma, mu, inverse_s = (number(prior, row) for row in range(5))
     offset, log_stretch = warp(pt.specify_broadcastable(z, 0), data[LEFT], data[RIGHT])
     x = data[CENTRE] + offset
     # Capped, so that an unused term is 0 and never 0 × ∞.

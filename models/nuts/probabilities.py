@@ -7,7 +7,7 @@ import numpy as np
 import pytensor.tensor as pt
 
 from ...problems import Array, Prior
-from ..evaluation import without_checks
+from ..backend.graphs import without_checks
 from .compiled import Density
 from .kernels import Kernel, kernel
 from .transform import Probability, to_probability

@@ -10,8 +10,8 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from ...problems import Array, InputError
-from ..evaluation import in_doubles
-from ..quiet import compiling
+from ..backend.graphs import in_doubles
+from ..backend.quiet import compiling
 from ..settings import Settings
 from .compiled import Density
 

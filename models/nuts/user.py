@@ -7,7 +7,7 @@ from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 
 from ...problems import Array, InputError
 from ...problems.density import DensityProblem
-from ..quiet import compiling
+from ..backend.quiet import compiling
 from ..settings import Settings
 from .compiled import Density
 from .sampler import TARGET_ACCEPT, Start, nuts, run_step

@@ -17,7 +17,7 @@ from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ...problems.density import DensityProblem
-from ..evaluation import in_doubles
+from ..backend.graphs import in_doubles
 from ..user.batch import Batched
 from ..user.graph import doubles, shapes_of, snapshot
 

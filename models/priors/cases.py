@@ -8,7 +8,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from ..problems import (
+from ...problems import (
     Array,
     Beta,
     Dirichlet,

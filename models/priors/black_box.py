@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from pytensor.graph import Apply, Op
 from pytensor.graph.replace import _vectorize_node
 
-from ..problems import Array, LogDensity
+from ...problems import Array, LogDensity
 
 
 class BlackBox(Op):  # type: ignore[misc]

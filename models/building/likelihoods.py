@@ -11,11 +11,11 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy.special import gammaln, log_expit, logit, xlogy
 
-from ..problems import Array, Prior
-from .nuts.binomial import CoinTarget, coin_normaliser
-from .nuts.multinomial import die_normaliser, die_targets
-from .nuts.poisson import RateTarget, rate_normaliser
-from .nuts.target import Normaliser, Target
+from ...problems import Array, Prior
+from ..nuts.binomial import CoinTarget, coin_normaliser
+from ..nuts.multinomial import die_normaliser, die_targets
+from ..nuts.poisson import RateTarget, rate_normaliser
+from ..nuts.target import Normaliser, Target
 
 
 class Likelihood(ABC):

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ..problems import Array, ByGroup, Discrete, Gamma, Mixture, Point, Prior
+from ...problems import Array, ByGroup, Discrete, Gamma, Mixture, Point, Prior
 
 
 def weights_of(prior: Prior) -> dict[Prior, float]:

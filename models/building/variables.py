@@ -9,10 +9,10 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions import transforms
 
-from ..problems import Array, Prior, Updated
+from ...problems import Array, Prior, Updated
+from ..priors.cases import before_update, case
+from ..priors.mixtures import SplitPrior
 from .likelihoods import Likelihood
-from .mixtures import SplitPrior
-from .priors import before_update, case
 
 Dims = tuple[str, ...]
 Shape = tuple[int, ...]

@@ -1,0 +1,1 @@
+"""Each prior as PyMC writes it, and as point masses and densities."""
