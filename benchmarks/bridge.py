@@ -1,23 +1,34 @@
-"""The error of bridge sampling, how honest its standard error is, and `compare`'s verdicts.
+"""The error of `compare`'s bridge sampling, and how honest its standard error is.
 
-python benchmarks/bridge.py [runs for each problem]
+python benchmarks/bridge.py [counts|models] [runs for each problem]
 """
 
 import sys
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pymc as pm
 from common import stack, table
+from scipy import stats
+from scipy.special import gammaln
 
 import obverse as ob
+from obverse.models.evidence.bridge_sampling import log_evidence
+from obverse.models.run import run_nuts
+from obverse.models.settings import Settings
+from obverse.models.user import as_problem
 
-PROBLEMS = {
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
+import real_models
+
+COUNTS = {
     "7 of 10, uniform": ob.Coin(7, 3),
     "178,079 of 350,757, Beta(5100, 4900)": ob.Coin(178_079, 172_678, ob.Beta(5100, 4900)),
     "7 of 10, truncated normal": ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.1)),
     "skewed: 0 of 50, Jeffreys": ob.Coin(0, 50, "jeffreys"),
     "skewed: 1 of 1e9, uniform": ob.Coin(1, 10**9 - 1),
     "skewed: 20 of 20, Beta(0.01, 0.01)": ob.Coin(20, 0, ob.Beta(0.01, 0.01)),
+    "skewed: no events, Gamma(0.1, 1)": ob.Rate(0, 3, ob.Gamma(0.1, 1)),
     "six faces, Dirichlet(1)": ob.Die([8, 12, 9, 11, 5, 15]),
     "skewed: six faces, three empty, Dirichlet(0.1)": ob.Die(
         [9, 0, 1, 0, 30, 0], ob.Dirichlet(0.1)
@@ -25,36 +36,59 @@ PROBLEMS = {
 }
 
 
-def study(problem, seeds):
-    """For each run: the error, the standard error, and whether the verdict was "agree"."""
-    models, found = {"model": problem, "fair": replace(problem, prior=ob.Fair())}, []
-    for seed in seeds:
-        ranking = ob.compare(models, random_seed=seed)
-        figures = ranking.table.loc["model"]
-        error = figures.log_evidence_sampled - figures.log_evidence
-        found.append((error, figures.log_evidence_se, ranking.verdict == "agree"))
-    return np.array(found)
+def counts():
+    for name, problem in COUNTS.items():
+        yield name, problem, ob.solve(problem).log_evidence
+
+
+def models():
+    for name, case in real_models.ANSWERS.items():
+        if "flat" not in str([case.get("beta_prior"), case.get("sigma_prior")]):
+            model = real_models.eight_schools() if "schools" in name else real_models.build(name)
+            yield name, as_problem(model), case["log_evidence"]
+    rolls, shapes = np.array([9, 0, 1, 0, 30, 0]), np.full(6, 0.3)
+    with pm.Model() as model:
+        pm.Multinomial("y", 40, pm.Dirichlet("p", shapes), observed=rolls)
+    yield (
+        "skewed: a sparse die",
+        as_problem(model),
+        stats.dirichlet_multinomial.logpmf(rolls, shapes, 40),
+    )
+    y = np.random.default_rng(0).poisson(4, 300)
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Gamma("rate", 3, 1, shape=300), observed=y)
+    exact = gammaln(3 + y) - gammaln(3) - gammaln(y + 1) - (3 + y) * np.log(2)
+    yield "skewed: 300 Poisson rates", as_problem(model), exact.sum()
+
+
+def study(problem, exact, seeds):
+    """The error and the standard error of each run, at `compare`'s default settings."""
+    runs = ((run_nuts(problem, Settings(draws=2500), seed), seed) for seed in seeds)
+    return np.array([log_evidence(run, np.random.default_rng([s, 1])) for run, s in runs]) - [
+        exact,
+        0,
+    ]
 
 
 def row(name, found):
-    error, se, agrees = found.T
+    error, se = found.T
     sizes = [f"{value:.4f}" for value in (np.sqrt(np.mean(error**2)), np.abs(error).max())]
-    return (
-        name,
-        len(found),
-        *sizes,
-        f"{np.mean(np.abs(error) <= 1.96 * se):.1%}",
-        int((1 - agrees).sum()),
-    )
+    return name, len(found), *sizes, f"{np.mean(np.abs(error) <= 1.96 * se):.1%}"
+
+
+def rows(cases, each):
+    found = []
+    for index, (name, problem, exact) in enumerate(cases):
+        found.append(study(problem, exact, range(index * each, (index + 1) * each)))
+        yield row(name, found[-1])
+    yield row("all", np.vstack(found))
 
 
 if __name__ == "__main__":
-    each = int(sys.argv[1] if sys.argv[1:] else 150)
-    found = {
-        name: study(problem, range(index * each, (index + 1) * each))
-        for index, (name, problem) in enumerate(PROBLEMS.items())
-    }
-    found["all"] = np.vstack(list(found.values()))
+    words = [word for word in sys.argv[1:] if not word.isdecimal()]
+    numbers = [int(word) for word in sys.argv[1:] if word.isdecimal()]
     print(stack(), "\n")
-    header = ("Problem", "Runs", "RMS error", "Largest error", "95% interval covers", "Not “agree”")
-    table(header, [row(name, runs) for name, runs in found.items()])
+    header = ("Problem", "Runs", "RMS error", "Largest error", "95% interval covers")
+    for cases, each in ((counts, 150), (models, 25)):
+        if cases.__name__ in words or not words:
+            table(header, rows(cases(), numbers[0] if numbers else each))

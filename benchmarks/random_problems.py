@@ -1,5 +1,7 @@
 """Random problems from the whole supported range."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import stats
 
@@ -104,7 +106,7 @@ def logistic_die(rng):
 def groups(rng):
     heads, tails = np.transpose([flips(rng) for _ in range(rng.integers(2, 6))])
     prior = COIN_PRIORS[rng.choice(["Beta", "truncated normal", "spike and slab"])](rng)
-    return ob.Coins(heads, tails, prior=prior, pooling=str(rng.choice(["none", "complete"])))
+    return ob.Coins(heads, tails, prior=prior, pooling=pooling(rng))
 
 
 def pooled_groups(rng):
@@ -118,6 +120,40 @@ def pooled_groups(rng):
     return ob.Coins(heads, sizes - heads, pooling="partial")
 
 
+def gamma(rng):
+    return ob.Gamma(shape(rng), log_uniform(rng, 1e-6, 1e6))
+
+
+RATE_PRIORS = {
+    "Gamma": gamma,
+    "log-normal": lambda rng: ob.LogNormal(rng.normal(0, 10), log_uniform(rng, 1e-3, 30)),
+    "half-normal": lambda rng: ob.HalfNormal(log_uniform(rng, 1e-6, 1e6)),
+    "mixture": lambda rng: ob.Mixture(
+        rng.dirichlet([2] * 3), [ob.Point(log_uniform(rng, 1e-3, 1e3)), gamma(rng), gamma(rng)]
+    ),
+}
+
+
+def rate(rng, prior):
+    return ob.Rate(trials(rng), log_uniform(rng, 1e-3, 1e9), prior)
+
+
+def pooling(rng):
+    return str(rng.choice(["none", "complete"]))
+
+
+def rates(rng):
+    count = rng.integers(2, 6)
+    events, exposure = [trials(rng) for _ in range(count)], log_uniform(rng, 1e-3, 1e9, count)
+    return ob.Rates(events, exposure, prior=gamma(rng), pooling=pooling(rng))
+
+
+def dice(rng):
+    faces = int(rng.integers(2, 7))
+    rows = [die(rng, faces, "uniform").counts for _ in range(rng.integers(2, 5))]
+    return ob.Dice(rows, prior=ob.Dirichlet(shape(rng)), pooling=pooling(rng))
+
+
 KINDS = {
     **{
         f"coin, {name}": lambda rng, prior=prior: ob.Coin(*flips(rng), prior(rng))
@@ -128,6 +164,12 @@ KINDS = {
     "die, logistic normal": logistic_die,
     "groups, unpooled or pooled": groups,
     "groups, partially pooled": pooled_groups,
+    **{
+        f"rate, {name}": lambda rng, prior=prior: rate(rng, prior(rng))
+        for name, prior in RATE_PRIORS.items()
+    },
+    "rates": rates,
+    "dice": dice,
 }
 
 
@@ -135,3 +177,16 @@ def random_problem(index, seed=0):
     """The kind of problem number `index`, and the problem."""
     kind = list(KINDS)[index % len(KINDS)]
     return kind, KINDS[kind](np.random.default_rng([seed, index]))
+
+
+def random_rivals(index, seed=0):
+    """The kind of problem number `index`, and its data under its own prior and a vague one."""
+    kind, problem = random_problem(index, seed)
+    rng = np.random.default_rng([seed, index, 1])
+    if kind.startswith("rate"):
+        rival = gamma(rng)
+    else:
+        rival = ob.Dirichlet(shape(rng)) if kind.startswith("di") else ob.Beta(*shape(rng, 2))
+    if kind.endswith("partially pooled"):
+        return kind, {"own": problem, "rival": replace(problem, pooling="none")}
+    return kind, {"own": problem, "rival": replace(problem, prior=rival)}

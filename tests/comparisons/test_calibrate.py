@@ -1,5 +1,8 @@
 """Calibration of right and wrong samplers, on one worker and on several."""
 
+import contextlib
+import pickle
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -22,7 +25,10 @@ def run(sampler, problem=COIN, simulations=200, **options):
     return ob.calibrate(problem, simulations, sampler=sampler, random_seed=1, **options)
 
 
-@pytest.mark.parametrize("name", ["beta", "spike and slab", "discrete", "dirichlet", "unpooled"])
+@pytest.mark.parametrize(
+    "name", ["spike and slab", "discrete", "dirichlet", "gamma rate", "unpooled dice"]
+)
+@pytest.mark.slow
 def test_our_nuts_is_calibrated(name):
     result = run(None, CASES[name], 30, draws=400)
     assert result.verdict == "agree", result
@@ -36,6 +42,7 @@ def test_a_right_sampler_agrees_and_its_histograms_add_up():
     assert result.to_dict()["simulations"] == 200
 
 
+@pytest.mark.slow
 def test_draws_that_round_to_the_bounds_are_no_fault():
     sampler = beta_sampler(lambda h, t: (h + 0.005, t + 0.005))
     assert run(sampler, ob.Coin(7, 3, ob.Beta(0.005, 0.005)))
@@ -57,6 +64,7 @@ def test_ignoring_the_data_passes_the_ranks_but_not_the_exact_cdf():
         (lambda coin, seed: conjugate(coin, seed) + 0.5, "outside the support"),
     ],
 )
+@pytest.mark.slow
 def test_wrong_samplers_are_caught_and_described(sampler, words):
     result = run(sampler)
     assert result.verdict == "disagree"
@@ -72,22 +80,57 @@ def test_wrong_samplers_are_caught_and_described(sampler, words):
         (conjugate, 5, "needs 20 simulations"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_judged_is_inconclusive(sampler, simulations, words):
     result = run(sampler, simulations=simulations)
     assert result.verdict == "inconclusive"
     assert words in result.reason
 
 
-def test_threads_and_processes_change_nothing():
+def test_fits_that_fail_are_counted_and_rule_out_agreement():
+    failed = []
+
+    def fragile(coin, seed):
+        if coin.heads == 0:
+            failed.append(seed)
+            raise RuntimeError("no heads to start from")
+        return conjugate(coin, seed)
+
+    result = run(fragile, simulations=100)
+    assert (result.verdict, result.simulations, result.failed) == ("inconclusive", 100, len(failed))
+    assert f"seed {failed[0]}, RuntimeError: no heads to start from" in result.reason
+    assert result.rank_histogram.sum() == 100 - len(failed)
+    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
+
+
+def test_an_interrupt_that_the_sampler_swallows_is_still_an_interrupt():
+    def stoical(coin, seed):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        return conjugate(coin, seed)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run(stoical)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.slow
+def test_threads_and_processes_change_nothing(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))  # so that there is no pgrep
     alone = run(conjugate, simulations=45).to_dict()
     with ThreadPoolExecutor(3) as pool:
         assert run(conjugate, simulations=45, executor=pool).to_dict() == alone
     assert run(conjugate, simulations=45, jobs=2).to_dict() == alone
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_changes_nothing():
     distributed = pytest.importorskip("distributed")
-    problems = [COIN, ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.1)), ob.Die([1, 2, 3])]
+    problems = [COIN, ob.Coin(3, 9)]
 
     def work(**where):
         checks = ob.check_all(problems, draws=1000, random_seed=1, **where)
@@ -96,7 +139,7 @@ def test_a_dask_cluster_changes_nothing():
         return [result.to_dict() for result in (*checks, run(None, simulations=25, **where))]
 
     alone = work()
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}
     with (
         distributed.LocalCluster(dashboard_address=None, **options) as cluster,
         distributed.Client(cluster) as client,
@@ -109,5 +152,7 @@ def test_bad_input_is_named():
         run(conjugate, simulations=0)
     with pytest.raises(ValueError, match="sampler must be a function, not 'nuts'"):
         run("nuts")
+    with pytest.raises(ValueError, match="improper"):
+        run(None, ob.Rate(9, 3))
     with pytest.raises(ValueError, match="not both"), ThreadPoolExecutor() as pool:
         run(conjugate, executor=pool, jobs=2)

@@ -1,0 +1,95 @@
+"""`compare` beside `pm.sample_smc`, and `calibrate` beside simuk, on real regressions.
+
+python benchmarks/model_tools.py [smc|simuk] [rounds]
+
+Every timing starts from a newly built model, so compiling counts on both sides.
+"""
+
+import contextlib
+import io
+import logging
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pymc as pm
+from common import duration, stack, table
+
+import obverse as ob
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
+import real_models
+
+PAIR = ["kidscore_momiq, proper priors", "kidscore_momhsiq, proper priors"]
+EXACT = np.array([real_models.ANSWERS[name]["log_evidence"] for name in PAIR])
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        result = work(*arguments)
+    return result, time.perf_counter() - start
+
+
+def by_bridge(seed):
+    ranking = ob.compare({name: real_models.regression(name) for name in PAIR}, random_seed=seed)
+    return ranking.table.log_evidence_sampled[PAIR].to_numpy()
+
+
+def by_smc(seed):
+    """The mean over PyMC's default chains, of the last stage of each."""
+    found = []
+    for name in PAIR:
+        idata = pm.sample_smc(
+            model=real_models.regression(name), random_seed=seed, progressbar=False
+        )
+        chains = idata.sample_stats["log_marginal_likelihood"].to_numpy().tolist()
+        stages = [
+            np.array(chain, dtype=float).ravel() for chain in np.squeeze(np.array(chains, object))
+        ]
+        found.append(np.mean([chain[np.isfinite(chain)][-1] for chain in stages]))
+    return np.array(found)
+
+
+def smc(rounds):
+    tools = {"`compare`: bridge, exact figures and LOO": by_bridge, "`pm.sample_smc`": by_smc}
+    runs = [[timed(tool, seed) for tool in tools.values()] for seed in range(rounds)]
+    rows = []
+    for name, own in zip(tools, zip(*runs, strict=True), strict=True):
+        estimates, seconds = zip(*own, strict=True)
+        error = np.sqrt(np.mean((estimates - EXACT) ** 2))
+        rows.append((name, f"{error:.4f}", duration(seconds[0]), duration(np.median(seconds))))
+    table(("Two regressions", "RMS error", "First time", "Median time"), rows)
+
+
+def small_regression():
+    x = np.random.default_rng(0).normal(size=50)
+    with pm.Model() as model:
+        beta, sigma = pm.Normal("beta", shape=2), pm.HalfNormal("sigma")
+        pm.Normal("y", beta[0] + beta[1] * x, sigma, observed=x)
+    return model
+
+
+def simuk(rounds):
+    from simuk import SBC
+
+    options = {"draws": 1000, "chains": 1, "progressbar": False}
+    ours = timed(lambda: ob.calibrate(small_regression(), random_seed=1))
+    assert ours[0], ours[0]
+    study = SBC(small_regression(), num_simulations=2 * rounds, sample_kwargs=options, seed=1)
+    each = ours[1] / ours[0].simulations, timed(study.run_simulations)[1] / (2 * rounds)
+    row = ("A regression of 50 rows", *map(duration, each), f"{each[1] / each[0]:.3g}×")
+    table(("One fit of 1,000 draws", "`calibrate`", "simuk", "Faster by"), [row])
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    logging.disable(logging.ERROR)
+    words = [word for word in sys.argv[1:] if not word.isdecimal()]
+    numbers = [int(word) for word in sys.argv[1:] if word.isdecimal()]
+    print(stack(), "\n")
+    for study in (smc, simuk):
+        if study.__name__ in words or not words:
+            study(numbers[0] if numbers else 4)
