@@ -18,7 +18,7 @@ from pytensor.tensor.random.op import RandomVariable
 from scipy.special import betaln
 
 from ...problems.density import DensityProblem
-from ..backend import pm
+from ..backend.load import pm
 from ..user import as_problem
 from ..user.copies import transformed
 from ..user.graph import NUMPY

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..quiet import quiet
+from ..backend.quiet import quiet
 
 
 def transformed(model: Any, transform: Callable[[Any], Any]) -> Any:

@@ -17,7 +17,7 @@ from pytensor.graph.traversal import ancestors
 from ...problems import Array
 from ...problems.density import DensityProblem
 from ...problems.errors import InputError
-from ..quiet import compiling, quiet
+from ..backend.quiet import compiling, quiet
 from .copies import transformed
 from .graph import NUMPY
 
@@ -31,8 +31,7 @@ class Simulator:
     """A private copy of a model, so that the user's generators stay as they are."""
 
     def __init__(self, problem: DensityProblem) -> None:
-        self.problem = problem
-        self._model = model = transformed(problem.model, clone_model)
+        self.problem, model = problem, problem.model
         if not model.observed_RVs:
             raise InputError("the model has no observed variable to simulate")
         if model.potentials:
@@ -40,6 +39,7 @@ class Simulator:
                 f"the Potential {model.potentials[0].name!r} cannot be simulated from: write it as "
                 "a distribution, such as pm.Truncated or pm.CustomDist"
             )
+        self._model = model = transformed(model, clone_model)
         with compiling(), pytensor.config.change_flags(cxx=""):
             self._draw = compile_graph([], model.basic_RVs, mode=NUMPY)
             blanks = {variable: variable.type(variable.name) for variable in model.basic_RVs}

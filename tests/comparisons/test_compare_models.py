@@ -177,13 +177,12 @@ def ordered(mu, size):
     ("model", "mass"),
     [
         (lambda: model_of(lambda: ordered(0, 6)), 1 / 720),
-        (lambda: model_of(lambda: ordered(np.array([0, 1.0]), 2)), stats.norm.cdf(0.5**0.5)),
         (lambda: model_of(lambda: pm.Normal("x", transform=transforms.log, initval=1)), 0.5),
         (lambda: model_of(lambda: pm.TruncatedNormal("x", 0, 1, lower=1)), 1),
         (lambda: with_potential(lambda: pm.Flat("x"), lambda x: -abs(x) - math.log(2)), 1),
         (lambda: with_potential(lambda: ordered(0, 3), lambda x: pm.math.log(6.0)), 1),
     ],
-    ids=["ordered", "ordered, unlike", "bounded", "truncated", "Potential", "3! supplied"],
+    ids=["ordered", "bounded", "truncated", "Potential", "3! supplied"],
 )
 def test_the_mass_of_a_prior(model, mass):
     found = log_prior_mass("m", as_problem(model()), seed=1)
@@ -203,12 +202,19 @@ def test_an_lkj_prior_is_normalised_on_either_stack():
     assert log_prior_mass("m", as_problem(prior), 1).value == pytest.approx(integral, abs=0.03)
 
 
-def test_an_ordering_changes_no_evidence_where_the_likelihood_is_symmetric():
+def test_the_mass_of_an_ordering_of_unlike_values_is_estimated():
+    means = np.array([0, 1.0, 0.5])
+    steps = stats.multivariate_normal(-np.diff(means), [[2, -1], [-1, 2]])
+    value, se = log_prior_mass("m", as_problem(model_of(lambda: ordered(means, 3))), seed=1)
+    assert abs(value - steps.logcdf([0, 0])) < 4 * se < 0.04
+
+
+def test_a_bound_by_a_transform_has_the_evidence_of_the_truncated_prior():
     models = {
-        "free": model_of(lambda: pm.Normal("x", shape=2)),
-        "ordered": model_of(lambda: ordered(0, 2)),
+        "half": model_of(lambda: pm.HalfNormal("x")),
+        "bounded": model_of(lambda: pm.Normal("x", transform=transforms.log, initval=1)),
     }
-    assert ob.compare(models, sampled=False).bayes_factor("free", "ordered") == pytest.approx(1)
+    assert ob.compare(models, sampled=False).bayes_factor("half", "bounded") == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
