@@ -32,17 +32,11 @@ def conclude(findings: Iterable[Finding]) -> Finding:
     Finding(verdict='disagree', reason='The sd is not.')
     """
     findings = list(findings)
-    verdict = overall(finding.verdict for finding in findings)
+    found = {finding.verdict for finding in findings}
+    verdict: Verdict = "agree" if found == {"agree"} else "inconclusive"
+    verdict = "disagree" if "disagree" in found else verdict
     reasons = dict.fromkeys(finding.reason for finding in findings if finding.verdict == verdict)
     return Finding(verdict, " ".join(reasons) or "Nothing was tested.")
-
-
-def overall(verdicts: Iterable[Verdict]) -> Verdict:
-    """One disagreement settles it; short of that, every part must agree."""
-    found = set(verdicts)
-    if "disagree" in found:
-        return "disagree"
-    return "agree" if found == {"agree"} else "inconclusive"
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ _MARGIN = 8
 """Rounding is estimated, not bounded, so each estimate of it is allowed this many times over."""
 _CANCELLATION = 1000
 """A covariance is often the difference of a prior's and another, this many times its size."""
+_NEAR = 3
+"""In nats below the bulk: where a gap would still move a mean."""
 _LOST_DIGITS = 30
 """In nats below the bulk: where someone's arithmetic may begin to underflow."""
 
@@ -107,7 +109,8 @@ def _gaps(
     lenient = not survey.reference.is_formula or underflow.any() or rounding < 1e-7
     if lenient:
         tolerance += np.minimum(0.05 * depth, np.exp(np.minimum(depth - _LOST_DIGITS, 700)))
-    coarse = bool(gap[central].max(initial=0) > (survey.resolution if lenient else 0.05))
+    near = central | (both & (depth < _NEAR) & (not survey.reference.is_formula))
+    coarse = bool(gap[near].max(initial=0) > (survey.resolution if lenient else 0.05))
     extra, missing = extra & ~excused, missing & ~underflow
     return Gaps(
         rows, true, claimed, offset, depth, gap, tolerance, extra, missing, rounding, coarse

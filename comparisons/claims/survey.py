@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from ...analytic.numerics import Transform
 from ...problems import Array
-from ...problems.density import columns
+from ...problems.density import columns, split
 from ..reference import Reference
 from .claim import Atoms, Claim, atoms_of, strata
 
@@ -179,13 +180,12 @@ def _landmarks(reference: Reference, rng: np.random.Generator) -> Array:
         return found[0]
     density, weighted = reference.density, reference.weighted
     if density is None:
-        lower, upper = reference.bounds
-        real = _shells(len(lower), 12, rng)
-        below = np.where(np.isfinite(upper), upper - np.exp(real), real)
-        between = np.where(
-            np.isfinite(upper), lower + (upper - lower) / (1 + np.exp(real)), lower + np.exp(real)
-        )
-        found.append(_on_simplex(reference, np.where(np.isfinite(lower), between, below)))
+        shells = split(_shells(len(reference.names), 12, rng), reference.shapes)
+        values = {
+            each.name: Transform(each.support.lower, each.support.upper)(shells[each.name]).value
+            for each in reference.problem.parameters
+        }
+        found.append(_on_simplex(reference, reference.join(values)))
     else:
         count = int(np.clip(_WORK // density.cost, 16, 400))
         real = [

@@ -11,7 +11,7 @@ import numpy as np
 from ...analytic import Posterior
 from ...analytic.posterior import Values
 from ...display import number
-from ...models.joint import log_joint
+from ...models.kinds import log_joint
 from ...models.run import Run
 from ...problems import Array
 from ..verdict import DensityFinding, Finding
@@ -27,7 +27,7 @@ def judge_model(posterior: Posterior | None, run: Run) -> list[Finding]:
 
     Nothing is found where all three are one density, as for a user's own model.
     """
-    findings = []
+    findings: list[Finding] = []
     if posterior and not posterior.from_log_density:
         findings.append(_against_exact(posterior))
     for each in run.density_checks():
@@ -35,7 +35,7 @@ def judge_model(posterior: Posterior | None, run: Run) -> list[Finding]:
         if found.verdict != "agree":
             findings.append(found)
             break
-    return list(findings)
+    return findings
 
 
 def _against_exact(posterior: Posterior) -> DensityFinding:

@@ -1,9 +1,9 @@
 """Both sides on every case, and faults planted on each side."""
 
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib import import_module
 
 import numpy as np
 import pymc as pm
@@ -11,11 +11,15 @@ import pytest
 from cases import CASES, HARD
 
 import obverse as ob
+from obverse.analytic.distributions import Kernel
 from obverse.analytic.truncated_normal import ClosedForm
-from obverse.models import priors, readable, variables
-from obverse.models.nuts import forms, rates
+from obverse.comparisons import reference
+from obverse.models import coin, kinds
+from obverse.models.nuts import kernels, probabilities
+from obverse.problems.priors import compound
 
-check_module = import_module("obverse.comparisons.check")
+pytestmark = pytest.mark.slow
+
 NORMAL = ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.3, lower=0.4))
 
 
@@ -61,15 +65,13 @@ def test_a_fault_on_the_exact_side_is_caught(monkeypatch, problem, wrong):
         posterior.problem = given
         return posterior
 
-    monkeypatch.setattr(check_module, "solve", solve)
+    monkeypatch.setattr(reference, "solve", solve)
     result = ob.check(problem, random_seed=1)
     assert result.verdict == result.densities.verdict == "disagree"
 
 
 def test_a_missing_jacobian_on_the_exact_side_is_caught(monkeypatch):
-    from obverse.analytic.distributions.kernel import Kernel
-
-    monkeypatch.setattr(Kernel, "log_in_logit", Kernel.log_in_theta)
+    monkeypatch.setattr(Kernel, "log_weight", Kernel.log_density)
     result = ob.check(ob.Coin(7, 3, ob.Beta(2.5, 3.5, upper=0.95)), random_seed=1)
     assert result.verdict == "disagree"
 
@@ -80,7 +82,7 @@ def test_a_wrong_evidence_is_caught(monkeypatch):
         posterior.log_evidence = posterior.log_sequence_evidence
         return posterior
 
-    monkeypatch.setattr(check_module, "solve", solve)
+    monkeypatch.setattr(reference, "solve", solve)
     result = ob.check(ob.Coin(7, 3), random_seed=1)
     assert (result.verdict, result.draws.verdict) == ("disagree", "agree")
     assert "differ throughout by 4.79 nats" in result.reason  # log C(10, 7)
@@ -91,13 +93,39 @@ def test_a_closed_form_that_strays_from_quadrature_is_caught(monkeypatch):
     assert "closed form and quadrature differ" in ob.check(NORMAL, random_seed=1).reason
 
 
-def swapped(theta, heads, flips):
-    pm.Binomial("heads", n=flips, p=1 - theta, observed=heads)
+def swapped(problem):
+    with pm.Model() as model:
+        pm.Binomial("heads", n=problem.trials, p=1 - pm.Uniform("theta"), observed=problem.heads)
+    return model
 
 
 def test_swapped_outcomes_in_the_pymc_model_are_caught(monkeypatch):
-    monkeypatch.setattr(readable, "_coin", swapped)
+    monkeypatch.setattr(kinds, "coin_model", swapped)
     assert ob.check(ob.Coin(7, 3), random_seed=1).densities.verdict == "disagree"
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        ob.Coin(7, 3, "0.31*beta(9, 2) + 0.69*beta(2, 9)"),
+        ob.Coin(7, 3, ob.Discrete([0.31, 0.62], [1, 2])),
+        ob.Die([3, 5, 4], "0.31*fair + 0.69*dirichlet(2)"),
+        ob.Rate(9, 3, "0.31*gamma(2, 1) + 0.69*gamma(20, 20)"),
+        ob.Coins([7, 2], [3, 8], prior="0.32*beta(9, 2) + 0.68*beta(2, 9)"),
+    ],
+    ids=["coin", "points", "die", "rate", "groups"],
+)
+def test_a_fault_in_the_splitting_of_a_mixture_is_caught(monkeypatch, problem):
+    right = compound.components
+
+    def evenly(prior):
+        parts = right(prior)
+        return [(1 / len(parts), part) for _, part in parts]
+
+    for name, module in [*sys.modules.items()]:
+        if name.startswith("obverse") and vars(module).get("components") is right:
+            monkeypatch.setattr(module, "components", evenly)
+    assert ob.check(problem, draws=200, random_seed=1).verdict == "disagree"
 
 
 @pytest.mark.parametrize(
@@ -109,13 +137,13 @@ def test_swapped_outcomes_in_the_pymc_model_are_caught(monkeypatch):
     ids=["pseudo-count", "truncation"],
 )
 def test_a_wrong_prior_in_the_pymc_model_is_caught(monkeypatch, problem, wrong):
-    monkeypatch.setattr(variables, "case", lambda prior: priors.case(wrong))
+    monkeypatch.setattr(kinds, "coin_model", lambda c: coin.coin_model(replace(c, prior=wrong)))
     assert ob.check(problem, random_seed=1).densities.verdict == "disagree"
 
 
 def test_a_missing_jacobian_in_what_nuts_samples_is_caught_by_both_legs(monkeypatch):
     # In logits the Jacobian is θ (1 − θ), so leaving it out takes 1 from each shape.
-    monkeypatch.setattr(rates, "form", lambda prior: forms.form(ob.Beta(0.5, 0.25)))
+    monkeypatch.setattr(probabilities, "kernel", lambda _: kernels.kernel(ob.Beta(0.5, 0.25)))
     result = ob.check(ob.Coin(7, 3, ob.Beta(1.5, 1.25)), random_seed=1)
     assert result.densities.verdict == result.draws.verdict == "disagree"
     assert "what NUTS sampled" in result.reason
@@ -125,6 +153,11 @@ def test_rounding_that_hides_everything_is_inconclusive():
     result = ob.check(ob.Coin(0, 0, ob.TruncatedNormal(-1e6, 1e-6)), random_seed=1)
     assert result.verdict == "inconclusive"
     assert "Rounding" in result.reason
+
+
+def test_a_die_with_no_exact_answer_is_judged_by_importance_sampling():
+    result = ob.check(ob.Die([1, 2, 3, 4], ob.LogisticNormal(0, 1)), random_seed=1)
+    assert (result.verdict, result.reference) == ("agree", "importance sampling")
 
 
 def test_threads_give_the_results_of_one_after_the_other():
@@ -146,14 +179,15 @@ def test_too_few_draws_are_inconclusive_and_fail_an_assertion():
 @pytest.mark.parametrize(
     ("problem", "options", "message"),
     [
-        (ob.Coin(1, 1, ob.Point(0)), {}, "evidence is 0"),
-        (ob.Die([1, 2, 3, 4], ob.LogisticNormal(0, 1)), {}, "no exact answer"),
-        ([7, 3], {}, r"not \[7, 3\]"),
+        (ob.Coin(1, 1, ob.Point(0)), {}, "rules out the data"),
+        ([7, 3], {}, r"\[7, 3\] is neither"),
         (ob.Coin(), {"alpha": 0}, "alpha must be positive, not 0"),
         (ob.Coin(), {"draws": 2.5}, "draws must be a whole number, not 2.5"),
-        (ob.Coin(), {"draws": 10**8}, "past the limit"),
+        (ob.Coin(), {"draws": 10**8}, "limit|memory"),
         (ob.Coin(), {"nuts_sampler": "stan"}, "not 'stan'"),
-        (ob.Coin(), {"log_evidence": -1.0}, "needs the claim"),
+        (ob.Coin(), {"log_evidence_se": 0.1}, "needs log_evidence"),
+        (ob.Coin(), {"log_evidence": -1, "log_evidence_se": -1}, "must not be negative"),
+        (ob.Coin(), {"var_name": "p"}, "there are no samples"),
     ],
 )
 def test_bad_input_is_named(problem, options, message):
