@@ -19,6 +19,7 @@ FORMATS = {
     "CSV": "{user},{arm},{won}",
     "CSV, quoted": '"{user}","{arm}","{won}"',
     "CSV, blanks and comments": "{user},{arm},{won}",
+    "CSV, eight columns": "{user},2024-03-01,{arm},phone,12,3,0.25,{won}",
     "Aligned with spaces": "{user:>8} {arm:>8} {won:>4}",
     "Parquet": None,
 }
@@ -39,7 +40,8 @@ def write(path, kind, rows):
     if "comments" in kind:
         lines[::1000] = ["\n# checked\n" + line for line in lines[::1000]]
     with open(path, "w") as file:
-        file.write(FORMATS[kind].format(user="user", arm="arm", won="won") + "\n")
+        header = FORMATS[kind].format(user="user", arm="arm", won="won")
+        file.write(("user,day,arm,device,n,k,spend,won" if "eight" in kind else header) + "\n")
         file.writelines(["".join(lines)] * (rows // BATCH))
 
 

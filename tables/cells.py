@@ -43,6 +43,8 @@ def fold(text: str) -> str:
 
 def loosely(text: str) -> str:
     """Text without the slips that make one label two: case, a full stop, a terminal's colours."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     return fold(_COLOURS.sub("", text)).rstrip(".,;:") or text
 
 
@@ -53,7 +55,7 @@ def as_text(value: Any) -> str:
 
 def is_missing_code(text: str) -> bool:
     """Whether this is how some program writes a missing value. "None" is an answer."""
-    if not text or text in _NAMES:
+    if not text or text[-1].isdigit() or text in _NAMES:
         return False
     return is_missing(text) or any(
         each.fullmatch(text) for each in (_ALSO_MISSING, SPREADSHEET_ERROR)
@@ -67,7 +69,12 @@ def is_number_or_flip(text: str) -> bool:
 
 def as_label(text: str) -> str:
     """The label in a cell: 3.0 and 3E+00 are "3", but 007, 2E5 and 1.000 stay as written."""
-    if NUMBER.fullmatch(text) and _AS_A_FLOAT.search(text) and not _THOUSANDS.fullmatch(text):
+    if (
+        not text.isdigit()
+        and NUMBER.fullmatch(text)
+        and _AS_A_FLOAT.search(text)
+        and not _THOUSANDS.fullmatch(text)
+    ):
         number = Decimal(text.replace(",", "."))
         if abs(number) < 10**15 and number == int(number):
             return str(int(number))

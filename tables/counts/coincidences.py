@@ -39,12 +39,36 @@ def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
             at_an_end = row in members[[0, -1]]
             suspect = at_an_end and counts[row].max() > SMALL / 2 and 2 * odds >= _LONG_ODDS
         else:
-            suspect = counts[halves].max() > SMALL and odds >= _LONG_ODDS
+            suspect = counts[halves].sum(axis=0).max() > SMALL and odds >= _LONG_ODDS
             suspect &= len(halves) > 1 or not _is_on_a_scale(table, row)
         if suspect:
             label = next(filter(None, labels), "")
             raise not_data(table.where(row), label, "a total, as it sums other rows")
+    _refuse_repeated_label(table, counts, rules)
     _refuse_average(table, counts, rules)
+
+
+def _refuse_repeated_label(table: Table, counts: Floats, rules: Rules) -> None:
+    """Refuse a label that stands on subtotals. Each level of them repeats all the data once."""
+    everything = np.ones(len(counts), dtype=bool)
+    for column in table.dimensions:
+        codes = table.codes[column]
+        own, sizes = group_sums(codes, counts, everything)
+        rest = counts.sum(axis=0) - own
+        levels = np.round(own.sum(axis=1) / np.maximum(rest.sum(axis=1), 1))[:, None]
+        suspects = (own == levels * rest).all(axis=1) & (sizes > 1) & (own.max(axis=1) > SMALL)
+        for code in np.unique(codes[suspects]).tolist():
+            marked = (codes == code) & counts.any(axis=1)
+            for partition in table.partitions(without=[column]):
+                sums, parts = group_sums(partition, counts, codes != code)
+                rows = np.flatnonzero(marked & (sums == counts).all(axis=1))
+                if len(rows) < max(marked.sum() / 4, 2) or parts[rows].max() < 2:
+                    continue
+                groups = [(partition == partition[row]) & ~marked for row in rows[:_GROUPS_WEIGHED]]
+                each = [_odds(np.vstack([counts[g], counts[g].sum(axis=0)])) for g in groups]
+                label = table.label(rows[0], column)
+                if np.prod(np.maximum(each, 2)) >= _LONG_ODDS and not rules.keeps(label):
+                    raise not_data(table.where(rows[0]), label, "a total, as it sums other rows")
 
 
 def _is_on_a_scale(table: Table, row: int) -> bool:

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 
 from ...problems.errors import InputError, Option
 from ..cells import SPREADSHEET_ERROR, as_amount, as_count, decimal_mark, tidy
-from ..formats.delimited import matches
 from ..formats.sheet import FLAWS, Chunk, Sheet
 from . import coincidences, running, totals
 from .headers import last_header_row
@@ -18,7 +17,7 @@ from .options import Columns, Rules
 from .streams import Rows, long_table, raw_rows
 from .table import Floats, Table
 
-MAX_HELD = 200_000
+MAX_HELD = 50_000
 """Rows of counts that are held whole. A longer table is streamed, and refused if it has totals."""
 WATCHED = 12
 """How many of the columns that were not named are searched for signs of totals and headers."""
@@ -67,11 +66,13 @@ def _decimal_mark(sheet: Sheet, head: Chunk, columns: Columns) -> str | None:
 def _numbers(
     sheet: Sheet, chunk: Chunk, columns: Columns, rules: Rules, mark: str | None
 ) -> Floats:
-    values = np.empty((len(chunk.numbers), len(columns.numbers)))
+    values = np.empty((len(chunk.numbers), len(columns.numbers)), order="F")
     for place, column in enumerate(columns.numbers):
         array = chunk.cells[column]
-        if column == columns.amount and _are_plain_amounts(chunk.texts(column), mark):
-            values[:, place] = chunk.texts(column).cast(pa.float64())
+        if (
+            plain := _plain(chunk.texts(column), column == columns.amount and mark == ".")
+        ) is not None:
+            values[:, place] = plain
             continue
         typed = pa.types.is_floating(array.type) or pa.types.is_decimal(array.type)
         texts, held = chunk.coded(column)
@@ -94,9 +95,13 @@ def _numbers(
     return values
 
 
-def _are_plain_amounts(texts: pa.Array, mark: str | None) -> bool:
-    """Exposures are mostly distinct, so parsing each in Python would be slow."""
-    return mark == "." and bool(matches(texts, r"^\d{1,15}(\.\d+)?$").all())
+def _plain(texts: pa.Array, fractions: bool) -> Floats | None:
+    """A column of nothing but digits, as most are. Arrow converts it far faster than Python."""
+    digits = pc.replace_substring(texts, ".", "", max_replacements=1) if fractions else texts
+    short = fractions or (pc.max(pc.binary_length(texts)).as_py() or 0) < 13
+    if short and pc.all(pc.ascii_is_decimal(digits)).as_py():
+        return np.asarray(texts.cast(pa.float64()))
+    return None
 
 
 def _number(text: str, amount: bool, mark: str | None, typed: bool) -> float:

@@ -46,12 +46,14 @@ def refuse_running_totals(table: Table) -> None:
         rises = holds & steps[:, : len(table.columns.counts)].any(axis=1)
         if not len(steps) or holds.mean() < _HOLDING or rises.mean() < _RISING:
             continue
-        # Rows that each have a name are separate things, though they may be sorted by size.
-        named = any(crossed(series, table.codes[at]).max() + 1 == len(series) for at in wordy)
+        # Rows with different names are different things, though they may be sorted by size.
+        named = crossed(series, table.partition(wordy)).max() + 1 >= 2 * (series.max() + 1)
+        named |= series.max() > 0 and (np.diff(table.values[:, -1]) >= 0).all()
         start = table.values[~later & np.isin(series, series[later])].sum()
         grows = (table.values[later] - table.values[before[later]]).sum() >= _GROWTH * start
         if times:
             fewest = 3 if grows else 4 if len(table.columns.counts) > 1 else 5
+            fewest += 2 * (np.bincount(series).max() == 2)  # Pairs of rows say little.
         elif named:
             # Things sorted by size seldom differ by even steps, each about the size of the first.
             sizes = (table.values[later] - table.values[before[later]]).sum(axis=1)

@@ -15,30 +15,35 @@ from .total_words import SUMMARY, TOTAL, TOTAL_PHRASE, Marker, markers
 
 Rows = Iterator[tuple[Chunk, Floats]]
 """Chunks, each with its numbers by column. A missing number is NaN."""
+_FEW_LABELS = 5_000
 
 
 def long_table(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
     """All but the first of a long table's chunks, which is refused if it seems to hold totals."""
     total = np.zeros(len(columns.counts))
     ends: list[tuple[int, Floats]] = []
+    known: dict[str, int] = {}
     sums: dict[tuple[int, int], Floats] = {}
     first: dict[tuple[int, int], tuple[int, str]] = {}
     for index, (chunk, values) in enumerate(rows):
         counts = np.nan_to_num(values[:, : len(columns.counts)])
         total += counts.sum(axis=0)
         ends = [ends[0] if ends else (chunk.numbers[0], counts[0]), (chunk.numbers[-1], counts[-1])]
-        for column in set(chunk.cells) - set(columns.numbers):
-            texts = chunk.texts(column)
-            if not len(wordy := np.flatnonzero(~matches(texts, r"^\s*\d"))):
-                continue
-            encoded = texts.take(wordy).dictionary_encode()
-            marks = markers(encoded.dictionary, rules)[encoded.indices.to_numpy()]
-            for kind in np.unique(marks[marks > 0]).tolist():
-                marked = wordy[marks == kind]
+        if not index:
+            # Identifiers are too many to look up, and a total among them would stand at an end.
+            others = set(chunk.cells) - set(columns.numbers)
+            watched = [at for at in others if len(chunk.texts(at).unique()) <= _FEW_LABELS]
+        for column in watched:
+            encoded = chunk.texts(column).dictionary_encode()
+            labels = encoded.dictionary.to_pylist()
+            if new := [label for label in labels if label not in known]:
+                known |= zip(new, markers(pa.array(new), rules).tolist(), strict=True)
+            kinds = np.array([known[label] for label in labels])
+            for kind in np.unique(kinds[kinds > 0]).tolist():
+                marked = np.flatnonzero((kinds == kind)[encoded.indices.to_numpy()])
                 sums[column, kind] = sums.get((column, kind), 0) + counts[marked].sum(axis=0)
-                first.setdefault(
-                    (column, kind), (chunk.numbers[marked[0]], texts[marked[0]].as_py())
-                )
+                label = encoded[marked[0]].as_py()
+                first.setdefault((column, kind), (chunk.numbers[marked[0]], label))
         if index:
             yield chunk, values
     fault = "a total, and the table is too long for it to be checked and left out"

@@ -104,7 +104,12 @@ def _sums(
     if parts.max() == 1 and (in_outcome or (kind is Marker.BLANK and found.sum() == 1)):
         return np.zeros_like(found)
     # A row with a name of its own may be a group that merely lacks a note.
-    named = [at for at in table.columns.labels if at in marks and at != column]
+    named = [
+        at
+        for at in marks
+        if at != column
+        and (at in table.columns.labels or not matches(table.labels[at], r"^\W*\d").any())
+    ]
     has_own_name = any(
         (found & ~np.isin(table.codes[at], table.codes[at][others]) & (marks[at] == 0)).any()
         for at in named
@@ -112,7 +117,7 @@ def _sums(
     large = counts[found].sum(axis=0).max() > SMALL
     # Once, the answer "Both" may well be as common as the others together.
     sure = (large and found.sum() > 1) if in_outcome else (large or kind is Marker.PERHAPS)
-    if sure and not has_own_name:
+    if sure and not has_own_name and (parts.max() > 1 or kind is Marker.PERHAPS):
         return found
     if _is_left_out(table, column, kind) or (has_own_name and kind is Marker.BLANK):
         return np.zeros_like(found)
@@ -132,6 +137,7 @@ def _nearly_sums(table: Table, column: int, kind: Marker, marked: Mask, others: 
         own = counts[marked]
         alone = np.bincount(partition[marked]).max() == 1
         near = (own >= _OVERLAP * sums).all() and (kind is Marker.PERHAPS or (own <= sums).all())
-        if alone and near and sizes.min() > 0 and sizes.max() > 1 and own.max() > SMALL:
+        covered = sizes.min() > 0 and sizes.max() > 1 and sizes.sum() >= _OVERLAP * others.sum()
+        if alone and near and covered and own.max() > SMALL:
             return True
     return False

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -63,8 +65,7 @@ class _Rows:
         self.text.seek(0)
         self.skipped.clear()
         self._footnote = None
-        for block in delimited.records(self.text, delimiter):
-            block = self._data(block)
+        for block in _ahead(map(self._data, delimited.records(self.text, delimiter))):
             if self.layout.run_together:
                 block = _one_to_a_record(block, self.layout.run_together)
             cells, widths = delimited.columns(block.texts, delimiter, width, wanted)
@@ -169,6 +170,17 @@ class _Rows:
             raise misfit
         self.skipped["footnote line"] += 1
         self._footnote = self._footnote or (number, misfit)
+
+
+def _ahead(blocks: Iterator[Records]) -> Iterator[Records]:
+    """Read each block while the one before is divided and counted. Arrow frees the GIL."""
+    # One who wants only the first block must find the file at rest afterwards.
+    yield from islice(blocks, 1)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            yield block
 
 
 def _first_bytes(texts: Any) -> NDArray[np.uint8]:

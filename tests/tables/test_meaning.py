@@ -128,6 +128,7 @@ def test_google_analytics():
         (f"arm,device,n,k / {PARTS} / a,All,300,40 / b,All,420,55", 7),
         (f"arm,device,n,k / {PARTS} / a,Kaikki,300,40 / b,Kaikki,400,55", 6),
         (f"arm,device,n,k / {PARTS} / a,,5,1 / a,,305,41 / b,,7,0 / b,,407,55", 7),
+        ("arm,x,n,k / K,K,176,85 / a,K,77,39 / b,M,99,46 / b,K,99,46 / a,F,49,25 / a,M,28,14", 3),
         ("arm,n,k / A,2000,100 / World,4100,230 / B,2100,130", 3),
         ("arm,n,k / Europe,30,7 / UK,10,3 / Italy,20,4 / Asia,90,9 / Iran,55,8 / Laos,35,1", 2),
     ],
@@ -185,6 +186,11 @@ def test_a_missing_count_is_not_taken_for_zero():
         read_die(file(text), **options)
     assert read_die(file(text), **options, blank="zero").problem.counts == ((1, 0), (2, 3))
     assert read_die(file(text), **options, blank="missing").problem.counts == ((2, 3),)
+
+
+def test_a_row_that_merely_lacks_a_note_is_data():
+    text = "arm,x,n,k,note / a,p,100,10,see / a,q,100,10, / b,p,200,30,see / b,q,200,30,"
+    assert coins(text, **ARMS) == [("a", 20, 200), ("b", 60, 400)]
 
 
 def test_keep_says_that_a_row_is_data():
@@ -293,6 +299,7 @@ def test_running_totals_within_devices():
     "text",
     [
         "arm,n,k / a,100,5 / b,250,12 / c,700,33 / d,1500,90 / e,4000,170",
+        "arm,x,y,n,k / a,p,u,59,26 / a,q,u,974,370 / a,p,v,1103,445 / a,q,v,2156,851",
         "arm,n,k / 1,20,2 / 2,20,5 / 3,20,9 / 4,20,12",
         "day,arm,n,k / 1,a,1000,48 / 2,a,1020,50 / 3,a,1050,52",
     ],
