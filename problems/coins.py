@@ -12,7 +12,7 @@ from .arrays import Array
 from .coin import Coin, coin_prior, require_no_underflow
 from .groups import Groups, Pooling
 from .priors.coin import Uniform
-from .priors.compound import components
+from .priors.compound import ByGroup, components
 from .priors.points import Point
 from .priors.record import Prior, as_prior, settle
 from .problem import UNIT, Parameter
@@ -78,10 +78,11 @@ class Coins(Groups):
     def _check_priors(self) -> None:
         if self.pooling != "partial" and self.rho_prior != Uniform():
             raise ValueError(f"the prior {self.rho_prior} for rho needs partial pooling")
-        if self.pooling == "none":
-            heads, tails = np.array(self.heads), np.array(self.tails)
-            for prior, indices in self.by_prior().items():
-                require_no_underflow(prior, heads[indices], tails[indices])
+        if isinstance(self.prior, ByGroup):
+            for index in range(len(self.names)):
+                self.group(index)
+        elif self.pooling == "none":
+            require_no_underflow(self.prior, self.heads, self.tails)
         elif self.pooling == "complete":
             self.pooled()
         else:

@@ -116,13 +116,14 @@ def is_shuffle(labels: Sequence[str], others: Sequence[str]) -> bool:
 
 def refuse_total(names: Sequence[str], *columns: Sequence[float]) -> None:
     """Refuse an entry that is called a total and is one, as in a cross-tabulation with margins."""
-    for at, name in enumerate(names):
-        if name.strip().casefold() in _TOTALS and len(names) > 2:
-            sums = [(sum(column), column[at]) for column in columns]
-            if any(whole for whole, _ in sums) and all(whole == 2 * own for whole, own in sums):
-                raise ValueError(
-                    f"{name!r} is the total of the others, which would count twice: leave it out"
-                )
+    halves = [sum(column) / 2 for column in columns]
+    if len(names) < 3 or not any(halves) or halves[0] not in columns[0]:
+        return
+    for name, *own in zip(names, *columns, strict=True):
+        if own == halves and name.strip().casefold() in _TOTALS:
+            raise ValueError(
+                f"{name!r} is the total of the others, which would count twice: leave it out"
+            )
 
 
 def _as_series(values: Any) -> Any:
