@@ -1,0 +1,115 @@
+"""The program that calls Obverse keeps its filters, its memory and its Ctrl-C."""
+
+import _thread
+import logging
+import os
+import subprocess
+import sys
+import threading
+import warnings
+
+import numpy as np
+import pytest
+
+import obverse as ob
+from obverse.models.nuts import sampler
+from obverse.models.settings import Settings
+
+slow = pytest.mark.slow
+
+SQUARE = """
+import logging, warnings
+import numpy as np, scipy.stats
+
+before = list(warnings.filters)
+from obverse.models.backend import load
+from obverse.models.nuts.compiled import Density
+
+def graph(z, data, prior):
+    return data * z**2 + prior
+
+print(Density(graph, np.array([[2.0]]), np.array([[1.0]]))(np.array([[3.0]])))
+assert warnings.filters == before and not logging.getLogger("pytensor.configdefaults").filters
+"""
+
+
+def python(script, **environment):
+    command, environment = [sys.executable, "-c", script], os.environ | environment
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    return done.stdout, done.stderr
+
+
+@slow
+def test_an_empty_or_damaged_cache_changes_nothing_and_no_filter_is_left(tmp_path):
+    flags = f"base_compiledir={tmp_path}"
+    assert python(SQUARE, PYTENSOR_FLAGS=flags) == ("[[19.]]\n", "")
+    stored = list(tmp_path.rglob("*.nb[ci]"))
+    assert stored
+    for path in stored:
+        path.write_bytes(path.read_bytes()[:100])
+    assert python(SQUARE, PYTENSOR_FLAGS=flags) == ("[[19.]]\n", "")
+
+
+@slow
+def test_a_home_that_cannot_be_written_gets_the_remedy(tmp_path):
+    (tmp_path / "file").touch()  # no one, not even root, can make a folder beneath a file
+    home = {"HOME": str(tmp_path / "file"), "XDG_CACHE_HOME": "", "PYTENSOR_FLAGS": ""}
+    _, errors = python("import obverse as ob; ob.sample(ob.Coin(7, 3))", **home)
+    assert "PYTENSOR_FLAGS=base_compiledir=FOLDER" in errors.splitlines()[-1]
+
+
+@slow
+def test_the_hosts_warnings_and_log_lines_get_through_during_a_call(caplog):
+    def prior(theta):
+        if sampling:
+            warnings.warn("the host's warning", stacklevel=1)
+            logging.getLogger("host").warning("the host's line")
+        return -theta
+
+    sampling = False
+    coin = ob.Coin(7, 3, ob.LogDensity(prior))
+    sampling = True
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        ob.build_model(coin)
+    assert len(caught) == caplog.text.count("the host's line") > 0
+
+
+@slow
+@pytest.mark.parametrize("nuts_sampler", ["nutpie", "pymc"])
+def test_ctrl_c_is_raised_and_is_never_a_short_run(nuts_sampler, monkeypatch):
+    once, default_rng = threading.Lock(), np.random.default_rng
+
+    def interrupting(density, start, *arguments):
+        def first_point(seed):
+            if once.acquire(blocking=False):
+                threading.Timer(0.05, _thread.interrupt_main).start()
+            return default_rng(seed).normal(size=1)
+
+        return original(density, first_point, *arguments)
+
+    original = getattr(sampler, f"_with_{nuts_sampler}")
+    monkeypatch.setattr(sampler, f"_with_{nuts_sampler}", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        ob.check(ob.Coin(7, 3), draws=200_000, nuts_sampler=nuts_sampler)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+def test_a_run_that_would_not_fit_is_refused_before_it_starts():
+    import resource
+
+    import psutil
+
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    cap = psutil.Process().memory_info().vms + 2 * 10**9
+    resource.setrlimit(resource.RLIMIT_AS, (cap, before[1]))
+    try:
+        with pytest.raises(ValueError, match=r"need about .* GB of memory.*draws="):
+            ob.sample(ob.Coin(7, 3), 2_000_000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def test_too_many_values_are_refused_on_any_machine():
+    with pytest.raises(ValueError, match="past the limit of 100,000,000"):
+        Settings(draws=25_000_000).require_room(2)

@@ -1,0 +1,90 @@
+"""`sample` on a user's own PyMC model."""
+
+import pickle
+
+import numpy as np
+import pymc as pm
+import pytest
+from real_models import change_point
+
+import obverse as ob
+from obverse.models.nuts import compiled
+from obverse.models.run import adopt, run_nuts
+from obverse.models.settings import Settings
+from obverse.models.user import as_problem
+
+pytestmark = pytest.mark.slow
+
+Y = np.linspace(0, 4, 2000)
+
+
+@pytest.fixture(scope="module")
+def model():
+    with pm.Model(coords={"side": ["left", "right"]}) as model:
+        mu = pm.Normal("mu", pm.Data("centre", 0.0), 1, dims="side")
+        pm.Deterministic("gap", mu[1] - mu[0])
+        pm.Normal("y", pm.Deterministic("fitted", mu[0] + 0 * Y), 100, observed=Y)
+        # PyMC 5 keeps these shapes in 8 bits, where their sum overflows.
+        pm.Binomial("k", 11_618, pm.Beta("p", 100, 100), observed=111)
+    return model
+
+
+def means(values):
+    return [*np.mean(values["mu"], axis=(0, 1)), np.mean(values["p"])]
+
+
+def test_draws_have_labels_short_deterministics_and_predictions(model):
+    idata = ob.sample(model, random_seed=1, posterior_predictive=True)
+    assert {*idata.posterior} == {"mu", "p", "gap"}
+    assert idata.posterior["mu"].sel(side="left").mean() == pytest.approx(1 / 3, abs=0.05)
+    assert idata.posterior["p"].mean() == pytest.approx(211 / 11_818, abs=1e-4)
+    simulated = idata.posterior_predictive["k"]
+    assert simulated.mean() == pytest.approx(11_618 * 211 / 11_818, abs=2)
+    assert simulated.std() == pytest.approx(20.1, abs=1)
+
+
+def test_new_observations_are_sampled_without_compiling(model):
+    problem = as_problem(model)
+    run_nuts(problem, Settings(10), 1)
+    before = compiled._compile.cache_info().misses
+    run = run_nuts(problem.with_observed({"y": -3 * Y, "k": 5809}), Settings(), 1)
+    assert means(run.values) == pytest.approx([-1, 0, 0.5], abs=0.05)
+    assert compiled._compile.cache_info().misses == before
+    np.testing.assert_equal(pickle.loads(pickle.dumps(run)).values, run.values)
+
+
+def test_a_change_to_the_models_data_is_seen(model):
+    ob.sample(model, 10)
+    model.set_data("centre", 6.0)
+    try:
+        posterior = ob.sample(model, random_seed=1).posterior
+    finally:
+        model.set_data("centre", 0.0)
+    assert posterior["mu"].sel(side="right").mean() == pytest.approx(6, abs=0.05)
+
+
+def test_draws_outside_the_support_are_not_adopted(model):
+    with pytest.raises(ValueError, match="10 of the draws are NaN or outside"):
+        adopt(as_problem(model), {"mu": np.zeros((2, 5, 2)), "p": np.full((2, 5), 1.5)})
+
+
+def test_a_wrong_jacobian_shows_in_the_draws():
+    class NoJacobian(pm.distributions.transforms.LogTransform):
+        def log_jac_det(self, value, *inputs):
+            return 0 * value
+
+    with pm.Model() as wrong:
+        pm.Gamma("rate", 5, 1, default_transform=NoJacobian())
+    assert ob.sample(wrong, random_seed=1).posterior["rate"].mean() == pytest.approx(4, abs=0.15)
+
+
+def test_a_discrete_variable_takes_turns_with_nuts():
+    posterior = ob.sample(change_point(), 900, chains=2, tune=200, random_seed=1).posterior
+    assert (posterior["k"] == 10).mean() == pytest.approx(0.571342, abs=0.1)
+    assert posterior["early"].mean() == pytest.approx(2.812375, abs=0.1)
+
+
+def test_data_outside_the_likelihoods_support_are_named(model):
+    impossible = as_problem(model).with_observed({"y": Y, "k": -1})
+    with pytest.raises(ValueError, match="data outside the likelihood's support"):
+        ob.sample(impossible)
