@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from ...problems import Array, NoExactAnswer
 from ..distributions import MAX_ERROR, Numerical, function_kernel
 from ..distributions.moments import about_centre
-from ..numerics import Interpolant, Panels, Points, Transform, integrate_line
+from ..numerics import GRAINY, Interpolant, Panels, Points, between_doubles, integrate_slices
 from .collapsed import Collapsed
 from .quadrature import Quadrature, chunks
 from .search import SCAN, Mass
@@ -19,6 +20,8 @@ Function = Callable[[Array], Array]
 
 _TOLERANCE = 1e-9
 _MAX_SLICE_ERROR = 1e-4
+_EDGE_ROUNDS = 18
+"""Each places the edge of a support eight times more closely."""
 _GAUSS = np.polynomial.legendre.leggauss(24)
 
 
@@ -107,6 +110,8 @@ class AdaptivePlane(Quadrature):
         # Few hints can be afforded: the highest, and a spread of the others.
         order = np.argsort(-mass.log_density)[: np.isfinite(mass.log_density).sum()]
         self._hints = mass.s[np.union1d(order[:6], order[:: 1 + len(order) // 12])]
+        self._ridges = [np.array([[x, 0.0]]) for x in mass.s[0]]
+        """For each order of integration: x, and the middle of the slice that was found there."""
         self.marginals = marginals = [
             _Marginal(partial(self._log_marginal, axis), collapsed, axis, self._hints, moments)
             for axis in (0, 1)
@@ -138,40 +143,59 @@ class AdaptivePlane(Quadrature):
 
     def _log_marginal(self, axis: int, x: Array) -> Array:
         """log ∫ p(s, data) over the other scalar; NaN where that cannot be vouched for."""
-        result, flat = np.empty(x.size), x.ravel()
+        result, flat = np.full(x.size, np.nan), x.ravel()
         low, high = self._collapsed.trusted[:, axis]
-        for rows in chunks(x.size):
+        trusted = np.flatnonzero((low <= flat) & (flat <= high))
+        for rows in (trusted[chunk] for chunk in chunks(len(trusted))):
             panels = self._slices(axis, flat[rows], _TOLERANCE / 10)
             logs = panels.log_integrals()
             rough = panels.errors() > _MAX_SLICE_ERROR + 1e-12 * np.abs(logs)
             result[rows] = np.where(rough, np.nan, logs)
-        return np.where((low < flat) & (flat < high), result, np.nan).reshape(x.shape)
+            found = np.column_stack([flat[rows], panels.expect(panels.nodes)])
+            ridge = np.vstack([self._ridges[axis], found[np.isfinite(result[rows])]])
+            self._ridges[axis] = ridge[ridge[:, 0].argsort()]
+        return result.reshape(x.shape)
 
-    def _slices(self, axis: int, x: Array, tolerance: float, cuts: Array | None = None) -> Panels:
+    def _slices(self, axis: int, x: Array, tolerance: float, cuts: ArrayLike = ()) -> Panels:
         """The density over the other scalar's transform, with a row of panels for each x."""
-        other: Transform = self._transforms[1 - axis]
+        other = self._transforms[1 - axis]
+        grainy = not other.bounds and np.spacing(abs(other.centre)) > GRAINY * other.scale
 
-        grainy = not other.bounds and np.spacing(abs(other.centre)) > 1e-11 * other.scale
+        def log_f(x: Array, t: Array) -> Array:
+            def at(y: Array) -> Array:
+                pair = np.broadcast_arrays(x, y)
+                return self._collapsed.log_density(np.stack(pair[::-1] if axis else pair, axis=-1))
 
-        def at(y: Array, row: Array) -> Array:
-            pair = np.broadcast_arrays(x[row], y)
-            return self._collapsed.log_density(np.stack(pair[::-1] if axis else pair, axis=-1))
-
-        def log_f(t: Array, row: Array) -> Array:
-            y = other(t)
-            values = at(y.value, row)
-            if grainy:  # the steps between doubles show: follow the parabola through three
-                step = np.abs(np.spacing(y.value))
-                below, above = (at(y.value + side * step, row) - values for side in (-1, 1))
-                share = y.minus(y.value) / step
-                values += np.nan_to_num(
-                    share * (above - below + share * (above + below)) / 2, posinf=0, neginf=0
-                )
+            values = at((y := other(t)).value)
+            if grainy:
+                values = between_doubles(at, y, y.value, values)
             return np.asarray(values + other.log_jacobian(t))
 
-        # A narrow support may follow the first scalar, as under an ordering.
+        # A narrow support may move with x, as under an ordering, or lie where its neighbour's did.
         shifted = self._hints[:3, 1 - axis] + (x[:, None] - self._hints[:3, axis])
         fixed = np.append(self._hints[:, 1 - axis], self._collapsed.trusted[:, 1 - axis])
         marks = other.inverse(Points.of(np.hstack([np.tile(fixed, (len(x), 1)), shifted])))
-        scan = np.hstack([np.tile(SCAN, (len(x), 1)), np.nan_to_num(marks, posinf=0, neginf=0)])
-        return integrate_line(log_f, scan, () if cuts is None else cuts, tolerance=tolerance)
+        marks = np.nan_to_num(marks, posinf=0, neginf=0)
+        scan = np.column_stack(
+            [np.tile(SCAN, (len(x), 1)), marks, np.interp(x, *self._ridges[axis].T)]
+        )
+        scan = _within_support(log_f, x, np.sort(scan))
+        return integrate_slices(log_f, x, scan, cuts, tolerance=tolerance)
+
+
+def _within_support(log_f: Callable[[Array, Array], Array], x: Array, scan: Array) -> Array:
+    """Each row of the scan, cut off where its slice ends. Panels would take long to find that."""
+    heights = log_f(x[:, None], scan)
+    alive, rows = heights > -np.inf, np.arange(len(x))
+    ends = []
+    for sign in (-1, 1):
+        t, live = sign * scan[:, ::sign], alive[:, ::sign]
+        last = t.shape[1] - 1 - live[:, ::-1].argmax(axis=1)
+        inside, outside = t[rows, last], t[rows, np.minimum(last + 1, t.shape[1] - 1)]
+        cut = np.flatnonzero(np.isneginf(log_f(x, sign * outside)) & live.any(axis=1))
+        for _ in range(_EDGE_ROUNDS if cut.size else 0):
+            tried = np.linspace(inside[cut], outside[cut], 9).T
+            last = (log_f(x[cut, None], sign * tried[:, 1:-1]) > -np.inf).cumprod(axis=1).sum(axis=1)
+            inside[cut], outside[cut] = (tried[np.arange(cut.size), last + k] for k in (0, 1))
+        ends.append(sign * inside[:, None])
+    return np.asarray(scan.clip(*ends))

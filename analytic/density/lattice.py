@@ -1,8 +1,8 @@
 """The trapezoid rule, over no, one or two scalars, on only the nodes that matter.
 
 On a smooth density it converges geometrically, and a plane takes about 2,000 nodes where nested
-adaptive quadrature takes 100,000. That counts when each node is a linear solve. It gives up on a
-kink or an edge, which `adaptive` then takes.
+adaptive quadrature takes 100,000. That counts when each node is a linear solve. It converges
+slowly on a kink and gives up on an edge, which `adaptive` then takes.
 """
 
 import math
@@ -29,7 +29,7 @@ _MAX_ALIASING = 2e-7
 """How much of the density may vary as fast as the nodes. It bounds the error of a CDF."""
 _MAX_COMB = 1e-4
 """How far every other node may be off in a moment or a mixture's CDF. All give about its square."""
-_MAX_HALVINGS = 6
+_MAX_HALVINGS = 12
 
 
 class NotSmooth(Exception):
@@ -68,6 +68,7 @@ class Lattice:
         ]
         self.index = np.zeros((1, len(self.axes)), dtype=int)
         self.nodes = evaluate(self.points(self.index)[0])
+        before = np.full(len(self.axes), np.inf)
         for _ in range(_MAX_HALVINGS + 1):
             positions = self.positions(mass.s)
             heights = mass.log_density + self.points(positions)[1]
@@ -76,6 +77,9 @@ class Lattice:
             coarse = self._unresolved() | self._misses(positions[seen], heights[seen])
             if not coarse.any():
                 return
+            if self._hopeless(before):
+                break
+            before = self._aliasing
             self.index *= 1 + coarse
             self.axes = [
                 replace(a, step=a.step / (1 + c)) for a, c in zip(self.axes, coarse, strict=True)
@@ -152,10 +156,18 @@ class Lattice:
             aliasing[axis] = np.abs(np.moveaxis(table, axis, -1) @ wave).sum()
             signs = 1 - 2 * (self.index[:, axis] % 2)
             combs[axis] = max(abs(in_moments @ signs), self._comb(signs))
+        self._aliasing = aliasing
         rounding = 4 * np.spacing(abs(self.log_integral))
-        self.error = float(noise + aliasing.max() / 10 + rounding)
+        self.error = float(noise + aliasing.max() / 3 + rounding)
         """An estimate of the integral's relative error."""
         return np.asarray((aliasing > _MAX_ALIASING + noise) | (combs > _MAX_COMB))
+
+    def _hopeless(self, before: Array) -> bool:
+        """Whether the error falls as slowly as at a kink, and could not be brought down in time."""
+        slow = (self._aliasing > before / 6) & (self._aliasing < 1e-2)
+        # At a kink it falls with the square of the spacing, and at an edge more slowly still.
+        growth = np.sqrt(self._aliasing[slow] / _MAX_ALIASING).clip(1).prod()
+        return bool(growth * len(self.index) > 2 * self._max_nodes)
 
     def _comb(self, signs: Array) -> float:
         """How far the odd and even nodes differ on a Gaussian scalar's CDF.

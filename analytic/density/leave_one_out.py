@@ -27,20 +27,22 @@ def leave_one_out(collapsed: Collapsed, quadrature: Quadrature) -> Array | None:
     """Each observation's score; None unless each is normal in one linear function of the block."""
     if not isinstance(quadrature, NothingRemains | OnLattice) or not collapsed.problem.observed:
         return None
+    if np.isneginf(quadrature.nodes.log_joint).any():  # the data may bound a parameter
+        return None
     if 2 * len(quadrature.weights) * collapsed.cost > _MAX_WORK:
         return None
-    s, log_weights = quadrature.nodes.s, np.log(quadrature.weights)
     if isinstance(quadrature, NothingRemains):
         scores = -_log_inverse(collapsed, quadrature.nodes)[0]
         return scores if np.isfinite(scores).all() else None
 
     # Leaving out an outlier moves the scales off the lattice. The next lattice is then laid
     # under the mixture of all the leave-one-out posteriors, until every one is resolved.
-    lattice, nodes = quadrature.lattice, quadrature.nodes
-    log_weights = log_weights - nodes.log_density
+    lattice = quadrature.lattice
     for _ in range(_MAX_ROUNDS):
         held = lattice.weights > 0
-        nodes = collapsed(lattice.nodes.s[held])
+        nodes = (
+            quadrature.nodes if lattice is quadrature.lattice else collapsed(lattice.nodes.s[held])
+        )
         log_weights = nodes.log_density + lattice.points(lattice.index[held])[1]
         log_weights -= quadrature.log_integral
         light = lattice.weights[held] < 1e-10 * lattice.weights.max()
@@ -60,7 +62,7 @@ def leave_one_out(collapsed: Collapsed, quadrature: Quadrature) -> Array | None:
         start = replace(lattice.mass, s=lattice.mass.s[:1])
         start = replace(start, log_density=mixture(start.s).log_density)
         try:
-            lattice = Lattice(mixture, start, np.zeros(1), 4 * len(s) + 2000)
+            lattice = Lattice(mixture, start, np.zeros(1), 4 * len(quadrature.weights) + 2000)
         except NotSmooth:
             return None
     return None

@@ -19,7 +19,7 @@ _MAX_SPLINE_ERROR = 1e-8
 
 
 class NormalMixture(Distribution):
-    """Σⱼ weightⱼ Normal(meanⱼ, stdⱼ), whose moments are given since the sum may hide an infinity."""
+    """Σⱼ weightⱼ Normal(meanⱼ, stdⱼ), whose moments are given: a sum can hide an infinity."""
 
     lower, upper = -math.inf, math.inf
 

@@ -39,6 +39,11 @@ class Mass:
     """The peaks, the highest first, and the other points seen. Quadrature must explain them all."""
 
 
+def plain_transforms(collapsed: Collapsed) -> list[Transform]:
+    """The logit, log or asinh of each remaining scalar."""
+    return [Transform(*ends) for ends in collapsed.bounds.T.tolist()]
+
+
 def to_own_units(transforms: list[Transform], t: Array) -> tuple[Array, Array]:
     """The s at each t along the last axis, and the log Jacobian."""
     pairs = list(zip(transforms, np.moveaxis(t, -1, 0), strict=True))
@@ -79,7 +84,7 @@ def trusted_range(collapsed: Collapsed, point: Array) -> Array:
 
 def find_mass(collapsed: Collapsed, hints: Array, climbs: int) -> Mass | None:
     """Scan every scale, and climb from the best and the most distant points. None if all are 0."""
-    plain = [Transform(*ends) for ends in collapsed.bounds.T.tolist()]
+    plain = plain_transforms(collapsed)
 
     def height(t: Array) -> Array:
         s, log_jacobian = to_own_units(plain, t)

@@ -6,6 +6,7 @@
 """
 
 import math
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -22,7 +23,7 @@ from .hints import hints
 from .lattice import Lattice, NotSmooth
 from .posterior import DensityPosterior
 from .quadrature import NothingRemains, OnLattice, Quadrature
-from .search import find_mass, trusted_range
+from .search import find_mass, plain_transforms, trusted_range
 from .tails import Moments, measure_tails, refuse_flat_direction, refuse_free_variables
 
 MAX_WORK = 3e10
@@ -36,6 +37,10 @@ _TYPICAL_NODES = (1, 500, 5000)
 _ADAPTIVE_PLANE_NODES = 300_000
 _NEGLIGIBLE = 1e-13
 """The mass that the outer half of an unbounded discrete variable's values may hold."""
+_NOTHING_FOUND = (
+    "No point was found at which the density is positive and can be integrated: the data may be "
+    "impossible, the posterior improper, or hidden by rounding."
+)
 
 
 @posterior_of.register
@@ -60,6 +65,8 @@ def solve_density(problem: DensityProblem) -> DensityPosterior:
         except Improper:
             raise
         except NoExactAnswer:
+            if block.variables:
+                refuse_flat_direction(problem, block, z[0])
             if not block.variables or problem.size > 2:
                 raise
         # Quadrature can still take a peak that is too narrow for differences of the gradient.
@@ -120,7 +127,9 @@ def _require_affordable(collapsed: Collapsed) -> None:
 
 def _max_nodes(collapsed: Collapsed) -> int:
     kept = len(collapsed.states) * (1 + len(collapsed.block.scalars))
-    return int(min(MAX_WORK / collapsed.cost, MAX_NUMBERS / kept, 20_000))
+    # A lattice is given longer where adaptive quadrature cannot take over.
+    patience = 250_000 if len(collapsed.names) == 2 < collapsed.problem.size else 8000
+    return int(min(MAX_WORK / collapsed.cost, MAX_NUMBERS / kept, patience))
 
 
 def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments]:
@@ -132,7 +141,7 @@ def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments
     if not collapsed.names:
         quadrature: Quadrature = NothingRemains(collapsed)
         if not np.isfinite(quadrature.log_integral):
-            raise _nothing_found(collapsed, points)
+            raise NoExactAnswer(_NOTHING_FOUND)
     else:
         quadrature, moments = _by_quadrature(collapsed, points)
     if not quadrature.error < MAX_ERROR:
@@ -145,12 +154,16 @@ def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Mom
     s = points[: None if cheap else 16, collapsed.remaining]
     collapsed.trusted = trusted_range(collapsed, points[0])
     if (mass := find_mass(collapsed, s, 8 if cheap else 2)) is None:
-        raise _nothing_found(collapsed, points)
+        raise NoExactAnswer(_NOTHING_FOUND)
     moments = measure_tails(collapsed, mass)
-    orders = moments.order
     try:
-        return OnLattice(Lattice(collapsed, mass, orders, _max_nodes(collapsed)), moments), moments
+        return OnLattice(
+            Lattice(collapsed, mass, moments.order, _max_nodes(collapsed)), moments
+        ), moments
     except NotSmooth:
+        # On an endless ridge the peak is anywhere, and may be too far out to measure from.
+        if problem.unnormalised:
+            measure_tails(collapsed, replace(mass, transforms=plain_transforms(collapsed)))
         if len(collapsed.names) == 1:
             return AdaptiveLine(collapsed, np.vstack([mass.s[:8], s]), moments), moments
         if problem.size == 2 and collapsed.cost * _ADAPTIVE_PLANE_NODES <= MAX_WORK:
@@ -158,14 +171,4 @@ def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Mom
     raise NoExactAnswer(
         f"Quadrature over {' and '.join(collapsed.names)} did not converge: their density has a "
         "kink, an edge or a spike, or mass nearer to a bound than can be measured."
-    )
-
-
-def _nothing_found(collapsed: Collapsed, points: Array) -> NoExactAnswer:
-    """The error for a density that was nowhere positive and finite, unless it proves improper."""
-    if collapsed.block.variables:
-        refuse_flat_direction(collapsed, collapsed.problem.unconstrain(points[:1])[0])
-    return NoExactAnswer(
-        "No point was found at which the density is positive and can be integrated: the data may "
-        "be impossible, or rounding may hide the posterior."
     )

@@ -12,12 +12,13 @@ import numpy as np
 from ...problems import Array
 from ...problems.density import DensityProblem, columns
 from ..distributions import Improper
-from ..numerics import EPSILON, find_peak, integrate_line
+from ..numerics import EPSILON, Points, find_peak, integrate_line
 from .block import Block
 from .collapsed import Collapsed
 from .search import SCAN, Mass, to_own_units, to_real_line
 
 _DECADE = math.log(10)
+_THREE_DECADES = _DECADE * np.array([2, 1, 0])
 _REACHES = (70.0, 20.0, 12.0)
 """Transformed distances at which to measure a tail. The farthest that rounding allows is used."""
 _MAX_BEND = 0.1
@@ -25,7 +26,10 @@ _MAX_BEND = 0.1
 _MARGIN = 1e-4
 """A power this close to the limit for a moment is taken to be on it."""
 _LIGHT = 12
+"""A tail that falls faster than this power takes no moment away."""
 _MAX_RAYS = 200
+_MAX_DIAGNOSIS = 1e8
+"""The work that is spent on finding the variable to blame, in rays and in numbers."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,18 @@ class Moments:
         if self.order[index] == 0:
             return float(self.missing_mean[index]), abs(float(self.missing_mean[index]))
         return mean, std if self.order[index] == 2 else math.inf
+
+
+@dataclass(frozen=True)
+class _Tail:
+    """Far out, the mass beyond a point falls as its distance to the power −`decay`."""
+
+    decay: float
+    error: float
+    growth: Array
+    """The power of that distance with which each scalar's size grows."""
+    signs: Array
+    """Which way each scalar goes, or 0 for both."""
 
 
 def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> None:
@@ -64,18 +80,26 @@ def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> No
                 raise Improper(problem.names[column], problem.bounds[int(sign > 0), column])
 
 
-def refuse_flat_direction(collapsed: Collapsed, z: Array) -> None:
+def refuse_flat_direction(problem: DensityProblem, block: Block, z: Array) -> None:
     """Raise `Improper` if the Gaussian part has no curvature along some direction, at this `z`."""
-    size, problem = len(collapsed.block.columns), collapsed.problem
-    gradients = collapsed.quadratic(z[None], 1e6 * np.eye(size + 1, size, -1)[None])[1][0]
-    if not problem.unnormalised or not np.isfinite(gradients).all():
+
+    def at(x: Array) -> tuple[Array, Array]:
+        rows = np.tile(z, (len(x), 1))
+        rows[:, np.sort(block.columns)] = x
+        return problem.gradient(rows, block.variables)
+
+    size = len(block.columns)
+    if not problem.unnormalised or size * (size + problem.cost) > _MAX_DIAGNOSIS:
         return
-    precision = gradients[0] - gradients[1:]
-    scales = np.sqrt(np.abs(precision.diagonal()).clip(1e-300))
-    values, vectors = np.linalg.eigh(precision / scales / scales[:, None])
-    if values[0] < 1e3 * EPSILON:
-        loads = np.abs(collapsed.block.to_scalars @ vectors[:, 0])
-        blamed = np.sort(collapsed.block.scalars[loads > loads.max() / 100])
+    gradients = at(1e6 * np.eye(size + 1, size, -1))[1]
+    if not np.isfinite(precision := (gradients[0] - gradients[1:]) / 1e6).all():
+        return
+    scales = np.sqrt(np.abs(np.where(precision.diagonal() == 0, 1, precision.diagonal())))
+    flattest = np.linalg.eigh(precision / scales / scales[:, None])[1][:, 0]
+    # The eigenvalue cannot tell flat from ill-conditioned, but a step of 1e12 sd can.
+    if np.diff(at(np.outer([-1e12, 0, 1e12], flattest / scales))[0], 2)[0] > -1:
+        loads = np.abs(block.to_scalars @ flattest[block.columns.argsort().argsort()])
+        blamed = np.sort(block.scalars[loads > loads.max() / 100])
         first, *others = (problem.names[column] for column in blamed)
         listed = ", ".join(others[:3]) + (" and others" if others[3:] else "")
         raise Improper(f"{first}, together with {listed}," if others else first, math.inf)
@@ -94,37 +118,36 @@ def measure_tails(collapsed: Collapsed, mass: Mass) -> Moments:
     for axis, side in np.ndindex(remaining, 2):
         if (tail := _follow(collapsed, mass, axis, side)) is None:
             continue
-        decay, error, growth, signs = tail
         # A proper prior leaves infinite mass only if the likelihood grows without limit.
-        if decay < (error if collapsed.problem.unnormalised else -_MAX_BEND):
+        if tail.decay < (tail.error if collapsed.problem.unnormalised else -_MAX_BEND):
             raise Improper(collapsed.names[axis], collapsed.bounds[side, axis])
-        own = np.arange(remaining) == axis
-        growth = np.append(own * np.isinf(collapsed.bounds[side, axis]), growth)
-        finite = (growth < _MAX_BEND) | (np.array([[1], [2]]) * growth < decay - error)
+        finite = np.array([[1], [2]]) * tail.growth < tail.decay - tail.error
+        finite |= tail.growth <= 0
         order = np.minimum(order, finite.sum(axis=0))
-        missing += np.where(finite[0], 0, np.append(own * (2 * side - 1), signs) * np.inf)
+        missing += np.where(finite[0], 0, tail.signs * np.inf)
     return Moments(order, missing)
 
 
-def _follow(
-    collapsed: Collapsed, mass: Mass, axis: int, side: int
-) -> tuple[float, float, Array, Array] | None:
-    """One tail of one marginal, if it falls as a power.
-
-    Returns how fast its log mass falls with the transformed scalar, and the error of that; how
-    fast the log size of each Gaussian scalar grows; and which way each goes, or 0 for both.
-    """
-    edge = abs(to_real_line(mass.transforms, collapsed.trusted)[side, axis]) - 2 * _DECADE
-    for reach in sorted({min(reach, edge) for reach in _REACHES}, reverse=True):
-        if reach < 3 * _DECADE:
-            break
-        steps = (2 * side - 1) * (reach - _DECADE * np.array([2, 1, 0]))
+def _follow(collapsed: Collapsed, mass: Mass, axis: int, side: int) -> _Tail | None:
+    """One tail of one marginal, if it falls as a power."""
+    sign, transform = 2 * side - 1, mass.transforms[axis]
+    edge = sign * to_real_line(mass.transforms, collapsed.trusted)[side, axis] - 2 * _DECADE
+    reaches = sorted({min(reach, edge) for reach in _REACHES if edge > 3 * _DECADE}, reverse=True)
+    rays = [(sign * (reach - _THREE_DECADES), False) for reach in reaches]
+    if not transform.bounds:
+        # The scalar may be a logarithm itself, and overflow on the way. It is then its own ray.
+        for x in (sign * (reach - _THREE_DECADES) for reach in _REACHES):
+            if (sign * (x - transform.centre) > 0).all():
+                rays.append((transform.inverse(Points.of(x)), True))
+    for steps, is_log in rays:
         heights, t = _marginal(collapsed, mass, axis, steps)
-        if np.isnan(heights).any():
+        if not np.isfinite(heights).all():
             continue
-        nearer, decay = -np.diff(heights) / _DECADE
+        nearer, decay = -np.diff(heights - is_log * transform.log_jacobian(steps)) / _DECADE
         if not abs(decay - nearer) < _MAX_BEND:
-            break
+            return None
+        if is_log and not _overflows(collapsed, mass, t[-1], axis, sign):
+            return None
         nodes = collapsed(to_own_units(mass.transforms, t[1:])[0])
         likeliest = np.arange(2), nodes.log_joint.argmax(axis=1)
         mean, std = nodes.mean[likeliest], nodes.std[likeliest]
@@ -132,9 +155,21 @@ def _follow(
         # The peak of a slice is found only roughly, but a size grows by halves of a power.
         halves = np.round(2 * growth) / 2
         growth = np.where(np.abs(growth - halves) < _MAX_BEND, halves, growth)
+        own = (
+            (np.arange(t.shape[1]) == axis) * np.isinf(collapsed.bounds[side, axis]) * (not is_log)
+        )
         signs = np.sign(mean[1]) * (np.abs(mean[1]) > 1e3 * std[1])
-        return decay, abs(decay - nearer) + _MARGIN, growth, signs
+        error = abs(decay - nearer) + _MARGIN
+        return _Tail(decay, error, np.append(own, growth), np.append(sign * own, signs))
     return None
+
+
+def _overflows(collapsed: Collapsed, mass: Mass, t: Array, axis: int, sign: int) -> bool:
+    """Whether the density ends where exp(scalar) does, if not in rounding, and not at an edge."""
+    s = np.repeat(to_own_units(mass.transforms, t[None])[0], 2, axis=0)
+    s[:, axis] = sign * np.array([150, 800])
+    near, far = collapsed.log_density(s)
+    return bool(near != -np.inf and not np.isfinite(far))
 
 
 def _marginal(collapsed: Collapsed, mass: Mass, axis: int, steps: Array) -> tuple[Array, Array]:

@@ -1,9 +1,7 @@
 """A graph as a function of many points: run by NumPy at first, and compiled if the work grows."""
 
 import math
-import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,14 +9,13 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.rewriting.basic import WalkingGraphRewriter, node_rewriter
-from pytensor.scalar import Add, Clip, Mul
-from pytensor.scalar.math import Softplus
 from pytensor.tensor.elemwise import Elemwise
 
 from ...problems import Array
 from ...problems.density import split
 from ..quiet import quiet
 from .graph import NUMPY, size_of_work
+from .rewrites import as_ufuncs, before_batching
 
 _CHUNK = 250_000
 """Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
@@ -44,12 +41,14 @@ class Batched:
     def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any], width: int) -> None:
         self._shapes: Mapping[str, Any] = {str(k): x.type.shape for k, x in enumerate(inputs)}
         self._inputs = [pt.tensor(dtype="float64", shape=(None, *x.type.shape)) for x in inputs]
-        self._width = width
-        mode = NUMPY.register((WalkingGraphRewriter(node_rewriter([Elemwise])(_as_ufuncs)), 99))
+        self._rows, self._outputs, self._width = (
+            dict(zip(inputs, self._inputs, strict=True)),
+            outputs,
+            width,
+        )
+        mode = NUMPY.register((WalkingGraphRewriter(node_rewriter([Elemwise])(as_ufuncs)), 99))
         with quiet(), pytensor.config.change_flags(cxx=""):
-            self._graphs = vectorize_graph(outputs, dict(zip(inputs, self._inputs, strict=True)))
-            self._function = self._compile(mode)
-        self._varies = [new.ndim > old.ndim for new, old in zip(self._graphs, outputs, strict=True)]
+            self._compile(before_batching(outputs), mode)
         self._cost = max(size_of_work(outputs), width, *map(math.prod, self._shapes.values()))
         self._work_left = _WORTH_COMPILING
         if any(map(_loops_in_python, self._function.maker.fgraph.apply_nodes)):
@@ -62,14 +61,16 @@ class Batched:
         step = max(_CHUNK // self._cost, min(8, 32 * _CHUNK // self._cost), 1)
         with quiet(), np.errstate(all="ignore"):
             if 0 <= self._work_left < work:
-                self._function = self._compile(None)
+                self._compile(self._outputs, None)
             self._work_left -= work
             for start in range(0, len(rows), step):
                 result[start : start + step] = self._evaluate(rows[start : start + step])
         return result
 
-    def _compile(self, mode: Any) -> Any:
-        return pytensor.function(self._inputs, self._graphs, mode=mode, on_unused_input="ignore")
+    def _compile(self, outputs: Sequence[Any], mode: Any) -> None:
+        graphs = vectorize_graph(outputs, self._rows)
+        self._varies = [new.ndim > old.ndim for new, old in zip(graphs, outputs, strict=True)]
+        self._function = pytensor.function(self._inputs, graphs, mode, on_unused_input="ignore")
 
     def _evaluate(self, rows: Array) -> Array:
         """A row on which the graph fails, as on a singular matrix, is NaN."""
@@ -90,21 +91,6 @@ def scalar_function(inputs: Sequence[Any], output: Any) -> Callable[[Array], Arr
     """A graph of one number, as a function that gives it for each row."""
     batched = Batched(inputs, [output], 1)
     return lambda rows: batched(rows)[:, 0]
-
-
-def _as_ufuncs(_: Any, node: Any) -> list[Any] | None:
-    """Spell out common operations that NumPy lacks, for which PyTensor would loop in Python."""
-    terms = [term.astype(node.outputs[0].dtype) for term in node.inputs]
-    match node.op.scalar_op, terms:
-        case Add(), [_, _, _, *_]:
-            return [reduce(operator.add, terms)]
-        case Mul(), [_, _, _, *_]:
-            return [reduce(operator.mul, terms)]
-        case Softplus(), [x]:
-            return [pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x)))]
-        case Clip(), [x, low, high]:
-            return [pt.minimum(pt.maximum(x, low), high)]
-    return None
 
 
 def _loops_in_python(node: Any) -> bool:

@@ -204,7 +204,7 @@ class ModelProblem(DensityProblem):
         try:
             with in_doubles():
                 return draw_rows(graphs(), count, rng).reshape(count, self.size)
-        except (NotImplementedError, ValueError):
+        except (NotImplementedError, ValueError, ArithmeticError):
             return np.empty((0, self.size))
 
     def _constrained(self, z: Array) -> Array:

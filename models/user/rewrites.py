@@ -1,0 +1,91 @@
+"""Operations that NumPy would run slowly on a batch, spelled so that it runs them quickly."""
+
+import operator
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.graph.replace import _vectorize_node
+from pytensor.graph.traversal import toposort
+from pytensor.scalar import Add, Clip, Mul
+from pytensor.scalar.math import Softplus
+from pytensor.tensor.basic import Split
+from scipy import sparse
+
+from ...problems import Array
+
+
+class SparseProduct(Op):  # type: ignore[misc]
+    """x @ matrix, along the last axis."""
+
+    def __init__(self, matrix: sparse.csr_array) -> None:
+        self.matrix = matrix
+
+    def make_node(self, x: Any) -> Any:
+        shape = (*x.type.shape[:-1], self.matrix.shape[1])
+        return Apply(self, [x], [pt.tensor(dtype="float64", shape=shape)])
+
+    def perform(self, node: Any, inputs: list[Array], outputs: list[list[Any]]) -> None:
+        outputs[0][0] = np.ascontiguousarray(inputs[0] @ self.matrix)
+
+
+_vectorize_node.register(SparseProduct, lambda op, _, x: op.make_node(x))
+
+
+def before_batching(outputs: Sequence[Any]) -> list[Any]:
+    """A copy of a graph without the operations that would be run one point at a time."""
+    copies: dict[Any, Any] = {}
+    for node in toposort(outputs):
+        inputs = [copies.get(variable, variable) for variable in node.inputs]
+        made = _sliced(node, inputs) or _indexed(node, inputs)
+        made = made or node.clone_with_new_inputs(inputs, strict=False).outputs
+        copies.update(zip(node.outputs, made, strict=True))
+    return [copies.get(output, output) for output in outputs]
+
+
+def _sliced(node: Any, inputs: list[Any]) -> list[Any] | None:
+    """A split of a vector, which is the gradient of a join, as slices."""
+    if not isinstance(node.op, Split) or inputs[0].ndim != 1:
+        return None
+    ends = [0, *(inputs[-1][: part + 1].sum() for part in range(len(node.outputs)))]
+    parts = zip(ends, ends[1:], node.outputs, strict=False)
+    return [pt.specify_shape(inputs[0][a:b], old.type.shape) for a, b, old in parts]
+
+
+def _indexed(node: Any, inputs: list[Any]) -> list[Any] | None:
+    """theta[group] and its gradient as sparse products, which are several times quicker."""
+    name = type(node.op).__name__
+    if not name.startswith("Advanced") or getattr(node.op, "set_instead_of_inc", False):
+        return None
+    vector, index, adds = inputs[0], inputs[-1], "Inc" in name
+    plain = len(inputs) == 2 + adds and all(getattr(each, "ndim", 0) == 1 for each in inputs)
+    if not plain or not isinstance(index, pt.TensorConstant) or "int" not in index.dtype:
+        return None
+    length, count = vector.type.shape[0], len(index.data)
+    if vector.dtype != "float64" or not length or not (index.data < length).all():
+        return None
+    matrix = sparse.csr_array(
+        (np.ones(count), (np.arange(count), index.data % length)), (count, length)
+    )
+    if adds:
+        return [vector + SparseProduct(matrix)(inputs[1])] if inputs[1].type.shape != (1,) else None
+    return [SparseProduct(matrix.T)(vector)]
+
+
+def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
+    """Spell out elementwise operations that NumPy lacks, for which PyTensor would loop in Python."""
+    terms = [term.astype(node.outputs[0].dtype) for term in node.inputs]
+    match node.op.scalar_op, terms:
+        case Add(), [_, _, _, *_]:
+            return [reduce(operator.add, terms)]
+        case Mul(), [_, _, _, *_]:
+            return [reduce(operator.mul, terms)]
+        case Softplus(), [x]:
+            return [pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x)))]
+        case Clip(), [x, low, high]:
+            return [pt.minimum(pt.maximum(x, low), high)]
+    return None
