@@ -110,8 +110,8 @@ class AdaptivePlane(Quadrature):
         # Few hints can be afforded: the highest, and a spread of the others.
         order = np.argsort(-mass.log_density)[: np.isfinite(mass.log_density).sum()]
         self._hints = mass.s[np.union1d(order[:6], order[:: 1 + len(order) // 12])]
-        self._ridges = [np.array([[x, 0.0]]) for x in mass.s[0]]
-        """For each order of integration: x, and the middle of the slice that was found there."""
+        self._ridges = [np.array([[x, y, y, y]]) for x, y in (mass.s[0], mass.s[0, ::-1])]
+        """For each order of integration: each x so far, and the ends and middle of its slice."""
         self.marginals = marginals = [
             _Marginal(partial(self._log_marginal, axis), collapsed, axis, self._hints, moments)
             for axis in (0, 1)
@@ -151,10 +151,19 @@ class AdaptivePlane(Quadrature):
             logs = panels.log_integrals()
             rough = panels.errors() > _MAX_SLICE_ERROR + 1e-12 * np.abs(logs)
             result[rows] = np.where(rough, np.nan, logs)
-            found = np.column_stack([flat[rows], panels.expect(panels.nodes)])
-            ridge = np.vstack([self._ridges[axis], found[np.isfinite(result[rows])]])
-            self._ridges[axis] = ridge[ridge[:, 0].argsort()]
+            self._remember(axis, flat[rows], panels)
+        empty = result == -np.inf
+        if empty.any() and np.isfinite(result).any():  # the slices just found may lead to others
+            result[empty] = self._log_marginal(axis, flat[empty])
         return result.reshape(x.shape)
+
+    def _remember(self, axis: int, x: Array, panels: Panels) -> None:
+        first = np.flatnonzero(np.diff(panels.row, prepend=-1))
+        t = np.column_stack([panels.left[first], panels.right[np.roll(first, -1) - 1]])
+        ends = self._transforms[1 - axis](t).value
+        found = np.column_stack([x, ends, ends.mean(axis=1)])[np.isfinite(panels.log_integrals())]
+        ridge = np.vstack([self._ridges[axis], found])
+        self._ridges[axis] = ridge[np.unique(ridge[:, 0], return_index=True)[1]]
 
     def _slices(self, axis: int, x: Array, tolerance: float, cuts: ArrayLike = ()) -> Panels:
         """The density over the other scalar's transform, with a row of panels for each x."""
@@ -171,15 +180,15 @@ class AdaptivePlane(Quadrature):
                 values = between_doubles(at, y, y.value, values)
             return np.asarray(values + other.log_jacobian(t))
 
-        # A narrow support may move with x, as under an ordering, or lie where its neighbour's did.
-        shifted = self._hints[:3, 1 - axis] + (x[:, None] - self._hints[:3, axis])
+        # A narrow support is found again where it was in the nearest slices, or in line with them.
+        ridge = self._ridges[axis]
+        after = np.searchsorted(ridge[:, 0], x).clip(min(1, len(ridge) - 1), len(ridge) - 1)
+        (x0, *near), (x1, *far) = ridge[after - 1].T, ridge[after].T
+        in_line = near[2] + (far[2] - near[2]) * (x - x0) / (x1 - x0)
         fixed = np.append(self._hints[:, 1 - axis], self._collapsed.trusted[:, 1 - axis])
-        marks = other.inverse(Points.of(np.hstack([np.tile(fixed, (len(x), 1)), shifted])))
-        marks = np.nan_to_num(marks, posinf=0, neginf=0)
-        scan = np.column_stack(
-            [np.tile(SCAN, (len(x), 1)), marks, np.interp(x, *self._ridges[axis].T)]
-        )
-        scan = _within_support(log_f, x, np.sort(scan))
+        marks = np.column_stack([np.tile(fixed, (len(x), 1)), *near, *far, in_line])
+        marks = np.nan_to_num(other.inverse(Points.of(marks)), posinf=0, neginf=0)
+        scan = _within_support(log_f, x, np.sort(np.hstack([np.tile(SCAN, (len(x), 1)), marks])))
         return integrate_slices(log_f, x, scan, cuts, tolerance=tolerance)
 
 
@@ -195,7 +204,9 @@ def _within_support(log_f: Callable[[Array, Array], Array], x: Array, scan: Arra
         cut = np.flatnonzero(np.isneginf(log_f(x, sign * outside)) & live.any(axis=1))
         for _ in range(_EDGE_ROUNDS if cut.size else 0):
             tried = np.linspace(inside[cut], outside[cut], 9).T
-            last = (log_f(x[cut, None], sign * tried[:, 1:-1]) > -np.inf).cumprod(axis=1).sum(axis=1)
+            last = (
+                (log_f(x[cut, None], sign * tried[:, 1:-1]) > -np.inf).cumprod(axis=1).sum(axis=1)
+            )
             inside[cut], outside[cut] = (tried[np.arange(cut.size), last + k] for k in (0, 1))
         ends.append(sign * inside[:, None])
     return np.asarray(scan.clip(*ends))

@@ -1,10 +1,12 @@
 """Find the variables in which a log density is quadratic, whatever the others are."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy  # its subpackages load when first used, which keeps the start quick
 
 from ...problems import Array
 from ...problems.density import DensityProblem, columns
@@ -28,7 +30,7 @@ class Block:
     """How many entries are independent of each other, given the rest."""
     scalars: Array
     """Its columns in `points`."""
-    to_scalars: sparse.csr_array
+    to_scalars: scipy.sparse.csr_array
     """The linear map from its entries to those. It only reorders, but for a sum to zero."""
 
 
@@ -56,30 +58,32 @@ def find_block(problem: DensityProblem, z: Array, rng: np.random.Generator) -> B
         np.array([column for name in order for column in spans[name]], dtype=int),
         independent,
         np.array([column for name in order for column in columns(problem.shapes)[name]], dtype=int),
-        sparse.csr_array(sparse.block_diag([maps[name] for name in order]) if order else (0, 0)),
+        scipy.sparse.csr_array(
+            scipy.sparse.block_diag([maps[name] for name in order]) if order else (0, 0)
+        ),
     )
 
 
 def no_block() -> Block:
     """The empty block."""
     none = np.empty(0, dtype=int)
-    return Block((), none, 0, none, sparse.csr_array((0, 0)))
+    return Block((), none, 0, none, scipy.sparse.csr_array((0, 0)))
 
 
 def _linear_map(
     problem: DensityProblem, name: str, z: Array, rng: np.random.Generator
-) -> sparse.csr_array | None:
+) -> scipy.sparse.csr_array | None:
     """The matrix that takes a variable from the real line to its own units, if one does."""
     span, scalars = columns(problem.free_shapes)[name], columns(problem.shapes)[name]
     if name not in problem.transformed:
-        return sparse.eye_array(len(span), format="csr")
+        return scipy.sparse.eye_array(len(span), format="csr")
     if len(span) == len(scalars):
         return None
     rows = np.tile(z, (len(span) + 1, 1))
     rows[:, span] = np.vstack([np.eye(len(span)), 10 * rng.standard_normal(len(span))])
     images = problem.constrain(rows)[:, scalars]
     is_linear = np.allclose(rows[-1, span] @ images[:-1], images[-1], rtol=0, atol=1e-9)
-    return sparse.csr_array(images[:-1].T) if is_linear else None
+    return scipy.sparse.csr_array(images[:-1].T) if is_linear else None
 
 
 def _is_quadratic(

@@ -109,10 +109,13 @@ def fit(f: Quadratics, start: Gaussians) -> tuple[Gaussians, Array, Array]:
             break
         start[active] = new = _improved(old[usable], gradients[usable])
         step = new.colour(white)[:, None]
-        values = f(new.mean[:, None] + step * [[0], [1], [-1]], active)[0]
+        values, gradients = f(new.mean[:, None] + step * [[0], [1], [-1]], active)
         missed = np.abs(values[:, 1:] - values[:, :1] + np.sum(white**2) / 2).max(axis=1)
         missed = np.nan_to_num(missed, nan=np.inf, posinf=np.inf)
         rounding = 64 * EPSILON * np.abs(np.nan_to_num(values[:, 0], neginf=0))
+        # Where f is huge, rounding excuses any miss, but not a mean that is far from the top.
+        climb = np.square(new.axes() @ gradients[:, 0, :, None]).sum(axis=(1, 2))
+        rounding[~(climb < 1e6 * rounding)] = 0
         stalled = (missed < _MAX_NOISE) & (missed > errors[active] / 4)
         peaks[active] = np.where(missed < _MAX_NOISE + rounding, values[:, 0], np.nan)
         errors[active] = missed

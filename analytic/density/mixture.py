@@ -1,11 +1,13 @@
 """A Gaussian scalar's marginal: one normal distribution for each node of the quadrature."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
+import scipy  # its subpackages load when first used, which keeps the start quick
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 from ...problems import Array
@@ -83,7 +85,7 @@ class NormalMixture(Distribution):
             return np.concatenate([function(z) for z in scores]).reshape(x.shape)
 
     @cached_property
-    def _spline(self) -> CubicHermiteSpline | None:
+    def _spline(self) -> scipy.interpolate.CubicHermiteSpline | None:
         """Φ⁻¹(F) against the transformed value, which is nearly straight; None if it is not."""
         t = np.linspace(-3, 3, 121)
         x = self.transform(t)
@@ -94,7 +96,7 @@ class NormalMixture(Distribution):
         if not np.isfinite(slope).all():
             return None
         # Half the knots have 16 times the error.
-        coarse = CubicHermiteSpline(t[::2], z[::2], slope[::2])
+        coarse = scipy.interpolate.CubicHermiteSpline(t[::2], z[::2], slope[::2])
         if np.abs(ndtr(coarse(t)) - below).max() > 16 * _MAX_SPLINE_ERROR:
             return None
-        return CubicHermiteSpline(t, z, slope, extrapolate=False)
+        return scipy.interpolate.CubicHermiteSpline(t, z, slope, extrapolate=False)

@@ -1,11 +1,13 @@
 """The integral over the remaining scalars, and what the posterior needs of it."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy  # its subpackages load when first used, which keeps the start quick
 from scipy.special import logsumexp
 
 from ...problems import Array
@@ -38,7 +40,7 @@ class Quadrature(ABC):
     def second_quantile(self, first: Array, levels: Array) -> Array:
         """The inverse of `second_cdf`."""
 
-    def stencil(self, s: Array) -> tuple[Array, sparse.csr_array] | None:
+    def stencil(self, s: Array) -> tuple[Array, scipy.sparse.csr_array] | None:
         """A few points, and the weights that carry a smooth function from them to each s."""
         return None
 
@@ -96,7 +98,7 @@ class OnLattice(Quadrature):
             quantiles(levels, self._positions[1], self._slices(first))
         ).value
 
-    def stencil(self, s: Array) -> tuple[Array, sparse.csr_array]:
+    def stencil(self, s: Array) -> tuple[Array, scipy.sparse.csr_array]:
         """Lagrange's polynomial through the nearest nodes, along each axis."""
         positions = self.lattice.positions(s)
         offsets = np.stack(np.meshgrid(*[_STENCIL] * s.shape[1]), axis=-1).reshape(-1, s.shape[1])
@@ -107,7 +109,7 @@ class OnLattice(Quadrature):
         near = (corner[:, None] + offsets).reshape(-1, s.shape[1])
         distinct, index = np.unique(near, axis=0, return_inverse=True)
         starts = len(offsets) * np.arange(len(s) + 1)
-        matrix = sparse.csr_array((weights.ravel(), index.ravel(), starts))
+        matrix = scipy.sparse.csr_array((weights.ravel(), index.ravel(), starts))
         return self.lattice.points(distinct)[0], matrix
 
     def _slices(self, first: Array) -> Array:

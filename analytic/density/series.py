@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+import scipy  # its subpackages load when first used, which keeps the start quick
 from scipy.special import ndtri, sici
 
 from ...problems import Array
@@ -90,7 +90,7 @@ class SeriesMarginal(Distribution):
         self.transform = axis.transform
         self._axis, self._nodes, self._weights, self._moments = axis, nodes, weights, (mean, std)
         held = weights > 0
-        self._logs = PchipInterpolator(nodes[held], np.log(weights[held]))
+        self._logs = scipy.interpolate.PchipInterpolator(nodes[held], np.log(weights[held]))
         self._ends = nodes[held][[0, -1]]
 
     def mean(self) -> float:

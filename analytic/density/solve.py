@@ -127,8 +127,9 @@ def _require_affordable(collapsed: Collapsed) -> None:
 
 def _max_nodes(collapsed: Collapsed) -> int:
     kept = len(collapsed.states) * (1 + len(collapsed.block.scalars))
-    # A lattice is given longer where adaptive quadrature cannot take over.
-    patience = 250_000 if len(collapsed.names) == 2 < collapsed.problem.size else 8000
+    # On the plane adaptive quadrature is slow, and it cannot take over beside other variables.
+    plane = 40_000 if collapsed.problem.size == 2 else 250_000
+    patience = plane if len(collapsed.names) == 2 else 8000
     return int(min(MAX_WORK / collapsed.cost, MAX_NUMBERS / kept, patience))
 
 

@@ -8,16 +8,16 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.replace import vectorize_graph
-from pytensor.graph.rewriting.basic import WalkingGraphRewriter, node_rewriter
+from pytensor.graph.rewriting.basic import in2out
 from pytensor.tensor.elemwise import Elemwise
 
 from ...problems import Array
 from ...problems.density import split
-from ..quiet import quiet
+from ..backend.quiet import quiet
 from .graph import NUMPY, size_of_work
-from .rewrites import as_ufuncs, before_batching
+from .rewrites import as_ufuncs, batched_joins, before_batching
 
-_CHUNK = 250_000
+_CHUNK = 60_000
 """Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
 _WORTH_COMPILING = 1_000_000_000
 """Points × data after which compiling, which takes seconds, pays for itself."""
@@ -46,7 +46,7 @@ class Batched:
             outputs,
             width,
         )
-        mode = NUMPY.register((WalkingGraphRewriter(node_rewriter([Elemwise])(as_ufuncs)), 99))
+        mode = NUMPY.register((in2out(as_ufuncs, batched_joins), 99))
         with quiet(), pytensor.config.change_flags(cxx=""):
             self._compile(before_batching(outputs), mode)
         self._cost = max(size_of_work(outputs), width, *map(math.prod, self._shapes.values()))
@@ -58,7 +58,7 @@ class Batched:
         result = np.empty((len(rows), self._width))
         work = len(rows) * self._cost
         # A product with a wide matrix is quick only for several rows at once.
-        step = max(_CHUNK // self._cost, min(8, 32 * _CHUNK // self._cost), 1)
+        step = max(_CHUNK // self._cost, min(8, 128 * _CHUNK // self._cost), 1)
         with quiet(), np.errstate(all="ignore"):
             if 0 <= self._work_left < work:
                 self._compile(self._outputs, None)

@@ -10,7 +10,7 @@ import pytensor.tensor as pt
 from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
-from ..evaluation import in_doubles
+from ..backend.graphs import in_doubles
 from .batch import scalar_function
 from .graph import doubles, draw_rows, is_random, shapes_of, snapshot
 

@@ -19,7 +19,7 @@ from pytensor.tensor.math import Prod, Sum
 from pytensor.tensor.shape import Shape, Shape_i
 
 from ...problems import Array
-from ..quiet import quiet
+from ..backend.quiet import quiet
 
 NUMPY = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 

@@ -14,7 +14,7 @@ import pytensor.tensor as pt
 from ...problems import Array
 from ...problems.density import DensityProblem, Shapes, columns, split
 from ...problems.errors import InputError
-from ..evaluation import in_doubles
+from ..backend.graphs import in_doubles
 from .batch import Batched
 from .graph import constants, draw_rows, jittered, shapes_of, size_of_work, snapshot
 from .terms import Terms
@@ -231,6 +231,6 @@ def _with_gradient(terms: Terms, names: tuple[str, ...]) -> Graphs:
         # Differentiating log(sigmoid(x)) as it is written would give 0/0 in the tails.
         stable = pytensor.graph.rewrite_graph(total, include=("canonicalize", "stabilize"))
         wrt = [free[name] for name in names]
-        slopes = pytensor.grad(stable, wrt, disconnected_inputs="ignore")
+        slopes = pytensor.grad(snapshot([stable])[0], wrt, disconnected_inputs="ignore")
     width = 1 + sum(math.prod(terms.free_shapes[name]) for name in names)
     return list(free.values()), [total, *slopes], width

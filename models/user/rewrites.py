@@ -10,10 +10,13 @@ import pytensor.tensor as pt
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.graph.replace import _vectorize_node
+from pytensor.graph.rewriting.basic import node_rewriter
 from pytensor.graph.traversal import toposort
 from pytensor.scalar import Add, Clip, Mul
 from pytensor.scalar.math import Softplus
-from pytensor.tensor.basic import Split
+from pytensor.tensor.basic import Join, Split
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import Elemwise
 from scipy import sparse
 
 from ...problems import Array
@@ -76,8 +79,19 @@ def _indexed(node: Any, inputs: list[Any]) -> list[Any] | None:
     return [SparseProduct(matrix.T)(vector)]
 
 
+@node_rewriter([Blockwise])  # type: ignore[untyped-decorator]
+def batched_joins(_: Any, node: Any) -> list[Any] | None:
+    """Join a constant to each row at once."""
+    vectors = [each for each in node.inputs if each.ndim == 2]
+    if not isinstance(node.op.core_op, Join) or node.outputs[0].ndim != 2:
+        return None
+    zeros = pt.add(*(pt.zeros_like(vector[:, :1]) for vector in vectors))
+    return [pt.concatenate([vector + zeros for vector in vectors], axis=1)]
+
+
+@node_rewriter([Elemwise])  # type: ignore[untyped-decorator]
 def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
-    """Spell out elementwise operations that NumPy lacks, for which PyTensor would loop in Python."""
+    """Spell out what NumPy has no ufunc for, and for which PyTensor would loop in Python."""
     terms = [term.astype(node.outputs[0].dtype) for term in node.inputs]
     match node.op.scalar_op, terms:
         case Add(), [_, _, _, *_]:
@@ -88,4 +102,6 @@ def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
             return [pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x)))]
         case Clip(), [x, low, high]:
             return [pt.minimum(pt.maximum(x, low), high)]
-    return None
+    # A length of 1 that was learnt while rewriting must be passed on, or it would not broadcast.
+    fresh = node.op.make_node(*node.inputs).outputs
+    return fresh if fresh[0].type.broadcastable != node.outputs[0].type.broadcastable else None
