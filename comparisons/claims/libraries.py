@@ -19,15 +19,7 @@ _LIBRARIES = ("scipy", "preliz", "obverse")
 def from_library(claim: Any, parameter: Parameter) -> Claim:
     """`claim` for every entry of `parameter`, or for each along its last axes."""
     if type(claim).__module__.startswith("pytensor"):
-        from ...models.user.claim import UserDistribution  # whoever made it has imported PyMC
-
-        pymc = UserDistribution(claim, parameter.shape)
-        return Claim(
-            pymc.log_density,
-            lambda count, rng, _: pymc.draw(count, rng).reshape(count, -1),
-            is_normalised=pymc.is_normalised,
-            epsilon=lambda: precision(*pymc.constants),
-        )
+        return _from_pymc(claim, parameter.shape)
     if _is_discrete(claim):
         raise ValueError("the distribution is discrete: write point masses with Discrete or Point")
     if not hasattr(claim, "logpdf") or isinstance(claim, type):
@@ -47,6 +39,21 @@ def from_library(claim: Any, parameter: Parameter) -> Claim:
     numbers += [getattr(claim, name, None) for name in ("mean", "cov", "loc", "shape", "alpha")]
     epsilon = precision(*numbers, *getattr(claim, "params", None) or ())
     return replace(found, is_normalised=stock, epsilon=lambda: epsilon)
+
+
+def _from_pymc(variable: Any, shape: tuple[int, ...]) -> Claim:
+    from ...models.user.claim import UserDistribution  # whoever made it has imported PyMC
+    from ...models.user.graph import constants
+
+    pymc, epsilon = UserDistribution(variable, shape), precision(*constants([variable]))
+    return Claim(
+        pymc.log_density,
+        lambda count, rng, _: pymc.draw(count, rng).reshape(count, -1),
+        is_normalised=not any(
+            "Custom" in kind.__name__ for kind in type(variable.owner.op).__mro__
+        ),
+        epsilon=lambda: epsilon,
+    )
 
 
 def _in_our_order(claim: Any, parameter: Parameter) -> Any:

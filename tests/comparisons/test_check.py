@@ -25,7 +25,7 @@ NORMAL = ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.3, lower=0.4))
 
 @pytest.mark.parametrize("name", CASES | HARD)
 def test_the_two_sides_agree(name):
-    result = ob.check((CASES | HARD)[name], random_seed=1)
+    result = ob.check((CASES | HARD)[name], draws=1000, random_seed=1)
     assert result.verdict == "agree", result
     assert result.densities.points > 10
     assert result.divergences <= 10
@@ -72,7 +72,7 @@ def test_a_fault_on_the_exact_side_is_caught(monkeypatch, problem, wrong):
 
 def test_a_missing_jacobian_on_the_exact_side_is_caught(monkeypatch):
     monkeypatch.setattr(Kernel, "log_weight", Kernel.log_density)
-    result = ob.check(ob.Coin(7, 3, ob.Beta(2.5, 3.5, upper=0.95)), random_seed=1)
+    result = ob.check(ob.Coin(7, 3, ob.LogitNormal(0.1, 1.3)), random_seed=1)
     assert result.verdict == "disagree"
 
 
@@ -137,7 +137,9 @@ def test_a_fault_in_the_splitting_of_a_mixture_is_caught(monkeypatch, problem):
     ids=["pseudo-count", "truncation"],
 )
 def test_a_wrong_prior_in_the_pymc_model_is_caught(monkeypatch, problem, wrong):
-    monkeypatch.setattr(kinds, "coin_model", lambda c: coin.coin_model(replace(c, prior=wrong)))
+    monkeypatch.setattr(
+        kinds, "coin_model", lambda _: coin.coin_model(replace(problem, prior=wrong))
+    )
     assert ob.check(problem, random_seed=1).densities.verdict == "disagree"
 
 

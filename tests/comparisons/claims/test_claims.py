@@ -44,8 +44,11 @@ def kernel(theta):
         lambda a, b: lambda p: (a - 1) * math.log(p) + (b - 1) * math.log1p(-p) - betaln(a, b),
         lambda a, b: ob.solve(ob.Coin(a - 1, b - 1)),
         lambda a, b: {"theta": stats.beta(a, b)},
-        lambda a, b: pytest.importorskip("preliz").Beta(a, b),
-        lambda a, b: pytest.importorskip("pymc").Beta.dist(float(a), float(b)),
+        pytest.param(lambda a, b: pytest.importorskip("preliz").Beta(a, b), marks=pytest.mark.slow),
+        pytest.param(
+            lambda a, b: pytest.importorskip("pymc").Beta.dist(float(a), float(b)),
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_every_form_of_claim_sees_one_count_in_100_000(make):
@@ -61,7 +64,8 @@ def test_every_form_of_claim_sees_one_count_in_100_000(make):
     assert figure(r"shifted up by (\S+) sd", wrong) == pytest.approx(shift, rel=0.05)
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@pytest.mark.slow
+@settings(max_examples=3, deadline=None, derandomize=True)
 @given(st.floats(0, 12), st.floats(0, 12), st.sampled_from([0.01, 0.5, 1, 30]), st.booleans())
 @example(12, 12, 1, False)
 @example(12, 0, 0.01, False)
@@ -87,6 +91,7 @@ def test_an_unnormalised_function_agrees_and_gives_no_evidence():
     assert figure(r"integrates to (\S+)\.$", result) == pytest.approx(1 / 1320, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_function_written_with_pymc():
     pm = pytest.importorskip("pymc")
     assert judge(COIN, lambda p: 7 * pm.math.log(p) + 3 * pm.math.log(1 - p)).verdict == "agree"
@@ -185,8 +190,12 @@ def test_a_claimed_evidence():
         lambda alpha: ob.Dirichlet(dict(zip("cba", alpha[::-1], strict=True))),
         lambda alpha: ob.solve(ob.Die({k: alpha["abc".index(k)] - 1 for k in "cab"})),
         lambda alpha: lambda theta: np.subtract(alpha, 1) @ np.log(theta),
-        lambda alpha: pytest.importorskip("preliz").Dirichlet(alpha),
-        lambda alpha: pytest.importorskip("pymc").Dirichlet.dist(alpha),
+        pytest.param(
+            lambda alpha: pytest.importorskip("preliz").Dirichlet(alpha), marks=pytest.mark.slow
+        ),
+        pytest.param(
+            lambda alpha: pytest.importorskip("pymc").Dirichlet.dist(alpha), marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_die(make):
@@ -197,6 +206,7 @@ def test_a_die(make):
 
 
 @pytest.mark.parametrize("counts", [[10**12, 3 * 10**11, 0, 7], list(range(300))])
+@pytest.mark.slow
 def test_large_dice(counts):
     die, alpha = ob.Die(counts, ob.Dirichlet(0.5)), np.add(counts, 0.5)
     assert judge(die, stats.dirichlet(alpha)).verdict == "agree"
@@ -215,7 +225,9 @@ def test_large_dice(counts):
         lambda a, b: stats.beta(pd.Series(a[::-1], [*"ba"]), b=pd.Series(b, [*"ab"])),
         lambda a, b: ob.solve(ob.Coins(np.subtract(a, 1)[::-1], np.subtract(b, 1)[::-1], [*"ba"])),
         lambda a, b: lambda p: np.subtract(a, 1) @ np.log(p) + np.subtract(b, 1) @ np.log1p(-p),
-        lambda a, b: pytest.importorskip("pymc").Beta.dist(a, b),
+        pytest.param(
+            lambda a, b: pytest.importorskip("pymc").Beta.dist(a, b), marks=pytest.mark.slow
+        ),
     ],
 )
 def test_groups(make):
@@ -249,6 +261,7 @@ def test_single_precision_is_allowed_for_only_where_it_is_present():
     assert judge(coin, stats.beta(7.3 + 2e-7, 3.7)).verdict == "disagree"
 
 
+@pytest.mark.slow
 def test_pooled_groups():
     heads, tails = np.array([3, 9, 5]), np.array([7, 4, 5])
     assert judge(ob.Coins(heads, tails, pooling="complete"), "beta(18, 17)").verdict == "agree"

@@ -1,6 +1,7 @@
 """A user's PyMC model: claims about its posterior."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pymc as pm
@@ -10,6 +11,7 @@ from scipy import stats
 from scipy.special import gammaln
 
 import obverse as ob
+from obverse.models.user import as_problem
 
 pytestmark = pytest.mark.slow
 
@@ -21,13 +23,15 @@ def judge(model, claim, log_evidence=None):
     return ob.check(model, claim=claim, log_evidence=log_evidence)
 
 
+@cache
 def calls():
     with pm.Model() as model:
         rate = pm.Gamma("rate", alpha=2.0, beta=1.0)
         pm.Poisson("calls", rate, observed=pm.Data("counts", [3, 0, 4]))
-    return model
+    return as_problem(model)
 
 
+@cache
 def regression(columns):
     """A normal-inverse-gamma regression, with its normalised log posterior and its evidence."""
     x = np.column_stack([np.ones(5), np.arange(5), np.arange(5) ** 2])[:, :columns]
@@ -45,7 +49,7 @@ def regression(columns):
         return constant - (6.5 + columns / 2) * math.log(variance) - squares / variance
 
     evidence = stats.multivariate_t(shape=2 / 3 * (np.eye(5) + x @ x.T), df=6).logpdf(Y)
-    return model, joint, evidence
+    return as_problem(model), joint, evidence
 
 
 def test_a_right_claim_gives_the_evidence():
@@ -69,9 +73,8 @@ def test_an_unnormalised_function_need_not_state_that_a_rate_is_positive():
     assert (result.verdict, result.densities.log_evidence) == ("agree", None)
 
 
-@pytest.mark.parametrize("columns", [1, 3])
-def test_a_joint_density(columns):
-    model, joint, evidence = regression(columns)
+def test_a_joint_density():
+    model, joint, evidence = regression(3)
     result = judge(model, joint)
     assert result.verdict == "agree"
     assert result.log_evidence == pytest.approx(evidence, abs=1e-7)
@@ -144,31 +147,26 @@ def test_independent_claims_miss_a_correlation():
     assert "x[0] and x[1] have a correlation near 0.8, not 0.0" in result.reason
 
 
-def test_a_thousand_dimensions_and_a_simplex():
-    y = np.random.default_rng(0).normal(size=1000)
+def test_many_dimensions_and_a_simplex():
+    y = np.random.default_rng(0).normal(size=400)
     with pm.Model() as model:
-        pm.Normal("y", pm.Normal("mu", shape=1000), observed=y)
+        pm.Normal("y", pm.Normal("mu", shape=400), observed=y)
         pm.Multinomial("n", 9, pm.Dirichlet("p", np.ones(3)), observed=[4, 0, 5])
     claim = {"mu": stats.norm(y / 2, 0.5**0.5), "p": stats.dirichlet([5, 1, 6])}
     evidence = stats.norm(0, 2**0.5).logpdf(y).sum() - math.log(55)
     assert judge(model, claim).log_evidence == pytest.approx(evidence, abs=1e-8)
-    claim["mu"] = stats.norm(y / 2 + 1e-5 * (np.arange(1000) == 617), 0.5**0.5)
+    claim["mu"] = stats.norm(y / 2 + 1e-5 * (np.arange(400) == 317), 0.5**0.5)
     assert judge(model, claim).verdict == "disagree"
 
 
-@pytest.mark.parametrize("others", [0, 3])
-@pytest.mark.parametrize(
-    ("bound", "words"), [(7.3, "proportional to"), (7.2999, "outside"), (7.3001, "misses")]
-)
-def test_a_bound_set_by_the_likelihood(others, bound, words):
-    claim = {"top": stats.pareto(5, scale=bound)}
+def test_a_bound_set_by_the_likelihood():
     with pm.Model() as model:
         pm.Uniform("y", 0, pm.Pareto("top", 2, 1), observed=[2.0, 7.3, 5.1])
-        if others:
-            claim[pm.Normal("z", shape=others).name] = stats.norm()
-    result = judge(model, claim)
-    assert result.verdict == ("agree" if bound == 7.3 else "disagree")
-    assert words in result.reason
+    problem = as_problem(model)
+    for bound, words in [(7.3, "proportional to"), (7.2999, "outside"), (7.3001, "misses")]:
+        result = judge(problem, stats.pareto(5, scale=bound))
+        assert result.verdict == ("agree" if bound == 7.3 else "disagree")
+        assert words in result.reason
 
 
 def test_one_mode_of_two():

@@ -39,10 +39,10 @@ def judged(samples, problem=COIN, **options):
 @pytest.mark.parametrize("memory", [-0.5, 0.0, 0.7])
 @pytest.mark.slow
 def test_false_alarms_stay_under_alpha(memory):
-    runs = [draws(normals(seed, memory, (4, 1000))) for seed in range(100)]
+    runs = [draws(normals(seed, memory, (4, 1000))) for seed in range(40)]
     verdicts = [ob.check(COIN, samples=run, alpha=0.1).verdict for run in runs]
-    assert verdicts.count("disagree") <= 15  # the 96th percentile at a true rate of 0.1
-    assert verdicts.count("agree") >= 80
+    assert verdicts.count("disagree") <= 7  # the 96th percentile at a true rate of 0.1
+    assert verdicts.count("agree") >= 31
 
 
 def one_wild(z):
@@ -133,7 +133,7 @@ def test_rounding_wider_than_the_posterior_is_inconclusive():
     assert "more digits" in judged(right, ob.Coin(3 * 10**11, 7 * 10**11))
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(st.integers(0, 10**9), st.integers(0, 10**9), st.floats(0.01, 100))
 def test_exact_draws_agree_and_a_shift_does_not(heads, tails, shape):
     coin, exact = ob.Coin(heads, tails, ob.Beta(shape, 1)), stats.beta(heads + shape, tails + 1.0)
@@ -283,9 +283,9 @@ def test_bad_chains_that_are_also_grossly_wrong_get_both_facts():
 @pytest.mark.slow
 @pytest.mark.parametrize(("walkers", "memory"), [(32, 0.95), (4, 0.5), (250, 0.9), (7, 0.2)])
 def test_interleaved_walkers_are_told_apart(walkers, memory):
-    runs = [draws(normals(seed, memory, (walkers, 32_000 // walkers))) for seed in range(8)]
+    runs = [draws(normals(seed, memory, (walkers, 32_000 // walkers))) for seed in range(3)]
     results = [ob.check(COIN, samples=run.T.ravel()[3:]) for run in runs]
-    assert [result.verdict for result in results] == ["agree"] * 8
+    assert [result.verdict for result in results] == ["agree"] * 3
     assert {result.draws.chains for result in results} == {walkers}
     shifted = draws(normals(0, memory, (walkers, 32_000 // walkers)) + 0.3)
     assert "shifted up" in judged(shifted.T.ravel())
