@@ -26,6 +26,8 @@ from .entry import Entry
 from .figures import against_exact, against_second, loo_findings, unreliable_scores
 
 MIN_DRAWS = 100
+MAX_JUDGED = 100
+"""With more parameters, testing the draws themselves takes longer than all the rest."""
 _TESTS = 3
 """For each model: of its evidence, of its leave-one-out score, and of its draws."""
 
@@ -124,7 +126,7 @@ def _examine(
                 second, doubt = independent_evidence(problem, weighted, rng)
                 entry, finding = against_second(entry, second, doubt, level)
                 findings.append(finding)
-        if entry.posterior or not problem.discrete:
+        if problem.size <= MAX_JUDGED and (entry.posterior or not problem.discrete):
             findings += _draws_findings(entry, reference, draws, level, rng)
     alone = f"Nothing confirms the leave-one-out score of {entry.name!r}."
     return entry, conclude(findings or [Finding("inconclusive", alone)])

@@ -42,7 +42,7 @@ def find_modes(
     waiting = list(starts[chosen[:CLIMBS]])
     modes: list[Mode] = []
     failures = 0
-    while waiting and failures < (CLIMBS if modes else CLIMBS // 4):
+    while waiting and failures < (CLIMBS // 2 if modes else CLIMBS // 4):
         factor = modes[0].shape.factor if modes else np.eye(starts.shape[1])
         end = _climb(log_density, gradient, waiting.pop(0), factor, modes)
         if any(mode.holds(end) for mode in modes):
@@ -85,7 +85,7 @@ def _climb(
     worst = 2 * abs(log_density(start[None])[0]) + 1e3
     if not np.isfinite(worst):
         return start
-    options = {"maxfun": 300, "ftol": 1e-13, "gtol": 1e-3}
+    options = {"maxfun": 100 if known else 300, "ftol": 1e-13, "gtol": 1e-3}
     origin = np.zeros_like(start)
     found = minimize(
         downhill, origin, jac=True, method="L-BFGS-B", callback=stop_at_known, options=options
