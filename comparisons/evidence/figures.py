@@ -86,9 +86,12 @@ def loo_findings(entry: Entry, level: float) -> list[Finding]:
 
 
 def unreliable_scores(entries: list[Entry]) -> Iterator[str]:
-    """A sentence for each model that has a high Pareto k."""
+    """A sentence for each model whose Pareto k is high, or was evidently estimated too low."""
     for entry in entries:
-        if (loo := entry.sampled_loo) and not loo.reliable.all():
+        if not (loo := entry.sampled_loo) or loo.reliable.all():
+            continue
+        astray = abs(loo.total.value - total(entry.exact_loo)) > 2 * loo.total.se
+        if astray or loo.pareto_k > MAX_PARETO_K:
             why = "" if loo.pareto_k > MAX_PARETO_K else ", with much weight on one draw"
             yield (
                 f"PSIS-LOO is unreliable for {loo.counts[~loo.reliable].sum():,.0f} of the "
