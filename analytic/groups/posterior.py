@@ -166,6 +166,3 @@ def distinct_rows(rows: Array) -> tuple[Array, Array]:
     """The index of the first of each distinct row, and which of those each row is."""
     keys = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
-
-
-CoinsPosterior = GroupsPosterior

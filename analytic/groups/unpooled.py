@@ -172,6 +172,3 @@ def _inner_quantiles(d: Any) -> Array:
     inset = max(1e-12 * width, 4e-16)
     inner = x.clip(d.lower + inset if d.lower else 1e-99, d.upper - inset)
     return np.where(np.isin(x, d.atoms()[0]), x, inner)
-
-
-SeparatePosterior = UnpooledPosterior

@@ -270,6 +270,6 @@ def contrast_columns(
 
 def contrast_cells(mean: float, median: float, low: float, high: float) -> list[str]:
     """A contrast's mean, median and interval, for reading."""
-    scale = (high - low) / 4
+    scale = (high - low) / 4 if high < math.inf else median
     shown = "infinite" if math.isinf(mean) else number(mean, scale)
     return [shown, number(median, scale), interval((low, high), scale)]

@@ -120,9 +120,11 @@ def quantile_gaps(
         score = ndtri(tail(u, target > 0, index % count).clip(0, 1)) * np.where(target > 0, -1, 1)
         with np.errstate(all="ignore"):
             secants = (score - last[1, index]) / (u - last[0, index])
-        slope = np.where(np.isnan(last[0, index]), slopes[index], secants)
+        is_first, value = np.isnan(last[0, index]), score - target
         last[:, index] = u, score
-        return score - target, slope
+        # The approximation's slope is too rough to polish a guess that is already right.
+        value[is_first & (np.abs(value) <= _LAST_MISS)] = 0
+        return value, np.where(is_first, slopes[index], secants)
 
     return find_root(miss, *bounds, start, ftol=_LAST_MISS)
 

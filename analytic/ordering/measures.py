@@ -144,10 +144,12 @@ def _logit(x: Points) -> Array:
 
 
 def _add(x: Points, u: Array) -> Points:
-    """x + u. With u = 0, even an offset that has underflowed is kept."""
-    offset = np.where(u == 0, x.offset, x.offset + u)
-    log_offset = np.where(u == 0, x.log_offset, log(np.abs(offset)))
-    return Points(np.broadcast_to(x.base, offset.shape), offset, log_offset)
+    """x + u, with what rounding takes from the base given to the offset (Knuth's two-sum)."""
+    with np.errstate(invalid="ignore"):
+        base = x.base + u
+        lost = np.nan_to_num((x.base - (base - (base - x.base))) + (u - (base - x.base)))
+    offset = np.where(lost == 0, x.offset, x.offset + lost)
+    return Points(base, offset, np.where(lost == 0, x.log_offset, log(np.abs(offset))))
 
 
 def _multiply(x: Points, u: Array) -> Points:

@@ -16,7 +16,7 @@ from ...problems import Array, NoExactAnswer
 from ..distributions import Distribution
 from ..numerics import EPSILON, Points, Transform, integrate
 from ..numerics.panels import DEGREE, NODES, TO_SERIES, spread
-from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members
+from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members, points_at
 
 MAX_ORDERED = 500
 """The most quantities in an order. Each takes some hundredths of a second."""
@@ -26,6 +26,9 @@ _MARGIN = 40
 """The range runs on until every tail has fallen by this many more nats."""
 _MAX_PANELS = 2_000
 """Beyond those that the distributions ask for. A density that needs more is too rough."""
+_NARROWEST = 1e-8
+"""Rounding blurs a narrower density by more than 1e-8. Only one pressed against a bound of its
+own, which the others do not share, can be so narrow."""
 _QUARTERS = np.linspace(-1, 1, 5)
 
 
@@ -47,6 +50,10 @@ def log_p_order(batch: Batch) -> float:
     if len(chain) > MAX_ORDERED:
         raise NoExactAnswer(f"an order of {len(chain):,} is past the limit of {MAX_ORDERED:,}")
     line = common_line(chain)
+    for _, part in (pair for d in chain for pair in d.densities()):
+        low, high = line.inverse(points_at(part, [-1, 1]))
+        if high - low < _NARROWEST * (1 + abs(low)):
+            raise NoExactAnswer("a posterior is too narrow for the probability of an order")
     marks = [line.inverse(landmarks(d)) for d in chain]
     start, low, high = _range(chain, line, np.concatenate(marks))
     jumps = Points.of(np.concatenate([np.append(d.breaks(), d.atoms()[0]) for d in chain]))
@@ -76,9 +83,10 @@ class _Running:
         left, right = self.edges[panel], self.edges[panel + 1]
         where = (2 * (t - left) / (right - left) - 1).clip(-1, 1)
         smooth = chebyshev.chebval(where, self.series.T[:, panel], tensor=False)
-        # Where G starts from 0, it is too small to matter, and the node before will do.
-        step = self.log_values[panel, np.searchsorted(NODES, where, side="right") - 1]
-        return np.where(np.isnan(smooth), step, smooth)
+        # G never falls, so the nodes on either side bound it, even where the series does not fit.
+        node = np.searchsorted(NODES, where, side="right").clip(1, DEGREE)
+        least, most = self.log_values[panel, node - 1], self.log_values[panel, node]
+        return np.asarray(np.minimum(np.fmax(smooth, least), most))
 
     def rough(self) -> Array:
         """Which panels' series miss by more than the tolerance and the rounding."""

@@ -167,3 +167,14 @@ def test_a_density_with_poles_is_the_slope_of_the_cdf(shape):
         slope = (contrast.cdf(x + 1e-4) - contrast.cdf(x - 1e-4)) / 2e-4
         assert contrast.pdf(x) == pytest.approx(slope, rel=1e-4)
         assert contrast.cdf(contrast.ppf([0.2, 0.6])) == pytest.approx([0.2, 0.6], abs=1e-9)
+
+
+def test_the_median_of_a_difference_with_a_pole_at_zero():
+    assert contrasts(Beta(0.01, 31), Beta(0.01, 31))[0].median() == 0
+
+
+def test_a_difference_from_one_end_to_the_other():
+    # 1 + the difference is then a sum of two Gammas with one rate.
+    difference = contrasts(Beta(6e10, 23), Beta(501, 6e10))[0]
+    x = -1 + 524 / 6e10
+    assert difference.cdf(x) == pytest.approx(stats.gamma(524).cdf((1 + x) * 6e10), abs=1e-6)

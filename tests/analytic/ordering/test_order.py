@@ -58,3 +58,16 @@ def test_a_tie_is_not_in_order():
 def test_too_long_an_order_is_refused_at_once():
     with pytest.raises(NoExactAnswer, match="501"):
         log_p_order(Beta(np.ones(501), 1))
+
+
+@pytest.mark.slow
+def test_a_gap_in_the_support_far_out_in_a_tail():
+    # The first is within 1e-9 of 0.9, to which the second, a uniform, comes as close in 1 of 1e9.
+    parts = [Numerical(Kernel.beta(9e9, 1, *ends)) for ends in ((0, 0.1), (0.8, 0.9))]
+    first, second = Mixture([-2e10, 0], parts), Numerical(Kernel.beta(1, 1, 0.8, 0.9))
+    assert log_p_order([first, second]) == pytest.approx(math.log(1e-9), abs=1e-6)
+
+
+def test_a_density_too_narrow_for_doubles_is_refused():
+    with pytest.raises(NoExactAnswer, match="too narrow"):
+        log_p_order([Beta(3, 18), Numerical(Kernel.beta(27, 1e10, 0.5, 1))])
