@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +14,10 @@ from ..ordering import Contrast, Measure, UndefinedContrast, contrast_columns
 from ..ordering.batch import members
 from ..posterior import Posterior
 from ..summary import IMPOSSIBLE, MAX_ROWS, interval_columns
+from .estimates import GroupEstimates
 from .headline import headline
 from .mismatch import Mismatch
 from .tables import contrast_tables, estimate_tables
-
-if TYPE_CHECKING:
-    from .posterior import GroupsPosterior
 
 BY_DEFAULT = 1_000
 """More groups than this are ranked, and exported with their contrasts, only on request."""
@@ -57,7 +55,7 @@ class Experiment(Result):
 
     def __init__(
         self,
-        posterior: "GroupsPosterior",
+        posterior: GroupEstimates,
         mass: float = 0.95,
         lowest: bool = False,
         rank: bool | None = None,

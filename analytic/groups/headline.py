@@ -1,16 +1,13 @@
 """An experiment's result in words: which arm, how sure, by how much, and what choosing it risks."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...display import percent
 from ...problems import NoExactAnswer
 from ..ordering import UndefinedContrast
-
-if TYPE_CHECKING:
-    from .posterior import GroupsPosterior
+from .estimates import GroupEstimates
 
 CLEAR = 0.95
 """A leader is called clear once it is this likely to be the best."""
@@ -18,7 +15,7 @@ LOSS_ACCURACY = 1e-10
 """An expected loss is good to this share of the parameter's scale."""
 
 
-def headline(post: "GroupsPosterior", baseline: str, lowest: bool, mass: float) -> str:
+def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> str:
     """The leader against the baseline, or against the runner-up if the baseline leads."""
     chances, losses = post.p_best(lowest), post.expected_loss(lowest)
     # The expected loss orders arms whose chances have all rounded to 0.
@@ -49,7 +46,7 @@ def headline(post: "GroupsPosterior", baseline: str, lowest: bool, mass: float) 
     return f"{verdict} {size}{_lift(post, other, leader, mass)}. {risk}"
 
 
-def _lift(post: "GroupsPosterior", baseline: str, leader: str, mass: float) -> str:
+def _lift(post: GroupEstimates, baseline: str, leader: str, mass: float) -> str:
     try:
         lift = post.lift(baseline, leader)
         low, median, high = map(_change, lift.ppf([(1 - mass) / 2, 0.5, (1 + mass) / 2]))

@@ -1,7 +1,7 @@
 """What each group's further data will show."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from ...problems import Array
 from ..marginals import for_each
 from ..predictive import Predictive
 from ..summary import MAX_ROWS
-
-if TYPE_CHECKING:
-    from .posterior import GroupsPosterior
+from .estimates import GroupEstimates
 
 
 class GroupsPredictive(Result):
@@ -28,7 +26,7 @@ class GroupsPredictive(Result):
     [0.25 0.75]
     """
 
-    def __init__(self, posterior: "GroupsPosterior", sizes: Sequence[Any]) -> None:
+    def __init__(self, posterior: GroupEstimates, sizes: Sequence[Any]) -> None:
         self.posterior, self._likelihood = posterior, posterior.likelihood
         self.sizes = np.array([self._likelihood.checked_size(size) for size in sizes])
         """Each group's trials, or its exposure."""

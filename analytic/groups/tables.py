@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +11,12 @@ from ..ordering import Measure
 from ..ordering.best import ACCURACY
 from ..ordering.contrast import contrast_cells
 from ..summary import MAX_ROWS, estimates_table
+from .estimates import GroupEstimates
 from .headline import LOSS_ACCURACY
-
-if TYPE_CHECKING:
-    from .posterior import GroupsPosterior
 
 
 def estimate_tables(
-    post: "GroupsPosterior", mass: float, ranking: Mapping[str, Array] | None, lowest: bool
+    post: GroupEstimates, mass: float, ranking: Mapping[str, Array] | None, lowest: bool
 ) -> list[Block]:
     """The first groups with their data and estimates, and then whatever they share."""
     kind, shared = post.likelihood, post.hyperparameters()

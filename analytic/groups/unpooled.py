@@ -19,7 +19,8 @@ from ..distributions.log_concave import LogConcave
 from ..ordering import Batch
 from ..ordering.batch import blocks, members, select
 from ..posterior import Values
-from .posterior import GroupsPosterior, distinct_rows
+from .estimates import distinct_rows
+from .posterior import GroupsPosterior
 
 _LEVELS = ndtr(np.linspace(-5.5, 5.5, 23))
 _STRIDE = 7

@@ -20,7 +20,8 @@ from ...distributions import Beta, Distribution, RoundedDraws
 from ...numerics import Interpolant, Points
 from ...ordering import Batch
 from ...posterior import Coordinate, Values
-from ..posterior import GroupsPosterior, distinct_rows
+from ..estimates import distinct_rows
+from ..posterior import GroupsPosterior
 from . import checks
 from .likelihood import log_likelihood, shapes
 from .population import LOGIT, Axis, Outer, Slices, marginalise

@@ -7,7 +7,7 @@ taken afresh for each θ, across the few values of u that can reach it.
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
@@ -30,7 +30,7 @@ _WINDOW, _WINDOW_WEIGHTS = legendre.leggauss(24)
 _REACH = 6.5
 """Half the window's width, in standard deviations."""
 _FARTHEST = 1e11
-"""Under tiny shapes, mass lies at any logit. What is past this one is gathered just beyond it."""
+"""Under tiny shapes, mass lies at any logit. Quadrature sees what is past this one as a lump."""
 _BATCH = 200_000
 
 
@@ -58,10 +58,7 @@ class Shrinkage:
         smooth = _mixture(
             betas, self._masses, LOGIT.inverse(Points.of(np.clip(mean, 1e-300, 1 - 1e-16)))
         )
-        beyond = [
-            self._masses[flat] @ betas[flat].tails(LOGIT(side * _FARTHEST))[side > 0]
-            for side, flat in ((-1, betas.alpha < 1e-9), (1, betas.beta < 1e-9))
-        ]
+        beyond = self.far_tails(heads, tails, np.array([-_FARTHEST, _FARTHEST]))
 
         def log_f(points: Points) -> Array:
             x = LOGIT.inverse(points).ravel()
@@ -71,6 +68,15 @@ class Shrinkage:
             return log(density).reshape(points.shape)
 
         return log_f
+
+    def far_tails(self, heads: float, tails: float, x: Array) -> Array:
+        """The mass beyond each of some logits that only Betas with a tiny shape reach."""
+        a, b = self._a + heads, self._b + tails
+        tiny = np.minimum(a, b) < 100 / _FARTHEST
+        a, b, masses = a[tiny], b[tiny], self._masses[tiny]
+        # So far out, a Beta's tail is its share of the mass at that end, falling as θ^shape.
+        ends = [(a, b, -logit) if logit < 0 else (b, a, logit) for logit in x]
+        return np.array([masses @ (q / (p + q) * np.exp(-p * far)) for p, q, far in ends])
 
     def _cut(self, masses: Array) -> tuple[Array, Array]:
         """Pieces whose nodes resolve their Betas, and pieces to integrate afresh.
@@ -128,6 +134,7 @@ class Shrunk(Numerical):
     """One group's θ. Its moments come from their own formula, and the fit must reproduce them."""
 
     def __init__(self, shrinkage: Shrinkage, counts: Array, mean: float, variance: float) -> None:
+        self._far_tails = partial(shrinkage.far_tails, *counts)
         self._mean, self._std = float(mean), float(variance**0.5)
         density = cache(lambda: shrinkage.log_density(*counts, mean))  # not until it is needed
         near = (mean + self._std * np.array([-3, 0, 3])).clip(0, 1)
@@ -139,6 +146,18 @@ class Shrunk(Numerical):
 
     def std(self) -> float:
         return self._std
+
+    def tails(self, x: Points) -> tuple[Array, Array]:
+        (below, above), logits = map(np.array, super().tails(x)), LOGIT.inverse(x)
+        if (far := np.isfinite(logits) & (np.abs(logits) > _FARTHEST)).any():
+            beyond = self._far_tails(logits[far])
+            below[far], above[far] = np.where(
+                logits[far] < 0, [beyond, 1 - beyond], [1 - beyond, beyond]
+            )
+        return below, above
+
+    def supports(self, x: Points) -> Array:
+        return np.asarray((x.side(0) >= 0) & (x.side(1) <= 0))
 
     @cached_property
     def fit(self) -> Interpolant:  # type: ignore[override]
