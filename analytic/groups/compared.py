@@ -1,89 +1,24 @@
-"""One distribution for each group, and how the groups compare if they are independent."""
+"""How the groups compare, if they are independent."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
-from ...problems import Array, Groups, NoExactAnswer
+from ...problems import Array, NoExactAnswer
 from ...problems import validation as valid
 from .. import ordering
-from ..distributions import Beta, Distribution
-from ..distributions.log_concave import LogConcave
-from ..marginals import Marginals
+from ..distributions import Distribution
 from ..ordering import Batch, Contrast, Measure
-from ..ordering.batch import blocks, members, select
+from ..ordering.batch import blocks, distinct, members
+from ..posterior import posterior_of
+from .marginals import GroupMarginals
 
 MAX_RANKED = 100_000
 """The most groups with distinct posteriors that `p_best` takes."""
-
-
-class GroupMarginals(Marginals):
-    """A scalar's distribution in each group. Groups that are alike are worked out once."""
-
-    problem: Groups
-    has_data: Array
-    """Whether each group has any data."""
-
-    @property
-    @abstractmethod
-    def _distinct(self) -> tuple[Batch, Array]:
-        """The distinct distributions, and which of them each group has."""
-
-    @cached_property
-    def marginals(self) -> Sequence[Distribution]:  # type: ignore[override]
-        distinct, kind = members(self._distinct[0]), self._distinct[1]
-        return [distinct[index] for index in kind.tolist()]
-
-    def marginal(self, name: Any = None) -> Distribution:
-        """The distribution for the group with this name."""
-        only = name is None and len(self.names) == 1
-        return members(self.batch([0 if only else self.problem.index(name)]))[0]
-
-    def batch(self, indices: Sequence[int] | Array) -> Batch:
-        """The distributions of the groups at these indices."""
-        distinct, kind = self._distinct
-        return select(distinct, kind[np.asarray(indices, int)])
-
-    def median(self) -> Any:
-        distinct, kind = self._distinct
-        return distinct.median()[kind] if isinstance(distinct, LogConcave) else super().median()
-
-    def eti(self, mass: float = 0.95) -> Any:
-        distinct, kind = self._distinct
-        return distinct.eti(mass)[kind] if isinstance(distinct, LogConcave) else super().eti(mass)
-
-    def hdi(self, mass: float = 0.95) -> Any:
-        distinct, kind = self._distinct
-        if not isinstance(distinct, LogConcave):
-            return super().hdi(mass)
-        # Only a U-shaped Beta, which has no data, has a region in two pieces.
-        split = (np.maximum(distinct.alpha, distinct.beta) < 1) & isinstance(distinct, Beta)
-        ends = distinct[~split].shortest_intervals(valid.share("mass", mass))
-        if not split.any():
-            return ends[kind]
-        whole = map(tuple, ends.tolist())
-        regions = [distinct[j].hdi(mass) if two else next(whole) for j, two in enumerate(split)]
-        return [regions[index] for index in kind]
-
-    def _modes(self) -> Array:
-        """Each group's mode; NaN unless it has exactly one."""
-        if not isinstance(single := self._single, LogConcave):
-            return np.array(self._ask(lambda d: m[0] if len(m := d.modes()) == 1 else np.nan))
-        a, b = single.alpha - 1, single.beta - 1
-        if not isinstance(single, Beta):
-            return np.asarray(np.maximum(a, 0) / single.beta)
-        at_zero, at_one = (a < 0) | ((a == 0) & (b > 0)), (b < 0) | ((b == 0) & (a > 0))
-        with np.errstate(all="ignore"):
-            return np.select([at_zero & at_one, at_zero, at_one], [np.nan, 0, 1], a / (a + b))
-
-    @property
-    def _single(self) -> Distribution | None:
-        distinct, kind = self._distinct
-        return distinct[kind] if isinstance(distinct, LogConcave) else None
 
 
 class Compared(GroupMarginals):
@@ -104,14 +39,14 @@ class Compared(GroupMarginals):
         >>> print(post.p_best().round(4), post.expected_loss().round(4))
         [0.1667 0.8333 0.    ] [0.3667 0.0333    inf]
         """
-        return self._ranking(lowest)[0].copy()
+        return np.array(self._ranking(lowest)[0])
 
     def expected_loss(self, lowest: bool = False) -> Array:
         """E[max θ − θ_j], or E[θ_j − min θ] with `lowest`: the cost of choosing j, to 1e-10.
 
         It is infinite for a group that is not ranked, so that the least loss is never that one's.
         """
-        return self._ranking(lowest)[1].copy()
+        return np.array(self._ranking(lowest)[1])
 
     def difference(self, a: Any, b: Any) -> Contrast:
         """The distribution of θ_b − θ_a. Group `a` is the baseline."""
@@ -176,7 +111,8 @@ class Compared(GroupMarginals):
             raise valid.refusal("against", f"must be 'any' or 'equal', not {against!r}")
         indices, after = self._indices(names), self.log_p_order(names)
         groups = self.problem.select(indices)
-        priors, proper = members(self._priors(groups)), groups.prior.proper
+        priors = [self._prior(posterior_of(groups.group(j))) for j in range(len(indices))]
+        proper = groups.prior.proper
         shared = len(groups.by_prior()) == 1
         if not proper and (against == "equal" or not shared):
             raise ValueError(
@@ -190,13 +126,14 @@ class Compared(GroupMarginals):
             raise ValueError("groups that have different priors cannot be taken as equal")
         return after - before + (self._log_apart_over_equal(groups) if against == "equal" else 0)
 
-    @abstractmethod
-    def _priors(self, groups: Groups) -> Batch:
-        """The prior distribution in each of these groups."""
+    def _prior(self, alone: Any) -> Distribution:
+        """The prior of this scalar, from the posterior of one group on its own."""
+        return alone.prior  # type: ignore[no-any-return]
 
-    @abstractmethod
-    def _log_apart_over_equal(self, groups: Groups) -> float:
+    def _log_apart_over_equal(self, groups: Any) -> float:
         """The log Bayes factor for a parameter in each of these groups, over one for all."""
+        pooled = replace(groups, prior=groups.prior_of(0), pooling="complete")
+        return posterior_of(groups).log_evidence - posterior_of(pooled).log_evidence
 
     def _independent(self, indices: Sequence[int] | Array, question: str) -> Batch:
         if (pooling := self.problem.pooling) == "none":
@@ -221,7 +158,7 @@ class Compared(GroupMarginals):
         if lowest not in self._rankings:
             ranked = np.flatnonzero(self.has_data | ~self.has_data.any())
             batch = self._independent(ranked, "the best group")
-            if len(ranked) > MAX_RANKED and (count := self._distinct[1].max() + 1) > MAX_RANKED:
+            if len(ranked) > MAX_RANKED and (count := len(distinct(batch)[1])) > MAX_RANKED:
                 raise NoExactAnswer(
                     f"{count:,} groups with distinct counts are past the limit of "
                     f"{MAX_RANKED:,} for ranking"

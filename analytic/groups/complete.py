@@ -83,6 +83,6 @@ class PooledPosterior(GroupsPosterior):
         return self.shared.closed_form_gap()
 
     @property
-    def _distinct(self) -> tuple[Batch, Array]:
+    def _all(self) -> Batch:
         self.require()
-        return self.shared.marginals, np.zeros(len(self.names), int)
+        return [self.shared.marginal()] * len(self.names)

@@ -1,5 +1,6 @@
 """Groups of dice: the rows of a cross-tabulation. Each face is a probability in every group."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -42,11 +43,11 @@ class Face(Compared, Result):
         return [f"The probability of the face {self.face} in each group:", table]
 
     @cached_property
-    def _distinct(self) -> tuple[Batch, Array]:  # type: ignore[override]
+    def _all(self) -> Batch:
         return self._dice._of_face(self._index)
 
-    def _priors(self, groups: Groups) -> Batch:
-        return [prior.marginals[self._index] for prior in self._dice._priors(groups)]  # type: ignore[attr-defined]
+    def _prior(self, alone: Any) -> Distribution:
+        return alone.prior.marginals[self._index]  # type: ignore[no-any-return]
 
     def _log_apart_over_equal(self, groups: Groups) -> float:
         raise ValueError("whole dice can be equal, but not one face: compare the two poolings")
@@ -66,7 +67,7 @@ class DicePosterior(GroupsPosterior):
 
     def face(self, name: Any) -> Face:
         """One face in each group, with `p_best`, `difference`, `p_order` and the rest."""
-        return self._faces[self.problem.group(0).index(name)]
+        return self._faces[int(self.problem.group(0).index(name))]
 
     def marginal(self, name: Any = None, face: Any = None) -> Distribution:
         """The distribution of one face's probability in one group."""
@@ -75,7 +76,7 @@ class DicePosterior(GroupsPosterior):
         return self.face(face).marginal(name)
 
     @cached_property
-    def marginals(self) -> Sequence[Distribution]:  # type: ignore[override]
+    def marginals(self) -> Sequence[Distribution]:
         """Every face of the first group, then of the second, and so on."""
         return [
             d for row in zip(*(face.marginals for face in self._faces), strict=True) for d in row
@@ -109,9 +110,9 @@ class DicePosterior(GroupsPosterior):
     def _faces(self) -> list[Face]:
         return [Face(self, index) for index in range(len(self.problem.faces))]
 
-    def _of_face(self, index: int) -> tuple[Batch, Array]:
-        """One face's distinct distributions, and which of them each group has."""
-        raise NotImplementedError
+    @abstractmethod
+    def _of_face(self, index: int) -> Batch:
+        """One face's distribution in each group."""
 
     def _each(self, method: str) -> Array:
         return np.stack([getattr(face, method)() for face in self._faces], axis=-1)
@@ -126,9 +127,9 @@ class DicePosterior(GroupsPosterior):
 class PooledDicePosterior(DicePosterior, PooledPosterior):
     """All rows come from one die, so rows and columns are not associated."""
 
-    def _of_face(self, index: int) -> tuple[Batch, Array]:
-        distinct, kind = self._distinct
-        return [distinct[index]], kind
+    def _of_face(self, index: int) -> Batch:
+        self.require()
+        return [self.shared.marginals[index]] * len(self.names)
 
 
 class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
@@ -145,17 +146,15 @@ class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
 
     def probes(self) -> Values:
         """One die at a time goes anywhere, while the others move among their possible points."""
-        own = [die.probes()["theta"] for die in self._members]
-        possible = [
-            x[np.isfinite(die.log_density({"theta": x}))]
-            for die, x in zip(self._members, own, strict=True)
-        ]
-        turns = np.arange(len(own[self._kind[0]]) + len(own[self._kind[-1]]))
+        own = {die: die.probes()["theta"] for die in set(self._dice)}
+        possible = {d: x[np.isfinite(d.log_density({"theta": x}))] for d, x in own.items()}
+        first, last = own[self._dice[0]], own[self._dice[-1]]
+        turns = np.arange(len(first) + len(last))
         each = [
-            possible[k].take(turns + _STRIDE * j, 0, mode="wrap") for j, k in enumerate(self._kind)
+            possible[d].take(turns + _STRIDE * j, 0, mode="wrap") for j, d in enumerate(self._dice)
         ]
-        theta, first = np.stack(each, axis=1), len(own[self._kind[0]])
-        theta[:first, 0], theta[first:, -1] = own[self._kind[0]], own[self._kind[-1]]
+        theta = np.stack(each, axis=1)
+        theta[: len(first), 0], theta[len(first) :, -1] = first, last
         return {"theta": theta}
 
     def log_density(self, values: Values) -> Array:
@@ -181,22 +180,22 @@ class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
     @property
     def _dice(self) -> list[Any]:
         self.require()
-        return [self._member(kind) for kind in self._kind]
+        return self._members
 
     @cached_property
-    def _conjugate_prior(self) -> Dirichlet | None:
-        priors = [template.prior.only_density for template in self._templates]
+    def _conjugate_prior(self) -> Any:
+        priors = [template.prior.only_density for template in self._templates[0]]
         if not all(isinstance(prior, Dirichlet) for prior in priors):
             return None
-        return Dirichlet(np.array([prior.shapes for prior in priors])[self._prior_of_kind])
+        return Dirichlet(np.array([prior.shapes for prior in priors])[self._templates[1]])
 
     @cached_property
     def _betas(self) -> Beta:
-        shapes = self._conjugate[1].shapes
+        shapes = self._conjugate_prior.shapes + self.likelihood.data
         return Beta(shapes, others(shapes))
 
-    def _of_face(self, index: int) -> tuple[Batch, Array]:
+    def _of_face(self, index: int) -> Batch:
         self.require()
         if self._conjugate_prior is None:
-            return [die.marginals[index] for die in self._members], self._kind
-        return self._betas[:, index], self._kind
+            return [die.marginals[index] for die in self._members]
+        return self._betas[:, index]

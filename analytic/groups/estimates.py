@@ -1,6 +1,5 @@
 """What the posteriors of groups share, whatever is counted and however they are pooled."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,7 @@ from ...problems import Array, Groups, Prior
 from ...problems.labels import label
 from ..counts import CountsPosterior
 from ..distributions import Distribution
-from ..ordering import Batch
-from ..posterior import Posterior, posterior_of
+from ..posterior import Posterior
 from .compared import Compared
 from .likelihoods import LIKELIHOODS
 
@@ -65,14 +63,9 @@ class GroupEstimates(Compared, Posterior):
         """Each group's count over its size, or pooled completely, the totals'; NaN with no data."""
         counts, sizes = self._counts.T, self.likelihood.sizes
         if self.problem.pooling == "complete":
-            counts, sizes = counts.sum(axis=-1, keepdims=True) + 0 * sizes, sizes.sum()
+            counts, sizes = counts.sum(axis=-1, keepdims=True).repeat(len(sizes), -1), sizes.sum()
         with np.errstate(invalid="ignore"):
             return np.asarray((counts / sizes).T)
-
-    @property
-    def map(self) -> Array:
-        """The mode of each group's marginal; NaN unless it has exactly one."""
-        return self._modes()
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
         """Independent draws from the joint posterior, shaped `size` and then as `mean()` is."""
@@ -90,20 +83,3 @@ class GroupEstimates(Compared, Posterior):
     def _counts(self) -> Array:
         """What each scalar counts, shaped as `mean()` is."""
         return self.likelihood.data[:, 0]
-
-    def _priors(self, groups: Groups) -> Batch:
-        return [self._alone(groups, j).prior for j in range(len(groups.names))]
-
-    def _log_apart_over_equal(self, groups: Groups) -> float:
-        pooled = replace(groups, prior=groups.prior_of(0), pooling="complete")  # type: ignore[type-var]
-        return posterior_of(groups).log_evidence - posterior_of(pooled).log_evidence
-
-    @staticmethod
-    def _alone(groups: Groups, index: int) -> Any:
-        return posterior_of(groups.group(index))
-
-
-def distinct_rows(rows: Array) -> tuple[Array, Array]:
-    """The index of the first of each distinct row, and which of those each row is."""
-    keys = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]

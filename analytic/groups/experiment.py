@@ -141,7 +141,7 @@ class Experiment(Result):
     def to_dict(self) -> dict[str, Any]:
         """Lists beside `names`. `notes` says why anything usual is left out."""
         post, mass = self.posterior, self.mass
-        summary = {"title": self.title} if self.title else {}
+        summary: dict[str, Any] = {"title": self.title} if self.title else {}
         summary |= {"mismatch": asdict(self.mismatch)} if self.mismatch else {}
         summary |= {"headline": self.headline} if self.headline else {}
         summary |= Posterior.to_dict(post, mass) | {"mle": _or_none(post.mle)}
@@ -222,7 +222,10 @@ class Experiment(Result):
 
     def _remarks(self) -> list[str]:
         post, notes = self.posterior, list(self._notes.values())
-        if empty := [post.names[j] for j in np.flatnonzero(~post.has_data)] * self._compared:
+        if (
+            empty := [post.names[j] for j in np.flatnonzero(~post.has_data).tolist()]
+            * self._compared
+        ):
             listed = ", ".join(empty[:_NAMED]) + f" and {len(empty) - _NAMED:,} more" * (
                 len(empty) > _NAMED
             )

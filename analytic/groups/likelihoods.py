@@ -105,8 +105,9 @@ class CoinLikelihood(Likelihood):
         nothing = dict.fromkeys(self.problem.names, 0)
         given = {"heads": heads, "tails": tails}
         columns = self._aligned(**{side: x for side, x in given.items() if x is not None})
-        batch = Coins(*(columns.get(side, nothing) for side in given), self.problem.names)
-        return Coins.with_counts(self.problem, np.add(self.problem.counts, batch.counts).tolist())
+        coins: Coins = self.problem
+        batch = Coins(columns.get("heads", nothing), columns.get("tails", nothing), coins.names)
+        return coins.with_counts(np.add(coins.counts, batch.counts).tolist())
 
     @staticmethod
     def _rows(problem: Coins) -> Array:

@@ -17,9 +17,8 @@ from ..counts import log_density_of, probes_of
 from ..distributions import Beta, RoundedDraws
 from ..distributions.log_concave import LogConcave
 from ..ordering import Batch
-from ..ordering.batch import blocks, members, select
-from ..posterior import Values
-from .estimates import distinct_rows
+from ..ordering.batch import blocks, distinct, members, select
+from ..posterior import Values, posterior_of
 from .posterior import GroupsPosterior
 
 _LEVELS = ndtr(np.linspace(-5.5, 5.5, 23))
@@ -34,42 +33,35 @@ class UnpooledPosterior(GroupsPosterior):
 
     def __init__(self, groups: Groups) -> None:
         super().__init__(groups)
-        sharing = list(groups.by_prior().values())
-        self._templates = [self._alone(groups, indices[0]) for indices in sharing]
-        prior = np.zeros(len(groups.names))
-        for number, indices in enumerate(sharing):
-            prior[indices] = number
-        # Groups with the same prior and data are of one kind, and are solved once.
-        first, self._kind = distinct_rows(np.column_stack([prior, self.likelihood.data]))
-        self._prior_of_kind, self._data = prior[first].astype(int), self.likelihood.data[first]
-        self._solved: dict[int, Any] = {}
+        self._solved: dict[Any, Any] = {}
 
     @cached_property
     def log_evidence(self) -> float:  # type: ignore[override]
         """log P(counts): the sum of the groups' own."""
         if self._conjugate_prior is None:
-            return self._total([each.log_evidence for each in self._members])
-        return self._total(self._conjugate[0])
+            return float(np.sum([each.log_evidence for each in self._members]))
+        rule = self._templates[0][0].bayes_rule
+        return float(rule(self._conjugate_prior, self.likelihood.data)[0].sum())
 
     @property
     def log_normaliser(self) -> float:
         if self.problem.prior.proper:
             return self.log_evidence
         self.require()
-        return self._total([each.log_normaliser for each in self._members])
+        return float(np.sum([each.log_normaliser for each in self._members]))
 
     @property
     def method(self) -> str:
         each = self._members if self._conjugate_prior is None else []
-        return max((member.method for member in each), default="closed form")
+        return "quadrature" if any(m.method == "quadrature" for m in each) else "closed form"
 
     def group(self, name: Any) -> Any:
-        return self._member(self._kind[self.problem.index(name)])
+        return self._member(self.problem.index(name))
 
     def as_prior(self) -> ByGroup:
         self.require()
-        priors = [each.as_prior() for each in self._members]
-        return ByGroup({name: priors[k] for name, k in zip(self.names, self._kind, strict=True)})
+        priors = {each: each.as_prior() for each in set(self._members)}
+        return ByGroup({n: priors[m] for n, m in zip(self.names, self._members, strict=True)})
 
     def require(self) -> None:
         self._require_proper(np.arange(len(self.names)))
@@ -78,16 +70,17 @@ class UnpooledPosterior(GroupsPosterior):
 
     def batch(self, indices: Sequence[int] | Array) -> Batch:
         self._require_proper(np.asarray(indices, int))
-        return select(self._solutions, self._kind[np.asarray(indices, int)])
+        return select(self._solutions, np.asarray(indices, int))
 
     def pointwise_loo(self) -> tuple[Array, Array] | None:
         if isinstance(prior := self._conjugate_prior, Beta):
-            scores = coin.loo_scores(prior, *self._data.T)
+            scores = coin.loo_scores(prior, *self.likelihood.data.T)
         elif self._member(0).pointwise_loo() is None:
             return None
         else:
-            scores = np.array([each.pointwise_loo()[0] for each in self._members])
-        return scores[self._kind].ravel(), self.likelihood.data.ravel()
+            own = {each: each.pointwise_loo()[0] for each in set(self._members)}
+            scores = np.array([own[each] for each in self._members])
+        return scores.ravel(), self.likelihood.data.ravel()
 
     def draw(self, size: int, rng: np.random.Generator) -> Values:
         if single := self._single:
@@ -98,8 +91,8 @@ class UnpooledPosterior(GroupsPosterior):
         """The groups move across their posteriors out of step; then one at a time goes anywhere."""
         groups, upper = np.arange(len(self.names)), self.problem.parameters[0].support.upper
         turns = (np.arange(len(_LEVELS))[:, None] + _STRIDE * groups) % len(_LEVELS)
-        x = np.hstack([_inner_quantiles(block) for block in blocks(self._distinct[0])])
-        rows = [x[turns, self._kind]]
+        kinds, _, kind = distinct(self._all)
+        rows = [np.hstack([_inner_quantiles(block) for block in blocks(kinds)])[turns, kind]]
         for j in {0, len(groups) - 1}:
             (d,) = members(self.batch([j]))
             own = probes_of(d, upper)
@@ -121,42 +114,48 @@ class UnpooledPosterior(GroupsPosterior):
         return dict(zip(self.problem.parameters[0].scalars, scores, strict=True))
 
     @property
-    def _distinct(self) -> tuple[Batch, Array]:
+    def _all(self) -> Batch:
         self.require()
-        return self._solutions, self._kind
+        return self._solutions
 
     @cached_property
     def _solutions(self) -> Batch:
-        if self._conjugate_prior is not None:
-            return self._conjugate[1]  # type: ignore[no-any-return]
+        """Every group's distribution, even one that has only an improper prior."""
+        if (prior := self._conjugate_prior) is not None:
+            # Heads and tails add to a Beta's parameters, as events and exposure do to a Gamma's.
+            first, second = self.likelihood.data.T
+            return type(prior)(prior.alpha + first, prior.beta + second)  # type: ignore[no-any-return]
         super().require()
         return [each.marginal() if each.data.any() else each.prior for each in self._members]
 
     @cached_property
+    def _templates(self) -> tuple[list[Any], Array]:
+        """For each distinct prior, a posterior that holds it; and which of them each group has."""
+        groups, which = self.problem, np.zeros(len(self.names), int)
+        sharing = list(groups.by_prior().values()) if isinstance(groups.prior, ByGroup) else [[0]]
+        for number, indices in enumerate(sharing):
+            which[indices] = number
+        return [posterior_of(groups.group(indices[0])) for indices in sharing], which
+
+    @cached_property
     def _conjugate_prior(self) -> Any:
-        """Every kind's prior as one Beta or Gamma, if that is what they all are."""
-        priors = [template.prior for template in self._templates]
+        """Every group's prior as one Beta or Gamma, if that is what they all are."""
+        priors, which = [each.prior for each in self._templates[0]], self._templates[1]
         if not all(isinstance(prior, LogConcave) for prior in priors):
             return None
         parameters = np.array([(prior.alpha, prior.beta) for prior in priors])
-        return type(priors[0])(*parameters[self._prior_of_kind].T)
+        return type(priors[0])(*(parameters[which].T if len(priors) > 1 else parameters[0]))
 
     @cached_property
-    def _conjugate(self) -> tuple[Array, Any]:
-        """Bayes' rule for every kind at once."""
-        return self._templates[0].bayes_rule(self._conjugate_prior, self._data)  # type: ignore[no-any-return]
-
-    @property
     def _members(self) -> list[Any]:
-        return [self._member(kind) for kind in range(len(self._data))]
+        return [self._member(index) for index in range(len(self.names))]
 
-    def _member(self, kind: int) -> Any:
-        if kind not in self._solved:
-            self._solved[kind] = self._templates[self._prior_of_kind[kind]].given(self._data[kind])
-        return self._solved[kind]
-
-    def _total(self, by_kind: Any) -> float:
-        return float(np.bincount(self._kind) @ by_kind)
+    def _member(self, index: int) -> Any:
+        """One group's own posterior. Groups with the same prior and data share it."""
+        (templates, which), data = self._templates, self.likelihood.data[index]
+        if (key := (which[index], data.tobytes())) not in self._solved:
+            self._solved[key] = templates[which[index]].given(data)
+        return self._solved[key]
 
     def _require_proper(self, indices: Array) -> None:
         for j in () if self.problem.prior.proper else indices[~self.has_data[indices]]:
@@ -172,4 +171,4 @@ def _inner_quantiles(d: Any) -> Array:
     x, width = d.ppf(_LEVELS[:, None]), min(d.upper - d.lower, max(d.lower, 1))
     inset = max(1e-12 * width, 4e-16)
     inner = x.clip(d.lower + inset if d.lower else 1e-99, d.upper - inset)
-    return np.where(np.isin(x, d.atoms()[0]), x, inner)
+    return np.asarray(np.where(np.isin(x, d.atoms()[0]), x, inner))

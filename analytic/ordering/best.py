@@ -75,7 +75,7 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     def curves(t: Array, _: Array) -> tuple[Array, Array]:
         if not isinstance(many := rivals[0], LogConcave) or not many.shape:
             each = [_log_curves(d, line(t), line, lowest) for d in rivals]
-            return tuple(np.stack(each, axis=-1))  # type: ignore[return-value]
+            return tuple(np.stack(each, axis=-1))
         # Of many rivals, most are soon left behind for certain, and need no more work.
         point, rival = np.nonzero(sign * t[:, None] <= best[contends])
         both = np.full((2, len(t), len(contends)), [[[0]], [[-np.inf]]])

@@ -121,7 +121,7 @@ class Contrast(Result, Distribution):
         def imbalance(share: Array, _: Array) -> Array:
             low, high = self.logpdf(ends(share))
             with np.errstate(invalid="ignore"):
-                return np.nan_to_num(low - high)
+                return np.asarray(np.nan_to_num(low - high))
 
         tried = ends(np.concatenate([[-np.inf, np.inf], _SHARES]))
         heights = shortness(tried)

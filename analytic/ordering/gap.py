@@ -126,7 +126,7 @@ def quantile_gaps(
         value[is_first & (np.abs(value) <= _LAST_MISS)] = 0
         return value, np.where(is_first, slopes[index], secants)
 
-    return find_root(miss, *bounds, start, ftol=_LAST_MISS)
+    return find_root(miss, bounds[0], bounds[1], start, ftol=_LAST_MISS)
 
 
 def _approximate(measure: Measure, a: Distribution, b: Distribution, z: Array) -> Array:

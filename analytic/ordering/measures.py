@@ -158,8 +158,8 @@ def _multiply(x: Points, u: Array) -> Points:
         near, log_far = _add(x, x.value * np.expm1(u)), x.log_distance(0) + u
         far = np.where(np.abs(u) < 1, x.value * np.exp(u), np.exp(log_far))
     close = (x.base != 0) & (np.abs(u) < 1)
-    parts = (near.base, 0.0), (near.offset, far), (near.log_offset, log_far)
-    return Points(*(np.where(close, *pair) for pair in parts))
+    offsets = np.where(close, near.offset, far), np.where(close, near.log_offset, log_far)
+    return Points(np.where(close, near.base, 0.0), *offsets)
 
 
 def _multiply_odds(x: Points, u: Array) -> Points:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -108,7 +109,7 @@ class Slices:
             masses.append(weight * shares[shares > 0])
         self.v, index = np.unique(np.concatenate(points), return_inverse=True)
         self.weights = np.bincount(index, np.concatenate(masses))
-        self.weights /= self.weights.sum()
+        self.weights = self.weights / self.weights.sum()
         self.panels = mu.slices(lambda v, u: log_likelihood(u, v), self.v)
 
     def at(self, index: int) -> Interpolant:
@@ -116,7 +117,7 @@ class Slices:
         panels = self.panels[self.panels.row == index]
         return Interpolant(replace(panels, row=panels.row - index))
 
-    def each(self, rows: Array, method: Callable[[Interpolant, Array], Array], x: Array) -> Array:
+    def each(self, rows: Array, method: Callable[[Interpolant, Array], Any], x: Array) -> Array:
         """Call a method of each point's own slice, which may answer along a first axis."""
         found = [(rows == row, method(self.at(row), x[rows == row])) for row in np.unique(rows)]
         result = np.empty((*np.shape(found[0][1])[:-1], *x.shape))
@@ -126,7 +127,7 @@ class Slices:
 
 
 def _numerical(d: Distribution) -> Numerical:
-    return d if isinstance(d, Numerical) else d.numerical  # type: ignore[attr-defined,no-any-return]
+    return d if isinstance(d, Numerical) else d.numerical  # type: ignore[attr-defined]
 
 
 def _breaks(part: Numerical) -> Array:

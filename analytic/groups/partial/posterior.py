@@ -20,7 +20,6 @@ from ...distributions import Beta, Distribution, RoundedDraws
 from ...numerics import Interpolant, Points
 from ...ordering import Batch
 from ...posterior import Coordinate, Values
-from ..estimates import distinct_rows
 from ..posterior import GroupsPosterior
 from . import checks
 from .likelihood import log_likelihood, shapes
@@ -56,8 +55,10 @@ class PartialPosterior(GroupsPosterior):
 
     def __init__(self, coins: Coins) -> None:
         super().__init__(coins)
-        first, self._kind = distinct_rows(self.likelihood.data)
-        self._data, self._copies = self.likelihood.data[first], np.bincount(self._kind)
+        # Groups with the same counts are of one kind, and are worked out once.
+        data = self.likelihood.data
+        _, first, self._kind = np.unique(data @ [1, 1j], return_index=True, return_inverse=True)
+        self._data, self._copies = data[first], np.bincount(self._kind)
         _check_limits(coins, len(first))
         self._u = Axis(coin.prior_distribution(coins.prior, -1), "mu")
         self._v = Axis(coin.prior_distribution(coins.rho_prior, -1), "rho")
@@ -139,10 +140,10 @@ class PartialPosterior(GroupsPosterior):
         return Beta(a + heads, b + tails)
 
     @cached_property
-    def _distinct(self) -> tuple[Batch, Array]:  # type: ignore[override]
+    def _all(self) -> Batch:
         shrinkage = Shrinkage(self._few_slices, self._u.kinks)
-        rows = zip(self._data, *self._moments, strict=True)
-        return [Shrunk(shrinkage, *row) for row in rows], self._kind
+        kinds = [Shrunk(shrinkage, *row) for row in zip(self._data, *self._moments, strict=True)]
+        return [kinds[index] for index in self._kind]
 
     @cached_property
     def _slices(self) -> Slices:

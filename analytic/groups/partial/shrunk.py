@@ -31,6 +31,8 @@ _REACH = 6.5
 """Half the window's width, in standard deviations."""
 _FARTHEST = 1e11
 """Under tiny shapes, mass lies at any logit. Quadrature sees what is past this one as a lump."""
+_KNOTS = 100
+"""Such far tails matter only for placing draws, so they are interpolated between this many."""
 _BATCH = 200_000
 
 
@@ -52,26 +54,27 @@ class Shrinkage:
         self._a, self._b = (shape[held] for shape in shapes(u, self._v[parent, None]))
         self._masses = masses[held]
 
-    def log_density(self, heads: float, tails: float, mean: float) -> Callable[[Points], Array]:
+    def log_density(self, counts: Array, mean: float) -> Callable[[Points], Array]:
         """The log density of logit θ, for a group with these counts and this posterior mean."""
+        heads, tails = counts
         betas = Beta(self._a + heads, self._b + tails)
         smooth = _mixture(
             betas, self._masses, LOGIT.inverse(Points.of(np.clip(mean, 1e-300, 1 - 1e-16)))
         )
-        beyond = self.far_tails(heads, tails, np.array([-_FARTHEST, _FARTHEST]))
+        beyond = self.far_tails(counts, np.array([-_FARTHEST, _FARTHEST]))
 
         def log_f(points: Points) -> Array:
             x = LOGIT.inverse(points).ravel()
-            far = np.where(x < 0, *beyond) * np.exp(1 - np.abs(x) / _FARTHEST) / _FARTHEST
+            far = beyond[(x > 0).astype(int)] * np.exp(1 - np.abs(x) / _FARTHEST) / _FARTHEST
             near = x.clip(-_FARTHEST, _FARTHEST)
             density = np.where(x == near, smooth(near) + self._afresh(heads, tails, near), far)
             return log(density).reshape(points.shape)
 
         return log_f
 
-    def far_tails(self, heads: float, tails: float, x: Array) -> Array:
+    def far_tails(self, counts: Array, x: Array) -> Array:
         """The mass beyond each of some logits that only Betas with a tiny shape reach."""
-        a, b = self._a + heads, self._b + tails
+        a, b = self._a + counts[0], self._b + counts[1]
         tiny = np.minimum(a, b) < 100 / _FARTHEST
         a, b, masses = a[tiny], b[tiny], self._masses[tiny]
         # So far out, a Beta's tail is its share of the mass at that end, falling as θ^shape.
@@ -134,9 +137,9 @@ class Shrunk(Numerical):
     """One group's θ. Its moments come from their own formula, and the fit must reproduce them."""
 
     def __init__(self, shrinkage: Shrinkage, counts: Array, mean: float, variance: float) -> None:
-        self._far_tails = partial(shrinkage.far_tails, *counts)
+        self._far_tails = partial(shrinkage.far_tails, counts)
         self._mean, self._std = float(mean), float(variance**0.5)
-        density = cache(lambda: shrinkage.log_density(*counts, mean))  # not until it is needed
+        density = cache(lambda: shrinkage.log_density(counts, mean))  # not until it is needed
         near = (mean + self._std * np.array([-3, 0, 3])).clip(0, 1)
         kernel = Kernel(0, 1, {0: 0, 1: 0}, (lambda x: density()(x),), shrinkage.kinks, near)
         super().__init__(kernel, "theta", tolerance=ACCURACY / 20, costly=True)
@@ -149,18 +152,19 @@ class Shrunk(Numerical):
 
     def tails(self, x: Points) -> tuple[Array, Array]:
         (below, above), logits = map(np.array, super().tails(x)), LOGIT.inverse(x)
-        if (far := np.isfinite(logits) & (np.abs(logits) > _FARTHEST)).any():
-            beyond = self._far_tails(logits[far])
-            below[far], above[far] = np.where(
-                logits[far] < 0, [beyond, 1 - beyond], [1 - beyond, beyond]
-            )
+        for side, near, rest in ((-1, below, above), (1, above, below)):
+            if (far := np.isfinite(logits) & (side * logits > _FARTHEST)).any():
+                sizes = np.log(side * logits[far])
+                knots = np.linspace(sizes.min(), sizes.max(), min(2 * far.sum(), _KNOTS))
+                near[far] = np.interp(sizes, knots, self._far_tails(side * np.exp(knots)))
+                rest[far] = 1 - near[far]
         return below, above
 
     def supports(self, x: Points) -> Array:
         return np.asarray((x.side(0) >= 0) & (x.side(1) <= 0))
 
     @cached_property
-    def fit(self) -> Interpolant:  # type: ignore[override]
+    def fit(self) -> Interpolant:
         fit = super().fit
         mean = np.vdot(fit.weights, self.transform(fit.nodes).value)
         if not (error := max(abs(fit.log_integral), abs(mean - self._mean))) < ACCURACY:
@@ -186,8 +190,8 @@ def _mixture(betas: Beta, masses: Array, centre: Array) -> Callable[[Array], Arr
     def density(x: Array) -> Array:
         theta = line(x - centre)
         logs = [f(end) for f in (theta.log_distance, theta.log_ratio) for end in (0, 1)]
-        logs, parts = np.column_stack([*logs, np.ones(len(x))]), []
-        for rows in np.array_split(logs, 1 + len(x) * len(a) // _BATCH):
+        table, parts = np.column_stack([*logs, np.ones(len(x))]), []
+        for rows in np.array_split(table, 1 + len(x) * len(a) // _BATCH):
             powers = rows @ terms
             np.maximum(powers, -600, out=powers)  # underflow makes exp slow
             parts.append(np.exp(powers, out=powers).sum(axis=1))
