@@ -2,11 +2,12 @@
 
 Rows of a file are in rows.py. Memory is what the work adds to a process that has run it once small.
 
-    python benchmarks/scaling.py
+    python benchmarks/scaling.py [WORD]    only the rows whose name or unit has the word
 """
 
 import multiprocessing
 import resource
+import sys
 
 import numpy as np
 from common import duration, seconds, stack, table
@@ -43,6 +44,20 @@ def pooled_groups(count):
     ob.solve(ob.Coins(**arms(count), pooling="partial")).mean()
 
 
+def contrasts(count):
+    ob.solve(ob.Coins(**arms(count))).columns()
+
+
+def order(count):
+    post = ob.solve(ob.Coins(**arms(count)))
+    post.log_p_order(post.names)
+
+
+def association(count):
+    table = np.random.default_rng(0).poisson(30, (count, 5))
+    ob.solve(ob.Dice(table)).columns()
+
+
 def steps(count):
     ob.sequence(np.random.default_rng(0).integers(2, size=count)).mean()
 
@@ -56,6 +71,9 @@ WORK = [
     ("`check` of a die", "faces", faces, 100),
     ("Table of groups", "groups", group_table, 10_000),
     ("`p_best`", "groups", best_group, 1000),
+    ("Every arm against the baseline", "groups", contrasts, 100),
+    ("`log_p_order`", "groups", order, 10),
+    ("Table of dice with 5 faces", "groups", association, 1000),
     ("Partial pooling, exact", "groups", pooled_groups, 100),
     ("`sequence`", "flips", steps, 100_000),
     ("`calibrate`", "simulations", simulations, 1000),
@@ -80,5 +98,6 @@ def row(name, unit, work, size):
 
 if __name__ == "__main__":
     print(stack(), "\n")
+    word = "".join(sys.argv[1:])
     header = ("Work", "Usual size", "Time", "At ten times", "Ratio", "Added MB at each")
-    table(header, (row(*entry) for entry in WORK))
+    table(header, (row(*entry) for entry in WORK if word in entry[0] + entry[1]))

@@ -54,7 +54,7 @@ class Contrast(Result, Distribution):
     >>> import obverse as ob
     >>> lift = ob.solve(ob.Coins([10, 20], [90, 80], names=["a", "b"])).lift("a", "b")
     >>> print(f"{lift.mean():.4f} {lift.median():.4f} {lift.sf(0):.4f}")
-    1.0794 0.9336 0.9751
+    1.0794 0.9349 0.9752
     """
 
     method = "quadrature"

@@ -29,6 +29,8 @@ _MAX_PANELS = 2_000
 _NARROWEST = 1e-8
 """Rounding blurs a narrower density by more than 1e-8. Only one pressed against a bound of its
 own, which the others do not share, can be so narrow."""
+_NATS = np.array([15.0, 60])
+"""A steep step is cut where it has fallen by these, to save quadrature the search."""
 _QUARTERS = np.linspace(-1, 1, 5)
 
 
@@ -119,9 +121,7 @@ def _running_integral(
     while len(edges) < most:
         if d.densities():
             nodes = spread(edges[:-1][new], edges[1:][new], NODES)
-            gaps = np.stack([nodes[:, :-1].ravel(), nodes[:, 1:].ravel()], axis=1)
-            between = integrate(log_f, gaps, tolerance=_TOLERANCE / 10).log_integrals()
-            steps[new, 1:] = between.reshape(-1, DEGREE)
+            steps[new, 1:] = _between_nodes(log_f, nodes)
         steps[:, 0] = -np.inf
         steps[np.searchsorted(edges, atoms), 0] = log_jumps
         running = _Running(edges, np.logaddexp.accumulate(steps.ravel()).reshape(steps.shape))
@@ -131,6 +131,20 @@ def _running_integral(
         copies = np.repeat(np.arange(len(split)), np.where(split, len(_QUARTERS) - 1, 1))
         edges, steps, new = np.sort(np.append(edges, cuts)), steps[copies], split[copies]
     raise NoExactAnswer("a density is too rough for the probability of an order; use rvs()")
+
+
+def _between_nodes(log_f: Callable[[Array, Array], Array], nodes: Array) -> Array:
+    """The log of the integral from each node to the next."""
+    left, right = nodes[:, :-1].ravel(), nodes[:, 1:].ravel()
+    with np.errstate(all="ignore"):
+        rise = np.diff(log_f(nodes, nodes)).ravel()
+        # In a far tail, the mass of a step lies within a few nats of its higher end.
+        reach = _NATS * ((right - left) / rise)[:, None]
+    steep = np.where(
+        np.abs(rise)[:, None] > _NATS, np.where(rise > 0, right, left)[:, None] - reach, np.nan
+    )
+    edges = np.column_stack([left, right, steep])
+    return integrate(log_f, edges, tolerance=_TOLERANCE / 10).log_integrals().reshape(-1, DEGREE)
 
 
 def _range(chain: Sequence[Distribution], line: Transform, marks: Array) -> Sequence[float]:

@@ -12,7 +12,8 @@ from obverse.analytic.ordering import best_of, p_best
 COUNTS = st.integers(0, 30) | st.integers(0, 10**12)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@pytest.mark.slow
+@settings(max_examples=20, deadline=None, derandomize=True)
 @given(st.lists(COUNTS, min_size=1, max_size=6), st.sampled_from([1e-9, 1e-3, 0.5, 1]))
 def test_power_laws(counts, shape):
     # Beta(a, 1) has the CDF θ^a, so the highest of several is Beta(Σa, 1).

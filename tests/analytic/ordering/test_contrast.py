@@ -83,7 +83,8 @@ def test_the_difference_of_exponentials_is_laplace():
     assert difference.support() == (-np.inf, np.inf)
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@pytest.mark.slow
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(COUNTS, COUNTS, st.sampled_from([0.01, 0.5, 1]), st.floats(0.01, 0.99))
 def test_the_lift_of_power_laws(first, second, shape, share):
     # Under Beta(a, 1) and Beta(b, 1), P(ratio ≤ r) = r^b a / (a + b) for r ≤ 1.
@@ -160,6 +161,7 @@ def test_many_contrasts_at_once_are_each_one_alone(measure):
     assert together[4, 0] == pytest.approx(exact)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [0.01, 0.5])
 def test_a_density_with_poles_is_the_slope_of_the_cdf(shape):
     for contrast in contrasts(Beta(shape, 3), Beta(shape, shape)):

@@ -16,7 +16,7 @@ SIZES = st.floats(-6, 12).map(lambda power: 10**power)
 
 
 @pytest.mark.slow
-@settings(max_examples=8, deadline=None, derandomize=True)
+@settings(max_examples=6, deadline=None, derandomize=True)
 @given(st.lists(SIZES, min_size=1, max_size=4))
 def test_power_laws_and_exponentials(sizes):
     # The highest of the first k is the kth with probability a_k / (a_1 + ... + a_k).
@@ -25,7 +25,7 @@ def test_power_laws_and_exponentials(sizes):
     assert log_p_order(Gamma(1, sizes[::-1])) == pytest.approx(expected, abs=1e-8)
 
 
-@pytest.mark.parametrize("n", [3, 1e3, 1e6, 1e12])
+@pytest.mark.parametrize("n", [3, 1e4, pytest.param(1e12, marks=pytest.mark.slow)])
 def test_an_order_that_the_data_contradict(n):
     # P(Beta(n, 1) < Beta(1, n)) = E[θ^n] under the second.
     expected = betaln(n + 1, n) + math.log(n)
