@@ -4,5 +4,6 @@ from .quiet import loading
 
 with loading():
     import pymc as pm
+    import pytensor.link.numba.cache  # noqa: F401  (it makes a folder of its own)
 
 __all__ = ["pm"]

@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 from pymc.pytensorf import collect_default_updates
+from pytensor.graph.replace import clone_replace
 
 from ...problems import Array, InputError
 from ...problems.density import DensityProblem
@@ -71,7 +72,7 @@ class ModelKind(Kind):
             # The model's own generators are left as they are.
             used = collect_default_updates(model.observed_RVs)
             ours = {generator: pytensor.shared(rng.spawn(1)[0]) for generator in used}
-            outputs = pytensor.clone_replace(model.observed_RVs, blanks | ours)
+            outputs = clone_replace(model.observed_RVs, blanks | ours)
             simulate = pytensor.function(
                 [*blanks.values()],
                 outputs,

@@ -56,7 +56,10 @@ def run_step(
     points, found = [], []
     for rng in np.random.default_rng(seed).spawn(settings.chains):
         point, step.tune = start(int(rng.integers(2**32))), True
-        step.set_rng(rng)
+        if hasattr(step, "setup_chain"):
+            step.setup_chain(rng, settings.tune, settings.draws)
+        else:  # PyMC 5
+            step.set_rng(rng)
         step.reset_tuning()
         for index in range(-(settings.tune or 0), settings.draws):
             if index == 0:

@@ -4,6 +4,7 @@ import numpy as np
 import pymc as pm
 from pymc.initial_point import make_initial_point_fn
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
+from pymc.step_methods import STEP_METHODS, CompoundStep
 
 from ...problems import Array, InputError
 from ...problems.density import DensityProblem
@@ -86,7 +87,7 @@ class ModelTarget(Target):
             continuous = {rv for rv in model.free_RVs if rv.name not in problem.discrete}
             jittered = make_initial_point_fn(model=model, jitter_rvs=continuous)
             options = {"nuts": {"target_accept": TARGET_ACCEPT[0]}} if continuous else {}
-            steps = assign_step_methods(model, None, pm.STEP_METHODS)
+            steps = assign_step_methods(model, None, STEP_METHODS)
             step = instantiate_steppers(model, *steps, step_kwargs=options)
             log_density = model.compile_logp()
 
@@ -96,7 +97,7 @@ class ModelTarget(Target):
                     return dict(point)
             raise InputError(_NO_START)
 
-        step = pm.CompoundStep(step) if isinstance(step, list) else step
+        step = CompoundStep(step) if isinstance(step, list) else step
         points, statistics = run_step(step, start, settings, seed)
         names = [problem.model.rvs_to_values[rv].name for rv in problem.model.free_RVs]
         columns = [points[name].reshape(settings.chains, settings.draws, -1) for name in names]

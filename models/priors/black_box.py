@@ -37,8 +37,10 @@ class BlackBox(Op):  # type: ignore[misc]
             slope = (after - before) / (2 * step)
         outputs[0][0] = np.where(np.isfinite(slope), slope, 0.0)
 
-    def grad(self, inputs: list[Any], gradients: list[Any]) -> list[Any]:
+    def pullback(self, inputs: list[Any], outputs: list[Any], gradients: list[Any]) -> list[Any]:
         return [gradients[0] * BlackBox(self.prior, slope=True)(inputs[0])]
+
+    L_op = pullback  # its name before PyTensor 3
 
     def _inside(self, theta: Array) -> Array:
         inside = (self.prior.lower < theta) & (theta < self.prior.upper)

@@ -8,7 +8,6 @@ import sys
 import threading
 import warnings
 
-import numpy as np
 import pytest
 
 import obverse as ob
@@ -72,26 +71,29 @@ def test_the_hosts_warnings_and_log_lines_get_through_during_a_call(caplog):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         ob.build_model(coin)
-    assert len(caught) == caplog.text.count("the host's line") > 0
+    assert len(caught) == len(caplog.records) > 0
 
 
 @slow
 @pytest.mark.parametrize("nuts_sampler", ["nutpie", "pymc"])
 def test_ctrl_c_is_raised_and_is_never_a_short_run(nuts_sampler, monkeypatch):
-    once, default_rng = threading.Lock(), np.random.default_rng
+    original = getattr(sampler, f"_with_{nuts_sampler}")
+    timer, once = threading.Timer(0.05, _thread.interrupt_main), threading.Lock()
 
-    def interrupting(density, start, *arguments):
+    def interrupted(density, start, *arguments):
         def first_point(seed):
             if once.acquire(blocking=False):
-                threading.Timer(0.05, _thread.interrupt_main).start()
-            return default_rng(seed).normal(size=1)
+                timer.start()
+            return start(seed)
 
         return original(density, first_point, *arguments)
 
-    original = getattr(sampler, f"_with_{nuts_sampler}")
-    monkeypatch.setattr(sampler, f"_with_{nuts_sampler}", interrupting)
+    monkeypatch.setattr(sampler, f"_with_{nuts_sampler}", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        ob.check(ob.Coin(7, 3), draws=200_000, nuts_sampler=nuts_sampler)
+        try:
+            ob.check(ob.Coin(7, 3), draws=200_000, nuts_sampler=nuts_sampler)
+        finally:
+            timer.cancel()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")

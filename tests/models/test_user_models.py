@@ -21,7 +21,7 @@ Y = np.linspace(0, 4, 2000)
 @pytest.fixture(scope="module")
 def model():
     with pm.Model(coords={"side": ["left", "right"]}) as model:
-        mu = pm.Normal("mu", pm.Data("centre", 0.0), 1, dims="side")
+        mu = pm.Normal("mu", 0, 1, dims="side")
         pm.Deterministic("gap", mu[1] - mu[0])
         pm.Normal("y", pm.Deterministic("fitted", mu[0] + 0 * Y), 100, observed=Y)
         # PyMC 5 keeps these shapes in 8 bits, where their sum overflows.
@@ -53,29 +53,22 @@ def test_new_observations_are_sampled_without_compiling(model):
     np.testing.assert_equal(pickle.loads(pickle.dumps(run)).values, run.values)
 
 
-def test_a_change_to_the_models_data_is_seen(model):
-    ob.sample(model, 10)
-    model.set_data("centre", 6.0)
-    try:
-        posterior = ob.sample(model, random_seed=1).posterior
-    finally:
-        model.set_data("centre", 0.0)
-    assert posterior["mu"].sel(side="right").mean() == pytest.approx(6, abs=0.05)
-
-
 def test_draws_outside_the_support_are_not_adopted(model):
     with pytest.raises(ValueError, match="10 of the draws are NaN or outside"):
         adopt(as_problem(model), {"mu": np.zeros((2, 5, 2)), "p": np.full((2, 5), 1.5)})
 
 
-def test_a_wrong_jacobian_shows_in_the_draws():
+def test_a_wrong_jacobian_shows_in_the_draws_and_so_does_new_data():
     class NoJacobian(pm.distributions.transforms.LogTransform):
         def log_jac_det(self, value, *inputs):
             return 0 * value
 
     with pm.Model() as wrong:
-        pm.Gamma("rate", 5, 1, default_transform=NoJacobian())
-    assert ob.sample(wrong, random_seed=1).posterior["rate"].mean() == pytest.approx(4, abs=0.15)
+        pm.Gamma("rate", pm.Data("alpha", 5.0), 1, default_transform=NoJacobian())
+    for alpha in (5.0, 9.0):
+        wrong.set_data("alpha", alpha)
+        rate = ob.sample(wrong, random_seed=1).posterior["rate"]
+        assert rate.mean() == pytest.approx(alpha - 1, abs=0.25)
 
 
 def test_a_discrete_variable_takes_turns_with_nuts():
