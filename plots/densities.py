@@ -86,7 +86,8 @@ def _learning(ax: Axes, scalar: Scalar, mass: float) -> Axes:
         handles.append(_likelihood(ax, scalar.likelihood, scalar.mle, curve.x, height))
     handles.append(canvas.draw(curve, "posterior", color=BLUE, linewidth=2))
     text = region_text(region, float(np.ptp(region)) / 4 or np.nan)
-    text = text if len(text) < 48 else f"in {np.size(region) // 2} pieces"
+    if (pieces := np.size(region) // 2) > 3 or len(text) >= 48:
+        text = f"in {pieces} pieces" if curve.height else f"of {pieces} values"
     handles.append(canvas.shade(curve, region, f"{percent(mass)} HDI {text}", BLUE))
     canvas.annotate(curve)
     legend(ax, handles)

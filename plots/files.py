@@ -10,6 +10,7 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
+from ..comparisons.ranking import Ranking
 from ..tables.output import replacing
 from .canvas.style import WIDTH
 from .canvas.text import fonts_left_to_viewer, literal, wrapped
@@ -149,6 +150,11 @@ def _heading(name: str | None, result: Any, view: View) -> list[str]:
     if experiment := view.experiment(result):
         test = experiment.mismatch
         lines += [test.sentence if test and test.flagged else None, experiment.headline]
+    elif isinstance(result, Ranking):
+        lines += [
+            result.summary,
+            result.verdict and f"Checked by sampling: {result.verdict.upper()}.",
+        ]
     elif verdict := getattr(result, "verdict", None):
         lines += [str(getattr(result, "problem", "")), f"{verdict.upper()}. {result.reason}"]
     elif isinstance(problem := getattr(result, "problem", None), str):

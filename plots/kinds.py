@@ -203,7 +203,7 @@ def _(post: DicePosterior) -> Subject:
     dice = post.problem
     # Face by face, so that the groups to be compared lie together.
     pairs = [(group, face) for face in dice.faces for group in dice.names]
-    names = [f"{face}: {group}" for group, face in pairs]
+    names = [f"{face} in {group}" for group, face in pairs]
 
     def scalar(name: Any) -> Scalar:
         group, face = name if isinstance(name, tuple) else pairs[index_of(name, names)]

@@ -212,7 +212,7 @@ def _of_posterior(post: Posterior, view: View) -> list[Panel]:
 def _of_ranking(result: Ranking) -> list[Panel]:
     height, found = height_for(min(len(result.entries), MAX_MODELS)), []
     if not result.loo_only:
-        about = f"Each model's probability before and after the data. {result.summary}"
+        about = "Each model's probability before and after the data."
         found.append(Panel(partial(probabilities, result), about, height))
     if result.loo_only or np.isfinite(result.columns()["elpd_diff_se"]).sum() > 1:
         about = "How far each model's leave-one-out score is behind the best."

@@ -108,6 +108,7 @@ def _section(title: str | None, result: Any, view: View, pictures: list[Panel]) 
         stated = problem.describe_data()
     test, headline = (experiment.mismatch, experiment.headline) if experiment else (None, None)
     warning = test.sentence if test and test.flagged else None
+    headline = result.summary if isinstance(result, Ranking) else headline
     # These head the section, so they are not repeated among its tables.
     if verdict and str(blocks[-1]).startswith(verdict.upper()):
         blocks = blocks[:-1]

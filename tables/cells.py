@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -42,9 +43,12 @@ def fold(text: str) -> str:
 
 
 def loosely(text: str) -> str:
-    """Text without the slips that make one label two: case, a full stop, a terminal's colours."""
+    """Text without the slips that make one label two: case, a full stop, colours, encoding."""
     if text.isascii() and text.isalnum():
         return text.lower()
+    # Of a file joined from two encodings, the part in UTF-8 has been read as Windows-1252.
+    with suppress(UnicodeError):
+        text = text.encode("cp1252").decode()
     return fold(_COLOURS.sub("", text)).rstrip(".,;:") or text
 
 

@@ -109,13 +109,11 @@ def read_coin(
             sides = np.array([(name == heads, name != heads) for name in seen], dtype=np.int8)
             counts, batches = counts @ sides, sides[batches]
             if heads is None or "" in seen:
-                tally.sheet.notes.append(
-                    f"{'A blank' if '' in seen else repr(seen[0])} counts as tails."
-                )
-        series = {
-            "observations": batches if heads_column is None else batches.astype(np.int64),
-            "kind": "batches",
-        }
+                tails = "A blank" if "" in seen else repr(seen[0])
+                tally.sheet.notes.append(f"{tails} counts as tails.")
+        else:
+            batches = batches.astype(np.int64)
+        series = {"observations": batches, "kind": "batches"}
         return replace(assembled(tally, named, counts, build, series), success=heads)
 
 
@@ -196,23 +194,19 @@ def read_die(
             return {name: Die(row, prior, names) for name, row in zip(groups, rows, strict=True)}
 
         batches, kind = _in_order(tally), "positions"
-        if tally.columns.outcome is None and tally.ordered:
-            batches, kind = (batches @ np.eye(len(names))[places]).astype(np.int64), "batches"
-        elif tally.ordered:
+        if batches.ndim == 1:
             batches = places[batches]
+        else:
+            batches, kind = (batches @ np.eye(len(names))[places]).astype(np.int64), "batches"
         series = {"observations": batches, "kind": kind, "faces": names}
         reading = assembled(tally, named, counts, build, series)
-        if not order_stated:
-            for each in (
-                reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
-            ):
-                Die([0] * len(names), each, names).require_stated_order()
-    expected = None
+        priors = reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
+        for each in () if order_stated else priors:
+            Die([0] * len(names), each, names).require_stated_order()
     if expected_column is not None:
-        expected = dict(
-            zip(names, np.bincount(places, tally.amounts, len(names)).tolist(), strict=True)
-        )
-    return replace(reading, expected=expected, order_stated=order_stated)
+        amounts = np.bincount(places, tally.amounts, len(names)).tolist()
+        reading = replace(reading, expected=dict(zip(names, amounts, strict=True)))
+    return replace(reading, order_stated=order_stated)
 
 
 def read_rate(

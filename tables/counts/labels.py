@@ -138,7 +138,7 @@ def _refuse_twins(names: Iterable[str], what: str, allowed: Iterable[str] = ()) 
         if twin != name and not {twin, name} <= set(allowed):
             raise InputError(
                 f"the {what} {valid.shown(twin)} and {valid.shown(name)} differ only in letter "
-                "case or punctuation: say with ",
+                "case, punctuation or encoding: say with ",
                 Option("letter_case"),
                 " whether to 'merge' them or 'keep' them apart",
             )

@@ -1,8 +1,8 @@
 """Add a table's rows up into counts by group and outcome, a chunk at a time."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ class Tally:
         self.rows = self.blank_rows = self.blank_counts = 0
         self.has_zero = False
         """Whether the first column of counts ever holds a 0."""
-        self.codes: Counter[str] = Counter()
+        self.codes: dict[str, None] = {}
         """The codes for a missing value that were met among the labels."""
         self.last_run = range(0)
         """The numbers of the rows at the end that follow each other without a gap."""
@@ -184,16 +184,11 @@ class Tally:
         # A pivot table leaves a face that never came up blank, and the rest of its row stands.
         faces = self.columns.faces and self.rules.blank != "missing"
         lacks = {-1: gaps.all(axis=1) if faces else gaps.any(axis=1)}
+        ticks = self.coin and self.rules.blank in ("tails", "zero")
         for column, (texts, held) in coded.items():
             missing = list(map(self.rules.is_missing, texts))
-            self.codes.update(
-                text for text, gone in zip(texts, missing, strict=True) if gone and text
-            )
-            if (
-                column == self.columns.outcome
-                and self.coin
-                and self.rules.blank in ("tails", "zero")
-            ):
+            self.codes |= dict.fromkeys(filter(None, compress(texts, missing)))
+            if ticks and column == self.columns.outcome:
                 missing = [gone and bool(text) for text, gone in zip(texts, missing, strict=True)]
             lacks[column] = np.array(missing)[held] if any(missing) else np.zeros(len(held), bool)
         faults = np.sum(list(lacks.values()), axis=0, dtype=np.int8)

@@ -46,7 +46,10 @@ def sampled():
         (lambda: solve_function(lambda m: -np.log1p(m**2), "m"), "Posterior of m"),
         (lambda: ob.check(COIN, samples=DRAWS), "AGREE. The draws pass"),
         (lambda: ob.check(COIN, claim="beta(7, 3)"), "DISAGREE."),
-        (lambda: ob.compare({"a": COIN, "b": ob.Coin(7, 3, "fair")}, sampled=False), "before"),
+        (
+            lambda: ob.compare({"a": COIN, "b": ob.Coin(7, 3, "fair")}, sampled=False),
+            "The data favour",
+        ),
         (lambda: ob.sequence("H"), "Bayes factor"),
         (lambda: ob.sensitivity(ob.Die([1, 2, 3])), "strength"),
         (lambda: ob.solve(ob.Coins([1, 2], [3, 4])).predictive(5), "next 5 flips"),

@@ -334,7 +334,7 @@ def test_a_rate_has_its_own_likelihood_and_no_improper_prior():
 
 def test_dice_are_drawn_face_by_face():
     ax = drawn(plots.forest, ob.Dice([[3, 1], [0, 2]], ["n", "s"], ["yes", "no"]))
-    assert rows(ax) == ["yes: n", "yes: s", "no: n", "no: s"]
+    assert rows(ax) == ["yes in n", "yes in s", "no in n", "no in s"]
     assert ax.lines[0].get_xdata() == pytest.approx([4 / 6, 1 / 4, 2 / 6, 3 / 4])
     assert line(ax, "observed")[0] == pytest.approx([0.75, 0, 0.25, 1])
 

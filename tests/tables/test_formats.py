@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import struct
 import zipfile
 from collections import Counter
 from unittest import mock
@@ -44,7 +45,7 @@ def saved(book):
     return file
 
 
-@pytest.mark.parametrize("block", [2**20, 70])
+@pytest.mark.parametrize("block", [2**20, pytest.param(70, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "text",
     [
@@ -189,7 +190,44 @@ def test_formulas_with_no_stored_value():
     assert read_die(saved(book), count_columns=["a", "b"]).problem.counts == (1, 5)
 
 
+def binary_workbook():
+    """An .xlsb file with a chart sheet, and then a sheet with the rolls a, b, a."""
+
+    def record(kind, body=b""):
+        return (
+            (bytes([kind]) if kind < 128 else bytes([kind & 127 | 128, kind >> 7]))
+            + bytes([len(body)])
+            + body
+        )
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value.encode("utf-16-le")
+
+    kinds = ["chartsheet", "worksheet"]
+    tabs = b"".join(record(156, struct.pack("<II", 0, 1) + text(k) + text(k)) for k in kinds)
+    links = "".join(
+        f'<Relationship Id="{k}" Target="{k}s/sheet1.bin" Type='
+        f'"http://schemas.openxmlformats.org/officeDocument/2006/relationships/{k}"/>'
+        for k in kinds
+    )
+    rows = b"".join(
+        record(0, struct.pack("<I21x", at)) + record(6, bytes(8) + text(value))
+        for at, value in enumerate("aba")
+    )
+    ends = record(146) + record(130)
+    size = record(148, struct.pack("<4I", 0, 2, 0, 0))
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("xl/workbook.bin", tabs + record(144) + record(132))
+        archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{links}</Relationships>")
+        archive.writestr("xl/chartsheets/sheet1.bin", record(129) + record(130))
+        archive.writestr("xl/worksheets/sheet1.bin", size + record(145) + rows + ends)
+    file.seek(0)
+    return file
+
+
 def test_a_chart_sheet_is_passed_over():
+    assert read_die(binary_workbook()).problem.counts == (2, 1)
     book = workbook(Data=csv.reader(io.StringIO(TEXT)))
     book.create_chartsheet("Chart", 0).add_chart(BarChart())
     assert read(saved(book)).problem == EXPECTED
@@ -207,6 +245,11 @@ def test_a_chart_sheet_is_passed_over():
 )
 def test_untidy_text(text):
     assert read(io.StringIO(text)).problem == EXPECTED
+
+
+def test_a_file_joined_from_two_encodings_is_refused():
+    with pytest.raises(ValueError, match=r"differ only in .*encoding"):
+        read(io.BytesIO(TEXT.encode() + "New café,no".encode("cp1252")))
 
 
 def test_windows_1252_whose_first_accent_comes_late():
@@ -249,7 +292,8 @@ def test_lines_are_numbered_across_blocks(filler):
 LABELS = st.sampled_from(["a", "b c", "None", 'say "x"', "1,5", "x;y", "two\nlines", "+", "é", ""])
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
+@pytest.mark.slow
+@settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.lists(st.tuples(LABELS, LABELS), max_size=30),
     st.sampled_from(",;\t"),

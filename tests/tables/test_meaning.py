@@ -322,6 +322,9 @@ def test_codes_that_the_user_must_list():
         with pytest.raises(ValueError, match="missing="):
             faces(f"3 / 1 / {code} / 6")
         assert len(faces(f"3 / 1 / {code} / 6", missing=[code])) == 3
+    table = "x,n / 1,99 / 2,5 / 99,7"
+    assert faces(table, column="x", count_column="n", missing=[99]) == [("1", 99), ("2", 5)]
+    assert coins("arm,n,k / a,9,2 / b,999,999", **ARMS, missing=[999]) == [("a", 2, 9)]
 
 
 @pytest.mark.parametrize(
@@ -416,6 +419,7 @@ def test_dates_that_could_be_in_two_orders_are_refused():
 COUNTS = st.tuples(st.integers(1, 500), st.integers(20, 5000))
 
 
+@pytest.mark.slow
 @quick
 @given(
     st.lists(st.lists(COUNTS, min_size=2, max_size=4), min_size=2, max_size=4),
@@ -441,6 +445,7 @@ def test_subtotals_and_shuffling_never_give_other_counts(arms, word, grand, rand
         assert sorted(found) == expected
 
 
+@pytest.mark.slow
 @quick
 @given(
     st.lists(st.sampled_from(["red", "None", "2"]), max_size=20),
@@ -454,6 +459,7 @@ def test_missing_codes_and_shuffling_never_give_other_counts(answers, codes, ran
     assert dict(faces(text, column="x")) == {face: answers.count(face) for face in answers}
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(st.tuples(COUNTS, COUNTS), min_size=4, max_size=12))
 def test_running_totals_are_never_summed(days):

@@ -1,0 +1,110 @@
+"""Parse a table's columns of numbers, under the decimal mark that the table itself shows."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...problems.errors import InputError, Option
+from ..cells import SPREADSHEET_ERROR, as_amount, as_count, decimal_mark, tidy
+from ..formats.sheet import FLAWS, Chunk, Sheet
+from .options import Columns, Rules
+from .table import Floats
+
+_SAMPLE = 500
+_SAFE_DIGITS = 12
+"""A count of no more digits than this is within the limit."""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """How one table writes its numbers. `mark` is its decimal mark, if that can be told."""
+
+    sheet: Sheet
+    columns: Columns
+    rules: Rules
+    mark: str | None
+
+    @classmethod
+    def of(cls, sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -> Self:
+        """Judged from the first rows."""
+        return cls(sheet, columns, rules, _mark(sheet, head, columns))
+
+    def parse(self, chunk: Chunk) -> Floats:
+        """A row of numbers for each row of cells. A missing number is NaN."""
+        values = np.empty((len(chunk.numbers), len(self.columns.numbers)), order="F")
+        for place, column in enumerate(self.columns.numbers):
+            plain = self._plain(chunk.texts(column), column)
+            values[:, place] = self._each(chunk, column) if plain is None else plain
+        return values
+
+    def _plain(self, texts: pa.Array, column: int) -> Floats | None:
+        """A column of nothing but digits, as most are, which Arrow converts at once."""
+        if self.rules.missing or not len(texts):
+            return None
+        if column == self.columns.amount and self.mark == ".":
+            digits = pc.replace_substring(texts, ".", "", max_replacements=1)
+        elif pc.max(pc.binary_length(digits := texts)).as_py() > _SAFE_DIGITS:
+            return None
+        plain = pc.all(pc.ascii_is_decimal(digits)).as_py()
+        return np.asarray(texts.cast(pa.float64())) if plain else None
+
+    def _each(self, chunk: Chunk, column: int) -> Floats:
+        texts, held = chunk.coded(column)
+        if pa.types.is_decimal(chunk.cells[column].type):
+            texts = [re.sub(r"\.0+$", "", text) for text in texts]
+        numbers = np.empty(len(texts))
+        for at, text in enumerate(texts):
+            try:
+                numbers[at] = self._one(text, column)
+            except ValueError as error:
+                where = f"{self.sheet.unit} {chunk.numbers[np.argmax(held == at)]}"
+                raise InputError(f"{where}, {self.sheet.title(column)}: ", error) from None
+        return numbers[held]
+
+    def _one(self, text: str, column: int) -> float:
+        if text[:1] in FLAWS:
+            raise ValueError(FLAWS[text[0]])
+        # In a frequency table, a code such as 99 is meant for the faces and not for their counts.
+        is_count = text.isdigit() and self.columns.outcome is not None
+        if self.rules.is_missing(text) and not (is_count or SPREADSHEET_ERROR.fullmatch(text)):
+            return self._blank(text, column)
+        if column != self.columns.amount:
+            return as_count(text, decimal_point=None if self.mark is None else self.mark == ".")
+        if re.fullmatch(r"\d+/[1-9]\d*", text):
+            return float(Fraction(text))
+        number = float(as_amount(text.removesuffix("%").strip(), self.mark))
+        return number / 100 if text.endswith("%") else number
+
+    def _blank(self, text: str, column: int) -> float:
+        columns, blank = self.columns, self.rules.blank
+        if text and columns.faces and blank is None:
+            remedy = Option("blank"), " whether it is 'zero', or the row is 'missing'"
+            raise InputError(f"{text!r} is not a count: say with ", *remedy)
+        may_be_zero = column in columns.counts[: 1 if columns.trials else None]
+        return 0 if not text and may_be_zero and blank in ("tails", "zero") else np.nan
+
+
+def _mark(sheet: Sheet, head: Chunk, columns: Columns) -> str | None:
+    if sheet.unit == "row" and columns.amount is not None:
+        return "."  # A cell that is stored as a number is written with a point.
+    cells = {at: list(map(tidy, head.texts(at)[:_SAMPLE].to_pylist())) for at in head.cells}
+    if (mark := decimal_mark(chain.from_iterable(cells.values()))) or sheet.delimiter == ",":
+        return mark or "."
+    # Counts are whole. Written with three decimals, all of them would be, and would end in 000.
+    counts = [text for at in columns.counts for text in cells[at]]
+    plain = any(map(str.isdigit, counts))
+    for separator, other in (".,", ",."):
+        grouped = [text for text in counts if re.fullmatch(rf"\d+[{separator}]\d{{3}}", text)]
+        # Semicolons go with a decimal comma, and so with points between the thousands.
+        usual = (sheet.delimiter == ";") == (separator == ".")
+        if grouped and plain and (usual or sheet.delimiter != ";"):
+            return other
+        if usual and any(not text.endswith("000") for text in grouped):
+            return other
+    return None
