@@ -89,6 +89,8 @@ class DensityPosterior(Posterior):
     def marginal(self, name: Any = None) -> Distribution:
         """The distribution of one scalar, named as in `names` or by its index, as "theta[0]"."""
         if isinstance(name, str) and name not in self.names:
+            if name.partition("[")[0] in self.problem.deterministic_shapes:
+                raise InputError(f"{name} is a Deterministic: take its draws from sample()")
             name = self._other_names.get(name.replace(" ", ""), name)
         return super().marginal(name)
 

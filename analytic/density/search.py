@@ -18,6 +18,7 @@ SCAN = 1.0937 * np.array([-60, -25, -12, -6, -3, -1, 0.1, 1, 3, 6, 12, 25, 60])
 """Transformed values that reach every size of number. None is round, where functions misbehave."""
 
 _MAX_NOISE = 1e-4
+_THOROUGH_CLIMBS = 8
 _MAX_ROUNDS = 15
 _WEIGHTY = 15
 """A peak this many nats below the highest does not decide the lattice's first spacing."""
@@ -82,22 +83,24 @@ def trusted_range(collapsed: Collapsed, point: Array) -> Array:
     return np.asarray(trusted)
 
 
-def find_mass(collapsed: Collapsed, hints: Array, climbs: int) -> Mass | None:
-    """Scan every scale, and climb from the best and the most distant points. None if all are 0."""
+def find_mass(collapsed: Collapsed, hints: Array, thorough: bool) -> Mass | None:
+    """Scan every scale, and climb from the best points. None if the density is 0 at all of them."""
     plain = plain_transforms(collapsed)
 
     def height(t: Array) -> Array:
         s, log_jacobian = to_own_units(plain, t)
         return finite_or_impossible(collapsed.log_density(s) + log_jacobian)
 
-    scan = SCAN if len(plain) == 1 or climbs > 2 else SCAN[2:-2:2]
+    scan = SCAN if len(plain) == 1 or thorough else SCAN[2:-2:2]
     grid = np.stack(np.meshgrid(*[scan] * len(plain)), axis=-1).reshape(-1, len(plain))
     seen = np.unique(np.vstack([grid, to_real_line(plain, hints)]), axis=0)
     seen = seen[np.isfinite(seen).all(axis=1)]
     heights = height(seen)
     if not np.isfinite(heights).any():
         return None
-    peaks, tops, conditional, marginal = _climb(height, seen[_hilltops(seen, heights)[:climbs]])
+    hilltops, others = _hilltops(seen, heights)
+    starts = np.append(hilltops, others)[:_THOROUGH_CLIMBS] if thorough else hilltops[:2]
+    peaks, tops, conditional, marginal = _climb(height, seen[starts])
     order = np.argsort(-tops)
     s, log_jacobian = to_own_units(plain, np.vstack([peaks[order], seen]))
     log_density = np.append(tops[order], heights) - log_jacobian
@@ -120,13 +123,13 @@ def find_mass(collapsed: Collapsed, hints: Array, climbs: int) -> Mass | None:
     return Mass(transforms, std, narrowest, s, log_density)
 
 
-def _hilltops(t: Array, heights: Array) -> Array:
-    """The points in order of their distance from any higher one, so each hill is likely to lead."""
+def _hilltops(t: Array, heights: Array) -> tuple[Array, Array]:
+    """The points that are higher than their nearest neighbours, and the others; highest first."""
     distances = np.abs(np.arcsinh(t)[:, None] - np.arcsinh(t)).sum(axis=2)
     nearest = np.sort(distances, axis=1)[:, min(2 * t.shape[1], len(t) - 1)]
-    isolation = np.where(heights > heights[:, None], distances, np.inf).min(axis=1)
-    order = np.lexsort((-heights, isolation <= nearest))
-    return order[np.isfinite(heights[order])]
+    is_top = np.where(heights > heights[:, None], distances, np.inf).min(axis=1) > nearest
+    order = np.argsort(-heights)[: np.isfinite(heights).sum()]
+    return order[is_top[order]], order[~is_top[order]]
 
 
 def _climb(height: Height, t: Array) -> tuple[Array, Array, Array, Array]:

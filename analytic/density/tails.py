@@ -5,6 +5,7 @@ each marginal is followed far out, where a power of the scalar is a straight lin
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +26,8 @@ _MAX_BEND = 0.1
 """Slopes over successive decades that differ by more than this are not those of a power."""
 _MARGIN = 1e-4
 """A power this close to the limit for a moment is taken to be on it."""
-_LIGHT = 12
-"""A tail that falls faster than this power takes no moment away."""
+_ROUGH_ERROR = 0.7
+"""How far off a power may be that was measured from the height and width of peaks alone."""
 _MAX_RAYS = 200
 _MAX_DIAGNOSIS = 1e8
 """The work that is spent on finding the variable to blame, in rays and in numbers."""
@@ -140,28 +141,37 @@ def _follow(collapsed: Collapsed, mass: Mass, axis: int, side: int) -> _Tail | N
             if (sign * (x - transform.centre) > 0).all():
                 rays.append((transform.inverse(Points.of(x)), True))
     for steps, is_log in rays:
-        heights, t = _marginal(collapsed, mass, axis, steps)
+        stretch = is_log * transform.log_jacobian(steps)
+        heights, t, integrated = _slices(collapsed, mass, axis, steps)
         if not np.isfinite(heights).all():
             continue
-        nearer, decay = -np.diff(heights - is_log * transform.log_jacobian(steps)) / _DECADE
+        growth, signs = _growth(collapsed, mass, t[1:])
+        own = (
+            (np.arange(t.shape[1]) == axis) * np.isinf(collapsed.bounds[side, axis]) * (not is_log)
+        )
+        growth, signs = np.append(own, growth), np.append(sign * own, signs)
+        # The peaks alone show that most tails are too light for their exact power to matter.
+        if -np.diff(heights - stretch).mean() / _DECADE > 2 * growth.max() + _ROUGH_ERROR:
+            return None
+        nearer, decay = -np.diff(integrated() - stretch) / _DECADE
         if not abs(decay - nearer) < _MAX_BEND:
             return None
         if is_log and not _overflows(collapsed, mass, t[-1], axis, sign):
             return None
-        nodes = collapsed(to_own_units(mass.transforms, t[1:])[0])
-        likeliest = np.arange(2), nodes.log_joint.argmax(axis=1)
-        mean, std = nodes.mean[likeliest], nodes.std[likeliest]
-        growth = np.diff(np.log(np.hypot(mean, std)), axis=0)[0] / _DECADE
-        # The peak of a slice is found only roughly, but a size grows by halves of a power.
-        halves = np.round(2 * growth) / 2
-        growth = np.where(np.abs(growth - halves) < _MAX_BEND, halves, growth)
-        own = (
-            (np.arange(t.shape[1]) == axis) * np.isinf(collapsed.bounds[side, axis]) * (not is_log)
-        )
-        signs = np.sign(mean[1]) * (np.abs(mean[1]) > 1e3 * std[1])
-        error = abs(decay - nearer) + _MARGIN
-        return _Tail(decay, error, np.append(own, growth), np.append(sign * own, signs))
+        return _Tail(decay, abs(decay - nearer) + _MARGIN, growth, signs)
     return None
+
+
+def _growth(collapsed: Collapsed, mass: Mass, t: Array) -> tuple[Array, Array]:
+    """The power by which each Gaussian scalar grows over a decade of a tail, and its direction."""
+    nodes = collapsed(to_own_units(mass.transforms, t)[0])
+    likeliest = np.arange(2), nodes.log_joint.argmax(axis=1)
+    mean, std = nodes.mean[likeliest], nodes.std[likeliest]
+    growth = np.diff(np.log(np.hypot(mean, std)), axis=0)[0] / _DECADE
+    # The peak of a slice is found only roughly, but a size grows by halves of a power.
+    halves = np.round(2 * growth) / 2
+    growth = np.where(np.abs(growth - halves) < _MAX_BEND, halves, growth)
+    return growth, np.sign(mean[1]) * (np.abs(mean[1]) > 1e3 * std[1])
 
 
 def _overflows(collapsed: Collapsed, mass: Mass, t: Array, axis: int, sign: int) -> bool:
@@ -172,8 +182,10 @@ def _overflows(collapsed: Collapsed, mass: Mass, t: Array, axis: int, sign: int)
     return bool(near != -np.inf and not np.isfinite(far))
 
 
-def _marginal(collapsed: Collapsed, mass: Mass, axis: int, steps: Array) -> tuple[Array, Array]:
-    """One transformed scalar's log marginal density, NaN if unknown, and each slice's peak."""
+def _slices(
+    collapsed: Collapsed, mass: Mass, axis: int, steps: Array
+) -> tuple[Array, Array, Callable[[], Array]]:
+    """One transformed scalar's rough log marginal, each slice's peak, and how to integrate them."""
     along = np.arange(len(mass.transforms)) == axis
 
     def log_f(other: Array, row: Array) -> Array:
@@ -181,14 +193,14 @@ def _marginal(collapsed: Collapsed, mass: Mass, axis: int, steps: Array) -> tupl
         s, log_jacobian = to_own_units(mass.transforms, t)
         return np.asarray(collapsed.log_density(s) + log_jacobian)
 
-    rows = np.arange(len(steps))[:, None]
     if len(along) == 1:
-        return log_f(np.zeros(rows.shape), rows)[:, 0], steps[:, None]
+        heights = log_f(np.zeros(len(steps)), np.arange(len(steps)))
+        return heights, steps[:, None], lambda: heights
     peak = find_peak(log_f, np.tile([-200, *SCAN[::2], 200], (len(steps), 1)))
-    heights = np.where(peak.scale > 1e5 * EPSILON * np.abs(peak.x), peak.height, np.nan)
-    heights[np.isneginf(peak.height)] = np.nan
-    # The peaks alone show that most tails are far too light for their exact power to matter.
-    if (np.abs(np.diff(heights)) < _LIGHT * _DECADE).all():
-        scan = peak.x[:, None] + peak.scale[:, None] * [-300, -30, -8, 0, 8, 30, 300]
-        heights = integrate_line(log_f, scan, tolerance=1e-4, peaks=1).log_integrals()
-    return heights, np.where(along, steps[:, None], peak.x[:, None])
+    resolved = peak.scale > 1e5 * EPSILON * np.abs(peak.x)
+    scan = peak.x[:, None] + peak.scale[:, None] * [-300, -30, -8, 0, 8, 30, 300]
+    return (
+        np.where(resolved, peak.height + np.log(peak.scale), np.nan),
+        np.where(along, steps[:, None], peak.x[:, None]),
+        lambda: integrate_line(log_f, scan, tolerance=1e-4, peaks=1).log_integrals(),
+    )
