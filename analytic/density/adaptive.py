@@ -54,8 +54,7 @@ class AdaptiveLine(Quadrature):
     """One scalar. `hints` are values near which its mass may lie."""
 
     def __init__(self, collapsed: Collapsed, hints: Array, moments: Moments) -> None:
-        def log_density(x: Array) -> Array:
-            return collapsed.log_density(x[..., None])
+        log_density = partial(_on_line, collapsed)
 
         if alone := collapsed.problem.size == 1:
             lower, upper = collapsed.bounds[:, 0].tolist()
@@ -67,12 +66,6 @@ class AdaptiveLine(Quadrature):
         self.error = marginal.error
         if not alone:
             self._place_nodes(collapsed, marginal)
-
-    def second_cdf(self, s: Array) -> Array:
-        raise NotImplementedError
-
-    def second_quantile(self, first: Array, levels: Array) -> Array:
-        raise NotImplementedError
 
     def _place_nodes(self, collapsed: Collapsed, marginal: Numerical) -> None:
         """Cut the panels finer until the mixture for each Gaussian scalar stops changing."""
@@ -90,7 +83,7 @@ class AdaptiveLine(Quadrature):
                 known[np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)]
             ]
             self.nodes, self.weights = nodes, weights[held] / weights[held].sum()
-            shares = self.weights[:, None] * np.exp(nodes.log_joint - nodes.log_density[:, None])
+            shares = self.weights[:, None] * nodes.state_shares
             if probes is None:
                 best = np.unravel_index(shares.argmax(), shares.shape)
                 probes = nodes.mean[best] + np.array([-1.3, 0.6])[:, None] * nodes.std[best]
@@ -190,6 +183,10 @@ class AdaptivePlane(Quadrature):
         marks = np.nan_to_num(other.inverse(Points.of(marks)), posinf=0, neginf=0)
         scan = _within_support(log_f, x, np.sort(np.hstack([np.tile(SCAN, (len(x), 1)), marks])))
         return integrate_slices(log_f, x, scan, cuts, tolerance=tolerance)
+
+
+def _on_line(collapsed: Collapsed, x: Array) -> Array:
+    return collapsed.log_density(x[..., None])
 
 
 def _within_support(log_f: Callable[[Array, Array], Array], x: Array, scan: Array) -> Array:

@@ -44,6 +44,11 @@ class Nodes:
         """log p(s, data); NaN where it is not known."""
         return np.asarray(np.logaddexp.reduce(self.log_joint, axis=1))
 
+    @property
+    def state_shares(self) -> Array:
+        """p(k | s, data)."""
+        return np.asarray(np.exp(self.log_joint - self.log_density[:, None]))
+
 
 class Collapsed:
     """The density of what remains of a problem, in those scalars' own units.

@@ -8,7 +8,7 @@ estimate predicts f itself. That prediction is also the proof that f is quadrati
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -48,6 +48,20 @@ class Gaussians:
         """One standard normal, with this many last entries."""
         root = np.eye(size, size - independent)
         return cls(np.zeros((1, size)), root[None], np.ones((1, independent)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """All the distributions of these, in order."""
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def blended(self, weights: Any) -> Self:
+        """For each row of a matrix, that weighted sum of the means and of the roots."""
+        count = weights.shape[0]
+        sums = (
+            (weights @ a.reshape(len(a), -1)).reshape(count, *a.shape[1:])
+            for a in vars(self).values()
+        )
+        return type(self)(*sums)
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.mean[index], self.root[index], self.own[index])

@@ -76,6 +76,10 @@ class Lattice:
             self._spread(np.rint(positions[seen]).astype(int))
             coarse = self._unresolved() | self._misses(positions[seen], heights[seen])
             if not coarse.any():
+                self.error += (unmeasured := self._unmeasured())
+                # On the line, adaptive quadrature can carry on the power with which the mass falls.
+                if unmeasured > _MAX_ALIASING and len(self.axes) == 1:
+                    break
                 return
             if self._hopeless(before):
                 break
@@ -136,7 +140,7 @@ class Lattice:
         """Each node's log weight in the scalars' highest moments, taken together."""
         centre, state = self.nodes[0], self.nodes.log_joint[0].argmax()
         widths = np.exp([axis.log_spacing(np.zeros(())) for axis in self.axes]) / _STEP
-        shares = np.exp(nodes.log_joint - nodes.log_density[:, None])[..., None]
+        shares = nodes.state_shares[..., None]
         squares = ((nodes.mean - centre.mean[state]) ** 2 + nodes.std**2) / centre.std[state] ** 2
         squares = np.hstack([((nodes.s - centre.s) / widths) ** 2, (shares * squares).sum(axis=1)])
         gain = logsumexp(np.nan_to_num(self._orders / 2 * np.log1p(squares), posinf=0), axis=1)
@@ -162,6 +166,13 @@ class Lattice:
         """An estimate of the integral's relative error."""
         return np.asarray((aliasing > _MAX_ALIASING + noise) | (combs > _MAX_COMB))
 
+    def _unmeasured(self) -> float:
+        """About how much mass lies where the density is not known, as in the neck of a funnel."""
+        unknown = self.index[np.isnan(self.nodes.log_density)]
+        steps = np.vstack([sign * np.eye(len(self.axes), dtype=int) for sign in (-1, 1)])
+        beside = set(map(tuple, (unknown[:, None] + steps).reshape(-1, len(self.axes)).tolist()))
+        return float(self.weights[[tuple(node) in beside for node in self.index.tolist()]].sum())
+
     def _hopeless(self, before: Array) -> bool:
         """Whether the error falls as slowly as at a kink, and could not be brought down in time."""
         slow = (self._aliasing > before / 6) & (self._aliasing < 1e-2)
@@ -176,7 +187,7 @@ class Lattice:
         """
         heavy = self.weights > 1e-10
         nodes = self.nodes[heavy]
-        weights = self.weights[heavy, None] * np.exp(nodes.log_joint - nodes.log_density[:, None])
+        weights = self.weights[heavy, None] * nodes.state_shares
         best = np.unravel_index(weights.argmax(), weights.shape)
         signed = weights * signs[heavy, None]
         gaps = [0.0]

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from ...display import plain
 from ...problems import Argument, Array, InputError
@@ -13,21 +12,18 @@ from ...problems import validation as valid
 from ...problems.density import DensityProblem
 from ..distributions import Distribution, PointMasses, RoundedDraws
 from ..numerics import finite_or_impossible
-from ..posterior import Posterior, Values, posterior_of
+from ..posterior import Posterior, Values
+from . import joint
 from .collapsed import Collapsed
-from .gaussian import Gaussians
 from .leave_one_out import leave_one_out
 from .mixture import NormalMixture
-from .quadrature import Quadrature, chunks, mean_and_std
+from .quadrature import Quadrature, mean_and_std
 from .tails import Moments
 
 MAX_DRAWN = 250_000_000
 """The most numbers (2 GB) that `sample` returns."""
-
-_DIRECT_WORK = 2e7
-"""Draws × the cost of a node, past which the block's conditionals are interpolated from a few."""
-_MAX_BLUR = 0.1
-"""A draw that was rounded by more of its conditional sd than this says nothing of dependence."""
+MAX_DETERMINISTIC = 25_000_000
+"""The most numbers (200 MB) that one Deterministic may add to them unasked."""
 
 
 class DensityPosterior(Posterior):
@@ -109,7 +105,7 @@ class DensityPosterior(Posterior):
             As in `pm.sample`. The chains differ only in name.
         var_names
             The variables to keep. By default they are the free ones and the Deterministics, but
-            for those that are as long as the data and too long to store.
+            for any Deterministic that would take over 200 MB.
 
         Returns
         -------
@@ -125,7 +121,8 @@ class DensityPosterior(Posterior):
         shape = valid.count("chains", chains, 1), valid.count("draws", draws, 1)
         count, known = shape[0] * shape[1], {**problem.shapes, **problem.deterministic_shapes}
         if var_names is None:
-            var_names = [*problem.shapes, *problem.stored_deterministics(count)]
+            short = [name for name in known if count * np.prod(known[name]) <= MAX_DETERMINISTIC]
+            var_names = [*dict.fromkeys([*problem.shapes, *short])]
         names = [var_names] if isinstance(var_names, str) else list(var_names)
         if unknown := [name for name in names if name not in known]:
             raise InputError(Argument("var_names"), f" has {unknown[0]!r}, not one of {[*known]}")
@@ -144,14 +141,8 @@ class DensityPosterior(Posterior):
         )
 
     def draw(self, size: int, rng: np.random.Generator) -> Values:
-        collapsed = self._collapsed
         with np.errstate(all="ignore"):
-            s = self._quadrature.draw(size, rng)
-            rest = np.hstack([s, collapsed.states[self._draw_states(s, rng)]])
-            x = np.empty((size, len(collapsed.block.columns)))
-            for rows, given in self._conditionals(rest):
-                x[rows] = given.mean + given.colour(rng.standard_normal(x[rows].shape))
-        values = self.problem.split(collapsed.points(rest, x))
+            values = self.problem.split(joint.draw(self._collapsed, self._quadrature, size, rng))
         return values | {name: values[name].astype(int) for name in self.problem.discrete}
 
     def log_density(self, values: Values) -> Array:
@@ -180,17 +171,23 @@ class DensityPosterior(Posterior):
             )
             for part in ("values", "slack")
         )
-        found = {problem.names[c]: scores[c].ravel() for c in collapsed.remaining[:1]}
+        found = {column: scores[column].ravel() for column in collapsed.remaining[:1]}
         with np.errstate(all="ignore"):
-            if len(collapsed.remaining) == 2:
-                found[collapsed.names[1]] = self._second_score(points, slack)
-            if collapsed.block.variables:
-                found |= self._whitened(points, slack)
+            found |= joint.standard_scores(collapsed, self._quadrature, points, slack)
         # A draw that has no score is impossible or blurred, which is for its marginal to report.
-        noise = rng.standard_normal
-        return {
-            n: np.where(np.isfinite(z), z, noise(z.size)).reshape(shape) for n, z in found.items()
-        }
+        filled = (np.where(np.isfinite(z), z, rng.standard_normal(z.size)) for z in found.values())
+        return {problem.names[c]: z.reshape(shape) for c, z in zip(found, filled, strict=True)}
+
+    def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
+        """A sum to zero is in no marginal, and the whitened block does not see it either."""
+        for name in set(self.gaussian) & set(self.problem.transformed):
+            kept, free = self.problem.shapes[name], self.problem.free_shapes[name]
+            for axis in 2 + np.flatnonzero(np.subtract(kept, free)):
+                values, slack = draws[name].values, draws[name].slack
+                allowed = (2 * slack + 1e-9 * np.abs(values)).sum(axis=axis)
+                if (np.abs(values.sum(axis=axis)) > allowed).any():
+                    return f"The draws of {name} do not sum to zero."
+        return None
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         own = {
@@ -201,7 +198,8 @@ class DensityPosterior(Posterior):
         return {**super().to_dict(mass), **plain(own)}
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return posterior_of, (self.problem,)
+        """Keep the nodes, which may have taken long to find."""
+        return object.__reduce_ex__(self, protocol)
 
     @property
     def _single(self) -> Distribution | None:
@@ -220,9 +218,7 @@ class DensityPosterior(Posterior):
     @cached_property
     def _weights(self) -> Array:
         """The probability of each node and state."""
-        nodes = self._quadrature.nodes
-        shares = np.exp(nodes.log_joint - nodes.log_density[:, None])
-        return np.asarray(self._quadrature.weights[:, None] * shares)
+        return np.asarray(self._quadrature.weights[:, None] * self._quadrature.nodes.state_shares)
 
     def _mixtures(self) -> Iterator[NormalMixture]:
         nodes, held = self._quadrature.nodes, self._weights > 0
@@ -231,61 +227,3 @@ class DensityPosterior(Posterior):
         for index, (means, stds) in enumerate(pairs, len(self._collapsed.remaining)):
             moments = self._moments.corrected(index, *mean_and_std(weights, means, stds))
             yield NormalMixture(weights[heavy], means[heavy], stds[heavy], *moments)
-
-    def _draw_states(self, s: Array, rng: np.random.Generator) -> Array:
-        """The index of a state for each s."""
-        count = len(self._collapsed.states)
-        if count == 1 or not s.shape[1]:
-            return rng.choice(count, len(s), p=self.state_weights if count > 1 else None)
-        picks = []
-        for rows in np.array_split(s, 1 + len(s) * count * self.problem.size // 2_000_000):
-            log_joint = finite_or_impossible(self._collapsed(rows).log_joint)
-            picks.append((log_joint + rng.gumbel(size=log_joint.shape)).argmax(axis=1))
-        return np.concatenate(picks)
-
-    def _conditionals(self, rest: Array) -> Iterator[tuple[slice, Gaussians]]:
-        """The block's distribution given each row, in runs."""
-        collapsed = self._collapsed
-        if not collapsed.block.variables:
-            return
-        if not rest.shape[1]:
-            yield slice(None), next(collapsed.conditionals(rest[:1]))[1]
-            return
-        costly = len(rest) * collapsed.cost > _DIRECT_WORK and not collapsed.discrete
-        stencil = self._quadrature.stencil(rest) if costly else None
-        if stencil is None or len(stencil[0]) > min(len(rest), 5e7 / collapsed.guess.root.size):
-            yield from (found[:2] for found in collapsed.conditionals(rest))
-            return
-        parts = [vars(found[1]).values() for found in collapsed.conditionals(stencil[0])]
-        arrays = [np.concatenate(each) for each in zip(*parts, strict=True)]
-        for rows in collapsed.chunks(len(rest)):
-            weights = stencil[1][rows]
-            mixed = (weights @ each.reshape(len(each), -1) for each in arrays)
-            shapes = ((weights.shape[0], *each.shape[1:]) for each in arrays)
-            yield rows, Gaussians(*map(np.reshape, mixed, shapes))
-
-    def _second_score(self, points: Array, slack: Array) -> Array:
-        s, blur = points[:, self._collapsed.remaining], slack[:, self._collapsed.remaining]
-        spreads = [np.ptp(each.ppf([0.25, 0.75])) for each in self._quadrature.marginals]
-        room = np.abs(s[:, None] - self._collapsed.bounds).min(axis=1)
-        if (blur > _MAX_BLUR / 10 * np.minimum(spreads, room)).mean() > 0.01:
-            return np.full(len(s), np.nan)
-        levels = np.concatenate([self._quadrature.second_cdf(s[rows]) for rows in chunks(len(s))])
-        return np.asarray(ndtri(levels.clip(1e-9, 1 - 1e-9)))
-
-    def _whitened(self, points: Array, slack: Array) -> dict[str, Array]:
-        collapsed, block = self._collapsed, self._collapsed.block
-        rest = points[:, collapsed.remaining + collapsed.discrete]
-        possible = collapsed.trusts(points[:, collapsed.remaining])
-        x = self.problem.unconstrain(points[possible])[:, block.columns]
-        blur = slack[possible][:, block.scalars] @ abs(block.to_scalars)
-        found = np.full(x.shape, np.nan)
-        for rows, given in self._conditionals(rest[possible]):
-            found[rows] = given.whiten(x[rows])
-            signs = np.resize([1, -1, -1, 1, 1], x.shape[1])
-            moved = np.abs(given.whiten(x[rows] + blur[rows] * signs) - found[rows])
-            found[rows][moved > _MAX_BLUR] = np.nan
-        white = np.full((len(points), x.shape[1]), np.nan)
-        white[possible] = found
-        labels = block.scalars[np.asarray(abs(block.to_scalars).argmax(axis=0)).ravel()]
-        return {self.problem.names[c]: z for c, z in zip(labels, white.T, strict=True)}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -21,7 +20,7 @@ _STENCIL = np.arange(-2, 4)
 """The nodes, around a position, through which a polynomial is laid."""
 
 
-class Quadrature(ABC):
+class Quadrature:
     """The distribution of the remaining scalars s."""
 
     log_integral: float
@@ -30,19 +29,23 @@ class Quadrature(ABC):
     marginals: Sequence[Distribution]
     nodes: Nodes
     weights: Array
-    """E[g(s)] is the sum of weights × g(nodes). Both may be empty if nothing else was collapsed."""
+    """E[g(s)] is the sum of weights × g(nodes). Adaptive quadrature of a whole model has none."""
 
-    @abstractmethod
     def second_cdf(self, s: Array) -> Array:
         """P(second scalar ≤ its value | the first), for rows of two."""
+        raise TypeError("there is no second scalar")
 
-    @abstractmethod
     def second_quantile(self, first: Array, levels: Array) -> Array:
         """The inverse of `second_cdf`."""
+        raise TypeError("there is no second scalar")
 
     def stencil(self, s: Array) -> tuple[Array, scipy.sparse.csr_array] | None:
         """A few points, and the weights that carry a smooth function from them to each s."""
         return None
+
+    def measurable(self, s: Array) -> Array:
+        """The nearest s at which the other variables' distribution is known."""
+        return np.asarray(s.clip(self.nodes.s.min(axis=0), self.nodes.s.max(axis=0)))
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         """Independent rows of s."""
@@ -62,12 +65,6 @@ class NothingRemains(Quadrature):
         self.marginals, self.nodes, self.weights = [], collapsed(np.empty((1, 0))), np.ones(1)
         self.log_integral = float(logsumexp(self.nodes.log_joint))
         self.error = float(self.nodes.error[0] + 4 * np.spacing(abs(self.log_integral)))
-
-    def second_cdf(self, s: Array) -> Array:
-        raise NotImplementedError
-
-    def second_quantile(self, first: Array, levels: Array) -> Array:
-        raise NotImplementedError
 
 
 class OnLattice(Quadrature):

@@ -23,9 +23,8 @@ from ..backend.quiet import quiet
 
 NUMPY = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 
-_ARITHMETIC = {
-    *["Add", "Sub", "Mul", "TrueDiv", "Neg", "Sqr", "Pow", "Cast", "Identity", "Second", "Switch"]
-}
+_ARITHMETIC = {"Add", "Sub", "Mul", "TrueDiv", "Neg", "Sqr", "Pow"}
+_SELECTION = {"Cast", "Identity", "Second", "Switch"}
 _WIDER = {"float16": "float64", "float32": "float64"} | {
     f"{sign}int{bits}": "int64" for sign in ("", "u") for bits in (8, 16, 32)
 }
@@ -134,7 +133,7 @@ def beyond_arithmetic(outputs: Sequence[Any]) -> set[Any]:
         elif name == "Second":  # its first input gives only a shape
             inputs = inputs[1:]
         used.update(inputs)
-        is_function = isinstance(node.op, Elemwise) and name not in _ARITHMETIC
+        is_function = isinstance(node.op, Elemwise) and name not in _ARITHMETIC | _SELECTION
         if is_function or excluded.intersection(node.outputs):
             excluded.update(inputs)
     return excluded

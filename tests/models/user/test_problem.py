@@ -1,0 +1,143 @@
+"""A PyMC model as plain functions."""
+
+import math
+import pickle
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytest
+from pymc.distributions import transforms
+from scipy import stats
+
+import obverse as ob
+from obverse.models.user import as_problem
+
+pytestmark = pytest.mark.slow
+
+Y = np.array([1.2, -0.3, 2.5, 0.9])
+GROUP = [0, 1, 1, 0]
+
+
+@pytest.fixture(scope="module")
+def model():
+    with pm.Model(coords={"arm": ["old", "new"]}) as model:
+        scale = pm.HalfNormal("scale")
+        shift = pm.Uniform("shift", -scale, scale)
+        effect = pm.Normal("effect", shift, dims="arm")
+        shares = pm.Dirichlet("shares", [1, 2, 3])
+        pm.Normal("y", pm.Deterministic("fit", effect[GROUP]), observed=pm.Data("values", Y))
+        pm.Multinomial("n", 5, shares, observed=[[1, 2, 2], [0, 5, 0]])
+    return model
+
+
+def test_the_functions_are_those_of_the_model(model):
+    problem = as_problem(model)
+    assert problem.names[2:5] == ["effect[old]", "effect[new]", "shares[0]"]
+    supports = [(p.support.lower, p.support.simplex) for p in problem.parameters]
+    assert supports == [(0, False), (-np.inf, False), (-np.inf, False), (0, True)]
+
+    points = np.array([[2.0, 0.5, 1.0, -1.0, 0.2, 0.3, 0.5]])
+    counts = stats.multinomial.logpmf([[1, 2, 2], [0, 5, 0]], 5, [0.2, 0.3, 0.5])
+    likelihood = np.append(stats.norm.logpdf(Y, [1, -1, -1, 1]), counts)
+    prior = stats.halfnorm.logpdf(2) - math.log(4) + stats.norm.logpdf([1, -1], 0.5).sum()
+    prior += stats.dirichlet.logpdf([0.2, 0.3, 0.5], [1, 2, 3])
+    assert problem.log_likelihood(points)[0] == pytest.approx(likelihood, abs=1e-12)
+    assert problem.log_joint(points) == pytest.approx(prior + likelihood.sum(), abs=1e-12)
+    assert problem.deterministics(points, ["fit"])["fit"].tolist() == [[1, -1, -1, 1]]
+
+    z, steps = problem.unconstrain(points), 1e-6 * np.eye(6)
+    assert problem.constrain(z) == pytest.approx(points)
+    stretch = (problem.constrain(z + steps) - problem.constrain(z - steps))[:, :6] / 2e-6
+    expected = problem.log_joint(points) + np.linalg.slogdet(stretch)[1]
+    value, gradient = problem.gradient(z)
+    assert value == pytest.approx(expected, abs=1e-7)
+    slopes = (problem.gradient(z + steps)[0] - problem.gradient(z - steps)[0]) / 2e-6
+    assert gradient[0] == pytest.approx(slopes, abs=1e-6)
+
+
+def test_the_model_and_the_problem_do_not_reach_each_other():
+    with pm.Model() as model:
+        rate = pm.Gamma("rate", 2, 3, initval=3.0)
+        pm.Poisson("calls", rate, observed=pm.Data("counts", [3, 0, 4]))
+
+    def state():
+        generator = rate.owner.inputs[0].get_value()
+        return generator.bit_generator.state, dict(model.rvs_to_transforms), [*model.named_vars]
+
+    before, problem = state(), as_problem(model)
+    assert len(problem.prior_draws(5, np.random.default_rng(0))) == 5
+    assert state() == before
+    model.set_data("counts", [9, 9, 9])
+    other = pickle.loads(pickle.dumps(problem)).with_observed({"calls": np.ones(3, int)})
+    prior = stats.gamma.logpdf(2, 2, scale=1 / 3)
+    for each, counts in [(problem, [3, 0, 4]), (other, [1, 1, 1])]:
+        expected = prior + stats.poisson.logpmf(counts, 2).sum()
+        assert each.log_joint(np.array([[2.0]])) == pytest.approx(expected, abs=1e-13)
+
+
+@pytest.mark.parametrize("shape", [100, 5000.0])
+def test_round_numbers_keep_their_digits(shape):
+    with pm.Model() as model:
+        pm.Binomial("y", 11_618, pm.Beta("p", shape, shape), observed=111)
+    post = ob.solve(model)
+    assert post.mean() == pytest.approx((shape + 111) / (2 * shape + 11_618), rel=1e-10)
+    assert post.log_evidence == pytest.approx(
+        stats.betabinom.logpmf(111, 11_618, shape, shape), abs=1e-8
+    )
+
+
+def test_single_precision_is_widened_and_its_rounding_is_measured():
+    def write():
+        with pm.Model() as model:
+            pm.Normal("y", pm.Normal("mu", 0.1, 0.7), pm.HalfNormal("sigma"), observed=Y)
+        return as_problem(model)
+
+    with pytensor.config.change_flags(floatX="float32"):
+        single = write()
+    double, points = write(), np.random.default_rng(0).uniform(0.3, 2, (50, 2))
+    gap = np.abs(single.log_joint(points) - double.log_joint(points))
+    assert 0 < gap.max() < 2 * single.rounding(points).max() < 1e-4
+    assert double.rounding(points).max() < 1e-12
+    tiny_step = np.diff(single.log_joint(points[:1] + np.array([[0], [1e-10]])))
+    assert tiny_step == pytest.approx(
+        1e-10 * double.gradient(double.unconstrain(points[:1]))[1] @ [1, 1 / points[0, 1]]
+        - 1e-10 / points[0, 1],
+        rel=1e-3,
+    )
+
+
+class NoJacobian(transforms.LogTransform):
+    def log_jac_det(self, value, *inputs):
+        return 0 * value
+
+
+def test_an_ordering_or_a_bound_is_part_of_the_model_and_a_custom_transform_is_not():
+    with pm.Model() as model:
+        pm.Normal("pair", shape=2, transform=transforms.ordered, initval=[-1, 1])
+        pm.Normal("capped", transform=transforms.Interval(None, 1.0))
+        pm.Gamma("rate", 2, 1, default_transform=NoJacobian())
+    problem = as_problem(model)
+    assert problem.constraints == ("pair", "capped")
+    points = np.array([[0, 1, 0, 2], [1, 0, 0, 2], [0, 1, 1.5, 2]])
+    inside = stats.norm.logpdf([0, 1, 0]).sum() + stats.gamma.logpdf(2, 2)
+    assert problem.log_joint(points) == pytest.approx([inside, -np.inf, -np.inf])
+    assert problem.log_jacobian(problem.unconstrain(points[:1])) == pytest.approx(math.log(2))
+
+
+def test_a_deterministic_as_long_as_the_data_is_not_stored():
+    with pm.Model() as model:
+        mu = pm.Normal("mu")
+        pm.Deterministic("double", 2 * mu)
+        pm.Normal("y", pm.Deterministic("fit", mu * np.ones(20_000)), observed=np.zeros(20_000))
+    assert as_problem(model).stored_deterministics(4000) == ["double"]
+    assert list(ob.solve(model).sample(random_seed=1).posterior) == ["mu", "double"]
+
+
+def test_what_is_no_model_is_refused():
+    coin = ob.Coin(7, 3)
+    assert as_problem(coin) is coin
+    with pytest.raises(ValueError, match="neither a problem"):
+        as_problem("model.py")
+    with pytest.raises(ValueError, match="no free variable"):
+        as_problem(pm.Model())
