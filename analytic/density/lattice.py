@@ -2,7 +2,7 @@
 
 On a smooth density it converges geometrically, and a plane takes about 2,000 nodes where nested
 adaptive quadrature takes 100,000. That counts when each node is a linear solve. It converges
-slowly on a kink and gives up on an edge, which `adaptive` then takes.
+slowly on a kink and gives up on an edge, which `line` or `plane` then takes.
 """
 
 import math
@@ -162,7 +162,7 @@ class Lattice:
             combs[axis] = max(abs(in_moments @ signs), self._comb(signs))
         self._aliasing = aliasing
         rounding = 4 * np.spacing(abs(self.log_integral))
-        self.error = float(noise + aliasing.max() / 3 + rounding)
+        self.error = float(2 * noise + aliasing.max() / 3 + rounding)
         """An estimate of the integral's relative error."""
         return np.asarray((aliasing > _MAX_ALIASING + noise) | (combs > _MAX_COMB))
 

@@ -16,11 +16,12 @@ from ...problems.density import DensityProblem, columns
 from ...problems.validation import shown
 from ..distributions import MAX_ERROR, Improper
 from ..posterior import posterior_of
-from .adaptive import AdaptiveLine, AdaptivePlane
 from .block import Block, find_block, no_block
 from .collapsed import Collapsed
 from .hints import hints
 from .lattice import Lattice, NotSmooth
+from .line import AdaptiveLine
+from .plane import AdaptivePlane
 from .posterior import DensityPosterior
 from .quadrature import NothingRemains, OnLattice, Quadrature
 from .search import find_mass, plain_transforms, trusted_range
@@ -39,10 +40,10 @@ _CHEAP = 20_000
 """Below this cost of a node, a search for more modes takes no time to speak of."""
 _NEGLIGIBLE = 1e-13
 """The mass that the outer half of an unbounded discrete variable's values may hold."""
-_NOTHING_FOUND = (
-    "No point was found at which the density is positive and can be integrated: the data may be "
-    "impossible, the posterior improper, or hidden by rounding."
-)
+
+
+class _NothingFound(Exception):
+    """The density was nowhere positive and finite."""
 
 
 @posterior_of.register
@@ -85,8 +86,16 @@ def _with_block(problem: DensityProblem, block: Block, points: Array) -> Density
         ends = np.where(np.isinf(bounds), np.round(ends), bounds)
         collapsed = Collapsed(problem, block, _states(problem, ends))
         _require_affordable(collapsed)
-        quadrature, moments = _integrate(collapsed, points)
-        posterior = DensityPosterior(collapsed, quadrature, moments)
+        try:
+            posterior = DensityPosterior(collapsed, *_integrate(collapsed, points))
+        except _NothingFound:
+            if np.isfinite(bounds).all():
+                raise NoExactAnswer(
+                    "No point was found at which the density is positive and can be integrated: "
+                    "the data may be impossible, or the posterior improper or hidden by rounding."
+                ) from None
+            margin *= 4
+            continue
         distances = np.abs(collapsed.states[:, None] - ends)
         outer = (np.isinf(bounds) & (distances < margin)).any(axis=(1, 2))
         if not outer.any() or posterior.state_weights[outer].sum() < _NEGLIGIBLE:
@@ -140,11 +149,11 @@ def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments
     problem, s = collapsed.problem, points[:, collapsed.remaining]
     moments = Moments(np.full(problem.size, 2), np.zeros(problem.size))
     if problem.size == len(collapsed.names) == 1:
-        return AdaptiveLine(collapsed, s, moments), moments
+        return AdaptiveLine(collapsed, s), moments
     if not collapsed.names:
         quadrature: Quadrature = NothingRemains(collapsed)
         if not np.isfinite(quadrature.log_integral):
-            raise NoExactAnswer(_NOTHING_FOUND)
+            raise _NothingFound
     else:
         quadrature, moments = _by_quadrature(collapsed, points)
     if not quadrature.error < MAX_ERROR:
@@ -157,18 +166,17 @@ def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Mom
     s = points[: None if cheap else 16, collapsed.remaining]
     collapsed.trusted = trusted_range(collapsed, points[0])
     if (mass := find_mass(collapsed, s, thorough=cheap)) is None:
-        raise NoExactAnswer(_NOTHING_FOUND)
+        raise _NothingFound
     moments = measure_tails(collapsed, mass)
     try:
-        return OnLattice(
-            Lattice(collapsed, mass, moments.order, _max_nodes(collapsed)), moments
-        ), moments
+        lattice = Lattice(collapsed, mass, moments.order, _max_nodes(collapsed))
+        return OnLattice(lattice, moments), moments
     except NotSmooth:
         # On an endless ridge the peak is anywhere, and may be too far out to measure from.
         if problem.unnormalised:
             measure_tails(collapsed, replace(mass, transforms=plain_transforms(collapsed)))
         if len(collapsed.names) == 1:
-            return AdaptiveLine(collapsed, np.vstack([mass.s[:8], s]), moments), moments
+            return AdaptiveLine(collapsed, np.vstack([mass.s[:8], s])), moments
         if problem.size == 2 and collapsed.cost * _ADAPTIVE_PLANE_NODES <= MAX_WORK:
             return AdaptivePlane(collapsed, mass, moments), moments
     raise NoExactAnswer(

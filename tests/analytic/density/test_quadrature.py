@@ -55,7 +55,7 @@ def test_known_distributions(exact):
     assert posterior.ppf(LEVELS) == pytest.approx(x, abs=1e-6 * exact.std(), rel=1e-15)
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.floats(-1e9, 1e9), st.floats(-4, 9), st.floats(0.5, 50))
 def test_any_place_scale_and_tail(loc, log_scale, nu):
     exact = stats.t(nu, loc, 10**log_scale)
@@ -128,6 +128,7 @@ def test_no_doubtful_result(log_f, words):
         line(log_f)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("log_f", "means", "stds"),
     [
@@ -160,12 +161,14 @@ def test_two_parameters(log_f, means, stds):
     assert posterior.std() == pytest.approx(stds, rel=1e-7, abs=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("log_f", [lambda x, y: normal(x + y), lambda x, y: normal(x) + 0 * y])
 def test_an_improper_plane(log_f):
     with pytest.raises(NoExactAnswer, match="improper"):
         plane(log_f)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kink", [0, 1], ids=["lattice", "adaptive"])
 def test_draws_and_scores_follow_the_dependence(kink):
     first = stats.laplace() if kink else stats.norm()

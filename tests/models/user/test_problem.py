@@ -99,12 +99,9 @@ def test_single_precision_is_widened_and_its_rounding_is_measured():
     gap = np.abs(single.log_joint(points) - double.log_joint(points))
     assert 0 < gap.max() < 2 * single.rounding(points).max() < 1e-4
     assert double.rounding(points).max() < 1e-12
-    tiny_step = np.diff(single.log_joint(points[:1] + np.array([[0], [1e-10]])))
-    assert tiny_step == pytest.approx(
-        1e-10 * double.gradient(double.unconstrain(points[:1]))[1] @ [1, 1 / points[0, 1]]
-        - 1e-10 / points[0, 1],
-        rel=1e-3,
-    )
+    # A step far below single precision still moves the density as it does in doubles.
+    close = points[:1] + np.array([[0], [1e-10]])
+    assert np.diff(single.log_joint(close)) == pytest.approx(np.diff(double.log_joint(close)), 1e-3)
 
 
 class NoJacobian(transforms.LogTransform):
