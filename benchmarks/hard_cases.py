@@ -1,4 +1,4 @@
-"""`check` beside plain `pm.sample` of the readable model, on cases that are hard for NUTS.
+"""`check` beside plain `pm.sample` of the textbook model, on cases that are hard for NUTS.
 
 Both take 4 × 1,000 draws, and both sets of draws are judged in the same way.
 
@@ -25,6 +25,7 @@ HARD = {
     "1e12 flips": ob.Coin(3 * 10**11, 7 * 10**11),
     "3e8 of 1e9, prior above 0.6": ob.Coin(3 * 10**8, 7 * 10**8, ob.Uniform(lower=0.6)),
     "separated modes": ob.Coin(1, 1, "0.3*beta(900, 100) + 0.7*beta(100, 900)"),
+    "no events, Gamma(0.001, 0.001)": ob.Rate(0, 2, ob.Gamma(0.001, 0.001)),
     "1,000 faces": ob.Die(np.random.default_rng(0).poisson(3, 1000)),
 }
 

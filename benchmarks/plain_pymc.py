@@ -22,8 +22,8 @@ def die_model():
     return model
 
 
-def sample(model):
-    return pm.sample(1000, chains=4, model=model, random_seed=1, progressbar=False)
+def sample(model, draws=1000):
+    return pm.sample(draws, chains=4, model=model, random_seed=1, progressbar=False)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ Sampler = Literal["nutpie", "pymc"]
 
 MAX_VALUES = 100_000_000
 """Chains × draws × parameters in one run."""
-BYTES_PER_DRAW, BYTES_PER_VALUE = 600, 120
+BYTES_PER_DRAW, BYTES_PER_VALUE = 400, 130
 """A check's peak memory: nutpie's statistics, and the copies that transform and judge a value."""
 _ALWAYS_FITS = 50_000_000
 """Bytes. A smaller run does not ask the system how much is free."""

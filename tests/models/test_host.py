@@ -16,24 +16,31 @@ from obverse.models.settings import Settings
 
 slow = pytest.mark.slow
 
-SQUARE = """
-import logging, warnings
+DAMAGE = """
+import logging, pathlib, sys, warnings
 import numpy as np, scipy.stats
 
 before = list(warnings.filters)
 from obverse.models.backend import load
 from obverse.models.nuts.compiled import Density
 
-def graph(z, data, prior):
-    return data * z**2 + prior
+def square():
+    def graph(z, data, prior):
+        return data * z**2
+    print(Density(graph, np.array([[2.0]]), np.array([[1.0]]))(np.array([[3.0]])))
 
-print(Density(graph, np.array([[2.0]]), np.array([[1.0]]))(np.array([[3.0]])))
+square()
+stored = list(pathlib.Path(sys.argv[1]).rglob("*.nb[ci]"))
+assert stored
+for path in stored:
+    path.write_bytes(path.read_bytes()[:100])
+square()
 assert warnings.filters == before and not logging.getLogger("pytensor.configdefaults").filters
 """
 
 
-def python(script, **environment):
-    command, environment = [sys.executable, "-c", script], os.environ | environment
+def python(script, *arguments, **environment):
+    command, environment = [sys.executable, "-c", script, *arguments], os.environ | environment
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     return done.stdout, done.stderr
 
@@ -41,12 +48,7 @@ def python(script, **environment):
 @slow
 def test_an_empty_or_damaged_cache_changes_nothing_and_no_filter_is_left(tmp_path):
     flags = f"base_compiledir={tmp_path}"
-    assert python(SQUARE, PYTENSOR_FLAGS=flags) == ("[[19.]]\n", "")
-    stored = list(tmp_path.rglob("*.nb[ci]"))
-    assert stored
-    for path in stored:
-        path.write_bytes(path.read_bytes()[:100])
-    assert python(SQUARE, PYTENSOR_FLAGS=flags) == ("[[19.]]\n", "")
+    assert python(DAMAGE, tmp_path, PYTENSOR_FLAGS=flags) == ("[[18.]]\n" * 2, "")
 
 
 @slow

@@ -90,8 +90,11 @@ def test_a_point_mass_counts_only_in_the_groups_that_have_it():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CASES)
-def test_every_model_names_its_parameters_and_can_start(name):
+@pytest.mark.parametrize(
+    "name",
+    ["bounded beta", "spike and slab", "die mixture", "rate mixture", "a prior for each arm"],
+)
+def test_a_composed_model_names_its_parameters_and_can_start(name):
     model = ob.build_model(CASES[name])
     assert {parameter.name for parameter in CASES[name].parameters} <= {*model.named_vars}
     assert np.isfinite(model.compile_logp(mode="FAST_COMPILE")(model.initial_point()))

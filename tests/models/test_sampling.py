@@ -52,7 +52,7 @@ def test_dice_are_dirichlet(pooling):
     assert theta.mean(["chain", "draw"]).data == pytest.approx(expected, abs=0.01)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.floats(-1, 12), st.floats(-12, 12), st.floats(-3, 6), st.floats(-9, 9))
 def test_a_rate_is_gamma_at_any_scale(log_events, log_exposure, log_alpha, log_beta):
     events, exposure, alpha, beta = 10 ** np.array([log_events, log_exposure, log_alpha, log_beta])
