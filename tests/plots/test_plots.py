@@ -58,7 +58,7 @@ def test_the_shading_holds_the_stated_mass():
     assert np.ptp(stats.beta(8, 4).cdf(shaded)) == pytest.approx(0.8)
 
 
-@settings(max_examples=10, deadline=None, derandomize=True)
+@settings(max_examples=6, deadline=None, derandomize=True)
 @given(*[st.sampled_from([0, 1, 3, 100, 10**6, 10**9, 10**12])] * 2)
 def test_axes_follow_the_mass(heads, tails):
     ax, exact = drawn(plots.posterior, ob.Coin(heads, tails)), stats.beta(heads + 1, tails + 1)

@@ -324,6 +324,7 @@ def test_an_ensembles_walkers_are_its_chains():
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*return_inferencedata:FutureWarning")
 def test_a_multitrace():
     import pymc as pm
 

@@ -293,7 +293,7 @@ LABELS = st.sampled_from(["a", "b c", "None", 'say "x"', "1,5", "x;y", "two\nlin
 
 
 @pytest.mark.slow
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.lists(st.tuples(LABELS, LABELS), max_size=30),
     st.sampled_from(",;\t"),

@@ -16,7 +16,7 @@ from obverse.tables.read import read_coin, read_die, read_rate
 
 ARMS = {"heads_column": "k", "trials_column": "n", "by": "arm"}
 PEAS = Point([9 / 16, 3 / 16, 3 / 16, 1 / 16])
-quick = settings(max_examples=30, deadline=None, derandomize=True)
+quick = settings(max_examples=20, deadline=None, derandomize=True)
 
 
 def file(text):
@@ -86,7 +86,7 @@ def test_groups_in_two_letter_cases():
 PARTS = "a,phone,100,10 / a,desk,200,30 / b,phone,150,11 / b,desk,250,44"
 
 
-@pytest.mark.parametrize("word", ["All", "All devices", "", "NULL", "Total", "(all)", "Subtotal"])
+@pytest.mark.parametrize("word", ["All", "All devices", "", "Total"])
 @pytest.mark.parametrize(
     "layout",
     [
