@@ -6,6 +6,7 @@ import numpy as np
 
 from ...display import percent
 from ...problems import NoExactAnswer
+from ...problems.labels import is_number
 from ..ordering import UndefinedContrast
 from .estimates import GroupEstimates
 
@@ -22,18 +23,20 @@ def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> 
     first, second = np.lexsort((losses, -chances.round(8)))[:2]
     base = post.problem.index(baseline)
     rival = base if base != first and post.has_data[base] else second
-    leader, other, best = post.names[first], post.names[rival], "lowest" if lowest else "highest"
+    pair, best = (post.names[first], post.names[rival]), "lowest" if lowest else "highest"
+    leader, other = map(_called, pair)
     sure = _chance(chances[first])
     if chances[first] >= CLEAR:
-        verdict = f"{leader} has the {best} rate, with probability {sure}."
+        opening = leader if leader == pair[0] else leader.capitalize()
+        verdict = f"{opening} has the {best} rate, with probability {sure}."
     elif chances[first] - chances[second] < 1e-6:
-        level = f"{leader} and {post.names[second]} are level"
+        level = f"{leader} and {_called(post.names[second])} are level"
         verdict = f"No group is clearly the {best}: {level}, each with probability {sure}."
     else:
         verdict = f"No group is clearly the {best}: {leader} leads, with probability {sure}."
 
     words = post.likelihood.in_words
-    means = [post.marginal(name).mean() for name in (leader, other)]
+    means = [post.marginal(name).mean() for name in pair]
     digits = _digits_apart(*means)
     against = f"the baseline {other}" if rival == base else other
     size = f"Its rate is {words(means[0], digits)} against {words(means[1], digits)} for {against}"
@@ -43,10 +46,15 @@ def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> 
         for j in (first, rival)
     )
     risk = f"Choosing {leader} risks an expected loss of {own}; choosing {other}, {others}."
-    return f"{verdict} {size}{_lift(post, other, leader, mass)}. {risk}"
+    return f"{verdict} {size}{_lift(post, *pair, mass)}. {risk}"
 
 
-def _lift(post: GroupEstimates, baseline: str, leader: str, mass: float) -> str:
+def _called(name: str) -> str:
+    """A bare number would be taken for one of the figures."""
+    return f"group {name}" if is_number(name) else name
+
+
+def _lift(post: GroupEstimates, leader: str, baseline: str, mass: float) -> str:
     try:
         lift = post.lift(baseline, leader)
         low, median, high = map(_change, lift.ppf([(1 - mass) / 2, 0.5, (1 + mass) / 2]))

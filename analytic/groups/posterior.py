@@ -34,7 +34,11 @@ class GroupsPosterior(GroupEstimates):
         if exposure is not None and (trials is not None or argument != "exposure"):
             raise ValueError(f"say how much further data is meant with {argument} alone")
         size = next(given for given in (trials, exposure, 1) if given is not None)
-        each = [size] * len(self.names) if np.isscalar(size) else size
+        each = (
+            [np.asarray(size).item()] * len(self.names)
+            if np.isscalar(size) or getattr(size, "ndim", 1) == 0
+            else size
+        )
         return GroupsPredictive(self, aligned(argument, each, self.names))
 
     def update(self, *batch: Any, **named: Any) -> Self:

@@ -22,6 +22,8 @@ from .measures import Measure
 MAX_PAIRS = 4_000_000
 """The most pairs of point masses."""
 
+_LOG_FAR = -25
+"""A smaller tail is found again, to the same relative accuracy as a large one."""
 _NO_MASS = 1e-30
 _SHARES = np.array([-20.0, -9, -4, -2, -0.7, 0, 0.7, 2, 4, 9, 20])
 """Logits of the share, of the mass that an interval leaves out, that lies on its left."""
@@ -83,7 +85,14 @@ class Contrast(Result, Distribution):
         return self._tail(x.value, upper=False), self._tail(x.value, upper=True)
 
     def log_tail(self, x: Points, upper: bool) -> Array:
-        return log(self._tail(x.value, upper))
+        result = log(self._tail(x.value, upper))
+        far = (result < _LOG_FAR) & (self.lower < x.value) & (x.value < self.upper)
+        if self._gap and far.any():
+            (weight, gap), u = self._gap, self._measure.gap(x.value[far])
+            sides = np.full(len(u), upper)
+            rest = self._tail_beside_atoms(u, sides) + self._atom_tails(x.value[far], sides)
+            result[far] = np.logaddexp(log(rest), log(weight) + gap.log_far_tail(u, upper))
+        return result
 
     def log_density(self, x: Points) -> Array:
         u, density = self._measure.gap(x.value), np.zeros(x.shape)
@@ -185,11 +194,15 @@ class Contrast(Result, Distribution):
 
     def _continuous_tail(self, u: Array, upper: Array) -> Array:
         """The part of each tail that lies on none of the contrast's own point masses."""
+        total = self._tail_beside_atoms(u, upper)
+        if self._gap:
+            total += self._gap[0] * self._gap[1].tail(u, upper, np.zeros(len(u), int))
+        return total
+
+    def _tail_beside_atoms(self, u: Array, upper: Array) -> Array:
         total = np.zeros(len(u))
         for masses, part, moved, sign in self._beside_atoms(u):
             total += np.where(upper[:, None], *part.tails(moved)[::-sign]) @ masses
-        if self._gap:
-            total += self._gap[0] * self._gap[1].tail(u, upper, np.zeros(len(u), int))
         return total
 
     def _beside_atoms(self, u: Array) -> Iterator[tuple[Array, Distribution, Points, int]]:

@@ -11,7 +11,8 @@ from scipy.special import log_expit, ndtri
 from ...problems import Array, NoExactAnswer
 from ..distributions import Distribution
 from ..distributions.log_concave import LogConcave
-from ..numerics import Points, find_root, integrate
+from ..distributions.survey import END
+from ..numerics import Points, find_root, integrate, integrate_line, ladder
 from ..numerics.special import log
 from .batch import BENDS, common_line, landmarks, log_line_density, points_at
 from .measures import Measure
@@ -56,6 +57,19 @@ class Gap:
         if not (error := (tails * errors).max(initial=0)) < ACCURACY:
             raise NoExactAnswer(f"the integral is too rough (error {error:.1g}); use rvs()")
         return tails
+
+    def log_far_tail(self, u: Array, upper: bool) -> Array:
+        """The log of a tail, for one B, that is so small that it may come from anywhere in A."""
+        line, shift = self._line, self._measure.shift
+
+        def log_f(t: Array, row: Array) -> Array:
+            x = line(t)
+            return log_line_density(self._a, x, line) + self._b.log_tail(shift(x, u[row]), upper)
+
+        with np.errstate(all="ignore"):
+            rises = line.inverse(shift(self._marks[:, None], -u)).T.clip(-END, END)
+        scan = np.hstack([np.tile(np.append(self._edges, ladder(1, END, 16)), (len(u), 1)), rises])
+        return integrate_line(log_f, scan, scan, tolerance=_TOLERANCE).log_integrals()
 
     def density(self, u: Array) -> Array:
         """The density of U, for one B.

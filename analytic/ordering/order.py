@@ -18,8 +18,8 @@ from ..numerics import EPSILON, Points, Transform, integrate
 from ..numerics.panels import DEGREE, NODES, TO_SERIES, spread
 from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members, points_at
 
-MAX_ORDERED = 500
-"""The most quantities in an order. Each takes some hundredths of a second."""
+MAX_ORDERED = 200
+"""The most quantities in an order. Each takes up to about a tenth of a second."""
 
 _TOLERANCE = 1e-10
 _MARGIN = 40

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
+from scipy.special import betaln
 
 from obverse.analytic.distributions import Beta, Gamma, Mixture, PointMasses
 from obverse.analytic.ordering import (
@@ -180,3 +181,12 @@ def test_a_difference_from_one_end_to_the_other():
     difference = contrasts(Beta(6e10, 23), Beta(501, 6e10))[0]
     x = -1 + 524 / 6e10
     assert difference.cdf(x) == pytest.approx(stats.gamma(524).cdf((1 + x) * 6e10), abs=1e-6)
+
+
+@pytest.mark.parametrize("n", [30, 1e4, 1e9])
+def test_a_tiny_tail_keeps_its_logarithm(n):
+    # P(Beta(1, n) > Beta(n, 1)) = n B(n + 1, n).
+    for contrast in contrasts(Beta(n, 1), Beta(1, n), (DIFFERENCE, LIFT, ODDS_RATIO)):
+        assert contrast.logsf(contrast.null) == pytest.approx(
+            betaln(n + 1, n) + math.log(n), rel=1e-9
+        )

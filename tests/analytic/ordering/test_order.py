@@ -56,8 +56,8 @@ def test_a_tie_is_not_in_order():
 
 
 def test_too_long_an_order_is_refused_at_once():
-    with pytest.raises(NoExactAnswer, match="501"):
-        log_p_order(Beta(np.ones(501), 1))
+    with pytest.raises(NoExactAnswer, match="201"):
+        log_p_order(Beta(np.ones(201), 1))
 
 
 @pytest.mark.slow
