@@ -6,6 +6,7 @@ Called for one scalar at a time, ArviZ's own took longer than NUTS, and over a s
 
 from collections.abc import Mapping
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -97,9 +98,8 @@ def psis_loo(log_likelihood: Array) -> tuple[Array, Array]:
         if hasattr(az, "from_datatree"):
             log_weights, pareto_k = az.psislw(-columns, reff=1.0)
         else:
-            from arviz_stats.base import array_stats
-
-            log_weights, pareto_k = array_stats.psislw(columns, r_eff=1.0, axis=-1)
+            on_arrays = import_module("arviz_stats.base").array_stats  # a part of ArviZ 1
+            log_weights, pareto_k = on_arrays.psislw(columns, r_eff=1.0, axis=-1)
     return logsumexp(log_weights + columns, axis=-1), np.ravel(pareto_k)
 
 

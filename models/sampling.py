@@ -11,7 +11,7 @@ from ..display.progress import progress
 from ..problems import validation as valid
 from .diagnostics import InferenceData, inference_data
 from .health import Health
-from .kinds.kind import DRAW, Components
+from .kinds.kind import DRAW, Components, Labelled
 from .nuts.target import Parameters, Values
 from .run import Run, run_nuts
 from .settings import Sampler, Settings
@@ -88,7 +88,7 @@ def to_idata(run: Run, posterior_predictive: bool = False) -> InferenceData:
     def latent(components: list[Components]) -> Values:
         return run_nuts(run.problem, run.settings, int(rng.integers(2**32)), components).values
 
-    groups = {
+    groups: dict[str, Labelled] = {
         "posterior": kind.posterior(Parameters(run.values, run.unconstrained), latent),
         "sample_stats": {name: (DRAW, values) for name, values in run.statistics.items()},
         "observed_data": kind.observed(),

@@ -83,7 +83,7 @@ class CountsKind(Kind):
         found["component"] = axes[: component.ndim], component
         if any(self._prior.densities):
             # Where a point is chosen the data say nothing of the slab, which keeps its prior.
-            has_points = self._prior.chances[:, :-1].any(axis=1)[:, None, None]
+            has_points = np.reshape(self._prior.chances[:, :-1].any(axis=1), (-1, 1, 1))
             unused = sample(self._smooth(self._prior.slab(), self._data * ~has_points))[name]
             at_point = (component < len(self._prior.points)).T
             found["slab"] = axes, np.where(at_point, unused.T, value.T).T

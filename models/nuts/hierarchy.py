@@ -51,7 +51,8 @@ class HierarchyTarget(Target):
         )
 
     def normaliser(self) -> Normaliser:
-        return Normaliser(*np.sum([*map(coin_normaliser, self._priors)], axis=0)[:2])
+        mu, rho = map(coin_normaliser, self._priors)
+        return Normaliser(mu.log_integral + rho.log_integral, mu.error + rho.error)
 
     def constrain(self, z: Array) -> Parameters:
         x = self._logits(z)

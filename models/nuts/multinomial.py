@@ -158,7 +158,8 @@ def die_normaliser(prior: Prior) -> Normaliser:
 def _probe(prior: Prior, counts: Array, log_theta: Array, log_joint: Array, error: Array) -> Probe:
     if len(counts) == 1:
         return Probe(Die(counts[0], prior), {"theta": np.exp(log_theta[:, 0])}, log_joint, error)
-    return Probe(Dice(counts, prior=prior), {"theta": np.exp(log_theta)}, log_joint, error)
+    dice = Dice(counts.tolist(), prior=prior)
+    return Probe(dice, {"theta": np.exp(log_theta)}, log_joint, error)
 
 
 def _logits(log_theta: Array) -> Array:

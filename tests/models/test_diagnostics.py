@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from obverse.models.diagnostics import ess, rhat
+from obverse.models.diagnostics import ess, psis_loo, rhat
 
 
 @settings(max_examples=40)
@@ -19,6 +19,13 @@ def test_each_scalar_gets_arvizs_figures(chains, draws, memory, seed):
         assert ess(series)[index] == pytest.approx(float(az.ess(x, method="mean")), rel=0.02)
         expected = max(az.rhat(each, method="split") for each in (x, abs(x - x.mean())))
         assert rhat(series)[index] == pytest.approx(float(expected))
+
+
+def test_psis_gives_a_coins_leave_one_out_scores():
+    theta = np.random.default_rng(0).beta(71, 31, (4, 2000))
+    scores, pareto_k = psis_loo(np.log(np.stack([theta, 1 - theta], axis=-1)))
+    assert np.exp(scores) == pytest.approx([70 / 101, 30 / 101], abs=0.0015)
+    assert (pareto_k < 0.5).all()
 
 
 def test_a_tiny_scale_changes_nothing():
