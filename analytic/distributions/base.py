@@ -132,13 +132,7 @@ class Distribution(ABC):
 
     def modes(self) -> tuple[float, ...]:
         """Every point of highest density; none if the top is flat."""
-        grid = np.union1d(self.grid().value.clip(*self.support()), self.support())
-        return highest_points(
-            grid[np.isfinite(grid)],
-            lambda x: self.tails(Points.of(x))[0],
-            lambda x: self.log_density(Points.of(x)),
-            self.resolution,
-        )
+        return self._modes
 
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         """Independent random draws."""
@@ -199,6 +193,16 @@ class Distribution(ABC):
     def __repr__(self) -> str:
         moments = f"mean={self.mean():.6g}, sd={self.std():.4g}"
         return f"{type(self).__name__}({moments}, support=[{self.lower:g}, {self.upper:g}])"
+
+    @cached_property
+    def _modes(self) -> tuple[float, ...]:
+        grid = np.union1d(self.grid().value.clip(*self.support()), self.support())
+        return highest_points(
+            grid[np.isfinite(grid)],
+            lambda x: self.tails(Points.of(x))[0],
+            lambda x: self.log_density(Points.of(x)),
+            self.resolution,
+        )
 
     def _inverse(self, q: Array, upper: bool) -> Values:
         tail, from_above = np.minimum(q, 1 - q), (q > 0.5) != upper

@@ -76,9 +76,12 @@ def normal_scores(
         centre, scale = distribution.median(), float(np.ptp(distribution.ppf([0.25, 0.75])))
 
     atoms, masses = distribution.atoms()
-    coarse = slack >= _FINE * np.minimum(scale, np.minimum(values - lower, upper - values))
-    if draws.unconstrained is not None:
-        coarse &= slack > _FINE * scale
+    # Rounding matters most beside a bound, unless logits or logs keep the draws apart there.
+    resolved = () if draws.unconstrained is None else draws.support
+    room = np.full(values.shape, scale)
+    for end in {lower, upper}.difference(resolved):
+        room = np.minimum(room, np.abs(values - end))
+    coarse = slack >= _FINE * room
     impossible = ~distribution.supports(high)
     tie = np.zeros_like(below)
     if (coarse := coarse | impossible | (atoms.size > 0)).any():

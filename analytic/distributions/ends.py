@@ -22,11 +22,30 @@ _NEAR = 1e3
 """Short of this distance, a tail is not expected to have become a power."""
 _CLEARANCE = 1e5
 """A power is measured this many times further out than the mass, and nearer than rounding."""
-_DOUBLINGS = np.array([[1, 2, 4], [8, 16, 32]])
+_DOUBLINGS = 2.0 ** np.arange(6)
 _STEADY = 0.05
 """Two estimates of a power that differ by less than this share of it confirm each other."""
 _STEEP = 1e4
 """A power above this at a bound is no power at all, but an exponential's slope."""
+
+
+@dataclass(frozen=True)
+class Power:
+    """A log density as `slope` × d + `bend` × d² / 2, where d is a log distance less `at`.
+
+    With no bend this is a power law. With one it is the tail of a log-normal.
+    """
+
+    slope: float
+    error: float
+    """That of the slope or, if there is a bend, how fast the bend itself changes."""
+    bend: float = 0.0
+    at: float = 0.0
+
+    def rise(self, start: Array, stop: Array) -> Array:
+        """The change in the log density from one log distance to another."""
+        bent = self.bend * ((start + stop) / 2 - self.at) if self.bend else 0
+        return np.asarray((self.slope + bent) * (stop - start))
 
 
 @dataclass(frozen=True)
@@ -42,8 +61,7 @@ class End:
     last: float
     """The last argument at which the function is asked."""
     pivot: float | None
-    power: float
-    power_error: float
+    power: Power
 
     @property
     def is_bound(self) -> bool:
@@ -53,22 +71,23 @@ class End:
     @property
     def is_pole(self) -> bool:
         """Whether the function grows without limit toward such a bound."""
-        return self.is_bound and self.power < 0
+        return self.is_bound and self.power.slope < 0
 
     def continuation(self, wanted: Points, asked: Array) -> Array:
         """What to add to the function's value at `asked`, to get that at `wanted`."""
-        if self.power == 0:
+        if self.power.slope == 0:
             return np.zeros(())
         with np.errstate(all="ignore"):
-            change = self.power * (self._size(wanted) - self._size(Points.of(asked)))
+            change = self.power.rise(self._size(Points.of(asked)), self._size(wanted))
         # Beside a pole, even the rounding of the argument to a double matters.
-        return np.where(self._beyond(wanted) | self.is_pole, change, 0)
+        return np.where(self._beyond(wanted) | (self.is_pole & (wanted.value == asked)), change, 0)
 
     def doubt(self, wanted: Points) -> Array:
         """The relative error of that continuation."""
         with np.errstate(all="ignore"):
             reach = np.abs(self._size(wanted) - self._size(Points.of(self.last)))
-            return np.where(self._beyond(wanted), np.fmin(self.power_error * reach, 1), 0)
+            error = self.power.error * (reach**3 / 6 if self.power.bend else reach)
+            return np.where(self._beyond(wanted), np.fmin(error, 1), 0)
 
     def _beyond(self, x: Points) -> Array:
         return np.asarray(x.side(self.last) == self.side)
@@ -91,19 +110,19 @@ def find_end(function: Function, x: Array, y: Array, domain: Transform, side: in
 
     if reached:
         gaps = abs(last - bound) * 8 * _DOUBLINGS
-        power, error = _power(function, bound - side * gaps, inward=1)
-        if not (error < _STEADY * abs(power) and abs(power) < _STEEP):
-            power, error = 0.0, 0.0
-        return End(side, bound, last, bound, power, error)
+        power = _power(function(bound - side * gaps), np.log(gaps))
+        steady = power.error < _STEADY * abs(power.slope) and abs(power.slope) < _STEEP
+        return End(side, bound, last, bound, power if steady else Power(0, 0))
     if math.isfinite(bound):
-        return End(side, bound, last, None, 0.0, math.inf)
+        return End(side, bound, last, None, Power(0, math.inf))
     if side * last > _NEAR:
         last = _horizon(function, last, x, y, broke=index < len(x) - 1)
-        power, error = _power(function, last / _DOUBLINGS, inward=-1)
-        if error < _STEADY * (abs(power) + 0.2) or abs(last) > _OVERFLOW:
-            return End(side, bound, last, 0.0, power, error)
+        power = _power(function(last / _DOUBLINGS), np.log(abs(last) / _DOUBLINGS))
+        if power.error < _STEADY * (abs(power.slope) + 0.2) or abs(last) > _OVERFLOW:
+            return End(side, bound, last, 0.0, power)
     # No power has set in, so nothing is known of the rest. A steep fall stands in for it.
-    return End(side, bound, last, None, -10 / max(abs(last - x[y.argmax()]), 1e-3), math.inf)
+    fall = 10 / max(abs(last - x[y.argmax()]), 1e-3)
+    return End(side, bound, last, None, Power(-fall, math.inf))
 
 
 def _is_bound(function: Function, last: float, after: float, top: float) -> bool:
@@ -131,21 +150,22 @@ def _last_finite(function: Function, good: float, bad: float, side: int) -> tupl
     return float(near[first]), float(near[first - 1])
 
 
-def _power(function: Function, x: Array, inward: int) -> tuple[float, float]:
-    """The p in log density ≈ c + p log(distance) + a first correction, and its error.
-
-    Each row of `x` gives one estimate, from three points that lead away from the end. Their
-    distances double if `inward` is 1, and halve if it is −1.
-    """
-    y = function(x.ravel()).reshape(x.shape)
-    power, other = (inward * (y @ [-2, 3, -1]) / math.log(2)).tolist()
-    if not math.isfinite(error := abs(power - other)):
-        return -HUGE, math.inf
+def _power(y: Array, log_distances: Array) -> Power:
+    """The power that fits log densities `y`, at distances that double or halve from an end."""
+    step = math.copysign(math.log(2), log_distances[1] - log_distances[0])
+    # These weights give the slope from three points, and cancel the first correction to a power.
+    slopes = (3 * y[1:-1] - 2 * y[:-2] - y[2:]) / step
+    slope, error = float(slopes[0]), float(abs(slopes[-1] - slopes[0]))
+    if not math.isfinite(error):
+        return Power(-HUGE, math.inf)
+    noise, bends = 1e-9 + 1e-14 * np.abs(y).max(), np.diff(slopes) / step
+    if bends.max() < -noise and np.ptp(bends) < _STEADY * -bends.max():
+        drift = float(abs(bends[-1] - bends[0]) / (2 * abs(step)))
+        return Power(slope, drift, float(bends.mean()), float(log_distances[0] - step / 2))
     # Whole powers are the commonest, and decide whether an integral exists. So an estimate that
     # cannot be told from one is taken to be it.
-    if abs(power - round(power)) < min(3 * error + 1e-9 + 1e-14 * np.abs(y).max(), 0.01):
-        power = float(round(power))
-    return power, error
+    whole = abs(slope - round(slope)) < min(3 * error + noise, 0.01)
+    return Power(float(round(slope)) if whole else slope, error)
 
 
 def _horizon(function: Function, last: float, x: Array, y: Array, broke: bool) -> float:

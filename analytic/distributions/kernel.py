@@ -15,6 +15,9 @@ from ..numerics.special import log
 Term = Callable[[CentredPoints], Array]
 """Part of a log density. It may leave out any constant, even one that depends on the centre."""
 
+_ACROSS = 0.6 * np.arange(-8, 9)
+"""Hints, in sd from the mean, close enough together that a peak among them needs no search."""
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -43,7 +46,10 @@ class Kernel:
     @staticmethod
     def beta(alpha: float, beta: float, lower: float = 0.0, upper: float = 1.0) -> "Kernel":
         """x^(alpha − 1) (1 − x)^(beta − 1)."""
-        hints = [alpha / (alpha + beta)] if min(alpha, beta) > 0 else []
+        hints = np.empty(0)
+        if min(alpha, beta) > 0:
+            n = alpha + beta
+            hints = (alpha + math.sqrt(alpha / n * beta) * _ACROSS) / n
         return Kernel(lower, upper, {0: alpha, 1: beta}, hints=hints)
 
     @staticmethod
@@ -51,14 +57,17 @@ class Kernel:
         """x^(alpha − 1) exp(−rate x)."""
         if rate == 0:
             return Kernel(lower, upper, {0: alpha})
-        return Kernel(lower, upper, {0: alpha}, (partial(_decay, rate),), hints=[alpha / rate])
+        hints = (alpha + math.sqrt(alpha) * _ACROSS) / rate
+        return Kernel(lower, upper, {0: alpha}, (partial(_decay, rate),), hints=hints)
 
     @staticmethod
     def normal(
         mu: float, sigma: float, lower: float = -math.inf, upper: float = math.inf
     ) -> "Kernel":
         """exp(−(x − mu)² / 2 sigma²)."""
-        return Kernel(lower, upper, terms=(partial(_normal, mu, sigma),), hints=[mu])
+        return Kernel(
+            lower, upper, terms=(partial(_normal, mu, sigma),), hints=mu + sigma * _ACROSS
+        )
 
     @staticmethod
     def transformed_normal(mu: float, sigma: float, lower: float, upper: float) -> "Kernel":
@@ -86,8 +95,8 @@ class Kernel:
             min(self.upper, other.upper),
             shapes,
             self.terms + other.terms,
-            np.union1d(self.breaks, other.breaks),
-            np.union1d(self.hints, other.hints),
+            np.concatenate([self.breaks, other.breaks]),
+            np.concatenate([self.hints, other.hints]),
             self.doubts + other.doubts,
         )
 
@@ -109,11 +118,8 @@ class Kernel:
 
     def _sum(self, x: CentredPoints, powers: Mapping[float, float]) -> Array:
         with np.errstate(all="ignore"):
-            total = np.zeros(x.shape)
-            for c, power in powers.items():
-                if power:
-                    total = total + power * x.log_ratio(c)
-            return np.asarray(sum((term(x) for term in self.terms), total))
+            parts = [power * x.log_ratio(c) for c, power in powers.items() if power]
+            return np.asarray(sum(parts + [term(x) for term in self.terms], np.zeros(x.shape)))
 
 
 def _decay(rate: float, x: CentredPoints) -> Array:

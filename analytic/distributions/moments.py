@@ -11,23 +11,20 @@ from ..numerics.special import log
 
 _MARGIN = 1e-6
 """A tail that falls as x^−k has the moments below k. This allows for rounding in k."""
-_MAX_GUESSED = 1e-3
+_MAX_GUESSED = 1e-5
 """A moment is unknown if more than this share of it is in doubt."""
+_OVERFLOWED = 1e308
 
 LogExpect = Callable[[Callable[[Points], Array]], float]
 
 
 def about_centre(
-    transform: Transform,
-    fit: Interpolant,
-    decay: Array,
-    log_expect: LogExpect,
+    transform: Transform, fit: Interpolant, decay: Array, log_expect: LogExpect
 ) -> tuple[float, float]:
     """The mean's offset from the transform's origin, and the standard deviation."""
-    powers = np.where(np.isinf([transform.lower, transform.upper]), decay, np.inf)
-    if (heavy := powers < 1 + _MARGIN).any():
+    if (heavy := _too_heavy(transform, decay, 1)).any():
         return (math.nan, math.nan) if heavy.all() else (math.inf * (heavy @ [-1, 1]), math.inf)
-    has_variance = powers.min() > 2 + _MARGIN
+    has_variance = not _too_heavy(transform, decay, 2).any()
 
     offsets = transform(fit.nodes).from_centre
     if has_variance and np.isfinite(offsets).all() and _panels_serve(fit.panels, offsets):
@@ -54,6 +51,7 @@ def about_centre(
 def vouched(
     found: tuple[float, float],
     transform: Transform,
+    decay: Array,
     doubt: Callable[[Points], Array],
     log_expect: LogExpect,
 ) -> tuple[float, float]:
@@ -61,14 +59,19 @@ def vouched(
     (shift, std), origin = found, float(transform.origin.value)
 
     def in_doubt(order: int, size: float) -> bool:
+        if _too_heavy(transform, decay, order).any():
+            return False
         guessed = log_expect(lambda x: order * x.log_distance(origin) + log(doubt(x)))
-        return bool(guessed > math.log(_MAX_GUESSED) + order * log(size))
+        return bool(guessed > math.log(_MAX_GUESSED) + order * log(np.fmin(size, _OVERFLOWED)))
 
-    if not math.isfinite(shift) or (math.isfinite(std) and not in_doubt(2, std)):
-        return found
     if in_doubt(1, abs(shift) + math.exp(transform.log_jacobian(0))):
         return math.nan, math.nan
-    return shift, math.nan if math.isfinite(std) else std
+    return shift, math.nan if in_doubt(2, std) else std
+
+
+def _too_heavy(transform: Transform, decay: Array, order: int) -> Array:
+    """Whether each tail falls too slowly for a moment of this order."""
+    return np.asarray(np.isinf([transform.lower, transform.upper]) & (decay < order + _MARGIN))
 
 
 def _panels_serve(panels: Panels, offsets: Array) -> bool:

@@ -12,16 +12,17 @@ from ...problems import Array, NoExactAnswer
 from ..numerics import EPSILON, Interpolant, Points, Transform, integrate, ladder
 from ..numerics.integrals import RUNGS
 from ..numerics.special import finite_or_impossible
-from . import functions, moments
+from . import moments
 from .base import FAR_TAIL, Distribution, Values
+from .functions import UNMEASURED, function_kernel
 from .kernel import Kernel
 from .survey import END, Survey, survey
 
 MAX_ERROR = 1e-5
 """The largest relative error of an integral that is still reported."""
 
-_FINE_RUNGS = np.append([3.5, 6, 8, 9.5, 11, 13, 17], RUNGS[1:])
-"""Edges, in sd from a peak, between which even a normal's far tails need no splitting."""
+_FINE_RUNGS = np.r_[3, 5, 6.5, 8, 9.2, 10.4, 11.6, 13 * 1.25 ** np.arange(14), RUNGS[3:]]
+"""Edges, in sd from a peak, between which a normal or an exponential tail needs no splitting."""
 
 LogFactor = Callable[[Points], Array]
 
@@ -73,13 +74,10 @@ class Numerical(Distribution):
         *,
         name: str = "x",
         tolerance: float = 1e-11,
-        costly: bool = False,
     ) -> "Numerical":
         """The distribution with this log density of plain doubles; see `function_kernel`."""
-        kernel = functions.function_kernel(
-            log_density, lower, upper, hints, scan, costly=costly, name=name
-        )
-        return Numerical(kernel, name, tolerance, costly)
+        kernel = function_kernel(log_density, lower, upper, hints, scan, name=name)
+        return Numerical(kernel, name, tolerance)
 
     @property
     def log_integral(self) -> float:
@@ -134,10 +132,11 @@ class Numerical(Distribution):
         after = Numerical(self.kernel * factor, self.name, self.tolerance, self.costly)
         # E[g] = g × density before / density after, at any one point. The heaviest node serves:
         # the peak may sit on a jump, where rounding would pick a side at random.
-        t = np.asarray(after.fit.nodes.flat[after.fit.weights.argmax()])
-        x = after.transform(t)
+        fit, heaviest = after.fit, after.fit.weights.argmax()
+        x = after.transform(fit.nodes.flat[heaviest])
         before = self.log_unconstrained_density(x, after.transform)
-        return float(log_factor(x) + before - after.log_weight(t)), after
+        now = fit.panels.log_values.flat[heaviest] - fit.log_integral
+        return float(log_factor(x) + before - now), after
 
     def mean(self) -> Values:
         return float(self.transform.origin.value) + self._moments[0]
@@ -156,14 +155,15 @@ class Numerical(Distribution):
             return finite_or_impossible(values - self.log_integral)
 
         t = self.transform.inverse(x)
-        ends = np.isinf(t)
+        if not (ends := np.isinf(t)).any():
+            return at(t)
+        # At a bound the density is its limit, which two points far out in t reveal.
         values = np.array(at(np.where(ends, np.sign(t) * 1e3, t)))
-        if ends.any():  # at a bound, take the limit
-            near, nearer = at(np.sign(t[ends]) * np.array([[END / 2], [END]]))
-            rising, falling = nearer > near + 1, ~(nearer >= near - 1) | (nearer == -np.inf)
-            limits = np.select([rising, falling], [np.inf, -np.inf], values[ends])
-            on_bound = (x.side(self.lower) == 0) | (x.side(self.upper) == 0)
-            values[ends] = np.where((on_bound & np.isfinite(x.base))[ends], limits, -np.inf)
+        near, nearer = at(np.sign(t[ends]) * np.array([[END / 2], [END]]))
+        rising, falling = nearer > near + 1, ~(nearer >= near - 1) | (nearer == -np.inf)
+        limits = np.where(rising, np.inf, np.where(falling, -np.inf, values[ends]))
+        on_bound = (x.side(self.lower) == 0) | (x.side(self.upper) == 0)
+        values[ends] = np.where((on_bound & np.isfinite(x.base))[ends], limits, -np.inf)
         return values
 
     def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
@@ -217,9 +217,10 @@ class Numerical(Distribution):
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
-        found = moments.about_centre(self.transform, self.fit, self._survey.decay, self.log_expect)
+        transform, decay = self.transform, self._survey.decay
+        found = moments.about_centre(transform, self.fit, decay, self.log_expect)
         if self.kernel.doubts and math.isinf(self.upper - self.lower):
-            return moments.vouched(found, self.transform, self.kernel.doubt, self.log_expect)
+            return moments.vouched(found, transform, decay, self.kernel.doubt, self.log_expect)
         return found
 
     @cached_property
@@ -243,9 +244,7 @@ class Numerical(Distribution):
             "it is not a number in places": np.exp(
                 panels.log_values[beside].max(initial=-np.inf) - fit.log_integral
             ),
-            functions.UNMEASURED: np.vdot(
-                fit.weights, self.kernel.doubt(self.transform(fit.nodes))
-            ),
+            UNMEASURED: np.vdot(fit.weights, self.kernel.doubt(self.transform(fit.nodes))),
         }
         if not (error := float(sum(errors.values()))) < MAX_ERROR:
             why = max(errors, key=errors.__getitem__)

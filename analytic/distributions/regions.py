@@ -41,7 +41,7 @@ def highest_density(
         new = np.setdiff1d(new, x)
         if not new.size or len(x) > len(grid) + _MAX_NEW_POINTS:
             break
-        order = np.argsort(np.append(x, new))
+        order = np.append(x, new).argsort(kind="stable")
         x, p = np.append(x, new)[order], np.append(p, cdf(new))[order]
         g = np.append(g, logpdf(new).clip(-1e280, 1e280))[order]
     return _pieces(x, p, height, least, notch=1e-3 / resolution)
@@ -72,8 +72,8 @@ def highest_points(
 
 def _level(heights: Array, cells: Array, mass: float) -> float:
     """The height of the last cell needed when `mass` is gathered from the top down."""
-    order = np.argsort(-heights)
-    last = np.searchsorted(cells[order].cumsum(), mass)
+    order = (-heights).argsort(kind="stable")  # the quickest on long rising and falling runs
+    last = cells[order].cumsum().searchsorted(mass)
     return float(heights[order[min(int(last), len(order) - 1)]])
 
 

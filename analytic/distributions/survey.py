@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,6 +28,8 @@ _LEAST_FALL = 20
 """A density that falls by less than this over the last stretch to an end has infinite mass."""
 _BETWEEN_BREAKS = 400
 """About this many points are scanned between the breaks, in all."""
+_uncentred = lru_cache(maxsize=32)(Transform)
+"""Most supports recur, and a transform keeps what it has worked out about its origin."""
 
 
 class Improper(NoExactAnswer):
@@ -62,7 +65,7 @@ def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
     NoExactAnswer
         If there is no mass to be found, or the mass is infinite (`Improper`).
     """
-    transform, width = Transform(kernel.lower, kernel.upper), 1.0
+    transform, width = _uncentred(kernel.lower, kernel.upper), 1.0
 
     def log_f(t: Array, _: Array | None = None) -> Array:
         return finite_or_impossible(kernel.log_weight(transform(t)))
@@ -98,28 +101,26 @@ def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
 
 def _scan(kernel: Kernel, transform: Transform, width: float) -> Array:
     """The values of t to look at."""
-    breaks = _in_t(kernel.breaks, transform)
-    if len(breaks) > 1:
+    if len(breaks := _in_t(kernel.breaks, transform)) > 1:
+        breaks = np.unique(breaks)
         steps = min(1 + _BETWEEN_BREAKS // len(breaks), 8)
         breaks = np.append(np.linspace(breaks[:-1], breaks[1:], steps, endpoint=False), breaks[-1])
-    near = 2 * min(width, 1) * np.array([-1, 1])
+    near = [-2 * min(width, 1), 2 * min(width, 1)]
     return np.unique(np.concatenate([_SCAN, near, breaks, _in_t(kernel.hints, transform)]))
 
 
 def _in_t(values: Sequence[float] | Array, transform: Transform) -> Array:
     if not len(values):
         return np.empty(0)
-    t = np.sort(transform.inverse(Points.of(values)))
+    t = transform.inverse(Points.of(values))
     return np.asarray(t[np.abs(t) < END])
 
 
 def _around(peaks: Peak, rungs: Array) -> Array:
     """Edges out from each peak, as far as the next one."""
-    order = np.argsort(peaks.x)
-    x, scales = peaks.x[order, None], peaks.scales[order]
-    edges = x + np.hstack([-scales[:, :1] * rungs, scales[:, 1:] * rungs])
-    limits = np.vstack([[-END], x, [END]])
-    return np.append(x, edges[(limits[:-2] < edges) & (edges < limits[2:])])
+    order = peaks.x.argsort()
+    edges, limits = peaks.edges(rungs)[order], np.concatenate([[-END], peaks.x[order], [END]])
+    return np.append(peaks.x, edges[(limits[:-2, None] < edges) & (edges < limits[2:, None])])
 
 
 def _decay(scan: Array, heights: Array, name: str, ends: tuple[float, float]) -> Array:

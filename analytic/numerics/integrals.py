@@ -23,7 +23,6 @@ def integrate_line(
     breaks: ArrayLike = (),
     *,
     tolerance: float = 1e-11,
-    depth: float = 0.0,
     peaks: int = 4,
 ) -> Panels:
     """Integrate exp(`log_f`) from the first to the last point of each row of `scan`.
@@ -36,7 +35,7 @@ def integrate_line(
         Points at which to look for peaks. One on each hill is enough, however narrow its top.
     breaks
         Kinks, jumps and other points at which a panel must end, for all rows or for each.
-    tolerance, depth
+    tolerance
         As for `integrate`.
     peaks
         How many of each function's local maxima to follow.
@@ -59,15 +58,14 @@ def integrate_line(
 
     # The rungs need reach only to where the scan shows nothing left.
     mass = np.maximum(y[:, 1:], y[:, :-1]) + log(np.diff(x))
-    least = np.maximum.reduceat(peak.height + log(peak.scale), first) - depth + np.log(tolerance)
+    least = np.maximum.reduceat(peak.height + log(peak.scale), first) + np.log(tolerance)
     summit = peak.x[:, None]
     held = mass > least[:, None] - 5
     np.logical_or.at(held, row, (x[row, :-1] <= summit) & (summit <= x[row, 1:]))
     low = np.where(held, x[:, :-1], np.inf).min(axis=1)
     high = np.where(held, x[:, 1:], -np.inf).max(axis=1)
-    offsets = np.hstack([-peak.scales[:, :1] * RUNGS, peak.scales[:, 1:] * RUNGS])
-    rungs = summit + np.where(offsets == 0, np.nan, offsets)
-    rungs[(rungs <= low[row, None]) | (rungs >= high[row, None])] = np.nan
+    rungs = peak.edges(RUNGS)
+    rungs[(rungs <= low[row, None]) | (rungs >= high[row, None]) | (rungs == summit)] = np.nan
     rungs = np.column_stack([peak.x, rungs[:, ~np.isnan(rungs).all(axis=0)]])
 
     rank = np.arange(len(row)) - first[row]
@@ -75,7 +73,7 @@ def integrate_line(
     around[row, rank] = rungs
     cuts = np.broadcast_to(breaks, (len(x), np.shape(breaks)[-1])).clip(x[:, :1], x[:, -1:])
     edges = np.hstack([around.reshape(len(x), -1), low[:, None], high[:, None], cuts])
-    return integrate(log_f, edges, tolerance=tolerance, depth=depth, skip=True)
+    return integrate(log_f, edges, tolerance=tolerance, skip=True)
 
 
 def integrate_slices(
@@ -85,7 +83,6 @@ def integrate_slices(
     breaks: ArrayLike = (),
     *,
     tolerance: float = 1e-9,
-    depth: float = 0.0,
 ) -> Panels:
     """∫ exp(`log_f`(x, y)) dy, with a row of panels for each of a vector of x.
 
@@ -93,9 +90,7 @@ def integrate_slices(
     peak, so a funnel or a narrow ridge costs no more than a bell.
     """
     rows = np.broadcast_to(scan, (len(x), np.shape(scan)[-1]))
-    return integrate_line(
-        lambda y, row: log_f(x[row], y), rows, breaks, tolerance=tolerance, depth=depth
-    )
+    return integrate_line(lambda y, row: log_f(x[row], y), rows, breaks, tolerance=tolerance)
 
 
 class LogMarginal:

@@ -19,10 +19,10 @@ class Interpolant:
         self._half = (panels.right - panels.left) / 2
         self._values = self.weights / WEIGHTS
         self._mass = self.weights.sum(axis=1)
-        self._before = np.append(0, self._mass[:-1].cumsum())
-        self._after = np.append(self._mass[:0:-1].cumsum()[::-1], 0)
-        self._integral = (self._values @ TO_INTEGRAL).T.copy()
-        self._series = (self._values @ TO_SERIES).T.copy()
+        self._before, self._after = np.zeros((2, len(self._mass)))
+        self._before[1:] = self._mass[:-1].cumsum()
+        self._after[:-1] = self._mass[:0:-1].cumsum()[::-1]
+        self._integral, self._series = TO_INTEGRAL.T @ self._values.T, TO_SERIES.T @ self._values.T
 
     def covers(self, x: Array) -> Array:
         """Whether each point lies on a panel."""
@@ -57,9 +57,8 @@ class Interpolant:
     def quantile(self, tail: Array, upper: Array) -> Array:
         """The points with a mass `tail` below them, or above them where `upper`."""
         shape, q, upper = tail.shape, tail.ravel(), upper.ravel()
-        from_below = np.searchsorted(self._before, q, side="left") - 1
-        from_above = np.searchsorted(-self._after, -q, side="right")
-        panel = np.where(upper, from_above, from_below).clip(0, len(self._mass) - 1)
+        from_below = self._before[1:].searchsorted(q)
+        panel = np.where(upper, (-self._after[:-1]).searchsorted(-q, side="right"), from_below)
         mass = self._mass[panel]
         part = np.where(upper, mass - (q - self._after[panel]), q - self._before[panel])
 
@@ -75,8 +74,9 @@ class Interpolant:
 
     def _locate(self, x: Array) -> tuple[Array, Array]:
         """Each point's panel, and its position on it from −1 to 1."""
-        panel = np.maximum(np.searchsorted(self.panels.left, x) - 1, 0)
-        return panel, np.clip((x - self.panels.left[panel]) / self._half[panel] - 1, -1, 1)
+        panel = self.panels.left[1:].searchsorted(x)
+        t = (x - self.panels.left[panel]) / self._half[panel] - 1
+        return panel, np.minimum(np.maximum(t, -1), 1)
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:

@@ -46,8 +46,9 @@ class Panels:
         """Fit the panels with these ends."""
         x = spread(left, right, NODES)
         # An edge may be a jump in the function, so stay a few doubles inside it.
-        x[:, 0] += np.minimum(8 * EPSILON * np.abs(left), (right - left) / 2000)
-        x[:, -1] -= np.minimum(8 * EPSILON * np.abs(right), (right - left) / 2000)
+        most = (right - left) / 2000
+        x[:, 0] += np.minimum(8 * EPSILON * np.abs(left), most)
+        x[:, -1] -= np.minimum(8 * EPSILON * np.abs(right), most)
         with np.errstate(all="ignore"):
             return cls.fit(row, left, right, finite_or_impossible(log_f(x, row[:, None])))
 
@@ -78,7 +79,7 @@ class Panels:
 
     def log_integrals(self) -> Array:
         """The logarithm of each function's integral."""
-        starts = np.flatnonzero(np.append(True, self.row[1:] != self.row[:-1]))
+        starts = self.row.searchsorted(np.arange(self.row[0], self.row[-1] + 1))
         return np.asarray(np.logaddexp.reduceat(self.log_mass, starts))
 
     def shares(self) -> Array:

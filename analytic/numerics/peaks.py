@@ -13,6 +13,7 @@ LogFunctions = Callable[[Array, Array], Array]
 """Takes points as rows, and a column that says which function each row belongs to."""
 
 _MAX_ROUNDS = 120
+_SIDES = np.array([[-1.0], [0], [1]])
 _POINTS_PER_CALL = 32
 """Up to about this many points, a call costs no more than its overhead."""
 _PROMINENCE = 1e-3
@@ -31,7 +32,12 @@ class Peak:
     @property
     def scale(self) -> Array:
         """The mean of the two `scales`."""
-        return np.asarray(self.scales.mean(axis=-1))
+        return np.asarray(self.scales.sum(axis=-1) / 2)
+
+    def edges(self, rungs: Array) -> Array:
+        """A row for each peak, of the points that lie `rungs` of its scales to either side."""
+        offsets = [-self.scales[:, :1] * rungs, self.scales[:, 1:] * rungs]
+        return np.asarray(self.x[:, None] + np.concatenate(offsets, axis=1))
 
 
 def find_peak(
@@ -65,54 +71,60 @@ def find_peak(
     rows = np.arange(len(x))
     with np.errstate(all="ignore"):
         y = log_f(x, rows[:, None]) if values is None else np.atleast_2d(values)
-        x, y = _bracket(x, finite_or_impossible(y), drop)
-        active = rows[y[:, 1] > -np.inf]
+        # From here on, x and y have three rows: each bracket's low end, best point and high end.
+        x, y = _bracket(scanned := x, finite_or_impossible(y), drop)
+        # A scan that has several points on the top, and two not far below it, has done the work.
+        on_top = ((x[0, :, None] < scanned) & (scanned < x[2, :, None])).sum(axis=1)
+        resolved = (on_top >= 4) & (np.minimum(y[0], y[2]) > y[1] - 4 * drop)
+        active = rows[(y[1] > -np.inf) & ~resolved]
         for _ in range(_MAX_ROUNDS):
             if not active.size:
                 break
-            old_x, old_y = x[active], y[active]
-            new, foretold = _candidates(old_x, old_y, drop)
-            heights = finite_or_impossible(log_f(new, active[:, None]))
-            x[active], y[active] = _bracket(
-                np.hstack([old_x, new]), np.hstack([old_y, heights]), drop
-            )
+            old_x, old_y = x[:, active], y[:, active]
+            points, foretold = _candidates(old_x, old_y, drop)
+            heights = finite_or_impossible(log_f(points.T, active[:, None])).T
+            tried = np.concatenate([old_x, points]).T, np.concatenate([old_y, heights]).T
+            x[:, active], y[:, active] = new_x, new_y = _bracket(*tried, drop)
             # A search ends when its parabola comes true, or a round changes nothing.
-            borne_out = (np.abs(heights[:, :3] - foretold) < drop / 2).all(axis=1)
-            borne_out &= y[active, 1] < heights[:, 1] + drop / 2
-            shrunk = x[active, 2] - x[active, 0] < (old_x[:, 2] - old_x[:, 0]) / 1.3
-            active = active[(shrunk | (y[active, 1] > old_y[:, 1] + drop / 2)) & ~borne_out]
-        falls = (y[:, 1:2] - y[:, ::2]).clip(drop, 4 * drop)
-        return Peak(x[:, 1], y[:, 1], np.nan_to_num(np.diff(x) / np.sqrt(2 * falls)))
+            borne_out = (np.abs(heights[:3] - foretold) < drop / 2).all(axis=0)
+            borne_out &= new_y[1] < heights[1] + drop / 2
+            shrunk = new_x[2] - new_x[0] < (old_x[2] - old_x[0]) / 1.3
+            active = active[(shrunk | (new_y[1] > old_y[1] + drop / 2)) & ~borne_out]
+        falls = np.minimum(np.maximum(y[1] - y[::2], drop), 4 * drop)
+        return Peak(x[1], y[1], np.fmax((x[1:] - x[:-1]) / np.sqrt(2 * falls), 0).T)
 
 
-def find_peaks(log_f: LogFunctions, scan: Array, values: Array, count: int) -> tuple[Array, Peak]:
-    """Follow up to `count` local maxima in each sorted row: their rows, and the peaks."""
-    y = finite_or_impossible(values)
-    padded = np.pad(y, ((0, 0), (1, 1)), constant_values=-np.inf)
+def find_peaks(log_f: LogFunctions, scan: Array, y: Array, count: int) -> tuple[Array, Peak]:
+    """Follow up to `count` local maxima of the values `y` in each sorted row of `scan`.
+
+    Returns the row of each peak, and the peaks.
+    """
+    rows, wall = np.arange(len(y))[:, None], np.full((len(y), 1), -np.inf)
+    padded = np.concatenate([wall, y, wall], axis=1)
     before, after = padded[:, :-2], padded[:, 2:]
-    stands_out = y > np.minimum(before, after) + _PROMINENCE + 64 * EPSILON * np.abs(y.clip(-1e300))
-    heights = np.where((y > before) & (y >= after) & stands_out, y, -np.inf)
-    heights[np.arange(len(y)), y.argmax(axis=1)] = np.inf
-    order = np.argsort(-heights, axis=1)[:, :count]
-    row, rank = np.nonzero(np.take_along_axis(heights, order, axis=1) > -np.inf)
-    # Each search is kept to its own hill, by hiding whatever is higher than its start.
-    start = y[row, order[row, rank], None]
-    hidden = np.where(y[row] > start, -np.inf, y[row])
-    x = scan[row]
-    columns = np.arange(y.shape[1])
-    hidden[(hidden == start) & (columns != order[row, rank, None]) & (rank > 0)[:, None]] = -np.inf
-    return row, find_peak(lambda x, which: log_f(x, row[which]), x, hidden)
+    noise = _PROMINENCE + 64 * EPSILON * np.abs(np.maximum(y, -1e300))
+    is_peak = (y > before) & (y >= after) & (y > np.minimum(before, after) + noise)
+    heights = np.where(is_peak, y, -np.inf)
+    heights[rows[:, 0], y.argmax(axis=1)] = np.inf
+    order = (-heights).argsort(axis=1)[:, :count]
+    row, rank = (heights[rows, order] > -np.inf).nonzero()
+    column, each = order[row, rank], np.arange(len(row))
+    # Each search is kept to its own hill, by hiding whatever is as high as its start.
+    start, visible = y[row, column], y[row]
+    visible[(visible >= start[:, None]) & (rank > 0)[:, None]] = -np.inf
+    visible[each, column] = start
+    return row, find_peak(lambda x, which: log_f(x, row[which]), scan[row], visible)
 
 
 def _bracket(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
     """Each row's highest point, between the nearest that are `drop` lower, or else its ends."""
-    rows, best = np.arange(len(x))[:, None], y.argmax(axis=1)[:, None]
-    centre, top = x[rows, best], y[rows, best]
+    rows, best = np.arange(len(x)), y.argmax(axis=1)
+    centre, top = x[rows, best, None], y[rows, best, None]
     fallen = y < top - drop - 16 * EPSILON * np.abs(top)
     left, right = fallen & (x < centre), fallen & (x > centre)
     low = np.where(left.any(1), np.where(left, x, -np.inf).argmax(1), x.argmin(1))
     high = np.where(right.any(1), np.where(right, x, np.inf).argmin(1), x.argmax(1))
-    three = np.column_stack([low, best, high])
+    three = np.array([low, best, high])
     return x[rows, three], y[rows, three]
 
 
@@ -121,17 +133,17 @@ def _candidates(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
 
     Those are the parabola's top and a point on either side. The rest are evenly spread.
     """
-    gaps = np.diff(x)
-    slopes = (y[:, 1:2] - y[:, ::2]) / gaps
-    curvature = 2 * slopes.sum(axis=1) / gaps.sum(axis=1)
-    top = x[:, 1] + slopes[:, 0] / curvature - gaps[:, 0] / 2
-    guesses = top[:, None] + np.sqrt(4 * drop / curvature)[:, None] * [-1, 0, 1]
-    foretold = (y[:, 1] + curvature * (top - x[:, 1]) ** 2 / 2)[:, None] - [2 * drop, 0, 2 * drop]
+    low, best, high = x
+    left, right = best - low, high - best
+    rise, fall = (y[1] - y[0]) / left, (y[1] - y[2]) / right
+    curvature = 2 * (rise + fall) / (left + right)
+    top = best + rise / curvature - left / 2
+    guesses = top + np.sqrt(4 * drop / curvature) * _SIDES
+    foretold = y[1] + curvature * (top - best) ** 2 / 2 - 2 * drop * _SIDES**2
     # Against a bound there is no parabola, and the peak is likely to be right at the best point.
-    beside = x[:, 1:2] + np.column_stack([-gaps[:, 0] / 16, gaps[:, 1] / 256, gaps[:, 1] / 16])
-    inside = (x[:, :1] < guesses) & (guesses < x[:, 2:])
-    count = max(_POINTS_PER_CALL // len(x), 3)
-    spread = x[:, :1] + gaps.sum(axis=1)[:, None] * (np.arange(1, count + 1) / (count + 1))
-    return np.hstack([np.where(inside, guesses, beside), spread]), np.where(
-        inside, foretold, np.nan
-    )
+    beside = best + np.array([-left / 16, right / 256, right / 16])
+    inside = (low < guesses) & (guesses < high)
+    count = max(_POINTS_PER_CALL // len(best), 3)
+    spread = low + (left + right) * (np.arange(1, count + 1)[:, None] / (count + 1))
+    points = np.concatenate([np.where(inside, guesses, beside), spread])
+    return points, np.where(inside, foretold, np.nan)

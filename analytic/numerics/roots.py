@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array
+from .special import EPSILON
 
 _MAX_STEPS = 400
 """Enough for bisection alone to reach neighbouring doubles from any bracket."""
 _EARLY = 3
-_ROUNDING = 4 * np.finfo(float).eps
+"""A secant that goes astray within this many steps tries the bound, as there may be no root."""
 
 
 def find_root(
@@ -71,17 +72,20 @@ def find_root(
             else:
                 value, rise = result, (result - last_value) / (x - last_x) if iteration else guess
             a, b = np.where(value < 0, x, a), np.where(value < 0, b, x)
-            step, enough = -value / rise, least + _ROUNDING * np.abs(x)
+            step, enough = -value / rise, least + 4 * EPSILON * np.abs(x)
             sloped = (rise > 0) & (rise < np.inf)
             done = sloped & ((np.abs(value) <= ftol) | (newton & (np.abs(step) <= enough)))
+            if done.all():
+                roots[index] = np.minimum(np.maximum(x + step, a), b)
+                break
             # A secant's slope may be far off, so its last step must cross the root to prove it.
             step = np.where(done | (np.abs(step) > enough), step, np.copysign(enough, step))
-            new = np.where(done, (x + step).clip(a, b), x + step)
+            new = np.where(done, np.minimum(np.maximum(x + step, a), b), x + step)
             slow = ~done & ~(sloped & (a < new) & (new < b) & (np.abs(step) < older_step / 2))
             if slow.any():
                 new[slow] = _between(a[slow], b[slow], by_size=iteration % 2 == 1)
             closed = ~done & ((b - a <= 2 * enough) | (new <= a) | (new >= b))
-            if not newton and iteration < _EARLY:  # there may be no root, so try the far bound
+            if not newton and iteration < _EARLY:
                 end = np.where(value < 0, bounds[1][index], bounds[0][index])
                 new = np.where(slow & np.isfinite(end) & ((end == a) | (end == b)), end, new)
             roots[index] = np.where(closed, b, new)

@@ -125,7 +125,9 @@ def log_orderings(counts: Array) -> Array:
 def pair(first: Any, second: Any) -> Array:
     """A coin's two outcomes along a last axis."""
     # Each outcome stays contiguous, which makes a sum over the two several times faster.
-    return np.moveaxis(np.array(np.broadcast_arrays(first, second), float), 0, -1)
+    both = np.empty((2, *np.broadcast(first, second).shape))
+    both[0], both[1] = first, second
+    return both.transpose(*range(1, both.ndim), 0)
 
 
 def _log_peak(alpha: Array) -> Array:

@@ -94,8 +94,9 @@ class Transform:
         """log(|x − c| / |x₀ − c|), for points that lie `moved` from the origin x₀."""
         with np.errstate(all="ignore"):
             share = np.asarray(moved / self.origin.minus(c))
-            result = np.asarray(x.log_gap(c) - self.origin.log_gap(c))
-        return np.log1p(share, out=result, where=np.abs(share) < 0.5)
+            if (near := np.abs(share) < 0.8).all():
+                return np.asarray(np.log1p(share))
+            return np.where(near, np.log1p(share), x.log_gap(c) - self.origin.log_gap(c))
 
     def from_nearest_end(self, t: Array) -> Points:
         """The points at t, based on the nearest bound, or with none, on the centre."""

@@ -106,6 +106,7 @@ def test_mass_nearer_to_a_bound_than_any_double():
         stats.beta(0.1, 0.05),
         stats.pareto(1000, scale=7.3),
         stats.lognorm(5),
+        stats.betaprime(0.5, 2.05),
         stats.laplace(3, 0.1),
         stats.invgamma(3),
         stats.triang(0.3),
@@ -152,6 +153,19 @@ def test_a_moment_is_finite_only_if_it_exists(exact, mean, std):
     ours = Numerical.from_function(exact.logpdf, *exact.support())
     assert ours.log_integral == approx(0, abs=1e-9)
     assert (ours.mean(), ours.std()) == approx((mean, std), rel=1e-7, abs=1e-9, nan_ok=True)
+
+
+@pytest.mark.parametrize("sigma", [10, 14, 18, 100])
+def test_a_log_normal_with_its_moments_past_every_argument(sigma):
+    ours = Numerical.from_function(lambda x: normal(np.log(x), 0, sigma) - np.log(x), 0)
+    assert ours.log_integral == approx(0, abs=1e-9)
+    if sigma < 26:  # beyond, the variance overflows
+        assert np.log([ours.mean(), ours.std()]) == approx([sigma**2 / 2, sigma**2], abs=1e-7)
+
+
+def test_a_tail_that_is_still_steepening_is_not_called_heavy():
+    weibull = Numerical.from_function(stats.weibull_min(0.01).logpdf, 0)
+    assert math.isnan(weibull.mean())  # it is 100!, and rests on values near 1e200
 
 
 def test_a_power_tail_is_measured_short_of_where_it_underflows():
