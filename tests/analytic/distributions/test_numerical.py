@@ -164,8 +164,8 @@ def test_a_log_normal_with_its_moments_past_every_argument(sigma):
 
 
 def test_a_tail_that_is_still_steepening_is_not_called_heavy():
-    weibull = Numerical.from_function(stats.weibull_min(0.01).logpdf, 0)
-    assert math.isnan(weibull.mean())  # it is 100!, and rests on values near 1e200
+    weibull = Numerical.from_function(stats.weibull_min(0.012).logpdf, 1)
+    assert math.isnan(weibull.mean())  # it is finite, but rests on values near 1e160
 
 
 def test_a_power_tail_is_measured_short_of_where_it_underflows():
