@@ -111,8 +111,9 @@ def find_end(function: Function, x: Array, y: Array, domain: Transform, side: in
     if reached:
         gaps = abs(last - bound) * 8 * _DOUBLINGS
         power = _power(function(bound - side * gaps), np.log(gaps))
-        steady = power.error < _STEADY * abs(power.slope) and abs(power.slope) < _STEEP
-        return End(side, bound, last, bound, power if steady else Power(0, 0))
+        if not (power.error < _STEADY * abs(power.slope) and abs(power.slope) < _STEEP):
+            power = Power(0, abs(power.slope) + power.error)  # level, and in doubt if it is not
+        return End(side, bound, last, bound, power)
     if math.isfinite(bound):
         return End(side, bound, last, None, Power(0, math.inf))
     if side * last > _NEAR:

@@ -116,13 +116,8 @@ class Plan(Result):
             raise valid.refusal("rates", f"must be [first, second], not {valid.shown(rates)}")
         chances = np.empty(theta.shape[:-1])
         for index in np.ndindex(chances.shape):
-            (first, second), n = theta[index], self.trials[0]
-            # Bernstein's inequality leaves under 1e-15 of a binomial beyond this reach.
-            reach = 8.5 * math.sqrt(n * first * (1 - first)) + 25
-            low, high = max(math.ceil(n * first - reach), 0), min(int(n * first + reach), n)
-            heads = np.arange(low, high + 1)
-            wins = at_least(self._boundary(low, high), self.trials[1], second)
-            chances[index] = np.exp(log_binomial(heads, n - heads, Points.of(first))) @ wins
+            heads, least = self.likely_boundary(theta[index][0])
+            chances[index] = chance_of_a_win(heads, least, self.trials, theta[index])
         return np.minimum(chances, 1)[()]
 
     def false_positive_rate(self, rate: float | None = None) -> float:
@@ -218,6 +213,14 @@ class Plan(Result):
         under = f"prior {priors[0]}" if len(set(priors)) == 1 else f"priors {' and '.join(priors)}"
         return f"Two arms of {sizes}, {under}. The second wins if P(second > first) > {sure}."
 
+    def likely_boundary(self, rate: float) -> tuple[Array, Array]:
+        """The heads that the first arm may get at this rate, and the `critical_heads` for each."""
+        n = self.trials[0]
+        # Bernstein's inequality leaves under 1e-15 of a binomial beyond this reach.
+        reach = 8.5 * math.sqrt(n * rate * (1 - rate)) + 25
+        low, high = max(math.ceil(n * rate - reach), 0), min(int(n * rate + reach), n)
+        return np.arange(low, high + 1), self._boundary(low, high)
+
     @cached_property
     def arms(self) -> tuple[Arm, Arm]:
         """The two sides of the rule. One coin is set against a first arm that is known exactly."""
@@ -251,6 +254,12 @@ class Plan(Result):
         ):
             require_no_underflow(prior, heads, n - heads)
         return self._known.setdefault((low, high), least)
+
+
+def chance_of_a_win(heads: Array, least: Array, trials: Sequence[int], rates: Any) -> float:
+    """Σ P(the first arm gets `heads`) P(the second gets `least` or more)."""
+    first = np.exp(log_binomial(heads, trials[0] - heads, Points.of(rates[0])))
+    return float(first @ at_least(least, trials[1], rates[1]))
 
 
 def at_least(heads: ArrayLike, trials: ArrayLike, theta: ArrayLike) -> Array:

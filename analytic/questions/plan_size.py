@@ -1,6 +1,7 @@
 """How many trials give a design the power that is wanted."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -13,13 +14,14 @@ from ...display import Block, Result, percent
 from ...problems import Argument, Array, InputError
 from ...problems import validation as valid
 from ..numerics import find_root
-from .plan import MAX_PLANNED, Plan, at_least, plan
+from .plan import MAX_PLANNED, Plan, at_least, chance_of_a_win, plan
 from .plan_boundary import margin
 from .plan_posterior import Arm
 
 _LOOK_BACK = 6
 """For two arms, a size is accepted once this many sizes in a row below it fall short."""
 _MAX_CRITICAL_COUNTS = 2000
+"""For one coin, the most numbers of heads that are tried as the least to win."""
 
 
 def sample_size(
@@ -36,7 +38,7 @@ def sample_size(
     Heads are whole numbers, so power rises with the trials in a sawtooth, and a slightly larger
     design can have slightly less. For one coin the answer is the least size that has the power,
     other than one so small that the prior alone wins. For two arms it has the power, and the six
-    sizes below it do not.
+    sizes below it do not. The tooth before is searched too, but a lower size is not ruled out.
 
     Parameters
     ----------
@@ -90,6 +92,7 @@ def sample_size(
     n = _crossing(lambda n: float(sized(n).power()), target, guess, slope, largest)
     if above is not None:
         return SampleSize(sized(_least_for_one_coin(sized(n), target)), target)
+    n = _on_an_earlier_tooth(sized, n, target)
     while better := [m for m in range(max(n - _LOOK_BACK, 1), n) if sized(m).power() >= target]:
         n = better[0]
     return SampleSize(sized(n), target)
@@ -144,26 +147,41 @@ def _crossing(
     power: Callable[[int], float], target: float, guess: float, slope: float, largest: int
 ) -> int:
     """A size that has the power, where the size below does not."""
-    low, high, misses = 0, largest + 1, 0
+    low, high, boldness = 0, largest + 1, 1
     while high - low > 1:
         n = round(min(max(guess, low + 1), high - 1))
         reached = power(n)
-        was_open = low == 0 or high > largest
         low, high = (low, n) if reached >= target else (n, high)
+        if low > 0 and high <= largest:
+            guess = (low + high) / 2
+            continue
         root = math.sqrt(n) + (ndtri(target) - ndtri(min(max(reached, 1e-9), 1 - 1e-9))) / slope
         # Each miss on the same side doubles the step, since a strong prior bends the line.
-        guess, misses = (
-            n + (max(root, 0) ** 2 - n + math.copysign(0.5, root**2 - n)) * 2**misses,
-            misses + 1,
-        )
-        if not (low == 0 or high > largest):
-            guess = guess if was_open and misses == 1 else (low + high) / 2
+        guess = n + boldness * (max(root, 0) ** 2 - n + math.copysign(0.5, target - reached))
+        boldness *= 2
     if high > largest:
         raise InputError(
             f"not even {largest:,} trials in an arm have a power of {percent(target)}: the effect "
             "is too small, or the prior does not allow it"
         )
     return high
+
+
+def _on_an_earlier_tooth(sized: Callable[[int], Plan], n: int, target: float) -> int:
+    """A size below `n` that has the power before the sawtooth drops, or else `n`.
+
+    A tooth is up to about √n sizes long, and along it the boundary stays put. So the boundary at
+    its start shows where it would reach the target.
+    """
+    start, rates = sized(max(n - math.isqrt(n), 1)), sized(n).rates
+    assert rates is not None
+    heads, least = start.likely_boundary(rates[0])
+
+    def reaches(size: int) -> bool:
+        return chance_of_a_win(heads, least, sized(size).trials, rates) >= target
+
+    size = bisect_left(range(n), True, lo=start.trials[0], key=reaches)
+    return size if sized(size).power() >= target else n
 
 
 def _least_for_one_coin(enough: Plan, target: float) -> int:

@@ -223,6 +223,12 @@ def test_poles_at_the_bounds(a, b):
     assert evidence == approx(stats.betabinom.logpmf(2, 2, a, b), abs=1e-9)
 
 
+def test_a_pole_that_falls_between_two_doubles_is_refused():
+    blurred = stats.beta(10, 0.148, 4.813079135729917, 0.0059209962459117246)
+    with pytest.raises(NoExactAnswer, match="cannot be measured"):
+        Numerical.from_function(blurred.logpdf, *blurred.support()).mean()
+
+
 def test_a_steep_slope_is_not_taken_for_a_pole():
     assert on_unit(lambda x: -1e10 * (1 - x)).std() == approx(1e-10, rel=1e-6, abs=0)
 

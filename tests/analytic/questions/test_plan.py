@@ -103,6 +103,8 @@ def test_sizes_for_two_arms():
     assert size == approx(8158, rel=0.005)  # the textbook's normal approximation
     assert plan(size).power([0.05, 0.06]) >= 0.8 > plan(size - 1).power([0.05, 0.06])
     assert f"{size:,} trials in each arm" in repr(size)
+    # By exact sums, 601 has the power, and 602 to 615 do not.
+    assert sample_size([0.47, 0.55], power=0.8) == 601
     uneven = sample_size([0.25, 0.55], 0.9, HISTORICAL, ratio=2)
     assert uneven.plan.trials == (uneven, 2 * uneven)
     assert uneven <= 20
