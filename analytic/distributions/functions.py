@@ -22,9 +22,9 @@ UNMEASURED = (
     "measured. If it takes the log of a density, compute that log directly"
 )
 
-_POWERS = np.r_[-60, -30, -18, -12, -8:12:321j, 13, 19, 30]
-_SIZES = np.r_[TINY, 1.0937 * 10**_POWERS, 1e60, HUGE]
-"""Every size of number, and few of them round: round numbers are where functions misbehave."""
+_SIZES = 1.0937 * 10.0 ** np.array([-60, -30, -18, -12, -8, -5, *range(-3, 5), 6, 9, 13, 19, 30])
+"""Every size of number, and none of them round: round numbers are where functions misbehave."""
+_MANY_SIZES = np.union1d(_SIZES, 1.0937 * np.logspace(-8, 12, 321))
 _MAX_LANDMARKS = 300
 _MAX_HINTS = 100
 
@@ -36,6 +36,7 @@ def function_kernel(
     hints: ArrayLike = (),
     scan: Array | None = None,
     *,
+    costly: bool = False,
     name: str = "x",
 ) -> Kernel:
     """The kernel of a log density, with its true support.
@@ -51,6 +52,8 @@ def function_kernel(
         that it leaves no trace around it.
     scan
         A fine grid of arguments, to be searched for narrow peaks, dips and edges.
+    costly
+        Look at a few dozen points only. A second peak far from the first then needs a hint.
     name
         What errors call the variable.
 
@@ -62,7 +65,7 @@ def function_kernel(
     domain = Transform(lower, upper)
     hints = np.ravel(hints).astype(float)
     more = np.append(hints, [] if scan is None else scan)
-    arguments = _arguments(domain, more)
+    arguments = _arguments(domain, _SIZES if costly else _MANY_SIZES, more)
     with np.errstate(all="ignore"):
         values = np.asarray(log_density(arguments), float)
         if not np.isfinite(values).any():
@@ -118,10 +121,12 @@ class _Plain:
             return np.asarray(self.function(distinct), float)[index].reshape(arguments.shape)
 
 
-def _arguments(domain: Transform, more: Array) -> Array:
+def _arguments(domain: Transform, sizes: Array, more: Array) -> Array:
     """Points of every size across the domain, out to the last that may be asked about."""
-    beside = [end + s * _SIZES for end, s in domain.bounds.items()]
-    x = np.concatenate([_SIZES, -_SIZES, more, *beside])
+    sizes = np.concatenate([[TINY], sizes, [1e60, HUGE]])
+    x = np.concatenate(
+        [sizes, -sizes, more, *(end + s * sizes for end, s in domain.bounds.items())]
+    )
     if len(domain.bounds) == 2:
         x = np.append(x, domain(np.linspace(-36, 36, 24 + len(more) // 16)).value)
     nearest = [end + s * max(abs(np.spacing(end)), TINY) for end, s in domain.bounds.items()]

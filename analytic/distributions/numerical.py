@@ -74,10 +74,11 @@ class Numerical(Distribution):
         *,
         name: str = "x",
         tolerance: float = 1e-11,
+        costly: bool = False,
     ) -> "Numerical":
         """The distribution with this log density of plain doubles; see `function_kernel`."""
-        kernel = function_kernel(log_density, lower, upper, hints, scan, name=name)
-        return Numerical(kernel, name, tolerance)
+        kernel = function_kernel(log_density, lower, upper, hints, scan, costly=costly, name=name)
+        return Numerical(kernel, name, tolerance, costly)
 
     @property
     def log_integral(self) -> float:

@@ -23,6 +23,7 @@ def integrate_line(
     breaks: ArrayLike = (),
     *,
     tolerance: float = 1e-11,
+    depth: float = 0.0,
     peaks: int = 4,
 ) -> Panels:
     """Integrate exp(`log_f`) from the first to the last point of each row of `scan`.
@@ -35,7 +36,7 @@ def integrate_line(
         Points at which to look for peaks. One on each hill is enough, however narrow its top.
     breaks
         Kinks, jumps and other points at which a panel must end, for all rows or for each.
-    tolerance
+    tolerance, depth
         As for `integrate`.
     peaks
         How many of each function's local maxima to follow.
@@ -58,7 +59,7 @@ def integrate_line(
 
     # The rungs need reach only to where the scan shows nothing left.
     mass = np.maximum(y[:, 1:], y[:, :-1]) + log(np.diff(x))
-    least = np.maximum.reduceat(peak.height + log(peak.scale), first) + np.log(tolerance)
+    least = np.maximum.reduceat(peak.height + log(peak.scale), first) - depth + np.log(tolerance)
     summit = peak.x[:, None]
     held = mass > least[:, None] - 5
     np.logical_or.at(held, row, (x[row, :-1] <= summit) & (summit <= x[row, 1:]))
@@ -73,7 +74,7 @@ def integrate_line(
     around[row, rank] = rungs
     cuts = np.broadcast_to(breaks, (len(x), np.shape(breaks)[-1])).clip(x[:, :1], x[:, -1:])
     edges = np.hstack([around.reshape(len(x), -1), low[:, None], high[:, None], cuts])
-    return integrate(log_f, edges, tolerance=tolerance, skip=True)
+    return integrate(log_f, edges, tolerance=tolerance, depth=depth, skip=True)
 
 
 def integrate_slices(
@@ -83,6 +84,7 @@ def integrate_slices(
     breaks: ArrayLike = (),
     *,
     tolerance: float = 1e-9,
+    depth: float = 0.0,
 ) -> Panels:
     """∫ exp(`log_f`(x, y)) dy, with a row of panels for each of a vector of x.
 
@@ -90,7 +92,9 @@ def integrate_slices(
     peak, so a funnel or a narrow ridge costs no more than a bell.
     """
     rows = np.broadcast_to(scan, (len(x), np.shape(scan)[-1]))
-    return integrate_line(lambda y, row: log_f(x[row], y), rows, breaks, tolerance=tolerance)
+    return integrate_line(
+        lambda y, row: log_f(x[row], y), rows, breaks, tolerance=tolerance, depth=depth
+    )
 
 
 class LogMarginal:

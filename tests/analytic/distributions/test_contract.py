@@ -17,7 +17,6 @@ from obverse.analytic.distributions import (
     Numerical,
     RoundedDraws,
     family_kernel,
-    function_kernel,
     normal_scores,
 )
 
@@ -60,7 +59,7 @@ CASES = {
     "family": (Numerical(family_kernel("invgamma", [4], 0, 1, 0, np.inf)), stats.invgamma(4), 0.2),
     "function": (Numerical.from_function(gumbel.logpdf), gumbel, 40),
     "costly": (
-        Numerical(function_kernel(weibull.logpdf, 0), tolerance=1e-10, costly=True),
+        Numerical.from_function(weibull.logpdf, 0, tolerance=1e-10, costly=True),
         weibull,
         1e-7 * 0.6**0.4,
     ),
