@@ -78,7 +78,7 @@ class Collapsed:
         return len(self.states) * int(gaussian if size else self.problem.cost)
 
     def __call__(self, s: Array) -> Nodes:
-        count, shape = len(s), (len(s), len(self.states))
+        shape = len(s), len(self.states)
         rest = self.with_states(s)
         wanted = np.flatnonzero(np.repeat(self.trusts(s), shape[1]))
         log_joint, error = np.full(len(rest), np.nan), np.zeros(len(rest))
@@ -93,8 +93,8 @@ class Collapsed:
                     gaussians[found]
                 )
         log_joint[log_joint == np.inf] = np.nan
-        moments = (each.reshape(*shape, each.shape[1]) for each in (mean, std))
-        return Nodes(s, log_joint.reshape(shape), *moments, error.reshape(count, shape[1]).max(1))
+        mean, std = (each.reshape(*shape, each.shape[1]) for each in (mean, std))
+        return Nodes(s, log_joint.reshape(shape), mean, std, error.reshape(shape).max(1))
 
     def log_density(self, s: Array) -> Array:
         """log p(s, data), for s along the last axis of any array."""

@@ -171,6 +171,6 @@ def _inverse_root(precision: Array) -> Array:
     except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(scaled.clip(-1, 1))
         sizes = np.sqrt(np.abs(values).clip(_FLATTEST * max(scaled.shape[1], 1)))
-        upper = np.linalg.qr(sizes[..., None] * vectors.mT, mode="r")
+        upper = np.linalg.qr(sizes[..., None] * vectors.mT).R
         upper *= np.sign(np.einsum("nii->ni", upper))[..., None]
     return np.asarray(np.linalg.inv(upper) / scales[..., None])[:, ::-1, ::-1]

@@ -23,7 +23,7 @@ def hints(problem: DensityProblem, rng: np.random.Generator) -> Array:
     points = np.vstack([start, prior[:1], scattered[:3], prior[1:], scattered[3:]])
     points = points[np.isfinite(points).all(axis=1)]
     if problem.size > 2 or problem.discrete:
-        return points
+        return np.asarray(points)
 
     # A likelihood may allow only a narrow range, which then lies among the data.
     marks = [np.empty(0)]

@@ -35,7 +35,7 @@ class AdaptiveLine(Quadrature):
 
     def _place_nodes(self, collapsed: Collapsed, marginal: Numerical) -> None:
         """Cut the panels finer until the mixture for each Gaussian scalar stops changing."""
-        panels, before, probes = marginal.fit.panels, np.inf, None
+        panels, before, probes = marginal.fit.panels, np.array([np.inf]), None
         for parts in 2 ** np.arange(7):
             width = ((panels.right - panels.left) / parts)[:, None, None]
             offsets = np.arange(parts)[:, None] + (1 + _GAUSS[0]) / 2

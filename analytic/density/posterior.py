@@ -72,7 +72,7 @@ class DensityPosterior(Posterior):
         return np.asarray(self._weights.sum(axis=0))
 
     @cached_property
-    def marginals(self) -> list[Distribution]:  # type: ignore[override]
+    def marginals(self) -> list[Distribution]:
         collapsed = self._collapsed
         found = dict(zip(collapsed.remaining, self._quadrature.marginals, strict=True))
         with np.errstate(all="ignore"):

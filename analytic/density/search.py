@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -142,9 +143,7 @@ def _climb(height: Height, t: Array) -> tuple[Array, Array, Array, Array]:
         before = tops
         for axis, along in enumerate(np.eye(t.shape[1], dtype=bool)):
             scan = t[:, axis, None] + scales[:, axis, None] * _LADDER
-            peak = find_peak(
-                lambda x, row, t=t, along=along: height(np.where(along, x[..., None], t[row])), scan
-            )
+            peak = find_peak(partial(_along_axis, height, t, along), scan)
             t[:, axis], scales[:, axis], tops = peak.x, peak.scale.clip(1e-14, 3), peak.height
         marginal = scales.copy()
         if t.shape[1] == 1:
@@ -157,6 +156,10 @@ def _climb(height: Height, t: Array) -> tuple[Array, Array, Array, Array]:
         if settled:
             break
     return t, tops, scales, marginal
+
+
+def _along_axis(height: Height, t: Array, along: Array, x: Array, row: Array) -> Array:
+    return height(np.where(along, x[..., None], t[row]))
 
 
 def _newton(height: Height, t: Array, scales: Array) -> tuple[Array, Array, Array]:

@@ -56,7 +56,7 @@ class Axis:
 
 def sinc(position: Array, nodes: Array) -> Array:
     """Each node's share in the series at each position."""
-    return np.sinc(position[..., None] - nodes)
+    return np.asarray(np.sinc(position[..., None] - nodes))
 
 
 def mass_below(position: Array, nodes: Array, weights: Array) -> Array:
@@ -128,7 +128,10 @@ class SeriesMarginal(Distribution):
     def _far_tail(self, position: Array, sign: int) -> Array:
         grid = np.arange(self._ends[0] - 40, self._ends[1] + 40, 1 / 16)[::-sign]
         logs = np.logaddexp.accumulate(self._rough(grid)) - math.log(16)
-        return np.exp(np.interp(-sign * position, -sign * (grid - sign / 32), logs, left=-np.inf))
+        found: Array = np.exp(
+            np.interp(-sign * position, -sign * (grid - sign / 32), logs, left=-np.inf)
+        )
+        return found
 
     def _guess_quantile(self, tail: Array, upper: Array) -> Array:
         scores = ndtri((self._weights.cumsum() - self._weights / 2).clip(1e-15, 1 - 1e-15))

@@ -121,7 +121,7 @@ def measure_tails(collapsed: Collapsed, mass: Mass) -> Moments:
             continue
         # A proper prior leaves infinite mass only if the likelihood grows without limit.
         if tail.decay < (tail.error if collapsed.problem.unnormalised else -_MAX_BEND):
-            raise Improper(collapsed.names[axis], collapsed.bounds[side, axis])
+            raise Improper(collapsed.names[axis], float(collapsed.bounds[side, axis]))
         finite = np.array([[1], [2]]) * tail.growth < tail.decay - tail.error
         finite |= tail.growth <= 0
         order = np.minimum(order, finite.sum(axis=0))

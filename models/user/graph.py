@@ -123,7 +123,7 @@ def beyond_arithmetic(outputs: Sequence[Any]) -> set[Any]:
 
     No test at points could rule out a narrow notch in a density, but its graph shows one.
     """
-    used, excluded = set(outputs), set()
+    used, excluded = set(outputs), set[Any]()
     for node in reversed(list(toposort(outputs))):
         if not used.intersection(node.outputs) or isinstance(node.op, Shape | Shape_i):
             continue
