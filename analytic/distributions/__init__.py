@@ -6,9 +6,8 @@
 
 from .base import FAR_TAIL, Distribution, Interval, Seed, Size, Values, equal_tails, levels, numbers
 from .beta import Beta
-from .draws import NormalScores, RoundedDraws, normal_scores, randomised_scores
+from .draws import RoundedDraws, normal_scores, randomised_scores
 from .families import family_kernel
-from .functions import function_kernel
 from .gamma import Gamma
 from .kernel import Kernel
 from .log_concave import LogConcave
@@ -30,7 +29,6 @@ __all__ = [
     "Kernel",
     "LogConcave",
     "Mixture",
-    "NormalScores",
     "Numerical",
     "PointMasses",
     "RoundedDraws",
@@ -39,7 +37,6 @@ __all__ = [
     "Values",
     "equal_tails",
     "family_kernel",
-    "function_kernel",
     "levels",
     "normal_scores",
     "numbers",

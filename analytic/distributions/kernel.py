@@ -46,10 +46,8 @@ class Kernel:
     @staticmethod
     def beta(alpha: float, beta: float, lower: float = 0.0, upper: float = 1.0) -> "Kernel":
         """x^(alpha − 1) (1 − x)^(beta − 1)."""
-        hints = np.empty(0)
-        if min(alpha, beta) > 0:
-            n = alpha + beta
-            hints = (alpha + math.sqrt(alpha / n * beta) * _ACROSS) / n
+        n = alpha + beta
+        hints = (alpha + math.sqrt(alpha / n * beta) * _ACROSS) / n if min(alpha, beta) > 0 else ()
         return Kernel(lower, upper, {0: alpha, 1: beta}, hints=hints)
 
     @staticmethod

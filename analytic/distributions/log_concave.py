@@ -27,6 +27,7 @@ from .numerical import Numerical
 TINY = 1e-300
 """Nearer than this to a bound, the tail is proportional to a power of the distance."""
 _UNDERFLOW = 1e-250
+"""A tail below this is found as a logarithm, before SciPy's loses its digits."""
 _NEARLY_NORMAL = 0.3
 """With a peak this narrow in u, the normal guess is as good a grid as the true quantiles."""
 _MANY = 500
@@ -104,7 +105,9 @@ class LogConcave(Distribution):
         result = log_probability(tail, np.where(upper, below, above))
         if (far := tail < _UNDERFLOW).any():
             far &= (x.side(self.lower) > 0) & (x.side(self.upper) < 0) & np.isfinite(x.base)
-            result[far] = self._broadcast(far.shape)[far]._log_far_tail(x.broadcast(far.shape)[far])
+            parts = np.broadcast_arrays(self.alpha, self.beta, x.base, x.offset, x.log_offset, far)
+            alpha, beta, *point = (part[far] for part in parts[:-1])
+            result[far] = type(self)(alpha, beta)._log_far_tail(Points(*point))
         return result
 
     def quantile(self, tail: Array, upper: Array) -> Points:
@@ -193,9 +196,6 @@ class LogConcave(Distribution):
             return np.asarray(
                 self._log_peak - fall + np.log(weights @ np.exp(correction) / np.abs(slope))
             )
-
-    def _broadcast(self, shape: tuple[int, ...]) -> Self:
-        return type(self)(np.broadcast_to(self.alpha, shape), np.broadcast_to(self.beta, shape))
 
     def __getitem__(self, index: Any) -> Self:
         """Some of many distributions."""

@@ -62,7 +62,6 @@ class Numerical(Distribution):
         self.kernel, self.name, self.tolerance, self.costly = kernel, name, tolerance, costly
         self.lower, self.upper = float(kernel.lower), float(kernel.upper)
         self.resolution = 10 * tolerance if costly else 1e-12
-        self._depth = 6 if costly else 45
 
     @staticmethod
     def from_function(
@@ -174,6 +173,7 @@ class Numerical(Distribution):
 
     def supports(self, x: Points) -> Array:
         t, panels = self.transform.inverse(x), self.fit.panels
+        # The kernel is asked only where no panel shows it to be positive throughout.
         whole = np.asarray(np.isfinite(panels.log_values).all(axis=1))
         result = np.array(self.fit.covers(t) & whole[np.searchsorted(panels.left, t).clip(1) - 1])
         if not result.all():
@@ -236,7 +236,8 @@ class Numerical(Distribution):
         # Even from the centre, terms of size √n cancel.
         noise = 30 * EPSILON * math.sqrt(sum(map(abs, self.kernel.shapes.values())))
         aim = self.tolerance + noise
-        panels = integrate(log_f, found.edges, tolerance=aim, depth=self._depth, skip=True)
+        depth = 6 if self.costly else 45  # exp(−45) is far below `FAR_TAIL`
+        panels = integrate(log_f, found.edges, tolerance=aim, depth=depth, skip=True)
         fit = Interpolant(panels)
         holes = np.concatenate(unknown)
         beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1

@@ -6,7 +6,7 @@ Every tool takes logarithms, so that nothing underflows, and serves many functio
 from .integrals import LogMarginal, integrate_line, integrate_slices
 from .interpolant import Interpolant
 from .panels import Panels
-from .peaks import LogFunctions, Peak, find_peak
+from .peaks import Peak, find_peak
 from .points import GRAINY, Points, between_doubles
 from .quadrature import integrate, ladder
 from .roots import find_root
@@ -18,7 +18,6 @@ __all__ = [
     "GRAINY",
     "CentredPoints",
     "Interpolant",
-    "LogFunctions",
     "LogMarginal",
     "Panels",
     "Peak",

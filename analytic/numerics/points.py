@@ -89,11 +89,6 @@ class Points:
             return result
         return np.where((self.base == c) | np.isinf(self.offset), self.log_offset, result)
 
-    def broadcast(self, shape: tuple[int, ...]) -> "Points":
-        """The same points, repeated to fill `shape`."""
-        parts = self.base, self.offset, self.log_offset
-        return Points(*(np.broadcast_to(part, shape) for part in parts))
-
     def __getitem__(self, index: Any) -> "Points":
         return Points(self.base[index], self.offset[index], self.log_offset[index])
 
@@ -105,10 +100,7 @@ def between_doubles(f: Callable[[Array], Array], x: Points, nearest: Array, valu
     """f(x), from its `values` at the `nearest` doubles, by a parabola through three doubles."""
     step = np.abs(np.spacing(nearest))
     with np.errstate(all="ignore"):
-        below, above, share = (
-            f(nearest - step) - values,
-            f(nearest + step) - values,
-            x.minus(nearest) / step,
-        )
+        below, above = f(nearest - step) - values, f(nearest + step) - values
+        share = x.minus(nearest) / step
         change = share * (above - below + share * (above + below)) / 2
     return np.asarray(values + np.where(np.isfinite(change) & (np.abs(share) < 1), change, 0))

@@ -134,4 +134,4 @@ def _p_not_higher(arms: list[Arm], heads: list[Array]) -> Array:
     if cuts.size:
         at_atoms = at_atoms + slabs[1][:, None] * np.nan_to_num(two.mass_below(cuts))
     continuous = slabs[0] * np.nan_to_num(one.expect(at_nodes))
-    return np.asarray(continuous + (masses[0] * at_atoms).sum(axis=1) + 0 * slabs[1])
+    return np.where(np.isnan(slabs[1]), np.nan, continuous + (masses[0] * at_atoms).sum(axis=1))
