@@ -32,6 +32,8 @@ _NEARLY_NORMAL = 0.3
 """With a peak this narrow in u, the normal guess is as good a grid as the true quantiles."""
 _MANY = 500
 """From this many points on, the tails of one distribution are interpolated."""
+_BATCH = 8192
+"""Quantiles are found this many at a time, which stay in the processor's cache."""
 
 
 class LogConcave(Distribution):
@@ -111,15 +113,24 @@ class LogConcave(Distribution):
         return result
 
     def quantile(self, tail: Array, upper: Array) -> Points:
-        shape = np.broadcast_shapes(tail.shape, upper.shape, self.shape)
-        tail, upper = np.broadcast_to(tail, shape).ravel(), np.broadcast_to(upper, shape).ravel()
-        flat = type(self)(*(np.broadcast_to(p, shape).ravel() for p in (self.alpha, self.beta)))
-        sign, target, z = np.where(upper, -1, 1), np.log(tail), ndtri(tail)
-        start, width = flat._normal_guess(sign * z)
-        peak = flat._log_peak
+        z = ndtri(tail)
+        start, width = self._normal_guess(np.where(upper, -z, z))
+        # A last step of this size leaves an error of its fourth power.
+        xtol = 3e-3 * np.minimum(width, 0.3) / np.maximum(1, -z / 2)
+        given = self.alpha, self.beta, self._log_peak, np.log(tail), upper, start, xtol
+        columns = [each.ravel() for each in np.broadcast_arrays(*given)]
+        u = np.empty(start.size)
+        for first in range(0, u.size, _BATCH):
+            rows = slice(first, first + _BATCH)
+            alpha, beta, *rest = (column[rows] for column in columns)
+            u[rows] = type(self)(alpha, beta)._newton(*rest)
+        return self.transform(u.reshape(np.shape(start)))
+
+    def _newton(self, peak: Array, target: Array, upper: Array, start: Array, xtol: Array) -> Array:
+        """The u at which each of a vector of distributions has the log tail `target`."""
 
         def miss(u: Array, index: Array) -> tuple[Array, Array]:
-            part, x, s = flat[index], self.transform(u), sign[index]
+            part, x, s = self[index], self.transform(u), np.where(upper[index], -1.0, 1.0)
             reached = part.log_tail(x, upper[index])
             with np.errstate(all="ignore"):
                 # The higher derivatives cost nothing beside the CDF, and save a step.
@@ -132,9 +143,7 @@ class LogConcave(Distribution):
                 gain = 1 - step * (bend / 2 - step * cubic)
             return value, slope / np.where(np.abs(gain - 1) < 0.5, gain, 1)
 
-        # A last step of this size leaves an error of its fourth power.
-        xtol = 3e-3 * np.minimum(width, 0.3) / np.maximum(1, -z / 2)
-        return self.transform(find_root(miss, -np.inf, np.inf, start, xtol=xtol).reshape(shape))
+        return find_root(miss, -np.inf, np.inf, start, xtol=xtol)
 
     def grid(self) -> Points:
         u, width = self._normal_guess(GRID_SCORES)
