@@ -25,10 +25,8 @@ from ...problems import validation as valid
 from ...problems.coin import coin_prior, require_no_underflow
 from ...problems.matching import labelled
 from ..coin import prior_distribution
-from ..distributions import Beta, Distribution, PointMasses, numbers
-from ..numerics import Points
-from ..numerics.special import log_binomial
-from .plan_boundary import critical_heads, on_whole_numbers
+from ..distributions import Distribution, PointMasses, numbers
+from .plan_boundary import at_least, chance_of_a_win, critical_heads, on_whole_numbers
 from .plan_posterior import Arm
 
 MAX_PLANNED = 10**9
@@ -254,19 +252,6 @@ class Plan(Result):
         ):
             require_no_underflow(prior, heads, n - heads)
         return self._known.setdefault((low, high), least)
-
-
-def chance_of_a_win(heads: Array, least: Array, trials: Sequence[int], rates: Any) -> float:
-    """Σ P(the first arm gets `heads`) P(the second gets `least` or more)."""
-    first = np.exp(log_binomial(heads, trials[0] - heads, Points.of(rates[0])))
-    return float(first @ at_least(least, trials[1], rates[1]))
-
-
-def at_least(heads: ArrayLike, trials: ArrayLike, theta: ArrayLike) -> Array:
-    """P(Binomial(trials, θ) ≥ heads): the chance that the heads-th of n uniforms is below θ."""
-    k, n = np.asarray(heads), np.asarray(trials)
-    inner = Beta(k.clip(1, n), n - k.clip(1, n) + 1).cdf(theta)
-    return np.select([k <= 0, k > n], [1.0, 0.0], inner)
 
 
 def for_each_arm(name: str, value: Any, arms: int) -> list[Any]:

@@ -4,14 +4,18 @@ More heads always raise a posterior, whatever the prior. So for each result of t
 is a least number of heads with which the second wins, and a design's chances are single sums.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ...problems import Array, InputError
-from ..numerics import find_root
+from ..distributions import Beta
+from ..numerics import Points, find_root
+from ..numerics.special import log_binomial
 from .plan_posterior import Arm, p_not_higher
 
 TIE = 1e-9
@@ -58,6 +62,19 @@ def critical_heads(first: Arm, second: Arm, threshold: float, low: int, high: in
         wins = margin(first, second, threshold, low + close, nearest[close]) > 0
         least[close] = nearest[close] + ~wins
     return np.asarray(least.clip(0, n + 1).astype(int))
+
+
+def chance_of_a_win(heads: Array, least: Array, trials: Sequence[int], rates: Any) -> float:
+    """Σ P(the first arm gets `heads`) P(the second gets `least` or more)."""
+    first = np.exp(log_binomial(heads, trials[0] - heads, Points.of(rates[0])))
+    return float(first @ at_least(least, trials[1], rates[1]))
+
+
+def at_least(heads: ArrayLike, trials: ArrayLike, theta: ArrayLike) -> Array:
+    """P(Binomial(trials, θ) ≥ heads): the chance that the heads-th of n uniforms is below θ."""
+    k, n = np.asarray(heads), np.asarray(trials)
+    inner = Beta(k.clip(1, n), n - k.clip(1, n) + 1).cdf(theta)
+    return np.select([k <= 0, k > n], [1.0, 0.0], inner)
 
 
 def on_whole_numbers(f: Callable[[Array], Array], low: int, high: int, error: float) -> Array:

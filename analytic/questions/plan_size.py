@@ -14,8 +14,8 @@ from ...display import Block, Result, percent
 from ...problems import Argument, Array, InputError
 from ...problems import validation as valid
 from ..numerics import find_root
-from .plan import MAX_PLANNED, Plan, at_least, chance_of_a_win, plan
-from .plan_boundary import margin
+from .plan import MAX_PLANNED, Plan, plan
+from .plan_boundary import at_least, chance_of_a_win, margin
 from .plan_posterior import Arm
 
 _LOOK_BACK = 6
