@@ -18,6 +18,10 @@ import pymc as pm
 from common import duration, stack, table
 
 import obverse as ob
+from obverse.models.evidence.bridge_sampling import log_evidence
+from obverse.models.run import run_nuts
+from obverse.models.settings import Settings
+from obverse.models.user import as_problem
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
 import real_models
@@ -38,6 +42,13 @@ def by_bridge(seed):
     return ranking.table.log_evidence_sampled[PAIR].to_numpy()
 
 
+def by_bridge_alone(seed):
+    """The part of `compare` that does SMC's job."""
+    problems = [as_problem(real_models.regression(name)) for name in PAIR]
+    runs = (run_nuts(problem, Settings(draws=2500), seed) for problem in problems)
+    return np.array([log_evidence(run, np.random.default_rng(seed)).value for run in runs])
+
+
 def by_smc(seed):
     """The mean over PyMC's default chains, of the last stage of each."""
     found = []
@@ -54,7 +65,11 @@ def by_smc(seed):
 
 
 def smc(rounds):
-    tools = {"`compare`: bridge, exact figures and LOO": by_bridge, "`pm.sample_smc`": by_smc}
+    tools = {
+        "`compare`: bridge, exact figures and LOO": by_bridge,
+        "Its NUTS and bridge sampling alone": by_bridge_alone,
+        "`pm.sample_smc`": by_smc,
+    }
     runs = [[timed(tool, seed) for tool in tools.values()] for seed in range(rounds)]
     rows = []
     for name, own in zip(tools, zip(*runs, strict=True), strict=True):

@@ -13,7 +13,9 @@ from .importance import on_the_real_line
 from .proposal import Batched, fitted_to
 from .weighted import log_ratios
 
-PROPOSALS_PER_DRAW = 3
+GOOD_ENOUGH = 0.004
+"""A standard error, in nats, at which no more proposals are drawn."""
+MAX_PROPOSALS_PER_DRAW = 8
 """They cost one density each, where a NUTS draw costs many gradients."""
 
 
@@ -37,9 +39,15 @@ def correlated_bridge(
     # A proposal fitted to the very draws that it is then compared with biases the estimate.
     fitted, held = z[:, : draws // 3].reshape(-1, size), z[:, draws // 3 :].reshape(-1, size)
     proposal = fitted_to(fitted, gradient, rng)
-    proposed = proposal.draw(PROPOSALS_PER_DRAW * len(held), rng)
-    at_draws, at_proposals = (log_ratios(log_density, proposal, x) for x in (held, proposed))
-    return optimal_bridge(at_draws.reshape(chains, -1, 1), at_proposals[:, None])
+    at_draws = log_ratios(log_density, proposal, held).reshape(chains, -1, 1)
+    at_proposals = np.empty(0)
+    for _ in range(MAX_PROPOSALS_PER_DRAW):
+        more = log_ratios(log_density, proposal, proposal.draw(len(held), rng))
+        at_proposals = np.append(at_proposals, more)
+        estimate, variance = optimal_bridge(at_draws, at_proposals[:, None])
+        if variance[0] < GOOD_ENOUGH**2:
+            break
+    return estimate, variance
 
 
 def _log_joints(

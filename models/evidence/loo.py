@@ -22,7 +22,7 @@ _DOMINANT = 1 / 300
 _HEAVY_RATIO = 2.0
 """Smoothing tames ratios over this times their mean. Below it, smoothing would only disturb the
 cancellation between outcomes, by tens of nats at a billion flips."""
-_ALWAYS_EXAMINED = 50
+_ALWAYS_EXAMINED = 10
 """This many of the widest columns get a Pareto k even if no ratio in them is heavy."""
 _MAX_VALUES = 20_000_000
 """Draws × observations held at once. Past it the draws are thinned, but not below `_MIN_DRAWS`."""
