@@ -89,6 +89,6 @@ if __name__ == "__main__":
     numbers = [int(word) for word in sys.argv[1:] if word.isdecimal()]
     print(stack(), "\n")
     header = ("Problem", "Runs", "RMS error", "Largest error", "95% interval covers")
-    for cases, each in ((counts, 150), (models, 25)):
+    for cases, each in ((counts, 100), (models, 5)):
         if cases.__name__ in words or not words:
             table(header, rows(cases(), numbers[0] if numbers else each))

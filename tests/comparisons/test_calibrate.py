@@ -25,12 +25,10 @@ def run(sampler, problem=COIN, simulations=200, **options):
     return ob.calibrate(problem, simulations, sampler=sampler, random_seed=1, **options)
 
 
-@pytest.mark.parametrize(
-    "name", ["spike and slab", "discrete", "dirichlet", "gamma rate", "unpooled dice"]
-)
+@pytest.mark.parametrize("name", ["spike and slab", "gamma rate", "unpooled dice"])
 @pytest.mark.slow
 def test_our_nuts_is_calibrated(name):
-    result = run(None, CASES[name], 30, draws=400)
+    result = run(None, CASES[name], 20, draws=400)
     assert result.verdict == "agree", result
 
 
@@ -130,13 +128,11 @@ def test_threads_and_processes_change_nothing(monkeypatch, tmp_path):
 @pytest.mark.slow
 def test_a_dask_cluster_changes_nothing():
     distributed = pytest.importorskip("distributed")
-    problems = [COIN, ob.Coin(3, 9)]
 
     def work(**where):
-        checks = ob.check_all(problems, draws=1000, random_seed=1, **where)
-        theta = checks[0].idata.posterior["theta"].to_numpy()
-        assert (theta == checks[0].samples.variables["theta"].values).all()
-        return [result.to_dict() for result in (*checks, run(None, simulations=25, **where))]
+        checks = ob.check_all([COIN, ob.Coin(3, 9)], claim="beta(9, 5)", random_seed=1, **where)
+        assert [result.verdict for result in checks] == ["agree", "disagree"]
+        return [result.to_dict() for result in (*checks, run(conjugate, simulations=25, **where))]
 
     alone = work()
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1"}

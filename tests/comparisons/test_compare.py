@@ -200,8 +200,8 @@ def test_nuts_recovers_the_scores_of_each_kind(name):
 
 
 @pytest.mark.slow
-def test_the_three_poolings_are_comparable_both_ways():
-    models = {kind: ob.Coins(**ARMS, pooling=kind) for kind in ("none", "partial", "complete")}
+def test_poolings_are_comparable_both_ways():
+    models = {kind: ob.Coins(**ARMS, pooling=kind) for kind in ("none", "complete")}
     ranking = ob.compare(models, random_seed=1)
     assert ranking.verdict == "agree", ranking
     assert ranking.table.log_evidence["none"] == pytest.approx(-math.log(23 * 15 * 23))

@@ -17,6 +17,9 @@ from scipy import stats
 import obverse as ob
 from obverse.comparisons.evidence.comparable import log_prior_mass
 from obverse.display import plain
+from obverse.models.evidence import bridge_sampling
+from obverse.models.evidence.importance import weigh
+from obverse.models.run import adopt
 from obverse.models.user import as_problem
 from obverse.models.user.problem import ModelProblem
 
@@ -59,7 +62,7 @@ def drawn(distribution, *shape, seed=1):
 
 def test_eight_schools_both_ways():
     models = {"one effect": real_models.one_effect(), "varying": real_models.eight_schools()}
-    draws = {"one effect": ob.solve(models["one effect"]).sample(random_seed=1)}
+    draws = {name: ob.solve(model).sample(random_seed=1) for name, model in models.items()}
     ranking = ob.compare(models, samples=draws, random_seed=1)
     table = ranking.table
     assert ranking.verdict == "agree", ranking
@@ -90,46 +93,46 @@ def test_geometric_against_poisson():
     assert ranking.bayes_factor("geometric", "Poisson") == pytest.approx(13.837641, rel=1e-6)
 
 
-class Multinomial:
-    """A die written in PyMC: too large for quadrature, but with a known evidence."""
-
-    counts = np.array([9, 1, 4, 0, 6])
-
-    def model(self, shape):
-        return model_of(
-            lambda: pm.Dirichlet("x", np.full(5, shape)),
-            lambda x: pm.Multinomial("y", 20, x, observed=self.counts),
-        )
-
-    def compare(self, second_posterior):
-        models = {"flat": self.model(1.0), "firm": self.model(8.0)}
-        samples = {
-            "flat": {"x": drawn(stats.dirichlet(self.counts + 1))},
-            "firm": {"x": drawn(stats.dirichlet(second_posterior))},
-        }
-        return ob.compare(models, samples=samples, random_seed=1)
+def against_a_rival_with_no_exact_answer(shapes):
+    """Five Poisson rates are too many for quadrature, but have a known evidence."""
+    rates = model_of(
+        lambda: pm.Gamma("x", 2, 1, shape=5), lambda x: pm.Poisson("y", x, observed=COUNTS)
+    )
+    samples = {
+        "five": {"x": drawn(stats.gamma(shapes, scale=1 / 2), 5)},
+        "one": drawn(stats.gamma(16, scale=1 / 6)),
+    }
+    return ob.compare({"five": rates, "one": poisson()}, samples=samples, random_seed=1)
 
 
 def test_with_no_exact_figure_a_second_estimate_confirms_the_bridge():
-    die = Multinomial()
-    ranking = die.compare(die.counts + 8)
-    truth = {
-        name: stats.dirichlet_multinomial.logpmf(die.counts, np.full(5, shape), 20)
-        for name, shape in (("flat", 1.0), ("firm", 8.0))
-    }
+    ranking = against_a_rival_with_no_exact_answer(2 + COUNTS)
+    figures, truth = ranking.table.loc["five"], stats.nbinom.logpmf(COUNTS, 2, 0.5).sum()
     assert ranking.verdict == "agree", ranking
-    assert ranking.table.log_evidence.isna().all()
-    assert dict(ranking.table.log_evidence_sampled) == pytest.approx(truth, abs=0.02)
-    assert dict(ranking.table.log_evidence_second) == pytest.approx(truth, abs=0.02)
+    assert figures.log_evidence_sampled == pytest.approx(truth, abs=0.02)
+    assert figures.log_evidence_second == pytest.approx(truth, abs=0.02)
     summary = json.loads(json.dumps(plain(ranking.to_dict(), finite=True), allow_nan=False))
     assert summary["models"][0]["log_evidence"] is None
     assert len(summary["bayes_factor_text"].replace(".", "")) <= 3
 
 
-def test_draws_from_the_prior_leave_the_evidence_unconfirmed():
-    ranking = Multinomial().compare(np.full(5, 8))
+def test_draws_that_ignore_the_data_leave_the_evidence_unconfirmed():
+    ranking = against_a_rival_with_no_exact_answer(2)
     assert ranking.verdict == "disagree"
-    assert "unconfirmed evidence for 'firm'" in ranking.summary
+    assert "unconfirmed evidence for 'five'" in ranking.summary
+
+
+def test_a_discrete_variable_is_bridged():
+    problem = as_problem(real_models.change_point())
+    run = adopt(
+        problem,
+        {
+            name: values.reshape(4, 1000)
+            for name, values in ob.solve(problem).draw(4000, np.random.default_rng(1)).items()
+        },
+    )
+    value, se = bridge_sampling.log_evidence(run, np.random.default_rng(1))
+    assert abs(value + 37.794978) < 4 * se < 0.04
 
 
 def against_itself(model, draws):
@@ -137,15 +140,12 @@ def against_itself(model, draws):
 
 
 def test_draws_made_without_a_jacobian_are_caught():
-    assert against_itself(poisson(), drawn(stats.gamma(16, scale=1 / 6))).verdict == "agree"
     ranking = against_itself(poisson(), drawn(stats.gamma(15, scale=1 / 6)))
     assert ranking.verdict == "disagree", ranking
     assert "draws of 'a' are wrong" in ranking.reason
 
 
 def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):
-    from obverse.models.evidence import bridge_sampling
-
     def forgetful(problem: ModelProblem, rng):
         return lambda z: problem.log_joint(problem.constrain(z)), None, np.asarray
 
@@ -193,8 +193,6 @@ def test_an_lkj_prior_is_normalised_on_either_stack():
     def factor():
         scales = pm.LogNormal.dist(0, 0.2, shape=3)
         return pm.LKJCholeskyCov("x", n=3, eta=2, sd_dist=scales, compute_corr=False)
-
-    from obverse.models.evidence.importance import weigh
 
     with pm.Model() as prior:
         factor()

@@ -5,7 +5,9 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
+from obverse.models.evidence.annealing import anneal
 from obverse.models.evidence.importance import importance_sample
+from obverse.models.evidence.proposal import StudentT, evenly
 
 SCORES = np.array([28, 8, -3, 7, -1, 1, 18, 12.0])
 NOISE = np.array([15, 10, 16, 11, 9, 11, 10, 18.0])
@@ -94,3 +96,13 @@ def test_eight_schools_is_integrated_only_without_its_funnel():
 )
 def test_what_it_cannot_integrate_is_doubted(log_density):
     assert run(log_density, 1, draws=30_000).doubt
+
+
+def test_annealing_recovers_from_a_proposal_that_fits_poorly():
+    def log_density(z):
+        return normal(z, 0.5, 0.7).sum(axis=1)
+
+    proposal = evenly([StudentT.around(np.zeros(20), np.eye(20))])
+    _, ratios = anneal(log_density, lambda z: (0.5 - z) / 0.49, proposal, np.random.default_rng(1))
+    weights = np.exp(ratios)
+    assert abs(weights.mean() - 1) < 4 * stats.sem(weights) < 0.4
