@@ -1,5 +1,6 @@
 """Match collections by their labels. Position counts only where there are no labels to go by."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,7 +8,14 @@ from . import validation as valid
 from .errors import Argument, InputError
 from .labels import distinct_labels, is_number
 
-_TOTALS = frozenset({"all", "total", "totals", "grand total", "sum", "overall"})
+TOTAL_WORDS = (
+    r"(?:grand |sub[- ]?|sous[- ])?(?:totals?|totale?|totali|totaux|totaal|totalt|totais)"
+    r"|sum|summe|summa|suma|soma|somme|zwischensumme|(?:ins)?gesamt(?:ergebnis|summe)?"
+    r"|итого|всего|razem|ogółem|celkem|toplam|yhteensä|i alt|összesen"
+    r"|合計|合计|総計|总计|總計|小計|小计|합계|총계|소계|σύνολο|σ|∑"
+)
+"""A pattern for what programs call a sum."""
+_MARGIN = re.compile(rf"\W*(?:{TOTAL_WORDS}|all|overall)\W*", re.IGNORECASE)
 
 
 def labelled(argument: str, values: Any) -> dict[str, Any] | None:
@@ -117,17 +125,22 @@ def is_shuffle(labels: Sequence[str], others: Sequence[str]) -> bool:
 def refuse_total(names: Sequence[str], *columns: Sequence[float]) -> None:
     """Refuse an entry that is called a total and is one, as in a cross-tabulation with margins."""
     halves = [sum(column) / 2 for column in columns]
-    if len(names) < 3 or not any(halves) or halves[0] not in columns[0]:
+    # Two single counts are often equal by chance.
+    if len(names) + len(columns) < 4 or not any(halves) or halves[0] not in columns[0]:
         return
     for name, *own in zip(names, *columns, strict=True):
-        if own == halves and name.strip().casefold() in _TOTALS:
+        if own == halves and _MARGIN.fullmatch(name):
             raise ValueError(
                 f"{name!r} is the total of the others, which would count twice: leave it out"
             )
 
 
 def _as_series(values: Any) -> Any:
-    """An xarray, or a DataFrame with one row or one column, as a pandas Series."""
+    """An xarray, or a table of one row or column, as a Series; a named tuple as a dict."""
+    if hasattr(values, "_asdict"):
+        return values._asdict()
+    if hasattr(values, "to_pandas") and hasattr(values, "schema"):  # Polars or Arrow
+        values = values.to_pandas()
     if hasattr(values, "coords") and values.ndim == 1:
         return values.to_series() if values.dims[0] in values.coords else values.to_numpy()
     if hasattr(values, "iloc") and values.ndim == 2 and 1 in values.shape:

@@ -7,17 +7,26 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from ..problems.labels import PAIRS, is_missing, label
+from ..problems.labels import MISSING, PAIRS, label
 from ..problems.validation import MAX_TRIALS, shown
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 COIN_WORDS = frozenset(word for pair in PAIRS for word in pair)
-SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]")
+SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0]+[!?]")
+_BLANK_WORDS = "null|na|blank|empty|missing|not set|leer|vide|en blanco|vazio|vuoto|leeg|пусто|空白"
+MISSING_CODE = "|".join(
+    [
+        *map(re.escape, sorted(MISSING)),
+        r"\?|\.[a-z]?|[-+]nan|na's|na_[a-z]+_|k\. ?a\.|#[nн]/[bdд]",
+        rf"[(<\[](?:{_BLANK_WORDS})[)>\]]",
+    ]
+)
+"""A pattern, in lower case, for how programs and their translations write a missing value."""
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _AS_A_FLOAT = re.compile(r"[.,]|[eE][-+]")
 # Groups of two are India's: 1,20,000.
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'’_ ])((?:\d{2,3}\1)*)\d{3}([.,]\d+)?", re.ASCII)
-_ALSO_MISSING = re.compile(r"[.?]|[-+](nan|NaN)|#N/[BD]|(?i:[(<\[](null|blank|empty)[)>\]])")
+_MISSING = re.compile(f"(?i:{MISSING_CODE})|{SPREADSHEET_ERROR.pattern}")
 _NAMES = ("Na", "Nan", "Nat")
 """Sodium and two people. No program writes a missing value in this letter case."""
 _SHOWS_DECIMAL_MARK = {
@@ -61,9 +70,7 @@ def is_missing_code(text: str) -> bool:
     """Whether this is how some program writes a missing value. "None" is an answer."""
     if not text or text[-1].isdigit() or text in _NAMES:
         return False
-    return is_missing(text) or any(
-        each.fullmatch(text) for each in (_ALSO_MISSING, SPREADSHEET_ERROR)
-    )
+    return bool(_MISSING.fullmatch(text))
 
 
 def is_number_or_flip(text: str) -> bool:

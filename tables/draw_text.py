@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..problems.validation import counted, shown
-from .cells import fold
+from .cells import NUMBER, fold
 from .draw_file import DrawFile
 from .draw_frames import CHAIN, DRAW, from_frame
 from .formats import delimited
@@ -19,7 +19,7 @@ from .formats.delimited import Records, matches
 from .formats.layout import EMPTY, Head, divided
 
 _SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\S+)")
-_VALUE = re.compile(r"[-+]?((\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_VALUE = re.compile(rf"{NUMBER.pattern}|[-+]?(nan|inf(inity)?)", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d+")
 _COMMENT = r'^[\s"]*#'
 

@@ -11,14 +11,14 @@ from .table import Floats, Table, group_sums
 from .total_words import AVERAGE
 from .totals import SMALL
 
-_LONG_ODDS = 60
+LONG_ODDS = 60
 """Odds against a coincidence at which a row is refused. Fewer would refuse 13, 21 and 34."""
 _GROUPS_WEIGHED = 20
 
 
 def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
     """Refuse a table in which each group, or the whole, has a row that sums the rest."""
-    counts = table.values[:, : len(table.columns.counts)]
+    counts = table.counts
     filled = np.asarray(counts.any(axis=1))
     for partition in (*table.partitions(), *_tilings(counts)):
         sums, sizes = group_sums(partition, counts, filled)
@@ -37,9 +37,9 @@ def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
         if not table.labels:
             # With no labels to go by, the foot of a column is where a sum is expected.
             at_an_end = row in members[[0, -1]]
-            suspect = at_an_end and counts[row].max() > SMALL / 2 and 2 * odds >= _LONG_ODDS
+            suspect = at_an_end and counts[row].max() > SMALL / 2 and 2 * odds >= LONG_ODDS
         else:
-            suspect = counts[halves].sum(axis=0).max() > SMALL and odds >= _LONG_ODDS
+            suspect = counts[halves].sum(axis=0).max() > SMALL and odds >= LONG_ODDS
             suspect &= len(halves) > 1 or not _is_on_a_scale(table, row)
         if suspect:
             label = next(filter(None, labels), "")
@@ -67,7 +67,7 @@ def _refuse_repeated_label(table: Table, counts: Floats, rules: Rules) -> None:
                 groups = [(partition == partition[row]) & ~marked for row in rows[:_GROUPS_WEIGHED]]
                 each = [_odds(np.vstack([counts[g], counts[g].sum(axis=0)])) for g in groups]
                 label = table.label(rows[0], column)
-                if np.prod(np.maximum(each, 2)) >= _LONG_ODDS and not rules.keeps(label):
+                if np.prod(np.maximum(each, 2)) >= LONG_ODDS and not rules.keeps(label):
                     raise not_data(table.where(rows[0]), label, "a total, as it sums other rows")
 
 
@@ -94,7 +94,7 @@ def _odds(rows: Floats) -> float:
     """Roughly, the odds against one of these rows being the sum of the rest by chance."""
     total = rows.sum(axis=0).max() / 2
     if total > SMALL and np.linalg.matrix_rank(rows) > 1:
-        return _LONG_ODDS  # Two columns that are out of proportion are two coincidences.
+        return LONG_ODDS  # Two columns that are out of proportion are two coincidences.
     # Round numbers add up easily: 20, 30 and 50 are no more telling than 2, 3 and 5.
     unit = np.gcd.reduce(rows[:, rows.sum(axis=0).argmax()].astype(np.int64))
     return float(total / unit * (len(rows) - 2))

@@ -122,16 +122,12 @@ def given_label(value: Any) -> str:
     return as_label(as_text(value))
 
 
-def not_data(where: str, label: str, looks_like: str) -> InputError:
+def not_data(where: str, label: str, looks_like: str, remove: str = "it") -> InputError:
     """The error for a row that is probably no observation, with both remedies."""
-    if not label:
-        return InputError(
-            f"{where} looks like {looks_like}: remove it, or give it a name and list that in ",
-            Option("keep"),
-            " if it is data",
-        )
+    row = f"{where} ({shown(label)})" if label else where
+    keep = "list it" if label else "give it a name and list that"
     return InputError(
-        f"{where} ({shown(label)}) looks like {looks_like}: remove it, or list it in ",
+        f"{row} looks like {looks_like}: remove {remove}, or {keep} in ",
         Option("keep"),
         " if it is data",
     )

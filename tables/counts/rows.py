@@ -12,6 +12,7 @@ from . import coincidences, running, totals
 from .headers import last_header_row
 from .numbers import Numbers
 from .options import Columns, Rules
+from .sections import refuse_missing_section, refuse_repeated_breakdown
 from .streams import Rows, long_table, raw_rows
 from .table import Table
 
@@ -52,6 +53,7 @@ def _counted(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
     chunk, values = Chunk(numbers, cells), np.concatenate([values for _, values in held])
     if length > MAX_HELD and rules.running_totals:
         raise ValueError(f"running totals are past the limit of {MAX_HELD:,} rows")
+    chunk = filled(chunk, columns, rules)
     keep = totals.without_totals(Table(sheet, columns, chunk, values), rules)
     if not keep.all():
         sheet.skipped["total row"] += int((~keep).sum())
@@ -60,13 +62,15 @@ def _counted(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
     gaps = np.isnan(values)
     whole = ~(gaps.any(axis=1) if rules.running_totals else gaps.all(axis=1))
     if whole.any():
-        table = Table(sheet, columns, filled(chunk, columns, rules).where(whole), values[whole])
+        table = Table(sheet, columns, chunk.where(whole), values[whole])
         if rules.running_totals:
             values[whole], values[~whole] = running.own_counts(table), np.nan
         else:
             if rules.running_totals is None:
                 running.refuse_running_totals(table)
             coincidences.refuse_unlabelled_totals(table, rules)
+            refuse_repeated_breakdown(table, rules)
+        refuse_missing_section(table, rules)
     yield chunk, values
     if length > MAX_HELD:
         yield from long_table(sheet, chain([(chunk, values)], rows), columns, rules)

@@ -27,9 +27,12 @@ _GROWTH = 0.8
 """Over three like periods a running total grows by 200%. Ordinary counts seldom grow by this."""
 _HOLDING = 0.9
 """The share of steps that must not fall. Totals are sometimes corrected downward."""
+_CORRECTION = 0.05
+"""In counts that grow so, a dip of this share is taken for a correction and not for a fall."""
 _RISING = 0.6
 """The share of steps that must rise. A sorted list of small counts is mostly ties."""
 _EVEN = 0.5
+"""Steps are even if each is within this share of the first row."""
 _SMALL = 40
 """With no dates, counts up to this are taken for a small table that has been sorted."""
 
@@ -42,21 +45,21 @@ def refuse_running_totals(table: Table) -> None:
     for series, before in _series(table, times):
         later = before >= 0
         steps = _steps(table, before)[later]
-        holds = (steps >= 0).all(axis=1)
-        rises = holds & steps[:, : len(table.columns.counts)].any(axis=1)
+        start = table.values[~later & np.isin(series, series[later])].sum()
+        sizes = (table.values[later] - table.values[before[later]]).sum(axis=1)
+        grows = sizes.sum() >= _GROWTH * start
+        holds = (steps >= -_CORRECTION * grows * table.values[later]).all(axis=1)
+        rises = holds & (steps[:, : len(table.columns.counts)].sum(axis=1) > 0)
         if not len(steps) or holds.mean() < _HOLDING or rises.mean() < _RISING:
             continue
         # Rows with different names are different things, though they may be sorted by size.
         named = crossed(series, table.partition(wordy)).max() + 1 >= 2 * (series.max() + 1)
         named |= series.max() > 0 and (np.diff(table.values[:, -1]) >= 0).all()
-        start = table.values[~later & np.isin(series, series[later])].sum()
-        grows = (table.values[later] - table.values[before[later]]).sum() >= _GROWTH * start
         if times:
             fewest = 3 if grows else 4 if len(table.columns.counts) > 1 else 5
             fewest += 2 * (np.bincount(series).max() == 2)  # Pairs of rows say little.
         elif named:
             # Things sorted by size seldom differ by even steps, each about the size of the first.
-            sizes = (table.values[later] - table.values[before[later]]).sum(axis=1)
             even = np.abs(sizes * len(np.unique(series[later])) - start).max() < _EVEN * start
             fewest = 5 if even and table.columns.group is not None else 0
         else:

@@ -13,9 +13,13 @@ from .options import not_data
 from .tally import Tally
 from .total_words import Marker, markers
 
-_STATISTIC = re.compile(r"(total|sum|count|mean|average|n|rows?)\b\W*\d.*|\d+ (rows?|records?)\b.*")
-_DASH = re.compile(r"[-–—]+")
-_NINES = re.compile(r"-?9{2,}")
+_STATISTIC = re.compile(
+    r"(total|sum|count|mean|average|n|rows?)\b\W*\d.*|\d+ (rows?|records?)\b.*|\(\d+ \D+\)"
+)
+_PLACEHOLDER = re.compile(r"[-–—]+|undefined")
+_CODE = re.compile(r"-?(9+[789]|77+|88+)")
+"""How questionnaires record "refused" and "don't know"."""
+_SHORT_SCALE = 20
 _COMMON_DIE = 6
 """A last roll up to this is believed, though it be the sum or the number of the others."""
 
@@ -38,10 +42,14 @@ def check_faces(tally: Tally) -> None:
     """Refuse a die whose faces include one that is probably something else."""
     names = tally.outcomes.names
     doubtful = [name for name in names if not tally.rules.keeps(name)]
-    numbers = [float(name) for name in names if is_number(name) and not _NINES.fullmatch(name)]
-    small = bool(numbers) and max(map(abs, numbers)) <= 20
+    numbers = [float(name) for name in names if is_number(name) and not _CODE.fullmatch(name)]
+    small = bool(numbers) and max(map(abs, numbers)) <= _SHORT_SCALE
+    # A scale that went below 1 would pass through 0, or mirror its positive half.
+    negative, positive = sum(x < 0 for x in numbers), sum(x > 0 for x in numbers)
+    from_one = positive > negative + 1 and not any(-1 < x < 1 or x % 1 for x in numbers)
     for name in doubtful:
-        if (_DASH.fullmatch(name) and "+" not in names) or (_NINES.fullmatch(name) and small):
+        off_scale = _CODE.fullmatch(name) or (from_one and name[:1] == "-" and is_number(name))
+        if (_PLACEHOLDER.fullmatch(name) and "+" not in names) or (off_scale and small):
             raise InputError(
                 f"{name!r} on {_where(tally, name)} looks like a code for a missing value: "
                 "list it in ",

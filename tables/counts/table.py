@@ -27,6 +27,7 @@ class Table:
     def __init__(self, sheet: Sheet, columns: Columns, chunk: Chunk, values: Floats) -> None:
         self.sheet, self.columns, self.numbers = sheet, columns, chunk.numbers
         self.values, self.gaps = np.nan_to_num(values), np.isnan(values)
+        self.counts = self.values[:, : len(columns.counts)]
         self.labels: dict[int, Any] = {}
         self.codes: dict[int, Integers] = {}
         for column in dict.fromkeys([*columns.labels, *sorted(chunk.cells)]):

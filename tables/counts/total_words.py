@@ -6,30 +6,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cells import tidy
+from ...problems.matching import TOTAL_WORDS
+from ..cells import MISSING_CODE, tidy
 from ..formats.delimited import matches
 from .options import Rules
 
-_TOTAL = (
-    r"(?:grand |sub[- ]?|sous[- ])?(?:totals?|totale?|totali|totaux|totaal|totalt|totais)"
-    r"|sum|summe|summa|suma|soma|somme|zwischensumme|(?:ins)?gesamt(?:ergebnis|summe)?"
-    r"|итого|всего|razem|ogółem|celkem|toplam|yhteensä|i alt|összesen"
-    r"|合計|合计|総計|总计|總計|小計|小计|합계|총계|소계"
-)
 _ALL = (
     r"all|any|both|overall|combined|pooled|everyone|everybody|aggregate|\*|alle|tous|toutes"
     r"|tout|ensemble|todos|todas|tutti|全体|全部|전체|все"
 )
 _SIZE = r"base|count|answered|responses|respondents|sample size|(?:un)?weighted base"
 _EDGE = r"[\s\xa0:：.*()\[\]<>=_-]*"
-TOTAL = rf"^{_EDGE}(?:{_TOTAL}){_EDGE}$"
-TOTAL_PHRASE = rf"^{_EDGE}(?:{_TOTAL})[\s:(_]|[\s(_](?:{_TOTAL}|ergebnis){_EDGE}$"
+TOTAL = rf"^{_EDGE}(?:{TOTAL_WORDS}){_EDGE}$"
+_NET = r"^nett?\s?[:-]|\(nett?\)|^(?:top|bottom)[ -]?\d[ -]?box"
+"""What market research calls the sum of some answers."""
+TOTAL_PHRASE = rf"^{_EDGE}(?:{TOTAL_WORDS})[\s:(_]|[\s(_](?:{TOTAL_WORDS}|ergebnis){_EDGE}$|{_NET}"
 _ALL_PHRASE = rf"^{_EDGE}(?:{_ALL})(?:{_EDGE}$|[\s_])|[\s(_](?:all|overall|combined){_EDGE}$"
 AVERAGE = rf"^{_EDGE}(?:mean|average|avg|median|mittelwert|moyenne|promedio){_EDGE}$"
 SUMMARY = rf"{TOTAL_PHRASE}|{AVERAGE}|^{_EDGE}(?:{_ALL}|{_SIZE}){_EDGE}$"
 """Any label under which a figure for the whole table might stand."""
 _REMAINDER = r"\b(?:others?|else|remaining|above|at all)\b"
-_BLANK = r"^(?:|-+|\.|na|n/a|nan|null|none|<na>|\\N|#n/a|[(<\[](?:null|blank)[)>\]])$"
+_BLANK = rf"^(?:-+|none|{MISSING_CODE})$"
 
 
 class Marker(IntEnum):

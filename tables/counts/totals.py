@@ -18,11 +18,13 @@ SMALL = 12
 """Counts up to this often add up by chance, as 2, 3 and 5 do."""
 _OVERLAP = 0.75
 """A total of distinct users falls short of its parts' sum, but seldom below this share of it."""
+_NET_LENGTHS = (2, 3, 4)
+"""How many answers a row such as "Total agree" sums. Longer runs would match by chance."""
 
 
 def without_totals(table: Table, rules: Rules) -> Mask:
     """Which rows are left when those that are labelled as sums, and are, have gone."""
-    counts = table.values[:, : len(table.columns.counts)]
+    counts = table.counts
     marks = {
         column: markers(labels, rules)[table.codes[column]]
         for column, labels in table.labels.items()
@@ -48,18 +50,54 @@ def without_totals(table: Table, rules: Rules) -> Mask:
             break
     for column, kind in kinds:
         if (marked := live & filled & (marks[column] == kind)).any() and (
-            kind is Marker.TOTAL
+            (kind is Marker.TOTAL and not _is_too_small(table, marked))
             or ((column, kind) in proven and not _is_left_out(table, column, kind))
             or _nearly_sums(table, column, kind, marked, live & ~marked)
+            or (kind is Marker.PERHAPS and _covers_some(table, column, marked, live & ~marked))
         ):
             row = int(marked.argmax())
-            fault = "a total, but is not exactly the sum of other rows"
+            fault = "a total, but is not exactly the sum of the other rows"
             raise not_data(table.where(row), table.label(row, column), fault)
     return live
 
 
 def _is_left_out(table: Table, column: int, kind: Marker) -> bool:
     return kind is Marker.BLANK and column in table.columns.labels
+
+
+def _is_too_small(table: Table, marked: Mask) -> bool:
+    """Whether a lone "Total" in a plain list is less than its neighbours, as an answer may be."""
+    row, sizes = int(marked.argmax()), table.counts.sum(axis=1)
+    if marked.sum() > 1 or marked[-1] or table.dimensions:
+        return False
+    return bool(sizes[row] < min(sizes[row + 1], sizes[abs(row - 1)]))
+
+
+def _covers_some(table: Table, column: int, marked: Mask, others: Mask) -> bool:
+    """Whether marked rows sum only their neighbours, or hold segments that overlap."""
+    counts = table.counts
+    ends = np.vstack([np.zeros_like(counts[:1]), counts.cumsum(axis=0)])
+    rows = np.flatnonzero(marked & (counts.max(axis=1) > SMALL))
+    for length in _NET_LENGTHS:
+        above = ends[rows] - ends[np.maximum(rows - length, 0)]
+        below = ends[np.minimum(rows + 1 + length, len(counts))] - ends[rows + 1]
+        for run, parts in ((above, rows), (below, len(counts) - 1 - rows)):
+            if 2 * ((run == counts[rows]).all(axis=1) & (parts > 1)).sum() >= marked.sum():
+                return True
+    # "All users" is the largest segment of every group, or else heads or ends the only one.
+    # "Both" is as often one segment among others.
+    both = matches(table.labels[column], r"\bboth\b")[table.codes[column]][marked].all()
+    if both or column in table.columns.labels or not (marked.sum() > 1 or marked[[0, -1]].any()):
+        return False
+    for partition in table.partitions(table.columns.labels, [column]):
+        largest = np.full((partition.max() + 1, counts.shape[1]), -1.0)
+        np.maximum.at(largest, partition[others], counts[others])
+        rivals = largest[partition[marked]]
+        if np.bincount(partition[marked]).max() == 1 and rivals.min() >= 0:
+            return len(rows) > 0 and bool(
+                (counts[marked] >= rivals).all() and (counts[marked] > rivals).any()
+            )
+    return False
 
 
 def _partitions(table: Table, column: int, marked: Mask) -> Iterator[Integers]:
@@ -88,7 +126,7 @@ def _sums(
     marks: dict[int, np.ndarray],
 ) -> Mask:
     """The marked rows that are established as sums of unmarked ones."""
-    counts = table.values[:, : len(table.columns.counts)]
+    counts = table.counts
     parts = np.zeros(len(counts), dtype=np.int64)
     unsummed = table.gaps[:, : counts.shape[1]] & (kind is Marker.TOTAL)
     for partition in _partitions(table, column, marked) if marked.any() else ():
@@ -131,7 +169,7 @@ def _nearly_sums(table: Table, column: int, kind: Marker, marked: Mask, others: 
     says_total = matches(table.labels[column], TOTAL_PHRASE)[table.codes[column]][marked].all()
     if (column == table.columns.outcome and not says_total) or _is_left_out(table, column, kind):
         return False
-    counts = table.values[:, : len(table.columns.counts)]
+    counts = table.counts
     for partition in table.partitions(table.columns.labels, [column]):
         sums, sizes = (each[marked] for each in group_sums(partition, counts, others))
         own = counts[marked]

@@ -15,13 +15,23 @@ _MOST_ABOVE = 10_000
 """Lines searched for the first of those, comments and empty lines included."""
 COMMENT = r'^[\s"\x{feff}]*#+(?:[\s,;]|$)'
 """How a comment starts, and #1, #ff0000 and #N/A do not."""
-EMPTY = r'^(?:\|(?: ?:?-+:? ?\|)+|[\s\xa0\x{3000},;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?|```\w*)*$'
-"""A row of empty cells, a rule, or Markdown's fence."""
+EMPTY = (
+    r'^(?:\|(?: ?:?-+:? ?\|)+|[\s\xa0\x{3000},;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?|```\w*'
+    r"|<(?:chr|int|dbl|fct|lgl|ord|date|dttm)>)*$"
+)
+"""A row of empty cells, a rule, Markdown's fence, or the types that R prints under a header."""
+_ROWS = r"rows?|zeilen?|lignes?|filas?|rig[ah]e?|linhas?|rad(?:er)?|строк[аи]?|行|행"
 FOOTER = (
-    r"^\s*(?:\(\d+ rows?(?:\(s\))?(?: affected)?\)|\d+ rows? (?:in set|selected|returned)\b.*"
-    r"|\[\d+ rows x \d+ columns\]|(?:Name: .*, |Length: .*, )?dtype: \w+|Time: [\d.]+ ms)[\s,;]*$"
+    rf"^\s*(?:\(\d+ (?:{_ROWS})(?:\(s\))?(?: affected)?\)"
+    r"|\d+ rows? (?:in set|selected|returned)\b.*"
+    r"|\[\d+ rows x \d+ columns\]|(?:Name: .*, )?dtype: \w+|Time: [\d.]+ ms)[\s,;]*$"
 )
 """What database shells and pandas print beneath a table."""
+ELISION = (
+    r"^\s*(?:(?:\.{2,3}|…)(?:\s+(?:\.{2,3}|…))+\s*$|#.{0,12} [\d,]+ more rows?\b"
+    r"|\[ reached .*max\.print|(?:Name: .*, )?Length: \d+, dtype)"
+)
+"""What pandas and R print in place of the rows that they do not show."""
 
 Grid = dict[int, list[str]]
 """Rows of cells, by line number."""
@@ -111,8 +121,10 @@ def find_header(head: Head, names: Sequence[str]) -> Layout:
             if wanted <= set(map(fold, cells))
         ]
         if found := [each for each in found if not _is_a_row(each, head.grid(each.delimiter))]:
+            # Row numbers that count up settle how a printed table divides.
+            named = [layout for each in found if (layout := _with_row_names(each, head))]
             best = max(found, key=lambda each: _rank(each, head.grid(each.delimiter)))
-            best = _fitted(best, head)
+            best = named[0] if named else _fitted(best, head)
             return best if best.width > 1 else replace(best, delimiter=",")
     first, cells = next(iter(head.grid(",").items()))
     return likely_table(head) or Layout(",", cells, first)
@@ -131,19 +143,28 @@ def likely_table(head: Head) -> Layout | None:
     return None
 
 
+def _with_row_names(found: Layout, head: Head) -> Layout | None:
+    """The layout with one more column, if rows are numbered as by R or a printed DataFrame."""
+    beneath = {n: row for n, row in head.grid(found.delimiter).items() if n > found.start}
+    rows = list(beneath.values())
+    if len(rows) < 2 or not all(len(row) == found.width + 1 and row[-1] for row in rows):
+        return None
+    names = [row[0] for row in rows]
+    if not all(map(str.isdigit, names)) or len(set(names)) < len(names):
+        return None
+    quoted = all(head.body[number].startswith('"') for number in [*beneath][:2])
+    counting = names in [[str(n + i) for i in range(len(names))] for n in (0, 1)]
+    # A filtered frame keeps its old numbers, and leaves room for them before the first title.
+    indented = head.body.get(found.start, "").startswith(delimited.WIDE_GAP)
+    printed = found.delimiter.startswith(" ") and (counting or indented)
+    return replace(found, header=["", *(found.header or [])]) if quoted or printed else None
+
+
 def _fitted(found: Layout, head: Head) -> Layout:
     """The layout with a title, if only a blank one, for each cell of the usual row."""
     header = found.header or []
-    beneath = {n: row for n, row in head.grid(found.delimiter).items() if n > found.start}
-    rows, titles = list(beneath.values()), trimmed(header)
-    if len(rows) > 1 and all(len(row) == len(header) + 1 and row[-1] for row in rows):
-        # R's write.table and a printed DataFrame name the rows, in a column with no title.
-        names = [row[0] for row in rows]
-        quoted = all(head.body[number].startswith('"') for number in [*beneath][:2])
-        numbers = all(map(str.isdigit, names)) and len(set(names)) == len(names)
-        counting = numbers and names in [[str(n + i) for i in range(len(names))] for n in (0, 1)]
-        if (quoted and numbers) or (counting and found.delimiter.startswith(" ")):
-            return replace(found, header=["", *header])
+    rows = [row for number, row in head.grid(found.delimiter).items() if number > found.start]
+    titles = trimmed(header)
     width = usual_width(row for row in rows if len(trimmed(row)) <= len(header)) or len(header)
     last_blank = any(not row[len(titles) - 1] for row in rows if len(row) == width >= len(titles))
     titles += [""] * (width - len(titles))

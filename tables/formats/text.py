@@ -16,7 +16,7 @@ from ...problems.validation import counted, shown
 from ..cells import fold, is_missing_code, is_number_or_flip, tidy
 from . import delimited
 from .delimited import Records, matches
-from .layout import COMMENT, EMPTY, FOOTER, Head, Layout, divided, find_header, trimmed
+from .layout import COMMENT, ELISION, EMPTY, FOOTER, Head, Layout, divided, find_header, trimmed
 from .lists import find_list, unwrapped
 from .sheet import Chunk, Sheet, Wanted
 
@@ -55,10 +55,10 @@ class _Rows:
         words = [f"{gap}+".join(map(re.escape, title.split())) for title in self.titles if title]
         headers = [f"{each}{gap}*(?:[{layout.delimiter}]|$)" for each in words[:_TITLES_SOUGHT]]
         starts = rf"(?:{gap}|[{layout.delimiter}])*(?:{'|'.join(['#', *headers])})"
-        self._unusual = f"^(?:{starts}|{EMPTY[1:]}|{FOOTER[1:]})"
+        self._unusual = f"^(?:{starts}|{EMPTY[1:]}|{FOOTER[1:]}|{ELISION[1:]})"
         initials = "".join(title[:1] + title[:1].upper() for title in self.titles)
         self._initials = np.arange(256) > 127
-        self._initials[list(f"\0\x1a#-=+:`([{initials}".encode())] = True
+        self._initials[list(f"\0\x1a#-=+:`([.<{initials}".encode())] = True
 
     def chunks(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         delimiter, width = self.layout.delimiter, self.layout.width
@@ -89,6 +89,10 @@ class _Rows:
         numbers, texts = block.where(other)
         empty, comments = matches(texts, EMPTY), matches(texts, COMMENT)
         above, beneath = (numbers < self.layout.start) & ~empty, numbers > self.layout.start
+        for number in numbers[beneath & matches(texts, ELISION)][:1]:
+            raise ValueError(
+                f"line {number} stands for rows that were not printed: export them all"
+            )
         footers = beneath & matches(texts, FOOTER)
         keep = beneath & empty & self.keep_empty & matches(texts, r'^[\s",;]*$')
         self._skip("comment line", above & comments)
