@@ -1,4 +1,4 @@
-"""A graph as a function of many points: run by NumPy at first, and compiled if the work grows."""
+"""A graph as a function of many points: run by NumPy, and compiled only where that is slow."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -19,10 +19,11 @@ from .rewrites import as_ufuncs, batched_joins, before_batching
 
 _CHUNK = 60_000
 """Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
-_WORTH_COMPILING = 1_000_000_000
-"""Points × data after which compiling, which takes seconds, pays for itself."""
-_PYTHON_LOOP = 250
-"""How many times slower an operation is when NumPy lacks it."""
+_WORTH_COMPILING = 4_000_000
+"""Points × data after which compiling pays for itself, if NumPy lacks one of the operations.
+
+Any other graph stays with NumPy, whose matrix products are quicker than PyTensor's without BLAS.
+"""
 
 
 class Batched:
@@ -50,9 +51,8 @@ class Batched:
         with quiet(), pytensor.config.change_flags(cxx=""):
             self._compile(before_batching(outputs), mode)
         self._cost = max(size_of_work(outputs), width, *map(math.prod, self._shapes.values()))
-        self._work_left = _WORTH_COMPILING
-        if any(map(_loops_in_python, self._function.maker.fgraph.apply_nodes)):
-            self._work_left //= _PYTHON_LOOP
+        loops = any(map(_loops_in_python, self._function.maker.fgraph.apply_nodes))
+        self._work_left = _WORTH_COMPILING if loops else math.inf
 
     def __call__(self, rows: Array) -> Array:
         result = np.empty((len(rows), self._width))
