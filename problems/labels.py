@@ -17,6 +17,10 @@ PAIRS = (
     ("heads", "tails"),
     ("head", "tail"),
     ("t", "f"),
+    # What a spreadsheet in another language writes for true and false:
+    ("wahr", "falsch"),
+    ("vrai", "faux"),
+    ("verdadero", "falso"),
 )
 """(heads, tails) spellings. A lone T is tails; it means true only beside an F."""
 

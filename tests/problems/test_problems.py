@@ -60,6 +60,7 @@ def test_int32_counts_do_not_overflow():
         pd.Series([True, True, False, True]),
         ["yes", "Yes ", "no", "YES"],
         "TTFT",
+        ["WAHR", "WAHR", "FALSCH", "WAHR"],
     ],
 )
 def test_spellings_of_flips(flips):
