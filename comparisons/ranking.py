@@ -149,7 +149,10 @@ class Ranking(Result):
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [self.entries[0].problem.describe_data()]
-        described = [(entry.name, entry.problem.describe_model()) for entry in self._ranked]
+        # A PyMC model's prior has no short spelling.
+        described = [
+            (e.name, e.problem.describe_model()) for e in self._ranked if e.problem.prediction
+        ]
         if any(name != model for name, model in described):
             blocks.append(Table(("model", "prior"), described, labels=2))
         blocks += [_table([self._cells(entry) for entry in self._ranked]), self.summary]

@@ -5,6 +5,7 @@ A sampler that ignores the data passes the first test. The exact CDF at the draw
 where that is not to be had cheaply, the rank of the log likelihood (Modrák et al. 2023).
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -71,7 +72,7 @@ class Study(ABC):
             return Totals(failed=1, first_failure=f"simulation {index + 1:,}: {failure}")
         except _Fault as fault:
             return Totals(fault=Finding("disagree", f"In simulation {index + 1:,} {fault}"))
-        draws = np.prod(samples.shape)
+        draws = math.prod(samples.shape)
         return Totals.of(figures, (samples.divergences or 0) > MAX_DIVERGENT * draws)
 
     def _fit(
@@ -169,7 +170,8 @@ def _our_nuts(settings: Settings, problem: Problem, seed: int) -> Samples:
 @lru_cache(maxsize=2)
 def _prior(problem: Counts) -> Posterior:
     """The prior, as the posterior of no data."""
-    return solve(problem.without_data())
+    prior: Posterior = solve(problem.without_data())
+    return prior
 
 
 @lru_cache(maxsize=2)

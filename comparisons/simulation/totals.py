@@ -70,7 +70,7 @@ class Totals:
 
 def thinned(draws: Array) -> Array:
     """Evenly spaced entries along the first axis."""
-    return draws[np.linspace(0, len(draws) - 1, min(THINNED, len(draws))).astype(int)]
+    return draws.take(np.linspace(0, len(draws) - 1, min(THINNED, len(draws))).astype(int), axis=0)
 
 
 def rank_figures(draws: Array, truth: Array, rng: np.random.Generator) -> Figures:

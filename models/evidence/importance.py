@@ -168,7 +168,7 @@ def _at_modes(modes: list[Mode], starts: Array) -> Proposal:
 def _weights(ratios: Array) -> Array:
     """Weights up to a constant. If no draw has any density, one stands for all."""
     top = ratios.max()
-    return np.exp(ratios - top) if top > -np.inf else np.eye(1, len(ratios))[0]
+    return np.asarray(np.exp(ratios - top) if top > -np.inf else np.eye(1, len(ratios))[0])
 
 
 def _tempered(ratios: Array, wanted: float) -> Array:

@@ -1,6 +1,6 @@
 """Whether PyMC models give the probability of the same data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from ...problems import validation as valid
 from ...problems.errors import InputError
 from ..kinds import build_model
 
-_TRANSFORMS = {
+_TRANSFORMS: dict[str, Callable[[Array], Array]] = {
     "logarithm": np.log,
     "log1p": np.log1p,
     "square root": np.sqrt,

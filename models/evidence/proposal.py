@@ -105,7 +105,7 @@ class Proposal:
     def gradient(self, z: Array) -> Array:
         """The gradient of the log density at each row."""
         pairs = zip(self.parts, self.memberships(z), strict=True)
-        return np.sum([share[:, None] * part.gradient(z) for part, share in pairs], axis=0)
+        return np.asarray(sum(share[:, None] * part.gradient(z) for part, share in pairs))
 
     def memberships(self, z: Array) -> Array:
         """The probability that each point came from each part, shaped (part, point)."""
@@ -116,7 +116,7 @@ class Proposal:
         pairs = zip(self.parts, rng.multinomial(count, self.shares), strict=True)
         return rng.permutation(np.vstack([part.draw(own, rng) for part, own in pairs]))
 
-    def mixed_with(self, other: Self, share: float) -> Self:
+    def mixed_with(self, other: "Proposal", share: float) -> Self:
         """A mixture that gives `other` this share."""
         shares = np.append((1 - share) * self.shares, share * other.shares)
         return type(self)([*self.parts, *other.parts], shares)
@@ -124,7 +124,7 @@ class Proposal:
     def refitted(self, z: Array, weights: Array) -> Self:
         """One step of expectation-maximisation on weighted points. An empty part is dropped."""
         own = self.memberships(z) * weights
-        kept = np.flatnonzero(own.sum(axis=1) > 1e-6 * own.sum())
+        kept = np.flatnonzero(own.sum(axis=1) > 1e-6 * own.sum()).tolist()
         parts = [self.parts[k].matching_moments(z, own[k]) for k in kept]
         return type(self)(parts, own[kept].sum(axis=1) / own[kept].sum())
 
