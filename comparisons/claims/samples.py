@@ -66,6 +66,11 @@ class Samples:
         """The draws of one scalar."""
         return self.variables[coordinate.variable][:, :, *coordinate.index]
 
+    def reordered(self, order: Array) -> Self:
+        """The same draws, with all the chains taken together in this order."""
+        where = np.unravel_index(order.reshape(self.shape), self.shape)
+        return replace(self, variables={name: each[where] for name, each in self.variables.items()})
+
     def constrained(self, parameters: Sequence[Parameter]) -> Self | None:
         """What the draws would stand for as logits and logarithms; None if they cannot be those."""
         variables = dict(self.variables)

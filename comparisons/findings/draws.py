@@ -17,7 +17,7 @@ from .invariance import invariance_tests
 from .joint import joint_tests, missed_mass, on_real_line, unconstrained_names
 from .scores import Scalar, scalars_of
 from .statistics import Test, detectable_shift, in_series, marginal_tests
-from .storage import storage_fault
+from .storage import copies_together, storage_fault
 
 JOINT_SHARE = 0.2
 """The share of alpha for the tests of dependence, however many marginals there are."""
@@ -98,6 +98,8 @@ def _judge(
     )
     found = replace(found, rhat=health.rhat, ess=health.ess)
     unsound = next(filter(None, map(storage_fault, moving)), None) or health.mixing_fault
+    if not unsound and (order := copies_together(moving, rng)) is not None:
+        return _judge(reference, samples.reordered(order), alpha, rng)
     if reference.basis == "none":
         found = _by_invariance(found, reference, samples, unsound, alpha)
     else:

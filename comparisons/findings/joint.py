@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.special import softmax
 
 from ...problems import Array
 from ..claims.samples import Samples
@@ -26,9 +27,13 @@ def joint_tests(
         return dependence_tests(scores) if len(scalars) > 1 else []
 
     assert reference.weighted
-    z, weights = reference.weighted.z, np.exp(reference.weighted.log_weights)
-    centre = weights @ z
-    root = np.linalg.cholesky(np.atleast_2d(np.cov(z.T, aweights=weights)))
+    # A whitening fits the draws that gave it too well, so others must say what to expect of it.
+    (first, z), (early, late) = (
+        np.split(each, [len(each) // 4])
+        for each in (reference.weighted.z, reference.weighted.log_weights)
+    )
+    centre, weights = softmax(early) @ first, softmax(late)
+    root = np.linalg.cholesky(np.atleast_2d(np.cov(first.T, aweights=softmax(early))))
     drawn = on_real_line(reference, samples)
     blurred = on_real_line(reference, samples, rng)
     theirs, ours, blur = (

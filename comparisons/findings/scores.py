@@ -139,7 +139,9 @@ def _scalar(
     low, high = draws.values - draws.slack, draws.values + draws.slack
     impossible = (high < draws.support[0]) | (low > draws.support[1])
     if marginal is None:
-        return Scalar(name, draws, None, normal_ranks(draws.values), 0 * low, impossible)
+        # Roughly, a rounded value holds its step's share of the draws' range.
+        tie = (high - low) / (np.ptp(draws.values) or np.inf)
+        return Scalar(name, draws, None, normal_ranks(draws.values), tie.clip(0, 0.5), impossible)
     # A rounded draw takes a random score from the share of probability that it stands for.
     least, most = marginal.scores(low), marginal.scores(high)
     tie = ndtr(most) - ndtr(least)

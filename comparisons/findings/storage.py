@@ -1,5 +1,7 @@
 """Faults in how draws were run or stored, which R-hat and ESS do not show."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...display import number
@@ -9,6 +11,8 @@ from .scores import Scalar
 
 MAX_REPEATS = 50
 """Even a Metropolis sampler that accepts a quarter of its steps waits this long once in 1e6."""
+_SCATTERED = 0.02
+"""A share of scattered copies below which the standard errors are still about right."""
 _UNHEARD_OF = -35.0
 """A log probability that right draws never reach."""
 
@@ -36,6 +40,23 @@ def storage_fault(scalar: Scalar) -> str | None:
             f"sd of {number(scalar.marginal.std())}; store them with more digits."
         )
     return None
+
+
+def copies_together(scalars: Sequence[Scalar], rng: np.random.Generator) -> Array | None:
+    """An order that puts copies of a draw side by side; None unless many lie apart.
+
+    Resampling, as in SMC, scatters copies that then pass for independent draws. Side by side,
+    their autocorrelation shows how few are distinct.
+    """
+    finest = min(scalars, key=lambda scalar: scalar.tie.mean())
+    real = finest.draws.unconstrained
+    values = (finest.values if real is None else real).ravel()
+    scattered = 1 + np.count_nonzero(np.diff(values)) - len(np.unique(values))
+    by_chance = values.size * finest.tie.sum()
+    if scattered < _SCATTERED * values.size + 10 * by_chance:
+        return None
+    distinct, which = np.unique(values, return_inverse=True)
+    return np.argsort(rng.random(len(distinct))[which], kind="stable")
 
 
 def _longest_stall(values: Array, surprise: Array) -> int:

@@ -291,6 +291,12 @@ def test_interleaved_walkers_are_told_apart(walkers, memory):
     assert "shifted up" in judged(shifted.T.ravel())
 
 
+def test_resampled_draws_count_only_as_the_distinct_ones():
+    result = ob.check(COIN, samples=np.random.default_rng(0).choice(draws(normals())[0], 40_000))
+    assert result.verdict == "agree"
+    assert 1500 < result.ess < 2500
+
+
 def test_walkers_that_move_together_are_not_counted_as_independent():
     shared = normals(1, 0.99, (1, 1000))
     result = ob.check(COIN, samples=draws(0.3 * shared + 0.91**0.5 * normals(2, 0, (32, 1000))))
