@@ -19,6 +19,8 @@ from .rewrites import as_ufuncs, batched_joins, before_batching
 
 _CHUNK = 60_000
 """Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
+_MAX_CHUNK = 4_000_000
+"""Past 32 MB every array is mapped afresh, and the page faults cost as much as the arithmetic."""
 _WORTH_COMPILING = 4_000_000
 """Points × data after which compiling pays for itself, if NumPy lacks one of the operations.
 
@@ -58,7 +60,7 @@ class Batched:
         result = np.empty((len(rows), self._width))
         work = len(rows) * self._cost
         # A product with a wide matrix is quick only for several rows at once.
-        step = max(_CHUNK // self._cost, min(8, 128 * _CHUNK // self._cost), 1)
+        step = max(_CHUNK // self._cost, min(8, _MAX_CHUNK // self._cost), 1)
         with quiet(), np.errstate(all="ignore"):
             if 0 <= self._work_left < work:
                 self._compile(self._outputs, None)
