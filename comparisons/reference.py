@@ -15,7 +15,7 @@ from ..problems.density import DensityProblem, Shapes, split
 from .verdict import Finding
 
 if TYPE_CHECKING:
-    from ..models.evidence.importance import Weighted
+    from ..models.evidence.weighted import Weighted
 
 Basis = Literal["exact", "importance sampling", "none"]
 

@@ -26,5 +26,5 @@ def wrong_correlation(
         return None
     return (
         f"{names[a]} and {names[b]} have a correlation near "
-        f"{round(right[a, b], 1) + 0:.1f}, not {round(wrong[a, b], 1) + 0:.1f}"
+        f"{round(float(right[a, b]), 1) + 0:.1f}, not {round(float(wrong[a, b]), 1) + 0:.1f}"
     )

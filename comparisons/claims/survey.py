@@ -148,7 +148,8 @@ class Survey:
         """Points just past where either density ends. If both end there, both are zero at these."""
 
         def alive(points: Array) -> Array:
-            return np.isfinite(self.reference.log_joint(points) + claim.log_density(points))
+            both = self.reference.log_joint(points) + claim.log_density(points)
+            return np.asarray(np.isfinite(both))
 
         dead, inside = rows[~alive(rows)], self.bulk[alive(self.bulk)]
         if not len(dead) or not len(inside) or self.atoms:

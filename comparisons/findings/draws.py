@@ -58,8 +58,8 @@ def judge_draws(
         If they are wrong as they stand, but right as unconstrained values.
     """
     found = _judge(reference, samples, alpha, rng)
-    suspect = not found.fits and (other := samples.constrained(reference.problem.parameters))
-    if suspect and _judge(reference, other, alpha, rng).fits and found.verdict != "agree":
+    other = None if found.fits else samples.constrained(reference.problem.parameters)
+    if other and _judge(reference, other, alpha, rng).fits:
         raise InputError(
             "the draws are on the unconstrained scale: they fit the posterior only as logits or "
             "logarithms. Transform them back, or give the sampler's main output"

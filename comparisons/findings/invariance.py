@@ -19,10 +19,12 @@ from ...problems import Array
 from ...problems.density import DensityProblem
 from .statistics import Test, mean_is_zero, strongest
 
-MAX_STEPS = 2_500_000
-"""Evaluations of the density: enough for 125 parameters and 10,000 draws."""
-MAX_WORK = 1e10
-"""Evaluations times the numbers that each one handles, which is about half a minute's work."""
+MAX_AXES = 400
+"""Past this, the axes that are looked at are spread evenly over the parameters."""
+MAX_STEPPED = 12
+"""A step costs a pass over the draws, so it is tried only on the axes that look worst."""
+MAX_WORK = 1e9
+"""Evaluations of the density times the numbers that each one handles."""
 _MIN_DRAWS = 2000
 _SCREENED = 6
 _LOCATION_SD, _SPREAD_SD, _PAIR_SD = 0.12, 0.04, 0.05
@@ -31,15 +33,15 @@ _LOCATION_SD, _SPREAD_SD, _PAIR_SD = 0.12, 0.04, 0.05
 
 def invariance_tests(density: DensityProblem, z: Array, names: list[str]) -> list[Test]:
     """Test unconstrained draws, shaped (chain, draw, coordinate). Each aspect is a clause."""
-    affordable = min(MAX_STEPS, MAX_WORK / density.cost) / 2
-    draws = max(affordable / len(names), _MIN_DRAWS)
+    draws = max(MAX_WORK / density.cost / (2 * min(len(names), MAX_STEPPED)), _MIN_DRAWS)
     z = z[:, :: math.ceil(z[..., 0].size / draws)]
-    count = int(np.clip(affordable / z[..., 0].size, 1, len(names)))
-    tested = np.linspace(0, len(names) - 1, count).astype(int)
+    axes = np.unique(np.linspace(0, len(names) - 1, MAX_AXES).astype(int))
+    chosen = _suspects(density, z.reshape(-1, len(names)), axes)
+    tested, count = axes[chosen], len(axes)
 
     # Each half is whitened by the other, so that no draw chooses its own steps.
     halves = np.array_split(z, 2, axis=1)
-    steps = [_steps(density, own, other, tested) for own, other in (halves, halves[::-1])]
+    steps = [_steps(density, own, other, axes, chosen) for own, other in (halves, halves[::-1])]
     w, up, down = np.concatenate(steps, axis=2)
 
     def change(f: Array, above: Array, below: Array) -> Array:
@@ -57,6 +59,8 @@ def invariance_tests(density: DensityProblem, z: Array, names: list[str]) -> lis
             mean_is_zero(f"{name} is too {width}", spread[..., j] / _SPREAD_SD),
         ]
 
+    tests = [test.among(count / len(tested)) for test in tests]
+
     # A step in one coordinate leaves another alone, so f may be a product of the two.
     other = np.tanh(level)
     means = np.tensordot(location, other, ((0, 1), (0, 1)))
@@ -72,17 +76,34 @@ def invariance_tests(density: DensityProblem, z: Array, names: list[str]) -> lis
     return tests
 
 
-def _steps(density: DensityProblem, z: Array, other: Array, tested: Array) -> Array:
-    """The whitened draws, and the chances of a step up and down: each (chain, draw, tested)."""
+def _suspects(density: DensityProblem, rows: Array, axes: Array) -> Array:
+    """Which of the axes to step along: those that most break Stein's identity, E[w ∇log p] = −I.
+
+    That needs only one gradient for each draw. It fails at a hard bound, so it decides nothing.
+    """
+    if len(axes) <= MAX_STEPPED:
+        return np.arange(len(axes))
+    centre, root, inverse = _whitening(rows, axes)
+    w = (rows - centre)[:, axes] @ inverse
+    slope = (np.nan_to_num(density.gradient(rows)[1]).clip(-1e100, 1e100) @ root.T).clip(-30, 30)
+    products = w.clip(-30, 30).T @ slope / len(rows) + np.eye(len(axes))
+    misfits = np.abs(slope.mean(axis=0)), np.abs(products + products.T).max(axis=0)
+    ranks = np.minimum(*(np.argsort(np.argsort(-each)) for each in misfits))
+    return np.sort(np.argsort(ranks, kind="stable")[:MAX_STEPPED])
+
+
+def _steps(density: DensityProblem, z: Array, other: Array, axes: Array, chosen: Array) -> Array:
+    """The whitened draws, and the chances of a step up and down: each (chain, draw, chosen)."""
     rows = z.reshape(-1, z.shape[-1])
-    centre, root, inverse = _whitening(other.reshape(-1, z.shape[-1]), tested)
+    centre, root, inverse = _whitening(other.reshape(-1, z.shape[-1]), axes)
+    root, inverse = root[chosen], inverse[:, chosen]
     with np.errstate(all="ignore"):
         here = density.log_density(rows)
         up, down = (
             np.array([expit(density.log_density(rows + sign * step) - here) for step in root]).T
             for sign in (1, -1)
         )
-    found = np.nan_to_num([(rows - centre)[:, tested] @ inverse, up, down])
+    found = np.nan_to_num([(rows - centre)[:, axes] @ inverse, up, down])
     return np.asarray(found.reshape(3, *z.shape[:2], -1))
 
 

@@ -36,7 +36,7 @@ class Tabulated:
         """From draws, and weights that sum to 1."""
         order = np.argsort(values)
         below = weights[order].cumsum() - weights[order] / 2
-        mean, z = weights @ values, ndtri(below.clip(1e-9, 1 - 1e-9))
+        mean, z = float(weights @ values), ndtri(below.clip(1e-9, 1 - 1e-9))
         # The variance of a weighted mean of f is Σ w² f², here for the f that are tested.
         variance = max(weights[order] ** 2 @ f for f in (z**0, z**2, (z**2 - 1) ** 2 / 2))
         quantiles = np.interp(ndtr(_KNOTS), below, values[order])

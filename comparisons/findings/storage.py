@@ -56,6 +56,8 @@ def copies_together(scalars: Sequence[Scalar], rng: np.random.Generator) -> Arra
     if scattered < _SCATTERED * values.size + 10 * by_chance:
         return None
     distinct, which = np.unique(values, return_inverse=True)
+    if np.bincount(which).max() >= MAX_REPEATS:  # that is a false spike, for the tests to find
+        return None
     return np.argsort(rng.random(len(distinct))[which], kind="stable")
 
 

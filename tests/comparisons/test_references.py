@@ -11,12 +11,12 @@ import pytest
 import real_models
 import xarray as xr
 from scipy import stats
-from scipy.special import softmax
+from scipy.special import log_softmax
 
 import obverse as ob
 from obverse.comparisons.claims.samples import match_samples
 from obverse.comparisons.findings.draws import judge_draws
-from obverse.comparisons.reference import find_reference
+from obverse.comparisons.reference import Reference, find_reference
 from obverse.models.user import as_problem
 
 pytestmark = pytest.mark.slow
@@ -112,6 +112,16 @@ def test_impossible_and_unconstrained_draws(basis):
     assert "outside the support" in judge(basis, right).reason
 
 
+def test_invariance_finds_the_one_wrong_parameter_of_many():
+    with pm.Model() as model:
+        pm.Logistic("x", shape=40)
+    problem, rng = as_problem(model), np.random.default_rng(0)
+    none, right = Reference("none", problem, density=problem), rng.logistic(size=(4, 1000, 40))
+    for shift, at_fault in [(0, ()), (0.4, ("x[27]",))]:
+        samples = match_samples(right + shift * (np.arange(40) == 27), problem.parameters, None)
+        assert judge_draws(none, samples, 0.001, rng).at_fault == at_fault
+
+
 def test_one_wild_draw_is_caught_by_importance_sampling():
     right = gamma_draws()
     right["a"][2, 7, 1] = 90
@@ -121,7 +131,7 @@ def test_one_wild_draw_is_caught_by_importance_sampling():
 def test_a_poor_reference_is_allowed_for():
     weighted = reference("importance sampling").weighted
     few = replace(
-        weighted, z=weighted.z[:2000], log_weights=np.log(softmax(weighted.log_weights[:2000]))
+        weighted, z=weighted.z[:2000], log_weights=log_softmax(weighted.log_weights[:2000])
     )
     poor = replace(reference("importance sampling"), weighted=few)
     samples = match_samples(gamma_draws(), poor.problem.parameters, None)
@@ -165,23 +175,17 @@ def test_draws_of_several_variables_come_in_many_forms():
             ob.check(regression(), samples=samples, var_name=var_name)
 
 
-def test_a_mode_that_importance_sampling_missed_is_no_fault_of_the_draws():
-    with pm.Model() as model:
-        x = pm.Flat("x", shape=3)
-        parts = [pm.Logistic.dist(0.0, 1.0), pm.Logistic.dist(np.array([7.0, -9, 8]), 0.001)]
-        pm.Potential("modes", pm.math.logaddexp(*(pm.logp(part, x).sum() for part in parts)))
-    rng = np.random.default_rng(0)
-    wide = rng.logistic(size=(4, 500, 3))
-    right = np.where(rng.random((4, 500, 1)) < 0.5, wide, [7, -9, 8] + wide / 1000)
-    assert ob.check(model, samples=right).verdict != "disagree"
+def test_mass_that_importance_sampling_missed_is_no_fault_of_the_draws():
+    sound = reference("importance sampling")
+    # The weights of right draws are huge if the reference found only a sliver of the mass.
+    sliver = replace(sound, weighted=replace(sound.weighted, log_evidence=-20.0))
+    samples = match_samples(gamma_draws(), sound.problem.parameters, None)
+    found = judge_draws(sliver, samples, 0.001, np.random.default_rng(0))
+    assert (found.verdict, found.reference) == ("inconclusive", "none")
 
 
 def test_centred_eight_schools_misses_small_tau_and_the_other_agrees():
-    with real_models.eight_schools(centred=True) as centred:
-        idata = pm.sample(
-            chains=4, cores=1, random_seed=1, nuts_sampler="nutpie", progressbar=False
-        )
-    result = ob.check(centred, samples=idata)
+    result = ob.check(real_models.eight_schools(centred=True), draws=1000, random_seed=1)
     assert result.reference == "exact"
     assert result.verdict != "agree"
     assert "tau" in result.draws.at_fault
