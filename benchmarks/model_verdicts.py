@@ -1,8 +1,8 @@
 """False alarms and power on real NUTS runs of users' models, for each kind of reference.
 
 Each run of 4 × 2,500 draws is judged as it is, at alpha = 0.001 and 0.01. It is then judged with
-one parameter, taken in turn, moved by 0.15 sd; and with every parameter's draws shuffled on their
-own, which keeps the marginals and loses the dependence, as the best mean-field fit would.
+one parameter, taken in turn, moved by 0.15 sd; and with the first coefficient taken from
+another chain, which keeps the marginals and loses the dependence, as the best mean-field fit would.
 
     python benchmarks/model_verdicts.py [runs for each model] [part of a model's name]
 """
@@ -68,10 +68,10 @@ def study(model, basis, runs):
         beta = right["beta"]
         chosen = np.arange(beta.shape[-1]) == seed % beta.shape[-1]
         shifted = right | {"beta": beta + 0.15 * beta.std(axis=(0, 1)) * chosen}
-        apart = {name: rng.permuted(values, axis=1) for name, values in right.items()}
+        apart = right | {"beta": np.dstack([np.roll(beta[..., 0], 1, axis=0), beta[..., 1:]])}
 
         start = time.process_time()
-        found, moved, shuffled = (
+        found, moved, unlinked = (
             judge_draws(reference, Samples.from_values(each, problem.parameters), 0.001, rng)
             for each in (right, shifted, apart)
         )
@@ -81,7 +81,7 @@ def study(model, basis, runs):
         counts["at 0.01"] += found.p_value < 0.01
         counts["shift"] += moved.verdict == "disagree"
         counts["named"] += moved.at_fault[:1] == (f"beta[{chosen.argmax()}]",)
-        counts["mean-field"] += shuffled.verdict == "disagree"
+        counts["mean-field"] += unlinked.verdict == "disagree"
     keys = ("as planned", "agree", "disagree", "at 0.01", "shift", "named", "mean-field")
     return *(counts[key] for key in keys), f"{counts['seconds'] / runs:.2g} s"
 
