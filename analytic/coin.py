@@ -20,7 +20,7 @@ from ..problems import Array, Coin, Prior
 from ..problems import validation as valid
 from . import mixture, truncated_normal
 from .counts import ScalarPosterior
-from .distributions import Beta, Distribution, Kernel, Mixture, Numerical, family_kernel
+from .distributions import Beta, Distribution, Improper, Kernel, Mixture, Numerical, family_kernel
 from .numerics import Points
 from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
 from .posterior import posterior_of
@@ -62,9 +62,7 @@ def prior_distribution(prior: Prior, closed_form_flips: int = DEFAULT_FLIPS) -> 
         case priors.Updated(earlier, (heads, tails)):
             return observe(convert(earlier), heads, tails)[1]  # type: ignore[no-any-return]
         case priors.LogDensity():  # never cached, since what a function returns may change
-            return Numerical.from_function(
-                prior, prior.lower, prior.upper, scan=prior.scan(), name="theta"
-            )
+            return _from_function(prior)
     return _normalised(prior, closed_form_flips)
 
 
@@ -74,6 +72,19 @@ def _normalised(prior: Prior, closed_form_flips: int) -> Numerical:
     if isinstance(prior, priors.TruncatedNormal) and closed_form_flips >= 0:
         return ClosedForm(prior, closed_form_flips)
     return Numerical(kernel(prior), "theta")
+
+
+def _from_function(prior: priors.LogDensity) -> Numerical:
+    """A prior written as a function, which must have finite mass even before the data."""
+    try:
+        density = Numerical.from_function(
+            prior, prior.lower, prior.upper, scan=prior.scan(), name="theta"
+        )
+        density.log_integral  # noqa: B018  (integrates now, so that the prior gets the blame)
+    except Improper as error:
+        fault = f"is improper: it has infinite mass near {error.end:g}"
+        raise priors.NoExactAnswer(f"the prior {prior} {fault}") from None
+    return density
 
 
 def kernel(prior: Prior) -> Kernel:

@@ -39,9 +39,7 @@ def solve(problem: "Problem | pm.Model", method: Method = "auto") -> analytic.Po
     Raises
     ------
     NoExactAnswer
-        If no exact method suits the problem.
-    NoPosterior
-        If the posterior is improper.
+        If no exact method suits the problem, or the posterior is improper.
 
     Examples
     --------

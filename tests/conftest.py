@@ -1,4 +1,13 @@
+import gc
+import os
+
 from hypothesis import settings
+
+# The tests run in as many processes as there are cores, so more threads would only queue.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# PyMC and its compilers make millions of objects and little garbage, so collect it rarely.
+gc.set_threshold(200_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

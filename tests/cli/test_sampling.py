@@ -137,10 +137,15 @@ def test_calibrate_a_named_sampler(name, status):
 
 
 @pytest.mark.parametrize(
-    ("name", "said"),
-    [("broken", "line 13: ZeroDivisionError"), ("quits", "SystemExit"), ("absent", "be loaded")],
+    ("name", "said"), [("broken", "line 13: ZeroDivisionError"), ("quits", "SystemExit")]
 )
-def test_a_failing_sampler_is_bad_input(name, said):
+def test_a_failing_sampler_is_counted_and_never_agrees(name, said):
     result = run(f"calibrate {COIN} --sampler mine.py:{name}")
+    assert result.exit_code == 3
+    assert said in words(result.stdout)
+
+
+def test_a_sampler_that_cannot_be_loaded_is_bad_input():
+    result = run(f"calibrate {COIN} --sampler mine.py:absent")
     assert result.exit_code == 2
-    assert said in words(result.stderr)
+    assert "be loaded" in words(result.stderr)

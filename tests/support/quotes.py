@@ -9,7 +9,9 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-QUOTE = re.compile(r"(<!-- quote (\S+)(?: (\w+))? -->\n```\w*\n).*?(^```)", re.DOTALL | re.MULTILINE)
+QUOTE = re.compile(
+    r"(<!-- quote (\S+)(?: (\w+))? -->\n```\w*\n).*?(^```)", re.DOTALL | re.MULTILINE
+)
 
 
 def quotation(path, name):

@@ -102,7 +102,7 @@ def test_bad_spellings(text, message):
         (lambda theta: math.log(0.9 - theta), "gives no number at θ = 0.9"),
         (lambda theta: None, "gives no number"),
         (lambda theta: -math.inf, "-inf at all"),
-        (lambda theta: -np.log(theta), "improper.*near 0"),
+        (lambda theta: -np.log(theta), "the prior .* is improper.*near 0"),
         (lambda theta: -2 * np.log(1 - theta), "improper.*near 1"),
     ],
 )
@@ -138,5 +138,5 @@ def test_prior_prediction_for_a_die():
     assert named.pmf({"c": 3, "a": 1}) == approx(expected)
     assert prior_predictive("fair", 12, faces=6).mean() == approx([2] * 6)
     assert prior_predictive(ob.Die([9, 0, 0])).mean() == approx([3] * 3)
-    with pytest.raises(ValueError, match="faces=6"):
+    with pytest.raises(ValueError, match=r"any size.*faces="):
         prior_predictive("dirichlet(1)", 4)
