@@ -50,9 +50,8 @@ def _compared(request: Request, data: Data, each: list[dict[str, Problem]]) -> R
     sampled, opening = "no_sampling" not in request, []
     if not sampled:
         request.refuse("does not go with --no-sampling", *NUTS, "alpha", "seed")
-    given = request.pick(*NUTS, "alpha", "loo_only") | {
-        "random_seed": request.seed() if sampled else None
-    }
+    given = request.pick(*NUTS, "alpha", "loo_only")
+    given["random_seed"] = request.seed() if sampled else None
     if "odds" in request:
         given["prior_odds"] = odds = _odds(request["odds"], list(each[0]))
         listed = ", ".join(f"{weight:g} for {name!r}" for name, weight in odds.items())
@@ -70,7 +69,7 @@ def _changed(problem: Any, change: Change) -> Problem:
 
 
 def _models(
-    kind: Kind, request: Request, problem: Problem, priors: list[tuple[str, Prior]]
+    kind: Kind, request: Request, problem: Any, priors: list[tuple[str, Prior]]
 ) -> dict[str, Change]:
     """Every prior under every pooling, with whatever is lacking for a comparison supplied."""
     poolings: list[str] = request.get("pooling", [])
@@ -82,12 +81,12 @@ def _models(
     if "partial" not in poolings:
         request.refuse("needs --pooling partial", "rho_prior")
     if len(priors) < 2 and len(poolings) < 2:
-        priors = _with_a_rival(kind, request, problem, priors)
+        priors = _with_a_rival(kind, request, priors)
 
     models = []
-    for name, prior in priors or [("", None)]:
+    for name, prior in priors or [("", problem.prior)]:
         for pooling in poolings or [""]:
-            change = {key: x for key, x in {"prior": prior, "pooling": pooling}.items() if x}
+            change: Change = {"prior": prior, **({"pooling": pooling} if pooling else {})}
             change |= request.pick("rho_prior") if pooling == "partial" else {}
             both = f"{name}, {pooling}" if len(priors) > 1 else pooling
             models.append((both if len(poolings) > 1 else name, change))
@@ -96,7 +95,7 @@ def _models(
 
 
 def _with_a_rival(
-    kind: Kind, request: Request, problem: Problem, priors: list[tuple[str, Prior]]
+    kind: Kind, request: Request, priors: list[tuple[str, Prior]]
 ) -> list[tuple[str, Prior]]:
     """A prior that is certain is set against the open one, and any other against the null."""
     if not kind.rivals:

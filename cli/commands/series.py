@@ -21,7 +21,7 @@ def respond_sequence(kind: Kind, request: Request) -> Reply:
     request.needs("file", "date_column")
     if isinstance(request.get("by"), list):
         raise ValueError(f"sequence takes one --by, not {request['by']}")
-    as_one = {"pooling": "none"} if "by" in request else {}
+    as_one: dict[str, Any] = {"pooling": "none"} if "by" in request else {}
     data = kind.load(request, ordered=True, **as_one, **request.pick("date_column"))
     problem: Any = data.problems[0]
     assert kind.series
@@ -43,7 +43,8 @@ def respond_sensitivity(kind: Kind, request: Request) -> Reply:
     with working("Solving"):
         from ...analytic.questions.sensitivity import sensitivity
 
-        return Reply(data, [Answer(sensitivity(one, **given)) for one in data.problems])
+        problems: list[Any] = data.problems
+        return Reply(data, [Answer(sensitivity(one, **given)) for one in problems])
 
 
 def _against(request: Request, data: Data) -> dict[str, Any]:
