@@ -5,11 +5,10 @@ from collections import namedtuple
 import pandas as pd
 import pyarrow as pa
 import pytest
+from small_tables import ARMS, ROLLS, coins, faces
 
 from obverse.problems import Coins, Die
 from obverse.problems.matching import aligned
-
-from .test_meaning import ARMS, ROLLS, coins, faces
 
 FREQUENCIES = {"column": "x", "count_column": "n"}
 BOTH = [("a", 40, 300), ("b", 55, 320)]

@@ -9,31 +9,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from small_tables import ARMS, ROLLS, coins, faces, file
 
-from obverse.problems import Coin, Coins, Dice, Point, Rate, Rates
+from obverse.problems import Coins, Dice, Point, Rate, Rates
 from obverse.tables.counts import rows
 from obverse.tables.read import read_coin, read_die, read_rate
 
-ARMS = {"heads_column": "k", "trials_column": "n", "by": "arm"}
 PEAS = Point([9 / 16, 3 / 16, 3 / 16, 1 / 16])
 quick = settings(max_examples=20, deadline=None, derandomize=True)
-
-
-def file(text):
-    return io.StringIO(text.replace(" / ", "\n"))
-
-
-def coins(text, **options):
-    problem = read_coin(file(text), **options).problem
-    if isinstance(problem, Coin):
-        return problem.heads, problem.trials
-    counts = zip(problem.names, problem.heads, problem.tails, strict=True)
-    return [(name, heads, heads + tails) for name, heads, tails in counts]
-
-
-def faces(text, **options):
-    die = read_die(file(text), **options).problem
-    return list(zip(die.faces, die.counts, strict=True))
 
 
 def test_faces_keep_the_order_of_a_frequency_table():
@@ -226,9 +209,6 @@ def test_a_table_too_long_to_hold_is_refused_if_it_has_totals(monkeypatch):
     for end in ("Total,,1,1", "a,,15000,2000 / b,,20000,2750", "Kaikki,x,35000,4750"):
         with pytest.raises(ValueError, match=r"line 202 .*looks like a total"):
             coins(f"{text} / {end}", **ARMS)
-
-
-ROLLS = "roll / 3 / 1 / 6 / 6 / 2 / 5 / 4"
 
 
 @pytest.mark.parametrize("end", ["27", "7", "3.86", "27 / 7", "Total: 27", "Sum / 27", "n = 7"])
