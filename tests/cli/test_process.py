@@ -10,7 +10,10 @@ from pathlib import Path
 import pytest
 from cli_support import COIN, run
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="pipes and signals as in POSIX")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.name != "posix", reason="pipes and signals as in POSIX"),
+]
 
 SLOW_IMPORT = """
 import time

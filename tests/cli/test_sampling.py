@@ -10,6 +10,8 @@ import xarray as xr
 from cli_support import COIN, answer, run, strict, words, write_tables
 from pytest import approx
 
+pytestmark = pytest.mark.slow
+
 SAMPLERS = """
 import sys
 import numpy as np
