@@ -184,8 +184,8 @@ class DensityPosterior(Posterior):
             kept, free = self.problem.shapes[name], self.problem.free_shapes[name]
             for axis in 2 + np.flatnonzero(np.subtract(kept, free)):
                 values, slack = draws[name].values, draws[name].slack
-                allowed = (2 * slack + 1e-9 * np.abs(values)).sum(axis=axis)
-                if (np.abs(values.sum(axis=axis)) > allowed).any():
+                allowed = (2 * slack + 1e-9 * np.abs(values)).sum(axis=int(axis))
+                if (np.abs(values.sum(axis=int(axis))) > allowed).any():
                     return f"The draws of {name} do not sum to zero."
         return None
 

@@ -63,7 +63,7 @@ def dependence_tests(
         )
         for i, j in strongest(means * apart, _SCREENED)
     ]
-    return [*tests, min(pairs, key=attrgetter("p_value")).among(apart.sum())]
+    return [*tests, min(pairs, key=attrgetter("p_value")).among(int(apart.sum()))]
 
 
 def pooled_series(scores: Mapping[str, Array]) -> dict[str, Array]:

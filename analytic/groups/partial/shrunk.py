@@ -155,7 +155,7 @@ class Shrunk(Numerical):
         for side, near, rest in ((-1, below, above), (1, above, below)):
             if (far := np.isfinite(logits) & (side * logits > _FARTHEST)).any():
                 sizes = np.log(side * logits[far])
-                knots = np.linspace(sizes.min(), sizes.max(), min(2 * far.sum(), _KNOTS))
+                knots = np.linspace(sizes.min(), sizes.max(), min(2 * int(far.sum()), _KNOTS))
                 near[far] = np.interp(sizes, knots, self._far_tails(side * np.exp(knots)))
                 rest[far] = 1 - near[far]
         return below, above
