@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, singledispatch
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
 from ..display import Block, Result, number, plain
 from ..problems import Array, NoPosterior
+from ..problems.caching import cached_property
 from ..problems.validation import shown
 from .distributions import Distribution, RoundedDraws
 from .marginals import Marginals

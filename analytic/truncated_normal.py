@@ -12,13 +12,13 @@ which carries a bound on its own error, and the precision doubles until 60 bits 
 import math
 import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_poly, ctx
 
 from ..problems import Array, NoExactAnswer, TruncatedNormal
+from ..problems.caching import cached_property
 from .distributions import Distribution, Kernel, Numerical
 from .numerics import Points
 

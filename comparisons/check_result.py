@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..analytic import Posterior
 from ..display import Block, Result, Table, number, plain
 from ..problems import Problem
+from ..problems.caching import cached_property
 from .claims.samples import Samples
 from .findings.draws import DrawsFinding
 from .findings.estimates import Estimate, estimates

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ..analytic import solve
 from ..display import Block, Result, Table, number, plain
 from ..models.evidence.estimate import Estimate
 from ..problems import Array
+from ..problems.caching import cached_property
 from ..problems.errors import InputError, Option
 from ..problems.labels import label
 from .evidence import words

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from ..analytic import Posterior, solve
 from ..analytic.distributions import Improper
 from ..analytic.numerics import EPSILON
 from ..problems import Array, NoExactAnswer, Problem
+from ..problems.caching import cached_property
 from ..problems.density import DensityProblem, Shapes, split
 from .verdict import Finding
 

@@ -5,12 +5,12 @@ The weights come from this side's own integrals of its own densities.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..problems import Array, NoPosterior, Problem
+from ..problems.caching import cached_property
 from .kinds import kind_of
 from .kinds.kind import Components, Kind
 from .nuts.bridge import bridge

@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ import numpy as np
 from ..analytic.summary import MAX_ROWS
 from ..display import Block, Result, Table, interval, number, percent, plain
 from ..problems import Array
+from ..problems.caching import cached_property
 
 _SHARED = ("mu", "rho")
 

@@ -3,13 +3,13 @@
 import math
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
 
 from .arrays import Array
+from .caching import cached_property
 from .problem import REAL, Parameter, Problem, Support
 
 Shapes = Mapping[str, tuple[int, ...]]

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 from . import matching
 from . import validation as valid
+from .caching import cached_property
 from .labels import label
 from .priors.compound import ByGroup
 from .priors.record import Prior, settle

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 import scipy  # its subpackages load when first used, which keeps the start quick
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..distributions import FAR_TAIL, Distribution
 from ..numerics import Points, Transform
 

@@ -1,7 +1,6 @@
 """The posterior of a user's model: p(s, k, x | data) = p(s | data) p(k | s, data) N(x | s, k)."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from ...display import plain
 from ...problems import Argument, Array, InputError
 from ...problems import validation as valid
+from ...problems.caching import cached_property
 from ...problems.density import DensityProblem
 from ..distributions import Distribution, PointMasses, RoundedDraws
 from ..numerics import finite_or_impossible

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 import scipy  # its subpackages load when first used, which keeps the start quick
 from scipy.special import logsumexp
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..distributions import Distribution
 from .collapsed import Collapsed, Nodes
 from .lattice import Lattice

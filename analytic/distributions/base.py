@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from ...problems import Array
 from ...problems import validation as valid
+from ...problems.caching import cached_property
 from ..numerics import Points, Transform, find_root
 from ..numerics.special import log_probability
 from .regions import highest_density, highest_points

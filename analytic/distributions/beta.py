@@ -1,11 +1,10 @@
 """The Beta distribution, for shapes from next to nothing up to 1e13."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.special import betainc, betaincc
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..numerics import Points
 from ..numerics.special import deviance, remainder
 from .base import Interval, Seed, Size, Values

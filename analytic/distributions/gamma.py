@@ -1,12 +1,12 @@
 """The Gamma distribution, for shapes from next to nothing up to 1e13."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 from scipy.special import gammainc, gammaincc
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..numerics import Points
 from ..numerics.special import deviance, remainder
 from .base import Interval, Seed, Size, Values

@@ -6,7 +6,6 @@ past 4.5 sd for shapes above 1e5, and both CDFs underflow.
 """
 
 from abc import abstractmethod
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from scipy.special import ndtr, ndtri
 
 from ...problems import Array
 from ...problems import validation as valid
+from ...problems.caching import cached_property
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
 from ..numerics.special import log_probability

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..numerics import Points, Transform
 from ..numerics.special import log_probability, log_sum, normalise
 from .base import FAR_TAIL, Distribution, Interval, Seed, Size, Values

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array, NoExactAnswer
+from ...problems.caching import cached_property
 from ..numerics import EPSILON, Interpolant, Points, Transform, integrate, ladder
 from ..numerics.integrals import RUNGS
 from ..numerics.special import finite_or_impossible

@@ -1,11 +1,10 @@
 """A distribution with all its mass on a list of values."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..numerics import Points
 from ..numerics.special import normalise
 from .base import Distribution, Interval, Values

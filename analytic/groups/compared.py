@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
 from ...problems import validation as valid
+from ...problems.caching import cached_property
 from .. import ordering
 from ..distributions import Distribution
 from ..ordering import Batch, Contrast, Measure

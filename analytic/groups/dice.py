@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...display import Block, Result, plain
 from ...problems import Array, Groups, NoExactAnswer
+from ...problems.caching import cached_property
 from ..distributions import Beta, Distribution, RoundedDraws
 from ..numerics.special import others
 from ..ordering import Batch

@@ -1,7 +1,6 @@
 """Groups as the arms of an experiment: the summary, as text, as plain values and as columns."""
 
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from ...display import Block, Result, number, plain
 from ...problems import Array, NoExactAnswer
 from ...problems import validation as valid
+from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..ordering import Contrast, Measure, UndefinedContrast, contrast_columns
 from ..ordering.batch import members

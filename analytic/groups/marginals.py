@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...problems import Array, Groups
+from ...problems.caching import cached_property
 from ..distributions import Beta, Distribution
 from ..distributions.log_concave import LogConcave
 from ..marginals import Marginals

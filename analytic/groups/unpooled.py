@@ -5,13 +5,13 @@ evidence    Π_j Z_j
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
 
 from ...problems import Array, ByGroup, Groups, NoPosterior
+from ...problems.caching import cached_property
 from .. import coin
 from ..counts import log_density_of, probes_of
 from ..distributions import Beta, RoundedDraws

@@ -1,10 +1,9 @@
 """The density, tails and quantiles of one integrated function, read from its panels alone."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from .panels import NODES, TO_INTEGRAL, TO_RUNNING, TO_SERIES, WEIGHTS, Panels
 from .roots import find_root
 from .special import log

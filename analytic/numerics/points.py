@@ -1,13 +1,13 @@
 """Real numbers that stay distinct where a double would round them together."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array
+from ...problems.caching import cached_property
 
 GRAINY = 1e-11
 """Where doubles lie further apart than this share of a peak's width, the steps show."""

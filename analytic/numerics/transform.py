@@ -10,13 +10,13 @@ tail, becomes a straight line in the log density:
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from .points import Points
 
 

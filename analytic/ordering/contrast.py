@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.special import expit, ndtri
 
 from ...display import Block, Result, Table, interval, number, percent, plain
 from ...problems import Array, NoExactAnswer
+from ...problems.caching import cached_property
 from ..distributions import Distribution, Interval, Mixture, PointMasses, equal_tails
 from ..distributions.base import Seed, Size, Values
 from ..distributions.log_concave import LogConcave

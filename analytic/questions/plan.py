@@ -13,7 +13,6 @@ heads k. So the chance of a win is a sum, and nothing is simulated:
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from numpy.typing import ArrayLike
 from ...display import Block, Result, Table, number, percent, plain
 from ...problems import Argument, Array, InputError, Option, Prior
 from ...problems import validation as valid
+from ...problems.caching import cached_property
 from ...problems.coin import coin_prior, require_no_underflow
 from ...problems.matching import labelled
 from ..coin import prior_distribution

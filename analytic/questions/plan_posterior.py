@@ -4,12 +4,12 @@ Counts need not be whole here, which makes every answer a smooth function of the
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import log_expit
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..numerics import Panels, Points, Transform, integrate_line, ladder
 from ..numerics.special import log_binomial, log_sum

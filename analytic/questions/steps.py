@@ -1,7 +1,6 @@
 """One prior, solved for each row of a table of running totals."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.special import expit
 
 from ...display.progress import progress
 from ...problems import Array, InputError, Option
+from ...problems.caching import cached_property
 from ..counts import CountsPosterior
 from ..distributions import Beta, Gamma
 from ..simplex import Dirichlet, PointMass

@@ -1,12 +1,12 @@
 """The Dirichlet distribution."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..distributions import Beta, Gamma
 from ..numerics import Transform
 from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, others

@@ -1,12 +1,12 @@
 """A die's prior or posterior as weighted components, of which there may be only one."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..distributions import Distribution, Mixture
 from ..numerics.special import log, log_sum, normalise
 from .component import Component, Density, PointMass

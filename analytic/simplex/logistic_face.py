@@ -8,12 +8,12 @@ steps from the peak, so that terms as large as the counts never cancel.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..distributions import Kernel, Numerical
 from ..numerics import CentredPoints, Panels, Transform, integrate, integrate_line
 from ..numerics.special import log_sum

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import permutations
 from typing import Self
 
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
+from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..numerics import Transform
 from ..numerics.special import log, log_multinomial, log_sum

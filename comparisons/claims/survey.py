@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ...analytic.numerics import Transform
 from ...problems import Array
+from ...problems.caching import cached_property
 from ...problems.density import columns, split
 from ..reference import Reference
 from .claim import Atoms, Claim, atoms_of, strata

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
 from ...problems import Array
+from ...problems.caching import cached_property
 
 Batched = Callable[[Array], Array]
 """A function of many points, one a row."""

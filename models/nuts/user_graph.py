@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from pytensor.graph import rewrite_graph
 from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ...problems.density import DensityProblem
 from ..backend.graphs import in_doubles
 from ..user.batch import Batched

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
 from typing import Any, Self
 
 import cloudpickle
@@ -12,6 +11,7 @@ import pytensor
 import pytensor.tensor as pt
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, Shapes, columns, split
 from ...problems.errors import InputError
 from ..backend.graphs import in_doubles

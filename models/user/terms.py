@@ -1,7 +1,6 @@
 """The graphs of a user's model: its density, its transforms and its Deterministics."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from .graph import NUMPY, beyond_arithmetic, doubles, frozen, shapes_of, shielded, snapshot
 from .transforms import is_constraint, transform_of
 

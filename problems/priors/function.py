@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import validation as valid
 from ..arrays import Array
+from ..caching import cached_property
 from .record import CoinDensity, settle
 from .slips import could_be_density, integrates_to_one, underflow_edges
 

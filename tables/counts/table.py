@@ -1,7 +1,6 @@
 """A table of counts held whole, so that its rows can be set against each other."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ...problems.caching import cached_property
 from ..cells import NUMBER, tidy
 from ..formats.delimited import matches
 from ..formats.sheet import Chunk, Integers, Sheet

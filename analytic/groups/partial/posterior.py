@@ -8,13 +8,13 @@ Z is integrated twice, with each of μ and ρ on the outside, and the two must a
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from ....problems import Array, Coins, NoExactAnswer, components
+from ....problems.caching import cached_property
 from ... import coin
 from ...distributions import Beta, Distribution, RoundedDraws
 from ...numerics import Interpolant, Points

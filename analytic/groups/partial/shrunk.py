@@ -7,13 +7,14 @@ taken afresh for each θ, across the few values of u that can reach it.
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 from scipy.special import expit
 
 from ....problems import Array, NoExactAnswer
+from ....problems.caching import cached_property
 from ...distributions import Beta, Kernel, Numerical
 from ...numerics import Interpolant, Points, Transform
 from ...numerics.panels import NODES, TO_SERIES, WEIGHTS, spread
