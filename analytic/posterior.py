@@ -48,7 +48,7 @@ class Posterior(Marginals, Result):
     """Whether `log_density` is the model's own, so that comparing the two would show nothing."""
 
     @cached_property
-    def names(self) -> Sequence[str]:  # type: ignore[override]
+    def names(self) -> Sequence[str]:
         """The faces, the groups or the scalar parameters, in order."""
         own = getattr(self.problem, "names", None)
         return own or [name for each in self.problem.parameters for name in each.scalars]

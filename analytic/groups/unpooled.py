@@ -36,7 +36,7 @@ class UnpooledPosterior(GroupsPosterior):
         self._solved: dict[Any, Any] = {}
 
     @cached_property
-    def log_evidence(self) -> float:  # type: ignore[override]
+    def log_evidence(self) -> float:
         """log P(counts): the sum of the groups' own."""
         if self._conjugate_prior is None:
             return float(np.sum([each.log_evidence for each in self._members]))
