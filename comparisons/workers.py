@@ -55,33 +55,6 @@ def in_order(
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Raise KeyboardInterrupt after the block if Ctrl-C was pressed in it, even if it was caught.
-
-    `pm.sample` catches it and returns the draws so far, and a verdict must not rest on those.
-    """
-    before, pressed = signal.getsignal(signal.SIGINT), []
-    if threading.current_thread() is not threading.main_thread() or not callable(before):
-        yield
-        return
-
-    def note(number: int, frame: Any) -> None:
-        try:
-            before(number, frame)
-        except KeyboardInterrupt:
-            pressed.append(number)
-            raise
-
-    signal.signal(signal.SIGINT, note)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-        if pressed:
-            raise KeyboardInterrupt
-
-
-@contextmanager
 def _deaf_to_interrupts() -> Iterator[None]:
     """Ctrl-C reaches every process of a group. Those started here will leave it to this one."""
     if threading.current_thread() is not threading.main_thread():

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..problems import Array, NoPosterior, Problem
 from ..problems.caching import cached_property
+from .backend.interrupts import interruptible
 from .kinds import kind_of
 from .kinds.kind import Components, Kind
 from .nuts.bridge import bridge
@@ -152,6 +153,7 @@ class Run:
         return found
 
 
+@interruptible()
 def run_nuts(
     problem: Problem, settings: Settings, seed: int, components: list[Components] | None = None
 ) -> Run:

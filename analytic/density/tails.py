@@ -133,7 +133,10 @@ def _follow(collapsed: Collapsed, mass: Mass, axis: int, side: int) -> _Tail | N
     """One tail of one marginal, if it falls as a power."""
     sign, transform = 2 * side - 1, mass.transforms[axis]
     edge = sign * to_real_line(mass.transforms, collapsed.trusted)[side, axis] - 2 * _DECADE
-    reaches = sorted({min(reach, edge) for reach in _REACHES if edge > 3 * _DECADE}, reverse=True)
+    # On a plateau the peak is anywhere. From one that is far out, a ray first goes back to 0.
+    back = -sign * transform.centre if transform.bounds else 0
+    starts = np.add(_REACHES, back if back > min(_REACHES) else 0).tolist()
+    reaches = sorted({min(reach, edge) for reach in starts if edge > 3 * _DECADE}, reverse=True)
     rays = [(sign * (reach - _THREE_DECADES), False) for reach in reaches]
     if not transform.bounds:
         # The scalar may be a logarithm itself, and overflow on the way. It is then its own ray.

@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from ...analytic import Posterior, solve
+from ...models.backend.interrupts import interruptible
 from ...models.health import MAX_DIVERGENT
 from ...models.settings import Settings
 from ...models.user import as_problem
@@ -25,7 +26,6 @@ from ..claims.samples import Samples, VarName, match_samples
 from ..findings.dependence import pooled_series
 from ..findings.scores import exact_scalars
 from ..verdict import Finding
-from ..workers import interruptible
 from .totals import Figures, Totals, cdf_figures, rank_figures, thinned
 
 if TYPE_CHECKING:
