@@ -1,10 +1,14 @@
 """Ctrl-C, which a library may swallow."""
 
+import _thread
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+_PATIENCE = 1.0
+"""Seconds after which a block that is still running is interrupted again."""
 
 
 @contextmanager
@@ -19,10 +23,14 @@ def interruptible() -> Iterator[None]:
         yield
         return
 
+    again = threading.Timer(_PATIENCE, _thread.interrupt_main)
+
     def note(number: int, frame: Any) -> None:
         try:
             before(number, frame)
         except KeyboardInterrupt:
+            if not pressed:
+                again.start()
             pressed.append(number)
             raise
 
@@ -30,6 +38,7 @@ def interruptible() -> Iterator[None]:
     try:
         yield
     finally:
+        again.cancel()
         signal.signal(signal.SIGINT, before)
         if pressed:
             raise KeyboardInterrupt
