@@ -18,7 +18,8 @@ def interruptible() -> Iterator[None]:
     `pm.sample` catches it and returns the draws so far, and a verdict must not rest on those.
     Numba's compiler drops it if it comes during a call back from LLVM.
     """
-    before, pressed = signal.getsignal(signal.SIGINT), []
+    before = signal.getsignal(signal.SIGINT)
+    pressed: list[int] = []
     if threading.current_thread() is not threading.main_thread() or not callable(before):
         yield
         return
