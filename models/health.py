@@ -1,16 +1,20 @@
-"""The one rule for whether chains are fit to be used. An undefined diagnostic is never a pass."""
+"""The one rule for whether chains are fit to be used. An undefined diagnostic is never a pass.
+
+`ess` and `rhat` are ArviZ's estimators (Vehtari et al. 2021), written for many scalars at once.
+Called for one scalar at a time, ArviZ's own took longer than NUTS, and over a second to load.
+"""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import fft
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from ..problems import Array
-from . import diagnostics
 
 MIN_ESS = 400
 """Below this an ESS is itself too noisy to give a standard error (Vehtari et al. 2021)."""
@@ -20,6 +24,8 @@ MAX_DIVERGENT = 0.01
 """The share of transitions that may diverge."""
 MAX_SEPARATE_CHAINS = 8
 """More chains than this may be an ensemble's walkers, which are short and move one another."""
+_MIN_DRAWS = 4
+"""Each half of a chain needs two draws to have a variance."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Health:
             draws = math.prod(values.shape[:2])
             for index in np.ndindex(values.shape[2:]):
                 z, key = normal_ranks(values[:, :, *index]), f"{name}{list(index) or ''}"
-                rhats[key], sizes[key] = rhat(z), float(np.min([ess(z), ess(z**2)]))
+                rhats[key], sizes[key] = rhat(z), ess(np.dstack([z, z**2])).min()
         return cls(draws, rhats, sizes, divergences)
 
     @property
@@ -96,34 +102,80 @@ class Health:
         return f"Of the {self.draws:,} transitions, {self.divergences:,} diverged."
 
 
-def ess(series: Array) -> float:
-    """The effective sample size for the mean of a (chain, draw) series; NaN if it is constant.
+def ess(series: Array) -> Any:
+    """The effective sample size for the mean of each scalar of a (chain, draw, ...) array.
 
-    Walkers are correlated with one another, which only the series of their average shows
-    (Goodman and Weare 2010).
+    It is NaN for a scalar that never moves. Walkers are correlated with one another, which only
+    the series of their average shows (Goodman and Weare 2010).
     """
-    apart = float(diagnostics.ess(series))
-    if len(series) <= MAX_SEPARATE_CHAINS or math.isnan(apart):
-        return apart
+    if series.shape[1] < _MIN_DRAWS:
+        return np.full(series.shape[2:], np.nan)[()]
+    apart = _geyer_ess(_split(series))
+    if len(series) <= MAX_SEPARATE_CHAINS:
+        return apart[()]
     average = series.mean(axis=0, keepdims=True)
-    together = diagnostics.ess(average) * series.var() / max(average.var(), 1e-300)
-    return float(np.fmin(apart, together))
+    gain = series.var(axis=(0, 1)) / np.maximum(average.var(axis=(0, 1)), 1e-300)
+    together = _geyer_ess(_split(average)) * gain
+    return np.where(together < apart, together, apart)[()]
+
+
+def standard_error(series: Array) -> Any:
+    """The Monte Carlo error of the mean of each scalar; NaN for one that never moves."""
+    return series.std(axis=(0, 1)) / np.sqrt(ess(series))
 
 
 def rhat(series: Array) -> float:
-    """The split R-hat of a (chain, draw) series that is near normal; NaN if it is constant.
+    """The split R-hat of a near-normal (chain, draw) series or of its size, whichever is larger.
 
-    Many short chains have a high R-hat even when they are right, so they are pooled into four
-    (Margossian et al. 2024). The pools keep the order of time, so that a drift still shows.
+    It is NaN if the series never moves. Many short chains have a high R-hat even when they are
+    right, so they are pooled into four (Margossian et al. 2024). The pools keep the order of time,
+    so that a drift still shows.
     """
     if len(series) > MAX_SEPARATE_CHAINS:
         pools = series[: len(series) // 4 * 4].reshape(4, -1, series.shape[1])
         series = pools.swapaxes(1, 2).reshape(4, -1)
-    return float(diagnostics.rhat(series))
+    if series.shape[1] < _MIN_DRAWS:
+        return math.nan
+    halves = _split(series)
+    both = np.stack([halves, np.abs(halves - halves.mean())])
+    within, between = both.var(-1, ddof=1).mean(-1), both.mean(-1).var(-1, ddof=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return float(np.sqrt(np.fmax(*(1 - 1 / halves.shape[-1] + between / within))))
 
 
 def normal_ranks(values: Array) -> Array:
     """Each value's rank among them all, as a standard normal quantile."""
-    return np.asarray(ndtri((rankdata(values, axis=None) - 0.5) / values.size)).reshape(
-        values.shape
-    )
+    ranks = rankdata(values, axis=None).reshape(values.shape)
+    return np.asarray(ndtri((ranks - 0.5) / values.size))
+
+
+def _geyer_ess(halves: Array) -> Array:
+    chains, draws = halves.shape[-2:]
+    means = halves.mean(axis=-1, keepdims=True)
+    length = fft.next_fast_len(2 * draws, real=True)
+    spectrum = fft.rfft(halves - means, length)
+    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=-2)
+    covariance = fft.irfft(power, length)[..., :draws] / draws
+    within = covariance[..., :1] * draws / (draws - 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlation = 1 - (within - covariance) / (covariance[..., :1] + means.var(-2, ddof=1))
+    correlation[..., 0] = 1
+
+    # Geyer's rule: add pairs of lags while they are positive, and let no pair exceed the last.
+    count = max((draws - 1) // 2, 1)
+    even = correlation[..., 0 : 2 * count : 2]
+    pairs = even + correlation[..., 1 : 2 * count : 2]
+    counted = np.logical_and.accumulate(pairs > 0, axis=-1)
+    counted[..., -1] = False
+    next_lag = np.take_along_axis(even, counted.sum(axis=-1, keepdims=True), axis=-1)[..., 0]
+    time = 2 * (np.minimum.accumulate(pairs, axis=-1) * counted).sum(-1) - 1 + next_lag.clip(0)
+    return np.asarray(chains * draws / np.maximum(time, 1 / np.log10(chains * draws)))
+
+
+def _split(series: Array) -> Array:
+    """(..., half chain, draw), scaled to a range of 1 so that no square underflows."""
+    half, series = series.shape[1] // 2, np.moveaxis(series, (0, 1), (-2, -1))
+    halves = np.concatenate([series[..., :half], series[..., -half:]], axis=-2, dtype=float)
+    halves -= halves.min(axis=(-2, -1), keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return np.ascontiguousarray(halves / halves.max(axis=(-2, -1), keepdims=True))

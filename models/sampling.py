@@ -9,7 +9,7 @@ import numpy as np
 from .. import __version__
 from ..display.progress import progress
 from ..problems import validation as valid
-from .diagnostics import InferenceData, inference_data
+from .backend.arviz import InferenceData, inference_data
 from .health import Health
 from .kinds.kind import DRAW, Components, Labelled
 from .nuts.target import Parameters, Values

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...display import percent
-from ...models.health import ess
-from ...problems import Array
+from ...models.health import standard_error
 from .scores import Scalar
 
 LEVELS = (0.025, 0.5, 0.975)
@@ -46,8 +45,3 @@ def estimates(scalar: Scalar, prediction: str | None) -> list[Estimate]:
     if prediction and scalar.predicts:
         rows[prediction] = mean
     return [Estimate(scalar.name, name, *map(float, row)) for name, row in rows.items()]
-
-
-def standard_error(series: Array) -> float:
-    """The Monte Carlo error of the mean of a (chain, draw) series; NaN if it is constant."""
-    return float(series.std() / np.sqrt(ess(series)))

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...problems import Array
-from ..diagnostics import ess, psis_loo, standard_error
+from ..backend.arviz import psis_loo
+from ..health import ess, standard_error
 from ..run import Run, TargetDraws
 from .estimate import Estimate
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ...problems import Array
-from ..diagnostics import psis_loo
+from ..backend.arviz import psis_loo
 from .proposal import Batched, Proposal, effective_size
 
 MAX_PARETO_K = 0.5

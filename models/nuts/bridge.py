@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, gammaln
 
 from ...problems import Array
-from ..diagnostics import ess
+from ..health import ess
 
 _MAX_STEPS = 200
 
@@ -62,7 +62,7 @@ def optimal_bridge(at_draws: Array, at_proposals: Array) -> tuple[Array, Array]:
         estimate = estimate + change
         if not np.abs(change).max() > 1e-8 + 1e-15 * np.abs(estimate).max():
             break
-    effective = np.array([ess(column.reshape(chains, -1)) for column in down.T])
+    effective = ess(down.reshape(chains, draws, factors))
     with np.errstate(divide="ignore", invalid="ignore"):
         variance = up.var(axis=0) / up.mean(axis=0) ** 2 / len(up)
         return estimate, variance + down.var(axis=0) / down.mean(axis=0) ** 2 / effective

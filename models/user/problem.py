@@ -164,7 +164,7 @@ class ModelProblem(DensityProblem):
         return other
 
     def to_idata(self, values: Mapping[str, Array], attributes: Mapping[str, Any]) -> Any:
-        from ..diagnostics import inference_data  # ArviZ takes over a second to load
+        from ..backend.arviz import inference_data  # ArviZ takes over a second to load
 
         def labelled(name: str, array: Array, *first: str) -> tuple[tuple[str, ...], Array]:
             given = dict(enumerate(self.dims.get(name, ())))

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from obverse.models.diagnostics import ess, psis_loo, rhat
+from obverse.models.backend.arviz import psis_loo
+from obverse.models.health import ess, rhat
 
 
 @settings(max_examples=40)
@@ -18,7 +19,7 @@ def test_each_scalar_gets_arvizs_figures(chains, draws, memory, seed):
     for index, x in enumerate(np.moveaxis(series, -1, 0)):
         assert ess(series)[index] == pytest.approx(float(az.ess(x, method="mean")), rel=0.02)
         expected = max(az.rhat(each, method="split") for each in (x, abs(x - x.mean())))
-        assert rhat(series)[index] == pytest.approx(float(expected))
+        assert rhat(x) == pytest.approx(float(expected))
 
 
 def test_psis_gives_a_coins_leave_one_out_scores():
@@ -36,3 +37,10 @@ def test_a_tiny_scale_changes_nothing():
 @pytest.mark.parametrize("series", [np.ones((4, 100)), np.arange(12.0).reshape(4, 3)])
 def test_a_constant_or_short_series_has_no_figures(series):
     assert np.isnan([ess(series), rhat(series)]).all()
+
+
+def test_walkers_that_move_together_count_as_one_chain():
+    rng = np.random.default_rng(0)
+    together, apart = rng.normal(size=(1, 2000)), rng.normal(size=(20, 2000))
+    sizes = ess(np.dstack([together + apart / 100, apart]))
+    assert sizes == pytest.approx([2000, 40_000], rel=0.15)

@@ -11,7 +11,7 @@ import pytest
 from function_problem import solve_function
 
 import obverse as ob
-from obverse.models.diagnostics import inference_data
+from obverse.models.backend.arviz import inference_data
 from obverse.plots.files import check_plot_path, save_plot
 
 pytestmark = [

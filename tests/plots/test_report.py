@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import obverse as ob
-from obverse.models.diagnostics import inference_data
+from obverse.models.backend.arviz import inference_data
 from obverse.plots import panels, report, write_report
 
 pytestmark = [
