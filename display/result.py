@@ -48,6 +48,8 @@ class Result(ABC):
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a user's label cannot steer a terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

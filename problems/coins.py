@@ -14,7 +14,7 @@ from .groups import Groups, Pooling
 from .priors.coin import Uniform
 from .priors.compound import ByGroup, components
 from .priors.points import Point
-from .priors.record import Prior, as_prior, settle
+from .priors.record import Prior, settle
 from .problem import UNIT, Parameter
 from .validation import counted
 
@@ -58,21 +58,19 @@ class Coins(Groups):
 
     prediction = Coin.prediction
     poolings = ("none", "partial", "complete")
+    per_group = ("heads", "tails")
 
     def __post_init__(self) -> None:
-        names, (heads, tails) = matching.named_columns(
-            "names", self.names, valid.MAX_GROUPS, heads=self.heads, tails=self.tails
-        )
+        heads, tails = self._read_columns(heads=self.heads, tails=self.tails)
         settle(
             self,
-            heads=valid.counts("heads", heads, "group", names),
-            tails=valid.counts("tails", tails, "group", names),
-            prior=as_prior(self.prior) if isinstance(self.prior, str) else self.prior,
+            heads=valid.counts("heads", heads, "group", self.names),
+            tails=valid.counts("tails", tails, "group", self.names),
+            prior=self._read_prior(UNIT, coin_prior),
             rho_prior=coin_prior(self.rho_prior),
         )
-        self._settle(names, coin_prior)
         valid.count("the number of flips", self.trials)
-        matching.refuse_total(names, self.heads, self.tails)
+        matching.refuse_total(self.names, self.heads, self.tails)
         self._check_priors()
 
     def _check_priors(self) -> None:
@@ -126,19 +124,6 @@ class Coins(Groups):
     def pooled(self) -> Coin:
         """All the groups as one coin."""
         return Coin(sum(self.heads), sum(self.tails), self.prior)
-
-    def select(self, indices: Sequence[int]) -> Self:
-        """These groups, in this order."""
-        heads, tails = ([side[index] for index in indices] for side in (self.heads, self.tails))
-        return replace(self, heads=heads, tails=tails, **self._selected(indices))
-
-    def without_data(self) -> Self:
-        """The same priors and groups before any flips."""
-        return self.with_counts([0] * len(self.counts))
-
-    def data(self) -> dict[str, Any]:
-        """The data as read."""
-        return {"names": list(self.names), "heads": list(self.heads), "tails": list(self.tails)}
 
     def to_dict(self) -> dict[str, Any]:
         """The data, the pooling and the priors."""

@@ -11,11 +11,10 @@ from . import validation as valid
 from .arrays import Array
 from .die import Die, face_names
 from .groups import Groups, Pooling
-from .priors.compound import map_components
 from .priors.die import Dirichlet
 from .priors.for_faces import by_face, die_prior
-from .priors.record import Prior, as_prior, settle
-from .problem import Problem
+from .priors.record import Prior, settle
+from .problem import SIMPLEX, Problem
 
 
 @dataclass(frozen=True)
@@ -54,14 +53,11 @@ class Dice(Groups):
     pooling: Pooling = "none"
 
     prediction = Die.prediction
+    per_group = ("counts",)
 
     def __post_init__(self) -> None:
-        names, (rows,) = matching.named_columns(
-            "names", self.names, valid.MAX_GROUPS, counts=_rows(self.counts)
-        )
-        prior = as_prior(self.prior) if isinstance(self.prior, str) else self.prior
-        settle(self, prior=prior)
-        self._settle(names, die_prior)
+        (rows,) = self._read_columns(counts=_rows(self.counts))
+        settle(self, prior=self._read_prior(SIMPLEX, die_prior))
         faces = face_names(self.faces) or _faces_among(rows)
         counts = tuple(
             valid.counts(
@@ -70,11 +66,11 @@ class Dice(Groups):
                 "face",
                 faces,
             )
-            for name, row in zip(names, rows, strict=True)
+            for name, row in zip(self.names, rows, strict=True)
         )
         settle(self, counts=counts, faces=faces)
         valid.count("the number of rolls", self.trials)
-        matching.refuse_total(names, *zip(*counts, strict=True))
+        matching.refuse_total(self.names, *zip(*counts, strict=True))
         matching.refuse_total(faces, *counts)
         for first, *_ in self.by_prior().values():
             self.group(first)  # which refuses a prior that does not suit the faces
@@ -101,26 +97,15 @@ class Dice(Groups):
         """All the groups as one die."""
         return Die(np.sum(self.counts, axis=0).tolist(), self.prior, self.faces)
 
-    def select(self, indices: Sequence[int]) -> Self:
-        """These groups, in this order."""
-        return replace(self, counts=[self.counts[i] for i in indices], **self._selected(indices))
-
     def ordered_like(self, other: Problem) -> Self:
         """These dice with their groups and faces in `other`'s order, if it has the same ones."""
         dice = super().ordered_like(other)
         if not (isinstance(other, Dice) and matching.is_shuffle(other.faces, dice.faces)):
             return dice
-        priors = [
-            map_components(dice.prior_of(index), lambda part: by_face(part, dice.faces))
-            for index in range(len(dice.names))
-        ]
-        rows: Any = [dict(zip(dice.faces, row, strict=True)) for row in dice.counts]
-        prior: Any = priors if len(dice.by_prior()) > 1 else priors[0]
-        return replace(dice, counts=rows, faces=other.faces, prior=prior)
-
-    def without_data(self) -> Self:
-        """The same priors, groups and faces before any rolls."""
-        return self.with_counts(np.zeros_like(self.counts).tolist())
+        priors = [by_face(dice.prior_of(index), dice.faces) for index in range(len(dice.names))]
+        rows = [dict(zip(dice.faces, row, strict=True)) for row in dice.counts]
+        prior = priors if len(dice.by_prior()) > 1 else priors[0]
+        return dice._with(counts=rows, faces=other.faces, prior=prior)
 
     def data(self) -> dict[str, Any]:
         """The data as read."""

@@ -13,7 +13,7 @@ from . import validation as valid
 from .arrays import Array
 from .errors import InputError, Option
 from .labels import distinct_labels, is_number, label, outcomes
-from .priors.compound import components, map_components
+from .priors.compound import components
 from .priors.die import Dirichlet
 from .priors.for_faces import by_face, depends_on_order, die_prior, in_face_order
 from .priors.record import Prior, settle
@@ -67,7 +67,7 @@ class Die(Counts):
         if stated is None:
             matching.refuse_total(faces, counts)
         settle(self, counts=counts, faces=faces, prior=die_prior(self.prior))
-        self.components()
+        self.components()  # which refuses a prior that does not suit the faces
         if stated is None and _is_sorted_by_count(given):
             self.require_stated_order()
 
@@ -128,8 +128,8 @@ class Die(Counts):
         """This die and its prior with the faces in `other`'s order, if it has the same ones."""
         if not (isinstance(other, Die) and matching.is_shuffle(other.faces, self.faces)):
             return self
-        prior = map_components(self.prior, lambda part: by_face(part, self.faces))
-        return type(self)([self.counts[self.index(f)] for f in other.faces], prior, other.faces)
+        counts = dict(zip(self.faces, self.counts, strict=True))
+        return self._with(counts=counts, prior=by_face(self.prior, self.faces), faces=other.faces)
 
     def with_counts(self, counts: Iterable[int]) -> Self:
         """The same prior and faces with other data."""

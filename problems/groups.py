@@ -4,13 +4,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
+
 from . import matching
 from . import validation as valid
 from .caching import cached_property
 from .labels import label
 from .priors.compound import ByGroup
 from .priors.record import Prior, settle
-from .problem import Counts, Parameter, Problem
+from .problem import Counts, Parameter, Problem, Support
 
 Pooling = Literal["none", "partial", "complete"]
 
@@ -26,6 +28,8 @@ class Groups(Counts):
     pooling: Pooling
     poolings: ClassVar[tuple[Pooling, ...]] = ("none", "complete")
     """Those that this kind of problem has."""
+    per_group: ClassVar[tuple[str, ...]]
+    """The fields that hold the data, with an entry for each group."""
 
     @abstractmethod
     def group(self, index: int) -> Counts:
@@ -34,10 +38,6 @@ class Groups(Counts):
     @abstractmethod
     def pooled(self) -> Counts:
         """All the groups as one, under the prior that they share."""
-
-    @abstractmethod
-    def select(self, indices: Sequence[int]) -> Self:
-        """These groups, in this order."""
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -69,6 +69,23 @@ class Groups(Counts):
             raise ValueError(f"{name!r} is not among the groups {valid.shown(list(self.names))}")
         return self._indices[label(name)]
 
+    def select(self, indices: Sequence[int]) -> Self:
+        """These groups, in this order."""
+        fields = ("names", *self.per_group)
+        chosen = {name: [getattr(self, name)[index] for index in indices] for name in fields}
+        if isinstance(self.prior, ByGroup):
+            chosen["prior"] = [self.prior_of(index) for index in indices]
+        return self._with(**chosen)
+
+    def without_data(self) -> Self:
+        """The same priors and labels before any data."""
+        zeros = {name: np.zeros_like(getattr(self, name)).tolist() for name in self.per_group}
+        return self._with(**zeros)
+
+    def data(self) -> dict[str, Any]:
+        """The data as read."""
+        return {name: list(getattr(self, name)) for name in ("names", *self.per_group)}
+
     def ordered_like(self, other: Problem) -> Self:
         """These groups in `other`'s order, if it has the same ones."""
         if isinstance(other, Groups) and matching.is_shuffle(other.names, self.names):
@@ -94,24 +111,24 @@ class Groups(Counts):
     def _indices(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.names)}
 
-    def _settle(self, names: tuple[str, ...], suited: Callable[[Any], Prior]) -> None:
-        """Check the pooling, and store the names and the prior, each part of it `suited`."""
+    def _read_columns(self, **columns: Any) -> list[list[Any]]:
+        """Store the groups' names, check the pooling, and return the columns in that order."""
+        names, lists = matching.named_columns("names", self.names, valid.MAX_GROUPS, **columns)
         if not names:
             raise ValueError("there must be at least one group, but the counts are empty")
         if self.pooling not in self.poolings:
             choices = f"{', '.join(self.poolings[:-1])} or {self.poolings[-1]}"
             raise valid.refusal("pooling", f"must be {choices}, not {self.pooling!r}")
-        given: Any = self.prior.priors if isinstance(self.prior, ByGroup) else self.prior
+        settle(self, names=names)
+        return lists
+
+    def _read_prior(self, support: Support, suited: Callable[[Any], Prior]) -> Prior:
+        """The one prior, or each group's own, as `suited` makes it for one group."""
+        given: Any = support.parse(self.prior) if isinstance(self.prior, str) else self.prior
+        given = given.priors if isinstance(given, ByGroup) else given
         if not (isinstance(given, list | tuple) or hasattr(given, "keys")):
-            settle(self, names=names, prior=suited(given))
-            return
+            return suited(given)
         if self.pooling != "none":
             raise ValueError(f"under {self.pooling} pooling the groups share one prior: give one")
-        priors = map(suited, matching.aligned("prior", given, names))
-        settle(self, names=names, prior=ByGroup(dict(zip(names, priors, strict=True))))
-
-    def _selected(self, indices: Sequence[int]) -> dict[str, Any]:
-        """The names and the prior of these groups."""
-        names = [self.names[index] for index in indices]
-        own = isinstance(self.prior, ByGroup)
-        return {"names": names, "prior": [*map(self.prior_of, indices)] if own else self.prior}
+        priors = map(suited, matching.aligned("prior", given, self.names))
+        return ByGroup(dict(zip(self.names, priors, strict=True)))

@@ -98,18 +98,21 @@ def named_columns(
 
     The names are those given as `argument`, or else the columns' labels, or else "1", "2", ...
     """
-    if hasattr(names, "iloc"):  # a column of the same table, whose index ties it to the others
+    if hasattr(names, "iloc"):
+        # A column of the same table is tied to the others by their index, unless they are
+        # labelled by the very names that it holds.
         found = [labelled(name, values) for name, values in columns.items()]
         if not any(each and {*each} <= {*distinct_labels(argument, names)} for each in found):
             _, (*lists, column) = side_by_side(**columns, **{argument: names})
             return distinct_labels(argument, column, limit), lists
     labels, lists = side_by_side(**columns)
+    first = next(iter(columns))
     given = distinct_labels(argument, () if names is None else names, limit)
-    valid.listed(next(iter(columns)), lists[0], limit)
+    valid.listed(first, lists[0], limit)
     if not given:
         return labels or tuple(map(str, range(1, len(lists[0]) + 1))), lists
     if labels is None or _are_row_numbers(labels, given):
-        valid.same_length(**{next(iter(columns)): lists[0], argument: given})
+        valid.same_length(**{first: lists[0], argument: given})
         return given, lists if labels else [aligned(*each, given) for each in columns.items()]
     matched = [aligned(name, values, given, default) for name, values in columns.items()]
     plain = {name: values for name, values in columns.items() if labelled(name, values) is None}
@@ -125,8 +128,8 @@ def is_shuffle(labels: Sequence[str], others: Sequence[str]) -> bool:
 def refuse_total(names: Sequence[str], *columns: Sequence[float]) -> None:
     """Refuse an entry that is called a total and is one, as in a cross-tabulation with margins."""
     halves = [sum(column) / 2 for column in columns]
-    # Two single counts are often equal by chance.
-    if len(names) + len(columns) < 4 or not any(halves) or halves[0] not in columns[0]:
+    equal_by_chance = len(names) + len(columns) < 4  # as two single counts often are
+    if equal_by_chance or not any(halves) or halves[0] not in columns[0]:
         return
     for name, *own in zip(names, *columns, strict=True):
         if own == halves and _MARGIN.fullmatch(name):

@@ -123,9 +123,7 @@ class Counts(Problem):
 
     def averaged(self, rivals: Sequence["Counts"], weights: Sequence[float]) -> Self:
         """These data under the mixture of the rivals' priors: the average of the models."""
-        record: Any = self
-        average: Self = replace(record, prior=Mixture(weights, [each.prior for each in rivals]))
-        return average
+        return self._with(prior=Mixture(weights, [each.prior for each in rivals]))
 
     def describe_model(self) -> str:
         """The prior."""
@@ -137,3 +135,6 @@ class Counts(Problem):
 
     def __str__(self) -> str:
         return f"{self.describe_data()} Prior: {self.describe_model()}."
+
+    def _with(self, **changes: Any) -> Self:
+        return replace(self, **changes)  # type: ignore[type-var]  # every subclass is a dataclass

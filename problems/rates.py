@@ -14,7 +14,7 @@ from .arrays import Array
 from .groups import Groups, Pooling
 from .priors.rate import Jeffreys
 from .priors.record import Prior, settle
-from .priors.spelling import parse_rate_prior
+from .problem import POSITIVE
 from .rate import Rate, checked_exposure, poisson, rate_prior
 
 
@@ -52,24 +52,23 @@ class Rates(Groups):
     pooling: Pooling = "none"
 
     prediction = Rate.prediction
+    per_group = ("events", "exposure")
 
     def __post_init__(self) -> None:
         given: Any = self.exposure
-        each = {} if isinstance(given, Real) else {"exposure": given}
-        names, (numbers, *listed) = matching.named_columns(
-            "names", self.names, valid.MAX_GROUPS, events=self.events, **each
+        if isinstance(given, Real):
+            (events,) = self._read_columns(events=self.events)
+            exposures = [given] * len(events)
+        else:
+            events, exposures = self._read_columns(events=self.events, exposure=given)
+        settle(self, events=valid.counts("events", events, "group", self.names))
+        exposure = tuple(
+            checked_exposure(f"exposure of group {name!r}", size, count)
+            for name, size, count in zip(self.names, exposures, self.events, strict=True)
         )
-        events = valid.counts("events", numbers, "group", names)
-        rows = zip(names, listed[0] if listed else [given] * len(names), events, strict=True)
-        settle(
-            self,
-            events=events,
-            exposure=tuple(checked_exposure(f"exposure of group {n!r}", *row) for n, *row in rows),
-            prior=parse_rate_prior(self.prior) if isinstance(self.prior, str) else self.prior,
-        )
-        self._settle(names, rate_prior)
-        valid.count("the number of events", sum(events))
-        matching.refuse_total(names, events)
+        settle(self, exposure=exposure, prior=self._read_prior(POSITIVE, rate_prior))
+        valid.count("the number of events", sum(self.events))
+        matching.refuse_total(self.names, self.events)
 
     @property
     def counts(self) -> Sequence[int]:
@@ -91,23 +90,6 @@ class Rates(Groups):
     def pooled(self) -> Rate:
         """All the groups as one rate."""
         return Rate(sum(self.events), math.fsum(self.exposure), self.prior)
-
-    def select(self, indices: Sequence[int]) -> Self:
-        """These groups, in this order."""
-        return replace(
-            self,
-            events=[self.events[index] for index in indices],
-            exposure=[self.exposure[index] for index in indices],
-            **self._selected(indices),
-        )
-
-    def without_data(self) -> Self:
-        """The same priors and groups before any exposure."""
-        return replace(self, events=[0] * len(self.names), exposure=[0] * len(self.names))
-
-    def data(self) -> dict[str, Any]:
-        """The data as read."""
-        return {"names": [*self.names], "events": [*self.events], "exposure": [*self.exposure]}
 
     def describe_data(self) -> str:
         """The data in words."""

@@ -3,6 +3,7 @@
 Bounds truncate and renormalise, and are in units of θ.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,8 +11,7 @@ from typing import Any, Self
 
 from .. import validation as valid
 from ..matching import side_by_side
-from .elicitation import beta_shapes
-from .record import CoinDensity, settle
+from .record import CoinDensity, settle, settle_numbers
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,11 +49,7 @@ class Beta(CoinDensity):
     upper: float = 1.0
 
     def __post_init__(self) -> None:
-        settle(
-            self,
-            alpha=valid.positive("alpha", self.alpha, *valid.SHAPES),
-            beta=valid.positive("beta", self.beta, *valid.SHAPES),
-        )
+        settle_numbers(self, valid.positive, alpha=valid.SHAPES, beta=valid.SHAPES)
         _settle_bounds(self)
 
     @classmethod
@@ -66,7 +62,7 @@ class Beta(CoinDensity):
     def from_interval(cls, lower: float, upper: float, mass: float = 0.95) -> Self:
         """The Beta whose equal-tailed interval of this `mass` runs from `lower` to `upper`."""
         ends = valid.bounds(valid.share("lower", lower), valid.share("upper", upper))
-        return cls(*beta_shapes(*ends, valid.share("mass", mass)))
+        return cls(*_beta_shapes(*ends, valid.share("mass", mass)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,11 +82,8 @@ class TruncatedNormal(CoinDensity):
     upper: float = 1.0
 
     def __post_init__(self) -> None:
-        settle(
-            self,
-            mu=valid.real("mu", self.mu, -1e6, 1e6),
-            sigma=valid.positive("sigma", self.sigma, 1e-12, 1e12),
-        )
+        settle_numbers(self, valid.real, mu=(-1e6, 1e6))
+        settle_numbers(self, valid.positive, sigma=(1e-12, 1e12))
         _settle_bounds(self)
 
 
@@ -109,11 +102,8 @@ class LogitNormal(CoinDensity):
     sigma: float
 
     def __post_init__(self) -> None:
-        settle(
-            self,
-            mu=valid.real("mu", self.mu, -100, 100),
-            sigma=valid.positive("sigma", self.sigma, 1e-9, 1e4),
-        )
+        settle_numbers(self, valid.real, mu=(-100, 100))
+        settle_numbers(self, valid.positive, sigma=(1e-9, 1e4))
 
 
 @dataclass(frozen=True, repr=False)
@@ -145,3 +135,28 @@ class Piecewise(CoinDensity):
 def _settle_bounds(prior: Any) -> None:
     lower, upper = valid.bounds(prior.lower, prior.upper)
     settle(prior, lower=lower, upper=upper)
+
+
+def _beta_shapes(lower: float, upper: float, mass: float) -> tuple[float, float]:
+    """The shapes that leave (1 − mass) / 2 below `lower` and as much above `upper`."""
+    from scipy.optimize import brentq
+    from scipy.special import betainc, betaincc
+
+    tail = (1 - mass) / 2
+
+    def beta_for(alpha: float) -> float:
+        root = brentq(lambda b: betainc(alpha, math.exp(b), lower) - tail, -80, 80, xtol=1e-14)
+        return math.exp(root)
+
+    def excess_above(log_alpha: float) -> float:
+        alpha = math.exp(log_alpha)
+        return float(betaincc(alpha, beta_for(alpha), upper) - tail)
+
+    least, most = valid.SHAPES
+    try:
+        alpha = math.exp(brentq(excess_above, math.log(least), math.log(most), xtol=1e-14))
+    except ValueError:
+        raise ValueError(
+            f"no Beta with shapes up to {most:g} puts {mass} between {lower} and {upper}"
+        ) from None
+    return alpha, beta_for(alpha)

@@ -1,11 +1,16 @@
-"""A family of distributions that SciPy and PyMC share, as a prior for a coin."""
+"""Priors by SciPy's names and parameters, for the families that PyMC has too."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from .. import validation as valid
-from .record import CoinDensity, settle, spell
+from .coin import Beta, Piecewise, TruncatedNormal, Uniform
+from .rate import Gamma, HalfNormal, LogNormal
+from .record import CoinDensity, Prior, settle, spell
 
 FAMILIES: dict[str, tuple[int, float, float]] = {
     # SciPy's name: the number of shape parameters, and the support before shifting and scaling
@@ -73,3 +78,85 @@ class Family(CoinDensity):
             if getattr(self, name) != default
         ]
         return f"{self.name}({', '.join([*map(spell, self.shapes), *named])})"
+
+
+def family(name: str, *shapes: float, loc: float = 0, scale: float = 1) -> Prior:
+    """The prior with this SciPy name and parameters, in the record that solves it best."""
+    loc, scale = valid.real("loc", loc), valid.positive("scale", scale)
+    match name, shapes:
+        case "uniform", ():
+            return cut(Uniform(), loc, loc + scale)
+        case "norm", ():
+            return TruncatedNormal(loc, scale)
+        case "truncnorm", (a, b):
+            return cut(TruncatedNormal(loc, scale), _tidy(loc + a * scale), _tidy(loc + b * scale))
+        case "triang", (c,):
+            return triangle(loc, loc + valid.real("c", c, 0, 1) * scale, loc + scale)
+        case "beta", (a, b) if (loc, scale) == (0, 1):
+            return Beta(a, b)
+        case "arcsine", ():
+            return family("beta", 0.5, 0.5, loc=loc, scale=scale)
+        case "powerlaw", (a,):
+            return family("beta", a, 1, loc=loc, scale=scale)
+        case "chi2", (df,):
+            return Family("gamma", [df / 2], loc, 2 * scale)
+        case (("halfnorm" | "halfcauchy"), ()):
+            return cut(family(name.removeprefix("half"), loc=loc, scale=scale), loc, math.inf)
+    return Family(name, shapes, loc, scale)
+
+
+def rate_family(name: str, *shapes: float, loc: float = 0, scale: float = 1) -> Prior:
+    """The prior for a rate with this SciPy name and parameters."""
+    scale = valid.positive("scale", scale)
+    match name, shapes, loc:
+        case "gamma", (shape,), 0:
+            return Gamma(shape, 1 / scale)
+        case "expon", (), 0:
+            return Gamma(1, 1 / scale)
+        case "chi2", (df,), 0:
+            return Gamma(df / 2, 0.5 / scale)
+        case "lognorm", (sigma,), 0:
+            return LogNormal(math.log(scale), sigma)
+        case "halfnorm", (), 0:
+            return HalfNormal(scale)
+    shifted = f" shifted by loc={loc:g}" if loc else ""
+    raise ValueError(
+        f"{name}{shifted} is not supported as a prior for a rate: "
+        "use a Gamma, a log-normal or a half-normal"
+    )
+
+
+def cut(prior: Any, lower: float, upper: float) -> Prior:
+    """`prior`, kept to the part of it that lies from `lower` to `upper`."""
+    if isinstance(prior, Piecewise):
+        return _lines(dict(zip(prior.x, prior.density, strict=True)), lower, upper)
+    if not hasattr(prior, "lower"):
+        raise ValueError(f"{prior} cannot be truncated")
+    if not max(lower, prior.lower) < min(upper, prior.upper):
+        raise ValueError(f"a prior from {lower:g} to {upper:g} has no mass between 0 and 1")
+    narrowed: Prior = replace(prior, lower=max(lower, prior.lower), upper=min(upper, prior.upper))
+    return narrowed
+
+
+def _tidy(bound: float) -> float:
+    """Undo the rounding of SciPy's standardised bounds, so that 0 is 0 again."""
+    return round(bound, 15) if math.isfinite(bound) else bound
+
+
+def triangle(start: float, peak: float, end: float) -> Prior:
+    """A triangular density, cut to [0, 1]."""
+    if not start <= peak <= end:
+        raise ValueError(f"a triangle from {start:g} to {end:g} cannot peak at {peak:g}")
+    return _lines({start: 0.0, end: 0.0, peak: 1.0}, 0.0, 1.0)
+
+
+def _lines(knots: dict[float, float], lower: float, upper: float) -> Prior:
+    """Straight lines through `knots`, which are {x: height}, from `lower` to `upper`."""
+    corners = sorted(knots)
+    x = sorted({min(max(corner, lower), upper) for corner in corners})
+    if len(x) < 2:
+        raise ValueError(
+            f"a prior from {corners[0]:g} to {corners[-1]:g} has no mass "
+            f"between {lower:g} and {upper:g}"
+        )
+    return Piecewise(x, np.interp(x, corners, [knots[corner] for corner in corners]).tolist())

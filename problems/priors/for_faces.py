@@ -59,8 +59,8 @@ def in_face_order(part: Prior, faces: Sequence[str]) -> Prior:
     return Point([1 / len(faces)] * len(faces))
 
 
-def by_face(part: Prior, faces: Sequence[str]) -> Prior:
-    """The same component with its lists, which are in the order of `faces`, given by name."""
+def by_face(prior: Prior, faces: Sequence[str]) -> Prior:
+    """The same prior with its lists, which are in the order of `faces`, given by name."""
 
     def named(value: Any) -> Any:
         if isinstance(value, Prior):
@@ -68,7 +68,9 @@ def by_face(part: Prior, faces: Sequence[str]) -> Prior:
         is_list = isinstance(value, tuple)
         return ByName(zip(faces, map(named, value), strict=True)) if is_list else value
 
-    return type(part)(**{name: named(value) for name, value in vars(part).items()})
+    return map_components(
+        prior, lambda part: type(part)(**{name: named(x) for name, x in vars(part).items()})
+    )
 
 
 def depends_on_order(part: Prior) -> bool:

@@ -2,144 +2,18 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import validation as valid
-from .coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
+from .coin import Beta, LogitNormal, TruncatedNormal, Uniform
 from .compound import Mixture
 from .die import Dirichlet
-from .family import Family
+from .family import cut, family, rate_family, triangle
 from .function import LogDensity
-from .libraries import constant, pymc_name, pymc_parameters, scipy_parameters
 from .rate import Gamma, HalfNormal, LogNormal
 from .record import Prior, as_prior
-
-_INF = math.inf
-
-
-@as_prior.register(object)
-def _foreign(prior: Any) -> Prior:
-    """A distribution of another library, cut to [0, 1], or a function."""
-    library = _library(prior)
-    if library == "SciPy":
-        return _from_scipy(prior)
-    if library == "PreliZ":
-        return _from_preliz(prior)
-    if library == "PyMC":
-        return _from_pymc(prior)
-    if callable(prior) and not isinstance(prior, type):
-        return LogDensity.from_bare(prior)
-    raise ValueError(f"{valid.shown(prior)} is not a prior")
-
-
-def foreign_rate_prior(prior: Any) -> Prior:
-    """A distribution of another library, whole, as a prior for a rate."""
-    library = _library(prior)
-    if library is None:
-        raise ValueError(f"{valid.shown(prior)} is not a prior for a rate")
-    if library == "SciPy":
-        name, shapes, placement = scipy_parameters(prior)
-        return rate_family(name, *shapes, **placement)
-    read = _preliz_parameters if library == "PreliZ" else pymc_parameters
-    return _shared(library, *read(prior), makers=_FOR_RATES)
-
-
-def rate_family(name: str, *shapes: float, loc: float = 0, scale: float = 1) -> Prior:
-    """The prior for a rate with this SciPy name and parameters."""
-    scale = valid.positive("scale", scale)
-    match name, shapes, loc:
-        case "gamma", (shape,), 0:
-            return Gamma(shape, 1 / scale)
-        case "expon", (), 0:
-            return Gamma(1, 1 / scale)
-        case "chi2", (df,), 0:
-            return Gamma(df / 2, 0.5 / scale)
-        case "lognorm", (sigma,), 0:
-            return LogNormal(math.log(scale), sigma)
-        case "halfnorm", (), 0:
-            return HalfNormal(scale)
-    shifted = f" shifted by loc={loc:g}" if loc else ""
-    raise ValueError(
-        f"{name}{shifted} is not supported as a prior for a rate: "
-        "use a Gamma, a log-normal or a half-normal"
-    )
-
-
-def _library(prior: Any) -> str | None:
-    package = type(prior).__module__.partition(".")[0]
-    if package == "pytensor":
-        return "PyMC" if prior.owner else None
-    return {"scipy": "SciPy", "preliz": "PreliZ"}.get(package)
-
-
-def family(name: str, *shapes: float, loc: float = 0, scale: float = 1) -> Prior:
-    """The prior with this SciPy name and parameters, in the record that solves it best."""
-    loc, scale = valid.real("loc", loc), valid.positive("scale", scale)
-    match name, shapes:
-        case "uniform", ():
-            return cut(Uniform(), loc, loc + scale)
-        case "norm", ():
-            return TruncatedNormal(loc, scale)
-        case "truncnorm", (a, b):
-            return cut(TruncatedNormal(loc, scale), _tidy(loc + a * scale), _tidy(loc + b * scale))
-        case "triang", (c,):
-            return _triangle(loc, loc + valid.real("c", c, 0, 1) * scale, loc + scale)
-        case "beta", (a, b) if (loc, scale) == (0, 1):
-            return Beta(a, b)
-        case "arcsine", ():
-            return family("beta", 0.5, 0.5, loc=loc, scale=scale)
-        case "powerlaw", (a,):
-            return family("beta", a, 1, loc=loc, scale=scale)
-        case "chi2", (df,):
-            return Family("gamma", [df / 2], loc, 2 * scale)
-        case (("halfnorm" | "halfcauchy"), ()):
-            return cut(family(name.removeprefix("half"), loc=loc, scale=scale), loc, _INF)
-    return Family(name, shapes, loc, scale)
-
-
-def cut(prior: Any, lower: float, upper: float) -> Prior:
-    """`prior`, kept to the part of it that lies from `lower` to `upper`."""
-    if isinstance(prior, Piecewise):
-        return _lines(dict(zip(prior.x, prior.density, strict=True)), lower, upper)
-    if not hasattr(prior, "lower"):
-        raise ValueError(f"{prior} cannot be truncated")
-    if not max(lower, prior.lower) < min(upper, prior.upper):
-        raise ValueError(f"a prior from {lower:g} to {upper:g} has no mass between 0 and 1")
-    narrowed: Prior = replace(prior, lower=max(lower, prior.lower), upper=min(upper, prior.upper))
-    return narrowed
-
-
-def _tidy(bound: float) -> float:
-    """Undo the rounding of SciPy's standardised bounds, so that 0 is 0 again."""
-    return round(bound, 15) if math.isfinite(bound) else bound
-
-
-def _triangle(start: float, peak: float, end: float) -> Prior:
-    if not start <= peak <= end:
-        raise ValueError(f"a triangle from {start:g} to {end:g} cannot peak at {peak:g}")
-    return _lines({start: 0.0, end: 0.0, peak: 1.0}, 0.0, 1.0)
-
-
-def _lines(knots: dict[float, float], lower: float, upper: float) -> Prior:
-    corners = sorted(knots)
-    x = sorted({min(max(corner, lower), upper) for corner in corners})
-    if len(x) < 2:
-        raise ValueError(
-            f"a prior from {corners[0]:g} to {corners[-1]:g} has no mass "
-            f"between {lower:g} and {upper:g}"
-        )
-    return Piecewise(x, np.interp(x, corners, [knots[corner] for corner in corners]).tolist())
-
-
-def _from_scipy(frozen: Any) -> Prior:
-    if type(frozen).__name__ == "dirichlet_frozen":
-        return Dirichlet(frozen.alpha)
-    name, shapes, placement = scipy_parameters(frozen)
-    return family(name, *shapes, **placement)
-
 
 # PyMC and PreliZ share their names and parameters, which PreliZ's attributes spell out.
 _SHARED: dict[str, tuple[str, Callable[..., Prior]]] = {
@@ -163,7 +37,7 @@ _SHARED: dict[str, tuple[str, Callable[..., Prior]]] = {
     "Pareto": ("alpha m", lambda a, m: family("pareto", a, scale=m)),
     "SkewNormal": ("mu sigma alpha", lambda mu, s, a: family("skewnorm", a, loc=mu, scale=s)),
     "StudentT": ("nu mu sigma", lambda nu, mu, s: family("t", nu, loc=mu, scale=s)),
-    "Triangular": ("lower c upper", _triangle),
+    "Triangular": ("lower c upper", triangle),
     "TruncatedNormal": (
         "mu sigma lower upper",
         lambda m, s, *ends: cut(TruncatedNormal(m, s), *ends),
@@ -180,9 +54,55 @@ _FOR_RATES: dict[str, Callable[..., Prior]] = {
     "HalfNormal": HalfNormal,
     "LogNormal": LogNormal,
 }
+_PYMC_NAMES = {
+    "BetaClipped": "Beta",
+    "InvGamma": "InverseGamma",
+    "MarginalMixture": "Mixture",
+    "WeibullBeta": "Weibull",
+}
+"""Where the name of PyTensor's operator differs from the one that PyMC's user writes."""
 
 
-def _shared(
+@as_prior.register(object)
+def _foreign(prior: Any) -> Prior:
+    """A distribution of another library, cut to [0, 1], or a function."""
+    library = _library(prior)
+    if library is None:
+        if callable(prior) and not isinstance(prior, type):
+            return LogDensity.from_bare(prior)
+        raise ValueError(f"{valid.shown(prior)} is not a prior")
+    if type(prior).__name__ == "dirichlet_frozen":
+        return Dirichlet(prior.alpha)
+    if library == "SciPy":
+        return _from_scipy(prior, family)
+    match _read_pymc(prior) if library == "PyMC" else _read_preliz(prior):
+        case "Mixture", [weights, parts]:
+            return _mixture(library, weights, parts)
+        case "Truncated", [whole, lower, upper]:
+            return cut(as_prior(whole), float(lower), float(upper))
+        case name, parameters:
+            return _make(library, name, parameters, _FOR_COINS)
+
+
+def foreign_rate_prior(prior: Any) -> Prior:
+    """A distribution of another library, whole, as a prior for a rate."""
+    library = _library(prior)
+    if library is None:
+        raise ValueError(f"{valid.shown(prior)} is not a prior for a rate")
+    if library == "SciPy":
+        return _from_scipy(prior, rate_family)
+    name, parameters = _read_pymc(prior) if library == "PyMC" else _read_preliz(prior)
+    return _make(library, name, parameters, _FOR_RATES)
+
+
+def _library(prior: Any) -> str | None:
+    package = type(prior).__module__.partition(".")[0]
+    if package == "pytensor":
+        return "PyMC" if prior.owner else None
+    return {"scipy": "SciPy", "preliz": "PreliZ"}.get(package)
+
+
+def _make(
     library: str, name: str, parameters: list[Any], makers: dict[str, Callable[..., Prior]]
 ) -> Prior:
     if name not in makers:
@@ -208,30 +128,63 @@ def _mixture(library: str, weights: Any, distributions: Any) -> Prior:
     return Mixture(valid.normalised("weights", weights), parts)
 
 
-def _from_preliz(distribution: Any) -> Prior:
+def _from_scipy(frozen: Any, make: Callable[..., Prior]) -> Prior:
+    match type(frozen).__name__:
+        # The distributions that SciPy 1.15 began are classes, and are not frozen.
+        case "Normal" | "StandardNormal":
+            return make("norm", loc=frozen.mu, scale=frozen.sigma)
+        case "Uniform":
+            return make("uniform", loc=frozen.a, scale=frozen.b - frozen.a)
+        case "Logistic":
+            return make("logistic")
+    if not hasattr(frozen, "dist"):
+        name = getattr(frozen, "name", type(frozen).__name__)
+        raise ValueError(f"SciPy's {name} is not a frozen distribution such as beta(2, 3)")
+    names = (frozen.dist.shapes or "").replace(",", " ").split()
+    given = dict(zip([*names, "loc", "scale"], frozen.args, strict=False)) | frozen.kwds
+    shapes = [given.pop(name) for name in names]
+    return make(frozen.dist.name, *shapes, **given)
+
+
+def _read_preliz(distribution: Any) -> tuple[str, list[Any]]:
+    """The name and the parameters of a distribution of PreliZ's."""
     name = type(distribution).__name__
+    attributes = {"Mixture": "weights dist", "Truncated": "dist lower upper"}.get(name, "")
+    attributes = _SHARED[name][0] if name in _SHARED else attributes
+    return name, [getattr(distribution, each, None) for each in attributes.split()]
+
+
+def _read_pymc(variable: Any) -> tuple[str, list[Any]]:
+    """The name and the parameters of a PyMC `.dist()`, as its user wrote them."""
+    node = variable.owner
+    name = type(node.op).__name__.removeprefix("PyMC").removesuffix("RV")
+    name = _PYMC_NAMES.get(name, name)
     if name == "Mixture":
-        return _mixture("PreliZ", distribution.weights, distribution.dist)
+        _, weights, *parts = node.inputs
+        return name, [_constant(weights), parts]
     if name == "Truncated":
-        return cut(
-            as_prior(distribution.dist), float(distribution.lower), float(distribution.upper)
-        )
-    return _shared("PreliZ", *_preliz_parameters(distribution), makers=_FOR_COINS)
+        *inputs, lower, upper = node.inputs
+        whole = node.op.base_rv_op.make_node(*inputs).default_output()
+        return name, [whole, _constant(lower), _constant(upper)]
+    if not hasattr(node.op, "dist_params"):
+        raise ValueError(f"PyMC's {variable} is not a distribution made with .dist()")
+    parameters = [_constant(parameter) for parameter in node.op.dist_params(node)]
+    if name in ("Exponential", "Gamma"):  # PyTensor keeps a scale, where PyMC takes a rate
+        parameters[-1] = 1 / parameters[-1]
+    if name in ("HalfNormal", "HalfCauchy"):  # PyTensor keeps a location of 0 too
+        parameters = parameters[-1:]
+    return name, parameters
 
 
-def _preliz_parameters(distribution: Any) -> tuple[str, list[Any]]:
-    name = type(distribution).__name__
-    attributes = _SHARED[name][0].split() if name in _SHARED else []
-    return name, [getattr(distribution, each, None) for each in attributes]
-
-
-def _from_pymc(variable: Any) -> Prior:
-    name = pymc_name(variable)
-    if name == "Mixture":
-        _, weights, *parts = variable.owner.inputs
-        return _mixture("PyMC", constant(weights), parts)
-    if name == "Truncated":
-        *inputs, lower, upper = variable.owner.inputs
-        whole = variable.owner.op.base_rv_op.make_node(*inputs).default_output()
-        return cut(_from_pymc(whole), float(constant(lower)), float(constant(upper)))
-    return _shared("PyMC", *pymc_parameters(variable), makers=_FOR_COINS)
+def _constant(parameter: Any) -> Any:
+    """The value of a PyTensor graph that has no random input."""
+    pending = [parameter]
+    while pending:
+        if node := pending.pop().owner:
+            if hasattr(node.op, "dist_params"):
+                raise ValueError(f"a prior's parameters must be numbers, not random: {parameter}")
+            pending.extend(node.inputs)
+    if parameter.owner and str(parameter.owner.op) == "Reciprocal":
+        return 1 / _constant(parameter.owner.inputs[0])  # PyMC 5 would divide in float32
+    value = parameter.data if hasattr(parameter, "data") else parameter.eval(mode="FAST_COMPILE")
+    return np.asarray(value, dtype=float)

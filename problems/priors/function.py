@@ -11,14 +11,23 @@ from .. import validation as valid
 from ..arrays import Array
 from ..caching import cached_property
 from .record import CoinDensity, settle
-from .slips import could_be_density, integrates_to_one, underflow_edges
 
 _GRAPH_LOCK = threading.Lock()
 
 _COARSE = 100
 """A first look at the function takes one in this many points of the full scan."""
+_ROUGH_AREA = 0.02
+"""How far from 1 that first look may put the area of a normalised density."""
 _NEGLIGIBLE = 25.0
 """Nats below its peak at which a posterior is too thin, 1e-11, to move any figure."""
+_UNDERFLOW = 650.0
+"""A fall, in nats, that only underflow explains: the smallest normal double is exp(−708)."""
+_CANCELLATION = 30.0
+"""The least fall at which rounding can give 0, as 1 − cdf does at exp(−37)."""
+_NUDGE = 1e-11
+"""A step in θ over which any real slope shows, and a value stuck on its last bit does not move."""
+_HALVINGS = 50
+_LOGARITHMS = frozenset({"log", "log1p", "logp", "logpdf", "logaddexp", "xlogy", "xlog1py"})
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,8 +65,11 @@ class LogDensity(CoinDensity):
                 "if it is narrow, give its lower and upper bounds"
             )
         is_pdf = getattr(self.function, "__name__", "") == "pdf"
-        if could_be_density(self.function, values) and (is_pdf or integrates_to_one(theta, values)):
-            raise self._not_a_logarithm("subtract a constant from it")
+        if _could_be_density(self.function, values):
+            area = values.sum() * (theta[1] - theta[0])
+            if is_pdf or abs(area - 1) < _ROUGH_AREA:
+                raise self._not_a_logarithm("subtract a constant from it")
+        # Seven points, set unevenly about the middle so that a symmetry cannot hide a change.
         alive = alive[(np.linspace(0.07, 0.96, 7) * len(alive)).astype(int)]
         settle(self, _witness=(tuple(alive.tolist()), tuple(self.unchecked(alive).tolist())))
 
@@ -65,7 +77,7 @@ class LogDensity(CoinDensity):
     def from_bare(cls, function: Callable[[Any], Any]) -> "LogDensity":
         """A function that was given as a prior with no word on whether it is a logarithm."""
         prior = cls(function)
-        if could_be_density(function, prior._sketch[1]):
+        if _could_be_density(function, prior._sketch[1]):
             raise prior._not_a_logarithm("give it as LogDensity(function)")
         return prior
 
@@ -94,7 +106,7 @@ class LogDensity(CoinDensity):
 
     @cached_property
     def _edges(self) -> Array:
-        return underflow_edges(self.unchecked, *self._sketch)
+        return _underflow_edges(self.unchecked, *self._sketch)
 
     def _not_a_logarithm(self, remedy: str) -> ValueError:
         return ValueError(
@@ -165,3 +177,36 @@ def _traced(function: Callable[[Any], Any], sample: Any) -> Callable[[Array], An
             return graph.eval({theta: values}, mode="FAST_COMPILE")
 
     return evaluate
+
+
+def _could_be_density(function: Callable[..., Any], values: Array) -> bool:
+    """Whether a function's values vary and are never negative, and it takes no logarithm.
+
+    A normalised log density on [0, 1] is negative somewhere, unless it is constant. One that is not
+    normalised, such as −log(θ (1 − θ)) / 2, may not be; but then its code shows the logarithm.
+    """
+    called = getattr(getattr(function, "__code__", None), "co_names", ())
+    takes_logarithm = _LOGARITHMS.intersection(called) and not {"exp", "pdf"}.intersection(called)
+    return bool(0 <= values.min() < values.max()) and not takes_logarithm
+
+
+def _underflow_edges(function: Callable[[Array], Array], theta: Array, values: Array) -> Array:
+    """The last θ before each place where `function` underflows to -inf.
+
+    A density that is meant to end does so with a slope, or at a moderate height. One that
+    underflows first falls by hundreds of nats, or comes to rest on the smallest number there is.
+    """
+    alive = values > -np.inf
+    left = np.flatnonzero(alive[:-1] != alive[1:])
+    if not left.size:
+        return np.empty(0)
+    inside, outside = theta[left + ~alive[left]], theta[left + alive[left]]
+    inward = np.sign(inside - outside)
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        finite = function(middle) > -np.inf
+        inside, outside = np.where(finite, middle, inside), np.where(finite, outside, middle)
+    last = function(inside)
+    fall = values.max() - last
+    stuck = function(inside + inward * _NUDGE) == last
+    return np.asarray(inside[(fall > _UNDERFLOW) | (stuck & (fall > _CANCELLATION))])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .. import validation as valid
-from .record import Prior, settle
+from .record import Prior, settle_numbers
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,11 +23,7 @@ class Gamma(Prior):
     beta: float
 
     def __post_init__(self) -> None:
-        settle(
-            self,
-            alpha=valid.positive("alpha", self.alpha, *valid.SHAPES),
-            beta=valid.positive("beta", self.beta, *valid.EXPOSURES),
-        )
+        settle_numbers(self, valid.positive, alpha=valid.SHAPES, beta=valid.EXPOSURES)
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,11 +41,8 @@ class LogNormal(Prior):
     sigma: float
 
     def __post_init__(self) -> None:
-        settle(
-            self,
-            mu=valid.real("mu", self.mu, -100, 100),
-            sigma=valid.positive("sigma", self.sigma, 1e-9, 50),
-        )
+        settle_numbers(self, valid.real, mu=(-100, 100))
+        settle_numbers(self, valid.positive, sigma=(1e-9, 50))
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,7 +59,7 @@ class HalfNormal(Prior):
     sigma: float
 
     def __post_init__(self) -> None:
-        settle(self, sigma=valid.positive("sigma", self.sigma, *valid.EXPOSURES))
+        settle_numbers(self, valid.positive, sigma=valid.EXPOSURES)
 
 
 @dataclass(frozen=True, repr=False)

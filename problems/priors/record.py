@@ -1,7 +1,7 @@
 """What all priors share: they are immutable, and print in a spelling that parses back."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
 from functools import singledispatch
 from textwrap import shorten
@@ -75,6 +75,12 @@ def settle(record: object, **values: Any) -> None:
     """Store validated values on a frozen record while it is being built."""
     for name, value in values.items():
         object.__setattr__(record, name, value)
+
+
+def settle_numbers(record: object, check: Callable[..., float], **ranges: Sequence[float]) -> None:
+    """Pass each named field through `check`, with its lowest and highest value, and store it."""
+    for name, (low, high) in ranges.items():
+        settle(record, **{name: check(name, getattr(record, name), low, high)})
 
 
 def spell(value: Any) -> str:

@@ -9,8 +9,7 @@ from ..validation import shown
 from .coin import Beta, TruncatedNormal
 from .compound import ByGroup, Mixture, Updated
 from .die import Dirichlet, LogisticNormal
-from .family import FAMILIES
-from .foreign import cut, family, rate_family
+from .family import FAMILIES, cut, family, rate_family
 from .points import Discrete, Fair, Point, as_probabilities
 from .rate import Gamma, HalfNormal, Jeffreys, LogNormal
 from .record import CoinDensity, Prior, as_prior
