@@ -56,14 +56,17 @@ def printable(text: str) -> str:
 def plain(value: Any, *, finite: bool = False) -> Any:
     """Turn arrays and tuples into lists. With `finite`, turn NaN and infinities into None."""
     if isinstance(value, np.ndarray | np.generic):
+        kind = value.dtype.kind
+        if kind in "biuU" or (kind == "f" and (not finite or np.isfinite(value).all())):
+            return value.tolist()  # with no need to look at each number
         value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: plain(item, finite=finite) for key, item in value.items()}
+    if isinstance(value, float):
+        return value if math.isfinite(value) or not finite else None
     if isinstance(value, list | tuple):
         return [plain(item, finite=finite) for item in value]
-    if finite and isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value
+    if isinstance(value, str | int) or not isinstance(value, Mapping):  # the last test is slow
+        return value
+    return {key: plain(item, finite=finite) for key, item in value.items()}
 
 
 def to_text(blocks: Iterable[Block]) -> str:

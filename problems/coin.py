@@ -10,7 +10,7 @@ import numpy as np
 
 from . import validation as valid
 from .arrays import Array
-from .labels import heads_among, outcomes
+from .labels import heads_among, label, outcomes
 from .priors.coin import Beta, TruncatedNormal, Uniform
 from .priors.compound import ByGroup, Updated, components, map_components
 from .priors.family import Family
@@ -68,7 +68,7 @@ class Coin(Counts):
     def from_flips(cls, flips: Iterable[Any], prior: Any = None, *, success: Any = None) -> Self:
         """A coin from raw flips: 1/0, true/false, yes/no, H/T, or any pair with `success`."""
         heads = read_flips(flips, success)
-        return cls(sum(heads), len(heads) - sum(heads), prior)
+        return cls.from_trials(int(heads.sum()), len(heads), prior)
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -150,11 +150,16 @@ def require_no_underflow(prior: Prior, heads: Any, tails: Any) -> None:
                 )
 
 
-def read_flips(flips: Iterable[Any], success: Any = None) -> list[bool]:
+def read_flips(flips: Iterable[Any], success: Any = None) -> Array:
     """Raw flips, in order, as True for heads. A string is read one letter at a time."""
+    if type(flips) is np.ndarray and flips.ndim == 1 and flips.dtype.kind in "biu":
+        # None of these can be missing, and NumPy counts a million ten times as fast.
+        values, counts = np.unique(flips, return_counts=True)
+        by_label = {label(value): value for value in values[np.argsort(-counts)].tolist()}
+        return np.isin(flips, [by_label[each] for each in heads_among(by_label, success)])
     if isinstance(flips, str):
         flips = [letter for letter in flips if not letter.isspace() and letter != ","]
     items = valid.listed("flips", flips)
     labels = outcomes("flips", items, stated=[] if success is None else [success])
     heads = heads_among([labels[item] for item, _ in Counter(items).most_common()], success)
-    return [labels[item] in heads for item in items]
+    return np.array([labels[item] in heads for item in items], dtype=bool)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, ClassVar, Self
@@ -10,9 +10,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .arrays import Array
+from .errors import InputError
 from .priors.compound import Mixture
 from .priors.record import Prior
 from .priors.spelling import parse_prior, parse_rate_prior
+
+LogMass = tuple[float, float]
+"""The logarithm of an integral, and its standard error."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,8 @@ class Problem(ABC):
 
     prediction: ClassVar[str | None] = None
     """What the posterior mean says of the next observation, where it says anything."""
+    data_hold_design: ClassVar[bool] = False
+    """Whether `data` also holds the design, such as the number of trials."""
 
     @property
     @abstractmethod
@@ -104,6 +110,17 @@ class Problem(ABC):
         """This problem with its faces and groups in `other`'s order, where their labels match."""
         return self
 
+    def simulator(self) -> Any:
+        """What draws parameters and data from the prior, if the exact side cannot."""
+        return None
+
+    def log_prior_mass(self, integrate: Callable[["Problem"], LogMass]) -> LogMass:
+        """The prior's integral. `integrate` gives that of a problem with no data.
+
+        Raises `InputError`, with the cause as a clause, if the prior is improper.
+        """
+        return 0.0, 0.0
+
     def __str__(self) -> str:
         return self.describe_data()
 
@@ -112,6 +129,7 @@ class Counts(Problem):
     """A problem whose data are counts, and whose prior is one of our records."""
 
     prior: Prior
+    data_hold_design = True
 
     @abstractmethod
     def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
@@ -124,6 +142,12 @@ class Counts(Problem):
     def averaged(self, rivals: Sequence["Counts"], weights: Sequence[float]) -> Self:
         """These data under the mixture of the rivals' priors: the average of the models."""
         return self._with(prior=Mixture(weights, [each.prior for each in rivals]))
+
+    def log_prior_mass(self, integrate: Callable[[Problem], LogMass]) -> LogMass:
+        """Our proper priors are normalised."""
+        if not self.prior.proper:
+            raise InputError(f"its prior, {self.prior.describe()}, is improper")
+        return 0.0, 0.0
 
     def describe_model(self) -> str:
         """The prior."""

@@ -22,6 +22,7 @@ import obverse as ob
         (lambda: ob.Coin.from_trials(12, 10), "12 heads cannot come from 10"),
         (lambda: ob.Coin(1, 1, ob.Dirichlet(1)), "for a die"),
         (lambda: ob.Coin.from_flips([0, 1, 1, 0, 2]), "'2' joins"),
+        (lambda: ob.Coin.from_flips(np.array([-1, 1, 1, 0, 0])), "'-1' joins"),
         (lambda: ob.Coin.from_flips([0, 1, math.nan]), "nan is a missing value"),
         (lambda: ob.Coin.from_flips([[0, 1], [1, 1]]), "single outcomes"),
         (lambda: ob.Coin.from_flips(["won", "lost"]), "name it with success="),
@@ -57,6 +58,8 @@ def test_int32_counts_do_not_overflow():
         "HH T, h",
         [1, 1, 0, 1],
         np.array([1.0, 1.0, 0.0, 1.0]),
+        np.array([1, 1, 0, 1], dtype=np.uint8),
+        np.array([True, True, False, True]),
         pd.Series([True, True, False, True]),
         ["yes", "Yes ", "no", "YES"],
         "TTFT",
@@ -70,7 +73,7 @@ def test_spellings_of_flips(flips):
 def test_flips_of_one_kind():
     assert ob.Coin.from_flips("TTT").counts == (0, 3)
     assert ob.Coin.from_flips(["no"], success="yes").counts == (0, 1)
-    assert ob.Coin.from_flips([]).counts == (0, 0)
+    assert ob.Coin.from_flips([]).counts == ob.Coin.from_flips(np.zeros(0, bool)).counts == (0, 0)
 
 
 def test_rolls_are_ordered_as_a_person_would():
