@@ -14,9 +14,12 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, Shapes, columns, split
 from ...problems.errors import InputError
+from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
 from .batch import Batched
 from .graph import constants, draw_rows, jittered, shapes_of, size_of_work, snapshot
+from .prior_mass import log_prior_mass
+from .simulation import Simulator
 from .terms import Terms
 from .transforms import whole_number_range
 
@@ -162,6 +165,12 @@ class ModelProblem(DensityProblem):
         }
         other._functions = {}
         return other
+
+    def simulator(self) -> Simulator:
+        return Simulator(self)
+
+    def log_prior_mass(self, integrate: Callable[[Problem], LogMass]) -> LogMass:
+        return log_prior_mass(self, integrate)
 
     def to_idata(self, values: Mapping[str, Array], attributes: Mapping[str, Any]) -> Any:
         from ..backend.arviz import inference_data  # ArviZ takes over a second to load
