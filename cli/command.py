@@ -1,6 +1,6 @@
 """Build click commands from declared options and a function that answers a request."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -17,19 +17,31 @@ from .request import Request, read, spelled
 WORDS = "obverse.words"
 """Where the context keeps the command line."""
 
-Responder = Callable[[Request], Reply]
-
 
 class Command(click.Command):
-    """A command whose help has sections and examples, and which ignores nothing it is given."""
+    """A command whose help has sections and examples, and which ignores nothing it is given.
+
+    The lines of `page` that start with "obverse" are the examples, and the rest describe it.
+    """
 
     def __init__(
-        self, name: str, respond: Responder, sections: Sections, help: str, examples: str
+        self,
+        name: str,
+        respond: Callable[[Request], Reply],
+        sections: Sections,
+        page: str,
+        *arguments: click.Argument,
     ) -> None:
-        self.respond, self.sections, self.examples = respond, sections, examples
+        self.respond, self.sections = respond, sections
         self.declared = {option.name: option for group in sections.values() for option in group}
-        parameters: list[click.Parameter] = [*map(_parameter, self.declared.values())]
-        super().__init__(name, params=parameters, help=help)
+        lines = [line.strip() for line in page.splitlines()]
+        self.examples = [line for line in lines if line.startswith("obverse ")]
+        description = "\n".join(line for line in lines if line not in self.examples).strip()
+        parameters = [*map(_parameter, self.declared.values()), *arguments]
+        super().__init__(name, params=parameters, help=description)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, list(_each_with_its_option("--samples", args)))
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, options in self.sections.items():
@@ -38,16 +50,15 @@ class Command(click.Command):
                     formatter.write_dl([(_usage(option), option.help) for option in options])
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            for line in self.examples.strip().splitlines():
-                formatter.write(f"  {line.strip()}\n")
+        _write_examples(formatter, self.examples)
 
     def invoke(self, ctx: click.Context) -> Any:
         request = Request(ctx.meta[WORDS], dict(self._given(ctx)))
-        draws = "csv" in self.declared  # only where --output has another use
-        check_destinations(request, draws=draws)
+        # Where --csv is an option of its own, --output is for the draws.
+        table = "csv" if "csv" in self.declared else "output"
+        check_destinations(request, table)
         try:
-            ctx.exit(deliver(self.respond(request), request, draws=draws))
+            ctx.exit(deliver(self.respond(request), request, table))
         except InputError as error:
             raise ValueError(error.spelled(self._spell)) from None
 
@@ -78,31 +89,16 @@ class Command(click.Command):
                 yield name, read(name, option.read, texts[0])
 
 
-class DataCommand(Command):
-    """A question as it is asked of one kind of problem. `sections` go over the kind's own."""
-
-    def __init__(
-        self,
-        kind: Kind,
-        respond: Callable[[Kind, Request], Reply],
-        sections: Sections,
-        help: str,
-        examples: str,
-        *,
-        several: bool = False,
-    ) -> None:
-        super().__init__(
-            kind.name, partial(respond, kind), kind.sections | sections, help, examples
-        )
+def for_each_kind(
+    respond: Callable[[Kind, Request], Reply],
+    sections: Callable[[Kind], Sections],
+    pages: Mapping[Kind, str],
+) -> Iterator[Command]:
+    """A question as it is asked of each kind of problem. `sections` go over the kind's own."""
+    for kind, page in pages.items():
         usage = "FILE.py:NAME" if kind is MODEL else "[FILE]"
-        self.params.append(
-            click.Argument(["models"], nargs=-1, metavar=f"{usage}...")
-            if several
-            else click.Argument(["file"], required=False, metavar=usage)
-        )
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, list(_each_with_its_option("--samples", args)))
+        file = click.Argument(["file"], required=False, metavar=usage)
+        yield Command(kind.name, partial(respond, kind), kind.sections | sections(kind), page, file)
 
 
 class Question(click.Group):
@@ -127,9 +123,7 @@ class Question(click.Group):
             self.bare.format_options(ctx, formatter)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Examples"):
-            for command in filter(None, (self.bare, *self.kinds)):
-                formatter.write(f"  {command.examples.strip().splitlines()[0]}\n")
+        _write_examples(formatter, [each.examples[0] for each in (self.bare, *self.kinds) if each])
 
     def _start(self, **given: Any) -> None:
         ctx = click.get_current_context()
@@ -137,6 +131,11 @@ class Question(click.Group):
             self.bare.invoke(ctx)
         for name in filter(given.get, given):
             raise ValueError(f"put {spelled(name)} after '{ctx.invoked_subcommand}'")
+
+
+def _write_examples(formatter: click.HelpFormatter, examples: list[str]) -> None:
+    with formatter.section("Examples"):
+        formatter.write("".join(f"  {line}\n" for line in examples))
 
 
 def _usage(option: Option) -> str:

@@ -31,15 +31,15 @@ _SUFFIXES = {
 _FORMATS = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 
-def check_destinations(request: Request, *, draws: bool) -> None:
+def check_destinations(request: Request, table: str) -> None:
     """Refuse now what could not be written after the work, or would overwrite something of use.
 
-    `draws` says that `--output` is for the draws rather than for the table.
+    `table` names the option that takes the table. If that is not `--output`, the draws go there.
     """
     taken = {_identity(path): "an input" for path in _inputs(request)}
     if "json" in request:
         taken[_identity("-")] = "where --json goes"
-    formats = {"output": "NetCDF" if draws else "CSV", "csv": "CSV", "report": "HTML"}
+    formats = {"output": "NetCDF", "report": "HTML", table: "CSV"}
     for name, path in request.pick(*_DESTINATIONS).items():
         option = f"{spelled(name)} {path}"
         if (place := _identity(path)) in taken:
@@ -54,10 +54,9 @@ def check_destinations(request: Request, *, draws: bool) -> None:
         check_writable(_real(path))
 
 
-def deliver(reply: Reply, request: Request, *, draws: bool) -> Status:
+def deliver(reply: Reply, request: Request, table: str) -> Status:
     """Print the reply and write its files. A file sent to standard output replaces the text."""
     paths = request.pick(*_DESTINATIONS)
-    table = "csv" if draws else "output"
     with working("Summarising", slow=not reply.data.is_small):
         columns = reply.columns() if table in paths else {}
         if "json" in request:

@@ -35,17 +35,6 @@ class Option:
         return self.spellings.split()[0].removeprefix("--").replace("-", "_")
 
 
-def choice(*words: str) -> Callable[[str], str]:
-    """A reader of one of these words."""
-
-    def read(text: str) -> str:
-        if text.lower() not in words:
-            raise ValueError(f"{text!r} is not one of {', '.join(words)}")
-        return text.lower()
-
-    return read
-
-
 def prior(spellings: str, parse: Callable[[str], Prior]) -> Option:
     """The option for a prior, or for one in each group."""
     text = f"{spellings} Give NAME=PRIOR for each group, if they differ."
@@ -58,7 +47,7 @@ POOLING = Option(
     "--pooling",
     "KIND",
     "What groups have in common: none (the default) or complete.",
-    choice(*Groups.poolings),
+    values.choice(*Groups.poolings),
 )
 
 COLUMN = Option("--column", "NAME", "The column of outcomes.")
@@ -79,13 +68,13 @@ ANY_TABLE = (
         "--blank",
         "MEANING",
         "What a blank means, where that is unclear: missing, tails, zero, or the label above.",
-        choice("missing", "tails", "zero", "above"),
+        values.choice("missing", "tails", "zero", "above"),
     ),
     Option(
         "--letter-case",
         "HOW",
         "For labels that differ only in case: merge them, or keep them apart.",
-        choice("merge", "keep"),
+        values.choice("merge", "keep"),
     ),
     Option("--running-totals", None, "Each row's counts include those of the rows before."),
     Option("--no-running-totals", None, "They do not, although they only rise."),
@@ -96,7 +85,7 @@ ALPHA = Option("--alpha", "P", "The rate of false alarms. [default: 0.001]", val
 SEED = Option("--seed", "N", "Repeat a run. [default: random, and printed]", values.seed)
 TUNE = Option("--tune", "N", "Tuning steps in each chain. [default: to suit]", values.count)
 NUTS_SAMPLER = Option(
-    "--nuts-sampler", "NAME", "nutpie (the default), or pymc.", choice("nutpie", "pymc")
+    "--nuts-sampler", "NAME", "nutpie (the default), or pymc.", values.choice("nutpie", "pymc")
 )
 JOBS = Option("--jobs", "N", "Processes to use. They change no result. [default: 1]", values.count)
 VAR_NAME = Option(
@@ -117,14 +106,6 @@ Sections = dict[str, tuple[Option, ...]]
 
 TYPED, TABLE = "Data on the command line", "Data in FILE (a table or a bare list; - is stdin)"
 MODEL = "Model"
-
-
-def without(sections: Sections, *unwanted: str) -> Sections:
-    """The same sections, less the options with these names."""
-    return {
-        heading: tuple(option for option in options if option.name not in unwanted)
-        for heading, options in sections.items()
-    }
 
 
 def nuts(draws: str, chains: int = 4) -> tuple[Option, ...]:

@@ -127,6 +127,17 @@ def flips(text: str) -> list[str]:
     return list(letters) if run_together and not known else words
 
 
+def choice(*words: str) -> Callable[[str], str]:
+    """A reader of one of these words."""
+
+    def read(text: str) -> str:
+        if text.lower() not in words:
+            raise ValueError(f"{text!r} is not one of {', '.join(words)}")
+        return text.lower()
+
+    return read
+
+
 def var_name(text: str) -> str | dict[str, str]:
     """A variable's name, or ours=theirs for each of several."""
     return pairs(text) if "=" in text else text

@@ -2,7 +2,7 @@
 
 from .. import options, values
 from ..answer import Answer, Reply
-from ..command import DataCommand, Question
+from ..command import Question, for_each_kind
 from ..kinds import COIN, DIE, MODEL, RATE, Kind
 from ..options import Option
 from ..request import NUTS, Request
@@ -43,42 +43,38 @@ SECTIONS = {
     "Output": options.OUTPUTS,
 }
 DETAILS = (
-    "\n\nThe data give only their own size: each simulation draws new ones from the prior. "
+    "The data give only their own size: each simulation draws new ones from the prior. "
     "Exit status: 0 agree, 1 disagree, 3 inconclusive."
 )
+PAGES = {
+    COIN: f"""
+        Calibrate a sampler on a coin, or on several groups.
 
-COMMAND = Question(
-    "calibrate",
-    "Test NUTS, or your own sampler, on simulated data.",
-    DataCommand(
-        COIN,
-        respond,
-        SECTIONS,
-        f"Calibrate a sampler on a coin, or on several groups.{DETAILS}",
-        """
+        {DETAILS}
         obverse calibrate coin --heads 7 --tails 3 --prior 'beta(2, 2)'
         obverse calibrate coin --heads 7 --tails 3 --sampler mine.py:draw --jobs 4
         """,
-    ),
-    DataCommand(
-        DIE,
-        respond,
-        SECTIONS,
-        f"Calibrate a sampler on a die.{DETAILS}",
-        "obverse calibrate die --counts 8,12,9,11,5,15 --simulations 200 --plot ranks.png",
-    ),
-    DataCommand(
-        RATE,
-        respond,
-        SECTIONS,
-        f"Calibrate a sampler on a rate, or on several groups. The prior must be proper.{DETAILS}",
-        "obverse calibrate rate --events 9 --exposure 3 --prior 'gamma(2, 1)'",
-    ),
-    DataCommand(
-        MODEL,
-        respond,
-        SECTIONS,
-        f"Calibrate a sampler on your own PyMC model.{DETAILS}",
-        "obverse calibrate model mine.py:model --simulations 200",
-    ),
+    DIE: f"""
+        Calibrate a sampler on a die.
+
+        {DETAILS}
+        obverse calibrate die --counts 8,12,9,11,5,15 --simulations 200 --plot ranks.png
+        """,
+    RATE: f"""
+        Calibrate a sampler on a rate, or on several groups. The prior must be proper.
+
+        {DETAILS}
+        obverse calibrate rate --events 9 --exposure 3 --prior 'gamma(2, 1)'
+        """,
+    MODEL: f"""
+        Calibrate a sampler on your own PyMC model.
+
+        {DETAILS}
+        obverse calibrate model mine.py:model --simulations 200
+        """,
+}
+COMMAND = Question(
+    "calibrate",
+    "Test NUTS, or your own sampler, on simulated data.",
+    *for_each_kind(respond, lambda _: SECTIONS, PAGES),
 )

@@ -7,10 +7,10 @@ from typing import Any
 from ...problems import Beta, ByGroup, Coin, Die, Dirichlet, Groups, Problem, TruncatedNormal
 from .. import options, values
 from ..answer import Answer, Extra, Reply
-from ..command import Command, DataCommand, Question
+from ..command import Command, Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, MODEL, RATE, Kind
-from ..options import Option
+from ..options import Option, Sections
 from ..request import NUTS, Request, read
 from ..terminal import LOADING, SAMPLING, working
 
@@ -119,72 +119,59 @@ THEIRS = (
     Option("--log-evidence-se", "X", "Its standard error, if it is an estimate.", values.number),
 )
 RUN = (*options.nuts("2,500"), options.ALPHA)
-SECTIONS = {
-    "Your own work": THEIRS,
-    "NUTS and the verdict": (*RUN, options.SEED, options.JOBS),
-    "Output": options.OUTPUTS,
-}
-STATUS = "\n\nExit status: 0 agree, 1 disagree, 3 inconclusive."
+STANDARD_OPTIONS = (
+    *RUN,
+    replace(options.SEED, help=f"The seed. [default: {STANDARD_SEED}]"),
+    options.JOBS,
+    *options.OUTPUTS,
+)
 
-COMMAND = Question(
-    "check",
-    "Set the exact answer against NUTS, or against your own work.\n\n"
-    "With no kind of problem, check four standard models on published counts.",
-    DataCommand(
-        COIN,
-        respond,
-        SECTIONS,
-        f"Check a coin, or several groups.{STATUS}",
-        """
+
+def _sections(kind: Kind) -> Sections:
+    run = (*RUN, options.SEED) if kind is MODEL else (*RUN, options.SEED, options.JOBS)
+    return {"Your own work": THEIRS, "NUTS and the verdict": run, "Output": options.OUTPUTS}
+
+
+STATUS = "Exit status: 0 agree, 1 disagree, 3 inconclusive."
+PAGES = {
+    COIN: f"""
+        Check a coin, or several groups.
+
+        {STATUS}
         obverse check coin --heads 7 --tails 3 --prior 'truncnormal(0.5, 0.1)'
         obverse check coin --heads 7 --tails 3 --claim 'beta(8, 4)'
         obverse check coin --heads 7 --tails 3 --samples chain_*.csv --var-name p
         """,
-    ),
-    DataCommand(
-        DIE,
-        respond,
-        SECTIONS,
-        f"Check a die, or one for each group.{STATUS}",
-        """
+    DIE: f"""
+        Check a die, or one for each group.
+
+        {STATUS}
         obverse check die --counts 8,12,9,11,5,15 --seed 1
         obverse check die --counts 1,2,3 --claim 'dirichlet(2, 3, 4)'
         obverse check die survey.csv --column answer --by region --jobs 2
         """,
-    ),
-    DataCommand(
-        RATE,
-        respond,
-        SECTIONS,
-        f"Check a rate, or several groups.{STATUS}",
-        """
+    RATE: f"""
+        Check a rate, or several groups.
+
+        {STATUS}
         obverse check rate --events 9 --exposure 3 --prior 'lognormal(0, 1)'
         obverse check rate --events 9 --exposure 3 --prior 'gamma(2, 1)' --claim 'gamma(11, 4)'
         """,
-    ),
-    DataCommand(
-        MODEL,
-        respond,
-        options.without(SECTIONS, "jobs"),
-        "Check your own PyMC model. NAME is the model, or a function that returns it. "
-        f"The file is run.{STATUS}",
-        """
+    MODEL: f"""
+        Check your own PyMC model. NAME is the model, or a function that returns it. The file is
+        run.
+
+        {STATUS}
         obverse check model mine.py:model
         obverse check model mine.py:model --samples draws.nc
         """,
-    ),
+}
+COMMAND = Question(
+    "check",
+    "Set the exact answer against NUTS, or against your own work.\n\n"
+    "With no kind of problem, check four standard models on published counts.",
+    *for_each_kind(respond, _sections, PAGES),
     bare=Command(
-        "check",
-        respond_bare,
-        {
-            "For the standard models": (
-                *RUN,
-                replace(options.SEED, help=f"The seed. [default: {STANDARD_SEED}]"),
-                options.JOBS,
-                *options.OUTPUTS,
-            )
-        },
-        "",
-        "obverse check",
+        "check", respond_bare, {"For the standard models": STANDARD_OPTIONS}, "obverse check"
     ),
 )

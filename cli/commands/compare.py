@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+import click
+
 from ...problems import Coins, Groups, Point, Prior, Problem, components
 from ...problems.labels import distinct_labels
 from .. import options, values
 from ..answer import Answer, Reply
-from ..command import DataCommand, Question
+from ..command import Command, Question, for_each_kind
 from ..data import Data
-from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..kinds import COIN, DIE, RATE, Kind
 from ..kinds.model import load_model
 from ..options import Option, Sections
 from ..request import NUTS, Request
@@ -30,13 +32,12 @@ def respond(kind: Kind, request: Request) -> Reply:
         priors.insert(0, ("expected", Point.from_ratio(data.reading.expected)))
     data.admit(*(prior for _, prior in priors))
     changes = _models(kind, request, data.problems[0], priors)
-    each = [
-        {name: _changed(one, change) for name, change in changes.items()} for one in data.problems
-    ]
+    problems: list[Any] = data.problems
+    each = [{name: replace(one, **change) for name, change in changes.items()} for one in problems]
     return _compared(request, data, each)
 
 
-def respond_models(kind: Kind, request: Request) -> Reply:
+def respond_models(request: Request) -> Reply:
     """Compare the user's own models."""
     names = distinct_labels("the models", request.get("models", ()))
     if len(names) < 2:
@@ -61,11 +62,6 @@ def _compared(request: Request, data: Data, each: list[dict[str, Problem]]) -> R
 
         answers = [Answer(compare(models, sampled=sampled, **given)) for models in each]
     return Reply(data, answers, opening)
-
-
-def _changed(problem: Any, change: Change) -> Problem:
-    changed: Problem = replace(problem, **change)
-    return changed
 
 
 def _models(
@@ -117,14 +113,15 @@ def _odds(odds: list[float] | dict[str, float], names: list[str]) -> dict[str, f
     return odds if isinstance(odds, dict) else dict(zip(names, odds, strict=True))
 
 
-def _sections(kind: Kind, *more: Option) -> Sections:
+def _sections(kind: Kind) -> Sections:
     """The kind's prior and pooling, each to be given once for each model."""
     prior, pooling, *rest = kind.model
     spellings = prior.help.replace(" (the default)", "").partition(" Give")[0]
     text = f"A model; give it once for each. One of {spellings}"
     priors = replace(prior, metavar="[NAME=]PRIOR", help=text, merge=list)
     poolings = replace(pooling, help=f"{pooling.help} Give it once for each.", repeats=True)
-    return {options.MODEL: (priors, *more, poolings, *rest, ODDS), **SECTIONS}
+    expected = [EXPECTED] if kind is DIE else []
+    return {options.MODEL: (priors, *expected, poolings, *rest, ODDS), **SECTIONS}
 
 
 ODDS = Option(
@@ -143,53 +140,45 @@ SECTIONS = {
 }
 RIVALS = (
     "With no priors, fair is compared with uniform. A lone point is compared with uniform, "
-    "and any other lone prior with fair. "
+    "and any other lone prior with fair."
 )
 STATUS = "The exit status says whether NUTS agrees, not which model won."
+PAGES = {
+    COIN: f"""
+        Compare priors for a coin, or poolings of groups.
 
-COMMAND = Question(
-    "compare",
-    "Say which model the data favour, exactly and from NUTS.",
-    DataCommand(
-        COIN,
-        respond,
-        _sections(COIN),
-        f"Compare priors for a coin, or poolings of groups.\n\n{RIVALS}"
-        f"Groups with neither priors nor poolings are compared under the three poolings. {STATUS}",
-        """
+        {RIVALS} Groups with neither priors nor poolings are compared under the three poolings.
+        {STATUS}
         obverse compare coin --heads 140 --tails 110 --prior 'point(0.5)' --prior uniform
         obverse compare coin --heads 140 --tails 110 --prior 'biased=beta(50, 50)' --odds 1:9
         obverse compare coin visits.csv --column converted --by variant --no-sampling
         """,
-    ),
-    DataCommand(
-        DIE,
-        respond,
-        _sections(DIE, EXPECTED),
-        f"Compare priors for a die, or poolings of a table's rows.\n\n{RIVALS}{STATUS}",
-        """
+    DIE: f"""
+        Compare priors for a die, or poolings of a table's rows.
+
+        {RIVALS} {STATUS}
         obverse compare die --counts 8,12,9,11,5,15
         obverse compare die --counts 315,101,108,32 --prior 'mendel=ratio(9, 3, 3, 1)'
         obverse compare die survey.csv --column answer --by region --pooling none --pooling complete
         """,
-    ),
-    DataCommand(
-        RATE,
-        respond,
-        _sections(RATE),
-        "Compare priors for a rate, or poolings of groups.\n\n"
-        f"Jeffreys' prior has no evidence, so give proper ones. {STATUS}",
-        """
+    RATE: f"""
+        Compare priors for a rate, or poolings of groups.
+
+        Jeffreys' prior has no evidence, so give proper ones. {STATUS}
         obverse compare rate --events 9 --exposure 3 --prior 'point(2)' --prior 'gamma(2, 1)'
         obverse compare rate --events 12,25 --exposure 40,45 --prior 'gamma(1, 2)'
         """,
-    ),
-    DataCommand(
-        MODEL,
+}
+COMMAND = Question(
+    "compare",
+    "Say which model the data favour, exactly and from NUTS.",
+    *for_each_kind(respond, _sections, PAGES),
+    Command(
+        "model",
         respond_models,
         {options.MODEL: (ODDS,), **SECTIONS},
-        f"Compare your own PyMC models of the same data.\n\n{STATUS}",
+        f"Compare your own PyMC models of the same data.\n\n{STATUS}\n"
         "obverse compare model mine.py:line mine.py:curve",
-        several=True,
+        click.Argument(["models"], nargs=-1, metavar="FILE.py:NAME..."),
     ),
 )

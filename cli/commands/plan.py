@@ -64,21 +64,15 @@ SECTIONS = {
     ),
     "Output": options.OUTPUTS,
 }
+PAGE = """
+    Find the trials that two arms, or one coin, need; or the chances of a given design.
 
+    The second arm wins if P(second > first) passes --threshold, and one coin if
+    P(rate > --above) does.
+    obverse plan coin --rates 0.05,0.06 --power 0.8
+    obverse plan coin --trials 50 --above 0.2 --threshold 0.95 --rates 0.4
+    obverse plan coin --trials 20,40 --prior 'beta(11, 32)' --prior uniform --rates 0.25,0.55
+    """
 COMMAND = Question(
-    "plan",
-    "Find how much data is enough.",
-    Command(
-        "coin",
-        respond,
-        SECTIONS,
-        "Find the trials that two arms, or one coin, need; or the chances of a given design.\n\n"
-        "The second arm wins if P(second > first) passes --threshold, and one coin if "
-        "P(rate > --above) does.",
-        """
-        obverse plan coin --rates 0.05,0.06 --power 0.8
-        obverse plan coin --trials 50 --above 0.2 --threshold 0.95 --rates 0.4
-        obverse plan coin --trials 20,40 --prior 'beta(11, 32)' --prior uniform --rates 0.25,0.55
-        """,
-    ),
+    "plan", "Find how much data is enough.", Command("coin", respond, SECTIONS, PAGE)
 )

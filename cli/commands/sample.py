@@ -2,7 +2,7 @@
 
 from .. import options, values
 from ..answer import Answer, Extra, Reply
-from ..command import DataCommand, Question
+from ..command import Question, for_each_kind
 from ..kinds import COIN, DIE, MODEL, RATE, Kind
 from ..options import Option
 from ..request import NUTS, Request
@@ -39,42 +39,28 @@ SECTIONS = {
         options.REPORT,
     ),
 }
-
-COMMAND = Question(
-    "sample",
-    "Draw from the posterior with NUTS.",
-    DataCommand(
-        COIN,
-        respond,
-        SECTIONS,
-        "Draw from the posterior of a coin, or of several groups.",
-        """
+PAGES = {
+    COIN: """
+        Draw from the posterior of a coin, or of several groups.
         obverse sample coin --heads 7 --tails 3 --output draws.nc
         obverse sample coin rats.csv --heads-column y --trials-column K --pooling partial
         """,
-    ),
-    DataCommand(
-        DIE,
-        respond,
-        SECTIONS,
-        "Draw from the posterior of a die, or of one for each group.",
-        """
+    DIE: """
+        Draw from the posterior of a die, or of one for each group.
         obverse sample die --counts 8,12,9,11,5,15 --prior 'logisticnormal(0, 1)' --seed 1
         obverse sample die survey.csv --column answer --output draws.nc
         """,
-    ),
-    DataCommand(
-        RATE,
-        respond,
-        SECTIONS,
-        "Draw from the posterior of a rate, or of several groups.",
-        "obverse sample rate --events 9 --exposure 3 --prior 'lognormal(0, 1)' --output draws.nc",
-    ),
-    DataCommand(
-        MODEL,
-        respond,
-        SECTIONS,
-        "Draw from the posterior of your own PyMC model.",
-        "obverse sample model mine.py:model --output draws.nc",
-    ),
+    RATE: """
+        Draw from the posterior of a rate, or of several groups.
+        obverse sample rate --events 9 --exposure 3 --prior 'lognormal(0, 1)' --output draws.nc
+        """,
+    MODEL: """
+        Draw from the posterior of your own PyMC model.
+        obverse sample model mine.py:model --output draws.nc
+        """,
+}
+COMMAND = Question(
+    "sample",
+    "Draw from the posterior with NUTS.",
+    *for_each_kind(respond, lambda _: SECTIONS, PAGES),
 )

@@ -6,7 +6,7 @@ from typing import Any
 from ...problems import Groups
 from .. import options, values
 from ..answer import Answer, Reply
-from ..command import DataCommand, Question
+from ..command import Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, RATE, Kind
 from ..options import Option, Sections
@@ -57,7 +57,11 @@ def _against(request: Request, data: Data) -> dict[str, Any]:
 
 def _sections(kind: Kind, answer: tuple[Option, ...], lists: str, *unwanted: str) -> Sections:
     """The kind's options, with what a list of typed counts means here in place of groups."""
-    sections = options.without(kind.sections, "names", "pooling", "rho_prior", *unwanted)
+    unwanted += ("names", "pooling", "rho_prior")
+    sections = {
+        heading: tuple(option for option in section if option.name not in unwanted)
+        for heading, section in kind.sections.items()
+    }
     typed = [
         replace(option, help=option.help.replace(" A list gives several groups.", lists))
         for option in sections[options.TYPED]
@@ -71,68 +75,58 @@ EVERY = Option("--every", "N", "Make one step of N observations or rows.", value
 STRENGTHS = Option(
     "--strengths", "N,N,...", "The priors' worth in trials. [default: 1,2,5,10...]", values.numbers
 )
-STEPS = (AGAINST, DATES, EVERY, options.MASS)
-RANGE = (AGAINST, STRENGTHS, options.MASS)
-BATCHES = " A list gives batches, in order."
 
-SEQUENCE = Question(
-    "sequence",
-    "Follow the posterior and the Bayes factor through the data.",
-    DataCommand(
-        COIN,
-        respond_sequence,
-        _sections(COIN, STEPS, BATCHES),
-        "Follow a coin, or the arms of a test, through flips or batches of flips.",
-        """
+
+def _sequence_sections(kind: Kind) -> Sections:
+    answer = (AGAINST, DATES, EVERY, options.MASS)
+    return _sections(kind, answer, " A list gives batches, in order.", "counts")
+
+
+def _sensitivity_sections(kind: Kind) -> Sections:
+    # The dice of a file are separate problems, but its coins or rates are groups.
+    return _sections(kind, (AGAINST, STRENGTHS, options.MASS), "", *([] if kind is DIE else ["by"]))
+
+
+SEQUENCE_PAGES = {
+    COIN: """
+        Follow a coin, or the arms of a test, through flips or batches of flips.
         obverse sequence coin --flips HHTHHHTHTH
         obverse sequence coin --heads 7,4,9 --tails 3,6,1 --prior 'beta(2, 2)'
         obverse sequence coin visits.csv --column converted --every 100 --plot path.png
         obverse sequence coin visits.csv --column converted --by variant --date-column day
         """,
-    ),
-    DataCommand(
-        DIE,
-        respond_sequence,
-        _sections(DIE, STEPS, BATCHES, "counts"),
-        "Follow a die through its rolls.",
-        """
+    DIE: """
+        Follow a die through its rolls.
         obverse sequence die --rolls 3,1,6,6,2,6 --faces 6
         obverse sequence die rolls.txt --every 100 --output path.csv
         """,
-    ),
-    DataCommand(
-        RATE,
-        respond_sequence,
-        _sections(RATE, STEPS, BATCHES),
-        "Follow a rate through batches of events.",
-        "obverse sequence rate --events 2,4,3 --exposure 1,1,1 --prior 'gamma(2, 1)'",
-    ),
+    RATE: """
+        Follow a rate through batches of events.
+        obverse sequence rate --events 2,4,3 --exposure 1,1,1 --prior 'gamma(2, 1)'
+        """,
+}
+SENSITIVITY_PAGES = {
+    COIN: """
+        Vary the strength of a coin's prior.
+        obverse sensitivity coin --heads 140 --tails 110
+        obverse sensitivity coin --heads 140 --tails 110 --strengths 2,100,2000 --plot range.png
+        """,
+    DIE: """
+        Vary the strength of a die's prior.
+        obverse sensitivity die --counts 8,12,9,11,5,15
+        """,
+    RATE: """
+        Vary the strength of a rate's prior.
+        obverse sensitivity rate --events 9 --exposure 3 --prior 'gamma(2, 1)'
+        """,
+}
+SEQUENCE = Question(
+    "sequence",
+    "Follow the posterior and the Bayes factor through the data.",
+    *for_each_kind(respond_sequence, _sequence_sections, SEQUENCE_PAGES),
 )
 SENSITIVITY = Question(
     "sensitivity",
     "Show how the answer moves with the prior's strength.",
-    DataCommand(
-        COIN,
-        respond_sensitivity,
-        _sections(COIN, RANGE, "", "by"),
-        "Vary the strength of a coin's prior.",
-        """
-        obverse sensitivity coin --heads 140 --tails 110
-        obverse sensitivity coin --heads 140 --tails 110 --strengths 2,100,2000 --plot range.png
-        """,
-    ),
-    DataCommand(
-        DIE,
-        respond_sensitivity,
-        _sections(DIE, RANGE, ""),
-        "Vary the strength of a die's prior.",
-        "obverse sensitivity die --counts 8,12,9,11,5,15",
-    ),
-    DataCommand(
-        RATE,
-        respond_sensitivity,
-        _sections(RATE, RANGE, "", "by"),
-        "Vary the strength of a rate's prior.",
-        "obverse sensitivity rate --events 9 --exposure 3 --prior 'gamma(2, 1)'",
-    ),
+    *for_each_kind(respond_sensitivity, _sensitivity_sections, SENSITIVITY_PAGES),
 )

@@ -5,7 +5,7 @@ from typing import Any
 from ...problems import Coins, Groups, Rates
 from .. import extras, options, values
 from ..answer import Answer, Reply
-from ..command import DataCommand, Question
+from ..command import Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, MODEL, RATE, Kind
 from ..options import Option, Sections
@@ -54,10 +54,6 @@ def _reversal(data: Data, posteriors: list[Any], lowest: bool) -> list[str]:
     ]
 
 
-def _sections(*answer: Option) -> Sections:
-    return {"Answer": (options.MASS, *answer), "Output": options.OUTPUTS}
-
-
 PREDICT = Option("--predict", "N", "Also predict the next N trials.", values.count)
 PREDICT_EVENTS = Option("--predict", "X", "Also predict the next exposure of X.", values.number)
 ORDER = Option(
@@ -80,51 +76,44 @@ ARMS = (
 )
 LIKELIEST = Option("--likeliest", None, "Also give each face's chance of being the likeliest.")
 GREATER = Option("--greater", "A,B", "Also give P(face A is likelier than B).", values.items)
+EXTRAS = {
+    COIN: (PREDICT, ORDER),
+    DIE: (PREDICT, LIKELIEST, GREATER, ORDER),
+    RATE: (PREDICT_EVENTS, ORDER),
+    MODEL: (),
+}
 
-COMMAND = Question(
-    "solve",
-    "Give the exact posterior.",
-    DataCommand(
-        COIN,
-        respond,
-        {"Groups": ARMS, **_sections(PREDICT, ORDER)},
-        "Give the exact posterior of a coin, or of several groups.",
-        """
+
+def _sections(kind: Kind) -> Sections:
+    arms = ARMS if kind in (COIN, RATE) else ()
+    return {"Groups": arms, "Answer": (options.MASS, *EXTRAS[kind]), "Output": options.OUTPUTS}
+
+
+PAGES = {
+    COIN: """
+        Give the exact posterior of a coin, or of several groups.
         obverse solve coin --heads 7 --tails 3 --prior 'truncnormal(0.5, 0.1)'
         obverse solve coin --flips HHTHHHTHTH --predict 20
         obverse solve coin --heads 80,50 --trials 1500,1000 --names old,new
         obverse solve coin visits.csv --column converted --by variant --split 50,50 --report ab.html
         obverse solve coin rats.csv --heads-column y --trials-column K --pooling partial
         """,
-    ),
-    DataCommand(
-        DIE,
-        respond,
-        _sections(PREDICT, LIKELIEST, GREATER, ORDER),
-        "Give the exact posterior of a die, or of one for each group.",
-        """
+    DIE: """
+        Give the exact posterior of a die, or of one for each group.
         obverse solve die --counts 8,12,9,11,5,15 --prior 'dirichlet(1)'
         obverse solve die --counts red=727,blue=583,other=137 --likeliest
         obverse solve die --rolls 3,1,6,6,2 --faces 6
         obverse solve die survey.csv --column answer --by region --output answers.csv
         """,
-    ),
-    DataCommand(
-        RATE,
-        respond,
-        {"Groups": ARMS, **_sections(PREDICT_EVENTS, ORDER)},
-        "Give the exact posterior of a rate of events, or of several groups.",
-        """
+    RATE: """
+        Give the exact posterior of a rate of events, or of several groups.
         obverse solve rate --events 9 --exposure 3 --prior 'gamma(2, 1)' --predict 1.5
         obverse solve rate --events 12,25 --exposure 400,450 --names a,b --lowest
         obverse solve rate kicks.csv --events-column deaths --exposure-column years --by corps
         """,
-    ),
-    DataCommand(
-        MODEL,
-        respond,
-        _sections(),
-        "Give the exact posterior of your own PyMC model, where it has one.",
-        "obverse solve model mine.py:model",
-    ),
-)
+    MODEL: """
+        Give the exact posterior of your own PyMC model, where it has one.
+        obverse solve model mine.py:model
+        """,
+}
+COMMAND = Question("solve", "Give the exact posterior.", *for_each_kind(respond, _sections, PAGES))

@@ -8,8 +8,7 @@ from .. import options, values
 from ..data import Data
 from ..options import Option
 from ..request import Request
-from .kind import Kind, Stated
-from .typed import count_lists, without_missing
+from .kind import Kind, Stated, count_lists, without_missing
 
 # These three stay text until all are known, since each can show that another is a list.
 HEADS = Option("--heads", "N[,N...]", "Heads, or successes. A list gives several groups.")
@@ -32,7 +31,7 @@ PRIOR = options.prior(
 POOLING = replace(
     options.POOLING,
     help="What groups have in common: none (the default), partial or complete.",
-    read=options.choice(*Coins.poolings),
+    read=values.choice(*Coins.poolings),
 )
 RHO_PRIOR = Option(
     "--rho-prior", "PRIOR", "Under partial pooling, the prior of the spread rho.", parse_prior
@@ -51,12 +50,6 @@ def _from_typed(request: Request, stated: Stated) -> Data:
     if len(heads) == 1 and "names" not in request:
         return Data([Coin(heads[0], tails[0], stated.get("prior", Uniform()))])
     return Data([Coins(heads, tails, request.get("names", ()), **stated)])
-
-
-def _from_file(path: str, **given: Any) -> Data:
-    from ...tables.read import read_coin
-
-    return Data.of(read_coin(path, **given))
 
 
 def _series(request: Request, problem: Problem) -> dict[str, Any]:
@@ -86,7 +79,6 @@ COIN = Kind(
     table=(options.COLUMN, SUCCESS, options.COUNT_COLUMN, *COLUMNS, *options.ANY_TABLE),
     model=(PRIOR, POOLING, RHO_PRIOR),
     from_typed=_from_typed,
-    from_file=_from_file,
     series=_series,
     rivals=(("fair", Fair()), ("uniform", Uniform())),
 )

@@ -9,8 +9,7 @@ from .. import options, values
 from ..data import Data
 from ..options import Option
 from ..request import Request
-from .kind import Kind, Stated
-from .typed import without_missing
+from .kind import Kind, Stated, without_missing
 
 COUNTS = Option(
     "--counts", "N,N,...", "Each face's count: 8,12,9 or red=3,blue=4.", values.face_counts
@@ -62,12 +61,6 @@ def _all_faces(seen: list[str], listed: list[str], given: Any) -> list[str]:
     return faces
 
 
-def _from_file(path: str, **given: Any) -> Data:
-    from ...tables.read import read_die
-
-    return Data.of(read_die(path, **given))
-
-
 def _series(request: Request, problem: Problem) -> dict[str, Any]:
     return {"observations": request["rolls"], "kind": "rolls", "faces": problem.data()["faces"]}
 
@@ -78,7 +71,6 @@ DIE = Kind(
     table=(options.COLUMN, options.COUNT_COLUMN, COUNT_COLUMNS, *options.ANY_TABLE),
     model=(PRIOR, options.POOLING),
     from_typed=_from_typed,
-    from_file=_from_file,
     series=_series,
     rivals=(("fair", Fair()), ("uniform", Uniform())),
 )

@@ -1,14 +1,16 @@
 """What a command needs to know of a kind of problem, and the loading that all kinds share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ...problems import Groups, Prior, Problem
-from .. import options
+from ...problems import validation as valid
+from ...problems.labels import is_missing
+from .. import options, values
 from ..data import Data
 from ..options import Option, Sections
-from ..request import Request
+from ..request import Request, read, spelled
 from ..terminal import working
 
 Stated = dict[str, Any]
@@ -21,12 +23,12 @@ class Kind:
 
     Attributes
     ----------
+    name
+        The command's name. `tables.read.read_<name>` reads its files.
     typed, table, model
         The options for data on the command line, for data in a file, and for the prior.
     from_typed
         The problem that the `typed` options state.
-    from_file
-        The problems in a file, given the options of `table` and `model` by name.
     series
         The `typed` data as arguments of `sequence`.
     rivals
@@ -38,7 +40,6 @@ class Kind:
     table: tuple[Option, ...]
     model: tuple[Option, ...]
     from_typed: Callable[[Request, Stated], Data]
-    from_file: Callable[..., Data]
     series: Callable[[Request, Problem], dict[str, Any]] | None = None
     rivals: tuple[tuple[str, Prior], ...] = ()
 
@@ -56,9 +57,11 @@ class Kind:
             only_typed = [option.name for option in self.typed if not option.anywhere]
             request.refuse(f"does not go with a FILE, here {request['file']!r}", *only_typed)
             names = [option.name for option in (*self.typed, *self.table)]
-            shape = _running_totals(request) | request.pick(*names)
+            if request.pop("no_running_totals", False):
+                request.refuse("does not go with --no-running-totals", "running_totals")
+                request["running_totals"] = False
             with working("Reading", slow=request["file"] != "-"):
-                data = self.from_file(request["file"], **shape | stated | reading)
+                data = self.from_file(request["file"], **request.pick(*names) | stated | reading)
         else:
             place = ", which goes before --samples" if "samples" in request else ""
             request.refuse(f"needs a FILE{place}", *(o.name for o in self.table if not o.anywhere))
@@ -67,9 +70,30 @@ class Kind:
             request.refuse("needs groups: give lists of counts, or --by", "pooling", "rho_prior")
         return data
 
+    def from_file(self, path: str, **given: Any) -> Data:
+        """The problems in a file, given the options of `table` and `model` by name."""
+        from ...tables import read as readers  # Arrow is loaded only if there is a file.
 
-def _running_totals(request: Request) -> dict[str, bool]:
-    if request.pop("no_running_totals", False):
-        request.refuse("does not go with --no-running-totals", "running_totals")
-        return {"running_totals": False}
-    return {}
+        return Data.of(getattr(readers, f"read_{self.name}")(path, **given))
+
+
+def count_lists(request: Request, **readers: Callable[[str], list[Any]]) -> list[list[Any]]:
+    """Options that each give a number for every group, unless a comma may mark thousands."""
+    texts = request.pick(*readers)
+    lists = {name: read(name, readers[name], text) for name, text in texts.items()}
+    doubtful = [name for name, text in texts.items() if values.THOUSANDS.fullmatch(text.strip())]
+    surely_lists = len(doubtful) < len(texts) or request.pick("names", "pooling")
+    if doubtful and not (surely_lists and len(set(map(len, lists.values()))) == 1):
+        raise ValueError(f"{spelled(doubtful[0])} {values.one_or_several(texts[doubtful[0]])}")
+    valid.same_length(**lists)
+    return list(lists.values())
+
+
+def without_missing(request: Request, name: str, stated: Iterable[str]) -> list[str]:
+    """Raw outcomes, less those that stand for a missing value and that the user has not stated."""
+    known = set(stated)
+    kept = [outcome for outcome in request[name] if outcome in known or not is_missing(outcome)]
+    if left_out := len(request[name]) - len(kept):
+        request.notes.append(f"Left out {valid.counted(left_out, 'missing value')} of --{name}.")
+    request[name] = kept
+    return kept

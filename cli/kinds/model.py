@@ -27,8 +27,9 @@ def _unnamed(request: Request, stated: Stated) -> Data:
     raise ValueError("there is no model: name it as FILE.py:name, before any --samples")
 
 
-def _from_file(name: str, **_: Any) -> Data:
-    return Data([load_model(name)])
+class _Model(Kind):
+    def from_file(self, path: str, **given: Any) -> Data:
+        return Data([load_model(path)])
 
 
-MODEL = Kind("model", typed=(), table=(), model=(), from_typed=_unnamed, from_file=_from_file)
+MODEL = _Model("model", typed=(), table=(), model=(), from_typed=_unnamed)

@@ -7,8 +7,7 @@ from .. import options, values
 from ..data import Data
 from ..options import Option
 from ..request import Request
-from .kind import Kind, Stated
-from .typed import count_lists
+from .kind import Kind, Stated, count_lists
 
 EVENTS = Option("--events", "N[,N...]", "The events counted. A list gives several groups.")
 EXPOSURE = Option("--exposure", "X[,X...]", "The time or population they are from. [default: 1]")
@@ -30,12 +29,6 @@ def _from_typed(request: Request, stated: Stated) -> Data:
     return Data([Rates(events, exposure, request.get("names", ()), **stated)])
 
 
-def _from_file(path: str, **given: Any) -> Data:
-    from ...tables.read import read_rate
-
-    return Data.of(read_rate(path, **given))
-
-
 def _series(request: Request, problem: Problem) -> dict[str, Any]:
     return {"observations": [*zip(*_events_and_exposure(request), strict=True)], "kind": "events"}
 
@@ -53,6 +46,5 @@ RATE = Kind(
     table=(*COLUMNS, *options.ANY_TABLE),
     model=(PRIOR, options.POOLING),
     from_typed=_from_typed,
-    from_file=_from_file,
     series=_series,
 )
