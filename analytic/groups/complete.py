@@ -5,11 +5,12 @@ evidence    Z(Σ_j data_j) × P(this split | the totals)
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...problems import Array, Groups, Prior
+from ..counts import CountsPosterior
 from ..distributions import RoundedDraws
 from ..ordering import Batch
 from ..posterior import Coordinate, Values, posterior_of
@@ -28,25 +29,26 @@ class PooledPosterior(GroupsPosterior):
 
     def __init__(self, groups: Groups) -> None:
         super().__init__(groups)
-        self.shared: Any = posterior_of(groups.pooled())
+        self.shared = cast(CountsPosterior, posterior_of(groups.pooled()))
         """The posterior of the one parameter."""
-        self.log_evidence = self.shared.log_evidence + self.likelihood.log_split()
+        self._log_split = float(self.likelihood.log_split(self.likelihood.data))
+        self.log_evidence = self.shared.log_evidence + self._log_split
 
     @property
     def log_normaliser(self) -> float:
-        return float(self.shared.log_normaliser + self.likelihood.log_split())
+        return self.shared.log_normaliser + self._log_split
 
     @property
     def method(self) -> str:
-        return str(self.shared.method)
+        return self.shared.method
 
-    def group(self, name: Any) -> Any:
+    def group(self, name: Any) -> CountsPosterior:
         self.problem.index(name)
         return self.shared
 
     def as_prior(self) -> Prior:
         self.require()
-        return self.shared.as_prior()  # type: ignore[no-any-return]
+        return self.shared.as_prior()
 
     def require(self) -> None:
         super().require()
@@ -60,29 +62,29 @@ class PooledPosterior(GroupsPosterior):
     # A sampler draws the one parameter, so the checks are those of the shared posterior.
 
     def coordinates(self) -> list[Coordinate]:
-        return list(self.shared.coordinates())
+        return self.shared.coordinates()
 
     def draw(self, size: int, rng: np.random.Generator) -> Values:
-        return dict(self.shared.draw(size, rng))
+        return self.shared.draw(size, rng)
 
     def probes(self) -> Values:
-        return dict(self.shared.probes())
+        return self.shared.probes()
 
     def log_density(self, values: Values) -> Array:
-        return np.asarray(self.shared.log_density(values))
+        return self.shared.log_density(values)
 
     def independent_scores(
         self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
-        return dict(self.shared.independent_scores(draws, scores, rng))
+        return self.shared.independent_scores(draws, scores, rng)
 
-    def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> Any:
+    def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
         return self.shared.broken_constraint(draws)
 
-    def closed_form_gap(self) -> Any:
+    def closed_form_gap(self) -> float | None:
         return self.shared.closed_form_gap()
 
     @property
     def _all(self) -> Batch:
         self.require()
-        return [self.shared.marginal()] * len(self.names)
+        return [*self.shared.marginals] * len(self.names)

@@ -1,6 +1,5 @@
 """Groups of dice: the rows of a cross-tabulation. Each face is a probability in every group."""
 
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,16 +11,14 @@ from ...problems.caching import cached_property
 from ..distributions import Beta, Distribution, RoundedDraws
 from ..numerics.special import others
 from ..ordering import Batch
+from ..ordering.batch import select
 from ..posterior import Coordinate, Values
 from ..simplex import Dirichlet
 from ..summary import MAX_ROWS, estimates_table
 from .compared import Compared
 from .complete import PooledPosterior
 from .posterior import GroupsPosterior
-from .unpooled import UnpooledPosterior
-
-_STRIDE = 7
-"""How many probes each group runs ahead of the one before."""
+from .unpooled import STRIDE, UnpooledPosterior
 
 
 class Face(Compared, Result):
@@ -44,7 +41,8 @@ class Face(Compared, Result):
 
     @cached_property
     def _all(self) -> Batch:
-        return self._dice._of_face(self._index)
+        scalars = np.arange(len(self.names)) * len(self._dice.problem.faces) + self._index
+        return select(self._dice._all, scalars)
 
     def _prior(self, alone: Any) -> Distribution:
         return alone.prior.marginals[self._index]  # type: ignore[no-any-return]
@@ -65,6 +63,8 @@ class DicePosterior(GroupsPosterior):
      [0.2 0.4 0.4]] [0.929 0.071]
     """
 
+    _single = None  # the scalars lie group after group, and are answered face by face
+
     def face(self, name: Any) -> Face:
         """One face in each group, with `p_best`, `difference`, `p_order` and the rest."""
         return self._faces[int(self.problem.group(0).index(name))]
@@ -74,13 +74,6 @@ class DicePosterior(GroupsPosterior):
         if face is None:
             raise ValueError("name a group and a face, or ask for the whole die with group(name)")
         return self.face(face).marginal(name)
-
-    @cached_property
-    def marginals(self) -> Sequence[Distribution]:
-        """Every face of the first group, then of the second, and so on."""
-        return [
-            d for row in zip(*(face.marginals for face in self._faces), strict=True) for d in row
-        ]
 
     @property
     def map(self) -> Array:
@@ -110,10 +103,6 @@ class DicePosterior(GroupsPosterior):
     def _faces(self) -> list[Face]:
         return [Face(self, index) for index in range(len(self.problem.faces))]
 
-    @abstractmethod
-    def _of_face(self, index: int) -> Batch:
-        """One face's distribution in each group."""
-
     def _each(self, method: str) -> Array:
         return np.stack([getattr(face, method)() for face in self._faces], axis=-1)
 
@@ -127,10 +116,6 @@ class DicePosterior(GroupsPosterior):
 class PooledDicePosterior(DicePosterior, PooledPosterior):
     """All rows come from one die, so rows and columns are not associated."""
 
-    def _of_face(self, index: int) -> Batch:
-        self.require()
-        return [self.shared.marginals[index]] * len(self.names)
-
 
 class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
     """Each row comes from a die of its own."""
@@ -141,46 +126,34 @@ class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
         rows = zip(labels, np.ndindex(theta.shape), self.marginals, strict=True)
         return [Coordinate(text, theta.name, index, d, False) for text, index, d in rows]
 
-    def draw(self, size: int, rng: np.random.Generator) -> Values:
-        return {"theta": np.stack([die.rvs(size, rng) for die in self._dice], axis=1)}
-
     def probes(self) -> Values:
         """One die at a time goes anywhere, while the others move among their possible points."""
-        own = {die: die.probes()["theta"] for die in set(self._dice)}
+        self.require()
+        dice = self._members
+        own = {die: die.probes()["theta"] for die in set(dice)}
         possible = {d: x[np.isfinite(d.log_density({"theta": x}))] for d, x in own.items()}
-        first, last = own[self._dice[0]], own[self._dice[-1]]
+        first, last = own[dice[0]], own[dice[-1]]
         turns = np.arange(len(first) + len(last))
-        each = [
-            possible[d].take(turns + _STRIDE * j, 0, mode="wrap") for j, d in enumerate(self._dice)
-        ]
+        each = [possible[d].take(turns + STRIDE * j, 0, mode="wrap") for j, d in enumerate(dice)]
         theta = np.stack(each, axis=1)
         theta[: len(first), 0], theta[len(first) :, -1] = first, last
         return {"theta": theta}
-
-    def log_density(self, values: Values) -> Array:
-        each = zip(self._dice, np.moveaxis(values["theta"], 1, 0), strict=True)
-        return np.asarray(sum(die.log_density({"theta": theta}) for die, theta in each))
 
     def independent_scores(
         self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
         found, faces = {}, len(self._faces)
-        for j, (name, die) in enumerate(zip(self.names, self._dice, strict=True)):
+        for j, (name, die) in enumerate(zip(self.names, self._members, strict=True)):
             own = {"theta": draws["theta"][..., j, :]}, scores[j * faces : (j + 1) * faces]
             for text, z in die.independent_scores(*own, rng).items():
                 found[text.replace("[", f"[{name}, ", 1)] = z
         return found
 
     def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
-        for j, (name, die) in enumerate(zip(self.names, self._dice, strict=True)):
+        for j, (name, die) in enumerate(zip(self.names, self._members, strict=True)):
             if broken := die.broken_constraint({"theta": draws["theta"][..., j, :]}):
                 return f"In group {name!r}: {broken}"
         return None
-
-    @property
-    def _dice(self) -> list[Any]:
-        self.require()
-        return self._members
 
     @cached_property
     def _conjugate_prior(self) -> Any:
@@ -190,12 +163,8 @@ class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
         return Dirichlet(np.array([prior.shapes for prior in priors])[self._templates[1]])
 
     @cached_property
-    def _betas(self) -> Beta:
-        shapes = self._conjugate_prior.shapes + self.likelihood.data
-        return Beta(shapes, others(shapes))
-
-    def _of_face(self, index: int) -> Batch:
-        self.require()
+    def _solutions(self) -> Batch:
         if self._conjugate_prior is None:
-            return [die.marginals[index] for die in self._members]
-        return self._betas[:, index]
+            return [face for die in self._members for face in die.marginals]
+        shapes = self._conjugate_prior.shapes + self.likelihood.data
+        return Beta(shapes.ravel(), others(shapes).ravel())

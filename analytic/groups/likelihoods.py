@@ -27,6 +27,8 @@ class Likelihood(ABC):
     """What is counted, and in how many of what."""
     design: ClassVar[str] = "trials"
     """The argument that says how much further data is meant."""
+    fields: ClassVar[tuple[str, ...]] = ("heads", "tails")
+    """The problem's fields that hold its data."""
 
     def __init__(self, problem: Any) -> None:
         self.problem = problem
@@ -44,18 +46,27 @@ class Likelihood(ABC):
 
     def columns(self) -> dict[str, list[Any]]:
         """The data for those rows."""
-        return {name: column for name, column in self.problem.data().items() if name != "names"}
+        return {name: list(getattr(self.problem, name)) for name in self.fields}
+
+    def with_data(self, rows: Array) -> Groups:
+        """The problem with these rows of totals in place of `data`."""
+        return replace(self.problem, **dict(zip(self.fields, rows.T.tolist(), strict=True)))  # type: ignore[no-any-return]
 
     @abstractmethod
     def with_batch(self, *args: Any, **kwargs: Any) -> Groups:
         """The problem with further data."""
 
-    def log_split(self) -> float:
-        """log P(each group's counts | their totals), if the groups share one parameter."""
-        totals = self.data.sum(axis=0)
+    @staticmethod
+    def log_split(data: Array) -> Array:
+        """log P(each group's counts | their totals), if the groups share one parameter.
+
+        `data` may have leading axes, such as one for the steps of a sequence.
+        """
+        totals = data.sum(axis=-2)
         # Any θ gives the same ratio, and at the best fit no large terms cancel.
-        theta = totals / max(totals.sum(), 1)
-        return float(log_multinomial(self.data, theta).sum() - log_multinomial(totals, theta))
+        theta = totals / np.maximum(totals.sum(axis=-1, keepdims=True), 1)
+        each = log_multinomial(data, theta[..., None, :])
+        return np.asarray(each.sum(axis=-1) - log_multinomial(totals, theta))
 
     def log_orderings(self) -> float:
         """The log of the number of sequences that have each group's counts."""
@@ -92,26 +103,20 @@ class Likelihood(ABC):
             )
         return {name: aligned(name, given, names, default=0) for name, given in columns.items()}
 
-    @staticmethod
-    @abstractmethod
-    def _rows(problem: Any) -> Any:
-        """`data`, as any nested sequence."""
+    def _rows(self, problem: Any) -> Array:
+        return np.transpose([getattr(problem, name) for name in self.fields])
+
+    def _plus(self, batch: Groups) -> Groups:
+        return self.with_data(self._rows(self.problem) + self._rows(batch))
 
 
 class CoinLikelihood(Likelihood):
     """heads_j ~ Binomial(flips_j, θ_j)."""
 
-    def with_batch(self, heads: Any = None, tails: Any = None) -> Coins:
-        nothing = dict.fromkeys(self.problem.names, 0)
-        given = {"heads": heads, "tails": tails}
-        columns = self._aligned(**{side: x for side, x in given.items() if x is not None})
-        coins: Coins = self.problem
-        batch = Coins(columns.get("heads", nothing), columns.get("tails", nothing), coins.names)
-        return coins.with_counts(np.add(coins.counts, batch.counts).tolist())
-
-    @staticmethod
-    def _rows(problem: Coins) -> Array:
-        return np.transpose([problem.heads, problem.tails])
+    def with_batch(self, heads: Any = None, tails: Any = None) -> Groups:
+        given = {side: x for side, x in {"heads": heads, "tails": tails}.items() if x is not None}
+        zeros = dict.fromkeys(self.fields, [0] * len(self.data))
+        return self._plus(Coins(**zeros | self._aligned(**given), names=self.problem.names))
 
 
 class DieLikelihood(Likelihood):
@@ -126,19 +131,20 @@ class DieLikelihood(Likelihood):
     def columns(self) -> dict[str, list[Any]]:
         return {"count": [count for row in self.problem.counts for count in row]}
 
-    def with_batch(self, counts: Any) -> Dice:
-        dice: Dice = self.problem
+    def with_data(self, rows: Array) -> Groups:
+        return self.problem.with_counts(rows.tolist())  # type: ignore[no-any-return]
+
+    def with_batch(self, counts: Any) -> Groups:
+        names, faces = self.problem.names, self.problem.faces
         if (rows := labelled_rows("counts", counts)) is not None:
-            counts = aligned("counts", rows, dice.names, default=[0] * len(dice.faces))
-        batch = Dice(counts, dice.names, dice.faces)
-        return dice.with_counts(np.add(dice.counts, batch.counts).tolist())
+            counts = aligned("counts", rows, names, default=[0] * len(faces))
+        return self._plus(Dice(counts, names, faces))
 
     def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
         return rng.multinomial(sizes, values)
 
-    @staticmethod
-    def _rows(problem: Dice) -> Any:
-        return problem.counts
+    def _rows(self, problem: Dice) -> Array:
+        return np.array(problem.counts)
 
 
 class RateLikelihood(Likelihood):
@@ -146,22 +152,23 @@ class RateLikelihood(Likelihood):
 
     measures = (DIFFERENCE, LIFT, RATIO)
     count, size, design = "events", "exposure", "exposure"
+    fields = ("events", "exposure")
 
     @property
     def sizes(self) -> Array:
         return self.data[:, 1]
 
-    def with_batch(self, events: Any, exposure: Any = 1.0) -> Rates:
+    def with_batch(self, events: Any, exposure: Any = 1.0) -> Groups:
         names = self.problem.names
         if np.isscalar(exposure):  # it is that of the groups that the events are about
             exposure = dict.fromkeys(labelled("events", events) or names, exposure)
-        batch = Rates(**self._aligned(events=events, exposure=exposure), names=names)
-        events, exposure = (self.data + self._rows(batch)).T.tolist()
-        return replace(self.problem, events=events, exposure=exposure)  # type: ignore[no-any-return]
+        return self._plus(Rates(**self._aligned(events=events, exposure=exposure), names=names))
 
-    def log_split(self) -> float:
-        shares = self.sizes / (self.sizes.sum() or 1)
-        return float(log_multinomial(self.data[:, 0], shares))
+    @staticmethod
+    def log_split(data: Array) -> Array:
+        events, exposure = data[..., 0], data[..., 1]
+        total = exposure.sum(axis=-1, keepdims=True)
+        return log_multinomial(events, exposure / np.where(total > 0, total, 1))
 
     def log_orderings(self) -> float:
         return np.nan
@@ -180,10 +187,6 @@ class RateLikelihood(Likelihood):
 
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
         return f"{value:.{digits}g}{' per unit of exposure' if gap else ''}"
-
-    @staticmethod
-    def _rows(problem: Rates) -> Array:
-        return np.transpose([problem.events, problem.exposure])
 
 
 LIKELIHOODS: dict[type[Groups], type[Likelihood]] = {

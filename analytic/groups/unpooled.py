@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from ...problems import Array, ByGroup, Groups, NoPosterior
 from ...problems.caching import cached_property
 from .. import coin
-from ..counts import log_density_of, probes_of
+from ..counts import probes_of
 from ..distributions import Beta, RoundedDraws
 from ..distributions.log_concave import LogConcave
 from ..ordering import Batch
@@ -21,9 +21,10 @@ from ..ordering.batch import blocks, distinct, members, select
 from ..posterior import Values, posterior_of
 from .posterior import GroupsPosterior
 
+STRIDE = 7
+"""How many probes each group runs ahead of the one before."""
 _LEVELS = ndtr(np.linspace(-5.5, 5.5, 23))
-_STRIDE = 7
-"""How many levels each group's probes run ahead of the one before."""
+"""The quantiles at which each group is probed: every half sd, out to 5.5."""
 _ANYWHERE = 12
 """How many of a group's own probes are tried while the others stay put."""
 
@@ -83,14 +84,16 @@ class UnpooledPosterior(GroupsPosterior):
         return scores.ravel(), self.likelihood.data.ravel()
 
     def draw(self, size: int, rng: np.random.Generator) -> Values:
+        self.require()
         if single := self._single:
             return {self._variable: single.rvs((size, len(self.names)), rng)}
-        return {self._variable: np.stack([d.rvs(size, rng) for d in self.marginals], axis=1)}
+        draws = [each.draw(size, rng)[self._variable] for each in self._members]
+        return {self._variable: np.stack(draws, axis=1)}
 
     def probes(self) -> Values:
         """The groups move across their posteriors out of step; then one at a time goes anywhere."""
         groups, upper = np.arange(len(self.names)), self.problem.parameters[0].support.upper
-        turns = (np.arange(len(_LEVELS))[:, None] + _STRIDE * groups) % len(_LEVELS)
+        turns = (np.arange(len(_LEVELS))[:, None] + STRIDE * groups) % len(_LEVELS)
         kinds, _, kind = distinct(self._all)
         rows = [np.hstack([_inner_quantiles(block) for block in blocks(kinds)])[turns, kind]]
         for j in {0, len(groups) - 1}:
@@ -106,7 +109,8 @@ class UnpooledPosterior(GroupsPosterior):
         x = values[self._variable]
         if single := self._single:
             return np.asarray(single.logpdf(x).sum(axis=-1))
-        return np.asarray(sum(log_density_of(d, x[:, j]) for j, d in enumerate(self.marginals)))
+        groups = zip(self._members, np.moveaxis(x, 1, 0), strict=True)
+        return np.asarray(sum(each.log_density({self._variable: own}) for each, own in groups))
 
     def independent_scores(
         self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
@@ -158,7 +162,9 @@ class UnpooledPosterior(GroupsPosterior):
         return self._solved[key]
 
     def _require_proper(self, indices: Array) -> None:
-        for j in () if self.problem.prior.proper else indices[~self.has_data[indices]]:
+        if self.problem.prior.proper:
+            return
+        for j in indices[~self.has_data[indices]]:
             if not self.problem.prior_of(j).proper:
                 raise NoPosterior(
                     f"group {self.names[j]!r} has no posterior, because it has no data and its "
@@ -169,6 +175,6 @@ class UnpooledPosterior(GroupsPosterior):
 def _inner_quantiles(d: Any) -> Array:
     """A column of quantiles, moved off the bounds, where a density may be infinite or disputed."""
     x, width = d.ppf(_LEVELS[:, None]), min(d.upper - d.lower, max(d.lower, 1))
-    inset = max(1e-12 * width, 4e-16)
+    inset = max(1e-12 * width, 4e-16)  # at least a few doubles, below a bound of 1
     inner = x.clip(d.lower + inset if d.lower else 1e-99, d.upper - inset)
     return np.asarray(np.where(np.isin(x, d.atoms()[0]), x, inner))

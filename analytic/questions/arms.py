@@ -1,28 +1,16 @@
 """Several arms followed side by side, with the Bayes factor for their being different."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...display import number
 from ...display.progress import progress
-from ...problems import (
-    Array,
-    ByGroup,
-    Coin,
-    Coins,
-    Dice,
-    Die,
-    Groups,
-    InputError,
-    Option,
-    Rate,
-    Rates,
-)
-from ..numerics.special import log_multinomial
+from ...problems import Array, Counts, Die, Groups, InputError, Option
+from ..groups.likelihoods import LIKELIHOODS
 from ..posterior import posterior_of
-from .trajectory import Trajectory, log_ratio, steps_of
+from .steps import Steps
+from .trajectory import MAX_PRINTED, Trajectory
 
 MAX_PRINTED_ARMS = 6
 MAX_RANKED = 2_000
@@ -41,30 +29,14 @@ class ArmsTrajectory(Trajectory):
     """
 
     def __init__(
-        self,
-        empty: Coin | Die | Rate,
-        names: tuple[str, ...],
-        prior: Any,
-        against: Any,
-        counts: Array,
-        dates: Array | None,
+        self, groups: Groups, rival: Counts | None, counts: Array, dates: Array | None
     ) -> None:
-        self.counts, self.dates, self._empty = counts, dates, empty
-        self.problem = _groups(empty, names, prior, counts[-1])
-        self._arms = [
-            steps_of(self.problem.group(j).without_data(), counts[:, j]) for j in range(len(names))
-        ]
-        if against is None and not isinstance(self.problem.prior, ByGroup):
-            against = self.problem.prior
-        self._rival = None if against is None else replace(empty, prior=against)
-        self.against = self._rival and self._rival.prior
-        pooled = counts.sum(axis=1)
-        self.trials = pooled[:, 1] if isinstance(empty, Rate) else pooled.sum(axis=1)
-        self.log_evidence = np.sum([arm.moments[0] for arm in self._arms], axis=0)
+        self._likelihood = LIKELIHOODS[type(groups)](groups)
+        arms = [Steps(groups.group(j).without_data(), counts[:, j]) for j in range(counts.shape[1])]
+        self._most_ranked = max(MAX_RANKED // len(arms), MAX_PRINTED)
+        super().__init__(arms, rival, counts, dates)
         # One shared parameter explains the pooled totals, and leaves their split to chance.
-        self.log_bayes_factor = (
-            log_ratio(self.log_evidence, self._rival, pooled) - self._log_split()
-        )
+        self.log_bayes_factor -= self._likelihood.log_split(counts.astype(float))
 
     def p_best(self, steps: Any = slice(None), lowest: bool = False) -> Array:
         """The probability that each arm is the highest, or lowest, after all or some steps.
@@ -95,9 +67,6 @@ class ArmsTrajectory(Trajectory):
                 advance(1)
         return chances.reshape(*chosen.shape, arms)
 
-    def stated_problems(self) -> list[Any]:
-        return [*(arm.start.problem for arm in self._arms), *filter(None, [self._rival])]
-
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         """One row for each step, unrounded. In a long run, only some steps have `p_best`."""
         ranking = zip(self.problem.names, self._ranking().T, strict=False)
@@ -110,10 +79,6 @@ class ArmsTrajectory(Trajectory):
     def describe_factor(self) -> str:
         return "a difference between the arms over none"
 
-    @property
-    def _most_ranked(self) -> int:
-        return max(MAX_RANKED // len(self._arms), 20)
-
     def _ranking(self) -> Array:
         if isinstance(self._empty, Die):
             return np.empty((len(self), 0))
@@ -122,46 +87,18 @@ class ArmsTrajectory(Trajectory):
         chances[steps] = self.p_best(steps)
         return chances
 
-    def _log_split(self) -> Array:
-        """log P(each arm's counts | the pooled totals), which no parameter enters."""
-        counts, pooled = self.counts.astype(float), self.counts.sum(axis=1, dtype=float)
-        if isinstance(self._empty, Rate):
-            return log_multinomial(
-                counts[..., 0], counts[..., 1] / np.maximum(pooled[:, 1:], 1e-300)
-            )
-        theta = pooled / np.maximum(self.trials, 1)[:, None]  # any θ would do
-        each = log_multinomial(counts, theta[:, None])
-        return np.asarray(each.sum(axis=1) - log_multinomial(pooled, theta))
-
     def _posterior(self, counts: Array) -> Any:
-        return posterior_of(_groups(self._empty, self.problem.names, self.problem.prior, counts))
-
-    def _moment(self, which: int) -> Array:
-        return np.stack([arm.moments[which] for arm in self._arms], axis=1)
-
-    def _eti(self, counts: Array, mass: float) -> Array:
-        return np.stack([arm.eti(counts[:, j], mass) for j, arm in enumerate(self._arms)], axis=1)
-
-    def _labels(self) -> list[str]:
-        faces = [f", {face}" for face in getattr(self._empty, "faces", ())] or [""]
-        return [name + face for name in self.problem.names for face in faces]
-
-    def _count_columns(self) -> dict[str, Array]:
-        if isinstance(self._empty, Die):
-            names = [f"count[{label}]" for label in self._labels()]
-        else:
-            names = [
-                f"{total}[{arm}]" for arm in self.problem.names for total in self._empty.data()
-            ]
-        return dict(zip(names, self.counts.reshape(len(self), -1).T, strict=True))
+        return posterior_of(self._likelihood.with_data(counts))
 
     def _estimate_cells(self, steps: Array, mass: float) -> tuple[dict[str, list[str]], str]:
         names, mean, std = self.problem.names, self.mean()[steps], self.std()[steps]
-        notes = [f"The first {MAX_PRINTED_ARMS} arms are shown."] * (len(names) > MAX_PRINTED_ARMS)
-        if is_die := isinstance(self._empty, Die):
-            face = int(self.counts[-1].sum(axis=0).argmax())
+        is_die, notes = isinstance(self._empty, Die), []
+        if len(names) > MAX_PRINTED_ARMS:
+            notes.append(f"The first {MAX_PRINTED_ARMS} arms are shown.")
+        if is_die:
+            face, which = self._shown_face()
             mean, std = mean[..., face], std[..., face]
-            notes.append(f"Means are for the most frequent face, {self._empty.faces[face]!r}.")
+            notes.append(f"Means are for {which}.")
         cells = {
             f"mean, {name}": list(map(number, mean[:, j], std[:, j]))
             for j, name in enumerate(names[:MAX_PRINTED_ARMS])
@@ -173,11 +110,3 @@ class ArmsTrajectory(Trajectory):
                 "none" if np.isnan(chance) else f"{chance:.4f}" for chance in chances[:, leader]
             ]
         return cells, " ".join(notes)
-
-
-def _groups(empty: Coin | Die | Rate, names: Any, prior: Any, totals: Array) -> Groups:
-    """Groups of problems like `empty`, with a row of totals for each."""
-    if isinstance(empty, Die):
-        return Dice(totals.tolist(), names, empty.faces, prior)
-    first, second = totals.T.tolist()
-    return (Rates if isinstance(empty, Rate) else Coins)(first, second, names, prior)

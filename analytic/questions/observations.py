@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
@@ -22,19 +21,13 @@ MAX_CELLS = 50_000_000
 """Steps × arms × outcomes: 400 MB of totals."""
 
 
-@dataclass(frozen=True)
-class Observations:
-    """Each row is the index of one outcome, or a batch of totals, of a problem like `empty`."""
+def read(
+    observations: Any, kind: Kind, faces: Any, success: Any
+) -> tuple[Array, Coin | Die | Rate]:
+    """Observations in any form that `sequence` takes, and their problem before any data.
 
-    rows: Array
-    empty: Coin | Die | Rate
-    """The problem with no data and the default prior."""
-    order_stated: bool = True
-    """Whether the user fixed the order of the faces."""
-
-
-def read(observations: Any, kind: Kind, faces: Any, success: Any) -> Observations:
-    """Observations in any of the forms that `sequence` takes."""
+    Each row is the index of one outcome, or a batch of totals.
+    """
     if kind not in get_args(Kind):
         raise valid.refusal("kind", f"must be one of {get_args(Kind)}, not {valid.shown(kind)}")
     columns = None
@@ -49,25 +42,23 @@ def read(observations: Any, kind: Kind, faces: Any, success: Any) -> Observation
         raise ValueError("positions need the faces that they point to")
 
     if kind == "flips":
-        return Observations(1 - np.array(read_flips(observations, success), dtype=int), Coin())
+        return 1 - np.array(read_flips(observations, success), dtype=int), Coin()
     if kind == "events":
-        return Observations(
-            _events(_table(observations, columns, ("events", "exposure"))), Rate(0, 0)
-        )
+        return _events(_table(observations, columns, ("events", "exposure"))), Rate(0, 0)
+    if kind == "batches" and faces is None:
+        table = _table(observations, columns, _heads_first(columns))
+        return _whole_numbers(kind, table, (2,), valid.MAX_TRIALS), Coin()
     if kind == "rolls":
         names, indices = read_rolls(observations, faces)
-        stated = faces is not None or levels(observations) is not None
-        return Observations(np.array(indices, int), Die([0] * len(names), faces=names), stated)
-    if faces is None:
-        table = _table(observations, columns, _heads_first(columns))
-        return Observations(_whole_numbers(kind, table, (2,), valid.MAX_TRIALS), Coin())
-    names = face_names(faces)
-    if kind == "positions":
+        rows = np.array(indices, int)
+    elif kind == "positions":
+        names = face_names(faces)
         rows = _whole_numbers(kind, observations, (), len(names) - 1)
     else:
+        names = face_names(faces)
         table = _table(observations, columns, names, optional=True)
         rows = _whole_numbers(kind, table, (len(names),), valid.MAX_TRIALS)
-    return Observations(rows, Die([0] * len(names), faces=names))
+    return rows, Die([0] * len(names), faces=names)
 
 
 def arms_of(by: Any, observations: Any, count: int) -> tuple[tuple[str, ...], Array]:
@@ -174,13 +165,12 @@ def _events(table: Any) -> Array:
     rows = np.array(table, dtype=getattr(table, "dtype", object))
     if rows.size and rows.shape[1:] != (2,):
         raise ValueError(f"events must be rows of (events, exposure), not {valid.shown(table)}")
-    events = _whole_numbers("events", rows.reshape(-1, 2)[:, 0], (), valid.MAX_TRIALS)
-    for row in rows.tolist():
-        if not (
-            isinstance(row[1], int | float) and valid.EXPOSURES[0] < row[1] < valid.EXPOSURES[1]
-        ):
-            Rate(*row)  # which refuses it, unless it is no events in no exposure
-    return np.column_stack([events, rows.reshape(-1, 2)[:, 1].astype(float)])
+    rows, (least, most) = rows.reshape(-1, 2), valid.EXPOSURES
+    events = _whole_numbers("events", rows[:, 0], (), valid.MAX_TRIALS)
+    for count, exposure in rows.tolist():
+        if not (isinstance(exposure, int | float) and least < exposure < most):
+            Rate(count, exposure)  # which refuses it, unless it is no events in no exposure
+    return np.column_stack([events, rows[:, 1].astype(float)])
 
 
 def _whole_numbers(name: str, values: Any, row: tuple[int, ...], high: int) -> Array:

@@ -115,7 +115,7 @@ class Sensitivity(Result):
         return {
             "strength": self.strengths,
             "prior": list(map(str, self.priors)),
-            **estimate_columns(getattr(self.problem, "faces", ()), self.mean, self.std, self.eti),
+            **estimate_columns(self.problem, self.mean, self.std, self.eti),
             "log_evidence": self.log_evidence,
             "log_bayes_factor": self.log_bayes_factor,
         }

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ...problems import Die, Fair, Rate
+from ...problems import Array, ByGroup, Coin, Coins, Dice, Die, Fair, Groups, Rate, Rates
 from ...problems import validation as valid
+from ...problems.die import levels
 from .arms import ArmsTrajectory
 from .observations import Kind, arms_of, periods_of, read, running_totals
+from .steps import Steps
 from .trajectory import Trajectory
 
 
@@ -67,25 +69,42 @@ def sequence(
     (array([0.667, 0.75 , 0.6  , 0.667]), array([1.   , 1.333, 0.667, 0.8  ]))
     """
     every = valid.count("every", every, 1)
-    found = read(observations, kind, faces, success)
-    if not (count := len(found.rows)):
+    rows, empty = read(observations, kind, faces, success)
+    if not (count := len(rows)):
         raise ValueError("there are no observations")
     period = np.arange(count)
     if dates is not None:
         dates, period = periods_of(dates, observations, count)
         dates = np.append(dates[every - 1 : -1 : every], dates[-1:])
     names, arm = ((), 0) if by is None else arms_of(by, observations, count)
-    width = len(found.empty.faces) if isinstance(found.empty, Die) else 2
-    totals = running_totals(found.rows, width, period // every, arm, len(names) or 1)
+    width = len(empty.faces) if isinstance(empty, Die) else 2
+    totals = running_totals(rows, width, period // every, arm, len(names) or 1)
 
-    path: Trajectory
-    if by is not None:
-        path = ArmsTrajectory(found.empty, names, prior, against, totals, dates)
-    else:
-        against = Fair() if against is None and not isinstance(found.empty, Rate) else against
-        rival = None if against is None else replace(found.empty, prior=against)
-        path = Trajectory(replace(found.empty, prior=prior), rival, totals[:, 0], dates)
-    if not found.order_stated:
-        for die in path.stated_problems():
+    problem: Any = (
+        _groups(empty, names, prior, totals[-1]) if names else replace(empty, prior=prior)
+    )
+    against = _default_rival(problem) if against is None else against
+    rival = None if against is None else replace(empty, prior=against)
+    if kind == "rolls" and faces is None and levels(observations) is None:
+        # Nothing fixes the order of the faces, so no prior may go by position.
+        dice = [*map(problem.group, range(len(names)))] if names else [problem]
+        for die in filter(None, [*dice, rival]):
             die.require_stated_order()
-    return path
+    if isinstance(problem, Groups):
+        return ArmsTrajectory(problem, rival, totals, dates)
+    return Trajectory([Steps(problem, totals[:, 0])], rival, totals[:, 0], dates)
+
+
+def _groups(empty: Coin | Die | Rate, names: Any, prior: Any, totals: Array) -> Groups:
+    """Groups of problems like `empty`, with a row of totals for each."""
+    if isinstance(empty, Die):
+        return Dice(totals.tolist(), names, empty.faces, prior)
+    first, second = totals.T.tolist()
+    return (Rates if isinstance(empty, Rate) else Coins)(first, second, names, prior)
+
+
+def _default_rival(problem: Any) -> Any:
+    """Fair for a coin or a die, and for arms the prior that they share, if there is one."""
+    if isinstance(problem, Groups):
+        return None if isinstance(problem.prior, ByGroup) else problem.prior
+    return None if isinstance(problem, Rate) else Fair()

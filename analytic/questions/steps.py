@@ -1,24 +1,35 @@
 """One prior, solved for each row of a table of running totals."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.special import expit
 
 from ...display.progress import progress
-from ...problems import Array, InputError, Option
+from ...problems import Array, Counts, InputError, Option
 from ...problems.caching import cached_property
 from ..counts import CountsPosterior
 from ..distributions import Beta, Gamma
+from ..posterior import posterior_of
 from ..simplex import Dirichlet, PointMass
 
 MAX_TERMS = 200_000_000
 """Steps × outcomes × components under a conjugate prior, which take about half a minute."""
-MAX_SOLVED = 40_000
-"""Steps × outcomes where each step needs quadrature or a search for quantiles."""
+MAX_SOLVED, MAX_SOLVED_DICE = 20_000, 2_000
+"""The most steps where each needs quadrature or a search for quantiles."""
+_CONJUGATE = float | Beta | Gamma | Dirichlet | PointMass
+"""The densities and points for which Bayes' rule takes many rows of data at once."""
 _BLOCK = 2**15
 """Numbers worked on at a time, so that temporaries stay in the processor's cache."""
+
+
+class Moments(NamedTuple):
+    """Arrays with a row for each step."""
+
+    log_evidence: Array
+    mean: Array
+    std: Array
 
 
 class Steps:
@@ -27,34 +38,30 @@ class Steps:
     Estimates are shaped (steps,) for a coin or a rate, and (steps, faces) for a die.
     """
 
-    def __init__(self, start: CountsPosterior, totals: Array) -> None:
-        self.start, self.totals = start, totals
-        self._shape = start.problem.parameters[0].shape
-        prior = start.prior
+    def __init__(self, empty: Counts, totals: Array) -> None:
+        self.start, self.totals = cast(CountsPosterior, posterior_of(empty)), totals
+        self._shape = empty.parameters[0].shape
+        self._most_solved = MAX_SOLVED_DICE if self._shape else MAX_SOLVED
+        prior = self.start.prior
         weights = getattr(prior, "log_weights", [0.0])
         self._parts = list(zip(weights, getattr(prior, "components", [prior]), strict=True))
-        # Only a conjugate density, or a point, takes many rows of data at once.
-        self._conjugate = all(_is_conjugate(part) for _, part in self._parts)
-        if self._conjugate:
-            self._limit(len(totals), MAX_TERMS // (totals.shape[1] * len(self._parts)))
-        else:
-            self._limit(len(totals), self._most_solved)
+        self._conjugate = all(isinstance(part, _CONJUGATE) for _, part in self._parts)
+        most_at_once = MAX_TERMS // (totals.shape[1] * len(self._parts))
+        self._limit(len(totals), most_at_once if self._conjugate else self._most_solved)
 
     @cached_property
-    def moments(self) -> tuple[Array, Array, Array]:
+    def moments(self) -> Moments:
         """The log evidence, the mean and the sd after each step."""
         if self._conjugate:
-            blocks = zip(*map(self._conjugate_moments, self._blocks(self.totals)), strict=True)
-            evidence, mean, std = map(np.concatenate, blocks)
-            return evidence, mean, std
+            blocks = map(self._conjugate_moments, self._blocks(self.totals))
+            return Moments(*map(np.concatenate, zip(*blocks, strict=True)))
         missing = np.full(self._shape, np.nan)
         rows = self._one_by_one(
             self.totals,
             lambda post: (post.log_evidence, post.mean(), post.std()),
-            (-np.inf, missing, missing),
+            impossible=(-np.inf, missing, missing),
         )
-        evidence, mean, std = map(np.array, zip(*rows, strict=True))
-        return evidence, mean, std
+        return Moments(*map(np.array, zip(*rows, strict=True)))
 
     def eti(self, totals: Array, mass: float) -> Array:
         """The equal-tailed intervals, along a last axis, given these rows of totals."""
@@ -68,26 +75,24 @@ class Steps:
         missing = np.full((*self._shape, 2), np.nan)
         return np.array(self._one_by_one(totals, lambda post: post.eti(mass), missing))
 
-    def _conjugate_moments(self, totals: Array) -> tuple[Array, Array, Array]:
+    @np.errstate(all="ignore")
+    def _conjugate_moments(self, totals: Array) -> Moments:
         """Take in one component at a time, by the laws of total expectation and variance."""
+        column = (-1, *[1] * len(self._shape))  # one number a step, against a row of estimates
         for index, (log_weight, part) in enumerate(self._parts):
-            with np.errstate(all="ignore"):
-                evidence, after = self.start.bayes_rule(part, totals)
-                own = (after, 0.0) if isinstance(after, float) else (after.mean(), after.var())
-                if index == 0:
-                    log_total, (mean, variance) = log_weight + evidence, own
-                    continue
-                log_odds = np.nan_to_num(log_weight + evidence - log_total).reshape(self._rows)
-                new, old, gap = expit(log_odds), expit(-log_odds), own[0] - mean
-                mean = old * mean + new * own[0]
-                variance = old * variance + new * own[1] + old * new * gap**2
-                log_total = np.logaddexp(log_total, log_weight + evidence)
-        possible = (log_total != -np.inf).reshape(self._rows) & np.isfinite(mean)
-        return (
-            log_total,
-            np.where(possible, mean, np.nan),
-            np.where(possible, variance, np.nan) ** 0.5,
-        )
+            evidence, after = self.start.bayes_rule(part, totals)
+            own = (after, 0.0) if isinstance(after, float) else (after.mean(), after.var())
+            if index == 0:
+                log_total, (mean, variance) = log_weight + evidence, own
+                continue
+            log_odds = np.nan_to_num(log_weight + evidence - log_total).reshape(column)
+            new, old, gap = expit(log_odds), expit(-log_odds), own[0] - mean
+            mean = old * mean + new * own[0]
+            variance = old * variance + new * own[1] + old * new * gap**2
+            log_total = np.logaddexp(log_total, log_weight + evidence)
+        possible = (log_total != -np.inf).reshape(column) & np.isfinite(mean)
+        mean, variance = np.where(possible, mean, np.nan), np.where(possible, variance, np.nan)
+        return Moments(log_total, mean, np.sqrt(variance))
 
     def _blocks(self, totals: Array) -> list[Array]:
         # With each outcome's totals side by side, sums over a few outcomes are far quicker.
@@ -103,15 +108,6 @@ class Steps:
                 advance(1)
         return values
 
-    @property
-    def _rows(self) -> tuple[int, ...]:
-        """The shape in which one number a step broadcasts against the estimates."""
-        return (-1, *[1] * len(self._shape))
-
-    @property
-    def _most_solved(self) -> int:
-        return MAX_SOLVED // (20 if self._shape else 2)
-
     def _limit(self, steps: int, most: int) -> None:
         if steps > most:
             raise InputError(
@@ -120,7 +116,3 @@ class Steps:
                 Option("every"),
                 f" to {-(-steps // most)} or more",
             )
-
-
-def _is_conjugate(part: Any) -> bool:
-    return isinstance(part, float | Beta | Gamma | Dirichlet | PointMass)

@@ -1,13 +1,15 @@
 """What `sequence` returns: a posterior for each step."""
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ...display import Block, Result, Table, from_log, interval, number, percent, plain
-from ...problems import Array, Die, Prior, Rate
+from ...problems import Array, Counts, Die, Prior, Rate
 from ...problems import validation as valid
-from ..posterior import Posterior, posterior_of
+from ..posterior import Posterior
 from .steps import Steps
 
 MAX_PRINTED = 20
@@ -34,14 +36,19 @@ class Trajectory(Result):
         Of the problem's prior over its rival; NaN unless both have an evidence.
     """
 
-    def __init__(self, empty: Any, rival: Any, counts: Array, dates: Array | None) -> None:
-        self.counts, self.dates = counts, dates
-        self.trials: Array = counts[:, 1] if isinstance(empty, Rate) else counts.sum(axis=1)
-        self._steps, self._rival = steps_of(empty, counts), rival
-        self.against: Prior | None = rival and rival.prior
+    def __init__(
+        self, arms: list[Steps], rival: Counts | None, counts: Array, dates: Array | None
+    ) -> None:
+        self._arms, self.counts, self.dates = arms, counts, dates
+        self._empty = arms[0].start.problem
         self.problem = self.posterior().problem
-        self.log_evidence: Array = self._steps.moments[0]
-        self.log_bayes_factor: Array = log_ratio(self.log_evidence, rival, counts)
+        self.against: Prior | None = rival.prior if rival else None
+        pooled = reduce(np.add, (arm.totals for arm in arms))
+        self.trials: Array = pooled[:, 1] if isinstance(self._empty, Rate) else pooled.sum(axis=1)
+        self.log_evidence: Array = reduce(np.add, (arm.moments.log_evidence for arm in arms))
+        log_rival = Steps(rival, pooled).moments.log_evidence if rival else np.nan
+        with np.errstate(invalid="ignore"):
+            self.log_bayes_factor: Array = self.log_evidence - log_rival
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -52,16 +59,16 @@ class Trajectory(Result):
 
     def mean(self) -> Array:
         """The posterior mean after each step."""
-        return self._moment(1)
+        return self._stack(arm.moments.mean for arm in self._arms)
 
     def std(self) -> Array:
         """The posterior standard deviation after each step."""
-        return self._moment(2)
+        return self._stack(arm.moments.std for arm in self._arms)
 
     def eti(self, mass: float = 0.95, steps: Any = slice(None)) -> Array:
         """The equal-tailed interval, along a last axis, after all steps or those indexed."""
-        chosen = np.arange(len(self))[steps]
-        ends = self._eti(self.counts[np.atleast_1d(chosen)], valid.share("mass", mass))
+        chosen, mass = np.arange(len(self))[steps], valid.share("mass", mass)
+        ends = self._stack(arm.eti(arm.totals[np.atleast_1d(chosen)], mass) for arm in self._arms)
         return ends if chosen.ndim else ends[0]
 
     def spread(self, most: int) -> Array:
@@ -71,16 +78,12 @@ class Trajectory(Result):
         early, even = np.geomspace(1, len(self), most // 2), np.linspace(1, len(self), most // 2)
         return np.asarray(np.union1d(early.round(), even.round()) - 1, dtype=int)
 
-    def stated_problems(self) -> list[Any]:
-        """A single problem under each prior that was given."""
-        return [self.problem, *filter(None, [self._rival])]
-
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         """One row for each step, unrounded."""
         return {
             **self._progress(),
             **self._count_columns(),
-            **estimate_columns(self._labels(), self.mean(), self.std(), self.eti(mass)),
+            **estimate_columns(self.problem, self.mean(), self.std(), self.eti(mass)),
             "log_evidence": self.log_evidence,
             "log_bayes_factor": self.log_bayes_factor,
         }
@@ -104,10 +107,7 @@ class Trajectory(Result):
         steps = self.spread(MAX_PRINTED)
         shown = f", {len(steps)} shown" if len(steps) < len(self) else ""
         cells = {
-            title: [
-                value if isinstance(value, str) else f"{value:,.14g}" for value in values[steps]
-            ]
-            for title, values in self._progress().items()
+            title: list(map(_cell, values[steps])) for title, values in self._progress().items()
         }
         estimates, note = self._estimate_cells(steps, mass)
         notes = [f"{valid.counted(len(self), 'step')}{shown}.", note]
@@ -123,32 +123,32 @@ class Trajectory(Result):
         return f"this prior over {self.against.describe() if self.against else 'no rival'}"
 
     def _posterior(self, counts: Array) -> Posterior:
-        return self._steps.start.given(counts)
+        return self._arms[0].start.given(counts)
 
-    def _moment(self, which: int) -> Array:
-        return self._steps.moments[which]
-
-    def _eti(self, counts: Array, mass: float) -> Array:
-        return self._steps.eti(counts, mass)
+    def _stack(self, each: Iterable[Array]) -> Array:
+        """The arms' estimates along a second axis, which a lone coin, die or rate does not have."""
+        return np.stack([*each], axis=1) if self.counts.ndim > 2 else next(iter(each))
 
     def _progress(self) -> dict[str, Array]:
         dated = {} if self.dates is None else {"date": self.dates.astype(str)}
-        return dated | {"exposure" if "exposure" in self.problem.data() else "trials": self.trials}
-
-    def _labels(self) -> list[str]:
-        """What the estimates of one step are about, if there are several."""
-        return list(getattr(self.problem, "faces", ()))
+        return dated | {"exposure" if isinstance(self._empty, Rate) else "trials": self.trials}
 
     def _count_columns(self) -> dict[str, Array]:
-        names = [f"count[{face}]" for face in self._labels()] or list(self.problem.data())
-        return dict(zip(names, self.counts.T, strict=True))
+        totals = ["count"] if isinstance(self._empty, Die) else self._empty.data()
+        names = [total + index for index in _indices(self.problem) for total in totals]
+        return dict(zip(names, self.counts.reshape(len(self), -1).T, strict=True))
+
+    def _shown_face(self) -> tuple[int, str]:
+        """The one face of a die that a table has room for: its index, and the reason in words."""
+        face = int(np.argmax(sum(arm.totals[-1] for arm in self._arms)))
+        return face, f"the most frequent face, {self._empty.faces[face]!r}"
 
     def _estimate_cells(self, steps: Array, mass: float) -> tuple[dict[str, list[str]], str]:
         mean, std, ends, note = self.mean()[steps], self.std()[steps], self.eti(mass, steps), ""
-        if isinstance(self.problem, Die):
-            face = int(np.argmax(self.problem.counts))
+        if isinstance(self._empty, Die):
+            face, which = self._shown_face()
             mean, std, ends = mean[:, face], std[:, face], ends[:, face]
-            note = f"Estimates are for the most frequent face, {self.problem.faces[face]!r}."
+            note = f"Estimates are for {which}."
         cells = {
             "mean": list(map(number, mean, std)),
             "sd": list(map(number, std, std)),
@@ -157,26 +157,21 @@ class Trajectory(Result):
         return cells, note
 
 
-def steps_of(empty: Any, totals: Array) -> Steps:
-    """The posteriors of a problem's prior along these totals."""
-    return Steps(posterior_of(empty), totals)  # type: ignore[arg-type]
-
-
-def log_ratio(log_evidence: Array, rival: Any, totals: Array) -> Array:
-    """`log_evidence`, less that of the same totals under a rival problem's prior."""
-    if rival is None:
-        return np.full(len(totals), np.nan)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(log_evidence - steps_of(rival, totals).moments[0])
-
-
-def estimate_columns(labels: Any, mean: Array, std: Array, eti: Array) -> dict[str, Array]:
-    """A series of posteriors as four columns, or as four for each of some labels."""
+def estimate_columns(problem: Counts, mean: Array, std: Array, eti: Array) -> dict[str, Array]:
+    """A series of posteriors as four columns for each scalar of the problem."""
     series = {"mean": mean, "std": std, "eti_low": eti[..., 0], "eti_high": eti[..., 1]}
-    if not labels:
-        return series
     return {
-        f"{name}[{label}]": values.reshape(len(values), -1)[:, index]
-        for index, label in enumerate(labels)
+        name + index: values.reshape(len(values), -1)[:, column]
+        for column, index in enumerate(_indices(problem))
         for name, values in series.items()
     }
+
+
+def _indices(problem: Counts) -> list[str]:
+    """What follows a column's name for each scalar, such as "[new, red]". A coin needs none."""
+    (parameter,) = problem.parameters
+    return [scalar.removeprefix(parameter.name) for scalar in parameter.scalars]
+
+
+def _cell(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:,.14g}"
