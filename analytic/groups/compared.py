@@ -39,14 +39,14 @@ class Compared(GroupMarginals):
         >>> print(post.p_best().round(4), post.expected_loss().round(4))
         [0.1667 0.8333 0.    ] [0.3667 0.0333    inf]
         """
-        return np.array(self._ranking(lowest)[0])
+        return np.array(self._ranking(bool(lowest))[0])
 
     def expected_loss(self, lowest: bool = False) -> Array:
         """E[max θ − θ_j], or E[θ_j − min θ] with `lowest`: the cost of choosing j, to 1e-10.
 
         It is infinite for a group that is not ranked, so that the least loss is never that one's.
         """
-        return np.array(self._ranking(lowest)[1])
+        return np.array(self._ranking(bool(lowest))[1])
 
     def difference(self, a: Any, b: Any) -> Contrast:
         """The distribution of θ_b − θ_a. Group `a` is the baseline."""

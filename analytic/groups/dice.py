@@ -1,6 +1,7 @@
 """Groups of dice: the rows of a cross-tabulation. Each face is a probability in every group."""
 
 from collections.abc import Mapping, Sequence
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class DicePosterior(GroupsPosterior):
      [0.2 0.4 0.4]] [0.929 0.071]
     """
 
-    _single = None  # the scalars lie group after group, and are answered face by face
+    _single = None  # `_all` is one flat batch, group after group, and not shaped as an estimate is
 
     def face(self, name: Any) -> Face:
         """One face in each group, with `p_best`, `difference`, `p_order` and the rest."""
@@ -81,13 +82,6 @@ class DicePosterior(GroupsPosterior):
         modes = [self.group(name).map for name in self.names]
         return np.array([np.full(len(self._faces), np.nan) if m is None else m for m in modes])
 
-    def median(self) -> Any:
-        return self._each("median")
-
-    def eti(self, mass: float = 0.95) -> Any:
-        """The equal-tailed intervals, shaped (groups, faces, 2)."""
-        return np.stack([face.eti(mass) for face in self._faces], axis=1)
-
     def hdi(self, mass: float = 0.95) -> Any:
         """The highest-density intervals, shaped as `eti`; lists if one has several pieces."""
         regions = [face.hdi(mass) for face in self._faces]
@@ -104,7 +98,7 @@ class DicePosterior(GroupsPosterior):
         return [Face(self, index) for index in range(len(self.problem.faces))]
 
     def _each(self, method: str) -> Array:
-        return np.stack([getattr(face, method)() for face in self._faces], axis=-1)
+        return self._once_each(methodcaller(method))
 
     def _at_each(self, method: str, x: Any) -> Array:
         return np.stack([getattr(face, method)(x) for face in self._faces], axis=-1)

@@ -73,7 +73,11 @@ class GroupEstimates(Compared, Posterior):
         values = self.draw(int(np.prod(shape)), np.random.default_rng(random_seed))[self._variable]
         if self.problem.pooling == "complete":
             values = np.repeat(values[:, None], len(self.names), axis=1)
-        return values.reshape(*shape, *self._counts.shape)
+        return values.reshape(*shape, *self._shape_of_one)
+
+    @property
+    def _shape_of_one(self) -> tuple[int, ...]:
+        return self._counts.shape
 
     @property
     def _variable(self) -> str:

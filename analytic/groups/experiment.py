@@ -1,5 +1,6 @@
 """Groups as the arms of an experiment: the summary, as text, as plain values and as columns."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -11,7 +12,6 @@ from ...problems import validation as valid
 from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..ordering import Contrast, Measure, UndefinedContrast, contrast_columns
-from ..ordering.batch import members
 from ..posterior import Posterior
 from ..summary import IMPOSSIBLE, MAX_ROWS, interval_columns
 from .estimates import GroupEstimates
@@ -65,12 +65,9 @@ class Experiment(Result):
     ) -> None:
         problem, self._likelihood = posterior.problem, posterior.likelihood
         self.posterior, self.mass, self.lowest = posterior, valid.share("mass", mass), bool(lowest)
-        self.title, self._rank, self._named = (
-            None if title is None else str(title),
-            rank,
-            baseline is not None,
-        )
-        self._compared = problem.pooling == "none" and "face" not in self._likelihood.labels()
+        self.title = None if title is None else str(title)
+        self._rank, self._named = None if rank is None else bool(rank), baseline is not None
+        self._compared = problem.pooling == "none" and bool(self._likelihood.measures)
         if self._named and not self._compared:
             raise valid.refusal("baseline", "applies only to unpooled coins and rates")
         self._base = problem.index(baseline) if self._named else int(posterior.has_data.argmax())
@@ -110,13 +107,11 @@ class Experiment(Result):
 
     def contrasts(self) -> dict[str, dict[str, Contrast]]:
         """For each other group with data, its contrasts with the baseline, by their names."""
-        post, found = self.posterior, {}
-        for name in (post.names[j] for j in self._arms):
-            each = {
-                m.name: self._try(m, post.contrast, self.baseline, name) for m in self._measures
-            }
-            found[name] = {key: value for key, value in each.items() if value is not None}
-        return found
+        post = self.posterior
+        return {
+            name: {m.name: c for m, c in self._each(post.contrast, self.baseline, name).items()}
+            for name in (post.names[j] for j in self._arms)
+        }
 
     def columns(self) -> dict[str, Any]:
         """One row for each group, or for dice each face of each group, unrounded."""
@@ -131,11 +126,10 @@ class Experiment(Result):
         if not post.has_data.all():
             table["has_data"] = post.has_data.repeat(eti[0].size // 2).tolist()
         table |= {name: _or_none(column) for name, column in (self.ranking or {}).items()}
-        for name, rows in self._exported.items():
-            table.setdefault("p_above_baseline", _or_none(rows[-1]))
-            table |= {
-                f"{name}_{key}": _or_none(row) for key, row in zip(_ESTIMATES, rows, strict=False)
-            }
+        higher, contrasts = self._exported
+        table |= {"p_above_baseline": higher} if contrasts else {}
+        for name, estimates in contrasts.items():
+            table |= {f"{name}_{key}": column for key, column in estimates.items()}
         return table
 
     def to_dict(self) -> dict[str, Any]:
@@ -156,12 +150,13 @@ class Experiment(Result):
         summary |= {name: _describe(d, mass) for name, d in post.hyperparameters().items()}
         if self.ranking:
             summary |= {"lowest": self.lowest, **{k: _or_none(v) for k, v in self.ranking.items()}}
-        for name, rows in self._exported.items():
-            summary |= {"baseline": self.baseline, "p_above_baseline": _or_none(rows[-1])}
-            estimates = dict(zip(_ESTIMATES, map(_or_none, rows), strict=False))
-            summary.setdefault("contrasts", {})[name] = estimates
-        for each in self.contrasts().values() if len(post.names) == 2 else ():
-            summary |= {name: contrast.to_dict(mass) for name, contrast in each.items()}
+        higher, contrasts = self._exported
+        if contrasts:
+            summary |= {"baseline": self.baseline, "p_above_baseline": higher}
+            summary["contrasts"] = contrasts
+        if len(post.names) == 2:
+            for each in self.contrasts().values():
+                summary |= {name: contrast.to_dict(mass) for name, contrast in each.items()}
         return summary | {"notes": self._remarks()}
 
     def blocks(self) -> list[Block]:
@@ -170,21 +165,12 @@ class Experiment(Result):
         opening = [self.title, test.sentence if test and test.flagged else None, self.headline]
         if post.log_evidence == -np.inf:
             return [*filter(None, opening), f"{post.problem} {IMPOSSIBLE}"]
-        evidence = (
-            f"Log evidence of the counts: {number(post.log_evidence, 1e-4)}, by {post.method}."
-        )
-        if np.isnan(post.log_evidence):
-            evidence = "There is no evidence to compare, because the prior is improper."
         tables = estimate_tables(post, self.mass, self.ranking, self.lowest)
         if estimates := self._estimates(self._arms[:MAX_ROWS]):
             names = [post.names[j] for j in self._arms]
             tables += contrast_tables(post.names[self._base], names, estimates, self.mass)
-        closing = [evidence, test.sentence if test and not test.flagged else None]
+        closing = [_evidence(post), test.sentence if test and not test.flagged else None]
         return [*filter(None, [*opening, str(post.problem), *tables, *closing]), *self._remarks()]
-
-    @property
-    def _measures(self) -> tuple[Measure, ...]:
-        return self._likelihood.measures
 
     @cached_property
     def _arms(self) -> Array:
@@ -195,44 +181,55 @@ class Experiment(Result):
         return others if wanted else others[:0]
 
     @cached_property
-    def _exported(self) -> dict[str, Array]:
-        """Each measure's estimates for every group, which are NaN for those that have none."""
-        count, found = len(self.posterior.names), {}
-        if count <= BY_DEFAULT or self._rank or self._named:
-            for measure, rows in self._estimates(self._arms).items():
-                found[measure.name] = np.full((len(rows), count), np.nan)
-                found[measure.name][:, self._arms] = rows
-        return found
+    def _estimates_of_all(self) -> dict[Measure, Array]:
+        wanted = len(self.posterior.names) <= BY_DEFAULT or self._rank or self._named
+        return self._estimates(self._arms) if wanted else {}
+
+    @property
+    def _exported(self) -> tuple[list[Any], dict[str, dict[str, Any]]]:
+        """P(above the baseline), and each measure's estimates: None for a group that has none."""
+        higher: list[Any] = []
+        contrasts = {}
+        for measure, rows in self._estimates_of_all.items():
+            table = np.full((len(rows), len(self.posterior.names)), np.nan)
+            table[:, self._arms] = rows
+            *estimates, chances = _or_none(table)
+            contrasts[measure.name] = dict(zip(_ESTIMATES, estimates, strict=True))
+            higher = higher or chances
+        return higher, contrasts
 
     def _estimates(self, arms: Array) -> dict[Measure, Array]:
         if not arms.size:
             return {}
-        post, name = self.posterior, self.posterior.names[self._base]
-        (a,), labels = members(post.batch([self._base])), [post.names[j] for j in arms]
-        arguments = name, labels, a, post.batch(arms), self.mass
-        each = {m: self._try(m, contrast_columns, *arguments) for m in self._measures}
-        return {measure: rows for measure, rows in each.items() if rows is not None}
+        post = self.posterior
+        names, base = [post.names[j] for j in arms], post.marginal(self.baseline)
+        return self._each(contrast_columns, self.baseline, names, base, post.batch(arms), self.mass)
 
-    def _try(self, measure: Measure, compute: Any, *arguments: Any) -> Any:
-        try:
-            return compute(measure, *arguments)
-        except (NoExactAnswer, UndefinedContrast) as refusal:
-            self._notes.setdefault(measure.name, f"No {measure.name.replace('_', ' ')}: {refusal}.")
-            return None
+    def _each(self, compute: Callable[..., Any], *arguments: Any) -> dict[Measure, Any]:
+        """Something of each measure. One that has no answer is left out, with a note."""
+        found = {}
+        for measure in self._likelihood.measures:
+            try:
+                found[measure] = compute(measure, *arguments)
+            except (NoExactAnswer, UndefinedContrast) as refusal:
+                note = f"No {measure.name.replace('_', ' ')}: {refusal}."
+                self._notes.setdefault(measure.name, note)
+        return found
 
     def _remarks(self) -> list[str]:
         post, notes = self.posterior, list(self._notes.values())
-        if (
-            empty := [post.names[j] for j in np.flatnonzero(~post.has_data).tolist()]
-            * self._compared
-        ):
-            listed = ", ".join(empty[:_NAMED]) + f" and {len(empty) - _NAMED:,} more" * (
-                len(empty) > _NAMED
-            )
-            notes.append(
-                f"Groups with no data show only their prior, and are not ranked: {listed}."
-            )
+        empty = [post.names[j] for j in np.flatnonzero(~post.has_data).tolist()]
+        if empty and self._compared:
+            more = f" and {len(empty) - _NAMED:,} more" if len(empty) > _NAMED else ""
+            names = ", ".join(empty[:_NAMED]) + more
+            notes.append(f"Groups with no data show only their prior, and are not ranked: {names}.")
         return notes
+
+
+def _evidence(post: Posterior) -> str:
+    if np.isnan(post.log_evidence):
+        return "There is no evidence to compare, because the prior is improper."
+    return f"Log evidence of the counts: {number(post.log_evidence, 1e-4)}, by {post.method}."
 
 
 def _describe(d: Distribution, mass: float) -> Any:

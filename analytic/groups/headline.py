@@ -14,6 +14,8 @@ CLEAR = 0.95
 """A leader is called clear once it is this likely to be the best."""
 LOSS_ACCURACY = 1e-10
 """An expected loss is good to this share of the parameter's scale."""
+_LEVEL = 1e-6
+"""Two groups are called level if their chances of being best are this close."""
 
 
 def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> str:
@@ -29,7 +31,7 @@ def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> 
     if chances[first] >= CLEAR:
         opening = leader if leader == pair[0] else leader.capitalize()
         verdict = f"{opening} has the {best} rate, with probability {sure}."
-    elif chances[first] - chances[second] < 1e-6:
+    elif chances[first] - chances[second] < _LEVEL:
         level = f"{leader} and {_called(post.names[second])} are level"
         verdict = f"No group is clearly the {best}: {level}, each with probability {sure}."
     else:
@@ -64,9 +66,9 @@ def _lift(post: GroupEstimates, leader: str, baseline: str, mass: float) -> str:
 
 
 def _change(lift: float) -> str:
-    if abs(lift) < 1e-9:
+    if abs(lift) < 1e-9:  # within the accuracy of a quantile
         return "0%"
-    if -1 < lift < -0.99:
+    if -1 < lift < -0.99:  # enough digits to tell it from −100%
         return f"{100 * lift:.{min(2 - math.floor(math.log10(1 + lift)), 12)}g}%"
     return f"{lift:+,.0%}" if 1 <= abs(lift) < 1e6 else f"{100 * lift:+.3g}%"
 

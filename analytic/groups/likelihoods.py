@@ -15,6 +15,7 @@ from ..distributions import Distribution
 from ..numerics.special import log_multinomial, log_orderings
 from ..ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Measure
 from ..predictive import Predictive
+from .marginals import GroupMarginals
 
 
 class Likelihood(ABC):
@@ -27,8 +28,6 @@ class Likelihood(ABC):
     """What is counted, and in how many of what."""
     design: ClassVar[str] = "trials"
     """The argument that says how much further data is meant."""
-    fields: ClassVar[tuple[str, ...]] = ("heads", "tails")
-    """The problem's fields that hold its data."""
 
     def __init__(self, problem: Any) -> None:
         self.problem = problem
@@ -46,11 +45,12 @@ class Likelihood(ABC):
 
     def columns(self) -> dict[str, list[Any]]:
         """The data for those rows."""
-        return {name: list(getattr(self.problem, name)) for name in self.fields}
+        return {name: list(getattr(self.problem, name)) for name in self.problem.per_group}
 
     def with_data(self, rows: Array) -> Groups:
         """The problem with these rows of totals in place of `data`."""
-        return replace(self.problem, **dict(zip(self.fields, rows.T.tolist(), strict=True)))  # type: ignore[no-any-return]
+        columns = dict(zip(self.problem.per_group, rows.T.tolist(), strict=True))
+        return replace(self.problem, **columns)  # type: ignore[no-any-return]
 
     @abstractmethod
     def with_batch(self, *args: Any, **kwargs: Any) -> Groups:
@@ -80,9 +80,10 @@ class Likelihood(ABC):
         """The size of further data, if it is one."""
         return valid.count("trials", size)
 
-    def variance(self, mean: Array, variance: Array, size: Array) -> Array:
-        """The variance of the count in further data, from the parameter's moments."""
-        return np.asarray(size * mean * (1 - mean) + size * (size - 1) * variance)
+    def variance(self, parameter: GroupMarginals, size: Array) -> Array:
+        """The variance of each count in further data of this size."""
+        one_trial = parameter.mean() * parameter._mean_complement()
+        return np.asarray(size * one_trial + size * (size - 1) * parameter.var())
 
     def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
         """Counts in further data of these sizes, at these values of the parameters."""
@@ -90,7 +91,7 @@ class Likelihood(ABC):
 
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
         """A group's parameter, or the gap between two, for a sentence."""
-        return f"{100 * value:.{digits}g}{' percentage points' if gap else '%'}"
+        return f"{_rounded(100 * value, digits)}{' percentage points' if gap else '%'}"
 
     def _aligned(self, **columns: Any) -> dict[str, Any]:
         """Columns in the groups' order. One with labels may leave groups out, which then get 0."""
@@ -104,7 +105,7 @@ class Likelihood(ABC):
         return {name: aligned(name, given, names, default=0) for name, given in columns.items()}
 
     def _rows(self, problem: Any) -> Array:
-        return np.transpose([getattr(problem, name) for name in self.fields])
+        return np.transpose([getattr(problem, name) for name in problem.per_group])
 
     def _plus(self, batch: Groups) -> Groups:
         return self.with_data(self._rows(self.problem) + self._rows(batch))
@@ -115,13 +116,14 @@ class CoinLikelihood(Likelihood):
 
     def with_batch(self, heads: Any = None, tails: Any = None) -> Groups:
         given = {side: x for side, x in {"heads": heads, "tails": tails}.items() if x is not None}
-        zeros = dict.fromkeys(self.fields, [0] * len(self.data))
+        zeros: dict[str, Any] = dict.fromkeys(Coins.per_group, [0] * len(self.data))
         return self._plus(Coins(**zeros | self._aligned(**given), names=self.problem.names))
 
 
 class DieLikelihood(Likelihood):
     """counts_j ~ Multinomial(rolls_j, θ_j)."""
 
+    measures = ()  # a die has several probabilities, so there is no one contrast
     count, size = "count", "rolls"
 
     def labels(self) -> dict[str, list[Any]]:
@@ -152,7 +154,6 @@ class RateLikelihood(Likelihood):
 
     measures = (DIFFERENCE, LIFT, RATIO)
     count, size, design = "events", "exposure", "exposure"
-    fields = ("events", "exposure")
 
     @property
     def sizes(self) -> Array:
@@ -179,14 +180,19 @@ class RateLikelihood(Likelihood):
     def checked_size(self, size: Any) -> float:
         return valid.positive("exposure", size, *valid.EXPOSURES)
 
-    def variance(self, mean: Array, variance: Array, size: Array) -> Array:
-        return np.asarray(size * mean + size**2 * variance)
+    def variance(self, parameter: GroupMarginals, size: Array) -> Array:
+        return np.asarray(size * parameter.mean() + size**2 * parameter.var())
 
     def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
         return poisson(values * sizes, rng)
 
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
-        return f"{value:.{digits}g}{' per unit of exposure' if gap else ''}"
+        return f"{_rounded(value, digits)}{' per unit of exposure' if gap else ''}"
+
+
+def _rounded(value: float, digits: int) -> str:
+    """To so many significant digits, as 12,500 and not 1.25e+04."""
+    return f"{float(f'{value:.{digits}g}'):,.12g}"
 
 
 LIKELIHOODS: dict[type[Groups], type[Likelihood]] = {

@@ -33,13 +33,10 @@ class GroupsPosterior(GroupEstimates):
         argument = self.likelihood.design
         if exposure is not None and (trials is not None or argument != "exposure"):
             raise ValueError(f"say how much further data is meant with {argument} alone")
-        size = next(given for given in (trials, exposure, 1) if given is not None)
-        each = (
-            [np.asarray(size).item()] * len(self.names)
-            if np.isscalar(size) or getattr(size, "ndim", 1) == 0
-            else size
-        )
-        return GroupsPredictive(self, aligned(argument, each, self.names))
+        sizes = next(given for given in (trials, exposure, 1) if given is not None)
+        if np.isscalar(sizes) or getattr(sizes, "ndim", 1) == 0:
+            sizes = [np.asarray(sizes).item()] * len(self.names)
+        return GroupsPredictive(self, aligned(argument, sizes, self.names))
 
     def update(self, *batch: Any, **named: Any) -> Self:
         """The posterior after one more batch. Its evidence is that of all the counts so far.

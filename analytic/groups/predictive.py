@@ -30,6 +30,7 @@ class GroupsPredictive(Result):
         self.posterior, self._likelihood = posterior, posterior.likelihood
         self.sizes = np.array([self._likelihood.checked_size(size) for size in sizes])
         """Each group's trials, or its exposure."""
+        self._size_of_each = np.broadcast_to(self.sizes, posterior._shape_of_one[::-1]).T
 
     @property
     def trials(self) -> Array:
@@ -64,12 +65,11 @@ class GroupsPredictive(Result):
 
     def mean(self) -> Array:
         """The expected count."""
-        return np.asarray((self.sizes * self.posterior.mean().T).T)
+        return np.asarray(self._size_of_each * self.posterior.mean())
 
     def std(self) -> Array:
         """The standard deviation of the count."""
-        mean, variance = self.posterior.mean().T, self.posterior.var().T
-        return np.sqrt(self._likelihood.variance(mean, variance, self.sizes.astype(float))).T
+        return np.sqrt(self._likelihood.variance(self.posterior, self._size_of_each.astype(float)))
 
     def rvs(self, size: Any = None, random_seed: Any = None) -> Array:
         """Simulated counts, shaped `size` and then as `mean()` is."""
@@ -78,14 +78,9 @@ class GroupsPredictive(Result):
 
     def columns(self) -> dict[str, Any]:
         """One row for each count, unrounded."""
-        mean = self.mean()
-        sizes = self.sizes.repeat(mean.size // len(mean))
-        estimates = {
-            self._likelihood.design: sizes,
-            "mean": mean.ravel(),
-            "std": self.std().ravel(),
-        }
-        return self._likelihood.labels() | estimates
+        design = {self._likelihood.design: self._size_of_each}
+        columns = design | {"mean": self.mean(), "std": self.std()}
+        return self._likelihood.labels() | {key: each.flatten() for key, each in columns.items()}
 
     def to_dict(self) -> dict[str, Any]:
         design = {"names": self.posterior.names, self._likelihood.design: self.sizes}
@@ -93,11 +88,10 @@ class GroupsPredictive(Result):
 
     def blocks(self) -> list[Block]:
         kind, columns = self._likelihood, self.columns()
+        shown = zip(*(column[:MAX_ROWS] for column in columns.values()), strict=True)
         rows = [
             (*labels, f"{size:,.15g}", number(mean, std), number(std, std))
-            for *labels, size, mean, std in zip(
-                *(c[:MAX_ROWS] for c in columns.values()), strict=True
-            )
+            for *labels, size, mean, std in shown
         ]
         header = [*list(columns)[:-3], kind.size, "mean", "sd"]
         table = Table(header, rows, len(header) - 3, len(columns["mean"]) - len(rows))

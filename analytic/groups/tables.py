@@ -8,6 +8,7 @@ import numpy as np
 from ...display import Block, Table, percent
 from ...problems import Array
 from ..ordering import Measure
+from ..ordering.batch import members
 from ..ordering.best import ACCURACY
 from ..ordering.contrast import contrast_cells
 from ..summary import MAX_ROWS, estimates_table
@@ -32,8 +33,7 @@ def estimate_tables(
         shared = {f"shared {name}": d for name, d in zip(scalars, one.marginals, strict=True)}
         table = Table(list(leading), list(zip(*leading.values(), strict=False)))
     else:
-        keys = zip(*(column[:MAX_ROWS] for column in labels.values()), strict=True)
-        marginals = [post.marginal(*key) for key in keys]
+        marginals = members(post.batch(np.arange(len(sizes))))
         ranks = _ranking_cells(ranking, post.mean().max(), lowest) if ranking else {}
         table = estimates_table(leading, marginals, mass, ranks, hdi=False)
     tables: list[Block] = [replace(table, labels=len(labels), omitted=len(counts) - len(sizes))]
@@ -53,13 +53,14 @@ def contrast_tables(
         rows = [[m.formula, *contrast_cells(*found[:-1, 0])] for m, found in estimates.items()]
         return [f"{names[0]} against the baseline {baseline}:", Table(["", *header], rows)]
     tables: list[Block] = [f"Each group against the baseline {baseline}:"]
-    for measure, found in estimates.items():
-        is_first = len(tables) == 1
+    for index, (measure, found) in enumerate(estimates.items()):
+        titles = [measure.formula, *header]
         rows = [
-            [name, *contrast_cells(*values), *[_chance(higher)] * is_first]
-            for name, (*values, higher) in zip(names, found.T, strict=False)
+            [name, *contrast_cells(*row[:-1])] for name, row in zip(names, found.T, strict=False)
         ]
-        titles = [measure.formula, *header, *[f"P(above {measure.null})"] * is_first]
+        if index == 0:  # the chance of being higher is the same by every measure
+            titles.append(f"P(above {measure.null})")
+            rows = [[*row, _chance(higher)] for row, higher in zip(rows, found[-1], strict=True)]
         tables.append(Table(titles, rows, omitted=len(names) - len(rows)))
     return tables
 

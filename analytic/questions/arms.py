@@ -1,5 +1,6 @@
 """Several arms followed side by side, with the Bayes factor for their being different."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from ...display import number
 from ...display.progress import progress
 from ...problems import Array, Counts, Die, Groups, InputError, Option
 from ..groups.likelihoods import LIKELIHOODS
-from ..posterior import posterior_of
+from ..posterior import Posterior, posterior_of
 from .steps import Steps
 from .trajectory import MAX_PRINTED, Trajectory
 
@@ -58,11 +59,14 @@ class ArmsTrajectory(Trajectory):
                 Option("every"),
             )
         chances = np.full((chosen.size, arms), np.nan)
+        # An arm that is called "all" must not be refused as a total when it equals one by chance.
+        priors = [self.problem.prior_of(j) for j in range(arms)]
+        unnamed = type(self._likelihood)(replace(self.problem, names=(), prior=priors))
         solved: Any = ~np.isnan(self.mean()).any(axis=1)
         with progress("Ranking each step", chosen.size, show=chosen.size > 500) as advance:
             for row, step in enumerate(chosen.ravel()):
                 if solved[step]:
-                    post = self._posterior(self.counts[step])
+                    post: Any = posterior_of(unnamed.with_data(self.counts[step]))
                     chances[row] = np.where(post.has_data, post.p_best(lowest=lowest), np.nan)
                 advance(1)
         return chances.reshape(*chosen.shape, arms)
@@ -87,7 +91,7 @@ class ArmsTrajectory(Trajectory):
         chances[steps] = self.p_best(steps)
         return chances
 
-    def _posterior(self, counts: Array) -> Any:
+    def _posterior(self, counts: Array) -> Posterior:
         return posterior_of(self._likelihood.with_data(counts))
 
     def _estimate_cells(self, steps: Array, mass: float) -> tuple[dict[str, list[str]], str]:

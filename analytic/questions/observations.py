@@ -11,7 +11,7 @@ from ...problems import Argument, Array, Coin, Die, InputError, Option, Rate
 from ...problems import validation as valid
 from ...problems.coin import read_flips
 from ...problems.die import face_names, levels, read_rolls
-from ...problems.labels import PAIRS, distinct_labels, in_user_order, label, outcomes
+from ...problems.labels import PAIRS, distinct_labels, in_user_order, is_number, label, outcomes
 from ...problems.matching import aligned, labelled
 from ..marginals import labelled_columns
 
@@ -75,12 +75,9 @@ def periods_of(dates: Any, observations: Any, count: int) -> tuple[Array, Array]
     """The distinct dates in order, and the index among them of each observation."""
     values = np.asarray(_beside("dates", dates, observations, count))
     if values.dtype.kind not in "iufM":
-        distinct, inverse = np.unique(
-            [label(date) for date in values.tolist()], return_inverse=True
-        )
+        texts, inverse = np.unique([label(date) for date in values.tolist()], return_inverse=True)
         try:
-            numbered = all(map(str.isdecimal, distinct))
-            values = np.array([*map(int if numbered else _moment, distinct)])[inverse]
+            values = _times(texts.tolist())[inverse]
         except ValueError as error:
             raise valid.refusal("dates", f"must be dates, numbers or ISO text ({error})") from None
     if (missing := np.flatnonzero(values != values)).size:
@@ -111,6 +108,13 @@ def running_totals(rows: Array, width: int, step: Array, arm: Any, arms: int) ->
         np.add.at(batches, cell, rows)
     batches = batches.reshape(shape)
     return np.asarray(np.cumsum(batches, axis=0, out=batches))
+
+
+def _times(texts: list[str]) -> Array:
+    """Texts as numbers if they all are, and otherwise as dates."""
+    if not all(map(is_number, texts)):
+        return np.array([*map(_moment, texts)])
+    return np.array([int(x) if x.lstrip("+-").isdecimal() else float(x) for x in texts])
 
 
 def _moment(text: str) -> np.datetime64:

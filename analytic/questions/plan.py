@@ -34,6 +34,8 @@ MAX_PLANNED = 10**9
 MAX_AVERAGED = 10**7
 """The most trials in an arm for which every result is summed, as a prior needs."""
 _CURVE_POINTS = 101
+_PRINTED = slice(30, 76, 15)
+"""The points of the power curve that are printed: about 1, 2, 3 and 4 sd above no effect."""
 
 
 def plan(
@@ -187,7 +189,7 @@ class Plan(Result):
             cases.insert(0, ("power" if real else "chance of a false win", list(self.rates)))
         else:
             curve = self.columns()["rate" if one else "second"]
-            cases += [("power", [self._null, float(f"{x:.4g}")][one:]) for x in curve[30:76:15]]
+            cases += [("power", [self._null, float(f"{x:.4g}")][one:]) for x in curve[_PRINTED]]
         rows = [
             (name, *(f"{x:.6g}" for x in rates), number(self.power(rates[0] if one else rates)))
             for name, rates in cases
@@ -246,11 +248,10 @@ class Plan(Result):
             if start <= low and high <= stop:
                 return values[low - start : high - start + 1]
         least = critical_heads(*self.arms, self.threshold, low, high)
-        extremes = [np.array([low, high]), least[[0, -1]].clip(max=self.trials[-1])]
-        for prior, n, heads in zip(
-            self.priors[::-1], self.trials[::-1], extremes[::-1], strict=False
-        ):
-            require_no_underflow(prior, heads, n - heads)
+        first, last = np.array([low, high]), least[[0, -1]].clip(max=self.trials[-1])
+        require_no_underflow(self.priors[-1], last, self.trials[-1] - last)
+        if self.above is None:
+            require_no_underflow(self.priors[0], first, self.trials[0] - first)
         return self._known.setdefault((low, high), least)
 
 
@@ -261,9 +262,7 @@ def for_each_arm(name: str, value: Any, arms: int) -> list[Any]:
     values = valid.listed(name, value) if several else [value]
     if len(values) not in (1, arms):
         design = "two arms" if arms == 2 else "one coin"
-        raise InputError(
-            Argument(name), f" has {len(values)} entries, but the plan is for {design}"
-        )
+        raise valid.refusal(name, f"has {len(values)} entries, but the plan is for {design}")
     return values * (arms // len(values))
 
 
@@ -287,4 +286,4 @@ def _by_position(name: str, value: Any) -> Any:
 
 
 def _distribution(prior: Prior) -> Distribution:
-    return prior_distribution(prior, closed_form_flips=-1)
+    return prior_distribution(prior, closed_form_flips=-1)  # a closed form needs whole counts

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...display import Block, Result, percent
-from ...problems import Argument, Array, InputError
+from ...problems import Array, InputError
 from ...problems import validation as valid
 from ..numerics import find_root
 from .plan import MAX_PLANNED, Plan, plan
@@ -72,9 +72,9 @@ def sample_size(
     assert design.rates is not None
     null, true = design.rates[0] if above is None else above, design.rates[-1]
     if true <= null:
-        raise InputError(
-            Argument("rates"),
-            f" has no effect to detect: {true:g} is not above {null:g}. A win is for the higher "
+        raise valid.refusal(
+            "rates",
+            f"has no effect to detect: {true:g} is not above {null:g}. A win is for the higher "
             "rate, so list the arms the other way round, or count the other outcome",
         )
     if above is not None and ratio != 1:
@@ -127,10 +127,8 @@ class SampleSize(int, Result):
         first, last = self.plan.trials[0], self.plan.trials[-1]
         needed = valid.counted(first, "trial")
         if self.plan.above is None:
-            needed += (
-                " in each arm" if first == last else f" in the first arm and {last:,} in the second"
-            )
-            needed += f", {first + last:,} in all"
+            where = "each arm" if first == last else f"the first arm and {last:,} in the second"
+            needed += f" in {where}, {first + last:,} in all"
         return [f"A power of {percent(self.target)} takes {needed}.", *self.plan.blocks()]
 
     def __repr__(self) -> str:

@@ -7,11 +7,9 @@ from ...problems import Coin, Die, Groups, InputError, Option, Rate, as_prior, c
 from ...problems import validation as valid
 from ...problems.die import face_names
 from ...problems.faces import ByName
-from ..coin import CoinPosterior
-from ..die import DiePosterior
 from ..die_predictive import DiePredictive
+from ..posterior import posterior_of
 from ..predictive import Predictive
-from ..rate import RatePosterior
 
 
 def prior_predictive(
@@ -64,12 +62,11 @@ def prior_predictive(
         if trials is not None and exposure is not None:
             raise InputError("a rate has an exposure and no trials: leave out ", Option("trials"))
         ahead = next(x for x in (exposure, trials, problem.exposure or 1.0) if x is not None)
-        return RatePosterior(problem.without_data()).predictive(ahead)
-    if exposure is not None:
+    elif exposure is not None:
         raise valid.refusal("exposure", "applies only to a rate")
-    solve = CoinPosterior if isinstance(problem, Coin) else DiePosterior
-    trials = (problem.trials or 1) if trials is None else trials
-    return solve(problem.without_data()).predictive(trials)  # type: ignore[arg-type]
+    else:
+        ahead = (problem.trials or 1) if trials is None else trials
+    return posterior_of(problem.without_data()).predictive(ahead)  # type: ignore[attr-defined, no-any-return]
 
 
 def _problem_for(given: Any, faces: Any, trials: int | None) -> Coin | Die | Rate:
@@ -80,11 +77,8 @@ def _problem_for(given: Any, faces: Any, trials: int | None) -> Coin | Die | Rat
     for_rates = priors.Gamma if trials else priors.Gamma | priors.LogNormal | priors.HalfNormal
     if any(isinstance(part, for_rates) for part in parts):
         return Rate(0, 0, given)
-    for_dice = [
-        part
-        for part in parts
-        if isinstance(part, priors.Dirichlet | priors.LogisticNormal | priors.Point)
-    ]
+    shaped = priors.Dirichlet | priors.LogisticNormal | priors.Point
+    for_dice = [part for part in parts if isinstance(part, shaped)]
     lists = [v for part in for_dice for v in vars(part).values() if isinstance(v, tuple | ByName)]
     if faces is None and lists:
         faces = next((list(each) for each in lists if isinstance(each, ByName)), len(lists[0]))

@@ -87,8 +87,8 @@ def sequence(
     rival = None if against is None else replace(empty, prior=against)
     if kind == "rolls" and faces is None and levels(observations) is None:
         # Nothing fixes the order of the faces, so no prior may go by position.
-        dice = [*map(problem.group, range(len(names)))] if names else [problem]
-        for die in filter(None, [*dice, rival]):
+        dice: list[Any] = [*map(problem.group, range(len(names)))] if names else [problem]
+        for die in dice if rival is None else [*dice, rival]:
             die.require_stated_order()
     if isinstance(problem, Groups):
         return ArmsTrajectory(problem, rival, totals, dates)

@@ -97,7 +97,7 @@ class Steps:
     def _blocks(self, totals: Array) -> list[Array]:
         # With each outcome's totals side by side, sums over a few outcomes are far quicker.
         rows = max(_BLOCK // totals.shape[1], 1)
-        return [totals[i : i + rows].astype(float, "F") for i in range(0, len(totals), rows)]
+        return [totals[i : i + rows].astype(float, "F") for i in range(0, len(totals) or 1, rows)]
 
     def _one_by_one(self, rows: Array, read: Callable[[Any], Any], impossible: Any) -> list[Any]:
         values = []

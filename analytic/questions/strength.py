@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from ... import problems as priors
@@ -11,6 +12,7 @@ from ...problems.priors.compound import map_components
 
 Single = TypeVar("Single", bound=Coin | Die | Rate)
 
+_NORMAL = priors.TruncatedNormal | priors.LogitNormal | priors.LogisticNormal | priors.LogNormal
 _SYMMETRIC = ("cauchy", "laplace", "logistic", "t")
 
 
@@ -29,10 +31,9 @@ def with_strength(problem: Single, target: float) -> Single:
     own = strength(problem)
     if target == own:
         return problem
+    scaled = partial(_scaled, factor=target / own)
     try:
-        return replace(
-            problem, prior=map_components(problem.prior, lambda p: _scaled(p, target / own))
-        )
+        return replace(problem, prior=map_components(problem.prior, scaled))
     except ValueError as error:
         raise ValueError(f"{problem.prior} cannot have strength {target:g}: {error}") from None
 
@@ -75,22 +76,15 @@ def _scaled(prior: Prior, factor: float) -> Prior:
         return float(f"{value * factor**power:.12g}")
 
     match prior:
-        case priors.Point() | priors.Fair() | priors.Discrete():
-            return prior
         case priors.Uniform(lower, upper):
             return priors.Beta(times(1), times(1), lower, upper)
         case priors.Beta(alpha, beta) | priors.Gamma(alpha, beta):
             return replace(prior, alpha=times(alpha), beta=times(beta))
         case priors.Dirichlet(alpha):
             return priors.Dirichlet(per_face("alpha", alpha, lambda _, each: times(each)))
-        case (
-            priors.TruncatedNormal()
-            | priors.LogitNormal()
-            | priors.LogisticNormal()
-            | priors.LogNormal()
-        ):
+        case _ if isinstance(prior, _NORMAL):
             sigma = per_face("sigma", prior.sigma, lambda _, each: times(each, -0.5))
             return replace(prior, sigma=sigma)  # type: ignore[arg-type]
         case priors.Family():
             return replace(prior, scale=times(prior.scale, -0.5))
-    return prior  # a component with no weight
+    return prior  # point masses, or a component with no weight

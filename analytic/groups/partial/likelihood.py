@@ -29,9 +29,14 @@ _BATCH = 10_000
 """Values worked on at a time, which then stay in the processor's cache."""
 
 
+def precision(v: Array) -> Array:
+    """κ. Beyond the limits set here and in `shapes`, μκ would underflow, and nothing changes."""
+    return np.asarray(np.exp(-np.clip(v, -250, 250)))
+
+
 def shapes(u: Array, v: Array) -> tuple[Array, Array]:
-    """μκ and (1 − μ)κ. Beyond the limits set here they would underflow, and nothing changes."""
-    kappa, u = np.exp(-np.clip(v, -250, 250)), np.clip(u, -400, 400)
+    """μκ and (1 − μ)κ."""
+    kappa, u = precision(v), np.clip(u, -400, 400)
     return kappa * expit(u), kappa * expit(-u)
 
 
@@ -53,11 +58,9 @@ def _tabulated(counts: Array, copies: Array) -> LogLikelihood:
     of_kappa = _table(counts.sum(axis=1), copies, h + t)
 
     def evaluate(u: Array, v: Array) -> Array:
-        a, b = shapes(u, v)
-        kappa = np.exp(-np.clip(v, -250, 250))
-        powers = heads * np.log((a + h) / (kappa + h + t)) + tails * np.log(
-            (b + t) / (kappa + h + t)
-        )
+        (a, b), kappa = shapes(u, v), precision(v)
+        size = kappa + h + t
+        powers = heads * np.log((a + h) / size) + tails * np.log((b + t) / size)
         return np.asarray(constant + powers + of_a(a) + of_b(b) - of_kappa(kappa))
 
     return evaluate

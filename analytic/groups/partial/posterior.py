@@ -22,7 +22,7 @@ from ...ordering import Batch
 from ...posterior import Coordinate, Values
 from ..posterior import GroupsPosterior
 from . import checks
-from .likelihood import log_likelihood, shapes
+from .likelihood import log_likelihood, precision, shapes
 from .population import LOGIT, Axis, Outer, Slices, marginalise
 from .shrunk import ACCURACY, Shrinkage, Shrunk
 
@@ -107,7 +107,8 @@ class PartialPosterior(GroupsPosterior):
         for kind, side in np.argwhere(self._data):
             own, other = self._data[kind, [side, 1 - side]]
             odds = weights * (both[1 - side] + other) / (both[side] + (own - 1))
-            # Without this flip the posterior may move to where it now has no nodes.
+            # Without one of only a few flips, the posterior may move to where it now has no
+            # nodes. The sign of that is that the lightest nodes carry some of the answer.
             moved = own < 4 and odds[rare].sum() > 1e-7 * odds.sum()
             scores[kind, side] = self._refit(kind, side) if moved else -np.log1p(odds.sum())
         return scores[self._kind].ravel(), self.likelihood.data.ravel()
@@ -134,6 +135,9 @@ class PartialPosterior(GroupsPosterior):
         groups = dict(zip(self.names, self.likelihood.data, strict=True))
         return {"rho": scores[1], **checks.conditional_scores(draws, self._slices, groups, rng)}
 
+    def _mean_complement(self) -> Array:
+        return self._moments[2][self._kind]
+
     def _given(self, u: Array, v: Array) -> Beta:
         """Every group's θ, along a last axis, at these logits of μ and ρ."""
         (a, b), (heads, tails) = shapes(u[:, None], v[:, None]), self.likelihood.data.T
@@ -142,7 +146,8 @@ class PartialPosterior(GroupsPosterior):
     @cached_property
     def _all(self) -> Batch:
         shrinkage = Shrinkage(self._few_slices, self._u.kinks)
-        kinds = [Shrunk(shrinkage, *row) for row in zip(self._data, *self._moments, strict=True)]
+        rows = zip(self._data, *self._moments[:2], strict=True)
+        kinds = [Shrunk(shrinkage, *row) for row in rows]
         return [kinds[index] for index in self._kind]
 
     @cached_property
@@ -154,23 +159,24 @@ class PartialPosterior(GroupsPosterior):
         return Slices(self.rho, self._u, self._log_likelihood, thin=True)
 
     @cached_property
-    def _moments(self) -> tuple[Array, Array]:
-        """Each kind's mean and variance. Given κ they need only the mean and variance of μ."""
-        panels, v, weights = (slices := self._few_slices).panels, slices.v, slices.weights
-        mu, rest, row = expit(panels.nodes), expit(-panels.nodes), panels.row[:, None]
+    def _moments(self) -> tuple[Array, Array, Array]:
+        """Each kind's E[θ], Var θ and E[1 − θ]. Given κ, they need only two moments of μ."""
+        slices = self._few_slices
+        panels, weights, row = slices.panels, slices.weights, slices.panels.row[:, None]
+        mu, rest = expit(panels.nodes), expit(-panels.nodes)
         centre, complement, both = map(panels.expect, (mu, rest, mu * rest))
         # Deviations are measured from the nearer of 0 and 1, where they keep their digits.
-        spread = panels.expect(
-            np.where(centre[row] < 0.5, mu - centre[row], rest - complement[row]) ** 2
-        )
-        kappa, (h, t) = np.exp(-v.clip(max=250)), self._data.T[..., None]
+        deviations = np.where(centre[row] < 0.5, mu - centre[row], rest - complement[row])
+        kappa, (h, t) = precision(slices.v), self._data.T[..., None]
         size = kappa + h + t
         pull, h, t = kappa / size, h / size, t / size
         means, others = pull * centre + h, pull * complement + t
+        # The variance has three parts: given μ and κ, from μ given κ, and from κ.
         within = (pull**2 * both + pull * (centre * t + complement * h) + h * t) / (size + 1)
+        from_mu = pull**2 * panels.expect(deviations**2)
         nearer = np.where((means @ weights < 0.5)[:, None], means, others)
-        between = (nearer - (nearer @ weights)[:, None]) ** 2
-        return means @ weights, (within + pull**2 * spread + between) @ weights
+        from_kappa = (nearer - (nearer @ weights)[:, None]) ** 2
+        return means @ weights, (within + from_mu + from_kappa) @ weights, others @ weights
 
     def _rho_outside(self, data: Array, copies: Array) -> Outer:
         log_f = log_likelihood(data, copies)

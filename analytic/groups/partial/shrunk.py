@@ -34,7 +34,10 @@ _FARTHEST = 1e11
 """Under tiny shapes, mass lies at any logit. Quadrature sees what is past this one as a lump."""
 _KNOTS = 100
 """Such far tails matter only for placing draws, so they are interpolated between this many."""
-_BATCH = 200_000
+_BATCH = 50_000
+"""Betas × points at a time: few enough that BLAS starts no threads, which would only wait."""
+_NO_PANEL, _NO_NODE = 1e-11, 1e-13
+"""Lighter panels and nodes are left out. All of them together weigh far less than `ACCURACY`."""
 
 
 class Shrinkage:
@@ -51,7 +54,7 @@ class Shrinkage:
 
         u, parent = spread(left, right, NODES), parent.astype(int)
         masses = self._density(parent, u) * WEIGHTS * (right - left)[:, None] / 2
-        held = masses > 1e-13
+        held = masses > _NO_NODE
         self._a, self._b = (shape[held] for shape in shapes(u, self._v[parent, None]))
         self._masses = masses[held]
 
@@ -59,9 +62,8 @@ class Shrinkage:
         """The log density of logit θ, for a group with these counts and this posterior mean."""
         heads, tails = counts
         betas = Beta(self._a + heads, self._b + tails)
-        smooth = _mixture(
-            betas, self._masses, LOGIT.inverse(Points.of(np.clip(mean, 1e-300, 1 - 1e-16)))
-        )
+        centre = LOGIT.inverse(Points.of(np.clip(mean, 1e-300, 1 - 1e-16)))
+        smooth = _mixture(betas, self._masses, centre)
         beyond = self.far_tails(counts, np.array([-_FARTHEST, _FARTHEST]))
 
         def log_f(points: Points) -> Array:
@@ -76,7 +78,7 @@ class Shrinkage:
     def far_tails(self, counts: Array, x: Array) -> Array:
         """The mass beyond each of some logits that only Betas with a tiny shape reach."""
         a, b = self._a + counts[0], self._b + counts[1]
-        tiny = np.minimum(a, b) < 100 / _FARTHEST
+        tiny = np.minimum(a, b) < 100 / _FARTHEST  # the others have fallen by 100 nats there
         a, b, masses = a[tiny], b[tiny], self._masses[tiny]
         # So far out, a Beta's tail is its share of the mass at that end, falling as θ^shape.
         ends = [(a, b, -logit) if logit < 0 else (b, a, logit) for logit in x]
@@ -87,7 +89,7 @@ class Shrinkage:
 
         Each has three rows: the panel that a piece was cut from, and its two ends.
         """
-        kept = np.flatnonzero(masses > 1e-11)
+        kept = np.flatnonzero(masses > _NO_PANEL)
         pieces = np.array([kept, self._panels.left[kept], self._panels.right[kept]])
         # 25 nodes resolve a bell across 13 sd to 1e-9, and a lighter panel needs fewer digits.
         allowed = 55 / np.sqrt(np.log(np.maximum(masses / 1e-9, 1.5)))

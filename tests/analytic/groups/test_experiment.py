@@ -40,6 +40,18 @@ def test_the_headline_is_no_surer_than_the_posterior(heads, lowest, words):
     assert words in solve(heads, 1000).experiment(lowest=lowest).headline
 
 
+def test_the_headline_writes_large_rates_in_full():
+    headline = ob.solve(ob.Rates([12_000, 25_000], [1, 2])).experiment().headline
+    assert "12,500 against 12,000" in headline
+    assert headline.endswith("500 per unit of exposure.")
+
+
+def test_numpy_booleans_are_options_too():
+    post = solve({"a": 50, "b": 62}, 1000)
+    assert post.experiment(rank=np.False_).ranking is None
+    assert post.p_best(np.True_).argmax() == 0
+
+
 def test_every_arm_is_set_against_the_baseline():
     post = solve({"a": 50, "b": 62, "c": 41}, 1000)
     result = post.experiment(0.9, baseline="b")

@@ -250,6 +250,12 @@ def test_every_pooling_updates_predicts_and_reports(pooling):
     assert {len(column) for column in post.columns().values()} == {2}
 
 
+@pytest.mark.parametrize("pooling", ["none", "complete"])
+def test_a_nearly_certain_prediction_keeps_its_digits(pooling):
+    post = solve([10**12], [0], prior=ob.Beta(1e-6, 1e-6), pooling=pooling)
+    assert post.predictive(1).std() == pytest.approx([1e-9], rel=1e-9, abs=0)
+
+
 def test_bad_input_is_named():
     post = solve()
     with pytest.raises(ValueError, match="'z' is not among the groups"):

@@ -103,6 +103,7 @@ def test_exported_views():
     assert json.loads(json.dumps(path.to_dict()))["mean"] == approx([2 / 3, 3 / 4, 3 / 5])
     assert path.columns()["tails"].tolist() == [0, 0, 1]
     assert path.columns(0.5)["eti_low"][0] == approx(0.5)
+    assert path.eti(0.5, []).shape == (0, 2)
 
 
 @pytest.mark.parametrize(
@@ -176,6 +177,15 @@ def test_labelled_batches_are_matched_by_label(table):
     assert die.counts.tolist() == [[5, 0, 1], [5, 0, 3]]
 
 
+def test_an_arm_called_all_may_equal_the_others_on_the_way():
+    path = sequence("HHT", by=["a", "all", "b"])
+    assert path.p_best(1) == approx([0.5, 0.5, math.nan], nan_ok=True)
+
+
+def test_days_before_the_start_stay_numbers():
+    assert sequence("HT", dates=["2", "-1"]).dates.tolist() == [-1, 2]
+
+
 def test_arms_are_followed_by_date_in_any_order_of_rows():
     visits = pd.DataFrame(
         {
@@ -216,6 +226,7 @@ def test_the_bayes_factor_of_arms_is_that_of_no_pooling_over_complete(rows, opti
     "dates",
     [
         ["10", "9", "10"],
+        ["0.5", "-1", "0.5"],
         [datetime.date(2024, 1, day) for day in (10, 9, 10)],
         ["2024-01-10T00:30+01:00", "2024-01-10T01:00+03:00", "2024-01-09T23:30Z"],
     ],
