@@ -7,11 +7,11 @@ problem registers its posterior with `posterior_of` when its module is imported 
 from typing import Any
 
 from ..problems import POSITIVE, UNIT, Coin, Die, NoExactAnswer, NoPosterior, Parameter, Rate
-from .coin import CoinPosterior, Method
+from .coin import CoinPosterior
 from .density import DensityPosterior
 from .die import DiePosterior
 from .groups import GroupsPosterior
-from .posterior import Posterior, posterior_of
+from .posterior import Posterior, posterior_of, solve
 from .rate import RatePosterior
 
 __all__ = [
@@ -26,15 +26,6 @@ __all__ = [
     "prior_as_posterior",
     "solve",
 ]
-
-
-def solve(problem: Any, method: Method = "auto") -> Any:
-    """The exact posterior of any problem. `method` chooses between a coin's two methods."""
-    if method == "auto":
-        return posterior_of(problem)
-    if not isinstance(problem, Coin):
-        raise ValueError(f"method={method!r} applies only to a Coin")
-    return CoinPosterior(problem, method)
 
 
 def prior_as_posterior(prior: Any, parameter: Parameter) -> Posterior:

@@ -11,7 +11,7 @@ A Beta prior is conjugate, and the uniform prior is Beta(1, 1):
 """
 
 from functools import lru_cache, partial
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 
@@ -23,12 +23,10 @@ from .counts import ScalarPosterior
 from .distributions import Beta, Distribution, Improper, Kernel, Mixture, Numerical, family_kernel
 from .numerics import Points
 from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
-from .posterior import posterior_of
+from .posterior import Method, posterior_of
 from .predictive import Heads
 from .summary import evidence_rows, with_log
 from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS, ClosedForm
-
-Method = Literal["auto", "closed form", "quadrature"]
 
 
 def observe(prior: Any, heads: Any, tails: Any) -> tuple[Any, Any]:
@@ -175,9 +173,11 @@ class CoinPosterior(ScalarPosterior):
     def closed_form_gap(self) -> float | None:
         """The largest gap between a truncated normal's closed form and its quadrature."""
         coin = self.problem
-        closed, numerical = (prior_distribution(coin.prior, flips) for flips in (MAX_FLIPS, -1))
-        if coin.trials > MAX_FLIPS or not truncated_normal.is_in(closed):
+        closed = prior_distribution(coin.prior, MAX_FLIPS)
+        applies = any(isinstance(part, ClosedForm) for _, part in closed.densities())
+        if coin.trials > MAX_FLIPS or not applies:
             return None
+        numerical = prior_distribution(coin.prior, -1)
         return truncated_normal.gap(observe(closed, *coin.counts), observe(numerical, *coin.counts))
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:

@@ -200,10 +200,12 @@ class ScalarPosterior(CountsPosterior):
         return {self.names[0]: self.marginal().rvs(size, rng)}
 
     def probes(self) -> Values:
-        return {self.names[0]: probes_of(self.marginal(), self.problem.parameters[0].support.upper)}
+        return {
+            self.names[0]: probes_of(self.marginals[0], self.problem.parameters[0].support.upper)
+        }
 
     def log_density(self, values: Values) -> Array:
-        return log_density_of(self.marginal(), values[self.names[0]])
+        return log_density_of(self.marginals[0], values[self.names[0]])
 
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         return super().columns(mass) | {"log_evidence": [self.log_evidence]}

@@ -4,18 +4,19 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ..display import Block, Result, number, plain
-from ..problems import Array, NoPosterior
+from ..problems import Array, Coin, NoPosterior
 from ..problems.caching import cached_property
 from ..problems.validation import shown
 from .distributions import Distribution, RoundedDraws
 from .marginals import Marginals
 from .summary import IMPOSSIBLE, estimates_table, interval_columns
 
+Method = Literal["auto", "closed form", "quadrature"]
 Values = dict[str, Array]
 """Points of the parameter space: an array for each variable, with one row a point."""
 
@@ -189,9 +190,18 @@ class Posterior(Marginals, Result):
 
 
 @singledispatch
-def posterior_of(problem: object) -> Posterior:
+def posterior_of(problem: object, *options: Any) -> Posterior:
     """The exact posterior. Each kind of problem registers its own, beside its formula."""
     raise ValueError(
         f"the problem must be a Coin, a Die, a Rate, groups of them or a pm.Model, "
         f"not {shown(problem)}"
     )
+
+
+def solve(problem: Any, method: Method = "auto") -> Any:
+    """The exact posterior of any problem. `method` chooses between a coin's two methods."""
+    if method == "auto":
+        return posterior_of(problem)
+    if not isinstance(problem, Coin):
+        raise ValueError(f"method={method!r} applies only to a Coin")
+    return posterior_of(problem, method)

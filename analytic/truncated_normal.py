@@ -12,6 +12,7 @@ which carries a bound on its own error, and the precision doubles until 60 bits 
 import math
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from flint import arb, arb_poly, ctx
 from ..problems import Array, NoExactAnswer, TruncatedNormal
 from ..problems.caching import cached_property
 from .distributions import Distribution, Kernel, Numerical
-from .numerics import Points
+from .numerics import CentredPoints, Points
 
 MAX_FLIPS = 2_000
 """The closed form is offered up to this many flips."""
@@ -59,7 +60,7 @@ class ClosedForm(Numerical):
         after = ClosedForm(self._prior, self._limit, self._heads + heads, self._tails + tails)
         orderings = math.comb(heads + tails, heads)
         (evidence,) = after._certain(lambda: [orderings * after._total(0) / self._total(0)])
-        return _log(evidence), after
+        return min(_log(evidence), 0.0), after
 
     def mean(self) -> Any:
         return self._summary[0]
@@ -75,9 +76,19 @@ class ClosedForm(Numerical):
             ends = (theta, self.upper) if upper else (self.lower, theta)
             if ends[0] >= ends[1]:
                 return -math.inf
-            return _log(*self._certain(lambda: [self._integral(0)(*ends) / self._total(0)]))
+            (tail,) = self._certain(lambda: [self._integral(0)(*ends) / self._total(0)])
+            return min(_log(tail), 0.0)
 
         return np.reshape([one(theta) for theta in x.value.clip(*self.support()).flat], x.shape)
+
+    def _log_height(self, x: CentredPoints) -> float:
+        def density() -> list[Any]:
+            theta = arb(float(x.base)) + float(x.offset)
+            z = (theta - self._prior.mu) / self._prior.sigma
+            kernel = theta**self._heads * (1 - theta) ** self._tails * (-z * z / 2).exp()
+            return [kernel / self._total(0)]
+
+        return _log(*self._certain(density)) + float(x.transform.log_jacobian(x.step))
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_integrals": {}, "_totals": {}}  # balls do not pickle
@@ -117,11 +128,6 @@ class ClosedForm(Numerical):
         return self._integrals[key]
 
 
-def is_in(distribution: Distribution) -> bool:
-    """Whether this distribution, or a component of it, is a truncated normal's closed form."""
-    return any(isinstance(part, ClosedForm) for _, part in distribution.densities())
-
-
 def gap(closed: tuple[float, Distribution], numerical: tuple[float, Distribution]) -> float:
     """How far apart two (log evidence, posterior) are, in the evidence, moments and CDF."""
     (first, one), (second, other) = closed, numerical
@@ -135,7 +141,7 @@ def gap(closed: tuple[float, Distribution], numerical: tuple[float, Distribution
 def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral:
     """(a, b) ↦ Σ c_k M_k, reduced by the recurrence to c_0 M_0 − σ² [Σ c_k θ^(k−1) f(θ)]."""
     mu, sigma = arb(mean), arb(sd)
-    variance, scale = sigma * sigma, sigma * arb(2).sqrt()
+    variance = sigma * sigma
     c = [arb(value) for value in coefficients]
     for k in range(len(c) - 1, 0, -1):
         c[k - 1] += mu * c[k]
@@ -144,13 +150,20 @@ def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral
     polynomial = arb_poly(c[1:])
 
     def integral(a: float, b: float) -> Any:
-        low, high = (a - mu) / scale, (b - mu) / scale
-        # Take M_0 from the nearer tail, where the difference does not cancel.
-        mass = _erfc(low) - _erfc(high) if a + b > 2 * mean else _erfc(-high) - _erfc(-low)
-        ends = polynomial(arb(b)) * (-high * high).exp() - polynomial(arb(a)) * (-low * low).exp()
-        return c[0] * mass * scale * arb.pi().sqrt() / 2 - variance * ends
+        mass, at_a, at_b = _normal_between(a, b, mean, sd, ctx.prec)
+        return c[0] * mass - variance * (polynomial(arb(b)) * at_b - polynomial(arb(a)) * at_a)
 
     return integral
+
+
+@lru_cache(maxsize=16)
+def _normal_between(a: float, b: float, mean: float, sd: float, bits: int) -> tuple[Any, Any, Any]:
+    """M_0, f(a) and f(b), which every moment at this precision shares."""
+    scale = arb(sd) * arb(2).sqrt()
+    low, high = (a - arb(mean)) / scale, (b - arb(mean)) / scale
+    # Take M_0 from the nearer tail, where the difference does not cancel.
+    mass = _erfc(low) - _erfc(high) if a + b > 2 * mean else _erfc(-high) - _erfc(-low)
+    return mass * scale * arb.pi().sqrt() / 2, (-low * low).exp(), (-high * high).exp()
 
 
 def _erfc(x: Any) -> Any:
@@ -162,4 +175,4 @@ def _erfc(x: Any) -> Any:
 
 def _log(value: Any) -> float:
     with _PRECISION_LOCK, ctx.workprec(128):
-        return min(float(value.log()), 0.0)
+        return float(value.log())

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, overload
 
 from . import analytic
-from .analytic.coin import Method
+from .analytic.posterior import Method
 from .problems import Coin, Die, Groups, Problem, Rate
 
 if TYPE_CHECKING:

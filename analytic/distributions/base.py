@@ -38,6 +38,8 @@ class Distribution(ABC):
 
     lower: float
     upper: float
+    shape: tuple[int, ...] = ()
+    """That of the parameters, where one object stands for many distributions."""
     method: str = "closed form"
     """How it is computed: "closed form" or "quadrature"."""
     resolution: float = 1e-12
@@ -154,6 +156,14 @@ class Distribution(ABC):
     def quantile(self, tail: Array, upper: Array) -> Points:
         """The points with a mass `tail` ≤ 1/2 below them, or above them where `upper`."""
         return self._search_quantile(tail, upper, self._guess_quantile(tail, upper))
+
+    def extent(self, score: float) -> Points:
+        """Two points, at or somewhat beyond those with the normal scores ∓`score`."""
+        return self.quantile(np.full(2, ndtr(-score)), np.array([False, True]))
+
+    def quick_scores(self, t: Array) -> Array | None:
+        """The normal scores of many logits or logs, if there is a short cut to them."""
+        return None
 
     def supports(self, x: Points) -> Array:
         """Whether the density is positive at each point."""

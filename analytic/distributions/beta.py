@@ -1,18 +1,24 @@
 """The Beta distribution, for shapes from next to nothing up to 1e13."""
 
 import numpy as np
-from scipy.special import betainc, betaincc
+from numpy.typing import ArrayLike
+from scipy.special import betainc, betaincc, betainccinv, betaincinv, expit, logit
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from ..numerics import Points
-from ..numerics.special import deviance, remainder
-from .base import Interval, Seed, Size, Values
+from ..numerics import Points, Transform
+from ..numerics.special import remainder
+from .base import Interval, Seed, Size, Values, numbers
 from .kernel import Kernel
-from .log_concave import TINY, LogConcave, continue_power, saddlepoint_tails
+from .log_concave import TINY, LogConcave, continue_power
 
 _LARGE = 1e6
 """With both shapes above this, the saddlepoint formula is within 1e-11, and SciPy is slow."""
+_ORDINARY = 0.5, 1e4
+"""Between these shapes, and at levels above `_LEAST_LEVEL`, SciPy's quantiles are good to 1e-12."""
+_LEAST_LEVEL = 1e-12
+_STRAIGHT = 600
+"""Past this d the log density is a straight line, and exp(d) would soon overflow."""
 
 
 class Beta(LogConcave):
@@ -26,6 +32,13 @@ class Beta(LogConcave):
     """
 
     lower, upper = 0.0, 1.0
+    transform = Transform(0.0, 1.0)
+
+    def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+        super().__init__(alpha, beta)
+        a, b = self.alpha, self.beta
+        self._is_large = np.minimum(a, b) > _LARGE
+        self._mode, self._width = np.log(a / b), np.sqrt(1 / a + 1 / b)
 
     @property
     def kernel(self) -> Kernel:
@@ -46,16 +59,11 @@ class Beta(LogConcave):
             return ((a - 1) / ((a - 1) + (b - 1)),)
         return tuple(end for end, p, q in ((0.0, a, b), (1.0, b, a)) if p < 1 or p == 1 < q)
 
-    def log_density(self, x: Points) -> Array:
-        a, b, logs = self.alpha, self.beta, (x.log_gap(0), x.log_gap(1))
-        with np.errstate(invalid="ignore"):
-            values = self._log_peak - self._fall(x) - logs[0] - logs[1]
-        if np.isfinite(values).all() and self.supports(x).all():
-            return np.asarray(values)
-        for log_gap, p, q in zip(logs, (a, b), (b, a), strict=True):
-            limit = np.where(p == 1, np.log(q), np.copysign(np.inf, 1 - p))
-            values = np.where(log_gap == -np.inf, limit, values)
-        return np.where(self.supports(x), values, -np.inf)
+    def logpdf(self, x: ArrayLike) -> Values:
+        x = numbers("x", x)
+        if not (self._is_ordinary and ((x > 0) & (x < 1)).all()):
+            return super().logpdf(x)
+        return self._log_peak - self._fall(logit(x) - self._mode) - np.log(x * (1 - x))
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         if self.alpha < 1 and self.beta < 1:
@@ -63,7 +71,7 @@ class Beta(LogConcave):
         return [tuple(self.shortest_intervals(mass).tolist())]
 
     def shortest_intervals(self, mass: float) -> Array:
-        a, b = np.broadcast_arrays(self.alpha, self.beta)
+        a, b = np.asarray(self.alpha), np.asarray(self.beta)
         peaked, ends = (a > 1) & (b > 1), np.empty((*a.shape, 2))
         if peaked.any():
             width = np.sqrt(1 / (a[peaked] - 1) + 1 / (b[peaked] - 1))
@@ -78,62 +86,67 @@ class Beta(LogConcave):
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         return np.random.default_rng(random_seed).beta(self.alpha, self.beta, size)
 
+    @property
+    def _is_ordinary(self) -> bool:
+        """Whether this is one Beta for which plain doubles have digits enough."""
+        least, most = _ORDINARY
+        return not self.shape and least <= self.alpha <= most and least <= self.beta <= most
+
+    def _inverse(self, q: Array, upper: bool) -> Values:
+        if self._is_ordinary and (q > _LEAST_LEVEL).all():
+            return (betainccinv if upper else betaincinv)(self.alpha, self.beta, q)
+        return super()._inverse(q, upper)
+
     @cached_property
     def _log_peak(self) -> Array:
-        a, b = self.alpha, self.beta
-        return np.asarray(remainder(a + b) - remainder(a) - remainder(b))
+        total, first, second = remainder([self.alpha + self.beta, self.alpha, self.beta])
+        return np.asarray(total - first - second)
 
-    def _fall(self, x: Points) -> Array:
-        n = self.alpha + self.beta
-        left = deviance(self.alpha, n * x.value, np.log(n) + x.log_gap(0))
-        return left + deviance(self.beta, -n * x.minus(1), np.log(n) + x.log_gap(1))
+    def _ratio(self, x: Points) -> Array:
+        return np.asarray(self.beta * x.value / (-self.alpha * x.minus(1)))
 
-    def _derivatives(self, x: Points) -> tuple[Array, Array]:
-        a, b, rest = self.alpha, self.beta, -x.minus(1)
-        return a * rest - b * x.value, -(a + b) * x.value * rest
+    def _fall(self, d: Array) -> Array:
+        # Mirrored so that the smaller shape comes first, the terms cancel least.
+        a, b = np.minimum(self.alpha, self.beta), np.maximum(self.alpha, self.beta)
+        d = d * np.where(self.alpha > self.beta, -1, 1)
+        curved, straight = np.minimum(d, _STRAIGHT), np.maximum(d - _STRAIGHT, 0)
+        n = a + b
+        return np.asarray(n * np.log1p(a / n * np.expm1(curved)) - a * curved + b * straight)
+
+    def _derivatives(self, d: Array) -> tuple[Array, Array]:
+        x, rest = expit(self._mode + d), expit(-self._mode - d)
+        return self.alpha * rest - self.beta * x, -(self.alpha + self.beta) * x * rest
 
     def _level_ends(self, length: Array) -> tuple[Array, Array]:
         # Across the interval, log x rises and log(1 − x) falls by these shares of the length.
         total = (self.alpha - 1) + (self.beta - 1)
         rise, fall = (self.beta - 1) / total, (self.alpha - 1) / total
         up, down = -np.expm1(-rise * length), -np.expm1(-fall * length)
-        ends = np.log(down / up) + np.hstack([-rise * length, fall * length])
+        ends = np.log(down / up) - self._mode + np.hstack([-rise * length, fall * length])
         return ends, fall * (1 - down) / down - rise / up
 
-    def _normal_guess(self, z: Array) -> tuple[Array, Array]:
+    def _normal_guess(self, z: Array) -> Array:
         """Abramowitz and Stegun, formula 26.5.22; for small shapes, the mode."""
-        mode, width = np.log(self.alpha / self.beta), np.sqrt(1 / self.alpha + 1 / self.beta)
         s, t = (1 / (2 * np.maximum(shape, 1) - 1) for shape in (self.alpha, self.beta))
         bend, h = (z * z - 3) / 6, 2 / (s + t)
         w = z * np.sqrt(h + bend) / h + (t - s) * (bend + 5 / 6 - 2 / (3 * h))
-        return mode + 2 * w * (np.minimum(self.alpha, self.beta) >= np.maximum(1, bend)), width
+        return np.asarray(2 * w * (np.minimum(self.alpha, self.beta) >= np.maximum(1, bend)))
 
-    def _tails(self, x: Points) -> tuple[Array, Array]:
+    def _saddlepoint_series(self) -> tuple[Array, Array]:
+        n, width = self.alpha + self.beta, self._width
+        return (self.beta - self.alpha) * width / (3 * n), -(width**2 + 5 / n) / 36
+
+    def _scipy_tails(self, d: Array) -> tuple[Array, Array]:
         # Work from the nearer bound, whose distance is known to full precision.
-        flip = x.value > 0.5
-        gap: Array = np.where(flip, -x.minus(1), x.value)
-        log_gap: Array = np.zeros(())
-        if (gap < TINY).any():
-            log_gap = np.where(flip, x.log_gap(1), x.log_gap(0))
-            log_gap[~self.supports(x)] = -np.inf
-        shapes = np.where(flip, self.beta, self.alpha), np.where(flip, self.alpha, self.beta)
-        a, b, gap, log_gap = np.broadcast_arrays(*shapes, np.maximum(gap, TINY), log_gap)
+        t = self._mode + d
+        flip, log_odds = t > 0, -np.abs(t)
         # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
-        b = np.where(b > 1e4, np.nextafter(b, np.inf), b)
-        large = np.minimum(a, b) > _LARGE
-        near = np.asarray(betainc(a, b, np.where(large, 0, gap)))
+        alpha, beta = (s + np.spacing(s) * (s > _ORDINARY[1]) for s in (self.alpha, self.beta))
+        a, b = np.where(flip, self.beta, self.alpha), np.where(flip, alpha, beta)
+        gap = np.asarray(np.maximum(expit(log_odds), TINY))
+        near = np.asarray(betainc(a, b, gap))
         far = np.asarray(1 - near)
         if (small := far < 1e-3).any():
             far[small] = betaincc(a[small], b[small], gap[small])
-        continue_power(near, far, a, log_gap)
-        if large.any():
-            near[large], far[large] = _large_tails(a[large], b[large], gap[large])
+        continue_power(near, far, a, log_odds)
         return np.where(flip, far, near), np.where(flip, near, far)
-
-
-def _large_tails(a: Array, b: Array, x: Array) -> Array:
-    n = a + b
-    spread = np.sqrt(a * b / n)
-    series = np.array([(b - a) / (3 * n * spread), -(1 / spread**2 + 5 / n) / 36])
-    fall = deviance(a, n * x) + deviance(b, n * (1 - x))
-    return saddlepoint_tails((n * x - a) / spread, fall, spread, series)

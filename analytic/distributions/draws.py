@@ -68,6 +68,8 @@ def normal_scores(
     distribution: Distribution, draws: RoundedDraws, rng: np.random.Generator
 ) -> NormalScores:
     """Place each draw in the distribution."""
+    if (z := _plain_scores(distribution, draws)) is not None:
+        return NormalScores(z, np.zeros(z.shape), np.zeros(z.shape, bool))
     lower, upper = distribution.support()
     values, slack, high = draws.values, draws.slack, draws.edge(+1)
     below, above = (np.array(tail) for tail in distribution.tails(high))
@@ -111,3 +113,15 @@ def randomised_scores(below: Array, above: Array, tie: Array, rng: np.random.Gen
     below, above = below + share * tie, above + (1 - share) * tie
     z = np.maximum(ndtri(np.minimum(below, above)), -FARTHEST)
     return np.asarray(np.where(below < above, z, -z))
+
+
+def _plain_scores(distribution: Distribution, draws: RoundedDraws) -> Array | None:
+    """The scores of logits or logs of which none is tied, impossible or far out; else None."""
+    (lower, upper), values = draws.support, draws.values
+    if draws.unconstrained is None or distribution.support() != (lower, upper):
+        return None
+    z = distribution.quick_scores(draws.unconstrained)
+    if z is None or draws.slack.max() >= _FINE * distribution.std():
+        return None
+    inside = lower <= values.min() and values.max() <= upper
+    return z if inside and np.abs(z).max() < FARTHEST else None

@@ -3,18 +3,21 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammainc, gammaincc
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from ..numerics import Points
-from ..numerics.special import deviance, remainder
+from ..numerics import Points, Transform
+from ..numerics.special import log, remainder
 from .base import Interval, Seed, Size, Values
 from .kernel import Kernel
-from .log_concave import TINY, LogConcave, continue_power, saddlepoint_tails
+from .log_concave import TINY, LogConcave, continue_power
 
 _LARGE = 1e5
 """Above this shape the saddlepoint formula is within 1e-9, and SciPy's series stops too soon."""
+_OVERFLOW = 1000
+"""Past this d, exp(d) is infinite, and an infinite d must not be taken from it."""
 
 
 class Gamma(LogConcave):
@@ -28,6 +31,13 @@ class Gamma(LogConcave):
     """
 
     lower, upper = 0.0, math.inf
+    transform = Transform(0.0, math.inf)
+
+    def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
+        super().__init__(alpha, beta)
+        a, b = self.alpha, self.beta
+        self._is_large = a > _LARGE
+        self._mode, self._width = np.log(a) - log(b), a**-0.5
 
     @property
     def kernel(self) -> Kernel:
@@ -42,19 +52,11 @@ class Gamma(LogConcave):
     def modes(self) -> tuple[float, ...]:
         return (float(max(self.alpha - 1, 0) / self.beta),)
 
-    def log_density(self, x: Points) -> Array:
-        log_x = x.log_gap(0)
-        with np.errstate(invalid="ignore"):
-            values = self._log_peak - self._fall(x) - log_x
-        limit = np.where(self.alpha == 1, np.log(self.beta), np.copysign(np.inf, 1 - self.alpha))
-        values = np.where(log_x == -np.inf, limit, values)
-        return np.where((x.side(0) >= 0) & (x.value < np.inf), values, -np.inf)
-
     def region(self, mass: float = 0.95) -> list[Interval]:
         return [tuple(self.shortest_intervals(mass).tolist())]
 
     def shortest_intervals(self, mass: float) -> Array:
-        a = np.broadcast_to(self.alpha, self.shape)
+        a = np.asarray(self.alpha)
         peaked, ends = a > 1, np.zeros((*a.shape, 2))
         if peaked.any():
             ends[peaked] = self[peaked]._peaked_intervals(mass, (a[peaked] - 1) ** -0.5)
@@ -69,41 +71,36 @@ class Gamma(LogConcave):
     def _log_peak(self) -> Array:
         return -remainder(self.alpha)
 
-    def _fall(self, x: Points) -> Array:
-        return deviance(self.alpha, self._standard(x), np.log(self.beta) + x.log_gap(0))
+    def _ratio(self, x: Points) -> Array:
+        return np.asarray(self.beta * x.value / self.alpha)
 
-    def _derivatives(self, x: Points) -> tuple[Array, Array]:
-        return self.alpha - self._standard(x), -self._standard(x)
+    def _fall(self, d: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return np.asarray(self.alpha * (np.expm1(d) - np.minimum(d, _OVERFLOW)))
+
+    def _derivatives(self, d: Array) -> tuple[Array, Array]:
+        with np.errstate(over="ignore"):
+            return -self.alpha * np.expm1(d), -self.alpha * np.exp(d)
 
     def _level_ends(self, length: Array) -> tuple[Array, Array]:
         share = -np.expm1(-length)
-        top = np.log((self.alpha - 1) / self.beta) + np.log(length / share)
+        top = np.log((self.alpha - 1) / self.alpha * length / share)
         return np.hstack([top - length, top]), 1 / length - 1 / share
 
-    def _normal_guess(self, z: Array) -> tuple[Array, Array]:
+    def _normal_guess(self, z: Array) -> Array:
         """Wilson and Hilferty's normal cube root; for small shapes, the mode."""
-        mode, width = np.log(self.alpha) - np.log(self.beta), self.alpha**-0.5
-        root = 1 + width / 3 * (z - width / 3)
-        return mode + 3 * np.log(np.where(root > 0.1, root, 1)), width
+        root = 1 + self._width / 3 * (z - self._width / 3)
+        return np.asarray(3 * np.log(np.where(root > 0.1, root, 1)))
 
-    def _tails(self, x: Points) -> tuple[Array, Array]:
-        log_y = np.where(x.side(0) > 0, np.log(self.beta) + x.log_gap(0), -np.inf)
+    def _saddlepoint_series(self) -> tuple[Array, Array]:
+        return self._width / 3, -(self._width**2) / 36
+
+    def _scipy_tails(self, d: Array) -> tuple[Array, Array]:
         with np.errstate(over="ignore"):
-            y = np.where(x.value < TINY, np.exp(log_y), self._standard(x))
-        a, y, log_y = np.broadcast_arrays(self.alpha, np.maximum(y, TINY), log_y)
-        large = a > _LARGE
-        below = np.asarray(gammainc(a, np.where(large, 0, y)))
+            a, y = np.broadcast_arrays(self.alpha, np.maximum(self.alpha * np.exp(d), TINY))
+        below = np.asarray(gammainc(a, y))
         above = np.asarray(1 - below)
         if (small := above < 1e-3).any():
             above[small] = gammaincc(a[small], y[small])
-        continue_power(below, above, a, log_y)
-        if large.any():
-            a, y = a[large], y[large]
-            sd = np.sqrt(a)
-            series = np.array([1 / (3 * sd), -1 / (36 * a)])
-            below[large], above[large] = saddlepoint_tails((y - a) / sd, deviance(a, y), sd, series)
+        continue_power(below, above, a, np.log(self.alpha) + d)
         return below, above
-
-    def _standard(self, x: Points) -> Array:
-        with np.errstate(over="ignore"):
-            return np.asarray(self.beta * x.value)

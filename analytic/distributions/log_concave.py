@@ -1,15 +1,16 @@
-"""What the Beta and the Gamma share: in u = logit x or log x, the density is log-concave.
+"""What the Beta and the Gamma share: in t = logit x or log x, the density is log-concave.
 
-So Newton's method always converges, and a far tail is all but exponential. SciPy's own functions
-fall short here: `betaincinv(1000, 1e9, 0.025)` is wrong by a factor of two, `gammainc` fails
-past 4.5 sd for shapes above 1e5, and both CDFs underflow.
+So Newton's method always converges, and a far tail is all but exponential. Both are worked out in
+d, the distance in t from the peak. SciPy's own functions fall short at large shapes:
+`betaincinv(1000, 1e9, 0.025)` is wrong by a factor of two, `gammainc` fails past 4.5 sd for shapes
+above 1e5, and both CDFs underflow.
 """
 
 from abc import abstractmethod
 from typing import Any, Self
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebtrim, chebval
+from numpy.polynomial.chebyshev import chebval
 from numpy.polynomial.laguerre import laggauss
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
@@ -29,46 +30,75 @@ TINY = 1e-300
 _UNDERFLOW = 1e-250
 """A tail below this is found as a logarithm, before SciPy's loses its digits."""
 _NEARLY_NORMAL = 0.3
-"""With a peak this narrow in u, the normal guess is as good a grid as the true quantiles."""
+"""With a peak this narrow in t, the normal guess is as good a grid as the true quantiles."""
+_AT_THE_PEAK = 5e-4
+"""Within this d, the saddlepoint's correction is 0 / 0, and its Taylor series serves."""
 _MANY = 500
 """From this many points on, the tails of one distribution are interpolated."""
 _BATCH = 8192
 """Quantiles are found this many at a time, which stay in the processor's cache."""
+_LAGUERRE = laggauss(8)
 
 
 class LogConcave(Distribution):
     """A family with parameters `alpha` and `beta`. With arrays of them it is many at once."""
 
+    _mode: Array
+    """The t of the peak."""
+    _width: Array
+    """The sd in t of a normal peak that is as sharp."""
+    _log_peak: Array
+    """The greatest log density of t."""
+    _is_large: Array
+    """Whether the shapes are so large that the saddlepoint formula does better than SciPy."""
+
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
-        self.alpha: Values = np.asarray(alpha, float)[()]
-        self.beta: Values = np.asarray(beta, float)[()]
-        self.shape = np.broadcast(self.alpha, self.beta).shape
+        a, b = np.asarray(alpha, float), np.asarray(beta, float)
+        if a.shape != b.shape:
+            a, b = np.broadcast_arrays(a, b)
+        self.alpha: Values = a[()]
+        self.beta: Values = b[()]
+        self.shape = a.shape
 
     @property
     @abstractmethod
     def kernel(self) -> Kernel:
         """The density, up to a constant."""
 
-    @property
     @abstractmethod
-    def _log_peak(self) -> Array:
-        """The greatest log density of u."""
+    def _ratio(self, x: Points) -> Array:
+        """exp(d), with no logarithm taken on the way."""
 
     @abstractmethod
-    def _fall(self, x: Points) -> Array:
-        """How far the log density of u lies below its greatest."""
+    def _fall(self, d: Array) -> Array:
+        """How far the log density of t lies below its greatest."""
 
     @abstractmethod
-    def _derivatives(self, x: Points) -> tuple[Array, Array]:
-        """The first two derivatives of the log density of u."""
+    def _derivatives(self, d: Array) -> tuple[Array, Array]:
+        """The first two derivatives of the log density of t."""
 
     @abstractmethod
-    def _tails(self, x: Points) -> tuple[Array, Array]:
-        """`tails`, evaluated at every point."""
+    def _scipy_tails(self, d: Array) -> tuple[Array, Array]:
+        """The mass below and above, where the shapes are not large."""
 
     @abstractmethod
-    def _normal_guess(self, z: Array) -> tuple[Array, Array]:
-        """Roughly the u whose normal score is z, and the width of the peak."""
+    def _saddlepoint_series(self) -> tuple[Array, Array]:
+        """The first two Taylor terms of the saddlepoint's correction, in the normal score."""
+
+    @abstractmethod
+    def _normal_guess(self, z: Array) -> Array:
+        """Roughly the d whose normal score is z."""
+
+    @abstractmethod
+    def _level_ends(self, length: Array) -> tuple[Array, Array]:
+        """The d, a column of `length` apart, at which the density of x is the same.
+
+        Also how fast the lower one moves as the length grows.
+        """
+
+    @abstractmethod
+    def shortest_intervals(self, mass: float) -> Array:
+        """The (..., 2) highest-density intervals, where no density is U-shaped."""
 
     @cached_property
     def numerical(self) -> Numerical:
@@ -80,74 +110,62 @@ class LogConcave(Distribution):
             return np.asarray(inside)
         return np.asarray((x.side(self.lower) >= 0) & (x.side(self.upper) <= 0))
 
+    def log_density(self, x: Points) -> Array:
+        t = self.transform.inverse(x)
+        with np.errstate(invalid="ignore"):
+            height = self._log_peak - self._fall(self._from_peak(x))
+            values = np.where(np.isinf(t), -np.inf, height - self.transform.log_jacobian(t))
+        if np.isinf(t).any():
+            shapes = self.alpha, self.beta
+            for end, own, other in zip(self.transform.bounds, shapes, shapes[::-1], strict=False):
+                limit = np.where(own == 1, np.log(other), np.copysign(np.inf, 1 - own))
+                values = np.where(x.side(end) == 0, limit, values)
+        return values
+
     def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
         if (transform.lower, transform.upper) != self.support():
             return super().log_unconstrained_density(x, transform)
-        return self._log_peak - self._fall(x)  # directly, or a tiny shape is lost in rounding
+        # Directly, or a tiny shape is lost in rounding.
+        return self._log_peak - self._fall(self._from_peak(x))
 
     def tails(self, x: Points) -> tuple[Array, Array]:
-        if self.shape or x.base.size < _MANY:
-            return self._tails(x)
-        # The normal score is nearly a straight line in u, so one short series usually fits it.
-        u = self.transform.inverse(x)
-        if -np.inf < (low := u.min()) < (high := u.max()) < np.inf:
-            middle, half = (high + low) / 2, (high - low) / 2
-            below, above = self._tails(self.transform(middle + half * NODES))
-            if (smaller := np.minimum(below, above)).min() > 1e-100:
-                series = np.copysign(ndtri(smaller), below - above) @ TO_SERIES
-                if np.abs(series[-3:]).sum() < 1e-10:
-                    z = chebval((u - middle) / half, chebtrim(series, 1e-13))
-                    tail = ndtr(-np.abs(z))
-                    return np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail)
-        return self._tails(x)
+        d = self._from_peak(x)
+        if (z := self._interpolated_scores(d)) is None:
+            return self._tails(d)
+        tail = ndtr(-np.abs(z))
+        return np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail)
+
+    def quick_scores(self, t: Array) -> Array | None:
+        return self._interpolated_scores(t - self._mode)
 
     def log_tail(self, x: Points, upper: bool | Array) -> Array:
-        below, above = self._tails(x)
-        tail = np.where(upper, above, below)
-        result = log_probability(tail, np.where(upper, below, above))
-        if (far := tail < _UNDERFLOW).any():
-            far &= (x.side(self.lower) > 0) & (x.side(self.upper) < 0) & np.isfinite(x.base)
-            parts = np.broadcast_arrays(self.alpha, self.beta, x.base, x.offset, x.log_offset, far)
-            alpha, beta, *point = (part[far] for part in parts[:-1])
-            result[far] = type(self)(alpha, beta)._log_far_tail(Points(*point))
-        return result
+        return self._log_tail(self._from_peak(x), upper)
 
     def quantile(self, tail: Array, upper: Array) -> Points:
         z = ndtri(tail)
-        start, width = self._normal_guess(np.where(upper, -z, z))
+        start = self._normal_guess(np.where(upper, -z, z))
         # A last step of this size leaves an error of its fourth power.
-        xtol = 3e-3 * np.minimum(width, 0.3) / np.maximum(1, -z / 2)
-        given = self.alpha, self.beta, self._log_peak, np.log(tail), upper, start, xtol
+        xtol = 3e-3 * np.minimum(self._width, _NEARLY_NORMAL) / np.maximum(1, -z / 2)
+        given = self.alpha, self.beta, np.log(tail), upper, start, xtol
         columns = [each.ravel() for each in np.broadcast_arrays(*given)]
-        u = np.empty(start.size)
-        for first in range(0, u.size, _BATCH):
+        d = np.empty(start.size)
+        for first in range(0, d.size, _BATCH):
             rows = slice(first, first + _BATCH)
             alpha, beta, *rest = (column[rows] for column in columns)
-            u[rows] = type(self)(alpha, beta)._newton(*rest)
-        return self.transform(u.reshape(np.shape(start)))
+            d[rows] = type(self)(alpha, beta)._newton(*rest)
+        return self.transform(self._mode + d.reshape(np.shape(start)))
 
-    def _newton(self, peak: Array, target: Array, upper: Array, start: Array, xtol: Array) -> Array:
-        """The u at which each of a vector of distributions has the log tail `target`."""
-
-        def miss(u: Array, index: Array) -> tuple[Array, Array]:
-            part, x, s = self[index], self.transform(u), np.where(upper[index], -1.0, 1.0)
-            reached = part.log_tail(x, upper[index])
-            with np.errstate(all="ignore"):
-                # The higher derivatives cost nothing beside the CDF, and save a step.
-                first, second = part._derivatives(x)
-                slope = np.exp(peak[index] - part._fall(x) - reached)
-                slope = np.where(reached < LOST_SLOPE, np.abs(first), slope)
-                bend, value = first - s * slope, s * (reached - target[index])
-                step = -value / slope
-                cubic = (2 * bend * bend + s * slope * bend - second) / 6
-                gain = 1 - step * (bend / 2 - step * cubic)
-            return value, slope / np.where(np.abs(gain - 1) < 0.5, gain, 1)
-
-        return find_root(miss, -np.inf, np.inf, start, xtol=xtol)
+    def extent(self, score: float) -> Points:
+        # A tail is less than exp(−fall). The fall is convex, so one Newton step overshoots.
+        nats = -np.log(ndtr(-score))
+        reach = np.sqrt(2 * nats) * self._width
+        d = np.multiply.outer([-1, 1], np.log1p(reach + reach**2 / 2))
+        return self.transform(self._mode + d - (nats - self._fall(d)) / self._derivatives(d)[0])
 
     def grid(self) -> Points:
-        u, width = self._normal_guess(GRID_SCORES)
-        return self.transform(u) if width < _NEARLY_NORMAL else super().grid()
+        if self._width < _NEARLY_NORMAL:
+            return self.transform(self._mode + self._normal_guess(GRID_SCORES))
+        return super().grid()
 
     def eti(self, mass: float = 0.95) -> Values:
         """The interval (low, high), or for many distributions an array (..., 2) of them."""
@@ -157,61 +175,16 @@ class LogConcave(Distribution):
 
     def hdi(self, mass: float = 0.95) -> Values:
         """The highest-density interval, or for many distributions an array (..., 2) of them."""
-        return (
-            self.shortest_intervals(valid.share("mass", mass)) if self.shape else super().hdi(mass)
-        )
-
-    @abstractmethod
-    def shortest_intervals(self, mass: float) -> Array:
-        """The (..., 2) highest-density intervals, where no density is U-shaped."""
-
-    def _peaked_intervals(self, mass: float, width: Array) -> Array:
-        """The same for a vector of densities with a peak inside, which is `width` wide in u.
-
-        For any length in u, the interval with equal densities at its ends has a closed form.
-        """
-
-        def excess(length: Array, index: Array) -> tuple[Array, Array]:
-            part = self[index, None]
-            ends, drift = part._level_ends(length[:, None])
-            x = self.transform(ends)
-            below, above = part._tails(x)
-            density = np.exp(part._log_peak - part._fall(x))
-            gain = density[:, 1] * (1 + drift[:, 0]) - density[:, 0] * drift[:, 0]
-            # In normal scores, the mass left out is nearly a straight line in the length.
-            score = -ndtri((below[:, 0] + above[:, 1]).clip(TINY, 1) / 2)
-            return score - z, gain * np.exp(score**2 / 2) * np.sqrt(np.pi / 2)
-
-        z = -ndtri((1 - mass) / 2)
-        start = z * width * np.hypot(2, z * width / 2)
-        length = find_root(excess, 0, np.inf, start, ftol=1e-6 * min(z, 1))
-        return self.transform(self[:, None]._level_ends(length[:, None])[0]).value
-
-    @abstractmethod
-    def _level_ends(self, length: Array) -> tuple[Array, Array]:
-        """The u, a column of `length` apart, at which the density of x is the same.
-
-        Also how fast the lower one moves as the length grows.
-        """
-
-    def _log_far_tail(self, x: Points) -> Array:
-        """The smaller tail, so far out that Gauss-Laguerre quadrature is exact."""
-        nodes, weights = laggauss(8)
-        slope, fall = self._derivatives(x)[0], self._fall(x)
-        with np.errstate(all="ignore"):
-            further = self.transform(self.transform.inverse(x) - nodes[:, None] / slope)
-            # Where the fall is huge, its rounding swamps this correction, which is then negligible.
-            correction = np.nan_to_num(fall - self._fall(further) + nodes[:, None]).clip(-5, 0)
-            return np.asarray(
-                self._log_peak - fall + np.log(weights @ np.exp(correction) / np.abs(slope))
-            )
+        if not self.shape:
+            return super().hdi(mass)
+        return self.shortest_intervals(valid.share("mass", mass))
 
     def __getitem__(self, index: Any) -> Self:
         """Some of many distributions."""
-        alpha, beta = self.alpha, self.beta
-        if np.shape(alpha) != np.shape(beta):
-            alpha, beta = np.broadcast_arrays(alpha, beta)
-        return type(self)(alpha[index], beta[index])
+        part = type(self)(self.alpha[index], self.beta[index])
+        if part.alpha.size > self.alpha.size:  # among repeats, work it out only once for each
+            part._log_peak = self._log_peak[index]
+        return part
 
     def __repr__(self) -> str:
         formats: Any = {"float_kind": "{:.15g}".format}
@@ -221,25 +194,115 @@ class LogConcave(Distribution):
         )
         return f"{type(self).__name__}({', '.join(both)})"
 
+    def _from_peak(self, x: Points) -> Array:
+        """The d of each point."""
+        d = self.transform.inverse(x) - self._mode
+        if not self._is_large.any():
+            return d
+        with np.errstate(all="ignore"):  # t has too few digits for so narrow a peak
+            return np.where(np.abs(d) < 1, np.log(self._ratio(x)), d)
 
-def saddlepoint_tails(linear: Array, fall: Array, spread: Array, series: Array) -> Array:
-    """Barndorff-Nielsen's r*: the normal score of a point, when the shapes are large.
+    def _tails(self, d: Array) -> tuple[Array, Array]:
+        if not (large := self._is_large).any():
+            return self._scipy_tails(d)
+        # Barndorff-Nielsen's r* corrects the score by the height with the score by the slope.
+        with np.errstate(all="ignore"):
+            root = np.copysign(np.sqrt(2 * np.abs(self._fall(d))), d)
+            correction = np.log(-self._derivatives(d)[0] * self._width / root) / root
+            first, second = self._saddlepoint_series()
+            correction = np.where(np.abs(d) < _AT_THE_PEAK, first + second * root, correction)
+            z = np.where(np.isfinite(correction), root + correction, root)
+        tails = ndtr([z, -z])
+        if not large.all():
+            tails = np.where(large, tails, self._scipy_tails(np.where(large, -np.inf, d)))
+        return tails[0], tails[1]
 
-    `linear` is the score by the slope, and the root of twice the `fall` is that by the height.
-    Their correction is 0 / 0 at the peak, where `series` gives its first two Taylor terms.
-    """
-    root = np.copysign(np.sqrt(2 * fall), linear)
-    with np.errstate(all="ignore"):
-        near = series[0] + series[1] * root
-        correction = np.where(np.abs(root) < spread / 1e4, near, np.log(linear / root) / root)
-        z = np.where(np.isfinite(root), root + correction, np.copysign(np.inf, linear))
-    return np.asarray(ndtr([z, -z]))
+    def _interpolated_scores(self, d: Array) -> Array | None:
+        """Many normal scores at once. They are nearly a line in d, so a short series may fit."""
+        if (
+            self.shape
+            or d.size < _MANY
+            or not -np.inf < (low := d.min()) < (high := d.max()) < np.inf
+        ):
+            return None
+        middle, half = (high + low) / 2, (high - low) / 2
+        below, above = self._tails(middle + half * NODES)
+        if (smaller := np.minimum(below, above)).min() < 1e-100:
+            return None
+        series = np.copysign(ndtri(smaller), below - above) @ TO_SERIES
+        if np.abs(series[-3:]).sum() > 1e-10:
+            return None
+        needed = 1 + np.flatnonzero(np.abs(series) > 1e-13).max(initial=0)
+        return np.asarray(chebval((d - middle) / half, series[:needed]))
+
+    def _log_tail(self, d: Array, upper: bool | Array) -> Array:
+        below, above = self._tails(d)
+        tail = np.where(upper, above, below)
+        result = log_probability(tail, np.where(upper, below, above))
+        if (far := (tail < _UNDERFLOW) & np.isfinite(d)).any():
+            alpha, beta, d = (
+                np.broadcast_to(x, far.shape)[far] for x in (self.alpha, self.beta, d)
+            )
+            result[far] = type(self)(alpha, beta)._log_far_tail(d)
+        return result
+
+    def _log_far_tail(self, d: Array) -> Array:
+        """The smaller tail, so far out that Gauss-Laguerre quadrature is exact."""
+        nodes, weights = _LAGUERRE[0][:, None], _LAGUERRE[1]
+        slope, fall = self._derivatives(d)[0], self._fall(d)
+        with np.errstate(all="ignore"):
+            # Where the fall is huge, its rounding swamps this correction, which is then negligible.
+            correction = np.nan_to_num(fall - self._fall(d - nodes / slope) + nodes).clip(-5, 0)
+            return np.asarray(
+                self._log_peak - fall + np.log(weights @ np.exp(correction) / np.abs(slope))
+            )
+
+    def _newton(self, target: Array, upper: Array, start: Array, xtol: Array) -> Array:
+        """The d at which each of a vector of distributions has the log tail `target`."""
+
+        def miss(d: Array, index: Array) -> tuple[Array, Array]:
+            part = self if len(index) == len(start) else self[index]
+            reached, sign = part._log_tail(d, upper[index]), np.where(upper[index], -1.0, 1.0)
+            with np.errstate(all="ignore"):
+                # The higher derivatives cost nothing beside the CDF, and save a step.
+                first, second = part._derivatives(d)
+                slope = np.exp(part._log_peak - part._fall(d) - reached)
+                slope = np.where(reached < LOST_SLOPE, np.abs(first), slope)
+                bend, value = first - sign * slope, sign * (reached - target[index])
+                step = -value / slope
+                cubic = (2 * bend * bend + sign * slope * bend - second) / 6
+                gain = 1 - step * (bend / 2 - step * cubic)
+            return value, slope / np.where(np.abs(gain - 1) < 0.5, gain, 1)
+
+        return find_root(miss, -np.inf, np.inf, start, xtol=xtol)
+
+    def _peaked_intervals(self, mass: float, width: Array) -> Array:
+        """The shortest intervals of a vector of densities with a peak that is `width` wide in t.
+
+        For any length in t, the interval with equal densities at its ends has a closed form.
+        """
+        column = self[:, None]
+
+        def excess(length: Array, index: Array) -> tuple[Array, Array]:
+            part = column if len(index) == len(width) else column[index]
+            ends, drift = part._level_ends(length[:, None])
+            below, above = part._tails(ends)
+            density = np.exp(part._log_peak - part._fall(ends))
+            gain = density[:, 1] * (1 + drift[:, 0]) - density[:, 0] * drift[:, 0]
+            # In normal scores, the mass left out is nearly a straight line in the length.
+            score = -ndtri((below[:, 0] + above[:, 1]).clip(TINY, 1) / 2)
+            return score - z, gain * np.exp(score**2 / 2) * np.sqrt(np.pi / 2)
+
+        z = -ndtri((1 - mass) / 2)
+        start = z * width * np.hypot(2, z * width / 2)
+        length = find_root(excess, 0, np.inf, start, ftol=1e-6 * min(z, 1))
+        return self.transform(column._mode + column._level_ends(length[:, None])[0]).value
 
 
 def continue_power(near: Array, far: Array, shape: Array, log_gap: Array) -> None:
     """Correct, in place, tails that were taken at `TINY` for points even nearer to the bound."""
     if (tiny := log_gap < np.log(TINY)).any():
-        shrinkage = shape[tiny] * (log_gap[tiny] - np.log(TINY))
+        shrinkage = np.asarray(shape * (log_gap - np.log(TINY)))[tiny]
         far[tiny] = np.minimum(far[tiny] - near[tiny] * np.expm1(shrinkage), 1)
         near[tiny] *= np.exp(shrinkage)
         far[tiny & (near == 0)] = 1

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
-from ..numerics import EPSILON, Interpolant, Points, Transform, integrate, ladder
+from ..numerics import EPSILON, CentredPoints, Interpolant, Points, Transform, integrate, ladder
 from ..numerics.integrals import RUNGS
 from ..numerics.special import finite_or_impossible
 from . import moments
@@ -134,9 +134,8 @@ class Numerical(Distribution):
         # the peak may sit on a jump, where rounding would pick a side at random.
         fit, heaviest = after.fit, after.fit.weights.argmax()
         x = after.transform(fit.nodes.flat[heaviest])
-        before = self.log_unconstrained_density(x, after.transform)
         now = fit.panels.log_values.flat[heaviest] - fit.log_integral
-        return float(log_factor(x) + before - now), after
+        return float(log_factor(x) + self._log_height(x) - now), after
 
     def mean(self) -> Values:
         return float(self.transform.origin.value) + self._moments[0]
@@ -236,24 +235,26 @@ class Numerical(Distribution):
         # Even from the centre, terms of size √n cancel.
         noise = 30 * EPSILON * math.sqrt(sum(map(abs, self.kernel.shapes.values())))
         aim = self.tolerance + noise
-        depth = 6 if self.costly else 45  # exp(−45) is far below `FAR_TAIL`
+        depth = 6 if self.costly else 38  # exp(−38) is below `FAR_TAIL`
         panels = integrate(log_f, found.edges, tolerance=aim, depth=depth, skip=True)
         fit = Interpolant(panels)
-        holes = np.concatenate(unknown)
-        beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1
-        errors = {
-            "it is too rough": panels.errors()[0] + 8 * EPSILON * (1 + abs(fit.log_integral)),
-            "it is not a number in places": np.exp(
-                panels.log_values[beside].max(initial=-np.inf) - fit.log_integral
-            ),
-            UNMEASURED: np.vdot(fit.weights, self.kernel.doubt(self.transform(fit.nodes))),
-        }
+        errors = {"it is too rough": panels.errors()[0] + 8 * EPSILON * (1 + abs(fit.log_integral))}
+        if (holes := np.concatenate(unknown)).size:
+            beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1
+            highest = panels.log_values[beside].max(initial=-np.inf)
+            errors["it is not a number in places"] = np.exp(highest - fit.log_integral)
+        if self.kernel.doubts:
+            errors[UNMEASURED] = np.vdot(fit.weights, self.kernel.doubt(self.transform(fit.nodes)))
         if not (error := float(sum(errors.values()))) < MAX_ERROR:
             why = max(errors, key=errors.__getitem__)
             raise NoExactAnswer(
                 f"The density of {self.name} cannot be integrated: {why} (error {error:.1g})."
             )
         return fit, error
+
+    def _log_height(self, x: CentredPoints) -> float:
+        """The log density of t at one point, for which a subclass may have a closed form."""
+        return float(self.log_unconstrained_density(x, x.transform))
 
     def _log_kernel(self, t: Array) -> Array:
         return self.kernel.log_weight(self.transform(t))

@@ -110,9 +110,10 @@ def _scan(kernel: Kernel, transform: Transform, width: float) -> Array:
 
 
 def _in_t(values: Sequence[float] | Array, transform: Transform) -> Array:
-    if not len(values):
-        return np.empty(0)
-    t = transform.inverse(Points.of(values))
+    x = np.asarray(values, float)
+    if not (x := x[(transform.lower < x) & (x < transform.upper)]).size:
+        return x
+    t = transform.inverse(Points.of(x))
     return np.asarray(t[np.abs(t) < END])
 
 

@@ -1,12 +1,13 @@
 """The density, tails and quantiles of one integrated function, read from its panels alone."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from .panels import NODES, TO_INTEGRAL, TO_RUNNING, TO_SERIES, WEIGHTS, Panels
+from .panels import TO_INTEGRAL, TO_RUNNING, TO_SERIES, WEIGHTS, Panels
 from .roots import find_root
-from .special import log
+from .special import EPSILON, log
 
 
 class Interpolant:
@@ -66,9 +67,9 @@ class Interpolant:
             reached = _evaluate(self._integral, chosen, t)
             return reached - part[index], _evaluate(self._series, chosen, t)
 
-        share = part / np.maximum(mass, 1e-300)
-        start = np.interp(panel + share, *self._table)
-        t = find_root(excess, -1, 1, start - 2 * panel, xtol=1e-8)
+        start = np.interp(ndtri(q) * np.where(upper, -1, 1), self._scores, self.nodes.ravel())
+        start = (start - self.panels.left[panel]) / self._half[panel] - 1
+        t = find_root(excess, -1, 1, start, xtol=1e-8)
         return np.asarray(self.panels.left[panel] + (t + 1) * self._half[panel]).reshape(shape)
 
     def _locate(self, x: Array) -> tuple[Array, Array]:
@@ -78,11 +79,10 @@ class Interpolant:
         return panel, np.minimum(np.maximum(t, -1), 1)
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
-        """First guesses for quantiles: panel + the share of its mass, against 2 × panel + node."""
-        running = (self._values @ TO_RUNNING) / np.maximum(self._mass, 1e-300)[:, None]
-        panel = np.arange(len(running))[:, None]
-        return (panel + running.clip(0, 1)).ravel(), (2 * panel + NODES).ravel()
+    def _scores(self) -> Array:
+        """The normal score of each node. Between those, a straight line guesses a quantile well."""
+        below = self._before[:, None] + self._values @ TO_RUNNING
+        return np.asarray(ndtri(np.maximum.accumulate(below.ravel()).clip(1e-300, 1 - EPSILON)))
 
     @cached_property
     def _log_series(self) -> tuple[Array, Array]:

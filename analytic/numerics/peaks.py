@@ -41,7 +41,12 @@ class Peak:
 
 
 def find_peak(
-    log_f: LogFunctions, scan: ArrayLike, values: Array | None = None, *, drop: float = 1.0
+    log_f: LogFunctions,
+    scan: ArrayLike,
+    values: Array | None = None,
+    *,
+    drop: float = 1.0,
+    costly: bool = False,
 ) -> Peak:
     """Close in on the highest point of each function.
 
@@ -56,6 +61,8 @@ def find_peak(
         A row of points for each function, which span the search, and the values there if known.
     drop
         The search ends within about this much of the greatest height.
+    costly
+        Every point counts, so try as few as possible in each round.
 
     Returns
     -------
@@ -81,7 +88,7 @@ def find_peak(
             if not active.size:
                 break
             old_x, old_y = x[:, active], y[:, active]
-            points, foretold = _candidates(old_x, old_y, drop)
+            points, foretold = _candidates(old_x, old_y, drop, 0 if costly else _POINTS_PER_CALL)
             heights = finite_or_impossible(log_f(points.T, active[:, None])).T
             tried = np.concatenate([old_x, points]).T, np.concatenate([old_y, heights]).T
             x[:, active], y[:, active] = new_x, new_y = _bracket(*tried, drop)
@@ -128,10 +135,11 @@ def _bracket(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
     return x[rows, three], y[rows, three]
 
 
-def _candidates(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
+def _candidates(x: Array, y: Array, drop: float, free: int) -> tuple[Array, Array]:
     """Points to try in each bracket, and the heights that its parabola gives the first three.
 
-    Those are the parabola's top and a point on either side. The rest are evenly spread.
+    Those are the parabola's top and a point on either side. The rest are evenly spread: three
+    in each bracket, or more if that many points in all are `free`.
     """
     low, best, high = x
     left, right = best - low, high - best
@@ -143,7 +151,7 @@ def _candidates(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
     # Against a bound there is no parabola, and the peak is likely to be right at the best point.
     beside = best + np.array([-left / 16, right / 256, right / 16])
     inside = (low < guesses) & (guesses < high)
-    count = max(_POINTS_PER_CALL // len(best), 3)
+    count = max(free // len(best), 3)
     spread = low + (left + right) * (np.arange(1, count + 1)[:, None] / (count + 1))
     points = np.concatenate([np.where(inside, guesses, beside), spread])
     return points, np.where(inside, foretold, np.nan)

@@ -37,9 +37,10 @@ class Points:
             self.log_offset = log_offset
 
     @staticmethod
-    def of(values: ArrayLike, shift: ArrayLike = 0.0) -> "Points":
+    def of(values: ArrayLike, shift: ArrayLike | None = None) -> "Points":
         """`values` + `shift`."""
-        base, offset = np.asarray(values, float), np.asarray(shift, float)
+        base = np.asarray(values, float)
+        offset = np.zeros(base.shape) if shift is None else np.asarray(shift, float)
         if base.shape != offset.shape:
             base, offset = np.broadcast_arrays(base, offset)
         return Points(base, offset)

@@ -52,8 +52,10 @@ def find_root(
     >>> find_root(lambda x, index: x**2 - (index + 1), [0, 0], np.inf).round(6)
     array([1.      , 1.414214])
     """
-    shaped = np.broadcast_arrays(low, high, np.nan if start is None else start, xtol, slope)
-    a, b, x, least, guess = (np.array(each, float).ravel() for each in shaped)
+    given = low, high, np.nan if start is None else start, xtol, slope
+    shaped = np.empty((len(given), *np.broadcast(*given).shape))
+    shaped[0], shaped[1], shaped[2], shaped[3], shaped[4] = given
+    a, b, x, least, guess = shaped.reshape(len(given), -1)
     roots, index = np.empty(x.size), np.arange(x.size)
     if (unusable := ~((a <= x) & (x <= b) & np.isfinite(x))).any():
         x[unusable] = _between(a[unusable], b[unusable], by_size=False)

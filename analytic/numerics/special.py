@@ -62,8 +62,8 @@ def remainder(x: Any) -> Array:
     r = 1 / large**2
     series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / large
     result = np.asarray(series - np.log(large / (2 * math.pi)) / 2)
-    small = x[x < 20]
-    result[x < 20] = gammaln(small) - small * np.log(small) + small
+    if (small := x[x < 20]).size:
+        result[x < 20] = gammaln(small) - small * np.log(small) + small
     return result
 
 

@@ -55,7 +55,7 @@ def common_line(distributions: Sequence[Distribution]) -> Transform:
 
 def points_at(distribution: Distribution, scores: Sequence[float] | Array) -> Points:
     """The quantiles with these normal scores, along a first axis."""
-    z = np.reshape(scores, (-1, *[1] * len(getattr(distribution, "shape", ()))))
+    z = np.reshape(scores, (-1, *[1] * len(distribution.shape)))
     return distribution.quantile(ndtr(-np.abs(z)), z > 0)
 
 

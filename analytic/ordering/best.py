@@ -6,6 +6,7 @@ The integrands add up to the density of the maximum. Quadrature resolves that on
 its nodes then serve for every j and for the expected maximum.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -25,7 +26,6 @@ from .batch import (
     distinct,
     landmarks,
     log_line_density,
-    points_at,
     select,
 )
 
@@ -33,6 +33,10 @@ ACCURACY = 1e-8
 """The chances are refused unless they add up to 1 this closely."""
 
 _TOLERANCE = 1e-11
+_FIRST_CUTS = 0, 0.3, 0.47, 0.62, 0.79, 1
+"""Shares of the range. On these panels, the maximum of a few bells needs no second round."""
+_SHORT = 16
+"""Over a range of logits or logs no longer than this, those panels also resolve x itself."""
 _LOG_NEGLIGIBLE = -700
 """A floor under log F, so that a CDF of 0 can be divided out of the product again."""
 _VALUES_AT_A_TIME = 500_000
@@ -67,31 +71,31 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     batch, _, kind = distinct(batch)
     copies = np.bincount(kind).astype(float)
     line, sign = common_line(blocks(batch)), -1 if lowest else 1
-    ends = [line.inverse(points_at(d, (-sign * REACH, sign * REACH))) for d in blocks(batch)]
-    worst, best = sign * np.column_stack(ends)
-    contends = np.flatnonzero(best >= worst.max())
-    rivals, counts = blocks(select(batch, contends)), copies[contends]
+    ends = sign * np.column_stack([line.inverse(d.extent(REACH)) for d in blocks(batch)])
+    start, best = ends.min(axis=0).max(), ends.max(axis=0)
+    contends = np.flatnonzero(best >= start)
+    rivals, counts, best = select(batch, contends), copies[contends], best[contends]
 
     def curves(t: Array, _: Array) -> tuple[Array, Array]:
-        if not isinstance(many := rivals[0], LogConcave) or not many.shape:
-            each = [_log_curves(d, line(t), line, lowest) for d in rivals]
-            return tuple(np.stack(each, axis=-1))
+        if not isinstance(rivals, LogConcave):
+            log_cdf, log_pdf = np.stack([_log_curves(d, line(t), line, lowest) for d in rivals], -1)
+            return log_cdf, log_pdf
         # Of many rivals, most are soon left behind for certain, and need no more work.
-        point, rival = np.nonzero(sign * t[:, None] <= best[contends])
-        both = np.full((2, len(t), len(contends)), [[[0]], [[-np.inf]]])
-        both[:, point, rival] = _log_curves(many[rival], line(t)[point], line, lowest)
+        point, rival = np.nonzero(sign * t[:, None] <= best)
+        both = np.full((2, len(t), len(best)), [[[0]], [[-np.inf]]])
+        both[:, point, rival] = _log_curves(rivals[rival], line(t[point]), line, lowest)
         return both[0], both[1]
 
-    wins, expected = _at_point_masses(rivals, counts, lowest)
-    if any(d.densities() for d in rivals):
-        marks = [sign * line.inverse(landmarks(d)) for d in rivals if not isinstance(d, LogConcave)]
-        edges = _edges(np.concatenate([best[contends], *marks]), worst.max(), bool(marks))
+    if isinstance(rivals, LogConcave):
+        wins, expected, edges = np.zeros(len(counts)), 0.0, _smooth_edges(start, best)
+    else:
+        wins, expected = _at_point_masses(rivals, counts, lowest)
+        marks = np.concatenate([best, *(sign * line.inverse(landmarks(d)) for d in rivals)])
+        edges = _every_edge(start, marks)
+    if any(d.densities() for d in blocks(rivals)):
         more, panels = _integrate_wins(curves, sign * edges, counts)
-        if (mass := more @ counts) > 0:
-            wins, expected = (
-                wins + more,
-                expected + mass * panels.expect(line(panels.nodes).value)[0],
-            )
+        moments = (np.exp(panels.log_values) * line(panels.nodes).value) @ WEIGHTS
+        wins, expected = wins + more, expected + (panels.right - panels.left) / 2 @ moments
     if not (error := abs(wins @ counts - 1)) < ACCURACY:
         raise NoExactAnswer(
             f"the chances of being best cannot be integrated to {ACCURACY:g} (error {error:.1g}): "
@@ -110,14 +114,21 @@ def _log_curves(d: Distribution, x: Points, line: Transform, lowest: bool) -> Ar
     )
 
 
-def _edges(marks: Array, start: float, keep_all: bool) -> Array:
-    """Panels from `start` on, for a maximum whose rivals' CDFs change up to each of the `marks`."""
+def _smooth_edges(start: float, ends: Array) -> Array:
+    """Panels for Betas or Gammas, which all begin by `start`: one edge of each size will do."""
+    longest = ends.max() - start
+    sizes = {math.floor(math.log(size, 4)) for size in longest / (ends[ends > start] - start)}
+    shares = np.array([*_FIRST_CUTS, *(4.0**-size for size in sizes if size > 1)])
+    bends = BENDS.clip(start, start + longest) if longest > _SHORT else []
+    return np.append(start + longest * shares, bends)
+
+
+def _every_edge(start: float, marks: Array) -> Array:
+    """Panels from `start` on, for any rivals, whose CDFs are smooth between the `marks`."""
     marks = marks[np.isfinite(marks)]
-    start = max(start, marks.min()) if keep_all else start
-    reach = np.unique(marks[marks > start]) - start
-    if not keep_all:  # every Beta or Gamma begins by the start, so one edge of each size will do
-        reach = reach[::-1][np.unique(np.floor(np.log2(reach[::-1]) / 2), return_index=True)[1]]
-    return np.append(start + np.append(0, reach), BENDS.clip(start, start + reach.max(initial=0)))
+    if not marks.size:
+        return marks
+    return np.append(marks, BENDS).clip(max(start, marks.min()), max(start, marks.max()))
 
 
 def _at_point_masses(
