@@ -84,11 +84,11 @@ def sequence(
         _groups(empty, names, prior, totals[-1]) if names else replace(empty, prior=prior)
     )
     against = _default_rival(problem) if against is None else against
-    rival = None if against is None else replace(empty, prior=against)
+    rival: Any = None if against is None else replace(empty, prior=against)
     if kind == "rolls" and faces is None and levels(observations) is None:
         # Nothing fixes the order of the faces, so no prior may go by position.
-        dice: list[Any] = [*map(problem.group, range(len(names)))] if names else [problem]
-        for die in dice if rival is None else [*dice, rival]:
+        dice = [*map(problem.group, range(len(names)))] if names else [problem]
+        for die in filter(None, [*dice, rival]):
             die.require_stated_order()
     if isinstance(problem, Groups):
         return ArmsTrajectory(problem, rival, totals, dates)

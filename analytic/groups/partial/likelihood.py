@@ -22,9 +22,8 @@ _MAX_TABULATED = 1e8
 """The three products cancel, to leave an error near 3e-16 for each flip."""
 _LOWEST, _HIGHEST = -40, 62
 """The logs of x beyond which each product is a power of x, to rounding."""
-_NODES = chebyshev.chebpts1(16)
-"""On a unit interval of log x, a series through these is exact to rounding."""
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
+_NODES = chebyshev.chebpts1(16) / 2
+"""On a unit interval of log x, a polynomial through these offsets is exact to rounding."""
 _BATCH = 10_000
 """Values worked on at a time, which then stay in the processor's cache."""
 
@@ -71,16 +70,19 @@ def _table(counts: Array, copies: Array, typical: float) -> Callable[[Array], Ar
     k, index = np.unique(counts, return_inverse=True)
     times, rows = np.bincount(index, copies), []
     for starts in np.array_split(np.arange(_LOWEST, _HIGHEST), 1 + len(k) // 10):
-        x = np.exp(starts[:, None, None] + (1 + _NODES[:, None]) / 2)
+        x = np.exp(starts[:, None, None] + (0.5 + _NODES[:, None]))
         stirling = k * np.log((x + k) / (x + typical)) + (x * np.log1p(k / x) - k)
         rows.append((stirling + remainder(x + k) - remainder(x)) @ times)
-    series, zeros = _TO_SERIES @ np.vstack(rows).T, times @ (k > 0)
+    powers, zeros = np.linalg.solve(np.vander(_NODES), np.vstack(rows).T), times @ (k > 0)
 
     def evaluate(x: Array) -> Array:
         log_x = np.log(x)
-        panel = np.floor(log_x.clip(_LOWEST, _HIGHEST - 1))
-        where = 2 * (log_x.clip(_LOWEST, _HIGHEST) - panel) - 1
-        values = chebyshev.chebval(where, series[:, panel.astype(int) - _LOWEST], tensor=False)
+        inside = log_x.clip(_LOWEST, _HIGHEST - 1e-9)
+        start = np.floor(inside)
+        panel, offset, values = start.astype(int) - _LOWEST, inside - start - 0.5, np.zeros(x.shape)
+        for coefficients in powers:  # Horner's rule in place, at a third of the cost of `chebval`
+            values *= offset
+            values += coefficients.take(panel)
         return np.asarray(values + zeros * np.minimum(log_x - _LOWEST, 0))
 
     return evaluate
