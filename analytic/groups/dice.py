@@ -151,10 +151,10 @@ class UnpooledDicePosterior(DicePosterior, UnpooledPosterior):
 
     @cached_property
     def _conjugate_prior(self) -> Any:
-        priors = [template.prior.only_density for template in self._templates[0]]
+        priors = [template.prior.only_density for template in self._templates]
         if not all(isinstance(prior, Dirichlet) for prior in priors):
             return None
-        return Dirichlet(np.array([prior.shapes for prior in priors])[self._templates[1]])
+        return Dirichlet(np.array([prior.shapes for prior in priors])[self._priors[1]])
 
     @cached_property
     def _solutions(self) -> Batch:

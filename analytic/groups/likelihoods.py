@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...problems import Array, Coins, Dice, Groups, Rates
+from ...problems import Array, Beta, Coins, Dice, Groups, Prior, Rates, Uniform
 from ...problems import validation as valid
 from ...problems.matching import aligned, labelled, labelled_rows
 from ...problems.rate import poisson
@@ -71,6 +71,10 @@ class Likelihood(ABC):
     def log_orderings(self) -> float:
         """The log of the number of sequences that have each group's counts."""
         return float(log_orderings(self.data).sum())
+
+    def conjugate(self, prior: Prior) -> Any:
+        """The prior as a distribution, if it may be conjugate. No other need be normalised yet."""
+        return coin.prior_distribution(prior) if isinstance(prior, Uniform | Beta) else None
 
     def predictive(self, parameter: Distribution, size: Any) -> Predictive:
         """One group's count in further data of this size."""
@@ -173,6 +177,9 @@ class RateLikelihood(Likelihood):
 
     def log_orderings(self) -> float:
         return np.nan
+
+    def conjugate(self, prior: Prior) -> Any:
+        return rate.prior_distribution(prior)
 
     def predictive(self, parameter: Distribution, size: Any) -> Predictive:
         return rate.predictive(parameter, size)

@@ -41,7 +41,7 @@ class UnpooledPosterior(GroupsPosterior):
         """log P(counts): the sum of the groups' own."""
         if self._conjugate_prior is None:
             return float(np.sum([each.log_evidence for each in self._members]))
-        rule = self._templates[0][0].bayes_rule
+        rule = self._templates[0].bayes_rule
         return float(rule(self._conjugate_prior, self.likelihood.data)[0].sum())
 
     @property
@@ -133,18 +133,24 @@ class UnpooledPosterior(GroupsPosterior):
         return [each.marginal() if each.data.any() else each.prior for each in self._members]
 
     @cached_property
-    def _templates(self) -> tuple[list[Any], Array]:
-        """For each distinct prior, a posterior that holds it; and which of them each group has."""
+    def _priors(self) -> tuple[list[int], Array]:
+        """For each distinct prior, the first group that has it; and which one each group has."""
         groups, which = self.problem, np.zeros(len(self.names), int)
         sharing = list(groups.by_prior().values()) if isinstance(groups.prior, ByGroup) else [[0]]
         for number, indices in enumerate(sharing):
             which[indices] = number
-        return [posterior_of(groups.group(indices[0])) for indices in sharing], which
+        return [indices[0] for indices in sharing], which
+
+    @cached_property
+    def _templates(self) -> list[Any]:
+        """For each distinct prior, a posterior that holds it normalised."""
+        return [posterior_of(self.problem.group(j)) for j in self._priors[0]]
 
     @cached_property
     def _conjugate_prior(self) -> Any:
         """Every group's prior as one Beta or Gamma, if that is what they all are."""
-        priors, which = [each.prior for each in self._templates[0]], self._templates[1]
+        firsts, which = self._priors
+        priors = [self.likelihood.conjugate(self.problem.prior_of(j)) for j in firsts]
         if not all(isinstance(prior, LogConcave) for prior in priors):
             return None
         parameters = np.array([(prior.alpha, prior.beta) for prior in priors])
@@ -156,9 +162,9 @@ class UnpooledPosterior(GroupsPosterior):
 
     def _member(self, index: int) -> Any:
         """One group's own posterior. Groups with the same prior and data share it."""
-        (templates, which), data = self._templates, self.likelihood.data[index]
-        if (key := (which[index], data.tobytes())) not in self._solved:
-            self._solved[key] = templates[which[index]].given(data)
+        prior, data = self._priors[1][index], self.likelihood.data[index]
+        if (key := (prior, data.tobytes())) not in self._solved:
+            self._solved[key] = self._templates[prior].given(data)
         return self._solved[key]
 
     def _require_proper(self, indices: Array) -> None:
