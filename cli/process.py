@@ -30,7 +30,6 @@ class Status(IntEnum):
     BAD_INPUT = 2
     INCONCLUSIVE = 3
     FAILED = 70
-    INTERRUPTED = 130
 
 
 @contextmanager

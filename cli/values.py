@@ -23,7 +23,7 @@ def count(text: str) -> int:
         raise ValueError(f"{shown(text)} is not a count: put commas between counts")
     if "," in text and not THOUSANDS.fullmatch(text):
         raise ValueError(f"{shown(text)} is not a count")
-    return as_count(text.strip(), decimal_point=True)
+    return as_count(text.strip())
 
 
 def counts(text: str) -> list[int]:

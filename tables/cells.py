@@ -22,10 +22,15 @@ MISSING_CODE = "|".join(
     ]
 )
 """A pattern, in lower case, for how programs and their translations write a missing value."""
+SAFE_DIGITS = len(str(MAX_TRIALS)) - 1
+"""A count of no more digits than this is within the limit."""
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _AS_A_FLOAT = re.compile(r"[.,]|[eE][-+]")
 # Groups of two are India's: 1,20,000.
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.'’_ ])((?:\d{2,3}\1)*)\d{3}([.,]\d+)?", re.ASCII)
+_THOUSANDS = re.compile(
+    r"[1-9]\d{0,2}(?P<separator>[,.'’_ ])(?P<more>(\d{2,3}\1)*)\d{3}(?P<fraction>[.,]\d+)?",
+    re.ASCII,
+)
 _MISSING = re.compile(f"(?i:{MISSING_CODE})|{SPREADSHEET_ERROR.pattern}")
 _NAMES = ("Na", "Nan", "Nat")
 """Sodium and two people. No program writes a missing value in this letter case."""
@@ -87,6 +92,7 @@ def as_label(text: str) -> str:
         and not _THOUSANDS.fullmatch(text)
     ):
         number = Decimal(text.replace(",", "."))
+        # Past 15 digits, a spreadsheet has rounded the number.
         if abs(number) < 10**15 and number == int(number):
             return str(int(number))
     return text
@@ -102,8 +108,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decimal:
     """The number in a cell, from 0 up. `mark` is the table's decimal mark, if it is known."""
     digits = unicodedata.normalize("NFKC", text) if text[:1].isdecimal() else text
-    if (grouped := _THOUSANDS.fullmatch(digits)) and grouped[1] != (grouped[3] or "")[:1]:
-        separator, certain = grouped[1], grouped[2] or grouped[3] or grouped[1] not in ".,"
+    grouped = _THOUSANDS.fullmatch(digits)
+    if grouped and not (grouped["fraction"] or "").startswith(separator := grouped["separator"]):
+        certain = grouped["more"] or grouped["fraction"] or separator not in ".,"
         if not certain and (mark is None or (mark == separator and what == "count")):
             raise ValueError(
                 f"{text!r} could be a decimal or have a thousands separator: "
@@ -118,11 +125,11 @@ def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decima
     return number
 
 
-def as_count(text: str, *, decimal_point: bool | None) -> int:
-    """The count in a cell. `decimal_point` says whether the decimal mark is a point or a comma."""
-    if text.isascii() and text.isdigit() and len(text) < 13:
+def as_count(text: str, mark: str | None = ".") -> int:
+    """The count in a cell. `mark` is as for `as_amount`."""
+    if text.isascii() and text.isdigit() and len(text) <= SAFE_DIGITS:
         return int(text)
-    number = as_amount(text, {True: ".", False: ",", None: None}[decimal_point], "count")
+    number = as_amount(text, mark, "count")
     if number > MAX_TRIALS:
         raise ValueError(f"{shown(text)} is past the limit of {MAX_TRIALS:,}")
     if number != int(number):

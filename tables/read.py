@@ -1,20 +1,20 @@
 """Read a coin, a die or a rate from a table. The options name its shape; it is never guessed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..problems import Coin, Coins, Dice, Die, Pooling, Rate, Rates
-from ..problems.errors import InputError, Option
+from ..problems.errors import Argument, InputError, Option
 from .cells import fold
 from .counts import labels, strays
-from .counts.assemble import assembled, named_columns, refuse, tallied
-from .counts.options import Rules, TableOptions, given_label
-from .counts.table import Floats
+from .counts.assemble import assembled, tallied
+from .counts.columns import named_columns
+from .counts.options import TableOptions, given_label
 from .counts.tally import Tally, check_size
+from .formats.sheet import Floats
 from .reading import Reading
 
 __all__ = ["Reading", "TableOptions", "read_coin", "read_die", "read_rate"]
@@ -71,17 +71,17 @@ def read_coin(
     (1, 1)
     """
     if heads_column is None:
-        refuse("needs", "heads_column", tails_column=tails_column, trials_column=trials_column)
+        _refuse("needs", "heads_column", tails_column=tails_column, trials_column=trials_column)
         _refuse_pooling_alone(pooling, by)
     else:
         clashing = {"column": column, "count_column": count_column, "success": success}
-        refuse("does not go with", "heads_column", **clashing)
+        _refuse("does not go with", "heads_column", **clashing)
         if (tails_column is None) == (trials_column is None):
             raise InputError(
                 "give one of ", Option("tails_column"), " and ", Option("trials_column")
             )
     if pooling != "partial":
-        refuse("needs partial", "pooling", rho_prior=rho_prior)
+        _refuse("needs partial", "pooling", rho_prior=rho_prior)
     named = named_columns(
         options,
         column=column,
@@ -100,7 +100,7 @@ def read_coin(
             return Coin(heads[0], tails[0], prior)
         return Coins(heads, tails, names, prior, pooling, rho_prior)
 
-    with tallied(source, named, options, Rules.of(options, stated), letters, coin=True) as tally:
+    with tallied(source, named, options, stated, letters, coin=True) as tally:
         counts, batches, heads = tally.counts, _in_order(tally), None
         if heads_column is None:
             strays.check_first_value(tally)
@@ -114,7 +114,7 @@ def read_coin(
         else:
             batches = batches.astype(np.int64)
         series = {"observations": batches, "kind": "batches"}
-        return replace(assembled(tally, named, counts, build, series), success=heads)
+        return assembled(tally, named, counts, build, series, success=heads)
 
 
 def read_die(
@@ -172,14 +172,14 @@ def read_die(
         by=by,
     )
     if "count_columns" in named:
-        refuse("does not go with", "count_columns", column=column, count_column=count_column)
+        _refuse("does not go with", "count_columns", column=column, count_column=count_column)
     else:
         _refuse_pooling_alone(pooling, by)
     if count_column is None:
-        refuse("needs", "count_column", expected_column=expected_column)
+        _refuse("needs", "count_column", expected_column=expected_column)
     given = labels.given_faces(faces)
     letters = [fold("".join(given))] if given and max(map(len, given)) == 1 else []
-    with tallied(source, named, options, Rules.of(options, given), letters) as tally:
+    with tallied(source, named, options, given, letters) as tally:
         names, places, order_stated = labels.faces_of(tally, given, faces)
         check_size(*tally.counts.shape[:3], len(names))
         counts = np.zeros((*tally.counts.shape[:3], len(names)))
@@ -199,14 +199,15 @@ def read_die(
         else:
             batches, kind = (batches @ np.eye(len(names))[places]).astype(np.int64), "batches"
         series = {"observations": batches, "kind": kind, "faces": names}
-        reading = assembled(tally, named, counts, build, series)
+        fields: dict[str, Any] = {"order_stated": order_stated}
+        if expected_column is not None:
+            amounts = np.bincount(places, tally.amounts, len(names)).tolist()
+            fields["expected"] = dict(zip(names, amounts, strict=True))
+        reading = assembled(tally, named, counts, build, series, **fields)
         priors = reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
         for each in () if order_stated else priors:
             Die([0] * len(names), each, names).require_stated_order()
-    if expected_column is not None:
-        amounts = np.bincount(places, tally.amounts, len(names)).tolist()
-        reading = replace(reading, expected=dict(zip(names, amounts, strict=True)))
-    return replace(reading, order_stated=order_stated)
+    return reading
 
 
 def read_rate(
@@ -260,9 +261,16 @@ def read_rate(
             return Rate(events[0], exposure[0], prior)
         return Rates(events, exposure, names, prior, pooling)
 
-    with tallied(source, named, options, Rules.of(options, ())) as tally:
+    with tallied(source, named, options) as tally:
         series = {"observations": _in_order(tally), "kind": "events"}
         return assembled(tally, named, tally.counts, build, series)
+
+
+def _refuse(reason: str, other: str, **options: Any) -> None:
+    """Refuse any of `options` that was given, for a reason that involves the option `other`."""
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(Argument(name), f" {reason} ", Option(other))
 
 
 def _refuse_pooling_alone(pooling: Pooling | None, by: object) -> None:

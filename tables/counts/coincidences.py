@@ -4,19 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..formats.delimited import matches
-from ..formats.sheet import Integers
-from .options import Rules, not_data
-from .table import Floats, Table, group_sums
+from ..formats.sheet import Floats, Integers
+from .table import SMALL, SUMS_OTHERS, Table, group_sums
 from .total_words import AVERAGE
-from .totals import SMALL
 
 LONG_ODDS = 60
 """Odds against a coincidence at which a row is refused. Fewer would refuse 13, 21 and 34."""
 _GROUPS_WEIGHED = 20
+"""The odds of this many coincidences are long enough without those of the rest."""
 
 
-def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
+def refuse_unlabelled_totals(table: Table) -> None:
+    """Refuse a table with a sum or a mean among its rows."""
+    _refuse_sum_in_each_group(table)
+    _refuse_repeated_label(table)
+    _refuse_average(table)
+
+
+def _refuse_sum_in_each_group(table: Table) -> None:
     """Refuse a table in which each group, or the whole, has a row that sums the rest."""
     counts = table.counts
     filled = np.asarray(counts.any(axis=1))
@@ -31,8 +36,8 @@ def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
         odds = float(np.prod([_odds(counts[group]) for group in groups]))
         row, members = int(halves[0]), np.flatnonzero(groups[0])
         own = [at for at, codes in table.codes.items() if (codes[members] == codes[row]).sum() == 1]
-        labels = [table.label(row, at) for at in sorted(own, key=table.is_numeric)]
-        if any(map(rules.keeps, labels)):
+        own.sort(key=table.is_numeric)
+        if any(table.rules.keeps(table.label(row, at)) for at in own):
             continue
         if not table.labels:
             # With no labels to go by, the foot of a column is where a sum is expected.
@@ -42,18 +47,15 @@ def refuse_unlabelled_totals(table: Table, rules: Rules) -> None:
             suspect = counts[halves].sum(axis=0).max() > SMALL and odds >= LONG_ODDS
             suspect &= len(halves) > 1 or not _is_on_a_scale(table, row)
         if suspect:
-            label = next(filter(None, labels), "")
-            raise not_data(table.where(row), label, "a total, as it sums other rows")
-    _refuse_repeated_label(table, counts, rules)
-    _refuse_average(table, counts, rules)
+            table.refuse(row, next((at for at in own if table.label(row, at)), None), SUMS_OTHERS)
 
 
-def _refuse_repeated_label(table: Table, counts: Floats, rules: Rules) -> None:
+def _refuse_repeated_label(table: Table) -> None:
     """Refuse a label that stands on subtotals. Each level of them repeats all the data once."""
-    everything = np.ones(len(counts), dtype=bool)
+    counts = table.counts
     for column in table.dimensions:
         codes = table.codes[column]
-        own, sizes = group_sums(codes, counts, everything)
+        own, sizes = group_sums(codes, counts)
         rest = counts.sum(axis=0) - own
         levels = np.round(own.sum(axis=1) / np.maximum(rest.sum(axis=1), 1))[:, None]
         suspects = (own == levels * rest).all(axis=1) & (sizes > 1) & (own.max(axis=1) > SMALL)
@@ -62,13 +64,13 @@ def _refuse_repeated_label(table: Table, counts: Floats, rules: Rules) -> None:
             for partition in table.partitions(without=[column]):
                 sums, parts = group_sums(partition, counts, codes != code)
                 rows = np.flatnonzero(marked & (sums == counts).all(axis=1))
+                # With several levels of subtotals, one partition explains only some of them.
                 if len(rows) < max(marked.sum() / 4, 2) or parts[rows].max() < 2:
                     continue
                 groups = [(partition == partition[row]) & ~marked for row in rows[:_GROUPS_WEIGHED]]
                 each = [_odds(np.vstack([counts[g], counts[g].sum(axis=0)])) for g in groups]
-                label = table.label(rows[0], column)
-                if np.prod(np.maximum(each, 2)) >= LONG_ODDS and not rules.keeps(label):
-                    raise not_data(table.where(rows[0]), label, "a total, as it sums other rows")
+                if np.prod(np.maximum(each, 2)) >= LONG_ODDS:
+                    table.refuse(rows[0], column, SUMS_OTHERS)
 
 
 def _is_on_a_scale(table: Table, row: int) -> bool:
@@ -79,15 +81,15 @@ def _is_on_a_scale(table: Table, row: int) -> bool:
     return bool(2 * faces[table.codes[column][row]] != faces.sum() or len(faces) < 4)
 
 
-def _refuse_average(table: Table, counts: Floats, rules: Rules) -> None:
+def _refuse_average(table: Table) -> None:
     """An "Average" may be a group's name, but hardly with counts within 1 of the others' mean."""
-    for column, labels in table.labels.items():
-        named = matches(labels, AVERAGE)[table.codes[column]]
+    counts = table.counts
+    for column in table.labels:
+        named = table.labelled(column, AVERAGE)
         if column != table.columns.outcome and named.any() and (~named).sum() > 1:
             near = named & (np.abs(counts - counts[~named].mean(axis=0)) < 1).all(axis=1)
             for row in np.flatnonzero(near).tolist():
-                if not rules.keeps(label := table.label(row, column)):
-                    raise not_data(table.where(row), label, "the mean of the other rows")
+                table.refuse(row, column, "the mean of the other rows")
 
 
 def _odds(rows: Floats) -> float:

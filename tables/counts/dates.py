@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
 
+import numpy as np
+
 from ...problems.validation import shown
 
 TIME_OF_DAY = r"(?i)[T ,]+\d{1,2}:\d\d.*$"
@@ -29,23 +31,8 @@ def as_dates(labels: Sequence[str]) -> list[str] | list[int]:
         compact = _parsed(parts, "%Y%m%d") if all(len(part) == 8 for part in parts) else None
         return compact or [int(each[2]) for each in numbered if each]
     readings = {tuple(dates) for form in _FORMATS if (dates := _parsed(parts, form))}
-    if len(readings) > 1:
-        # Read the wrong way, consecutive days are scattered over the year.
-        spans = {dates: _span(dates) for dates in readings}
-        monthly = any(all(date.endswith("-01") for date in dates) for dates in readings)
-        best = min(spans, key=spans.__getitem__)
-        in_order = best in (tuple(sorted(best)), tuple(sorted(best, reverse=True)))
-        if len(labels) < 3 or monthly or not in_order:
-            if len({tuple(sorted(range(len(labels)), key=d.__getitem__)) for d in readings}) == 1:
-                # The order is sure though the dates are not.
-                return [sorted(best).index(date) + 1 for date in best]
-            raise ValueError(
-                f"{shown(labels[-1])} could have the day or the month first: "
-                "write dates as 2024-01-31"
-            )
-        return list(best)
     if readings:
-        return list(readings.pop())
+        return _settled(readings, labels) if len(readings) > 1 else list(readings.pop())
     for form in _YEARLESS:
         dates = _parsed([f"2000 {part}" for part in parts], f"%Y {form}")
         if dates and all(a <= b for a, b in pairwise(dates)):
@@ -53,6 +40,21 @@ def as_dates(labels: Sequence[str]) -> list[str] | list[int]:
     odd = next((part for part in parts if not any(_parsed([part], f) for f in _FORMATS)), parts[-1])
     raise ValueError(
         f"cannot read {shown(labels[parts.index(odd)])} as a date: write dates as 2024-01-31"
+    )
+
+
+def _settled(readings: set[tuple[str, ...]], labels: Sequence[str]) -> list[str] | list[int]:
+    """The likeliest reading of dates that could have the day or the month first."""
+    # Read the wrong way, consecutive days are scattered over the year.
+    best = list(min(sorted(readings), key=_span))
+    monthly = any(all(date.endswith("-01") for date in dates) for dates in readings)
+    if len(labels) > 2 and not monthly and best in (sorted(best), sorted(best, reverse=True)):
+        return best
+    if len({tuple(np.argsort(dates, kind="stable")) for dates in readings}) == 1:
+        # The order is sure though the dates are not.
+        return [sorted(best).index(date) + 1 for date in best]
+    raise ValueError(
+        f"{shown(labels[-1])} could have the day or the month first: write dates as 2024-01-31"
     )
 
 

@@ -4,10 +4,13 @@ import re
 
 from ..cells import fold, is_number_or_flip
 from ..formats.sheet import Chunk, Sheet
-from .options import Columns, Rules, not_data
+from .columns import Columns
+from .options import Rules, not_data
 
 _MOST = 3
+"""The most rows that continue a header."""
 _SAMPLE = 200
+"""The rows that they are set against."""
 _HEADING = re.compile(
     r"\S+ .*[?:？]( - .*)?|(open-ended )?response|\{\"importid\":.*|\(.+\)|\[.+\]", re.IGNORECASE
 )
@@ -42,12 +45,12 @@ def last_header_row(sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -
         )
         # Qualtrics ends its header with a row of {"ImportId": ...}.
         qualtrics = any('{"ImportId"' in text for at in used for text in cells[at][row : row + 2])
-        counts = [at for at in columns.counts if at in own]
+        # In a frequency table, a label with a blank count is no sign of a header by itself.
+        doubtful = worded or echoes or (unlike and not columns.counts)
         if qualtrics or worded + unlike + echoes > 1:
             last = int(head.numbers[row])
-        elif (worded or unlike or echoes) and not counts and columns.outcome in own:
-            where = f"{sheet.unit} {head.numbers[row]}"
-            raise not_data(where, own[columns.outcome], "a second header")
+        elif doubtful and columns.outcome in own and own.keys().isdisjoint(columns.counts):
+            raise not_data(sheet.where(head.numbers[row]), own[columns.outcome], "a second header")
         else:
             break
     return last

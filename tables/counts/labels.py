@@ -27,7 +27,7 @@ def given_faces(faces: int | Iterable[Any] | None) -> list[str]:
 def heads_label(tally: Tally, success: Any) -> str | None:
     """Which of a coin's labels means heads, if any does. A blank is never heads."""
     seen = list(filter(None, tally.outcomes.names))
-    ticks = tally.rules.blank in ("tails", "zero") and len(seen) == 1
+    ticks = tally.rules.blank_is_zero and len(seen) == 1
     if ticks and success is None and fold(seen[0]) not in COIN_WORDS:
         return seen[0]
     heads = next(iter(heads_among(seen, None if success is None else given_label(success))), None)
@@ -41,13 +41,11 @@ def heads_label(tally: Tally, success: Any) -> str | None:
 
 
 def _has_blanks(tally: Tally) -> bool:
-    """In a single column an empty line is a blank, unless it merely ends a list of flips."""
-    lines = tally.sheet.width == 1 and tally.sheet.skipped["empty row"] > 0
-    at_the_end = (
-        tally.sheet.skipped["empty row"] == 1 or fold(tally.outcomes.names[0]) in COIN_WORDS
-    )
+    """In a single column an empty line is a blank, unless it merely ends the list."""
+    empty_lines = tally.sheet.skipped["empty row"] if tally.sheet.width == 1 else 0
     between = tally.last_run.start > tally.outcomes.first[0]
-    return tally.outcomes.blanks > 0 or (lines and (between or not at_the_end))
+    just_the_end = not between and (empty_lines == 1 or fold(tally.outcomes.names[0]) in COIN_WORDS)
+    return tally.outcomes.blanks > 0 or (empty_lines > 0 and not just_the_end)
 
 
 def faces_of(
@@ -65,7 +63,7 @@ def faces_of(
     if isinstance(faces, Integral):
         for at in [at for at, face in enumerate(seen) if face not in given][:1]:
             first = tally.outcomes.first
-            where = f" on {tally.sheet.unit} {first[at]}" if first else ""
+            where = f" on {tally.sheet.where(first[at])}" if first else ""
             raise ValueError(f"{seen[at]!r}{where} is not a face from 1 to {faces}")
     names, order_stated = _in_order(tally, seen, given)
     if len(names) < 2:
@@ -114,21 +112,16 @@ def group_order(tally: Tally, labels: Labels) -> list[int]:
     if tally.rules.letter_case is None:
         _refuse_twins(names, "groups")
     # A pivot table, or a sheet with merged cells saved as text, names each group only once.
-    alone = (
-        tally.rows == len(names) * (len(tally.segments.names) or 1)
-        and labels.blanks >= len(names) > 1
-    )
-    if alone and tally.rules.blank is None:
+    named_once = tally.rows == len(names) * (len(tally.segments.names) or 1)
+    if named_once and labels.blanks >= len(names) > 1 and tally.rules.blank is None:
         raise InputError(
             f"{names[0]!r} is named once, and rows with no group follow: say with ",
             Option("blank"),
             " whether they belong to the group 'above' or are 'missing'",
         )
     codes = {name: code for code, name in enumerate(names)}
-    ordered = [level for level in labels.levels if level in codes]
-    return [
-        codes[name] for name in (ordered if len(ordered) == len(names) else in_user_order(names))
-    ]
+    levels = [level for level in labels.levels if level in codes]
+    return [codes[name] for name in (levels if len(levels) == len(names) else in_user_order(names))]
 
 
 def _refuse_twins(names: Iterable[str], what: str, allowed: Iterable[str] = ()) -> None:

@@ -1,39 +1,29 @@
 """Parse a table's columns of numbers, under the decimal mark that the table itself shows."""
 
 import re
-from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...problems.errors import InputError, Option
-from ..cells import SPREADSHEET_ERROR, as_amount, as_count, decimal_mark, tidy
-from ..formats.sheet import FLAWS, Chunk, Sheet
-from .options import Columns, Rules
-from .table import Floats
+from ..cells import SAFE_DIGITS, SPREADSHEET_ERROR, as_amount, as_count, decimal_mark, tidy
+from ..formats.sheet import Chunk, Floats, Sheet, flawless
+from .columns import Columns
+from .options import Rules
 
 _SAMPLE = 500
-_SAFE_DIGITS = 12
-"""A count of no more digits than this is within the limit."""
+"""Rows that are searched for a sign of the decimal mark."""
 
 
-@dataclass(frozen=True)
 class Numbers:
-    """How one table writes its numbers. `mark` is its decimal mark, if that can be told."""
+    """How one table writes its numbers, as its first rows show."""
 
-    sheet: Sheet
-    columns: Columns
-    rules: Rules
-    mark: str | None
-
-    @classmethod
-    def of(cls, sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -> Self:
-        """Judged from the first rows."""
-        return cls(sheet, columns, rules, _mark(sheet, head, columns))
+    def __init__(self, sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -> None:
+        self.sheet, self.columns, self.rules = sheet, columns, rules
+        self.mark = _mark(sheet, head, columns)
 
     def parse(self, chunk: Chunk) -> Floats:
         """A row of numbers for each row of cells. A missing number is NaN."""
@@ -47,47 +37,42 @@ class Numbers:
         """A column of nothing but digits, as most are, which Arrow converts at once."""
         if self.rules.missing or not len(texts):
             return None
+        digits = texts
         if column == self.columns.amount and self.mark == ".":
             digits = pc.replace_substring(texts, ".", "", max_replacements=1)
-        elif pc.max(pc.binary_length(digits := texts)).as_py() > _SAFE_DIGITS:
+        elif pc.max(pc.binary_length(texts)).as_py() > SAFE_DIGITS:
             return None
         plain = pc.all(pc.ascii_is_decimal(digits)).as_py()
         return np.asarray(texts.cast(pa.float64())) if plain else None
 
     def _each(self, chunk: Chunk, column: int) -> Floats:
-        texts, held = chunk.coded(column)
-        if pa.types.is_decimal(chunk.cells[column].type):
-            texts = [re.sub(r"\.0+$", "", text) for text in texts]
-        numbers = np.empty(len(texts))
-        for at, text in enumerate(texts):
-            try:
-                numbers[at] = self._one(text, column)
-            except ValueError as error:
-                where = f"{self.sheet.unit} {chunk.numbers[np.argmax(held == at)]}"
-                raise InputError(f"{where}, {self.sheet.title(column)}: ", error) from None
-        return numbers[held]
+        def number(text: str) -> float:
+            # A database's decimal type writes 12 as 12.000, which is not twelve thousand.
+            return self._one(re.sub(r"\.0+$", "", text) if decimal else flawless(text), column)
+
+        decimal = pa.types.is_decimal(chunk.cells[column].type)
+        numbers, held = self.sheet.read(chunk, column, number)
+        return np.array(numbers, dtype=float)[held]
 
     def _one(self, text: str, column: int) -> float:
-        if text[:1] in FLAWS:
-            raise ValueError(FLAWS[text[0]])
         # In a frequency table, a code such as 99 is meant for the faces and not for their counts.
         is_count = text.isdigit() and self.columns.outcome is not None
         if self.rules.is_missing(text) and not (is_count or SPREADSHEET_ERROR.fullmatch(text)):
             return self._blank(text, column)
         if column != self.columns.amount:
-            return as_count(text, decimal_point=None if self.mark is None else self.mark == ".")
+            return as_count(text, self.mark)
         if re.fullmatch(r"\d+/[1-9]\d*", text):
             return float(Fraction(text))
         number = float(as_amount(text.removesuffix("%").strip(), self.mark))
         return number / 100 if text.endswith("%") else number
 
     def _blank(self, text: str, column: int) -> float:
-        columns, blank = self.columns, self.rules.blank
-        if text and columns.faces and blank is None:
+        columns, rules = self.columns, self.rules
+        if text and columns.faces and rules.blank is None:
             remedy = Option("blank"), " whether it is 'zero', or the row is 'missing'"
             raise InputError(f"{text!r} is not a count: say with ", *remedy)
         may_be_zero = column in columns.counts[: 1 if columns.trials else None]
-        return 0 if not text and may_be_zero and blank in ("tails", "zero") else np.nan
+        return 0 if not text and may_be_zero and rules.blank_is_zero else np.nan
 
 
 def _mark(sheet: Sheet, head: Chunk, columns: Columns) -> str | None:

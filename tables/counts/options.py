@@ -1,4 +1,4 @@
-"""What the user says about a table: the part each column plays, and what doubtful cells mean."""
+"""What the user says about a table: what its doubtful rows and cells mean."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -47,41 +47,11 @@ class TableOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Columns:
-    """The position of each column that is used.
-
-    Without `outcome`, each of `counts` is one outcome. Without `counts`, each row counts once.
-    """
-
-    outcome: int | None = None
-    counts: tuple[int, ...] = ()
-    amount: int | None = None
-    """A number that adds up but need not be whole: an exposure, or an expected count."""
-    group: int | None = None
-    segment: int | None = None
-    date: int | None = None
-    trials: bool = False
-    """Whether the second of `counts` includes the first."""
-    faces: bool = False
-    """Whether `counts` are those of a cross-tabulation, in which a blank is 0."""
-    events: bool = False
-    """Whether the one count is of events, whose exposure is `amount`, or else 1 for each row."""
-
-    @property
-    def labels(self) -> list[int]:
-        """The columns that say what a row is about."""
-        return [at for at in (self.outcome, self.group, self.segment, self.date) if at is not None]
-
-    @property
-    def numbers(self) -> list[int]:
-        """The columns that add up."""
-        return [*self.counts, *([] if self.amount is None else [self.amount])]
-
-
-@dataclass(frozen=True)
 class Rules:
     """`TableOptions`, checked. `missing` and `keep` hold folded labels."""
 
+    ordered: bool
+    """Whether to keep the data row by row, which a column of dates does in its own way."""
     running_totals: bool | None
     blank: Blank | None
     letter_case: LetterCase | None
@@ -105,7 +75,13 @@ class Rules:
         keep = _folded(options.get("keep")) | _folded(stated)
         if both := missing & keep:
             raise InputError(f"{min(both)!r} is given as a value, and also in ", Option("missing"))
-        return cls(options.get("running_totals"), blank, letter_case, missing, keep)
+        ordered = bool(options.get("ordered")) and options.get("date_column") is None
+        return cls(ordered, options.get("running_totals"), blank, letter_case, missing, keep)
+
+    @property
+    def blank_is_zero(self) -> bool:
+        """Whether an empty cell is tails, or a count of 0. Either word serves for both."""
+        return self.blank in ("tails", "zero")
 
     def is_missing(self, text: str) -> bool:
         """Whether a cell is blank or holds a code for a missing value."""

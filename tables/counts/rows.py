@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from ...problems.errors import InputError, Option
 from ..formats.sheet import Chunk, Sheet
 from . import coincidences, running, totals
+from .columns import Columns
 from .headers import last_header_row
 from .numbers import Numbers
-from .options import Columns, Rules
+from .options import Rules
 from .sections import refuse_missing_section, refuse_repeated_breakdown
 from .streams import Rows, long_table, raw_rows
 from .table import Table
@@ -29,17 +30,17 @@ def observations(sheet: Sheet, columns: Columns, rules: Rules) -> Rows:
     if (head := next(sheet.chunks(watched), None)) is None:
         raise ValueError("there are no rows")
     last_header = last_header_row(sheet, head, columns, rules)
-    numbers = Numbers.of(sheet, head.where(head.numbers > last_header), columns, rules)
+    numbers = Numbers(sheet, head.where(head.numbers > last_header), columns, rules)
     chunks = sheet.chunks(watched if columns.counts else sorted({0, *used}))
     if last_header:
         chunks = chain([(first := next(chunks)).where(first.numbers > last_header)], chunks)
         sheet.skipped["header row"] += int((head.numbers <= last_header).sum())
     rows = ((chunk, numbers.parse(chunk)) for chunk in chunks)
     if columns.counts:
-        return _counted(sheet, rows, columns, rules)
+        return _counted(sheet, _filled(rows, columns, rules), columns, rules)
     if rules.running_totals:
         raise InputError(Option("running_totals"), " needs columns of counts")
-    return raw_rows(sheet, rows, columns, rules)
+    return _filled(raw_rows(sheet, rows, columns, rules), columns, rules)
 
 
 def _counted(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
@@ -49,45 +50,41 @@ def _counted(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
         held.append(part)
         length += len(part[1])
     numbers = np.concatenate([chunk.numbers for chunk, _ in held])
-    cells = {at: _joined([chunk for chunk, _ in held], at) for at in held[0][0].cells}
+    cells = {
+        at: pa.concat_arrays([chunk.cells[at] for chunk, _ in held]) for at in held[0][0].cells
+    }
     chunk, values = Chunk(numbers, cells), np.concatenate([values for _, values in held])
     if length > MAX_HELD and rules.running_totals:
         raise ValueError(f"running totals are past the limit of {MAX_HELD:,} rows")
-    chunk = filled(chunk, columns, rules)
-    keep = totals.without_totals(Table(sheet, columns, chunk, values), rules)
-    if not keep.all():
-        sheet.skipped["total row"] += int((~keep).sum())
+    keep = totals.without_totals(Table(sheet, columns, rules, chunk, values))
+    sheet.skipped["total row"] += int((~keep).sum())
     chunk, values = chunk.where(keep), values[keep]
     # The next running total makes up for one that is incomplete.
     gaps = np.isnan(values)
     whole = ~(gaps.any(axis=1) if rules.running_totals else gaps.all(axis=1))
     if whole.any():
-        table = Table(sheet, columns, chunk.where(whole), values[whole])
+        table = Table(sheet, columns, rules, chunk.where(whole), values[whole])
         if rules.running_totals:
             values[whole], values[~whole] = running.own_counts(table), np.nan
         else:
             if rules.running_totals is None:
                 running.refuse_running_totals(table)
-            coincidences.refuse_unlabelled_totals(table, rules)
-            refuse_repeated_breakdown(table, rules)
-        refuse_missing_section(table, rules)
+            coincidences.refuse_unlabelled_totals(table)
+            refuse_repeated_breakdown(table)
+        refuse_missing_section(table)
     yield chunk, values
     if length > MAX_HELD:
         yield from long_table(sheet, chain([(chunk, values)], rows), columns, rules)
 
 
-def _joined(chunks: list[Chunk], column: int) -> pa.Array:
-    arrays = [chunk.cells[column] for chunk in chunks]
-    alike = len({array.type for array in arrays}) == 1
-    return pa.concat_arrays(arrays if alike else [chunk.texts(column) for chunk in chunks])
-
-
-def filled(chunk: Chunk, columns: Columns, rules: Rules, before: Chunk | None = None) -> Chunk:
-    """A chunk in which, if the user says so, a row with no group is in the group above it."""
-    cells = dict(chunk.cells)
-    for column in columns.labels if rules.blank == "above" else ():
-        if column != columns.outcome:
-            above = before.texts(column)[-1:] if before else pa.array([""])
-            texts = pc.utf8_trim_whitespace(pa.concat_arrays([above, chunk.texts(column)]))
-            cells[column] = pc.fill_null_forward(pc.if_else(pc.equal(texts, ""), None, texts))[1:]
-    return Chunk(chunk.numbers, cells)
+def _filled(rows: Rows, columns: Columns, rules: Rules) -> Rows:
+    """Rows in which, if the user says so, one with no group is in the group above it."""
+    groups = [at for at in columns.labels if at != columns.outcome and rules.blank == "above"]
+    above = dict.fromkeys(groups, pa.array([""]))
+    for chunk, values in rows:
+        cells = dict(chunk.cells)
+        for at in groups:
+            texts = pc.utf8_trim_whitespace(pa.concat_arrays([above[at], chunk.texts(at)]))
+            texts = pc.fill_null_forward(pc.if_else(pc.equal(texts, ""), None, texts))
+            cells[at], above[at] = texts[1:], texts[-1:].fill_null("")
+        yield Chunk(chunk.numbers, cells), values

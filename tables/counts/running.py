@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pyarrow.compute as pc
@@ -9,9 +10,9 @@ import pyarrow.compute as pc
 from ...problems.errors import InputError, Option
 from ..cells import fold
 from ..formats.delimited import matches
-from ..formats.sheet import Integers
+from ..formats.sheet import Floats, Integers
 from .dates import TIME_OF_DAY, as_dates
-from .table import Floats, Table, crossed
+from .table import Table, crossed
 
 _TIME_TITLE = (
     r"(^|[^a-z])(date(time)?|day|week|month|quarter|year|time(stamp)?|hour|period|look|interim"
@@ -41,7 +42,6 @@ def refuse_running_totals(table: Table) -> None:
     """Refuse counts that rise from row to row too steadily for chance."""
     times, header = _time_columns(table), table.sheet.header or []
     titled = any(word in fold(header[at]) for at in table.columns.counts for word in _CUMULATIVE)
-    wordy = [at for at in table.labels if not table.is_numeric(at)]
     for series, before in _series(table, times):
         later = before >= 0
         steps = _steps(table, before)[later]
@@ -52,21 +52,11 @@ def refuse_running_totals(table: Table) -> None:
         rises = holds & (steps[:, : len(table.columns.counts)].sum(axis=1) > 0)
         if not len(steps) or holds.mean() < _HOLDING or rises.mean() < _RISING:
             continue
-        # Rows with different names are different things, though they may be sorted by size.
-        named = crossed(series, table.partition(wordy)).max() + 1 >= 2 * (series.max() + 1)
-        named |= series.max() > 0 and (np.diff(table.values[:, -1]) >= 0).all()
-        if times:
-            fewest = 3 if grows else 4 if len(table.columns.counts) > 1 else 5
-            fewest += 2 * (np.bincount(series).max() == 2)  # Pairs of rows say little.
-        elif named:
-            # Things sorted by size seldom differ by even steps, each about the size of the first.
-            even = np.abs(sizes * len(np.unique(series[later])) - start).max() < _EVEN * start
-            fewest = 5 if even and table.columns.group is not None else 0
-        else:
-            fewest = 4 if grows and table.values.max() > _SMALL else 0
+        even = np.abs(sizes * len(np.unique(series[later])) - start).max() < _EVEN * start
+        fewest = _fewest_rows(table, series, dated=bool(times), grows=grows, even=even)
         # n rows are in rising order by chance once in n! times.
         log_odds = sum(math.lgamma(n + 2) for n in np.bincount(series[later], rises).tolist())
-        if titled or (fewest and log_odds >= math.lgamma(fewest + 1)):
+        if titled or log_odds >= math.lgamma(fewest + 1):
             row = int(later.argmax())
             raise InputError(
                 f"the counts rise steadily from {table.where(int(before[row]))} to "
@@ -76,18 +66,34 @@ def refuse_running_totals(table: Table) -> None:
             )
 
 
+def _fewest_rows(table: Table, series: Integers, *, dated: bool, grows: bool, even: bool) -> float:
+    """How many rows in rising order are too many for chance. Weaker signs need more."""
+    if dated:
+        for_pairs = 2 if np.bincount(series).max() == 2 else 0  # Pairs of rows say little.
+        if grows:
+            return 3 + for_pairs
+        return (4 if len(table.columns.counts) > 1 else 5) + for_pairs
+    # Rows with different names are different things, though they may be sorted by size.
+    wordy = [at for at in table.labels if not table.is_numeric(at)]
+    named = crossed(series, table.partition(wordy)).max() + 1 >= 2 * (series.max() + 1)
+    if named or (series.max() > 0 and (np.diff(table.values[:, -1]) >= 0).all()):
+        # Things sorted by size seldom differ by even steps, each about the size of the first.
+        return 5 if even and table.columns.group is not None else math.inf
+    return 4 if grows and table.values.max() > _SMALL else math.inf
+
+
 def own_counts(table: Table) -> Floats:
     """What each row of running totals adds to the one before it."""
-    times, fault = _time_columns(table), "two rows of one group have the same date"
+    times, faults = _time_columns(table), []
     for series, before in _series(table, times):
         if times and crossed(series, table.partition(times)).max() + 1 < len(series):
             continue
         falls = (_steps(table, before) < 0).any(axis=1) & (before >= 0)
         if not falls.any():
             return table.values - np.where(before[:, None] < 0, 0, table.values[before])
-        if not fault.startswith("the"):
-            row = int(falls.argmax())
-            fault = f"the counts fall from {table.where(int(before[row]))} to {table.where(row)}"
+        row = int(falls.argmax())
+        faults.append(f"the counts fall from {table.where(before[row])} to {table.where(row)}")
+    fault = faults[0] if faults else "two rows of one group have the same date"
     raise ValueError(f"these cannot be running totals: {fault}")
 
 
@@ -117,11 +123,8 @@ def _series(table: Table, times: list[int]) -> Iterator[tuple[Integers, Integers
     if len(times) == 1:
         days = pc.replace_substring_regex(table.labels[times[0]], TIME_OF_DAY, "")
         days = days.dictionary_encode()
-        try:
+        with suppress(ValueError):  # Labels such as "Monday" leave the order to the file.
             dates = np.array(as_dates(days.dictionary.to_pylist()))[days.indices.to_numpy()]
-        except ValueError:
-            pass  # Labels such as "Monday" leave the order to the file.
-        else:
             dates = dates[table.codes[times[0]]]
             moment = np.argsort(np.lexsort((-moment if dates[0] > dates[-1] else moment, dates)))
     for series in table.partitions(table.columns.labels, times):

@@ -20,6 +20,9 @@ _PLACEHOLDER = re.compile(r"[-–—]+|undefined")
 _CODE = re.compile(r"-?(9+[789]|77+|88+)")
 """How questionnaires record "refused" and "don't know"."""
 _SHORT_SCALE = 20
+"""Among numbers up to this, 99 is a code and not a value."""
+_STATISTICS = 3
+"""The most lines under a list that hold its sum, its count or its mean."""
 _COMMON_DIE = 6
 """A last roll up to this is believed, though it be the sum or the number of the others."""
 
@@ -76,7 +79,7 @@ def check_total_column(tally: Tally, titles: list[str]) -> None:
 
 
 def _where(tally: Tally, name: str) -> str:
-    return f"{tally.sheet.unit} {tally.outcomes.first[tally.outcomes.names.index(name)]}"
+    return tally.sheet.where(tally.outcomes.first[tally.outcomes.names.index(name)])
 
 
 def _check_run_together(tally: Tally, once: list[str]) -> None:
@@ -93,22 +96,23 @@ def _check_run_together(tally: Tally, once: list[str]) -> None:
 def _check_statistics(tally: Tally, often: dict[str, float], once: list[str]) -> None:
     """A sum, a count or a mean stands at an end of the list, and outside the range of the rest."""
     first = dict(zip(tally.outcomes.names, tally.outcomes.first, strict=True))
-    at_the_end = [name for name in once if first[name] >= tally.last_run.stop - 3]
+    at_the_end = [name for name in once if first[name] >= tally.last_run.stop - _STATISTICS]
     for name in [*at_the_end, *({tally.outcomes.names[0]} & set(once))]:
         if _STATISTIC.fullmatch(fold(name)):
             raise not_data(_where(tally, name), name, "a total")
         if not NUMBER.fullmatch(name):
             continue
         value = float(name.replace(",", "."))
-        rest = [
-            o for o in often if o != name and not (name in at_the_end and first[o] > first[name])
-        ]
+        # What comes after a statistic at the end is another, and no part of the data.
+        end = first[name] if name in at_the_end else np.inf
+        rest = [other for other in often if other != name and first[other] <= end]
         weights = np.array([often[other] for other in rest])
         is_count = value == weights.sum() > len(rest)
         if rest and all(map(is_number, rest)):
             values = np.array(rest, dtype=float)
             outside = value > max(values.max(), _COMMON_DIE) and weights.sum() > 2
             mean = values @ weights / weights.sum()
+            # A mean is written to one decimal or more.
             is_mean = value % 1 and not (values % 1).any() and abs(value - mean) <= 0.05
             suspect = is_mean or (outside and (is_count or value == values @ weights))
         else:
@@ -125,10 +129,8 @@ def _check_footnote(tally: Tally, once: list[str]) -> None:
     after_gap = len(run) < len(names) and first[-len(run)] == run.start
     at = -len(run) if after_gap else -1
     phrase = ": " in names[at] or names[at].count(" ") > 1
-    among_numbers = first[at] == run[-1] and all(map(is_number, names[:at]))
-    alone = tally.sheet.width == 1 and first[at] == run[-1]
-    suspect = (phrase and after_gap) or (
-        alone and (": " in names[at] or (phrase and among_numbers))
-    )
+    ends_a_list = tally.sheet.width == 1 and first[at] == run[-1]
+    out_of_place = ": " in names[at] or (phrase and all(map(is_number, names[:at])))
+    suspect = (phrase and after_gap) or (ends_a_list and out_of_place)
     if suspect and names[at] in once:
         raise not_data(_where(tally, names[at]), names[at], "a footnote")

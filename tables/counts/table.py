@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ...problems.caching import cached_property
 from ..cells import NUMBER, tidy
 from ..formats.delimited import matches
-from ..formats.sheet import Chunk, Integers, Sheet
-from .options import Columns
+from ..formats.sheet import Chunk, Floats, Integers, Mask, Sheet
+from .columns import Columns
+from .options import Rules, not_data
 
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-
+SMALL = 12
+"""Counts up to this often add up by chance, as 2, 3 and 5 do."""
+SUMS_OTHERS = "a total, as it sums other rows"
 _DIMENSIONS = 5
 """Every subset of this many columns is tried as a way to divide the rows."""
 
@@ -24,8 +24,10 @@ _DIMENSIONS = 5
 class Table:
     """Rows of counts, with a code for the label in each of the other columns."""
 
-    def __init__(self, sheet: Sheet, columns: Columns, chunk: Chunk, values: Floats) -> None:
-        self.sheet, self.columns, self.numbers = sheet, columns, chunk.numbers
+    def __init__(
+        self, sheet: Sheet, columns: Columns, rules: Rules, chunk: Chunk, values: Floats
+    ) -> None:
+        self.sheet, self.columns, self.rules, self.numbers = sheet, columns, rules, chunk.numbers
         self.values, self.gaps = np.nan_to_num(values), np.isnan(values)
         self.counts = self.values[:, : len(columns.counts)]
         self.labels: dict[int, Any] = {}
@@ -39,11 +41,21 @@ class Table:
 
     def where(self, row: int) -> str:
         """A row as a message names it."""
-        return f"{self.sheet.unit} {self.numbers[row]}"
+        return self.sheet.where(self.numbers[row])
 
     def label(self, row: int, column: int) -> str:
         """The text in one cell."""
         return tidy(self.labels[column][self.codes[column][row]].as_py())
+
+    def labelled(self, column: int, pattern: str) -> Mask:
+        """Which rows have a label that holds a pattern."""
+        return matches(self.labels[column], pattern)[self.codes[column]]
+
+    def refuse(self, row: int, column: int | None, looks_like: str, remove: str = "it") -> None:
+        """Refuse a row, unless the user has said that its label in this column is data."""
+        label = "" if column is None else self.label(row, column)
+        if not self.rules.keeps(label):
+            raise not_data(self.where(row), label, looks_like, remove)
 
     def is_numeric(self, column: int) -> bool:
         """Whether a column holds nothing but numbers."""
@@ -80,10 +92,11 @@ def crossed(first: Integers, second: Integers) -> Integers:
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
-def group_sums(partition: Integers, values: Floats, among: Mask) -> tuple[Floats, Integers]:
+def group_sums(
+    partition: Integers, values: Floats, among: Mask | slice = slice(None)
+) -> tuple[Floats, Integers]:
     """For each row, the sum and the number of the rows `among` its group."""
     size = int(partition.max()) + 1
     sums = [np.bincount(partition[among], column[among], size) for column in values.T]
-    return np.column_stack(sums).astype(float)[partition], np.bincount(
-        partition[among], None, size
-    )[partition]
+    sizes = np.bincount(partition[among], minlength=size)
+    return np.column_stack(sums).astype(float)[partition], sizes[partition]

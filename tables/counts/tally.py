@@ -1,7 +1,7 @@
 """Add a table's rows up into counts by group and outcome, a chunk at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
 
@@ -13,11 +13,11 @@ from ...problems import validation as valid
 from ...problems.errors import InputError, Option
 from ...problems.labels import PAIRS
 from ..cells import as_label, fold, loosely
-from ..formats.sheet import FLAWS, MERGED, Chunk, Integers, Sheet
+from ..formats.sheet import MERGED, Chunk, Floats, Integers, Mask, Sheet, flawless
+from .columns import Columns
 from .dates import TIME_OF_DAY
-from .options import Columns, Rules
-from .rows import filled, observations
-from .table import Floats, Mask
+from .options import Rules
+from .rows import observations
 
 MAX_CELLS = 10_000_000
 """Groups times faces, and times segments and dates if there are any."""
@@ -59,16 +59,7 @@ class Labels:
 
 
 class Tally:
-    """A table read to its end and added up.
-
-    Parameters
-    ----------
-    coin
-        Whether there are two outcomes, in any letter case.
-    row_groups
-        Whether each row is a group, if no column names one.
-    ordered
-        Whether to keep each row's group and its outcome or counts, in `sequence`.
+    """A table read to its end and added up. A `coin` has two outcomes, in any letter case.
 
     Attributes
     ----------
@@ -77,53 +68,59 @@ class Tally:
         has one entry for each column of numbers. Doubles hold every count within the limit.
     amounts
         With a column of outcomes, the sum of the amounts for each.
+    sequence
+        If the rules ask for order, each chunk's groups, and its outcomes or counts.
+    row_groups
+        Whether each row is a group, since no column names one.
+    codes
+        The codes for a missing value that were met among the labels.
+    blank_faces
+        The blanks of a cross-tabulation that were read as 0.
+    last_run
+        The numbers of the rows at the end that follow each other without a gap.
     """
 
-    def __init__(
-        self,
-        sheet: Sheet,
-        columns: Columns,
-        rules: Rules,
-        *,
-        coin: bool = False,
-        row_groups: bool = False,
-        ordered: bool = False,
-    ) -> None:
-        self.sheet, self.columns, self.rules = sheet, columns, rules
-        self.coin, self.row_groups, self.ordered = coin, row_groups, ordered
+    def __init__(self, sheet: Sheet, columns: Columns, rules: Rules, *, coin: bool) -> None:
+        # Rows of running totals are one group's periods, and a rate's rows are its observations.
+        self.row_groups = not (columns.labels or columns.events or rules.running_totals)
+        if self.row_groups and not rules.ordered and sheet.row_names is not None:
+            columns, self.row_groups = replace(columns, group=sheet.row_names), False
+        self.sheet, self.columns, self.rules, self.coin = sheet, columns, rules, coin
         merge = rules.letter_case == "merge"
         self.outcomes = Labels(loosely if merge else fold if coin else str, as_label)
         key = (lambda text: loosely(as_label(text))) if merge else as_label
         self.groups, self.segments, self.dates = Labels(key), Labels(key), Labels(str)
         self.counts, self.amounts = np.zeros((1, 1, 1, 0)), np.zeros(0)
         self.sequence: list[tuple[NDArray[Any], NDArray[Any]]] = []
-        self.rows = self.blank_rows = self.blank_counts = 0
-        self.has_zero = False
-        """Whether the first column of counts ever holds a 0."""
         self.codes: dict[str, None] = {}
-        """The codes for a missing value that were met among the labels."""
+        self.rows = self.blank_rows = self.blank_faces = 0
         self.last_run = range(0)
-        """The numbers of the rows at the end that follow each other without a gap."""
+        self._blank_heads, self._has_zero = 0, False
         self._axes = [
             (columns.group, self.groups),
             (columns.segment, self.segments),
             (columns.date, self.dates),
             (columns.outcome, self.outcomes),
         ]
-        before = None
         for chunk, values in observations(sheet, columns, rules):
             if len(numbers := chunk.numbers):
                 starts = numbers[np.diff(numbers, prepend=self.last_run.stop - 1) > 1]
                 self.last_run = range(starts.max(initial=self.last_run.start), numbers[-1] + 1)
-                self._add(before := filled(chunk, columns, rules, before), values)
+                self._add(chunk, values)
         if not self.rows:
             raise ValueError("every row has a blank" if self.blank_rows else "there are no rows")
+        if self._blank_heads > 1 and not self._has_zero and rules.blank is None:
+            raise InputError(
+                f"{sheet.title(columns.counts[0])} has gaps and never a 0: say with ",
+                Option("blank"),
+                " whether a blank is 'zero' or 'missing'",
+            )
 
     def _add(self, chunk: Chunk, values: Floats) -> None:
         columns = self.columns
         if columns.outcome is not None and columns.amount is not None:
             for at in np.flatnonzero(np.isnan(values[:, 1]) & ~np.isnan(values[:, 0]))[:1]:
-                raise ValueError(f"{self.sheet.unit} {chunk.numbers[at]} has no expected count")
+                raise ValueError(f"{self.sheet.where(chunk.numbers[at])} has no expected count")
         if columns.events and columns.amount is None:
             values = np.column_stack([values, np.ones(len(values))])
         coded = {at: self._coded(chunk, at, labels) for at, labels in self._axes if at is not None}
@@ -134,8 +131,7 @@ class Tally:
         self.blank_rows += len(complete) - len(numbers)
         if columns.trials:
             for at in np.flatnonzero(values[:, 0] > values[:, 1])[:1]:
-                heads, trials = values[at]
-                where = f"{self.sheet.unit} {numbers[at]}"
+                where, (heads, trials) = self.sheet.where(numbers[at]), values[at]
                 raise ValueError(f"{where}: {heads:.0f} heads cannot come from {trials:.0f} trials")
             values[:, 1] -= values[:, 0]
 
@@ -159,7 +155,7 @@ class Tally:
                 np.add.at(self.amounts, index[3], values[:, -1])
         whole = self.counts[..., : len(columns.counts) if columns.outcome is None else None]
         valid.count("the sum of the counts", int(whole.sum()))
-        if self.ordered:
+        if self.rules.ordered:
             groups = np.broadcast_to(index[0], len(numbers)).astype(np.int32)
             data = values if columns.outcome is None else index[3].astype(np.int16)
             self.sequence.append((groups, data))
@@ -169,43 +165,32 @@ class Tally:
             days = pc.replace_substring_regex(chunk.texts(column), TIME_OF_DAY, "")
             chunk = Chunk(chunk.numbers, {column: days})
         labels.levels = list(dict.fromkeys([*labels.levels, *chunk.levels(column)]))
-        texts, held = chunk.coded(column)
-        texts = [text.removeprefix(MERGED) for text in texts]
-        for at, text in enumerate(texts):
-            if text[:1] in FLAWS:
-                where = f"{self.sheet.unit} {chunk.numbers[np.argmax(held == at)]}"
-                raise ValueError(f"{where}, {self.sheet.title(column)}: {FLAWS[text[0]]}")
-        return texts, held
+        return self.sheet.read(chunk, column, lambda text: flawless(text.removeprefix(MERGED)))
 
     def _complete(self, coded: dict[int, tuple[list[str], Integers]], values: Floats) -> Mask:
-        """Which rows lack nothing that they need."""
-        gaps = np.isnan(values)
-        self.has_zero |= bool((values[:, :1] == 0).any())
+        """Which rows lack nothing that they need. The blanks in the others are counted."""
+        columns, rules, gaps = self.columns, self.rules, np.isnan(values)
         # A pivot table leaves a face that never came up blank, and the rest of its row stands.
-        faces = self.columns.faces and self.rules.blank != "missing"
-        lacks = {-1: gaps.all(axis=1) if faces else gaps.any(axis=1)}
-        ticks = self.coin and self.rules.blank in ("tails", "zero")
+        pivot = columns.faces and rules.blank != "missing"
+        lacking = (gaps.all(axis=1) if pivot else gaps.any(axis=1)).astype(np.int8)
+        empty = {}
         for column, (texts, held) in coded.items():
-            missing = list(map(self.rules.is_missing, texts))
-            self.codes |= dict.fromkeys(filter(None, compress(texts, missing)))
-            if ticks and column == self.columns.outcome:
-                missing = [gone and bool(text) for text, gone in zip(texts, missing, strict=True)]
-            lacks[column] = np.array(missing)[held] if any(missing) else np.zeros(len(held), bool)
-        faults = np.sum(list(lacks.values()), axis=0, dtype=np.int8)
-        if faults.any():
-            for at, labels in self._axes:
-                if at is not None:
-                    empty = np.array([not text for text in coded[at][0]])[coded[at][1]]
-                    labels.blanks += int((empty & lacks[at] & (faults == 1)).sum())
-        if faces:
-            self.blank_counts += int(gaps[faults == 0].sum())
-        elif (
-            self.columns.outcome is None
-            and len(self.columns.numbers) > 1
-            and not self.columns.faces
-        ):
-            self.blank_counts += int((gaps[:, 0] & ~gaps[:, 1] & (faults == 1)).sum())
-        return np.asarray(faults == 0)
+            ticks = self.coin and rules.blank_is_zero and column == columns.outcome
+            missing = [rules.is_missing(text) if text else not ticks for text in texts]
+            if any(missing):
+                self.codes |= dict.fromkeys(filter(None, compress(texts, missing)))
+                lacking += np.array(missing)[held]
+                if not ticks:
+                    empty[column] = np.array([not text for text in texts])[held]
+        for column, labels in self._axes:
+            if column in empty:
+                labels.blanks += int((empty[column] & (lacking == 1)).sum())
+        if pivot:
+            self.blank_faces += int(gaps[lacking == 0].sum())
+        elif columns.outcome is None and not columns.faces and len(columns.numbers) > 1:
+            self._blank_heads += int((gaps[:, 0] & ~gaps[:, 1] & (lacking == 1)).sum())
+            self._has_zero |= bool((values[:, 0] == 0).any())
+        return np.asarray(lacking == 0)
 
     def _check_outcomes(self, title: str, latest: Integers) -> None:
         names = self.outcomes.names
@@ -221,7 +206,7 @@ class Tally:
             header = third == 0 and self.sheet.header is None
             raise InputError(
                 f"a coin has two outcomes, but in {title}, {valid.shown(names[third])} on "
-                f"{self.sheet.unit} {self.outcomes.first[third]} joins "
+                f"{self.sheet.where(self.outcomes.first[third])} joins "
                 f"{valid.shown(names[first])} and {valid.shown(names[second])}. If it is ",
                 "a header, name it with " if header else "no observation, list it in ",
                 Option("column" if header else "missing"),

@@ -7,26 +7,27 @@ just one of the two holds, and chance is no likely explanation, the table is ref
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..formats.delimited import matches
-from ..formats.sheet import Integers
-from .options import Rules, not_data
-from .table import Mask, Table, crossed, group_sums
+from ..formats.sheet import Integers, Mask
+from .table import SMALL, SUMS_OTHERS, Table, crossed, group_sums
 from .total_words import TOTAL_PHRASE, Marker, markers
 
-SMALL = 12
-"""Counts up to this often add up by chance, as 2, 3 and 5 do."""
 _OVERLAP = 0.75
 """A total of distinct users falls short of its parts' sum, but seldom below this share of it."""
 _NET_LENGTHS = (2, 3, 4)
 """How many answers a row such as "Total agree" sums. Longer runs would match by chance."""
 
+Marks = dict[int, NDArray[np.int8]]
+"""Each row's `Marker`, by column."""
 
-def without_totals(table: Table, rules: Rules) -> Mask:
+
+def without_totals(table: Table) -> Mask:
     """Which rows are left when those that are labelled as sums, and are, have gone."""
     counts = table.counts
     marks = {
-        column: markers(labels, rules)[table.codes[column]]
+        column: markers(labels, table.rules)[table.codes[column]]
         for column, labels in table.labels.items()
         if len(labels) > 1
     }
@@ -49,19 +50,24 @@ def without_totals(table: Table, rules: Rules) -> Mask:
         if live.sum() == before:
             break
     for column, kind in kinds:
-        if (marked := live & filled & (marks[column] == kind)).any() and (
+        marked = live & filled & (marks[column] == kind)
+        if not marked.any() or _is_left_out(table, column, kind):
+            continue
+        others = live & ~marked
+        if (
             (kind is Marker.TOTAL and not _is_too_small(table, marked))
-            or ((column, kind) in proven and not _is_left_out(table, column, kind))
-            or _nearly_sums(table, column, kind, marked, live & ~marked)
-            or (kind is Marker.PERHAPS and _covers_some(table, column, marked, live & ~marked))
+            or (column, kind) in proven
+            or _nearly_sums(table, column, kind, marked, others)
+            or (kind is Marker.PERHAPS and _sums_neighbours(table, marked))
+            or (kind is Marker.PERHAPS and _is_largest_segment(table, column, marked, others))
         ):
-            row = int(marked.argmax())
             fault = "a total, but is not exactly the sum of the other rows"
-            raise not_data(table.where(row), table.label(row, column), fault)
+            table.refuse(int(marked.argmax()), column, fault)
     return live
 
 
 def _is_left_out(table: Table, column: int, kind: Marker) -> bool:
+    """Whether such rows are never counted anyway, since they lack a label that is needed."""
     return kind is Marker.BLANK and column in table.columns.labels
 
 
@@ -73,8 +79,8 @@ def _is_too_small(table: Table, marked: Mask) -> bool:
     return bool(sizes[row] < min(sizes[row + 1], sizes[abs(row - 1)]))
 
 
-def _covers_some(table: Table, column: int, marked: Mask, others: Mask) -> bool:
-    """Whether marked rows sum only their neighbours, or hold segments that overlap."""
+def _sums_neighbours(table: Table, marked: Mask) -> bool:
+    """Whether most marked rows sum a few rows next to them, as "Total agree" does."""
     counts = table.counts
     ends = np.vstack([np.zeros_like(counts[:1]), counts.cumsum(axis=0)])
     rows = np.flatnonzero(marked & (counts.max(axis=1) > SMALL))
@@ -84,9 +90,16 @@ def _covers_some(table: Table, column: int, marked: Mask, others: Mask) -> bool:
         for run, parts in ((above, rows), (below, len(counts) - 1 - rows)):
             if 2 * ((run == counts[rows]).all(axis=1) & (parts > 1)).sum() >= marked.sum():
                 return True
-    # "All users" is the largest segment of every group, or else heads or ends the only one.
-    # "Both" is as often one segment among others.
-    both = matches(table.labels[column], r"\bboth\b")[table.codes[column]][marked].all()
+    return False
+
+
+def _is_largest_segment(table: Table, column: int, marked: Mask, others: Mask) -> bool:
+    """Whether the marked rows hold segments that overlap, as "All users" does.
+
+    Such a row is the largest of every group, or else it also heads or ends the only one.
+    """
+    counts, own = table.counts, table.counts[marked]
+    both = table.labelled(column, r"\bboth\b")[marked].all()  # It is as often a segment itself.
     if both or column in table.columns.labels or not (marked.sum() > 1 or marked[[0, -1]].any()):
         return False
     for partition in table.partitions(table.columns.labels, [column]):
@@ -94,9 +107,7 @@ def _covers_some(table: Table, column: int, marked: Mask, others: Mask) -> bool:
         np.maximum.at(largest, partition[others], counts[others])
         rivals = largest[partition[marked]]
         if np.bincount(partition[marked]).max() == 1 and rivals.min() >= 0:
-            return len(rows) > 0 and bool(
-                (counts[marked] >= rivals).all() and (counts[marked] > rivals).any()
-            )
+            return bool(own.max() > SMALL and (own >= rivals).all() and (own > rivals).any())
     return False
 
 
@@ -118,12 +129,7 @@ def _runs(marked: Mask) -> tuple[Integers, Integers]:
 
 
 def _sums(
-    table: Table,
-    column: int,
-    kind: Marker,
-    marked: Mask,
-    others: Mask,
-    marks: dict[int, np.ndarray],
+    table: Table, column: int, kind: Marker, marked: Mask, others: Mask, marks: Marks
 ) -> Mask:
     """The marked rows that are established as sums of unmarked ones."""
     counts = table.counts
@@ -157,22 +163,19 @@ def _sums(
     sure = (large and found.sum() > 1) if in_outcome else (large or kind is Marker.PERHAPS)
     if sure and not has_own_name and (parts.max() > 1 or kind is Marker.PERHAPS):
         return found
-    if _is_left_out(table, column, kind) or (has_own_name and kind is Marker.BLANK):
-        return np.zeros_like(found)
-    row = int(found.argmax())
-    raise not_data(table.where(row), table.label(row, column), "a total, as it sums other rows")
+    if not (_is_left_out(table, column, kind) or (has_own_name and kind is Marker.BLANK)):
+        table.refuse(int(found.argmax()), column, SUMS_OTHERS)
+    return np.zeros_like(found)
 
 
 def _nearly_sums(table: Table, column: int, kind: Marker, marked: Mask, others: Mask) -> bool:
     """Whether the marked rows are totals of parts that overlap, or of which some are hidden."""
     # "All" is often the commonest answer, and "Total respondents" is none.
-    says_total = matches(table.labels[column], TOTAL_PHRASE)[table.codes[column]][marked].all()
-    if (column == table.columns.outcome and not says_total) or _is_left_out(table, column, kind):
+    if column == table.columns.outcome and not table.labelled(column, TOTAL_PHRASE)[marked].all():
         return False
-    counts = table.counts
+    counts, own = table.counts, table.counts[marked]
     for partition in table.partitions(table.columns.labels, [column]):
         sums, sizes = (each[marked] for each in group_sums(partition, counts, others))
-        own = counts[marked]
         alone = np.bincount(partition[marked]).max() == 1
         near = (own >= _OVERLAP * sums).all() and (kind is Marker.PERHAPS or (own <= sums).all())
         covered = sizes.min() > 0 and sizes.max() > 1 and sizes.sum() >= _OVERLAP * others.sum()

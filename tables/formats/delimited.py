@@ -12,11 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from numpy.typing import NDArray
 
-from .sheet import UNCLOSED, Integers
+from .sheet import UNCLOSED, Integers, Mask
 
 BLOCK = 2**20
+"""Characters read at a time. Larger blocks take more memory, and smaller ones more time."""
 MAX_LINE = 2**22
 MAX_LINES_IN_A_CELL = 10_000
 WIDE_GAP = "  "
@@ -33,7 +33,7 @@ class Records(NamedTuple):
     numbers: Integers
     texts: Any
 
-    def where(self, keep: NDArray[np.bool_]) -> "Records":
+    def where(self, keep: Mask) -> "Records":
         """The records for which `keep` is true."""
         return self if keep.all() else Records(self.numbers[keep], self.texts.filter(keep))
 
@@ -66,14 +66,12 @@ def records(text: IO[str], delimiter: str, *, strict: bool = True) -> Iterator[R
         starts, length = np.arange(len(texts)), len(texts)
         if '"' in block and not matches(whole, tidy_quotes)[0] and matches(texts, left_open).any():
             lines = texts.to_pylist()
-            found = {}
-            for at, joined, doubtful in _joined(lines, text, mark, re.compile(left_open)):
-                if doubtful and strict and mark != "\t":
-                    raise ValueError(
-                        f"a quotation mark on line {done + at + 1} encloses lines that look like "
-                        "rows: remove it, or the line breaks in that cell"
-                    )
-                found[at] = joined
+            found, doubtful = _joined(lines, text, mark, re.compile(left_open))
+            if doubtful and strict and mark != "\t":
+                raise ValueError(
+                    f"a quotation mark on line {done + doubtful[0] + 1} encloses lines that look "
+                    "like rows: remove it, or the line breaks in that cell"
+                )
             texts, starts, length = pa.array(list(found.values())), np.array([*found]), len(lines)
         yield Records(done + 1 + starts, texts)
         done += length
@@ -92,6 +90,7 @@ def columns(
     if not len(texts):
         return dict.fromkeys(wanted, texts), widths
     texts, delimiter = _unpadded(texts, delimiter, width)
+    # The empty text at the end gives the last record its line break.
     lines = pa.ListArray.from_arrays([0, len(texts) + 1], pa.concat_arrays([texts, pa.array([""])]))
     data = pc.binary_join(lines, "\n")[0].as_buffer()
     used = list(map(str, wanted))
@@ -127,7 +126,7 @@ def record(cells: Sequence[str], delimiter: str) -> str:
     return delimiter.join('"{}"'.format(cell.replace('"', '""')) for cell in cells)
 
 
-def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
+def matches(texts: Any, pattern: str) -> Mask:
     """Which of an Arrow array's texts hold a pattern, in any letter case."""
     found = pc.match_substring_regex(texts, pattern, ignore_case=True)
     return np.asarray(found.fill_null(False), dtype=bool)
@@ -158,23 +157,24 @@ def _unpadded(texts: Any, delimiter: str, width: int) -> tuple[Any, str]:
 
 def _joined(
     lines: list[str], text: IO[str], delimiter: str, left_open: re.Pattern[str]
-) -> Iterator[tuple[int, str, bool]]:
-    """Each record's first line, its text, and whether it has a stray quote that had a partner.
+) -> tuple[dict[int, str], list[int]]:
+    """The record that starts on each line, and the lines on which a stray quote had a partner.
 
     `lines` grows from `text` if the last record runs on.
     """
-    at = 0
+    found, doubtful, at = {}, [], 0
     while at < len(lines):
-        start, joined, doubtful = at, lines[at], False
+        start, joined = at, lines[at]
         while '"' in joined and (opened := left_open.match(joined)):
             end = None if joined.startswith("# ") else _closing_line(lines, at, text, delimiter)
             if end is None or _are_rows(lines[start : end + 1], opened[1], delimiter):
-                doubtful |= end is not None
+                if end is not None:
+                    doubtful.append(start)
                 joined = opened[1] + UNCLOSED + joined[len(opened[1]) + 1 :]
             else:
                 joined, at = " ".join([joined, *lines[at + 1 : end + 1]]), end
-        yield start, joined, doubtful
-        at += 1
+        found[start], at = joined, at + 1
+    return found, doubtful
 
 
 def _closing_line(lines: list[str], at: int, text: IO[str], delimiter: str) -> int | None:

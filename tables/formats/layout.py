@@ -11,6 +11,7 @@ from ..cells import NUMBER, fold, tidy
 from . import delimited
 
 HEAD_LINES = 200
+"""Filled lines among which the header is sought."""
 _MOST_ABOVE = 10_000
 """Lines searched for the first of those, comments and empty lines included."""
 COMMENT = r'^[\s"\x{feff}]*#+(?:[\s,;]|$)'
@@ -82,6 +83,10 @@ class Head:
             self._grids[delimiter] = divided(kept, delimiter)
         return self._grids[delimiter]
 
+    def beneath(self, layout: Layout) -> Grid:
+        """The rows of the body that come after a header."""
+        return {n: row for n, row in self.grid(layout.delimiter).items() if n > layout.start}
+
 
 def divided(records: dict[int, str], delimiter: str) -> Grid:
     """The tidied cells of a few records."""
@@ -103,6 +108,17 @@ def usual_width(rows: Iterable[Sequence[str]]) -> int:
 def find_header(head: Head, names: Sequence[str]) -> Layout:
     """The line that holds all `names`, and that the lines beneath it fit best."""
     wanted = set(map(fold, names))
+    delimiters = dict.fromkeys([*head.delimiters, ","])
+
+    def candidates(grids: Iterable[tuple[str, Grid]]) -> list[Layout]:
+        return [
+            Layout(delimiter, cells, number)
+            for delimiter, grid in grids
+            for number, cells in grid.items()
+            if wanted <= set(map(fold, cells))
+            and not _is_a_row(cells, number, head.grid(delimiter))
+        ]
+
     # numpy.savetxt writes its header as a comment, and "#" is a common name for a column.
     comments = {
         number: line
@@ -110,24 +126,17 @@ def find_header(head: Head, names: Sequence[str]) -> Layout:
         if all(name in fold(line) for name in wanted) and line.count('"') % 2 == 0
     }
     bare = {number: line.lstrip("# ") for number, line in comments.items()}
-    for sources in ([None], [comments, bare]):
-        found = [
-            Layout(delimiter, cells, number)
-            for delimiter in dict.fromkeys([*head.delimiters, ","])
-            for lines in sources
-            for number, cells in (
-                head.grid(delimiter) if lines is None else divided(lines, delimiter)
-            ).items()
-            if wanted <= set(map(fold, cells))
-        ]
-        if found := [each for each in found if not _is_a_row(each, head.grid(each.delimiter))]:
-            # Row numbers that count up settle how a printed table divides.
-            named = [layout for each in found if (layout := _with_row_names(each, head))]
-            best = max(found, key=lambda each: _rank(each, head.grid(each.delimiter)))
-            best = named[0] if named else _fitted(best, head)
-            return best if best.width > 1 else replace(best, delimiter=",")
-    first, cells = next(iter(head.grid(",").items()))
-    return likely_table(head) or Layout(",", cells, first)
+    found = candidates((mark, head.grid(mark)) for mark in delimiters) or candidates(
+        (mark, divided(lines, mark)) for mark in delimiters for lines in (comments, bare)
+    )
+    if not found:
+        # The error that follows should list the columns that there are.
+        first, cells = next(iter(head.grid(",").items()))
+        return likely_table(head) or Layout(",", cells, first)
+    # Row numbers that count up settle how a printed table divides.
+    numbered = next(filter(None, (_with_row_names(each, head) for each in found)), None)
+    best = numbered or _fitted(max(found, key=lambda each: _rank(each, head)), head)
+    return best if best.width > 1 else replace(best, delimiter=",")
 
 
 def likely_table(head: Head) -> Layout | None:
@@ -136,6 +145,7 @@ def likely_table(head: Head) -> Layout | None:
         grid = head.grid(delimiter)
         width = usual_width(grid.values())
         fitting = [number for number, cells in grid.items() if len(cells) == width]
+        # Spaces divide any sentence, so they count only if every line fits.
         share = 1 if delimiter.startswith(" ") else 0.5
         if width > 1 and len(fitting) >= share * len(grid):
             start = next((number for number in fitting if all(grid[number][1:])), fitting[0])
@@ -145,7 +155,7 @@ def likely_table(head: Head) -> Layout | None:
 
 def _with_row_names(found: Layout, head: Head) -> Layout | None:
     """The layout with one more column, if rows are numbered as by R or a printed DataFrame."""
-    beneath = {n: row for n, row in head.grid(found.delimiter).items() if n > found.start}
+    beneath = head.beneath(found)
     rows = list(beneath.values())
     if len(rows) < 2 or not all(len(row) == found.width + 1 and row[-1] for row in rows):
         return None
@@ -163,21 +173,19 @@ def _with_row_names(found: Layout, head: Head) -> Layout | None:
 def _fitted(found: Layout, head: Head) -> Layout:
     """The layout with a title, if only a blank one, for each cell of the usual row."""
     header = found.header or []
-    rows = [row for number, row in head.grid(found.delimiter).items() if number > found.start]
+    rows = head.beneath(found).values()
     titles = trimmed(header)
     width = usual_width(row for row in rows if len(trimmed(row)) <= len(header)) or len(header)
     last_blank = any(not row[len(titles) - 1] for row in rows if len(row) == width >= len(titles))
     titles += [""] * (width - len(titles))
-    return Layout(
-        found.delimiter, header if len(header) == width else titles, found.start, last_blank
-    )
+    header = header if len(header) == width else titles
+    return replace(found, header=header, last_may_be_blank=last_blank)
 
 
-def _is_a_row(candidate: Layout, grid: Grid) -> bool:
+def _is_a_row(cells: list[str], start: int, grid: Grid) -> bool:
     """Whether a would-be header stands among the data, as when a value is named for a column."""
-    cells = candidate.header or []
-    rows = {number: row for number, row in grid.items() if len(row) == candidate.width}
-    above = rows.pop(candidate.start - 1, None)
+    rows = {number: row for number, row in grid.items() if len(row) == len(cells)}
+    above = rows.pop(start - 1, None)
     if above is None or not all(above[1:]):
         return False
     recurs = any(
@@ -189,15 +197,19 @@ def _is_a_row(candidate: Layout, grid: Grid) -> bool:
     return recurs or any(map(NUMBER.fullmatch, cells))
 
 
-def _rank(candidate: Layout, grid: Grid) -> tuple[int, bool]:
-    """Order candidates, since a title may mention a column's name too."""
-    cells = candidate.header or []
+def _rank(candidate: Layout, head: Head) -> tuple[int, bool]:
+    """Order candidates, since a title may mention a column's name too.
+
+    The best is a delimited header that most rows fit, then a lone title, then an aligned header
+    that most rows fit.
+    """
+    cells, rows = candidate.header or [], head.beneath(candidate).values()
     if len(cells) == 1:
         return 2, True
-    beneath = [row for number, row in grid.items() if number > candidate.start]
     fitting = sum(
-        len(trimmed(row)) <= len(cells) and len(row) >= len(trimmed(cells)) for row in beneath
+        len(trimmed(row)) <= len(cells) and len(row) >= len(trimmed(cells)) for row in rows
     )
+    most_fit = 2 * fitting >= len(rows)
     if candidate.delimiter.startswith(" "):
-        return int(2 * fitting >= len(beneath)), fitting == len(beneath)
-    return 3 * (2 * fitting >= len(beneath)), any(cells[1:])
+        return (1 if most_fit else 0), fitting == len(rows)
+    return (3 if most_fit else 0), any(cells[1:])

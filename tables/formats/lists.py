@@ -20,11 +20,10 @@ def find_list(head: Head, wanted: Wanted) -> Layout:
     """The layout of a single column, or of values that share lines."""
     lines = {number: tidy(line) for number, line in head.body.items()}
     texts, first = list(lines.values()), min(lines)
-    if pattern := _run_together(texts, wanted) or (len(texts) == 1 and _one_line(texts[0])):
+    if pattern := _run_together(texts, wanted) or _one_line(texts):
         return Layout(UNDIVIDED, None, 0, run_together=pattern)
-    if not any(map(is_number_or_flip, _values(texts[0]))) and (
-        pattern := _run_together(texts[1:], wanted)
-    ):
+    titled = not any(map(is_number_or_flip, _values(texts[0])))
+    if titled and (pattern := _run_together(texts[1:], wanted)):
         return Layout(UNDIVIDED, [texts[0]], first, run_together=pattern)
 
     def is_outcome(value: str) -> bool:
@@ -36,22 +35,11 @@ def find_list(head: Head, wanted: Wanted) -> Layout:
     rest = [value for value in values[len(titles) :] if not is_missing_code(value)]
     numbers = all(NUMBER.fullmatch(value) and "," not in value for value in rest)
     if rest and (numbers or COIN_WORDS.issuperset(map(fold, rest))):
-        could_be_labels = any(_NOT_A_TITLE.fullmatch(fold(title)) for title in titles)
-        # Beneath a header, a word could as well be a mistyped value as a second header.
-        numbered = list(lines)[: len(titles)]
-        if len(titles) > 1 and numbered[-1] == numbered[-2] + 1:
-            could_be_labels |= " " in titles[-1] or not re.search("[ =]", titles[-2])
-        if titles and len(set(titles)) == len(titles) <= len(rest) and not could_be_labels:
-            return Layout(delimiter, [titles[-1]], numbered[-1])
+        numbered = dict(zip(lines, titles, strict=False))
+        if 0 < len(titles) <= len(rest) and _are_titles(numbered):
+            return Layout(delimiter, [titles[-1]], max(numbered))
     elif not all(fold(value) in wanted.labels for value in values):
-        table = likely_table(head)
-        titled = table and not all(map(is_number_or_flip, table.header or ()))
-        if (
-            table
-            and (titled or table.delimiter != " ")
-            and any(len(trimmed(row)) > 1 for row in head.grid(table.delimiter).values())
-        ):
-            raise unnamed(table.header or [])
+        _refuse_table(head)
     for number, line in lines.items():
         words = re.split(r"[\s;|]+", line.rstrip(";"))
         if len(words) > 1 and all(map(is_number_or_flip, words)):
@@ -66,6 +54,25 @@ def unwrapped(layout: Layout, head: Head, wanted: Wanted) -> Layout:
     lines = [tidy(line) for number, line in head.body.items() if number > layout.start]
     pattern = _run_together(lines, wanted) if layout.width == 1 else None
     return replace(layout, delimiter=UNDIVIDED, run_together=pattern) if pattern else layout
+
+
+def _are_titles(lines: dict[int, str]) -> bool:
+    """Whether the words above a list of numbers or flips could not as well be among its values."""
+    *above, header = titles = list(lines.values())
+    if len(set(titles)) < len(titles) or any(map(_NOT_A_TITLE.fullmatch, map(fold, titles))):
+        return False
+    # Right beneath a header, a word may be a mistyped value. Beneath a phrase, it is the header.
+    return max(lines) - 1 not in lines or (" " not in header and bool(re.search("[ =]", above[-1])))
+
+
+def _refuse_table(head: Head) -> None:
+    """Refuse a text of several columns. Numbers with spaces between them are judged as a list."""
+    if (table := likely_table(head)) is None:
+        return
+    header, rows = table.header or [], head.grid(table.delimiter).values()
+    spaced_numbers = table.delimiter == " " and all(map(is_number_or_flip, header))
+    if not spaced_numbers and any(len(trimmed(row)) > 1 for row in rows):
+        raise unnamed(header)
 
 
 def _values(line: str) -> list[str]:
@@ -93,11 +100,12 @@ def _run_together(lines: list[str], wanted: Wanted) -> str | None:
     return None
 
 
-def _one_line(line: str) -> str | None:
+def _one_line(lines: list[str]) -> str | None:
     """The pattern of one value in a file of one line, such as "3, 1, 4"."""
+    line, *more = lines
     outside = re.sub(QUOTED, "x", line).rstrip(",;")
     delimiter = next((mark for mark in ";,| " if mark in outside), None)
-    if delimiter is None:
+    if more or delimiter is None:
         return None
     # "7,3" could be two counts or a decimal, and "1,234,567" one number.
     if outside.count(delimiter) == 1 or re.fullmatch(r"\d{1,3}([, ]\d{3})+", line):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +13,21 @@ from ...problems.errors import InputError, Option
 from ...problems.validation import shown
 from ..cells import as_text, fold
 
+T = TypeVar("T")
 Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 # A flaw matters only in a column that is used, so the cell is marked and judged later. The marks
 # are Unicode's noncharacters, which are reserved for such use.
 UNCLOSED, UNCALCULATED, MERGED = "\ufdd0", "\ufdd1", "\ufdd2"
-FLAWS = {
+_FLAWS = {
     UNCLOSED: "a quotation mark opens the cell and never closes: remove it, or close it",
     UNCALCULATED: "the formula has no stored value: open the workbook in a spreadsheet and save it",
     MERGED: "a number merged down several rows would be counted once for each: unmerge it",
 }
+_LISTED = 60
+"""The most columns that a message names."""
 
 
 @dataclass(frozen=True)
@@ -47,21 +52,10 @@ class Chunk:
     numbers: Integers
     cells: dict[int, Any]
 
-    def where(self, keep: NDArray[np.bool_]) -> "Chunk":
+    def where(self, keep: Mask) -> "Chunk":
         """The rows for which `keep` is true."""
         cells = {column: array.filter(keep) for column, array in self.cells.items()}
         return Chunk(self.numbers[keep], cells)
-
-    def coded(self, column: int) -> tuple[list[str], Integers]:
-        """A column's distinct texts, and which of them each row holds."""
-        array = self.cells[column]
-        if pa.types.is_dictionary(array.type):
-            array = array.dictionary_decode()
-        if pa.types.is_nested(array.type):
-            raise ValueError(f"column {column + 1} holds {array.type}, not labels or counts")
-        encoded = array.dictionary_encode(null_encoding="encode")
-        texts = [as_text(value) for value in encoded.dictionary.to_pylist()]
-        return texts, encoded.indices.to_numpy().astype(np.int64)
 
     def texts(self, column: int) -> Any:
         """A column as an Arrow array of text, which is blank where its type has no text."""
@@ -112,6 +106,36 @@ class Sheet:
         """A column as a message names it."""
         return f"column {self.header[column]!r}" if self.header else "the list"
 
+    def where(self, number: int) -> str:
+        """A row as a message names it."""
+        return f"{self.unit} {number}"
+
+    def read(
+        self, chunk: Chunk, column: int, meaning: Callable[[str], T]
+    ) -> tuple[list[T], Integers]:
+        """The `meaning` of each distinct text in a column, and which of them each row holds."""
+        array = chunk.cells[column]
+        if pa.types.is_dictionary(array.type):
+            array = array.dictionary_decode()
+        if pa.types.is_nested(array.type):
+            raise ValueError(f"column {column + 1} holds {array.type}, not labels or counts")
+        encoded = array.dictionary_encode(null_encoding="encode")
+        held, meanings = encoded.indices.to_numpy().astype(np.int64), []
+        for at, value in enumerate(encoded.dictionary.to_pylist()):
+            try:
+                meanings.append(meaning(as_text(value)))
+            except ValueError as error:
+                where = self.where(chunk.numbers[np.argmax(held == at)])
+                raise InputError(f"{where}, {self.title(column)}: ", error) from None
+        return meanings, held
+
+
+def flawless(text: str) -> str:
+    """A cell's text, unless it is marked with a flaw."""
+    if text[:1] in _FLAWS:
+        raise ValueError(_FLAWS[text[0]])
+    return text
+
 
 def unnamed(header: Sequence[str]) -> InputError:
     """The error for a table of several columns, none of which was chosen."""
@@ -119,5 +143,5 @@ def unnamed(header: Sequence[str]) -> InputError:
 
 
 def _listing(header: Sequence[str]) -> str:
-    more = f" and {len(header) - 60:,} more" if len(header) > 60 else ""
-    return f"the columns are {', '.join(map(shown, header[:60]))}{more}"
+    more = f" and {len(header) - _LISTED:,} more" if len(header) > _LISTED else ""
+    return f"the columns are {', '.join(map(shown, header[:_LISTED]))}{more}"

@@ -84,7 +84,7 @@ def binary(source: Any) -> Iterator[IO[bytes]]:
 @contextmanager
 def decoded(file: IO[bytes]) -> Iterator[io.TextIOWrapper]:
     """The text of a file in Unicode or Windows-1252, with any kind of line end."""
-    # ASCII tells nothing, and a long file's first accent may come late.
+    # The library wants all its bytes in memory, so it gets the first block that is not ASCII.
     blocks = iter(lambda: file.read(2**16), b"")
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     wide = sample.count(0) > len(sample) / 8
@@ -92,7 +92,7 @@ def decoded(file: IO[bytes]) -> Iterator[io.TextIOWrapper]:
     file.seek(0)
     candidates = _WIDE_ENCODINGS if wide else _ENCODINGS
     found = charset_normalizer.from_bytes(sample, threshold=math.inf, cp_isolation=candidates)
-    # Bytes are never valid UTF-8 by accident, however odd the library finds the words.
+    # Bytes are never valid UTF-8 by accident, but the library's `best` misreads short files.
     match = min(found, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")

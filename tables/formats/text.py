@@ -3,8 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -18,11 +16,12 @@ from . import delimited
 from .delimited import Records, matches
 from .layout import COMMENT, ELISION, EMPTY, FOOTER, Head, Layout, divided, find_header, trimmed
 from .lists import find_list, unwrapped
-from .sheet import Chunk, Sheet, Wanted
+from .sheet import Chunk, Mask, Sheet, Wanted
 
 _TITLES_SOUGHT = 200
 """Keeps the pattern for repeated headers small. It spares only a very wide one, reordered."""
 _FOOTER_LINES = 8
+"""A footer can start with any letter, so this many lines at a block's end are all tried."""
 
 
 def read_text(
@@ -51,21 +50,18 @@ class _Rows:
         self._noted: set[bool] = set()
         self._footnote: tuple[int, ValueError] | None = None
         """The first line taken for a footnote, and its fault should any data follow."""
-        gap = r'[\s\xa0"\x{feff}]'
-        words = [f"{gap}+".join(map(re.escape, title.split())) for title in self.titles if title]
-        headers = [f"{each}{gap}*(?:[{layout.delimiter}]|$)" for each in words[:_TITLES_SOUGHT]]
-        starts = rf"(?:{gap}|[{layout.delimiter}])*(?:{'|'.join(['#', *headers])})"
-        self._unusual = f"^(?:{starts}|{EMPTY[1:]}|{FOOTER[1:]}|{ELISION[1:]})"
+        self._unusual = _unusual(self.titles, layout.delimiter)
         initials = "".join(title[:1] + title[:1].upper() for title in self.titles)
-        self._initials = np.arange(256) > 127
-        self._initials[list(f"\0\x1a#-=+:`([.<{initials}".encode())] = True
+        self._unusual_bytes = np.arange(256) > 127
+        """The bytes with which a line that matches that pattern can start."""
+        self._unusual_bytes[list(f"\0\x1a#-=+:`([.<{initials}".encode())] = True
 
     def chunks(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         delimiter, width = self.layout.delimiter, self.layout.width
         self.text.seek(0)
         self.skipped.clear()
         self._footnote = None
-        for block in _ahead(map(self._data, delimited.records(self.text, delimiter))):
+        for block in map(self._data, delimited.records(self.text, delimiter)):
             if self.layout.run_together:
                 block = _one_to_a_record(block, self.layout.run_together)
             cells, widths = delimited.columns(block.texts, delimiter, width, wanted)
@@ -80,7 +76,7 @@ class _Rows:
     def _data(self, block: Records) -> Records:
         """A block without its titles, empty rows, comments and repeats of the header."""
         # A pattern takes as long as dividing the row does, so most rows are passed by one byte.
-        other = self._initials[_first_bytes(block.texts)]
+        other = self._unusual_bytes[_first_bytes(block.texts)]
         other[-_FOOTER_LINES:] = True
         other[other] = matches(block.where(other).texts, self._unusual)
         other |= block.numbers <= self.layout.start
@@ -110,7 +106,7 @@ class _Rows:
         other[other] = ~keep
         return block.where(~other)
 
-    def _skip(self, kind: str, lines: NDArray[np.bool_]) -> None:
+    def _skip(self, kind: str, lines: Mask) -> None:
         if lines.any():
             self.skipped[kind] += int(lines.sum())
 
@@ -124,14 +120,11 @@ class _Rows:
             return False
         if not cells[0].startswith("#") or is_missing_code(cells[0]):
             return True
-        spaced = bool(
-            re.match(r"#+( |$)", tidy(line) if self.layout.delimiter == " " else cells[0])
-        )
-        if len(self.titles) == 1:
-            comment = spaced
-        elif len(cells) != self.layout.width or len(words) == 1:
+        start = tidy(line) if self.layout.delimiter == " " else cells[0]
+        comment, in_columns = bool(re.match(r"#+( |$)", start)), len(self.titles) > 1
+        if in_columns and (len(cells) != self.layout.width or len(words) == 1):
             comment = True
-        elif (comment := spaced) not in self._noted:
+        elif in_columns and comment not in self._noted:
             # The line has the shape of a row, so the reader is told which way it was taken.
             self._noted.add(comment)
             kind = "comments" if comment else "data"
@@ -140,20 +133,19 @@ class _Rows:
             self.skipped["comment line"] += 1
         return not comment
 
-    def _refitted(self, block: Records, misfits: NDArray[np.bool_]) -> Records:
+    def _refitted(self, block: Records, misfits: Mask) -> Records:
         """A block whose rows of another width are mended or left out."""
         texts, width = block.texts.to_pylist(), self.layout.width
         lines = {at: texts[at] for at in np.flatnonzero(misfits).tolist()}
         keep = np.ones(len(texts), dtype=bool)
         for at, cells in divided(lines, self.layout.delimiter).items():
             filled = trimmed(cells)
+            lacks_only_blanks = len(self.titles) <= len(cells) < width
+            adds_only_blanks = len(filled) <= width < len(cells)
             shifted = self.layout.last_may_be_blank and len(filled) == len(self.titles)
-            if len(self.titles) <= len(cells) < width or (
-                len(filled) <= width < len(cells) and not shifted
-            ):
-                texts[at] = delimited.record(
-                    [*filled, *[""] * width][:width], self.layout.delimiter
-                )
+            if lacks_only_blanks or (adds_only_blanks and not shifted):
+                padded = filled + [""] * (width - len(filled))
+                texts[at] = delimited.record(padded, self.layout.delimiter)
             else:
                 keep[at] = False
                 self._leave_out(int(block.numbers[at]), cells, texts[at])
@@ -176,15 +168,13 @@ class _Rows:
         self._footnote = self._footnote or (number, misfit)
 
 
-def _ahead(blocks: Iterator[Records]) -> Iterator[Records]:
-    """Read each block while the one before is divided and counted. Arrow frees the GIL."""
-    # One who wants only the first block must find the file at rest afterwards.
-    yield from islice(blocks, 1)
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = reader.submit(next, blocks, None)
-            yield block
+def _unusual(titles: list[str], delimiter: str) -> str:
+    """A pattern for every line that may be no row. A repeated header starts with some title."""
+    gap = r'[\s\xa0"\x{feff}]'
+    words = [f"{gap}+".join(map(re.escape, title.split())) for title in titles if title]
+    headers = [f"{each}{gap}*(?:[{delimiter}]|$)" for each in words[:_TITLES_SOUGHT]]
+    starts = rf"(?:{gap}|[{delimiter}])*(?:{'|'.join(['#', *headers])})"
+    return f"^(?:{starts}|{EMPTY[1:]}|{FOOTER[1:]}|{ELISION[1:]})"
 
 
 def _first_bytes(texts: Any) -> NDArray[np.uint8]:

@@ -129,3 +129,9 @@ def test_constructors_know_the_same_words_for_a_total():
 def test_named_tuples_and_arrow_rows_are_matched_by_name():
     for row in (namedtuple("Row", "b a")(9, 1), pa.table({"b": [9], "a": [1]})):
         assert aligned("counts", row, ["a", "b"]) == [1, 9]
+
+
+def test_a_blank_first_count_is_no_sign_of_a_second_header():
+    text = "x,n / Rare, / Medium,132 / Well,36 / Burnt,2"
+    assert faces(text, **FREQUENCIES) == [("Medium", 132), ("Well", 36), ("Burnt", 2)]
+    assert faces(text, **FREQUENCIES, blank="zero")[0] == ("Rare", 0)
