@@ -16,11 +16,13 @@ from ..problems import validation as valid
 from ..problems.labels import label
 from ..problems.validation import counted
 from .canvas.rows import interval_rows, with_choice
-from .canvas.style import BLUE, axes, legend, message, name_axes, number_axis
+from .canvas.style import BLUE, axes, legend, message, name_axes
 from .canvas.text import short
+from .canvas.ticks import number_axis
 from .kinds import NO_POSTERIOR, solved, unsuited, words_for
 
 _BARS = 60
+"""More than twice this many counts are gathered into this many bars."""
 _INSIDE: dict[str, Any] = {"facecolor": BLUE, "edgecolor": BLUE, "linewidth": 0.6}
 _OUTSIDE: dict[str, Any] = {**_INSIDE, "facecolor": "none"}
 
@@ -60,7 +62,8 @@ def predictive(
     if isinstance(result, Predictive):
         if name is not None:
             raise ValueError(f"there are no faces or groups: leave out {name=}")
-        return _bars(axes(ax), result, mass, _lower(result.describe()))
+        meaning = result.describe()
+        return _bars(axes(ax), result, mass, meaning[0].lower() + meaning[1:])
 
     if isinstance(result, DiePredictive):
         keys: list[tuple[Any, ...]] = [(face,) for face in result.die.faces]
@@ -77,10 +80,6 @@ def predictive(
     names, means = list(map(label, keys)), np.ravel(result.mean())
     ax = interval_rows(ax, names, means, lambda j: result.marginal(*keys[j]).eti(mass), mass)
     return name_axes(ax, "Predictive distribution", with_choice(meaning, len(names)))
-
-
-def _lower(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]
 
 
 def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:

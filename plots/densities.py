@@ -14,7 +14,7 @@ from .canvas.curves import Canvas, Curve, spanning, window
 from .canvas.style import BLUE, GREY, ORANGE, SERIES, axes, legend, message, name_axes
 from .canvas.text import short
 from .intervals import forest
-from .kinds import Scalar, impossible, solved, subject_of
+from .kinds import Scalar, Subject, impossible, solved, subject_of
 
 
 def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float = 0.95) -> Axes:
@@ -45,10 +45,13 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
         return _learning(axes(ax), subject.scalar(name), mass)
     if len(subject.names) > len(SERIES):
         return forest(post, ax, mass=mass)
-    ax, marginals = axes(ax), list(map(subject.marginal, range(len(subject.names))))
-    empty = (
-        np.zeros(len(marginals), bool) if subject.observed is None else np.isnan(subject.observed)
-    )
+    return _overlaid(axes(ax), subject, mass)
+
+
+def _overlaid(ax: Axes, subject: Subject, mass: float) -> Axes:
+    """Draw a few faces or groups over each other. One with no data may run off the axis."""
+    marginals = list(map(subject.marginal, range(len(subject.names))))
+    empty = np.isnan(np.zeros(len(marginals)) if subject.observed is None else subject.observed)
     windows = [window(marginals[j], mass) for j in np.flatnonzero(~empty | empty.all())]
     view = spanning(windows, marginals[0])
     curves = [Curve.of(each, view) for each in marginals]
@@ -86,7 +89,7 @@ def _learning(ax: Axes, scalar: Scalar, mass: float) -> Axes:
         handles.append(_likelihood(ax, scalar.likelihood, scalar.mle, curve.x, height))
     handles.append(canvas.draw(curve, "posterior", color=BLUE, linewidth=2))
     text = region_text(region, float(np.ptp(region)) / 4 or np.nan)
-    if (pieces := np.size(region) // 2) > 3 or len(text) >= 48:
+    if (pieces := np.size(region) // 2) > 3 or len(text) >= 48:  # too long for a legend
         text = f"in {pieces} pieces" if curve.height else f"of {pieces} values"
     handles.append(canvas.shade(curve, region, f"{percent(mass)} HDI {text}", BLUE))
     canvas.annotate(curve)

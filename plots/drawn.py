@@ -12,6 +12,7 @@ from ..analytic.summary import MAX_ROWS
 from ..display import Block, Result, Table, interval, number, percent, plain
 from ..problems import Array
 from ..problems.caching import cached_property
+from .kinds import entry_of
 
 _SHARED = ("mu", "rho")
 
@@ -34,18 +35,14 @@ class Drawn(Result):
     @classmethod
     def of(cls, idata: Any) -> Self | None:
         """Read the posterior group, if `idata` is ArviZ data that has one."""
-        group = getattr(idata, "posterior", None)
+        group: Any = getattr(idata, "posterior", None)
         if not (held := [str(name) for name in getattr(group, "data_vars", ())]):
             return None
-        assert group is not None
         # Beside its parameters, a model may store its logits and other helpers.
         own = ["theta", *_SHARED] if "logit_theta" in held else held
-        names = [
-            name for name in json.loads(group.attrs.get("parameters", "0")) or own if name in held
-        ]
-        shared = (
-            [name for name in _SHARED if name in names] if {*names} == {"theta", *_SHARED} else []
-        )
+        stated = json.loads(group.attrs.get("parameters", "[]")) or own
+        names = [name for name in stated if name in held]
+        shared = _SHARED if {*names} == {"theta", *_SHARED} else ()
         first = [name for name in names if name not in shared]
         scalars, values = [], []
         for name in [*first, *shared]:
@@ -60,9 +57,7 @@ class Drawn(Result):
     @cached_property
     def names(self) -> list[str]:
         """A short name for each scalar: a face or a group goes by its own."""
-        if not self.alike:
-            return self.scalars
-        return [each.partition("[")[2][:-1] or each for each in self.scalars]
+        return [*map(entry_of, self.scalars)] if self.alike else self.scalars
 
     @property
     def divergences(self) -> int:
@@ -87,10 +82,8 @@ class Drawn(Result):
             return {key: column[where] for key, column in {**self._figures, "eti": ends}.items()}
 
         chains, draws = self.values[0].shape
-        summary = {
-            "mass": mass,
-            **figures(0 if self.scalars[0] == self.alike else slice(self.main)),
-        }
+        is_scalar = self.scalars[0] == self.alike
+        summary = {"mass": mass, **figures(0 if is_scalar else slice(self.main))}
         summary |= {} if self.alike else {"names": self.scalars}
         summary |= {name: figures(j) for j, name in enumerate(self.scalars[self.main :], self.main)}
         summary |= {"chains": chains, "draws": draws, "divergences": self.divergences}

@@ -1,36 +1,25 @@
 """A result's default pictures as one file, made with neither pyplot nor a display."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from matplotlib import style
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from ..comparisons.ranking import Ranking
 from ..tables.output import replacing
-from .canvas.style import WIDTH
-from .canvas.text import fonts_left_to_viewer, literal, wrapped
-from .panels import MAX_PICTURED, Panel, View, panels, titled
+from .canvas.sheet import draw_in, sheet
+from .canvas.text import literal, wrapped
+from .panels import Panel, View, in_rows
+from .sections import MAX_PICTURED, Section, sections_of
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
-_TALL = 5
-_SETTINGS = {
-    "axes.titlelocation": "left",
-    "figure.constrained_layout.h_pad": 0.08,
-    "figure.constrained_layout.w_pad": 0.1,
-    "savefig.dpi": 150,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "obverse",
-    "pdf.fonttype": 42,
-}
-_UNDATED: dict[str, Any] = {
-    "svg": {"metadata": {"Date": None}},
-    "pdf": {"metadata": {"CreationDate": None}},
-}
+_WIDTHS = {1: 7.0, 2: 11.0}
+"""The inches for one column of pictures, and for two."""
+_LINE, _GAP, _LETTERS = 0.19, 0.14, 11
+"""The inches of a heading's line and of the gap around it, and its letters in an inch."""
 
 
 def check_plot_path(path: str | os.PathLike[str]) -> str:
@@ -84,79 +73,52 @@ def save_plot(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     save_plot(ob.solve(ob.Coin(heads=7, tails=3)), f"{folder}/coin.png")
     """
-    kind, items = check_plot_path(path), titled(result, titles)
-    view = View(mass, lowest, baseline, split, title)
-    shown = [
-        (_heading(name, item, view if index == 0 else replace(view, title=None)), pictures)
-        for index, ((name, item), pictures) in enumerate(
-            zip(items, panels(items, view), strict=False)
-        )
+    kind = check_plot_path(path)
+    sections = sections_of(result, titles, View(mass, lowest, baseline, split))
+    opening = [title]
+    if len(sections) > MAX_PICTURED:
+        opening.insert(0, f"The first {MAX_PICTURED} of {len(sections):,} results")
+    sections = sections[:MAX_PICTURED]
+    width = _WIDTHS[max(len(row) for each in sections for row in in_rows(each.pictures))]
+    with replacing(path) as draft, sheet(draft, kind) as figure:
+        strips: list[str | list[Panel]] = []
+        for section in sections:
+            lines = filter(None, [*(opening if section is sections[0] else []), *_heading(section)])
+            if heading := "\n".join(wrapped(line, int(width * _LETTERS), 3) for line in lines):
+                strips.append(heading)
+            strips += in_rows(section.pictures)
+        _stack(figure, strips, width)
+
+
+def _heading(section: Section) -> list[str | None]:
+    result, verdict = section.result, section.verdict
+    lines = [section.title, section.warning, section.headline]
+    problem = getattr(result, "problem", "")
+    if isinstance(result, Ranking):
+        return [*lines, verdict and f"Checked by sampling: {verdict.upper()}."]
+    if verdict:
+        return [*lines, str(problem), f"{verdict.upper()}. {result.reason}"]
+    # Other results state their problem in their pictures, but plain draws have it only as text.
+    return [*lines, problem if isinstance(problem, str) else None]
+
+
+def _stack(figure: Figure, strips: list[str | list[Panel]], width: float) -> None:
+    """Size the figure to hold these headings and rows of pictures, and draw them from the top."""
+    heights = [
+        _GAP + _LINE * len(strip.splitlines())
+        if isinstance(strip, str)
+        else max(picture.height for picture in strip)
+        for strip in strips
     ]
-    with replacing(path) as draft, house_style(kind):
-        figure = _figure(shown)
-        if len(items) > MAX_PICTURED:
-            figure.suptitle(f"The first {MAX_PICTURED} of {len(items):,} results")
-        write_figure(figure, draft, kind)
-
-
-@contextmanager
-def house_style(kind: str) -> Iterator[None]:
-    """Draw the same picture whatever the user's settings, and restore them afterwards."""
-    fonts = fonts_left_to_viewer() if kind == "svg" else nullcontext()
-    with style.context(["default", _SETTINGS]), fonts:
-        yield
-
-
-def write_figure(figure: Figure, target: Any, kind: str) -> None:
-    """Save with no date, so that the same result gives the same bytes."""
-    figure.savefig(target, format=kind, **_UNDATED.get(kind, {}))
-
-
-def in_rows(pictures: list[Panel]) -> list[list[Panel]]:
-    """Pictures in pairs, but for those that are tall."""
-    rows: list[list[Panel]] = []
-    for picture in pictures:
-        if rows and len(rows[-1]) == 1 and max(picture.height, rows[-1][0].height) <= _TALL:
-            rows[-1].append(picture)
+    top = sum(heights)
+    figure.set_size_inches(width, top)
+    for strip, height in zip(strips, heights, strict=True):
+        if isinstance(strip, str):
+            inches = figure.dpi_scale_trans
+            literal([figure.text(0.1, top - 0.1, strip, va="top", size=11, transform=inches)])
         else:
-            rows.append([picture])
-    return rows
-
-
-def _figure(shown: list[tuple[list[str], list[Panel]]]) -> Figure:
-    grids = [in_rows(pictures) for _, pictures in shown]
-    width = 11 if any(len(row) > 1 for grid in grids for row in grid) else WIDTH + 0.6
-    headings = [
-        "\n".join(wrapped(line, int(width * 11), 3) for line in lines) for lines, _ in shown
-    ]
-    heights = [[max(picture.height for picture in row) for row in grid] for grid in grids]
-    totals = [
-        sum(h) + 0.22 * len(text.splitlines()) for h, text in zip(heights, headings, strict=True)
-    ]
-    figure = Figure((width, sum(totals)), layout="constrained")
-    parts = figure.subfigures(len(shown), squeeze=False, height_ratios=totals)[:, 0]
-    for part, heading, grid, ratios in zip(parts, headings, grids, heights, strict=True):
-        if heading:
-            literal([part.suptitle(heading, x=0.01, ha="left", fontsize=11)])
-        strips = part.subfigures(len(grid), squeeze=False, height_ratios=ratios)[:, 0]
-        for strip, row in zip(strips, grid, strict=True):
-            for ax, picture in zip(strip.subplots(1, len(row), squeeze=False)[0], row, strict=True):
-                picture.draw(ax)
-    return figure
-
-
-def _heading(name: str | None, result: Any, view: View) -> list[str]:
-    lines = [view.title, name]
-    if experiment := view.experiment(result):
-        test = experiment.mismatch
-        lines += [test.sentence if test and test.flagged else None, experiment.headline]
-    elif isinstance(result, Ranking):
-        lines += [
-            result.summary,
-            result.verdict and f"Checked by sampling: {result.verdict.upper()}.",
-        ]
-    elif verdict := getattr(result, "verdict", None):
-        lines += [str(getattr(result, "problem", "")), f"{verdict.upper()}. {result.reason}"]
-    elif isinstance(problem := getattr(result, "problem", None), str):
-        lines.append(problem)
-    return [line for line in lines if line]
+            each = width / len(strip)
+            for column, picture in enumerate(strip):
+                cell = Bbox.from_bounds(column * each, top - height, each, height)
+                draw_in(figure, cell, picture.draw)
+        top -= height

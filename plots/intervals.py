@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..problems import NoExactAnswer
+from ..problems import Array, NoExactAnswer
 from ..problems import validation as valid
 from .canvas.rows import (
     MAX_ROWS,
@@ -15,11 +15,15 @@ from .canvas.rows import (
     draw_intervals,
     fit_rows,
     height_for,
+    mark_rows,
     name_rows,
     with_choice,
 )
-from .canvas.style import GREY, RED, axes, legend, message, name_axes
+from .canvas.style import RED, axes, legend, message, name_axes
 from .kinds import impossible, solved, subject_of
+
+_UNSORTED = 12
+"""Up to this many groups keep the user's order."""
 
 
 def forest(
@@ -54,36 +58,23 @@ def forest(
     if sentence := impossible(post):
         return message(axes(ax), sentence)
     subject = subject_of(post)
-    names, pooled = subject.names, subject.pooling != "none"
+    names = subject.names
     ax, means = axes(ax, height_for(len(names))), np.ravel(np.transpose(post.mean()))
-    rows = chosen_rows(means, subject.sortable and len(names) > 12 if sort is None else sort)
+    sort = subject.sortable and len(names) > _UNSORTED if sort is None else sort
+    rows = chosen_rows(means, sort)
     marginals = list(map(subject.marginal, rows.tolist()))
-    found = {each: each.eti(mass) for each in set(marginals)}
-    means, ends, y = (
-        means[rows],
-        np.array([found[each] for each in marginals]),
-        np.arange(len(rows)),
-    )
+    found = {each: each.eti(mass) for each in set(marginals)}  # Rows that are alike share one.
+    means, ends = means[rows], np.array([found[each] for each in marginals])
     observed = np.full(len(rows), np.nan) if subject.observed is None else subject.observed[rows]
     handles = [draw_intervals(ax, means, ends, mass)]
     if np.isfinite(observed).any():
-        # Raised a little, so that the shrinkage does not lie along the interval.
-        raised = y - (0.32 if pooled else 0)
-        size = 7 if len(rows) < 25 else 4.5
-        style: dict[str, Any] = {"color": RED, "markersize": size, "zorder": 4}
-        handles += ax.plot(observed, raised, "x", label="observed", **style)
-        if pooled:
-            gaps = np.full(len(y), np.nan)
-            path = (
-                np.column_stack([*pair, gaps]).ravel() for pair in ((observed, means), (raised, y))
-            )
-            handles += ax.plot(*path, color=RED, linewidth=0.7, alpha=0.7, label="shrinkage")
+        handles += _mark_observed(ax, observed, means, subject.pooled)
     # A group with no data has its prior for an interval, which may run off the axis.
     fitted = np.isfinite(observed) | np.isnan(observed).all()
     values = np.concatenate([ends[fitted].ravel(), observed, means[fitted]])
     if subject.reference:
         label, x = subject.reference
-        handles += ax.plot([x, x], [-0.6, len(rows) - 0.4], "--", color=GREY, lw=1, label=label)
+        handles += mark_rows(ax, x, len(rows), label)
         values = np.append(values, x)
     fit_rows(ax, means[fitted], values)
     best = []
@@ -94,3 +85,16 @@ def forest(
     name_rows(ax, [names[j] for j in rows], best, f"P({'lowest' if lowest else 'highest'})")
     legend(ax, handles)
     return name_axes(ax, subject.title, with_choice(subject.words.meaning, len(names)))
+
+
+def _mark_observed(ax: Axes, observed: Array, means: Array, pooled: bool) -> list[Any]:
+    """Mark each row's own rate, and under pooling join it to the mean."""
+    rows = np.arange(len(means))
+    raised = rows - 0.32 * pooled  # so that the shrinkage does not lie along the interval
+    size = 7 if len(rows) < 25 else 4.5
+    handles = ax.plot(observed, raised, "x", color=RED, ms=size, zorder=4, label="observed")
+    if pooled:
+        gaps = np.full(len(rows), np.nan)
+        x, y = np.ravel([observed, means, gaps], "F"), np.ravel([raised, rows, gaps], "F")
+        handles += ax.plot(x, y, color=RED, linewidth=0.7, alpha=0.7, label="shrinkage")
+    return handles

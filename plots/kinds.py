@@ -45,9 +45,9 @@ _WORDS = {
         "λ",
         "λ, events in a unit of exposure",
         "exposure",
-        lambda r: Gamma(r.events + 1, r.exposure),
-        1,
-        "events",
+        lambda rate: Gamma(rate.events + 1, rate.exposure),
+        ahead=1,
+        strength="events",
     ),
 }
 
@@ -83,7 +83,7 @@ class Subject:
     alike
         Whether the rows are one quantity in several faces or groups, and so can share an axis.
     whole
-        The scalar that stands for the whole posterior, if one does.
+        Whether one scalar, that of the name None, stands for the whole posterior.
     shared
         The names of the parameters that the rows have in common.
     reference
@@ -100,18 +100,23 @@ class Subject:
     scalar: Callable[[Any], Scalar]
     observed: Array | None = None
     alike: bool = False
-    whole: Callable[[], Scalar] | None = None
+    whole: bool = False
     shared: Sequence[str] = ()
     reference: tuple[str, float] | None = None
-    pooling: str = "none"
     sortable: bool = False
     arms: GroupsPosterior | None = None
 
     @property
+    def pooled(self) -> bool:
+        """Whether the rows are groups that learn from each other."""
+        return getattr(self.posterior.problem, "pooling", "none") != "none"
+
+    @property
     def title(self) -> str:
         """The data and any pooling."""
-        pooled = f" Pooling: {self.pooling}." * (self.pooling != "none")
-        return str(self.posterior.problem.describe_data() + pooled)
+        problem: Any = self.posterior.problem
+        pooling = f" Pooling: {problem.pooling}." if self.pooled else ""
+        return f"{problem.describe_data()}{pooling}"
 
     @property
     def words(self) -> Words:
@@ -127,23 +132,24 @@ def subject_of(post: Posterior) -> Subject:
         name = post.names[0] if name is None else name
         return Scalar(post.marginal(name), f"Posterior of {short(str(name))}", short(str(name)))
 
-    whole = (lambda: scalar(None)) if len(post.names) == 1 else None
-    return Subject(post, post.names, lambda j: post.marginals[j], scalar, whole=whole)
+    alone = len(post.names) == 1
+    return Subject(post, post.names, lambda j: post.marginals[j], scalar, whole=alone)
 
 
 @subject_of.register
 def _(post: ScalarPosterior) -> Subject:
-    def scalar(name: Any = None) -> Scalar:
-        problem, words = post.problem, words_for(post.problem)
+    problem, words = post.problem, words_for(post.problem)
+
+    def scalar(name: Any) -> Scalar:
         prior = post.prior if problem.prior.proper else None
-        likelihood = (
-            words.likelihood(problem) if words.likelihood and post.mle is not None else None
-        )
+        likelihood = None if post.mle is None or not words.likelihood else words.likelihood(problem)
         title = problem.describe_data()
         return Scalar(post.marginal(name), title, words.meaning, prior, likelihood, post.mle)
 
     observed = np.array([post.mle], dtype=float)
-    return Subject(post, post.names, lambda _: post.marginal(), scalar, observed, True, scalar)
+    return Subject(
+        post, post.names, lambda _: post.marginal(), scalar, observed, alike=True, whole=True
+    )
 
 
 @subject_of.register
@@ -153,19 +159,18 @@ def _(post: DiePosterior) -> Subject:
     def scalar(name: Any) -> Scalar:
         k = die.index(name)
         title = f"{short(die.faces[k])}: {die.counts[k]:,} of {die.trials:,} rolls"
-        mle = None if post.mle is None else float(post.mle[k])
-        meaning = words_for(die).meaning
-        return Scalar(post.marginals[k], title, meaning, post.prior.marginals[k], mle=mle)
+        return Scalar(post.marginals[k], title, words_for(die).meaning, post.prior.marginals[k])
 
     fair = "fair", 1 / len(die.faces)
     return Subject(
-        post, die.faces, post.marginals.__getitem__, scalar, post.mle, True, reference=fair
+        post, die.faces, lambda k: post.marginals[k], scalar, post.mle, alike=True, reference=fair
     )
 
 
 @subject_of.register
 def _(post: GroupsPosterior) -> Subject:
     groups, shared, kind = post.problem, post.hyperparameters(), post.likelihood
+    whole = groups.pooling == "complete"
     meanings = {"mu": "the groups' mean", "rho": "how much the groups differ"}
 
     def scalar(name: Any) -> Scalar:
@@ -179,7 +184,6 @@ def _(post: GroupsPosterior) -> Subject:
         title = f"{groups.describe_data()} One shared rate." if whole else title
         return replace(subject_of(post.group(groups.names[j])).scalar(None), title=title)
 
-    whole = (lambda: scalar(None)) if groups.pooling == "complete" else None
     with np.errstate(invalid="ignore"):
         observed = kind.data[:, 0] / kind.sizes
     return Subject(
@@ -192,7 +196,6 @@ def _(post: GroupsPosterior) -> Subject:
         whole=whole,
         shared=[name for name in shared if name not in groups.names],
         reference=("mean of mu", shared["mu"].mean()) if shared else None,
-        pooling=groups.pooling,
         sortable=True,
         arms=post if groups.pooling == "none" and len(groups.names) > 1 else None,
     )
@@ -208,29 +211,23 @@ def _(post: DicePosterior) -> Subject:
     def scalar(name: Any) -> Scalar:
         group, face = name if isinstance(name, tuple) else pairs[index_of(name, names)]
         own = subject_of(post.group(group)).scalar(face)
-        return (
-            own
-            if dice.pooling == "complete"
-            else replace(own, title=f"{short(group)}, {own.title}")
-        )
+        if dice.pooling == "complete":
+            return own
+        return replace(own, title=f"{short(group)}, {own.title}")
 
     with np.errstate(invalid="ignore"):
         observed = (np.transpose(dice.counts) / post.likelihood.sizes).ravel()
-    return Subject(
-        post,
-        names,
-        lambda j: post.marginal(*pairs[j]),
-        scalar,
-        observed,
-        True,
-        pooling=dice.pooling,
-    )
+    return Subject(post, names, lambda j: post.marginal(*pairs[j]), scalar, observed, alike=True)
+
+
+def solve_if_problem(item: Any) -> Any:
+    """The posterior of a problem or a PyMC model. Anything else is returned as it is."""
+    return solve(item) if isinstance(item, Problem) or hasattr(item, "free_RVs") else item
 
 
 def solved(result: Any, picture: str) -> Posterior:
     """The exact posterior: given, held by a check, or found for a problem."""
-    if isinstance(result, Problem) or hasattr(result, "free_RVs"):
-        result = solve(result)
+    result = solve_if_problem(result)
     found = getattr(result, "posterior", result)
     if not isinstance(found, Posterior):
         raise unsuited(picture, "a problem, its exact posterior or a check that has one", result)
@@ -239,9 +236,9 @@ def solved(result: Any, picture: str) -> Posterior:
 
 def impossible(post: Posterior) -> str | None:
     """A sentence to show in place of a picture, if there is no posterior."""
-    return (
-        f"{post.problem.describe_data()} {NO_POSTERIOR}" if post.log_evidence == -np.inf else None
-    )
+    if post.log_evidence == -np.inf:
+        return f"{post.problem.describe_data()} {NO_POSTERIOR}"
+    return None
 
 
 def index_of(name: Any, names: Sequence[str]) -> int:
@@ -249,6 +246,16 @@ def index_of(name: Any, names: Sequence[str]) -> int:
     if label(name) not in names:
         raise ValueError(f"{shown(name)} is not among {shown(list(names))}")
     return names.index(label(name))
+
+
+def entry_of(scalar: str) -> str:
+    """The face or group in a scalar's name: "red" for "theta[red]"."""
+    return scalar.partition("[")[2].removesuffix("]") or scalar
+
+
+def scalar_index(name: Any, scalars: Sequence[str]) -> int:
+    """Where a scalar lies, given its whole name or only its face or group."""
+    return index_of(name, scalars if name in scalars else [*map(entry_of, scalars)])
 
 
 def unsuited(picture: str, wanted: str, result: Any) -> ValueError:

@@ -1,6 +1,6 @@
 """The pictures that each kind of result gets by default."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from ..analytic import Posterior
 from ..analytic.die_predictive import DiePredictive
-from ..analytic.groups import Experiment, GroupsPosterior, GroupsPredictive
+from ..analytic.groups import GroupsPosterior, GroupsPredictive
 from ..analytic.ordering import Contrast, UndefinedContrast
 from ..analytic.predictive import Predictive
 from ..analytic.questions.plan import Plan
@@ -19,9 +19,8 @@ from ..analytic.questions.sensitivity import Sensitivity
 from ..analytic.questions.trajectory import Trajectory
 from ..comparisons.ranking import Ranking
 from ..display import Result, percent
-from ..problems import NoExactAnswer, Problem
+from ..problems import NoExactAnswer
 from ..problems import validation as valid
-from ..solving import solve
 from . import contrasts
 from .canvas.rows import height_for
 from .canvas.style import HEIGHT, SERIES, axes, message
@@ -37,12 +36,14 @@ from .sampled import draws, ecdf
 from .simplex import has_triangle, triangle
 from .uniformity import calibration, least_flat
 
-MAX_PICTURED = 12
-"""The most results of a list that get pictures."""
-WORST = 3
+_WORST = 3
 """How many parameters are shown when a verdict is not "agree"."""
 _EACH = 6
 """Up to this many unlike parameters get a picture each."""
+_CONTRASTED = 30
+"""Up to this many arms are set against the baseline."""
+_TALL = 5
+"""A picture of more inches than this gets a row to itself."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,6 @@ class View:
     lowest: bool = False
     baseline: Any = None
     split: Any = None
-    title: str | None = None
-
-    def experiment(self, result: Result) -> Experiment | None:
-        """The result as an experiment, if it is a posterior of groups."""
-        if not isinstance(result, GroupsPosterior):
-            return None
-        return result.experiment(self.mass, self.lowest, None, self.baseline, self.split)
 
     @property
     def interval(self) -> str:
@@ -83,50 +77,26 @@ class Panel:
             return message(axes(ax), f"No picture: {refusal}")
 
 
-Titled = list[tuple[str | None, Result]]
+def in_rows(pictures: list[Panel]) -> list[list[Panel]]:
+    """Pictures in pairs, but for those that are tall."""
+    rows: list[list[Panel]] = []
+    for picture in pictures:
+        if rows and len(rows[-1]) == 1 and max(picture.height, rows[-1][0].height) <= _TALL:
+            rows[-1].append(picture)
+        else:
+            rows.append([picture])
+    return rows
 
 
-def titled(results: Any, titles: Sequence[str] | None) -> Titled:
-    """One result or several, each with its title if it has one."""
-    items = list(results) if isinstance(results, list | tuple) else [results]
-    if not items:
-        raise ValueError("there must be at least one result, but the list is empty")
-    if titles is None:
-        return [(None, _as_result(item)) for item in items]
-    names = [titles] if isinstance(titles, str) else valid.listed("titles", titles)
-    valid.same_length(results=items, titles=names)
-    return [(str(name), _as_result(item)) for name, item in zip(names, items, strict=True)]
+def of_segments(segments: Mapping[str, Posterior], view: View) -> Panel:
+    """The picture of the same arms in several segments."""
+    plot = partial(contrasts.against, segments, baseline=view.baseline, mass=view.mass)
+    about = f"The lift over the baseline within each segment, with its {view.interval}."
+    return Panel(plot, about, height_for(sum(len(arms.names) - 1 for arms in segments.values())))
 
 
-def panels(items: Titled, view: View) -> list[list[Panel]]:
-    """The pictures of each of the first results. Titled results of the same arms are segments."""
-    found = [_of_result(result, view) for _, result in items[:MAX_PICTURED]]
-    arms = {
-        title: result
-        for title, result in items
-        if title and isinstance(result, Posterior) and not impossible(result)
-        if subject_of(result).arms
-    }
-    if len(arms) > 1 and len({tuple(each.names) for each in arms.values()}) == 1:
-        plot = partial(contrasts.against, arms, baseline=view.baseline, mass=view.mass)
-        rows = len(arms) * (len(next(iter(arms.values())).names) - 1)
-        about = f"The lift over the baseline within each segment, with its {view.interval}."
-        found[0].append(Panel(plot, about, height_for(rows)))
-        for pictures, (_, result) in zip(found[1:], items[1:], strict=False):
-            if any(result is each for each in arms.values()):
-                del pictures[2:]  # The first result's last picture has the contrasts.
-    return found
-
-
-def _as_result(item: Any) -> Result:
-    is_problem = isinstance(item, Problem) or hasattr(item, "free_RVs")
-    found = solve(item) if is_problem else Drawn.of(item) or item
-    if not isinstance(found, Result):
-        raise unsuited("a picture", "a result, a problem or what sample returns", item)
-    return found
-
-
-def _of_result(result: Result, view: View) -> list[Panel]:
+def of_result(result: Result, view: View) -> list[Panel]:
+    """The pictures of one result."""
     mass, interval = view.mass, view.interval
     match result:
         case Posterior():
@@ -135,10 +105,11 @@ def _of_result(result: Result, view: View) -> list[Panel]:
             return _of_ranking(result)
         case Trajectory():
             plot = partial(sequence, result, mass=mass, lowest=view.lowest)
-            best = Panel(
-                partial(plot, show="p_best"), "Each arm's chance of being the best so far."
-            )
-            return _of_path(plot, result, "as the data arrive") + [best] * can_rank(result)
+            found = _of_path(plot, result, "as the data arrive")
+            if can_rank(result):
+                about = "Each arm's chance of being the best so far."
+                found.append(Panel(partial(plot, show="p_best"), about))
+            return found
         case Sensitivity():
             return _of_path(partial(sensitivity, result), result, "as the prior's strength varies")
         case Contrast():
@@ -162,50 +133,42 @@ def _of_posterior(post: Posterior, view: View) -> list[Panel]:
     curves, interval = partial(posterior, post, mass=view.mass), view.interval
     if sentence := impossible(post):
         return [Panel(curves, sentence)]
-    subject, count = subject_of(post), len(subject_of(post).names)
+    subject = subject_of(post)
+    count = len(subject.names)
 
-    def each(names: Sequence[str]) -> list[Panel]:
-        return [
-            Panel(partial(curves, name=n), f"The posterior of {n}, with its {interval}.")
-            for n in names
-        ]
+    def alone(name: str) -> Panel:
+        return Panel(partial(curves, name=name), f"The posterior of {name}, with its {interval}.")
 
     if not subject.alike and count <= _EACH:
-        return each(subject.names)
-    whole = [Panel(curves, f"The prior, the likelihood and the posterior, with its {interval}.")]
+        return [alone(name) for name in subject.names]
+    whole = Panel(curves, f"The prior, the likelihood and the posterior, with its {interval}.")
     if subject.whole and count == 1:
-        return whole
+        return [whole]
     about = f"Each posterior mean and {interval}" + ", beside what was observed" * subject.alike
     plot = partial(forest, post, mass=view.mass, lowest=view.lowest)
-    found = [Panel(plot, f"{about}.", height_for(count)), *(whole if subject.whole else [])]
+    found = [Panel(plot, f"{about}.", height_for(count)), *map(alone, subject.shared)]
+    if subject.whole:
+        found.append(whole)
     if has_triangle(post):
         found.append(Panel(partial(triangle, post), "The joint posterior of the three faces.", 4.4))
-    if not subject.arms:
-        return found + each(subject.shared)
-    if count <= len(SERIES):
+    if subject.arms and count <= len(SERIES):
         found.insert(0, Panel(curves, "The posterior of each group's rate."))
-    if count == 2 and subject.arms.has_data.all():
-        base = 0 if view.baseline is None else post.problem.index(view.baseline)
-        pair: dict[str, Any] = {
-            "groups": (post.names[base], post.names[1 - base]),
-            "mass": view.mass,
-        }
-        return [
-            *found,
-            Panel(
-                partial(contrasts.difference, post, **pair), f"The difference, with its {interval}."
-            ),
-            Panel(
-                partial(contrasts.lift, post, **pair), f"The relative lift, with its {interval}."
-            ),
-        ]
-    if 2 < count <= MAX_MODELS:
-        for measure in ("difference", "lift"):
-            plot = partial(
-                contrasts.against, post, baseline=view.baseline, measure=measure, mass=view.mass
-            )
-            about = f"Each group's {measure} from the baseline, with its {interval}."
-            found.append(Panel(plot, about, height_for(count - 1)))
+    return found + (_of_contrasts(subject.arms, view) if subject.arms else [])
+
+
+def _of_contrasts(arms: GroupsPosterior, view: View) -> list[Panel]:
+    """The difference and the lift: as curves for two arms, and as rows for more."""
+    count, found = len(arms.names), []
+    for measure, noun in (("difference", "difference"), ("lift", "relative lift")):
+        if count == 2 and arms.has_data.all():
+            base = 0 if view.baseline is None else arms.problem.index(view.baseline)
+            pair = arms.names[base], arms.names[1 - base]
+            plot = partial(getattr(contrasts, measure), arms, groups=pair, mass=view.mass)
+            found.append(Panel(plot, f"The {noun}, with its {view.interval}."))
+        elif 2 < count <= _CONTRASTED:
+            plot = partial(contrasts.against, arms, baseline=view.baseline, mass=view.mass)
+            about = f"Each group's {measure} from the baseline, with its {view.interval}."
+            found.append(Panel(partial(plot, measure=measure), about, height_for(count - 1)))
     return found
 
 
@@ -228,13 +191,13 @@ def _of_path(plot: Callable[..., Axes], result: Trajectory | Sensitivity, when: 
 
 
 def _of_verdict(result: Result, view: View) -> list[Panel]:
-    # These load ArviZ, which a picture of an exact answer should not wait for.
+    # These are slow to import, and a picture of an exact answer does not need them.
     from ..comparisons.calibrate import Calibration
     from ..comparisons.check_result import Check
 
     if not isinstance(result, Calibration | Check):
         raise unsuited("a picture", "a result that has one", result)
-    count = 1 if result.verdict == "agree" else WORST
+    count = 1 if result.verdict == "agree" else _WORST
     if isinstance(result, Calibration):
         about = "Histograms that are flat for a right sampler."
         names = [None, *least_flat(result)[1:count]]

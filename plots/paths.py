@@ -16,13 +16,20 @@ from ..display import number, percent
 from ..problems import Array, Counts
 from ..problems import validation as valid
 from .canvas.curves import spanning
-from .canvas.style import BLUE, GREY, SERIES, axes, ink, legend, message, name_axes, number_axis
+from .canvas.style import BLUE, GREY, SERIES, axes, ink, legend, message, name_axes
 from .canvas.text import short
+from .canvas.ticks import ROUND, log_axis, number_axis
 from .kinds import NO_POSTERIOR, index_of, unsuited, words_for
 
 Show = Literal["estimate", "bayes_factor", "p_best"]
 _RANKED = 60
 """The steps at which arms are ranked."""
+_LONG = 500
+"""A run that grows by this factor gets a logarithmic axis."""
+_INTERVALS = 20_000
+"""About the most intervals that one picture computes."""
+_DOTTED = 40
+"""Up to this many points of a line are marked."""
 
 
 def sequence(
@@ -59,9 +66,6 @@ def sequence(
         return message(ax, "There are no observations.")
     x = _times(result)
     arms = hasattr(result, "p_best")
-    # Over a long run nearly all the change comes early, but arms are told apart only late.
-    if x is result.trials and not arms and x[-1] > 500 * max(x[0], 1):
-        ax.set_xscale("log", nonpositive="mask")
     if show == "bayes_factor":
         steps = _with_extremes(result.spread(1000), result.log_bayes_factor)
         _factors(ax, x[steps], result.log_bayes_factor[steps], result)
@@ -72,7 +76,7 @@ def sequence(
             steps = result.spread(_RANKED)
             _chances(ax, x[steps], result.p_best(steps, lowest), lines, lowest)  # type: ignore[attr-defined]
         else:
-            steps = result.spread(int(np.clip(20_000 // mean[-1].size, 20, 200)))
+            steps = result.spread(int(np.clip(_INTERVALS // mean[-1].size, 20, 200)))
             early = np.searchsorted(result.trials[steps], result.trials[-1] / 10) if arms else 0
             ends = result.eti(mass, steps)
             _estimates(ax, x[steps], mean[steps], ends, lines, problem, mass, early=int(early))
@@ -81,7 +85,10 @@ def sequence(
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         ax.margins(x=0)
-    elif ax.get_xscale() == "linear":
+    elif x is result.trials and not arms and x[-1] > _LONG * max(x[0], 1):
+        # Over a long run nearly all the change comes early, but arms are told apart only late.
+        log_axis(ax, (x[x > 0][0], x[-1]))
+    else:
         number_axis(ax.xaxis, whole=not (x % 1).any())
     ax.set_xlabel(f"{words_for(problem).trials} so far" if x is result.trials else "date")
     return ax
@@ -117,14 +124,13 @@ def sensitivity(
     >>> sensitivity(ob.Coin(heads=140, tails=110), show="bayes_factor").get_xscale()
     'log'
     """
-    result = result if not isinstance(result, Counts) else vary_strength(cast(Any, result))
+    if isinstance(result, Counts):
+        result = vary_strength(cast(Any, result))
     if not isinstance(result, Sensitivity):
-        raise unsuited(
-            "sensitivity", "a coin, a die, a rate or what obverse.sensitivity returns", result
-        )
+        wanted = "a coin, a die, a rate or what obverse.sensitivity returns"
+        raise unsuited("sensitivity", wanted, result)
     _check(show, ranks=False)
     ax, order = axes(ax), np.argsort(result.strengths)
-    ax.set_xscale("log")
     own = f"this prior ({number(result.strength)})"
     mark = ax.axvline(result.strength, 0, 0.8, color=GREY, linestyle=":", label=own)
     if show == "bayes_factor":
@@ -133,6 +139,7 @@ def sensitivity(
         lines = _lines(result.problem, name, np.ptp(result.mean, axis=0))
         x, mean, ends = result.strengths[order], result.mean[order], result.eti[order]
         _estimates(ax, x, mean, ends, lines, result.problem, result.mass, mark)
+    log_axis(ax)
     ax.set_xlabel(f"the prior's strength, in {words_for(result.problem).strength}")
     return ax
 
@@ -171,7 +178,7 @@ def _estimates(
         return
     handles, alpha = [], 0.2 if len(lines) < 3 else 0.1
     for (k, label), style in zip(lines.items(), SERIES, strict=False):
-        marker = "." if (len(x) <= 40 and len(lines) == 1) or len(x) == 1 else ""
+        marker = "." if (len(x) <= _DOTTED and len(lines) == 1) or len(x) == 1 else ""
         handles += ax.plot(x, mean[:, k], marker=marker, label=label, **style)
         band = ax.fill_between(x, *ends[:, k].T, color=style["color"], alpha=alpha, lw=len(x) == 1)
     band.set_label(f"{percent(mass)} interval")
@@ -180,9 +187,8 @@ def _estimates(
     number_axis(ax.yaxis)
     (low, high), support = ax.get_ylim(), problem.parameters[0].support
     legend(ax, [*handles, *[band] * (len(lines) == 1), *more])
-    ax.set_yticks(
-        [y for y in ax.get_yticks() if max(low, support.lower) <= y <= min(high, support.upper)]
-    )
+    low, high = max(low, support.lower), min(high, support.upper)
+    ax.set_yticks([y for y in ax.get_yticks() if low <= y <= high])
     title = f"Posterior mean and {percent(mass)} interval"
     if 1 < len(lines) < mean.shape[1]:
         title += f": {len(lines)} of {mean.shape[1]:,}"
@@ -214,14 +220,11 @@ def _factors(
     finite = np.isfinite(log_factors)
     y = np.where(finite, log_factors / math.log(10), np.nan)
     low, high = y[finite].min(initial=-0.5), y[finite].max(initial=0.5)
-    ax.plot(x, y, marker="." if len(x) <= 40 else "", color=BLUE)
+    ax.plot(x, y, marker="." if len(x) <= _DOTTED else "", color=BLUE)
     handles = [ax.axhline(0, color=ink(), linestyle="--", linewidth=1, label="even"), *more]
     low, high = low - (high - low) * 0.06, high + (high - low) * 0.06
-    for value, edge, marker, label in (
-        (np.inf, high, "^", "infinite"),
-        (-np.inf, low, "v", "zero"),
-    ):
-        if (beyond := x[log_factors == value]).size:
+    for sign, edge, marker, label in ((1, high, "^", "infinite"), (-1, low, "v", "zero")):
+        if (beyond := x[log_factors == sign * np.inf]).size:
             handles += ax.plot(beyond, [edge] * len(beyond), marker, color=BLUE, label=label)
     ax.set_ylim(low - (high - low) * 0.03, high + (high - low) * 0.03)
     legend(ax, handles)
@@ -229,7 +232,7 @@ def _factors(
         ticks = np.log10(np.outer(10.0 ** np.arange(-3, 4), [1, 3])).ravel()
         ax.set_yticks(ticks[(low <= ticks) & (ticks <= high)])
     else:
-        ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(6, steps=ROUND, integer=True))
     ax.yaxis.set_major_formatter(FuncFormatter(_power_of_ten))
     if isinstance(result, Trajectory):
         sides = result.describe_factor()

@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 
 from ..analytic.questions.plan import Plan
 from ..display import number, percent
-from .canvas.style import BLUE, GREY, RED, axes, ink, legend, name_axes, number_axis
+from .canvas.style import BLUE, GREY, RED, axes, ink, legend, name_axes
+from .canvas.ticks import number_axis
 from .kinds import unsuited
 
 

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from ..comparisons.ranking import Ranking
 from ..display import from_log
 from .canvas.curves import spanning
-from .canvas.rows import height_for, name_rows
-from .canvas.style import BLUE, GREY, ORANGE, axes, legend, message, name_axes, number_axis
+from .canvas.rows import height_for, mark_rows, name_rows
+from .canvas.style import BLUE, ORANGE, axes, legend, message, name_axes
+from .canvas.ticks import number_axis
 from .kinds import unsuited
 
 MAX_MODELS = 30
@@ -70,23 +71,23 @@ def scores(result: Ranking, ax: Axes | None = None) -> Axes:
         return message(ax, "No model has a leave-one-out score.")
     behind, errors, rows = behind[order], errors[order], np.arange(len(order))
     reach = 2 * np.nan_to_num(errors)
-    handles = ax.plot(behind, rows, "o", color=BLUE, zorder=3, label="difference from the best")
-    label = "± 2 standard errors"
-    handles.append(ax.hlines(rows, behind - reach, behind + reach, color=BLUE, label=label))  # type: ignore[arg-type]
-    ax.plot([0, 0], [-0.6, len(rows) - 0.4], "--", color=GREY, linewidth=1)
+    dots = ax.plot(behind, rows, "o", color=BLUE, zorder=3, label="difference from the best")
+    bars = ax.hlines(rows, behind - reach, behind + reach, color=BLUE, label="± 2 standard errors")
+    mark_rows(ax, 0, len(rows))
     ax.set_xlim(spanning([((behind - reach).min(), (behind + reach).max())]))
     number_axis(ax.xaxis)
     figures = [
         f"{value:,.1f} ± {error:,.1f}" if error > 0 else f"{value:,.1f}"
         for value, error in zip(behind, errors, strict=True)
     ]
-    name_rows(ax, [table["name"][j] for j in order], figures)
-    legend(ax, handles)
+    name_rows(ax, [table["name"][j] for j in order], figures, "± 1 error")
+    legend(ax, [*dots, bars])
     some = f": {len(order)} of {len(result.entries):,} models" * (len(order) < len(result.entries))
     return name_axes(ax, f"Leave-one-out scores{some}", "log predictive density, in nats")
 
 
 def _roughly(log_probability: float) -> str:
+    """Two digits; or only the power of ten, where a double would underflow."""
     if log_probability > -700 or log_probability == -math.inf:
         return f"{math.exp(log_probability):.2g}"
     return f"1e{log_probability / math.log(10):.0f}"

@@ -8,20 +8,21 @@ import platform
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from importlib import metadata, resources
-from itertools import zip_longest
 from typing import Any
 
 import jinja2
-from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from .. import __version__
 from ..comparisons.ranking import Ranking
 from ..display import Result, Table, printable, to_html
 from ..problems import Counts
 from ..tables.output import replacing
-from .files import house_style, in_rows, write_figure
-from .panels import MAX_PICTURED, Panel, View, panels, titled
+from .canvas.sheet import draw_in, sheet
+from .panels import Panel, View, in_rows
+from .sections import MAX_PICTURED, Section, sections_of
 
 MAX_COUNTS = 10_000
 """The most faces or groups whose counts are listed."""
@@ -38,6 +39,9 @@ _KINDS = {
     "Plan": "Plan",
     "SampleSize": "Sample size",
 }
+"""A title for each kind of result, by a word in its class's name. Importing the classes is slow."""
+_WIDTHS = {1: 7.5, 2: 5.4}
+"""The inches of a picture that is alone in its row, and of one in a pair."""
 
 
 def write_report(
@@ -72,15 +76,12 @@ def write_report(
     >>> import obverse as ob
     >>> write_report(ob.solve(ob.Coin(heads=7, tails=3)), os.devnull)
     """
-    items, view = titled(result, titles), View(mass, lowest, baseline, split, title)
+    found = sections_of(result, titles, View(mass, lowest, baseline, split))
     with replacing(path) as draft:
-        sections = [
-            _section(name, item, view, pictures or [])
-            for (name, item), pictures in zip_longest(items, panels(items, view))
-        ]
-        seeds = (getattr(item, "random_seed", None) for _, item in items)
+        sections = [_for_template(section) for section in found]
+        seeds = (getattr(section.result, "random_seed", None) for section in found)
         page = _template().render(
-            title=title or (sections[0]["title"] if len(items) == 1 else f"{len(items):,} results"),
+            title=title or (sections[0]["title"] if len(found) == 1 else f"{len(found):,} results"),
             opening=sections[0],
             sections=sections,
             verdicts=Counter(section["verdict"] for section in sections if section["verdict"]),
@@ -94,29 +95,26 @@ def write_report(
         draft.write_text(page, encoding="utf-8")
 
 
-def _section(title: str | None, result: Any, view: View, pictures: list[Panel]) -> Any:
-    experiment, verdict = view.experiment(result), getattr(result, "verdict", None)
-    if experiment:
-        blocks = experiment.blocks()
+def _for_template(section: Section) -> dict[str, Any]:
+    result = section.result
+    verdict, warning, headline = section.verdict, section.warning, section.headline
+    if section.experiment:
+        blocks = section.experiment.blocks()
     else:
         takes_mass = "mass" in inspect.signature(result.blocks).parameters
-        blocks = result.blocks(mass=view.mass) if takes_mass else result.blocks()
+        blocks = result.blocks(mass=section.view.mass) if takes_mass else result.blocks()
     problem = getattr(result, "problem", "")
     stated = str(problem)
     if isinstance(result, Ranking):  # Its models share the data, but not a prior.
         problem = result.entries[0].problem
         stated = problem.describe_data()
-    test, headline = (experiment.mismatch, experiment.headline) if experiment else (None, None)
-    warning = test.sentence if test and test.flagged else None
-    headline = result.summary if isinstance(result, Ranking) else headline
     # These head the section, so they are not repeated among its tables.
     if verdict and str(blocks[-1]).startswith(verdict.upper()):
         blocks = blocks[:-1]
-    kinds = [
-        _KINDS[name] for each in type(result).__mro__ for name in _KINDS if name in each.__name__
-    ]
+    classes = " ".join(each.__name__ for each in type(result).__mro__)
+    kinds = (title for word, title in _KINDS.items() if word in classes)
     return {
-        "title": title or next(iter(kinds), "Experiment" if headline else "Exact posterior"),
+        "title": section.title or next(kinds, "Experiment" if headline else "Exact posterior"),
         "warning": warning,
         "headline": headline,
         "problem": stated,
@@ -124,23 +122,18 @@ def _section(title: str | None, result: Any, view: View, pictures: list[Panel]) 
         "verdict": verdict,
         "reason": getattr(result, "reason", ""),
         "tables": to_html(block for block in blocks if block not in (stated, warning, headline)),
-        "rows": [_images(row) for row in in_rows(pictures)],
+        "rows": [[_image(each, row) for each in row] for row in in_rows(section.pictures)],
     }
 
 
 def _counts(problem: Any) -> str:
     """Every count, which the printed tables may cut short or leave out."""
     data = problem.data() if isinstance(problem, Counts) else {}
-    if "names" in data and "faces" in data:
-        columns = [
-            ("group", data["names"]),
-            *zip(data["faces"], zip(*data["counts"], strict=True), strict=True),
-        ]
-    else:
-        titles = {"names": "group", "faces": "face", "counts": "count"}
-        columns = [
-            (titles.get(key, key), each) for key, each in data.items() if isinstance(each, list)
-        ]
+    titles = {"names": "group", "faces": "face", "counts": "count"}
+    columns = [(titles.get(key, key), x) for key, x in data.items() if isinstance(x, list)]
+    if "names" in data and "faces" in data:  # a column for each face
+        by_face = zip(*data["counts"], strict=True)
+        columns = [("group", data["names"]), *zip(data["faces"], by_face, strict=True)]
     if not columns:
         return ""
     kept = zip(*(column[:MAX_COUNTS] for _, column in columns), strict=True)
@@ -149,28 +142,26 @@ def _counts(problem: Any) -> str:
     return to_html([Table(header, rows, omitted=len(columns[0][1]) - len(rows))])
 
 
-def _images(row: list[Panel]) -> list[dict[str, str]]:
-    images, size = [], (5.4 if len(row) > 1 else 7.5, max(picture.height for picture in row))
-    for picture in row:
-        with house_style("svg"):
-            figure, svg = Figure(size, layout="constrained"), io.BytesIO()
-            title = picture.draw(figure.subplots()).get_title("left").replace("\n", " ")
-            write_figure(figure, svg, "svg")
-        images.append(
-            {
-                "source": "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(),
-                "alt": f"{title.removesuffix('.')}. {picture.description}".removeprefix(". "),
-                "caption": picture.description,
-            }
-        )
-    return images
+def _image(picture: Panel, row: list[Panel]) -> dict[str, str]:
+    size, svg = (_WIDTHS[len(row)], max(each.height for each in row)), io.BytesIO()
+    with sheet(svg, "svg") as figure:
+        figure.set_size_inches(size)
+        ax = draw_in(figure, Bbox.from_bounds(0, 0, *size), picture.draw)
+    title = ax.get_title("left").replace("\n", " ").removesuffix(".")
+    return {
+        "source": "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(),
+        "alt": f"{title}. {picture.description}" if title else picture.description,
+        "caption": picture.description,
+    }
 
 
+@cache
 def _versions() -> dict[str, str]:
     libraries = {name: metadata.version(name) for name in _LIBRARIES}
     return {"obverse": __version__, "Python": platform.python_version(), **libraries}
 
 
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

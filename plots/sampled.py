@@ -11,12 +11,13 @@ from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
 from ..problems.validation import counted
-from .canvas.curves import Canvas, Curve, spanning, window
+from .canvas.curves import FAR, Canvas, Curve, spanning, window
 from .canvas.rows import interval_rows, with_choice
-from .canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, message, name_axes, number_axis
+from .canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, message, name_axes
 from .canvas.text import short
+from .canvas.ticks import number_axis
 from .drawn import Drawn
-from .kinds import index_of, unsuited
+from .kinds import index_of, scalar_index, unsuited
 from .uniformity import binomial_band
 
 if TYPE_CHECKING:
@@ -54,23 +55,19 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     scalar, which = _chosen(result, name, "draws")
     ax, reference, total = axes(ax), scalar.marginal, scalar.values.size
     x, slack = scalar.values.ravel(), scalar.draws.slack.ravel()
-    reach = tuple(np.quantile(x, [0.005, 0.995], method="nearest").clip(-1e100, 1e100))
+    reach = tuple(np.quantile(x, [0.005, 0.995], method="nearest").clip(-FAR, FAR))
+    title = f"{total:,} draws of {which}"
     if reference is None:
-        return name_axes(
-            _bare(ax, x, reach),
-            f"{total:,} draws of {which}",
-            _name(scalar),
-            "density",
-        )
+        return name_axes(_bare(ax, x, reach), title, short(scalar.name), "density")
     exact = reference if isinstance(reference, Distribution) else None
     view = spanning([window(reference), reach], exact)
     curve = Curve.of(exact, view) if exact else Curve.of_quantiles(reference)
     at_atom, shares = _at_atoms(curve.values, x, slack)
     heights, edges = _histogram(x[~at_atom], view, total)
     canvas = Canvas.around(ax, view, [curve], least=heights.max())
-    handles: list[Any] = (
-        [ax.stairs(heights, edges, label="draws", **_BARS)] if heights.any() else []
-    )
+    handles: list[Any] = []
+    if heights.any():
+        handles.append(ax.stairs(heights, edges, label="draws", **_BARS))
     if shares.size:
         y = shares / total * canvas.top / canvas.most
         ax.set_ylim(0, max(ax.get_ylim()[1], 1.05 * y.max()))
@@ -80,8 +77,8 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     canvas.annotate(curve)
     legend(ax, handles)
     unseen = total - int(np.count_nonzero((view[0] <= x) & (x <= view[1])))
-    label = _name(scalar) + f" ({counted(unseen, 'draw')} off the axis)" * (unseen > 0)
-    return name_axes(ax, f"{total:,} draws of {which}", label, canvas.quantity)
+    label = short(scalar.name) + f" ({counted(unseen, 'draw')} off the axis)" * (unseen > 0)
+    return name_axes(ax, title, label, canvas.quantity)
 
 
 def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
@@ -141,20 +138,15 @@ def _chosen(result: Any, name: Any, picture: str) -> tuple["Scalar", str]:
 
     if not (isinstance(result, Check) and (scalars := result.scalars)):
         raise unsuited(picture, "a check with draws", result)
-    if name is None:
-        (worst,) = result.worst()
-        return worst, _name(worst) + f", the worst fit of {len(scalars):,}" * (len(scalars) > 1)
-    names = [each.name for each in scalars]
-    inner = [each.partition("[")[2].removesuffix("]") or each for each in names]
-    scalar = scalars[index_of(name, names if name in names else inner)]
-    return scalar, _name(scalar)
-
-
-def _name(scalar: "Scalar") -> str:
-    return short(scalar.name)
+    if name is not None:
+        scalar = scalars[scalar_index(name, [each.name for each in scalars])]
+        return scalar, short(scalar.name)
+    (worst,) = result.worst()
+    return worst, short(worst.name) + f", the worst fit of {len(scalars):,}" * (len(scalars) > 1)
 
 
 def _gap(z: Array) -> Array:
+    """The ECDF less the exact CDF at each level, from the draws' normal scores."""
     return np.asarray(np.searchsorted(np.sort(ndtr(z), axis=None), LEVELS) / z.size - LEVELS)
 
 

@@ -15,19 +15,9 @@ from ..problems import validation as valid
 from ..solving import solve
 from .canvas.curves import Canvas, Curve, spanning, window
 from .canvas.rows import name_rows
-from .canvas.style import (
-    BLUE,
-    GREY,
-    RED,
-    SERIES,
-    axes,
-    ink,
-    legend,
-    message,
-    name_axes,
-    number_axis,
-)
+from .canvas.style import BLUE, GREY, RED, SERIES, axes, ink, legend, message, name_axes
 from .canvas.text import short
+from .canvas.ticks import number_axis
 from .kinds import NO_POSTERIOR, impossible, solved, subject_of, unsuited, words_for
 
 MAX_STEPS = 24
@@ -55,10 +45,8 @@ def priors(
     """
     named = _named_posteriors(result, priors)
     first = next(iter(named.values()))
-    ax, scalars = (
-        axes(ax),
-        {n: subject_of(p).scalar(None) for n, p in named.items() if not impossible(p)},
-    )
+    scalars = {name: subject_of(p).scalar(None) for name, p in named.items() if not impossible(p)}
+    ax = axes(ax)
     if not scalars:
         return message(ax, NO_POSTERIOR)
     windows = [window(each.posterior) for each in scalars.values()]
@@ -161,7 +149,8 @@ def updates(result: Any, ax: Axes | None = None, *, prior: Any = None) -> Axes:
 
 def _step_name(path: Trajectory, step: int) -> str:
     """The toss itself, where each step is one and all are shown; otherwise the totals."""
-    if len(path) <= MAX_STEPS and path.counts.sum(axis=1)[-1] == len(path) == path.trials[-1]:
+    is_coin = words_for(path.problem).trials == "flips"
+    if is_coin and len(path) <= MAX_STEPS and (np.diff(path.trials, prepend=0) == 1).all():
         heads = path.counts[step, 0] - (path.counts[step - 1, 0] if step else 0)
         return f"{step + 1}: {'H' if heads else 'T'}"
     return f"{path.counts[step, 0]:,.0f} in {path.trials[step]:,.6g}"

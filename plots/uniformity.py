@@ -9,7 +9,7 @@ from ..display import percent
 from ..problems import Array
 from .canvas.style import BLUE, GREY, RED, axes, legend, message, name_axes
 from .canvas.text import short
-from .kinds import index_of, unsuited
+from .kinds import scalar_index, unsuited
 
 if TYPE_CHECKING:
     from ..comparisons.calibrate import Calibration
@@ -40,10 +40,7 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
     ax, names, ranks, cdf = axes(ax), result.parameters, result.rank_histogram, result.cdf_histogram
     if not (fitted := round(ranks[0].sum())):
         return message(ax, f"No simulation finished. {result.reason}")
-    # A face or a group may go by its own name, without the parameter's.
-    short_names = [each.partition("[")[2].removesuffix("]") or each for each in names]
-    chosen = least_flat(result)[0] if name is None else name
-    row = index_of(chosen, names if chosen in names else short_names)
+    row = scalar_index(least_flat(result)[0] if name is None else name, names)
     bins = ranks.shape[1]
     edges, level = np.linspace(0, 1, bins + 1), result.alpha / ranks.size
     (low,), (high,) = binomial_band(fitted, np.array([1 / bins]), level)

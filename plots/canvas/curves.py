@@ -12,36 +12,41 @@ from scipy.special import ndtr
 
 from ...analytic.distributions import Distribution, Interval
 from ...problems import Array
-from .style import SMALL, number_axis
+from .style import SMALL
+from .ticks import number_axis
 
+FAR = 1e100
+"""No axis reaches beyond this, so that matplotlib's arithmetic cannot overflow."""
 _TAIL = 5e-4
+"""The probability that may lie off each end of an axis."""
+_HEADROOM = 1.04
+"""A curve is cut off at this multiple of the height that it was given."""
 _CELLS = 40
 """A peak much narrower than one of this many cells is cut off, to leave the rest legible."""
 
 
-def window(distribution: Any, mass: float = 0.95) -> Interval:
+def window(distribution: Any, mass: float = 0.95, *, log: bool = False) -> Interval:
     """The stretch that holds nearly all the probability, and any interval of this mass."""
     tail = (1 - mass) / 2
     far, near = min(_TAIL, tail / 2), min(0.025, tail)
     low, left, right, high = distribution.ppf([far, near, 1 - near, 1 - far]).tolist()
-    if right > left and not (
-        isinstance(distribution, Distribution) and limits(distribution)[1] == 1
-    ):
-        # Off the unit interval a tail can be so heavy that it would leave the bulk no room.
+    in_unit = isinstance(distribution, Distribution) and limits(distribution)[1] == 1
+    if right > left and not (in_unit or log):
+        # On an unbounded linear axis, a heavy tail would leave the bulk no room.
         low, high = max(low, left - (right - left) / 2), min(high, right + (right - left) / 2)
-    return max(low, -1e100), min(high, 1e100)
+    return max(low, -FAR), min(high, FAR)
 
 
 def spanning(windows: Sequence[Interval], within: Distribution | None = None) -> Interval:
     """One window around several, with a margin. It keeps to the support of `within`."""
     low, high = min(low for low, _ in windows), max(high for _, high in windows)
-    if high - low < 1e-200:
+    if high - low < 1e-200:  # a single point
         margin = min(abs(low), abs(1 - low)) / 2 if abs(low) > 1e-200 and low != 1 else 0.5
     else:
         margin = (high - low) * 0.08
     margin = max(margin, 1e-13 * abs(high))  # matplotlib cannot tell closer limits apart
     lower, upper = (-np.inf, np.inf) if within is None else limits(within)
-    if high - low > 0.6 * (upper - lower):
+    if high - low > 0.6 * (upper - lower):  # most of the unit interval: show it all
         return lower, upper
     return max(low - margin, min(lower, low)), min(high + margin, max(upper, high))
 
@@ -84,21 +89,26 @@ class Curve:
         return cls(x, density, *_within(atoms, view), _height(density, fullest, view))
 
     @classmethod
-    def of_cdf(cls, contrast: Distribution, view: Interval) -> Self:
-        """The density as its average over each of many cells, which smooths a contrast's poles."""
-        edges = np.linspace(max(view[0], contrast.lower), min(view[1], contrast.upper), 201)
+    def of_cdf(cls, contrast: Distribution, view: Interval, *, log: bool = False) -> Self:
+        """The density as its average over each of many cells, which smooths a contrast's poles.
+
+        With `log`, it is the density of the base-10 logarithm, for a logarithmic axis.
+        """
+        to_axis: Any = np.log10 if log else np.asarray
+        spaced: Any = np.geomspace if log else np.linspace
+        x = spaced(max(view[0], contrast.lower), min(view[1], contrast.upper), 201)
         atoms = contrast.atoms()
-        if not (np.diff(edges) > 0).all():
+        if not (np.diff(x) > 0).all():
             return cls(np.array(view), np.zeros(2), *_within(atoms, view), 0)
-        coarse, step = np.linspace(edges[0], edges[-1], _CELLS + 1), edges[1] - edges[0]
-        bulk = contrast.ppf(np.linspace(0, 1, 21)[1:-1])
-        edges = np.union1d(edges, bulk.clip(edges[0], edges[-1]))
-        edges = edges[np.append(True, np.diff(edges) > step / 100)]  # narrower cells are noisy
-        below = _without(atoms, edges, contrast.cdf(edges))
+        coarse = np.linspace(*to_axis(x[[0, -1]]), _CELLS + 1)
+        narrowest = np.ptp(coarse) / len(x) / 100  # narrower cells are noisy
+        x = np.union1d(x, contrast.ppf(np.linspace(0, 1, 21)[1:-1]).clip(x[0], x[-1]))
+        x = x[np.append(True, np.diff(to_axis(x)) > narrowest)]
+        edges, below = to_axis(x), _without(atoms, x, contrast.cdf(x))
         density = np.diff(below).clip(0) / np.diff(edges)
         fullest = (np.diff(np.interp(coarse, edges, below)) / np.diff(coarse)).max()
-        x = (edges[1:] + edges[:-1]) / 2
-        return cls(x, density, *_within(atoms, view), _height(density, fullest, view))
+        height = _height(density, fullest, to_axis(view))
+        return cls((x[1:] + x[:-1]) / 2, density, *_within(atoms, view), height)
 
     @classmethod
     def of_quantiles(cls, estimate: Any) -> Self:
@@ -127,10 +137,11 @@ class Canvas:
         most = max(curve.masses.max(initial=0) for curve in curves)
         top = height or most or 1
         margin = (view[1] - view[0]) * 0.015  # keeps a stem at 0 or 1 clear of the frame
-        ax.set(xlim=(view[0] - margin, view[1] + margin), ylim=(0, top * (1.12 if most else 1.04)))
+        ax.set_xlim(view[0] - margin, view[1] + margin)
+        ax.set_ylim(0, top * (1.12 if most else _HEADROOM))  # a stem has its figure above it
         number_axis(ax.xaxis)
         number_axis(ax.yaxis)
-        cut = " (peak cut off)" * any(curve.density.max() > 1.04 * top for curve in curves)
+        cut = " (peak cut off)" * any(curve.density.max() > _HEADROOM * top for curve in curves)
         return cls(ax, view, top, most or 1, f"density{cut}" if height else "probability")
 
     def draw(self, curve: Curve, label: str, marker: str = "o", **style: Any) -> Any:
@@ -179,7 +190,7 @@ class Canvas:
 
     def _stop_short(self, artist: Artist) -> None:
         """Keep a peak that is cut off out of the legend."""
-        area = Bbox.from_extents(0, 0, 1, 1.04 * self.top)
+        area = Bbox.from_extents(0, 0, 1, _HEADROOM * self.top)
         artist.set_clip_box(TransformedBbox(area, self.ax.get_yaxis_transform()))
 
 
@@ -196,6 +207,7 @@ def _within(atoms: tuple[Array, Array], view: Interval) -> tuple[Array, Array]:
 
 
 def _height(density: Array, fullest: float, view: Interval) -> float:
+    """The density's peak, unless it is far above its average in the `fullest` cell."""
     if fullest * (view[1] - view[0]) < 1e-9:  # only the rounding of the point masses is left
         return 0
     peak = float(density.max())

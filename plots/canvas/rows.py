@@ -6,15 +6,20 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import offset_copy
 
 from ...display import percent
 from ...problems import Array
 from .curves import spanning
-from .style import BLUE, SMALL, axes, legend, number_axis, points
+from .style import BLUE, GREY, SMALL, axes, legend, points
 from .text import literal, short
+from .ticks import CROWDED, log_axis, number_axis
 
 MAX_ROWS = 75
 _ENDS, _BETWEEN = 12, 21
+"""Of more rows than that, so many are shown from each end, and so many from between."""
+_LEGIBLE = 6
+"""The smallest type, in points."""
 
 
 def chosen_rows(means: Array, sort: bool) -> Array:
@@ -58,10 +63,12 @@ def interval_rows(
 
 def name_rows(ax: Axes, names: Sequence[str], figures: Sequence[str] = (), about: str = "") -> None:
     """Name the rows on the left, with any `figures` on the right; fewer if the axes are short."""
-    room = points(ax)[1] / (len(names) + 1)
-    every, size = math.ceil(6 / room), min(max(room * 0.8, 6), SMALL + 1)
-    rows, width = range(0, len(names), every), int(np.clip(points(ax)[0] / 12, 12, 32))
-    ax.set_yticks(rows, [short(names[row], width) for row in rows], fontsize=size)
+    width, height = points(ax)
+    room = height / (len(names) + 1)
+    rows = range(0, len(names), math.ceil(_LEGIBLE / room))
+    size = min(max(room * 0.8, _LEGIBLE), SMALL + 1)
+    letters = int(np.clip(width / 12, 12, 32))  # which take about half the axes' width
+    ax.set_yticks(rows, [short(names[row], letters) for row in rows], fontsize=size)
     literal(ax.get_yticklabels())
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
@@ -69,11 +76,16 @@ def name_rows(ax: Axes, names: Sequence[str], figures: Sequence[str] = (), about
     ax.grid(axis="x", alpha=0.25)
     ax.set_axisbelow(True)
     if figures:
-        right = ax.secondary_yaxis("right")
-        right.set_yticks(rows, figures[::every], fontsize=size)
-        right.set_ylabel(about)
-        right.tick_params(length=0)
-        right.spines["right"].set_visible(False)
+        # The column is written as text: a second axis would take as long again to draw.
+        beside = offset_copy(ax.get_yaxis_transform(), ax.figure, x=4, units="points")
+        ax.text(1, -0.6, about, transform=beside, va="bottom", size=SMALL, color=GREY)
+        for row in rows:
+            ax.text(1, row, figures[row], transform=beside, va="center_baseline", size=size)
+
+
+def mark_rows(ax: Axes, x: float, count: int, label: str = "", color: Any = GREY) -> list[Any]:
+    """Draw a dashed line down `count` rows, and return a handle for the legend."""
+    return ax.plot([x, x], [-0.6, count - 0.4], "--", color=color, linewidth=1, label=label)
 
 
 def draw_intervals(ax: Axes, means: Array, ends: Array, mass: float, dot: str = "mean") -> Any:
@@ -88,9 +100,10 @@ def draw_intervals(ax: Axes, means: Array, ends: Array, mass: float, dot: str = 
 def fit_rows(ax: Axes, means: Array, values: Array) -> None:
     """Fit the x-axis to `values`: logarithmic, if most rows would otherwise crowd at 0."""
     values = values[np.isfinite(values)]
-    if values.min() >= 0 and means.min() > 1e-200 and np.inf > means.max() > 30 * np.median(means):
-        ax.set_xscale("log", nonpositive="clip")
-        ax.set_xlim(max(values[values > 0].min(), means.min() / 100) / 1.5, values.max() * 1.5)
+    positive = values.min() >= 0 and means.min() > 1e-200
+    if positive and CROWDED * np.median(means) < means.max() < np.inf:
+        low = max(values[values > 0].min(), means.min() / 100)
+        log_axis(ax, (low / 1.5, values.max() * 1.5))
     else:
         ax.set_xlim(spanning([(values.min(), values.max())]))
         number_axis(ax.xaxis)

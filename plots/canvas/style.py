@@ -1,15 +1,12 @@
 """The look that the pictures share. It is set on each axes, never in rcParams."""
 
 import math
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import Formatter, MaxNLocator
 from rich.cells import cell_len
 
 from .text import literal, wrapped
@@ -29,8 +26,8 @@ SERIES: list[dict[str, Any]] = [
 """Each has its own dashes, so that none is told by colour alone."""
 
 WIDTH, HEIGHT = 6.4, 3.8
-SMALL = 9
-"""The size of legends and notes, in points."""
+SMALL, _TITLE = 9, 11
+"""The size of legends and notes, and of titles, in points."""
 _LETTER = 0.56
 """The width of an average letter, as a share of the font's size."""
 
@@ -55,15 +52,14 @@ def points(ax: Axes) -> tuple[float, float]:
 
 def name_axes(ax: Axes, title: str, x: str, y: str = "") -> Axes:
     """Set the title and the axis labels, any of which may hold a user's words."""
-    letters = max(int(points(ax)[0] / (11 * _LETTER)), 20)
-    heading = ax.set_title(wrapped(title, letters), fontsize=11)
-    literal([heading, ax.set_xlabel(wrapped(x, letters)), ax.set_ylabel(y)])
+    heading = ax.set_title(wrapped(title, _letters(ax)), fontsize=_TITLE)
+    literal([heading, ax.set_xlabel(wrapped(x, _letters(ax))), ax.set_ylabel(y)])
     return ax
 
 
 def message(ax: Axes, sentence: str) -> Axes:
     """Say why there is nothing to draw."""
-    text = wrapped(sentence, max(int(points(ax)[0] / (11 * _LETTER)), 20), lines=8)
+    text = wrapped(sentence, _letters(ax), lines=8)
     literal([ax.text(0.5, 0.5, text, ha="center", va="center", transform=ax.transAxes)])
     ax.set_axis_off()
     return ax
@@ -72,6 +68,7 @@ def message(ax: Axes, sentence: str) -> Axes:
 def legend(ax: Axes, handles: Sequence[Any]) -> None:
     """Put a legend along the top, and stretch the y-axis so that it covers nothing."""
     labels, (width, height) = [str(handle.get_label()) for handle in handles], points(ax)
+    # In units of the font's size, a handle and its gaps take 3.6, a row 1.55, and the frame 0.9.
     sizes = [SMALL * (3.6 + _LETTER * cell_len(label)) for label in labels]
     columns = max(
         count
@@ -107,41 +104,6 @@ def ink() -> Any:
     return rcParams["text.color"]
 
 
-def number_axis(axis: Axis, percent: bool = False, whole: bool = False) -> None:
-    """Write ticks in full, with no offset, and only as many as fit between the limits."""
-    formatter, ax = _InFull(percent), axis.axes
-    for bins in (7, 5, 4, 3, 2):
-        locator = MaxNLocator(
-            bins, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2
-        )
-        labels = formatter.format_ticks(list(locator.tick_values(*axis.get_view_interval())))
-        if axis is ax.yaxis or bins * (max(map(len, labels)) + 2) * 6.4 < points(ax)[0]:
-            break
-    axis.set_major_locator(locator)
-    axis.set_major_formatter(formatter)
-
-
-class _InFull(Formatter):
-    def __init__(self, percent: bool) -> None:
-        self._factor, self._unit = (100, "%") if percent else (1, "")
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x * self._factor:.12g}{self._unit}"
-
-    def format_ticks(self, values: list[float]) -> list[str]:
-        ticks = np.multiply(values, self._factor)
-        if len(ticks) < 2 or not (step := abs(ticks[1] - ticks[0])):
-            return [self(value) for value in values]
-        place, largest = math.floor(math.log10(step) + 0.1), np.abs(ticks).max()
-
-        def one(tick: float) -> str:
-            if abs(tick) < step / 100:
-                return "0"
-            if abs(tick - 1) < step / 100:
-                return "1"
-            if 1e-4 <= largest < 1e7 or (largest >= 1 and step < largest / 100):
-                return f"{tick:,.{max(-place, 0)}f}"
-            digits = max(math.floor(math.log10(abs(tick)) + 1e-9) - place, 0)
-            return re.sub(r"e\+?(-?)0*", r"e\1", f"{tick:.{digits}e}")
-
-        return [self.fix_minus(one(tick)) + self._unit for tick in ticks]
+def _letters(ax: Axes) -> int:
+    """How many letters of a title fit across the axes."""
+    return max(int(points(ax)[0] / (_TITLE * _LETTER)), 20)

@@ -44,6 +44,11 @@ def rows(ax):
     return [text.get_text() for text in ax.get_yticklabels()]
 
 
+def figures(ax):
+    """The column to the right of the rows, without its heading."""
+    return [text.get_text() for text in ax.texts[1:]]
+
+
 def test_prior_likelihood_and_posterior_are_the_textbook_curves():
     ax = drawn(plots.posterior, ob.Coin(7, 3, ob.Beta(10, 10)))
     for label, expected in (("prior", stats.beta(10, 10)), ("posterior", stats.beta(17, 13))):
@@ -142,7 +147,7 @@ def test_forest_rows_match_their_names():
 @pytest.mark.parametrize(("lowest", "expected"), [(False, "0.167"), (True, "0.833")])
 def test_forest_gives_the_chance_of_being_best(lowest, expected):
     ax = drawn(plots.forest, ob.Coins([0, 1], [1, 0]), lowest=lowest)
-    assert rows(ax.child_axes[0])[0] == expected
+    assert figures(ax)[0] == expected
 
 
 def test_forest_shows_shrinkage():
@@ -176,7 +181,7 @@ def test_probabilities_too_small_for_a_double_are_written_out():
     models = {p: ob.Coin(1500, 0, p) for p in ("point(0.5)", "point(1)", "point(0)")}
     ax = drawn(plots.probabilities, ob.compare(models, sampled=False))
     assert rows(ax) == ["point(1)", "point(0.5)", "point(0)"]
-    assert rows(ax.child_axes[0]) == ["> 0.9999", "2.851e-452", "0"]  # 2 ** -1500
+    assert figures(ax) == ["> 0.9999", "2.851e-452", "0"]  # 2 ** -1500
 
 
 def test_a_long_sequence_is_thinned_but_keeps_its_peak():
@@ -349,7 +354,7 @@ def test_each_segment_is_set_against_the_baseline():
         "y": arms([1, 0], [0, 1]),
     }
     ax = drawn(plots.against, segments, baseline="old", measure="odds_ratio")
-    assert (rows(ax), rows(ax.child_axes[0])[1]) == (["x", "y"], "0.833")
+    assert (rows(ax), figures(ax)[1]) == (["x", "y"], "0.833")
     assert ax.lines[0].get_xdata()[0] == pytest.approx(1.969179, abs=1e-5)
 
 

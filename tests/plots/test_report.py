@@ -15,7 +15,7 @@ import pytest
 
 import obverse as ob
 from obverse.models.backend.arviz import inference_data
-from obverse.plots import panels, report, write_report
+from obverse.plots import report, sections, write_report
 
 pytestmark = [
     pytest.mark.slow,
@@ -105,7 +105,7 @@ def test_draws_are_reported_with_their_problem_and_seed(tmp_path):
 
 
 def test_a_long_list_keeps_every_table(tmp_path, monkeypatch):
-    for module in (report, panels):
+    for module in (report, sections):
         monkeypatch.setattr(module, "MAX_PICTURED", 1)
     found = page([ob.Coin(7, 3), ob.sequence("HT"), ob.Coin(1, 0, "point(0)")], tmp_path)
     assert len(found.images) == 1
