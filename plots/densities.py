@@ -51,7 +51,7 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
 def _overlaid(ax: Axes, subject: Subject, mass: float) -> Axes:
     """Draw a few faces or groups over each other. One with no data may run off the axis."""
     marginals = list(map(subject.marginal, range(len(subject.names))))
-    empty = np.isnan(np.zeros(len(marginals)) if subject.observed is None else subject.observed)
+    empty = np.isnan(subject.observed())
     windows = [window(marginals[j], mass) for j in np.flatnonzero(~empty | empty.all())]
     view = spanning(windows, marginals[0])
     curves = [Curve.of(each, view) for each in marginals]

@@ -65,10 +65,10 @@ def forest(
     marginals = list(map(subject.marginal, rows.tolist()))
     found = {each: each.eti(mass) for each in set(marginals)}  # Rows that are alike share one.
     means, ends = means[rows], np.array([found[each] for each in marginals])
-    observed = np.full(len(rows), np.nan) if subject.observed is None else subject.observed[rows]
+    observed = subject.observed()[rows]
     handles = [draw_intervals(ax, means, ends, mass)]
     if np.isfinite(observed).any():
-        handles += _mark_observed(ax, observed, means, subject.pooled)
+        handles += _mark_observed(ax, observed, means, subject.pooling != "none")
     # A group with no data has its prior for an interval, which may run off the axis.
     fitted = np.isfinite(observed) | np.isnan(observed).all()
     values = np.concatenate([ends[fitted].ravel(), observed, means[fitted]])

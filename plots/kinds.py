@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ..solving import solve
 from .canvas.text import short
 
 NO_POSTERIOR = "The prior gives these data no probability, so there is no posterior."
+_POPULATION = {"mu": "the groups' mean", "rho": "how much the groups differ"}
 
 
 @dataclass(frozen=True)
@@ -70,154 +70,121 @@ class Scalar:
     mle: float | None = None
 
 
-@dataclass(frozen=True)
 class Subject:
-    """A posterior as pictures see it: a row for each name.
+    """A posterior as pictures see it: a row for each name. By default the rows are unlike."""
 
-    Attributes
-    ----------
-    marginal, scalar
-        A row's distribution by its index, and all that is known of a row or parameter by name.
-    observed
-        Each row's own count over its size.
-    alike
-        Whether the rows are one quantity in several faces or groups, and so can share an axis.
-    whole
-        Whether one scalar, that of the name None, stands for the whole posterior.
-    shared
-        The names of the parameters that the rows have in common.
-    reference
-        A value to mark beside the rows, with its name.
-    sortable
-        Whether a long list of rows reads better in order of size.
-    arms
-        The posterior again, if its groups can be ranked and contrasted.
-    """
-
-    posterior: Posterior
-    names: Sequence[str]
-    marginal: Callable[[int], Distribution]
-    scalar: Callable[[Any], Scalar]
-    observed: Array | None = None
-    alike: bool = False
-    whole: bool = False
+    alike = False
+    """Whether the rows are one quantity in several faces or groups, and so can share an axis."""
     shared: Sequence[str] = ()
+    """The names of the parameters that the rows have in common."""
     reference: tuple[str, float] | None = None
-    sortable: bool = False
+    """A value to mark beside the rows, with its name."""
+    sortable = False
+    """Whether a long list of rows reads better in order of size."""
     arms: GroupsPosterior | None = None
+    """The posterior again, if its groups can be ranked and contrasted."""
 
-    @property
-    def pooled(self) -> bool:
-        """Whether the rows are groups that learn from each other."""
-        return getattr(self.posterior.problem, "pooling", "none") != "none"
+    def __init__(self, post: Any) -> None:
+        self.post, self.names, self.words = post, post.names, words_for(post.problem)
+        self.pooling = getattr(post.problem, "pooling", "none")
+        pooled = f" Pooling: {self.pooling}." * (self.pooling != "none")
+        self.title: str = post.problem.describe_data() + pooled
+        self.whole = len(self.names) == 1
+        """Whether one scalar, that of the name None, stands for the whole posterior."""
 
-    @property
-    def title(self) -> str:
-        """The data and any pooling."""
-        problem: Any = self.posterior.problem
-        pooling = f" Pooling: {problem.pooling}." if self.pooled else ""
-        return f"{problem.describe_data()}{pooling}"
+    def observed(self) -> Array:
+        """Each row's own count over its size; NaN where it has none."""
+        mle = getattr(self.post, "mle", None) if self.alike else None
+        return np.full(len(self.names), np.nan) if mle is None else np.atleast_1d(mle)
 
-    @property
-    def words(self) -> Words:
-        """The words for the axes."""
-        return words_for(self.posterior.problem)
+    def marginal(self, row: int) -> Distribution:
+        """The distribution of a row."""
+        found: Distribution = self.post.marginal(self.names[row])
+        return found
 
-
-@singledispatch
-def subject_of(post: Posterior) -> Subject:
-    """How to draw a posterior that exists. By default, its scalars are unlike each other."""
-
-    def scalar(name: Any) -> Scalar:
-        name = post.names[0] if name is None else name
-        return Scalar(post.marginal(name), f"Posterior of {short(str(name))}", short(str(name)))
-
-    alone = len(post.names) == 1
-    return Subject(post, post.names, lambda j: post.marginals[j], scalar, whole=alone)
+    def scalar(self, name: Any = None) -> Scalar:
+        """All that is known of a row or a shared parameter."""
+        name = self.names[0] if name is None else name
+        return Scalar(self.post.marginal(name), f"Posterior of {short(str(name))}", short(str(name)))
 
 
-@subject_of.register
-def _(post: ScalarPosterior) -> Subject:
-    problem, words = post.problem, words_for(post.problem)
+class _One(Subject):
+    alike = True
 
-    def scalar(name: Any) -> Scalar:
-        prior = post.prior if problem.prior.proper else None
-        likelihood = None if post.mle is None or not words.likelihood else words.likelihood(problem)
-        title = problem.describe_data()
-        return Scalar(post.marginal(name), title, words.meaning, prior, likelihood, post.mle)
-
-    observed = np.array([post.mle], dtype=float)
-    return Subject(
-        post, post.names, lambda _: post.marginal(), scalar, observed, alike=True, whole=True
-    )
+    def scalar(self, name: Any = None) -> Scalar:
+        post, words = self.post, self.words
+        prior = post.prior if post.problem.prior.proper else None
+        curve = words.likelihood(post.problem) if words.likelihood and post.mle is not None else None
+        return Scalar(post.marginal(name), self.title, words.meaning, prior, curve, post.mle)
 
 
-@subject_of.register
-def _(post: DiePosterior) -> Subject:
-    die = post.problem
+class _Die(Subject):
+    def __init__(self, post: DiePosterior) -> None:
+        super().__init__(post)
+        self.alike, self.reference = True, ("fair", 1 / len(self.names))
 
-    def scalar(name: Any) -> Scalar:
+    def scalar(self, name: Any = None) -> Scalar:
+        post, die = self.post, self.post.problem
         k = die.index(name)
         title = f"{short(die.faces[k])}: {die.counts[k]:,} of {die.trials:,} rolls"
-        return Scalar(post.marginals[k], title, words_for(die).meaning, post.prior.marginals[k])
-
-    fair = "fair", 1 / len(die.faces)
-    return Subject(
-        post, die.faces, lambda k: post.marginals[k], scalar, post.mle, alike=True, reference=fair
-    )
+        return Scalar(post.marginals[k], title, self.words.meaning, post.prior.marginals[k])
 
 
-@subject_of.register
-def _(post: GroupsPosterior) -> Subject:
-    groups, shared, kind = post.problem, post.hyperparameters(), post.likelihood
-    whole = groups.pooling == "complete"
-    meanings = {"mu": "the groups' mean", "rho": "how much the groups differ"}
+class _Groups(Subject):
+    def __init__(self, post: GroupsPosterior) -> None:
+        super().__init__(post)
+        self.alike, self.sortable, self.whole = True, True, self.pooling == "complete"
+        self.arms = post if self.pooling == "none" and len(self.names) > 1 else None
+        if population := post.hyperparameters():
+            self.shared = [name for name in population if name not in self.names]
+            self.reference = "mean of mu", population["mu"].mean()
 
-    def scalar(name: Any) -> Scalar:
-        if name in shared and name not in groups.names:
-            return Scalar(shared[name], f"Posterior of {name}, {meanings[name]}", name)
-        j = groups.index(groups.names[0] if name in (None, "theta") and whole else name)
-        title = f"{short(groups.names[j])}: {groups.group(j).describe_data().partition(': ')[2]}"
-        if groups.pooling == "partial":
-            own = subject_of(solve(groups.group(j))).scalar(None)
-            return replace(own, posterior=post.marginal(name), prior=None, title=title)
-        title = f"{groups.describe_data()} One shared rate." if whole else title
-        return replace(subject_of(post.group(groups.names[j])).scalar(None), title=title)
+    def observed(self) -> Array:
+        with np.errstate(invalid="ignore"):
+            return np.asarray(self.post.likelihood.data[:, 0] / self.post.likelihood.sizes)
 
-    with np.errstate(invalid="ignore"):
-        observed = kind.data[:, 0] / kind.sizes
-    return Subject(
-        post,
-        groups.names,
-        lambda j: post.marginal(groups.names[j]),
-        scalar,
-        observed,
-        alike=True,
-        whole=whole,
-        shared=[name for name in shared if name not in groups.names],
-        reference=("mean of mu", shared["mu"].mean()) if shared else None,
-        sortable=True,
-        arms=post if groups.pooling == "none" and len(groups.names) > 1 else None,
-    )
+    def scalar(self, name: Any = None) -> Scalar:
+        post, groups = self.post, self.post.problem
+        if name in self.shared:
+            return Scalar(post.marginal(name), f"Posterior of {name}, {_POPULATION[name]}", name)
+        j = 0 if self.whole and name in (None, "theta") else groups.index(name)
+        title = f"{short(self.names[j])}: {groups.group(j).describe_data().partition(': ')[2]}"
+        if self.pooling == "partial":
+            own = _One(solve(groups.group(j))).scalar()
+            return replace(own, posterior=self.marginal(j), prior=None, title=title)
+        title = f"{groups.describe_data()} One shared rate." if self.whole else title
+        return replace(_One(post.group(self.names[j])).scalar(), title=title)
 
 
-@subject_of.register
-def _(post: DicePosterior) -> Subject:
-    dice = post.problem
-    # Face by face, so that the groups to be compared lie together.
-    pairs = [(group, face) for face in dice.faces for group in dice.names]
-    names = [f"{face} in {group}" for group, face in pairs]
+class _Dice(Subject):
+    def __init__(self, post: DicePosterior) -> None:
+        super().__init__(post)
+        # Face by face, so that the groups to be compared lie together.
+        self._pairs = [(group, face) for face in post.problem.faces for group in post.names]
+        self.names = [f"{face} in {group}" for group, face in self._pairs]
+        self.alike, self.whole = True, False
 
-    def scalar(name: Any) -> Scalar:
-        group, face = name if isinstance(name, tuple) else pairs[index_of(name, names)]
-        own = subject_of(post.group(group)).scalar(face)
-        if dice.pooling == "complete":
-            return own
-        return replace(own, title=f"{short(group)}, {own.title}")
+    def observed(self) -> Array:
+        with np.errstate(invalid="ignore"):
+            return np.ravel(np.transpose(self.post.problem.counts) / self.post.likelihood.sizes)
 
-    with np.errstate(invalid="ignore"):
-        observed = (np.transpose(dice.counts) / post.likelihood.sizes).ravel()
-    return Subject(post, names, lambda j: post.marginal(*pairs[j]), scalar, observed, alike=True)
+    def marginal(self, row: int) -> Distribution:
+        found: Distribution = self.post.marginal(*self._pairs[row])
+        return found
+
+    def scalar(self, name: Any = None) -> Scalar:
+        group, face = name if isinstance(name, tuple) else self._pairs[index_of(name, self.names)]
+        own = _Die(self.post.group(group)).scalar(face)
+        whose = f"{short(label(group))}, " if self.pooling == "none" else ""
+        return replace(own, title=whose + own.title)
+
+
+_SUBJECTS = {DicePosterior: _Dice, GroupsPosterior: _Groups, DiePosterior: _Die, ScalarPosterior: _One}
+
+
+def subject_of(post: Posterior) -> Subject:
+    """How to draw a posterior that exists."""
+    return next((_SUBJECTS[kind] for kind in _SUBJECTS if isinstance(post, kind)), Subject)(post)
 
 
 def solve_if_problem(item: Any) -> Any:

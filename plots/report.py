@@ -132,7 +132,7 @@ def _counts(problem: Any) -> str:
     titles = {"names": "group", "faces": "face", "counts": "count"}
     columns = [(titles.get(key, key), x) for key, x in data.items() if isinstance(x, list)]
     if "names" in data and "faces" in data:  # a column for each face
-        by_face = zip(*data["counts"], strict=True)
+        by_face = map(list, zip(*data["counts"], strict=True))
         columns = [("group", data["names"]), *zip(data["faces"], by_face, strict=True)]
     if not columns:
         return ""

@@ -84,5 +84,4 @@ def _as_result(item: Any) -> Result:
 
 
 def _has_arms(result: Result) -> bool:
-    exists = isinstance(result, Posterior) and not impossible(result)
-    return exists and subject_of(result).arms is not None
+    return isinstance(result, Posterior) and not impossible(result) and bool(subject_of(result).arms)

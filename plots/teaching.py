@@ -45,7 +45,7 @@ def priors(
     """
     named = _named_posteriors(result, priors)
     first = next(iter(named.values()))
-    scalars = {name: subject_of(p).scalar(None) for name, p in named.items() if not impossible(p)}
+    scalars = {name: subject_of(p).scalar() for name, p in named.items() if not impossible(p)}
     ax = axes(ax)
     if not scalars:
         return message(ax, NO_POSTERIOR)

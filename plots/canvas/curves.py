@@ -100,7 +100,7 @@ class Curve:
         atoms = contrast.atoms()
         if not (np.diff(x) > 0).all():
             return cls(np.array(view), np.zeros(2), *_within(atoms, view), 0)
-        coarse = np.linspace(*to_axis(x[[0, -1]]), _CELLS + 1)
+        coarse = np.linspace(to_axis(x[0]), to_axis(x[-1]), _CELLS + 1)
         narrowest = np.ptp(coarse) / len(x) / 100  # narrower cells are noisy
         x = np.union1d(x, contrast.ppf(np.linspace(0, 1, 21)[1:-1]).clip(x[0], x[-1]))
         x = x[np.append(True, np.diff(to_axis(x)) > narrowest)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from ...display import percent
 from ...problems import Array
@@ -77,7 +77,7 @@ def name_rows(ax: Axes, names: Sequence[str], figures: Sequence[str] = (), about
     ax.set_axisbelow(True)
     if figures:
         # The column is written as text: a second axis would take as long again to draw.
-        beside = offset_copy(ax.get_yaxis_transform(), ax.figure, x=4, units="points")
+        beside = ax.get_yaxis_transform() + ScaledTranslation(0.06, 0, ax.figure.dpi_scale_trans)
         ax.text(1, -0.6, about, transform=beside, va="bottom", size=SMALL, color=GREY)
         for row in rows:
             ax.text(1, row, figures[row], transform=beside, va="center_baseline", size=size)
