@@ -77,7 +77,7 @@ def _contrast(measure: Measure, result: Any, ax: Axes | None, groups: Any, mass:
         pair = valid.listed("groups", arms.names if groups is None else groups)
         if len(pair) != 2:
             raise ValueError(f"name two groups as groups=(baseline, other), not {len(pair):,}")
-        result = arms.contrast(measure, *pair)
+        result = getattr(arms, measure.name)(*pair)
     return _curve(axes(ax), result, measure, mass)
 
 
@@ -102,7 +102,8 @@ def _curve(ax: Axes, result: Contrast, measure: Measure, mass: float) -> Axes:
     meaning = f"rate of {b} − rate of {a}"
     if measure.relative:
         meaning = f"{_spelled(measure)} of {b} over {a}"
-    return name_axes(ax, title, meaning, canvas.quantity + ", per factor of ten" * log)
+    quantity = canvas.quantity.replace("density", "density per decade") if log else canvas.quantity
+    return name_axes(ax, title, meaning, quantity)
 
 
 def _view(result: Contrast, measure: Measure, mass: float, ends: Any) -> tuple[Interval, bool]:
@@ -166,7 +167,7 @@ def against(
     some = f": the first {MAX_ROWS} of {len(rows):,}" * (len(rows) > MAX_ROWS)
     rows = rows[:MAX_ROWS]
     ax = axes(ax, height_for(len(rows)))
-    found = [arms.contrast(chosen, baseline, other) for _, arms, other in rows]
+    found = [getattr(arms, measure)(baseline, other) for _, arms, other in rows]
     _draw_rows(ax, [name for name, *_ in rows], found, chosen, mass)
     others = {other for *_, other in rows}
     who = short(others.pop(), 20) if len(others) == 1 else "Each group"

@@ -105,7 +105,9 @@ class Subject:
     def scalar(self, name: Any = None) -> Scalar:
         """All that is known of a row or a shared parameter."""
         name = self.names[0] if name is None else name
-        return Scalar(self.post.marginal(name), f"Posterior of {short(str(name))}", short(str(name)))
+        return Scalar(
+            self.post.marginal(name), f"Posterior of {short(str(name))}", short(str(name))
+        )
 
 
 class _One(Subject):
@@ -114,7 +116,9 @@ class _One(Subject):
     def scalar(self, name: Any = None) -> Scalar:
         post, words = self.post, self.words
         prior = post.prior if post.problem.prior.proper else None
-        curve = words.likelihood(post.problem) if words.likelihood and post.mle is not None else None
+        curve = (
+            words.likelihood(post.problem) if words.likelihood and post.mle is not None else None
+        )
         return Scalar(post.marginal(name), self.title, words.meaning, prior, curve, post.mle)
 
 
@@ -147,7 +151,7 @@ class _Groups(Subject):
         post, groups = self.post, self.post.problem
         if name in self.shared:
             return Scalar(post.marginal(name), f"Posterior of {name}, {_POPULATION[name]}", name)
-        j = 0 if self.whole and name in (None, "theta") else groups.index(name)
+        j = 0 if self.whole and name in (None, groups.parameters[0].name) else groups.index(name)
         title = f"{short(self.names[j])}: {groups.group(j).describe_data().partition(': ')[2]}"
         if self.pooling == "partial":
             own = _One(solve(groups.group(j))).scalar()
@@ -179,7 +183,12 @@ class _Dice(Subject):
         return replace(own, title=whose + own.title)
 
 
-_SUBJECTS = {DicePosterior: _Dice, GroupsPosterior: _Groups, DiePosterior: _Die, ScalarPosterior: _One}
+_SUBJECTS: dict[type[Posterior], Callable[[Any], Subject]] = {
+    DicePosterior: _Dice,
+    GroupsPosterior: _Groups,
+    DiePosterior: _Die,
+    ScalarPosterior: _One,
+}
 
 
 def subject_of(post: Posterior) -> Subject:

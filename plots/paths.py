@@ -87,7 +87,7 @@ def sequence(
         ax.margins(x=0)
     elif x is result.trials and not arms and x[-1] > _LONG * max(x[0], 1):
         # Over a long run nearly all the change comes early, but arms are told apart only late.
-        log_axis(ax, (x[x > 0][0], x[-1]))
+        log_axis(ax, (x[x > 0][0] / 1.3, x[-1] * 1.3))
     else:
         number_axis(ax.xaxis, whole=not (x % 1).any())
     ax.set_xlabel(f"{words_for(problem).trials} so far" if x is result.trials else "date")

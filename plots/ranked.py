@@ -80,7 +80,7 @@ def scores(result: Ranking, ax: Axes | None = None) -> Axes:
         f"{value:,.1f} ± {error:,.1f}" if error > 0 else f"{value:,.1f}"
         for value, error in zip(behind, errors, strict=True)
     ]
-    name_rows(ax, [table["name"][j] for j in order], figures, "± 1 error")
+    name_rows(ax, [table["name"][j] for j in order], figures, "± 1 s.e.")
     legend(ax, [*dots, bars])
     some = f": {len(order)} of {len(result.entries):,} models" * (len(order) < len(result.entries))
     return name_axes(ax, f"Leave-one-out scores{some}", "log predictive density, in nats")

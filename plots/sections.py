@@ -84,4 +84,6 @@ def _as_result(item: Any) -> Result:
 
 
 def _has_arms(result: Result) -> bool:
-    return isinstance(result, Posterior) and not impossible(result) and bool(subject_of(result).arms)
+    return (
+        isinstance(result, Posterior) and not impossible(result) and bool(subject_of(result).arms)
+    )

@@ -67,7 +67,7 @@ def message(ax: Axes, sentence: str) -> Axes:
 
 def legend(ax: Axes, handles: Sequence[Any]) -> None:
     """Put a legend along the top, and stretch the y-axis so that it covers nothing."""
-    labels, (width, height) = [str(handle.get_label()) for handle in handles], points(ax)
+    labels, width, height = [str(each.get_label()) for each in handles], _width(ax), points(ax)[1]
     # In units of the font's size, a handle and its gaps take 3.6, a row 1.55, and the frame 0.9.
     sizes = [SMALL * (3.6 + _LETTER * cell_len(label)) for label in labels]
     columns = max(
@@ -106,4 +106,11 @@ def ink() -> Any:
 
 def _letters(ax: Axes) -> int:
     """How many letters of a title fit across the axes."""
-    return max(int(points(ax)[0] / (_TITLE * _LETTER)), 20)
+    return max(int(_width(ax) / (_TITLE * _LETTER)), 20)
+
+
+def _width(ax: Axes) -> float:
+    """The points that the axes will span once the layout has made room for long names of rows."""
+    names = [] if ax.spines["left"].get_visible() else ax.get_yticklabels()
+    longest = max((cell_len(name.get_text()) for name in names), default=0)
+    return points(ax)[0] - max(longest - 6, 0) * SMALL * _LETTER  # six fit in the usual margin

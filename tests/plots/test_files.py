@@ -3,23 +3,25 @@
 import re
 import subprocess
 import sys
+from functools import partial
 from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
 from function_problem import solve_function
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 import obverse as ob
 from obverse.models.backend.arviz import inference_data
+from obverse.plots.canvas.sheet import draw_in
 from obverse.plots.files import check_plot_path, save_plot
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 COIN = ob.Coin(7, 3)
+slow = partial(pytest.param, marks=pytest.mark.slow)
 DRAWS = np.random.default_rng(1).beta(8, 4, (4, 500))
 
 
@@ -41,7 +43,7 @@ def sampled():
         (lambda: ob.solve(ob.Coin(1, 0, "point(0)")), "no probability"),
         (lambda: ob.Die(range(1000)), "1,000 faces"),
         (lambda: ob.Coins([1, 2], [3, 4], pooling="complete"), "One shared rate"),
-        (lambda: ob.Coins([1, 2], [3, 4], pooling="partial"), "Posterior of rho"),
+        slow(lambda: ob.Coins([1, 2], [3, 4], pooling="partial"), "Posterior of rho"),
         (lambda: ob.Coins([0, 2], [3, 4], prior="0.5*point(0) + 0.5*uniform"), "No picture"),
         (lambda: solve_function(lambda m: -np.log1p(m**2), "m"), "Posterior of m"),
         (lambda: ob.check(COIN, samples=DRAWS), "AGREE. The draws pass"),
@@ -53,7 +55,7 @@ def sampled():
         (lambda: ob.sequence("H"), "Bayes factor"),
         (lambda: ob.sensitivity(ob.Die([1, 2, 3])), "strength"),
         (lambda: ob.solve(ob.Coins([1, 2], [3, 4])).predictive(5), "next 5 flips"),
-        (sampled, "up down"),
+        slow(sampled, "up down"),
         (lambda: ob.Rates([12, 25, 9], [400, 450, 300]), "Each group against 1"),
         (lambda: ob.solve(ob.Dice([[1, 2], [3, 4]])).predictive(5), "next 5 rolls"),
         (lambda: ob.sequence([[2, 1.5]], kind="events"), "exposure so far"),
@@ -64,16 +66,26 @@ def test_each_result_has_a_default_figure(make, expected, tmp_path):
     assert expected in words(make(), tmp_path)
 
 
+@pytest.mark.slow
 def test_the_worst_few_parameters_are_shown(tmp_path):
     x = np.random.default_rng(1).beta([8, 5, 8, 6, 8, 7], 4, (4, 500, 6))
     text = words(ob.check(ob.Coins([7] * 6, [3] * 6), samples=x), tmp_path)
     assert re.findall(r"ECDF of theta\[(\d)", text) == ["2", "4", "6"]
 
 
+@pytest.mark.slow
 def test_titles_and_the_view_reach_the_picture(tmp_path):
     results = [COIN, ob.Coins([1, 2, 3], [3, 2, 1])]
     text = words(results, tmp_path, titles=["$x$ <b>", "日本語"], mass=0.8, lowest=True)
     assert all(part in text for part in ("$x$ <b>", "日本語", "80% HDI", "P(lowest)"))
+
+
+def test_no_label_leaves_its_cell():
+    figure, cell = Figure((11, 4), dpi=50), Bbox.from_bounds(5.5, 0, 5.5, 4)
+    arms = ob.Coins([10**6, 2], [10**7, 4], names=["the new checkout page, second try", "b"])
+    with matplotlib.rc_context({"axes.titlelocation": "left"}):
+        ax = draw_in(figure, cell, lambda ax: ob.plots.forest(arms, ax))
+    assert ax.get_tightbbox().extents / 50 == pytest.approx([5.6, 0.08, 10.9, 3.92], abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +118,7 @@ def test_the_file_is_the_same_whatever_the_settings(tmp_path):
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
 
 
+@pytest.mark.slow
 def test_an_exact_picture_loads_neither_pyplot_nor_a_sampler(tmp_path):
     script = (
         "import sys, obverse as ob; ob.plots.save_plot(ob.Coin(7, 3), 'a.png');"

@@ -15,10 +15,7 @@ import obverse as ob
 from obverse import plots
 from obverse.plots.canvas.text import short
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 COIN = ob.Coin(7, 3)
 LABELS = ["<b>", "$x$", "[red]", "_a", "=1+1", r"$\frac{$"]
@@ -63,6 +60,7 @@ def test_the_shading_holds_the_stated_mass():
     assert np.ptp(stats.beta(8, 4).cdf(shaded)) == pytest.approx(0.8)
 
 
+@pytest.mark.slow
 @settings(max_examples=6, deadline=None, derandomize=True)
 @given(*[st.sampled_from([0, 1, 3, 100, 10**6, 10**9, 10**12])] * 2)
 def test_axes_follow_the_mass(heads, tails):
@@ -130,6 +128,15 @@ def test_difference_and_lift_have_the_right_density():
     assert y == pytest.approx(0.5 / np.maximum(x + 1, 1) ** 2, abs=0.02)
 
 
+def test_a_wide_ratio_is_drawn_on_a_logarithmic_axis():
+    # The ratio of two uniforms has the density min(r, 1 / r) / 2 in log r.
+    ax = drawn(plots.ratio, ob.Coins([0, 0], [0, 0]))
+    x, y = line(ax, "posterior")
+    assert y == pytest.approx(np.minimum(x, 1 / x) / 2 * math.log(10), rel=0.01)
+    assert (ax.get_xscale(), ax.get_ylabel()) == ("log", "density per decade")
+    assert {"0.01", "1", "100"} <= {text.get_text() for text in ax.get_xticklabels()}
+
+
 def test_the_baseline_comes_first():
     groups = ob.Coins([0, 1, 5], [1, 0, 5], names=["a", "b", "c"])
     assert drawn(plots.lift, groups, groups=("b", "a")).get_title() == "P(a is above b) = 0.167"
@@ -150,6 +157,7 @@ def test_forest_gives_the_chance_of_being_best(lowest, expected):
     assert figures(ax)[0] == expected
 
 
+@pytest.mark.slow
 def test_forest_shows_shrinkage():
     ax = drawn(plots.forest, ob.Coins([1, 5, 9], [9, 5, 1], pooling="partial"))
     observed, shrunk, _ = line(ax, "shrinkage")[0].reshape(-1, 3).T
@@ -210,6 +218,7 @@ def chains(memory, shift=0.0):
     return stats.beta(8, 4).ppf(stats.norm.cdf(z + shift))
 
 
+@pytest.mark.slow
 def test_the_ecdf_band_allows_for_ess_and_catches_a_shift():
     free, sticky, shifted = (
         drawn(plots.ecdf, ob.check(COIN, samples=x))
@@ -316,6 +325,8 @@ def test_global_state_is_left_alone():
         (plots.posterior, ob.Die([1, 2]), {"name": "z"}, "'z'"),
         (plots.draws, COIN, {}, "a check with draws"),
         (plots.lift, ob.Coins([1] * 3, [1] * 3), {}, "name two groups"),
+        (plots.odds_ratio, ob.Rates([0, 3]), {}, "has no odds"),
+        (plots.against, ob.Rates([0, 3]), {"measure": "odds_ratio"}, "has no odds"),
         (plots.sensitivity, COIN, {"show": "odds"}, "'odds'"),
         (plots.probabilities, COIN, {}, "compare"),
         (plots.triangle, ob.Die([1, 2]), {}, "three faces"),
@@ -335,6 +346,18 @@ def test_a_rate_has_its_own_likelihood_and_no_improper_prior():
     x, y = line(ax, "likelihood")
     assert y / y.max() == pytest.approx(stats.poisson.pmf(9, 3 * x) / stats.poisson.pmf(9, 9))
     assert "prior" not in legend(drawn(plots.posterior, ob.Rate(9, 3)))
+
+
+@pytest.mark.parametrize(
+    ("problem", "name", "exact"),
+    [
+        (ob.Rates([1, 5], [2, 3], pooling="complete"), "rate", stats.gamma(6.5, scale=1 / 5)),
+        (ob.Dice([[3, 1], [0, 2]]), (2, 1), stats.beta(1, 3)),
+    ],
+)
+def test_one_scalar_of_several_groups_by_name(problem, name, exact):
+    x, y = line(drawn(plots.posterior, problem, name=name), "posterior")
+    assert y == pytest.approx(exact.pdf(x))
 
 
 def test_dice_are_drawn_face_by_face():
@@ -399,6 +422,26 @@ def test_updates_follow_laplace():
     assert rows(ax) == ["prior", "1: H", "2: H", "3: T"]
     assert line(ax, "mean")[0] == pytest.approx([1 / 2, 2 / 3, 3 / 4, 3 / 5])
     assert rows(drawn(plots.updates, "HT" * 500))[-1] == "500 in 1,000"
+
+
+@pytest.mark.parametrize(
+    ("kind", "steps", "expected"),
+    [
+        ("events", [[2, 1], [0, 1]], ["2 in 1", "2 in 2"]),
+        ("batches", [[2, 0], [0, 0]], ["2 in 2"]),
+    ],
+)
+def test_only_single_tosses_are_called_heads_or_tails(kind, steps, expected):
+    assert rows(drawn(plots.updates, ob.sequence(steps, kind=kind)))[-len(expected) :] == expected
+
+
+def test_a_heavy_point_mass_does_not_crop_the_triangles_regions():
+    ax = drawn(plots.triangle, ob.Die([900, 400, 500], "0.5*point(0.5, 0.22, 0.28) + 0.5*uniform"))
+    # The regions of a nearly normal density have areas in proportion to −log(1 − mass).
+    outer, _, inner = (
+        np.ptp(path.vertices, axis=0).prod() for path in ax.collections[0].get_paths()
+    )
+    assert outer / inner == pytest.approx(math.log(0.05) / math.log(0.5), rel=0.05)
 
 
 def test_the_triangles_regions_hold_their_mass():

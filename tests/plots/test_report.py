@@ -17,10 +17,7 @@ import obverse as ob
 from obverse.models.backend.arviz import inference_data
 from obverse.plots import report, sections, write_report
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 LABELS = ["<b>", "$x$", "[red]", "=1+1", "日本語", "{{ 7 * 7 }}", '"><img src=missing.png>']
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -74,6 +71,7 @@ def test_a_check_is_reported_in_full(tmp_path):
     assert [len(image["alt"]) > 30 for image in found.images] == [True, True]
 
 
+@pytest.mark.slow
 def test_an_experiment_opens_with_its_warning_and_its_sentence(tmp_path):
     def arms(heads, tails):
         return ob.Coins(heads, tails, names=["new", "old"])
@@ -92,11 +90,13 @@ def test_a_disagreement_is_not_dressed_as_agreement(tmp_path):
     assert "✓" not in found.text
 
 
+@pytest.mark.slow
 def test_the_view_reaches_the_tables_and_every_count_is_listed(tmp_path):
     found = page(ob.Coins(range(1000, 1060), [5] * 60), tmp_path, mass=0.8, lowest=True)
     assert {"80% equal-tailed", "P(lowest)", "1,059"} <= set(found.texts)
 
 
+@pytest.mark.slow
 def test_draws_are_reported_with_their_problem_and_seed(tmp_path):
     theta = ("chain", "draw"), np.random.default_rng(1).uniform(size=(4, 200))
     about = {"problem": "Coin: 0 heads.", "random_seed": "77"}
@@ -112,6 +112,7 @@ def test_a_long_list_keeps_every_table(tmp_path, monkeypatch):
     assert all(part in found.text for part in ("first 1 have", "2 steps", "no posterior"))
 
 
+@pytest.mark.slow
 def test_labels_stay_text_in_the_page_and_its_pictures(labelled):
     found = Page(labelled.read_text(encoding="utf-8"))
     assert_labels_are_text(found)
@@ -119,6 +120,7 @@ def test_labels_stay_text_in_the_page_and_its_pictures(labelled):
     assert set(LABELS) <= set(svg.itertext())
 
 
+@pytest.mark.slow
 def test_the_page_refers_to_nothing_outside_it(labelled):
     source = labelled.read_text(encoding="utf-8")
     links = [each[key] for _, each in Page(source).tags for key in {"src", "href"} & set(each)]
@@ -126,6 +128,7 @@ def test_the_page_refers_to_nothing_outside_it(labelled):
     assert not re.search(r"url\(|@import", source)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 def test_in_a_browser(labelled, tmp_path):
     # The report forbids scripts, so a copy with a probe does the looking. With the policy

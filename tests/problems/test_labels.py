@@ -33,6 +33,7 @@ def test_series_are_matched_by_their_index():
     assert arms.data() == {"names": ["a", "b"], "heads": [80, 50], "tails": [1420, 950]}
 
 
+@pytest.mark.slow
 @given(tables(), st.sampled_from(CARRIERS))
 def test_shuffling_a_labelled_input_changes_no_group(table, carrier):
     counts, order = table
