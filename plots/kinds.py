@@ -183,7 +183,7 @@ class _Dice(Subject):
         return replace(own, title=whose + own.title)
 
 
-_SUBJECTS: dict[type[Posterior], Callable[[Any], Subject]] = {
+_SUBJECTS: dict[type, Callable[[Any], Subject]] = {
     DicePosterior: _Dice,
     GroupsPosterior: _Groups,
     DiePosterior: _Die,

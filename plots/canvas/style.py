@@ -113,4 +113,4 @@ def _width(ax: Axes) -> float:
     """The points that the axes will span once the layout has made room for long names of rows."""
     names = [] if ax.spines["left"].get_visible() else ax.get_yticklabels()
     longest = max((cell_len(name.get_text()) for name in names), default=0)
-    return points(ax)[0] - max(longest - 6, 0) * SMALL * _LETTER  # six fit in the usual margin
+    return points(ax)[0] - max(longest - 3, 0) * (SMALL + 1) * _LETTER  # three fit in the margin
