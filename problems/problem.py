@@ -110,6 +110,10 @@ class Problem(ABC):
         """This problem with its faces and groups in `other`'s order, where their labels match."""
         return self
 
+    def constants(self) -> list[Array]:
+        """The numbers that a user's model fixes, such as its data and numbers of trials."""
+        return []
+
     def simulator(self) -> Any:
         """What draws parameters and data from the prior, if the exact side cannot."""
         return None

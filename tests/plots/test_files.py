@@ -15,6 +15,7 @@ from matplotlib.transforms import Bbox
 
 import obverse as ob
 from obverse.models.backend.arviz import inference_data
+from obverse.plots import files, sections
 from obverse.plots.canvas.sheet import draw_in
 from obverse.plots.files import check_plot_path, save_plot
 
@@ -29,6 +30,10 @@ def words(result, tmp_path, **options):
     save_plot(result, tmp_path / "a.svg", **options)
     texts = ElementTree.parse(tmp_path / "a.svg").iter("{http://www.w3.org/2000/svg}text")
     return " ".join("".join(text.itertext()) for text in texts)
+
+
+def right(coin, seed):
+    return np.random.default_rng(seed).beta(coin.heads + 1, coin.tails + 1, 100)
 
 
 def sampled():
@@ -59,6 +64,8 @@ def sampled():
         (lambda: ob.Rates([12, 25, 9], [400, 450, 300]), "Each group against 1"),
         (lambda: ob.solve(ob.Dice([[1, 2], [3, 4]])).predictive(5), "next 5 rolls"),
         (lambda: ob.sequence([[2, 1.5]], kind="events"), "exposure so far"),
+        (lambda: ob.solve(ob.Coins([0, 9], [10, 1])).odds_ratio("1", "2"), "per decade"),
+        (lambda: ob.calibrate(COIN, 20, sampler=right, random_seed=1), "Calibration of theta"),
         (lambda: ob.plan(trials=20), "chance of a win"),
     ],
 )
@@ -78,6 +85,14 @@ def test_titles_and_the_view_reach_the_picture(tmp_path):
     results = [COIN, ob.Coins([1, 2, 3], [3, 2, 1])]
     text = words(results, tmp_path, titles=["$x$ <b>", "日本語"], mass=0.8, lowest=True)
     assert all(part in text for part in ("$x$ <b>", "日本語", "80% HDI", "P(lowest)"))
+
+
+def test_a_long_list_says_what_it_leaves_out(tmp_path, monkeypatch):
+    for module in (files, sections):
+        monkeypatch.setattr(module, "MAX_PICTURED", 1)
+    text = words([COIN, ob.Coin(1, 2)], tmp_path, title="Tosses")
+    assert "The first 1 of 2 results Tosses" in text
+    assert "1 head" not in text
 
 
 def test_no_label_leaves_its_cell():

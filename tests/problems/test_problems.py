@@ -36,6 +36,12 @@ import obverse as ob
         (lambda: ob.Die([1, 2], faces=["a", "a"]), "'a' repeats"),
         (lambda: ob.Die.from_rolls([1, 7], faces=6), "'7' is not among"),
         (lambda: ob.Coins([1, math.nan], [1, 1], ["a", "b"]), "group 'b' must be finite, not nan"),
+        (lambda: ob.Rates([]), "at least one group"),
+        (lambda: ob.Coins([1], [1], prior=["fair"], pooling="complete"), "share one prior"),
+        (lambda: ob.Coins([1], [1], rho_prior="beta(1, 9)"), "needs partial pooling"),
+        (lambda: ob.Coin(1, 1, ob.Gamma(2, 1)), "is a prior for a rate"),
+        (lambda: ob.Die([1, 2], "point(0.5)"), "a probability for each face"),
+        (lambda: ob.Rate(1, 1, "{a: gamma(1, 1)}"), "for several groups"),
         (lambda: ob.Coins([1, 2], [1]), "lengths differ"),
         (lambda: ob.Coins([1], [1], pooling="some"), "'some'"),
         (lambda: ob.Coins([1], [1], prior="fair", pooling="partial"), "point masses"),
@@ -90,3 +96,24 @@ def test_a_prior_is_matched_to_faces_by_name():
     counts = pd.Series({"yellow": 68, "green": 32})
     die = ob.Die(counts, ob.Point({"green": 0.25, "yellow": 0.75}))
     assert die.components() == [(1, ob.Point([0.75, 0.25]))]
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        ob.Coins([1, 2], [3, 4], prior=["fair", "uniform"]),
+        ob.Dice([[1, 2], [3, 4]], prior=["fair", "dirichlet(1, 2)"]),
+        ob.Rates([1, 2], [3, 4.5], prior=["gamma(1, 2)", "jeffreys"]),
+    ],
+)
+def test_groups_keep_their_own_data_and_priors(groups):
+    swapped = groups.select([1, 0])
+    assert (swapped.names, swapped.group(0)) == (("2", "1"), groups.group(1))
+    assert swapped.ordered_like(groups) == groups
+    assert groups.without_data().group(1) == groups.group(1).without_data()
+
+
+def test_a_reordered_die_keeps_its_prior_on_the_same_faces():
+    die = ob.Die({"a": 1, "b": 2}, "0.5*dirichlet(3, 4) + 0.5*fair")
+    other = die.ordered_like(ob.Die({"b": 2, "a": 1}))
+    assert (other.counts, other.components()[0][1]) == ((2, 1), ob.Dirichlet([4, 3]))
