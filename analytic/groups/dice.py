@@ -84,10 +84,10 @@ class DicePosterior(GroupsPosterior):
 
     def hdi(self, mass: float = 0.95) -> Any:
         """The highest-density intervals, shaped as `eti`; lists if one has several pieces."""
-        regions = [face.hdi(mass) for face in self._faces]
-        if all(isinstance(each, np.ndarray) for each in regions):
-            return np.stack(regions, axis=1)
-        return [list(row) for row in zip(*regions, strict=True)]
+        regions, faces = super().hdi(mass), len(self.problem.faces)
+        if isinstance(regions, np.ndarray):
+            return regions.reshape(-1, faces, 2)
+        return [regions[first : first + faces] for first in range(0, len(regions), faces)]
 
     @property
     def _counts(self) -> Array:

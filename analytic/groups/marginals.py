@@ -50,7 +50,7 @@ class GroupMarginals(Marginals):
     def hdi(self, mass: float = 0.95) -> Any:
         kinds, kind = self._distinct
         if not isinstance(kinds, LogConcave):
-            return super().hdi(mass)
+            return self._regions(mass)
         # Only a U-shaped Beta, which has no data, has a region in two pieces.
         split = (np.maximum(kinds.alpha, kinds.beta) < 1) & isinstance(kinds, Beta)
         ends = kinds[~split].hdi(mass)

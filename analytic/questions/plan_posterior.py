@@ -16,7 +16,9 @@ from ..numerics.special import log_binomial, log_sum
 
 _LOGIT = Transform(0, 1)
 _SCAN = ladder(4, 1e12, 16)
+"""Logits at which to look for mass. Under a tiny shape it lies as far out as these."""
 _TOLERANCE = 1e-11
+"""Of each panel: well within the margin by which a result must pass the threshold."""
 _CELLS = 100_000
 """Results are taken in batches of about this many panels' edges, to bound their memory."""
 

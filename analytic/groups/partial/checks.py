@@ -13,6 +13,8 @@ from .likelihood import shapes
 from .population import LOGIT, Slices
 
 _LEVELS = ndtr(np.linspace(-4.5, 4.5, 29))
+_ANYWHERE = (1e-3, 0.13, 0.47, 0.91)
+"""Values of μ and ρ that are probed wherever the posterior lies."""
 _MAX_GROUPS = 32
 """Dependence is tested on this many groups, spread over the list."""
 _BLUR = 0.01
@@ -22,14 +24,15 @@ _BLUR = 0.01
 def probes(mu: Distribution, rho: Distribution, counts: Array) -> Values:
     """Points across the posterior, far from it, and just beyond any bounds of the priors."""
     turn = np.arange(len(_LEVELS))
-    points = np.column_stack([mu.ppf(_LEVELS), rho.ppf(_LEVELS[11 * turn % len(turn)])])
-    bounds = np.transpose([mu.support(), rho.support()])
-    inset = np.maximum(1e-9 * np.diff(bounds, axis=0)[0], 4e-16)
-    points = points.clip(np.where(bounds[0] > 0, bounds[0] + inset, 1e-30), bounds[1] - inset)
-    for axis, (low, high) in enumerate(bounds.T):
-        far = np.array([1e-3, 0.13, 0.47, 0.91, low * (1 - 1e-6), high + (1 - high) * 1e-6])
+    # Strides that are prime to the number of levels keep the variables out of step.
+    across = np.column_stack([mu.ppf(_LEVELS), rho.ppf(_LEVELS[11 * turn % len(turn)])])
+    lows, highs = np.transpose([mu.support(), rho.support()])
+    inset = np.maximum(1e-9 * (highs - lows), 4e-16)  # on a bound, the density is disputed
+    points = across = across.clip(np.where(lows > 0, lows + inset, 1e-30), highs - inset)
+    for axis, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        far = np.array([*_ANYWHERE, low * (1 - 1e-6), high + (1 - high) * 1e-6])
         far = far[(far > 0) & (far < 1) & (far != low) & (far != high)]
-        rows = np.where(np.arange(2) == axis, far[:, None], np.median(points[: len(turn)], axis=0))
+        rows = np.where(np.arange(2) == axis, far[:, None], np.median(across, axis=0))
         points = np.vstack([points, rows])
 
     (a, b), (heads, tails) = shapes(*LOGIT.inverse(Points.of(points.T[..., None]))), counts.T
@@ -72,6 +75,7 @@ def conditional_scores(
         given, theta = Beta(a + heads, b + tails), draws["theta"][..., j]
         ends = theta.edge(-1), theta.edge(+1)
         high = np.array(given.tails(ends[1]))
+        # Both ends are needed only where rounding spans more than a millionth of an sd.
         with np.errstate(invalid="ignore"):
             width = LOGIT.inverse(ends[1]) - LOGIT.inverse(ends[0])
             coarse = ~(width * np.sqrt(1 + np.minimum(given.alpha, given.beta)) < 1e-6)

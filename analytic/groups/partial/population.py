@@ -1,8 +1,8 @@
 """The posterior of u = logit μ and v = logit ρ, by one adaptive integral inside another."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -26,11 +26,15 @@ from .likelihood import LogLikelihood
 LOGIT = Transform(0, 1)
 
 _TOLERANCE = 1e-8
+"""Of each panel: a hundredth of the accuracy that is promised."""
 _SCAN = np.union1d(ladder(3, 48, 2), ladder(4.0**4, END, 4**6))
 """Logits at which to look for the likelihood's peak, and for the ends of a prior's tails."""
 _BENDS = ladder(6, 48, 2)
 """Logits close enough together that anything that bends on a scale of 1 shows between them."""
 _MAX_BREAKS = 60
+"""The most kinks of a prior at which panels end. Each adds a panel to every slice."""
+_NO_PANEL, _RULE_ERROR, _MAX_ORDER = 1e-11, 2e-9, 20
+"""For `_gauss_rules`: a share too small to keep, the error of each rule, and its most points."""
 _LOWEST_V = -np.log(1e18)
 """With κ above 1e18, θ is μ to nine places."""
 
@@ -58,8 +62,7 @@ class Axis:
         return integrate_slices(log_f, x, self.scan, self.breaks, tolerance=_TOLERANCE)
 
 
-@dataclass(frozen=True)
-class Outer:
+class Outer(NamedTuple):
     """One variable's marginal posterior, with the log evidence and that integral's error."""
 
     marginal: Distribution
@@ -135,7 +138,7 @@ def _breaks(part: Numerical) -> Array:
     if len(breaks := part.breaks()) <= _MAX_BREAKS:
         return breaks
     x = part.grid()
-    steps = np.diff(part.log_density(x).clip(-1e6).round(9))
+    steps = np.diff(part.log_density(x).clip(-1e6).round(9))  # noise on a plateau is no turn
     moves = np.flatnonzero(steps)
     turns = moves[1:][np.diff(np.sign(steps[moves])) != 0]
     if len(turns) > _MAX_BREAKS:
@@ -153,11 +156,11 @@ def _gauss_rules(panels: Panels) -> tuple[Array, Array]:
     """
     points, weights = [], []
     for left, right, masses in zip(panels.left, panels.right, panels.weights(), strict=True):
-        if (share := masses.sum()) < 1e-11:
+        if (share := masses.sum()) < _NO_PANEL:
             continue
         # Each point gains this many nats on a function that is analytic within π of the line.
         gain = min(2 * np.arcsinh(np.pi / min(right - left, 12)), 2)
-        order = int(np.clip(np.ceil(np.log(share / 2e-9) / gain), 1, 20))
+        order = int(np.clip(np.ceil(np.log(share / _RULE_ERROR) / gain), 1, _MAX_ORDER))
         basis = np.linalg.qr(np.sqrt(masses)[:, None] * chebyshev.chebvander(NODES, order - 1))[0]
         nodes, vectors = np.linalg.eigh(basis.T @ (NODES[:, None] * basis))
         points.append(left + (right - left) * (1 + nodes) / 2)

@@ -34,6 +34,10 @@ _FARTHEST = 1e11
 """Under tiny shapes, mass lies at any logit. Quadrature sees what is past this one as a lump."""
 _KNOTS = 100
 """Such far tails matter only for placing draws, so they are interpolated between this many."""
+_LARGE = 1e5
+"""With both shapes above this, a log θ + b log(1 − θ) would cancel against its constant."""
+_PAIRS = 1000
+"""Pairs of a point and a spiky piece that are integrated at a time, to bound the memory."""
 _BATCH = 50_000
 """Betas × points at a time: few enough that BLAS starts no threads, which would only wait."""
 _NO_PANEL, _NO_NODE = 1e-11, 1e-13
@@ -98,6 +102,7 @@ class Shrinkage:
             parent, (left, right) = pieces[0].astype(int), pieces[1:]
             a, b = shapes(np.clip(0, left, right), self._v[parent])
             precision = a / (a + b) * b
+            # In sd of logit θ. Even a wide Beta bends on a scale of 1, unless it is all at the ends.
             span = (right - left) * np.sqrt(precision + 2 * (precision > 1e-7))
             fine, coarse = span <= allowed[parent], (span > _SPIKY) & (right - left <= 2)
             smooth.append(pieces[:, fine])
@@ -118,10 +123,11 @@ class Shrinkage:
         parent, total = self._spiky[0].astype(int), np.zeros(len(x))
         a, b = shapes(self._spiky[1:], self._v[parent])
         ends = np.log((a + heads) / (b + tails))
+        # A piece reaches 7 sd beyond the means of the Betas at its ends.
         margin = 7 * np.sqrt(1 / (a + heads) + 1 / (b + tails)).max(axis=0)
         pairs = np.argwhere((ends[0] - margin < x[:, None]) & (x[:, None] < ends[1] + margin))
-        for first in range(0, len(pairs), 1000):
-            point, piece = pairs[first : first + 1000].T
+        for first in range(0, len(pairs), _PAIRS):
+            point, piece = pairs[first : first + _PAIRS].T
             here, kappa = x[point, None], np.exp(-self._v[parent[piece], None])
             size = kappa + heads + tails
             reach = _REACH / np.sqrt(size * expit(here) * expit(-here))
@@ -180,11 +186,10 @@ class Shrunk(Numerical):
 def _mixture(betas: Beta, masses: Array, centre: Array) -> Callable[[Array], Array]:
     """The density of logit θ under a mixture of Betas, whose logs are one matrix product.
 
-    Where both shapes are large, a log θ + b log(1 − θ) would cancel against its constant, so
-    it is measured from the `centre` instead.
+    Where both shapes are `_LARGE`, the logs are measured from the `centre`.
     """
     a, b, line = betas.alpha, betas.beta, Transform(0, 1, float(centre))
-    large = np.minimum(a, b) > 1e5
+    large = np.minimum(a, b) > _LARGE
     at = LOGIT(np.where(large, centre, np.log(a) - np.log(b)))
     constant = betas.log_unconstrained_density(at, LOGIT) + np.log(masses)
     constant -= ~large * (a * at.log_distance(0) + b * at.log_distance(1))

@@ -1,5 +1,7 @@
 """Partial pooling, against reference figures and plain quadrature on a fixed grid."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -138,11 +140,10 @@ def test_a_thousand_groups_recover_their_population():
     assert abs(post.rho.mean() - 1 / 21) < 3 * post.rho.std() < 0.015
 
 
-@pytest.mark.parametrize("mass", [0.5, 0.999])
-def test_a_region_against_a_bound_or_across_a_gap_holds_its_mass(mass):
+def test_a_region_against_a_bound_or_across_a_gap_holds_its_mass():
     gapped = ob.Mixture([1, 1], [ob.Uniform(0.01, 0.1), ob.Uniform(0.3, 0.35)])
     post = solve([39, 15, 0], [105, 13, 6], ob.Uniform(4e-4, 0.12343430058014278), gapped)
-    for marginal in (post.mu, post.rho):
+    for marginal, mass in itertools.product((post.mu, post.rho), (0.5, 0.999)):
         ends = np.reshape(marginal.hdi(mass), (-1, 2))
         assert np.diff(marginal.cdf(ends)).sum() == pytest.approx(mass, abs=1e-6)
 
