@@ -102,7 +102,7 @@ class Shrinkage:
             parent, (left, right) = pieces[0].astype(int), pieces[1:]
             a, b = shapes(np.clip(0, left, right), self._v[parent])
             precision = a / (a + b) * b
-            # In sd of logit θ. Even a wide Beta bends on a scale of 1, unless it is all at the ends.
+            # In sd of logit θ. Even a wide Beta bends on a scale of 1, unless it is two spikes.
             span = (right - left) * np.sqrt(precision + 2 * (precision > 1e-7))
             fine, coarse = span <= allowed[parent], (span > _SPIKY) & (right - left <= 2)
             smooth.append(pieces[:, fine])

@@ -73,6 +73,9 @@ def test_a_face_is_compared_as_a_coin_is():
     assert "face x in each group" in repr(pickle.loads(pickle.dumps(face)))
     with pytest.raises(NoExactAnswer, match=r"face\(name\)"):
         post.p_best()
+    with pytest.raises(ValueError, match="not one face"):
+        face.log_bayes_factor_order(["a", "b"], against="equal")
+    assert face.to_dict()["mean"] == pytest.approx(coins.mean())
 
 
 def test_dice_update_by_labels():

@@ -117,6 +117,14 @@ def test_many_groups_are_ranked_only_on_request():
     assert "1001 leads" in summary["headline"]
 
 
+def test_a_ranking_that_is_refused_leaves_a_note(monkeypatch):
+    monkeypatch.setattr("obverse.analytic.groups.compared.MAX_RANKED", 2)
+    post = solve({"a": 1, "b": 2, "c": 3}, 5)
+    assert post.to_dict()["notes"][0].startswith("No ranking: 3 groups with distinct counts")
+    with pytest.raises(ob.NoExactAnswer, match="past the limit"):
+        post.to_dict(rank=True)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

@@ -224,8 +224,9 @@ def test_impossible_data_have_no_posterior(pooling):
             method()
 
 
-@pytest.mark.parametrize("pooling", ["none", "complete", "partial"])
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "pooling", ["none", "complete", pytest.param("partial", marks=pytest.mark.slow)]
+)
 def test_every_pooling_updates_predicts_and_reports(pooling):
     post = solve([3, 1], [2, 6], names=["<b>", "$x$"], pooling=pooling)
     after = post.update(heads=[2, 0], tails=[1, 0])
@@ -268,6 +269,12 @@ def test_bad_input_is_named():
         post.lift("1", "1")
     with pytest.raises(NoExactAnswer, match="same rate"):
         solve(pooling="complete").p_best()
+    with pytest.raises(ValueError, match="'any' or 'equal'"):
+        post.log_bayes_factor_order([1, 2], against="none")
+    with pytest.raises(ValueError, match="with trials alone"):
+        post.predictive(exposure=2)
+    with pytest.raises(ValueError, match="only to unpooled"):
+        solve(pooling="complete").experiment(baseline=1)
 
 
 def test_probes_carry_the_joint_density_and_cross_the_bounds():

@@ -12,8 +12,6 @@ from obverse.analytic import NoExactAnswer
 from obverse.analytic.distributions import RoundedDraws, normal_scores
 from obverse.analytic.numerics import Transform
 
-pytestmark = pytest.mark.slow
-
 # Tarone (1982): rats with and without tumours.
 # fmt: off
 TUMOURS = [
@@ -59,6 +57,7 @@ def on_a_grid(heads, tails, at, mu_range=(1e-9, 1 - 1e-9), rho_range=(1e-10, 1 -
     return evidence, below / total, weights[u < logit(at)].sum() / total
 
 
+@pytest.mark.slow
 def test_rat_tumours():
     post = solve(TUMOURS, HEALTHY)
     assert post.evidence_error < 1e-7
@@ -100,6 +99,7 @@ def test_with_no_data_the_priors_come_back():
     assert solve([0], [0]).rho.modes() == ()
 
 
+@pytest.mark.slow
 def test_narrow_bumps_in_a_drawn_prior_are_all_found():
     x = np.linspace(0, 1, 101)
     bumps = ob.Piecewise(x, np.isin(np.arange(101), [55, 62, 90]) * 1.0)
@@ -119,6 +119,7 @@ def test_as_rho_vanishes_the_groups_are_one_coin():
     assert post.map == pytest.approx([1 / 3] * 2, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_huge_counts_reveal_the_rates():
     # Each Beta-binomial is then the Beta's density at h / n, over n.
     rates, n = np.array([0.2, 0.3, 0.5]), 10**12
@@ -148,6 +149,7 @@ def test_a_region_against_a_bound_or_across_a_gap_holds_its_mass():
         assert np.diff(marginal.cdf(ends)).sum() == pytest.approx(mass, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_leaving_out_a_flip_is_a_ratio_of_evidences():
     prior = ob.Beta(0.1, 0.1)
     post = solve([1, 0], [4, 6], prior, prior)
@@ -171,6 +173,7 @@ def test_the_joint_density_is_prior_times_likelihood_over_evidence():
     assert post.log_density(values) + post.log_evidence == pytest.approx(joint, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_exact_draws_score_as_standard_and_shuffled_ones_do_not():
     # Rejection sampling: simulate from the prior, and keep what gave the data.
     rng = np.random.default_rng(0)
@@ -199,6 +202,7 @@ def test_exact_draws_score_as_standard_and_shuffled_ones_do_not():
     assert np.abs(np.cov(shuffled) - np.eye(5)).max() > 0.2
 
 
+@pytest.mark.slow
 def test_mass_beyond_any_double_is_still_placed():
     # θ ≈ exp(−1 / μκ), so logits past −1e20 need μκ under 1e-20, which these priors allow.
     prior = ob.Beta(0.1, 0.1)
@@ -215,8 +219,17 @@ def test_mass_beyond_any_double_is_still_placed():
 def test_doubtful_answers_are_refused():
     with pytest.raises(NoExactAnswer, match="cannot reach 1e-06"):
         solve([3], [5], ob.TruncatedNormal(0.3, 1e-12))
+
+
+def test_groups_that_depend_on_each_other_do_not_stand_alone():
+    post = solve([3, 4], [5, 5])
+    assert post.marginal("rho") is post.rho
     with pytest.raises(NoExactAnswer, match="rvs"):
-        solve([3, 4], [5, 5]).p_best()
+        post.p_best()
+    with pytest.raises(ValueError, match="use marginal"):
+        post.group(1)
+    with pytest.raises(ValueError, match="use update"):
+        post.as_prior()
 
 
 def test_too_large_a_job_is_refused_at_once():

@@ -48,6 +48,7 @@ def test_a_tie_with_the_threshold_does_not_win():
     assert Fraction(1, comb(6, 3)) == Fraction(1, 20)  # P(second ≤ first) after 0 of 2 and 2 of 2
     assert plan(2, threshold=0.95).critical_heads().tolist() == [3, 3, 3]
     assert plan(2, threshold=0.949).critical_heads().tolist() == [2, 3, 3]
+    assert plan(2, threshold=0.949).critical_heads([1, 0]).tolist() == [3, 2]
 
 
 @pytest.mark.slow
@@ -136,6 +137,7 @@ def test_results_print_pickle_and_export():
         (lambda: plan(10, "discrete([0, 1])").power([0.2, 0.4]), "rules out"),
         (lambda: plan(10**8).assurance(), "assurance"),
         (lambda: sample_size(0.3), "above="),
+        (lambda: sample_size(0.3, above=0.2, ratio=2), "for two arms"),
         (lambda: sample_size([0.06, 0.05]), "0.05 is not above 0.06"),
         (lambda: sample_size(0.500001, above=0.5), "not even 1,000,000,000"),
         pytest.param(

@@ -177,6 +177,15 @@ def test_labelled_batches_are_matched_by_label(table):
     assert die.counts.tolist() == [[5, 0, 1], [5, 0, 3]]
 
 
+def test_dice_and_long_runs_are_not_ranked():
+    dice = sequence(["x", "y", "y"], kind="rolls", by=["a", "b", "a"])
+    assert "most frequent face, 'y'" in " ".join(repr(dice).split())
+    with pytest.raises(ValueError, match="none of them is the best"):
+        dice.p_best()
+    with pytest.raises(ValueError, match="past the limit of 1,000"):
+        sequence("HT" * 501, by=["a", "b"] * 501).p_best()
+
+
 def test_an_arm_called_all_may_equal_the_others_on_the_way():
     path = sequence("HHT", by=["a", "all", "b"])
     assert path.p_best(1) == approx([0.5, 0.5, math.nan], nan_ok=True)
