@@ -95,7 +95,8 @@ class Likelihood(ABC):
 
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
         """A group's parameter, or the gap between two, for a sentence."""
-        return f"{_rounded(100 * value, digits)}{' percentage points' if gap else '%'}"
+        shown = _rounded(100 * value, digits)
+        return f"{shown} percentage point{'' if shown == '1' else 's'}" if gap else f"{shown}%"
 
     def _aligned(self, **columns: Any) -> dict[str, Any]:
         """Columns in the groups' order. One with labels may leave groups out, which then get 0."""
