@@ -36,7 +36,7 @@ _NAMES = ("Na", "Nan", "Nat")
 """Sodium and two people. No program writes a missing value in this letter case."""
 _SHOWS_DECIMAL_MARK = {
     mark: re.compile(
-        rf"\D?(\d+[{mark}](\d\d?|\d{{4,}})|0[{mark}]\d+"
+        rf"\D?(\d+[{mark}](\d\d?|\d{{4,}})|0[{mark}]\d+|\d[{mark}]\d+[eE][-+]?\d+"
         rf"|\d+([{other}]\d{{3}})+[{mark}]\d+|\d+([{other}]\d{{3}}){{2,}}) ?\D?"
     )
     for mark, other in (".,", ",.")
@@ -105,19 +105,24 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
+def ungrouped(text: str, mark: str | None, what: str) -> str:
+    """A number without its thousands separators. `mark` is the table's decimal mark, if known."""
+    grouped = _THOUSANDS.fullmatch(text)
+    if not grouped or (grouped["fraction"] or "").startswith(separator := grouped["separator"]):
+        return text
+    certain = grouped["more"] or grouped["fraction"] or separator not in ".,"
+    if not certain and (mark is None or (mark == separator and what == "count")):
+        raise ValueError(
+            f"{text!r} could be a decimal or have a thousands separator: "
+            f"write {what}s without separators"
+        )
+    return text.replace(separator, "") if certain or separator != mark else text
+
+
 def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decimal:
-    """The number in a cell, from 0 up. `mark` is the table's decimal mark, if it is known."""
+    """The number in a cell, from 0 up. `mark` is as for `ungrouped`."""
     digits = unicodedata.normalize("NFKC", text) if text[:1].isdecimal() else text
-    grouped = _THOUSANDS.fullmatch(digits)
-    if grouped and not (grouped["fraction"] or "").startswith(separator := grouped["separator"]):
-        certain = grouped["more"] or grouped["fraction"] or separator not in ".,"
-        if not certain and (mark is None or (mark == separator and what == "count")):
-            raise ValueError(
-                f"{text!r} could be a decimal or have a thousands separator: "
-                f"write {what}s without separators"
-            )
-        if certain or separator != mark:
-            digits = digits.replace(separator, "")
+    digits = ungrouped(digits, mark, what)
     if not NUMBER.fullmatch(digits):
         raise ValueError(f"{shown(text)} is not a {what}")
     if (number := Decimal(digits.replace(",", "."))) < 0:
@@ -126,7 +131,7 @@ def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decima
 
 
 def as_count(text: str, mark: str | None = ".") -> int:
-    """The count in a cell. `mark` is as for `as_amount`."""
+    """The count in a cell. `mark` is as for `ungrouped`."""
     if text.isascii() and text.isdigit() and len(text) <= SAFE_DIGITS:
         return int(text)
     number = as_amount(text, mark, "count")

@@ -196,6 +196,23 @@ def test_bare_numbers_are_unlabelled(text, values):
     assert draws.variables[""].tolist() == values
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'p,n\n0.5,"1,200.5"\n0.25,"−3,000"',
+        "p;n\n0,5;1.200,5\n0,25;-3.000",
+        "p;n\n0,5;1\u202f200,5\n0,25;-3 000",
+    ],
+)
+def test_thousands_separators(text):
+    assert read(text).variables["n"].tolist() == [[1200.5, -3000]]
+
+
+def test_the_other_columns_show_the_decimal_mark():
+    assert read("p;n\n0,5;1.200").variables["n"] == read("p\tn\n0.5\t1,200").variables["n"] == 1200
+    assert read("p;n\n2,125;1,200").variables["n"] == read("p;n\n2.125;1.200").variables["n"] == 1.2
+
+
 def test_columns_as_arviz_names_them():
     frame = pd.DataFrame({"chain": [0], ("p[0]", "b"): [0.25], ("p[1]", "a"): [0.75]})
     for draws in (from_frame(frame), read(frame.to_csv())):
@@ -226,6 +243,7 @@ def test_other_containers(tmp_path):
         assert_array_equal(draws.variables["rate"], RATE.astype(np.float32), strict=True)
     zipped = io.BytesIO(gzip.compress("my rate\n0.25\n".encode("utf-16")))
     assert read_draws(zipped).variables["my rate"].tolist() == [[0.25]]
+    assert read("p\n1,250e-01").variables["p"] == 0.125
     assert read("p\n0,25\n0,5").variables["p"].tolist() == [[0.25, 0.5]]
     assert not from_frame(pd.DataFrame(RATE)).labelled
 
@@ -249,6 +267,8 @@ def test_pickles_are_never_loaded(tmp_path):
         (["p,q\n.1,.2\n.3"], "line 3 has 1 cell where 2"),
         (["p,q\n0,1,0,2"], "line 2 has 4 cells where 2"),
         (["0,53\n0,61"], "one number or two"),
+        (['n\n"1,200"\n950'], "'1,200' could be a decimal or have a thousands separator"),
+        (["p\n0.5\n2,5"], "line 3, column 'p': '2,5' is not a number"),
         (["p,p\n.1,.2"], "2 columns are named 'p'"),
         (["p,p.1\n.1,.2"], "do not fill an array"),
         (["p.1,p[1]\n.1,.2"], "name the same number"),

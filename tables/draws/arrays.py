@@ -4,9 +4,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..problems.validation import shown
-from .cells import as_text
-from .draw_file import NUMERIC, DrawFile
+from ...problems.validation import shown
+from ..cells import as_text
+from .file import NUMERIC, DrawFile
 
 
 def from_idata(idata: Any) -> DrawFile:

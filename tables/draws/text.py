@@ -10,18 +10,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..problems.validation import counted, shown
-from .cells import NUMBER, fold
-from .draw_file import DrawFile
-from .draw_frames import CHAIN, DRAW, from_frame
-from .formats import delimited
-from .formats.delimited import Records, matches
-from .formats.layout import EMPTY, Head, divided
+from ...problems.validation import counted, shown
+from ..cells import NUMBER, decimal_mark, fold, tidy, ungrouped
+from ..formats import delimited
+from ..formats.delimited import Records, matches
+from ..formats.layout import EMPTY, Head, divided
+from .file import DrawFile
+from .frames import CHAIN, DRAW, from_frame
 
 _SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\S+)")
 _VALUE = re.compile(rf"{NUMBER.pattern}|[-+]?(nan|inf(inity)?)", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d+")
 _COMMENT = r'^[\s"]*#'
+_SAMPLE = 2_000
+"""Cells that are searched for a sign of the decimal mark."""
 
 Lines = dict[int, str]
 
@@ -92,7 +94,7 @@ def _header(top: Lines, comment: str, delimiter: str) -> tuple[list[str], bool]:
     names, cells, *second = divided(dict(enumerate(lines)), delimiter).values()
     # pandas numbers the columns that have no names, which no row of real draws resembles.
     numbered = list(filter(None, cells)) == list(map(str, range(sum(map(bool, cells)))))
-    if numbered and cells[0]:
+    if numbered and cells[0]:  # Whole numbers beneath show that they are draws after all.
         numbered = not any(map(_WHOLE.fullmatch, [*second, cells][0]))
     if numbered or _are_names(cells) or not any(map(_VALUE.fullmatch, cells)):
         return cells, True
@@ -128,20 +130,43 @@ def _table(rows: Records, header: list[str], delimiter: str) -> Any:
             f"line {rows.numbers[at]} has {counted(widths[at], 'cell')} where {len(header)} "
             f"should be: {shown(rows.texts[at].as_py())}"
         )
-    comma = delimiter != "," and not matches(rows.texts, r"\d\.\d|\.\d+[e,]").any()
-    table = pa.table({str(at): _typed(texts, comma) for at, texts in columns.items()})
+    mark = _mark(list(columns.values()), delimiter)
+    table = pa.table({str(at): _typed(texts, mark) for at, texts in columns.items()})
     return table.to_pandas().set_axis(header, axis="columns").set_axis(rows.numbers)
 
 
-def _typed(texts: Any, decimal_comma: bool) -> Any:
+def _mark(columns: list[Any], delimiter: str) -> str | None:
+    """The decimal mark that the first rows show, or else that goes with the delimiter."""
+    length = _SAMPLE // len(columns) + 1
+    cells = [tidy(cell) for texts in columns for cell in texts[:length].to_pylist()]
+    semicolons = delimiter == ";" and len(columns) > 1 and "." not in "".join(cells)
+    return decimal_mark(cells) or ("," if semicolons else {",": "."}.get(delimiter))
+
+
+def _typed(texts: Any, mark: str | None) -> Any:
     """A column as numbers, if it is. Arrow rounds correctly, so a draw keeps its last bit."""
-    texts = pc.utf8_trim_whitespace(texts)
-    digits = pc.replace_substring(texts, ",", ".") if decimal_comma else texts
+    digits = texts = pc.utf8_trim_whitespace(texts)
+    if mark == ",":
+        # A point then separates thousands, and must not pass the cast.
+        digits = pc.replace_substring(pc.replace_substring(texts, ".", " "), ",", ".")
     for kind in (pa.int64(), pa.float64(), pa.bool_()):
         with suppress(pa.ArrowInvalid):
             digits[:1].cast(kind)  # A cast reads the whole column before it fails.
             return digits.cast(kind)
-    return texts
+    cells = texts.dictionary_encode()
+    return pa.array([_respelled(cell, mark) for cell in cells.dictionary.to_pylist()]).take(
+        cells.indices
+    )
+
+
+def _respelled(cell: str, mark: str | None) -> str:
+    """A number as Python writes it. Anything else stays as it is."""
+    text = tidy(cell).replace("−", "-")
+    sign = "-" if text.startswith("-") else ""
+    digits = sign + ungrouped(text.removeprefix(sign), mark, "draw")
+    if not NUMBER.fullmatch(digits):
+        return cell
+    return digits.replace(",", ".") if mark == "," else digits
 
 
 def _after_warmup(frame: Any, comments: Lines) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..problems.validation import shown
-from .draw_arrays import from_idata, read_netcdf
-from .draw_file import DrawFile, unlabelled
-from .draw_frames import CHAIN, from_frame, stacked
-from .draw_text import read_text
-from .formats.sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
+from ...problems.validation import shown
+from ..formats.sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
+from .arrays import from_idata, read_netcdf
+from .file import DrawFile, unlabelled
+from .frames import CHAIN, from_frame, stacked
+from .text import read_text
 
 __all__ = ["DrawFile", "as_draws", "from_frame", "from_idata", "read_draws"]
 
@@ -61,17 +61,10 @@ def _from_sampler(result: Any) -> DrawFile | None:
         names = [name for name in result.varnames if not name.endswith("__")]
         chains = {name: result.get_values(name, combine=False, squeeze=False) for name in names}
         known = "diverging" in result.stat_names
-        divergences = int(np.sum(result.get_sampler_stats("diverging"))) if known else None
-        return DrawFile(
-            {name: _array(each) for name, each in chains.items()}, True, {}, divergences
-        )
+        return _from_chains(chains, result.get_sampler_stats("diverging") if known else None)
     if hasattr(kind, "get_extra_fields"):  # NumPyro's MCMC
         chains = result.get_samples(group_by_chain=True)
-        flags = result.get_extra_fields().get("diverging")
-        divergences = None if flags is None else int(np.sum(np.asarray(flags)))
-        return DrawFile(
-            {name: _array(each) for name, each in chains.items()}, True, {}, divergences
-        )
+        return _from_chains(chains, result.get_extra_fields().get("diverging"))
     if hasattr(kind, "draws_pd"):  # CmdStanPy's CmdStanMCMC
         return from_frame(result.draws_pd())
     if hasattr(kind, "get_chain"):  # emcee's sampler or backend
@@ -79,6 +72,11 @@ def _from_sampler(result: Any) -> DrawFile | None:
         places = getattr(result, "parameter_names", None) or {"": slice(None)}
         return DrawFile({name: walkers[..., at] for name, at in places.items()}, ensemble=True)
     return None
+
+
+def _from_chains(chains: Mapping[str, Any], diverging: Any) -> DrawFile:
+    divergences = None if diverging is None else int(np.asarray(diverging).sum())
+    return DrawFile({name: _array(each) for name, each in chains.items()}, divergences=divergences)
 
 
 def _from_mapping(samples: Mapping[Any, Any]) -> DrawFile:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..problems.validation import shown
-from .cells import fold, tidy
-from .draw_file import NUMERIC, DrawFile, unlabelled
+from ...problems.validation import shown
+from ..cells import fold, tidy
+from .file import NUMERIC, DrawFile, unlabelled
 
 CHAIN = ("chain", ".chain", "chain__", "chains", "chain_id")
 DRAW = (".iteration", "iteration", "iter", "iter__", "draw", ".draw", "draw__")
