@@ -17,9 +17,9 @@ import nutpie
 import pymc as pm
 from common import stack, table
 
-from obverse.comparisons.claims.samples import Samples
 from obverse.comparisons.findings.draws import judge_draws
 from obverse.comparisons.reference import find_reference
+from obverse.comparisons.samples import Samples
 from obverse.models.user import as_problem
 
 RUNS_FOR_EACH_REFERENCE = 5

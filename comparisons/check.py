@@ -11,10 +11,11 @@ from ..problems import Argument, InputError, Problem
 from ..problems import validation as valid
 from .check_result import Check
 from .claims.formula import judge_formula
-from .claims.samples import Samples, VarName, match_samples
+from .claims.samples import VarName, match_samples
 from .findings.draws import judge_draws
 from .findings.evidence import ClaimedEvidence, judge_evidence
 from .reference import find_reference
+from .samples import Samples
 from .verdict import Finding
 
 DRAWS = 2500
@@ -83,11 +84,13 @@ def check(
     settings = Settings(
         _default_draws(problem) if draws is None else draws, chains, tune, nuts_sampler
     )
-    evidence = ClaimedEvidence.of(log_evidence, log_evidence_se)
     if samples is None and var_name is not None:
         raise InputError(
             Argument("var_name"), " names draws, but there are no ", Argument("samples")
         )
+    if log_evidence is None and log_evidence_se is not None:
+        raise InputError(Argument("log_evidence_se"), " needs ", Argument("log_evidence"))
+    evidence = None if log_evidence is None else ClaimedEvidence.of(log_evidence, log_evidence_se)
     matched = None if samples is None else match_samples(samples, problem.parameters, var_name)
     runs_nuts = matched is None and claim is None and evidence is None
     # Judging someone's work is not meant to be random, so it repeats unless asked not to.

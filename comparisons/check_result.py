@@ -9,12 +9,12 @@ from ..analytic import Posterior
 from ..display import Block, Result, Table, number, plain
 from ..problems import Problem
 from ..problems.caching import cached_property
-from .claims.samples import Samples
 from .findings.draws import DrawsFinding
 from .findings.estimates import Estimate, estimates
 from .findings.evidence import EvidenceFinding
 from .findings.scores import Scalar
 from .reference import Basis, Evidence, Reference
+from .samples import Samples
 from .verdict import DensityFinding, Finding, Verdict, conclude
 
 if TYPE_CHECKING:

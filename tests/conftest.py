@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 
 from hypothesis import settings
 
@@ -8,6 +9,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # PyMC and its compilers make millions of objects and little garbage, so collect it rarely.
 gc.set_threshold(200_000)
+# A shell starts a background job with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,87 +1,20 @@
 """Someone's draws, matched to a problem's parameters by name and by label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from ...analytic.distributions import RoundedDraws
-from ...analytic.posterior import Coordinate
-from ...problems import Argument, Array, InputError, Option, Parameter, Support
+from ...problems import Argument, Array, InputError, Option, Parameter
 from ...problems.density import split
 from ...problems.validation import shown
 from ...tables.draws import DrawFile, as_draws
+from ..samples import Samples, as_stored, constrain
 from .chains import interleaved_walkers, separated, with_chain_axis
 from .labels import axis_labels, is_numbering, label_order
-from .rounding import binary_slack, slack, with_ends_merged
-
-if TYPE_CHECKING:
-    from ...models.run import Run
 
 VarName = str | Mapping[str, str] | Sequence[str] | None
-
-
-@dataclass(frozen=True)
-class Samples:
-    """Each parameter's draws, shaped (chain, draw, ...)."""
-
-    variables: dict[str, RoundedDraws]
-    divergences: int | None = None
-
-    @classmethod
-    def from_run(cls, run: "Run") -> Self:
-        """Our own NUTS draws."""
-        diverged = int(run.statistics["diverging"].sum())
-        return cls.from_values(run.values, run.problem.parameters, diverged, run.unconstrained)
-
-    @classmethod
-    def from_values(
-        cls,
-        values: Mapping[str, Array],
-        parameters: Sequence[Parameter],
-        divergences: int | None = None,
-        unconstrained: Mapping[str, Array] | None = None,
-    ) -> Self:
-        """Draws that are already in the parameters' shape and order, and were never shortened."""
-        variables = {}
-        for each in parameters:
-            own, real = np.asarray(values[each.name]), (unconstrained or {}).get(each.name)
-            variables[each.name] = _rounded(own, binary_slack(own), real, each.support)
-        return cls(variables, divergences)
-
-    @property
-    def values(self) -> dict[str, Array]:
-        """The draws as plain arrays."""
-        return {name: draws.values for name, draws in self.variables.items()}
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        """The number of chains, and of draws in each."""
-        chains, draws, *_ = next(iter(self.variables.values())).values.shape
-        return chains, draws
-
-    def of(self, coordinate: Coordinate) -> RoundedDraws:
-        """The draws of one scalar."""
-        return self.variables[coordinate.variable][:, :, *coordinate.index]
-
-    def reordered(self, order: Array) -> Self:
-        """The same draws, with all the chains taken together in this order."""
-        where = np.unravel_index(order.reshape(self.shape), self.shape)
-        return replace(self, variables={name: each[where] for name, each in self.variables.items()})
-
-    def constrained(self, parameters: Sequence[Parameter]) -> Self | None:
-        """What the draws would stand for as logits and logarithms; None if they cannot be those."""
-        variables = dict(self.variables)
-        for each in parameters:
-            draws, support = variables[each.name], each.support
-            bounded = np.isfinite(draws.support).any() and not (support.simplex or support.discrete)
-            if bounded and draws.unconstrained is None:
-                values = _constrain(draws.values, support)
-                variables[each.name] = _rounded(values, slack(values), None, support)
-        changed = any(variables[name] is not draws for name, draws in self.variables.items())
-        return replace(self, variables=variables) if changed else None
 
 
 def match_samples(samples: Any, parameters: Sequence[Parameter], var_name: VarName) -> Samples:
@@ -105,18 +38,9 @@ def match_samples(samples: Any, parameters: Sequence[Parameter], var_name: VarNa
     walkers = interleaved_walkers(values for values, _ in found.values())
     variables = {}
     for each, (values, real) in zip(parameters, found.values(), strict=True):
-        values, real = (
-            separated(values, walkers),
-            real if real is None else separated(real, walkers),
-        )
-        variables[each.name] = _rounded(values, slack(values), real, each.support)
+        real = None if real is None else separated(real, walkers)
+        variables[each.name] = as_stored(separated(values, walkers), real, each.support)
     return Samples(variables, file.divergences)
-
-
-def _rounded(values: Array, slack: Array, real: Array | None, support: Support) -> RoundedDraws:
-    stored, ends = (values.astype(float), slack), (support.lower, support.upper)
-    merge = real is None and ends == (0, 1) and not support.discrete
-    return RoundedDraws(*(with_ends_merged(*stored) if merge else stored), real, ends)
 
 
 def _their_names(parameters: Sequence[Parameter], var_name: VarName) -> dict[str, str]:
@@ -171,7 +95,7 @@ def _find(
     for stored in (file.variables.get(f"{link}_{key}") for link in ("logit", "log")):
         # They are ignored if the draws have been changed since the two were stored together.
         if stored is not None and stored.shape == arrays[0].shape:
-            restored = _constrain(stored, parameter.support)
+            restored = constrain(stored, parameter.support)
             arrays += [stored] * np.allclose(restored, arrays[0], rtol=1e-15, atol=1e-300)
     what = key or "the array of draws"
     arrays = [with_chain_axis(array, parameter.shape, file.labelled, what) for array in arrays]
@@ -224,12 +148,3 @@ def _key(file: DrawFile, parameter: Parameter, name: str | None, alone: bool) ->
         f"there are no draws of {wanted!r}: the draws {found}; name the right one with ",
         Option("var_name"),
     )
-
-
-def _constrain(real: Array, support: Support) -> Array:
-    """The inverse of the logit or the logarithm that Stan and PyMC take of a bounded variable."""
-    lower, upper = support.lower, support.upper
-    with np.errstate(over="ignore"):
-        if np.isfinite([lower, upper]).all():
-            return np.asarray(lower + (upper - lower) * expit(real))
-        return np.asarray(lower + np.exp(real) if lower > -np.inf else upper - np.exp(real))

@@ -18,9 +18,10 @@ from ...models.run import Run, adopt, run_nuts
 from ...models.settings import Settings
 from ...problems import Argument, InputError, NoPosterior
 from ...problems.density import DensityProblem
-from ..claims.samples import Samples, match_samples
+from ..claims.samples import match_samples
 from ..findings.draws import judge_draws
 from ..reference import Basis, Reference
+from ..samples import Samples
 from ..verdict import Finding, conclude
 from .entry import Entry
 from .figures import against_exact, against_second, loo_findings, unreliable_scores

@@ -9,15 +9,16 @@ import numpy as np
 from ...display import number
 from ...models.health import Health, rhat
 from ...problems import InputError
-from ..claims.samples import Samples
 from ..reference import Basis, Reference
+from ..samples import Samples
 from ..verdict import Finding
+from .dependence import dependence_tests
 from .faults import describe_dependence, describe_marginals
 from .invariance import invariance_tests
-from .joint import joint_tests, missed_mass, on_real_line, unconstrained_names
 from .scores import Scalar, scalars_of
 from .statistics import Test, detectable_shift, in_series, marginal_tests
 from .storage import copies_together, storage_fault
+from .weighted import missed_mass, on_real_line, unconstrained_names, weighted_joint_tests
 
 JOINT_SHARE = 0.2
 """The share of alpha for the tests of dependence, however many marginals there are."""
@@ -74,7 +75,7 @@ def _judge(
     for name, values in samples.values.items():
         if bad := np.count_nonzero(~np.isfinite(values)):
             return replace(found, reason=f"{bad:,} of the values of {name} are NaN or infinite.")
-    if missed_mass(reference, samples):
+    if reference.basis == "importance sampling" and missed_mass(reference, samples):
         doubt = "there is no exact answer, and the draws reach mass that importance sampling missed"
         return _judge(replace(reference, basis="none", doubt=doubt), samples, alpha, rng)
 
@@ -103,7 +104,7 @@ def _judge(
     if reference.basis == "none":
         found = _by_invariance(found, reference, samples, unsound, alpha)
     else:
-        joint = [] if unsound else joint_tests(reference, samples, scalars, rng)
+        joint = [] if unsound else _joint_tests(reference, samples, scalars, rng)
         found = _by_reference(found, reference, tests, joint, unsound, alpha, rng)
 
     if not health.divergence_fault:
@@ -112,6 +113,19 @@ def _judge(
         reason = f"No test failed, but {samples.divergences:,} of the transitions diverged."
         return replace(found, verdict="inconclusive", reason=reason)
     return replace(found, reason=f"{found.reason} {health.divergence_fault}")
+
+
+def _joint_tests(
+    reference: Reference, samples: Samples, scalars: list[Scalar], rng: np.random.Generator
+) -> list[Test]:
+    if not reference.posterior:
+        return weighted_joint_tests(reference, samples, rng)
+    if len(scalars) == 1:
+        return []
+    marginal = [scalar.scores for scalar in scalars]
+    return dependence_tests(
+        reference.posterior.independent_scores(samples.variables, marginal, rng)
+    )
 
 
 def _by_reference(
@@ -129,8 +143,10 @@ def _by_reference(
     least = [min((t.p_value for t in tests.get(s.name, [])), default=1) for s in scalars]
     ranking = sorted(found.ranking, key=lambda j: (least[j], -abs(scalars[j].scores.mean())))
     suspects = [scalars[j] for j in ranking if scalars[j].name in tests]
-    at_fault, faults = describe_marginals(suspects, tests, level, sound=not unsound)
-    found = replace(found, ranking=ranking, at_fault=at_fault, fits=not faults)
+    found, faults = replace(found, ranking=ranking, fits=True), ""
+    if unsound or min(least) < level:
+        at_fault, faults = describe_marginals(suspects, tests, level, sound=not unsound)
+        found = replace(found, at_fault=at_fault, fits=not faults)
     if unsound:
         return replace(found, reason=f"{unsound} {faults}".strip())
 

@@ -30,12 +30,8 @@ class ClaimedEvidence:
     se: float = 0.0
 
     @classmethod
-    def of(cls, value: float | None, se: float | None) -> Self | None:
-        """From the arguments of `check`; None if there is no claim."""
-        if value is None:
-            if se is not None:
-                raise InputError(Argument("log_evidence_se"), " needs ", Argument("log_evidence"))
-            return None
+    def of(cls, value: float, se: float | None) -> Self:
+        """From the arguments of `check`."""
         se = 0.0 if se is None else valid.real("log_evidence_se", se)
         if se < 0:
             raise InputError(Argument("log_evidence_se"), f" must not be negative, but is {se}")

@@ -133,7 +133,7 @@ def _unreached_tail(scalar: Scalar) -> str | None:
 def _gap_or_lump(scalar: Scalar, alone: bool) -> str | None:
     """A value with too few draws or too many, unless other faults account for it."""
     assert scalar.marginal
-    shares = percentile_counts(scalar.scores) / scalar.scores.size
+    shares = percentile_counts(ndtr(scalar.scores)) / scalar.scores.size
     below = shares.cumsum()
     surrounded = np.flatnonzero((below > 2 * TAIL) & (below < 1 - 2 * TAIL))
     emptiest, fullest = min(surrounded, key=shares.__getitem__, default=0), shares.argmax()

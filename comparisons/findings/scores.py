@@ -15,8 +15,8 @@ from ...analytic.distributions import Distribution, RoundedDraws, normal_scores
 from ...analytic.posterior import Coordinate
 from ...models.health import normal_ranks
 from ...problems import Array
-from ..claims.samples import Samples
 from ..reference import Reference
+from ..samples import Samples
 
 _KNOTS = np.linspace(-4, 4, 401)
 """The scores at which weighted draws are tabulated. Further out, too few of them lie."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, eval_legendre, ndtr, ndtri, stdtr, stdtrit
+from numpy.polynomial.legendre import legval
+from scipy.special import bdtr, bdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from ...models.health import ess
 from ...problems import Array
@@ -43,12 +44,13 @@ def mean_is_zero(aspect: str, series: Array, error: float = 0.0) -> Test:
 
 def legendre(degree: int, u: Array) -> Array:
     """A polynomial with mean 0 and variance 1 where u is uniform."""
-    return np.asarray(math.sqrt(2 * degree + 1) * eval_legendre(degree, 2 * u - 1))
+    coefficients = [0] * degree + [math.sqrt(2 * degree + 1)]
+    return np.asarray(legval(2 * u - 1, coefficients))
 
 
-def percentile_counts(z: Array) -> Array:
-    """How many draws lie in each hundredth of the reference."""
-    return np.bincount(np.minimum(ndtr(z).ravel() / TAIL, 99).astype(int), minlength=100)
+def percentile_counts(u: Array) -> Array:
+    """How many draws lie in each hundredth of the reference, whose CDF at them is `u`."""
+    return np.bincount(np.minimum(u.ravel() / TAIL, 99).astype(int), minlength=100)
 
 
 def marginal_tests(z: Array, worth: float = math.inf) -> list[Test]:
@@ -66,7 +68,7 @@ def marginal_tests(z: Array, worth: float = math.inf) -> list[Test]:
     tests = [mean_is_zero(aspect, series, worth**-0.5) for aspect, series in moments]
     # Visits to one place come in clusters, so each counts for less than the bulk's ESS suggests.
     trials = math.ceil(in_series(min(tests[0].ess, tests[1].ess, z.size), worth) / 2)
-    counts = percentile_counts(z) * trials / z.size
+    counts = percentile_counts(u) * trials / z.size
     too_few = bdtr(np.ceil(counts).clip(max=trials), trials, TAIL)
     too_many = bdtrc(np.floor(counts) - 1, trials, TAIL)
     inner = np.minimum(too_few, too_many)[1:-1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...display import number
 from ...problems import Array
-from ..claims.rounding import FEW_VALUES
+from ..samples import FEW_VALUES
 from .scores import Scalar
 
 MAX_REPEATS = 50
@@ -51,7 +51,7 @@ def copies_together(scalars: Sequence[Scalar], rng: np.random.Generator) -> Arra
     finest = min(scalars, key=lambda scalar: scalar.tie.mean())
     real = finest.draws.unconstrained
     values = (finest.values if real is None else real).ravel()
-    scattered = 1 + np.count_nonzero(np.diff(values)) - len(np.unique(values))
+    scattered = 1 + np.count_nonzero(values[1:] != values[:-1]) - len(np.unique(values))
     by_chance = values.size * finest.tie.sum()
     if scattered < _SCATTERED * values.size + 10 * by_chance:
         return None

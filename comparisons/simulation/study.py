@@ -22,9 +22,10 @@ from ...models.settings import Settings
 from ...models.user import as_problem
 from ...problems import Array, Counts, Problem
 from ...problems.errors import InputError, NoExactAnswer
-from ..claims.samples import Samples, VarName, match_samples
+from ..claims.samples import VarName, match_samples
 from ..findings.dependence import pooled_series
 from ..findings.scores import exact_scalars
+from ..samples import Samples
 from ..verdict import Finding
 from .totals import Figures, Totals, cdf_figures, rank_figures, thinned
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...problems import Array, Problem
 from ...problems.density import DensityProblem
-from ..nuts.bridge import bridge, optimal_bridge
+from ..nuts.integrals import bridge, optimal_bridge
 from ..run import Run, TargetDraws
 from .estimate import Estimate
 from .importance import on_the_real_line

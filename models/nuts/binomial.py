@@ -6,12 +6,21 @@ from typing import Self
 import numpy as np
 
 from ...problems import Array, Coin, Coins, Prior
-from ..priors.cases import before_update
-from .kernels import in_logs
+from ..priors.cases import before_update, case
+from .integrals import FINE, log_integrals
+from .kernels import has_shared_kernel
 from .modes import split_at_valleys
 from .probabilities import HEADS, LEFT, TAILS, Probabilities
 from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
-from .warp import FINE, log_integrals
+
+
+def modes_of(prior: Prior, counts: Array) -> tuple[Probabilities, Array]:
+    """A warped column for each mode of each coin, and the row of `counts` that it is for."""
+    prior, earlier = before_update(prior)
+    whole = Probabilities.unwarped(prior, *(counts + earlier).T, *case(prior).support)
+    if has_shared_kernel(prior):
+        return whole.warped(), np.arange(whole.size)
+    return split_at_valleys(prior, whole)
 
 
 class CoinTarget(Target):
@@ -24,16 +33,13 @@ class CoinTarget(Target):
     @classmethod
     def of(cls, prior: Prior, counts: Array) -> Self:
         """The target for coins whose heads and tails are the rows of `counts`."""
-        return cls(prior, *split_at_valleys(prior, counts))
+        return cls(prior, *modes_of(prior, counts))
 
     def normaliser(self) -> Normaliser:
         return coin_normaliser(self._prior)
 
     def constrain(self, z: Array) -> Parameters:
         return Parameters.from_logits(theta=self._columns.at(z).logit)
-
-    def log_integrals(self) -> Array:
-        return log_integrals(self.density, self.size)[0]
 
     def only(self, kept: Array) -> Self:
         columns = self._columns.with_data(self._columns.data[:, kept])
@@ -56,9 +62,9 @@ class CoinTarget(Target):
 @lru_cache(maxsize=1024)
 def coin_normaliser(prior: Prior) -> Normaliser:
     """Integrate a prior's kernel."""
-    columns = split_at_valleys(prior, np.zeros((1, 2)))[0]
+    columns = modes_of(prior, np.zeros((1, 2)))[0]
     # A kink can hide beyond a panel's last node, but not from three sets of nodes.
-    shifts = (0,) if in_logs(before_update(prior)[0]) else (0, 0.37, 0.83)
+    shifts = (0,) if has_shared_kernel(before_update(prior)[0]) else (0, 0.37, 0.83)
     tries = np.array([log_integrals(columns.density, columns.size, FINE, by) for by in shifts])
     masses, errors = np.median(tries, axis=0)
     errors += np.ptp(np.nan_to_num(tries[:, 0]), axis=0)

@@ -7,11 +7,10 @@ import numpy as np
 
 from ...problems import Array, Coins, Prior
 from ..priors.cases import before_update
-from .binomial import coin_normaliser
+from .binomial import coin_normaliser, modes_of
 from .compiled import Density
 from .hierarchy_graph import HierarchyGraph, groups, population, shapes
 from .kernels import kernel, stack
-from .modes import split_at_valleys
 from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
 
 
@@ -27,7 +26,7 @@ def hierarchy_targets(mu: Prior, rho: Prior, counts: Array) -> list[Target]:
     """A target for each mode of μ's prior with each of ρ's. `counts` has a row for each coin."""
 
     def modes(prior: Prior) -> list[Mode]:
-        columns = split_at_valleys(prior, np.zeros((1, 2)))[0]
+        columns = modes_of(prior, np.zeros((1, 2)))[0]
         return [Mode(prior, column) for column in columns.data.T]
 
     return [HierarchyTarget(*pair, counts) for pair in product(modes(mu), modes(rho))]

@@ -26,7 +26,7 @@ _NEAREST = 1e-100
 """How near to 0 PyMC's densities are evaluated. Their gradients overflow much nearer."""
 
 
-def in_logs(prior: Prior) -> bool:
+def has_shared_kernel(prior: Prior) -> bool:
     """Whether the prior has the shared kernel, which is smooth and has one peak."""
     return isinstance(prior, Uniform | Beta | TruncatedNormal | LogitNormal)
 

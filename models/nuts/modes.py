@@ -10,8 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ...problems import Array, Prior
-from ..priors.cases import before_update, case
-from .kernels import in_logs
+from ..priors.cases import case
 from .probabilities import HEADS, LOWER, TAILS, UPPER, Probabilities
 
 MAX_CUTS = 200
@@ -24,14 +23,9 @@ _ZERO = -1e300
 """Stands for log 0, where heights are subtracted."""
 
 
-def split_at_valleys(prior: Prior, counts: Array) -> tuple[Probabilities, Array]:
-    """A warped column for each interval of each coin, and the row of `counts` that it is for."""
-    prior, earlier = before_update(prior)
-    written, (heads, tails) = case(prior), (counts + earlier).T
-    whole = Probabilities.unwarped(prior, heads, tails, *written.support)
-    if in_logs(prior):
-        return whole.warped(), np.arange(whole.size)
-
+def split_at_valleys(prior: Prior, whole: Probabilities) -> tuple[Probabilities, Array]:
+    """A warped column for each interval of each unwarped one, and the index of that one."""
+    written = case(prior)
     lower, upper = written.support
     inner = np.append(np.linspace(0, 1, 20_001), expit(np.linspace(-35, 35, 701)))
     grid = np.append(lower + (upper - lower) * inner, written.landmarks)

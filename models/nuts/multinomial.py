@@ -1,7 +1,7 @@
 """The targets for dice under a Dirichlet or a logistic-normal prior."""
 
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
@@ -11,8 +11,7 @@ from ...problems import Array, Dice, Die, Dirichlet, LogisticNormal, Prior, Unif
 from ..priors.cases import before_update
 from .compiled import Density
 from .probabilities import Probabilities
-from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
-from .warp import log_integrals
+from .target import Normaliser, Parameters, Probe, RowTarget, Target, log_slope, probe_points
 
 
 def die_targets(prior: Prior, counts: Array) -> list[Target]:
@@ -22,7 +21,7 @@ def die_targets(prior: Prior, counts: Array) -> list[Target]:
     return [LogRatioTarget(prior, each, row) for row, each in enumerate(counts)]
 
 
-class StickTarget(Target):
+class StickTarget(RowTarget):
     """Face by face, θ_k takes a share v_k of what is left. The largest face comes last.
 
     Prior times likelihood is Π θ_k^(alpha_k − 1 + n_k). Each v_k gathers its own face's power,
@@ -31,7 +30,7 @@ class StickTarget(Target):
     """
 
     def __init__(self, prior: Prior, counts: Array) -> None:
-        self._prior, self._counts, self.rows = prior, counts, np.arange(len(counts))
+        super().__init__(prior, counts)
         dirichlet, earlier = before_update(prior)
         powers = np.add(dirichlet.alpha, counts + earlier)
         order = np.argsort(powers, axis=1, kind="stable")
@@ -45,14 +44,6 @@ class StickTarget(Target):
 
     def constrain(self, z: Array) -> Parameters:
         return Parameters.from_logits(theta=_logits(self._log_theta(self._sticks, z)[0]))
-
-    def log_integrals(self) -> Array:
-        return log_integrals(self.density, self.size)[0]
-
-    def only(self, kept: Array) -> Self:
-        fewer = type(self)(self._prior, self._counts[kept])
-        fewer.rows = self.rows[kept]
-        return fewer
 
     def probe(self) -> Probe:
         dice, faces = self._counts.shape

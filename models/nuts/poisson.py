@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
@@ -20,9 +20,9 @@ from ...problems import (
 )
 from ..priors.cases import before_update
 from .compiled import Density, number
-from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_points
-from .transform import warp
-from .warp import FINE, fit_warp, log_integrals
+from .integrals import FINE, log_integrals
+from .target import Normaliser, Parameters, Probe, RowTarget, log_slope, probe_points
+from .transform import fit_warp, warp
 
 EVENTS, EXPOSURE, CENTRE, LEFT, RIGHT = range(5)
 _LARGEST_LOG = 150.0
@@ -59,12 +59,12 @@ def _graph(z: Any, data: Any, prior: Any) -> Any:
     )
 
 
-class RateTarget(Target):
+class RateTarget(RowTarget):
     """Each group's rate is one component, and one entry of z."""
 
     def __init__(self, prior: Prior, counts: Array) -> None:
-        self._prior, self._counts = prior, counts
-        self.size, self.rows = len(counts), np.arange(len(counts))
+        super().__init__(prior, counts)
+        self.size = len(counts)
         original, earlier = before_update(prior)
         if not (original.proper or (counts + earlier)[:, 1].all()):
             raise NoPosterior(
@@ -82,14 +82,6 @@ class RateTarget(Target):
     def constrain(self, z: Array) -> Parameters:
         log_rate = _log_rate(z, self.density.data)
         return Parameters({"rate": np.exp(log_rate)}, {"rate": log_rate})
-
-    def log_integrals(self) -> Array:
-        return log_integrals(self.density, self.size)[0]
-
-    def only(self, kept: Array) -> Self:
-        fewer = type(self)(self._prior, self._counts[kept])
-        fewer.rows = self.rows[kept]
-        return fewer
 
     def probe(self) -> Probe:
         data, z, normaliser = self.density.data.copy(), probe_points(self.size), self.normaliser()

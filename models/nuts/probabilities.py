@@ -10,8 +10,7 @@ from ...problems import Array, Prior
 from ..backend.graphs import without_checks
 from .compiled import Density
 from .kernels import Kernel, kernel
-from .transform import Probability, to_probability
-from .warp import fit_warp
+from .transform import Probability, fit_warp, to_probability
 
 HEADS, TAILS, LOWER, UPPER, CENTRE, LEFT, RIGHT = range(7)
 

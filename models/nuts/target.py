@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-from ...problems import Array, Problem
+from ...problems import Array, Prior, Problem
 from ..settings import Settings
 from .compiled import Density
+from .integrals import log_integrals
 from .sampler import nuts
 
 Values = dict[str, Array]
@@ -102,7 +103,7 @@ class Target(ABC):
 
     def log_integrals(self) -> Array | None:
         """The log integral of each factor, if that needs no draws."""
-        return None
+        return log_integrals(self.density, self.size)[0] if self.density.elementwise else None
 
     def only(self, kept: Array) -> Self:
         """The target without the components that `kept` marks False."""
@@ -111,6 +112,18 @@ class Target(ABC):
     def by_component(self, factors: Array) -> Array:
         """Add up the factors that belong to the same component."""
         return np.asarray(factors.reshape(len(self.rows), -1).sum(axis=1))
+
+
+class RowTarget(Target):
+    """A target with one component for each row of counts, all under one prior."""
+
+    def __init__(self, prior: Prior, counts: Array) -> None:
+        self._prior, self._counts, self.rows = prior, counts, np.arange(len(counts))
+
+    def only(self, kept: Array) -> Self:
+        fewer = type(self)(self._prior, self._counts[kept])
+        fewer.rows = self.rows[kept]
+        return fewer
 
 
 def probe_points(size: int) -> Array:

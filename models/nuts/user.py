@@ -40,6 +40,9 @@ class ModelTarget(Target):
     def log_density(self, z: Array) -> Array:
         return self._problem.log_density(z)[:, None]
 
+    def log_integrals(self) -> None:
+        return None
+
     def draw(self, settings: Settings, seed: int) -> Chains:
         graph, settings = graph_of(self._problem), settings.tuned(self.tune)
         # The leading 0 keeps the row from being empty in a model with no data.

@@ -1,4 +1,4 @@
-"""The tests that look at all of a draw's parameters at once, for each kind of reference."""
+"""Where there is no exact answer: the draws on the real line, beside importance sampling's."""
 
 import math
 
@@ -7,25 +7,20 @@ from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
 from ...problems import Array
-from ..claims.samples import Samples
 from ..reference import Reference
+from ..samples import Samples
 from .dependence import WeightedScores, dependence_tests
-from .scores import Scalar, Tabulated
+from .scores import Tabulated
 from .statistics import Test
 
 _MAX_BLUR = 0.05
 """In sd. Rounding that moves a whitened draw further than this could pass for a fault."""
 
 
-def joint_tests(
-    reference: Reference, samples: Samples, scalars: list[Scalar], rng: np.random.Generator
+def weighted_joint_tests(
+    reference: Reference, samples: Samples, rng: np.random.Generator
 ) -> list[Test]:
-    """Test the dependence between the parameters, against an exact or a weighted reference."""
-    if reference.posterior:
-        marginal = [scalar.scores for scalar in scalars]
-        scores = reference.posterior.independent_scores(samples.variables, marginal, rng)
-        return dependence_tests(scores) if len(scalars) > 1 else []
-
+    """Test the dependence between the parameters, against that of the weighted draws."""
     assert reference.weighted
     # A whitening fits the draws that gave it too well, so others must say what to expect of it.
     (first, z), (early, late) = (
@@ -58,8 +53,6 @@ def missed_mass(reference: Reference, samples: Samples) -> bool:
 
     At such a draw one weight would outweigh a twentieth of all those that the reference holds.
     """
-    if reference.basis != "importance sampling":
-        return False
     assert reference.weighted
     drawn = on_real_line(reference, samples)
     drawn = drawn[np.isfinite(drawn).all(axis=1)]

@@ -1,0 +1,142 @@
+"""Draws of a problem's parameters, and how far storage may have moved each of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from scipy.special import expit
+
+from ..analytic.distributions import RoundedDraws
+from ..analytic.posterior import Coordinate
+from ..problems import Array, Parameter, Support
+
+if TYPE_CHECKING:
+    from ..models.run import Run
+
+FEW_VALUES = 20
+"""So few distinct values may be short by nature, as 0.3 and 0.5 are, and not by rounding."""
+_END = 2.0**-47
+"""A sampler that takes one probability as 1 minus the others knows it only to about 1e-16. So all
+values this near to 0 count as one, and likewise for 1."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Each parameter's draws, shaped (chain, draw, ...)."""
+
+    variables: dict[str, RoundedDraws]
+    divergences: int | None = None
+
+    @classmethod
+    def from_run(cls, run: "Run") -> Self:
+        """Our own NUTS draws."""
+        diverged = int(run.statistics["diverging"].sum())
+        return cls.from_values(run.values, run.problem.parameters, diverged, run.unconstrained)
+
+    @classmethod
+    def from_values(
+        cls,
+        values: Mapping[str, Array],
+        parameters: Sequence[Parameter],
+        divergences: int | None = None,
+        unconstrained: Mapping[str, Array] | None = None,
+    ) -> Self:
+        """Draws that are already in the parameters' shape and order, and were never shortened."""
+        variables = {}
+        for each in parameters:
+            own, real = np.asarray(values[each.name]), (unconstrained or {}).get(each.name)
+            variables[each.name] = _rounded(own, _binary_slack(own), real, each.support)
+        return cls(variables, divergences)
+
+    @property
+    def values(self) -> dict[str, Array]:
+        """The draws as plain arrays."""
+        return {name: draws.values for name, draws in self.variables.items()}
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of chains, and of draws in each."""
+        chains, draws, *_ = next(iter(self.variables.values())).values.shape
+        return chains, draws
+
+    def of(self, coordinate: Coordinate) -> RoundedDraws:
+        """The draws of one scalar."""
+        return self.variables[coordinate.variable][:, :, *coordinate.index]
+
+    def reordered(self, order: Array) -> Self:
+        """The same draws, with all the chains taken together in this order."""
+        where = np.unravel_index(order.reshape(self.shape), self.shape)
+        return replace(self, variables={name: each[where] for name, each in self.variables.items()})
+
+    def constrained(self, parameters: Sequence[Parameter]) -> Self | None:
+        """What the draws would stand for as logits and logarithms; None if they cannot be those."""
+        variables = dict(self.variables)
+        for each in parameters:
+            draws, support = variables[each.name], each.support
+            bounded = np.isfinite(draws.support).any() and not (support.simplex or support.discrete)
+            if bounded and draws.unconstrained is None:
+                values = constrain(draws.values, support)
+                variables[each.name] = as_stored(values, None, support)
+        changed = any(variables[name] is not draws for name, draws in self.variables.items())
+        return replace(self, variables=variables) if changed else None
+
+
+def as_stored(values: Array, real: Array | None, support: Support) -> RoundedDraws:
+    """Draws that may have been shortened, with the same unconstrained if they were stored too."""
+    return _rounded(values, _slack(values), real, support)
+
+
+def constrain(real: Array, support: Support) -> Array:
+    """The inverse of the logit or the logarithm that Stan and PyMC take of a bounded variable."""
+    lower, upper = support.lower, support.upper
+    with np.errstate(over="ignore"):
+        if np.isfinite([lower, upper]).all():
+            return np.asarray(lower + (upper - lower) * expit(real))
+        return np.asarray(lower + np.exp(real) if lower > -np.inf else upper - np.exp(real))
+
+
+def _rounded(values: Array, slack: Array, real: Array | None, support: Support) -> RoundedDraws:
+    values, ends = values.astype(float), (support.lower, support.upper)
+    if real is None and ends == (0, 1) and not support.discrete:
+        end = np.rint(values.clip(0, 1))
+        merged = np.abs(values - end) < _END
+        values, slack = np.where(merged, end, values), np.where(merged, slack.clip(_END), slack)
+    return RoundedDraws(values, slack, real, ends)
+
+
+def _binary_slack(values: Array) -> Array:
+    """Half the distance to the next number of this floating-point type."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.maximum(np.spacing(np.abs(values)).astype(float) / 2, 5e-324))
+
+
+def _slack(values: Array) -> Array:
+    """Half the step of the coarsest grid, binary or decimal, on which all the values lie."""
+    doubles = values.astype(float)
+    if not np.isfinite(doubles).all():
+        return np.zeros_like(doubles)
+    with np.errstate(over="ignore"):
+        singles = values.astype(np.float32)
+    narrow = values.dtype.kind != "f" or (values.itemsize > 4 and (singles == doubles).all())
+    # Two ways to compute one number, such as 7 / 10 and 7 × 0.1, differ in the last bits.
+    found = np.maximum(_binary_slack(singles if narrow else values), 4 * _binary_slack(doubles))
+
+    with np.errstate(divide="ignore"):
+        leading = 10 ** (np.ceil(np.log10(np.abs(doubles))) - 1)  # 1 is what 0.9999996 rounds to
+    many = len(np.unique(doubles)) >= FEW_VALUES
+    for unit in (leading, np.ones_like(doubles)):  # significant digits, then decimal places
+        places = next((p for p in range(13) if _on_grid(doubles, unit / 10**p)), None)
+        if places is not None and (many or places >= 4):
+            found = np.maximum(found, unit / 10**places / 2)
+    return np.asarray(found)
+
+
+def _on_grid(values: Array, step: Array) -> bool:
+    for count in (50, None):  # the first few nearly always settle it
+        some, steps = values.ravel()[:count], step.ravel()[:count]
+        usable = (steps > 1e-300) & (np.abs(some) < 1e290)
+        multiples = some[usable] / steps[usable]
+        if (np.abs(multiples - np.rint(multiples)) > 2e-15 * np.abs(multiples)).any():
+            return False
+    return True
