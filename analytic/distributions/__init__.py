@@ -4,7 +4,18 @@
 `Mixture` combines them. None of them knows of data: Bayes' rule lives with each likelihood.
 """
 
-from .base import FAR_TAIL, Distribution, Interval, Seed, Size, Values, equal_tails, levels, numbers
+from .base import (
+    FAR_TAIL,
+    REACH,
+    Distribution,
+    Interval,
+    Seed,
+    Size,
+    Values,
+    equal_tails,
+    levels,
+    numbers,
+)
 from .beta import Beta
 from .draws import RoundedDraws, normal_scores, randomised_scores
 from .families import family_kernel
@@ -21,6 +32,7 @@ __all__ = [
     "FAR_TAIL",
     "MAX_ERROR",
     "MIN_MODAL_MASS",
+    "REACH",
     "Beta",
     "Distribution",
     "Gamma",

@@ -23,7 +23,9 @@ Seed = int | np.random.Generator | None
 
 FAR_TAIL = 1e-15
 """A tail below this is accurate only as a logarithm."""
-GRID_SCORES = np.linspace(-7.5, 7.5, 121)
+REACH = 8.3
+"""The normal score beyond which a tail, 5e-17, is lost in rounding."""
+_GRID_SCORES = np.linspace(-7.5, 7.5, 121)
 LOST_SLOPE = -1e9
 """Below this log tail, the ratio of the density to the tail is lost in rounding."""
 
@@ -157,9 +159,14 @@ class Distribution(ABC):
         """The points with a mass `tail` ≤ 1/2 below them, or above them where `upper`."""
         return self._search_quantile(tail, upper, self._guess_quantile(tail, upper))
 
-    def extent(self, score: float) -> Points:
-        """Two points, at or somewhat beyond those with the normal scores ∓`score`."""
-        return self.quantile(np.full(2, ndtr(-score)), np.array([False, True]))
+    def near_scores(self, scores: ArrayLike) -> Points:
+        """The quantiles with these normal scores, or points near them, along a first axis."""
+        z = np.reshape(scores, (-1, *[1] * len(self.shape)))
+        return self.quantile(ndtr(-np.abs(z)), z > 0)
+
+    def extent(self) -> Points:
+        """Two points that are at or somewhat beyond the normal scores ∓`REACH`."""
+        return self.quantile(np.full(2, ndtr(-REACH)), np.array([False, True]))
 
     def quick_scores(self, t: Array) -> Array | None:
         """The normal scores of many logits or logs, if there is a short cut to them."""
@@ -171,7 +178,7 @@ class Distribution(ABC):
 
     def grid(self) -> Points:
         """Increasing points that span the mass and resolve the density."""
-        t = self.transform.inverse(self.quantile(ndtr(-np.abs(GRID_SCORES)), GRID_SCORES > 0))
+        t = self.transform.inverse(self.near_scores(_GRID_SCORES))
         # Beside a pole, the quantiles leap over all the values that a double can tell apart.
         middle = np.arange(-40.0, 41)
         return self.transform(np.union1d(t, middle[(t[0] < middle) & (middle < t[-1])]))

@@ -7,10 +7,10 @@ from scipy.special import betainc, betaincc, betainccinv, betaincinv, expit, log
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
-from ..numerics.special import remainder
+from ..numerics.special import TINY, continue_power, remainder
 from .base import Interval, Seed, Size, Values, numbers
 from .kernel import Kernel
-from .log_concave import TINY, LogConcave, continue_power
+from .log_concave import LogConcave
 
 _LARGE = 1e6
 """With both shapes above this, the saddlepoint formula is within 1e-11, and SciPy is slow."""

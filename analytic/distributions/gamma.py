@@ -9,10 +9,10 @@ from scipy.special import gammainc, gammaincc
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
-from ..numerics.special import log, remainder
+from ..numerics.special import TINY, continue_power, log, remainder
 from .base import Interval, Seed, Size, Values
 from .kernel import Kernel
-from .log_concave import TINY, LogConcave, continue_power
+from .log_concave import LogConcave
 
 _LARGE = 1e5
 """Above this shape the saddlepoint formula is within 1e-9, and SciPy's series stops too soon."""

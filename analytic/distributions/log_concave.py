@@ -20,17 +20,15 @@ from ...problems import validation as valid
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
-from ..numerics.special import log_probability
-from .base import GRID_SCORES, LOST_SLOPE, Distribution, Values, equal_tails
+from ..numerics.special import TINY, log_probability
+from .base import LOST_SLOPE, REACH, Distribution, Values, equal_tails
 from .kernel import Kernel
 from .numerical import Numerical
 
-TINY = 1e-300
-"""Nearer than this to a bound, the tail is proportional to a power of the distance."""
 _UNDERFLOW = 1e-250
 """A tail below this is found as a logarithm, before SciPy's loses its digits."""
-_NEARLY_NORMAL = 0.3
-"""With a peak this narrow in t, the normal guess is as good a grid as the true quantiles."""
+_NEARLY_NORMAL = 2.5
+"""Within this d of a peak that is less than 1 wide, the normal guess is near the true quantiles."""
 _AT_THE_PEAK = 5e-4
 """Within this d, the saddlepoint's correction is 0 / 0, and its Taylor series serves."""
 _MANY = 500
@@ -145,7 +143,7 @@ class LogConcave(Distribution):
         z = ndtri(tail)
         start = self._normal_guess(np.where(upper, -z, z))
         # A last step of this size leaves an error of its fourth power.
-        xtol = 3e-3 * np.minimum(self._width, _NEARLY_NORMAL) / np.maximum(1, -z / 2)
+        xtol = 3e-3 * np.minimum(self._width, 0.3) / np.maximum(1, -z / 2)
         given = self.alpha, self.beta, np.log(tail), upper, start, xtol
         columns = [each.ravel() for each in np.broadcast_arrays(*given)]
         d = np.empty(start.size)
@@ -155,17 +153,19 @@ class LogConcave(Distribution):
             d[rows] = type(self)(alpha, beta)._newton(*rest)
         return self.transform(self._mode + d.reshape(np.shape(start)))
 
-    def extent(self, score: float) -> Points:
+    def near_scores(self, scores: ArrayLike) -> Points:
+        z = np.reshape(scores, (-1, *[1] * len(self.shape)))
+        farthest = np.abs(z).max(initial=_NEARLY_NORMAL)
+        if farthest <= REACH and farthest * np.max(self._width) < _NEARLY_NORMAL:
+            return self.transform(self._mode + self._normal_guess(z))
+        return super().near_scores(scores)
+
+    def extent(self) -> Points:
         # A tail is less than exp(−fall). The fall is convex, so one Newton step overshoots.
-        nats = -np.log(ndtr(-score))
+        nats = -np.log(ndtr(-REACH))
         reach = np.sqrt(2 * nats) * self._width
         d = np.multiply.outer([-1, 1], np.log1p(reach + reach**2 / 2))
         return self.transform(self._mode + d - (nats - self._fall(d)) / self._derivatives(d)[0])
-
-    def grid(self) -> Points:
-        if self._width < _NEARLY_NORMAL:
-            return self.transform(self._mode + self._normal_guess(GRID_SCORES))
-        return super().grid()
 
     def eti(self, mass: float = 0.95) -> Values:
         """The interval (low, high), or for many distributions an array (..., 2) of them."""
@@ -297,12 +297,3 @@ class LogConcave(Distribution):
         start = z * width * np.hypot(2, z * width / 2)
         length = find_root(excess, 0, np.inf, start, ftol=1e-6 * min(z, 1))
         return self.transform(column._mode + column._level_ends(length[:, None])[0]).value
-
-
-def continue_power(near: Array, far: Array, shape: Array, log_gap: Array) -> None:
-    """Correct, in place, tails that were taken at `TINY` for points even nearer to the bound."""
-    if (tiny := log_gap < np.log(TINY)).any():
-        shrinkage = np.asarray(shape * (log_gap - np.log(TINY)))[tiny]
-        far[tiny] = np.minimum(far[tiny] - near[tiny] * np.expm1(shrinkage), 1)
-        near[tiny] *= np.exp(shrinkage)
-        far[tiny & (near == 0)] = 1

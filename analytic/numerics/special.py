@@ -15,6 +15,8 @@ from ...problems import Array
 from .points import Points
 
 EPSILON = float(np.finfo(float).eps)
+TINY = 1e-300
+"""Nearer than this to a bound, the tail is proportional to a power of the distance."""
 
 
 def finite_or_impossible(log_values: Any) -> Array:
@@ -120,6 +122,15 @@ def log_orderings(counts: Array) -> Array:
     rest = others(counts)
     entropy = counts * np.log1p(rest / np.maximum(counts, 1))
     return np.asarray(_log_best_fit(counts) + entropy.sum(-1))
+
+
+def continue_power(near: Array, far: Array, shape: Array, log_gap: Array) -> None:
+    """Correct, in place, tails that were taken at `TINY` for points even nearer to the bound."""
+    if (tiny := log_gap < np.log(TINY)).any():
+        shrinkage = np.asarray(shape * (log_gap - np.log(TINY)))[tiny]
+        far[tiny] = np.minimum(far[tiny] - near[tiny] * np.expm1(shrinkage), 1)
+        near[tiny] *= np.exp(shrinkage)
+        far[tiny & (near == 0)] = 1
 
 
 def pair(first: Any, second: Any) -> Array:

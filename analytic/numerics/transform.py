@@ -19,6 +19,9 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from .points import Points
 
+_LEAST_ROOM = 1e-290
+"""A distance from a bound that is smaller than this has all its digits only as a logarithm."""
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -67,12 +70,18 @@ class Transform:
                 z = x.minus(self.centre) / self.scale
                 far = x.log_gap(self.centre) + math.log(2 / self.scale)
                 return np.where(np.isinf(z), np.copysign(far, z), np.arcsinh(z))
+            # exp|t| − 1 = |x − x₀| × width / Π (the distance from a bound to the nearer of the two)
             moved = (x.base - self.origin.base) + (x.offset - self.origin.offset)
-            t = sum(sign * self.log_ratio(x, moved, end) for end, sign in self.bounds.items())
-        if ((x.value > self.lower) & (x.value < self.upper)).all():
-            return np.asarray(t)
-        inside = (x.side(self.lower) > 0) & (x.side(self.upper) < 0)
-        return np.where(inside, t, np.where(x.side(self.lower) > 0, np.inf, -np.inf))
+            room = np.array(1 / (self.upper - self.lower) if len(self.bounds) == 2 else 1)
+            for end, sign in self.bounds.items():
+                room = room * np.minimum(sign * x.minus(end), sign * self.origin.minus(end))
+            t = np.asarray(np.copysign(np.log1p(np.abs(moved) / np.maximum(room, 0)), moved))
+            if (found := (room < 0) | ((room > _LEAST_ROOM) & np.isfinite(t))).all():
+                return t
+            by_logs = sum(sign * x.log_gap(end) for end, sign in self.bounds.items()) - self.centre
+        above = x.side(self.lower) > 0
+        inside = above & (x.side(self.upper) < 0)
+        return np.where(found, t, np.where(inside, by_logs, np.where(above, np.inf, -np.inf)))
 
     def log_jacobian(self, t: ArrayLike) -> Array:
         """log dx/dt."""
@@ -89,14 +98,6 @@ class Transform:
             return replace(self, centre=self.centre + t)
         scale = math.exp(self.log_jacobian(t)) * min(width, 1)
         return replace(self, centre=float(self(t).value), scale=scale)
-
-    def log_ratio(self, x: Points, moved: Array, c: float) -> Array:
-        """log(|x − c| / |x₀ − c|), for points that lie `moved` from the origin x₀."""
-        with np.errstate(all="ignore"):
-            share = np.asarray(moved / self.origin.minus(c))
-            if (near := np.abs(share) < 0.8).all():
-                return np.asarray(np.log1p(share))
-            return np.where(near, np.log1p(share), x.log_gap(c) - self.origin.log_gap(c))
 
     def from_nearest_end(self, t: Array) -> Points:
         """The points at t, based on the nearest bound, or with none, on the centre."""
@@ -182,7 +183,10 @@ class CentredPoints(Points):
             return self._ratios[c]
         transform = self.transform
         if c not in transform.bounds:
-            ratio = transform.log_ratio(self, self.from_centre, c)
+            with np.errstate(all="ignore"):
+                share = self.from_centre / self.centre.minus(c)
+                far = self.log_gap(c) - self.centre.log_gap(c)
+                ratio = np.where(np.abs(share) < 0.8, np.log1p(share), far)
         else:
             start, ratio = transform.bounds[c] * transform.centre, transform.bounds[c] * self.step
             if len(transform.bounds) == 2:
@@ -196,7 +200,7 @@ class CentredPoints(Points):
         transform = self.transform
         far, base = transform.from_nearest_end(self.step), float(transform.origin.value)
         room = min((abs(base - end) for end in transform.bounds), default=0)
-        if transform.centre == 0 or not 1e-290 < room < math.inf:
+        if transform.centre == 0 or not _LEAST_ROOM < room < math.inf:
             return far
         # centre + t rounds away the digits of a small t, so measure those points from the origin.
         near, offset = np.abs(self.step) < 0.5, transform.origin.minus(base) + self.from_centre

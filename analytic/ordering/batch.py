@@ -6,15 +6,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...problems import Array
-from ..distributions import Distribution, Numerical
+from ..distributions import REACH, Distribution, Numerical
 from ..distributions.log_concave import LogConcave
 from ..numerics import Points, Transform, ladder
 
 Batch = LogConcave | Sequence[Distribution]
 """A list of distributions, or one Beta or Gamma with a vector of parameters."""
 
-REACH = 8.3
-"""The normal score beyond which a tail, 5e-17, is lost in rounding."""
 BENDS = ladder(3, 800, 4)
 """Logits or logs at which panels end, so that none steps over all the values of ordinary size."""
 
@@ -49,25 +47,16 @@ def common_line(distributions: Sequence[Distribution]) -> Transform:
     if lower < upper < np.inf:
         return Transform(lower, upper)
     # A logarithm near 30 has too few digits left for a peak 1e-6 wide, so centre on the mass.
-    middle = max(np.max(points_at(d, [0]).log_distance(0)) for d in distributions)
+    middle = max(np.max(d.near_scores([0]).log_distance(0)) for d in distributions)
     return Transform(0, np.inf, centre=float(np.clip(middle, -100, 100)))
 
 
-def points_at(distribution: Distribution, scores: Sequence[float] | Array) -> Points:
-    """The quantiles with these normal scores, along a first axis."""
-    z = np.reshape(scores, (-1, *[1] * len(distribution.shape)))
-    return distribution.quantile(ndtr(-np.abs(z)), z > 0)
-
-
-def landmarks(distribution: Distribution) -> Points:
+def landmarks(distribution: Distribution, scores: Sequence[float] = (-REACH, 0, REACH)) -> Points:
     """Points, along a first axis, that span the mass, and between which the CDF is smooth."""
-    scores = (-REACH, 0, REACH)
-    if isinstance(distribution, LogConcave):
-        found = [Points.of(np.multiply.outer(distribution.breaks(), np.ones(distribution.shape)))]
-    else:
-        found = [Points.of(distribution.breaks()), Points.of(distribution.atoms()[0])]
+    fixed = np.append(distribution.breaks(), distribution.atoms()[0])
+    found = [Points.of(np.multiply.outer(fixed, np.ones(distribution.shape)))]
     for _, part in distribution.densities():
-        found.append(points_at(part, scores))
+        found.append(part.near_scores(scores))
         if isinstance(part, Numerical):  # it may have narrow peaks, which its own panels found
             panels = part.fit.panels
             found.append(part.transform(panels.left[panels.shares() > ndtr(-REACH)]))

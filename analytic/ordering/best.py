@@ -19,7 +19,6 @@ from ..numerics.panels import WEIGHTS
 from ..numerics.special import log, log_probability
 from .batch import (
     BENDS,
-    REACH,
     Batch,
     blocks,
     common_line,
@@ -71,7 +70,7 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     batch, _, kind = distinct(batch)
     copies = np.bincount(kind).astype(float)
     line, sign = common_line(blocks(batch)), -1 if lowest else 1
-    ends = sign * np.column_stack([line.inverse(d.extent(REACH)) for d in blocks(batch)])
+    ends = sign * np.column_stack([line.inverse(d.extent()) for d in blocks(batch)])
     start, best = ends.min(axis=0).max(), ends.max(axis=0)
     contends = np.flatnonzero(best >= start)
     rivals, counts, best = select(batch, contends), copies[contends], best[contends]

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import Chebyshev
+from numpy.polynomial.chebyshev import chebpts2
 from scipy.special import expit, ndtri
 
 from ...display import Block, Result, Table, interval, number, percent, plain
@@ -16,7 +19,7 @@ from ..distributions.log_concave import LogConcave
 from ..numerics import Points, find_root
 from ..numerics.special import log
 from .batch import Batch, distinct, members
-from .gap import Gap, quantile_gaps
+from .gap import Gap, approximate, quantile_gaps
 from .measures import Measure
 
 MAX_PAIRS = 4_000_000
@@ -27,6 +30,11 @@ _LOG_FAR = -25
 _NO_MASS = 1e-30
 _SHARES = np.array([-20.0, -9, -4, -2, -0.7, 0, 0.7, 2, 4, 9, 20])
 """Logits of the share, of the mass that an interval leaves out, that lies on its left."""
+_DEGREE = 16
+_TABULATED = 5.5 * chebpts2(_DEGREE + 5)
+"""Normal scores near which the true ones are tabulated, for a series of that degree."""
+_SMOOTH = 1e-4
+"""A series whose last terms are under this share of its slope guesses better than a normal."""
 _HEAVIEST = 200
 """Of point masses beside a density, only this many are looked at one by one."""
 
@@ -112,7 +120,7 @@ class Contrast(Result, Distribution):
         for value, below, mass in zip(*self._heavy_atoms, strict=True):
             result[(below < levels) & (levels <= (below + mass) * (1 + 1e-13))] = value
         z, bounds = z[rest := np.isnan(result)], self._measure.gap(np.array(self.support()))
-        u = quantile_gaps(self._measure, self._a, self._b, self._tail_of_gap, z, bounds)
+        u = quantile_gaps(self._tail_of_gap, self._guess, z, bounds)
         result[rest] = self._measure.of_gap(u)
         return Points.of(result.reshape(tail.shape))
 
@@ -136,17 +144,18 @@ class Contrast(Result, Distribution):
         heights = shortness(tried)
         if self.densities() and heights[2:].max() > heights[:2].max() + self.resolution:
             # Near the best of those, the shortest interval has ends of equal density.
-            around = _SHARES[
-                (heights[2:].argmax() + np.array([-1, 1, 0])).clip(0, len(_SHARES) - 1)
-            ]
-            tried = np.hstack(
-                [ends(find_root(imbalance, *around[:, None], ftol=1e-4, xtol=1e-7)), tried]
-            )
+            best = heights[2:].argmax()
+            around = _SHARES[np.clip([[best - 1], [best + 1], [best]], 0, len(_SHARES) - 1)]
+            z = -ndtri((1 - mass) / 2)
+            slope = z * (1 - mass) * np.exp(z * z / 2) * np.sqrt(np.pi / 2)  # were it normal
+            share = find_root(imbalance, *around, ftol=1e-4, xtol=1e-7, slope=slope)
+            tried = np.hstack([ends(share), tried])
         elif self.densities():
             tried = tried[:, :2]
         values, below, _ = self._heavy_atoms
         room = below + mass <= 1 + 1e-12
-        tried = np.hstack([tried, [values[room], self.ppf((below[room] + mass).clip(0, 1))]])
+        if room.any():
+            tried = np.hstack([tried, [values[room], self.ppf((below[room] + mass).clip(0, 1))]])
         low, high = tried[:, shortness(tried).round(12).argmax()].tolist()
         return [(low, high)]
 
@@ -191,6 +200,28 @@ class Contrast(Result, Distribution):
 
     def _tail_of_gap(self, u: Array, upper: Array, _: Array) -> Array:
         return self._continuous_tail(u, upper) + self._atom_tails(self._measure.of_gap(u), upper)
+
+    def _guess(self, z: Array) -> Array:
+        """Gaps whose normal scores are close to `z`."""
+        series = self._series
+        if series is None:
+            return approximate(self._measure, self._a, self._b, z)
+        gaps = np.asarray(series(z))
+        if (beyond := z != z.clip(*series.domain)).any():
+            gaps[beyond] = approximate(self._measure, self._a, self._b, z[beyond])
+        return gaps
+
+    @cached_property
+    def _series(self) -> Chebyshev | None:
+        """The gap against its normal score, if that is smooth. It saves most of each search."""
+        u, upper = approximate(self._measure, self._a, self._b, _TABULATED), _TABULATED > 0
+        if self._atoms[0].size or not np.isfinite(u).all():
+            return None
+        z = ndtri(self._continuous_tail(u, upper).clip(0, 1)) * np.where(upper, -1, 1)
+        if not (np.isfinite(z).all() and (np.diff(z) > np.diff(_TABULATED) / 4).all()):
+            return None
+        series = Chebyshev.fit(z, u, _DEGREE)
+        return series if np.abs(series.coef[-2:]).sum() < _SMOOTH * series.coef[1] else None
 
     def _continuous_tail(self, u: Array, upper: Array) -> Array:
         """The part of each tail that lies on none of the contrast's own point masses."""
@@ -276,7 +307,8 @@ def contrast_columns(
         each = [Contrast(measure, baseline, names[j], a, b) for j, b in pairs]
         return np.array([[c.mean(), *c.ppf(levels), c.sf(c.null)] for c in each]).T[:, kind]
     gap, (count,) = Gap(measure, a, others), others.shape
-    u = quantile_gaps(measure, a, others, gap.tail, ndtri(levels), np.array([-np.inf, np.inf]))
+    guess = partial(approximate, measure, a, others)
+    u = quantile_gaps(gap.tail, guess, ndtri(levels), np.array([-np.inf, np.inf]))
     higher = gap.tail(np.zeros(count), np.ones(count, bool), np.arange(count)).clip(0, 1)
     return np.vstack([measure.moments(a, others)[0], measure.of_gap(u), higher])[:, kind]
 

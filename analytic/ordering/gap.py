@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import log_expit, ndtri
 
 from ...problems import Array, NoExactAnswer
-from ..distributions import Distribution
-from ..distributions.log_concave import LogConcave
+from ...problems.caching import cached_property
+from ..distributions import REACH, Distribution
 from ..distributions.survey import END
 from ..numerics import Points, find_root, integrate, integrate_line, ladder
 from ..numerics.special import log
-from .batch import BENDS, common_line, landmarks, log_line_density, points_at
+from .batch import BENDS, common_line, landmarks, log_line_density
 from .measures import Measure
 
 ACCURACY = 1e-8
@@ -25,6 +25,10 @@ _LOG_FLOOR = -30
 """A tail below this is found only to the `_TOLERANCE` of one of this size."""
 _LAST_MISS = 1e-7
 """In normal scores. One more secant step from there leaves an error under 1e-10."""
+_STEP = 0.01
+"""The change of score over which the slope of a guess is taken."""
+_OWN_SCORES = -REACH, -3.5, 0, 3.5, REACH
+"""Where A's panels end. Between these, a bell needs no second round of quadrature."""
 _EDGES_AT_A_TIME = 20_000
 """This bounds the memory, however many gaps are asked about."""
 
@@ -37,11 +41,11 @@ class Gap:
 
     def __init__(self, measure: Measure, a: Distribution, b: Distribution) -> None:
         self._measure, self._a, self._b, self._line = measure, a, b, common_line([a])
-        own = self._line.inverse(landmarks(a))
+        own = self._line.inverse(landmarks(a, _OWN_SCORES))
         own = own[np.isfinite(own)]
         # A small tail of U draws on A's own tails, so the range runs past them.
         ends = np.array([own.min(), own.max()])
-        ends += (ends - self._line.inverse(points_at(a, [0]))) / 2
+        ends += (ends - self._line.inverse(a.near_scores([0]))) / 2
         self._edges = np.union1d(own, np.append(BENDS.clip(*ends), ends))
         self._marks = landmarks(b)
 
@@ -49,8 +53,8 @@ class Gap:
         """P(U > u) where `upper`, and elsewhere P(U ≤ u)."""
 
         def log_tail(_: Points, moved: Points, row: Array) -> Array:
-            many = isinstance(b := self._b, LogConcave) and b.shape
-            below, above = (b[which[row]] if many else b).tails(moved)  # type: ignore[index]
+            b = self._b[which[row]] if self._b.shape else self._b  # type: ignore[index]
+            below, above = b.tails(moved)
             return log(np.where(upper[row], above, below))
 
         tails, errors = self._expect(log_tail, u, which)
@@ -77,8 +81,11 @@ class Gap:
         A pole of B's can be resolved only on B's own line, so each line takes the part of the
         integral in which its variable is the nearer to a bound.
         """
-        swapped = Gap(self._measure, self._b, self._a)
-        return self._density_part(u, swapped) + swapped._density_part(-u, self)
+        return self._density_part(u, self._swapped) + self._swapped._density_part(-u, self)
+
+    @cached_property
+    def _swapped(self) -> "Gap":
+        return Gap(self._measure, self._b, self._a)
 
     def _density_part(self, u: Array, swapped: "Gap") -> Array:
         def log_part(x: Points, moved: Points, _: Array) -> Array:
@@ -115,18 +122,16 @@ class Gap:
             return np.exp(logs), errors
 
 
-def quantile_gaps(
-    measure: Measure, a: Distribution, b: Distribution, tail: Tail, z: Array, bounds: Array
-) -> Array:
-    """The gaps with normal scores `z`, along a first axis.
+def quantile_gaps(tail: Tail, guess: Callable[[Array], Array], z: Array, bounds: Array) -> Array:
+    """The gaps with normal scores `z`, along a first axis, from a `guess` at them.
 
     The score is nearly a straight line in the gap, so from a normal approximation the secant
     method needs three or four integrals.
     """
-    start, further = np.split(_approximate(measure, a, b, np.append(z, z + 0.1)), 2)
+    start, further = np.split(guess(np.append(z, z + _STEP)), 2)
     count = start.size // max(len(z), 1)
     with np.errstate(all="ignore"):
-        slopes = (0.1 / (further - start)).ravel()
+        slopes = (_STEP / (further - start)).ravel()
     last = np.full((2, start.size), np.nan)
 
     def miss(u: Array, index: Array) -> tuple[Array, Array]:
@@ -136,17 +141,17 @@ def quantile_gaps(
             secants = (score - last[1, index]) / (u - last[0, index])
         is_first, value = np.isnan(last[0, index]), score - target
         last[:, index] = u, score
-        # The approximation's slope is too rough to polish a guess that is already right.
-        value[is_first & (np.abs(value) <= _LAST_MISS)] = 0
+        # That slope may be too rough to polish a guess that is as right as the integral can tell.
+        value[is_first & (np.abs(value) <= _TOLERANCE)] = 0
         return value, np.where(is_first, slopes[index], secants)
 
     return find_root(miss, bounds[0], bounds[1], start, ftol=_LAST_MISS)
 
 
-def _approximate(measure: Measure, a: Distribution, b: Distribution, z: Array) -> Array:
+def approximate(measure: Measure, a: Distribution, b: Distribution, z: Array) -> Array:
     """The gaps with normal scores `z`, were g(A) and g(B) normal."""
-    of_a = measure.scale(points_at(a, np.append(0, -z)))
-    of_b = measure.scale(points_at(b, np.append(0, z)))
+    of_a = measure.scale(a.near_scores(np.append(0, -z)))
+    of_b = measure.scale(b.near_scores(np.append(0, z)))
     of_a, sign = (each.reshape(-1, *[1] * (of_b.ndim - 1)) for each in (of_a, np.sign(z)))
     with np.errstate(invalid="ignore"):
         spread = np.hypot(of_a[1:] - of_a[0], of_b[1:] - of_b[0])

@@ -16,7 +16,7 @@ from ...problems import Array, NoExactAnswer
 from ..distributions import Distribution
 from ..numerics import EPSILON, Points, Transform, integrate
 from ..numerics.panels import DEGREE, NODES, TO_SERIES, spread
-from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members, points_at
+from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members
 
 MAX_ORDERED = 200
 """The most quantities in an order. Each takes up to about a tenth of a second."""
@@ -53,7 +53,7 @@ def log_p_order(batch: Batch) -> float:
         raise NoExactAnswer(f"an order of {len(chain):,} is past the limit of {MAX_ORDERED:,}")
     line = common_line(chain)
     for _, part in (pair for d in chain for pair in d.densities()):
-        low, high = line.inverse(points_at(part, [-1, 1]))
+        low, high = line.inverse(part.near_scores([-1, 1]))
         if high - low < _NARROWEST * (1 + abs(low)):
             raise NoExactAnswer("a posterior is too narrow for the probability of an order")
     marks = [line.inverse(landmarks(d)) for d in chain]

@@ -20,7 +20,7 @@ from ...numerics import (
     ladder,
 )
 from ...numerics.panels import NODES
-from ...ordering.batch import log_line_density, points_at
+from ...ordering.batch import log_line_density
 from .likelihood import LogLikelihood
 
 LOGIT = Transform(0, 1)
@@ -48,7 +48,7 @@ class Axis:
         ends = LOGIT.inverse(Points.of(prior.support())).clip(-END, END)
         self.kinks = np.concatenate([_breaks(part) for _, part in self.parts])
         self.breaks = np.unique(np.append(LOGIT.inverse(Points.of(self.kinks)), _BENDS).clip(*ends))
-        hills = [LOGIT.inverse(points_at(part, [-3, 0, 3])) for _, part in self.parts]
+        hills = [LOGIT.inverse(part.near_scores([-3, 0, 3])) for _, part in self.parts]
         inside = ends + 4e-15 * (1 + np.abs(ends)) * [1, -1]  # on a bound, the density may be 0
         self.scan = np.unique(np.concatenate([_SCAN, self.breaks, *hills]).clip(*inside))
 
