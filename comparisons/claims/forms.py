@@ -1,6 +1,5 @@
 """Read a claimed posterior in whatever form it comes, matching it to the parameters by label."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from ...analytic import Posterior, prior_as_posterior
 from ...analytic.distributions import Distribution
 from ...problems import POSITIVE, UNIT, Array, ByGroup, InputError, Parameter, Prior
+from ...problems.density import columns
 from ...problems.matching import aligned, labelled
 from ...problems.validation import shown
 from ..reference import Reference
@@ -40,9 +40,7 @@ def read_claim(claim: Any, parameters: Sequence[Parameter]) -> Claim:
         return Claim.product(parts, [each.size for each in parameters])
     if len(parameters) == 1:
         return _variable(claim, parameters[0])
-    if isinstance(claim, Posterior) and {each.name for each in claim.problem.parameters} == {
-        *shapes
-    }:
+    if isinstance(claim, Posterior) and {p.name for p in claim.problem.parameters} == {*shapes}:
         return _joint(claim, parameters)
     if _is_function(claim):
         return from_function(claim, shapes)
@@ -55,21 +53,14 @@ def read_claim(claim: Any, parameters: Sequence[Parameter]) -> Claim:
 def _variable(claim: Any, parameter: Parameter) -> Claim:
     name, shape = parameter.name, parameter.shape
     claim = claim.priors if isinstance(claim, ByGroup) else claim
-    if (
-        isinstance(claim, list | tuple)
-        or labelled("claim", claim) is not None
-        or hasattr(claim, "iloc")
-    ):
-        if not shape or (isinstance(claim, list | tuple) and len(claim) != shape[0]):
+    listed = isinstance(claim, list | tuple)
+    if listed or labelled("claim", claim) is not None or hasattr(claim, "iloc"):
+        if not shape or (listed and len(claim) != shape[0]):
             raise InputError(f"the claim lists {len(claim)} entries, but {name} has shape {shape}")
         _refuse_parts_of_simplex(parameter, len(shape) == 1)
-        entry = replace(
-            parameter, shape=shape[1:], dims=parameter.dims[1:], coords=parameter.coords[1:]
-        )
-        parts = [
-            _variable(part, entry) for part in aligned("claim", claim, axis_labels(parameter)[0])
-        ]
-        return Claim.product(parts, [entry.size] * len(parts))
+        entry = Parameter(name, parameter.support, shape[1:], (), parameter.coords[1:])
+        parts = aligned("claim", claim, axis_labels(parameter)[0])
+        return Claim.product([_variable(part, entry) for part in parts], [entry.size] * len(parts))
     if _is_function(claim):
         return from_function(claim, {name: shape})
     try:
@@ -86,17 +77,17 @@ def _distribution(claim: Any, parameter: Parameter) -> Claim:
         # One of our priors is the posterior of no data.
         natural = POSITIVE if support.lower >= 0 and support.upper > 1 else UNIT
         like = parameter if support.simplex else Parameter(parameter.name, natural)
-        claim = prior_as_posterior(
-            like.support.parse(claim) if isinstance(claim, str) else claim, like
-        )
+        prior = like.support.parse(claim) if isinstance(claim, str) else claim
+        claim = prior_as_posterior(prior, like)
     if isinstance(claim, Posterior):
         claim.require()
         if len(claim.problem.parameters) > 1 or claim.problem.parameters[0].shape:
             return _joint(claim, [parameter])
         claim = claim.marginals[0]
-    if not isinstance(claim, Distribution):
-        return from_library(claim, parameter)
-    found, masses = from_library(claim, parameter), atoms_of([claim]).get(0, {})
+    found = from_library(claim, parameter)
+    masses = atoms_of([claim]).get(0) if isinstance(claim, Distribution) else None
+    if not masses:
+        return found
 
     def log_density(rows: Array) -> Array:
         terms = np.asarray(claim.logpdf(rows))
@@ -104,26 +95,22 @@ def _distribution(claim: Any, parameter: Parameter) -> Claim:
             terms[rows == value] = log_mass
         return np.asarray(terms.sum(axis=1))
 
-    atoms = dict.fromkeys(range(parameter.size), masses) if masses else {}
+    atoms = dict.fromkeys(range(parameter.size), masses)
     return replace(found, log_density=log_density, atoms=atoms)
 
 
 def _joint(posterior: Posterior, parameters: Sequence[Parameter]) -> Claim:
     """Another problem's posterior, with its faces, groups or coords put in our order."""
     theirs = Reference("exact", posterior.problem, posterior=posterior)
-    starts = np.cumsum([0, *map(math.prod, theirs.shapes.values())])
-    found = {
-        each.name: (each, start)
-        for each, start in zip(posterior.problem.parameters, starts, strict=False)
-    }
+    own, positions = {p.name: p for p in posterior.problem.parameters}, columns(theirs.shapes)
     order: list[int] = []
     for ours in parameters:
-        own, start = found[ours.name if len(parameters) > 1 else next(iter(found))]
-        if own.shape != ours.shape or len(found) != len(parameters):
+        other = own[ours.name if len(parameters) > 1 else next(iter(own))]
+        if other.shape != ours.shape or len(own) != len(parameters):
             raise InputError(f"the claimed posterior has shapes {theirs.shapes}, not {ours.shape}")
-        pairs = zip(axis_labels(own), axis_labels(ours), strict=True)
+        pairs = zip(axis_labels(other), axis_labels(ours), strict=True)
         axes = [label_order(*pair, "the claimed posterior is") for pair in pairs]
-        order += np.ravel(start + np.arange(own.size).reshape(own.shape)[np.ix_(*axes)]).tolist()
+        order += np.ravel(np.reshape(positions[other.name], other.shape)[np.ix_(*axes)]).tolist()
 
     def draw(count: int, rng: np.random.Generator, _: float) -> Array:
         return theirs.join(posterior.draw(count, rng))[:, order]

@@ -11,7 +11,7 @@ from ...display import from_log, number
 from ...problems import InputError
 from ..reference import Evidence, Reference
 from ..verdict import DensityFinding
-from .claim import Atoms, Claim
+from .claim import Atoms
 from .forms import read_claim
 from .gap import Gaps, measure
 from .survey import Survey
@@ -39,25 +39,28 @@ def judge_formula(
         )
     # The claim is tried where no formula expects to be, and its warnings there mean nothing.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        claim = read_claim(given, parameters)
-        if (survey := Survey.of(reference, claim, rng)) is None:
+        if (survey := Survey.of(reference, read_claim(given, parameters), rng)) is None:
             reason = "No point was found at which the model's density is positive."
             return DensityFinding("inconclusive", reason), reference
-        claim = claim.on_atoms(survey.atoms)
-        if fault := _atom_fault(survey, claim):
+        if fault := _atom_fault(survey):
             return DensityFinding("disagree", fault), reference
-        gaps = measure(survey, claim, survey.probes(claim, rng))
-        found = _judge_shape(gaps, survey, claim)
+        gaps = measure(survey, rng)
+        found = _judge_shape(gaps)
     if found.verdict != "agree" or not reference.is_proper:
         return found, reference
-    return _judge_constant(found, gaps, claim, reference)
+    found = _judge_constant(found, gaps)
+    if found.log_evidence is None or reference.posterior:
+        return found, reference
+    implied = Evidence(found.log_evidence, 0, _constant_error(gaps), "the claim's constant")
+    return found, replace(reference, evidence=implied)
 
 
-def _judge_shape(gaps: Gaps, survey: Survey, claim: Claim) -> DensityFinding:
+def _judge_shape(gaps: Gaps) -> DensityFinding:
     points = int((np.isfinite(gaps.true) | np.isfinite(gaps.claimed)).sum())
-    figures = points, float(gaps.gap[gaps.worst]), float(gaps.tolerance[gaps.worst])
+    worst = np.argmax(gaps.gap / gaps.tolerance)
+    figures = points, float(gaps.gap[worst]), float(gaps.tolerance[worst])
     if gaps.wrong.any():
-        return DensityFinding("disagree", describe_claim(gaps, survey, claim), *figures)
+        return DensityFinding("disagree", describe_claim(gaps), *figures)
     if gaps.too_coarse:
         reason = (
             f"Rounding is too coarse to tell: it can move the log density by {gaps.rounding:.1g} "
@@ -68,59 +71,57 @@ def _judge_shape(gaps: Gaps, survey: Survey, claim: Claim) -> DensityFinding:
     return DensityFinding("agree", reason, *figures)
 
 
-def _judge_constant(
-    found: DensityFinding, gaps: Gaps, claim: Claim, reference: Reference
-) -> tuple[DensityFinding, Reference]:
+def _judge_constant(found: DensityFinding, gaps: Gaps) -> DensityFinding:
     """The constant between the two densities is the claim's mass, or else the evidence."""
+    reference, claim = gaps.survey.reference, gaps.survey.claim
     evidence, reason = reference.evidence, found.reason
     log_mass = gaps.offset + (0 if reference.posterior else evidence.value)
-    rounding = reference.constant_error + (1 if reference.is_formula else 30) * gaps.rounding
-    tolerance = rounding + evidence.slack + _STANDARD_ERRORS * evidence.se
+    tolerance = _constant_error(gaps) + evidence.slack + _STANDARD_ERRORS * evidence.se
     if abs(log_mass) > tolerance:
         mass = f"exp({log_mass:.3g})" if abs(log_mass) < 0.01 else from_log(log_mass)
         if not claim.is_distribution:
-            return replace(
-                found, reason=f"{reason} It is not normalised: it integrates to {mass}."
-            ), reference
+            return replace(found, reason=f"{reason} It is not normalised: it integrates to {mass}.")
         reason = (
             f"The claim has the posterior's shape wherever it was tried, but {mass} times its "
             "density: its mass lies elsewhere too, or it is not normalised."
         )
-        return DensityFinding("disagree", reason, found.points, abs(log_mass), tolerance), reference
+        return DensityFinding("disagree", reason, found.points, abs(log_mass), tolerance)
     if reference.posterior:
-        return replace(found, log_evidence=evidence.value), reference
+        return replace(found, log_evidence=evidence.value)
     if claim.is_normalised:
-        implied = Evidence(0.0 - gaps.offset, 0, rounding, "the claim's constant")
-        reason += f" It follows that the log evidence is {number(implied.value, 1e-4)}."
-        return replace(found, reason=reason, log_evidence=implied.value), replace(
-            reference, evidence=implied
-        )
+        reason += f" It follows that the log evidence is {number(-gaps.offset, 1e-4)}."
+        return replace(found, reason=reason, log_evidence=0.0 - gaps.offset)
 
     # No evidence follows from a density that someone wrote, which may be off by any constant.
-    assert reference.density
     if reference.basis != "none":
         reason += f" It integrates to 1, give or take {evidence.se:.1%}."
-    elif reference.density.unnormalised:
+    elif reference.density and reference.density.unnormalised:
         reason += " But the posterior could not be shown to be proper, so it may be no density."
-        return replace(found, verdict="inconclusive", reason=reason), reference
+        return replace(found, verdict="inconclusive", reason=reason)
     else:
         reason += " It is not known to be normalised, so no evidence follows."
-    return replace(found, reason=reason), reference
+    return replace(found, reason=reason)
 
 
-def _atom_fault(survey: Survey, claim: Claim) -> str | None:
+def _constant_error(gaps: Gaps) -> float:
+    """Rounding that is the same at every point shows in no gap, so a model's is given a margin."""
+    reference = gaps.survey.reference
+    return reference.constant_error + (1 if reference.is_formula else 30) * gaps.rounding
+
+
+def _atom_fault(survey: Survey) -> str | None:
     """A point mass on one side only. A density there, however high, is another thing."""
 
     def lone(ours: Atoms, theirs: Atoms, least: float) -> str | None:
         for column, masses in ours.items():
             for value, log_mass in masses.items():
                 if log_mass > least and value not in theirs.get(column, {}):
-                    where = f"{survey.names[column]} = {number(value, 1e-9)}"
+                    where = f"{survey.reference.names[column]} = {number(value, 1e-9)}"
                     return f"a point mass of {from_log(log_mass)} at {where}"
         return None
 
-    if atom := lone(survey.atoms, claim.atoms, -survey.negligible):
+    if atom := lone(survey.atoms, survey.claim.atoms, -survey.negligible):
         return f"The posterior has {atom}, and the claim has none there."
-    if atom := lone(claim.atoms, survey.atoms, -math.inf):
+    if atom := lone(survey.claim.atoms, survey.atoms, -math.inf):
         return f"The claim has {atom}, and the posterior has none there."
     return None

@@ -40,9 +40,8 @@ def from_function(function: Callable[..., Any], shapes: Shapes) -> Claim:
             results[index], worked = _number(output, shapes), True
             single |= getattr(output, "dtype", None) == np.float32
         if failure and not worked:
-            raise ValueError(
-                f"the claimed log density fails at every point: {failure}"
-            ) from failure
+            message = f"the claimed log density fails at every point: {failure}"
+            raise ValueError(message) from failure
         return results
 
     return Claim(log_density, is_distribution=False, epsilon=lambda: SINGLE if single else EPSILON)
@@ -91,8 +90,7 @@ def _accepts(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> 
 def _number(output: Any, shapes: Shapes) -> float:
     """One number, or the sum of a term for each entry of the only variable."""
     array = np.asarray(output)
-    if array.dtype.kind not in "fiu" or not (
-        array.size == 1 or [array.shape] == [*shapes.values()]
-    ):
+    fits = array.size == 1 or [array.shape] == [*shapes.values()]
+    if array.dtype.kind not in "fiu" or not fits:
         raise ValueError(f"the claimed log density must return a number, not {shown(output)}")
     return float(array.sum())

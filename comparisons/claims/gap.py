@@ -1,5 +1,6 @@
 """A right claim differs from the true log density by one constant, at every point."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.polynomial import polynomial
 from ...analytic.numerics import EPSILON
 from ...problems import Array
 from ..reference import FLOOR
-from .claim import Atoms, Claim
 from .survey import Survey, known
 
+RESOLUTION = 0.01
+"""In nats. A claim that is further off in the bulk never agrees, whatever rounding may explain."""
 _MARGIN = 8
 """Rounding is estimated, not bounded, so each estimate of it is allowed this many times over."""
 _CANCELLATION = 1000
@@ -19,12 +21,15 @@ _NEAR = 3
 """In nats below the bulk: where a gap would still move a mean."""
 _LOST_DIGITS = 30
 """In nats below the bulk: where someone's arithmetic may begin to underflow."""
+_HUGE_COUNTS = 1e-7
+"""A formula's rounding, in nats, from which one count too many may show only in the tails."""
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """The two log densities at each row, and how far apart they may be."""
+    """The two log densities at each row, and how far apart they may be. The bulk comes first."""
 
+    survey: Survey
     rows: Array
     true: Array
     claimed: Array
@@ -35,8 +40,8 @@ class Gaps:
     gap: Array
     tolerance: Array
     extra: Array
-    """Whether the claim has density where there is none."""
     missing: Array
+    """Whether the claim has density where there is none, and none where there is some."""
     rounding: float
     """The tolerance in the bulk."""
     too_coarse: bool
@@ -46,44 +51,39 @@ class Gaps:
         """Whether each row shows a fault."""
         return np.asarray(self.extra | self.missing | (self.gap > self.tolerance))
 
-    @property
-    def worst(self) -> int:
-        """The row whose gap comes nearest to its tolerance, or goes furthest past it."""
-        return int(np.argmax(self.gap / self.tolerance))
 
-
-def measure(survey: Survey, claim: Claim, rows: Array) -> Gaps:
-    """Set a claim against the true density at `rows` and across the bulk."""
-    bulk = survey.bulk
-    rows = np.vstack([bulk, rows[np.isfinite(rows).all(axis=1)]])
-    in_bulk = _noise(survey, claim, bulk[:12], np.roll(bulk[:12], 1, axis=0), 1e-4)
+def measure(survey: Survey, rng: np.random.Generator) -> Gaps:
+    """Set the claim against the true density, across the bulk and at the survey's probes."""
+    bulk, reference, claim = survey.bulk, survey.reference, survey.claim
+    rows = np.vstack([bulk, survey.probes(rng)])
+    in_bulk = _noise(survey, bulk[:12], np.roll(bulk[:12], 1, axis=0), 1e-4)
     # Rounding the model's constants shifts its density smoothly, and so shows in no noise.
-    constants = survey.reference.rounding(rows)
+    constants = reference.rounding(rows)
     noise = np.median(in_bulk) + np.maximum(constants, np.median(constants[: len(bulk)]))
-    true, claimed = survey.reference.log_joint(rows), claim.log_density(rows)
-    gaps = _gaps(survey, claim, rows, true, claimed, noise)
+    true, claimed = reference.log_joint(rows), claim.log_density(rows)
+    gaps = _gaps(survey, rows, true, claimed, noise)
     inner = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
 
     # On a bound the two may differ by convention, or by an ulp. A real fault survives a nudge.
     if (doubtful := gaps.wrong).any():
         least = 8 * EPSILON * _steepness(bulk)
         step = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5).clip(least, 0.5)
-        rows[doubtful] = _towards(rows, inner, step[:, None], survey.atoms)[doubtful]
-        true[doubtful] = survey.reference.log_joint(rows[doubtful])
+        rows[doubtful] = _towards(survey, rows, inner, step[:, None])[doubtful]
+        true[doubtful] = reference.log_joint(rows[doubtful])
         claimed[doubtful] = claim.log_density(rows[doubtful])
-        gaps = _gaps(survey, claim, rows, true, claimed, noise)
+        gaps = _gaps(survey, rows, true, claimed, noise)
 
     # A tail may be noisier than the bulk, as where a concentration is huge.
-    if 0 < (doubtful := gaps.gap > gaps.tolerance).mean() < 0.3:
-        local = _noise(survey, claim, rows[doubtful], inner, 1e-8)
+    doubtful = gaps.gap > gaps.tolerance
+    if 0 < doubtful.mean() < 0.3:
+        local = _noise(survey, rows[doubtful], inner, 1e-8)
         noise[doubtful] = np.maximum(noise[doubtful], 5 * local)
-        gaps = _gaps(survey, claim, rows, true, claimed, noise)
+        gaps = _gaps(survey, rows, true, claimed, noise)
     return gaps
 
 
-def _gaps(
-    survey: Survey, claim: Claim, rows: Array, true: Array, claimed: Array, noise: Array
-) -> Gaps:
+def _gaps(survey: Survey, rows: Array, true: Array, claimed: Array, noise: Array) -> Gaps:
+    claim, formula = survey.claim, survey.reference.is_formula
     has_true, has_claim = np.isfinite(true), np.isfinite(claimed)
     both = has_true & has_claim
     central = both & (np.arange(len(rows)) < len(survey.bulk))
@@ -92,9 +92,10 @@ def _gaps(
     depth = (survey.typical - np.maximum(known(true), known(claimed - offset))).clip(0, 1e300)
     gap = np.where(both, np.abs(claimed - true - offset), 0)
 
-    terms = survey.reference.concentration + np.where(both, np.abs(true) + np.abs(claimed), 0)
+    # Rounding grows with the terms that cancel, with the slope, and with an inverted covariance.
+    counts, epsilon = survey.reference.concentration, claim.epsilon()
+    terms = counts + np.where(both, np.abs(true) + np.abs(claimed), 0)
     terms += _leverage(survey.bulk, rows, depth)
-    epsilon = claim.epsilon()
     inversion = (_CANCELLATION * EPSILON + epsilon) * survey.conditioning * (1 + depth)
     tolerance = FLOOR + _MARGIN * (1.5 * noise + epsilon * terms + inversion)
     rounding = float(np.median(tolerance[central])) if central.any() else FLOOR
@@ -102,18 +103,22 @@ def _gaps(
     # Where the density is negligible a zero may be an underflow, unless it was declared.
     faint = depth > survey.negligible
     declared = ((rows < claim.lower) | (rows > claim.upper)).any(axis=1)
-    extra, missing = has_claim & ~has_true & (true != np.inf), has_true & ~has_claim
-    underflow = faint & missing & ~declared
-    excused = faint & (not (survey.reference.is_formula and claim.is_distribution))
-    # Far out, arithmetic loses digits. Only huge counts need those points to show a fault.
-    lenient = not survey.reference.is_formula or underflow.any() or rounding < 1e-7
-    if lenient:
+    underflow = faint & has_true & ~has_claim & ~declared
+    missing = has_true & ~has_claim & ~underflow
+    extra = has_claim & ~has_true & (true != np.inf)
+    if not (formula and claim.is_distribution):
+        extra &= ~faint
+
+    # Far out, arithmetic loses digits. Unless huge counts need the tails they are excused, and the
+    # bulk alone must be fine enough to show one count, which moves it by about 1/√n.
+    resolution = 5 * RESOLUTION
+    if not formula or underflow.any() or rounding < _HUGE_COUNTS:
         tolerance += np.minimum(0.05 * depth, np.exp(np.minimum(depth - _LOST_DIGITS, 700)))
-    near = central | (both & (depth < _NEAR) & (not survey.reference.is_formula))
-    coarse = bool(gap[near].max(initial=0) > (survey.resolution if lenient else 0.05))
-    extra, missing = extra & ~excused, missing & ~underflow
+        resolution = min(RESOLUTION, 0.25 / math.sqrt(counts + 1))
+    near = central if formula else central | (both & (depth < _NEAR))
+    coarse = bool(gap[near].max(initial=0) > resolution)
     return Gaps(
-        rows, true, claimed, offset, depth, gap, tolerance, extra, missing, rounding, coarse
+        survey, rows, true, claimed, offset, depth, gap, tolerance, extra, missing, rounding, coarse
     )
 
 
@@ -130,24 +135,24 @@ def _leverage(bulk: Array, rows: Array, depth: Array) -> Array:
     return np.asarray(4 * steepness + np.fmin(steepness * np.sqrt(2 * depth), secant))
 
 
-def _noise(survey: Survey, claim: Claim, starts: Array, ends: Array, share: float) -> Array:
+def _noise(survey: Survey, starts: Array, ends: Array, share: float) -> Array:
     """Rounding noise in the gap, as what a cubic leaves unexplained over very short lines.
 
     The terms inside another's function cannot be seen, but the digits they lose can: the idea
     is from Moré and Wild (2011), "Estimating computational noise".
     """
     steps = np.sqrt(np.arange(1, 10)) / 3
-    rows = np.vstack([_towards(starts, ends, share * step, survey.atoms) for step in steps])
-    gaps = (claim.log_density(rows) - survey.reference.log_joint(rows)).reshape(len(steps), -1)
+    rows = np.vstack([_towards(survey, starts, ends, share * step) for step in steps])
+    gaps = survey.log_ratio(rows).reshape(len(steps), -1)
     gaps = np.where(np.isfinite(gaps).all(axis=0), gaps - gaps[0], 0)
     left = gaps - polynomial.polyval(steps, polynomial.polyfit(steps, gaps, 3)).T
     return np.asarray(np.abs(left).max(axis=0))
 
 
-def _towards(rows: Array, targets: Array, share: Array | float, atoms: Atoms) -> Array:
+def _towards(survey: Survey, rows: Array, targets: Array, share: Array | float) -> Array:
     """Move along straight lines, which stay on a simplex. A point mass stays where it is."""
     moved = rows + share * (targets - rows)
-    for column, masses in atoms.items():
+    for column, masses in survey.atoms.items():
         on_atom = np.isin(rows[:, column], list(masses))
         moved[on_atom, column] = rows[on_atom, column]
     return np.asarray(moved)

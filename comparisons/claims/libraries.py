@@ -46,12 +46,11 @@ def _from_pymc(variable: Any, shape: tuple[int, ...]) -> Claim:
     from ...models.user.graph import constants
 
     pymc, epsilon = UserDistribution(variable, shape), precision(*constants([variable]))
+    custom = any("Custom" in kind.__name__ for kind in type(variable.owner.op).__mro__)
     return Claim(
         pymc.log_density,
         lambda count, rng, _: pymc.draw(count, rng).reshape(count, -1),
-        is_normalised=not any(
-            "Custom" in kind.__name__ for kind in type(variable.owner.op).__mro__
-        ),
+        is_normalised=not custom,
         epsilon=lambda: epsilon,
     )
 
@@ -86,10 +85,8 @@ def _elementwise(claim: Any, quantile: Any, shape: tuple[int, ...]) -> Claim:
         return np.reshape(quantile(levels.reshape(count, *shape)), levels.shape)
 
     ends = claim.support if hasattr(claim, "support") else (claim.lower, claim.upper)
-    lower, upper = (
-        np.broadcast_to(np.squeeze(end), shape).ravel()
-        for end in (ends() if callable(ends) else ends)
-    )
+    ends = ends() if callable(ends) else ends
+    lower, upper = (np.broadcast_to(np.squeeze(end), shape).ravel() for end in ends)
     periodic = getattr(getattr(claim, "dist", None), "name", None) == "vonmises"
     return Claim(log_density, draw, lower=lower, upper=upper, periodic=periodic)
 
@@ -118,6 +115,5 @@ def _multivariate(claim: Any, shape: tuple[int, ...]) -> Claim:
 
 def _is_discrete(claim: Any) -> bool:
     kinds = {kind.__name__ for kind in type(claim).__mro__}
-    if "ContinuousDistribution" in kinds or "Mixture" in kinds:  # these have a pmf too
-        return getattr(claim, "kind", None) == "discrete"
-    return hasattr(claim, "pmf") or getattr(claim, "kind", None) == "discrete"
+    has_pmf_too = "ContinuousDistribution" in kinds or "Mixture" in kinds
+    return getattr(claim, "kind", None) == "discrete" or (hasattr(claim, "pmf") and not has_pmf_too)

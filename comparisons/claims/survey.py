@@ -2,20 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
-from ...analytic.numerics import Transform
 from ...problems import Array
 from ...problems.caching import cached_property
-from ...problems.density import columns, split
+from ...problems.density import DensityProblem, split
 from ..reference import Reference
 from .claim import Atoms, Claim, atoms_of, strata
 
-RESOLUTION = 0.01
-"""In nats. A claim that is further off in the bulk never agrees, whatever rounding may explain."""
 _BULK = 64
+"""How many typical points are kept."""
 _SCALES = (0.3, 1, 2, 4, 10, 30, 1e2, 1e3, 1e5)
 _WORK = 10**7
 """Points × the numbers that a model handles for each, spent on each kind of probe."""
@@ -23,9 +21,12 @@ _WORK = 10**7
 
 @dataclass(frozen=True)
 class Survey:
-    """What was seen of a posterior's density."""
+    """A claim, and what was seen of the posterior's density."""
 
     reference: Reference
+    claim: Claim
+    atoms: Atoms
+    """The posterior's point masses."""
     seen: Array
     """Points from all over the support."""
     bulk: Array
@@ -40,45 +41,35 @@ class Survey:
     @classmethod
     def of(cls, reference: Reference, claim: Claim, rng: np.random.Generator) -> Self | None:
         """The bulk is the reference's draws; failing those the claim's, or the highest points."""
-        size, seen = len(reference.names), _landmarks(reference, rng)
-        count = _BULK + min(4 * size, 1000)
-        draws = None if reference.is_formula else reference.draw(count, rng)
-        if draws is None and claim.draw and not reference.is_formula:
-            draws = claim.draw(count, rng, 1)
-        draws = seen[:0] if draws is None else draws[np.isfinite(draws).all(axis=1)]
-        bulk = (
-            draws[:_BULK][np.isfinite(reference.log_joint(draws[:_BULK]))] if len(draws) else draws
-        )
+        posterior, size = reference.posterior, len(reference.names)
+        seen, draws = _landmarks(reference, rng), None
+        if not reference.is_formula:
+            count = _BULK + min(4 * size, 1000)  # enough for a correlation matrix
+            draws = reference.draw(count, rng)
+            if draws is None and claim.draw:
+                draws = claim.draw(count, rng, 1)
+        draws = seen[:0] if draws is None else _finite(draws)
+
         # A normalised density on a finite volume holds no mass where it is under exp(−30) / volume.
-        log_volume = (
-            np.log(np.ptp(reference.bounds, axis=0)).sum() if reference.posterior else np.inf
-        )
+        log_volume = np.log(np.ptp(reference.bounds, axis=0)).sum() if posterior else np.inf
         ceiling, negligible = (-log_volume, 30) if log_volume < np.inf else (np.inf, 25 + 5 * size)
-        if len(bulk):
-            typical = min(reference.log_joint(bulk).min(), ceiling)
+        bulk = draws[:_BULK]
+        heights = reference.log_joint(bulk)
+        if (alive := np.isfinite(heights)).any():
+            bulk, typical = bulk[alive], min(heights[alive].min(), ceiling)
         else:
             heights = known(reference.log_joint(seen))
             typical, top = min(heights.max(), ceiling), np.argsort(-heights)[:16]
             bulk = seen[top[heights[top] > typical - negligible]]
         if not len(bulk):
             return None
-        return cls(reference, seen, bulk, typical, negligible, _conditioning(reference, draws))
+        atoms = atoms_of([each.marginal for each in posterior.coordinates()]) if posterior else {}
+        claim, conditioning = claim.on_atoms(atoms), _conditioning(reference, draws)
+        return cls(reference, claim, atoms, seen, bulk, typical, negligible, conditioning)
 
-    @cached_property
-    def names(self) -> list[str]:
-        """The name of each column."""
-        return self.reference.names
-
-    @cached_property
-    def atoms(self) -> Atoms:
-        """The posterior's point masses."""
-        posterior = self.reference.posterior
-        return atoms_of([each.marginal for each in posterior.coordinates()]) if posterior else {}
-
-    @property
-    def resolution(self) -> float:
-        """The largest gap in the bulk that can agree. One count moves it by about 1/√n."""
-        return min(RESOLUTION, 0.25 / math.sqrt(self.reference.concentration + 1))
+    def log_ratio(self, rows: Array) -> Array:
+        """The claimed log density less the true one. It is finite where both are."""
+        return np.asarray(self.claim.log_density(rows) - self.reference.log_joint(rows))
 
     @cached_property
     def asked(self) -> Array:
@@ -89,40 +80,34 @@ class Survey:
         """
         lower, upper = self.reference.bounds
         live = np.vstack([self.bulk, self.seen[np.isfinite(self.reference.log_joint(self.seen))]])
-        positive = (lower >= 0) | (live.min(axis=0) >= 0)
+        positive, highest = (lower >= 0) | (live.min(axis=0) >= 0), live.max(axis=0)
         ends = np.array([np.where(positive, 0, -np.inf), np.full(len(upper), np.inf)])
         for end in (1, np.pi, 2 * np.pi):
-            ends[1, np.isclose(upper, end) | np.isclose(live.max(axis=0), end - 5e-4, 0, 5e-4)] = (
-                end
-            )
+            ends[1, np.isclose(upper, end) | ((end - 1e-3 <= highest) & (highest <= end))] = end
         ends[0, np.isclose(lower, -np.pi)] = -np.pi
         return ends
 
-    def probes(self, claim: Claim, rng: np.random.Generator) -> Array:
+    def probes(self, rng: np.random.Generator) -> Array:
         """The points seen, the claim's tails, rays out of the bulk, and both sides of each edge."""
-        bulk, size = self.bulk, len(self.names)
+        bulk, claim = self.bulk, self.claim
         rows = [self.seen, *(claim.draw(24, rng, reach) for reach in (1, 2, 3.5) if claim.draw)]
         # Points on lines through others keep a constraint, such as a sum of 0.
         stretch = np.repeat([2, 4, 8, 30, 1000], 16)[:, None]
         starts, ends = bulk[rng.integers(len(bulk), size=(2, len(stretch)))]
         rows.append(_on_simplex(self.reference, starts + stretch * (ends - starts)))
-        if size == 1:
+        if bulk.shape[1] == 1:
             rows.append(self._grid(rng))
-        rows.append(self._past_bounds())
-        points = np.vstack(rows)
-        points = self._askable(claim, points[np.isfinite(points).all(axis=1)])
-        for column, masses in self.atoms.items():  # those too light to be missed
-            points = points[
-                ~np.isin(points[:, column], [*masses.keys() - claim.atoms.get(column, {})])
-            ]
-        return np.vstack([points, self._edges(claim, points, rng)])
+        points = self._askable(_finite(np.vstack([*rows, *self._past_bounds()])))
+        for column, masses in self.atoms.items():
+            too_light_to_miss = [*masses.keys() - claim.atoms.get(column, {})]
+            points = points[~np.isin(points[:, column], too_light_to_miss)]
+        return _finite(np.vstack([points, self._edges(points, rng)]))
 
-    def _askable(self, claim: Claim, points: Array) -> Array:
-        if claim.is_distribution and not claim.periodic:
+    def _askable(self, points: Array) -> Array:
+        if self.claim.is_distribution and not self.claim.periodic:
             return points
-        return np.asarray(
-            points[((self.asked[0] <= points) & (points <= self.asked[1])).all(axis=1)]
-        )
+        inside = (self.asked[0] <= points) & (points <= self.asked[1])
+        return np.asarray(points[inside.all(axis=1)])
 
     def _grid(self, rng: np.random.Generator) -> Array:
         """Evenly spaced points across one parameter's bounds, or else across its posterior."""
@@ -132,41 +117,33 @@ class Survey:
             return np.asarray(lower + (upper - lower) * levels)
         return np.asarray(posterior.marginals[0].ppf(levels[:400])) if posterior else levels[:0]
 
-    def _past_bounds(self) -> Array:
-        """A point of the bulk, with one column at a time moved outside its declared bounds."""
-        bounds, steps = self.reference.bounds, np.array([[1e-6], [1e-3], [0.5]])
-        free = ~_in_simplex(self.reference)
-        rows = [
-            np.where(
-                np.arange(len(free)) == j, bounds[side, j] + (2 * side - 1) * steps, self.bulk[0]
-            )
-            for side, j in np.argwhere(np.isfinite(bounds) & free)[:: 1 + len(free) // 20]
-        ]
-        return np.vstack([self.bulk[:0], *rows])
+    def _past_bounds(self) -> list[Array]:
+        """A point of the bulk, with each of some columns in turn moved outside its bounds."""
+        bounds, free = self.reference.bounds, ~_in_simplex(self.reference)
+        steps, found = np.array([1e-6, 1e-3, 0.5]), []
+        for side, column in np.argwhere(np.isfinite(bounds) & free)[:: 1 + len(free) // 20]:
+            found.append(np.tile(self.bulk[0], (len(steps), 1)))
+            found[-1][:, column] = bounds[side, column] + (steps if side else -steps)
+        return found
 
-    def _edges(self, claim: Claim, rows: Array, rng: np.random.Generator) -> Array:
+    def _edges(self, rows: Array, rng: np.random.Generator) -> Array:
         """Points just past where either density ends. If both end there, both are zero at these."""
-
-        def alive(points: Array) -> Array:
-            both = self.reference.log_joint(points) + claim.log_density(points)
-            return np.asarray(np.isfinite(both))
-
-        dead, inside = rows[~alive(rows)], self.bulk[alive(self.bulk)]
+        dead = rows[~np.isfinite(self.log_ratio(rows))]
+        inside = self.bulk[np.isfinite(self.log_ratio(self.bulk))]
         if not len(dead) or not len(inside) or self.atoms:
             return rows[:0]
         distance = np.nan_to_num(np.abs(dead - inside.mean(axis=0)) / inside.std(axis=0))
         nearest = np.argsort(distance.sum(axis=1))
         dead = dead[np.union1d(nearest[:8], rng.choice(nearest, 12))]
         starts = inside[rng.integers(len(inside), size=len(dead))]
+        # Bisect the log of the share of the way from a point inside to one outside.
         low, high = np.full((len(dead), 1), -40.0), np.zeros((len(dead), 1))
-        for _ in range(32):  # on the log of the share of the way
+        for _ in range(32):
             middle = (low + high) / 2
-            within = alive(starts + np.exp(middle) * (dead - starts))[:, None]
+            within = np.isfinite(self.log_ratio(starts + np.exp(middle) * (dead - starts)))[:, None]
             low, high = np.where(within, middle, low), np.where(within, high, middle)
         shares = [np.exp(low), *(np.exp(high + past) for past in (1e-7, 1e-5, 1e-3, 0.1))]
-        return self._askable(
-            claim, np.vstack([starts + share * (dead - starts) for share in shares])
-        )
+        return self._askable(np.vstack([starts + share * (dead - starts) for share in shares]))
 
 
 def known(log_values: Array) -> Array:
@@ -174,30 +151,24 @@ def known(log_values: Array) -> Array:
     return np.where(np.isfinite(log_values), log_values, -np.inf)
 
 
+def _finite(points: Array) -> Array:
+    return np.asarray(points[np.isfinite(points).all(axis=1)])
+
+
 def _landmarks(reference: Reference, rng: np.random.Generator) -> Array:
-    """Points that the reference offers, and for a model others at every scale."""
+    """Points that the reference offers, and for a log density others at every scale."""
     found = [reference.join(reference.posterior.probes())] if reference.posterior else []
     if reference.is_formula:
         return found[0]
-    density, weighted = reference.density, reference.weighted
-    if density is None:
-        shells = split(_shells(len(reference.names), 12, rng), reference.shapes)
-        values = {
-            each.name: Transform(each.support.lower, each.support.upper)(shells[each.name]).value
-            for each in reference.problem.parameters
-        }
-        found.append(_on_simplex(reference, reference.join(values)))
-    else:
-        count = int(np.clip(_WORK // density.cost, 16, 400))
-        real = [
-            density.starting_points(count, rng),
-            _shells(density.dimension, min(count // 4, 24), rng),
-        ]
-        if weighted:  # its proposal covers every mode that was found
-            real.append(weighted.proposal.draw(count, rng))
-        found.append(density.constrain(np.vstack(real)))
-    points = np.vstack(found)
-    return np.asarray(points[np.isfinite(points).all(axis=1)])
+    # Points made on the real line keep every constraint, such as an order or a sum of 0.
+    density = reference.density or cast(DensityProblem, reference.problem)
+    count = int(np.clip(_WORK // density.cost, 16, 400))
+    real = [_shells(density.dimension, min(count // 4, 24), rng)]
+    if not reference.posterior:
+        real.append(density.starting_points(count, rng))
+    if reference.weighted:  # its proposal covers every mode that was found
+        real.append(reference.weighted.proposal.draw(count, rng))
+    return _finite(np.vstack([*found, density.constrain(np.vstack(real))]))
 
 
 def _shells(size: int, count: int, rng: np.random.Generator) -> Array:
@@ -215,13 +186,10 @@ def _in_simplex(reference: Reference) -> Array:
 
 def _on_simplex(reference: Reference, points: Array) -> Array:
     """The points, with each simplex scaled to a sum of 1."""
-    for each, span in zip(
-        reference.problem.parameters, columns(reference.shapes).values(), strict=True
-    ):
-        if each.support.simplex:
-            part = points[:, span].reshape(len(points), *each.shape)
-            points[:, span] = (part / part.sum(axis=-1, keepdims=True)).reshape(len(points), -1)
-    return points
+    values = split(points, reference.shapes)
+    for name in (each.name for each in reference.problem.parameters if each.support.simplex):
+        values[name] = values[name] / values[name].sum(axis=-1, keepdims=True)
+    return reference.join(values)
 
 
 def _conditioning(reference: Reference, draws: Array) -> float:

@@ -19,8 +19,11 @@ Y = np.array([1.2, -0.3, 2.5, 0.9, 1.7])
 CALLS_EVIDENCE = gammaln(9) - 9 * math.log(4) - math.log(6 * 24)
 
 
+compiled_once = cache(as_problem)
+
+
 def judge(model, claim, log_evidence=None):
-    return ob.check(model, claim=claim, log_evidence=log_evidence)
+    return ob.check(compiled_once(model), claim=claim, log_evidence=log_evidence)
 
 
 @cache
@@ -28,7 +31,7 @@ def calls():
     with pm.Model() as model:
         rate = pm.Gamma("rate", alpha=2.0, beta=1.0)
         pm.Poisson("calls", rate, observed=pm.Data("counts", [3, 0, 4]))
-    return as_problem(model)
+    return model
 
 
 @cache
@@ -49,7 +52,7 @@ def regression(columns):
         return constant - (6.5 + columns / 2) * math.log(variance) - squares / variance
 
     evidence = stats.multivariate_t(shape=2 / 3 * (np.eye(5) + x @ x.T), df=6).logpdf(Y)
-    return as_problem(model), joint, evidence
+    return model, joint, evidence
 
 
 def test_a_right_claim_gives_the_evidence():
@@ -69,7 +72,7 @@ def test_a_wrong_claim_is_described():
 def test_an_unnormalised_function_need_not_state_that_a_rate_is_positive():
     with pm.Model() as model:
         pm.Poisson("calls", pm.Exponential("rate", 1), observed=[0, 0])
-    result = judge(model, lambda point: -3 * point["rate"], -math.log(3))
+    result = ob.check(model, claim=lambda point: -3 * point["rate"], log_evidence=-math.log(3))
     assert (result.verdict, result.densities.log_evidence) == ("agree", None)
 
 
@@ -158,12 +161,19 @@ def test_many_dimensions_and_a_simplex():
     assert judge(model, claim).verdict == "disagree"
 
 
+def test_a_function_is_tried_only_where_a_sum_of_zero_holds():
+    y = np.array([1.0, -2.0, 0.5])
+    with pm.Model() as model:
+        pm.Normal("y", pm.ZeroSumNormal("x", shape=3), observed=y)
+    assert judge(model, lambda x: x @ y - x @ x).verdict == "agree"
+    assert judge(model, lambda x: x @ y - 1.001 * x @ x).verdict == "disagree"
+
+
 def test_a_bound_set_by_the_likelihood():
     with pm.Model() as model:
         pm.Uniform("y", 0, pm.Pareto("top", 2, 1), observed=[2.0, 7.3, 5.1])
-    problem = as_problem(model)
     for bound, words in [(7.3, "proportional to"), (7.2999, "outside"), (7.3001, "misses")]:
-        result = judge(problem, stats.pareto(5, scale=bound))
+        result = judge(model, stats.pareto(5, scale=bound))
         assert result.verdict == ("agree" if bound == 7.3 else "disagree")
         assert words in result.reason
 
