@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from ..display import Block, Result, Table, plain
@@ -16,7 +15,7 @@ from ..problems import Array, Problem
 from ..problems import validation as valid
 from .claims.samples import VarName
 from .simulation.judge import FAMILIES, MIN_SIMULATIONS, judge
-from .simulation.study import ExactStudy, ModelStudy, Study, UserSampler
+from .simulation.study import Study, UserSampler
 from .simulation.totals import BINS, Totals
 from .verdict import Verdict
 from .workers import in_order
@@ -139,14 +138,12 @@ def calibrate(
     >>> ob.calibrate(ob.Coin(7, 3), 100, sampler=ignores_the_data, random_seed=1).verdict
     'disagree'
     """
-    given, problem = problem, as_problem(problem)
+    problem = as_problem(problem)
     if sampler is not None and not callable(sampler):
         raise valid.refusal("sampler", f"must be a function, not {valid.shown(sampler)}")
     count = valid.count("simulations", simulations, 2, MAX_SIMULATIONS)
     alpha, seed = valid.positive("alpha", alpha, 1e-9, 0.5), valid.seed(random_seed)
-    shared = sampler, var_name, Settings(draws, chains, tune, nuts_sampler), seed
-    ours = problem is given
-    study = ExactStudy(*shared, given) if ours else ModelStudy(*shared, cloudpickle.dumps(given))
+    study = Study(problem, sampler, var_name, Settings(draws, chains, tune, nuts_sampler), seed)
     names = study.names()
 
     totals = _run(study, count, executor, jobs, progressbar)

@@ -41,24 +41,23 @@ def judge(totals: Totals, names: list[str], alpha: float) -> tuple[Finding, dict
     tails = {key: stdtr(totals.fitted - 1, -np.abs(values).max()) for key, values in t.items()}
     p_values = {key: min(float(2 * tests * tail), 1) for key, tail in tails.items()}
     failing = {key: t[key] for key in t if p_values[key] < alpha}
-    found = totals.fault or _fault(totals, names, failing)
-
-    # Fits may fail on just the data sets that would have shown a fault.
-    notes = []
-    if totals.failed:
-        notes.append(
-            f"Of {totals.simulations:,} fits, {totals.failed:,} failed. The first was "
-            f"{(totals.first_failure or '').rstrip('.')}."
-        )
-    if not (found or notes) and totals.fitted < MIN_SIMULATIONS:
-        notes.append(f"No test failed, but a verdict needs {MIN_SIMULATIONS} simulations.")
-    if not (found or notes):
+    found = Finding("disagree", totals.fault) if totals.fault else _fault(totals, names, failing)
+    if not found and totals.failed:  # perhaps on just the data sets that would have shown a fault
+        found = Finding("inconclusive", "")
+    elif not found and totals.fitted < MIN_SIMULATIONS:
+        reason = f"No test failed, but a verdict needs {MIN_SIMULATIONS} simulations."
+        found = Finding("inconclusive", reason)
+    elif not found:
         what = "Ranks and exact CDF values" if "truth" in t else "Ranks, the log likelihood's too,"
         found = Finding("agree", f"{what} are uniform in all {tests:,} tests.")
+
+    said = [found.reason]
+    if totals.first_failure:
+        first = f"The first was {totals.first_failure.rstrip('.')}."
+        said.append(f"Of {totals.simulations:,} fits, {totals.failed:,} failed. {first}")
     if totals.diverged:
-        notes.append(f"In {totals.diverged:,} of the fits, over 1% of the transitions diverged.")
-    found = found or Finding("inconclusive", "")
-    return Finding(found.verdict, " ".join([found.reason, *notes]).strip()), p_values
+        said.append(f"In {totals.diverged:,} of the fits, over 1% of the transitions diverged.")
+    return Finding(found.verdict, " ".join(said).strip()), p_values
 
 
 def _t_statistics(totals: Totals) -> dict[str, Array]:

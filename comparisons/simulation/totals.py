@@ -5,11 +5,9 @@ from typing import Self
 
 import numpy as np
 from scipy.special import ndtr
-from scipy.stats import rankdata
 
 from ...problems import Array
 from ..findings.statistics import legendre
-from ..verdict import Finding
 
 BINS = 20
 DEGREES = (1, 2, 3, 4)
@@ -32,7 +30,7 @@ class Totals:
     first_failure
         What went wrong in the first that failed.
     fault
-        The first fault that needs no statistics.
+        The first fault that needs no statistics, as a sentence.
     """
 
     fitted: int = 0
@@ -41,7 +39,7 @@ class Totals:
     diverged: int = 0
     failed: int = 0
     first_failure: str | None = None
-    fault: Finding | None = None
+    fault: str | None = None
 
     @classmethod
     def of(cls, figures: Figures, diverged: bool) -> Self:
@@ -77,7 +75,9 @@ def rank_figures(draws: Array, truth: Array, rng: np.random.Generator) -> Figure
     """The rank of each true value among (thinned draw, scalar). Ties are broken at random."""
     below, ties = (draws < truth).sum(axis=0), (draws == truth).sum(axis=0)
     ranks = (below + rng.random(len(truth)) * (ties + 1)) / (len(draws) + 1)
-    centred = rankdata(draws, axis=0) - (len(draws) + 1) / 2
+    # Each draw's rank among them all, less the mean rank, is half its wins less its losses.
+    wins = draws[:, None] > draws
+    centred = (wins.sum(axis=1) - wins.sum(axis=0)) / 2
     squares = (centred**2).sum(axis=0)
     # The lag-one autocorrelation of n independent points averages −1/n.
     lagged = (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(squares, 1e-9) + 1 / len(draws)
@@ -88,13 +88,14 @@ def rank_figures(draws: Array, truth: Array, rng: np.random.Generator) -> Figure
     }
 
 
-def cdf_figures(scores: Array, truth: Array, truth_in_prior: Array) -> Figures:
-    """The exact CDF at (draw, scalar) and at the true values, all given as normal scores."""
+def cdf_figures(scores: Array, truth: Array, level_in_prior: Array) -> Figures:
+    """The exact CDF at (draw, scalar) and at the true values, both given as normal scores."""
     levels = ndtr(scores)
     moments = _polynomials(levels).mean(axis=0)
     # A wrong prior shifts some posteriors up and others down, by where θ lies in the prior.
-    pull = moments[:, 0] * legendre(1, ndtr(truth_in_prior))
-    counts = [np.histogram(column, BINS, (0, 1))[0] for column in levels.T]
+    pull = moments[:, 0] * legendre(1, level_in_prior)
+    bins = np.minimum(levels * BINS, BINS - 1).astype(int)
+    counts = [np.bincount(column, minlength=BINS) for column in bins.T]
     return {
         "truth": _polynomials(ndtr(truth)),
         "draws": np.column_stack([moments, pull]),

@@ -10,6 +10,7 @@ from pymc.distributions import transforms
 
 import obverse as ob
 from obverse.models.nuts import compiled
+from obverse.models.user import as_problem
 
 pytestmark = pytest.mark.slow
 
@@ -78,8 +79,20 @@ def test_a_missing_jacobian_is_caught():
 
         return draw
 
+    model = as_problem(model)
     assert run(model, sampler(1), 100).verdict == "agree"
     assert "rate are not uniform: the draws are too low" in run(model, sampler(0), 100).reason
+
+
+def test_draws_that_round_to_a_bound_tie_with_a_true_value_there():
+    with pm.Model() as model:
+        pm.Bernoulli("y", pm.Beta("p", 0.01, 1), observed=pm.Data("head", 0))
+
+    def right(model, seed):
+        head = model["head"].get_value()
+        return np.random.default_rng(seed).beta(0.01 + head, 2 - head, 100)
+
+    assert run(model, right).verdict == "agree"
 
 
 def test_an_ordered_prior_is_simulated_in_order():
