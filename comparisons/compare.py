@@ -92,10 +92,8 @@ def compare(
     settings = Settings(valid.count("draws", draws, 100), chains, tune, nuts_sampler)
 
     problems = of_the_same_data(dict(zip(names, models.values(), strict=True)))
-    masses = [UNKNOWN if loo_only else log_prior_mass(n, problems[n], seed) for n in names]
-    entries = [
-        _solved(n, problems[n], mass, sampled) for n, mass in zip(names, masses, strict=True)
-    ]
+    masses = {n: UNKNOWN if loo_only else log_prior_mass(n, p, seed) for n, p in problems.items()}
+    entries = [_solved(name, problems[name], masses[name], sampled) for name in names]
     verdict, reason = None, "Nothing was sampled, so there is no verdict."
     if sampled:
         from .evidence.agreement import cross_check
@@ -111,10 +109,12 @@ def _by_name(samples: Any, names: tuple[str, ...], sampled: bool) -> dict[str, A
         return {}
     if not sampled:
         raise valid.refusal("samples", "would go unused with sampled=False")
-    by_name = {label(name): samples[name] for name in samples} if isinstance(samples, dict) else {}
-    if not isinstance(samples, dict) or not {*by_name} <= {*names}:
-        found = valid.shown([*by_name]) if by_name else f"a {type(samples).__name__}"
-        raise valid.refusal("samples", f"must be {{name: draws}} for {[*names]}, not {found}")
+    wanted = f"must be {{name: draws}} for {[*names]}"
+    if not isinstance(samples, dict):  # ArviZ data are a Mapping too
+        raise valid.refusal("samples", f"{wanted}, not a {type(samples).__name__}")
+    by_name = {label(name): draws for name, draws in samples.items()}
+    if not {*by_name} <= {*names}:
+        raise valid.refusal("samples", f"{wanted}, not {valid.shown([*by_name])}")
     return by_name
 
 

@@ -13,11 +13,10 @@ from ...models.evidence.estimate import Estimate
 from ...models.evidence.importance import weigh
 from ...models.evidence.loo import leave_one_out
 from ...models.health import Health
-from ...models.kinds import rounding
+from ...models.kinds import as_density, rounding
 from ...models.run import Run, adopt, run_nuts
 from ...models.settings import Settings
 from ...problems import Argument, InputError, NoPosterior
-from ...problems.density import DensityProblem
 from ..claims.samples import match_samples
 from ..findings.draws import judge_draws
 from ..reference import Basis, Reference
@@ -48,12 +47,13 @@ def cross_check(
     done, findings = [], []
     for entry, own_seed in zip(entries, seeds, strict=True):
         settings.require_room(sum(each.size for each in entry.problem.parameters))
+        run, draws = given.get(entry.name, (None, None))
         try:
-            run, draws = given.get(entry.name) or _sampled(entry, settings, own_seed)
+            run = run or run_nuts(entry.problem, settings, own_seed)
         except InputError as error:
             entry, finding = _without_draws(entry, error)
         else:
-            rng = np.random.default_rng([own_seed, 1])
+            rng, draws = np.random.default_rng([own_seed, 1]), draws or Samples.from_run(run)
             entry, finding = _examine(_estimated(entry, run, rng), run, draws, level, rng)
         done.append(entry)
         findings.append(finding)
@@ -61,21 +61,12 @@ def cross_check(
     return done, replace(found, reason=" ".join([found.reason, *unreliable_scores(done)]))
 
 
-def _sampled(entry: Entry, settings: Settings, seed: int) -> tuple[Run, Samples]:
-    run = run_nuts(entry.problem, settings, seed)
-    return run, Samples.from_run(run)
-
-
 def _adopted(entry: Entry, samples: Any) -> tuple[Run, Samples]:
     try:
-        if not isinstance(entry.problem, DensityProblem):
-            raise InputError("they are for PyMC models. `check` judges draws of our own problems")
         draws = match_samples(samples, entry.problem.parameters, None)
-        if math.prod(draws.shape) < MIN_DRAWS:
-            raise InputError(
-                f"there are {math.prod(draws.shape)} draws, and not {MIN_DRAWS} or more"
-            )
         run = adopt(entry.problem, draws.values)
+        if (count := math.prod(draws.shape)) < MIN_DRAWS:
+            raise InputError(f"there are {count} draws, and not {MIN_DRAWS} or more")
         if stray := np.count_nonzero(~np.isfinite(run.z).all(axis=-1)):
             raise InputError(f"{stray:,} of the draws are NaN, or outside the model's support")
     except ValueError as error:
@@ -92,7 +83,7 @@ def _without_draws(entry: Entry, error: InputError) -> tuple[Entry, Finding]:
     if not isinstance(error, NoPosterior):
         return entry, Finding("inconclusive", f"{entry.name!r} could not be sampled: {error}.")
     entry = replace(entry, bridged=Estimate(-math.inf, 0.0))
-    return entry, against_exact(entry, "log evidence", entry.exact, entry.bridged, 0.5)
+    return entry, against_exact(entry, "log evidence", entry.exact, entry.bridged, level=0.5)
 
 
 def _estimated(entry: Entry, run: Run, rng: np.random.Generator) -> Entry:
@@ -102,6 +93,7 @@ def _estimated(entry: Entry, run: Run, rng: np.random.Generator) -> Entry:
     value, se = log_evidence(run, rng)
     if math.isnan(value) and not entry.posterior:
         raise InputError(f"bridge sampling found no evidence for {entry.name!r} from its draws")
+    # Rounding is given as a bound, which is about four standard errors.
     se = math.hypot(se, rounding(entry.problem) / 4) if run.z.size else se
     return replace(entry, bridged=Estimate(value - entry.log_prior_mass.value, se))
 
@@ -114,41 +106,37 @@ def _examine(
         unfit = f"The draws of {entry.name!r} are not fit to judge. {fault}"
         return entry, Finding("inconclusive", unfit)
     findings = []
-    if entry.has_evidence and entry.posterior:
-        findings.append(against_exact(entry, "log evidence", entry.exact, entry.bridged, level))
-    findings += loo_findings(entry, level)
-    if isinstance(problem := entry.problem, DensityProblem):
-        reference = Reference("exact", problem, posterior=entry.posterior)
-        if not entry.posterior:
-            weighted = weigh(problem, rng, ENOUGH_ESS)
-            basis: Basis = "none" if weighted.doubt else "importance sampling"
-            reference = Reference(basis, problem, density=problem, weighted=weighted)
-            if entry.has_evidence:
-                second, doubt = independent_evidence(problem, weighted, rng)
-                entry, finding = against_second(entry, second, doubt, level)
-                findings.append(finding)
-        if problem.size <= MAX_JUDGED and (entry.posterior or not problem.discrete):
-            findings += _draws_findings(entry, reference, draws, level, rng)
+    if entry.posterior:
+        reference = Reference("exact", entry.problem, posterior=entry.posterior)
+        if entry.has_evidence:
+            findings.append(against_exact(entry, "log evidence", entry.exact, entry.bridged, level))
+        findings += loo_findings(entry, level)
+    else:
+        density = as_density(entry.problem)
+        weighted = weigh(density, rng, ENOUGH_ESS)
+        basis: Basis = "none" if weighted.doubt else "importance sampling"
+        reference = Reference(basis, entry.problem, density=density, weighted=weighted)
+        if entry.has_evidence:
+            second, doubt = independent_evidence(density, weighted, rng)
+            entry, finding = against_second(entry, second, doubt, level)
+            findings.append(finding)
+
+    # Bridge sampling forgives slightly wrong draws, but a leave-one-out score inherits them. A
+    # formula needs no such test, since its exact scores were set against the sampled ones.
+    discrete = reference.density and reference.density.discrete
+    if not (reference.is_formula or discrete or len(reference.names) > MAX_JUDGED):
+        found = judge_draws(reference, draws, level, rng)
+        if found.verdict == "disagree":
+            wrong = f"The draws of {entry.name!r} are wrong. {found.reason}"
+            findings.append(Finding("disagree", wrong))
+        elif found.verdict == "agree" and not (entry.has_evidence or entry.exact_loo):
+            findings.append(Finding("agree", f"The draws of {entry.name!r} follow its posterior."))
     alone = f"Nothing confirms the leave-one-out score of {entry.name!r}."
     return entry, conclude(findings or [Finding("inconclusive", alone)])
 
 
 def _health(run: Run, draws: Samples) -> Health:
-    """Of the variables, if NUTS moved just those; or else of the components that it mixed."""
-    if isinstance(run.problem, DensityProblem):
-        moving = {name: x for name, x in draws.values.items() if np.ptp(x, axis=(0, 1)).all()}
-        if len(moving) == len(draws.values):
-            return Health.of(moving, draws.divergences)
-    return Health.of({"z": run.z}, draws.divergences)
-
-
-def _draws_findings(
-    entry: Entry, reference: Reference, draws: Samples, level: float, rng: np.random.Generator
-) -> list[Finding]:
-    """Bridge sampling forgives slightly wrong draws, but a leave-one-out score inherits them."""
-    found = judge_draws(reference, draws, level, rng)
-    if found.verdict == "disagree":
-        return [Finding("disagree", f"The draws of {entry.name!r} are wrong. {found.reason}")]
-    if found.verdict == "agree" and not (entry.has_evidence or entry.exact_loo):
-        return [Finding("agree", f"The draws of {entry.name!r} follow its posterior.")]
-    return []
+    """Of the variables, unless they are constant or may tie at a bound; then of what NUTS moved."""
+    moving = all(np.ptp(values, axis=(0, 1)).all() for values in draws.values.values())
+    variables = draws.values if moving and not run.unconstrained else {"z": run.z}
+    return Health.of(variables, draws.divergences)

@@ -16,8 +16,8 @@ from .entry import Entry, total
 
 _FREEDOM = MIN_ESS / 8
 """A standard error from an ESS is as noisy as a variance from an eighth as many points."""
-_ROUNDING = 1e-8
-_RELATIVE_ROUNDING = 1e-11
+_ROUNDING, _RELATIVE_ROUNDING = 1e-8, 1e-11
+"""The nats, and the share of a figure, by which two ways to compute it may differ."""
 _MATCH = Finding("agree", "The sampled figures match the exact ones within their errors.")
 
 

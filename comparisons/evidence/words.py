@@ -6,7 +6,7 @@ from ...display import from_log, number
 from ...models.evidence.estimate import Estimate
 from .entry import Entry
 
-STRENGTHS = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"), (0, "weak"))
+STRENGTHS = ((100, "extreme"), (30, "very strong"), (10, "strong"), (3, "moderate"))
 """Jeffreys' grades of a Bayes factor, in Lee and Wagenmakers' words."""
 _RULED_OUT = math.log(STRENGTHS[0][0])
 _EQUAL = 5e-4
@@ -80,7 +80,7 @@ def _rounded(log_value: float, digits: int) -> str:
 
 
 def _graded(factor: Estimate) -> str:
-    word = next(word for least, word in STRENGTHS if math.exp(min(factor.value, 9)) >= least)
+    word = next((word for least, word in STRENGTHS if factor.value >= math.log(least)), "weak")
     return f"a Bayes factor of {ratio(factor)}: {word} evidence"
 
 

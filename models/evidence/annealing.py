@@ -10,8 +10,8 @@ from ...problems import Array
 from ...problems.density import DensityProblem
 from .estimate import Estimate
 from .loo import MAX_PARETO_K
-from .proposal import Batched, Proposal
-from .weighted import MAX_MODES, Weighted, log_ratios
+from .proposal import Proposal
+from .weighted import MAX_MODES, Weighted
 
 PARTICLES = 800
 MIN_ESS = 100
@@ -29,16 +29,16 @@ def independent_evidence(
     """The log integral of the problem's density, and any reason to doubt it, as a clause."""
     doubt = found.doubt
     if doubt and 0 < found.modes <= MAX_MODES and not problem.discrete:
-        proposal = found.proposal
-        z, ratios = anneal(problem.log_density, lambda z: problem.gradient(z)[1], proposal, rng)
-        found = Weighted.of(z, ratios, found.modes, problem.log_density, proposal)
+        z, ratios = anneal(problem, found.proposal, rng)
+        found = Weighted.of(z, ratios, found.modes, problem.log_density, found.proposal)
         if found.ess >= MIN_ESS and found.pareto_k <= MAX_PARETO_K:
             doubt = None
     return Estimate(found.log_evidence, found.log_evidence_se), doubt
 
 
+@np.errstate(all="ignore")
 def anneal(
-    log_density: Batched, gradient: Batched, proposal: Proposal, rng: np.random.Generator
+    problem: DensityProblem, proposal: Proposal, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Independent particles, and log weights whose exponentials average to the integral.
 
@@ -48,35 +48,33 @@ def anneal(
 
     def state(z: Array) -> tuple[Array, Array]:
         """The log proposal and the log of density over it, and their whitened gradients."""
-        base = proposal.gradient(z)
-        heights = np.stack([proposal.log_density(z), log_ratios(log_density, proposal, z)], axis=-1)
-        return heights, np.stack([base @ factor, (gradient(z) - base) @ factor], axis=-1)
+        base, base_slope = proposal.log_density(z), proposal.gradient(z)
+        height, slope = problem.gradient(z)
+        ratio = np.where(np.isfinite(height - base), height - base, -np.inf)
+        whitened = base_slope @ factor, (slope - base_slope) @ factor
+        return np.stack([base, ratio], axis=-1), np.stack(whitened, axis=-1)
 
     z = proposal.draw(PARTICLES, rng)
     log_weights, step = np.zeros(PARTICLES), z.shape[1] ** -0.25
     # The ratios are wildest under the proposal, so the first steps are the shortest.
     temperatures = np.linspace(0, 1, _TEMPERATURES + 1) ** 2
-    with np.errstate(all="ignore"):
-        heights, slopes = state(z)
-        for rise, temperature in zip(np.diff(temperatures), temperatures[1:], strict=True):
-            log_weights += rise * heights[:, 1]
-            blend = np.array([1, temperature])
-            # Steps of many lengths let particles move in the neck of a funnel and in its mouth.
-            steps = step * np.exp(rng.uniform(-1.5, 0.5, (PARTICLES, 1)))
-            momentum = rng.standard_normal(z.shape)
-            energy = (momentum**2).sum(axis=1) / 2 - heights @ blend
-            new, new_slopes = z, slopes
-            for _ in range(_LEAPFROG_STEPS):
-                momentum = momentum + steps / 2 * (new_slopes @ blend)
-                new = np.nan_to_num(new + (steps * momentum) @ factor.T)
-                new_heights, new_slopes = state(new)
-                momentum = momentum + steps / 2 * (new_slopes @ blend)
-            gain = energy - (momentum**2).sum(axis=1) / 2 + new_heights @ blend
-            moved = -rng.exponential(size=PARTICLES) < gain
-            z[moved], heights[moved], slopes[moved] = (
-                new[moved],
-                new_heights[moved],
-                new_slopes[moved],
-            )
-            step *= np.exp(moved.mean() - _ACCEPTANCE)
+    heights, slopes = state(z)
+    for rise, temperature in zip(np.diff(temperatures), temperatures[1:], strict=True):
+        log_weights += rise * heights[:, 1]
+        blend = np.array([1, temperature])
+        # Steps of many lengths let particles move in the neck of a funnel and in its mouth.
+        steps = step * np.exp(rng.uniform(-1.5, 0.5, (PARTICLES, 1)))
+        momentum = rng.standard_normal(z.shape)
+        energy = (momentum**2).sum(axis=1) / 2 - heights @ blend
+        new, new_slopes = z, slopes
+        for _ in range(_LEAPFROG_STEPS):
+            momentum = momentum + steps / 2 * (new_slopes @ blend)
+            new = np.nan_to_num(new + (steps * momentum) @ factor.T)
+            new_heights, new_slopes = state(new)
+            momentum = momentum + steps / 2 * (new_slopes @ blend)
+        gain = energy - (momentum**2).sum(axis=1) / 2 + new_heights @ blend
+        moved = -rng.exponential(size=PARTICLES) < gain
+        for old, proposed in ((z, new), (heights, new_heights), (slopes, new_slopes)):
+            old[moved] = proposed[moved]
+        step *= np.exp(moved.mean() - _ACCEPTANCE)
     return z, log_weights

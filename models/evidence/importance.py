@@ -4,7 +4,6 @@ No one's draws go into it, so it can judge them. The proposal starts at every mo
 finds, and is refitted to its own weighted draws (population Monte Carlo; Cappé et al. 2008).
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +23,7 @@ MAX_VALUES = 20_000_000
 STARTS = 100
 _WORK = 300_000_000
 """Draws × observations: some seconds."""
+_BATCHES = 10
 _ROUNDS = 6
 _GOOD_SHARE = 0.75
 """An ESS of this share of the draws leaves little for another round to gain."""
@@ -34,22 +34,33 @@ _PILOT = Settings(draws=1500, chains=4)
 
 
 def weigh(problem: DensityProblem, rng: np.random.Generator, ess: int = 50_000) -> Weighted:
-    """`importance_sample` on a user's model, with a pilot run of NUTS if the modes mislead."""
+    """Weighted draws from the posterior, worth `ess` independent ones if that can be afforded.
 
-    def pilot() -> Array | None:
-        try:
-            run = run_nuts(problem, _PILOT, int(rng.integers(2**32)))
-        except InputError:
-            return None
-        unfit = Health.of({"z": run.z}, int(run.statistics["diverging"].sum())).divergence_fault
-        return None if unfit else spread(run.z).reshape(-1, problem.dimension)
-
+    Look at their `doubt` before using them.
+    """
     log_density, gradient, spread = on_the_real_line(problem, rng)
     starts = problem.starting_points(STARTS, rng)
+    modes = find_modes(problem, starts, rng) if gradient else []
+    found, modes = len(modes), modes[: 2 * MAX_MODES]
+    proposal, share = _at_modes(modes, starts), 0.0
+    if modes and gradient:
+        proposal, share = _adapted(proposal, log_density, gradient, rng)
+    if share < _POOR_SHARE and (z := _pilot(problem, rng)) is not None:
+        proposal, found = fitted_to(spread(z), gradient, rng), max(found, 1)
+    # A fit can starve a light mode or trim a tail. Wide parts bound the weights there.
+    guards = [*proposal.parts, *(mode.shape for mode in modes if found > 1)]
+    wide = [replace(part, factor=1.5 * part.factor, freedom=3) for part in guards]
+    proposal = proposal.mixed_with(evenly(wide), _GUARD_SHARE)
+
     affordable = int(np.clip(_WORK / problem.cost, 20_000, 4 * ess))
-    return importance_sample(
-        log_density, starts, rng, gradient=gradient, pilot=pilot, draws=affordable, ess=ess
-    )
+    batch = min(affordable, MAX_VALUES // problem.dimension) // _BATCHES
+    points, ratios = [], np.empty(0)
+    for _ in range(_BATCHES):
+        points.append(proposal.draw(batch, rng))
+        ratios = np.append(ratios, log_ratios(log_density, proposal, points[-1]))
+        if effective_size(_weights(ratios)) >= ess:
+            break
+    return Weighted.of(np.vstack(points), ratios, found, log_density, proposal)
 
 
 def on_the_real_line(
@@ -71,64 +82,13 @@ def on_the_real_line(
     )
 
 
-def importance_sample(
-    log_density: Batched,
-    starts: Array,
-    rng: np.random.Generator,
-    *,
-    gradient: Batched | None,
-    pilot: Callable[[], Array | None] = lambda: None,
-    draws: int = 100_000,
-    ess: int = 30_000,
-) -> Weighted:
-    """Weighted draws from the distribution with this unnormalised log density.
-
-    Parameters
-    ----------
-    log_density, gradient
-        Functions of many points on the real line, one a row. NaN counts as no density.
-    starts
-        Points to search for modes from, such as draws from the prior.
-    pilot
-        Gives rough draws to fit the proposal to, if it fits poorly without them.
-    draws, ess
-        Sampling stops at this many draws, or once they are worth `ess` independent ones.
-
-    Returns
-    -------
-    Weighted
-        Look at its `doubt` before using it.
-
-    Examples
-    --------
-    >>> rng = np.random.default_rng(1)
-    >>> found = importance_sample(
-    ...     lambda z: -(z**2).sum(axis=1) / 2, np.ones((1, 2)), rng, gradient=np.negative
-    ... )
-    >>> found.doubt, round(found.log_evidence, 1)  # log 2π
-    (None, 1.8)
-    """
-    with np.errstate(all="ignore"):
-        modes = find_modes(log_density, gradient, starts, rng) if gradient else []
-    proposal, share = _at_modes(modes[: 2 * MAX_MODES], starts), 0.0
-    if modes and gradient:
-        proposal, share = _adapted(proposal, log_density, gradient, rng)
-    found = len(modes)
-    if share < _POOR_SHARE and (z := pilot()) is not None:
-        proposal, found = fitted_to(z, gradient, rng), max(found, 1)
-    # A fit can starve a light mode or trim a tail. Wide parts bound the weights there.
-    guards = [*proposal.parts, *(mode.shape for mode in modes[: 2 * MAX_MODES] if found > 1)]
-    wide = [replace(part, factor=1.5 * part.factor, freedom=3) for part in guards]
-    proposal = proposal.mixed_with(evenly(wide), _GUARD_SHARE)
-
-    batch = min(draws, MAX_VALUES // starts.shape[1]) // 10
-    points, ratios = [], []
-    for _ in range(10):
-        points.append(proposal.draw(batch, rng))
-        ratios.append(log_ratios(log_density, proposal, points[-1]))
-        if effective_size(_weights(np.concatenate(ratios))) >= ess:
-            break
-    return Weighted.of(np.vstack(points), np.concatenate(ratios), found, log_density, proposal)
+def _at_modes(modes: list[Mode], starts: Array) -> Proposal:
+    if not modes:
+        spread = np.maximum(np.subtract(*np.quantile(starts, [0.75, 0.25], axis=0)), 1)
+        return evenly([StudentT.around(np.median(starts, axis=0), np.diag(spread))])
+    # Laplace's masses are rough, so every mode gets draws enough to correct its own.
+    shares = 0.7 * softmax([mode.log_mass for mode in modes]) + 0.3 / len(modes)
+    return Proposal([mode.shape for mode in modes], shares)
 
 
 def _adapted(
@@ -148,21 +108,21 @@ def _adapted(
         if good or hopeless or done == _ROUNDS or not np.isfinite(ratios).any():
             break
         weights = _tempered(ratios, count / 5)
-        if effective_size(weights) > 2 * size**2:
+        if effective_size(weights) > 2 * size**2:  # enough points to estimate a covariance
             proposal = proposal.refined(z, weights, rng)
         else:
-            with np.errstate(all="ignore"):
-                proposal = proposal.matching_gradients(z, gradient(z), weights)
+            proposal = proposal.matching_gradients(z, gradient(z), weights)
     return best, most
 
 
-def _at_modes(modes: list[Mode], starts: Array) -> Proposal:
-    if not modes:
-        spread = np.maximum(np.subtract(*np.quantile(starts, [0.75, 0.25], axis=0)), 1)
-        return evenly([StudentT.around(np.median(starts, axis=0), np.diag(spread))])
-    # Laplace's masses are rough, so every mode gets draws enough to correct its own.
-    shares = 0.7 * softmax([mode.log_mass for mode in modes]) + 0.3 / len(modes)
-    return Proposal([mode.shape for mode in modes], shares)
+def _pilot(problem: DensityProblem, rng: np.random.Generator) -> Array | None:
+    """Rough draws from a short run of NUTS, if it runs without diverging."""
+    try:
+        run = run_nuts(problem, _PILOT, int(rng.integers(2**32)))
+    except InputError:
+        return None
+    unfit = Health.of({"z": run.z}, int(run.statistics["diverging"].sum())).divergence_fault
+    return None if unfit else run.z.reshape(-1, problem.dimension)
 
 
 def _weights(ratios: Array) -> Array:

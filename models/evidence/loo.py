@@ -55,8 +55,12 @@ class Loo:
     reliable_total: Estimate
 
 
+@np.errstate(invalid="ignore")
 def leave_one_out(run: Run) -> Loo | None:
-    """The scores of a run. There are none if each group is a single observation."""
+    """The scores of a run. There are none if each group is a single observation.
+
+    A score is NaN if one of the draws rules its observation out, as no right draw can.
+    """
     counts = run.counts
     if counts.shape[1] == 1:
         return None
@@ -104,9 +108,8 @@ class _Inverse:
     @classmethod
     def of(cls, draws: TargetDraws, seen: Array) -> "_Inverse":
         chains, length, size = draws.z.shape
-        step = max(
-            min(chains * length * seen.size // _MAX_VALUES, chains * length // _MIN_DRAWS), 1
-        )
+        count = chains * length
+        step = max(min(count * seen.size // _MAX_VALUES, count // _MIN_DRAWS), 1)
         z = draws.z[:, ::step].reshape(-1, size)
         log_inverse = np.where(seen, -draws.log_likelihood(z), 0)
         # A billion flips multiply the rounding of a ratio near 1, so only its excess is formed.
@@ -118,11 +121,15 @@ class _Inverse:
         heavy, pareto_k = largest > _HEAVY_RATIO, np.full(seen.shape, -np.inf)
         widest = largest >= np.sort(largest, axis=None)[-min(_ALWAYS_EXAMINED, largest.size)]
         examined, unseen = heavy | widest, np.zeros(seen.shape)
+        # Where the largest ratios are all equal there is no tail to fit.
         examined[examined] = top[examined] - np.quantile(log_inverse[:, examined], 0.99, 0) > 1e-9
         if examined.any():
             columns = -log_inverse[:, examined].reshape(chains, -1, examined.sum())
-            smoothed, pareto_k[examined] = psis_loo(columns)
-            log_mean[heavy & examined] = -smoothed[heavy[examined]]
+            smoothed, k = psis_loo(columns)
+            # The fit fails on a tail of ties, or of hundreds of nats, whatever k it then reports.
+            fitted = ~np.isnan(smoothed + k)
+            pareto_k[examined] = np.where(fitted, k, np.inf)
+            log_mean[examined] = np.where(fitted & heavy[examined], -smoothed, log_mean[examined])
         if heavy.any():
             worst = log_inverse.reshape(chains, -1, seen.size)[..., largest.argmax()]
             unseen = heavy * largest / ess(worst) / np.clip(0.8 - pareto_k, 0.1, 1)

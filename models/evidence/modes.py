@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ...problems import Array
-from .proposal import Batched, StudentT
+from ...problems.density import DensityProblem
+from .proposal import StudentT
 
 CLIMBS = 24
 """From the given starts. They miss a mode that draws a quarter of all starts once in 1,000."""
@@ -27,14 +28,13 @@ class Mode:
         return bool(np.linalg.norm(self.shape.whitened(z)) < 0.5)
 
 
-def find_modes(
-    log_density: Batched, gradient: Batched, starts: Array, rng: np.random.Generator
-) -> list[Mode]:
+@np.errstate(all="ignore")
+def find_modes(problem: DensityProblem, starts: Array, rng: np.random.Generator) -> list[Mode]:
     """The modes that climbs from `starts`, and from far around the first mode, arrive at.
 
     They come heaviest first. A climb that finds no peak, as down a funnel, is dropped.
     """
-    heights = log_density(starts)
+    heights = problem.log_density(starts)
     starts, heights = starts[np.isfinite(heights)], heights[np.isfinite(heights)]
     # The highest starts find a mode soonest, and the rest are the likeliest to find another.
     order = np.argsort(-heights)
@@ -44,10 +44,10 @@ def find_modes(
     failures = 0
     while waiting and failures < (CLIMBS // 2 if modes else CLIMBS // 4):
         factor = modes[0].shape.factor if modes else np.eye(starts.shape[1])
-        end = _climb(log_density, gradient, waiting.pop(0), factor, modes)
+        end = _climb(problem, waiting.pop(0), factor, modes)
         if any(mode.holds(end) for mode in modes):
             continue
-        found = _laplace(log_density, gradient, end, factor, modes)
+        found = _laplace(problem, end, factor, modes)
         if found is None:
             failures += 1
         elif not any(mode.holds(found.shape.centre) for mode in modes):
@@ -65,24 +65,21 @@ def _far_from(shape: StudentT, rng: np.random.Generator) -> list[Array]:
     return [-shape.centre, *(shape.centre + offsets), *(shape.centre - offsets)]
 
 
-def _climb(
-    log_density: Batched, gradient: Batched, start: Array, factor: Array, known: list[Mode]
-) -> Array:
+def _climb(problem: DensityProblem, start: Array, factor: Array, known: list[Mode]) -> Array:
     """Go uphill by L-BFGS in the units of `factor`, until a peak or a known mode is reached."""
 
     def downhill(white: Array) -> tuple[float, Array]:
-        z = (start + factor @ white)[None]
-        height, slope = log_density(z)[0], gradient(z)[0] @ factor
+        (height,), (slope,) = problem.gradient((start + factor @ white)[None])
         if not (np.isfinite(height) and np.isfinite(slope).all()):
             return worst, np.zeros_like(white)
-        return -height, -slope
+        return -height, -slope @ factor
 
     def stop_at_known(white: Array) -> None:
         if any(mode.holds(start + factor @ white) for mode in known):
             raise StopIteration
 
     # The line search backs away from a large number, but gives up at an infinite one.
-    worst = 2 * abs(log_density(start[None])[0]) + 1e3
+    worst = 2 * abs(problem.log_density(start[None])[0]) + 1e3
     if not np.isfinite(worst):
         return start
     options = {"maxfun": 100 if known else 300, "ftol": 1e-13, "gtol": 1e-3}
@@ -93,13 +90,12 @@ def _climb(
     return np.asarray(start + factor @ found.x)
 
 
-def _laplace(
-    log_density: Batched, gradient: Batched, z: Array, factor: Array, known: list[Mode]
-) -> Mode | None:
+def _laplace(problem: DensityProblem, z: Array, factor: Array, known: list[Mode]) -> Mode | None:
     """Finish a climb by Newton's method, measuring the curvature again in each new set of units."""
     size, step, lengths = len(z), 1e-4, 0.5 ** np.arange(20)
     for _ in range(_NEWTON_STEPS):
-        slopes = gradient(np.vstack([z, z + step * factor.T, z - step * factor.T])) @ factor
+        around = np.vstack([z, z + step * factor.T, z - step * factor.T])
+        slopes = problem.gradient(around)[1] @ factor
         if not np.isfinite(slopes).all():
             return None
         curvature = (slopes[size + 1 :] - slopes[1 : size + 1]) / (2 * step)
@@ -107,10 +103,12 @@ def _laplace(
         rescale = vectors / np.sqrt(np.maximum(abs(values), 1e-12 * abs(values).max() + 1e-12))
         factor, slope = factor @ rescale, slopes[0] @ rescale
         trials = z + np.append(lengths, 0)[:, None] * (factor @ slope)
-        heights = np.nan_to_num(log_density(trials), nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+        heights = problem.log_density(trials)
+        heights[~np.isfinite(heights)] = -np.inf
         z = trials[heights.argmax()]
         if reached := [mode for mode in known if mode.holds(z)]:
             return reached[0]
+        # In the right units the curvature is near 1 in every direction.
         settled = step > 1e-4 and values.min() > 1 / 4 and values.max() < 4
         if settled and heights.max() - heights[-1] < 1e-3:
             shape = StudentT.around(z, factor)

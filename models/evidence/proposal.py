@@ -128,6 +128,7 @@ class Proposal:
         parts = [self.parts[k].matching_moments(z, own[k]) for k in kept]
         return type(self)(parts, own[kept].sum(axis=1) / own[kept].sum())
 
+    @np.errstate(all="ignore")
     def matching_gradients(self, z: Array, gradients: Array, weights: Array) -> Self:
         """Each part that has points enough, fitted to the gradients at them."""
         weights = np.where(np.isfinite(gradients).all(axis=1), weights, 0)
@@ -172,8 +173,7 @@ def fitted_to(z: Array, gradient: Batched | None, rng: np.random.Generator) -> P
     equal = np.ones(len(z))
     rough = evenly([StudentT.around(z.mean(axis=0), np.diag(z.std(axis=0) + _NARROWEST))])
     if gradient:
-        with np.errstate(all="ignore"):
-            rough = rough.matching_gradients(z, gradient(z), equal)
+        rough = rough.matching_gradients(z, gradient(z), equal)
     by_moments = rough.refitted(z, equal).refined(z, equal, rng)
     return rough.mixed_with(by_moments, 0.8 if len(by_moments.parts) > 1 else 0.5)
 

@@ -243,6 +243,17 @@ def test_a_high_pareto_k_is_said_and_not_counted(seed):
 
 
 @pytest.mark.slow
+def test_a_tail_that_psis_cannot_fit_is_not_counted():
+    events, exposure = [7, 147_743, 33, 68], [0.0176, 0.0329, 415_000, 0.0922]
+    rates = ob.Rates(events, exposure, prior=ob.Gamma(70, 1e-3), pooling="complete")
+    for seed in range(3):
+        ranking = against(rates, ob.Gamma(0.4, 1e-3), sampled=True, random_seed=seed)
+        assert ranking.verdict == "agree", ranking
+        assert ranking.reason.count("not counted") == 2
+        assert np.isfinite(ranking.table.elpd_loo_sampled).all()
+
+
+@pytest.mark.slow
 def test_a_missing_coefficient_on_the_sampled_side_is_caught(monkeypatch):
     right = bridge_sampling.bridge
 

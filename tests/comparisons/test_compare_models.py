@@ -6,6 +6,7 @@ Most tests bring independent draws of their own, since compiling a model for NUT
 import json
 import math
 import pickle
+from functools import cache
 
 import numpy as np
 import pymc as pm
@@ -39,8 +40,12 @@ def normal(y=HEIGHTS, name="y"):
     return model_of(lambda: pm.Normal("x"), lambda x: pm.Normal(name, x, observed=y))
 
 
-def poisson():
-    return model_of(lambda: pm.Gamma("x", 2, 1), lambda x: pm.Poisson("y", x, observed=COUNTS))
+@cache
+def poisson(*shape):
+    """As a Problem, whose functions are compiled once for all the tests."""
+    with pm.Model() as model:
+        pm.Poisson("y", pm.Gamma("x", 2, 1, shape=shape), observed=COUNTS)
+    return as_problem(model)
 
 
 def binomial(trials=10):
@@ -62,6 +67,7 @@ def drawn(distribution, *shape, seed=1):
 
 def test_eight_schools_both_ways():
     models = {"one effect": real_models.one_effect(), "varying": real_models.eight_schools()}
+    models = {name: as_problem(model) for name, model in models.items()}
     draws = {name: ob.solve(model).sample(random_seed=1) for name, model in models.items()}
     ranking = ob.compare(models, samples=draws, random_seed=1)
     table = ranking.table
@@ -95,14 +101,11 @@ def test_geometric_against_poisson():
 
 def against_a_rival_with_no_exact_answer(shapes):
     """Five Poisson rates are too many for quadrature, but have a known evidence."""
-    rates = model_of(
-        lambda: pm.Gamma("x", 2, 1, shape=5), lambda x: pm.Poisson("y", x, observed=COUNTS)
-    )
     samples = {
         "five": {"x": drawn(stats.gamma(shapes, scale=1 / 2), 5)},
         "one": drawn(stats.gamma(16, scale=1 / 6)),
     }
-    return ob.compare({"five": rates, "one": poisson()}, samples=samples, random_seed=1)
+    return ob.compare({"five": poisson(5), "one": poisson()}, samples=samples, random_seed=1)
 
 
 def test_with_no_exact_figure_a_second_estimate_confirms_the_bridge():
@@ -157,7 +160,7 @@ def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):
 
 def test_an_outlier_has_its_pareto_k_reported_and_is_not_counted():
     y = np.array([0.1, -0.2, 0.3, 0.0, 30.0])
-    ranking = against_itself(normal(y), drawn(stats.norm(y.sum() / 6, 6**-0.5)))
+    ranking = against_itself(as_problem(normal(y)), drawn(stats.norm(y.sum() / 6, 6**-0.5)))
     others = (y.sum() - y) / 5
     assert ranking.table.elpd_loo["a"] == pytest.approx(
         stats.norm.logpdf(y, others, 1.2**0.5).sum()
@@ -165,6 +168,17 @@ def test_an_outlier_has_its_pareto_k_reported_and_is_not_counted():
     assert ranking.table.pareto_k["a"] > 0.7
     assert ranking.verdict == "agree"
     assert "not counted" in ranking.reason
+
+
+def test_a_draw_that_rules_out_an_observation_is_a_fault_and_no_warning():
+    with pm.Model() as model:
+        pm.DiscreteUniform("y", 1, pm.DiscreteUniform("top", 1, 50), observed=[3, 20])
+    problem = as_problem(model)
+    draws = ob.solve(problem).draw(4000, np.random.default_rng(1))["top"].reshape(4, 1000)
+    draws[0, 0] = 19
+    ranking = against_itself(problem, draws)
+    assert ranking.verdict == "disagree"
+    assert "outside the support" in ranking.reason
 
 
 def ordered(mu, size):
@@ -196,8 +210,9 @@ def test_an_lkj_prior_is_normalised_on_either_stack():
 
     with pm.Model() as prior:
         factor()
-    integral = weigh(as_problem(prior), np.random.default_rng(1), ess=3000).log_evidence
-    assert log_prior_mass("m", as_problem(prior), 1).value == pytest.approx(integral, abs=0.03)
+    problem = as_problem(prior)
+    integral = weigh(problem, np.random.default_rng(1), ess=3000).log_evidence
+    assert log_prior_mass("m", problem, 1).value == pytest.approx(integral, abs=0.03)
 
 
 def test_the_mass_of_an_ordering_of_unlike_values_is_estimated():

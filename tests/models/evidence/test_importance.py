@@ -1,12 +1,14 @@
 """Importance sampling on densities whose integrals are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
+from obverse.models.evidence import importance
 from obverse.models.evidence.annealing import anneal
-from obverse.models.evidence.importance import importance_sample
 from obverse.models.evidence.proposal import StudentT, evenly
 
 SCORES = np.array([28, 8, -3, 7, -1, 1, 18, 12.0])
@@ -33,11 +35,26 @@ def schools(z, centred=False):
     return top[:, 0] + (prior + normal(SCORES, theta, NOISE)).sum(axis=1)
 
 
-def run(log_density, size, gradient=None, spread=3, seed=1, **options):
-    rng = np.random.default_rng(seed)
-    starts = spread * rng.standard_normal((50, size))
+def problem_of(log_density, size, gradient=None):
+    """As much of a DensityProblem as importance sampling uses."""
     gradient = gradient or by_differences(log_density)
-    return importance_sample(log_density, starts, rng, gradient=gradient, **options)
+    return SimpleNamespace(
+        log_density=log_density,
+        gradient=lambda z: (log_density(z), gradient(z)),
+        starting_points=lambda count, rng: 3 * rng.standard_normal((50, size)),
+        dimension=size,
+        discrete=(),
+        cost=1,
+    )
+
+
+@pytest.fixture(autouse=True)
+def without_nuts(monkeypatch):
+    monkeypatch.setattr(importance, "_pilot", lambda problem, rng: None)
+
+
+def run(log_density, size, gradient=None, ess=25_000):
+    return importance.weigh(problem_of(log_density, size, gradient), np.random.default_rng(1), ess)
 
 
 def test_an_ill_conditioned_normal_far_from_the_starts():
@@ -82,7 +99,7 @@ def test_a_kink_at_the_mode_is_no_obstacle():
 def test_eight_schools_is_integrated_only_without_its_funnel():
     found = run(schools, 10)
     assert abs(found.log_evidence + 31.311347) < 4 * found.log_evidence_se < 0.03
-    assert run(lambda z: schools(z, centred=True), 10, draws=20_000).doubt
+    assert run(lambda z: schools(z, centred=True), 10, ess=5000).doubt
 
 
 @pytest.mark.parametrize(
@@ -95,7 +112,7 @@ def test_eight_schools_is_integrated_only_without_its_funnel():
     ids=["heavy tails", "flat", "no density"],
 )
 def test_what_it_cannot_integrate_is_doubted(log_density):
-    assert run(log_density, 1, draws=30_000).doubt
+    assert run(log_density, 1, ess=7500).doubt
 
 
 def test_annealing_recovers_from_a_proposal_that_fits_poorly():
@@ -103,6 +120,7 @@ def test_annealing_recovers_from_a_proposal_that_fits_poorly():
         return normal(z, 0.5, 0.7).sum(axis=1)
 
     proposal = evenly([StudentT.around(np.zeros(20), np.eye(20))])
-    _, ratios = anneal(log_density, lambda z: (0.5 - z) / 0.49, proposal, np.random.default_rng(1))
+    problem = problem_of(log_density, 20, lambda z: (0.5 - z) / 0.49)
+    _, ratios = anneal(problem, proposal, np.random.default_rng(1))
     weights = np.exp(ratios)
     assert abs(weights.mean() - 1) < 4 * stats.sem(weights) < 0.4
