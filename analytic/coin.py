@@ -20,7 +20,7 @@ from ..problems import Array, Coin, Prior
 from ..problems import validation as valid
 from . import mixture, truncated_normal
 from .counts import ScalarPosterior
-from .distributions import Beta, Distribution, Improper, Kernel, Mixture, Numerical, family_kernel
+from .distributions import Beta, Distribution, Improper, Kernel, Mixture, Numerical
 from .numerics import Points
 from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
 from .posterior import Method, posterior_of
@@ -99,7 +99,7 @@ def kernel(prior: Prior) -> Kernel:
         case priors.Piecewise(x, density):
             return Kernel.piecewise(np.array(x), np.array(density))
         case priors.Family(name, shapes, loc, scale):
-            return family_kernel(name, shapes, loc, scale, *prior.support)
+            return Kernel.family(name, shapes, loc, scale, *prior.support)
     raise priors.NoExactAnswer(f"the prior {prior} has no exact rule")
 
 

@@ -21,6 +21,7 @@ MAX_SUMMED = 100_000
 _BREAKS = ladder(2, 32, 2)
 """Distances from a threshold's mean, in sd, between which its CDF is smooth."""
 MAX_PRINTED = 20
+"""A summary lists the probability of every count only up to this one."""
 MAX_LISTED = {"closed form": 1_000_000, "quadrature": 10_000}
 UNLISTED_MASS = 1e-9
 """A list of counts that have no upper limit stops where this much probability is left."""
@@ -100,7 +101,8 @@ class Predictive(Result):
     def columns(self) -> dict[str, Any]:
         """Every count, with its probability; with no upper limit, all but 1e-9 of the mass."""
         first, last = (0, self.largest) if self.largest < np.inf else self.eti(1 - UNLISTED_MASS)
-        valid.count("the number of counts to list", last - first, high=MAX_LISTED[self._method])
+        most = MAX_LISTED[self.parameter.method]
+        valid.count("the number of counts to list", last - first, high=most)
         counts = np.arange(first, last + 1)
         return {self.counted: counts, "probability": self.pmf(counts)}
 
@@ -130,10 +132,6 @@ class Predictive(Result):
     @abstractmethod
     def _threshold(self, count: Any) -> Distribution:
         """A variable that the parameter exceeds exactly when the count exceeds `count`."""
-
-    @property
-    def _method(self) -> str:
-        return self.parameter.method
 
     def _tail(self, count: Any, upper: bool) -> Any:
         k = np.floor(numbers(self.counted, count))
@@ -208,9 +206,8 @@ class Heads(Predictive):
         if self.trials > MAX_SUMMED:
             return super()._density_tail(density.numerical, counts, upper)
         pmf = np.exp(self._rule(density, *self._data(np.arange(self.trials + 1)))[0])
-        return np.asarray(
-            (pmf[:0:-1].cumsum()[::-1] if upper else pmf.cumsum())[counts.astype(int)]
-        )
+        tails = pmf[:0:-1].cumsum()[::-1] if upper else pmf.cumsum()
+        return np.asarray(tails[counts.astype(int)])
 
 
 @dataclass(frozen=True, repr=False, eq=False)

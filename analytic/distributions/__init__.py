@@ -18,7 +18,6 @@ from .base import (
 )
 from .beta import Beta
 from .draws import RoundedDraws, normal_scores, randomised_scores
-from .families import family_kernel
 from .gamma import Gamma
 from .kernel import Kernel
 from .log_concave import LogConcave
@@ -48,7 +47,6 @@ __all__ = [
     "Size",
     "Values",
     "equal_tails",
-    "family_kernel",
     "levels",
     "normal_scores",
     "numbers",

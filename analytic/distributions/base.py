@@ -25,6 +25,8 @@ FAR_TAIL = 1e-15
 """A tail below this is accurate only as a logarithm."""
 REACH = 8.3
 """The normal score beyond which a tail, 5e-17, is lost in rounding."""
+ROUNDING = 1e-13
+"""A CDF meets a level that it misses by no more than this share."""
 _GRID_SCORES = np.linspace(-7.5, 7.5, 121)
 LOST_SLOPE = -1e9
 """Below this log tail, the ratio of the density to the tail is lost in rounding."""
@@ -109,7 +111,12 @@ class Distribution(ABC):
         return self._inverse(levels(q), upper=True)
 
     def eti(self, mass: float = 0.95) -> Values:
-        """The interval (low, high) that leaves (1 − mass) / 2 on each side."""
+        """The interval (low, high) that leaves (1 − mass) / 2 on each side.
+
+        For many distributions, it is an array (..., 2) of them.
+        """
+        if self.shape:
+            return np.stack([self.ppf(level) for level in equal_tails(mass)], axis=-1)
         return tuple(self.ppf(equal_tails(mass)).tolist())
 
     def interval(self, confidence: float = 0.95) -> Values:
@@ -237,7 +244,7 @@ class Distribution(ABC):
         """Newton's method on the log of the tail, in the transformed variable."""
         shape, tail, upper = tail.shape, tail.ravel(), upper.ravel()
         # The margin finds the near end of a gap in the support whose level is met but for rounding.
-        target = np.log(tail) + np.where(upper, 1e-13, -1e-13)
+        target = np.log(tail) + np.where(upper, ROUNDING, -ROUNDING)
 
         def miss(t: Array, index: Array) -> tuple[Array, Array]:
             x, above, far = self.transform(t), upper[index], tail[index] < FAR_TAIL

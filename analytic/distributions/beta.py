@@ -8,7 +8,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
 from ..numerics.special import TINY, continue_power, remainder
-from .base import Interval, Seed, Size, Values, numbers
+from .base import Distribution, Interval, Seed, Size, Values, numbers
 from .kernel import Kernel
 from .log_concave import LogConcave
 
@@ -37,7 +37,7 @@ class Beta(LogConcave):
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
         super().__init__(alpha, beta)
         a, b = self.alpha, self.beta
-        self._is_large = np.minimum(a, b) > _LARGE
+        self._shapes, self._is_large = (a, b), np.minimum(a, b) > _LARGE
         self._mode, self._width = np.log(a / b), np.sqrt(1 / a + 1 / b)
 
     @property
@@ -66,22 +66,9 @@ class Beta(LogConcave):
         return self._log_peak - self._fall(logit(x) - self._mode) - np.log(x * (1 - x))
 
     def region(self, mass: float = 0.95) -> list[Interval]:
-        if self.alpha < 1 and self.beta < 1:
-            return super().region(mass)
-        return [tuple(self.shortest_intervals(mass).tolist())]
-
-    def shortest_intervals(self, mass: float) -> Array:
-        a, b = np.asarray(self.alpha), np.asarray(self.beta)
-        peaked, ends = (a > 1) & (b > 1), np.empty((*a.shape, 2))
-        if peaked.any():
-            width = np.sqrt(1 / (a[peaked] - 1) + 1 / (b[peaked] - 1))
-            ends[peaked] = self[peaked]._peaked_intervals(mass, width)
-        if not peaked.all():
-            a, b = a[~peaked, None], b[~peaked, None]
-            left_out = (1 - mass) * (1 + np.sign(a - b)) / 2  # none if falling, all if rising
-            reached = np.where(a > b, 1, left_out + mass)
-            ends[~peaked] = Beta(a, b).ppf(np.hstack([left_out, reached]))
-        return ends
+        if self.alpha < 1 and self.beta < 1:  # U-shaped, so in two pieces
+            return Distribution.region(self, mass)
+        return super().region(mass)
 
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         return np.random.default_rng(random_seed).beta(self.alpha, self.beta, size)
@@ -132,17 +119,13 @@ class Beta(LogConcave):
         w = z * np.sqrt(h + bend) / h + (t - s) * (bend + 5 / 6 - 2 / (3 * h))
         return np.asarray(2 * w * (np.minimum(self.alpha, self.beta) >= np.maximum(1, bend)))
 
-    def _saddlepoint_series(self) -> tuple[Array, Array]:
-        n, width = self.alpha + self.beta, self._width
-        return (self.beta - self.alpha) * width / (3 * n), -(width**2 + 5 / n) / 36
-
     def _scipy_tails(self, d: Array) -> tuple[Array, Array]:
         # Work from the nearer bound, whose distance is known to full precision.
-        t = self._mode + d
+        t, (alpha, beta) = self._mode + d, self._shapes
         flip, log_odds = t > 0, -np.abs(t)
+        a, b = np.where(flip, beta, alpha), np.where(flip, alpha, beta)
         # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
-        alpha, beta = (s + np.spacing(s) * (s > _ORDINARY[1]) for s in (self.alpha, self.beta))
-        a, b = np.where(flip, self.beta, self.alpha), np.where(flip, alpha, beta)
+        b = np.where(b > _ORDINARY[1], np.nextafter(b, np.inf), b)
         gap = np.asarray(np.maximum(expit(log_odds), TINY))
         near = np.asarray(betainc(a, b, gap))
         far = np.asarray(1 - near)

@@ -10,7 +10,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
 from ..numerics.special import TINY, continue_power, log, remainder
-from .base import Interval, Seed, Size, Values
+from .base import Seed, Size, Values
 from .kernel import Kernel
 from .log_concave import LogConcave
 
@@ -36,7 +36,7 @@ class Gamma(LogConcave):
     def __init__(self, alpha: ArrayLike, beta: ArrayLike) -> None:
         super().__init__(alpha, beta)
         a, b = self.alpha, self.beta
-        self._is_large = a > _LARGE
+        self._shapes, self._is_large = (a, np.full(self.shape, np.inf)), a > _LARGE
         self._mode, self._width = np.log(a) - log(b), a**-0.5
 
     @property
@@ -51,18 +51,6 @@ class Gamma(LogConcave):
 
     def modes(self) -> tuple[float, ...]:
         return (float(max(self.alpha - 1, 0) / self.beta),)
-
-    def region(self, mass: float = 0.95) -> list[Interval]:
-        return [tuple(self.shortest_intervals(mass).tolist())]
-
-    def shortest_intervals(self, mass: float) -> Array:
-        a = np.asarray(self.alpha)
-        peaked, ends = a > 1, np.zeros((*a.shape, 2))
-        if peaked.any():
-            ends[peaked] = self[peaked]._peaked_intervals(mass, (a[peaked] - 1) ** -0.5)
-        if not peaked.all():
-            ends[~peaked] = self[~peaked, None].ppf([0, mass])
-        return ends
 
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         return np.random.default_rng(random_seed).gamma(self.alpha, 1 / self.beta, size)
@@ -91,9 +79,6 @@ class Gamma(LogConcave):
         """Wilson and Hilferty's normal cube root; for small shapes, the mode."""
         root = 1 + self._width / 3 * (z - self._width / 3)
         return np.asarray(3 * np.log(np.where(root > 0.1, root, 1)))
-
-    def _saddlepoint_series(self) -> tuple[Array, Array]:
-        return self._width / 3, -(self._width**2) / 36
 
     def _scipy_tails(self, d: Array) -> tuple[Array, Array]:
         with np.errstate(over="ignore"):

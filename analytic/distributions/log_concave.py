@@ -21,7 +21,7 @@ from ...problems.caching import cached_property
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
 from ..numerics.special import TINY, log_probability
-from .base import LOST_SLOPE, REACH, Distribution, Values, equal_tails
+from .base import LOST_SLOPE, REACH, Distribution, Interval, Values
 from .kernel import Kernel
 from .numerical import Numerical
 
@@ -41,6 +41,8 @@ _LAGUERRE = laggauss(8)
 class LogConcave(Distribution):
     """A family with parameters `alpha` and `beta`. With arrays of them it is many at once."""
 
+    _shapes: tuple[Array, Array]
+    """How fast the log density of t falls far to the left, and far to the right."""
     _mode: Array
     """The t of the peak."""
     _width: Array
@@ -80,10 +82,6 @@ class LogConcave(Distribution):
         """The mass below and above, where the shapes are not large."""
 
     @abstractmethod
-    def _saddlepoint_series(self) -> tuple[Array, Array]:
-        """The first two Taylor terms of the saddlepoint's correction, in the normal score."""
-
-    @abstractmethod
     def _normal_guess(self, z: Array) -> Array:
         """Roughly the d whose normal score is z."""
 
@@ -94,18 +92,12 @@ class LogConcave(Distribution):
         Also how fast the lower one moves as the length grows.
         """
 
-    @abstractmethod
-    def shortest_intervals(self, mass: float) -> Array:
-        """The (..., 2) highest-density intervals, where no density is U-shaped."""
-
     @cached_property
     def numerical(self) -> Numerical:
         """The same distribution, for integrals that have no closed form."""
         return Numerical(self.kernel)
 
     def supports(self, x: Points) -> Array:
-        if (inside := (x.value > self.lower) & (x.value < self.upper)).all():
-            return np.asarray(inside)
         return np.asarray((x.side(self.lower) >= 0) & (x.side(self.upper) <= 0))
 
     def log_density(self, x: Points) -> Array:
@@ -167,17 +159,28 @@ class LogConcave(Distribution):
         d = np.multiply.outer([-1, 1], np.log1p(reach + reach**2 / 2))
         return self.transform(self._mode + d - (nats - self._fall(d)) / self._derivatives(d)[0])
 
-    def eti(self, mass: float = 0.95) -> Values:
-        """The interval (low, high), or for many distributions an array (..., 2) of them."""
-        if not self.shape:
-            return super().eti(mass)
-        return np.stack([self.ppf(level) for level in equal_tails(mass)], axis=-1)
+    def region(self, mass: float = 0.95) -> list[Interval]:
+        return [tuple(self.shortest_intervals(mass).tolist())]
 
     def hdi(self, mass: float = 0.95) -> Values:
         """The highest-density interval, or for many distributions an array (..., 2) of them."""
         if not self.shape:
             return super().hdi(mass)
         return self.shortest_intervals(valid.share("mass", mass))
+
+    def shortest_intervals(self, mass: float) -> Array:
+        """The (..., 2) highest-density intervals, where no density is U-shaped."""
+        left, right = (np.asarray(shape - 1) for shape in self._shapes)
+        peaked, ends = (left > 0) & (right > 0), np.empty((*self.shape, 2))
+        if peaked.any():
+            width = np.sqrt(1 / left[peaked] + 1 / right[peaked])
+            ends[peaked] = self[peaked]._peaked_intervals(mass, width)
+        if not peaked.all():
+            trend = np.sign(left - right)[~peaked, None]
+            left_out = (1 - mass) * (1 + trend) / 2  # none if falling, all if rising
+            levels = np.hstack([left_out, np.where(trend > 0, 1, left_out + mass)])
+            ends[~peaked] = self[~peaked, None].ppf(levels)
+        return ends
 
     def __getitem__(self, index: Any) -> Self:
         """Some of many distributions."""
@@ -205,12 +208,13 @@ class LogConcave(Distribution):
     def _tails(self, d: Array) -> tuple[Array, Array]:
         if not (large := self._is_large).any():
             return self._scipy_tails(d)
+        (a, b), width = self._shapes, self._width
         # Barndorff-Nielsen's r* corrects the score by the height with the score by the slope.
         with np.errstate(all="ignore"):
             root = np.copysign(np.sqrt(2 * np.abs(self._fall(d))), d)
-            correction = np.log(-self._derivatives(d)[0] * self._width / root) / root
-            first, second = self._saddlepoint_series()
-            correction = np.where(np.abs(d) < _AT_THE_PEAK, first + second * root, correction)
+            correction = np.log(-self._derivatives(d)[0] * width / root) / root
+            series = (1 - 2 * a / (a + b)) * width / 3 - (width**2 + 5 / (a + b)) / 36 * root
+            correction = np.where(np.abs(d) < _AT_THE_PEAK, series, correction)
             z = np.where(np.isfinite(correction), root + correction, root)
         tails = ndtr([z, -z])
         if not large.all():
@@ -219,13 +223,9 @@ class LogConcave(Distribution):
 
     def _interpolated_scores(self, d: Array) -> Array | None:
         """Many normal scores at once. They are nearly a line in d, so a short series may fit."""
-        if (
-            self.shape
-            or d.size < _MANY
-            or not -np.inf < (low := d.min()) < (high := d.max()) < np.inf
-        ):
+        if self.shape or d.size < _MANY or not -np.inf < d.min() < d.max() < np.inf:
             return None
-        middle, half = (high + low) / 2, (high - low) / 2
+        middle, half = (d.max() + d.min()) / 2, np.ptp(d) / 2
         below, above = self._tails(middle + half * NODES)
         if (smaller := np.minimum(below, above)).min() < 1e-100:
             return None

@@ -10,7 +10,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
 from ..numerics.special import log_probability, log_sum, normalise
-from .base import FAR_TAIL, Distribution, Interval, Seed, Size, Values
+from .base import FAR_TAIL, ROUNDING, Distribution, Interval, Seed, Size, Values
 from .point_masses import PointMasses
 
 MIN_MODAL_MASS = 0.05
@@ -104,11 +104,11 @@ class Mixture(Distribution):
         hit, on_atom = np.zeros(tail.shape, bool), np.zeros(tail.shape)
         if values.size:  # a level that falls within a jump of the CDF needs no search
             below, above = self.tails(Points.of(values))
-            first = np.searchsorted(below, tail * (1 - 1e-13))
-            first = np.where(upper, np.searchsorted(-above, -tail * (1 + 1e-13)), first)
+            first = np.searchsorted(below, tail * (1 - ROUNDING))
+            first = np.where(upper, np.searchsorted(-above, -tail * (1 + ROUNDING)), first)
             index = np.minimum(first, len(values) - 1)
             past = np.where(upper, tail - above[index], below[index] - tail)
-            hit = (first < len(values)) & (past <= np.exp(log_masses[index]) * (1 + 1e-13))
+            hit = (first < len(values)) & (past <= np.exp(log_masses[index]) * (1 + ROUNDING))
             on_atom = values[index]
         found, result = super().quantile(tail[~hit], upper[~hit]), Points.of(on_atom)
         parts = [np.array(each) for each in (result.base, result.offset, result.log_offset)]
@@ -127,7 +127,7 @@ class Mixture(Distribution):
         held = self._atom_mass
         if self._slab is self and self._continuous:
             return super().region(mass)
-        if held >= mass * (1 - 1e-12):
+        if held >= mass * (1 - 10 * ROUNDING):
             return self._discrete[0][1].region(min(mass / held, 1))
         values, masses = self.atoms()
         kept = masses > _NEGLIGIBLE * (1 - mass) / max(len(values), 1)

@@ -7,10 +7,8 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points
 from ..numerics.special import normalise
-from .base import Distribution, Interval, Values
+from .base import ROUNDING, Distribution, Interval, Values
 
-_ROUNDING = 1e-13
-"""A sum of masses meets a level that it misses by no more than this share."""
 _SHOWN = 4
 
 
@@ -55,15 +53,15 @@ class PointMasses(Distribution):
 
     def quantile(self, tail: Array, upper: Array) -> Points:
         below, above = self._log_tails[:, 1:]
-        from_below = np.searchsorted(below, np.log(tail) - _ROUNDING)
-        from_above = np.searchsorted(-above, -np.log(tail) - _ROUNDING)
+        from_below = np.searchsorted(below, np.log(tail) - ROUNDING)
+        from_above = np.searchsorted(-above, -np.log(tail) - ROUNDING)
         return Points.of(self.values[np.where(upper, from_above, from_below)])
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         """The heaviest values, each as an interval of no width."""
         order = np.argsort(-self.log_masses, kind="stable")
         gathered = np.exp(self.log_masses[order]).cumsum()
-        needed = 1 + np.searchsorted(gathered, mass * (1 - 10 * _ROUNDING))
+        needed = 1 + np.searchsorted(gathered, mass * (1 - 10 * ROUNDING))
         return [(x, x) for x in np.sort(self.values[order[:needed]]).tolist()]
 
     def modes(self) -> tuple[float, ...]:

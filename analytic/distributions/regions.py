@@ -12,6 +12,8 @@ Function = Callable[[Array], Array]
 _NO_MASS = 1e-10
 """A cell that holds less than this is not worth dividing."""
 _MAX_NEW_POINTS = 50_000
+_HIDDEN = 0.05
+"""The grid is fine enough that no peak stands this far above its best point, in logs."""
 _PLATEAU = 1e-3
 """A flat top that holds more than this mass is a plateau, not a mode."""
 
@@ -58,8 +60,7 @@ def highest_points(
     for start, stop in _runs(heights >= heights.max() - level):
         if stop - start > 2 and np.ptp(cdf(grid[[start, stop - 1]])) > _PLATEAU:
             return ()
-    # The grid is fine enough that no peak stands 0.05 above its best point.
-    runs = _runs(heights >= heights.max() - 0.05)
+    runs = _runs(heights >= heights.max() - _HIDDEN)
     best = np.array([start + heights[start:stop].argmax() for start, stop in runs])
     around = (best[:, None] + [-1, 0, 1]).clip(0, len(grid) - 1)
     peak = find_peak(lambda x, _: logpdf(x), grid[around], heights[around], drop=1e-15)

@@ -9,6 +9,10 @@ from .panels import TO_INTEGRAL, TO_RUNNING, TO_SERIES, WEIGHTS, Panels
 from .roots import find_root
 from .special import EPSILON, log
 
+_GOOD, _USABLE = 1e-9, 1e-4
+"""Errors in a log density: below the first no better series is sought, and above the second none
+is trusted."""
+
 
 class Interpolant:
     """One normalised function on the line. It is 0 wherever there is no panel."""
@@ -38,13 +42,13 @@ class Interpolant:
         (panel, t), (series, errors) = self._locate(x), self._log_series
         result = _evaluate(series, panel, t) - self.log_integral
         error = errors[panel]
-        if (error > 1e-9).any():
+        if (error > _GOOD).any():
             values = _evaluate(self._series, panel, t).clip(0)
             with np.errstate(all="ignore"):
                 other = self.panels.error[panel] * self._mass[panel] / values
             result = np.where(other < error, log(values / self._half[panel]), result)
             error = np.fmin(other, error)
-        return np.where(self.covers(x) & (error < 1e-4), result, np.nan)
+        return np.where(self.covers(x) & (error < _USABLE), result, np.nan)
 
     def tails(self, x: Array) -> tuple[Array, Array]:
         """The mass below and above `x`."""

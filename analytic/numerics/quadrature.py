@@ -19,6 +19,8 @@ _MAX_ROUNDS = 250
 _MAX_NEW_PANELS = 6000
 _MAX_NEW_PANELS_EACH = 600
 """A function is given up as too rough after this many panels: the first limit is for one alone."""
+_UNRESOLVED = 1e-3
+"""A panel with a larger error than this may hide a peak, and is not merely noisy."""
 _MARGIN = 5
 """How far, in logs, a panel must fall short of mattering before it is skipped unseen."""
 
@@ -75,7 +77,7 @@ def integrate(
         parts = Panels.between(log_f, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel())
         # A kink spoils one part, but noise spoils all parts as much as it did the whole.
         before, after = panels.error[split], parts.error.reshape(-1, _PARTS).min(axis=1)
-        noise[split] = np.where((before < 1e-3) & (after > before / 15), 30 * after, 0)
+        noise[split] = np.where((before < _UNRESOLVED) & (after > before / 15), 30 * after, 0)
         copies = np.repeat(np.arange(len(split)), np.where(split, _PARTS, 1))
         noise, panels = noise[copies], panels[copies]
         for whole, new in zip(vars(panels).values(), vars(parts).values(), strict=True):
@@ -102,19 +104,19 @@ def _may_matter(log_f: LogFunctions, edges: Array, depth: float) -> Array:
 def _unresolved(
     panels: Panels, noise: Array, tolerance: float, depth: float, log_floor: float
 ) -> Array:
+    """Which panels fit too badly, for the mass that they hold or may hide."""
     values, width = panels.log_values, panels.right - panels.left
     with np.errstate(all="ignore"):
         top = values.max(axis=1)
         rounding = 8 * EPSILON * np.abs(top)  # a logarithm near −1e12 is only good to 1e-3
-        rough = (
-            (panels.error > tolerance + noise + np.minimum(rounding, 0.01))
-            & (top - values.min(axis=1) > 8 * rounding)
-            & (width > 64 * EPSILON * np.maximum(np.abs(panels.left), 1e-30))
-        )
+        misses = panels.error > tolerance + noise + np.minimum(rounding, 0.01)
+        varies = top - values.min(axis=1) > 8 * rounding
+        divisible = width > 64 * EPSILON * np.maximum(np.abs(panels.left), 1e-30)
+        rough = misses & varies & divisible
         totals = np.maximum(panels.log_integrals(), log_floor)
         allowed = totals[panels.row] - depth + np.log(tolerance)
         split = rough & (panels.log_mass + np.log(panels.error) > allowed)
-        if (low := np.flatnonzero(rough & ~split & (panels.error > 1e-3))).size:
+        if (low := np.flatnonzero(rough & ~split & (panels.error > _UNRESOLVED))).size:
             split[low] = _hidden_height(panels, low) + np.log(width[low]) > allowed[low]
     return np.asarray(split)
 

@@ -53,10 +53,11 @@ def find_root(
     array([1.      , 1.414214])
     """
     given = low, high, np.nan if start is None else start, xtol, slope
-    shaped = np.empty((len(given), *np.broadcast(*given).shape))
+    shaped: Array = np.empty((len(given), *np.broadcast(*given).shape))
     shaped[0], shaped[1], shaped[2], shaped[3], shaped[4] = given
     a, b, x, least, guess = shaped.reshape(len(given), -1)
-    roots, index = np.empty(x.size), np.arange(x.size)
+    roots = np.empty(x.size)
+    index: Array = np.arange(x.size)
     if (unusable := ~((a <= x) & (x <= b) & np.isfinite(x))).any():
         x[unusable] = _between(a[unusable], b[unusable], by_size=False)
     bounds = a, b

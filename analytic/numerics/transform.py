@@ -189,7 +189,7 @@ class CentredPoints(Points):
                 ratio = np.where(np.abs(share) < 0.8, np.log1p(share), far)
         else:
             start, ratio = transform.bounds[c] * transform.centre, transform.bounds[c] * self.step
-            if len(transform.bounds) == 2:
+            if len(transform.bounds) == 2:  # log expit(start + ratio) − log expit(start)
                 near = -np.log1p(expit(-start) * np.expm1(-np.minimum(np.maximum(ratio, -1), 1)))
                 far = _log_expit(start + ratio) - log_expit(start)
                 ratio = np.where(np.abs(ratio) < 1, near, far)

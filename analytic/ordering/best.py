@@ -93,7 +93,7 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
         edges = _every_edge(start, marks)
     if any(d.densities() for d in blocks(rivals)):
         more, panels = _integrate_wins(curves, sign * edges, counts)
-        moments = (np.exp(panels.log_values) * line(panels.nodes).value) @ WEIGHTS
+        moments = (np.exp(panels.log_values) * line.from_nearest_end(panels.nodes).value) @ WEIGHTS
         wins, expected = wins + more, expected + (panels.right - panels.left) / 2 @ moments
     if not (error := abs(wins @ counts - 1)) < ACCURACY:
         raise NoExactAnswer(
@@ -118,8 +118,8 @@ def _smooth_edges(start: float, ends: Array) -> Array:
     longest = ends.max() - start
     sizes = {math.floor(math.log(size, 4)) for size in longest / (ends[ends > start] - start)}
     shares = np.array([*_FIRST_CUTS, *(4.0**-size for size in sizes if size > 1)])
-    bends = BENDS.clip(start, start + longest) if longest > _SHORT else []
-    return np.append(start + longest * shares, bends)
+    edges = start + longest * shares
+    return np.append(edges, BENDS.clip(start, start + longest)) if longest > _SHORT else edges
 
 
 def _every_edge(start: float, marks: Array) -> Array:
@@ -155,7 +155,6 @@ def _at_point_masses(
 
 def _integrate_wins(curves: Curves, edges: Array, copies: Array) -> tuple[Array, Panels]:
     """∫ f_j Π_(k≠j) F_k for each j, over all rows of `edges`; and the density of the maximum."""
-
     wins: dict[tuple[int, float], Array] = {}
 
     def log_total(x: Array, row: Array) -> Array:

@@ -6,20 +6,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.polynomial import Chebyshev
-from numpy.polynomial.chebyshev import chebpts2
 from scipy.special import expit, ndtri
 
 from ...display import Block, Result, Table, interval, number, percent, plain
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Distribution, Interval, Mixture, PointMasses, equal_tails
-from ..distributions.base import Seed, Size, Values
+from ..distributions.base import ROUNDING, Seed, Size, Values
 from ..distributions.log_concave import LogConcave
 from ..numerics import Points, find_root
 from ..numerics.special import log
 from .batch import Batch, distinct, members
-from .gap import Gap, approximate, quantile_gaps
+from .gap import Gap, Guess, approximate, improved, quantile_gaps
 from .measures import Measure
 
 MAX_PAIRS = 4_000_000
@@ -28,13 +26,9 @@ MAX_PAIRS = 4_000_000
 _LOG_FAR = -25
 """A smaller tail is found again, to the same relative accuracy as a large one."""
 _NO_MASS = 1e-30
+"""A point mass lighter than this is left out of the pairs."""
 _SHARES = np.array([-20.0, -9, -4, -2, -0.7, 0, 0.7, 2, 4, 9, 20])
 """Logits of the share, of the mass that an interval leaves out, that lies on its left."""
-_DEGREE = 16
-_TABULATED = 5.5 * chebpts2(_DEGREE + 5)
-"""Normal scores near which the true ones are tabulated, for a series of that degree."""
-_SMOOTH = 1e-4
-"""A series whose last terms are under this share of its slope guesses better than a normal."""
 _HEAVIEST = 200
 """Of point masses beside a density, only this many are looked at one by one."""
 
@@ -118,9 +112,9 @@ class Contrast(Result, Distribution):
         z = (ndtri(tail) * np.where(upper, -1, 1)).ravel()
         result, levels = np.full(z.shape, np.nan), np.where(upper, 1 - tail, tail).ravel()
         for value, below, mass in zip(*self._heavy_atoms, strict=True):
-            result[(below < levels) & (levels <= (below + mass) * (1 + 1e-13))] = value
-        z, bounds = z[rest := np.isnan(result)], self._measure.gap(np.array(self.support()))
-        u = quantile_gaps(self._tail_of_gap, self._guess, z, bounds)
+            result[(below < levels) & (levels <= (below + mass) * (1 + ROUNDING))] = value
+        rest, bounds = np.isnan(result), self._measure.gap(np.array(self.support()))
+        u = quantile_gaps(self._tail_of_gap, self._guess, z[rest], bounds)
         result[rest] = self._measure.of_gap(u)
         return Points.of(result.reshape(tail.shape))
 
@@ -153,7 +147,7 @@ class Contrast(Result, Distribution):
         elif self.densities():
             tried = tried[:, :2]
         values, below, _ = self._heavy_atoms
-        room = below + mass <= 1 + 1e-12
+        room = below + mass <= 1 + 10 * ROUNDING
         if room.any():
             tried = np.hstack([tried, [values[room], self.ppf((below[room] + mass).clip(0, 1))]])
         low, high = tried[:, shortness(tried).round(12).argmax()].tolist()
@@ -201,27 +195,10 @@ class Contrast(Result, Distribution):
     def _tail_of_gap(self, u: Array, upper: Array, _: Array) -> Array:
         return self._continuous_tail(u, upper) + self._atom_tails(self._measure.of_gap(u), upper)
 
-    def _guess(self, z: Array) -> Array:
-        """Gaps whose normal scores are close to `z`."""
-        series = self._series
-        if series is None:
-            return approximate(self._measure, self._a, self._b, z)
-        gaps = np.asarray(series(z))
-        if (beyond := z != z.clip(*series.domain)).any():
-            gaps[beyond] = approximate(self._measure, self._a, self._b, z[beyond])
-        return gaps
-
     @cached_property
-    def _series(self) -> Chebyshev | None:
-        """The gap against its normal score, if that is smooth. It saves most of each search."""
-        u, upper = approximate(self._measure, self._a, self._b, _TABULATED), _TABULATED > 0
-        if self._atoms[0].size or not np.isfinite(u).all():
-            return None
-        z = ndtri(self._continuous_tail(u, upper).clip(0, 1)) * np.where(upper, -1, 1)
-        if not (np.isfinite(z).all() and (np.diff(z) > np.diff(_TABULATED) / 4).all()):
-            return None
-        series = Chebyshev.fit(z, u, _DEGREE)
-        return series if np.abs(series.coef[-2:]).sum() < _SMOOTH * series.coef[1] else None
+    def _guess(self) -> Guess:
+        rough = partial(approximate, self._measure, self._a, self._b)
+        return rough if self._atoms[0].size else improved(rough, self._tail_of_gap)
 
     def _continuous_tail(self, u: Array, upper: Array) -> Array:
         """The part of each tail that lies on none of the contrast's own point masses."""

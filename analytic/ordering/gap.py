@@ -4,8 +4,10 @@ P(U ≤ u) = ∫ f_A(x) F_B(g⁻¹(g(x) + u)) dx
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from numpy.polynomial.chebyshev import Chebyshev, chebpts2
 from scipy.special import log_expit, ndtri
 
 from ...problems import Array, NoExactAnswer
@@ -27,6 +29,11 @@ _LAST_MISS = 1e-7
 """In normal scores. One more secant step from there leaves an error under 1e-10."""
 _STEP = 0.01
 """The change of score over which the slope of a guess is taken."""
+_DEGREE = 16
+_TABULATED = 5.5 * chebpts2(_DEGREE + 5)
+"""Normal scores near which the true ones are tabulated, for a series of that degree."""
+_SMOOTH = 1e-4
+"""A series whose last terms are under this share of its slope guesses better than a normal."""
 _OWN_SCORES = -REACH, -3.5, 0, 3.5, REACH
 """Where A's panels end. Between these, a bell needs no second round of quadrature."""
 _EDGES_AT_A_TIME = 20_000
@@ -34,6 +41,8 @@ _EDGES_AT_A_TIME = 20_000
 
 Tail = Callable[[Array, Array, Array], Array]
 """From vectors of gaps, of whether the upper tail is wanted, and of which B each is about."""
+Guess = Callable[[Array], Array]
+"""From a vector of normal scores, gaps that have about those scores, along a first axis."""
 
 
 class Gap:
@@ -122,7 +131,7 @@ class Gap:
             return np.exp(logs), errors
 
 
-def quantile_gaps(tail: Tail, guess: Callable[[Array], Array], z: Array, bounds: Array) -> Array:
+def quantile_gaps(tail: Tail, guess: Guess, z: Array, bounds: Array) -> Array:
     """The gaps with normal scores `z`, along a first axis, from a `guess` at them.
 
     The score is nearly a straight line in the gap, so from a normal approximation the secant
@@ -136,7 +145,7 @@ def quantile_gaps(tail: Tail, guess: Callable[[Array], Array], z: Array, bounds:
 
     def miss(u: Array, index: Array) -> tuple[Array, Array]:
         target = z[index // count]
-        score = ndtri(tail(u, target > 0, index % count).clip(0, 1)) * np.where(target > 0, -1, 1)
+        score = _scores(tail, u, target > 0, index % count)
         with np.errstate(all="ignore"):
             secants = (score - last[1, index]) / (u - last[0, index])
         is_first, value = np.isnan(last[0, index]), score - target
@@ -156,3 +165,29 @@ def approximate(measure: Measure, a: Distribution, b: Distribution, z: Array) ->
     with np.errstate(invalid="ignore"):
         spread = np.hypot(of_a[1:] - of_a[0], of_b[1:] - of_b[0])
         return np.asarray(of_b[0] - of_a[0] + sign * spread)
+
+
+def improved(guess: Guess, tail: Tail) -> Guess:
+    """For one B, a series through the true scores of some guesses, if they lie on a smooth curve.
+
+    One integral then ends most searches.
+    """
+    if not np.isfinite(u := guess(_TABULATED)).all():
+        return guess
+    z = _scores(tail, u, _TABULATED > 0, np.zeros(len(u), int))
+    if not (np.isfinite(z).all() and (np.diff(z) > np.diff(_TABULATED) / 4).all()):
+        return guess  # bunched scores would leave the series free to swing
+    series = Chebyshev.fit(z, u, _DEGREE)
+    is_smooth = np.abs(series.coef[-2:]).sum() < _SMOOTH * series.coef[1]
+    return partial(_from_series, series, guess) if is_smooth else guess
+
+
+def _from_series(series: Chebyshev, otherwise: Guess, z: Array) -> Array:
+    gaps = np.asarray(series(z))
+    if (beyond := z != z.clip(*series.domain)).any():
+        gaps[beyond] = otherwise(z[beyond])
+    return gaps
+
+
+def _scores(tail: Tail, u: Array, upper: Array, which: Array) -> Array:
+    return np.asarray(ndtri(tail(u, upper, which).clip(0, 1)) * np.where(upper, -1, 1))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import special
 
-from obverse.analytic.distributions import Beta, Gamma
+from obverse.analytic.distributions import Beta, Gamma, RoundedDraws, normal_scores
 from obverse.analytic.numerics import Points
 
 Z = np.array([-60, -8, -5, -1.5, -0.05, 0, 0.5, 2])
@@ -95,6 +95,32 @@ def test_many_shortest_intervals(family):
     wide &= np.spacing(high) < 1e-8 * (many.upper - high)
     assert many.logpdf(low)[wide] == approx(many.logpdf(high)[wide], abs=1e-6)
     assert many.eti(0.5)[7] == approx(many[7].eti(0.5))
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.5, 0.5), (0.5, 1e4), (8, 4), (1e4, 1e4)])
+def test_an_ordinary_beta_agrees_with_the_general_method(a, b):
+    one, many = Beta(a, b), Beta([a], [b])
+    q = np.array([2e-12, 0.025, 0.5, 0.9])
+    assert one.ppf(q) == approx(many.ppf(q), rel=1e-11, abs=0)
+    assert one.isf(q) == approx(many.isf(q), rel=1e-11, abs=0)
+    assert one.logpdf(one.ppf(q)) == approx(many.logpdf(one.ppf(q)), abs=1e-11)
+
+
+@pytest.mark.parametrize("stray", [0.0, 40.0])
+def test_logits_score_as_their_values_do(stray):
+    rng = np.random.default_rng(4)
+    logits = np.append(special.logit(rng.beta(8, 4, 2000)), stray)
+    x = special.expit(logits)
+    z = normal_scores(Beta(8, 4), RoundedDraws(x, np.spacing(x) / 2, logits), rng).z
+    assert z[:-1] == approx(special.ndtri(special.betainc(8, 4, x[:-1])), abs=1e-10)
+    assert (z[-1] > 8) == bool(stray)
+
+
+@pytest.mark.parametrize("family", [Beta, Gamma])
+def test_the_extent_holds_all_the_mass(family):
+    many = family(*10 ** np.random.default_rng(5).uniform(-9, 13, (2, 300)))
+    below, above = many.tails(many.extent())
+    assert max(below[0].max(), above[1].max()) < 1e-16
 
 
 def test_names():

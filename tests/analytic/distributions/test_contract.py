@@ -16,7 +16,6 @@ from obverse.analytic.distributions import (
     Mixture,
     Numerical,
     RoundedDraws,
-    family_kernel,
     normal_scores,
 )
 
@@ -56,7 +55,7 @@ CASES = {
         math.exp(-16),
     ),
     "triangle": (Numerical(Kernel.piecewise([0, 0.3, 1], [0, 1, 0])), stats.triang(0.3), 0.3),
-    "family": (Numerical(family_kernel("invgamma", [4], 0, 1, 0, np.inf)), stats.invgamma(4), 0.2),
+    "family": (Numerical(Kernel.family("invgamma", [4], 0, 1, 0, np.inf)), stats.invgamma(4), 0.2),
     "function": (Numerical.from_function(gumbel.logpdf), gumbel, 40),
     "costly": (
         Numerical.from_function(weibull.logpdf, 0, tolerance=1e-10, costly=True),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import integrate, special, stats
 
-from obverse.analytic.distributions import Beta, Gamma, Improper, Kernel, Numerical, family_kernel
+from obverse.analytic.distributions import Beta, Gamma, Improper, Kernel, Numerical
 from obverse.analytic.numerics.special import log_binomial, log_dirichlet_multinomial, log_poisson
 from obverse.problems import NoExactAnswer
 
@@ -92,7 +92,7 @@ def test_a_logit_normal_much_wider_than_the_unit_interval(sigma):
 
 def test_mass_nearer_to_a_bound_than_any_double():
     whole = stats.lognorm(95, loc=0.3, scale=0.001)
-    cut = Numerical(family_kernel("lognorm", [95], 0.3, 0.001, 0.3, 1))
+    cut = Numerical(Kernel.family("lognorm", [95], 0.3, 0.001, 0.3, 1))
     assert cut.cdf(0.5) == approx(whole.cdf(0.5) / whole.cdf(1), rel=1e-9)
 
 
