@@ -24,8 +24,10 @@ FLOOR = 1e-9
 QUADRATURE = 1e-7
 """The nats by which anyone's numerical integral is allowed to be off."""
 MAX_COUNTS = 2e13
+"""More than the data and a prior can add up to, so a larger figure comes of rounding."""
 MAX_WEIGHED = 300
 """Past this many parameters, importance weights are too uneven to be worth computing."""
+_UNTRUSTED = "there is no exact answer, and importance sampling cannot be trusted ({})"
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,6 @@ def find_reference(problem: Problem, rng: np.random.Generator) -> Reference:
 def _without_exact_answer(
     problem: Problem, refusal: NoExactAnswer, rng: np.random.Generator
 ) -> Reference:
-    from ..models.evidence.importance import weigh
     from ..models.kinds import as_density
 
     density, why = as_density(problem), str(refusal).rstrip(".")
@@ -184,14 +185,25 @@ def _without_exact_answer(
         return Reference("none", problem, density=density, doubt=why, is_proper=False)
     if density.discrete:
         raise refusal
-    weighted = weigh(density, rng) if density.dimension <= MAX_WEIGHED else None
-    doubt = f"there are over {MAX_WEIGHED} parameters"
-    if weighted and not (doubt := weighted.doubt or _plateau(density, weighted)):
-        basis: Basis = "importance sampling"
-        evidence = Evidence(weighted.log_evidence, weighted.log_evidence_se, method=basis)
-        return Reference(basis, problem, evidence, density=density, weighted=weighted)
-    doubt = f"there is no exact answer, and importance sampling cannot be trusted ({doubt})"
-    return Reference("none", problem, density=density, weighted=weighted, doubt=doubt)
+    if density.dimension > MAX_WEIGHED:
+        doubt = _UNTRUSTED.format(f"there are over {MAX_WEIGHED} parameters")
+        return Reference("none", problem, density=density, doubt=doubt)
+    return by_importance_sampling(problem, density, rng)
+
+
+def by_importance_sampling(
+    problem: Problem, density: DensityProblem, rng: np.random.Generator, ess: int = 50_000
+) -> Reference:
+    """Weighted draws from `density`, which are a basis only if they can be trusted."""
+    from ..models.evidence.importance import weigh
+
+    weighted = weigh(density, rng, ess)
+    if doubt := weighted.doubt or _plateau(density, weighted):
+        doubt = _UNTRUSTED.format(doubt)
+        return Reference("none", problem, density=density, weighted=weighted, doubt=doubt)
+    basis: Basis = "importance sampling"
+    evidence = Evidence(weighted.log_evidence, weighted.log_evidence_se, method=basis)
+    return Reference(basis, problem, evidence, density=density, weighted=weighted)
 
 
 def _plateau(density: DensityProblem, weighted: "Weighted") -> str:

@@ -121,7 +121,7 @@ def _constants(reference: Reference) -> Iterator[tuple[float, str]]:
     """The normalising constants that a log likelihood or a log prior is often written without."""
     data = [np.asarray(each) for each in reference.problem.data().values()]
     data = [each.astype(float) for each in data if each.dtype.kind in "biuf"]
-    trials: list[Array] = getattr(reference.problem, "constants", list)()
+    trials: list[Array] = reference.problem.constants()
     for counts in (each for each in data if _are_counts(each)):
         factorials = gammaln(counts + 1).sum()
         yield factorials, "the Poisson likelihood's Σ log y!"

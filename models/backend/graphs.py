@@ -7,8 +7,10 @@ from typing import Any
 
 import pytensor
 import pytensor.tensor as pt
+from pymc.logprob.utils import local_remove_check_parameter
 from pytensor.compile import Mode
 from pytensor.graph import rewrite_graph
+from pytensor.graph.rewriting.basic import in2out
 
 from .quiet import quiet
 
@@ -22,7 +24,7 @@ def in_doubles() -> Iterator[None]:
 
 def without_checks(graph: Any) -> Any:
     """Drop PyMC's checks on parameters, which the problem's records have already made."""
-    return rewrite_graph(graph, include=("local_remove_check_parameter",), clone=False)
+    return rewrite_graph(graph, include=(), custom_rewrite=in2out(local_remove_check_parameter))
 
 
 def interpreted(inputs: list[Any], outputs: Any) -> Callable[..., Any]:

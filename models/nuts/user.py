@@ -1,13 +1,15 @@
 """The target for a user's own PyMC model."""
 
+import math
+from collections.abc import Callable, Iterator
+
 import numpy as np
 import pymc as pm
-from pymc.initial_point import make_initial_point_fn
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 from pymc.step_methods import STEP_METHODS, CompoundStep
 
 from ...problems import Array, InputError
-from ...problems.density import DensityProblem
+from ...problems.density import DensityProblem, split
 from ..backend.quiet import compiling
 from ..settings import Settings
 from .compiled import Density
@@ -17,9 +19,11 @@ from .user_graph import graph_of
 
 _TRIES = 50
 """How many jittered points are tried as the start of a chain, each nearer than the last."""
+_PRIOR_DRAWS = 1000
+"""So many are searched for a start if the data rule out PyMC's own."""
 _NO_START = (
-    "NUTS cannot start: the model's density is 0, or has no gradient, around its initial point. "
-    "Look for data outside the likelihood's support, or set initval"
+    "NUTS cannot start: the model's density is 0, or has no gradient, around its initial point "
+    "and at draws from its prior. Look for data outside the likelihood's support, or set initval"
 )
 
 
@@ -48,10 +52,10 @@ class ModelTarget(Target):
         # The leading 0 keeps the row from being empty in a model with no data.
         data = np.concatenate([[0.0], *self._problem.observed.values()], axis=None, dtype=float)
         if self._problem.discrete:
-            drawn, statistics = self._with_compound_step(settings, seed)
+            drawn, statistics = self._with_compound_step(data, settings, seed)
         else:
             density = Density(graph, data[None], np.zeros((1, 1)), may_fail=True)
-            drawn, statistics = nuts(density, self._start(density), settings, seed)
+            drawn, statistics = nuts(density, self._start(data, density.is_finite), settings, seed)
         points = graph.backward(drawn.reshape(-1, drawn.shape[-1]), data)
         return self.chains_at(points, drawn.shape[:2], statistics)
 
@@ -65,43 +69,53 @@ class ModelTarget(Target):
         whole = {name: values[name].round().astype(int) for name in self._problem.discrete}
         return Parameters(values | whole, {})
 
-    def _start(self, density: Density) -> Start:
+    def _start(self, data: Array, is_finite: Callable[[Array], bool]) -> Start:
         """Within 1 of PyMC's own start, as `pm.sample` has it, and where the density is not 0."""
-        problem, known = self._problem, self._problem.start()
-        known = known if len(known) else problem.constrain(np.zeros((1, self.size)))
-        centre = graph_of(problem).forward(known, density.data[0])
-        centre = np.where(np.isfinite(centre), centre, 0)
+        problem, graph = self._problem, graph_of(self._problem)
+        sizes = [*map(math.prod, graph.free_shapes)]
+        continuous = np.repeat([name not in problem.discrete for name in problem.shapes], sizes)
+
+        def centres(rng: np.random.Generator) -> Iterator[Array]:
+            known = problem.start()
+            yield known if len(known) else problem.constrain(np.zeros((1, self.size)))
+            drawn = problem.prior_draws(_PRIOR_DRAWS, rng)
+            yield from drawn[np.isfinite(problem.log_joint(drawn))][:1, None]
 
         def start(seed: int) -> Array:
             rng = np.random.default_rng(seed)
-            for attempt in range(_TRIES):
-                z = centre + rng.uniform(-1, 1, centre.shape) * 0.8**attempt
-                if density.is_finite(z):
-                    return np.asarray(z[0])
+            for point in centres(rng):
+                centre = np.nan_to_num(graph.forward(point, data), posinf=0, neginf=0)
+                for attempt in range(_TRIES):
+                    z = centre + continuous * rng.uniform(-1, 1, centre.shape) * 0.8**attempt
+                    if is_finite(z):
+                        return np.asarray(z[0])
             raise InputError(_NO_START)
 
         return start
 
-    def _with_compound_step(self, settings: Settings, seed: int) -> tuple[Array, Values]:
+    def _with_compound_step(
+        self, data: Array, settings: Settings, seed: int
+    ) -> tuple[Array, Values]:
         """NUTS cannot move a whole number, so it takes turns with the steps that PyMC chooses."""
         problem = self._problem
         with compiling():
             model = pm.observe(problem.model, dict(problem.observed))
-            continuous = {rv for rv in model.free_RVs if rv.name not in problem.discrete}
-            jittered = make_initial_point_fn(model=model, jitter_rvs=continuous)
-            options = {"nuts": {"target_accept": TARGET_ACCEPT[0]}} if continuous else {}
+            has_nuts = len(problem.discrete) < len(problem.shapes)
+            options = {"nuts": {"target_accept": TARGET_ACCEPT[0]}} if has_nuts else {}
             steps = assign_step_methods(model, None, STEP_METHODS)
             step = instantiate_steppers(model, *steps, step_kwargs=options)
-            log_density = model.compile_logp()
+        variables = [problem.model.rvs_to_values[rv] for rv in problem.model.free_RVs]
+        graph = graph_of(problem)
+        shapes = dict(zip((each.name for each in variables), graph.free_shapes, strict=True))
+
+        def is_finite(z: Array) -> bool:
+            return bool(np.isfinite(problem.log_joint(graph.backward(z, data))[0]))
 
         def start(seed: int) -> Values:
-            for point in map(jittered, range(seed, seed + _TRIES)):
-                if np.isfinite(log_density(point)):
-                    return dict(point)
-            raise InputError(_NO_START)
+            parts = split(self._start(data, is_finite)(seed)[None], shapes)
+            return {v.name: np.array(parts[v.name][0], v.dtype) for v in variables}
 
         step = CompoundStep(step) if isinstance(step, list) else step
         points, statistics = run_step(step, start, settings, seed)
-        names = [problem.model.rvs_to_values[rv].name for rv in problem.model.free_RVs]
-        columns = [points[name].reshape(settings.chains, settings.draws, -1) for name in names]
+        columns = [points[name].reshape(settings.chains, settings.draws, -1) for name in shapes]
         return np.concatenate(columns, axis=-1, dtype=float), statistics

@@ -31,6 +31,13 @@ def test_the_two_sides_agree(name):
     assert result.divergences <= 10
 
 
+def test_a_population_whose_shapes_round_to_zero_is_still_checked():
+    prior = ob.Beta(0.03, 0.03)
+    coins = ob.Coins([0, 0, 3], [9, 50, 0], prior=prior, pooling="partial", rho_prior=prior)
+    result = ob.check(coins, draws=20, tune=20, random_seed=1)
+    assert (result.verdict, result.densities.verdict) == ("inconclusive", "agree")
+
+
 def test_the_report_has_every_figure():
     result = ob.check(CASES["truncated normal"], random_seed=1)
     table = result.table.loc["theta"]

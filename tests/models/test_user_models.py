@@ -77,6 +77,14 @@ def test_a_discrete_variable_takes_turns_with_nuts():
     assert posterior["early"].mean() == pytest.approx(2.812375, abs=0.1)
 
 
+def test_a_chain_starts_from_the_prior_where_the_data_rule_out_pymcs_start():
+    with pm.Model() as model:
+        pm.DiscreteUniform("serial", 1, pm.DiscreteUniform("N", 1, 400), observed=[60, 310, 245])
+    weights = np.arange(310, 401) ** -3.0
+    drawn = ob.sample(model, 900, chains=2, tune=500, random_seed=1).posterior["N"]
+    assert drawn.mean() == pytest.approx(np.average(range(310, 401), weights=weights), abs=6)
+
+
 def test_data_outside_the_likelihoods_support_are_named(model):
     impossible = as_problem(model).with_observed({"y": Y, "k": -1})
     with pytest.raises(ValueError, match="data outside the likelihood's support"):

@@ -73,6 +73,14 @@ HARD = {
     "stretched U": ob.Coin(0, 0, stats.beta(0.01, 0.02, loc=0.2, scale=0.5)),
     "triangle": ob.Coin(0, 1, stats.triang(0.7937829233846944)),
     "separated modes": ob.Coin(1, 1, "0.3*beta(900, 100) + 0.7*beta(100, 900)"),
+    "one mode ruled out": ob.Coin(900, 100, ob.Piecewise([0, 0.3, 0.5, 0.7, 1], [4, 0, 0, 1, 0.5])),
+    "rates that rule out a component each": ob.Rates(
+        [0, 900], [1000, 10], prior="0.5*gamma(200, 2) + 0.5*gamma(1, 1000)"
+    ),
+    "dice that rule out a component each": ob.Dice(
+        [[900, 3], [500, 500]], prior="0.5*dirichlet(1000) + 0.5*dirichlet(1000, 1)"
+    ),
+    "logistic normal in a mixture": ob.Die([5, 2, 3], "0.5*fair + 0.5*logisticnormal(0, 1)"),
     "spike at a bound": ob.Coin(0, 5, "0.5*point(0) + 0.5*beta(0.01, 1)"),
     "no events": ob.Rate(0, 10),
     "no events, tiny shape": ob.Rate(0, 2, ob.Gamma(0.001, 0.001)),
