@@ -1,21 +1,20 @@
 """A graph as a function of many points: run by NumPy, and compiled only where that is slow."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pytensor.graph.replace import vectorize_graph
-from pytensor.graph.rewriting.basic import in2out
 from pytensor.tensor.elemwise import Elemwise
 
 from ...problems import Array
 from ...problems.density import split
 from ..backend.quiet import quiet
-from .graph import NUMPY, size_of_work
-from .rewrites import as_ufuncs, batched_joins, before_batching
+from .graph import constants, size_of_work, without_compiler
+from .rewrites import AFTER_BATCHING, before_batching
 
 _CHUNK = 60_000
 """Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
@@ -42,17 +41,12 @@ class Batched:
     """
 
     def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any], width: int) -> None:
-        self._shapes: Mapping[str, Any] = {str(k): x.type.shape for k, x in enumerate(inputs)}
-        self._inputs = [pt.tensor(dtype="float64", shape=(None, *x.type.shape)) for x in inputs]
-        self._rows, self._outputs, self._width = (
-            dict(zip(inputs, self._inputs, strict=True)),
-            outputs,
-            width,
-        )
-        mode = NUMPY.register((in2out(as_ufuncs, batched_joins), 99))
-        with quiet(), pytensor.config.change_flags(cxx=""):
-            self._compile(before_batching(outputs), mode)
-        self._cost = max(size_of_work(outputs), width, *map(math.prod, self._shapes.values()))
+        self._inputs, self._outputs, self._width = inputs, outputs, width
+        self._shapes = {str(k): x.type.shape for k, x in enumerate(inputs)}
+        with without_compiler():
+            self._compile(before_batching(outputs), AFTER_BATCHING)
+        sizes = map(math.prod, self._shapes.values())
+        self._cost = max(size_of_work(constants(outputs)), width, *sizes)
         loops = any(map(_loops_in_python, self._function.maker.fgraph.apply_nodes))
         self._work_left = _WORTH_COMPILING if loops else math.inf
 
@@ -61,7 +55,7 @@ class Batched:
         work = len(rows) * self._cost
         # A product with a wide matrix is quick only for several rows at once.
         step = max(_CHUNK // self._cost, min(8, _MAX_CHUNK // self._cost), 1)
-        with quiet(), np.errstate(all="ignore"):
+        with quiet():
             if 0 <= self._work_left < work:
                 self._compile(self._outputs, None)
             self._work_left -= work
@@ -70,9 +64,10 @@ class Batched:
         return result
 
     def _compile(self, outputs: Sequence[Any], mode: Any) -> None:
-        graphs = vectorize_graph(outputs, self._rows)
+        rows = {x: pt.tensor(dtype="float64", shape=(None, *x.type.shape)) for x in self._inputs}
+        graphs = vectorize_graph(outputs, rows)
         self._varies = [new.ndim > old.ndim for new, old in zip(graphs, outputs, strict=True)]
-        self._function = pytensor.function(self._inputs, graphs, mode, on_unused_input="ignore")
+        self._function = pytensor.function([*rows.values()], graphs, mode, on_unused_input="ignore")
 
     def _evaluate(self, rows: Array) -> Array:
         """A row on which the graph fails, as on a singular matrix, is NaN."""
@@ -87,12 +82,6 @@ class Batched:
             for output, varies in zip(outputs, self._varies, strict=True)
         )
         return np.hstack([np.broadcast_to(part, (len(rows), part.shape[1])) for part in flat])
-
-
-def scalar_function(inputs: Sequence[Any], output: Any) -> Callable[[Array], Array]:
-    """A graph of one number, as a function that gives it for each row."""
-    batched = Batched(inputs, [output], 1)
-    return lambda rows: batched(rows)[:, 0]
 
 
 def _loops_in_python(node: Any) -> bool:

@@ -11,7 +11,7 @@ from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ..backend.graphs import in_doubles
-from .batch import scalar_function
+from .batch import Batched
 from .graph import doubles, draw_rows, is_random, shapes_of, snapshot
 
 
@@ -33,7 +33,7 @@ class UserDistribution:
                 log_density = pm.logp(variable, value, warn_rvs=False)
             except NotImplementedError as error:
                 raise ValueError(f"PyMC has no density for the claim {variable}") from error
-            self._log_density = scalar_function([value], *snapshot([pt.sum(log_density)]))
+            self._log_density = _summed([value], log_density)
         self._own = own if math.prod(own) > 1 else ()
 
     def log_density(self, values: Array) -> Array:
@@ -55,4 +55,10 @@ def traced(function: Callable[..., Any], shapes: list[tuple[int, ...]]) -> Calla
     """A log density written with `pm.math`, as a function of rows that hold its arguments."""
     with in_doubles():
         values = doubles(shapes)
-        return scalar_function(values, *snapshot([pt.sum(function(*values))]))
+        return _summed(values, function(*values))
+
+
+def _summed(inputs: list[Any], graph: Any) -> Callable[[Array], Array]:
+    """The sum of a graph's entries, as a function that gives it for each row."""
+    batched = Batched(inputs, snapshot([pt.sum(graph)]), 1)
+    return lambda rows: batched(rows)[:, 0]

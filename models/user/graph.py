@@ -1,6 +1,7 @@
 """Read the graphs of a user's model, in double precision and without changing them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,32 @@ from pytensor.tensor.math import Prod, Sum
 from pytensor.tensor.shape import Shape, Shape_i
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..backend.quiet import quiet
 
-NUMPY = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
+
+class _Mode(Mode):  # type: ignore[misc]
+    """Looks its rewrites up only once: for a small graph, that is slower than applying them."""
+
+    @cached_property
+    def optimizer(self) -> Any:
+        return super().optimizer
+
+
+NUMPY = _Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 
 _ARITHMETIC = {"Add", "Sub", "Mul", "TrueDiv", "Neg", "Sqr", "Pow"}
 _SELECTION = {"Cast", "Identity", "Second", "Switch"}
 _WIDER = {"float16": "float64", "float32": "float64"} | {
     f"{sign}int{bits}": "int64" for sign in ("", "u") for bits in (8, 16, 32)
 }
+
+
+@contextmanager
+def without_compiler() -> Iterator[None]:
+    """Keep PyTensor from calling g++, and from recording a traceback for each node it makes."""
+    with quiet(), pytensor.config.change_flags(cxx="", traceback__limit=0):
+        yield
 
 
 def snapshot(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> list[Any]:
@@ -86,9 +104,12 @@ def frozen(outputs: Sequence[Any]) -> list[Any]:
     return list(clone_replace(list(outputs), data))
 
 
-def jittered(graph: Any, rng: np.random.Generator) -> dict[Any, Any]:
-    """Each constant that may have been rounded, moved by as much as the rounding might."""
-    moved = {}
+def jittered(graph: Any, count: int, version: Any) -> Any:
+    """A graph whose constants are moved at random, by as much as rounding may have moved them.
+
+    The symbolic integer `version` chooses among `count` sets of moves.
+    """
+    rng, moved = np.random.default_rng(0), {}
     for variable in ancestors([graph]):
         if isinstance(variable, pt.TensorConstant) and variable.dtype.startswith("float"):
             values = np.asarray(variable.data, dtype=float)
@@ -97,10 +118,10 @@ def jittered(graph: Any, rng: np.random.Generator) -> dict[Any, Any]:
             if rounded.any():
                 # Equal numbers were rounded alike, which also keeps a matrix symmetric.
                 distinct, index = np.unique(abs(values), return_inverse=True)
-                signs = rng.choice([-1, 1], len(distinct))[index].reshape(values.shape)
-                step = rounded * signs * float(np.finfo(variable.dtype).eps)
-                moved[variable] = pt.constant(values * (1 + step), dtype="float64")
-    return moved
+                signs = rng.choice([-1, 1], (count, len(distinct)))[:, index.reshape(values.shape)]
+                steps = rounded * signs * float(np.finfo(variable.dtype).eps)
+                moved[variable] = pt.constant(values * (1 + steps), dtype="float64")[version]
+    return snapshot([graph], moved)[0]
 
 
 def shielded(outputs: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
@@ -150,9 +171,12 @@ def constants(outputs: Sequence[Any]) -> list[Array]:
     return [np.asarray(v.data) for v in found if isinstance(v.type, pt.TensorType)]
 
 
-def size_of_work(outputs: Sequence[Any]) -> int:
-    """About how many numbers a graph handles at once. A matrix product is cheap for its size."""
-    return max([1, *(max(*a.shape, a.size // 32, 1) for a in constants(outputs))])
+def size_of_work(arrays: Iterable[Array]) -> int:
+    """About how many numbers a graph with these constants handles at once.
+
+    A matrix product is cheap for its size, so 32 entries of a matrix count as one.
+    """
+    return max([1, *(max(*a.shape, a.size // 32, 1) for a in arrays)])
 
 
 def doubles(shapes: Iterable[tuple[int, ...]]) -> list[Any]:
@@ -164,14 +188,14 @@ def shapes_of(variables: list[Any]) -> list[tuple[int, ...]]:
     """The shape of each variable, found without drawing it."""
     if all(None not in variable.type.shape for variable in variables):
         return [variable.type.shape for variable in variables]
-    with pytensor.config.change_flags(cxx=""):
+    with without_compiler():
         shapes = pytensor.function([], [variable.shape for variable in variables], mode=NUMPY)()
     return [tuple(shape.tolist()) for shape in shapes]
 
 
 def draw_rows(variables: list[Any], count: int, rng: np.random.Generator) -> Array:
     """Flattened draws, made with generators of our own so that the user's stay as they are."""
-    with quiet(), np.errstate(all="ignore"), pytensor.config.change_flags(cxx=""):
+    with without_compiler():
         shared = (v for v in ancestors(variables) if isinstance(v, SharedVariable))
         generators = [
             v for v in shared if isinstance(v.get_value(borrow=True), np.random.Generator)

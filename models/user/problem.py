@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, Self
 
 import cloudpickle
@@ -16,15 +16,18 @@ from ...problems.density import DensityProblem, Shapes, columns, split
 from ...problems.errors import InputError
 from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
+from ..backend.quiet import quiet
 from .batch import Batched
-from .graph import constants, draw_rows, jittered, shapes_of, size_of_work, snapshot
+from .graph import constants, doubles, draw_rows, shapes_of, size_of_work, without_compiler
 from .prior_mass import log_prior_mass
 from .simulation import Simulator
 from .terms import Terms
 from .transforms import whole_number_range
 
-Graphs = tuple[Sequence[Any], Sequence[Any], int]
-"""The inputs and outputs of a function, and how many numbers the outputs hold."""
+_JITTERS = 3
+"""How many times the constants are moved at random, to see how much their rounding matters."""
+_JITTER = pytensor.shared(0)
+"""Which of those moves is made. As a variable, it lets one compiled function make them all."""
 
 
 class ModelProblem(DensityProblem):
@@ -55,13 +58,7 @@ class ModelProblem(DensityProblem):
             return tuple(name for name in self._terms.polynomial() if name not in self.discrete)
 
     def log_joint(self, points: Array) -> Array:
-        def graphs(terms: Terms) -> Graphs:
-            total = terms.log_joint(values := terms.values())
-            if terms.constraints:
-                total = pt.switch(terms.allowed(values), total, -np.inf)
-            return values, [total], 1
-
-        return self._call("log joint", graphs, points)[:, 0]
+        return self._function(Terms.log_joint, self.shapes, 1)(points)[:, 0]
 
     def log_density(self, z: Array) -> Array:
         return self.gradient(z, ())[0]
@@ -69,7 +66,8 @@ class ModelProblem(DensityProblem):
     def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
         wanted = set(self.shapes) - set(self.discrete) if variables is None else variables
         names = tuple(name for name in self.shapes if name in wanted)
-        result = self._call(("gradient", names), lambda terms: _with_gradient(terms, names), z)
+        width = 1 + sum(math.prod(self.free_shapes[name]) for name in names)
+        result = self._function(Terms.log_density, self.free_shapes, width, names)(z)
         return result[:, 0], result[:, 1:]
 
     def constrain(self, z: Array) -> Array:
@@ -79,45 +77,35 @@ class ModelProblem(DensityProblem):
         return self._constrained(z)[:, -1] if self.transformed else np.zeros(len(z))
 
     def unconstrain(self, points: Array) -> Array:
-        def graphs(terms: Terms) -> Graphs:
-            return (values := terms.values()), terms.unconstrained(values), self.dimension
-
-        return self._call("unconstrain", graphs, points)
+        if not self.transformed:
+            return np.array(points, dtype=float)
+        return self._function(Terms.unconstrained, self.shapes, self.dimension)(points)
 
     def log_likelihood(self, points: Array) -> Array:
-        def graphs(terms: Terms) -> Graphs:
-            parts = terms.log_likelihood(values := terms.values())
-            return values, parts, sum(map(math.prod, self._observations))
-
         if not self.observed:
             return np.empty((len(points), 0))
-        return self._call("log likelihood", graphs, points)
+        with in_doubles():
+            width = self._terms.observations()
+        return self._function(Terms.log_likelihood, self.shapes, width)(points)
 
     def rounding(self, points: Array) -> Array:
         """The most that the density moves when the constants and the point lose their last bit."""
-        rng = np.random.default_rng(0)
-
-        def graphs(terms: Terms) -> Graphs:
-            total, own = terms.log_joint(values := terms.values()), np.random.default_rng(0)
-            return values, [snapshot([total], jittered(total, own))[0] for _ in range(3)], 3
-
-        last_bit = np.finfo(float).eps * rng.choice([-2, 2], points.shape) * (points % 1 != 0)
-        exact = self.log_joint(points)[:, None]
-        moved = self._call("rounding", graphs, points * (1 + last_bit))
-        with np.errstate(invalid="ignore"):
-            gaps = np.maximum(np.abs(moved - exact), np.abs(np.spacing(exact)))
-        return np.asarray(np.where(np.isfinite(gaps), gaps, 0).max(axis=1))
+        steps = np.random.default_rng(0).choice([-2, 2], points.shape) * (points % 1 != 0)
+        nearby, exact = points * (1 + np.finfo(float).eps * steps), self.log_joint(points)
+        moved = self._function(Terms.jittered_log_joint, self.shapes, 1, _JITTERS, _JITTER)
+        with quiet():
+            gaps = [np.spacing(exact)]
+            for version in range(_JITTERS):
+                _JITTER.set_value(version)
+                gaps.append(moved(nearby)[:, 0] - exact)
+        return np.asarray(np.where(np.isfinite(gaps), np.abs(gaps), 0).max(axis=0))
 
     def deterministics(self, points: Array, names: Collection[str]) -> dict[str, Array]:
-        shapes = {name: self.deterministic_shapes[name] for name in names}
-
-        def graphs(terms: Terms) -> Graphs:
-            values, wanted = terms.values(), [terms.deterministics[name] for name in names]
-            return values, terms.evaluated(wanted, values), sum(map(math.prod, shapes.values()))
-
         if not names:
             return {}
-        return split(self._call(("deterministics", *names), graphs, points), shapes)
+        shapes = {name: self.deterministic_shapes[name] for name in names}
+        width = sum(map(math.prod, shapes.values()))
+        return split(self._function(Terms.derived, self.shapes, width, (*shapes,))(points), shapes)
 
     @cached_property
     def deterministic_shapes(self) -> Shapes:
@@ -133,7 +121,7 @@ class ModelProblem(DensityProblem):
 
     def constants(self) -> list[Array]:
         with in_doubles():
-            return constants([self._terms.log_joint(self._terms.values())])
+            return constants(self._terms.log_joint(doubles(self.shapes.values())))
 
     @cached_property
     def bounds(self) -> Array:
@@ -153,9 +141,8 @@ class ModelProblem(DensityProblem):
 
     @cached_property
     def cost(self) -> int:
-        with in_doubles():
-            work = size_of_work([self._terms.log_joint(self._terms.values())])
-        return max(work, self.size, sum(map(np.size, self.observed.values())))
+        observed = sum(map(np.size, self.observed.values()))
+        return max(size_of_work(self.constants()), self.size, observed)
 
     def with_observed(self, observed: Mapping[str, Array]) -> Self:
         other = copy.copy(self)
@@ -199,13 +186,6 @@ class ModelProblem(DensityProblem):
         vars(self).update(cloudpickle.loads(state))
 
     @cached_property
-    def _observations(self) -> list[tuple[int, ...]]:
-        """The shape of each observed variable's log likelihood: a vector outcome counts once."""
-        ranks = [term.ndim for term in self._terms.log_likelihood(self._terms.values())]
-        shapes = (values.shape for values in self.observed.values())
-        return [shape[:rank] for shape, rank in zip(shapes, ranks, strict=True)]
-
-    @cached_property
     def _start(self) -> Array:
         return self._draw(self._terms.initial_point, 1, np.random.default_rng(0))
 
@@ -217,29 +197,14 @@ class ModelProblem(DensityProblem):
             return np.empty((0, self.size))
 
     def _constrained(self, z: Array) -> Array:
-        def graphs(terms: Terms) -> Graphs:
-            values, log_jacobian = terms.constrained(free := terms.free_values())
-            return free, [*values, log_jacobian], self.size + 1
+        return self._function(Terms.constrained, self.free_shapes, self.size + 1)(z)
 
-        return self._call("constrain", graphs, z)
-
-    def _call(self, key: Any, graphs: Callable[[Terms], Graphs], rows: Array) -> Array:
-        if key not in self._functions:
-            with in_doubles():
-                self._functions[key] = Batched(*graphs(self._terms))
-        return self._functions[key](rows)
-
-
-def _with_gradient(terms: Terms, names: tuple[str, ...]) -> Graphs:
-    """The log density on the real line, and its gradient in the named variables."""
-    free = dict(zip(terms.free, terms.free_values(), strict=True))
-    values, log_jacobian = terms.constrained(list(free.values()))
-    total = terms.log_joint(values) + log_jacobian
-    slopes = []
-    if names:
-        # Differentiating log(sigmoid(x)) as it is written would give 0/0 in the tails.
-        stable = pytensor.graph.rewrite_graph(total, include=("canonicalize", "stabilize"))
-        wrt = [free[name] for name in names]
-        slopes = pytensor.grad(snapshot([stable])[0], wrt, disconnected_inputs="ignore")
-    width = 1 + sum(math.prod(terms.free_shapes[name]) for name in names)
-    return list(free.values()), [total, *slopes], width
+    def _function(
+        self, method: Callable[..., list[Any]], shapes: Shapes, width: int, *options: Hashable
+    ) -> Batched:
+        """A method of `Terms` as a function from rows of these shapes to rows of this width."""
+        if (key := (method, *options)) not in self._functions:
+            with in_doubles(), without_compiler():
+                inputs = doubles(shapes.values())
+                self._functions[key] = Batched(inputs, method(self._terms, inputs, *options), width)
+        return self._functions[key]

@@ -6,20 +6,31 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import pytensor
 import pytensor.tensor as pt
-from pytensor.graph.basic import Apply
+from pytensor.compile import optdb
+from pytensor.graph import Apply, FunctionGraph
 from pytensor.graph.op import Op
 from pytensor.graph.replace import _vectorize_node
-from pytensor.graph.rewriting.basic import node_rewriter
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
+from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.graph.traversal import toposort
 from pytensor.scalar import Add, Clip, Mul
 from pytensor.scalar.math import Softplus
 from pytensor.tensor.basic import Join, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 from scipy import sparse
 
 from ...problems import Array
+from .graph import NUMPY, snapshot
+
+_STABILISE = optdb.query(RewriteDatabaseQuery(["canonicalize", "stabilize"]))
+"""The rewrites after which a graph can still be differentiated."""
+_EXCLUDED = NUMPY.provided_optimizer.exclude
+_SIMPLIFY = optdb.query(RewriteDatabaseQuery(["fast_run"], exclude=_EXCLUDED, position_cutoff=1.55))
+"""Those and all that come before them. They take far less time before batching than after."""
 
 
 class SparseProduct(Op):  # type: ignore[misc]
@@ -39,13 +50,25 @@ class SparseProduct(Op):  # type: ignore[misc]
 _vectorize_node.register(SparseProduct, lambda op, _, x: op.make_node(x))
 
 
+def stabilised(outputs: Sequence[Any], rewrites: Any = _STABILISE) -> list[Any]:
+    """A copy of a graph with its constants folded, and in forms such as log1p that keep digits."""
+    graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
+    rewrites.rewrite(graph)
+    return snapshot(graph.outputs, {each: each for each in graph.inputs})
+
+
 def before_batching(outputs: Sequence[Any]) -> list[Any]:
-    """A copy of a graph without the operations that would be run one point at a time."""
+    """A simplified graph, without the operations that would be run one point at a time."""
+    outputs = stabilised(outputs, _SIMPLIFY)
     copies: dict[Any, Any] = {}
     for node in toposort(outputs):
         inputs = [copies.get(variable, variable) for variable in node.inputs]
-        made = _sliced(node, inputs) or _indexed(node, inputs)
-        made = made or node.clone_with_new_inputs(inputs, strict=False).outputs
+        made = _sliced(node, inputs) or _indexed(node, inputs) or _flattened(node, inputs)
+        if not made:
+            copy = node.clone_with_new_inputs(inputs, strict=False)
+            # PyMC 5 rewrites a scan's inner graph in place, after which it has no gradient.
+            copy.op = node.op.clone() if hasattr(node.op, "inner_outputs") else node.op
+            made = copy.outputs
         copies.update(zip(node.outputs, made, strict=True))
     return [copies.get(output, output) for output in outputs]
 
@@ -79,8 +102,19 @@ def _indexed(node: Any, inputs: list[Any]) -> list[Any] | None:
     return [SparseProduct(matrix.T)(vector)]
 
 
+def _flattened(node: Any, inputs: list[Any]) -> list[Any] | None:
+    """The gradient of beta[:, group] by flat indices: PyMC 5 cannot batch it with a slice."""
+    has_slice = not all(isinstance(each.type, pt.TensorType) for each in inputs)
+    if not (isinstance(node.op, AdvancedIncSubtensor) and has_slice):
+        return None
+    array, values, *indices = inputs
+    flat = AdvancedSubtensor()(pt.arange(array.size).reshape(array.shape), *indices)
+    changed = node.op(array.ravel(), values, flat).reshape(array.shape)
+    return [pt.specify_shape(changed, array.type.shape)]
+
+
 @node_rewriter([Blockwise])  # type: ignore[untyped-decorator]
-def batched_joins(_: Any, node: Any) -> list[Any] | None:
+def _batched_joins(_: Any, node: Any) -> list[Any] | None:
     """Join a constant to each row at once."""
     vectors = [each for each in node.inputs if each.ndim == 2]
     if not isinstance(node.op.core_op, Join) or node.outputs[0].ndim != 2:
@@ -90,7 +124,7 @@ def batched_joins(_: Any, node: Any) -> list[Any] | None:
 
 
 @node_rewriter([Elemwise])  # type: ignore[untyped-decorator]
-def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
+def _as_ufuncs(_: Any, node: Any) -> list[Any] | None:
     """Spell out what NumPy has no ufunc for, and for which PyTensor would loop in Python."""
     terms = [term.astype(node.outputs[0].dtype) for term in node.inputs]
     match node.op.scalar_op, terms:
@@ -105,3 +139,10 @@ def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
     # A length of 1 that was learnt while rewriting must be passed on, or it would not broadcast.
     fresh = node.op.make_node(*node.inputs).outputs
     return fresh if fresh[0].type.broadcastable != node.outputs[0].type.broadcastable else None
+
+
+# PyMC 5's rewrite of a log determinant, as in LKJCorr, fails on a batch of matrices.
+_BROKEN = ["slogdet_specialization"] if pytensor.__version__.startswith("2.") else []
+AFTER_BATCHING = NUMPY.excluding("canonicalize_db", *_BROKEN).register(
+    (in2out(_as_ufuncs, _batched_joins), 99)
+)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.basic import conditional_logp
 from pymc.model.fgraph import clone_model
@@ -19,7 +18,7 @@ from ...problems.density import DensityProblem
 from ...problems.errors import InputError
 from ..backend.quiet import compiling, quiet
 from .copies import transformed
-from .graph import NUMPY
+from .graph import NUMPY, without_compiler
 
 Values = Mapping[str, Array]
 
@@ -40,7 +39,7 @@ class Simulator:
                 "a distribution, such as pm.Truncated or pm.CustomDist"
             )
         self._model = model = transformed(model, clone_model)
-        with compiling(), pytensor.config.change_flags(cxx=""):
+        with compiling(), without_compiler():
             self._draw = compile_graph([], model.basic_RVs, mode=NUMPY)
             blanks = {variable: variable.type(variable.name) for variable in model.basic_RVs}
             terms = conditional_logp(blanks)

@@ -1,27 +1,31 @@
 """The graphs of a user's model: its density, its transforms and its Deterministics."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
-from pymc.logprob.utils import replace_rvs_by_values
+from pymc.logprob.utils import CheckParameterValue, replace_rvs_by_values
 from pytensor.graph.replace import graph_replace
 from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from .graph import NUMPY, beyond_arithmetic, doubles, frozen, shapes_of, shielded, snapshot
+from .graph import NUMPY, beyond_arithmetic, frozen, jittered, shapes_of, shielded, snapshot
+from .rewrites import stabilised
 from .transforms import is_constraint, transform_of
 
 _UNNORMALISED = ("Flat", "HalfFlat", "ICAR", "CustomDist")
 
 
 class Terms:
-    """A frozen copy of a model's graphs. Each method takes a symbolic value for each variable.
+    """A frozen copy of a model's graphs.
 
+    Most methods take a symbolic value for each variable, and give the outputs of a function.
     Use it inside `in_doubles`, so that PyMC's own constants are not single precision.
     """
 
@@ -46,14 +50,6 @@ class Terms:
         lengths = iter(shapes_of(images))
         self.free_shapes = {name: shape and next(lengths) for name, shape in self.shapes.items()}
 
-    def values(self) -> list[Any]:
-        """A blank for each variable in its own units."""
-        return doubles(self.shapes.values())
-
-    def free_values(self) -> list[Any]:
-        """A blank for each variable on the real line."""
-        return doubles(self.free_shapes.values())
-
     def unnormalised(self) -> list[str]:
         """The variables whose density is not known to have finite mass: flat, or hand-written."""
         return [
@@ -66,35 +62,46 @@ class Terms:
 
     def polynomial(self) -> list[str]:
         """The variables that the density and the constraints use only in arithmetic."""
-        blanks = self._blanks[: len(self.free)]
-        excluded = beyond_arithmetic(
-            self._terms + ([self.allowed(blanks)] if self.constraints else [])
-        )
-        return [
-            name for name, blank in zip(self.free, blanks, strict=True) if blank not in excluded
-        ]
+        blanks = dict(zip(self.free, self._blanks, strict=False))
+        limits = [self._allowed([*blanks.values()])] if self.constraints else []
+        excluded = beyond_arithmetic(self._terms + limits)
+        return [name for name, blank in blanks.items() if blank not in excluded]
 
-    def log_joint(self, values: Sequence[Any]) -> Any:
-        """log(prior × likelihood), constraints aside."""
-        terms = snapshot(self._terms, self._filled(values))
-        return pt.add(*(term.astype("float64").sum() for term in terms), np.float64(0))
+    def log_joint(self, values: Sequence[Any]) -> list[Any]:
+        """log(prior × likelihood)."""
+        total = self._total(values)
+        return [pt.switch(self._allowed(values), total, -np.inf) if self.constraints else total]
 
-    def allowed(self, values: Sequence[Any]) -> Any:
-        """Whether the values keep the constraints, which are in no distribution's density."""
-        images = dict(zip(self.free, self.unconstrained(values), strict=True))
-        return ~pt.any(pt.stack([pt.isnan(images[name]).any() for name in self.constraints]))
+    def jittered_log_joint(self, values: Sequence[Any], count: int, version: Any) -> list[Any]:
+        """The same with its constants moved, in one of `count` ways, as rounding might."""
+        return [jittered(self._total(values), count, version)]
+
+    def log_density(self, free_values: Sequence[Any], names: Collection[str]) -> list[Any]:
+        """The log density on the real line, and its gradient in the named variables."""
+        *values, log_jacobian = self.constrained(free_values)
+        total = self._total(values) + log_jacobian
+        if not names:
+            return [total]
+        # Differentiating log(sigmoid(x)) as it is written would give 0/0 in the tails.
+        (total,) = stabilised([total])
+        wrt = [value for name, value in zip(self.free, free_values, strict=True) if name in names]
+        return [total, *pytensor.grad(total, wrt, disconnected_inputs="ignore")]
 
     def log_likelihood(self, values: Sequence[Any]) -> list[Any]:
         """The log density of each entry of each observed variable."""
-        first = len(self.free)
-        return snapshot(self._terms[first : first + len(self.observed)], self._filled(values))
+        return snapshot(self._observed_terms, self._filled(values))
 
-    def evaluated(self, graphs: Sequence[Any], values: Sequence[Any]) -> list[Any]:
-        """Graphs that depend on the model's variables, at these values and the data."""
-        return snapshot(graphs, self._known(values))
+    def observations(self) -> int:
+        """The number of those entries. A vector outcome counts once."""
+        pairs = zip(self.data.values(), self._observed_terms, strict=True)
+        return sum(math.prod(values.shape[: term.ndim]) for values, term in pairs)
 
-    def constrained(self, free_values: Sequence[Any]) -> tuple[list[Any], Any]:
-        """Each variable in its own units, and the log Jacobian."""
+    def derived(self, values: Sequence[Any], names: Collection[str]) -> list[Any]:
+        """These Deterministics."""
+        return snapshot([self.deterministics[name] for name in names], self._known(values))
+
+    def constrained(self, free_values: Sequence[Any]) -> list[Any]:
+        """Each variable in its own units, and then the log Jacobian."""
         values: list[Any] = []
         log_jacobian = pt.constant(0, dtype="float64")
         # A bound may depend on an earlier variable, whose value is known by then.
@@ -102,15 +109,15 @@ class Terms:
             if transform := self.transforms[name]:
                 inputs = rv.owner.inputs
                 graphs = transform.backward(value, *inputs), transform.log_jac_det(value, *inputs)
-                value, term = self.evaluated(graphs, values)
+                value, term = snapshot(graphs, self._known(values))
                 log_jacobian += term.sum()
             values.append(pt.specify_shape(value, self.shapes[name]))
-        return values, log_jacobian
+        return [*values, log_jacobian]
 
     def unconstrained(self, values: Sequence[Any]) -> list[Any]:
         """Each variable on the real line."""
         pairs = zip(self.free, values, strict=True)
-        return self.evaluated([self._forward(name, value) for name, value in pairs], values)
+        return snapshot([self._forward(name, value) for name, value in pairs], self._known(values))
 
     def initial_point(self) -> list[Any]:
         """Where PyMC would start each variable, in its own units."""
@@ -139,6 +146,19 @@ class Terms:
         terms += replace_rvs_by_values(copies[len(given) :], rvs_to_values=given)
         return list(graph_replace(terms, shields, strict=False) if shields else terms)
 
+    @property
+    def _observed_terms(self) -> list[Any]:
+        return self._terms[len(self.free) : len(self.free) + len(self.observed)]
+
+    def _total(self, values: Sequence[Any]) -> Any:
+        """The sum of all the terms, constraints aside."""
+        return pt.add(*snapshot([*map(_summed, self._terms)], self._filled(values)), np.float64(0))
+
+    def _allowed(self, values: Sequence[Any]) -> Any:
+        """Whether the values keep the constraints, which are in no distribution's density."""
+        images = dict(zip(self.free, self.unconstrained(values), strict=True))
+        return ~pt.any(pt.stack([pt.isnan(images[name]).any() for name in self.constraints]))
+
     def _filled(self, values: Sequence[Any]) -> dict[Any, Any]:
         return dict(zip(self._blanks, self._known(values).values(), strict=True))
 
@@ -154,6 +174,14 @@ class Terms:
     def _forward(self, name: str, value: Any) -> Any:
         transform = self.transforms[name]
         return transform.forward(value, *self.free[name].owner.inputs) if transform else value
+
+
+def _summed(term: Any) -> Any:
+    """The sum of a log density, whose parameters are then checked once and not for each entry."""
+    if term.owner and isinstance(term.owner.op, CheckParameterValue):
+        entries, *conditions = term.owner.inputs
+        return term.owner.op(_summed(entries), *conditions)
+    return term.astype("float64").sum()
 
 
 def _parts(rv: Any, variables: Mapping[str, Any]) -> list[Any]:

@@ -138,3 +138,41 @@ def test_what_is_no_model_is_refused():
         as_problem("model.py")
     with pytest.raises(ValueError, match="no free variable"):
         as_problem(pm.Model())
+
+
+def scanned():
+    rate = pm.Normal("rate")
+    path = pytensor.scan(
+        lambda x, rate: rate * x + 1,
+        outputs_info=[np.float64(0)],
+        non_sequences=[rate],
+        n_steps=4,
+        return_updates=False,
+    )
+    pm.Normal("y", path, observed=Y)
+
+
+AWKWARD = {
+    "a slice beside an index": lambda: pm.Normal(
+        "y", pm.Normal("b", shape=(2, 2))[:, GROUP].prod(axis=0), observed=Y
+    ),
+    "a random walk": lambda: pm.GaussianRandomWalk(
+        "x", 0, pm.HalfNormal("q"), init_dist=pm.Normal.dist(), steps=3
+    ),
+    "a determinant": lambda: pm.Potential(
+        "p", pm.math.log(pytensor.tensor.linalg.det(pm.Normal("m", shape=(2, 2)) + 5 * np.eye(2)))
+    ),
+    "a scan": scanned,
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_graphs_that_are_awkward_to_batch(name):
+    with pm.Model() as model:
+        AWKWARD[name]()
+    problem = as_problem(model)
+    z = np.random.default_rng(0).normal(size=(1, problem.dimension))
+    moved = z + 1e-6 * np.vstack([np.eye(z.size), -np.eye(z.size)])
+    heights = problem.log_joint(problem.constrain(moved)) + problem.log_jacobian(moved)
+    slopes = np.subtract(*heights.reshape(2, -1)) / 2e-6
+    assert problem.gradient(z)[1][0] == pytest.approx(slopes, abs=1e-6)
