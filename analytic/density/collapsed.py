@@ -16,6 +16,8 @@ from .gaussian import Gaussians, fit
 
 _NUMBERS_AT_A_TIME = 1_000_000
 """This bounds the memory of the linear algebra."""
+_COSTLY = 20_000
+"""Below this `cost`, a thorough search takes no time to speak of."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,11 @@ class Collapsed:
         size, dense = self.guess.root.shape[1:]
         gaussian = (dense + 5) * self.problem.cost + size * dense**2 // 20
         return len(self.states) * int(gaussian if size else self.problem.cost)
+
+    @property
+    def costly(self) -> bool:
+        """Whether a search should ask about as few s as it can."""
+        return self.cost >= _COSTLY
 
     def __call__(self, s: Array) -> Nodes:
         shape = len(s), len(self.states)

@@ -30,6 +30,8 @@ _MAX_ALIASING = 2e-7
 _MAX_COMB = 1e-4
 """How far every other node may be off in a moment or a mixture's CDF. All give about its square."""
 _MAX_HALVINGS = 12
+_MAX_TABLE = 5e7
+"""The most cells (400 MB) in the box around the nodes, which may lie in far-flung islands."""
 
 
 class NotSmooth(Exception):
@@ -103,7 +105,10 @@ class Lattice:
     def table(self) -> tuple[list[Array], Array]:
         """The positions along each axis, and the weights as an array over them."""
         first = self.index.min(axis=0)
-        table = np.zeros(np.ptp(self.index, axis=0) + 1)
+        shape = np.ptp(self.index, axis=0) + 1
+        if shape.prod(dtype=float) > _MAX_TABLE:
+            raise NotSmooth
+        table = np.zeros(shape)
         table[*(self.index - first).T] = self.weights
         return [start + np.arange(n) for start, n in zip(first, table.shape, strict=True)], table
 

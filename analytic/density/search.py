@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -19,8 +18,17 @@ SCAN = 1.0937 * np.array([-60, -25, -12, -6, -3, -1, 0.1, 1, 3, 6, 12, 25, 60])
 """Transformed values that reach every size of number. None is round, where functions misbehave."""
 
 _MAX_NOISE = 1e-4
-_THOROUGH_CLIMBS = 8
+"""The nats of rounding past which the density is not trusted."""
+_CLIMBS = 8
+_FEW_HINTS = 16
 _MAX_ROUNDS = 15
+_SETTLED = 0.1
+"""A climb ends with a round that gains fewer nats than this."""
+_HOPELESS = 1e-3
+"""It also ends if it gains less than this share of what it lacks of the highest climb."""
+_FIRST_WIDTH = 0.2
+_WIDTHS = 1e-14, 3
+"""The least and the greatest width, in transformed units, that a peak is taken to have."""
 _WEIGHTY = 15
 """A peak this many nats below the highest does not decide the lattice's first spacing."""
 _LADDER = np.array([-300, -30, -6, -2, 0, 2, 6, 30, 300])
@@ -84,7 +92,7 @@ def trusted_range(collapsed: Collapsed, point: Array) -> Array:
     return np.asarray(trusted)
 
 
-def find_mass(collapsed: Collapsed, hints: Array, thorough: bool) -> Mass | None:
+def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
     """Scan every scale, and climb from the best points. None if the density is 0 at all of them."""
     plain = plain_transforms(collapsed)
 
@@ -92,16 +100,21 @@ def find_mass(collapsed: Collapsed, hints: Array, thorough: bool) -> Mass | None
         s, log_jacobian = to_own_units(plain, t)
         return finite_or_impossible(collapsed.log_density(s) + log_jacobian)
 
-    scan = SCAN if len(plain) == 1 or thorough else SCAN[2:-2:2]
+    scan = SCAN[2:-2:2] if len(plain) == 2 and collapsed.costly else SCAN
     grid = np.stack(np.meshgrid(*[scan] * len(plain)), axis=-1).reshape(-1, len(plain))
-    seen = np.unique(np.vstack([grid, to_real_line(plain, hints)]), axis=0)
+    seen = np.unique(
+        np.vstack([grid, to_real_line(plain, hints[: _FEW_HINTS if collapsed.costly else None])]),
+        axis=0,
+    )
     seen = seen[np.isfinite(seen).all(axis=1)]
     heights = height(seen)
     if not np.isfinite(heights).any():
         return None
     hilltops, others = _hilltops(seen, heights)
-    starts = np.append(hilltops, others)[:_THOROUGH_CLIMBS] if thorough else hilltops[:2]
-    peaks, tops, conditional, marginal = _climb(height, seen[starts])
+    starts = hilltops[:2] if collapsed.costly else np.append(hilltops, others)[:_CLIMBS]
+    # Amid rounding, the linear algebra may succeed once by chance. A climb from there is costly.
+    starts = np.append(starts[0], starts[1:][height(seen[starts[1:]]) > -np.inf])
+    peaks, tops, conditional, marginal = _climb(height, seen[starts], collapsed.costly)
     order = np.argsort(-tops)
     s, log_jacobian = to_own_units(plain, np.vstack([peaks[order], seen]))
     log_density = np.append(tops[order], heights) - log_jacobian
@@ -133,51 +146,42 @@ def _hilltops(t: Array, heights: Array) -> tuple[Array, Array]:
     return order[is_top[order]], order[~is_top[order]]
 
 
-def _climb(height: Height, t: Array) -> tuple[Array, Array, Array, Array]:
-    """Climb along each axis in turn, and by Newton's step along a ridge.
+def _climb(height: Height, t: Array, costly: bool) -> tuple[Array, Array, Array, Array]:
+    """The peak above each row of `t`, its height, and its conditional and marginal widths.
 
-    Returns the peaks, their heights, and their conditional and marginal widths.
+    On the plane, the peaks of two parallel slices show which way the ridge runs. For a normal
+    density, the line through them also passes through the top (Powell, 1964).
     """
-    scales, tops = np.full(t.shape, 0.2), np.full(len(t), -np.inf)
+
+    def line_peak(t: Array, heading: Array, width: Array) -> tuple[Array, Array, Array]:
+        """The peak on a line through each row of `t`, its height, and its width in headings."""
+
+        def on_line(step: Array, row: Array) -> Array:
+            return height(t[row] + step[..., None] * np.broadcast_to(heading, t.shape)[row])
+
+        peak = find_peak(on_line, np.outer(width, _LADDER), costly=costly)
+        return t + peak.x[:, None] * heading, peak.height, peak.scale.clip(*_WIDTHS)
+
+    across, along = np.full((2, len(t)), _FIRST_WIDTH)
+    if t.shape[1] == 1:
+        t, tops, along = line_peak(t, np.ones(1), along)
+        return t, tops, along[:, None], along[:, None]
+    ridge, tops = np.tile([1.0, 0.0], (len(t), 1)), np.full(len(t), -np.inf)
     for _ in range(_MAX_ROUNDS):
-        before = tops
-        for axis, along in enumerate(np.eye(t.shape[1], dtype=bool)):
-            scan = t[:, axis, None] + scales[:, axis, None] * _LADDER
-            peak = find_peak(partial(_along_axis, height, t, along), scan)
-            t[:, axis], scales[:, axis], tops = peak.x, peak.scale.clip(1e-14, 3), peak.height
-        marginal = scales.copy()
-        if t.shape[1] == 1:
+        before, gap = tops, 2 * along
+        slices = np.vstack([t, t + gap[:, None] * ridge])
+        found = line_peak(slices, np.array([0, 1]), np.tile(across, 2))
+        (t, beside), (_, heights), (across, _) = (np.split(each, 2) for each in found)
+        ridge[:, 1] = np.where(np.isfinite(heights), (beside - t)[:, 1] / gap, 0)
+        t, tops, along = line_peak(t, ridge, along)
+        marginal = np.column_stack([along, np.hypot(ridge[:, 1] * along, across)])
+        conditional = np.column_stack([along * across / marginal[:, 1], across])
+        if (tops - before < _SETTLED + _HOPELESS * (tops.max() - tops)).all():
             break
-        t, tops, marginal = _newton(height, t, scales)
         # Climbs that have met need go on only as one.
-        met = (np.abs(t[:, None] - t) < marginal).all(axis=2) & np.tri(len(t), k=-1, dtype=bool)
-        settled = (tops - before < 0.1).all()
-        t, tops, scales, marginal = (each[~met.any(axis=1)] for each in (t, tops, scales, marginal))
-        if settled:
-            break
-    return t, tops, scales, marginal
-
-
-def _along_axis(height: Height, t: Array, along: Array, x: Array, row: Array) -> Array:
-    return height(np.where(along, x[..., None], t[row]))
-
-
-def _newton(height: Height, t: Array, scales: Array) -> tuple[Array, Array, Array]:
-    """One step towards the top of the quadratic through a 3 × 3 stencil, and its widths."""
-    stencil = np.stack(np.meshgrid([-1, 0, 1], [-1, 0, 1], indexing="ij"), axis=-1)
-    y = height(t[:, None, None] + stencil * scales[:, None, None] / 2)
-    slope = np.column_stack([y[:, 2, 1] - y[:, 0, 1], y[:, 1, 2] - y[:, 1, 0]])
-    bend = -4 * np.column_stack([np.diff(y[:, :, 1], 2), np.diff(y[:, 1], 2)])
-    twist = y[:, 2, 2] + y[:, 0, 0] - y[:, 0, 2] - y[:, 2, 0]
-    correlation = np.nan_to_num(twist / np.sqrt(bend.prod(axis=1)))[:, None].clip(-0.9999, 0.9999)
-    pull = slope / np.sqrt(bend)
-    step = (pull + correlation * pull[:, ::-1]) / (1 - correlation**2) / np.sqrt(bend) * scales
-    tried = t[:, None] + np.nan_to_num(step, posinf=0, neginf=0)[:, None] * [
-        [0],
-        [0.03],
-        [0.3],
-        [1],
-    ]
-    heights = height(tried)
-    best = np.arange(len(t)), heights.argmax(axis=1)
-    return tried[best], heights[best], (scales / np.sqrt(1 - correlation**2)).clip(None, 3)
+        near = (np.abs(t[:, None] - t) < marginal).all(axis=2)
+        kept = ~np.tril(near, -1).any(axis=1)
+        t, tops, ridge, across, along, conditional, marginal = (
+            each[kept] for each in (t, tops, ridge, across, along, conditional, marginal)
+        )
+    return t, tops, conditional, marginal.clip(*_WIDTHS)

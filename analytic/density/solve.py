@@ -36,8 +36,6 @@ MAX_NUMBERS = 50_000_000
 _TYPICAL_NODES = (1, 500, 5000)
 """With no, one and two scalars remaining."""
 _ADAPTIVE_PLANE_NODES = 300_000
-_CHEAP = 20_000
-"""Below this cost of a node, a search for more modes takes no time to speak of."""
 _NEGLIGIBLE = 1e-13
 """The mass that the outer half of an unbounded discrete variable's values may hold."""
 
@@ -162,10 +160,9 @@ def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments
 
 
 def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments]:
-    problem, cheap = collapsed.problem, collapsed.cost < _CHEAP
-    s = points[: None if cheap else 16, collapsed.remaining]
+    problem, s = collapsed.problem, points[:, collapsed.remaining]
     collapsed.trusted = trusted_range(collapsed, points[0])
-    if (mass := find_mass(collapsed, s, thorough=cheap)) is None:
+    if (mass := find_mass(collapsed, s)) is None:
         raise _NothingFound
     moments = measure_tails(collapsed, mass)
     try:

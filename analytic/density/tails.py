@@ -199,7 +199,9 @@ def _slices(
     if len(along) == 1:
         heights = log_f(np.zeros(len(steps)), np.arange(len(steps)))
         return heights, steps[:, None], lambda: heights
-    peak = find_peak(log_f, np.tile([-200, *SCAN[::2], 200], (len(steps), 1)))
+    peak = find_peak(
+        log_f, np.tile([-200, *SCAN[::2], 200], (len(steps), 1)), costly=collapsed.costly
+    )
     resolved = peak.scale > 1e5 * EPSILON * np.abs(peak.x)
     scan = peak.x[:, None] + peak.scale[:, None] * [-300, -30, -8, 0, 8, 30, 300]
     return (
