@@ -150,10 +150,12 @@ def _with_probabilities(entries: list[Entry], priors: tuple[float, ...]) -> list
 
 def _with_scores(entries: list[Entry]) -> list[Entry]:
     """Refuse to rank by leave-one-out scores that do not exist, or are not alike."""
+    if unscored := [entry.name for entry in entries if math.isnan(entry.elpd_loo)]:
+        raise InputError(f"{unscored[0]!r} has no leave-one-out score to rank by")
     best = max(entries, key=lambda entry: entry.elpd_loo)
+    if best.elpd_loo == -math.inf:
+        raise NoPosterior.impossible(best.problem)
     for entry in entries:
-        if math.isnan(entry.elpd_loo):
-            raise InputError(f"{entry.name!r} has no leave-one-out score to rank by")
         if math.isnan(entry.loo_difference(best).value):
             raise InputError(f"{entry.name!r} and {best.name!r} leave out different observations")
     return entries

@@ -11,6 +11,8 @@ from ...analytic.distributions import Distribution
 from ...analytic.numerics import EPSILON
 from ...problems import Array
 
+SINGLE = float(np.finfo(np.float32).eps)
+
 Atoms = dict[int, dict[float, float]]
 """For each column that has point masses, the log mass at each of their values."""
 

@@ -10,8 +10,7 @@ from ...analytic.numerics import EPSILON
 from ...problems import Array
 from ...problems.density import Shapes, split
 from ...problems.validation import shown
-from .claim import Claim
-from .rounding import SINGLE
+from .claim import SINGLE, Claim
 
 
 def from_function(function: Callable[..., Any], shapes: Shapes) -> Claim:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ...analytic.numerics import EPSILON
 from ...problems import Array, Parameter
 from ...problems.matching import aligned, labelled
 from ...problems.validation import shown
-from .claim import Claim, strata
+from .claim import SINGLE, Claim, strata
 from .labels import axis_labels
-from .rounding import precision
 
 _LIBRARIES = ("scipy", "preliz", "obverse")
 
@@ -37,7 +37,7 @@ def from_library(claim: Any, parameter: Parameter) -> Claim:
     stock = type(family).__module__.startswith(_LIBRARIES) and "Custom" not in type(family).__name__
     numbers = [*getattr(claim, "args", ()), *getattr(claim, "kwds", {}).values()]
     numbers += [getattr(claim, name, None) for name in ("mean", "cov", "loc", "shape", "alpha")]
-    epsilon = precision(*numbers, *getattr(claim, "params", None) or ())
+    epsilon = _precision(*numbers, *getattr(claim, "params", None) or ())
     return replace(found, is_normalised=stock, epsilon=lambda: epsilon)
 
 
@@ -45,7 +45,7 @@ def _from_pymc(variable: Any, shape: tuple[int, ...]) -> Claim:
     from ...models.user.claim import UserDistribution  # whoever made it has imported PyMC
     from ...models.user.graph import constants
 
-    pymc, epsilon = UserDistribution(variable, shape), precision(*constants([variable]))
+    pymc, epsilon = UserDistribution(variable, shape), _precision(*constants([variable]))
     custom = any("Custom" in kind.__name__ for kind in type(variable.owner.op).__mro__)
     return Claim(
         pymc.log_density,
@@ -111,6 +111,20 @@ def _multivariate(claim: Any, shape: tuple[int, ...]) -> Claim:
         return np.reshape(claim.rvs(size=count * copies, random_state=rng), (count, -1))
 
     return Claim(log_density, draw)
+
+
+def _precision(*values: Any) -> float:
+    """The relative error in these numbers: that of single precision if any has been through it.
+
+    Such a number fills its 24 bits and has no more. A short one, as 0.5 or 5000 is, lost nothing.
+    """
+    for value in map(np.asarray, values):
+        if value.dtype.kind == "f":
+            fractional = value[np.isfinite(value) & (value != np.rint(value))]
+            mantissas = np.frexp(fractional)[0].astype(float)
+            if not (mantissas * 2**24 % 1).any() and (mantissas * 2**18 % 1).any():
+                return SINGLE
+    return EPSILON
 
 
 def _is_discrete(claim: Any) -> bool:

@@ -10,7 +10,6 @@ import numpy as np
 from ...models.evidence.annealing import ENOUGH_ESS, independent_evidence
 from ...models.evidence.bridge_sampling import log_evidence
 from ...models.evidence.estimate import Estimate
-from ...models.evidence.importance import weigh
 from ...models.evidence.loo import leave_one_out
 from ...models.health import Health
 from ...models.kinds import as_density, rounding
@@ -19,7 +18,7 @@ from ...models.settings import Settings
 from ...problems import Argument, InputError, NoPosterior
 from ..claims.samples import match_samples
 from ..findings.draws import judge_draws
-from ..reference import Basis, Reference
+from ..reference import Reference, by_importance_sampling
 from ..samples import Samples
 from ..verdict import Finding, conclude
 from .entry import Entry
@@ -113,11 +112,9 @@ def _examine(
         findings += loo_findings(entry, level)
     else:
         density = as_density(entry.problem)
-        weighted = weigh(density, rng, ENOUGH_ESS)
-        basis: Basis = "none" if weighted.doubt else "importance sampling"
-        reference = Reference(basis, entry.problem, density=density, weighted=weighted)
-        if entry.has_evidence:
-            second, doubt = independent_evidence(density, weighted, rng)
+        reference = by_importance_sampling(entry.problem, density, rng, ENOUGH_ESS)
+        if entry.has_evidence and reference.weighted:
+            second, doubt = independent_evidence(density, reference.weighted, rng)
             entry, finding = against_second(entry, second, doubt, level)
             findings.append(finding)
 

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from ...analytic import Posterior
 from ...models.evidence.estimate import UNKNOWN, Estimate
 from ...problems import Array, Problem
@@ -90,12 +92,13 @@ class Entry:
 
         There is none if the two divide the data into different observations.
         """
+        difference = self.elpd_loo - other.elpd_loo
         if self.loo is None or other.loo is None:
-            return Estimate(-math.inf if self.elpd_loo == -math.inf else math.nan)
+            return Estimate(difference)
         (ours, counts), (theirs, other_counts) = self.loo, other.loo
-        if counts.shape != other_counts.shape or (counts != other_counts).any():
-            return Estimate()
-        difference, size, seen = self.elpd_loo - other.elpd_loo, counts.sum(), counts > 0
+        if not np.array_equal(counts, other_counts):
+            return UNKNOWN
+        size, seen = counts.sum(), counts > 0
         if size < 2 or not math.isfinite(difference):
             return Estimate(difference)
         squares = counts[seen] @ (ours[seen] - theirs[seen] - difference / size) ** 2

@@ -18,14 +18,13 @@ def by_evidence(entries: list[Entry]) -> str:
     """Which model the data favour over which, and how strongly, given the best first."""
     first, second, *rest = entries
     factor = first.log_evidence.minus(second.log_evidence)
-    rival = f"the next best, {second.name!r}," if rest else repr(second.name)
     if factor.value == math.inf:
         return f"Only {first.name!r} gives the data any probability."
     if factor.value < max(_EQUAL, 2 * factor.se):
         error = ", to within the error of the estimates" * (2 * factor.se > _EQUAL)
         text = f"The data favour {first.name!r} and {second.name!r} equally{error}."
     else:
-        text = f"The data favour {first.name!r} over {rival} by {_graded(factor)}."
+        text = f"The data favour {first.name!r} over {_rival(entries)} by {_graded(factor)}."
     if rest and factor.value < _RULED_OUT:
         text += f" {_against_the_rest(first, rest)}"
     if doubted := [entry for entry in entries if not entry.confirmed]:
@@ -35,11 +34,11 @@ def by_evidence(entries: list[Entry]) -> str:
 
 def by_score(entries: list[Entry]) -> str:
     """Which model predicts left-out observations best, given the best first."""
-    first, second, *rest = entries
-    value, se = first.loo_difference(second)
-    rival = f"the next best, {second.name!r}," if rest else repr(second.name)
+    first, (value, se) = entries[0].name, entries[0].loo_difference(entries[1])
+    if value == math.inf:
+        return f"Only {first!r} gives the data any probability."
     text = (
-        f"Left-out observations are predicted better by {first.name!r} than by {rival} by "
+        f"Left-out observations are predicted better by {first!r} than by {_rival(entries)} by "
         f"{to_precision(Estimate(value, se / 10))} nats, with a standard error of {number_of(se)}."
     )
     return text + " That could be chance." * (not value > 2 * se)
@@ -77,6 +76,11 @@ def number_of(value: float) -> str:
 def _rounded(log_value: float, digits: int) -> str:
     power, fraction = divmod(log_value / math.log(10), 1)
     return from_log(math.log(round(10**fraction, digits - 1)) + power * math.log(10))
+
+
+def _rival(entries: list[Entry]) -> str:
+    name = repr(entries[1].name)
+    return f"the next best, {name}," if len(entries) > 2 else name
 
 
 def _graded(factor: Estimate) -> str:

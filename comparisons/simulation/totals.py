@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from scipy.special import ndtr
 
 from ...problems import Array
-from ..findings.statistics import legendre
 
 BINS = 20
-DEGREES = (1, 2, 3, 4)
+DEGREES = np.arange(1, 5)
 """The Legendre polynomials that test a uniform: its location, spread, skew and tails."""
 THINNED = 39
 """Ranks are taken among this many draws, far enough apart to be nearly independent."""
@@ -93,7 +93,7 @@ def cdf_figures(scores: Array, truth: Array, level_in_prior: Array) -> Figures:
     levels = ndtr(scores)
     moments = _polynomials(levels).mean(axis=0)
     # A wrong prior shifts some posteriors up and others down, by where θ lies in the prior.
-    pull = moments[:, 0] * legendre(1, level_in_prior)
+    pull = moments[:, 0] * (level_in_prior - 0.5)
     bins = np.minimum(levels * BINS, BINS - 1).astype(int)
     counts = [np.bincount(column, minlength=BINS) for column in bins.T]
     return {
@@ -104,4 +104,5 @@ def cdf_figures(scores: Array, truth: Array, level_in_prior: Array) -> Figures:
 
 
 def _polynomials(uniform: Array) -> Array:
-    return np.stack([legendre(degree, uniform) for degree in DEGREES], axis=-1)
+    """Along a new last axis. Each has mean 0 and variance 1."""
+    return np.asarray(legvander(2 * uniform - 1, DEGREES[-1])[..., 1:] * np.sqrt(2 * DEGREES + 1))

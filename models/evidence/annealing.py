@@ -1,7 +1,8 @@
 """A log evidence that owes nothing to anyone's draws, to confirm bridge sampling by.
 
 Plain importance sampling gives it where a proposal fits. Elsewhere the proposal's draws are led to
-the posterior by annealed importance sampling (Neal 2001), with Hamiltonian moves.
+the posterior by annealed importance sampling (Neal 2001), with Hamiltonian moves. That is what
+confirms the evidence of several hundred parameters, whose slight mismatches add up.
 """
 
 import numpy as np

@@ -131,6 +131,7 @@ class _Inverse:
             pareto_k[examined] = np.where(fitted, k, np.inf)
             log_mean[examined] = np.where(fitted & heavy[examined], -smoothed, log_mean[examined])
         if heavy.any():
+            # The heavier the tail, the more lies past the largest draw: up to ten times its share.
             worst = log_inverse.reshape(chains, -1, seen.size)[..., largest.argmax()]
             unseen = heavy * largest / ess(worst) / np.clip(0.8 - pareto_k, 0.1, 1)
         dominated = largest > max(_DOMINANT * len(z), 10)

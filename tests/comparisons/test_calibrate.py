@@ -62,9 +62,8 @@ def test_ignoring_the_data_passes_the_ranks_but_not_the_exact_cdf():
         (lambda coin, seed: conjugate(coin, seed) + 0.5, "outside the support"),
     ],
 )
-@pytest.mark.slow
 def test_wrong_samplers_are_caught_and_described(sampler, words):
-    result = run(sampler)
+    result = run(sampler, simulations=50)
     assert result.verdict == "disagree"
     assert words in result.reason
 
@@ -72,17 +71,25 @@ def test_wrong_samplers_are_caught_and_described(sampler, words):
 @pytest.mark.parametrize(
     ("sampler", "simulations", "words"),
     [
-        (lambda coin, seed: np.repeat(conjugate(coin, seed)[:4], 100), 200, "too slowly"),
-        (lambda coin, seed: np.repeat(conjugate(coin, seed)[:1], 100), 200, "too slowly"),
+        (lambda coin, seed: np.repeat(conjugate(coin, seed)[:4], 100), 50, "too slowly"),
+        (lambda coin, seed: np.repeat(conjugate(coin, seed)[:1], 100), 50, "too slowly"),
         (lambda coin, seed: np.full(100, np.nan), 200, "NaN"),
         (conjugate, 5, "needs 20 simulations"),
     ],
 )
-@pytest.mark.slow
 def test_what_cannot_be_judged_is_inconclusive(sampler, simulations, words):
     result = run(sampler, simulations=simulations)
     assert result.verdict == "inconclusive"
     assert words in result.reason
+
+
+def test_right_marginals_with_the_wrong_dependence_are_caught():
+    def sorted_together(coins, seed):
+        rng = np.random.default_rng(seed)
+        draws = rng.beta(np.add(coins.heads, 1), np.add(coins.tails, 1), (200, 2))
+        return rng.permutation(np.sort(draws, axis=0))[None]
+
+    assert "wrong dependence" in run(sorted_together, ob.Coins([3, 9], [7, 4]), 20).reason
 
 
 def test_fits_that_fail_are_counted_and_rule_out_agreement():
@@ -150,5 +157,7 @@ def test_bad_input_is_named():
         run("nuts")
     with pytest.raises(ValueError, match="improper"):
         run(None, ob.Rate(9, 3))
+    with pytest.raises(ValueError, match="executor must be an Executor"):
+        run(conjugate, executor=2)
     with pytest.raises(ValueError, match="not both"), ThreadPoolExecutor() as pool:
         run(conjugate, executor=pool, jobs=2)

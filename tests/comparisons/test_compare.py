@@ -136,6 +136,14 @@ def test_a_difference_of_scores_has_its_error_over_observations():
         alone.bayes_factor("model", "rival")
 
 
+def test_a_model_that_rules_the_data_out_predicts_worst():
+    ranking = against(ob.Coin(3, 1), "point(1)", loo_only=True)
+    assert ranking.loo_difference("model", "rival").value == math.inf
+    assert ranking.summary == "Only 'model' gives the data any probability."
+    with pytest.raises(ob.NoPosterior):
+        against(ob.Coin(3, 1, "point(0)"), "point(1)", loo_only=True)
+
+
 @pytest.mark.slow
 def test_evidence_zero_gets_probability_zero():
     ranking = against(ob.Die([3, 3, 1]), ob.Point([2 / 3, 1 / 3, 0]), sampled=True, random_seed=1)
@@ -163,6 +171,7 @@ def test_dice_are_matched_by_the_names_of_their_faces():
         ({"a": ob.Coin(), "b": ob.Coin()}, {"prior_odds": [1, -1]}, "-1"),
         ({"a": ob.Coin(), "b": ob.Coin()}, {"samples": {"c": [0.5]}}, "'c'"),
         ({"a": ob.Coin(), "b": ob.Coin()}, {"samples": [0.5]}, "not a list"),
+        ({"a": ob.Coin(), "b": ob.Coin()}, {"samples": {}, "sampled": False}, "unused"),
         ({"a": ob.Coin(), "b": ob.Coin()}, {"prior_odds": [1, 2], "loo_only": True}, "weigh"),
         ({"a": ob.Rate(9, 3, "gamma(2, 1)"), "b": ob.Rate(9, 3)}, {}, "'b' has no evid.*improper"),
         ({"a": ob.Rate(9, 3, "point(2)"), "b": ob.Rate(9, 4, "point(2)")}, {}, "different data"),

@@ -158,6 +158,19 @@ def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):
     assert "log evidence of 'a'" in ranking.reason
 
 
+@pytest.mark.parametrize(
+    ("draws", "message"), [(np.ones(50), "there are 50 draws"), (-np.ones(200), "support")]
+)
+def test_draws_that_cannot_be_bridged_are_refused(draws, message):
+    with pytest.raises(ValueError, match=f"samples of 'a'.*{message}"):
+        against_itself(poisson(), draws)
+
+
+def test_draws_of_our_own_problems_are_refused():
+    with pytest.raises(ValueError, match="PyMC models"):
+        against_itself(ob.Coin(7, 3), drawn(stats.beta(8, 4)))
+
+
 def test_an_outlier_has_its_pareto_k_reported_and_is_not_counted():
     y = np.array([0.1, -0.2, 0.3, 0.0, 30.0])
     ranking = against_itself(as_problem(normal(y)), drawn(stats.norm(y.sum() / 6, 6**-0.5)))

@@ -8,8 +8,9 @@ from scipy import stats
 from scipy.special import logsumexp, softmax
 
 from obverse.models.evidence import importance
-from obverse.models.evidence.annealing import anneal
+from obverse.models.evidence.annealing import independent_evidence
 from obverse.models.evidence.proposal import StudentT, evenly
+from obverse.models.evidence.weighted import Weighted, log_ratios
 
 SCORES = np.array([28, 8, -3, 7, -1, 1, 18, 12.0])
 NOISE = np.array([15, 10, 16, 11, 9, 11, 10, 18.0])
@@ -18,7 +19,9 @@ NOISE = np.array([15, 10, 16, 11, 9, 11, 10, 18.0])
 def by_differences(log_density):
     def gradient(z):
         steps = 1e-6 * np.eye(z.shape[1])
-        return np.column_stack([log_density(z + h) - log_density(z - h) for h in steps]) / 2e-6
+        around = np.stack([z[:, None] + steps, z[:, None] - steps])
+        up, down = log_density(around.reshape(-1, z.shape[1])).reshape(2, *z.shape)
+        return (up - down) / 2e-6
 
     return gradient
 
@@ -121,6 +124,20 @@ def test_annealing_recovers_from_a_proposal_that_fits_poorly():
 
     proposal = evenly([StudentT.around(np.zeros(20), np.eye(20))])
     problem = problem_of(log_density, 20, lambda z: (0.5 - z) / 0.49)
-    _, ratios = anneal(problem, proposal, np.random.default_rng(1))
-    weights = np.exp(ratios)
-    assert abs(weights.mean() - 1) < 4 * stats.sem(weights) < 0.4
+    rng = np.random.default_rng(1)
+    z = proposal.draw(2000, rng)
+    plain = Weighted.of(z, log_ratios(log_density, proposal, z), 1, log_density, proposal)
+    (value, se), doubt = independent_evidence(problem, plain, rng)
+    assert "worth only" in plain.doubt
+    assert doubt is None
+    assert abs(value) < 4 * se < 0.4
+
+
+def test_a_pilot_run_stands_in_for_a_peak(monkeypatch):
+    def box(z):
+        return np.where((np.abs(z - 2) < 1).all(axis=1), 0, -np.inf)
+
+    monkeypatch.setattr(importance, "_pilot", lambda _, rng: rng.uniform(1, 3, (2000, 2)))
+    found = run(box, 2, np.zeros_like, ess=5000)
+    assert found.doubt is None
+    assert abs(found.log_evidence - np.log(4)) < 4 * found.log_evidence_se < 0.05
