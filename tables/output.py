@@ -112,7 +112,8 @@ def write_draws(idata: Any, path: str | os.PathLike[str]) -> None:
     content = io.BytesIO()
     tree.to_netcdf(content, engine="h5netcdf")
     with replacing(path) as draft:
-        draft.write_bytes(content.getbuffer())
+        # A view from `getbuffer`, left in a traceback, can crash the garbage collector.
+        draft.write_bytes(content.getvalue())
 
 
 def _cell(value: Any) -> Any:

@@ -1,13 +1,16 @@
 import csv
+import gc
 import math
 import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import xarray as xr
 
 from obverse.tables.draws import read_draws
-from obverse.tables.output import check_writable, replacing, write_csv
+from obverse.tables.output import check_writable, replacing, write_csv, write_draws
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and devices")
 
@@ -71,20 +74,22 @@ def test_a_label_cannot_drive_a_terminal(tmp_path):
 
 
 @posix
-@pytest.mark.slow
 def test_draws_that_do_not_fit_leave_the_old_file(tmp_path):
-    code = """
-import resource, sys, numpy as np, xarray as xr
-from obverse.tables.output import write_draws
-def tree(n):
-    posterior = xr.Dataset({"x": (("chain", "draw"), np.ones((2, n)))})
-    return xr.DataTree.from_dict({"posterior": posterior})
-write_draws(tree(3), sys.argv[1])
-resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-write_draws(tree(100_000), sys.argv[1])
-"""
-    path = tmp_path / "draws.nc"
-    run = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
-    assert (run.returncode, list(tmp_path.iterdir())) == (1, [path])
-    assert f"File too large: '{path}'" in run.stderr
+    import resource
+
+    def tree(draws):
+        posterior = xr.Dataset({"x": (("chain", "draw"), np.ones((2, draws)))})
+        return xr.DataTree.from_dict({"posterior": posterior})
+
+    write_draws(tree(3), path := tmp_path / "draws.nc")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="File too large") as failure:
+            write_draws(tree(100_000), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (failure.value.filename, list(tmp_path.iterdir())) == (str(path), [path])
     assert read_draws(path).variables["x"].shape == (2, 3)
+    del failure
+    gc.collect(1)  # What the traceback held must be safe to free.
