@@ -27,11 +27,14 @@ def observations(sheet: Sheet, columns: Columns, rules: Rules) -> Rows:
     """A table's rows, but for those that continue the header or sum other rows."""
     used = [*columns.labels, *columns.numbers]
     watched = sorted({*used, *[at for at in range(sheet.width) if at not in used][:WATCHED]})
-    if (head := next(sheet.chunks(watched), None)) is None:
+    chunks = sheet.chunks(watched)
+    if (head := next(chunks, None)) is None:
         raise ValueError("there are no rows")
     last_header = last_header_row(sheet, head, columns, rules)
     numbers = Numbers(sheet, head.where(head.numbers > last_header), columns, rules)
-    chunks = sheet.chunks(watched if columns.counts else sorted({0, *used}))
+    # Rows that each count once may be millions, so few of their columns are read to the end.
+    needed = watched if columns.counts else sorted({0, *used})
+    chunks = chain([head], chunks) if needed == watched else sheet.chunks(needed)
     if last_header:
         chunks = chain([(first := next(chunks)).where(first.numbers > last_header)], chunks)
         sheet.skipped["header row"] += int((head.numbers <= last_header).sum())

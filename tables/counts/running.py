@@ -47,7 +47,7 @@ def refuse_running_totals(table: Table) -> None:
         steps = _steps(table, before)[later]
         start = table.values[~later & np.isin(series, series[later])].sum()
         sizes = (table.values[later] - table.values[before[later]]).sum(axis=1)
-        grows = sizes.sum() >= _GROWTH * start
+        grows = bool(sizes.sum() >= _GROWTH * start)
         holds = (steps >= -_CORRECTION * grows * table.values[later]).all(axis=1)
         rises = holds & (steps[:, : len(table.columns.counts)].sum(axis=1) > 0)
         if not len(steps) or holds.mean() < _HOLDING or rises.mean() < _RISING:

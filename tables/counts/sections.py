@@ -8,7 +8,6 @@ from ..formats.delimited import matches
 from ..formats.sheet import Integers
 from .coincidences import LONG_ODDS
 from .table import SMALL, Table, crossed, group_sums
-from .total_words import markers
 
 _VALID = r"^(?:valid|gültig|valide|válidos?)$"
 _MISSING = r"^(?:missing|fehlend|manquante?|perdidos?)$"
@@ -22,7 +21,7 @@ def refuse_repeated_breakdown(table: Table) -> None:
     unnamed = [at for at in table.dimensions if at not in table.columns.labels]
     blanks = table.partition([])
     for at in unnamed:
-        blanks = crossed(blanks, (markers(table.labels[at], table.rules) > 0)[table.codes[at]] * 1)
+        blanks = crossed(blanks, (table.marks[at] > 0).astype(np.int64))
     for column, sections in [*((at, table.codes[at]) for at in unnamed), (None, blanks)]:
         if _log_odds_of_a_tie(table, sections) >= np.log(LONG_ODDS):
             row = int((sections != sections[0]).argmax())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ...problems.caching import cached_property
 from ..cells import NUMBER, tidy
@@ -13,6 +14,7 @@ from ..formats.delimited import matches
 from ..formats.sheet import Chunk, Floats, Integers, Mask, Sheet
 from .columns import Columns
 from .options import Rules, not_data
+from .total_words import markers
 
 SMALL = 12
 """Counts up to this often add up by chance, as 2, 3 and 5 do."""
@@ -60,6 +62,12 @@ class Table:
     def is_numeric(self, column: int) -> bool:
         """Whether a column holds nothing but numbers."""
         return bool(matches(self.labels[column], f"^(?:{NUMBER.pattern})$").all())
+
+    @cached_property
+    def marks(self) -> dict[int, NDArray[np.int8]]:
+        """Each row's `Marker`, in every column whose labels differ."""
+        varied = {at: labels for at, labels in self.labels.items() if len(labels) > 1}
+        return {at: markers(labels, self.rules)[self.codes[at]] for at, labels in varied.items()}
 
     @cached_property
     def dimensions(self) -> list[int]:

@@ -182,9 +182,9 @@ class Tally:
                 lacking += np.array(missing)[held]
                 if not ticks:
                     empty[column] = np.array([not text for text in texts])[held]
-        for column, labels in self._axes:
-            if column in empty:
-                labels.blanks += int((empty[column] & (lacking == 1)).sum())
+        for at, labels in self._axes:
+            if at is not None and at in empty:
+                labels.blanks += int((empty[at] & (lacking == 1)).sum())
         if pivot:
             self.blank_faces += int(gaps[lacking == 0].sum())
         elif columns.outcome is None and not columns.faces and len(columns.numbers) > 1:

@@ -7,30 +7,20 @@ just one of the two holds, and chance is no likely explanation, the table is ref
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..formats.delimited import matches
 from ..formats.sheet import Integers, Mask
 from .table import SMALL, SUMS_OTHERS, Table, crossed, group_sums
-from .total_words import TOTAL_PHRASE, Marker, markers
+from .total_words import TOTAL_PHRASE, Marker
 
 _OVERLAP = 0.75
 """A total of distinct users falls short of its parts' sum, but seldom below this share of it."""
 _NET_LENGTHS = (2, 3, 4)
 """How many answers a row such as "Total agree" sums. Longer runs would match by chance."""
 
-Marks = dict[int, NDArray[np.int8]]
-"""Each row's `Marker`, by column."""
-
 
 def without_totals(table: Table) -> Mask:
     """Which rows are left when those that are labelled as sums, and are, have gone."""
-    counts = table.counts
-    marks = {
-        column: markers(labels, table.rules)[table.codes[column]]
-        for column, labels in table.labels.items()
-        if len(labels) > 1
-    }
+    counts, marks = table.counts, table.marks
     kinds = [(at, kind) for kind in list(Marker)[:0:-1] for at in marks if kind in marks[at]]
     live, proven = np.ones(len(counts), dtype=bool), set()
     filled = counts.any(axis=1)
@@ -42,7 +32,7 @@ def without_totals(table: Table) -> Mask:
             # The parts may include an answer such as "Both", or exclude a subtotal such as "All".
             for level in sorted({min(kind, Marker.PERHAPS), kind}):
                 parts = live & (marks[column] < level)
-                if (sums := _sums(table, column, kind, marked & filled, parts, marks)).any():
+                if (sums := _sums(table, column, kind, marked & filled, parts)).any():
                     break
             if sums.any():
                 live &= ~(sums | (marked & ~filled))
@@ -128,9 +118,7 @@ def _runs(marked: Mask) -> tuple[Integers, Integers]:
     return starting - marked, starting
 
 
-def _sums(
-    table: Table, column: int, kind: Marker, marked: Mask, others: Mask, marks: Marks
-) -> Mask:
+def _sums(table: Table, column: int, kind: Marker, marked: Mask, others: Mask) -> Mask:
     """The marked rows that are established as sums of unmarked ones."""
     counts = table.counts
     parts = np.zeros(len(counts), dtype=np.int64)
@@ -147,17 +135,7 @@ def _sums(
     in_outcome = column == table.columns.outcome
     if parts.max() == 1 and (in_outcome or (kind is Marker.BLANK and found.sum() == 1)):
         return np.zeros_like(found)
-    # A row with a name of its own may be a group that merely lacks a note.
-    named = [
-        at
-        for at in marks
-        if at != column
-        and (at in table.columns.labels or not matches(table.labels[at], r"^\W*\d").any())
-    ]
-    has_own_name = any(
-        (found & ~np.isin(table.codes[at], table.codes[at][others]) & (marks[at] == 0)).any()
-        for at in named
-    )
+    has_own_name = _has_own_name(table, column, found, others)
     large = counts[found].sum(axis=0).max() > SMALL
     # Once, the answer "Both" may well be as common as the others together.
     sure = (large and found.sum() > 1) if in_outcome else (large or kind is Marker.PERHAPS)
@@ -166,6 +144,16 @@ def _sums(
     if not (_is_left_out(table, column, kind) or (has_own_name and kind is Marker.BLANK)):
         table.refuse(int(found.argmax()), column, SUMS_OTHERS)
     return np.zeros_like(found)
+
+
+def _has_own_name(table: Table, column: int, rows: Mask, others: Mask) -> bool:
+    """Whether a row has a name that no other has. It may be a group that merely lacks a note."""
+    for at, marks in table.marks.items():
+        names = at in table.columns.labels or not table.labelled(at, r"^\W*\d").any()
+        unshared = ~np.isin(table.codes[at], table.codes[at][others])
+        if at != column and names and (rows & unshared & (marks == Marker.NONE)).any():
+            return True
+    return False
 
 
 def _nearly_sums(table: Table, column: int, kind: Marker, marked: Mask, others: Mask) -> bool:

@@ -85,16 +85,17 @@ class _Rows:
         numbers, texts = block.where(other)
         empty, comments = matches(texts, EMPTY), matches(texts, COMMENT)
         above, beneath = (numbers < self.layout.start) & ~empty, numbers > self.layout.start
-        for number in numbers[beneath & matches(texts, ELISION)][:1]:
-            raise ValueError(
-                f"line {number} stands for rows that were not printed: export them all"
-            )
+        for at in numbers[beneath & matches(texts, ELISION)][:1]:
+            raise ValueError(f"line {at} stands for rows that were not printed: export them all")
         footers = beneath & matches(texts, FOOTER)
         keep = beneath & empty & self.keep_empty & matches(texts, r'^[\s",;]*$')
-        self._skip("comment line", above & comments)
-        self._skip("title line", above & ~comments)
-        self._skip("empty row", beneath & empty & ~keep)
-        self._skip("footnote line", footers)
+        for kind, skipped in [
+            ("comment line", above & comments),
+            ("title line", above & ~comments),
+            ("empty row", beneath & empty & ~keep),
+            ("footnote line", footers),
+        ]:
+            self.skipped += Counter({kind: int(skipped.sum())})
         doubtful = beneath & ~empty & ~footers
         lines = dict(
             zip(numbers[doubtful].tolist(), texts.filter(doubtful).to_pylist(), strict=True)
@@ -105,10 +106,6 @@ class _Rows:
         ]
         other[other] = ~keep
         return block.where(~other)
-
-    def _skip(self, kind: str, lines: Mask) -> None:
-        if lines.any():
-            self.skipped[kind] += int(lines.sum())
 
     def _is_data(self, number: int, cells: list[str], line: str) -> bool:
         words = list(map(fold, trimmed(cells)))

@@ -1,4 +1,7 @@
-"""What calamine does not report: formulas with no stored value, and merged cells in .ods."""
+"""What calamine does not report: formulas with no stored value, and merged cells in .ods.
+
+openpyxl could find the first, but only by reading a sheet twice, and it does not read .ods.
+"""
 
 import posixpath
 import re
