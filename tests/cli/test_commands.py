@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 import pytest
-from cli_support import COIN, answer, run, words, write_tables
+from cli_support import COIN, answer, run, strict, words, write_tables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
@@ -74,11 +74,11 @@ def test_every_way_to_state_a_die(data, faces, counts):
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(0, 10**9), st.integers(0, 10**9), st.sampled_from(",_"))
 def test_a_thousands_separator_is_read_rightly_or_refused(heads, tails, mark):
-    line = f"solve coin --heads {heads:{mark}} --tails {tails:{mark}}"
-    if (result := run(line)).exit_code:
+    result = run(f"solve coin --heads {heads:{mark}} --tails {tails:{mark}} --json")
+    if result.exit_code:
         assert (result.exit_code, mark) == (2, ",")
     else:
-        assert [answer(line)[key] for key in ("heads", "tails")] == [heads, tails]
+        assert [strict(result.stdout)[key] for key in ("heads", "tails")] == [heads, tails]
 
 
 @pytest.mark.parametrize(
@@ -219,6 +219,13 @@ def test_labels_stay_text():
     assert result.stderr == "Wrote t.csv.\n"
 
 
+def test_a_table_on_standard_output_replaces_the_text(capfd):
+    result = run("solve die --counts a=3,b=4 --output -")
+    lines = (result.stdout + capfd.readouterr().out).splitlines()
+    assert [line.split(",")[0] for line in lines] == ["face", "a", "b"]
+
+
+@pytest.mark.slow
 def test_plot_and_report():
     line = "solve die --counts '<b>=3,x=4' --likeliest --predict 3 --plot p.png --report r.html"
     assert run(line).exit_code == 0
@@ -226,6 +233,12 @@ def test_plot_and_report():
     page = Path("r.html").read_text(encoding="utf-8")
     assert "<b>=3" not in page
     assert all(part in page for part in ("obverse solve die", "P(likeliest)", "next 3 rolls"))
+
+
+def test_a_question_lists_its_kinds_with_an_example_of_each():
+    shown = run("check --help").stdout
+    assert all(f"obverse check {kind} " in shown for kind in ("coin", "die", "rate", "model"))
+    assert run("").exit_code == 2
 
 
 def test_version():

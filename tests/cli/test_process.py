@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from cli_support import COIN, run
+from cli_support import COIN
 
 pytestmark = [
     pytest.mark.slow,
@@ -17,7 +17,9 @@ pytestmark = [
 
 SLOW_IMPORT = """
 import time
+from obverse.cli import process
 
+process.GRACE = {grace}
 try:
     print("ready", flush=True)
     time.sleep(600)
@@ -65,8 +67,17 @@ def finish(process):
     return process.returncode, out, err
 
 
-def test_solve_loads_nothing_heavy():
-    status, _, err = finish(start(f"solve {COIN}", {"PYTHONPROFILEIMPORTTIME": "1"}))
+def into_a_closed_pipe(line, env=None):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = start(line, env, stdout=writer)
+    os.close(writer)
+    return finish(process)
+
+
+def test_solve_loads_nothing_heavy_and_says_nothing_of_a_closed_pipe():
+    status, _, err = into_a_closed_pipe(f"solve {COIN}", {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert all(line.startswith("import time:") for line in err.splitlines())
     loaded = {line.rpartition("|")[2].strip() for line in err.splitlines()}
     heavy = {"pymc", "pandas", "pyarrow", "matplotlib", "scipy.stats", "rich.progress"}
     assert (status, "numpy" in loaded, loaded & heavy) == (0, True, set())
@@ -84,24 +95,17 @@ def test_a_terminal_that_is_not_utf8():
     assert "\\u8d64" in out
 
 
-def test_a_table_on_standard_output_replaces_the_text(capfd):
-    result = run("solve die --counts a=3,b=4 --output -")
-    lines = (result.stdout + capfd.readouterr().out).splitlines()
-    assert [line.split(",")[0] for line in lines] == ["face", "a", "b"]
-
-
-@pytest.mark.parametrize("line", ["--help", f"solve {COIN}", f"solve {COIN} --output -"])
+@pytest.mark.parametrize("line", ["--help", f"solve {COIN} --output -"])
 def test_a_closed_pipe_is_quiet(line):
-    reader, writer = os.pipe()
-    os.close(reader)
-    process = start(line, stdout=writer)
-    os.close(writer)
-    assert finish(process) == (0, None, "")
+    assert into_a_closed_pipe(line) == (0, None, "")
 
 
-@pytest.mark.parametrize("reaction", ["raise", "raise ImportError", "time.sleep(600)"])
-def test_ctrl_c_whatever_a_library_makes_of_it(reaction):
-    Path("mine.py").write_text(SLOW_IMPORT.format(reaction=reaction))
+# The first two must end by themselves, and the last is ended for it.
+@pytest.mark.parametrize(
+    ("reaction", "grace"), [("raise", 600), ("raise ImportError", 600), ("time.sleep(600)", 0.1)]
+)
+def test_ctrl_c_whatever_a_library_makes_of_it(reaction, grace):
+    Path("mine.py").write_text(SLOW_IMPORT.format(reaction=reaction, grace=grace))
     Path("old.csv").write_text("kept")
     process = start(f"calibrate {COIN} --sampler mine.py:draw --output old.csv")
     assert process.stderr.readline() == "ready\n"

@@ -10,8 +10,6 @@ import xarray as xr
 from cli_support import COIN, answer, run, strict, words, write_tables
 from pytest import approx
 
-pytestmark = pytest.mark.slow
-
 SAMPLERS = """
 import sys
 import numpy as np
@@ -39,6 +37,7 @@ def folder(tmp_path, monkeypatch):
     Path("mine.py").write_text(SAMPLERS)
 
 
+@pytest.mark.slow
 def test_bare_check():
     found = answer("check")
     assert [one["verdict"] for one in found] == ["agree"] * 4
@@ -51,12 +50,14 @@ def test_bare_check():
     assert [line.split()[-1] for line in text.splitlines()[-4:]] == ["agree"] * 4
 
 
+@pytest.mark.slow
 def test_a_random_seed_is_printed_and_repeats_the_run():
     first = run(f"sample {COIN} --draws 200").stdout
     seed = re.search(r"seed (\d+)", first)[1]
     assert run(f"sample {COIN} --draws 200 --seed {seed}").stdout == first
 
 
+@pytest.mark.slow
 def test_draws_are_summarised_written_and_judged():
     found = answer(f"sample {COIN} --seed 1 --output d.nc --csv s.csv --posterior-predictive")
     with xr.open_dataset("d.nc", group="posterior") as posterior:
@@ -70,6 +71,7 @@ def test_draws_are_summarised_written_and_judged():
     assert answer("check coin --heads 3 --tails 7 --samples d.nc", 1)["verdict"] == "disagree"
 
 
+@pytest.mark.slow
 def test_sample_needs_no_exact_answer_and_cautions_on_few_draws():
     line = "sample die --counts a=1,b=2,c=3,d=4 --prior 'logisticnormal(0, 1)' --draws 20 --seed 1"
     result = run(line)
@@ -101,7 +103,7 @@ def test_several_files_of_draws(files):
         ("die --counts 1,2,3 --claim 'dirichlet(2, 3, 4)'", 0),
         ("coin --heads 7,0 --tails 3,1 --claim 'beta(8, 4)' --claim 'beta(1, 2)'", 0),
         ("coin --heads 7,0 --tails 3,1 --claim 'beta(1, 2)' --claim 'beta(8, 4)'", 1),
-        (f"{COIN} --draws 20 --seed 1", 3),
+        pytest.param(f"{COIN} --draws 20 --seed 1", 3, marks=pytest.mark.slow),
     ],
 )
 def test_the_status_is_the_verdict(line, status):
@@ -109,24 +111,28 @@ def test_the_status_is_the_verdict(line, status):
     assert answer(f"check {line}", status)["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_dice_by_group_each_get_a_verdict():
     found = answer("check die survey.csv --column answer --by region --seed 1")
     assert (found["names"], found["verdicts"]) == (["n", "s"], ["agree", "agree"])
     assert (found["verdict"], found["seed"]) == ("agree", 1)
 
 
+@pytest.mark.slow
 def test_a_die_that_does_not_agree_is_always_printed(monkeypatch):
     monkeypatch.setattr("obverse.cli.answer.MAX_PRINTED", 0)
     result = run("check die survey.csv --column answer --by region --draws 20 --seed 1")
     assert (result.exit_code, result.stdout.count("INCONCLUSIVE")) == (3, 2)
 
 
+@pytest.mark.slow
 def test_compare_is_cross_checked():
     found = answer("compare coin --heads 20 --tails 40 --seed 1")
     assert found["verdict"] == "agree"
     assert found["models"][0]["log_evidence_sampled"] == approx(-4.11087386417331, abs=0.01)
 
 
+@pytest.mark.slow
 def test_calibrate_our_own_nuts():
     found = answer(f"calibrate {COIN} --prior 'beta(2, 2)' --simulations 20 --seed 1")
     assert (found["verdict"], found["simulations"]) == ("agree", 20)

@@ -347,8 +347,9 @@ def test_an_ensembles_walkers_are_its_chains():
 @pytest.mark.filterwarnings("ignore:.*return_inferencedata:FutureWarning")
 def test_a_multitrace():
     import pymc as pm
+    import pytensor
 
-    with pm.Model():
+    with pm.Model(), pytensor.config.change_flags(mode="FAST_COMPILE"):
         pm.HalfNormal("s", shape=3)
         options = {"return_inferencedata": False, "compute_convergence_checks": False}
         trace = pm.sample(5, tune=5, chains=2, cores=1, progressbar=False, random_seed=1, **options)

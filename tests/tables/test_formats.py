@@ -45,7 +45,7 @@ def saved(book):
     return file
 
 
-@pytest.mark.parametrize("block", [2**20, pytest.param(70, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("block", [2**20, 70])
 @pytest.mark.parametrize(
     "text",
     [

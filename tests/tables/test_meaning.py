@@ -139,6 +139,22 @@ def test_other_summary_rows_are_refused(text, options):
         coins(text, **options)
 
 
+def test_three_levels_of_totals_under_an_unknown_word():
+    parts = {"a": [12, 31, 17], "b": [25, 11, 14], "c": [19, 13, 23]}
+    margins = pd.DataFrame(parts, index=["p", "d", "t"]).assign(
+        Kaikki=lambda wide: wide.sum(axis=1)
+    )
+    margins.loc["Kaikki"] = margins.sum()
+    with pytest.raises(ValueError, match=r"'Kaikki'\) looks like a total"):
+        read_rate(margins.stack().rename("k").reset_index(), events_column="k")
+
+
+def test_subtotals_of_each_answer_after_each_block():
+    blocks = ["u,y,20 / u,n,31 / v,y,14 / v,n,9", "w,y,7 / w,n,25 / z,y,18 / z,n,11"]
+    text = "g,x,n / {} / All,y,34 / All,n,40 / {} / All,y,25 / All,n,36".format(*blocks)
+    assert faces(text, column="x", count_column="n") == [("y", 59), ("n", 76)]
+
+
 def test_the_base_of_a_frequency_table():
     options = {"column": "x", "count_column": "n"}
     assert faces("x,n / Both,9 / a,12 / b,18 / Total,39", **options)[0] == ("Both", 9)
@@ -389,6 +405,19 @@ def test_batches_by_arm_and_date(form):
     assert series["dates"].tolist() == ["2024-01-31", "2024-02-01", "2024-02-01"]
     by_row = read_coin(file(text), column="ok", by="arm", ordered=True).series
     assert by_row["by"].tolist() == ["b", "a", "a", "a"]
+
+
+@pytest.mark.parametrize(
+    ("days", "steps"),
+    [
+        ("01/02/2024 02/02/2024 03/02/2024", ["2024-02-01", "2024-02-02", "2024-02-03"]),
+        ("01/01/2024 02/01/2024 03/01/2024", [1, 2, 3]),
+        ("Jan Feb March", [1, 2, 3]),
+    ],
+)
+def test_dates_whose_order_is_sure(days, steps):
+    text = " / ".join(["t,ok", *(f"{day},1" for day in days.split())])
+    assert read_coin(file(text), column="ok", date_column="t").series["dates"].tolist() == steps
 
 
 def test_dates_that_could_be_in_two_orders_are_refused():

@@ -185,6 +185,11 @@ def test_dice_by_group_share_their_faces():
         ("y,n\n1,2", {"trials_column": "n"}, "needs heads_column="),
         ("y,n\n1,2", {**GROUPS, "success": 1}, "does not go with"),
         ("1\n0", {"pooling": "partial"}, "needs groups"),
+        ("1\n0", {"blank": "no"}, "blank= must be one of"),
+        ("1\n0", {"success": 1, "missing": [1]}, "'1' is given as a value"),
+        ("w,n\n1,2", {"column": "w", "count_column": "n", "ordered": True}, "loses the order"),
+        ("1\n0", {"running_totals": True}, "needs columns of counts"),
+        ("1,0", {}, "cannot tell how to divide"),
         ("1\n0", {"sheet": "a"}, "not a workbook"),
     ],
 )
