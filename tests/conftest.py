@@ -7,6 +7,8 @@ from hypothesis import settings
 # The tests run in as many processes as there are cores, so more threads would only queue.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# PyMC 5 compiles C for each operation, which then runs too briefly to repay the optimiser.
+os.environ["PYTENSOR_FLAGS"] = "gcc__cxxflags=-O0," + os.environ.get("PYTENSOR_FLAGS", "")
 # PyMC and its compilers make millions of objects and little garbage, so collect it rarely.
 gc.set_threshold(200_000)
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.

@@ -17,7 +17,8 @@ from .target import Normaliser, Parameters, Probe, Target, log_slope, probe_poin
 def modes_of(prior: Prior, counts: Array) -> tuple[Probabilities, Array]:
     """A warped column for each mode of each coin, and the row of `counts` that it is for."""
     prior, earlier = before_update(prior)
-    whole = Probabilities.unwarped(prior, *(counts + earlier).T, *case(prior).support)
+    heads, tails = (counts + earlier).T
+    whole = Probabilities.unwarped(prior, heads, tails, *case(prior).support)
     if has_shared_kernel(prior):
         return whole.warped(), np.arange(whole.size)
     return split_at_valleys(prior, whole)
