@@ -48,6 +48,8 @@ class Distribution(ABC):
     """How it is computed: "closed form" or "quadrature"."""
     resolution: float = 1e-12
     """Log densities that differ by less than this count as equal."""
+    far_tail: float = FAR_TAIL
+    """Below this, `log_tail` has digits that `tails` lacks."""
 
     @abstractmethod
     def mean(self) -> Values:
@@ -63,7 +65,7 @@ class Distribution(ABC):
 
     @abstractmethod
     def tails(self, x: Points) -> tuple[Array, Array]:
-        """P(X ≤ x) and P(X > x), quickly. Tails under `FAR_TAIL` may be rough."""
+        """P(X ≤ x) and P(X > x), quickly. Tails under `far_tail` may be rough."""
 
     def var(self) -> Values:
         """The variance."""
@@ -247,7 +249,7 @@ class Distribution(ABC):
         target = np.log(tail) + np.where(upper, ROUNDING, -ROUNDING)
 
         def miss(t: Array, index: Array) -> tuple[Array, Array]:
-            x, above, far = self.transform(t), upper[index], tail[index] < FAR_TAIL
+            x, above, far = self.transform(t), upper[index], tail[index] < self.far_tail
             with np.errstate(all="ignore"):
                 reached = np.log(np.where(above, *self.tails(x)[::-1]))
                 for side in (False, True):

@@ -62,6 +62,8 @@ class Numerical(Distribution):
         self.kernel, self.name, self.tolerance, self.costly = kernel, name, tolerance, costly
         self.lower, self.upper = float(kernel.lower), float(kernel.upper)
         self.resolution = 10 * tolerance if costly else 1e-12
+        # One panel of a steep tail may span many nats, and is good only to a share of its top.
+        self.far_tail = 1e-4 * tolerance if costly else 1e-10
 
     @staticmethod
     def from_function(
@@ -184,14 +186,14 @@ class Numerical(Distribution):
 
     def log_tail(self, x: Points, upper: bool) -> Array:
         result, t = super().log_tail(x, upper), self.transform.inverse(x)
-        if (far := (result < math.log(self._far_tail)) & np.isfinite(t)).any():
+        if (far := (result < math.log(self.far_tail)) & np.isfinite(t)).any():
             chunks = np.array_split(t[far], 1 + far.sum() * len(self.edges) // 20_000)
             result[far] = np.concatenate([self._log_far_tails(c, upper) for c in chunks if c.size])
         return result
 
     def quantile(self, tail: Array, upper: Array) -> Points:
         t = self.fit.quantile(tail, upper)
-        if (far := tail < min(self._far_tail, 1e-9)).any():
+        if (far := tail < min(self.far_tail, 1e-9)).any():
             t[far] = self.transform.inverse(self._search_quantile(tail[far], upper[far], t[far]))
         return self.transform(t)
 
@@ -206,10 +208,6 @@ class Numerical(Distribution):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("_fitted", "edges")}
-
-    @property
-    def _far_tail(self) -> float:
-        return 1e-4 * self.tolerance if self.costly else FAR_TAIL
 
     @cached_property
     def _survey(self) -> Survey:

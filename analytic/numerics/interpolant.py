@@ -40,10 +40,10 @@ class Interpolant:
         does better.
         """
         (panel, t), (series, errors) = self._locate(x), self._log_series
-        result = _evaluate(series, panel, t) - self.log_integral
+        result = evaluate(series, panel, t) - self.log_integral
         error = errors[panel]
         if (error > _GOOD).any():
-            values = _evaluate(self._series, panel, t).clip(0)
+            values = evaluate(self._series, panel, t).clip(0)
             with np.errstate(all="ignore"):
                 other = self.panels.error[panel] * self._mass[panel] / values
             result = np.where(other < error, log(values / self._half[panel]), result)
@@ -54,7 +54,7 @@ class Interpolant:
         """The mass below and above `x`."""
         panel, t = self._locate(x)
         mass = self._mass[panel]
-        part = np.where(np.abs(t) < 1, _evaluate(self._integral, panel, t), t * mass).clip(0, mass)
+        part = np.where(np.abs(t) < 1, evaluate(self._integral, panel, t), t * mass).clip(0, mass)
         below, above = self._before[panel] + part, self._after[panel] + (mass - part)
         return np.minimum(below, 1), np.minimum(above, 1)
 
@@ -68,8 +68,8 @@ class Interpolant:
 
         def excess(t: Array, index: Array) -> tuple[Array, Array]:
             chosen = panel[index]
-            reached = _evaluate(self._integral, chosen, t)
-            return reached - part[index], _evaluate(self._series, chosen, t)
+            reached = evaluate(self._integral, chosen, t)
+            return reached - part[index], evaluate(self._series, chosen, t)
 
         start = np.interp(ndtri(q) * np.where(upper, -1, 1), self._scores, self.nodes.ravel())
         start = (start - self.panels.left[panel]) / self._half[panel] - 1
@@ -97,8 +97,8 @@ class Interpolant:
         return series.T.copy(), errors
 
 
-def _evaluate(series: Array, panel: Array, t: Array) -> Array:
-    """Each point's own Chebyshev series."""
+def evaluate(series: Array, panel: Array, t: Array) -> Array:
+    """Each point's own Chebyshev series, which is the column `panel` of `series`."""
     if t.size < 100:  # one table of cosines beats the overhead of Clenshaw's loop
         basis = np.cos(np.multiply.outer(np.arange(len(series)), np.arccos(t)))
         return np.asarray((series[:, panel] * basis).sum(axis=0))

@@ -10,11 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from ...problems import Array, NoExactAnswer
+from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..numerics import EPSILON, Points, Transform, integrate
+from ..numerics.interpolant import evaluate
 from ..numerics.panels import DEGREE, NODES, TO_SERIES, spread
 from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members
 
@@ -75,7 +76,7 @@ class _Running:
     edges: Array
     log_values: Array
 
-    @property
+    @cached_property
     def series(self) -> Array:
         """Each panel's Chebyshev series; NaN where G is 0 in part of it."""
         return np.asarray(np.where(self.log_values > -np.inf, self.log_values, np.nan) @ TO_SERIES)
@@ -84,7 +85,7 @@ class _Running:
         panel = (np.searchsorted(self.edges, t) - 1).clip(0, len(self.log_values) - 1)
         left, right = self.edges[panel], self.edges[panel + 1]
         where = (2 * (t - left) / (right - left) - 1).clip(-1, 1)
-        smooth = chebyshev.chebval(where, self.series.T[:, panel], tensor=False)
+        smooth = evaluate(self.series.T, panel, where)
         # G never falls, so the nodes on either side bound it, even where the series does not fit.
         node = np.searchsorted(NODES, where, side="right").clip(1, DEGREE)
         least, most = self.log_values[panel, node - 1], self.log_values[panel, node]

@@ -123,6 +123,12 @@ def test_the_extent_holds_all_the_mass(family):
     assert max(below[0].max(), above[1].max()) < 1e-16
 
 
+def test_a_steep_tail_by_quadrature_keeps_its_digits():
+    exact, q = Beta(0.01, 1e12), np.logspace(-14, -6, 9)
+    assert exact.numerical.sf(exact.isf(q)) == approx(q, rel=1e-6, abs=0)
+    assert exact.numerical.isf(q) == approx(exact.isf(q), rel=1e-6, abs=0)
+
+
 def test_names():
     assert (repr(Beta(17, 13)), repr(Gamma(9.5, 1e-6))) == ("Beta(17, 13)", "Gamma(9.5, 1e-06)")
     assert "..." in repr(Beta(np.arange(1, 1000), 2))
