@@ -20,6 +20,8 @@ from .verdict import DensityFinding, Finding, Verdict, conclude
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..models.backend.arviz import InferenceData
+
 MAX_SHOWN, WORST_SHOWN = 8, 4
 """With more scalars than the first, only the worst are printed. `table` holds them all."""
 
@@ -138,7 +140,7 @@ class Check(Result):
         return [self.scalars[j] for j in self.draws.ranking[:count]] if self.draws else []
 
     @cached_property
-    def idata(self) -> Any:
+    def idata(self) -> "InferenceData | None":
         """The NUTS draws as ArviZ data, if this check made them."""
         return self._idata() if self._idata else None
 

@@ -35,6 +35,15 @@ def difference(
     groups
         The names (a, b), baseline first. Two groups need none.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not unpooled groups, or `groups` does not name two of them.
+
     Examples
     --------
     >>> import obverse as ob
@@ -47,6 +56,15 @@ def difference(
 def lift(result: Any, ax: Axes | None = None, *, groups: Any = None, mass: float = 0.95) -> Axes:
     """Draw the posterior of θ_b / θ_a − 1 in percent. The arguments are those of `difference`.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not unpooled groups, or `groups` does not name two of them.
+
     Examples
     --------
     >>> import obverse as ob
@@ -57,14 +75,34 @@ def lift(result: Any, ax: Axes | None = None, *, groups: Any = None, mass: float
 
 
 def ratio(result: Any, ax: Axes | None = None, *, groups: Any = None, mass: float = 0.95) -> Axes:
-    """Draw the posterior of θ_b / θ_a. The arguments are those of `difference`."""
+    """Draw the posterior of θ_b / θ_a. The arguments are those of `difference`.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not unpooled groups, or `groups` does not name two of them.
+    """
     return _contrast(RATIO, result, ax, groups, mass)
 
 
 def odds_ratio(
     result: Any, ax: Axes | None = None, *, groups: Any = None, mass: float = 0.95
 ) -> Axes:
-    """Draw the posterior of b's odds over a's. The arguments are those of `difference`."""
+    """Draw the posterior of b's odds over a's. The arguments are those of `difference`.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        As for `difference`, and for rates, which have no odds.
+    """
     return _contrast(ODDS_RATIO, result, ax, groups, mass)
 
 
@@ -140,6 +178,15 @@ def against(
         A group's name. By default, the first that has data.
     measure
         "lift", "difference", "ratio" or "odds_ratio".
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not unpooled groups, or the baseline or the measure is unknown.
 
     Examples
     --------

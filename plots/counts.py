@@ -42,6 +42,15 @@ def predictive(
     name
         One face or group to draw as bars.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` predicts no counts, or `trials` or `name` does not apply to it.
+
     Examples
     --------
     >>> import obverse as ob

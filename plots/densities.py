@@ -31,6 +31,15 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
     mass
         Of the shaded region.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` has no exact posterior, or nothing in it is called `name`.
+
     Examples
     --------
     >>> import obverse as ob

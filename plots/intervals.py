@@ -47,6 +47,15 @@ def forest(
     sort
         Order the rows by their means. By default, more than 12 groups are sorted.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` has no exact posterior.
+
     Examples
     --------
     >>> import obverse as ob

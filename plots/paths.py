@@ -52,6 +52,15 @@ def sequence(
     lowest
         Whether the best arm is the lowest.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not a sequence, or has nothing for `show` or `name`.
+
     Examples
     --------
     >>> import obverse as ob
@@ -117,6 +126,15 @@ def sensitivity(
         A coin, a die, a rate, or what `obverse.sensitivity` returns.
     name
         One face of a die. By default, the six that move most.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` has no prior whose strength can vary, or no face called `name`.
 
     Examples
     --------

@@ -19,6 +19,15 @@ def power(result: Any, ax: Axes | None = None) -> Axes:
     result
         What `plan` or `sample_size` returns.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not a plan.
+
     Examples
     --------
     >>> import obverse as ob
@@ -34,7 +43,9 @@ def power(result: Any, ax: Axes | None = None) -> Axes:
     ax.plot(rates, curve["power"], color=BLUE, linewidth=2)
     marks = [(null, plan.false_positive_rate(null), "no effect", "s", ink())]
     if plan.rates:
-        marks.append((plan.rates[-1], plan.power(), f"at {number(plan.rates[-1])}", "o", RED))
+        marks.append(
+            (plan.rates[-1], float(plan.power()), f"at {number(plan.rates[-1])}", "o", RED)
+        )
     handles: list[Any] = [
         ax.plot(x, y, marker, color=color, label=f"{name}: {100 * y:.3g}%", clip_on=False)[0]
         for x, y, name, marker, color in marks

@@ -21,6 +21,15 @@ def probabilities(result: Ranking, ax: Axes | None = None) -> Axes:
 
     Each is written beside its bar, since one such as 1e-451 has no length.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not a ranking, or was made with `loo_only`.
+
     Examples
     --------
     >>> import obverse as ob
@@ -53,6 +62,15 @@ def probabilities(result: Ranking, ax: Axes | None = None) -> Axes:
 
 def scores(result: Ranking, ax: Axes | None = None) -> Axes:
     """Draw how far each model's leave-one-out score is behind the best, with two standard errors.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not a ranking.
 
     Examples
     --------

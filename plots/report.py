@@ -71,6 +71,11 @@ def write_report(
     notes
         Sentences for the top of the page.
 
+    Raises
+    ------
+    OSError
+        If the page cannot be written. An existing file is then left as it was.
+
     Examples
     --------
     >>> import obverse as ob

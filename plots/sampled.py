@@ -41,6 +41,15 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     mass
         Of the intervals that stand for several faces or groups from `sample`.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` has no draws, or none of `name`.
+
     Examples
     --------
     >>> import obverse as ob
@@ -91,6 +100,15 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     ----------
     name
         A face, group or parameter. By default, the one whose draws fit worst.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not a check with draws and a reference, or has none of `name`.
 
     Examples
     --------

@@ -43,6 +43,15 @@ def triangle(result: Any, ax: Axes | None = None) -> Axes:
     result
         A die of three faces, its posterior, or a check.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not about a die of three faces.
+
     Examples
     --------
     >>> import obverse as ob

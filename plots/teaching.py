@@ -37,6 +37,15 @@ def priors(
     priors
         Up to six priors for one problem, as a list or a mapping by name.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If the problems are not coins or rates with the same data, or are more than six.
+
     Examples
     --------
     >>> import obverse as ob
@@ -107,6 +116,15 @@ def updates(result: Any, ax: Axes | None = None, *, prior: Any = None) -> Axes:
         Of more than 24 steps, some are chosen, and each curve is drawn to the same height.
     prior
         The prior, if `result` is flips.
+
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not one coin's or one rate's observations.
 
     Examples
     --------

@@ -25,6 +25,15 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
     name
         One of `result.parameters`, or its face or group. By default, the least flat.
 
+    Returns
+    -------
+    Axes
+
+    Raises
+    ------
+    ValueError
+        If `result` is not a calibration, or has no parameter called `name`.
+
     Examples
     --------
     >>> import obverse as ob

@@ -16,7 +16,7 @@ from .priors.points import Discrete, Fair, Point
 from .priors.rate import Gamma, HalfNormal, Jeffreys, LogNormal
 from .priors.record import Prior, as_prior
 from .priors.spelling import parse_prior
-from .problem import POSITIVE, REAL, SIMPLEX, UNIT, Counts, Parameter, Problem, Support
+from .problem import POSITIVE, REAL, SIMPLEX, UNIT, Counts, Parameter, Problem, Single, Support
 from .rate import Rate
 from .rates import Rates
 
@@ -59,6 +59,7 @@ __all__ = [
     "Problem",
     "Rate",
     "Rates",
+    "Single",
     "Support",
     "TruncatedNormal",
     "Uniform",

@@ -18,12 +18,12 @@ from .priors.function import LogDensity
 from .priors.points import Discrete, Fair, Point, as_probabilities
 from .priors.rate import Gamma, HalfNormal, Jeffreys, LogNormal
 from .priors.record import CoinDensity, Prior, as_prior, settle
-from .problem import UNIT, Counts, Parameter
+from .problem import UNIT, Parameter, Single
 from .validation import counted
 
 
 @dataclass(frozen=True)
-class Coin(Counts):
+class Coin(Single):
     """heads ~ Binomial(heads + tails, θ), with θ ~ prior.
 
     Parameters

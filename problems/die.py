@@ -17,11 +17,11 @@ from .priors.compound import components
 from .priors.die import Dirichlet
 from .priors.for_faces import by_face, depends_on_order, die_prior, in_face_order
 from .priors.record import Prior, settle
-from .problem import SIMPLEX, Counts, Parameter, Problem
+from .problem import SIMPLEX, Parameter, Problem, Single
 
 
 @dataclass(frozen=True)
-class Die(Counts):
+class Die(Single):
     """counts ~ Multinomial(sum(counts), θ), with θ ~ prior.
 
     Parameters

@@ -12,7 +12,7 @@ from .caching import cached_property
 from .labels import label
 from .priors.compound import ByGroup
 from .priors.record import Prior, settle
-from .problem import Counts, Parameter, Problem, Support
+from .problem import Counts, Parameter, Problem, Single, Support
 
 Pooling = Literal["none", "partial", "complete"]
 
@@ -32,11 +32,11 @@ class Groups(Counts):
     """The fields that hold the data, with an entry for each group."""
 
     @abstractmethod
-    def group(self, index: int) -> Counts:
+    def group(self, index: int) -> Single:
         """One group on its own, with its prior."""
 
     @abstractmethod
-    def pooled(self) -> Counts:
+    def pooled(self) -> Single:
         """All the groups as one, under the prior that they share."""
 
     @property
@@ -45,8 +45,12 @@ class Groups(Counts):
         (one,) = self.group(0).parameters
         if self.pooling == "complete":
             return (one,)
-        coords = dict(zip(one.dims, one.coords, strict=True))
-        return (Parameter.labelled(one.name, one.support, group=self.names, **coords),)
+        return (Parameter.labelled(one.name, one.support, **self.axes),)
+
+    @property
+    def axes(self) -> dict[str, Sequence[str]]:
+        """The groups, and then a group's own axes."""
+        return {"group": self.names, **self.group(0).axes}
 
     def prior_of(self, index: int) -> Prior:
         """The prior of one group."""

@@ -11,7 +11,8 @@ import numpy as np
 
 from .arrays import Array
 from .errors import InputError
-from .priors.compound import Mixture
+from .priors.compound import Mixture, components
+from .priors.points import Fair
 from .priors.record import Prior
 from .priors.spelling import parse_prior, parse_rate_prior
 
@@ -135,6 +136,11 @@ class Counts(Problem):
     prior: Prior
     data_hold_design = True
 
+    @property
+    def axes(self) -> dict[str, Sequence[str]]:
+        """The labels along each axis of the counts: the groups, then the faces."""
+        return {}
+
     @abstractmethod
     def simulate(self, values: Mapping[str, Array], rng: np.random.Generator) -> Self:
         """The same design and prior, with new counts drawn at these values of the parameters."""
@@ -166,3 +172,30 @@ class Counts(Problem):
 
     def _with(self, **changes: Any) -> Self:
         return replace(self, **changes)  # type: ignore[type-var]  # every subclass is a dataclass
+
+
+class Single(Counts):
+    """One coin, die or rate, and not groups. Its data are a row of totals, which add up."""
+
+    faces: Sequence[str] = ()
+    """The outcomes, if each has a scalar of the parameter to itself."""
+    counted: ClassVar[str] = "trials"
+    """What the strength of a prior is measured in."""
+    design: ClassVar[str] = "trials"
+    """The name for how much data there are."""
+    fair: ClassVar[Prior | None] = Fair()
+    """The natural rival to any prior, if there is one."""
+
+    @property
+    def axes(self) -> dict[str, Sequence[str]]:
+        """The faces, if there are any."""
+        return {"face": self.faces} if self.faces else {}
+
+    @staticmethod
+    def size_of(totals: Array) -> Array:
+        """How much data each row of totals stands for."""
+        return np.asarray(totals.sum(axis=-1))
+
+    def components(self) -> list[tuple[float, Prior]]:
+        """The prior's weighted components."""
+        return components(self.prior)

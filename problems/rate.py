@@ -14,11 +14,11 @@ from .priors.points import Discrete, Point
 from .priors.rate import Gamma, HalfNormal, Jeffreys, LogNormal
 from .priors.record import Prior, settle
 from .priors.spelling import parse_rate_prior
-from .problem import POSITIVE, Counts, Parameter
+from .problem import POSITIVE, Parameter, Single
 
 
 @dataclass(frozen=True)
-class Rate(Counts):
+class Rate(Single):
     """events ~ Poisson(λ × exposure), with λ ~ prior.
 
     Parameters
@@ -47,6 +47,7 @@ class Rate(Counts):
     prior: Prior = field(default_factory=Jeffreys)
 
     prediction = "events in the next unit of exposure"
+    counted, design, fair = "events", "exposure", None
 
     def __post_init__(self) -> None:
         events = valid.count("events", self.events)
@@ -62,6 +63,11 @@ class Rate(Counts):
     def counts(self) -> tuple[int]:
         """The one count."""
         return (self.events,)
+
+    @staticmethod
+    def size_of(totals: Array) -> Array:
+        """The exposure in each row of events and exposure."""
+        return totals[..., 1]
 
     def with_counts(self, counts: Iterable[int]) -> Self:
         """The same prior and exposure with another count."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...display import number
 from ...display.progress import progress
-from ...problems import Array, Counts, Die, Groups, InputError, Option
+from ...problems import Array, Counts, Groups, InputError, Option
 from ..groups.likelihoods import LIKELIHOODS
 from ..posterior import Posterior, posterior_of
 from .steps import Steps
@@ -49,7 +49,7 @@ class ArmsTrajectory(Trajectory):
         ValueError
             For dice, or for too many steps.
         """
-        if isinstance(self._empty, Die):
+        if self._empty.faces:
             raise ValueError("dice have several probabilities each, so none of them is the best")
         chosen, arms = np.arange(len(self))[steps], len(self._arms)
         if chosen.size > self._most_ranked:
@@ -84,7 +84,7 @@ class ArmsTrajectory(Trajectory):
         return "a difference between the arms over none"
 
     def _ranking(self) -> Array:
-        if isinstance(self._empty, Die):
+        if self._empty.faces:
             return np.empty((len(self), 0))
         chances = np.full((len(self), len(self._arms)), np.nan)
         steps = self.spread(self._most_ranked)
@@ -96,10 +96,10 @@ class ArmsTrajectory(Trajectory):
 
     def _estimate_cells(self, steps: Array, mass: float) -> tuple[dict[str, list[str]], str]:
         names, mean, std = self.problem.names, self.mean()[steps], self.std()[steps]
-        is_die, notes = isinstance(self._empty, Die), []
+        notes = []
         if len(names) > MAX_PRINTED_ARMS:
             notes.append(f"The first {MAX_PRINTED_ARMS} arms are shown.")
-        if is_die:
+        if self._empty.faces:
             face, which = self._shown_face()
             mean, std = mean[..., face], std[..., face]
             notes.append(f"Means are for {which}.")
@@ -107,7 +107,7 @@ class ArmsTrajectory(Trajectory):
             f"mean, {name}": list(map(number, mean[:, j], std[:, j]))
             for j, name in enumerate(names[:MAX_PRINTED_ARMS])
         }
-        if not is_die and len(names) > 1:
+        if not self._empty.faces and len(names) > 1:
             chances = self.p_best(steps)
             leader = int(np.nan_to_num(chances[-1]).argmax())
             cells[f"P({names[leader]} is highest)"] = [

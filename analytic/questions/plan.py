@@ -101,7 +101,7 @@ class Plan(Result):
     _known: dict[tuple[int, int], Array] = field(default_factory=dict, init=False, compare=False)
     """The stretches of the boundary that have been found."""
 
-    def power(self, rates: ArrayLike | None = None) -> Any:
+    def power(self, rates: ArrayLike | None = None) -> float | Array:
         """The chance of declaring a winner at these true rates.
 
         For one coin, give a rate or an array of them; for two arms, [first, second] or an array
@@ -140,7 +140,7 @@ class Plan(Result):
             return min(float(at_least_this[self.critical_heads()]), 1.0)
         return min(float(first[0] @ at_least_this[self._boundary(0, self.trials[0])]), 1.0)
 
-    def critical_heads(self, first_heads: ArrayLike | None = None) -> Any:
+    def critical_heads(self, first_heads: ArrayLike | None = None) -> int | Array:
         """The least heads that win: for two arms, the second's, given the first's (or each).
 
         One more than the number of trials means that no result wins.
@@ -191,7 +191,11 @@ class Plan(Result):
             curve = self.columns()["rate" if one else "second"]
             cases += [("power", [self._null, float(f"{x:.4g}")][one:]) for x in curve[_PRINTED]]
         rows = [
-            (name, *(f"{x:.6g}" for x in rates), number(self.power(rates[0] if one else rates)))
+            (
+                name,
+                *(f"{x:.6g}" for x in rates),
+                number(float(self.power(rates[0] if one else rates))),
+            )
             for name, rates in cases
         ]
         header = ("", *(["true rate"] if one else ["first rate", "second rate"]), "chance of a win")
@@ -202,7 +206,7 @@ class Plan(Result):
         sure, priors = percent(self.threshold), [each.describe() for each in self.priors]
         if self.above is not None:
             n, least = self.trials[0], self.critical_heads()
-            takes = f"That takes {valid.counted(least, 'head')} or more"
+            takes = f"That takes {valid.counted(int(least), 'head')} or more"
             return (
                 f"One coin, {valid.counted(n, 'trial')}, prior {priors[0]}. It wins if "
                 f"P(theta > {self.above:g}) > {sure}. {takes if least <= n else 'No result does'}."

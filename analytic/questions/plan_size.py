@@ -189,7 +189,7 @@ def _least_for_one_coin(enough: Plan, target: float) -> int:
     if so many heads win in so many trials.
     """
     assert enough.rates is not None
-    last, theta = enough.critical_heads(), enough.rates[0]
+    last, theta = int(enough.critical_heads()), enough.rates[0]
     # The sawtooth reaches back a few sd of the number of heads.
     window = min(50 + 6 * math.isqrt(last), _MAX_CRITICAL_COUNTS)
     heads = np.arange(max(last - window, 1), last + 1.0)

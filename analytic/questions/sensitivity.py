@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, Table, from_log, interval, number, percent, plain
-from ...problems import Array, Coin, Die, Fair, Point, Prior, Rate
+from ...problems import Array, Coin, Die, Point, Prior, Rate, Single
 from ...problems import validation as valid
 from ..posterior import posterior_of
 from ..summary import MAX_ROWS
-from .strength import Single, strength, with_strength
+from .strength import One, strength, with_strength
 from .trajectory import estimate_columns
 
 MAX_STRENGTHS = 1_000
@@ -61,7 +61,7 @@ def sensitivity(
     >>> np.exp(result.log_bayes_factor).round(2)
     array([0.48, 1.94, 1.15])
     """
-    if not isinstance(problem, Coin | Die | Rate):
+    if not isinstance(problem, Single):
         raise ValueError(f"sensitivity needs a Coin, a Die or a Rate, not {valid.shown(problem)}")
     mass, own = valid.share("mass", mass), strength(problem)
     if strengths is None:
@@ -127,13 +127,13 @@ class Sensitivity(Result):
 
     def blocks(self) -> list[Block]:
         mean, std, ends = self.mean, self.std, self.eti
-        unit = "events" if isinstance(self.problem, Rate) else "trials"
+        unit = self.problem.counted
         note = (
             f"Strength is the number of {unit} that a prior is worth; this one's is "
             f"{number(self.strength)}. A Bayes factor above 1 favours it over "
             f"{self.against.describe()}."
         )
-        if isinstance(self.problem, Die):
+        if self.problem.faces:
             face = int(np.argmax(np.ptp(mean, axis=0)))
             mean, std, ends = mean[:, face], std[:, face], ends[:, face]
             note += f" Estimates are for the face that moves most, {self.problem.faces[face]!r}."
@@ -163,14 +163,12 @@ class Sensitivity(Result):
         return f"The Bayes factor runs from {low} to {high}: in this range, {reading}."
 
 
-def _default_rival(problem: Coin | Die | Rate) -> Prior:
-    """A rate has no fair value, so the prior's own best guess stands in."""
-    if isinstance(problem, Rate):
-        return Point(float(f"{posterior_of(problem.without_data()).mean():.12g}"))
-    return Fair()
+def _default_rival(problem: Single) -> Prior:
+    """Where no value is fair, as for a rate, the prior's own best guess stands in."""
+    return problem.fair or Point(float(f"{posterior_of(problem.without_data()).mean():.12g}"))
 
 
-def _default_problems(problem: Single, own: float) -> dict[float, Single]:
+def _default_problems(problem: One, own: float) -> dict[float, One]:
     """The problem at each round strength that its kind of prior can take."""
     lowest, highest = min(1, own / 10), 10 * max(10, own, sum(problem.counts))
     powers = range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest)) + 1)

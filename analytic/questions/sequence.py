@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...problems import Array, ByGroup, Coin, Coins, Dice, Die, Fair, Groups, Rate, Rates
+from ...problems import Array, ByGroup, Coin, Coins, Dice, Die, Groups, Rate, Rates
 from ...problems import validation as valid
 from ...problems.die import levels
 from .arms import ArmsTrajectory
@@ -77,34 +77,28 @@ def sequence(
         dates, period = periods_of(dates, observations, count)
         dates = np.append(dates[every - 1 : -1 : every], dates[-1:])
     names, arm = ((), 0) if by is None else arms_of(by, observations, count)
-    width = len(empty.faces) if isinstance(empty, Die) else 2
+    width = len(empty.faces or empty.data())
     totals = running_totals(rows, width, period // every, arm, len(names) or 1)
 
     problem: Any = (
         _groups(empty, names, prior, totals[-1]) if names else replace(empty, prior=prior)
     )
-    against = _default_rival(problem) if against is None else against
+    if against is None and not isinstance(problem.prior, ByGroup):
+        against = problem.prior if names else problem.fair
     rival: Any = None if against is None else replace(empty, prior=against)
     if kind == "rolls" and faces is None and levels(observations) is None:
         # Nothing fixes the order of the faces, so no prior may go by position.
         dice = [*map(problem.group, range(len(names)))] if names else [problem]
         for die in filter(None, [*dice, rival]):
             die.require_stated_order()
-    if isinstance(problem, Groups):
+    if names:
         return ArmsTrajectory(problem, rival, totals, dates)
     return Trajectory([Steps(problem, totals[:, 0])], rival, totals[:, 0], dates)
 
 
 def _groups(empty: Coin | Die | Rate, names: Any, prior: Any, totals: Array) -> Groups:
     """Groups of problems like `empty`, with a row of totals for each."""
-    if isinstance(empty, Die):
+    if empty.faces:
         return Dice(totals.tolist(), names, empty.faces, prior)
     first, second = totals.T.tolist()
     return (Rates if isinstance(empty, Rate) else Coins)(first, second, names, prior)
-
-
-def _default_rival(problem: Any) -> Any:
-    """Fair for a coin or a die, and for arms the prior that they share, if there is one."""
-    if isinstance(problem, Groups):
-        return None if isinstance(problem.prior, ByGroup) else problem.prior
-    return None if isinstance(problem, Rate) else Fair()

@@ -6,11 +6,11 @@ from functools import partial
 from typing import TypeVar
 
 from ... import problems as priors
-from ...problems import Coin, Die, Prior, Rate, components
+from ...problems import Coin, Die, Prior, Rate
 from ...problems.faces import per_face
 from ...problems.priors.compound import map_components
 
-Single = TypeVar("Single", bound=Coin | Die | Rate)
+One = TypeVar("One", bound=Coin | Die | Rate)
 
 _NORMAL = priors.TruncatedNormal | priors.LogitNormal | priors.LogisticNormal | priors.LogNormal
 _SYMMETRIC = ("cauchy", "laplace", "logistic", "t")
@@ -18,7 +18,7 @@ _SYMMETRIC = ("cauchy", "laplace", "logistic", "t")
 
 def strength(problem: Coin | Die | Rate) -> float:
     """The strength of a problem's prior; for a mixture, the average over its densities."""
-    parts = problem.components() if isinstance(problem, Die) else components(problem.prior)
+    parts = problem.components()
     densities = [(weight, part) for weight, part in parts if not isinstance(part, priors.Point)]
     if not densities:
         raise ValueError(f"the prior {problem.prior} has only point masses, and so no strength")
@@ -26,7 +26,7 @@ def strength(problem: Coin | Die | Rate) -> float:
     return sum(weight / total * _strength(part) for weight, part in densities)
 
 
-def with_strength(problem: Single, target: float) -> Single:
+def with_strength(problem: One, target: float) -> One:
     """The problem with its prior's densities all made stronger, or weaker, by one factor."""
     own = strength(problem)
     if target == own:

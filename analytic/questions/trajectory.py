@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, Table, from_log, interval, number, percent, plain
-from ...problems import Array, Counts, Die, Prior, Rate
+from ...problems import Array, Counts, Prior, Single
 from ...problems import validation as valid
 from ..posterior import Posterior
 from .steps import Steps
@@ -40,11 +40,11 @@ class Trajectory(Result):
         self, arms: list[Steps], rival: Counts | None, counts: Array, dates: Array | None
     ) -> None:
         self._arms, self.counts, self.dates = arms, counts, dates
-        self._empty = arms[0].start.problem
+        self._empty: Single = arms[0].start.problem
         self.problem = self.posterior().problem
         self.against: Prior | None = rival.prior if rival else None
         pooled = reduce(np.add, (arm.totals for arm in arms))
-        self.trials: Array = pooled[:, 1] if isinstance(self._empty, Rate) else pooled.sum(axis=1)
+        self.trials: Array = self._empty.size_of(pooled)
         self.log_evidence: Array = reduce(np.add, (arm.moments.log_evidence for arm in arms))
         log_rival = Steps(rival, pooled).moments.log_evidence if rival else np.nan
         with np.errstate(invalid="ignore"):
@@ -131,10 +131,10 @@ class Trajectory(Result):
 
     def _progress(self) -> dict[str, Array]:
         dated = {} if self.dates is None else {"date": self.dates.astype(str)}
-        return dated | {"exposure" if isinstance(self._empty, Rate) else "trials": self.trials}
+        return dated | {self._empty.design: self.trials}
 
     def _count_columns(self) -> dict[str, Array]:
-        totals = ["count"] if isinstance(self._empty, Die) else self._empty.data()
+        totals = ["count"] if self._empty.faces else self._empty.data()
         names = [total + index for index in _indices(self.problem) for total in totals]
         return dict(zip(names, self.counts.reshape(len(self), -1).T, strict=True))
 
@@ -145,7 +145,7 @@ class Trajectory(Result):
 
     def _estimate_cells(self, steps: Array, mass: float) -> tuple[dict[str, list[str]], str]:
         mean, std, ends, note = self.mean()[steps], self.std()[steps], self.eti(mass, steps), ""
-        if isinstance(self._empty, Die):
+        if self._empty.faces:
             face, which = self._shown_face()
             mean, std, ends = mean[:, face], std[:, face], ends[:, face]
             note = f"Estimates are for {which}."

@@ -32,8 +32,8 @@ class CountsKind(Kind):
 
     def __init__(self, problem: Counts, build: Builder, likelihood: Likelihood, rows: Any) -> None:
         self.problem, self._build, self._likelihood = problem, build, likelihood
-        self._rows, self._names = np.array(rows, float, ndmin=2), getattr(problem, "names", ())
-        self.has_group_axis = getattr(problem, "pooling", None) == "none"
+        self._rows, self._names = np.array(rows, float, ndmin=2), problem.axes.get("group", ())
+        self.has_group_axis = all("group" in each.dims for each in problem.parameters)
         self._data = self._rows[:, None] if self.has_group_axis else self._rows[None]
         self.groups, self._prior = len(self._data), SplitPrior.of(problem.prior, self._names)
 
@@ -102,8 +102,7 @@ class CountsKind(Kind):
         return {likelihood.observed: (axes, new if self._names else new[:, :, 0])}
 
     def coords(self) -> Mapping[str, Any]:
-        labels = {"group": self._names, "face": getattr(self.problem, "faces", ())}
-        return {dim: list(names) for dim, names in labels.items() if names}
+        return {dim: list(labels) for dim, labels in self.problem.axes.items()}
 
     def _smooth(self, prior: SplitPrior, data: Array) -> list[Components]:
         found, log_constants = [], self._likelihood.log_constant(data)
