@@ -192,8 +192,8 @@ class CoinPosterior(ScalarPosterior):
 
     def _facts(self) -> list[tuple[str, str]]:
         return [
-            ("P(theta <= 0.5)", with_log(self.logcdf(0.5))),
-            ("P(theta > 0.5)", with_log(self.logsf(0.5))),
+            ("P(theta <= 0.5)", with_log(self.marginal().logcdf(0.5))),
+            ("P(theta > 0.5)", with_log(self.marginal().logsf(0.5))),
             *evidence_rows(self),
         ]
 

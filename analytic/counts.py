@@ -222,14 +222,15 @@ class ScalarPosterior(CountsPosterior):
         return {name: [value] for name, value in self.problem.to_dict().items()}
 
     def _tables(self, mass: float) -> list[Block]:
-        std, ends, modes = self.std(), self.eti(mass), self.modes
+        marginal, modes = self.marginal(), self.modes
+        std, ends = marginal.std(), marginal.eti(mass)
         scale = min(std, ends[1] - ends[0]) or std
         listed = ", ".join(number(mode, scale) for mode in modes[:MAX_PIECES])
         several = f"{len(modes)} modes: {listed}" if modes else "none: the top is flat"
         rows = [
-            (self._mean_label, number(self.mean(), std)),
+            (self._mean_label, number(marginal.mean(), std)),
             ("sd", number(std, std)),
-            ("median", number(self.median(), scale)),
+            ("median", number(marginal.median(), scale)),
             ("MAP", listed if len(modes) == 1 else several),
             ("MLE", "none: there are no data" if self.mle is None else number(self.mle, scale)),
             (f"{percent(mass)} equal-tailed interval", interval(ends, scale)),

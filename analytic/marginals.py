@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,7 +10,14 @@ from ..problems import Array
 from ..problems.labels import label
 from ..problems.matching import aligned, labelled
 from ..problems.validation import shown
-from .distributions import Beta, Distribution, numbers
+from .distributions import Beta, Distribution, Interval, numbers
+
+Estimate = float | Array
+"""A float for a lone scalar at one value, and otherwise an array."""
+Intervals = Interval | Array
+"""(low, high) for a lone scalar, and otherwise a row of those for each name."""
+Regions = Intervals | Sequence[Interval | tuple[Interval, ...]]
+"""The same, but a region in several pieces is a tuple of intervals."""
 
 
 class Marginals(ABC):
@@ -42,64 +49,64 @@ class Marginals(ABC):
             raise ValueError(f"{name!r} is not among the names {shown(list(self.names))}")
         return self.marginals[self.names.index(label(name))]
 
-    def mean(self) -> Any:
+    def mean(self) -> Estimate:
         """The mean."""
         return self._each("mean")
 
-    def std(self) -> Any:
+    def std(self) -> Estimate:
         """The standard deviation."""
         return self._each("std")
 
-    def var(self) -> Any:
+    def var(self) -> Estimate:
         """The variance."""
         return self._each("var")
 
-    def median(self) -> Any:
+    def median(self) -> Estimate:
         """The median."""
         return self._each("median")
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: Any) -> Estimate:
         """The log density."""
         return self._at_each("logpdf", x)
 
-    def pdf(self, x: Any) -> Any:
+    def pdf(self, x: Any) -> Estimate:
         """The density."""
         with np.errstate(over="ignore"):
             return np.exp(self.logpdf(x))
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Any) -> Estimate:
         """P(X ≤ x)."""
         return self._at_each("cdf", x)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Any) -> Estimate:
         """P(X > x)."""
         return self._at_each("sf", x)
 
-    def logcdf(self, x: Any) -> Any:
+    def logcdf(self, x: Any) -> Estimate:
         """log P(X ≤ x), accurate far beyond where the CDF underflows."""
         return self._at_each("logcdf", x)
 
-    def logsf(self, x: Any) -> Any:
+    def logsf(self, x: Any) -> Estimate:
         """log P(X > x)."""
         return self._at_each("logsf", x)
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: Any) -> Estimate:
         """The quantile function: the inverse of `cdf`."""
         return self._at_each("ppf", q)
 
-    def eti(self, mass: float = 0.95) -> Any:
+    def eti(self, mass: float = 0.95) -> Intervals:
         """The equal-tailed interval: (low, high), or one such row for each name."""
         if single := self._single:
-            return single.eti(mass)
+            return cast(Intervals, single.eti(mass))
         return np.array(self._ask(lambda marginal: marginal.eti(mass)))
 
-    def hdi(self, mass: float = 0.95) -> Any:
+    def hdi(self, mass: float = 0.95) -> Regions:
         """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
         single = self._single
         # A U-shaped Beta has a region in two pieces, which does not fit in an array of intervals.
         in_pieces = isinstance(single, Beta) and np.maximum(single.alpha, single.beta).min() < 1
         if single and not (in_pieces and self._shape_of_one):
-            return single.hdi(mass)
+            return cast(Regions, single.hdi(mass))
         return self._regions(mass)
 
     @property
@@ -112,7 +119,7 @@ class Marginals(ABC):
         """The shape of one estimate: empty for a lone scalar, such as a coin's."""
         return np.shape(single.mean()) if (single := self._single) else (len(self.names),)
 
-    def _regions(self, mass: float) -> Any:
+    def _regions(self, mass: float) -> Regions:
         regions = self._ask(lambda marginal: marginal.hdi(mass))
         return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions
 
@@ -121,15 +128,16 @@ class Marginals(ABC):
         answers = {marginal: question(marginal) for marginal in dict.fromkeys(self.marginals)}
         return [answers[marginal] for marginal in self.marginals]
 
-    def _each(self, method: str) -> Any:
+    def _each(self, method: str) -> Estimate:
         if single := self._single:
-            return getattr(single, method)()
+            return cast(Estimate, getattr(single, method)())
         return np.array(self._ask(lambda marginal: getattr(marginal, method)()))
 
-    def _at_each(self, method: str, x: Any) -> Any:
+    def _at_each(self, method: str, x: Any) -> Estimate:
         if not (single := self._single):
             return for_each(self.names, self.marginals, method, x)
-        return getattr(single, method)(across(self.names, x) if self._shape_of_one else x)
+        x = across(self.names, x) if self._shape_of_one else x
+        return cast(Estimate, getattr(single, method)(x))
 
 
 def across(names: Sequence[str], x: Any) -> Array:

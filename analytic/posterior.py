@@ -12,8 +12,8 @@ from ..display import Block, Result, number, plain
 from ..problems import Array, Coin, NoPosterior
 from ..problems.caching import cached_property
 from ..problems.validation import shown
-from .distributions import Distribution, RoundedDraws
-from .marginals import Marginals
+from .distributions import Distribution, RoundedDraws, Seed, Size
+from .marginals import Estimate, Marginals
 from .summary import IMPOSSIBLE, estimates_table, interval_columns
 
 Method = Literal["auto", "closed form", "quadrature"]
@@ -59,6 +59,11 @@ class Posterior(Marginals, Result):
     def method(self) -> str:
         """How the answer was computed, such as "closed form" or "quadrature"."""
 
+    @property
+    def log_sequence_evidence(self) -> float:
+        """log P(one particular order of the observations); NaN where there is no such order."""
+        return np.nan
+
     def coordinates(self) -> list[Coordinate]:
         """Every scalar that a sampler draws."""
         problem = self.problem
@@ -76,7 +81,7 @@ class Posterior(Marginals, Result):
     def draw(self, size: int, rng: np.random.Generator) -> Values:
         """Independent points from the joint posterior."""
 
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> Estimate:
         """Independent draws from the joint posterior, shaped `size` and then as `mean()` is."""
         shape = () if size is None else tuple(np.atleast_1d(size).tolist())
         values = self.draw(int(np.prod(shape)), np.random.default_rng(random_seed))

@@ -10,7 +10,7 @@ from ..display import Block, Result, Table, number, percent
 from ..problems import Array
 from ..problems import validation as valid
 from ..problems.rate import poisson
-from .distributions import Beta, Distribution, Gamma, equal_tails, levels, numbers
+from .distributions import Beta, Distribution, Gamma, Seed, Size, equal_tails, levels, numbers
 from .mixture import Rule, log_evidences
 from .numerics import Points, Transform, ladder
 
@@ -50,14 +50,14 @@ class Predictive(Result):
         """The standard deviation of the count."""
 
     @abstractmethod
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> int | Array:
         """Simulated counts."""
 
     @abstractmethod
     def describe(self) -> str:
         """What is predicted, in words."""
 
-    def logpmf(self, count: Any) -> Any:
+    def logpmf(self, count: Any) -> float | Array:
         """log P(exactly this count)."""
         k = numbers(self.counted, count)
         possible = (k >= 0) & (k <= self.largest) & (k == np.floor(k)) & np.isfinite(k)
@@ -65,19 +65,19 @@ class Predictive(Result):
         values[possible] = log_evidences(self.parameter, self._rule, *self._data(k[possible]))
         return values[()]
 
-    def pmf(self, count: Any) -> Any:
+    def pmf(self, count: Any) -> float | Array:
         """P(exactly this count)."""
         return np.exp(self.logpmf(count))
 
-    def cdf(self, count: Any) -> Any:
+    def cdf(self, count: Any) -> float | Array:
         """P(at most this count)."""
         return self._tail(count, upper=False)
 
-    def sf(self, count: Any) -> Any:
+    def sf(self, count: Any) -> float | Array:
         """P(more than this count)."""
         return self._tail(count, upper=True)
 
-    def ppf(self, q: Any) -> Any:
+    def ppf(self, q: Any) -> int | Array:
         """The smallest count k with P(at most k) ≥ q."""
         q, top = levels(q), min(self.largest, MAX_COUNT)
         # Chebyshev's inequality brackets the answer, and bisection finds it.
@@ -95,7 +95,7 @@ class Predictive(Result):
 
     def eti(self, mass: float = 0.95) -> tuple[int, int]:
         """The central range of counts that holds at least this much probability."""
-        low, high = self.ppf(equal_tails(mass)).tolist()
+        low, high = np.ravel(self.ppf(equal_tails(mass))).tolist()
         return low, high
 
     def columns(self) -> dict[str, Any]:
@@ -118,7 +118,7 @@ class Predictive(Result):
         )
         if (last := self.largest if self.largest < np.inf else high) > MAX_PRINTED:
             return [summary]
-        rows = [(str(k), number(p)) for k, p in enumerate(self.pmf(np.arange(last + 1)))]
+        rows = [(str(k), number(p)) for k, p in enumerate(np.ravel(self.pmf(np.arange(last + 1))))]
         return [summary, Table((self.counted, "probability"), rows, labels=0)]
 
     @abstractmethod
@@ -133,7 +133,7 @@ class Predictive(Result):
     def _threshold(self, count: Any) -> Distribution:
         """A variable that the parameter exceeds exactly when the count exceeds `count`."""
 
-    def _tail(self, count: Any, upper: bool) -> Any:
+    def _tail(self, count: Any, upper: bool) -> float | Array:
         k = np.floor(numbers(self.counted, count))
         inside = (k >= 0) & (k < self.largest)
         values = np.array((k < 0) == upper, dtype=float)
@@ -183,7 +183,7 @@ class Heads(Predictive):
         n, theta = self.trials, self.parameter
         return float(np.sqrt(n * theta.mean() * theta.mean_distance(1) + n * (n - 1) * theta.var()))
 
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> int | Array:
         rng = np.random.default_rng(random_seed)
         return rng.binomial(self.trials, self.parameter.rvs(size, rng))
 
@@ -230,7 +230,7 @@ class Events(Predictive):
     def std(self) -> float:
         return float(np.hypot(np.sqrt(self.mean()), self.exposure * self.parameter.std()))
 
-    def rvs(self, size: Any = None, random_seed: Any = None) -> Any:
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> int | Array:
         rng = np.random.default_rng(random_seed)
         return poisson(self.exposure * self.parameter.rvs(size, rng), rng)[()]
 

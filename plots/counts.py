@@ -97,7 +97,7 @@ def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:
     first, last = max(first - 1, 0), int(min(last + 1, future.largest))
     if last - first < 2 * _BARS:
         starts: Array = np.arange(first, last + 1)
-        widths, heights = np.ones(len(starts)), future.pmf(starts)
+        widths, heights = np.ones(len(starts)), np.asarray(future.pmf(starts))
     else:
         # Bars hold many counts, and take their area from the CDF so that no spike falls between.
         even = np.linspace(first, last + 1, _BARS + 1).round()

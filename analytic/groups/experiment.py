@@ -120,7 +120,7 @@ class Experiment(Result):
         if not isinstance(hdi, np.ndarray) and eti.ndim > 2:
             hdi = [region for row in hdi for region in row]
         table = self._likelihood.labels() | self._likelihood.columns()
-        table |= {"mean": post.mean().ravel().tolist(), "std": post.std().ravel().tolist()}
+        table |= {"mean": np.ravel(post.mean()).tolist(), "std": np.ravel(post.std()).tolist()}
         table |= interval_columns("eti", eti.reshape(-1, 2))
         table |= interval_columns("hdi", hdi.reshape(-1, 2) if isinstance(hdi, np.ndarray) else hdi)
         if not post.has_data.all():

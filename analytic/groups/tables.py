@@ -34,7 +34,7 @@ def estimate_tables(
         table = Table(list(leading), list(zip(*leading.values(), strict=False)))
     else:
         marginals = members(post.batch(np.arange(len(sizes))))
-        ranks = _ranking_cells(ranking, post.mean().max(), lowest) if ranking else {}
+        ranks = _ranking_cells(ranking, np.max(post.mean()), lowest) if ranking else {}
         table = estimates_table(leading, marginals, mass, ranks, hdi=False)
     tables: list[Block] = [replace(table, labels=len(labels), omitted=len(counts) - len(sizes))]
     if shared:
