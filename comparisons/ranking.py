@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from ..analytic import solve
+from ..analytic.die_predictive import DiePredictive
+from ..analytic.predictive import Predictive
 from ..display import Block, Result, Table, number, plain
 from ..models.evidence.estimate import Estimate
 from ..problems import Array
@@ -94,17 +96,23 @@ class Ranking(Result):
         live = [(math.exp(e.log_probability), e.posterior) for e in self.entries]
         return sum(weight * posterior.mean() for weight, posterior in live if weight and posterior)
 
-    def predictive(self, trials: float = 1) -> Any:
+    def predictive(self, trials: float = 1) -> Predictive | DiePredictive:
         """The distribution of the next `trials` flips or rolls, averaged over the models.
 
         For a rate, `trials` is an exposure.
+
+        Raises
+        ------
+        ValueError
+            For groups and PyMC models, and with `loo_only`.
         """
         self._require_evidence()
         problems: list[Any] = [entry.problem for entry in self.entries]
         weights = [entry.prior_probability for entry in self.entries]
         if self.prediction is None:
             raise InputError("the predictions of PyMC models are not averaged")
-        return solve(problems[0].averaged(problems, weights)).predictive(trials)
+        average = solve(problems[0].averaged(problems, weights))
+        return cast(Predictive | DiePredictive, average.predictive(trials))
 
     @property
     def summary(self) -> str:

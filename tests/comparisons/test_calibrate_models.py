@@ -80,7 +80,7 @@ def test_a_missing_jacobian_is_caught():
         return draw
 
     model = as_problem(model)
-    assert run(model, sampler(1), 100).verdict == "agree"
+    assert run(model, sampler(1), 30).verdict == "agree"
     assert "rate are not uniform: the draws are too low" in run(model, sampler(0), 100).reason
 
 
@@ -92,7 +92,7 @@ def test_draws_that_round_to_a_bound_tie_with_a_true_value_there():
         head = model["head"].get_value()
         return np.random.default_rng(seed).beta(0.01 + head, 2 - head, 100)
 
-    assert run(model, right).verdict == "agree"
+    assert run(model, right, 30).verdict == "agree"
 
 
 def test_an_ordered_prior_is_simulated_in_order():

@@ -93,7 +93,7 @@ def test_an_evidence_is_not_taken_from_a_claims_own_constant():
     evidence = stats.norm(0, 2**0.5).logpdf(y).sum()
 
     def claim(mu):
-        return stats.norm(y / 2, 0.5**0.5).logpdf(mu).sum() + 0.002
+        return -((mu - y / 2) ** 2).sum() - 1.5 * math.log(math.pi) + 0.002
 
     assert judge(model, claim, evidence).verdict == "agree"
     assert judge(model, claim, evidence - 0.002).verdict == "disagree"
@@ -110,7 +110,7 @@ def test_with_no_reference_only_a_librarys_distribution_gives_an_evidence():
 
     result = judge(model, right, evidence)
     assert (result.verdict, result.reference) == ("agree", "none")
-    for claim in (Doubled(a=0)(2, scale=0.5), lambda x: (right.logpdf(x) + math.log(2)).sum()):
+    for claim in (Doubled(a=0)(2, scale=0.5), lambda x: (np.log(8 * x) - 2 * x).sum()):
         result = judge(model, claim, evidence - 400 * math.log(2))
         assert (result.verdict, result.log_evidence) == ("inconclusive", None)
 
