@@ -127,9 +127,11 @@ class Beta(LogConcave):
         # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
         b = np.where(b > _ORDINARY[1], np.nextafter(b, np.inf), b)
         gap = np.asarray(np.maximum(expit(log_odds), TINY))
-        near = np.asarray(betainc(a, b, gap))
-        far = np.asarray(1 - near)
-        if (small := far < 1e-3).any():
+        # betaincc is four times as slow, and needless unless 1 − gap has lost digits that count.
+        mirror = (gap * (a + b) > a) & (b <= _ORDINARY[1]) & (gap * _ORDINARY[1] > 1)
+        tail = betainc(*np.where(mirror, (b, a, 1 - gap), (a, b, gap)))
+        near, far = np.where(mirror, 1 - tail, tail), np.where(mirror, tail, 1 - tail)
+        if (small := (far < 1e-3) & ~mirror).any():
             far[small] = betaincc(a[small], b[small], gap[small])
         continue_power(near, far, a, log_odds)
         return np.where(flip, far, near), np.where(flip, near, far)

@@ -98,7 +98,7 @@ def judge_evidence(reference: Reference, claim: ClaimedEvidence, alpha: float) -
 def _explanation(reference: Reference, claim: ClaimedEvidence, gap: float, tolerance: float) -> str:
     """A familiar slip that accounts for the gap, if there is one."""
     true = reference.evidence.value
-    sequence = getattr(reference.posterior, "log_sequence_evidence", math.nan)
+    sequence = reference.posterior.log_sequence_evidence if reference.posterior else math.nan
     slips = [
         (abs(claim.value - sequence), "The claimed one is that of one particular sequence, not of "
          "the counts: it leaves out the binomial or multinomial coefficient, or its like."),
