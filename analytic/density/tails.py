@@ -28,6 +28,8 @@ _MARGIN = 1e-4
 """A power this close to the limit for a moment is taken to be on it."""
 _ROUGH_ERROR = 0.7
 """How far off a power may be that was measured from the height and width of peaks alone."""
+_ACROSS = np.r_[-200, SCAN[::2], 200]
+"""Where the peak of a far slice is looked for."""
 _MAX_RAYS = 200
 _MAX_DIAGNOSIS = 1e8
 """The work that is spent on finding the variable to blame, in rays and in numbers."""
@@ -199,9 +201,12 @@ def _slices(
     if len(along) == 1:
         heights = log_f(np.zeros(len(steps)), np.arange(len(steps)))
         return heights, steps[:, None], lambda: heights
-    peak = find_peak(
-        log_f, np.tile([-200, *SCAN[::2], 200], (len(steps), 1)), costly=collapsed.costly
-    )
+    scan = np.tile(_ACROSS, (len(steps), 1))
+    values = log_f(scan, np.arange(len(steps))[:, None])
+    # Where the linear algebra fails in the middle of a slice, the rest of it is rounding.
+    if collapsed.block.variables and np.isnan(values[:, len(_ACROSS) // 2]).any():
+        values[:] = np.nan
+    peak = find_peak(log_f, scan, values, costly=collapsed.costly)
     resolved = peak.scale > 1e5 * EPSILON * np.abs(peak.x)
     scan = peak.x[:, None] + peak.scale[:, None] * [-300, -30, -8, 0, 8, 30, 300]
     return (
