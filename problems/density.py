@@ -54,10 +54,6 @@ class DensityProblem(Problem):
         """log(prior × likelihood) in the variables' own units."""
 
     @abstractmethod
-    def log_density(self, z: Array) -> Array:
-        """log(prior × likelihood × Jacobian) on the real line."""
-
-    @abstractmethod
     def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
         """`log_density`, and its gradient in these variables, or in all the continuous ones."""
 
@@ -145,6 +141,25 @@ class DensityProblem(Problem):
             found.append(self._parameter(name, Support(*ends, simplex, name in self.discrete)))
         return tuple(found)
 
+    def log_density(self, z: Array) -> Array:
+        """log(prior × likelihood × Jacobian) on the real line."""
+        return self.gradient(z, ())[0]
+
+    def columns(self, *names: str) -> list[int]:
+        """The columns of these variables in `points`."""
+        spans = columns(self.shapes)
+        return [column for name in names for column in spans[name]]
+
+    def free_columns(self, *names: str) -> list[int]:
+        """The columns of these variables in `z`."""
+        spans = columns(self.free_shapes)
+        return [column for name in names for column in spans[name]]
+
+    def dims_of(self, name: str, ndim: int) -> tuple[str, ...]:
+        """A variable's dims, with ArviZ's names for those that the model left unnamed."""
+        given = dict(enumerate(self.dims.get(name, ())))
+        return tuple(given.get(axis) or f"{name}_dim_{axis}" for axis in range(ndim))
+
     def split(self, points: Array) -> dict[str, Array]:
         """An array for each variable, with the points along its first axis."""
         return split(points, self.shapes)
@@ -199,9 +214,8 @@ class DensityProblem(Problem):
 
     def _parameter(self, name: str, support: Support = REAL) -> Parameter:
         """An axis is labelled by its coords where they tell the entries apart."""
-        shape, given = self.shapes[name], dict(enumerate(self.dims.get(name, ())))
-        dims = tuple(given.get(axis) or f"{name}_dim_{axis}" for axis in range(len(shape)))
-        axes = []
+        shape, axes = self.shapes[name], []
+        dims = self.dims_of(name, len(shape))
         for dim, length in zip(dims, shape, strict=True):
             labels = [str(label) for label in self.coords.get(dim, ())]
             usable = len(set(labels)) == len(labels) == length

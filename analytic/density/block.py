@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 import scipy  # its subpackages load when first used, which keeps the start quick
 
 from ...problems import Array
-from ...problems.density import DensityProblem, columns
+from ...problems.density import DensityProblem
 
 _STEPS = np.array([1.0, 1e2, 1e4])
 """A cubic term, or a tail that is heavier than a normal's, dominates at one of these distances."""
@@ -39,29 +38,22 @@ def find_block(problem: DensityProblem, z: Array, rng: np.random.Generator) -> B
 
     Variables are tested jointly, since a product of two is linear in each.
     """
-    spans = columns(problem.free_shapes)
     maps = {name: _linear_map(problem, name, z[0], rng) for name in problem.polynomial}
     candidates = [name for name, found in maps.items() if found is not None]
     chosen: list[str] = []
-    for name in sorted(candidates, key=lambda name: -len(spans[name])):
-        moved = [column for each in [*chosen, name] for column in spans[each]]
-        if _is_quadratic(problem, candidates, z, moved, rng):
+    for name in sorted(candidates, key=lambda name: -len(problem.free_columns(name))):
+        if _is_quadratic(problem, candidates, z, problem.free_columns(*chosen, name), rng):
             chosen.append(name)
+    if not chosen:
+        return no_block()
 
-    order = [name for name in spans if name in chosen]
-    independent = 0
-    if chosen and _is_diagonal(problem, order, chosen[0], z, rng):
-        order.sort(key=lambda name: name == chosen[0])
-        independent = len(spans[chosen[0]])
-    return Block(
-        tuple(order),
-        np.array([column for name in order for column in spans[name]], dtype=int),
-        independent,
-        np.array([column for name in order for column in columns(problem.shapes)[name]], dtype=int),
-        scipy.sparse.csr_array(
-            scipy.sparse.block_diag([maps[name] for name in order]) if order else (0, 0)
-        ),
-    )
+    order, independent = [name for name in candidates if name in chosen], 0
+    if _is_diagonal(problem, order, largest := chosen[0], z, rng):
+        order.sort(key=lambda name: name == largest)
+        independent = len(problem.free_columns(largest))
+    columns, scalars = (np.array(of(*order), int) for of in (problem.free_columns, problem.columns))
+    to_scalars = scipy.sparse.csr_array(scipy.sparse.block_diag([maps[name] for name in order]))
+    return Block(tuple(order), columns, independent, scalars, to_scalars)
 
 
 def no_block() -> Block:
@@ -74,7 +66,7 @@ def _linear_map(
     problem: DensityProblem, name: str, z: Array, rng: np.random.Generator
 ) -> scipy.sparse.csr_array | None:
     """The matrix that takes a variable from the real line to its own units, if one does."""
-    span, scalars = columns(problem.free_shapes)[name], columns(problem.shapes)[name]
+    span, scalars = problem.free_columns(name), problem.columns(name)
     if name not in problem.transformed:
         return scipy.sparse.eye_array(len(span), format="csr")
     if len(span) == len(scalars):
@@ -109,14 +101,14 @@ def _is_diagonal(
     problem: DensityProblem, block: list[str], name: str, z: Array, rng: np.random.Generator
 ) -> bool:
     """Whether moving a variable's entries changes each one's gradient by its own move alone."""
-    span = columns(problem.free_shapes)[name]
+    span = problem.free_columns(name)
     if len(span) < _MIN_INDEPENDENT:
         return False
     moves = rng.uniform(1, 2, (len(z), 2, len(span))) * rng.choice([-1e3, 1e3], (2, len(span)))
     points = np.repeat(z[:, None], 3, axis=1)
     points[:, 1:, span] += moves
     values, gradients = problem.gradient(points.reshape(-1, problem.dimension), block)
-    first = sum(math.prod(problem.free_shapes[each]) for each in block[: block.index(name)])
+    first = len(problem.free_columns(*block[: block.index(name)]))
     own = gradients[:, first : first + len(span)].reshape(len(z), 3, -1)
     curvatures = ((own[:, 1:] - own[:, :1]) / moves)[np.isfinite(values[::3])]
     return bool(np.allclose(curvatures[:, 0], curvatures[:, 1], rtol=1e-9, atol=0))

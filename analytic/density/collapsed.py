@@ -5,23 +5,24 @@ p(s, data) = Σₖ ∫ p(s, k, x, data) dx, for at most two continuous scalars s
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
 
 import numpy as np
+from scipy.special import ndtr
 
 from ...problems import Array
-from ...problems.density import DensityProblem, columns
+from ...problems.density import DensityProblem
+from ..numerics import finite_or_impossible
 from .block import Block
 from .gaussian import Gaussians, fit
+from .rows import Rows, runs
 
-_NUMBERS_AT_A_TIME = 1_000_000
-"""This bounds the memory of the linear algebra."""
 _COSTLY = 20_000
 """Below this `cost`, a thorough search takes no time to speak of."""
 
 
 @dataclass(frozen=True)
-class Nodes:
+class Nodes(Rows):
     """What is known at each of several s. The second axis runs over the discrete states."""
 
     s: Array
@@ -33,14 +34,6 @@ class Nodes:
     error: Array
     """The nats by which `log_joint` may be off."""
 
-    @classmethod
-    def joined(cls, parts: list[Self]) -> Self:
-        """All the nodes of these, in order."""
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-    def __getitem__(self, index: Any) -> Self:
-        return type(self)(*(array[index] for array in vars(self).values()))
-
     @property
     def log_density(self) -> Array:
         """log p(s, data); NaN where it is not known."""
@@ -51,6 +44,18 @@ class Nodes:
         """p(k | s, data)."""
         return np.asarray(np.exp(self.log_joint - self.log_density[:, None]))
 
+    def probes(self, weights: Array) -> Array:
+        """Three rows of values in the bulk of the Gaussian scalars, under weights for the nodes."""
+        shares = weights[:, None] * self.state_shares
+        heaviest = np.unravel_index(shares.argmax(), shares.shape)
+        return np.asarray(self.mean[heaviest] + [[-1.3], [0], [0.6]] * self.std[heaviest])
+
+    def cdf(self, weights: Array, x: Array) -> Array:
+        """The weighted sum of each Gaussian scalar's CDFs, at each row of `x`."""
+        shares = weights[:, None] * self.state_shares
+        scores = (np.nan_to_num((row - self.mean) / self.std) for row in x)
+        return np.array([np.tensordot(shares, ndtr(each)) for each in scores])
+
 
 class Collapsed:
     """The density of what remains of a problem, in those scalars' own units.
@@ -60,7 +65,7 @@ class Collapsed:
 
     def __init__(self, problem: DensityProblem, block: Block, states: Array) -> None:
         self.problem, self.block, self.states = problem, block, states
-        self.discrete = [c for name in problem.discrete for c in columns(problem.shapes)[name]]
+        self.discrete = problem.columns(*problem.discrete)
         self.remaining = sorted(set(range(problem.size)) - {*self.discrete, *block.scalars})
         """The columns of s in `points`."""
         self.names = [problem.names[column] for column in self.remaining]
@@ -94,11 +99,9 @@ class Collapsed:
             log_joint[wanted] = self.problem.log_joint(self.points(rest[wanted]))
         else:
             for rows, gaussians, logs, errors in self.conditionals(rest[wanted]):
-                log_joint[wanted[rows]], error[wanted[rows]] = logs, errors
-                found = np.isfinite(logs)
-                mean[wanted[rows][found]], std[wanted[rows][found]] = self._moments(
-                    gaussians[found]
-                )
+                index, found = wanted[rows], np.isfinite(logs)
+                log_joint[index], error[index] = logs, errors
+                mean[index[found]], std[index[found]] = self._moments(gaussians[found])
         log_joint[log_joint == np.inf] = np.nan
         mean, std = (each.reshape(*shape, each.shape[1]) for each in (mean, std))
         return Nodes(s, log_joint.reshape(shape), mean, std, error.reshape(shape).max(1))
@@ -110,8 +113,8 @@ class Collapsed:
             values, trusted = np.full(len(rows), np.nan), self.trusts(rows)
             values[trusted] = self.problem.log_joint(rows[trusted])
             return values.reshape(s.shape[:-1])
-        step = 1 + _NUMBERS_AT_A_TIME // (len(self.states) * self.problem.size)
-        parts = [self(rows[i : i + step]).log_density for i in range(0, len(rows), step)]
+        width = len(self.states) * self.problem.size
+        parts = [self(rows[run]).log_density for run in runs(len(rows), width)]
         return np.concatenate([np.empty(0), *parts]).reshape(s.shape[:-1])
 
     def trusts(self, s: Array) -> Array:
@@ -132,23 +135,23 @@ class Collapsed:
 
     def chunks(self, count: int) -> list[slice]:
         """Runs of rows whose conditional distributions fit in memory together."""
-        step = 1 + _NUMBERS_AT_A_TIME // (self.problem.dimension * (self.guess.dense + 3))
-        return [slice(start, start + step) for start in range(0, count, step)]
+        return runs(count, self.problem.dimension * (self.guess.dense + 3))
 
     def conditionals(self, rest: Array) -> Iterator[tuple[slice, Gaussians, Array, Array]]:
         """For runs of rows: the block's distribution, log p(rest, data), and its error."""
         for rows in self.chunks(len(rest)):
             z = self.problem.unconstrain(self.points(rest[rows]))
             start = self.guess[np.zeros(len(z), dtype=int)]
-            gaussians, logs, errors = fit(lambda x, row, z=z: self.quadratic(z[row], x), start)  # type: ignore[misc]
+            gaussians, logs, errors = fit(partial(self._quadratic, z), start)
             logs = np.where(np.isnan(z).any(axis=1), -np.inf, logs - self.problem.log_jacobian(z))
-            if (heights := np.where(np.isfinite(logs), logs, -np.inf)).max() > self._best + 1:
+            # The highest node so far is the best guess at the next ones.
+            if (heights := finite_or_impossible(logs)).max() > self._best + 1:
                 self.guess, self._best = gaussians[[heights.argmax()]], heights.max()
             yield rows, gaussians, logs, errors
 
-    def quadratic(self, z: Array, x: Array) -> tuple[Array, Array]:
-        """The log density and its gradient, with each row of `z` at several values of the block."""
-        rows = np.repeat(z, x.shape[1], axis=0)
+    def _quadratic(self, z: Array, x: Array, index: Array) -> tuple[Array, Array]:
+        """The log density and its gradient, for rows of `z`, at several values of the block."""
+        rows = np.repeat(z[index], x.shape[1], axis=0)
         rows[:, self.block.columns] = x.reshape(len(rows), -1)
         values, gradients = self.problem.gradient(rows, self.block.variables)
         return values.reshape(x.shape[:2]), gradients[:, self._reorder].reshape(x.shape)

@@ -8,7 +8,7 @@ estimate predicts f itself. That prediction is also the proof that f is quadrati
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from ...problems import Array
 from ..numerics import EPSILON
+from .rows import Rows
 
 Quadratics = Callable[[Array, Array], tuple[Array, Array]]
 """Takes points (functions, points, d) and the functions' indices. Gives values and gradients."""
@@ -30,7 +31,7 @@ _FLATTEST = 1e-14
 
 
 @dataclass(frozen=True)
-class Gaussians:
+class Gaussians(Rows):
     """Many normal distributions, each x = mean + root w₁ + (0, own w₂) for standard normal w.
 
     The last entries of x, such as a thousand groups' effects, are independent given the first.
@@ -49,11 +50,6 @@ class Gaussians:
         root = np.eye(size, size - independent)
         return cls(np.zeros((1, size)), root[None], np.ones((1, independent)))
 
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """All the distributions of these, in order."""
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
     def blended(self, weights: Any) -> Self:
         """For each row of a matrix, that weighted sum of the means and of the roots."""
         count = weights.shape[0]
@@ -62,9 +58,6 @@ class Gaussians:
             for a in vars(self).values()
         )
         return type(self)(*sums)
-
-    def __getitem__(self, index: Any) -> Self:
-        return type(self)(self.mean[index], self.root[index], self.own[index])
 
     def __setitem__(self, index: Any, other: Self) -> None:
         self.mean[index], self.root[index], self.own[index] = other.mean, other.root, other.own

@@ -12,7 +12,8 @@ from ...problems import Array
 from ..numerics import finite_or_impossible
 from .collapsed import Collapsed
 from .gaussian import Gaussians
-from .quadrature import Quadrature, chunks
+from .quadrature import SLICE_WIDTH, Quadrature
+from .rows import runs
 
 _DIRECT_WORK = 2e7
 """Draws × the cost of a node, past which the block's conditionals are interpolated from a few."""
@@ -53,8 +54,8 @@ def standard_scores(
         room = np.minimum(spreads, np.abs(s[:, None] - collapsed.bounds).min(axis=1))
         # Leaving out only the blurred draws would choose them by their value, and bias the rest.
         if (blur > _MAX_BLUR / 10 * room).mean() < 0.01:
-            levels = np.concatenate([quadrature.second_cdf(s[rows]) for rows in chunks(len(s))])
-            found[remaining[1]] = ndtri(levels.clip(1e-9, 1 - 1e-9))
+            levels = [quadrature.second_cdf(s[run]) for run in runs(len(s), SLICE_WIDTH)]
+            found[remaining[1]] = ndtri(np.concatenate(levels).clip(1e-9, 1 - 1e-9))
     if collapsed.block.variables:
         block = collapsed.block
         # Each entry is named after the scalar that it moves the most.
@@ -83,16 +84,15 @@ def _draw_states(
     collapsed: Collapsed, quadrature: Quadrature, s: Array, rng: np.random.Generator
 ) -> Array:
     """The index of a state for each s."""
-    count = len(collapsed.states)
+    count, picks = len(collapsed.states), np.zeros(len(s), dtype=int)
     if count == 1:
-        return np.zeros(len(s), dtype=int)
+        return picks
     if not collapsed.remaining:
         return rng.choice(count, len(s), p=quadrature.nodes.state_shares[0])
-    picks = []
-    for rows in np.array_split(s, 1 + len(s) * count * collapsed.problem.size // 2_000_000):
-        log_joint = finite_or_impossible(collapsed(rows).log_joint)
-        picks.append((log_joint + rng.gumbel(size=log_joint.shape)).argmax(axis=1))
-    return np.concatenate(picks)
+    for run in runs(len(s), count * collapsed.problem.size):
+        log_joint = finite_or_impossible(collapsed(s[run]).log_joint)
+        picks[run] = (log_joint + rng.gumbel(size=log_joint.shape)).argmax(axis=1)
+    return picks
 
 
 def _conditionals(

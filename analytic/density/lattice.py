@@ -1,8 +1,14 @@
 """The trapezoid rule, over no, one or two scalars, on only the nodes that matter.
 
-On a smooth density it converges geometrically, and a plane takes about 2,000 nodes where nested
-adaptive quadrature takes 100,000. That counts when each node is a linear solve. It converges
-slowly on a kink and gives up on an edge, which `line` or `plane` then takes.
+On a smooth density it converges geometrically. It converges slowly on a kink and gives up on an
+edge, which the adaptive quadrature of `line` or `plane` then takes.
+
+It is kept beside that quadrature because each node is a linear solve, and is then a term of every
+Gaussian scalar's marginal. Measured on posteriordb's models, where the two give the same evidence:
+
+                                   lattice                adaptive quadrature
+    kidscore_momiq, one scale      39 nodes, 0.015 s      1,752 nodes, 0.14 s
+    radon, two scales              1,107 nodes, 0.42 s    69,407 nodes, 20 s
 """
 
 import math
@@ -11,12 +17,12 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-from scipy.special import logsumexp, ndtr
+from scipy.special import logsumexp
 
 from ...problems import Array
 from ..numerics import finite_or_impossible
 from .collapsed import Nodes
-from .search import Mass
+from .search import Mass, to_own_units, to_real_line
 from .series import Axis, sinc
 
 _STEP = 0.4
@@ -72,7 +78,7 @@ class Lattice:
         self.nodes = evaluate(self.points(self.index)[0])
         before = np.full(len(self.axes), np.inf)
         for _ in range(_MAX_HALVINGS + 1):
-            positions = self.positions(mass.s)
+            positions = to_real_line(self.axes, mass.s)
             heights = mass.log_density + self.points(positions)[1]
             seen = heights > heights[0] - _DEPTH
             self._spread(np.rint(positions[seen]).astype(int))
@@ -94,13 +100,7 @@ class Lattice:
 
     def points(self, positions: Array) -> tuple[Array, Array]:
         """The s at each position, counted in nodes, and the log of the volume of a cell there."""
-        pairs = list(zip(self.axes, positions.T, strict=True))
-        s = np.column_stack([axis(each).value for axis, each in pairs])
-        return s, np.asarray(sum(axis.log_spacing(each) for axis, each in pairs))
-
-    def positions(self, s: Array) -> Array:
-        """The inverse of `points`."""
-        return np.column_stack([a.position_of(x) for a, x in zip(self.axes, s.T, strict=True)])
+        return to_own_units(self.axes, positions)
 
     def table(self) -> tuple[list[Array], Array]:
         """The positions along each axis, and the weights as an array over them."""
@@ -144,7 +144,7 @@ class Lattice:
     def _importance(self, index: Array, nodes: Nodes) -> Array:
         """Each node's log weight in the scalars' highest moments, taken together."""
         centre, state = self.nodes[0], self.nodes.log_joint[0].argmax()
-        widths = np.exp([axis.log_spacing(np.zeros(())) for axis in self.axes]) / _STEP
+        widths = np.exp([axis.log_jacobian(np.zeros(())) for axis in self.axes]) / _STEP
         shares = nodes.state_shares[..., None]
         squares = ((nodes.mean - centre.mean[state]) ** 2 + nodes.std**2) / centre.std[state] ** 2
         squares = np.hstack([((nodes.s - centre.s) / widths) ** 2, (shares * squares).sum(axis=1)])
@@ -191,15 +191,9 @@ class Lattice:
         Normals that are narrow beside the gaps between their means would add up to a comb.
         """
         heavy = self.weights > 1e-10
-        nodes = self.nodes[heavy]
-        weights = self.weights[heavy, None] * nodes.state_shares
-        best = np.unravel_index(weights.argmax(), weights.shape)
-        signed = weights * signs[heavy, None]
-        gaps = [0.0]
-        for shift in (-1.3, 0.0, 0.6):
-            scores = (nodes.mean[best] + shift * nodes.std[best] - nodes.mean) / nodes.std
-            gaps.append(np.abs(np.tensordot(signed, ndtr(np.nan_to_num(scores)))).max(initial=0))
-        return max(gaps)
+        nodes, weights = self.nodes[heavy], self.weights[heavy]
+        gaps = nodes.cdf(weights * signs[heavy], nodes.probes(weights))
+        return float(np.abs(gaps).max(initial=0))
 
     def _misses(self, positions: Array, log_weights: Array) -> bool:
         """Whether the search saw density, such as a narrow spike, that the nodes do not show."""

@@ -15,11 +15,14 @@ from .collapsed import Collapsed, Nodes
 from .gaussian import Gaussians
 from .lattice import Lattice, NotSmooth
 from .quadrature import NothingRemains, OnLattice, Quadrature
+from .rows import runs
 
 _MAX_WORK = 5e9
+"""Nodes × the numbers handled at each: under a minute."""
 _MAX_LEVERAGE = 1 - 1e-7
 """Past this an observation alone pins down a parameter, and its score is lost in rounding."""
 _TOLERANCE = 1e-6
+"""The share of any observation's integral that may lie on the lattice's lightest nodes."""
 _MAX_ROUNDS = 4
 
 
@@ -38,11 +41,9 @@ def leave_one_out(collapsed: Collapsed, quadrature: Quadrature) -> Array | None:
     # Leaving out an outlier moves the scales off the lattice. The next lattice is then laid
     # under the mixture of all the leave-one-out posteriors, until every one is resolved.
     lattice = quadrature.lattice
-    for _ in range(_MAX_ROUNDS):
+    for again in range(_MAX_ROUNDS):
         held = lattice.weights > 0
-        nodes = (
-            quadrature.nodes if lattice is quadrature.lattice else collapsed(lattice.nodes.s[held])
-        )
+        nodes = collapsed(lattice.nodes.s[held]) if again else quadrature.nodes
         log_weights = nodes.log_density + lattice.points(lattice.index[held])[1]
         log_weights -= quadrature.log_integral
         light = lattice.weights[held] < 1e-10 * lattice.weights.max()
@@ -71,13 +72,11 @@ def leave_one_out(collapsed: Collapsed, quadrature: Quadrature) -> Array | None:
 def _sums(collapsed: Collapsed, nodes: Nodes, log_weights: Array, subsets: list[Array]) -> Array:
     """log Σ weight × E[1 / p] over each subset of the nodes, for each observation."""
     sums = np.array(-np.inf)
-    for rows in np.array_split(np.arange(len(nodes.s)), 1 + len(nodes.s) * collapsed.cost // 10**6):
-        if rows.size:
-            terms = log_weights[rows, None] + _log_inverse(collapsed, nodes[rows])
-            # Far out in a funnel, rounding can spoil a node that has no weight to speak of.
-            terms[np.isnan(terms) & (log_weights[rows, None] < -20)] = -np.inf
-            parts = [np.logaddexp.reduce(terms[chosen[rows]], axis=0) for chosen in subsets]
-            sums = np.logaddexp(sums, parts)
+    for run in runs(len(nodes.s), collapsed.cost):
+        terms = log_weights[run, None] + _log_inverse(collapsed, nodes[run])
+        # Far out in a funnel, rounding can spoil a node that has no weight to speak of.
+        terms[np.isnan(terms) & (log_weights[run, None] < -20)] = -np.inf
+        sums = np.logaddexp(sums, [np.logaddexp.reduce(terms[each[run]]) for each in subsets])
     return sums
 
 
@@ -85,8 +84,8 @@ def _log_inverse(collapsed: Collapsed, nodes: Nodes) -> Array:
     """log E[1 / p(yᵢ | parameters) | s], with a row for each node."""
     rest = collapsed.with_states(nodes.s)
     if collapsed.block.variables:
-        runs = collapsed.conditionals(rest)
-        logs = np.vstack([_over_block(collapsed, rest[rows], given) for rows, given, *_ in runs])
+        fits = collapsed.conditionals(rest)
+        logs = np.vstack([_over_block(collapsed, rest[rows], given) for rows, given, *_ in fits])
     else:
         logs = -collapsed.problem.log_likelihood(collapsed.points(rest))
     shares = finite_or_impossible(nodes.log_joint - nodes.log_density[:, None])[..., None]

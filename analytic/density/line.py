@@ -1,37 +1,47 @@
 """Adaptive quadrature over one scalar, for a density with kinks, poles or edges."""
 
-from functools import partial
-
 import numpy as np
-from scipy.special import ndtr
 
 from ...problems import Array, NoExactAnswer
 from ..distributions import Numerical
 from .collapsed import Collapsed
-from .quadrature import Quadrature
+from .quadrature import NothingFound, Quadrature
 
 _GAUSS = np.polynomial.legendre.leggauss(24)
+_MAX_CHANGE = 1e-7
+"""How far a CDF, or a state's probability, may still move when the panels are halved."""
 
 
 class AdaptiveLine(Quadrature):
     """One scalar. `hints` are values near which its mass may lie."""
 
     def __init__(self, collapsed: Collapsed, hints: Array) -> None:
+        self._collapsed, self._found = collapsed, False
         alone = collapsed.problem.size == 1
         lower, upper = collapsed.bounds[:, 0].tolist()
-        marginal = Numerical.from_function(
-            partial(_on_line, collapsed),
-            lower,
-            upper,
-            hints,
-            name=collapsed.names[0],
-            tolerance=1e-11 if alone else 1e-9,
-            costly=not alone,
-        )
+        try:
+            marginal = Numerical.from_function(
+                self._log_density,
+                lower,
+                upper,
+                hints,
+                name=collapsed.names[0],
+                tolerance=1e-11 if alone else 1e-9,
+                costly=not alone,
+            )
+        except NoExactAnswer:
+            if self._found:
+                raise
+            raise NothingFound from None
         self.marginals, self.log_integral = [marginal], marginal.log_integral
         self.error = marginal.error
         if not alone:
             self._place_nodes(collapsed, marginal)
+
+    def _log_density(self, x: Array) -> Array:
+        values = self._collapsed.log_density(x[..., None])
+        self._found |= bool(np.isfinite(values).any())
+        return values
 
     def _place_nodes(self, collapsed: Collapsed, marginal: Numerical) -> None:
         """Cut the panels finer until the mixture for each Gaussian scalar stops changing."""
@@ -45,21 +55,12 @@ class AdaptiveLine(Quadrature):
             nodes = collapsed(marginal.transform(t[held]).value[:, None])
             # Mass nearer to a bound than can be evaluated has the conditional of the last node.
             known = np.flatnonzero(np.isfinite(nodes.log_density))
-            nodes = nodes[
-                known[np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)]
-            ]
-            self.nodes, self.weights = nodes, weights[held] / weights[held].sum()
-            shares = self.weights[:, None] * nodes.state_shares
-            if probes is None:
-                best = np.unravel_index(shares.argmax(), shares.shape)
-                probes = nodes.mean[best] + np.array([-1.3, 0.6])[:, None] * nodes.std[best]
-            scores = np.nan_to_num((probes - nodes.mean[:, :, None]) / nodes.std[:, :, None])
-            now = np.append(np.tensordot(shares, ndtr(scores)), shares.sum(axis=0))
-            if np.abs(now - before).max() < 1e-7:
+            nearest = np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)
+            self.nodes = nodes = nodes[known[nearest]]
+            self.weights = weights = weights[held] / weights[held].sum()
+            probes = nodes.probes(weights) if probes is None else probes
+            now = np.append(nodes.cdf(weights, probes), weights @ nodes.state_shares)
+            if np.abs(now - before).max() < _MAX_CHANGE:
                 return
             before = now
         raise NoExactAnswer(f"Quadrature over {collapsed.names[0]} did not converge.")
-
-
-def _on_line(collapsed: Collapsed, x: Array) -> Array:
-    return collapsed.log_density(x[..., None])

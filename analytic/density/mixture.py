@@ -13,8 +13,8 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import FAR_TAIL, Distribution
 from ..numerics import Points, Transform
+from .rows import runs
 
-_TERMS_AT_A_TIME = 500_000
 _MANY = 1000
 """Past this many points, a spline of the normal score is quicker than the sum."""
 _MAX_SPLINE_ERROR = 1e-8
@@ -79,10 +79,10 @@ class NormalMixture(Distribution):
         """A function of the standard scores under each normal, in rows, at each point."""
         centre = self.transform.centre
         rows = np.stack(np.broadcast_arrays(x.minus(centre), sign), axis=-1).reshape(-1, 2)
-        chunks = np.array_split(rows, 1 + len(rows) * len(self._means) // _TERMS_AT_A_TIME)
+        chunks = (rows[run] for run in runs(len(rows), len(self._means)))
         with np.errstate(over="ignore"):
             scores = (c[:, 1:] * (c[:, :1] - (self._means - centre)) / self._stds for c in chunks)
-            return np.concatenate([function(z) for z in scores]).reshape(x.shape)
+            return np.concatenate([[], *map(function, scores)]).reshape(x.shape)
 
     @cached_property
     def _spline(self) -> scipy.interpolate.CubicHermiteSpline | None:

@@ -1,4 +1,7 @@
-"""Adaptive quadrature over two scalars, for a density with kinks, edges or a curved ridge."""
+"""Adaptive quadrature over two scalars, for a density with kinks, edges or a curved ridge.
+
+The integrals are those of `numerics.integrate_slices`. This module tells it where to look.
+"""
 
 from collections.abc import Callable
 
@@ -19,7 +22,8 @@ from ..numerics import (
     integrate_slices,
 )
 from .collapsed import Collapsed
-from .quadrature import Quadrature, chunks, mean_and_std
+from .quadrature import SLICE_WIDTH, Quadrature, mean_and_std
+from .rows import runs
 from .search import SCAN, Mass
 from .tails import Moments
 
@@ -157,7 +161,7 @@ class _Marginal(Distribution):
         """Remember the integral of each slice; NaN where it cannot be vouched for."""
         low, high = self._collapsed.trusted[:, self._axis]
         x = x[(low <= x) & (x <= high)]
-        for some in (x[rows] for rows in chunks(len(x))):
+        for some in (x[run] for run in runs(len(x), SLICE_WIDTH)):
             panels = self.slices(some, _TOLERANCE / 10)
             logs = panels.log_integrals()
             rough = panels.errors() > _MAX_SLICE_ERROR + 1e-12 * np.abs(logs)
@@ -191,7 +195,7 @@ class _Marginal(Distribution):
 def _transformed(log_f: Callable[[Array], Array], transform: Transform, t: Array) -> Array:
     """The log density of t, even where a peak is so narrow that the steps between doubles show."""
     values = log_f((x := transform(t)).value)
-    if not transform.bounds and np.spacing(abs(transform.centre)) > GRAINY * transform.scale:
+    if abs(np.spacing(transform.origin.value)) > GRAINY * np.exp(transform.log_jacobian(0)):
         values = between_doubles(log_f, x, x.value, values)
     return np.asarray(values + transform.log_jacobian(t))
 

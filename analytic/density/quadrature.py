@@ -11,13 +11,22 @@ from scipy.special import logsumexp
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import Distribution
+from ..numerics import Points
 from .collapsed import Collapsed, Nodes
 from .lattice import Lattice
+from .rows import runs
+from .search import to_real_line
 from .series import SeriesMarginal, mass_below, quantiles, sinc
 from .tails import Moments
 
+SLICE_WIDTH = 1000
+"""About how many numbers the slice at one value of the first scalar holds."""
 _STENCIL = np.arange(-2, 4)
 """The nodes, around a position, through which a polynomial is laid."""
+
+
+class NothingFound(Exception):
+    """The density was nowhere positive and finite."""
 
 
 class Quadrature:
@@ -53,8 +62,8 @@ class Quadrature:
         if self.marginals:
             s[:, 0] = self.marginals[0].rvs(size, rng)
         if len(self.marginals) == 2:
-            for rows in chunks(size):
-                s[rows, 1] = self.second_quantile(s[rows, 0], rng.random(len(rows)))
+            for run in runs(size, SLICE_WIDTH):
+                s[run, 1] = self.second_quantile(s[run, 0], rng.random(len(s[run])))
         return s
 
 
@@ -64,6 +73,8 @@ class NothingRemains(Quadrature):
     def __init__(self, collapsed: Collapsed) -> None:
         self.marginals, self.nodes, self.weights = [], collapsed(np.empty((1, 0))), np.ones(1)
         self.log_integral = float(logsumexp(self.nodes.log_joint))
+        if not np.isfinite(self.log_integral):
+            raise NothingFound
         self.error = float(self.nodes.error[0] + 4 * np.spacing(abs(self.log_integral)))
 
 
@@ -87,17 +98,16 @@ class OnLattice(Quadrature):
         return found
 
     def second_cdf(self, s: Array) -> Array:
-        position = self.lattice.axes[1].position_of(s[:, 1]).clip(-1e9, 1e9)
+        position = self.lattice.axes[1].inverse(Points.of(s[:, 1])).clip(-1e9, 1e9)
         return mass_below(position, self._positions[1], self._slices(s[:, 0]))
 
     def second_quantile(self, first: Array, levels: Array) -> Array:
-        return self.lattice.axes[1](
-            quantiles(levels, self._positions[1], self._slices(first))
-        ).value
+        position = quantiles(levels, self._positions[1], self._slices(first))
+        return self.lattice.axes[1](position).value
 
     def stencil(self, s: Array) -> tuple[Array, scipy.sparse.csr_array]:
         """Lagrange's polynomial through the nearest nodes, along each axis."""
-        positions = self.lattice.positions(s)
+        positions = to_real_line(self.lattice.axes, s)
         offsets = np.stack(np.meshgrid(*[_STENCIL] * s.shape[1]), axis=-1).reshape(-1, s.shape[1])
         corner = np.floor(positions)
         powers = np.vander((positions - corner).ravel(), len(_STENCIL))
@@ -112,7 +122,7 @@ class OnLattice(Quadrature):
     def _slices(self, first: Array) -> Array:
         """The second scalar's weights, given each value of the first."""
         along = self._positions[0]
-        rows = sinc(self.lattice.axes[0].position_of(first).clip(*along[[0, -1]]), along)
+        rows = sinc(self.lattice.axes[0].inverse(Points.of(first)).clip(*along[[0, -1]]), along)
         weights = rows @ self._table
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
@@ -123,8 +133,3 @@ def mean_and_std(weights: Array, means: Array, stds: Array | float = 0.0) -> tup
     shift = weights @ (means - origin)
     variance = weights @ ((means - origin - shift) ** 2 + np.square(stds))
     return float(origin + shift), float(np.sqrt(variance))
-
-
-def chunks(count: int) -> list[Array]:
-    """The indices up to `count`, in runs that are short enough to give each a row of nodes."""
-    return [rows for rows in np.array_split(np.arange(count), 1 + count // 1000) if rows.size]

@@ -1,6 +1,6 @@
 """Where the remaining scalars have their mass, and how far out the density can be trusted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ...problems import Array
 from ..numerics import Points, Transform, find_peak, finite_or_impossible
 from .collapsed import Collapsed
+from .series import Axis
 
 Height = Callable[[Array], Array]
 """The log density of transformed points, which lie along the last axis."""
@@ -54,14 +55,14 @@ def plain_transforms(collapsed: Collapsed) -> list[Transform]:
     return [Transform(*ends) for ends in collapsed.bounds.T.tolist()]
 
 
-def to_own_units(transforms: list[Transform], t: Array) -> tuple[Array, Array]:
+def to_own_units(transforms: Sequence[Transform | Axis], t: Array) -> tuple[Array, Array]:
     """The s at each t along the last axis, and the log Jacobian."""
     pairs = list(zip(transforms, np.moveaxis(t, -1, 0), strict=True))
     s = np.stack([transform(each).value for transform, each in pairs], axis=-1)
     return s, np.asarray(sum(transform.log_jacobian(each) for transform, each in pairs))
 
 
-def to_real_line(transforms: list[Transform], s: Array) -> Array:
+def to_real_line(transforms: Sequence[Transform | Axis], s: Array) -> Array:
     """The inverse of `to_own_units`."""
     pairs = zip(transforms, s.T, strict=True)
     return np.column_stack([transform.inverse(Points.of(each)) for transform, each in pairs])

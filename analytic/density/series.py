@@ -12,10 +12,10 @@ from scipy.special import ndtri, sici
 from ...problems import Array
 from ..distributions import Distribution
 from ..numerics import Points, Transform, find_root
+from .rows import runs
 
 _RIPPLE = 1e-6
 """Below this the series' ripples show, and the logs of the weights are interpolated instead."""
-_POINTS_AT_A_TIME = 2000
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class Axis:
     def __call__(self, position: Array) -> Points:
         return self.transform(self._transformed(position))
 
-    def position_of(self, x: Points | Array) -> Array:
-        """The inverse; infinite at the bounds and beyond."""
-        t = self.transform.inverse(x if isinstance(x, Points) else Points.of(x))
+    def inverse(self, x: Points) -> Array:
+        """The position of each point; infinite at the bounds and beyond."""
+        t = self.transform.inverse(x)
         return np.asarray((np.arcsinh(t / self.reach) if self.transform.bounds else t) / self.step)
 
-    def log_spacing(self, position: Array) -> Array:
+    def log_jacobian(self, position: Array) -> Array:
         """log dx/dg."""
         log_slope = math.log(self.step) + self.transform.log_jacobian(self._transformed(position))
         if self.transform.bounds:
@@ -100,18 +100,18 @@ class SeriesMarginal(Distribution):
         return self._moments[1]
 
     def log_density(self, x: Points) -> Array:
-        position = self._axis.position_of(x)
+        position = self._axis.inverse(x)
         inside = np.isfinite(position)
         position = np.where(inside, position, 0)
         rough = self._rough(position)
-        series = self._in_chunks(lambda g: sinc(g, self._nodes) @ self._weights, position)
+        series = self._in_runs(lambda g: sinc(g, self._nodes) @ self._weights, position)
         logs = np.where(rough > math.log(_RIPPLE), np.log(series.clip(1e-300)), rough)
-        return np.where(inside, logs - self._axis.log_spacing(position), -np.inf)
+        return np.where(inside, logs - self._axis.log_jacobian(position), -np.inf)
 
     def tails(self, x: Points) -> tuple[Array, Array]:
-        position = self._axis.position_of(x)
+        position = self._axis.inverse(x)
         near = position.clip(*self._ends)
-        below = self._in_chunks(lambda g: mass_below(g, self._nodes, self._weights), near)
+        below = self._in_runs(lambda g: mass_below(g, self._nodes, self._weights), near)
         tails = [np.array(below), np.array(1 - below)]
         for side, sign in enumerate((-1, 1)):
             if (far := (tails[side] < _RIPPLE) | (sign * (position - near) > 0)).any():
@@ -126,19 +126,17 @@ class SeriesMarginal(Distribution):
         return np.asarray(self._logs(near) - slope * np.abs(position - near))
 
     def _far_tail(self, position: Array, sign: int) -> Array:
+        """The mass beyond each position, by the midpoint rule on sixteenths of a node."""
         grid = np.arange(self._ends[0] - 40, self._ends[1] + 40, 1 / 16)[::-sign]
         logs = np.logaddexp.accumulate(self._rough(grid)) - math.log(16)
-        found: Array = np.exp(
-            np.interp(-sign * position, -sign * (grid - sign / 32), logs, left=-np.inf)
-        )
-        return found
+        ends = -sign * grid + 1 / 32
+        return np.asarray(np.exp(np.interp(-sign * position, ends, logs, left=-np.inf)))
 
     def _guess_quantile(self, tail: Array, upper: Array) -> Array:
         scores = ndtri((self._weights.cumsum() - self._weights / 2).clip(1e-15, 1 - 1e-15))
         position = np.interp(ndtri(tail) * np.where(upper, -1, 1), scores, self._nodes)
         return self.transform.inverse(self._axis(np.asarray(position)))
 
-    @staticmethod
-    def _in_chunks(function: Callable[[Array], Array], position: Array) -> Array:
-        chunks = np.array_split(position.ravel(), 1 + position.size // _POINTS_AT_A_TIME)
-        return np.concatenate([function(chunk) for chunk in chunks]).reshape(position.shape)
+    def _in_runs(self, function: Callable[[Array], Array], position: Array) -> Array:
+        parts = [function(position.flat[run]) for run in runs(position.size, len(self._nodes))]
+        return np.concatenate([[], *parts]).reshape(position.shape)

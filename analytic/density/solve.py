@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
-from ...problems.density import DensityProblem, columns
+from ...problems.density import DensityProblem
 from ...problems.validation import shown
 from ..distributions import MAX_ERROR, Improper
 from ..posterior import posterior_of
@@ -23,7 +23,7 @@ from .lattice import Lattice, NotSmooth
 from .line import AdaptiveLine
 from .plane import AdaptivePlane
 from .posterior import DensityPosterior
-from .quadrature import NothingRemains, OnLattice, Quadrature
+from .quadrature import NothingFound, NothingRemains, OnLattice, Quadrature
 from .search import find_mass, plain_transforms, trusted_range
 from .tails import Moments, measure_tails, refuse_flat_direction, refuse_free_variables
 
@@ -36,12 +36,12 @@ MAX_NUMBERS = 50_000_000
 _TYPICAL_NODES = (1, 500, 5000)
 """With no, one and two scalars remaining."""
 _ADAPTIVE_PLANE_NODES = 300_000
+_FEW_DOUBLES = 10 / MAX_ERROR
+"""With fewer in a support, the steps between them can be to blame for a refusal."""
+_TOO_FEW_DOUBLES = 1000
+"""With fewer, adaptive quadrature of the plane would chase those steps for minutes."""
 _NEGLIGIBLE = 1e-13
 """The mass that the outer half of an unbounded discrete variable's values may hold."""
-
-
-class _NothingFound(Exception):
-    """The density was nowhere positive and finite."""
 
 
 @posterior_of.register
@@ -66,6 +66,7 @@ def solve_density(problem: DensityProblem) -> DensityPosterior:
         except Improper:
             raise
         except NoExactAnswer:
+            _refuse_coarse_support(problem, _FEW_DOUBLES)
             if block.variables:
                 refuse_flat_direction(problem, block, z[0])
             if not block.variables or problem.size > 2:
@@ -74,9 +75,21 @@ def solve_density(problem: DensityProblem) -> DensityPosterior:
         return _with_block(problem, no_block(), points)
 
 
+def _refuse_coarse_support(problem: DensityProblem, least: float) -> None:
+    """Name a support that is so narrow, and so far from 0, that few doubles lie in it."""
+    lower, upper = problem.bounds
+    doubles = (upper - lower) / np.spacing(np.abs(problem.bounds).max(axis=0))
+    doubles[problem.columns(*problem.discrete)] = np.inf
+    for column in np.flatnonzero(doubles < least):
+        raise NoExactAnswer(
+            f"The support of {problem.names[column]} holds only {doubles[column]:,.0f} doubles, "
+            f"too few to integrate over: write the model in its distance from {lower[column]:.15g}."
+        )
+
+
 def _with_block(problem: DensityProblem, block: Block, points: Array) -> DensityPosterior:
     """Solve on ever wider ranges of the unbounded discrete variables, until they hold the mass."""
-    discrete = [column for name in problem.discrete for column in columns(problem.shapes)[name]]
+    discrete = problem.columns(*problem.discrete)
     bounds, seen = problem.bounds[:, discrete], points[:, discrete]
     margin = 16 + np.ptp(seen, axis=0)
     while True:
@@ -86,11 +99,12 @@ def _with_block(problem: DensityProblem, block: Block, points: Array) -> Density
         _require_affordable(collapsed)
         try:
             posterior = DensityPosterior(collapsed, *_integrate(collapsed, points))
-        except _NothingFound:
+        except NothingFound:
             if np.isfinite(bounds).all():
                 raise NoExactAnswer(
                     "No point was found at which the density is positive and can be integrated: "
-                    "the data may be impossible, or the posterior improper or hidden by rounding."
+                    "the data may be impossible, or the posterior improper or hidden by rounding. "
+                    "If the support is only narrow, give an initval that lies in it."
                 ) from None
             margin *= 4
             continue
@@ -148,12 +162,11 @@ def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments
     moments = Moments(np.full(problem.size, 2), np.zeros(problem.size))
     if problem.size == len(collapsed.names) == 1:
         return AdaptiveLine(collapsed, s), moments
-    if not collapsed.names:
-        quadrature: Quadrature = NothingRemains(collapsed)
-        if not np.isfinite(quadrature.log_integral):
-            raise _NothingFound
-    else:
+    quadrature: Quadrature
+    if collapsed.names:
         quadrature, moments = _by_quadrature(collapsed, points)
+    else:
+        quadrature = NothingRemains(collapsed)
     if not quadrature.error < MAX_ERROR:
         raise NoExactAnswer(f"Rounding blurs the log density by {quadrature.error:.1g} nats.")
     return quadrature, moments
@@ -163,7 +176,7 @@ def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Mom
     problem, s = collapsed.problem, points[:, collapsed.remaining]
     collapsed.trusted = trusted_range(collapsed, points[0])
     if (mass := find_mass(collapsed, s)) is None:
-        raise _NothingFound
+        raise NothingFound
     moments = measure_tails(collapsed, mass)
     try:
         lattice = Lattice(collapsed, mass, moments.order, _max_nodes(collapsed))
@@ -175,6 +188,7 @@ def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Mom
         if len(collapsed.names) == 1:
             return AdaptiveLine(collapsed, np.vstack([mass.s[:8], s])), moments
         if problem.size == 2 and collapsed.cost * _ADAPTIVE_PLANE_NODES <= MAX_WORK:
+            _refuse_coarse_support(problem, _TOO_FEW_DOUBLES)
             return AdaptivePlane(collapsed, mass, moments), moments
     raise NoExactAnswer(
         f"Quadrature over {' and '.join(collapsed.names)} did not converge: their density has a "

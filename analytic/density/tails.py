@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...problems import Array
-from ...problems.density import DensityProblem, columns
+from ...problems.density import DensityProblem
 from ..distributions import Improper
 from ..numerics import EPSILON, Points, find_peak, integrate_line
 from .block import Block
@@ -67,19 +67,18 @@ def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> No
     """Raise `Improper` if a flat variable can run off alone, from every row of `z`, at no loss."""
     flat = [name for name in problem.unnormalised if name in problem.shapes]
     flat = [name for name in flat if problem.shapes[name] == problem.free_shapes[name]]
-    spans, scalars = columns(problem.free_shapes), columns(problem.shapes)
-    rays = [(name, k) for name in flat for k in range(len(spans[name]))][:_MAX_RAYS]
+    rays = list(zip(problem.columns(*flat), problem.free_columns(*flat), strict=True))
+    logarithms = set(problem.columns(*problem.transformed))
     logs = np.array([2.0, 5, 9, 14, 30, 70, 200])
-    for name, entry in rays:
-        is_log = name in problem.transformed
+    for column, free in rays[:_MAX_RAYS]:
+        is_log = column in logarithms
         for sign in (1, -1):
             points = np.repeat(z[:2, None], len(logs), axis=1)
-            points[..., spans[name][entry]] = sign * (logs if is_log else np.exp(logs))
+            points[..., free] = sign * (logs if is_log else np.exp(logs))
             heights = problem.gradient(points.reshape(-1, problem.dimension), block.variables)[0]
             heights = heights.reshape(len(points), -1) + (0 if is_log else logs)
             heights = heights[np.isfinite(heights[:, 0])]
             if len(heights) and (np.diff(heights) > -1e-9).all() and np.abs(heights).max() < 1e12:
-                column = scalars[name][entry]
                 raise Improper(problem.names[column], problem.bounds[int(sign > 0), column])
 
 
@@ -151,9 +150,8 @@ def _follow(collapsed: Collapsed, mass: Mass, axis: int, side: int) -> _Tail | N
         if not np.isfinite(heights).all():
             continue
         growth, signs = _growth(collapsed, mass, t[1:])
-        own = (
-            (np.arange(t.shape[1]) == axis) * np.isinf(collapsed.bounds[side, axis]) * (not is_log)
-        )
+        grows = np.isinf(collapsed.bounds[side, axis]) and not is_log
+        own = grows * np.eye(t.shape[1])[axis]
         growth, signs = np.append(own, growth), np.append(sign * own, signs)
         # The peaks alone show that most tails are too light for their exact power to matter.
         if -np.diff(heights - stretch).mean() / _DECADE > 2 * growth.max() + _ROUGH_ERROR:

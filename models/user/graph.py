@@ -165,6 +165,17 @@ def is_random(variable: Any) -> bool:
     return variable.owner is not None and hasattr(variable.owner.op, "dist_params")
 
 
+def drawn_from(model: Any, families: tuple[str, ...]) -> list[str]:
+    """The free variables of these families, or with such a part, as a random walk's first value."""
+    found = []
+    for variable in model.free_RVs:
+        others = [other for other in model.basic_RVs if other is not variable]
+        parts = (x for x in ancestors([variable], blockers=others) if x.owner and x not in others)
+        if any(type(part.owner.op).__name__.startswith(families) for part in parts):
+            found.append(variable.name)
+    return found
+
+
 def constants(outputs: Sequence[Any]) -> list[Array]:
     """The arrays of numbers that a graph holds, its data among them."""
     found = (v for v in ancestors(outputs) if isinstance(v, Constant))

@@ -12,18 +12,28 @@ import pytensor.tensor as pt
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from ...problems.density import DensityProblem, Shapes, columns, split
+from ...problems.density import DensityProblem, Shapes, split
 from ...problems.errors import InputError
 from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
 from ..backend.quiet import quiet
 from .batch import Batched
-from .graph import constants, doubles, draw_rows, shapes_of, size_of_work, without_compiler
+from .graph import (
+    constants,
+    doubles,
+    draw_rows,
+    drawn_from,
+    shapes_of,
+    size_of_work,
+    without_compiler,
+)
 from .prior_mass import log_prior_mass
 from .simulation import Simulator
 from .terms import Terms
 from .transforms import whole_number_range
 
+_UNNORMALISED = ("Flat", "HalfFlat", "ICAR", "CustomDist")
+"""The distributions that are not known to have finite mass: flat, or written by hand."""
 _JITTERS = 3
 """How many times the constants are moved at random, to see how much their rounding matters."""
 _JITTER = pytensor.shared(0)
@@ -50,7 +60,7 @@ class ModelProblem(DensityProblem):
         self.discrete = tuple(n for n, rv in terms.free.items() if not rv.dtype.startswith("float"))
         self.transformed = tuple(name for name, found in terms.transforms.items() if found)
         self.constraints = tuple(terms.constraints)
-        self.unnormalised = (*terms.unnormalised(), *terms.potentials)
+        self.unnormalised = (*drawn_from(model, _UNNORMALISED), *terms.potentials)
 
     @cached_property
     def polynomial(self) -> tuple[str, ...]:
@@ -59,9 +69,6 @@ class ModelProblem(DensityProblem):
 
     def log_joint(self, points: Array) -> Array:
         return self._function(Terms.log_joint, self.shapes, 1)(points)[:, 0]
-
-    def log_density(self, z: Array) -> Array:
-        return self.gradient(z, ())[0]
 
     def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
         wanted = set(self.shapes) - set(self.discrete) if variables is None else variables
@@ -136,7 +143,7 @@ class ModelProblem(DensityProblem):
         for name in self.discrete:
             with in_doubles():
                 lower, upper = whole_number_range(self._terms.free[name])
-            ends[:, columns(self.shapes)[name]] = [[lower], [upper]]
+            ends[:, self.columns(name)] = [[lower], [upper]]
         return ends
 
     @cached_property
@@ -163,9 +170,7 @@ class ModelProblem(DensityProblem):
         from ..backend.arviz import inference_data  # ArviZ takes over a second to load
 
         def labelled(name: str, array: Array, *first: str) -> tuple[tuple[str, ...], Array]:
-            given = dict(enumerate(self.dims.get(name, ())))
-            own = [given.get(k) or f"{name}_dim_{k}" for k in range(array.ndim - len(first))]
-            return (*first, *own), array
+            return (*first, *self.dims_of(name, array.ndim - len(first))), array
 
         groups = {"posterior": {n: labelled(n, x, "chain", "draw") for n, x in values.items()}}
         if self.observed:

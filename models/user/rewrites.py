@@ -20,6 +20,7 @@ from pytensor.scalar.math import Softplus
 from pytensor.tensor.basic import Join, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.math import Dot
 from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 from scipy import sparse
 
@@ -123,6 +124,14 @@ def _batched_joins(_: Any, node: Any) -> list[Any] | None:
     return [pt.concatenate([vector + zeros for vector in vectors], axis=1)]
 
 
+@node_rewriter([Dot])  # type: ignore[untyped-decorator]
+def _by_rows(_: Any, node: Any) -> list[Any] | None:
+    """Keep each point's fitted values together in memory. NumPy is slow on a short last axis."""
+    design, points = node.inputs
+    is_design = isinstance(design, pt.TensorConstant) and design.ndim == points.ndim == 2
+    return [node.op(points.T, design.T).T] if is_design else None
+
+
 @node_rewriter([Elemwise])  # type: ignore[untyped-decorator]
 def _as_ufuncs(_: Any, node: Any) -> list[Any] | None:
     """Spell out what NumPy has no ufunc for, and for which PyTensor would loop in Python."""
@@ -144,5 +153,5 @@ def _as_ufuncs(_: Any, node: Any) -> list[Any] | None:
 # PyMC 5's rewrite of a log determinant, as in LKJCorr, fails on a batch of matrices.
 _BROKEN = ["slogdet_specialization"] if pytensor.__version__.startswith("2.") else []
 AFTER_BATCHING = NUMPY.excluding("canonicalize_db", *_BROKEN).register(
-    (in2out(_as_ufuncs, _batched_joins), 99)
+    (in2out(_as_ufuncs, _batched_joins, _by_rows), 99)
 )

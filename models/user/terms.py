@@ -1,7 +1,7 @@
 """The graphs of a user's model: its density, its transforms and its Deterministics."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,13 @@ import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import CheckParameterValue, replace_rvs_by_values
 from pytensor.graph.replace import graph_replace
-from pytensor.graph.traversal import ancestors
+from pytensor.tensor.basic import Alloc
 
 from ...problems import Array
 from ...problems.caching import cached_property
 from .graph import NUMPY, beyond_arithmetic, frozen, jittered, shapes_of, shielded, snapshot
 from .rewrites import stabilised
 from .transforms import is_constraint, transform_of
-
-_UNNORMALISED = ("Flat", "HalfFlat", "ICAR", "CustomDist")
 
 
 class Terms:
@@ -49,16 +47,6 @@ class Terms:
         images = [self._forward(name, rv) for name, rv in self.free.items() if self.shapes[name]]
         lengths = iter(shapes_of(images))
         self.free_shapes = {name: shape and next(lengths) for name, shape in self.shapes.items()}
-
-    def unnormalised(self) -> list[str]:
-        """The variables whose density is not known to have finite mass: flat, or hand-written."""
-        return [
-            name
-            for name, rv in self.free.items()
-            if any(
-                type(v.owner.op).__name__.startswith(_UNNORMALISED) for v in _parts(rv, self.free)
-            )
-        ]
 
     def polynomial(self) -> list[str]:
         """The variables that the density and the constraints use only in arithmetic."""
@@ -178,13 +166,10 @@ class Terms:
 
 def _summed(term: Any) -> Any:
     """The sum of a log density, whose parameters are then checked once and not for each entry."""
-    if term.owner and isinstance(term.owner.op, CheckParameterValue):
+    op, shape = term.owner and term.owner.op, term.type.shape
+    if isinstance(op, Alloc) and None not in shape and term.owner.inputs[0].type.shape == shape:
+        return _summed(term.owner.inputs[0])  # PyMC 6 broadcasts a term even to its own shape
+    if isinstance(op, CheckParameterValue):
         entries, *conditions = term.owner.inputs
-        return term.owner.op(_summed(entries), *conditions)
+        return op(_summed(entries), *conditions)
     return term.astype("float64").sum()
-
-
-def _parts(rv: Any, variables: Mapping[str, Any]) -> list[Any]:
-    """A variable and the unnamed distributions in it, such as a random walk's first value."""
-    others = [other for other in variables.values() if other is not rv]
-    return [v for v in ancestors([rv], blockers=others) if v.owner and v not in others]

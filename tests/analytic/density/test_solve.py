@@ -247,6 +247,22 @@ def test_a_narrow_support_among_the_data():
     assert solve(write).log_evidence == pytest.approx(math.log(0.002), abs=1e-8)
 
 
+def test_a_narrow_support_that_cannot_be_found_or_resolved_is_called_that():
+    def hidden(initval=None):
+        mu = pm.Flat("mu", initval=initval)
+        pm.Uniform("y", 3 * mu - 0.5, 3 * mu + 0.5, observed=[1234.001, 1234.999])
+
+    def coarse():
+        offset = pm.Uniform("u", np.float64(1e9), np.float64(1e9 + 1e-3)) - 1e9
+        pm.Normal("y", 1e3 * offset + pm.Normal("b", shape=3), observed=Y[:3])
+
+    with pytest.raises(NoExactAnswer, match="give an initval"):
+        solve(hidden)
+    assert solve(lambda: hidden(411.5)).log_evidence == pytest.approx(math.log(0.002 / 3))
+    with pytest.raises(NoExactAnswer, match="support of u holds only 8,389 doubles"):
+        solve(coarse)
+
+
 def test_a_mixture_and_a_logit():
     def write():
         x = pm.NormalMixture("x", [0.5, 0.5], [-100, 3], sigma=[1e-3, 1])
