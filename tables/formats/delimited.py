@@ -17,6 +17,8 @@ from .sheet import UNCLOSED, Integers, Mask
 
 BLOCK = 2**20
 """Characters read at a time. Larger blocks take more memory, and smaller ones more time."""
+POOL = pa.system_memory_pool()
+"""For blocks that are read ahead. Arrow's own pool would keep 25 MB more for that thread."""
 MAX_LINE = 2**22
 MAX_LINES_IN_A_CELL = 10_000
 WIDE_GAP = "  "
@@ -61,8 +63,8 @@ def records(text: IO[str], delimiter: str, *, strict: bool = True) -> Iterator[R
     # One pass over a block clears the usual file, and is quicker than one for each line.
     tidy_quotes = rf'\A(?:(?:"[^"\n]*"|[^"\n{mark}]*)[\n{mark}])*(?:"[^"\n]*"|[^"\n{mark}]*)\z'
     while block := read_block(text):
-        whole = pa.array([block.removesuffix("\n")])
-        texts = pc.split_pattern(whole, "\n").flatten()
+        whole = pa.array([block.removesuffix("\n")], pa.string(), memory_pool=POOL)
+        texts = pc.split_pattern(whole, "\n", memory_pool=POOL).flatten()
         starts, length = np.arange(len(texts)), len(texts)
         if '"' in block and not matches(whole, tidy_quotes)[0] and matches(texts, left_open).any():
             lines = texts.to_pylist()

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -61,7 +63,7 @@ class _Rows:
         self.text.seek(0)
         self.skipped.clear()
         self._footnote = None
-        for block in map(self._data, delimited.records(self.text, delimiter)):
+        for block in _ahead(map(self._data, delimited.records(self.text, delimiter))):
             if self.layout.run_together:
                 block = _one_to_a_record(block, self.layout.run_together)
             cells, widths = delimited.columns(block.texts, delimiter, width, wanted)
@@ -95,7 +97,8 @@ class _Rows:
             ("empty row", beneath & empty & ~keep),
             ("footnote line", footers),
         ]:
-            self.skipped += Counter({kind: int(skipped.sum())})
+            if skipped.any():
+                self.skipped[kind] += int(skipped.sum())
         doubtful = beneath & ~empty & ~footers
         lines = dict(
             zip(numbers[doubtful].tolist(), texts.filter(doubtful).to_pylist(), strict=True)
@@ -165,6 +168,20 @@ class _Rows:
         self._footnote = self._footnote or (number, misfit)
 
 
+def _ahead(blocks: Iterator[Records]) -> Iterator[Records]:
+    """Read each block while the one before is divided and counted. Arrow frees the GIL.
+
+    In one thread, a file of eight columns would take about twice as long as pandas does.
+    """
+    # One who wants only the first block must find the file at rest afterwards.
+    yield from islice(blocks, 1)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = reader.submit(next, blocks, None)
+            yield block
+
+
 def _unusual(titles: list[str], delimiter: str) -> str:
     """A pattern for every line that may be no row. A repeated header starts with some title."""
     gap = r'[\s\xa0"\x{feff}]'
@@ -176,7 +193,7 @@ def _unusual(titles: list[str], delimiter: str) -> str:
 
 def _first_bytes(texts: Any) -> NDArray[np.uint8]:
     """The first byte of each record's first filled cell, or 0 if it has none."""
-    bare = pc.ascii_ltrim(texts, ' \t",;|')
+    bare = pc.ascii_ltrim(texts, ' \t",;|', memory_pool=delimited.POOL)
     offsets = np.frombuffer(bare.buffers()[1], np.int32, len(bare) + 1)
     content = np.append(np.frombuffer(bare.buffers()[2], np.uint8), np.uint8(0))
     return np.where(np.diff(offsets) > 0, content[offsets[:-1]], np.uint8(0))
