@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ..problems import Coin, Die, Groups, Prior, Problem, Rate
+from ..problems import Coin, Die, Prior, Problem, Rate
 
 if TYPE_CHECKING:
     from ..tables.reading import Reading
@@ -47,9 +47,10 @@ class Data:
 
     def admit(self, *priors: Prior) -> None:
         """Refuse any of these priors that goes by position, if nobody fixed the faces' order."""
-        first = self.problems[0]
-        die = first.group(0) if isinstance(first, Groups) else first
-        if isinstance(die, Die) and not self.order_stated:
-            for prior in priors:
-                for each in getattr(prior, "priors", {"": prior}).values():
-                    replace(die, prior=each).require_stated_order()
+        if self.order_stated:
+            return
+        dice: Any = self.problems[0]
+        faces = dice.axes["face"]
+        for prior in priors:
+            for each in getattr(prior, "priors", {"": prior}).values():
+                Die([0] * len(faces), each, faces).require_stated_order()

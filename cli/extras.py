@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..display import Table, from_log, number
-from ..problems import Coin, Die, Groups, Rate
+from ..problems import Coin
 from ..problems import validation as valid
 from .answer import Extra
 from .request import Request
@@ -30,7 +30,7 @@ def asked_for(posterior: Any, request: Request) -> list[Extra]:
 
 
 def _prediction(posterior: Any, size: float, view: dict[str, Any]) -> Extra:
-    predictive, scalar = posterior.predictive(size), isinstance(posterior.problem, Coin | Rate)
+    predictive, scalar = posterior.predictive(size), not posterior.problem.axes
     view = view if scalar else {}
     summary = predictive.to_dict(**view)
     if isinstance(posterior.problem, Coin) and size <= MAX_LISTED:
@@ -59,7 +59,7 @@ def _greater(posterior: Any, faces: list[str]) -> Extra:
 
 
 def _order(posterior: Any, names: list[str]) -> Extra:
-    if not isinstance(posterior.problem, Die | Groups):
+    if not posterior.problem.axes:
         raise ValueError("--order needs faces or groups: give lists of counts, or --by")
     log_p, log_factor = posterior.log_p_order(names), posterior.log_bayes_factor_order(names)
     text = (

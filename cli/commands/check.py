@@ -33,8 +33,8 @@ def respond_bare(request: Request) -> Reply:
     request.seed(STANDARD_SEED)
     reply = _check_all(Data(list(STANDARD.values()), list(STANDARD), "model"), request)
     answers = [
-        replace(answer, extras=[Extra([], {"source": WOLF if isinstance(one, Die) else BIRTHS})])
-        for answer, one in zip(reply.answers, STANDARD.values(), strict=True)
+        replace(answer, extras=[Extra([], {"source": source})])
+        for answer, source in zip(reply.answers, (BIRTHS, BIRTHS, BIRTHS, WOLF), strict=True)
     ]
     sources = f"Four standard models on published counts. The coin is {BIRTHS}. The die is {WOLF}."
     return replace(reply, answers=answers, opening=[sources, *reply.opening])

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ...problems import Coins, Groups, Point, Prior, Problem, components
+from ...problems import Groups, Point, Prior, Problem, components
 from ...problems.labels import distinct_labels
 from .. import options, values
 from ..answer import Answer, Reply
@@ -72,7 +72,7 @@ def _models(
     lacks_a_rival = not priors or (len(priors) == 1 and not kind.rivals)
     if isinstance(problem, Groups) and not poolings and lacks_a_rival:
         poolings = list(problem.poolings)
-        number = "three" if isinstance(problem, Coins) else "two"
+        number = "three" if len(poolings) == 3 else "two"
         request.notes.append(f"No poolings were given, so the {number} poolings are compared.")
     if "partial" not in poolings:
         request.refuse("needs --pooling partial", "rho_prior")

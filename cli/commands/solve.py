@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...problems import Coins, Groups, Rates
+from ...problems import Groups
 from .. import extras, options, values
 from ..answer import Answer, Reply
 from ..command import Question, for_each_kind
@@ -17,11 +17,12 @@ def respond(kind: Kind, request: Request) -> Reply:
     """Solve each problem."""
     data = kind.load(request)
     first = data.problems[0]
-    has_arms = isinstance(first, Coins | Rates) and first.pooling == "none" and len(first.names) > 1
-    if not has_arms:
-        request.refuse("needs two or more groups with --pooling none", *(o.name for o in ARMS))
+    has_arms = False
     if isinstance(first, Groups):
         request.refuse("is about one die: leave out --pooling", "likeliest", "greater")
+        has_arms = "face" not in first.axes and first.pooling == "none" and len(first.names) > 1
+    if not has_arms:
+        request.refuse("needs two or more groups with --pooling none", *(o.name for o in ARMS))
     view = request.pick("mass", *(option.name for option in ARMS))
     view |= {"rank": True} if "lowest" in request else {}
     with working("Solving", slow=not data.is_small):
