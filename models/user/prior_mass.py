@@ -21,7 +21,7 @@ from ...problems import InputError, Problem
 from ...problems.density import DensityProblem
 from ..backend.load import pm
 from .copies import transformed
-from .graph import NUMPY
+from .graph import NUMPY, drawn_from
 
 # Distributions, by the start of their classes' names.
 _FLAT = ("Flat", "HalfFlat", "ICAR")
@@ -46,7 +46,7 @@ def log_prior_mass(
         If the prior is improper or not normalised, with the cause as a clause.
     """
     model = problem.model
-    flat, freehand, scaled = (_drawn_from(model, x) for x in (_FLAT, _FREEHAND, _UP_TO_A_CONSTANT))
+    flat, freehand, scaled = (drawn_from(model, x) for x in (_FLAT, _FREEHAND, _UP_TO_A_CONSTANT))
     reads = {each.name: {x.name for x in ancestors([each])} for each in model.potentials}
     shaped = set(problem.constraints).union(*reads.values())
     if unbounded := [name for name in flat if name not in shaped]:
@@ -84,17 +84,6 @@ def log_prior_mass(
         f"exp({value:.4g}), and not to 1. A likelihood belongs in an observed variable, and a "
         "bound in pm.Truncated"
     )
-
-
-def _drawn_from(model: Any, families: tuple[str, ...]) -> list[str]:
-    """The free variables of these families, or with such a part, as a random walk's first value."""
-    found = []
-    for variable in model.free_RVs:
-        others = [other for other in model.basic_RVs if other is not variable]
-        parts = (x for x in ancestors([variable], blockers=others) if x.owner and x not in others)
-        if any(type(part.owner.op).__name__.startswith(families) for part in parts):
-            found.append(variable.name)
-    return found
 
 
 def _cut_out(names: list[str], model: Any) -> Any:
