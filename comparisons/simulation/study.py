@@ -27,6 +27,7 @@ from ..samples import Samples
 from .totals import Figures, Totals, cdf_figures, rank_figures, thinned
 
 if TYPE_CHECKING:
+    from ...models.kinds.kind import Components
     from ...models.user.simulation import Simulator
 
 UserSampler = Callable[[Any, int], Any]
@@ -137,7 +138,8 @@ class Study:
             else:
                 from ...models.run import run_nuts
 
-                drawn = Samples.from_run(run_nuts(problem, self.settings, seed))
+                run = run_nuts(problem, self.settings, seed, _components(self, problem))
+                drawn = Samples.from_run(run)
         except Exception as error:
             raise _FailedFit(f"with seed {seed}, {type(error).__name__}: {error}") from error
         samples = match_samples(drawn, problem.parameters, self.var_name) if self.sampler else drawn
@@ -157,6 +159,14 @@ def _solved(study: Study, problem: Problem) -> Posterior:
     """Within a study, every simulation needs the prior, and small counts come up repeatedly."""
     posterior: Posterior = solve(problem)
     return posterior
+
+
+@lru_cache(maxsize=16)
+def _components(study: Study, problem: Problem) -> list["Components"]:
+    """What NUTS samples. Fitting its warps takes a sixth as long as a short run."""
+    from ...models.kinds import kind_of
+
+    return kind_of(problem).components()
 
 
 def _levels(prior: Posterior, true: Samples) -> Array:
