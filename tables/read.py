@@ -213,7 +213,7 @@ def read_die(
 def read_rate(
     source: Any,
     *,
-    events_column: str,
+    events_column: str | None = None,
     exposure_column: str | None = None,
     by: str | Sequence[str] | None = None,
     prior: Any = None,
@@ -227,7 +227,7 @@ def read_rate(
     source, by, **options
         As for `read_coin`.
     events_column, exposure_column
-        Each row's count of events, and its exposure, which is 1 if there is no such column.
+        Each row's count of events, which must be named, and its exposure, by default 1.
     prior, pooling
         As for `Rates`.
 

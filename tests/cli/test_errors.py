@@ -47,6 +47,7 @@ BAD_VALUES = [
     (f"solve {COIN} --prior 'print(1)'", "'print'"),
     (f"solve {COIN} --mass 95", "95"),
     (f"solve {GROUPS} --pooling some", "'some'"),
+    ("solve rate visits.csv", "--events-column"),
     ("solve coin missing.csv", "missing.csv"),
     ("solve coin 'a\x1b[2J\n.csv'", "a\\x1b[2J\\n.csv"),
     ("solve coin visits.csv --column won", "'variant', 'converted'"),
