@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from ..analytic.die_predictive import DiePredictive
 from ..analytic.groups import GroupsPredictive
-from ..analytic.predictive import Predictive
+from ..analytic.predictive import MAX_COUNT, Predictive
 from ..comparisons.ranking import Ranking
 from ..display import percent
 from ..problems import Array
@@ -93,8 +93,10 @@ def predictive(
 
 def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:
     low, high = future.eti(mass)
+    if high == np.inf:
+        return message(ax, f"The counts are too large to draw: they run past {MAX_COUNT:.0e}.")
     first, last = (0, int(future.largest)) if future.largest <= 30 else future.eti(max(mass, 0.999))
-    first, last = max(first - 1, 0), int(min(last + 1, future.largest))
+    first, last = max(first - 1, 0), high if last == np.inf else int(min(last + 1, future.largest))
     if last - first < 2 * _BARS:
         starts: Array = np.arange(first, last + 1)
         widths, heights = np.ones(len(starts)), np.asarray(future.pmf(starts))

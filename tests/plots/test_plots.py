@@ -185,6 +185,11 @@ def test_wide_predictive_bars_miss_no_spike():
     assert sum(bar.get_width() * bar.get_height() for bar in bars) == pytest.approx(1, abs=0.002)
 
 
+def test_predicted_counts_may_run_past_whole_doubles():
+    assert "too large" in drawn(plots.predictive, ob.Rate(10**12, 1e-9)).texts[0].get_text()
+    assert drawn(plots.predictive, ob.Rate(0, 1e-15, "gamma(0.5, 1e-30)"), trials=2).patches
+
+
 def test_probabilities_too_small_for_a_double_are_written_out():
     models = {p: ob.Coin(1500, 0, p) for p in ("point(0.5)", "point(1)", "point(0)")}
     ax = drawn(plots.probabilities, ob.compare(models, sampled=False))
