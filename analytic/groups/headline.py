@@ -27,13 +27,14 @@ def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> 
     rival = base if base != first and post.has_data[base] else second
     pair, best = (post.names[first], post.names[rival]), "lowest" if lowest else "highest"
     leader, other = map(_called, pair)
-    sure = _chance(chances[first])
+    sure, subject = _chance(chances[first]), "Its rate"
     if chances[first] >= CLEAR:
         opening = leader if leader == pair[0] else leader.capitalize()
         verdict = f"{opening} has the {best} rate, with probability {sure}."
     elif chances[first] - chances[second] < _LEVEL:
         level = f"{leader} and {_called(post.names[second])} are level"
         verdict = f"No group is clearly the {best}: {level}, each with probability {sure}."
+        subject = f"The rate of {leader}"
     else:
         verdict = f"No group is clearly the {best}: {leader} leads, with probability {sure}."
 
@@ -41,14 +42,14 @@ def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> 
     means = [post.marginal(name).mean() for name in pair]
     digits = _digits_apart(*means)
     against = f"the baseline {other}" if rival == base else other
-    size = f"Its rate is {words(means[0], digits)} against {words(means[1], digits)} for {against}"
+    size = f"is {words(means[0], digits)} against {words(means[1], digits)} for {against}"
     least = LOSS_ACCURACY * max(means)
     own, others = (
         words(losses[j], 2, gap=True) if losses[j] > least else "next to nothing"
         for j in (first, rival)
     )
     risk = f"Choosing {leader} risks an expected loss of {own}; choosing {other}, {others}."
-    return f"{verdict} {size}{_lift(post, *pair, mass)}. {risk}"
+    return f"{verdict} {subject} {size}{_lift(post, *pair, mass)}. {risk}"
 
 
 def _called(name: str) -> str:

@@ -32,7 +32,7 @@ def test_the_headline_says_which_how_sure_how_much_and_the_risk():
     [
         ({"a": 50, "b": 55}, False, "No group is clearly the highest: b leads"),
         ({"a": 1, "b": 11}, False, "choosing a, 1 percentage point."),
-        ({"a": 50, "b": 50}, False, "a and b are level, each with probability 50%"),
+        ({"a": 50, "b": 50}, False, "a and b are level, each with probability 50%. The rate of a"),
         ({"a": 50, "b": 900, "c": 400}, True, "a has the lowest rate, with probability over 99.9%"),
         ({"a": 50, "b": 900, "c": 400}, True, "5.09% against 40% for c, a lift of -87"),
     ],
