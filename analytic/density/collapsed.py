@@ -119,7 +119,10 @@ class Collapsed:
 
     def trusts(self, s: Array) -> Array:
         """Whether each row lies where the density is more than rounding."""
-        return np.asarray(((self.trusted[0] <= s) & (s <= self.trusted[1])).all(axis=1))
+        inside = np.ones(len(s), dtype=bool)
+        for values, low, high in zip(s.T, *self.trusted, strict=True):
+            inside &= (low <= values) & (values <= high)
+        return inside
 
     def with_states(self, s: Array) -> Array:
         """The rows of `rest` that pair each s with every state."""

@@ -35,6 +35,8 @@ _MAX_ALIASING = 2e-7
 """How much of the density may vary as fast as the nodes. It bounds the error of a CDF."""
 _MAX_COMB = 1e-4
 """How far every other node may be off in a moment or a mixture's CDF. All give about its square."""
+_MAX_MISS = 1e-3
+"""How far the series may miss a point that the search saw, as a share of the heaviest node."""
 _MAX_HALVINGS = 12
 _MAX_TABLE = 5e7
 """The most cells (400 MB) in the box around the nodes, which may lie in far-flung islands."""
@@ -78,11 +80,13 @@ class Lattice:
         self.nodes = evaluate(self.points(self.index)[0])
         before = np.full(len(self.axes), np.inf)
         for _ in range(_MAX_HALVINGS + 1):
-            positions = to_real_line(self.axes, mass.s)
-            heights = mass.log_density + self.points(positions)[1]
+            indices = to_real_line(self.axes, mass.s)
+            heights = mass.log_density + self.points(indices)[1]
             seen = heights > heights[0] - _DEPTH
-            self._spread(np.rint(positions[seen]).astype(int))
-            coarse = self._unresolved() | self._misses(positions[seen], heights[seen])
+            if np.abs(indices[seen]).max(initial=0) > _MAX_TABLE:
+                break
+            self._spread(np.rint(indices[seen]).astype(int))
+            coarse = self._unresolved() | self._misses(indices[seen], heights[seen])
             if not coarse.any():
                 self.error += (unmeasured := self._unmeasured())
                 # On the line, adaptive quadrature can carry on the power with which the mass falls.
@@ -98,12 +102,12 @@ class Lattice:
             ]
         raise NotSmooth
 
-    def points(self, positions: Array) -> tuple[Array, Array]:
-        """The s at each position, counted in nodes, and the log of the volume of a cell there."""
-        return to_own_units(self.axes, positions)
+    def points(self, indices: Array) -> tuple[Array, Array]:
+        """The s at each index, whole or not, and the log of the volume of a cell there."""
+        return to_own_units(self.axes, indices)
 
     def table(self) -> tuple[list[Array], Array]:
-        """The positions along each axis, and the weights as an array over them."""
+        """The indices along each axis, and the weights as an array over them."""
         first = self.index.min(axis=0)
         shape = np.ptp(self.index, axis=0) + 1
         if shape.prod(dtype=float) > _MAX_TABLE:
@@ -116,18 +120,19 @@ class Lattice:
         """Add the neighbours of every node that matters, until none is missing."""
         reach = range(-4, 5) if len(self.axes) == 1 else range(-2, 3)
         around = np.array(list(product(reach, repeat=len(self.axes))))
-        known, new = set(map(tuple, self.index.tolist())), [self.nodes]
+        known, new = set(_keys(self.index).tolist()), [self.nodes]
         importance = self._importance(self.index, self.nodes)
         top = self._log_weights(self.index, self.nodes).max()
         frontier = np.vstack([seeds, self.index[importance > top - _DEPTH]])
         while True:
             near = (frontier[:, None] + around).reshape(-1, len(self.axes))
-            if not (wanted := set(map(tuple, near.tolist())) - known):
+            keys, first = np.unique(_keys(near), return_index=True)
+            index = near[first[[key not in known for key in keys.tolist()]]]
+            if not index.size:
                 break
-            known |= wanted
+            known.update(keys.tolist())
             if len(known) > self._max_nodes:
                 raise NotSmooth
-            index = np.array(sorted(wanted))
             new.append(self._evaluate(self.points(index)[0]))
             self.index = np.vstack([self.index, index])
             top = max(top, self._log_weights(index, new[-1]).max())
@@ -157,9 +162,9 @@ class Lattice:
         noise = float(self.weights @ self.nodes.error)
         importance = self._importance(self.index, self.nodes)
         in_moments = np.exp(importance - logsumexp(importance))
-        positions, table = self.table()
+        indices, table = self.table()
         aliasing, combs = np.empty((2, len(self.axes)))
-        for axis, along in enumerate(positions):
+        for axis, along in enumerate(indices):
             # Just short of the fastest wave, whose phase could hide it from real nodes.
             wave = np.exp(0.95j * math.pi * along)
             aliasing[axis] = np.abs(np.moveaxis(table, axis, -1) @ wave).sum()
@@ -175,8 +180,7 @@ class Lattice:
         """About how much mass lies where the density is not known, as in the neck of a funnel."""
         unknown = self.index[np.isnan(self.nodes.log_density)]
         steps = np.vstack([sign * np.eye(len(self.axes), dtype=int) for sign in (-1, 1)])
-        beside = set(map(tuple, (unknown[:, None] + steps).reshape(-1, len(self.axes)).tolist()))
-        return float(self.weights[[tuple(node) in beside for node in self.index.tolist()]].sum())
+        return float(self.weights @ np.isin(_keys(self.index), _keys(unknown[:, None] + steps)))
 
     def _hopeless(self, before: Array) -> bool:
         """Whether the error falls as slowly as at a kink, and could not be brought down in time."""
@@ -195,11 +199,16 @@ class Lattice:
         gaps = nodes.cdf(weights * signs[heavy], nodes.probes(weights))
         return float(np.abs(gaps).max(initial=0))
 
-    def _misses(self, positions: Array, log_weights: Array) -> bool:
+    def _misses(self, indices: Array, log_weights: Array) -> bool:
         """Whether the search saw density, such as a narrow spike, that the nodes do not show."""
         along, fitted = self.table()
-        fitted = sinc(positions[:, 0], along[0]) @ fitted
+        fitted = sinc(indices[:, 0], along[0]) @ fitted
         if len(along) == 2:
-            fitted = (fitted * sinc(positions[:, 1], along[1])).sum(axis=1)
+            fitted = (fitted * sinc(indices[:, 1], along[1])).sum(axis=1)
         excess = np.exp(log_weights - self.log_integral) - fitted
-        return bool((np.abs(excess) > 1e-3 * self.weights.max()).any())
+        return bool((np.abs(excess) > _MAX_MISS * self.weights.max()).any())
+
+
+def _keys(index: Array) -> Array:
+    """One whole number for each node, whose one or two indices lie along the last axis."""
+    return np.asarray(index @ [2**32, 1][-index.shape[-1] :])

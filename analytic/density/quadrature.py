@@ -22,7 +22,7 @@ from .tails import Moments
 SLICE_WIDTH = 1000
 """About how many numbers the slice at one value of the first scalar holds."""
 _STENCIL = np.arange(-2, 4)
-"""The nodes, around a position, through which a polynomial is laid."""
+"""The nodes, around an index, through which a polynomial is laid."""
 
 
 class NothingFound(Exception):
@@ -86,7 +86,7 @@ class OnLattice(Quadrature):
         self.log_integral, self.error = lattice.log_integral, lattice.error
         held = lattice.weights > 0
         self.nodes, self.weights = lattice.nodes[held], lattice.weights[held]
-        self._positions, self._table = lattice.table()
+        self._indices, self._table = lattice.table()
 
     @cached_property
     def marginals(self) -> list[Distribution]:  # type: ignore[override]
@@ -94,34 +94,34 @@ class OnLattice(Quadrature):
         for k, (axis, s) in enumerate(zip(self.lattice.axes, self.nodes.s.T, strict=True)):
             weights = np.moveaxis(self._table, k, 0).reshape(self._table.shape[k], -1).sum(axis=1)
             moments = self._moments.corrected(k, *mean_and_std(self.weights, s))
-            found.append(SeriesMarginal(axis, self._positions[k], weights, *moments))
+            found.append(SeriesMarginal(axis, self._indices[k], weights, *moments))
         return found
 
     def second_cdf(self, s: Array) -> Array:
-        position = self.lattice.axes[1].inverse(Points.of(s[:, 1])).clip(-1e9, 1e9)
-        return mass_below(position, self._positions[1], self._slices(s[:, 0]))
+        index = self.lattice.axes[1].inverse(Points.of(s[:, 1])).clip(-1e9, 1e9)
+        return mass_below(index, self._indices[1], self._slices(s[:, 0]))
 
     def second_quantile(self, first: Array, levels: Array) -> Array:
-        position = quantiles(levels, self._positions[1], self._slices(first))
-        return self.lattice.axes[1](position).value
+        index = quantiles(levels, self._indices[1], self._slices(first))
+        return self.lattice.axes[1](index).value
 
     def stencil(self, s: Array) -> tuple[Array, scipy.sparse.csr_array]:
         """Lagrange's polynomial through the nearest nodes, along each axis."""
-        positions = to_real_line(self.lattice.axes, s)
+        indices = to_real_line(self.lattice.axes, s)
         offsets = np.stack(np.meshgrid(*[_STENCIL] * s.shape[1]), axis=-1).reshape(-1, s.shape[1])
-        corner = np.floor(positions)
-        powers = np.vander((positions - corner).ravel(), len(_STENCIL))
+        corner = np.floor(indices)
+        powers = np.vander((indices - corner).ravel(), len(_STENCIL))
         shares = (powers @ np.linalg.inv(np.vander(_STENCIL))).reshape(*s.shape, -1)
         weights = shares[:, np.arange(s.shape[1]), offsets - _STENCIL[0]].prod(axis=2)
         near = (corner[:, None] + offsets).reshape(-1, s.shape[1])
-        distinct, index = np.unique(near, axis=0, return_inverse=True)
+        distinct, which = np.unique(near, axis=0, return_inverse=True)
         starts = len(offsets) * np.arange(len(s) + 1)
-        matrix = scipy.sparse.csr_array((weights.ravel(), index.ravel(), starts))
+        matrix = scipy.sparse.csr_array((weights.ravel(), which.ravel(), starts))
         return self.lattice.points(distinct)[0], matrix
 
     def _slices(self, first: Array) -> Array:
         """The second scalar's weights, given each value of the first."""
-        along = self._positions[0]
+        along = self._indices[0]
         rows = sinc(self.lattice.axes[0].inverse(Points.of(first)).clip(*along[[0, -1]]), along)
         weights = rows @ self._table
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -112,7 +112,9 @@ def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
     if not np.isfinite(heights).any():
         return None
     hilltops, others = _hilltops(seen, heights)
-    starts = hilltops[:2] if collapsed.costly else np.append(hilltops, others)[:_CLIMBS]
+    # On the plane the points are sparse, and one that is no hilltop may still lead to another peak.
+    starts = np.append(hilltops, others) if len(plain) == 2 else hilltops
+    starts = hilltops[:2] if collapsed.costly else starts[:_CLIMBS]
     # Amid rounding, the linear algebra may succeed once by chance. A climb from there is costly.
     starts = np.append(starts[0], starts[1:][height(seen[starts[1:]]) > -np.inf])
     peaks, tops, conditional, marginal = _climb(height, seen[starts], collapsed.costly)

@@ -20,7 +20,7 @@ _RIPPLE = 1e-6
 
 @dataclass(frozen=True)
 class Axis:
-    """An increasing map from a position g, counted in nodes, to a scalar in its own units."""
+    """An increasing map from a fractional index g to a scalar in its own units."""
 
     transform: Transform
     reach: float
@@ -34,43 +34,43 @@ class Axis:
             transform = Transform(centre=transform.centre, scale=transform.scale * reach)
         return cls(transform, reach, step)
 
-    def __call__(self, position: Array) -> Points:
-        return self.transform(self._transformed(position))
+    def __call__(self, index: Array) -> Points:
+        return self.transform(self._transformed(index))
 
     def inverse(self, x: Points) -> Array:
-        """The position of each point; infinite at the bounds and beyond."""
+        """The index of each point; infinite at the bounds and beyond."""
         t = self.transform.inverse(x)
         return np.asarray((np.arcsinh(t / self.reach) if self.transform.bounds else t) / self.step)
 
-    def log_jacobian(self, position: Array) -> Array:
+    def log_jacobian(self, index: Array) -> Array:
         """log dx/dg."""
-        log_slope = math.log(self.step) + self.transform.log_jacobian(self._transformed(position))
+        log_slope = math.log(self.step) + self.transform.log_jacobian(self._transformed(index))
         if self.transform.bounds:
-            log_slope += np.log(self.reach * np.cosh((self.step * position).clip(-500, 500)))
+            log_slope += np.log(self.reach * np.cosh((self.step * index).clip(-500, 500)))
         return np.asarray(log_slope)
 
-    def _transformed(self, position: Array) -> Array:
-        t = np.asarray(self.step * position)
+    def _transformed(self, index: Array) -> Array:
+        t = np.asarray(self.step * index)
         return self.reach * np.sinh(t.clip(-500, 500)) if self.transform.bounds else t
 
 
-def sinc(position: Array, nodes: Array) -> Array:
-    """Each node's share in the series at each position."""
-    return np.asarray(np.sinc(position[..., None] - nodes))
+def sinc(index: Array, nodes: Array) -> Array:
+    """Each node's share in the series at each index."""
+    return np.asarray(np.sinc(index[..., None] - nodes))
 
 
-def mass_below(position: Array, nodes: Array, weights: Array) -> Array:
-    """The integral of the series up to each position, for one row of weights or one for each."""
-    shares = 0.5 + sici(math.pi * (position[..., None] - nodes))[0] / math.pi
+def mass_below(index: Array, nodes: Array, weights: Array) -> Array:
+    """The integral of the series up to each index, for one row of weights or one for each."""
+    shares = 0.5 + sici(math.pi * (index[..., None] - nodes))[0] / math.pi
     return np.asarray((shares * weights).sum(axis=-1))
 
 
 def quantiles(levels: Array, nodes: Array, weights: Array) -> Array:
-    """The position with this mass below it, for each row of weights that sum to 1."""
+    """The index with this mass below it, for each row of weights that sum to 1."""
 
-    def excess(position: Array, row: Array) -> tuple[Array, Array]:
-        density = (sinc(position, nodes) * weights[row]).sum(axis=1)
-        return mass_below(position, nodes, weights[row]) - levels[row], density
+    def excess(index: Array, row: Array) -> tuple[Array, Array]:
+        density = (sinc(index, nodes) * weights[row]).sum(axis=1)
+        return mass_below(index, nodes, weights[row]) - levels[row], density
 
     start = nodes[(weights.cumsum(axis=1) >= levels[:, None]).argmax(axis=1)]
     return find_root(excess, start - 1.5, start + 1.5, start, xtol=1e-5)
@@ -100,43 +100,43 @@ class SeriesMarginal(Distribution):
         return self._moments[1]
 
     def log_density(self, x: Points) -> Array:
-        position = self._axis.inverse(x)
-        inside = np.isfinite(position)
-        position = np.where(inside, position, 0)
-        rough = self._rough(position)
-        series = self._in_runs(lambda g: sinc(g, self._nodes) @ self._weights, position)
+        index = self._axis.inverse(x)
+        inside = np.isfinite(index)
+        index = np.where(inside, index, 0)
+        rough = self._rough(index)
+        series = self._in_runs(lambda g: sinc(g, self._nodes) @ self._weights, index)
         logs = np.where(rough > math.log(_RIPPLE), np.log(series.clip(1e-300)), rough)
-        return np.where(inside, logs - self._axis.log_jacobian(position), -np.inf)
+        return np.where(inside, logs - self._axis.log_jacobian(index), -np.inf)
 
     def tails(self, x: Points) -> tuple[Array, Array]:
-        position = self._axis.inverse(x)
-        near = position.clip(*self._ends)
+        index = self._axis.inverse(x)
+        near = index.clip(*self._ends)
         below = self._in_runs(lambda g: mass_below(g, self._nodes, self._weights), near)
         tails = [np.array(below), np.array(1 - below)]
         for side, sign in enumerate((-1, 1)):
-            if (far := (tails[side] < _RIPPLE) | (sign * (position - near) > 0)).any():
-                tails[side][far] = self._far_tail(position[far], sign)
+            if (far := (tails[side] < _RIPPLE) | (sign * (index - near) > 0)).any():
+                tails[side][far] = self._far_tail(index[far], sign)
                 tails[1 - side][far] = 1 - tails[side][far]
         return tails[0], tails[1]
 
-    def _rough(self, position: Array) -> Array:
+    def _rough(self, index: Array) -> Array:
         """The log weight between the nodes. Past the last it falls by a nat or more a node."""
-        near = position.clip(*self._ends)
+        near = index.clip(*self._ends)
         slope = np.maximum(np.abs(self._logs(near, 1)), 1)
-        return np.asarray(self._logs(near) - slope * np.abs(position - near))
+        return np.asarray(self._logs(near) - slope * np.abs(index - near))
 
-    def _far_tail(self, position: Array, sign: int) -> Array:
-        """The mass beyond each position, by the midpoint rule on sixteenths of a node."""
+    def _far_tail(self, index: Array, sign: int) -> Array:
+        """The mass beyond each index, by the midpoint rule on sixteenths of a node."""
         grid = np.arange(self._ends[0] - 40, self._ends[1] + 40, 1 / 16)[::-sign]
         logs = np.logaddexp.accumulate(self._rough(grid)) - math.log(16)
         ends = -sign * grid + 1 / 32
-        return np.asarray(np.exp(np.interp(-sign * position, ends, logs, left=-np.inf)))
+        return np.asarray(np.exp(np.interp(-sign * index, ends, logs, left=-np.inf)))
 
     def _guess_quantile(self, tail: Array, upper: Array) -> Array:
         scores = ndtri((self._weights.cumsum() - self._weights / 2).clip(1e-15, 1 - 1e-15))
-        position = np.interp(ndtri(tail) * np.where(upper, -1, 1), scores, self._nodes)
-        return self.transform.inverse(self._axis(np.asarray(position)))
+        index = np.interp(ndtri(tail) * np.where(upper, -1, 1), scores, self._nodes)
+        return self.transform.inverse(self._axis(np.asarray(index)))
 
-    def _in_runs(self, function: Callable[[Array], Array], position: Array) -> Array:
-        parts = [function(position.flat[run]) for run in runs(position.size, len(self._nodes))]
-        return np.concatenate([[], *parts]).reshape(position.shape)
+    def _in_runs(self, function: Callable[[Array], Array], index: Array) -> Array:
+        parts = [function(index.flat[run]) for run in runs(index.size, len(self._nodes))]
+        return np.concatenate([[], *parts]).reshape(index.shape)
