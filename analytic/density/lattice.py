@@ -14,7 +14,6 @@ Gaussian scalar's marginal. Measured on posteriordb's models, where the two give
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 from scipy.special import logsumexp
@@ -22,7 +21,7 @@ from scipy.special import logsumexp
 from ...problems import Array
 from ..numerics import finite_or_impossible
 from .collapsed import Nodes
-from .search import Mass, to_own_units, to_real_line
+from .search import Mass, grid, to_own_units, to_real_line
 from .series import Axis, sinc
 
 _STEP = 0.4
@@ -118,8 +117,7 @@ class Lattice:
 
     def _spread(self, seeds: Array) -> None:
         """Add the neighbours of every node that matters, until none is missing."""
-        reach = range(-4, 5) if len(self.axes) == 1 else range(-2, 3)
-        around = np.array(list(product(reach, repeat=len(self.axes))))
+        around = grid(np.arange(-4, 5), 1) if len(self.axes) == 1 else grid(np.arange(-2, 3), 2)
         known, new = set(_keys(self.index).tolist()), [self.nodes]
         importance = self._importance(self.index, self.nodes)
         top = self._log_weights(self.index, self.nodes).max()

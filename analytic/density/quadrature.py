@@ -15,7 +15,7 @@ from ..numerics import Points
 from .collapsed import Collapsed, Nodes
 from .lattice import Lattice
 from .rows import runs
-from .search import to_real_line
+from .search import grid, to_real_line
 from .series import SeriesMarginal, mass_below, quantiles, sinc
 from .tails import Moments
 
@@ -108,7 +108,7 @@ class OnLattice(Quadrature):
     def stencil(self, s: Array) -> tuple[Array, scipy.sparse.csr_array]:
         """Lagrange's polynomial through the nearest nodes, along each axis."""
         indices = to_real_line(self.lattice.axes, s)
-        offsets = np.stack(np.meshgrid(*[_STENCIL] * s.shape[1]), axis=-1).reshape(-1, s.shape[1])
+        offsets = grid(_STENCIL, s.shape[1])
         corner = np.floor(indices)
         powers = np.vander((indices - corner).ravel(), len(_STENCIL))
         shares = (powers @ np.linalg.inv(np.vander(_STENCIL))).reshape(*s.shape, -1)

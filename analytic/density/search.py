@@ -8,6 +8,7 @@ import numpy as np
 from ...problems import Array
 from ..numerics import Points, Transform, find_peak, finite_or_impossible
 from .collapsed import Collapsed
+from .rows import Rows
 from .series import Axis
 
 Height = Callable[[Array], Array]
@@ -32,6 +33,8 @@ _WIDTHS = 1e-14, 3
 """The least and the greatest width, in transformed units, that a peak is taken to have."""
 _WEIGHTY = 15
 """A peak this many nats below the highest does not decide the lattice's first spacing."""
+_AROUND = np.r_[-3 * 1.5 ** np.arange(9)[::-1], 0, 3 * 1.5 ** np.arange(9)]
+"""Where other peaks are looked for, in standard deviations from the highest."""
 _LADDER = np.array([-300, -30, -6, -2, 0, 2, 6, 30, 300])
 """Where a climb looks first, in standard deviations from where it is."""
 
@@ -48,6 +51,16 @@ class Mass:
     s: Array
     log_density: Array
     """The peaks, the highest first, and the other points seen. Quadrature must explain them all."""
+
+
+@dataclass(frozen=True)
+class _Peaks(Rows):
+    """Where climbs ended, with the widths that `Mass` has."""
+
+    t: Array
+    height: Array
+    std: Array
+    conditional_std: Array
 
 
 def plain_transforms(collapsed: Collapsed) -> list[Transform]:
@@ -95,37 +108,60 @@ def trusted_range(collapsed: Collapsed, point: Array) -> Array:
 
 def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
     """Scan every scale, and climb from the best points. None if the density is 0 at all of them."""
-    plain = plain_transforms(collapsed)
+    plain, costly = plain_transforms(collapsed), collapsed.costly
 
     def height(t: Array) -> Array:
         s, log_jacobian = to_own_units(plain, t)
         return finite_or_impossible(collapsed.log_density(s) + log_jacobian)
 
-    scan = SCAN[2:-2:2] if len(plain) == 2 and collapsed.costly else SCAN
-    grid = np.stack(np.meshgrid(*[scan] * len(plain)), axis=-1).reshape(-1, len(plain))
-    seen = np.unique(
-        np.vstack([grid, to_real_line(plain, hints[: _FEW_HINTS if collapsed.costly else None])]),
-        axis=0,
-    )
+    scan = grid(SCAN[2:-2:2] if len(plain) == 2 and costly else SCAN, len(plain))
+    hinted = to_real_line(plain, hints[: _FEW_HINTS if costly else None])
+    seen = np.unique(np.vstack([scan, hinted]), axis=0)
     seen = seen[np.isfinite(seen).all(axis=1)]
     heights = height(seen)
     if not np.isfinite(heights).any():
         return None
-    hilltops, others = _hilltops(seen, heights)
+    hilltops, others = _hilltops(np.arcsinh(seen), heights)
     # On the plane the points are sparse, and one that is no hilltop may still lead to another peak.
     starts = np.append(hilltops, others) if len(plain) == 2 else hilltops
-    starts = hilltops[:2] if collapsed.costly else starts[:_CLIMBS]
+    starts = hilltops[:2] if costly else starts[:_CLIMBS]
     # Amid rounding, the linear algebra may succeed once by chance. A climb from there is costly.
     starts = np.append(starts[0], starts[1:][height(seen[starts[1:]]) > -np.inf])
-    peaks, tops, conditional, marginal = _climb(height, seen[starts], collapsed.costly)
-    order = np.argsort(-tops)
-    s, log_jacobian = to_own_units(plain, np.vstack([peaks[order], seen]))
-    log_density = np.append(tops[order], heights) - log_jacobian
+    peaks = _climb(height, seen[starts], costly)
+    mass = _described(collapsed, peaks, seen, heights)
+    if costly and len(plain) == 2:
+        return mass
+    # From afar a wide peak hides a narrow one, so look again on the scale of the highest.
+    nearby = to_real_line(plain, _around(mass))
+    hilltops = _hilltops(grid(np.arange(len(_AROUND)), len(plain)), height(nearby))[0]
+    if (starts := hilltops[hilltops != len(nearby) // 2][:_CLIMBS]).size:
+        peaks = _climb(height, np.vstack([peaks.t, nearby[starts]]), costly)
+        return _described(collapsed, peaks, seen, heights)
+    return mass
+
+
+def grid(values: Array, dimensions: int) -> Array:
+    """Rows that hold every combination of these values."""
+    return np.stack(np.meshgrid(*[values] * dimensions), axis=-1).reshape(-1, dimensions)
+
+
+def _around(mass: Mass) -> Array:
+    """A grid of s, whose middle row is the highest peak."""
+    offsets = grid(_AROUND, len(mass.std)) * mass.std
+    bounded = [bool(each.bounds) for each in mass.transforms]
+    return to_own_units(mass.transforms, np.where(bounded, offsets, np.arcsinh(offsets)))[0]
+
+
+def _described(collapsed: Collapsed, peaks: _Peaks, seen: Array, heights: Array) -> Mass:
+    """The mass, from its peaks and the heights of the other points seen."""
+    plain, peaks = plain_transforms(collapsed), peaks[np.argsort(-peaks.height)]
+    s, log_jacobian = to_own_units(plain, np.vstack([peaks.t, seen]))
+    log_density = np.append(peaks.height, heights) - log_jacobian
 
     # The nodes must be as close as the narrowest peak needs, and stay so out to the farthest.
-    weighty = order[tops[order] > tops[order[0]] - _WEIGHTY]
-    centre, narrowest = peaks[order[0]], conditional[weighty].min(axis=0)
-    std = np.maximum(marginal[order[0]], np.abs(peaks[weighty] - centre).max(axis=0) / 3)
+    weighty = peaks[peaks.height >= peaks.height[0] - _WEIGHTY]
+    centre, narrowest = peaks.t[0], weighty.conditional_std.min(axis=0)
+    std = np.maximum(peaks.std[0], np.abs(weighty.t - centre).max(axis=0) / 3)
     # A density that rises until it can no longer be trusted has no peak to centre on.
     edges = to_real_line(plain, collapsed.trusted)
     centre = np.where(np.abs(centre - edges).min(axis=0) < 3, 0, centre)
@@ -142,15 +178,15 @@ def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
 
 def _hilltops(t: Array, heights: Array) -> tuple[Array, Array]:
     """The points that are higher than their nearest neighbours, and the others; highest first."""
-    distances = np.abs(np.arcsinh(t)[:, None] - np.arcsinh(t)).sum(axis=2)
+    distances = sum(np.abs(each[:, None] - each) for each in t.T)
     nearest = np.sort(distances, axis=1)[:, min(2 * t.shape[1], len(t) - 1)]
     is_top = np.where(heights > heights[:, None], distances, np.inf).min(axis=1) > nearest
     order = np.argsort(-heights)[: np.isfinite(heights).sum()]
     return order[is_top[order]], order[~is_top[order]]
 
 
-def _climb(height: Height, t: Array, costly: bool) -> tuple[Array, Array, Array, Array]:
-    """The peak above each row of `t`, its height, and its conditional and marginal widths.
+def _climb(height: Height, t: Array, costly: bool) -> _Peaks:
+    """The peak above each row of `t`.
 
     On the plane, the peaks of two parallel slices show which way the ridge runs. For a normal
     density, the line through them also passes through the top (Powell, 1964).
@@ -168,7 +204,7 @@ def _climb(height: Height, t: Array, costly: bool) -> tuple[Array, Array, Array,
     across, along = np.full((2, len(t)), _FIRST_WIDTH)
     if t.shape[1] == 1:
         t, tops, along = line_peak(t, np.ones(1), along)
-        return t, tops, along[:, None], along[:, None]
+        return _Peaks(t, tops, along[:, None], along[:, None])
     ridge, tops = np.tile([1.0, 0.0], (len(t), 1)), np.full(len(t), -np.inf)
     for _ in range(_MAX_ROUNDS):
         before, gap = tops, 2 * along
@@ -177,14 +213,12 @@ def _climb(height: Height, t: Array, costly: bool) -> tuple[Array, Array, Array,
         (t, beside), (_, heights), (across, _) = (np.split(each, 2) for each in found)
         ridge[:, 1] = np.where(np.isfinite(heights), (beside - t)[:, 1] / gap, 0)
         t, tops, along = line_peak(t, ridge, along)
-        marginal = np.column_stack([along, np.hypot(ridge[:, 1] * along, across)])
-        conditional = np.column_stack([along * across / marginal[:, 1], across])
+        std = np.column_stack([along, np.hypot(ridge[:, 1] * along, across)])
+        conditional_std = np.column_stack([along * across / std[:, 1], across])
+        peaks = _Peaks(t, tops, std.clip(*_WIDTHS), conditional_std)
         if (tops - before < _SETTLED + _HOPELESS * (tops.max() - tops)).all():
             break
         # Climbs that have met need go on only as one.
-        near = (np.abs(t[:, None] - t) < marginal).all(axis=2)
-        kept = ~np.tril(near, -1).any(axis=1)
-        t, tops, ridge, across, along, conditional, marginal = (
-            each[kept] for each in (t, tops, ridge, across, along, conditional, marginal)
-        )
-    return t, tops, conditional, marginal.clip(*_WIDTHS)
+        met = np.tril((np.abs(t[:, None] - t) < peaks.std).all(axis=2), -1).any(axis=1)
+        t, tops, ridge, across, along = (each[~met] for each in (t, tops, ridge, across, along))
+    return peaks

@@ -161,7 +161,14 @@ def test_two_parameters(log_f, means, stds):
     assert posterior.std() == pytest.approx(stds, rel=1e-7, abs=0)
 
 
-@pytest.mark.slow
+def test_a_narrow_mode_beside_a_wide_one_is_found():
+    def log_f(x, y):
+        wide, narrow = normal(x, 300) + normal(y, -70), normal(x, 309, 0.5) + normal(y, -77, 0.4)
+        return np.logaddexp(wide, narrow)
+
+    assert plane(log_f).log_evidence == pytest.approx(math.log(2), abs=1e-8)
+
+
 @pytest.mark.parametrize("log_f", [lambda x, y: normal(x + y), lambda x, y: normal(x) + 0 * y])
 def test_an_improper_plane(log_f):
     with pytest.raises(NoExactAnswer, match="improper"):
