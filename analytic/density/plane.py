@@ -19,6 +19,7 @@ from ..numerics import (
     between_doubles,
     finite_or_impossible,
     integrate,
+    integrate_line,
     integrate_slices,
 )
 from .collapsed import Collapsed
@@ -34,7 +35,7 @@ _MAX_SLICE_ERROR = 1e-4
 _EDGE_ROUNDS = 17
 """Each places the edge of a support eight times more closely."""
 _FADED = 60
-"""An edge this many nats below the top of its slice need not be placed."""
+"""An edge this many nats below the top need not be placed, nor a slice refined."""
 
 
 class AdaptivePlane(Quadrature):
@@ -80,7 +81,7 @@ class _Marginal(Distribution):
     resolution = 10 * _TOLERANCE
 
     def __init__(self, collapsed: Collapsed, mass: Mass, axis: int, moments: Moments) -> None:
-        self._collapsed, self._axis = collapsed, axis
+        self._collapsed, self._axis, self._top = collapsed, axis, mass.log_density[0]
         self.transform, self.other = mass.transforms[axis], mass.transforms[1 - axis]
         self.lower, self.upper = self.transform.lower, self.transform.upper
         # Few hints can be afforded: the highest, and a spread of the others.
@@ -91,13 +92,17 @@ class _Marginal(Distribution):
         """Each x so far, and the ends and the middle of its slice."""
         self._known: dict[float, float] = {}
 
-        def log_f(_: Array, t: Array) -> Array:
+        def on_line(t: Array, _: Array) -> Array:
             return self._log_weight(t)
 
         marks = self.transform.inverse(Points.of(own))
         scan = np.sort(np.append(SCAN, marks).clip(*marks[-2:]))[None]
-        scan = _within_support(log_f, np.zeros(1), scan)
-        panels = integrate_slices(log_f, np.zeros(1), scan, tolerance=_TOLERANCE, depth=3)
+        scan = _within_support(lambda _, t: self._log_weight(t), np.zeros(1), scan)
+        panels = integrate_line(on_line, scan, tolerance=_TOLERANCE, depth=3)
+        before = np.inf
+        while _is_yielding(error := panels.errors(), before):
+            panels = integrate(on_line, panels.edges(), tolerance=_TOLERANCE, depth=3)
+            before = error[0]
         self.fit = Interpolant(panels)
         # What lies beyond the trusted range is about as much as the density at its ends.
         beyond = finite_or_impossible(self._log_weight(marks[-2:])) - self.fit.log_integral
@@ -130,14 +135,6 @@ class _Marginal(Distribution):
 
     def slices(self, x: Array, tolerance: float, cuts: ArrayLike = ()) -> Panels:
         """The density over the other scalar's transform, with a row of panels for each x."""
-
-        def log_f(x: Array, t: Array) -> Array:
-            def at(y: Array) -> Array:
-                pair = np.broadcast_arrays(x, y)[:: 1 - 2 * self._axis]
-                return self._collapsed.log_density(np.stack(pair, axis=-1))
-
-            return _transformed(at, self.other, t)
-
         # A narrow support is found again where it was in the nearest slices, or in line with them.
         last = len(self._ridge) - 1
         after = np.searchsorted(self._ridge[:, 0], x).clip(min(1, last), last)
@@ -145,8 +142,31 @@ class _Marginal(Distribution):
         in_line = near[2] + (far[2] - near[2]) * (x - x0) / (x1 - x0)
         marks = np.column_stack([np.tile(self._hints, (len(x), 1)), *near, *far, in_line])
         marks = np.nan_to_num(self.other.inverse(Points.of(marks)), posinf=0, neginf=0)
-        scan = _within_support(log_f, x, np.sort(np.hstack([np.tile(SCAN, (len(x), 1)), marks])))
-        return integrate_slices(log_f, x, scan, cuts, tolerance=tolerance)
+        scan = np.sort(np.hstack([np.tile(SCAN, (len(x), 1)), marks]))
+        scan = _within_support(self._log_slice, x, scan)
+        return integrate_slices(self._log_slice, x, scan, cuts, tolerance=tolerance)
+
+    def _log_slice(self, x: Array, t: Array) -> Array:
+        def at(y: Array) -> Array:
+            pair = np.broadcast_arrays(x, y)[:: 1 - 2 * self._axis]
+            return self._collapsed.log_density(np.stack(pair, axis=-1))
+
+        return _transformed(at, self.other, t)
+
+    def _refined(self, x: Array, panels: Panels) -> tuple[Array, Array]:
+        """Each slice's log integral and error, after splitting the panels of rough ones further."""
+        logs, errors, rows = panels.log_integrals(), panels.errors(), np.arange(len(x))
+        rough = _is_yielding(errors, np.inf) & (logs > self._top - _FADED)
+        while (rows := rows[rough]).size:
+            panels = integrate(
+                lambda t, row: self._log_slice(x[rows[row]], t),
+                panels.edges()[rough],
+                tolerance=_TOLERANCE / 10,
+            )
+            now = panels.errors()
+            rough = _is_yielding(now, errors[rows])
+            logs[rows], errors[rows] = panels.log_integrals(), now
+        return logs, errors
 
     def _log_weight(self, t: Array) -> Array:
         """The log marginal density of the transformed scalar, times the evidence."""
@@ -163,8 +183,8 @@ class _Marginal(Distribution):
         x = x[(low <= x) & (x <= high)]
         for some in (x[run] for run in runs(len(x), SLICE_WIDTH)):
             panels = self.slices(some, _TOLERANCE / 10)
-            logs = panels.log_integrals()
-            rough = panels.errors() > _MAX_SLICE_ERROR + 1e-12 * np.abs(logs)
+            logs, errors = self._refined(some, panels)
+            rough = errors > _MAX_SLICE_ERROR + 1e-12 * np.abs(logs)
             self._known |= zip(some.tolist(), np.where(rough, np.nan, logs).tolist(), strict=True)
             first = np.flatnonzero(np.diff(panels.row, prepend=-1))
             t = np.column_stack([panels.left[first], panels.right[np.roll(first, -1) - 1]])
@@ -190,6 +210,14 @@ class _Marginal(Distribution):
         offsets = self.transform(panels.nodes).from_centre.ravel()
         shift, std = mean_and_std(weights / weights.sum(), offsets)
         return float(self.transform.origin.value) + shift, std
+
+
+def _is_yielding(errors: Array, before: ArrayLike) -> Array:
+    """Whether each integral is still rough, and gained from the last splitting of its panels.
+
+    Quadrature takes several kinks in one panel for rounding noise. Unlike noise, they give way.
+    """
+    return np.asarray((errors > 10 * _TOLERANCE) & (2 * errors < before))
 
 
 def _transformed(log_f: Callable[[Array], Array], transform: Transform, t: Array) -> Array:

@@ -127,7 +127,7 @@ def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
     starts = hilltops[:2] if costly else starts[:_CLIMBS]
     # Amid rounding, the linear algebra may succeed once by chance. A climb from there is costly.
     starts = np.append(starts[0], starts[1:][height(seen[starts[1:]]) > -np.inf])
-    peaks = _climb(height, seen[starts], costly)
+    peaks = _climb(height, seen[starts], np.full(seen[starts].shape, _FIRST_WIDTH), costly)
     mass = _described(collapsed, peaks, seen, heights)
     if costly and len(plain) == 2:
         return mass
@@ -135,8 +135,11 @@ def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
     nearby = to_real_line(plain, _around(mass))
     hilltops = _hilltops(grid(np.arange(len(_AROUND)), len(plain)), height(nearby))[0]
     if (starts := hilltops[hilltops != len(nearby) // 2][:_CLIMBS]).size:
-        peaks = _climb(height, np.vstack([peaks.t, nearby[starts]]), costly)
-        return _described(collapsed, peaks, seen, heights)
+        # A line search that reached back to the highest peak would end there.
+        distances = np.abs(grid(_AROUND, len(plain))[starts]).max(axis=1)
+        widths = np.outer(distances / (3 * _LADDER[-1]), peaks.std[peaks.height.argmax()])
+        more = _climb(height, nearby[starts], widths, costly)
+        return _described(collapsed, _Peaks.joined([peaks, more]), seen, heights)
     return mass
 
 
@@ -185,8 +188,8 @@ def _hilltops(t: Array, heights: Array) -> tuple[Array, Array]:
     return order[is_top[order]], order[~is_top[order]]
 
 
-def _climb(height: Height, t: Array, costly: bool) -> _Peaks:
-    """The peak above each row of `t`.
+def _climb(height: Height, t: Array, widths: Array, costly: bool) -> _Peaks:
+    """The peak above each row of `t`, given a guess at its widths.
 
     On the plane, the peaks of two parallel slices show which way the ridge runs. For a normal
     density, the line through them also passes through the top (Powell, 1964).
@@ -201,7 +204,7 @@ def _climb(height: Height, t: Array, costly: bool) -> _Peaks:
         peak = find_peak(on_line, np.outer(width, _LADDER), costly=costly)
         return t + peak.x[:, None] * heading, peak.height, peak.scale.clip(*_WIDTHS)
 
-    across, along = np.full((2, len(t)), _FIRST_WIDTH)
+    along, across = widths[:, 0], widths[:, -1]
     if t.shape[1] == 1:
         t, tops, along = line_peak(t, np.ones(1), along)
         return _Peaks(t, tops, along[:, None], along[:, None])

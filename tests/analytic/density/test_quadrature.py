@@ -2,13 +2,14 @@
 
 import json
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from function_problem import solve_function
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import integrate, stats
 from scipy.special import gammaln, log_expit
 
 from obverse.analytic import NoExactAnswer
@@ -55,6 +56,7 @@ def test_known_distributions(exact):
     assert posterior.ppf(LEVELS) == pytest.approx(x, abs=1e-6 * exact.std(), rel=1e-15)
 
 
+@pytest.mark.slow
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.floats(-1e9, 1e9), st.floats(-4, 9), st.floats(0.5, 50))
 def test_any_place_scale_and_tail(loc, log_scale, nu):
@@ -161,9 +163,22 @@ def test_two_parameters(log_f, means, stds):
     assert posterior.std() == pytest.approx(stds, rel=1e-7, abs=0)
 
 
+@pytest.mark.slow
+def test_many_kinks_are_not_taken_for_noise():
+    kinks = np.random.default_rng(0).normal(size=12)
+
+    def kinked(x):
+        return -np.abs(np.subtract.outer(x, kinks)).sum(axis=-1) / 12
+
+    ends = [-60, *np.sort(kinks), 60]
+    mass = sum(integrate.quad(lambda x: np.exp(kinked(x)), *pair)[0] for pair in pairwise(ends))
+    posterior = plane(lambda x, y: kinked(x) + normal(y))
+    assert posterior.log_evidence == pytest.approx(math.log(mass), abs=1e-8)
+
+
 def test_a_narrow_mode_beside_a_wide_one_is_found():
     def log_f(x, y):
-        wide, narrow = normal(x, 300) + normal(y, -70), normal(x, 309, 0.5) + normal(y, -77, 0.4)
+        wide, narrow = normal(x, 300) + normal(y, -70), normal(x, 312, 0.2) + normal(y, -79, 0.2)
         return np.logaddexp(wide, narrow)
 
     assert plane(log_f).log_evidence == pytest.approx(math.log(2), abs=1e-8)

@@ -11,8 +11,6 @@ import obverse as ob
 from obverse.analytic.distributions import RoundedDraws
 from obverse.problems import NoExactAnswer
 
-pytestmark = pytest.mark.slow
-
 COUNTS = np.array([3, 1, 0])
 MU, SIGMA = np.array([0, 0.5, -0.3]), np.array([0.5, 0.8, 0.6])
 CORRELATION = np.array([[1, 0.5, 0], [0.5, 1, -0.3], [0, -0.3, 1]])
@@ -83,6 +81,7 @@ def test_draws_follow_the_marginals_and_the_joint(post):
     assert_allclose(z @ z.T / 4000, np.eye(2), atol=4 * np.sqrt(2 / 4000))
 
 
+@pytest.mark.slow
 def test_orderings_with_no_data_are_normal_probabilities():
     prior = ob.solve(ob.Die([0, 0, 0], PRIOR))
     leads = np.array([[1, -1, 0], [1, 0, -1]])
@@ -116,6 +115,7 @@ def test_a_trillion_rolls_swamp_the_prior():
     assert post.marginal(1).std() == pytest.approx(np.sqrt(0.6 * 0.4 / rolls), rel=1e-8)
 
 
+@pytest.mark.slow
 def test_a_very_wide_prior_keeps_means_that_sum_to_one():
     post = ob.solve(ob.Die([0, 0, 0], ob.LogisticNormal(0, [100, 0.001, 1])))
     assert post.mean().sum() == pytest.approx(1, abs=1e-10)
