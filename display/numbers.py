@@ -40,6 +40,8 @@ def from_log(log_value: float) -> str:
     if abs(log_value) < 700 or math.isinf(log_value):
         return f"{math.exp(log_value):.4g}"
     power, fraction = divmod(log_value / math.log(10), 1)
+    if abs(power) > 1e15:  # not even the power's own digits are all known
+        return f"10^({power:.6g})"
     # The fraction of a huge logarithm has few trustworthy digits.
     digits = min(3, max(0, 12 - len(str(int(abs(power))))))
     mantissa, carry = f"{10**fraction:.{digits}e}".split("e")

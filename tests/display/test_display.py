@@ -24,6 +24,7 @@ from obverse.display import Table, from_log, interval, number, percent, plain, t
         (percent(0.975), "97.5%"),
         (from_log(-math.inf), "0"),
         (from_log(math.inf), "inf"),
+        (from_log(-2e40 * math.log(10)), "10^(-2e+40)"),
         (from_log(math.log(6) - 451 * math.log(10)), "6e-451"),
         (from_log(1000 * math.log(10) - 1e-9), "1e+1000"),
     ],
