@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..problems import ByGroup, Prior
 from ..problems.labels import PAIRS, distinct_labels
-from ..problems.validation import share, shown
+from ..problems.validation import EXPOSURES, positive, share, shown
 from ..tables.cells import as_count, as_label, tidy
 
 THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
@@ -61,6 +61,11 @@ def number(text: str) -> float:
         return float(text)
     except ValueError:
         raise ValueError(f"{shown(text)} is not a number") from None
+
+
+def exposure(text: str) -> float:
+    """A further exposure, checked here so that an error does not blame --exposure."""
+    return positive("the exposure", number(text), *EXPOSURES)
 
 
 def mass(text: str) -> float:

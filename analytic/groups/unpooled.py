@@ -173,8 +173,9 @@ class UnpooledPosterior(GroupsPosterior):
         for j in indices[~self.has_data[indices]]:
             if not self.problem.prior_of(j).proper:
                 raise NoPosterior(
-                    f"group {self.names[j]!r} has no posterior, because it has no data and its "
-                    "prior is improper: leave it out, or give a proper prior, such as gamma(1, 1)"
+                    f"group {self.names[j]!r} has no posterior, because it has no data (overall, "
+                    "or in one segment) and its prior is improper: leave it out, or give a proper "
+                    "prior, such as gamma(1, 1)"
                 )
 
 

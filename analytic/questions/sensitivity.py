@@ -165,7 +165,11 @@ class Sensitivity(Result):
 
 def _default_rival(problem: Single) -> Prior:
     """Where no value is fair, as for a rate, the prior's own best guess stands in."""
-    return problem.fair or Point(float(f"{posterior_of(problem.without_data()).mean():.12g}"))
+    if problem.fair:
+        return problem.fair
+    if (mean := posterior_of(problem.without_data()).mean()) == np.inf:
+        raise valid.refusal("against", "is needed, because the prior's mean is past any double")
+    return Point(float(f"{mean:.12g}"))
 
 
 def _default_problems(problem: One, own: float) -> dict[float, One]:

@@ -56,7 +56,7 @@ def _reversal(data: Data, posteriors: list[Any], lowest: bool) -> list[str]:
 
 
 PREDICT = Option("--predict", "N", "Also predict the next N trials.", values.count)
-PREDICT_EVENTS = Option("--predict", "X", "Also predict the next exposure of X.", values.number)
+PREDICT_EVENTS = Option("--predict", "X", "Also predict the next exposure of X.", values.exposure)
 ORDER = Option(
     "--order",
     "A,B,...",

@@ -47,6 +47,8 @@ BAD_VALUES = [
     (f"solve {COIN} --prior 'print(1)'", "'print'"),
     (f"solve {COIN} --mass 95", "95"),
     (f"solve {GROUPS} --pooling some", "'some'"),
+    ("solve rate --events 3 --predict 0", "--predict: the exposure must be positive"),
+    ("sensitivity rate --events 3 --prior 'lognormal(0, 45)'", "--against is needed"),
     ("solve rate visits.csv", "--events-column"),
     ("solve coin missing.csv", "missing.csv"),
     ("solve coin 'a\x1b[2J\n.csv'", "a\\x1b[2J\\n.csv"),
