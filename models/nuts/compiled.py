@@ -15,6 +15,8 @@ import pytensor
 import pytensor.tensor as pt
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
+from pytensor.compile.ops import TypeCastingOp
+from pytensor.graph import Apply
 
 from ...problems import Array
 from ..backend.graphs import in_doubles
@@ -34,7 +36,14 @@ _CHUNK = 100_000
 
 def number(matrix: Any, row: int) -> Any:
     """The first entry of a row of a graph's matrix. As a scalar, each step would allocate it."""
-    return pt.specify_broadcastable(matrix[row, :1], 0)
+    return _LengthOne()(matrix[row, :1])
+
+
+class _LengthOne(TypeCastingOp):  # type: ignore[misc]
+    """A vector that is known to have one entry. Checking that would take seconds to compile."""
+
+    def make_node(self, x: Any) -> Any:
+        return Apply(self, [x], [pt.tensor(dtype=x.dtype, shape=(1,))])
 
 
 @dataclass(frozen=True)
@@ -59,16 +68,14 @@ class Density:
         given = (
             (z.reshape(1, -1), np.tile(self.data, len(z))) if self.elementwise else (z, self.data)
         )
-        arguments = [np.array(matrix, float, order="C") for matrix in (*given, self.prior)]
-        with np.errstate(all="ignore"):
-            terms = _compile(self.graph)[0](*arguments)[0]
+        terms = self._evaluate(*given)[0]
         terms = terms.reshape(z.shape) if self.elementwise else terms
         return np.where(np.isnan(terms), -np.inf, terms)
 
     def is_finite(self, z: Array) -> bool:
         """Whether the density and its gradient are numbers at this one row."""
         try:
-            results = _compile(self.graph)[0](z, self.data, self.prior)
+            results = self._evaluate(z, self.data)
         except (ArithmeticError, ValueError):
             return False
         return all(np.isfinite(result).all() for result in results)
@@ -78,7 +85,7 @@ class Density:
         header = *self.data.shape, *self.prior.shape, _DIVERGED if self.may_fail else _STOP
         given = {
             "dims": {},
-            "compiled_logp_func": _compile(self.graph)[1],
+            "compiled_logp_func": _compile(self.graph, self.elementwise)[1],
             "compiled_expand_func": _copy_draw(),
             "initial_point_func": start,
             "user_data": np.concatenate([header, self.data, self.prior], axis=None, dtype=float),
@@ -90,25 +97,31 @@ class Density:
         unused = {f.name: None for f in fields(CompiledPyMCModel) if f.default is MISSING}
         return CompiledPyMCModel(**(unused | given))
 
+    def _evaluate(self, z: Array, data: Array) -> Any:
+        arguments = tuple(np.array(matrix, float, order="C") for matrix in (z, data, self.prior))
+        with np.errstate(all="ignore"):
+            return _compile(self.graph, self.elementwise)[0](arguments)
+
 
 @lru_cache(maxsize=128)
-def _compile(graph: Graph) -> tuple[Any, Any]:
+def _compile(graph: Graph, one_point: bool) -> tuple[Any, Any]:
     with compiling():
         try:
-            return _build(graph)
+            return _build(graph, one_point)
         except Exception:
             # Numba does not recover from a damaged cache file. Any other fault will simply recur.
             with pytensor.config.change_flags(numba__cache=False):
-                return _build(graph)
+                return _build(graph, one_point)
 
 
 @lru_cache(maxsize=128)  # for a thread that waited while another compiled the same graph
-def _build(graph: Graph) -> tuple[Any, Any]:
+def _build(graph: Graph, one_point: bool) -> tuple[Any, Any]:
     """The log density and its gradient, to call from Python and to call from nutpie."""
-    inputs = pt.dmatrices("z", "data", "prior")
+    z = pt.drow("z") if one_point else pt.dmatrix("z")
+    inputs = [z, *pt.dmatrices("data", "prior")]
     with in_doubles():
         terms = graph(*inputs)
-    outputs = [terms, pt.grad(terms.sum(), inputs[0])]
+    outputs = [terms, pt.grad(terms.sum(), z)]
     function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
 
     def logp(size: int, point: Any, gradient: Any, value: Any, numbers: Any) -> int:
@@ -135,7 +148,9 @@ def _build(graph: Graph) -> tuple[Any, Any]:
         return 0 if abs(total) + squares < np.inf else _DIVERGED
 
     signature = types.int64(types.int64, _POINTER, _POINTER, _POINTER, _POINTER)
-    return function, numba.cfunc(signature)(logp)
+    for_nutpie = numba.cfunc(signature)(logp)
+    # This is the version that `logp` has just compiled. A plain call would compile another.
+    return function.compile(function.signatures[0]), for_nutpie
 
 
 @cache

@@ -38,14 +38,14 @@ class HierarchyTarget(Target):
     tune = 500
 
     def __init__(self, mu: Mode, rho: Mode, counts: Array) -> None:
-        self._priors = mu.prior, rho.prior
+        self._priors, self._counts = (mu.prior, rho.prior), counts.T
         self.size, self.rows = len(counts) + 2, np.zeros(1, dtype=int)
         (mu_kernel, mu_numbers), (rho_kernel, rho_numbers) = (
             kernel(before_update(prior)[0]) for prior in self._priors
         )
         self.density = Density(
             HierarchyGraph(mu_kernel, rho_kernel, len(mu_numbers)),
-            counts.T,
+            np.vstack([np.pad(counts.T, ((0, 0), (2, 0))), np.eye(2, self.size)]),
             stack([*mu.column, *rho.column, *mu_numbers, *rho_numbers]),
         )
 
@@ -67,7 +67,7 @@ class HierarchyTarget(Target):
             slopes, rough = log_slope(self._logits, z, moved)
             log_jacobian += slopes[:, moved].sum(1)
             errors += rough[:, moved].sum(1)
-        (heads, tails), (mu, rho) = self.density.data, self._priors
+        (heads, tails), (mu, rho) = self._counts, self._priors
         return Probe(
             Coins(heads, tails, prior=mu, pooling="partial", rho_prior=rho),
             {name: value[:, 0] for name, value in self.constrain(z).values.items()},
@@ -76,7 +76,7 @@ class HierarchyTarget(Target):
         )
 
     def _logits(self, z: Array) -> Array:
-        data = self.density.data
+        data = self._counts
         mu, rho = population(z[:, :1], z[:, 1:2], data, self.density.prior)
         alpha, beta = shapes(mu, rho)
         theta = groups(z[:, 2:], alpha + data[0], beta + data[1])

@@ -54,7 +54,11 @@ def groups(z: Any, a: Any, b: Any) -> Probability:
 
 @dataclass(frozen=True)
 class HierarchyGraph:
-    """z is (μ, ρ, θ_1, ...). The rows of `data` are heads and tails."""
+    """z is (μ, ρ, θ_1, ...), and `data` has a column for each entry.
+
+    Its rows are heads, tails, and masks for μ and for ρ. The gradient of a slice of z would take
+    twice as long to compile as that of a mask.
+    """
 
     log_mu_prior: Kernel
     log_rho_prior: Kernel
@@ -73,15 +77,16 @@ class HierarchyGraph:
         alpha, beta = shapes(mu, rho)
         constant = _stirling_remainder(alpha) + _stirling_remainder(beta)
         constant -= _stirling_remainder(alpha + beta)
-        shared = priors + mu.log_jacobian + rho.log_jacobian - data.shape[1] * constant
+        shared = priors + mu.log_jacobian + rho.log_jacobian - (data.shape[1] - 2) * constant
 
         moved = z - fixed  # zero, but with a gradient
-        weights = nudges[0] * moved[:, 0, None] + nudges[1] * moved[:, 1, None]
-        weights = weights / (2 * _STEP**2) + np.eye(5)[0]
+        moved_mu, moved_rho = ((moved * data[row]).sum(1, keepdims=True) for row in (2, 3))
+        weights = (nudges[0] * moved_mu + nudges[1] * moved_rho) / (2 * _STEP**2) + np.eye(5)[0]
         shared, alpha, beta = ((weights * x).sum(1, keepdims=True) for x in (shared, alpha, beta))
         # Spread over the groups first, so that the gradient is summed back once and not per use.
-        alpha, beta = (pt.broadcast_to(x, z[:, 2:].shape) for x in (alpha, beta))
-        terms = _log_groups(z[:, 2:], alpha, beta, data[0], data[1])
+        is_group = pt.eq(data[2] + data[3], 0)
+        alpha, beta = (pt.where(is_group, x, 1.0) for x in (alpha, beta))
+        terms = is_group * _log_groups(z, alpha, beta, data[0], data[1])
         return without_checks(shared + terms.sum(axis=1, keepdims=True))
 
 

@@ -48,7 +48,7 @@ def _kernel(prior: Prior) -> list[float]:
 
 def _graph(z: Any, data: Any, prior: Any) -> Any:
     shape, decay, inverse_sigma, mu, inverse_s = (number(prior, row) for row in range(5))
-    offset, log_stretch = warp(pt.specify_broadcastable(z, 0), data[LEFT], data[RIGHT])
+    offset, log_stretch = warp(z, data[LEFT], data[RIGHT])
     x = data[CENTRE] + offset
     # Capped, so that an unused term is 0 and never 0 × ∞.
     rate = pt.exp(pt.minimum(x, 700))

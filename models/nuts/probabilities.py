@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pytensor.tensor as pt
 
 from ...problems import Array, Prior
 from ..backend.graphs import without_checks
@@ -24,7 +23,7 @@ class _Graph:
 
     def __call__(self, z: Any, data: Any, prior: Any) -> Any:
         rows = (data[row] for row in range(LOWER, RIGHT + 1))
-        at = to_probability(pt.specify_broadcastable(z, 0), *rows)
+        at = to_probability(z, *rows)
         log_likelihood = data[HEADS] * at.log_theta + data[TAILS] * at.log_complement
         return without_checks(self.log_prior(at, prior) + log_likelihood + at.log_jacobian)
 

@@ -39,7 +39,7 @@ def run(model, sampler, simulations=60, **options):
 
 def test_nuts_is_calibrated_and_compiled_once(regression, monkeypatch):
     built, build = [], compiled._build
-    monkeypatch.setattr(compiled, "_build", lambda graph: built.append(graph) or build(graph))
+    monkeypatch.setattr(compiled, "_build", lambda *key: built.append(key) or build(*key))
     result = run(regression, None, 40, draws=400, tune=200)
     assert result.verdict == "agree", result
     assert len(built) == 1
