@@ -15,7 +15,7 @@ import pytensor
 import pytensor.tensor as pt
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
-from pytensor.compile.ops import TypeCastingOp
+from pytensor.compile.ops import TypeCastingOp, ViewOp
 from pytensor.graph import Apply
 
 from ...problems import Array
@@ -36,14 +36,25 @@ _CHUNK = 100_000
 
 def number(matrix: Any, row: int) -> Any:
     """The first entry of a row of a graph's matrix. As a scalar, each step would allocate it."""
-    return _LengthOne()(matrix[row, :1])
+    return KnownShape((1,))(matrix[row, :1])
 
 
-class _LengthOne(TypeCastingOp):  # type: ignore[misc]
-    """A vector that is known to have one entry. Checking that would take seconds to compile."""
+class KnownShape(TypeCastingOp):  # type: ignore[misc]
+    """`pt.specify_shape` without its check, whose error message takes seconds to compile."""
+
+    __props__ = ("shape",)
+    c_code_and_version = ViewOp.c_code_and_version
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
 
     def make_node(self, x: Any) -> Any:
-        return Apply(self, [x], [pt.tensor(dtype=x.dtype, shape=(1,))])
+        return Apply(self, [x], [pt.tensor(dtype=x.dtype, shape=self.shape)])
+
+    def pullback(self, inputs: list[Any], outputs: list[Any], gradients: list[Any]) -> list[Any]:
+        return gradients
+
+    L_op = pullback  # its name before PyTensor 3
 
 
 @dataclass(frozen=True)
@@ -53,10 +64,12 @@ class Density:
     graph: Graph
     data: Array
     prior: Array
+    one_point: bool = False
+    """Whether the graph takes a single row of z, which is quicker to compile."""
     elementwise: bool = False
-    """Whether the graph takes one point only, each column of z going with that column of `data`.
+    """Whether, as well, each column of z goes with that column of `data`.
 
-    PyTensor then fuses it into one loop, and many points are evaluated as one long row.
+    PyTensor then fuses the graph into one loop, and many points are evaluated as one long row.
     """
     may_fail: bool = False
     """Whether an error, as on a singular matrix, marks a point to avoid and not a fault."""
@@ -85,7 +98,7 @@ class Density:
         header = *self.data.shape, *self.prior.shape, _DIVERGED if self.may_fail else _STOP
         given = {
             "dims": {},
-            "compiled_logp_func": _compile(self.graph, self.elementwise)[1],
+            "compiled_logp_func": _compile(self.graph, self.one_point)[1],
             "compiled_expand_func": _copy_draw(),
             "initial_point_func": start,
             "user_data": np.concatenate([header, self.data, self.prior], axis=None, dtype=float),
@@ -100,7 +113,7 @@ class Density:
     def _evaluate(self, z: Array, data: Array) -> Any:
         arguments = tuple(np.array(matrix, float, order="C") for matrix in (z, data, self.prior))
         with np.errstate(all="ignore"):
-            return _compile(self.graph, self.elementwise)[0](arguments)
+            return _compile(self.graph, self.one_point)[0](arguments)
 
 
 @lru_cache(maxsize=128)
@@ -149,8 +162,11 @@ def _build(graph: Graph, one_point: bool) -> tuple[Any, Any]:
 
     signature = types.int64(types.int64, _POINTER, _POINTER, _POINTER, _POINTER)
     for_nutpie = numba.cfunc(signature)(logp)
-    # This is the version that `logp` has just compiled. A plain call would compile another.
-    return function.compile(function.signatures[0]), for_nutpie
+    # Take the version that `logp` has just compiled, since a plain call would compile another.
+    # PyTensor packs the arguments of a function that it can cache into one tuple.
+    taken = function.signatures[0]
+    entry = function.compile(taken)
+    return entry if len(taken) == 1 else lambda arguments: entry(*arguments), for_nutpie
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -21,6 +21,7 @@ from ...problems.density import DensityProblem
 from ..backend.graphs import in_doubles
 from ..user.batch import Batched
 from ..user.graph import doubles, shapes_of, snapshot
+from .compiled import KnownShape
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class ModelGraph:
         transforms = {"rvs_to_values": values, "rvs_to_transforms": model.rvs_to_transforms}
         terms = transformed_conditional_logp([*values], **transforms)
         terms += replace_rvs_by_values(model.potentials, **transforms)
-        parts = [*_slices(z[0], self.free_shapes), *self.observed(data[0]).values()]
+        parts = [*_slices(z.squeeze(0), self.free_shapes), *self.observed(data[0]).values()]
         terms = snapshot(terms, dict(zip(values.values(), parts, strict=True)))
         total = pt.add(*(term.astype("float64").sum() for term in terms), np.float64(0))
         # As written, log(sigmoid(x)) would have a gradient of 0/0 in the tails.
@@ -108,12 +109,14 @@ def _apply(model: Any, direction: str, rv: Any, value: Any) -> Any:
     return getattr(transform, direction)(value, *rv.owner.inputs) if transform else value
 
 
-def _slices(vector: Any, shapes: Iterable[tuple[int, ...]]) -> list[Any]:
+def _slices(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
     """Consecutive parts of a symbolic vector, with these shapes."""
+    if len(shapes) == 1:  # the gradient of a slice takes seconds to compile
+        return [KnownShape((math.prod(shapes[0]),))(vector).reshape(shapes[0])]
     parts, start = [], 0
     for shape in shapes:
-        stop = start + math.prod(shape)
-        part = vector[start:stop] if shape else vector[start]
-        parts.append(pt.specify_shape(part.reshape(shape) if len(shape) > 1 else part, shape))
-        start = stop
+        size = math.prod(shape)
+        part = KnownShape((size,))(vector[start : start + size])
+        parts.append(part.reshape(shape) if shape else vector[start])
+        start += size
     return parts
