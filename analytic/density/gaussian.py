@@ -26,6 +26,7 @@ _TOLERANCE = 1e-8
 _MAX_NOISE = 1e-3
 """An estimate that cannot be made to predict f even this closely is not used."""
 _MAX_PASSES = 8
+"""Each pass mends up to 14 digits of the precision's condition number."""
 _FLATTEST = 1e-14
 """A smaller share of the greatest curvature is rounding, and is left to the next pass."""
 

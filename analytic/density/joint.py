@@ -53,6 +53,7 @@ def standard_scores(
         spreads = [np.ptp(each.ppf([0.25, 0.75])) for each in quadrature.marginals]
         room = np.minimum(spreads, np.abs(s[:, None] - collapsed.bounds).min(axis=1))
         # Leaving out only the blurred draws would choose them by their value, and bias the rest.
+        # So all are scored, unless one in a hundred is blurred, and then none is.
         if (blur > _MAX_BLUR / 10 * room).mean() < 0.01:
             levels = [quadrature.second_cdf(s[run]) for run in runs(len(s), SLICE_WIDTH)]
             found[remaining[1]] = ndtri(np.concatenate(levels).clip(1e-9, 1 - 1e-9))

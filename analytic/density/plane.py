@@ -32,6 +32,7 @@ LogPlane = Callable[[Array, Array], Array]
 
 _TOLERANCE = 1e-9
 _MAX_SLICE_ERROR = 1e-4
+"""A slice with a greater relative error counts as unknown."""
 _EDGE_ROUNDS = 17
 """Each places the edge of a support eight times more closely."""
 _FADED = 60

@@ -23,6 +23,7 @@ _MAX_NOISE = 1e-4
 """The nats of rounding past which the density is not trusted."""
 _CLIMBS = 8
 _FEW_HINTS = 16
+"""A costly density is asked about only this many hints, and is climbed from two points."""
 _MAX_ROUNDS = 15
 _SETTLED = 0.1
 """A climb ends with a round that gains fewer nats than this."""
@@ -129,8 +130,9 @@ def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
     starts = np.append(starts[0], starts[1:][height(seen[starts[1:]]) > -np.inf])
     peaks = _climb(height, seen[starts], np.full(seen[starts].shape, _FIRST_WIDTH), costly)
     mass = _described(collapsed, peaks, seen, heights)
-    if costly and len(plain) == 2:
+    if costly:
         return mass
+
     # From afar a wide peak hides a narrow one, so look again on the scale of the highest.
     nearby = to_real_line(plain, _around(mass))
     hilltops = _hilltops(grid(np.arange(len(_AROUND)), len(plain)), height(nearby))[0]

@@ -30,6 +30,8 @@ _ROUGH_ERROR = 0.7
 """How far off a power may be that was measured from the height and width of peaks alone."""
 _ACROSS = np.r_[-200, SCAN[::2], 200]
 """Where the peak of a far slice is looked for."""
+_RAY = np.array([2.0, 5, 9, 14, 30, 70, 200])
+"""The logs of the sizes at which a flat variable is tried."""
 _MAX_RAYS = 200
 _MAX_DIAGNOSIS = 1e8
 """The work that is spent on finding the variable to blame, in rays and in numbers."""
@@ -69,14 +71,13 @@ def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> No
     flat = [name for name in flat if problem.shapes[name] == problem.free_shapes[name]]
     rays = list(zip(problem.columns(*flat), problem.free_columns(*flat), strict=True))
     logarithms = set(problem.columns(*problem.transformed))
-    logs = np.array([2.0, 5, 9, 14, 30, 70, 200])
     for column, free in rays[:_MAX_RAYS]:
         is_log = column in logarithms
         for sign in (1, -1):
-            points = np.repeat(z[:2, None], len(logs), axis=1)
-            points[..., free] = sign * (logs if is_log else np.exp(logs))
+            points = np.repeat(z[:2, None], len(_RAY), axis=1)
+            points[..., free] = sign * (_RAY if is_log else np.exp(_RAY))
             heights = problem.gradient(points.reshape(-1, problem.dimension), block.variables)[0]
-            heights = heights.reshape(len(points), -1) + (0 if is_log else logs)
+            heights = heights.reshape(len(points), -1) + (0 if is_log else _RAY)
             heights = heights[np.isfinite(heights[:, 0])]
             if len(heights) and (np.diff(heights) > -1e-9).all() and np.abs(heights).max() < 1e12:
                 raise Improper(problem.names[column], problem.bounds[int(sign > 0), column])

@@ -200,6 +200,10 @@ def test_draws_and_scores_follow_the_dependence(kink):
     noise = (drawn["y"] - 0.6 * drawn["x"]) / 0.8
     assert stats.kstest(drawn["x"], first.cdf).pvalue > 0.01
     assert stats.kstest(noise, "norm").pvalue > 0.01
+    x, marginal = np.array([-2.0, 0.3]), posterior.marginal("x")
+    assert marginal.logpdf(x) == pytest.approx(first.logpdf(x), abs=1e-6)
+    assert marginal.cdf(x) == pytest.approx(first.cdf(x), abs=1e-8)
+    assert marginal.hdi() == pytest.approx(first.interval(0.95), abs=1e-4)
     stored = {name: RoundedDraws(x[None], np.zeros((1, 1000))) for name, x in drawn.items()}
     scores = posterior.independent_scores(stored, [drawn["x"][None], drawn["y"][None]], rng)
     assert scores["y"][0] == pytest.approx(noise, abs=1e-3)

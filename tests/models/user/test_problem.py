@@ -140,6 +140,13 @@ def test_what_is_no_model_is_refused():
         as_problem(pm.Model())
 
 
+def test_a_point_at_which_the_graph_fails_is_nan_and_spoils_no_other():
+    with pm.Model() as model:
+        pm.Potential("p", pytensor.tensor.constant([1.0, 2.0])[pm.Poisson("k", 1)])
+    values = as_problem(model).log_joint(np.array([[0.0], [5], [1]]))
+    assert values == pytest.approx([0, np.nan, 1], nan_ok=True)
+
+
 def scanned():
     rate = pm.Normal("rate")
     path = pytensor.scan(
