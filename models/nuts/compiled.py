@@ -15,16 +15,16 @@ import pytensor
 import pytensor.tensor as pt
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel
-from pytensor.compile.ops import TypeCastingOp, ViewOp
-from pytensor.graph import Apply
 
 from ...problems import Array
 from ..backend.graphs import in_doubles
+from ..backend.numba_mode import NUMBA
 from ..backend.quiet import compiling
 
 Graph = Callable[[Any, Any, Any], Any]
 """(z, data, prior) ↦ log density. `z` has a row for each point, and the result a column for each
 independent factor. It must be hashable: equal graphs share one compiled function."""
+Shape = tuple[int | None, int | None]
 
 _POINTER = types.CPointer(types.double)
 _HEADER = 5
@@ -36,25 +36,7 @@ _CHUNK = 100_000
 
 def number(matrix: Any, row: int) -> Any:
     """The first entry of a row of a graph's matrix. As a scalar, each step would allocate it."""
-    return KnownShape((1,))(matrix[row, :1])
-
-
-class KnownShape(TypeCastingOp):  # type: ignore[misc]
-    """`pt.specify_shape` without its check, whose error message takes seconds to compile."""
-
-    __props__ = ("shape",)
-    c_code_and_version = ViewOp.c_code_and_version
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-
-    def make_node(self, x: Any) -> Any:
-        return Apply(self, [x], [pt.tensor(dtype=x.dtype, shape=self.shape)])
-
-    def pullback(self, inputs: list[Any], outputs: list[Any], gradients: list[Any]) -> list[Any]:
-        return gradients
-
-    L_op = pullback  # its name before PyTensor 3
+    return pt.specify_broadcastable(matrix[row, :1], 0)
 
 
 @dataclass(frozen=True)
@@ -64,12 +46,12 @@ class Density:
     graph: Graph
     data: Array
     prior: Array
-    one_point: bool = False
-    """Whether the graph takes a single row of z, which is quicker to compile."""
+    z_shape: Shape = None, None
+    """As much as is fixed of the shape of z. The more that is, the quicker it is to compile."""
     elementwise: bool = False
-    """Whether, as well, each column of z goes with that column of `data`.
+    """Whether the graph takes one point only, each column of z going with that column of `data`.
 
-    PyTensor then fuses the graph into one loop, and many points are evaluated as one long row.
+    PyTensor then fuses it into one loop, and many points are evaluated as one long row.
     """
     may_fail: bool = False
     """Whether an error, as on a singular matrix, marks a point to avoid and not a fault."""
@@ -98,7 +80,7 @@ class Density:
         header = *self.data.shape, *self.prior.shape, _DIVERGED if self.may_fail else _STOP
         given = {
             "dims": {},
-            "compiled_logp_func": _compile(self.graph, self.one_point)[1],
+            "compiled_logp_func": _compile(self.graph, self.z_shape)[1],
             "compiled_expand_func": _copy_draw(),
             "initial_point_func": start,
             "user_data": np.concatenate([header, self.data, self.prior], axis=None, dtype=float),
@@ -113,29 +95,29 @@ class Density:
     def _evaluate(self, z: Array, data: Array) -> Any:
         arguments = tuple(np.array(matrix, float, order="C") for matrix in (z, data, self.prior))
         with np.errstate(all="ignore"):
-            return _compile(self.graph, self.one_point)[0](arguments)
+            return _compile(self.graph, self.z_shape)[0](arguments)
 
 
 @lru_cache(maxsize=128)
-def _compile(graph: Graph, one_point: bool) -> tuple[Any, Any]:
+def _compile(graph: Graph, z_shape: Shape) -> tuple[Any, Any]:
     with compiling():
         try:
-            return _build(graph, one_point)
+            return _build(graph, z_shape)
         except Exception:
             # Numba does not recover from a damaged cache file. Any other fault will simply recur.
             with pytensor.config.change_flags(numba__cache=False):
-                return _build(graph, one_point)
+                return _build(graph, z_shape)
 
 
 @lru_cache(maxsize=128)  # for a thread that waited while another compiled the same graph
-def _build(graph: Graph, one_point: bool) -> tuple[Any, Any]:
+def _build(graph: Graph, z_shape: Shape) -> tuple[Any, Any]:
     """The log density and its gradient, to call from Python and to call from nutpie."""
-    z = pt.drow("z") if one_point else pt.dmatrix("z")
+    z = pt.tensor("z", dtype="float64", shape=z_shape)
     inputs = [z, *pt.dmatrices("data", "prior")]
     with in_doubles():
         terms = graph(*inputs)
     outputs = [terms, pt.grad(terms.sum(), z)]
-    function = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
+    function = pytensor.function(inputs, outputs, mode=NUMBA, on_unused_input="ignore").vm.jit_fn
 
     def logp(size: int, point: Any, gradient: Any, value: Any, numbers: Any) -> int:
         header = numba.carray(numbers, _HEADER)

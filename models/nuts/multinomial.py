@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
 from scipy.special import gammaln, log_softmax, softmax
 
 from ...problems import Array, Dice, Die, Dirichlet, LogisticNormal, Prior, Uniform
@@ -73,7 +74,9 @@ def _log_ratio_graph(z: Any, data: Any, prior: Any) -> Any:
 
     counts, centre, scales = data[0], data[1], data[2:]
     scores = centre + times(z, scales)
-    log_likelihood = (counts * pt.special.log_softmax(scores, axis=1)).sum(axis=1)
+    # This is log_softmax, which is slow to compile as it stands.
+    lowered = scores - disconnected_grad(scores.max(axis=1, keepdims=True))
+    log_likelihood = (counts * lowered).sum(axis=1) - counts.sum() * pt.log(pt.exp(lowered).sum(1))
     return (log_likelihood - (times(scores - prior[0], prior[1:]) ** 2).sum(axis=1) / 2)[:, None]
 
 

@@ -72,7 +72,7 @@ class RateTarget(RowTarget):
             )
         data = np.vstack([(counts + earlier).T, np.outer([0, 1, 1], np.ones(self.size))])
         numbers = np.array(_kernel(original), float)[:, None]
-        unwarped = Density(_graph, data, numbers, one_point=True, elementwise=True)
+        unwarped = Density(_graph, data, numbers, (1, None), elementwise=True)
         fitted = fit_warp(unwarped, np.zeros(self.size))
         self.density = replace(unwarped, data=np.vstack([data[:CENTRE], fitted]))
 

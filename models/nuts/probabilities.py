@@ -40,7 +40,7 @@ class Probabilities:
         log_prior, numbers = kernel(prior)
         rows = np.broadcast_arrays(np.atleast_1d(heads), tails, lower, upper, 0, 1, 1)
         data = np.array(rows, dtype=float)
-        return cls(Density(_Graph(log_prior), data, numbers, one_point=True, elementwise=True))
+        return cls(Density(_Graph(log_prior), data, numbers, (1, None), elementwise=True))
 
     @property
     def data(self) -> Array:

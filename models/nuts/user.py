@@ -54,7 +54,7 @@ class ModelTarget(Target):
         if self._problem.discrete:
             drawn, statistics = self._with_compound_step(data, settings, seed)
         else:
-            density = Density(graph, data[None], np.zeros((1, 1)), one_point=True, may_fail=True)
+            density = Density(graph, data[None], np.zeros((1, 1)), (1, graph.size), may_fail=True)
             drawn, statistics = nuts(density, self._start(data, density.is_finite), settings, seed)
         points = graph.backward(drawn.reshape(-1, drawn.shape[-1]), data)
         return self.chains_at(points, drawn.shape[:2], statistics)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,7 +12,7 @@ import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import replace_rvs_by_values
 from pytensor.compile import SharedVariable
-from pytensor.graph import rewrite_graph
+from pytensor.graph import graph_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
@@ -21,7 +21,6 @@ from ...problems.density import DensityProblem
 from ..backend.graphs import in_doubles
 from ..user.batch import Batched
 from ..user.graph import doubles, shapes_of, snapshot
-from .compiled import KnownShape
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,18 @@ class ModelGraph:
         transforms = {"rvs_to_values": values, "rvs_to_transforms": model.rvs_to_transforms}
         terms = transformed_conditional_logp([*values], **transforms)
         terms += replace_rvs_by_values(model.potentials, **transforms)
-        parts = [*_slices(z.squeeze(0), self.free_shapes), *self.observed(data[0]).values()]
+        (point,) = doubles([(self.size,)])
+        parts = [*_slices(point, self.free_shapes), *self.observed(data[0]).values()]
         terms = snapshot(terms, dict(zip(values.values(), parts, strict=True)))
         total = pt.add(*(term.astype("float64").sum() for term in terms), np.float64(0))
         # As written, log(sigmoid(x)) would have a gradient of 0/0 in the tails.
-        return rewrite_graph(total, include=("canonicalize", "stabilize"))[None, None]
+        total = rewrite_graph(total, include=("canonicalize", "stabilize"))
+        return graph_replace(total, {point: z.squeeze(0)}, strict=False)[None, None]
+
+    @property
+    def size(self) -> int:
+        """The number of the sampler's coordinates."""
+        return sum(map(math.prod, self.free_shapes))
 
     def forward(self, points: Array, data: Array) -> Array:
         """Rows of the sampler's coordinates, from rows of the variables."""
@@ -109,14 +115,12 @@ def _apply(model: Any, direction: str, rv: Any, value: Any) -> Any:
     return getattr(transform, direction)(value, *rv.owner.inputs) if transform else value
 
 
-def _slices(vector: Any, shapes: Sequence[tuple[int, ...]]) -> list[Any]:
+def _slices(vector: Any, shapes: Iterable[tuple[int, ...]]) -> list[Any]:
     """Consecutive parts of a symbolic vector, with these shapes."""
-    if len(shapes) == 1:  # the gradient of a slice takes seconds to compile
-        return [KnownShape((math.prod(shapes[0]),))(vector).reshape(shapes[0])]
     parts, start = [], 0
     for shape in shapes:
-        size = math.prod(shape)
-        part = KnownShape((size,))(vector[start : start + size])
-        parts.append(part.reshape(shape) if shape else vector[start])
-        start += size
+        stop = start + math.prod(shape)
+        part = vector[start:stop] if shape else vector[start]
+        parts.append(pt.specify_shape(part.reshape(shape) if len(shape) > 1 else part, shape))
+        start = stop
     return parts

@@ -27,7 +27,7 @@ from obverse.models.nuts.compiled import Density
 def square():
     def graph(z, data, prior):
         return data * z**2
-    print(Density(graph, np.array([[2.0]]), np.array([[1.0]]))(np.array([[3.0]])))
+    print(Density(graph, np.array([[2.0]]), np.array([[1.0]]), (1, 1))(np.array([[3.0]])))
 
 square()
 stored = list(pathlib.Path(sys.argv[1]).rglob("*.nb[ci]"))
