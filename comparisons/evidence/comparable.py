@@ -48,7 +48,7 @@ def log_prior_mass(name: str, problem: Problem, seed: int) -> Estimate:
     except InputError as cause:
         raise InputError(
             f"{name!r} has no evidence, and so no Bayes factor, because {cause}. Give it a proper "
-            "prior, or rank by leave-one-out scores alone with ",
+            "prior or, if there are several observations, rank by leave-one-out scores alone with ",
             Option("loo_only"),
         ) from None
 

@@ -18,6 +18,8 @@ from ..verdict import DensityFinding, Finding
 
 BLIND = 5.0
 """In nats. If rounding may exceed this at every point, the comparison shows nothing."""
+BLURRED = 0.1
+"""In nats. If rounding may exceed this at most points, the finding says so."""
 CLOSED_FORM_GAP = 1e-6
 """How far apart two exact methods may be. Each is good to 1e-9 or better."""
 
@@ -70,8 +72,10 @@ def _compare(
         worst = int(np.argmax(np.nan_to_num(np.abs(gaps) / tolerance)))
     gap, allowed = float(abs(gaps[worst])), float(tolerance[worst])
     if gap <= allowed:
-        reason = f"The PyMC model's density matches the exact one at all {len(gaps)} points tried."
-        return DensityFinding("agree", reason, len(gaps), gap, allowed)
+        reason = f"The PyMC model's density matches the exact one at all {len(gaps)} points tried"
+        if (typical := np.median(usable)) > BLURRED:
+            reason += f", though rounding could hide a gap of {typical:.2g} nats at half of them"
+        return DensityFinding("agree", f"{reason}.", len(gaps), gap, allowed)
     if not alive[worst]:
         how = f"At {_point(points, worst)} only one of them is zero."
     elif alive.sum() > 1 and (np.abs(gaps - gaps[worst]) <= tolerance + allowed).all():

@@ -95,9 +95,7 @@ class ModelKind(Kind):
         return next(iter(values.values())).shape[:2], self.problem.join(flat)
 
     def _labelled(self, arrays: Mapping[str, Array], first: tuple[str, ...] = ()) -> Labelled:
-        found = {}
-        for name, array in arrays.items():
-            given = dict(enumerate(self.problem.dims.get(name, ())))
-            own = (given.get(k) or f"{name}_dim_{k}" for k in range(array.ndim - len(first)))
-            found[name] = (*first, *own), array
-        return found
+        return {
+            name: ((*first, *self.problem.dims_of(name, array.ndim - len(first))), array)
+            for name, array in arrays.items()
+        }

@@ -164,6 +164,11 @@ def test_rounding_that_hides_everything_is_inconclusive():
     assert "Rounding" in result.reason
 
 
+def test_rounding_that_hides_much_is_owned_up_to():
+    result = ob.check(ob.Rate(10**12, 1e30), draws=500, random_seed=1)
+    assert "rounding could hide a gap of" in result.densities.reason
+
+
 def test_a_die_with_no_exact_answer_is_judged_by_importance_sampling():
     result = ob.check(ob.Die([1, 2, 3, 4], ob.LogisticNormal(0, 1)), random_seed=1)
     assert (result.verdict, result.reference) == ("agree", "importance sampling")
