@@ -15,13 +15,15 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+import lazy_loader
 import numpy as np
-from flint import arb, arb_poly, ctx
 
 from ..problems import Array, NoExactAnswer, TruncatedNormal
 from ..problems.caching import cached_property
 from .distributions import Distribution, Kernel, Numerical
 from .numerics import CentredPoints, Points
+
+flint = lazy_loader.load("flint")  # which takes longer to import than most problems take to solve
 
 MAX_FLIPS = 2_000
 """The closed form is offered up to this many flips."""
@@ -83,7 +85,7 @@ class ClosedForm(Numerical):
 
     def _log_height(self, x: CentredPoints) -> float:
         def density() -> list[Any]:
-            theta = arb(float(x.base)) + float(x.offset)
+            theta = flint.arb(float(x.base)) + float(x.offset)
             z = (theta - self._prior.mu) / self._prior.sigma
             kernel = theta**self._heads * (1 - theta) ** self._tails * (-z * z / 2).exp()
             return [kernel / self._total(0)]
@@ -105,7 +107,7 @@ class ClosedForm(Numerical):
         """Run `compute` with ever more precision, until its results are certain."""
         bits = self._bits
         while bits <= _MAX_BITS:
-            with _PRECISION_LOCK, ctx.workprec(bits):
+            with _PRECISION_LOCK, flint.ctx.workprec(bits):
                 values = compute()
             if all(value.rel_accuracy_bits() >= _CERTAIN_BITS for value in values):
                 return values
@@ -113,13 +115,13 @@ class ClosedForm(Numerical):
         raise NoExactAnswer(f"the closed form for {self._prior} needs over {_MAX_BITS:,} bits")
 
     def _total(self, power: int) -> Any:
-        if (key := (power, ctx.prec)) not in self._totals:
+        if (key := (power, flint.ctx.prec)) not in self._totals:
             self._totals[key] = self._integral(power)(self.lower, self.upper)
         return self._totals[key]
 
     def _integral(self, power: int) -> Integral:
         """(a, b) ↦ ∫ θ^(heads + power) (1 − θ)^tails f(θ) dθ from a to b."""
-        if (key := (power, ctx.prec)) not in self._integrals:
+        if (key := (power, flint.ctx.prec)) not in self._integrals:
             expansion = [1]
             for j in range(self._tails):
                 expansion.append(-expansion[j] * (self._tails - j) // (j + 1))
@@ -140,18 +142,20 @@ def gap(closed: tuple[float, Distribution], numerical: tuple[float, Distribution
 
 def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral:
     """(a, b) ↦ Σ c_k M_k, reduced by the recurrence to c_0 M_0 − σ² [Σ c_k θ^(k−1) f(θ)]."""
-    mu, sigma = arb(mean), arb(sd)
+    mu, sigma = flint.arb(mean), flint.arb(sd)
     variance = sigma * sigma
-    c = [arb(value) for value in coefficients]
+    c = [flint.arb(value) for value in coefficients]
     for k in range(len(c) - 1, 0, -1):
         c[k - 1] += mu * c[k]
         if k > 1:
             c[k - 2] += (k - 1) * variance * c[k]
-    polynomial = arb_poly(c[1:])
+    polynomial = flint.arb_poly(c[1:])
 
     def integral(a: float, b: float) -> Any:
-        mass, at_a, at_b = _normal_between(a, b, mean, sd, ctx.prec)
-        return c[0] * mass - variance * (polynomial(arb(b)) * at_b - polynomial(arb(a)) * at_a)
+        mass, at_a, at_b = _normal_between(a, b, mean, sd, flint.ctx.prec)
+        return c[0] * mass - variance * (
+            polynomial(flint.arb(b)) * at_b - polynomial(flint.arb(a)) * at_a
+        )
 
     return integral
 
@@ -159,20 +163,20 @@ def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral
 @lru_cache(maxsize=16)
 def _normal_between(a: float, b: float, mean: float, sd: float, bits: int) -> tuple[Any, Any, Any]:
     """M_0, f(a) and f(b), which every moment at this precision shares."""
-    scale = arb(sd) * arb(2).sqrt()
-    low, high = (a - arb(mean)) / scale, (b - arb(mean)) / scale
+    scale = flint.arb(sd) * flint.arb(2).sqrt()
+    low, high = (a - flint.arb(mean)) / scale, (b - flint.arb(mean)) / scale
     # Take M_0 from the nearer tail, where the difference does not cancel.
     mass = _erfc(low) - _erfc(high) if a + b > 2 * mean else _erfc(-high) - _erfc(-low)
-    return mass * scale * arb.pi().sqrt() / 2, (-low * low).exp(), (-high * high).exp()
+    return mass * scale * flint.arb.pi().sqrt() / 2, (-low * low).exp(), (-high * high).exp()
 
 
 def _erfc(x: Any) -> Any:
     """Far out, flint's own erfc only bounds its value; Kummer's U keeps the digits."""
     if not x > 10_000:
         return x.erfc()
-    return (-x * x).exp() * (x * x).hypgeom_u(0.5, 0.5) / arb.pi().sqrt()
+    return (-x * x).exp() * (x * x).hypgeom_u(0.5, 0.5) / flint.arb.pi().sqrt()
 
 
 def _log(value: Any) -> float:
-    with _PRECISION_LOCK, ctx.workprec(128):
+    with _PRECISION_LOCK, flint.ctx.workprec(128):
         return float(value.log())
