@@ -57,7 +57,8 @@ def _add_by_index(_: Any, node: Any) -> list[Any] | None:
     fixed = all(hasattr(each, "data") for each in index)
     if node.op.set_instead_of_inc or not fixed or vector.ndim != 1 or None in vector.type.shape:
         return None
-    entries, found = np.arange(vector.type.shape[0]), [[None]]
+    entries = np.arange(vector.type.shape[0])
+    found: list[list[Any]] = [[None]]
     Subtensor(node.op.idx_list).perform(None, [entries, *(each.data for each in index)], found)
     return [vector[np.atleast_1d(found[0][0])].inc(pt.atleast_1d(values))]
 
