@@ -119,6 +119,7 @@ def test_a_file_says_what_was_read():
     assert found["reading"]["blanks"] == 1
 
 
+@pytest.mark.slow
 def test_best_and_lowest():
     arms = "solve coin --heads 0,1 --tails 1,0"
     assert answer(arms)["p_best"] == approx([1 / 6, 5 / 6])

@@ -91,6 +91,7 @@ def test_a_prior_for_each_group(priors):
     assert found["p_best"][1] == approx(0.906556, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "both"),
     [
@@ -123,6 +124,7 @@ def test_an_experiment_opens_with_its_title_its_warning_and_its_sentence():
     assert "mismatch" not in run(f"{line} --split old=100,new=108").stdout.split("\n\n")[0].lower()
 
 
+@pytest.mark.slow
 def test_a_second_by_answers_within_each_segment():
     rows = "arm,ward,k,n\na,x,53,467\nb,x,11,48\na,y,0,16\nb,y,4,143\n"
     Path("trial.csv").write_text(rows)

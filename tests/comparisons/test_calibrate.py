@@ -32,6 +32,7 @@ def test_our_nuts_is_calibrated(name):
     assert result.verdict == "agree", result
 
 
+@pytest.mark.slow
 def test_a_right_sampler_agrees_and_its_histograms_add_up():
     result = run(conjugate)
     assert result
@@ -46,6 +47,7 @@ def test_draws_that_round_to_the_bounds_are_no_fault():
     assert run(sampler, ob.Coin(7, 3, ob.Beta(0.005, 0.005)))
 
 
+@pytest.mark.slow
 def test_ignoring_the_data_passes_the_ranks_but_not_the_exact_cdf():
     result = run(beta_sampler(lambda h, t: (2, 2)))
     assert result.verdict == "disagree"

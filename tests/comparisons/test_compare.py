@@ -96,6 +96,7 @@ def test_the_headline_says_what_is_ruled_out():
     assert second.endswith("e+16: extreme evidence.")
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.integers(0, 60), st.lists(st.integers(1, 19), min_size=3, max_size=5, unique=True))
 def test_every_model_that_is_ruled_out_is_said_to_be(heads, twentieths):

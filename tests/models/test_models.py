@@ -63,6 +63,7 @@ def by_pymc(problem, point):
     return model.compile_logp(mode="FAST_COMPILE")(point)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("problem", "point", "expected"), JOINTS.values(), ids=JOINTS)
 def test_the_log_joint_is_scipys(problem, point, expected):
     assert by_pymc(problem, point) == pytest.approx(expected, abs=1e-9)
@@ -83,6 +84,7 @@ def test_counts_past_32_bits_are_not_narrowed(problem, theta):
     assert by_pymc(problem, {"theta": theta}) == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_point_mass_counts_only_in_the_groups_that_have_it():
     coins = ob.Coins([1, 1], [1, 1], prior=["0.25*point(0.5) + 0.75*uniform", "beta(2, 2)"])
     joint, _ = log_joint(coins, {"theta": np.array([[0.5, 0.5], [0.4, 0.5]])})

@@ -46,6 +46,7 @@ def test_shuffling_a_labelled_input_changes_no_group(table, carrier):
         assert rates.group(rates.index(name)) == ob.Rate(count, count + 100)
 
 
+@pytest.mark.slow
 @given(tables(), st.sampled_from(CARRIERS))
 def test_shuffling_a_labelled_input_changes_no_face(table, carrier):
     counts, order = table

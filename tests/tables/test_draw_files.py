@@ -226,6 +226,7 @@ def test_bare_columns_are_a_chain_each():
     assert draws.variables[""].tolist() == [[0.1, 0.2], [0.3, 0.4]]
 
 
+@pytest.mark.slow
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.lists(st.floats(), min_size=1, max_size=20))
 def test_floats_round_trip(values):

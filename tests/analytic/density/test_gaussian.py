@@ -19,6 +19,7 @@ def least_squares(design, y, quartic=0.0):
     return f
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.integers(1, 4), st.sampled_from([0, 5]), st.floats(0, 5))
 def test_any_least_squares_problem(seed, dense, independent, log_offset):

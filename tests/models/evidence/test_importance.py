@@ -90,6 +90,7 @@ def test_modes_are_found_and_weighed():
     assert abs(found.log_weight_at(centres)).max() < 2
 
 
+@pytest.mark.slow
 def test_a_kink_at_the_mode_is_no_obstacle():
     found = run(
         lambda z: stats.laplace.logpdf(z, 1, 0.01).sum(1), 3, lambda z: np.sign(1 - z) * 100
