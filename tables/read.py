@@ -114,7 +114,8 @@ def read_coin(
         else:
             batches = batches.astype(np.int64)
         series = {"observations": batches, "kind": "batches"}
-        return assembled(tally, named, counts, build, series, success=heads)
+        failure = next((name for name in tally.outcomes.names if name and name != heads), None)
+        return assembled(tally, named, counts, build, series, success=heads, failure=failure)
 
 
 def read_die(
@@ -203,7 +204,7 @@ def read_die(
         if expected_column is not None:
             amounts = np.bincount(places, tally.amounts, len(names)).tolist()
             fields["expected"] = dict(zip(names, amounts, strict=True))
-        reading = assembled(tally, named, counts, build, series, **fields)
+        reading = assembled(tally, named, counts, build, series, places, **fields)
         priors = reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
         for each in () if order_stated else priors:
             Die([0] * len(names), each, names).require_stated_order()

@@ -10,7 +10,7 @@ from ...problems import Counts, Die
 from ...problems.validation import counted
 from ..formats.opening import open_sheet
 from ..formats.sheet import Floats, Integers, Sheet, Wanted
-from ..reading import Reading
+from ..reading import Reading, RowCounts
 from .columns import Named, located
 from .dates import as_dates
 from .labels import group_order
@@ -45,6 +45,7 @@ def assembled(
     counts: Floats,
     build: Callable[[Floats, list[str] | None], P],
     series: dict[str, Any],
+    places: Any = None,
     **fields: Any,
 ) -> Reading[P]:
     """The reading of a tally.
@@ -57,6 +58,8 @@ def assembled(
         Makes a problem from a row of counts for each group, and their names if there are groups.
     series
         Keywords for `sequence`, to which the groups and the dates are added.
+    places
+        For a die, the face that each column of counts stands for.
     **fields
         More of the reading's.
     """
@@ -79,6 +82,14 @@ def assembled(
         series = {}
     if series and names and not tally.row_groups:
         series["by"] = np.array(names, dtype=object)[groups]
+    if tally.kept_rows:
+        group, segment, values = map(np.concatenate, zip(*tally.kept_rows, strict=True))
+        if places is not None:
+            values = values @ np.eye(counts.shape[-1])[places]
+        rows = fields["row_counts"] = RowCounts(values, np.argsort(order)[group])
+        fields["segment_row_counts"] = {
+            name: rows.where(segment == code) for code, name in enumerate(tally.segments.names)
+        }
     sheet = tally.sheet
     account = sheet.name, _titles(sheet, named), tally.rows, tally.blank_rows, dict(+sheet.skipped)
     return Reading(

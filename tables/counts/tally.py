@@ -21,6 +21,8 @@ from .rows import observations
 
 MAX_CELLS = 10_000_000
 """Groups times faces, and times segments and dates if there are any."""
+MAX_ROWS_KEPT = 1_000_000
+"""Rows of counts that are kept beside their sums. So many take about 30 MB."""
 _FEW = 100
 """With no more labels than this, a chunk is first searched for one that is new."""
 
@@ -92,6 +94,7 @@ class Tally:
         self.groups, self.segments, self.dates = Labels(key), Labels(key), Labels(str)
         self.counts, self.amounts = np.zeros((1, 1, 1, 0)), np.zeros(0)
         self.sequence: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self.kept_rows: list[tuple[Integers, Integers, Floats]] = []
         self.codes: dict[str, None] = {}
         self.rows = self.blank_rows = self.blank_faces = 0
         self.last_run = range(0)
@@ -155,6 +158,11 @@ class Tally:
                 np.add.at(self.amounts, index[3], values[:, -1])
         whole = self.counts[..., : len(columns.counts) if columns.outcome is None else None]
         valid.count("the sum of the counts", int(whole.sum()))
+        if self.rows > MAX_ROWS_KEPT:
+            self.kept_rows.clear()
+        elif columns.outcome is None and not self.row_groups:
+            group, segment = (np.broadcast_to(codes, len(numbers)) for codes in index[:2])
+            self.kept_rows.append((group, segment, values))
         if self.rules.ordered:
             groups = np.broadcast_to(index[0], len(numbers)).astype(np.int32)
             data = values if columns.outcome is None else index[3].astype(np.int16)
