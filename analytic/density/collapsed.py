@@ -4,74 +4,36 @@ p(s, data) = Σₖ ∫ p(s, k, x, data) dx, for at most two continuous scalars s
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
 
 from ...problems import Array
 from ...problems.density import DensityProblem
+from ..integration import Integrand, Nodes, runs
 from ..numerics import finite_or_impossible
 from .block import Block
 from .gaussian import Gaussians, fit
-from .rows import Rows, runs
-
-_COSTLY = 20_000
-"""Below this `cost`, a thorough search takes no time to speak of."""
 
 
-@dataclass(frozen=True)
-class Nodes(Rows):
-    """What is known at each of several s. The second axis runs over the discrete states."""
-
-    s: Array
-    log_joint: Array
-    """log p(s, k, data)."""
-    mean: Array
-    std: Array
-    """The conditional moments of each Gaussian scalar, along a third axis."""
-    error: Array
-    """The nats by which `log_joint` may be off."""
-
-    @property
-    def log_density(self) -> Array:
-        """log p(s, data); NaN where it is not known."""
-        return np.asarray(np.logaddexp.reduce(self.log_joint, axis=1))
-
-    @property
-    def state_shares(self) -> Array:
-        """p(k | s, data)."""
-        return np.asarray(np.exp(self.log_joint - self.log_density[:, None]))
-
-    def probes(self, weights: Array) -> Array:
-        """Three rows of values in the bulk of the Gaussian scalars, under weights for the nodes."""
-        shares = weights[:, None] * self.state_shares
-        heaviest = np.unravel_index(shares.argmax(), shares.shape)
-        return np.asarray(self.mean[heaviest] + [[-1.3], [0], [0.6]] * self.std[heaviest])
-
-    def cdf(self, weights: Array, x: Array) -> Array:
-        """The weighted sum of each Gaussian scalar's CDFs, at each row of `x`."""
-        shares = weights[:, None] * self.state_shares
-        scores = (np.nan_to_num((row - self.mean) / self.std) for row in x)
-        return np.array([np.tensordot(shares, ndtr(each)) for each in scores])
-
-
-class Collapsed:
+class Collapsed(Integrand):
     """The density of what remains of a problem, in those scalars' own units.
 
-    A row of `rest` holds s and then one state k.
+    A row of `rest` holds s and then one state k. `typical` is any whole point of the model.
     """
 
-    def __init__(self, problem: DensityProblem, block: Block, states: Array) -> None:
+    def __init__(
+        self, problem: DensityProblem, block: Block, states: Array, typical: Array
+    ) -> None:
         self.problem, self.block, self.states = problem, block, states
         self.discrete = problem.columns(*problem.discrete)
         self.remaining = sorted(set(range(problem.size)) - {*self.discrete, *block.scalars})
         """The columns of s in `points`."""
         self.names = [problem.names[column] for column in self.remaining]
         self.bounds = problem.bounds[:, self.remaining]
-        self.trusted = self.bounds.copy()
-        """The least and greatest s at which the density is more than rounding."""
+        self.may_be_improper = bool(problem.unnormalised)
+        self.state_count, self.eliminated = len(states), len(block.scalars)
+        self._typical = typical
         self.guess = Gaussians.standard(len(block.columns), block.independent)
         self._best = -np.inf
         # The gradient comes in the model's order, and the block has its own.
@@ -84,22 +46,16 @@ class Collapsed:
         gaussian = (dense + 5) * self.problem.cost + size * dense**2 // 20
         return len(self.states) * int(gaussian if size else self.problem.cost)
 
-    @property
-    def costly(self) -> bool:
-        """Whether a search should ask about as few s as it can."""
-        return self.cost >= _COSTLY
-
     def __call__(self, s: Array) -> Nodes:
         shape = len(s), len(self.states)
         rest = self.with_states(s)
-        wanted = np.flatnonzero(np.repeat(self.trusts(s), shape[1]))
         log_joint, error = np.full(len(rest), np.nan), np.zeros(len(rest))
         mean, std = np.zeros((2, len(rest), len(self.block.scalars)))
         if not self.block.variables:
-            log_joint[wanted] = self.problem.log_joint(self.points(rest[wanted]))
+            log_joint[:] = self.problem.log_joint(self.points(rest))
         else:
-            for rows, gaussians, logs, errors in self.conditionals(rest[wanted]):
-                index, found = wanted[rows], np.isfinite(logs)
+            for rows, gaussians, logs, errors in self.conditionals(rest):
+                index, found = np.arange(len(rest))[rows], np.isfinite(logs)
                 log_joint[index], error[index] = logs, errors
                 mean[index[found]], std[index[found]] = self._moments(gaussians[found])
         log_joint[log_joint == np.inf] = np.nan
@@ -107,22 +63,17 @@ class Collapsed:
         return Nodes(s, log_joint.reshape(shape), mean, std, error.reshape(shape).max(1))
 
     def log_density(self, s: Array) -> Array:
-        """log p(s, data), for s along the last axis of any array."""
-        rows = s.reshape(-1, s.shape[-1])
         if len(self.remaining) == self.problem.size:  # nothing was collapsed
-            values, trusted = np.full(len(rows), np.nan), self.trusts(rows)
-            values[trusted] = self.problem.log_joint(rows[trusted])
-            return values.reshape(s.shape[:-1])
-        width = len(self.states) * self.problem.size
-        parts = [self(rows[run]).log_density for run in runs(len(rows), width)]
-        return np.concatenate([np.empty(0), *parts]).reshape(s.shape[:-1])
+            return self.problem.log_joint(s)
+        return super().log_density(s)
 
-    def trusts(self, s: Array) -> Array:
-        """Whether each row lies where the density is more than rounding."""
-        inside = np.ones(len(s), dtype=bool)
-        for values, low, high in zip(s.T, *self.trusted, strict=True):
-            inside &= (low <= values) & (values <= high)
-        return inside
+    def rounding_probe(self, s: Array) -> Array:
+        """The model's own log density, with the other variables at their typical values."""
+        points = np.tile(self._typical, (len(s), 1))
+        points[:, self.remaining] = s
+        if self.block.variables:
+            return self.problem.gradient(self.problem.unconstrain(points), self.block.variables)[0]
+        return self.problem.log_joint(points)
 
     def with_states(self, s: Array) -> Array:
         """The rows of `rest` that pair each s with every state."""

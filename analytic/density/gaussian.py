@@ -15,8 +15,8 @@ from typing import Any, Self
 import numpy as np
 
 from ...problems import Array
+from ..integration import Rows
 from ..numerics import EPSILON
-from .rows import Rows
 
 Quadratics = Callable[[Array, Array], tuple[Array, Array]]
 """Takes points (functions, points, d) and the functions' indices. Gives values and gradients."""

@@ -9,11 +9,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...problems import Array
+from ..integration import Quadrature, runs
 from ..numerics import finite_or_impossible
 from .collapsed import Collapsed
 from .gaussian import Gaussians
-from .quadrature import SLICE_WIDTH, Quadrature
-from .rows import runs
 
 _DIRECT_WORK = 2e7
 """Draws × the cost of a node, past which the block's conditionals are interpolated from a few."""
@@ -48,15 +47,15 @@ def standard_scores(
     impossible or too coarsely rounded.
     """
     found, remaining = {}, collapsed.remaining
-    if len(remaining) == 2:
+    if len(remaining) >= 2:
         s, blur = points[:, remaining], slack[:, remaining]
         spreads = [np.ptp(each.ppf([0.25, 0.75])) for each in quadrature.marginals]
         room = np.minimum(spreads, np.abs(s[:, None] - collapsed.bounds).min(axis=1))
         # Leaving out only the blurred draws would choose them by their value, and bias the rest.
         # So all are scored, unless one in a hundred is blurred, and then none is.
         if (blur > _MAX_BLUR / 10 * room).mean() < 0.01:
-            levels = [quadrature.second_cdf(s[run]) for run in runs(len(s), SLICE_WIDTH)]
-            found[remaining[1]] = ndtri(np.concatenate(levels).clip(1e-9, 1 - 1e-9))
+            scores = ndtri(quadrature.levels(s).clip(1e-9, 1 - 1e-9))
+            found |= dict(zip(remaining[1:], scores.T[1:], strict=True))
     if collapsed.block.variables:
         block = collapsed.block
         # Each entry is named after the scalar that it moves the most.

@@ -4,80 +4,26 @@ Given the remaining scalars, a normal observation's log likelihood is c − ½ (
 whitened block w. With the leverage h = |a|², E[1 / p] = exp(−c + ½ r² / (1 − h)) / √(1 − h).
 """
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy.special import logsumexp
 
 from ...problems import Array
+from ..integration import Nodes, Quadrature
 from ..numerics import finite_or_impossible
-from .collapsed import Collapsed, Nodes
+from .collapsed import Collapsed
 from .gaussian import Gaussians
-from .lattice import Lattice, NotSmooth
-from .quadrature import NothingRemains, OnLattice, Quadrature
-from .rows import runs
 
-_MAX_WORK = 5e9
-"""Nodes × the numbers handled at each: under a minute."""
 _MAX_LEVERAGE = 1 - 1e-7
 """Past this an observation alone pins down a parameter, and its score is lost in rounding."""
-_TOLERANCE = 1e-6
-"""The share of any observation's integral that may lie on the lattice's lightest nodes."""
-_MAX_ROUNDS = 4
 
 
 def leave_one_out(collapsed: Collapsed, quadrature: Quadrature) -> Array | None:
     """Each observation's score; None unless each is normal in one linear function of the block."""
-    if not isinstance(quadrature, NothingRemains | OnLattice) or not collapsed.problem.observed:
+    if not collapsed.problem.observed:
         return None
-    if np.isneginf(quadrature.nodes.log_joint).any():  # the data may bound a parameter
-        return None
-    if 2 * len(quadrature.weights) * collapsed.cost > _MAX_WORK:
-        return None
-    if isinstance(quadrature, NothingRemains):
-        scores = -_log_inverse(collapsed, quadrature.nodes)[0]
-        return scores if np.isfinite(scores).all() else None
-
-    # Leaving out an outlier moves the scales off the lattice. The next lattice is then laid
-    # under the mixture of all the leave-one-out posteriors, until every one is resolved.
-    lattice = quadrature.lattice
-    for again in range(_MAX_ROUNDS):
-        held = lattice.weights > 0
-        nodes = collapsed(lattice.nodes.s[held]) if again else quadrature.nodes
-        log_weights = nodes.log_density + lattice.points(lattice.index[held])[1]
-        log_weights -= quadrature.log_integral
-        light = lattice.weights[held] < 1e-10 * lattice.weights.max()
-        odd = (lattice.index[held] % 2 == 1).T
-        total, *parts = _sums(collapsed, nodes, log_weights, [light | True, light, *odd])
-        if not np.isfinite(total).all():
-            return None
-        at_edge, *halves = np.exp(np.array(parts) - total)
-        if at_edge.max() < _TOLERANCE and np.abs(np.array(halves) - 0.5).max() < 100 * _TOLERANCE:
-            return np.asarray(-total)
-
-        def mixture(s: Array, total: Array = total) -> Nodes:
-            found = collapsed(s)
-            gain = logsumexp(_log_inverse(collapsed, found) - total, axis=1)
-            return replace(found, log_joint=found.log_joint + gain[:, None])
-
-        start = replace(lattice.mass, s=lattice.mass.s[:1])
-        start = replace(start, log_density=mixture(start.s).log_density)
-        try:
-            lattice = Lattice(mixture, start, np.zeros(1), 4 * len(quadrature.weights) + 2000)
-        except NotSmooth:
-            return None
-    return None
-
-
-def _sums(collapsed: Collapsed, nodes: Nodes, log_weights: Array, subsets: list[Array]) -> Array:
-    """log Σ weight × E[1 / p] over each subset of the nodes, for each observation."""
-    sums = np.array(-np.inf)
-    for run in runs(len(nodes.s), collapsed.cost):
-        terms = log_weights[run, None] + _log_inverse(collapsed, nodes[run])
-        # Far out in a funnel, rounding can spoil a node that has no weight to speak of.
-        terms[np.isnan(terms) & (log_weights[run, None] < -20)] = -np.inf
-        sums = np.logaddexp(sums, [np.logaddexp.reduce(terms[each[run]]) for each in subsets])
-    return sums
+    logs = quadrature.log_expectations(partial(_log_inverse, collapsed))
+    return None if logs is None else -logs
 
 
 def _log_inverse(collapsed: Collapsed, nodes: Nodes) -> Array:

@@ -12,8 +12,8 @@ from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import FAR_TAIL, Distribution
+from ..integration import runs
 from ..numerics import Points, Transform
-from .rows import runs
 
 _MANY = 1000
 """Past this many points, a spline of the normal score is quicker than the sum."""

@@ -11,14 +11,13 @@ from ...problems import validation as valid
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem
 from ..distributions import Distribution, PointMasses, RoundedDraws
+from ..integration import Quadrature, mean_and_std
 from ..numerics import finite_or_impossible
 from ..posterior import Posterior, Values
 from . import joint
 from .collapsed import Collapsed
 from .leave_one_out import leave_one_out
 from .mixture import NormalMixture
-from .quadrature import Quadrature, mean_and_std
-from .tails import Moments
 
 MAX_DRAWN = 250_000_000
 """The most numbers (2 GB) that `sample` returns."""
@@ -43,9 +42,9 @@ class DensityPosterior(Posterior):
     problem: DensityProblem
     from_log_density = True
 
-    def __init__(self, collapsed: Collapsed, quadrature: Quadrature, moments: Moments) -> None:
+    def __init__(self, collapsed: Collapsed, quadrature: Quadrature) -> None:
         self.problem, self._collapsed = collapsed.problem, collapsed
-        self._quadrature, self._moments = quadrature, moments
+        self._quadrature = quadrature
         self.log_evidence, self.evidence_error = quadrature.log_integral, quadrature.error
 
     @property
@@ -225,5 +224,5 @@ class DensityPosterior(Posterior):
         weights, heavy = self._weights[held], self._weights[held] > 1e-14
         pairs = zip(nodes.mean[held].T, nodes.std[held].T, strict=True)
         for index, (means, stds) in enumerate(pairs, len(self._collapsed.remaining)):
-            moments = self._moments.corrected(index, *mean_and_std(weights, means, stds))
+            moments = self._quadrature.moments.corrected(index, *mean_and_std(weights, means, stds))
             yield NormalMixture(weights[heavy], means[heavy], stds[heavy], *moments)

@@ -6,7 +6,6 @@
 """
 
 import math
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -15,31 +14,18 @@ from ...problems import Array, NoExactAnswer
 from ...problems.density import DensityProblem
 from ...problems.validation import shown
 from ..distributions import MAX_ERROR, Improper
+from ..integration import MAX_SCALARS, NothingFound, affordable, integrate, refuse_coarse_support
 from ..posterior import posterior_of
 from .block import Block, find_block, no_block
 from .collapsed import Collapsed
 from .hints import hints
-from .lattice import Lattice, NotSmooth
-from .line import AdaptiveLine
-from .plane import AdaptivePlane
+from .improper import refuse_flat_direction, refuse_free_variables
 from .posterior import DensityPosterior
-from .quadrature import NothingFound, NothingRemains, OnLattice, Quadrature
-from .search import find_mass, plain_transforms, trusted_range
-from .tails import Moments, measure_tails, refuse_flat_direction, refuse_free_variables
 
-MAX_WORK = 3e10
-"""Nodes × the numbers handled at each: several minutes."""
 MAX_STATES = 1_000_000
-MAX_NUMBERS = 50_000_000
-"""Nodes × states × scalars, whose moments are all kept."""
 
-_TYPICAL_NODES = (1, 500, 5000)
-"""With no, one and two scalars remaining."""
-_ADAPTIVE_PLANE_NODES = 300_000
 _FEW_DOUBLES = 10 / MAX_ERROR
 """With fewer in a support, the steps between them can be to blame for a refusal."""
-_TOO_FEW_DOUBLES = 1000
-"""With fewer, adaptive quadrature of the plane would chase those steps for minutes."""
 _NEGLIGIBLE = 1e-13
 """The mass that the outer half of an unbounded discrete variable's values may hold."""
 
@@ -66,25 +52,15 @@ def solve_density(problem: DensityProblem) -> DensityPosterior:
         except Improper:
             raise
         except NoExactAnswer:
-            _refuse_coarse_support(problem, _FEW_DOUBLES)
+            bounds = problem.bounds.copy()
+            bounds[:, problem.columns(*problem.discrete)] = [[0], [1]]
+            refuse_coarse_support(problem.names, bounds, _FEW_DOUBLES)
             if block.variables:
                 refuse_flat_direction(problem, block, z[0])
             if not block.variables or problem.size > 2:
                 raise
         # Quadrature can still take a peak that is too narrow for differences of the gradient.
         return _with_block(problem, no_block(), points)
-
-
-def _refuse_coarse_support(problem: DensityProblem, least: float) -> None:
-    """Name a support that is so narrow, and so far from 0, that few doubles lie in it."""
-    lower, upper = problem.bounds
-    doubles = (upper - lower) / np.spacing(np.abs(problem.bounds).max(axis=0))
-    doubles[problem.columns(*problem.discrete)] = np.inf
-    for column in np.flatnonzero(doubles < least):
-        raise NoExactAnswer(
-            f"The support of {problem.names[column]} holds only {doubles[column]:,.0f} doubles, "
-            f"too few to integrate over: write the model in its distance from {lower[column]:.15g}."
-        )
 
 
 def _with_block(problem: DensityProblem, block: Block, points: Array) -> DensityPosterior:
@@ -95,10 +71,10 @@ def _with_block(problem: DensityProblem, block: Block, points: Array) -> Density
     while True:
         ends = np.array([seen.min(axis=0) - 2 * margin, seen.max(axis=0) + 2 * margin])
         ends = np.where(np.isinf(bounds), np.round(ends), bounds)
-        collapsed = Collapsed(problem, block, _states(problem, ends))
+        collapsed = Collapsed(problem, block, _states(problem, ends), points[0])
         _require_affordable(collapsed)
         try:
-            posterior = DensityPosterior(collapsed, *_integrate(collapsed, points))
+            quadrature = integrate(collapsed, points[:, collapsed.remaining])
         except NothingFound:
             if np.isfinite(bounds).all():
                 raise NoExactAnswer(
@@ -108,6 +84,7 @@ def _with_block(problem: DensityProblem, block: Block, points: Array) -> Density
                 ) from None
             margin *= 4
             continue
+        posterior = DensityPosterior(collapsed, quadrature)
         distances = np.abs(collapsed.states[:, None] - ends)
         outer = (np.isinf(bounds) & (distances < margin)).any(axis=(1, 2))
         if not outer.any() or posterior.state_weights[outer].sum() < _NEGLIGIBLE:
@@ -128,7 +105,7 @@ def _states(problem: DensityProblem, ends: Array) -> Array:
 
 def _require_affordable(collapsed: Collapsed) -> None:
     problem, names = collapsed.problem, collapsed.names
-    if len(names) > 2:
+    if len(names) > MAX_SCALARS:
         part = " and ".join(collapsed.block.variables)
         raise NoExactAnswer(
             f"The model has no exact answer: {len(names):,} scalar parameters ({shown(names)}) "
@@ -141,56 +118,8 @@ def _require_affordable(collapsed: Collapsed) -> None:
                 f"The entries of {name} are tied by a constraint, and have no density on the "
                 "plane: write the model with one parameter."
             )
-    if _max_nodes(collapsed) < _TYPICAL_NODES[len(names)]:
+    if not affordable(collapsed):
         raise NoExactAnswer(
             f"The model is too large for an exact answer: it has {problem.size:,} parameters, "
             f"{len(collapsed.states):,} discrete states and about {problem.cost:,} terms."
         )
-
-
-def _max_nodes(collapsed: Collapsed) -> int:
-    kept = len(collapsed.states) * (1 + len(collapsed.block.scalars))
-    # On the plane adaptive quadrature is slow, and it cannot take over beside other variables.
-    plane = 40_000 if collapsed.problem.size == 2 else 250_000
-    patience = plane if len(collapsed.names) == 2 else 8000
-    return int(min(MAX_WORK / collapsed.cost, MAX_NUMBERS / kept, patience))
-
-
-def _integrate(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments]:
-    """The distribution of the remaining scalars, and the moments that exist."""
-    problem, s = collapsed.problem, points[:, collapsed.remaining]
-    moments = Moments(np.full(problem.size, 2), np.zeros(problem.size))
-    if problem.size == len(collapsed.names) == 1:
-        return AdaptiveLine(collapsed, s), moments
-    quadrature: Quadrature
-    if collapsed.names:
-        quadrature, moments = _by_quadrature(collapsed, points)
-    else:
-        quadrature = NothingRemains(collapsed)
-    if not quadrature.error < MAX_ERROR:
-        raise NoExactAnswer(f"Rounding blurs the log density by {quadrature.error:.1g} nats.")
-    return quadrature, moments
-
-
-def _by_quadrature(collapsed: Collapsed, points: Array) -> tuple[Quadrature, Moments]:
-    problem, s = collapsed.problem, points[:, collapsed.remaining]
-    collapsed.trusted = trusted_range(collapsed, points[0])
-    if (mass := find_mass(collapsed, s)) is None:
-        raise NothingFound
-    moments = measure_tails(collapsed, mass)
-    try:
-        lattice = Lattice(collapsed, mass, moments.order, _max_nodes(collapsed))
-        return OnLattice(lattice, moments), moments
-    except NotSmooth:
-        # On an endless ridge the peak is anywhere, and may be too far out to measure from.
-        if problem.unnormalised:
-            measure_tails(collapsed, replace(mass, transforms=plain_transforms(collapsed)))
-        if len(collapsed.names) == 1:
-            return AdaptiveLine(collapsed, np.vstack([mass.s[:8], s])), moments
-        if problem.size == 2 and collapsed.cost * _ADAPTIVE_PLANE_NODES <= MAX_WORK:
-            _refuse_coarse_support(problem, _TOO_FEW_DOUBLES)
-            return AdaptivePlane(collapsed, mass, moments), moments
-    raise NoExactAnswer(
-        f"Quadrature over {' and '.join(collapsed.names)} did not converge: their density has a "
-        "kink, an edge or a spike, or mass nearer to a bound than can be measured."
-    )

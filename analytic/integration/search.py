@@ -7,7 +7,7 @@ import numpy as np
 
 from ...problems import Array
 from ..numerics import Points, Transform, find_peak, finite_or_impossible
-from .collapsed import Collapsed
+from .integrand import Integrand, Trusted
 from .rows import Rows
 from .series import Axis
 
@@ -64,9 +64,9 @@ class _Peaks(Rows):
     conditional_std: Array
 
 
-def plain_transforms(collapsed: Collapsed) -> list[Transform]:
+def plain_transforms(integrand: Trusted) -> list[Transform]:
     """The logit, log or asinh of each remaining scalar."""
-    return [Transform(*ends) for ends in collapsed.bounds.T.tolist()]
+    return [Transform(*ends) for ends in integrand.bounds.T.tolist()]
 
 
 def to_own_units(transforms: Sequence[Transform | Axis], t: Array) -> tuple[Array, Array]:
@@ -82,24 +82,20 @@ def to_real_line(transforms: Sequence[Transform | Axis], s: Array) -> Array:
     return np.column_stack([transform.inverse(Points.of(each)) for transform, each in pairs])
 
 
-def trusted_range(collapsed: Collapsed, point: Array) -> Array:
-    """How far each remaining scalar can go from a whole `point` before rounding takes over.
+def trusted_range(integrand: Integrand, point: Array) -> Array:
+    """How far each remaining scalar can go from `point` before rounding takes over.
 
     A difference of log-gammas at 1e20 is all rounding, and would pass for a peak. Rounding shows
     in a third difference, over steps too small for the density itself to bend.
     """
-    problem, bounds = collapsed.problem, collapsed.bounds
+    bounds = integrand.bounds
     nearest = bounds + [[1], [-1]] * np.maximum(1 / HUGE, 4 * np.abs(np.spacing(bounds)))
     trusted = np.where(np.isinf(bounds), np.sign(bounds) * HUGE, nearest)
     for side, axis in np.argwhere(np.isinf(bounds)):
         far = np.sign(bounds[side, axis]) * 1.0937 * 10.0 ** np.arange(3, 21)
         points = np.tile(point, (len(far), 4, 1))
-        points[..., collapsed.remaining[axis]] = far[:, None] * (1 + 1.7e-11 * np.arange(4))
-        points = points.reshape(-1, problem.size)
-        if collapsed.block.variables:
-            values = problem.gradient(problem.unconstrain(points), collapsed.block.variables)[0]
-        else:
-            values = problem.log_joint(points)
+        points[..., axis] = far[:, None] * (1 + 1.7e-11 * np.arange(4))
+        values = integrand.rounding_probe(points.reshape(-1, len(point)))
         noise = np.abs(np.diff(values.reshape(-1, 4), 3)[:, 0])
         allowed = _MAX_NOISE + 1e-10 * np.abs(values[::4]) + 100 * np.nan_to_num(noise[0])
         if (noisy := np.isfinite(noise) & (noise > allowed)).any():
@@ -107,13 +103,13 @@ def trusted_range(collapsed: Collapsed, point: Array) -> Array:
     return np.asarray(trusted)
 
 
-def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
+def find_mass(integrand: Trusted, hints: Array) -> Mass | None:
     """Scan every scale, and climb from the best points. None if the density is 0 at all of them."""
-    plain, costly = plain_transforms(collapsed), collapsed.costly
+    plain, costly = plain_transforms(integrand), integrand.costly
 
     def height(t: Array) -> Array:
         s, log_jacobian = to_own_units(plain, t)
-        return finite_or_impossible(collapsed.log_density(s) + log_jacobian)
+        return finite_or_impossible(integrand.log_density(s) + log_jacobian)
 
     scan = grid(SCAN[2:-2:2] if len(plain) == 2 and costly else SCAN, len(plain))
     hinted = to_real_line(plain, hints[: _FEW_HINTS if costly else None])
@@ -129,7 +125,7 @@ def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
     # Amid rounding, the linear algebra may succeed once by chance. A climb from there is costly.
     starts = np.append(starts[0], starts[1:][height(seen[starts[1:]]) > -np.inf])
     peaks = _climb(height, seen[starts], np.full(seen[starts].shape, _FIRST_WIDTH), costly)
-    mass = _described(collapsed, peaks, seen, heights)
+    mass = _described(integrand, peaks, seen, heights)
     if costly:
         return mass
 
@@ -141,7 +137,7 @@ def find_mass(collapsed: Collapsed, hints: Array) -> Mass | None:
         distances = np.abs(grid(_AROUND, len(plain))[starts]).max(axis=1)
         widths = np.outer(distances / (3 * _LADDER[-1]), peaks.std[peaks.height.argmax()])
         more = _climb(height, nearby[starts], widths, costly)
-        return _described(collapsed, _Peaks.joined([peaks, more]), seen, heights)
+        return _described(integrand, _Peaks.joined([peaks, more]), seen, heights)
     return mass
 
 
@@ -157,9 +153,9 @@ def _around(mass: Mass) -> Array:
     return to_own_units(mass.transforms, np.where(bounded, offsets, np.arcsinh(offsets)))[0]
 
 
-def _described(collapsed: Collapsed, peaks: _Peaks, seen: Array, heights: Array) -> Mass:
+def _described(integrand: Trusted, peaks: _Peaks, seen: Array, heights: Array) -> Mass:
     """The mass, from its peaks and the heights of the other points seen."""
-    plain, peaks = plain_transforms(collapsed), peaks[np.argsort(-peaks.height)]
+    plain, peaks = plain_transforms(integrand), peaks[np.argsort(-peaks.height)]
     s, log_jacobian = to_own_units(plain, np.vstack([peaks.t, seen]))
     log_density = np.append(peaks.height, heights) - log_jacobian
 
@@ -168,7 +164,7 @@ def _described(collapsed: Collapsed, peaks: _Peaks, seen: Array, heights: Array)
     centre, narrowest = peaks.t[0], weighty.conditional_std.min(axis=0)
     std = np.maximum(peaks.std[0], np.abs(weighty.t - centre).max(axis=0) / 3)
     # A density that rises until it can no longer be trusted has no peak to centre on.
-    edges = to_real_line(plain, collapsed.trusted)
+    edges = to_real_line(plain, integrand.trusted)
     centre = np.where(np.abs(centre - edges).min(axis=0) < 3, 0, centre)
     transforms = []
     for axis, transform in enumerate(plain):

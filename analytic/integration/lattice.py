@@ -20,7 +20,7 @@ from scipy.special import logsumexp
 
 from ...problems import Array
 from ..numerics import finite_or_impossible
-from .collapsed import Nodes
+from .integrand import Nodes
 from .search import Mass, grid, to_own_units, to_real_line
 from .series import Axis, sinc
 

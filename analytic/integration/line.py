@@ -4,8 +4,9 @@ import numpy as np
 
 from ...problems import Array, NoExactAnswer
 from ..distributions import Numerical
-from .collapsed import Collapsed
+from .integrand import Trusted
 from .quadrature import NothingFound, Quadrature
+from .tails import FiniteMoments
 
 _GAUSS = np.polynomial.legendre.leggauss(24)
 _MAX_CHANGE = 1e-7
@@ -15,17 +16,18 @@ _MAX_CHANGE = 1e-7
 class AdaptiveLine(Quadrature):
     """One scalar. `hints` are values near which its mass may lie."""
 
-    def __init__(self, collapsed: Collapsed, hints: Array) -> None:
-        self._collapsed, self._found = collapsed, False
-        alone = collapsed.problem.size == 1
-        lower, upper = collapsed.bounds[:, 0].tolist()
+    def __init__(self, integrand: Trusted, hints: Array, moments: FiniteMoments) -> None:
+        self._integrand, self._found = integrand, False
+        self.moments = moments
+        alone = integrand.node_size == 1
+        lower, upper = integrand.bounds[:, 0].tolist()
         try:
             marginal = Numerical.from_function(
                 self._log_density,
                 lower,
                 upper,
                 hints,
-                name=collapsed.names[0],
+                name=integrand.names[0],
                 tolerance=1e-11 if alone else 1e-9,
                 costly=not alone,
             )
@@ -36,14 +38,14 @@ class AdaptiveLine(Quadrature):
         self.marginals, self.log_integral = [marginal], marginal.log_integral
         self.error = marginal.error
         if not alone:
-            self._place_nodes(collapsed, marginal)
+            self._place_nodes(integrand, marginal)
 
     def _log_density(self, x: Array) -> Array:
-        values = self._collapsed.log_density(x[..., None])
+        values = self._integrand.log_density(x[..., None])
         self._found |= bool(np.isfinite(values).any())
         return values
 
-    def _place_nodes(self, collapsed: Collapsed, marginal: Numerical) -> None:
+    def _place_nodes(self, integrand: Trusted, marginal: Numerical) -> None:
         """Cut the panels finer until the mixture for each Gaussian scalar stops changing."""
         panels, before, probes = marginal.fit.panels, np.array([np.inf]), None
         for parts in 2 ** np.arange(7):
@@ -52,7 +54,7 @@ class AdaptiveLine(Quadrature):
             t = (panels.left[:, None, None] + width * offsets).ravel()
             weights = np.exp(marginal.log_weight(t)) * (width * _GAUSS[1] + 0 * offsets).ravel()
             held = weights > 1e-40
-            nodes = collapsed(marginal.transform(t[held]).value[:, None])
+            nodes = integrand(marginal.transform(t[held]).value[:, None])
             # Mass nearer to a bound than can be evaluated has the conditional of the last node.
             known = np.flatnonzero(np.isfinite(nodes.log_density))
             nearest = np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)
@@ -63,4 +65,4 @@ class AdaptiveLine(Quadrature):
             if np.abs(now - before).max() < _MAX_CHANGE:
                 return
             before = now
-        raise NoExactAnswer(f"Quadrature over {collapsed.names[0]} did not converge.")
+        raise NoExactAnswer(f"Quadrature over {integrand.names[0]} did not converge.")

@@ -12,12 +12,13 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..numerics import Points
-from .collapsed import Collapsed, Nodes
+from .expectations import LogFunctions, log_expectations
+from .integrand import Integrand, Nodes
 from .lattice import Lattice
 from .rows import runs
 from .search import grid, to_real_line
 from .series import SeriesMarginal, mass_below, quantiles, sinc
-from .tails import Moments
+from .tails import FiniteMoments
 
 SLICE_WIDTH = 1000
 """About how many numbers the slice at one value of the first scalar holds."""
@@ -36,9 +37,24 @@ class Quadrature:
     error: float
     """An estimate of the integral's relative error."""
     marginals: Sequence[Distribution]
+    moments: FiniteMoments
     nodes: Nodes
     weights: Array
     """E[g(s)] is the sum of weights × g(nodes). Adaptive quadrature of a whole model has none."""
+
+    def levels(self, s: Array) -> Array:
+        """P(each scalar ≤ its value | those before it), which is Rosenblatt's transform."""
+        levels = np.empty(s.shape)
+        if self.marginals:
+            levels[:, 0] = self.marginals[0].cdf(s[:, 0])
+        if len(self.marginals) == 2:
+            for run in runs(len(s), SLICE_WIDTH):
+                levels[run, 1] = self.second_cdf(s[run])
+        return levels
+
+    def log_expectations(self, log_f: LogFunctions) -> Array | None:
+        """log E[f(s)] for many positive functions; None if one of them cannot be established."""
+        return None
 
     def second_cdf(self, s: Array) -> Array:
         """P(second scalar ≤ its value | the first), for rows of two."""
@@ -70,19 +86,26 @@ class Quadrature:
 class NothingRemains(Quadrature):
     """Linear algebra and sums have done it all, and there is one node."""
 
-    def __init__(self, collapsed: Collapsed) -> None:
-        self.marginals, self.nodes, self.weights = [], collapsed(np.empty((1, 0))), np.ones(1)
+    def __init__(self, integrand: Integrand) -> None:
+        self.moments = FiniteMoments.all(integrand.eliminated)
+        self.marginals, self.nodes, self.weights = [], integrand(np.empty((1, 0))), np.ones(1)
         self.log_integral = float(logsumexp(self.nodes.log_joint))
         if not np.isfinite(self.log_integral):
             raise NothingFound
         self.error = float(self.nodes.error[0] + 4 * np.spacing(abs(self.log_integral)))
 
+    def log_expectations(self, log_f: LogFunctions) -> Array | None:
+        if np.isneginf(self.nodes.log_joint).any():  # the data may bound a discrete variable
+            return None
+        logs = log_f(self.nodes)[0]
+        return logs if np.isfinite(logs).all() else None
+
 
 class OnLattice(Quadrature):
     """A lattice, and the cardinal series between its nodes."""
 
-    def __init__(self, lattice: Lattice, moments: Moments) -> None:
-        self.lattice, self._moments = lattice, moments
+    def __init__(self, integrand: Integrand, lattice: Lattice, moments: FiniteMoments) -> None:
+        self._integrand, self.lattice, self.moments = integrand, lattice, moments
         self.log_integral, self.error = lattice.log_integral, lattice.error
         held = lattice.weights > 0
         self.nodes, self.weights = lattice.nodes[held], lattice.weights[held]
@@ -93,7 +116,7 @@ class OnLattice(Quadrature):
         found: list[Distribution] = []
         for k, (axis, s) in enumerate(zip(self.lattice.axes, self.nodes.s.T, strict=True)):
             weights = np.moveaxis(self._table, k, 0).reshape(self._table.shape[k], -1).sum(axis=1)
-            moments = self._moments.corrected(k, *mean_and_std(self.weights, s))
+            moments = self.moments.corrected(k, *mean_and_std(self.weights, s))
             found.append(SeriesMarginal(axis, self._indices[k], weights, *moments))
         return found
 
@@ -118,6 +141,9 @@ class OnLattice(Quadrature):
         starts = len(offsets) * np.arange(len(s) + 1)
         matrix = scipy.sparse.csr_array((weights.ravel(), which.ravel(), starts))
         return self.lattice.points(distinct)[0], matrix
+
+    def log_expectations(self, log_f: LogFunctions) -> Array | None:
+        return log_expectations(self._integrand, self.lattice, log_f)
 
     def _slices(self, first: Array) -> Array:
         """The second scalar's weights, given each value of the first."""

@@ -7,15 +7,14 @@ each marginal is followed far out, where a power of the scalar is a straight lin
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ...problems import Array
-from ...problems.density import DensityProblem
 from ..distributions import Improper
 from ..numerics import EPSILON, Points, find_peak, integrate_line
-from .block import Block
-from .collapsed import Collapsed
+from .integrand import Trusted
 from .search import SCAN, Mass, to_own_units, to_real_line
 
 _DECADE = math.log(10)
@@ -30,21 +29,21 @@ _ROUGH_ERROR = 0.7
 """How far off a power may be that was measured from the height and width of peaks alone."""
 _ACROSS = np.r_[-200, SCAN[::2], 200]
 """Where the peak of a far slice is looked for."""
-_RAY = np.array([2.0, 5, 9, 14, 30, 70, 200])
-"""The logs of the sizes at which a flat variable is tried."""
-_MAX_RAYS = 200
-_MAX_DIAGNOSIS = 1e8
-"""The work that is spent on finding the variable to blame, in rays and in numbers."""
 
 
 @dataclass(frozen=True)
-class Moments:
-    """Which moments each scalar has: the remaining ones first, and then the Gaussian ones."""
+class FiniteMoments:
+    """Which moments each scalar has: the remaining ones first, and then the eliminated ones."""
 
     order: Array
     """2 if it has a variance, 1 if only a mean, and 0 if neither."""
     missing_mean: Array
     """What stands for a mean that does not exist: ±inf if one tail is to blame, else NaN."""
+
+    @classmethod
+    def all(cls, count: int) -> Self:
+        """Scalars that all have a mean and a variance."""
+        return cls(np.full(count, 2), np.zeros(count))
 
     def corrected(self, index: int, mean: float, std: float) -> tuple[float, float]:
         """A scalar's mean and sd as summed, or what stands for them if they do not exist."""
@@ -65,50 +64,7 @@ class _Tail:
     """Which way each scalar goes, or 0 for both."""
 
 
-def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> None:
-    """Raise `Improper` if a flat variable can run off alone, from every row of `z`, at no loss."""
-    flat = [name for name in problem.unnormalised if name in problem.shapes]
-    flat = [name for name in flat if problem.shapes[name] == problem.free_shapes[name]]
-    rays = list(zip(problem.columns(*flat), problem.free_columns(*flat), strict=True))
-    logarithms = set(problem.columns(*problem.transformed))
-    for column, free in rays[:_MAX_RAYS]:
-        is_log = column in logarithms
-        for sign in (1, -1):
-            points = np.repeat(z[:2, None], len(_RAY), axis=1)
-            points[..., free] = sign * (_RAY if is_log else np.exp(_RAY))
-            heights = problem.gradient(points.reshape(-1, problem.dimension), block.variables)[0]
-            heights = heights.reshape(len(points), -1) + (0 if is_log else _RAY)
-            heights = heights[np.isfinite(heights[:, 0])]
-            if len(heights) and (np.diff(heights) > -1e-9).all() and np.abs(heights).max() < 1e12:
-                raise Improper(problem.names[column], problem.bounds[int(sign > 0), column])
-
-
-def refuse_flat_direction(problem: DensityProblem, block: Block, z: Array) -> None:
-    """Raise `Improper` if the Gaussian part has no curvature along some direction, at this `z`."""
-
-    def at(x: Array) -> tuple[Array, Array]:
-        rows = np.tile(z, (len(x), 1))
-        rows[:, np.sort(block.columns)] = x
-        return problem.gradient(rows, block.variables)
-
-    size = len(block.columns)
-    if not problem.unnormalised or size * (size + problem.cost) > _MAX_DIAGNOSIS:
-        return
-    gradients = at(1e6 * np.eye(size + 1, size, -1))[1]
-    if not np.isfinite(precision := (gradients[0] - gradients[1:]) / 1e6).all():
-        return
-    scales = np.sqrt(np.abs(np.where(precision.diagonal() == 0, 1, precision.diagonal())))
-    flattest = np.linalg.eigh(precision / scales / scales[:, None])[1][:, 0]
-    # The eigenvalue cannot tell flat from ill-conditioned, but a step of 1e12 sd can.
-    if np.diff(at(np.outer([-1e12, 0, 1e12], flattest / scales))[0], 2)[0] > -1:
-        loads = np.abs(block.to_scalars @ flattest[block.columns.argsort().argsort()])
-        blamed = np.sort(block.scalars[loads > loads.max() / 100])
-        first, *others = (problem.names[column] for column in blamed)
-        listed = ", ".join(others[:3]) + (" and others" if others[3:] else "")
-        raise Improper(f"{first}, together with {listed}," if others else first, math.inf)
-
-
-def measure_tails(collapsed: Collapsed, mass: Mass) -> Moments:
+def measure_tails(integrand: Trusted, mass: Mass) -> FiniteMoments:
     """The moments that exist.
 
     Raises
@@ -116,25 +72,25 @@ def measure_tails(collapsed: Collapsed, mass: Mass) -> Moments:
     Improper
         If the mass itself is infinite.
     """
-    remaining, count = len(collapsed.names), len(collapsed.names) + len(collapsed.block.scalars)
+    remaining, count = len(integrand.names), len(integrand.names) + integrand.eliminated
     order, missing = np.full(count, 2), np.zeros(count)
     for axis, side in np.ndindex(remaining, 2):
-        if (tail := _follow(collapsed, mass, axis, side)) is None:
+        if (tail := _follow(integrand, mass, axis, side)) is None:
             continue
         # A proper prior leaves infinite mass only if the likelihood grows without limit.
-        if tail.decay < (tail.error if collapsed.problem.unnormalised else -_MAX_BEND):
-            raise Improper(collapsed.names[axis], float(collapsed.bounds[side, axis]))
+        if tail.decay < (tail.error if integrand.may_be_improper else -_MAX_BEND):
+            raise Improper(integrand.names[axis], float(integrand.bounds[side, axis]))
         finite = np.array([[1], [2]]) * tail.growth < tail.decay - tail.error
         finite |= tail.growth <= 0
         order = np.minimum(order, finite.sum(axis=0))
         missing += np.where(finite[0], 0, tail.signs * np.inf)
-    return Moments(order, missing)
+    return FiniteMoments(order, missing)
 
 
-def _follow(collapsed: Collapsed, mass: Mass, axis: int, side: int) -> _Tail | None:
+def _follow(integrand: Trusted, mass: Mass, axis: int, side: int) -> _Tail | None:
     """One tail of one marginal, if it falls as a power."""
     sign, transform = 2 * side - 1, mass.transforms[axis]
-    edge = sign * to_real_line(mass.transforms, collapsed.trusted)[side, axis] - 2 * _DECADE
+    edge = sign * to_real_line(mass.transforms, integrand.trusted)[side, axis] - 2 * _DECADE
     # On a plateau the peak is anywhere. From one that is far out, a ray first goes back to 0.
     back = -sign * transform.centre if transform.bounds else 0
     starts = np.add(_REACHES, back if back > min(_REACHES) else 0).tolist()
@@ -147,11 +103,11 @@ def _follow(collapsed: Collapsed, mass: Mass, axis: int, side: int) -> _Tail | N
                 rays.append((transform.inverse(Points.of(x)), True))
     for steps, is_log in rays:
         stretch = is_log * transform.log_jacobian(steps)
-        heights, t, integrated = _slices(collapsed, mass, axis, steps)
+        heights, t, integrated = _slices(integrand, mass, axis, steps)
         if not np.isfinite(heights).all():
             continue
-        growth, signs = _growth(collapsed, mass, t[1:])
-        grows = np.isinf(collapsed.bounds[side, axis]) and not is_log
+        growth, signs = _growth(integrand, mass, t[1:])
+        grows = np.isinf(integrand.bounds[side, axis]) and not is_log
         own = grows * np.eye(t.shape[1])[axis]
         growth, signs = np.append(own, growth), np.append(sign * own, signs)
         # The peaks alone show that most tails are too light for their exact power to matter.
@@ -160,15 +116,15 @@ def _follow(collapsed: Collapsed, mass: Mass, axis: int, side: int) -> _Tail | N
         nearer, decay = -np.diff(integrated() - stretch) / _DECADE
         if not abs(decay - nearer) < _MAX_BEND:
             return None
-        if is_log and not _overflows(collapsed, mass, t[-1], axis, sign):
+        if is_log and not _overflows(integrand, mass, t[-1], axis, sign):
             return None
         return _Tail(decay, abs(decay - nearer) + _MARGIN, growth, signs)
     return None
 
 
-def _growth(collapsed: Collapsed, mass: Mass, t: Array) -> tuple[Array, Array]:
+def _growth(integrand: Trusted, mass: Mass, t: Array) -> tuple[Array, Array]:
     """The power by which each Gaussian scalar grows over a decade of a tail, and its direction."""
-    nodes = collapsed(to_own_units(mass.transforms, t)[0])
+    nodes = integrand(to_own_units(mass.transforms, t)[0])
     likeliest = np.arange(2), nodes.log_joint.argmax(axis=1)
     mean, std = nodes.mean[likeliest], nodes.std[likeliest]
     growth = np.diff(np.log(np.hypot(mean, std)), axis=0)[0] / _DECADE
@@ -178,16 +134,16 @@ def _growth(collapsed: Collapsed, mass: Mass, t: Array) -> tuple[Array, Array]:
     return growth, np.sign(mean[1]) * (np.abs(mean[1]) > 1e3 * std[1])
 
 
-def _overflows(collapsed: Collapsed, mass: Mass, t: Array, axis: int, sign: int) -> bool:
+def _overflows(integrand: Trusted, mass: Mass, t: Array, axis: int, sign: int) -> bool:
     """Whether the density ends where exp(scalar) does, if not in rounding, and not at an edge."""
     s = np.repeat(to_own_units(mass.transforms, t[None])[0], 2, axis=0)
     s[:, axis] = sign * np.array([150, 800])
-    near, far = collapsed.log_density(s)
+    near, far = integrand.log_density(s)
     return bool(near != -np.inf and not np.isfinite(far))
 
 
 def _slices(
-    collapsed: Collapsed, mass: Mass, axis: int, steps: Array
+    integrand: Trusted, mass: Mass, axis: int, steps: Array
 ) -> tuple[Array, Array, Callable[[], Array]]:
     """One transformed scalar's rough log marginal, each slice's peak, and how to integrate them."""
     along = np.arange(len(mass.transforms)) == axis
@@ -195,7 +151,7 @@ def _slices(
     def log_f(other: Array, row: Array) -> Array:
         t = np.where(along, steps[row][..., None], other[..., None])
         s, log_jacobian = to_own_units(mass.transforms, t)
-        return np.asarray(collapsed.log_density(s) + log_jacobian)
+        return np.asarray(integrand.log_density(s) + log_jacobian)
 
     if len(along) == 1:
         heights = log_f(np.zeros(len(steps)), np.arange(len(steps)))
@@ -203,9 +159,9 @@ def _slices(
     scan = np.tile(_ACROSS, (len(steps), 1))
     values = log_f(scan, np.arange(len(steps))[:, None])
     # Where the linear algebra fails in the middle of a slice, the rest of it is rounding.
-    if collapsed.block.variables and np.isnan(values[:, len(_ACROSS) // 2]).any():
+    if integrand.eliminated and np.isnan(values[:, len(_ACROSS) // 2]).any():
         values[:] = np.nan
-    peak = find_peak(log_f, scan, values, costly=collapsed.costly)
+    peak = find_peak(log_f, scan, values, costly=integrand.costly)
     resolved = peak.scale > 1e5 * EPSILON * np.abs(peak.x)
     scan = peak.x[:, None] + peak.scale[:, None] * [-300, -30, -8, 0, 8, 30, 300]
     return (

@@ -22,11 +22,11 @@ from ..numerics import (
     integrate_line,
     integrate_slices,
 )
-from .collapsed import Collapsed
+from .integrand import Trusted
 from .quadrature import SLICE_WIDTH, Quadrature, mean_and_std
 from .rows import runs
 from .search import SCAN, Mass
-from .tails import Moments
+from .tails import FiniteMoments
 
 LogPlane = Callable[[Array, Array], Array]
 
@@ -42,15 +42,15 @@ _FADED = 60
 class AdaptivePlane(Quadrature):
     """Two scalars and nothing else, integrated in both orders, which must agree."""
 
-    def __init__(self, collapsed: Collapsed, mass: Mass, moments: Moments) -> None:
-        first, second = (_Marginal(collapsed, mass, axis, moments) for axis in (0, 1))
-        self.marginals, self._first = [first, second], first
+    def __init__(self, integrand: Trusted, mass: Mass, moments: FiniteMoments) -> None:
+        first, second = (_Marginal(integrand, mass, axis, moments) for axis in (0, 1))
+        self.marginals, self._first, self.moments = [first, second], first, moments
         gap = abs(first.fit.log_integral - second.fit.log_integral)
         self.log_integral = (first.fit.log_integral + second.fit.log_integral) / 2
         self.error = max(gap, first.error, second.error)
         if not self.error < MAX_ERROR:
             raise NoExactAnswer(
-                f"Quadrature over {' and '.join(collapsed.names)} did not converge: the two orders "
+                f"Quadrature over {' and '.join(integrand.names)} did not converge: the two orders "
                 f"of integration differ by {gap:.1g} nats, with an error of {self.error:.1g}."
             )
 
@@ -81,14 +81,14 @@ class _Marginal(Distribution):
     method = "quadrature"
     resolution = 10 * _TOLERANCE
 
-    def __init__(self, collapsed: Collapsed, mass: Mass, axis: int, moments: Moments) -> None:
-        self._collapsed, self._axis, self._top = collapsed, axis, mass.log_density[0]
+    def __init__(self, integrand: Trusted, mass: Mass, axis: int, moments: FiniteMoments) -> None:
+        self._integrand, self._axis, self._top = integrand, axis, mass.log_density[0]
         self.transform, self.other = mass.transforms[axis], mass.transforms[1 - axis]
         self.lower, self.upper = self.transform.lower, self.transform.upper
         # Few hints can be afforded: the highest, and a spread of the others.
         order = np.argsort(-mass.log_density)[: np.isfinite(mass.log_density).sum()]
         hints = mass.s[np.union1d(order[:6], order[:: 1 + len(order) // 12])]
-        own, self._hints = np.vstack([hints, collapsed.trusted]).T[:: 1 - 2 * axis]
+        own, self._hints = np.vstack([hints, integrand.trusted]).T[:: 1 - 2 * axis]
         self._ridge = mass.s[:1, [axis, 1 - axis, 1 - axis, 1 - axis]]
         """Each x so far, and the ends and the middle of its slice."""
         self._known: dict[float, float] = {}
@@ -150,7 +150,7 @@ class _Marginal(Distribution):
     def _log_slice(self, x: Array, t: Array) -> Array:
         def at(y: Array) -> Array:
             pair = np.broadcast_arrays(x, y)[:: 1 - 2 * self._axis]
-            return self._collapsed.log_density(np.stack(pair, axis=-1))
+            return self._integrand.log_density(np.stack(pair, axis=-1))
 
         return _transformed(at, self.other, t)
 
@@ -180,7 +180,7 @@ class _Marginal(Distribution):
 
     def _integrate(self, x: Array) -> None:
         """Remember the integral of each slice; NaN where it cannot be vouched for."""
-        low, high = self._collapsed.trusted[:, self._axis]
+        low, high = self._integrand.trusted[:, self._axis]
         x = x[(low <= x) & (x <= high)]
         for some in (x[run] for run in runs(len(x), SLICE_WIDTH)):
             panels = self.slices(some, _TOLERANCE / 10)

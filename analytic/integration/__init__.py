@@ -1,0 +1,22 @@
+"""Integrals of a log density over a few scalars. Start at `integrate`, in `driver`."""
+
+from .driver import MAX_SCALARS, affordable, integrate, refuse_coarse_support
+from .integrand import Integrand, Nodes
+from .quadrature import NothingFound, Quadrature, mean_and_std
+from .rows import Rows, runs
+from .tails import FiniteMoments
+
+__all__ = [
+    "MAX_SCALARS",
+    "FiniteMoments",
+    "Integrand",
+    "Nodes",
+    "NothingFound",
+    "Quadrature",
+    "Rows",
+    "affordable",
+    "integrate",
+    "mean_and_std",
+    "refuse_coarse_support",
+    "runs",
+]
