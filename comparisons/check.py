@@ -91,7 +91,7 @@ def check(
     if log_evidence is None and log_evidence_se is not None:
         raise InputError(Argument("log_evidence_se"), " needs ", Argument("log_evidence"))
     evidence = None if log_evidence is None else ClaimedEvidence.of(log_evidence, log_evidence_se)
-    matched = None if samples is None else match_samples(samples, problem.parameters, var_name)
+    matched = None if samples is None else match_samples(samples, problem, var_name)
     runs_nuts = matched is None and claim is None and evidence is None
     # Judging someone's work is not meant to be random, so it repeats unless asked not to.
     seed = valid.seed(0 if random_seed is None and not runs_nuts else random_seed)

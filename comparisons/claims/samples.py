@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...problems import Argument, Array, InputError, Option, Parameter
+from ...problems import Argument, Array, InputError, Option, Parameter, Problem
 from ...problems.density import split
 from ...problems.validation import shown
 from ...tables.draws import DrawFile, as_draws
@@ -17,7 +17,7 @@ from .labels import axis_labels, is_numbering, label_order
 VarName = str | Mapping[str, str] | Sequence[str] | None
 
 
-def match_samples(samples: Any, parameters: Sequence[Parameter], var_name: VarName) -> Samples:
+def match_samples(samples: Any, problem: Problem, var_name: VarName) -> Samples:
     """Find the draws of every parameter in `samples`.
 
     Raises
@@ -25,7 +25,7 @@ def match_samples(samples: Any, parameters: Sequence[Parameter], var_name: VarNa
     InputError
         If one is missing, has the wrong shape or labels, or could be read in two ways.
     """
-    file = as_draws(samples)
+    file, parameters = as_draws(samples), problem.parameters
     if [*file.variables] == [""] and len(parameters) > 1:
         file, var_name = _with_columns_split(file, parameters, var_name), None
     names = _their_names(parameters, var_name)

@@ -62,7 +62,7 @@ def cross_check(
 
 def _adopted(entry: Entry, samples: Any) -> tuple[Run, Samples]:
     try:
-        draws = match_samples(samples, entry.problem.parameters, None)
+        draws = match_samples(samples, entry.problem, None)
         run = adopt(entry.problem, draws.values)
         if (count := math.prod(draws.shape)) < MIN_DRAWS:
             raise InputError(f"there are {count} draws, and not {MIN_DRAWS} or more")

@@ -142,7 +142,7 @@ class Study:
                 drawn = Samples.from_run(run)
         except Exception as error:
             raise _FailedFit(f"with seed {seed}, {type(error).__name__}: {error}") from error
-        samples = match_samples(drawn, problem.parameters, self.var_name) if self.sampler else drawn
+        samples = match_samples(drawn, problem, self.var_name) if self.sampler else drawn
         if not all(np.isfinite(values).all() for values in samples.values.values()):
             raise _FailedFit(f"with seed {seed}, some draws are NaN or infinite")
         return samples

@@ -68,7 +68,7 @@ def reference(basis):
 
 
 def judge(basis, values):
-    samples = match_samples(values, reference(basis).problem.parameters, None)
+    samples = match_samples(values, reference(basis).problem, None)
     found = judge_draws(reference(basis), samples, 0.001, np.random.default_rng(0))
     assert found.reference == basis
     return found
@@ -118,7 +118,7 @@ def test_invariance_finds_the_one_wrong_parameter_of_many():
     problem, rng = as_problem(model), np.random.default_rng(0)
     none, right = Reference("none", problem, density=problem), rng.logistic(size=(4, 1000, 40))
     for shift, at_fault in [(0, ()), (0.4, ("x[27]",))]:
-        samples = match_samples(right + shift * (np.arange(40) == 27), problem.parameters, None)
+        samples = match_samples(right + shift * (np.arange(40) == 27), problem, None)
         assert judge_draws(none, samples, 0.001, rng).at_fault == at_fault
 
 
@@ -134,7 +134,7 @@ def test_a_poor_reference_is_allowed_for():
         weighted, z=weighted.z[:2000], log_weights=log_softmax(weighted.log_weights[:2000])
     )
     poor = replace(reference("importance sampling"), weighted=few)
-    samples = match_samples(gamma_draws(), poor.problem.parameters, None)
+    samples = match_samples(gamma_draws(), poor.problem, None)
     found = judge_draws(poor, samples, 0.001, np.random.default_rng(0))
     assert found.verdict == "agree"
     assert found.detectable_shift > 0.15
@@ -163,7 +163,7 @@ def test_draws_of_several_variables_come_in_many_forms():
         ({"variance": flat[:, 0], "beta[slope]": flat[:, 2], "beta[level]": flat[:, 1]}, None),
         (xr.Dataset(named, {"t": ["slope", "level"]}), {"variance": "v", "beta": "b"}),
     ]:
-        found = match_samples(samples, regression().parameters, var_name).values
+        found = match_samples(samples, regression(), var_name).values
         np.testing.assert_equal(found["beta"].ravel(), beta.ravel())
         np.testing.assert_equal(found["variance"].ravel(), variance.ravel())
     for samples, var_name, message in [
@@ -179,7 +179,7 @@ def test_mass_that_importance_sampling_missed_is_no_fault_of_the_draws():
     sound = reference("importance sampling")
     # The weights of right draws are huge if the reference found only a sliver of the mass.
     sliver = replace(sound, weighted=replace(sound.weighted, log_evidence=-20.0))
-    samples = match_samples(gamma_draws(), sound.problem.parameters, None)
+    samples = match_samples(gamma_draws(), sound.problem, None)
     found = judge_draws(sliver, samples, 0.001, np.random.default_rng(0))
     assert (found.verdict, found.reference) == ("inconclusive", "none")
 
