@@ -7,6 +7,7 @@ from .dice import Dice
 from .die import Die
 from .errors import Argument, InputError, NoExactAnswer, NoPosterior, Option
 from .groups import Groups, Pooling
+from .origin import RowCounts, Words
 from .priors.coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
 from .priors.compound import ByGroup, Mixture, Updated, components
 from .priors.die import Dirichlet, LogisticNormal
@@ -59,11 +60,13 @@ __all__ = [
     "Problem",
     "Rate",
     "Rates",
+    "RowCounts",
     "Single",
     "Support",
     "TruncatedNormal",
     "Uniform",
     "Updated",
+    "Words",
     "as_prior",
     "components",
     "parse_prior",

@@ -11,6 +11,7 @@ import numpy as np
 from . import validation as valid
 from .arrays import Array
 from .labels import heads_among, label, outcomes
+from .origin import COIN_WORDS, Words
 from .priors.coin import Beta, TruncatedNormal, Uniform
 from .priors.compound import ByGroup, Updated, components, map_components
 from .priors.family import Family
@@ -47,6 +48,7 @@ class Coin(Single):
     heads: int = 0
     tails: int = 0
     prior: Prior = field(default_factory=Uniform)
+    words: Words = field(default=COIN_WORDS, compare=False, repr=False, kw_only=True)
 
     prediction = "P(next trial)"
 
@@ -105,6 +107,8 @@ class Coin(Single):
 
     def describe_data(self) -> str:
         """The data in words."""
+        if self.words.from_table:
+            return f"{self.words.share(self.heads, self.trials)}."
         return f"Coin: {counted(self.heads, 'head')} and {counted(self.tails, 'tail')}."
 
 

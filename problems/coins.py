@@ -11,6 +11,7 @@ from . import validation as valid
 from .arrays import Array
 from .coin import Coin, coin_prior, require_no_underflow
 from .groups import Groups, Pooling
+from .origin import COIN_WORDS, RowCounts, Words
 from .priors.coin import Uniform
 from .priors.compound import ByGroup, components
 from .priors.points import Point
@@ -55,6 +56,8 @@ class Coins(Groups):
     prior: Prior = field(default_factory=Uniform)
     pooling: Pooling = "none"
     rho_prior: Prior = field(default_factory=Uniform)
+    words: Words = field(default=COIN_WORDS, compare=False, repr=False, kw_only=True)
+    rows: RowCounts | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     prediction = Coin.prediction
     poolings = ("none", "partial", "complete")
@@ -72,6 +75,7 @@ class Coins(Groups):
         valid.count("the number of flips", self.trials)
         matching.refuse_total(self.names, self.heads, self.tails)
         self._check_priors()
+        self._forget_stale_rows()
 
     def _check_priors(self) -> None:
         if self.pooling != "partial" and self.rho_prior != Uniform():
@@ -119,11 +123,11 @@ class Coins(Groups):
 
     def group(self, index: int) -> Coin:
         """One group on its own, with its prior."""
-        return Coin(self.heads[index], self.tails[index], self.prior_of(index))
+        return Coin(self.heads[index], self.tails[index], self.prior_of(index), words=self.words)
 
     def pooled(self) -> Coin:
         """All the groups as one coin."""
-        return Coin(sum(self.heads), sum(self.tails), self.prior)
+        return Coin(sum(self.heads), sum(self.tails), self.prior, words=self.words)
 
     def to_dict(self) -> dict[str, Any]:
         """The data, the pooling and the priors."""
@@ -132,6 +136,8 @@ class Coins(Groups):
 
     def describe_data(self) -> str:
         """The data in words."""
+        if self.words.from_table:
+            return self._in_groups(self.words.share(sum(self.heads), self.trials))
         flips = f"{counted(sum(self.heads), 'head')} and {counted(sum(self.tails), 'tail')}"
         return f"Coins: {flips} in {counted(len(self.names), 'group')}."
 

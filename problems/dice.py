@@ -11,6 +11,7 @@ from . import validation as valid
 from .arrays import Array
 from .die import Die, face_names
 from .groups import Groups, Pooling
+from .origin import DIE_WORDS, Words
 from .priors.die import Dirichlet
 from .priors.for_faces import by_face, die_prior
 from .priors.record import Prior, settle
@@ -51,6 +52,7 @@ class Dice(Groups):
     faces: Sequence[str] = ()
     prior: Prior = field(default_factory=lambda: Dirichlet(1))
     pooling: Pooling = "none"
+    words: Words = field(default=DIE_WORDS, compare=False, repr=False, kw_only=True)
 
     prediction = Die.prediction
     per_group = ("counts",)
@@ -91,11 +93,11 @@ class Dice(Groups):
 
     def group(self, index: int) -> Die:
         """One group on its own, with its prior."""
-        return Die(self.counts[index], self.prior_of(index), self.faces)
+        return Die(self.counts[index], self.prior_of(index), self.faces, words=self.words)
 
     def pooled(self) -> Die:
         """All the groups as one die."""
-        return Die(np.sum(self.counts, axis=0).tolist(), self.prior, self.faces)
+        return Die(np.sum(self.counts, axis=0).tolist(), self.prior, self.faces, words=self.words)
 
     def ordered_like(self, other: Problem) -> Self:
         """These dice with their groups and faces in `other`'s order, if it has the same ones."""
@@ -113,6 +115,8 @@ class Dice(Groups):
 
     def describe_data(self) -> str:
         """The data in words."""
+        if self.words.from_table:
+            return self._in_groups(self.words.values(self.trials, len(self.faces)))
         rolls, groups = valid.counted(self.trials, "roll"), valid.counted(len(self.names), "group")
         return f"Dice: {rolls} of {len(self.faces):,} faces in {groups}."
 

@@ -13,6 +13,7 @@ from . import validation as valid
 from .arrays import Array
 from .errors import InputError, Option
 from .labels import distinct_labels, is_number, label, outcomes
+from .origin import DIE_WORDS, Words
 from .priors.compound import components
 from .priors.die import Dirichlet
 from .priors.for_faces import by_face, depends_on_order, die_prior, in_face_order
@@ -49,6 +50,7 @@ class Die(Single):
     counts: Sequence[int]
     prior: Prior = field(default_factory=lambda: Dirichlet(1))
     faces: Sequence[str] = ()
+    words: Words = field(default=DIE_WORDS, compare=False, repr=False, kw_only=True)
 
     prediction = "P(next trial)"
 
@@ -150,6 +152,8 @@ class Die(Single):
 
     def describe_data(self) -> str:
         """The data in words."""
+        if self.words.from_table:
+            return f"{self.words.values(self.trials, len(self.faces))}."
         return f"Die: {valid.counted(self.trials, 'roll')} of {len(self.faces):,} faces."
 
 

@@ -10,6 +10,7 @@ from . import matching
 from . import validation as valid
 from .caching import cached_property
 from .labels import label
+from .origin import RowCounts
 from .priors.compound import ByGroup
 from .priors.record import Prior, settle
 from .problem import Counts, Parameter, Problem, Single, Support
@@ -26,6 +27,8 @@ class Groups(Counts):
 
     names: Sequence[str]
     pooling: Pooling
+    rows: RowCounts | None = None
+    """The rows of a table that were added up into these groups, for coins and rates."""
     poolings: ClassVar[tuple[Pooling, ...]] = ("none", "complete")
     """Those that this kind of problem has."""
     per_group: ClassVar[tuple[str, ...]]
@@ -114,6 +117,16 @@ class Groups(Counts):
     @cached_property
     def _indices(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.names)}
+
+    def _in_groups(self, totals: str) -> str:
+        """A sentence from a phrase for the totals."""
+        by = "" if self.words.group == "group" else f" by {self.words.group}"
+        return f"{totals}, in {valid.counted(len(self.names), 'group')}{by}."
+
+    def _forget_stale_rows(self) -> None:
+        """A copy with other counts, such as simulated ones, no longer comes from the rows."""
+        if self.rows and not self.rows.add_up_to(*(getattr(self, key) for key in self.per_group)):
+            settle(self, rows=None)
 
     def _read_columns(self, **columns: Any) -> list[list[Any]]:
         """Store the groups' names, check the pooling, and return the columns in that order."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Array
 from .errors import InputError
+from .origin import Words
 from .priors.compound import Mixture, components
 from .priors.points import Fair
 from .priors.record import Prior
@@ -134,6 +135,7 @@ class Counts(Problem):
     """A problem whose data are counts, and whose prior is one of our records."""
 
     prior: Prior
+    words: Words
     data_hold_design = True
 
     @property

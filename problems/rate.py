@@ -8,6 +8,7 @@ import numpy as np
 
 from . import validation as valid
 from .arrays import Array
+from .origin import RATE_WORDS, Words
 from .priors.compound import ByGroup, Updated, map_components
 from .priors.foreign import foreign_rate_prior
 from .priors.points import Discrete, Point
@@ -45,6 +46,7 @@ class Rate(Single):
     events: int
     exposure: float = 1.0
     prior: Prior = field(default_factory=Jeffreys)
+    words: Words = field(default=RATE_WORDS, compare=False, repr=False, kw_only=True)
 
     prediction = "events in the next unit of exposure"
     counted, design, fair = "events", "exposure", None
@@ -88,6 +90,8 @@ class Rate(Single):
 
     def describe_data(self) -> str:
         """The data in words."""
+        if self.words.from_table:
+            return f"{self.words.rate(self.events, self.exposure)}."
         events = valid.counted(self.events, "event")
         return f"Rate: {events} in an exposure of {self.exposure:,.12g}."
 

@@ -12,6 +12,7 @@ from . import matching
 from . import validation as valid
 from .arrays import Array
 from .groups import Groups, Pooling
+from .origin import RATE_WORDS, RowCounts, Words
 from .priors.rate import Jeffreys
 from .priors.record import Prior, settle
 from .problem import POSITIVE
@@ -50,6 +51,8 @@ class Rates(Groups):
     names: Sequence[str] = ()
     prior: Prior = field(default_factory=Jeffreys)
     pooling: Pooling = "none"
+    words: Words = field(default=RATE_WORDS, compare=False, repr=False, kw_only=True)
+    rows: RowCounts | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     prediction = Rate.prediction
     per_group = ("events", "exposure")
@@ -69,6 +72,7 @@ class Rates(Groups):
         settle(self, exposure=exposure, prior=self._read_prior(POSITIVE, rate_prior))
         valid.count("the number of events", sum(self.events))
         matching.refuse_total(self.names, self.events)
+        self._forget_stale_rows()
 
     @property
     def counts(self) -> Sequence[int]:
@@ -85,14 +89,18 @@ class Rates(Groups):
 
     def group(self, index: int) -> Rate:
         """One group on its own, with its prior."""
-        return Rate(self.events[index], self.exposure[index], self.prior_of(index))
+        return Rate(
+            self.events[index], self.exposure[index], self.prior_of(index), words=self.words
+        )
 
     def pooled(self) -> Rate:
         """All the groups as one rate."""
-        return Rate(sum(self.events), math.fsum(self.exposure), self.prior)
+        return Rate(sum(self.events), math.fsum(self.exposure), self.prior, words=self.words)
 
     def describe_data(self) -> str:
         """The data in words."""
+        if self.words.from_table:
+            return self._in_groups(self.words.rate(sum(self.events), math.fsum(self.exposure)))
         events, groups = valid.counted(sum(self.events), "event"), len(self.names)
         exposure = f"an exposure of {math.fsum(self.exposure):,.12g}"
         return f"Rates: {events} in {exposure}, in {valid.counted(groups, 'group')}."

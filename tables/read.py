@@ -114,8 +114,7 @@ def read_coin(
         else:
             batches = batches.astype(np.int64)
         series = {"observations": batches, "kind": "batches"}
-        failure = next((name for name in tally.outcomes.names if name and name != heads), None)
-        return assembled(tally, named, counts, build, series, success=heads, failure=failure)
+        return assembled(tally, named, counts, build, series, success=heads)
 
 
 def read_die(
@@ -204,7 +203,7 @@ def read_die(
         if expected_column is not None:
             amounts = np.bincount(places, tally.amounts, len(names)).tolist()
             fields["expected"] = dict(zip(names, amounts, strict=True))
-        reading = assembled(tally, named, counts, build, series, places, **fields)
+        reading = assembled(tally, named, counts, build, series, **fields)
         priors = reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
         for each in () if order_stated else priors:
             Die([0] * len(names), each, names).require_stated_order()
@@ -247,7 +246,7 @@ def read_rate(
     >>> from io import StringIO
     >>> table = StringIO("ward,falls,days\\nA,3,120.5\\nB,1,80")
     >>> print(read_rate(table, events_column="falls", exposure_column="days").problem)
-    Rate: 4 events in an exposure of 200.5. Prior: jeffreys.
+    falls: 4 in 200.5 days. Prior: jeffreys.
     """
     _refuse_pooling_alone(pooling, by)
     if events_column is None:

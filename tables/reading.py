@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ..display import Block, Result
@@ -12,26 +11,6 @@ from ..problems import Counts, Dice, Die
 from ..problems.validation import counted
 
 P = TypeVar("P", bound=Counts | dict[str, Die], covariant=True)
-
-
-@dataclass(frozen=True, eq=False)
-class RowCounts:
-    """The rows of counts that were added up, which show how much a group's rows vary.
-
-    Attributes
-    ----------
-    counts
-        A row for each of the table's: heads and tails, each face's count, or events and exposure.
-    groups
-        The position of each row's group among the problem's groups, or 0 if it has none.
-    """
-
-    counts: NDArray[np.float64]
-    groups: NDArray[np.int64]
-
-    def where(self, keep: NDArray[np.bool_]) -> "RowCounts":
-        """The rows for which `keep` is true."""
-        return RowCounts(self.counts[keep], self.groups[keep])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,8 +27,8 @@ class Reading(Result, Generic[P]):
         How many rows were used, and how many were left out for a missing value.
     skipped
         How many lines of each kind were not data: titles, comments, totals and so on.
-    success, failure
-        The values that counted as heads and as tails, if they occurred.
+    success
+        The value that counted as heads, if it occurred.
     notes
         Anything else that a reader should know, in sentences.
     series
@@ -60,9 +39,6 @@ class Reading(Result, Generic[P]):
         With `expected_column`, the expected count or share of each face.
     order_stated
         Whether the user chose the order of the faces, so that a prior may go by position.
-    row_counts, segment_row_counts
-        The rows that were added up into `problem`, and into each of `segments`. They are kept for
-        tables of up to a million rows, with a column for each count.
 
     Examples
     --------
@@ -83,9 +59,6 @@ class Reading(Result, Generic[P]):
     segments: Mapping[str, P] = field(default_factory=dict)
     expected: Mapping[str, float] | None = None
     order_stated: bool = True
-    failure: str | None = None
-    row_counts: RowCounts | None = None
-    segment_row_counts: Mapping[str, RowCounts] = field(default_factory=dict)
 
     @property
     def batches(self) -> NDArray[Any] | None:
@@ -127,5 +100,5 @@ class Reading(Result, Generic[P]):
         problem: Counts | dict[str, Die] = self.problem
         if not isinstance(problem, dict):
             return problem
-        faces = next(iter(problem.values())).faces
-        return Dice([die.counts for die in problem.values()], names=list(problem), faces=faces)
+        first, counts = next(iter(problem.values())), [die.counts for die in problem.values()]
+        return Dice(counts, names=list(problem), faces=first.faces, words=first.words)

@@ -6,16 +6,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...problems import Counts, Die
+from ...problems import Coins, Counts, Die, Rates, RowCounts
+from ...problems.priors.record import settle
 from ...problems.validation import counted
 from ..formats.opening import open_sheet
 from ..formats.sheet import Floats, Integers, Sheet, Wanted
-from ..reading import Reading, RowCounts
+from ..reading import Reading
 from .columns import Named, located
 from .dates import as_dates
 from .labels import group_order
 from .options import Rules, TableOptions
 from .tally import Tally
+from .words import words_of
 
 P = TypeVar("P", bound=Counts | dict[str, Die])
 
@@ -45,7 +47,6 @@ def assembled(
     counts: Floats,
     build: Callable[[Floats, list[str] | None], P],
     series: dict[str, Any],
-    places: Any = None,
     **fields: Any,
 ) -> Reading[P]:
     """The reading of a tally.
@@ -58,8 +59,6 @@ def assembled(
         Makes a problem from a row of counts for each group, and their names if there are groups.
     series
         Keywords for `sequence`, to which the groups and the dates are added.
-    places
-        For a die, the face that each column of counts stands for.
     **fields
         More of the reading's.
     """
@@ -82,19 +81,31 @@ def assembled(
         series = {}
     if series and names and not tally.row_groups:
         series["by"] = np.array(names, dtype=object)[groups]
-    if tally.kept_rows:
-        group, segment, values = map(np.concatenate, zip(*tally.kept_rows, strict=True))
-        if places is not None:
-            values = values @ np.eye(counts.shape[-1])[places]
-        rows = fields["row_counts"] = RowCounts(values, np.argsort(order)[group])
-        fields["segment_row_counts"] = {
-            name: rows.where(segment == code) for code, name in enumerate(tally.segments.names)
-        }
     sheet = tally.sheet
-    account = sheet.name, _titles(sheet, named), tally.rows, tally.blank_rows, dict(+sheet.skipped)
+    titles = _titles(sheet, named)
+    account = sheet.name, titles, tally.rows, tally.blank_rows, dict(+sheet.skipped)
+
+    # Each problem carries the table's words and rows to whatever summarises it.
+    rows = _rows(tally, order)
+    for name, found in [(None, problem), *segments.items()]:
+        for each in found.values() if isinstance(found, dict) else [found]:
+            is_die = "face" in each.axes
+            settle(each, words=words_of(each.words, titles, fields.get("success"), is_die))
+            if isinstance(each, Coins | Rates):
+                settle(each, rows=rows.get(name))
     return Reading(
         problem, *account, notes=_notes(tally), series=series, segments=segments, **fields
     )
+
+
+def _rows(tally: Tally, order: Any) -> dict[str | None, RowCounts]:
+    """The rows of counts, if they were kept: all of them under None, and each segment's by name."""
+    if not tally.kept_rows:
+        return {}
+    group, segment, values = map(np.concatenate, zip(*tally.kept_rows, strict=True))
+    rows = RowCounts(values, np.argsort(order)[group])
+    segments = enumerate(tally.segments.names)
+    return {None: rows} | {name: rows.where(segment == code) for code, name in segments}
 
 
 def _by_date(tally: Tally, counts: Floats) -> tuple[Integers, dict[str, Any]]:

@@ -1,28 +1,53 @@
-"""A reading keeps the rows that it added up, and the file's names for the outcomes."""
+"""A problem keeps the rows that were added up into it, and the table's words."""
 
+from dataclasses import replace
 from io import StringIO
 
-from obverse import read_coin, read_die, read_rate
+import pytest
+
+from obverse import Coins, read_coin, read_die, read_rate
 
 
 def test_rows_are_kept_by_group_and_segment_without_totals():
     text = "arm,os,n,k\n2,x,100,10\n1,x,200,30\n2,y,110,15\n1,y,90,\nTotal,,500,55\n"
     options = {"heads_column": "k", "trials_column": "n", "by": ["arm", "os"]}
     reading = read_coin(StringIO(text), **options)
-    assert reading.problem.names == ("1", "2")
-    assert reading.row_counts.counts.tolist() == [[10, 90], [30, 170], [15, 95]]
-    assert reading.row_counts.groups.tolist() == [1, 0, 1]
-    assert reading.segment_row_counts["y"].counts.tolist() == [[15, 95]]
+    assert reading.problem == Coins([30, 25], [170, 185])
+    assert reading.problem.rows.counts.tolist() == [[10, 90], [30, 170], [15, 95]]
+    assert reading.problem.rows.groups.tolist() == [1, 0, 1]
+    assert reading.segments["y"].rows.counts.tolist() == [[15, 95]]
 
 
-def test_rows_of_a_rate_and_of_a_die():
-    rate = read_rate(StringIO("falls\n3\n1\n7\n"), events_column="falls")
-    assert rate.row_counts.counts.tolist() == [[3, 1], [1, 1], [7, 1]]
-    text = StringIO("g,a,b\nx,1,2\nx,5,4\n")
-    die = read_die(text, count_columns=["a", "b"], faces=["b", "c", "a"], by="g")
-    assert die.row_counts.counts.tolist() == [[2, 0, 1], [4, 0, 5]]
+def test_rows_go_with_their_counts():
+    table = StringIO("ward,falls\na,3\na,1\nb,7\n")
+    rates = read_rate(table, events_column="falls", by="ward").problem
+    assert replace(rates, prior="gamma(1, 1)").rows.counts.tolist() == [[3, 1], [1, 1], [7, 1]]
+    assert rates.with_counts([5, 7]).rows is None
+    assert rates.select([0]).rows is None
 
 
-def test_both_outcomes_are_named():
-    reading = read_coin(StringIO("fate\nlived\ndied\nlived\n"), column="fate", success="died")
-    assert (reading.success, reading.failure, reading.row_counts) == ("died", "lived", None)
+@pytest.mark.parametrize(
+    ("read", "text", "options", "sentence"),
+    [
+        (read_coin, "converted/1/0/0", {}, "1 of 3 converted."),
+        (read_coin, "won/yes/no/no", {}, "won: 1 of 3 trials."),
+        (read_coin, "won/yes/no/no", {"success": "no"}, "won = no: 2 of 3 trials."),
+        (read_coin, "fate/lived/died/lived", {"column": "fate", "success": "died"}, "1 of 3 died."),
+        (read_coin, "flip/H/T/T", {}, "Coin: 1 head and 2 tails."),
+        (
+            read_coin,
+            "page,orders,visitors/a,202,4000/b,245,4000",
+            {"heads_column": "orders", "trials_column": "visitors", "by": "page"},
+            "orders: 447 of 8,000 visitors, in 2 groups by page.",
+        ),
+        (
+            read_rate,
+            "falls,days/3,120.5/1,80",
+            {"events_column": "falls", "exposure_column": "days"},
+            "falls: 4 in 200.5 days.",
+        ),
+        (read_die, "pet/cat/dog/cat", {"column": "pet"}, "pet: 3 observations of 2 values."),
+    ],
+)
+def test_the_data_are_described_in_the_tables_words(read, text, options, sentence):
+    assert read(StringIO(text.replace("/", "\n")), **options).problem.describe_data() == sentence

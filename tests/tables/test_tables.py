@@ -145,7 +145,7 @@ def test_dice_by_group_share_their_faces():
     wide = die("g,1,2\nb,5,\na,1,3", count_columns=["1", "2"], by="g")
     for reading in (long, wide):
         assert {g: d.counts for g, d in reading.problem.items()} == {"a": (1, 3), "b": (5, 0)}
-        assert "9 rolls of 2 faces in 2 groups" in repr(reading)
+        assert "9 observations of 2 values, in 2 groups by g" in repr(reading)
         assert reading.to_dict()["counts"] == [[5, 0], [1, 3]]
     assert "1 blank count as 0" in wide.summary
 
