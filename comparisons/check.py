@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analytic.estimation import EFFORTS
 from ..models.settings import Sampler, Settings
 from ..models.user import as_problem
 from ..problems import Argument, InputError, Problem
@@ -33,6 +34,7 @@ def check(
     log_evidence: float | None = None,
     log_evidence_se: float | None = None,
     alpha: float = 0.001,
+    effort: float = 1,
     draws: int | None = None,
     chains: int = 4,
     tune: int | None = None,
@@ -58,6 +60,9 @@ def check(
         A log evidence to judge, and its standard error if it is an estimate.
     alpha
         The most often that right draws, or an honest estimate, may be said to disagree.
+    effort
+        Where there is no exact answer, how much to spend on the reference: 4 takes about four times
+        as long, and at least halves its error.
     draws, chains, tune, random_seed, nuts_sampler
         As in `sample`. The default is 2,500 draws a chain, or 1,000 past 100 parameters.
 
@@ -98,7 +103,7 @@ def check(
     rng = np.random.default_rng([seed, 2])
 
     # 1. Find the truth, without a look at the answer that is to be judged.
-    reference = find_reference(problem, rng)
+    reference = find_reference(problem, rng, valid.positive("effort", effort, *EFFORTS))
     findings: list[Finding] = [*reference.findings]
 
     # 2. With no one's answer given, NUTS gives one. It must have sampled the right density.

@@ -37,7 +37,7 @@ class Check(Result):
     verdict, reason
         "agree", "disagree" or "inconclusive", and why.
     reference
-        What the verdict rests on: "exact", "importance sampling" or "none".
+        What the verdict rests on: "exact", "importance sampling", "tempering" or "none".
     findings
         What each test found. `densities`, `draws` and `evidence` pick them out.
     posterior

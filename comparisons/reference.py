@@ -1,23 +1,30 @@
 """What a verdict rests on: the best knowledge of a posterior that can be had from the problem."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
 from ..analytic import Posterior, solve
-from ..analytic.distributions import Improper
+from ..analytic.distributions import Distribution, Improper
+from ..analytic.estimation import (
+    REPLICATES,
+    Coverage,
+    MeasuredMean,
+    NoReference,
+    Replicates,
+    marginals_of,
+    sample_posterior,
+)
 from ..analytic.numerics import EPSILON
 from ..problems import Array, NoExactAnswer, Problem
 from ..problems.caching import cached_property
 from ..problems.density import DensityProblem, Shapes, split
 from .verdict import Finding
 
-if TYPE_CHECKING:
-    from ..models.evidence.weighted import Weighted
-
-Basis = Literal["exact", "importance sampling", "none"]
+Basis = Literal["exact", "importance sampling", "tempering", "none"]
 
 FLOOR = 1e-9
 """Nats of difference that never count: someone's figures are themselves computed."""
@@ -25,9 +32,8 @@ QUADRATURE = 1e-7
 """The nats by which anyone's numerical integral is allowed to be off."""
 MAX_COUNTS = 2e13
 """More than the data and a prior can add up to, so a larger figure comes of rounding."""
-MAX_WEIGHED = 300
-"""Past this many parameters, importance weights are too uneven to be worth computing."""
-_UNTRUSTED = "there is no exact answer, and importance sampling cannot be trusted ({})"
+_EXACT_DRAWS = 2048
+"""In each replicate: the mean of a function is then known to 0.006 of its sd."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +46,13 @@ class Evidence:
     slack: float = 0.0
     """A bound on the error from rounding and quadrature."""
     method: str = ""
+    degrees_of_freedom: float = math.inf
+    """Those of `se`, which comes from the spread of a few replicates."""
 
 
 @dataclass(frozen=True)
 class Reference:
-    """The exact `posterior`; or else the log `density`, and `weighted` draws from it.
+    """The exact `posterior`; or else the log `density`, and `replicates` of draws from it.
 
     A point is a row that holds every parameter, flattened, in its own units.
     """
@@ -54,9 +62,8 @@ class Reference:
     evidence: Evidence = Evidence()
     posterior: Posterior | None = None
     density: DensityProblem | None = None
-    weighted: "Weighted | None" = None
-    """With no basis they cannot be trusted, but still show where some of the mass lies."""
-    doubt: str = ""
+    replicates: Replicates | None = None
+    why_none: str = ""
     """Why there is no basis, as a clause."""
     is_proper: bool = True
     """False if the posterior is known to have infinite mass."""
@@ -64,7 +71,7 @@ class Reference:
     @property
     def findings(self) -> list[Finding]:
         """What the search for a reference found by itself."""
-        reason = f"There is no posterior to compare with: {self.doubt}."
+        reason = f"There is no posterior to compare with: {self.why_none}."
         return [] if self.is_proper else [Finding("inconclusive", reason)]
 
     @property
@@ -114,8 +121,7 @@ class Reference:
         """
         if not (self.posterior and self.is_formula):
             return 0.0
-        marginals = [each.marginal for each in self.posterior.coordinates()]
-        mean, sd = np.array([(each.mean(), each.std()) for each in marginals]).T
+        mean, sd = np.array([(each.mean(), each.std()) for each in self.marginals]).T
         lower, upper = self.bounds
         with np.errstate(all="ignore"):
             counts = (mean - lower) / sd * np.where(upper < np.inf, upper - mean, mean) / sd
@@ -146,19 +152,55 @@ class Reference:
         ends = [(each.support.lower, each.support.upper) for each in parameters]
         return np.repeat(ends, [each.size for each in parameters], axis=0).T
 
+    @cached_property
+    def marginals(self) -> Sequence[Distribution]:
+        """Each scalar's distribution; none without a basis. A sampled one knows its errors."""
+        if self.posterior:
+            return [each.marginal for each in self.posterior.coordinates()]
+        if not (self.density and self.replicates):
+            return []
+        discrete = self.density.columns(*self.density.discrete)
+        return marginals_of(self.replicates, self.density.bounds, discrete)
+
+    @cached_property
+    def weighted(self) -> Replicates:
+        """Weighted points in independent replicates: the sampler's, or else exact draws."""
+        if self.replicates:
+            return self.replicates
+        points = self.draw(REPLICATES * _EXACT_DRAWS, np.random.default_rng(0))
+        assert points is not None, "there is no reference"
+        return Replicates("exact", points, np.zeros(len(points)))
+
+    def mean(self, function: Callable[[Array], Array]) -> MeasuredMean:
+        """The posterior mean of a function of points, with its standard error."""
+        return self.weighted.mean(function(self.weighted.points))
+
     def draw(self, count: int, rng: np.random.Generator) -> Array | None:
         """Equally likely points from the posterior, if there is a basis for them."""
         if self.posterior:
             return self.join(self.posterior.draw(count, rng))
-        if self.basis == "none":
-            return None
-        assert self.density and self.weighted
-        chosen = rng.choice(len(self.weighted.z), count, p=np.exp(self.weighted.log_weights))
-        return self.density.constrain(self.weighted.z[chosen])
+        return self.replicates.draw(count, rng) if self.replicates else None
+
+    def misses(self, points: Array) -> bool:
+        """Whether these points lie in real mass that a sampled reference has not seen."""
+        return self.replicates is not None and self._coverage.misses(points)
+
+    def tail_bound(self, points: Array) -> Array:
+        """Under a sampled reference, a p-value for each point: small if it has little density."""
+        return self._coverage.tail_bound(points)
+
+    def discredited(self, why: str) -> Self:
+        """The same problem with no basis, for the reason that this clause gives."""
+        return replace(self, basis="none", evidence=Evidence(), replicates=None, why_none=why)
+
+    @cached_property
+    def _coverage(self) -> Coverage:
+        assert self.density and self.replicates
+        return Coverage(self.density, self.replicates)
 
 
-def find_reference(problem: Problem, rng: np.random.Generator) -> Reference:
-    """The exact posterior; failing that, importance sampling; failing that, the density alone.
+def find_reference(problem: Problem, rng: np.random.Generator, effort: float = 1) -> Reference:
+    """The exact posterior; failing that, a sampled one; failing that, the density alone.
 
     Raises
     ------
@@ -167,55 +209,38 @@ def find_reference(problem: Problem, rng: np.random.Generator) -> Reference:
     """
     try:
         posterior = solve(problem)
-    except NoExactAnswer as refusal:
-        return _without_exact_answer(problem, refusal, rng)
+    except Improper as refusal:
+        why = str(refusal).rstrip(".")
+        density = _density_of(problem)
+        return Reference("none", problem, density=density, why_none=why, is_proper=False)
+    except NoExactAnswer:
+        return sampled_reference(problem, rng, effort)
     posterior.require()
     # The estimate of a quadrature's error is rough, so it is given a margin.
     evidence = Evidence(posterior.log_evidence, 0, 4 * posterior.evidence_error, posterior.method)
     return Reference("exact", problem, evidence, posterior)
 
 
-def _without_exact_answer(
-    problem: Problem, refusal: NoExactAnswer, rng: np.random.Generator
-) -> Reference:
-    from ..models.kinds import as_density
-
-    density, why = as_density(problem), str(refusal).rstrip(".")
-    if isinstance(refusal, Improper):
-        return Reference("none", problem, density=density, doubt=why, is_proper=False)
-    if density.discrete:
-        raise refusal
-    if density.dimension > MAX_WEIGHED:
-        doubt = _UNTRUSTED.format(f"there are over {MAX_WEIGHED} parameters")
-        return Reference("none", problem, density=density, doubt=doubt)
-    return by_importance_sampling(problem, density, rng)
-
-
-def by_importance_sampling(
-    problem: Problem, density: DensityProblem, rng: np.random.Generator, ess: int = 50_000
-) -> Reference:
-    """Weighted draws from `density`, which are a basis only if they can be trusted."""
-    from ..models.evidence.importance import weigh
-
-    weighted = weigh(density, rng, ess)
-    if doubt := weighted.doubt or _plateau(density, weighted):
-        doubt = _UNTRUSTED.format(doubt)
-        return Reference("none", problem, density=density, weighted=weighted, doubt=doubt)
-    basis: Basis = "importance sampling"
-    evidence = Evidence(weighted.log_evidence, weighted.log_evidence_se, method=basis)
-    return Reference(basis, problem, evidence, density=density, weighted=weighted)
+def sampled_reference(problem: Problem, rng: np.random.Generator, effort: float = 1) -> Reference:
+    """A reference from the log density alone, which owes nothing to an exact answer or to NUTS."""
+    density = _density_of(problem)
+    try:
+        found = sample_posterior(density, rng, effort)
+    except NoReference as refusal:
+        why = f"there is no exact answer, and no sampled one can be trusted ({refusal})"
+        return Reference("none", problem, density=density, why_none=why)
+    evidence = Evidence(
+        found.log_integral,
+        found.log_integral_se,
+        method=found.method,
+        degrees_of_freedom=found.degrees_of_freedom,
+    )
+    return Reference(found.method, problem, evidence, density=density, replicates=found)
 
 
-def _plateau(density: DensityProblem, weighted: "Weighted") -> str:
-    """Under a flat prior, a plateau or a ridge far out has infinite mass, however tidy the peak."""
-    if not density.unnormalised:
-        return ""
-    centre = weighted.mean(weighted.z)[0]
-    spread = np.cov(weighted.z.T, aweights=np.exp(weighted.log_weights))
-    variances, axes = np.linalg.eigh(np.atleast_2d(spread))
-    steps = 1e4 * (axes * np.sqrt(variances.clip(0))).T
-    with np.errstate(all="ignore"):
-        far = density.log_density(centre + np.vstack([steps, -steps]))
-    # Even a Cauchy density has fallen by 18 nats at this distance.
-    level = (far > density.log_density(weighted.z[:100]).max() - 15).any()
-    return "the density does not fall off, and may have infinite mass" if level else ""
+def _density_of(problem: Problem) -> DensityProblem:
+    if isinstance(problem, DensityProblem):
+        return problem
+    from ..models.kinds import as_density  # only now is PyMC loaded
+
+    return as_density(problem)

@@ -166,8 +166,8 @@ def _landmarks(reference: Reference, rng: np.random.Generator) -> Array:
     real = [_shells(density.dimension, min(count // 4, 24), rng)]
     if not reference.posterior:
         real.append(density.starting_points(count, rng))
-    if reference.weighted:  # its proposal covers every mode that was found
-        real.append(reference.weighted.proposal.draw(count, rng))
+    if reference.replicates:  # whatever their weights, its points cover every mode that was found
+        found.append(rng.choice(reference.replicates.points, count))
     return _finite(np.vstack([*found, density.constrain(np.vstack(real))]))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ...models.evidence.annealing import ENOUGH_ESS, independent_evidence
 from ...models.evidence.bridge_sampling import log_evidence
 from ...models.evidence.estimate import Estimate
+from ...models.evidence.importance import weigh
 from ...models.evidence.loo import leave_one_out
 from ...models.health import Health
 from ...models.kinds import as_density, rounding
@@ -18,7 +19,7 @@ from ...models.settings import Settings
 from ...problems import Argument, InputError, NoPosterior
 from ..claims.samples import match_samples
 from ..findings.draws import judge_draws
-from ..reference import Reference, by_importance_sampling
+from ..reference import Reference, sampled_reference
 from ..samples import Samples
 from ..verdict import Finding, conclude
 from .entry import Entry
@@ -112,9 +113,9 @@ def _examine(
         findings += loo_findings(entry, level)
     else:
         density = as_density(entry.problem)
-        reference = by_importance_sampling(entry.problem, density, rng, ENOUGH_ESS)
-        if entry.has_evidence and reference.weighted:
-            second, doubt = independent_evidence(density, reference.weighted, rng)
+        reference = sampled_reference(entry.problem, rng)
+        if entry.has_evidence:
+            second, doubt = independent_evidence(density, weigh(density, rng, ENOUGH_ESS), rng)
             entry, finding = against_second(entry, second, doubt, level)
             findings.append(finding)
 

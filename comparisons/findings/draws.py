@@ -18,7 +18,7 @@ from .invariance import invariance_tests
 from .scores import Scalar, scalars_of
 from .statistics import Test, detectable_shift, in_series, marginal_tests
 from .storage import copies_together, storage_fault
-from .weighted import missed_mass, on_real_line, unconstrained_names, weighted_joint_tests
+from .weighted import on_real_line, points_of, unconstrained_names, weighted_joint_tests
 
 JOINT_SHARE = 0.2
 """The share of alpha for the tests of dependence, however many marginals there are."""
@@ -75,9 +75,9 @@ def _judge(
     for name, values in samples.values.items():
         if bad := np.count_nonzero(~np.isfinite(values)):
             return replace(found, reason=f"{bad:,} of the values of {name} are NaN or infinite.")
-    if reference.basis == "importance sampling" and missed_mass(reference, samples):
-        doubt = "there is no exact answer, and the draws reach mass that importance sampling missed"
-        return _judge(replace(reference, basis="none", doubt=doubt), samples, alpha, rng)
+    if reference.misses(points_of(reference, samples)):
+        why = f"there is no exact answer, and the draws reach mass that {reference.basis} missed"
+        return _judge(reference.discredited(why), samples, alpha, rng)
 
     # One impossible draw settles it, whatever the state of the chains.
     scalars = scalars_of(reference, samples, rng)
@@ -165,7 +165,7 @@ def _by_reference(
         return replace(found, verdict="disagree", reason=faults, fits=False)
     aspects = "shape, tails and dependence" if joint else "shape and tails"
     reason = f"The draws pass {found.tests:,} tests of location, spread, {aspects}"
-    against = "" if reference.posterior else ", against importance sampling"
+    against = "" if reference.posterior else f", against {reference.basis}"
     return replace(found, verdict="agree", reason=f"{reason}{against}.")
 
 
@@ -176,6 +176,8 @@ def _by_invariance(
     assert reference.density
     if math.prod(samples.shape) < 40:
         return replace(found, reason=unsound or "")
+    if reference.density.discrete:
+        return replace(found, reason=unsound or f"Nothing can judge them: {reference.why_none}.")
     z = on_real_line(reference, samples).reshape(*samples.shape, -1)
     tests = invariance_tests(reference.density, z, names := unconstrained_names(reference))
     tests = sorted((test.among(len(tests)) for test in tests), key=attrgetter("p_value"))
@@ -191,7 +193,7 @@ def _by_invariance(
         return replace(found, verdict="disagree", reason=faults)
     reason = (
         f"There was no fault found in {len(tests):,} tests of invariance under the model's "
-        f"density. They cannot show that draws are right, and {reference.doubt}."
+        f"density. They cannot show that draws are right, and {reference.why_none}."
     )
     return replace(found, reason=reason)
 

@@ -62,7 +62,7 @@ def judge_evidence(reference: Reference, claim: ClaimedEvidence, alpha: float) -
     """Test the claim, with a chance of at most `alpha` that an honest estimate disagrees."""
     true, claimed = reference.evidence, (claim.value, claim.se)
     if math.isnan(true.value):
-        why = reference.doubt or "an improper prior has no evidence"
+        why = reference.why_none or "an improper prior has no evidence"
         return EvidenceFinding(
             "inconclusive", f"The log evidence cannot be judged: {why}.", *claimed
         )

@@ -103,10 +103,8 @@ def scalars_of(reference: Reference, samples: Samples, rng: np.random.Generator)
     if reference.posterior:
         return exact_scalars(reference.posterior, samples, rng)
     marginals: list[Tabulated | None] = [None] * len(reference.names)
-    if reference.basis != "none":
-        assert reference.density and reference.weighted
-        points = reference.density.constrain(reference.weighted.z)
-        weights = np.exp(reference.weighted.log_weights)
+    if reference.replicates:
+        points, weights = reference.replicates.points, reference.replicates.weights
         marginals = [Tabulated.of(column, weights) for column in np.ascontiguousarray(points.T)]
     each = [
         samples.variables[name][:, :, *index]

@@ -21,11 +21,14 @@ def weighted_joint_tests(
     reference: Reference, samples: Samples, rng: np.random.Generator
 ) -> list[Test]:
     """Test the dependence between the parameters, against that of the weighted draws."""
-    assert reference.weighted
+    assert reference.density and reference.replicates
+    with np.errstate(all="ignore"):
+        unconstrained = reference.density.unconstrain(reference.replicates.points)
+    finite = np.isfinite(unconstrained).all(axis=1)
     # A whitening fits the draws that gave it too well, so others must say what to expect of it.
     (first, z), (early, late) = (
-        np.split(each, [len(each) // 4])
-        for each in (reference.weighted.z, reference.weighted.log_weights)
+        np.split(each[finite], [len(each) // 4])
+        for each in (unconstrained, reference.replicates.log_weights)
     )
     centre, weights = softmax(early) @ first, softmax(late)
     root = np.linalg.cholesky(np.atleast_2d(np.cov(first.T, aweights=softmax(early))))
@@ -41,23 +44,15 @@ def weighted_joint_tests(
             table = Tabulated.of(theirs[j], weights)
             scores[name] = table.scores(ours[j]).reshape(samples.shape)
             expected[name] = table.scores(theirs[j])
-    # A weight has mean 1 under the proposal, so a right draw's is under ε with a chance under ε.
-    log_weights = reference.weighted.log_weight_at(drawn[np.isfinite(blurred - drawn).all(axis=1)])
-    least = math.exp(log_weights.min(initial=0))
+    least = float(reference.tail_bound(points_of(reference, samples)).min())
     stray = Test("the density at the farthest draw", least).among(len(drawn))
     return [*dependence_tests(scores, WeightedScores(expected, weights)), stray]
 
 
-def missed_mass(reference: Reference, samples: Samples) -> bool:
-    """Whether the draws show importance sampling to have missed part of the posterior.
-
-    At such a draw one weight would outweigh a twentieth of all those that the reference holds.
-    """
-    assert reference.weighted
-    drawn = on_real_line(reference, samples)
-    drawn = drawn[np.isfinite(drawn).all(axis=1)]
-    log_weights = reference.weighted.log_weight_at(drawn[:: 1 + len(drawn) // 2000])
-    return bool(np.mean(log_weights > math.log(len(reference.weighted.z) / 20)) > 0.002)
+def points_of(reference: Reference, samples: Samples) -> Array:
+    """The draws, one in each row."""
+    shapes = reference.shapes
+    return reference.join({n: samples.values[n].reshape(-1, *shapes[n]) for n in shapes})
 
 
 def on_real_line(

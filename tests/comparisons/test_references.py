@@ -11,9 +11,9 @@ import pytest
 import real_models
 import xarray as xr
 from scipy import stats
-from scipy.special import log_softmax
 
 import obverse as ob
+from obverse.analytic.estimation import Replicates
 from obverse.comparisons.claims.samples import match_samples
 from obverse.comparisons.findings.draws import judge_draws
 from obverse.comparisons.reference import Reference, find_reference
@@ -64,7 +64,7 @@ def gamma_draws(seed=0):
 def reference(basis):
     problem = regression() if basis == "exact" else chain_of_gammas()
     found = find_reference(problem, np.random.default_rng(0))
-    return replace(found, basis="none") if basis == "none" else found
+    return found.discredited("it was set aside") if basis == "none" else found
 
 
 def judge(basis, values):
@@ -129,11 +129,9 @@ def test_one_wild_draw_is_caught_by_importance_sampling():
 
 
 def test_a_poor_reference_is_allowed_for():
-    weighted = reference("importance sampling").weighted
-    few = replace(
-        weighted, z=weighted.z[:2000], log_weights=log_softmax(weighted.log_weights[:2000])
-    )
-    poor = replace(reference("importance sampling"), weighted=few)
+    sound = reference("importance sampling")
+    few = Replicates(sound.basis, sound.draw(1600, np.random.default_rng(0)), np.zeros(1600))
+    poor = replace(sound, replicates=few)
     samples = match_samples(gamma_draws(), poor.problem, None)
     found = judge_draws(poor, samples, 0.001, np.random.default_rng(0))
     assert found.verdict == "agree"
@@ -177,8 +175,9 @@ def test_draws_of_several_variables_come_in_many_forms():
 
 def test_mass_that_importance_sampling_missed_is_no_fault_of_the_draws():
     sound = reference("importance sampling")
-    # The weights of right draws are huge if the reference found only a sliver of the mass.
-    sliver = replace(sound, weighted=replace(sound.weighted, log_evidence=-20.0))
+    found = sound.replicates
+    below = np.where(found.points[:, 0] < 9, found.log_weights, -np.inf)
+    sliver = replace(sound, replicates=replace(found, log_weights=below))
     samples = match_samples(gamma_draws(), sound.problem, None)
     found = judge_draws(sliver, samples, 0.001, np.random.default_rng(0))
     assert (found.verdict, found.reference) == ("inconclusive", "none")
@@ -206,6 +205,14 @@ def test_nuts_keeps_a_wrong_transform():
     # NUTS samples Gamma(8, 4) in place of Gamma(9, 4).
     assert "shifted down by 0.3" in result.reason
     assert ob.check(model, samples=stats.gamma(9, scale=0.25).rvs(4000, 0))
+
+
+def test_discrete_variables_with_no_exact_answer_get_a_verdict():
+    with pm.Model() as model:
+        pm.Poisson("k", pm.Gamma("rate", 4.0, 1.0, shape=6))
+    rng = np.random.default_rng(0)
+    rate = rng.gamma(4, size=(4, 1000, 6))
+    assert ob.check(model, samples={"rate": rate, "k": rng.poisson(rate)}).verdict != "disagree"
 
 
 def test_an_improper_posterior_is_inconclusive():

@@ -1,0 +1,82 @@
+"""What weighted draws say about other points: whether they are strays, or mass that was missed.
+
+Replicates that share a blind spot agree with each other, so their spread cannot reveal it. Points
+from elsewhere can: those around a mode that a search found, or the draws that are being judged.
+They are used only to discredit the replicates, never to improve them.
+"""
+
+import math
+
+import numpy as np
+
+from ...problems import Array
+from ...problems.density import DensityProblem
+from .replicates import Replicates
+from .student import StudentT
+
+MAX_MISSED = 0.002
+"""The share of the mass that may go unseen: four in 2,000 draws, which no test would notice."""
+_DRAWS = 4000
+_MARGIN = 1.0
+"""In sd. Past the farthest of 4,000 normal draws by this much lies a mass of 2e-6."""
+_MIN_STRAYS = 4
+
+
+class Coverage:
+    """The region that replicates have explored, in unconstrained coordinates and in density."""
+
+    def __init__(self, problem: DensityProblem, replicates: Replicates) -> None:
+        self._problem, self._log_integral = problem, replicates.log_integral
+        self._rng = np.random.default_rng(0)
+        z, heights = self._located(replicates.draw(_DRAWS, self._rng))
+        self._shape = StudentT.fitted(z, np.ones(len(z)))
+        features = self._features(z, heights)
+        margin = _MARGIN * features.std(axis=0)
+        self._lowest, self._highest = features.min(axis=0) - margin, features.max(axis=0) + margin
+
+    def misses(self, points: Array) -> bool:
+        """Whether some of the points lie in real mass that the replicates have not seen.
+
+        If the points outside the region have density q, the mass there is about p / q at them.
+        """
+        z, heights = self._located(points[:: 1 + len(points) // _DRAWS])
+        features = self._features(z, heights)
+        outside = ((features < self._lowest) | (features > self._highest)).any(axis=1)
+        if outside.sum() < max(_MIN_STRAYS, MAX_MISSED * len(z)):
+            return False
+        strays = StudentT.fitted(z[outside], np.ones(outside.sum()))
+        log_masses = heights[outside] - strays.log_density(z[outside]) - self._log_integral
+        return bool(np.median(log_masses) > math.log(MAX_MISSED))
+
+    def tail_bound(self, points: Array) -> Array:
+        """For each point, a bound on the chance that a right draw has so little density.
+
+        For the posterior p and any density q, P(p / q < ε) ≤ ε, since p < ε q where that holds.
+        A point that has no unconstrained coordinates, as on a bound, gets 1.
+        """
+        z = self._problem.unconstrain(points)
+        bounds, known = np.ones(len(z)), np.isfinite(z).all(axis=1)
+        heights = self._problem.log_density(z[known])
+        log_ratios = heights - self._log_integral - self._shape.log_density(self._spread(z[known]))
+        bounds[known] = np.exp(np.fmin(log_ratios, 0))
+        return bounds
+
+    def _located(self, points: Array) -> tuple[Array, Array]:
+        """The unconstrained rows that have a density, and its log at each."""
+        with np.errstate(all="ignore"):
+            z = self._problem.unconstrain(points)
+            z = z[np.isfinite(z).all(axis=1)]
+            heights = self._problem.log_density(z)
+        possible = np.isfinite(heights)
+        return self._spread(z[possible]), heights[possible]
+
+    def _spread(self, z: Array) -> Array:
+        """With each whole number spread over the unit interval that it stands for."""
+        whole, z = self._problem.free_columns(*self._problem.discrete), z.copy()
+        z[:, whole] += self._rng.uniform(-0.5, 0.5, (len(z), len(whole)))
+        return z
+
+    def _features(self, z: Array, heights: Array) -> Array:
+        """Each coordinate, the Mahalanobis distance and the log density."""
+        distances = np.linalg.norm(self._shape.whitened(z), axis=1)
+        return np.column_stack([z, distances, heights])

@@ -1,0 +1,103 @@
+"""Importance sampling by randomised quasi-Monte Carlo.
+
+With points z from a proposal q, the weights p(z) / q(z) average to the integral of p. The points
+are scrambled Sobol points, so a smooth integrand converges faster than 1/√n. The proposal is a
+mixture of Student's t, refitted to its own weighted draws (population Monte Carlo) before the
+replicates are drawn.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.special import softmax
+
+from ...problems import Array
+from .modes import LaplaceFit
+from .real_density import RealDensity
+from .replicates import REPLICATES, Replicates, effective_size, resample
+from .student import Proposal, StudentT
+
+MAX_PARTS = 6
+_ROUNDS = 8
+_GOOD_SHARE = 0.8
+"""An ESS of this share of the draws leaves little for another round to gain."""
+_EM_STEPS = 5
+_GUARD_SHARE = 1 / 8
+"""The share of the draws that is spent on wide parts, which bounds what they can cost."""
+
+
+def at_peaks(fits: Sequence[LaplaceFit]) -> Proposal:
+    """Laplace's masses are rough, so every peak gets draws enough to correct its own."""
+    shares = 0.7 * softmax([fit.log_mass for fit in fits]) + 0.3 / len(fits)
+    return Proposal([fit.shape for fit in fits], shares)
+
+
+def adapt(
+    proposal: Proposal, log_density: Callable[[Array], Array], count: int, rng: np.random.Generator
+) -> tuple[Proposal, float]:
+    """The best proposal of a few rounds of `count` draws, and its ESS as a share of its draws."""
+    best, best_share, stalled = proposal, 0.0, 0
+    for done in range(_ROUNDS):
+        z, log_proposal = proposal.draw(count, rng)
+        log_weights = log_density(z) - log_proposal
+        if not np.isfinite(log_weights).any():
+            break
+        share = effective_size(softmax(log_weights)) / count
+        stalled = 0 if share > 1.15 * best_share else stalled + 1
+        # An ESS is itself noisy, and a later proposal has seen more, so it wins a near tie.
+        if share > 0.8 * best_share:
+            best, best_share = proposal, max(share, best_share)
+        if stalled == 2 or (done and share > _GOOD_SHARE):
+            break
+        proposal = refined(proposal, z, _flattened(log_weights, count / 10), rng)
+    return best, best_share
+
+
+def refined(proposal: Proposal, z: Array, weights: Array, rng: np.random.Generator) -> Proposal:
+    """Refitted to weighted points, with more parts to follow a skew if there are points enough."""
+    size = z.shape[1]
+    # A part has about size² / 2 parameters, and each takes about ten points to fit.
+    affordable = min(int(effective_size(weights) / (50 + 5 * size**2)), MAX_PARTS)
+    extra = affordable - len(proposal.parts)
+    if extra <= 0:
+        return proposal.refitted(z, weights)
+    seeds = z[resample(weights / weights.sum(), extra, rng)]
+    owners = [proposal.parts[k] for k in proposal.memberships(seeds).argmax(axis=0)]
+    new = [
+        StudentT.around((seed + owner.centre) / 2, owner.factor)
+        for seed, owner in zip(seeds, owners, strict=True)
+    ]
+    proposal = proposal.mixed_with(Proposal.evenly(new), extra / affordable)
+    for _ in range(_EM_STEPS):
+        proposal = proposal.refitted(z, weights)
+    return proposal
+
+
+def guarded(proposal: Proposal, others: Sequence[StudentT]) -> Proposal:
+    """A fit can trim a tail or starve a light mode. Wide parts bound the weights there."""
+    wide = Proposal([part.widened(1.5) for part in proposal.parts], proposal.shares)
+    if others:
+        wide = wide.mixed_with(Proposal.evenly(others), 1 / 2)
+    return proposal.mixed_with(wide, _GUARD_SHARE)
+
+
+def importance_sample(
+    density: RealDensity, proposal: Proposal, count: int, rng: np.random.Generator
+) -> Replicates:
+    """Replicates of `count` draws each."""
+    points, log_weights = [], []
+    for _ in range(REPLICATES):
+        z, log_proposal = proposal.draw(count, rng)
+        points.append(z)
+        log_weights.append(density.log_density(z) - log_proposal)
+    z = np.vstack(points)
+    return density.replicates("importance sampling", z, np.concatenate(log_weights), rng)
+
+
+def _flattened(log_weights: Array, wanted: float) -> Array:
+    """The weights, raised to a power small enough that a few of them cannot decide a fit."""
+    for power in 0.7 ** np.arange(100):
+        weights = softmax(power * log_weights)
+        if effective_size(weights) >= wanted:
+            break
+    return np.asarray(weights)

@@ -1,0 +1,137 @@
+"""Weighted draws in independent replicates, whose spread is the error of every estimate.
+
+Replicate r has weights w that average to an unbiased estimate Zᵣ of the evidence. With Sᵣ the
+average of w f in it, the posterior mean of f is the ratio μ = Σ Sᵣ / Σ Zᵣ. By the delta method,
+
+    se(μ)² = R / (R − 1) × Σ (Sᵣ − μ Zᵣ)² / (Σ Zᵣ)².
+
+That holds whatever ties the draws within a replicate: quasi-random points, a shared
+hyperparameter or a common ancestor.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from ...problems import Array
+from ...problems.caching import cached_property
+from ...problems.density import DensityProblem
+
+Method = Literal["importance sampling", "tempering", "exact"]
+
+REPLICATES = 16
+"""With 15 degrees of freedom, ±1.96 standard errors cover 93% of the time."""
+
+
+class MeasuredMean(NamedTuple):
+    """An estimate whose error over `se` follows Student's t with `degrees_of_freedom`."""
+
+    value: Array
+    se: Array
+    degrees_of_freedom: float
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """Weighted draws from a posterior: `REPLICATES` blocks of equally many rows."""
+
+    method: Method
+    points: Array
+    """A row for each draw, in the variables' own units."""
+    log_weights: Array
+    """Their exponentials average to the integral of prior × likelihood."""
+
+    @cached_property
+    def weights(self) -> Array:
+        """The weights, scaled to sum to 1."""
+        return np.asarray(softmax(self.log_weights))
+
+    @property
+    def log_integral(self) -> float:
+        """log ∫ prior × likelihood."""
+        return float(logsumexp(self.log_weights)) - math.log(len(self.log_weights))
+
+    @property
+    def log_integral_se(self) -> float:
+        """Its standard error."""
+        return float(self._shares.std(ddof=1) * math.sqrt(REPLICATES))
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """One fewer than the replicates, of which one with little weight counts for less."""
+        return effective_size(self._shares) - 1
+
+    def mean(self, values: Array) -> MeasuredMean:
+        """The posterior mean of `values`, which has a row for each draw and any further axes."""
+        weights = self.weights.reshape(REPLICATES, 1, -1)
+        blocks = np.reshape(values, (REPLICATES, weights.shape[2], -1))
+        sums = (weights @ blocks)[:, 0]
+        return self._ratio(sums.reshape(REPLICATES, *np.shape(values)[1:]))
+
+    def mean_products(self, first: Array, second: Array) -> MeasuredMean:
+        """The mean of each column of `first` times each of `second`, without storing them all."""
+        weighted = (first * self.weights[:, None]).reshape(REPLICATES, -1, first.shape[1])
+        blocks = second.reshape(REPLICATES, -1, second.shape[1])
+        return self._ratio(weighted.transpose(0, 2, 1) @ blocks)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Equally likely points, in random order. Systematic resampling repeats the fewest."""
+        return np.asarray(self.points[rng.permutation(resample(self.weights, count, rng))])
+
+    @cached_property
+    def ess(self) -> float:
+        """How many independent draws would place the worst scalar as well as these do."""
+        centre = self.weights @ self.points
+        # The side of its mean on which a scalar lies has a variance, however heavy its tails are.
+        above = self.mean(self.points > centre)
+        variance = above.value * (1 - above.value)
+        moving = (variance > 1e-9) & (above.se > 0)
+        return float(np.min(variance[moving] / above.se[moving] ** 2, initial=math.inf))
+
+    @cached_property
+    def _shares(self) -> Array:
+        """Each replicate's share of the weight."""
+        return np.asarray(self.weights.reshape(REPLICATES, -1).sum(axis=1))
+
+    def _ratio(self, sums: Array) -> MeasuredMean:
+        mean = sums.sum(axis=0)
+        residuals = sums - np.multiply.outer(self._shares, mean)
+        degrees = max(self.degrees_of_freedom, 1e-9)
+        variance = (residuals**2).sum(axis=0) * (degrees + 1) / degrees
+        return MeasuredMean(mean, np.sqrt(variance), degrees)
+
+
+def from_real_line(
+    method: Method, problem: DensityProblem, z: Array, log_weights: Array
+) -> Replicates:
+    """Replicates of unconstrained draws. One with no weight may be no number, so it is replaced."""
+    weightless = softmax(log_weights) == 0
+    z[weightless] = z[log_weights.argmax()]
+    return Replicates(method, problem.constrain(z), np.where(weightless, -np.inf, log_weights))
+
+
+def effective_size(weights: Array) -> float:
+    """Kish's effective sample size of independent weighted points, (Σ w)² / Σ w²."""
+    scaled = weights / weights.max()
+    return float(scaled.sum() ** 2 / (scaled**2).sum())
+
+
+def pareto_k(log_weights: Array) -> float:
+    """Hill's estimate of k in P(weight > w) ∝ w^(−1/k), from the largest √n of n weights.
+
+    Above 1/2 the weights have no variance, and above 0.7 their mean converges too slowly to use
+    (Vehtari et al. 2024). Unlike a fitted shape it is near 0 for nearly equal weights.
+    """
+    count = math.isqrt(len(log_weights))
+    largest = np.sort(np.partition(log_weights, -count)[-count:])
+    return float(np.mean(largest[1:] - largest[0])) if largest[0] > -np.inf else math.inf
+
+
+def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Indices in proportion to weights that sum to 1, by systematic resampling."""
+    levels = (np.arange(count) + rng.random()) / count
+    cumulative = weights.cumsum()
+    return np.searchsorted(cumulative, levels * cumulative[-1])
