@@ -1,6 +1,7 @@
 """Integrals of a log density over a few scalars. Start at `integrate`, in `driver`."""
 
 from .driver import MAX_SCALARS, affordable, integrate, refuse_coarse_support
+from .fourier import marginal_of
 from .integrand import Integrand, Nodes
 from .quadrature import NothingFound, Quadrature, mean_and_std
 from .rows import Rows, runs
@@ -16,6 +17,7 @@ __all__ = [
     "Rows",
     "affordable",
     "integrate",
+    "marginal_of",
     "mean_and_std",
     "refuse_coarse_support",
     "runs",

@@ -65,7 +65,7 @@ def refuse_coarse_support(names: Sequence[str], bounds: Array, least: float) -> 
     """Name a support that is so narrow, and so far from 0, that few doubles lie in it."""
     lower, upper = bounds
     doubles = (upper - lower) / np.spacing(np.abs(bounds).max(axis=0))
-    for column in np.flatnonzero(doubles < least):
+    for column in np.flatnonzero(doubles < least).tolist():
         raise NoExactAnswer(
             f"The support of {names[column]} holds only {doubles[column]:,.0f} doubles, "
             f"too few to integrate over: write the model in its distance from {lower[column]:.15g}."
