@@ -119,6 +119,12 @@ class Marginals(ABC):
         """The shape of one estimate: empty for a lone scalar, such as a coin's."""
         return np.shape(single.mean()) if (single := self._single) else (len(self.names),)
 
+    def _mean_complement(self) -> Estimate:
+        """E[1 − θ], which keeps its digits where the mean rounds to 1."""
+        if single := self._single:
+            return cast(Estimate, single.mean_distance(1))
+        return np.array(self._ask(lambda marginal: marginal.mean_distance(1)))
+
     def _regions(self, mass: float) -> Regions:
         regions = self._ask(lambda marginal: marginal.hdi(mass))
         return np.array(regions) if all(np.ndim(r) == 1 for r in regions) else regions

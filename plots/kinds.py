@@ -10,8 +10,8 @@ from ..analytic import Posterior
 from ..analytic.counts import ScalarPosterior
 from ..analytic.die import DiePosterior
 from ..analytic.distributions import Beta, Distribution, Gamma
-from ..analytic.groups import DicePosterior, GroupsPosterior
-from ..problems import Array, Coin, Die, Groups, Problem, Rate
+from ..analytic.groups import GroupsPosterior
+from ..problems import Array, Coin, Dice, Die, Groups, Problem, Rate
 from ..problems.labels import label
 from ..problems.validation import shown
 from ..solving import solve
@@ -161,7 +161,7 @@ class _Groups(Subject):
 
 
 class _Dice(Subject):
-    def __init__(self, post: DicePosterior) -> None:
+    def __init__(self, post: GroupsPosterior) -> None:
         super().__init__(post)
         # Face by face, so that the groups to be compared lie together.
         self._pairs = [(group, face) for face in post.problem.faces for group in post.names]
@@ -183,17 +183,18 @@ class _Dice(Subject):
         return replace(own, title=whose + own.title)
 
 
-_SUBJECTS: dict[type, Callable[[Any], Subject]] = {
-    DicePosterior: _Dice,
-    GroupsPosterior: _Groups,
-    DiePosterior: _Die,
-    ScalarPosterior: _One,
-}
-
-
 def subject_of(post: Posterior) -> Subject:
     """How to draw a posterior that exists."""
-    return next((_SUBJECTS[kind] for kind in _SUBJECTS if isinstance(post, kind)), Subject)(post)
+    match post:
+        case GroupsPosterior(problem=Dice()):
+            return _Dice(post)
+        case GroupsPosterior():
+            return _Groups(post)
+        case DiePosterior():
+            return _Die(post)
+        case ScalarPosterior():
+            return _One(post)
+    return Subject(post)
 
 
 def solve_if_problem(item: Any) -> Any:

@@ -1,6 +1,7 @@
-"""How the groups compare, if they are independent."""
+"""The questions that set independent groups against each other."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -15,17 +16,24 @@ from ..distributions import Distribution
 from ..ordering import Batch, Contrast, Measure
 from ..ordering.batch import blocks, distinct, members
 from ..posterior import posterior_of
-from .marginals import GroupMarginals
 
 MAX_RANKED = 100_000
 """The most groups with distinct posteriors that `p_best` takes."""
 
 
-class Compared(GroupMarginals):
+class Compared(ABC):
     """The questions that set groups against each other. They need pooling "none".
 
     Each raises `NoExactAnswer` under any other pooling, and `ValueError` for an unknown name.
     """
+
+    problem: Any
+    has_data: Array
+    """Whether each group has any data."""
+
+    @abstractmethod
+    def batch(self, indices: Sequence[int] | Array) -> Batch:
+        """The distributions of the groups at these indices."""
 
     def p_best(self, lowest: bool = False) -> Array:
         """P(θ_j is the highest, or the lowest) = ∫ f_j Π_(k≠j) F_k, to 1e-8.
@@ -70,7 +78,7 @@ class Compared(GroupMarginals):
         """The distribution of any of those four."""
         i, j = self._indices([a, b])
         baseline, other = members(self._independent([i, j], f"the {measure.name}"))
-        return Contrast(measure, self.names[i], self.names[j], baseline, other)
+        return Contrast(measure, self.problem.names[i], self.problem.names[j], baseline, other)
 
     def p_order(self, names: Sequence[Any]) -> float:
         """The probability that these groups' parameters rise strictly, lowest first.
@@ -109,22 +117,26 @@ class Compared(GroupMarginals):
         """
         if against not in ("any", "equal"):
             raise valid.refusal("against", f"must be 'any' or 'equal', not {against!r}")
-        indices, after = self._indices(names), self.log_p_order(names)
+        indices = self._indices(names)
+        log_p_after = self.log_p_order(names)
         groups = self.problem.select(indices)
         priors = [self._prior(posterior_of(groups.group(j))) for j in range(len(indices))]
-        proper = groups.prior.proper
-        shared = len(groups.by_prior()) == 1
-        if not proper and (against == "equal" or not shared):
+        share_a_prior = len(groups.by_prior()) == 1
+        if not groups.prior.proper and (against == "equal" or not share_a_prior):
             raise ValueError(
                 f"this Bayes factor needs proper priors, not {groups.prior.describe()}"
             )
-        if shared and not priors[0].atoms()[0].size:
-            before = -math.lgamma(len(indices) + 1)  # every order is as likely as any other
-        elif (before := ordering.log_p_order(priors)) == -np.inf:
+        if share_a_prior and not priors[0].atoms()[0].size:
+            log_p_before = -math.lgamma(len(indices) + 1)  # Every order is as likely as any other.
+        else:
+            log_p_before = ordering.log_p_order(priors)
+        if log_p_before == -np.inf:
             raise ValueError(f"the prior gives the order {valid.shown(names)} no probability")
-        if against == "equal" and not shared:
+        if against == "any":
+            return log_p_after - log_p_before
+        if not share_a_prior:
             raise ValueError("groups that have different priors cannot be taken as equal")
-        return after - before + (self._log_apart_over_equal(groups) if against == "equal" else 0)
+        return log_p_after - log_p_before + self._log_apart_over_equal(groups)
 
     def _prior(self, alone: Any) -> Distribution:
         """The prior of this scalar, from the posterior of one group on its own."""
@@ -136,7 +148,9 @@ class Compared(GroupMarginals):
         return posterior_of(groups).log_evidence - posterior_of(pooled).log_evidence
 
     def _independent(self, indices: Sequence[int] | Array, question: str) -> Batch:
-        if (pooling := self.problem.pooling) == "none":
+        """The distributions of these groups, for a question that needs them to be independent."""
+        pooling = self.problem.pooling
+        if pooling == "none":
             return self.batch(indices)
         why = {
             "complete": "all groups have the same rate",
@@ -147,29 +161,38 @@ class Compared(GroupMarginals):
             f"Under {pooling} pooling {why[pooling]}."
         )
 
+    def _index(self, name: Any) -> int:
+        """Where a group stands. If there is only one, it needs no name."""
+        return 0 if name is None and len(self.has_data) == 1 else int(self.problem.index(name))
+
     def _indices(self, names: Sequence[Any]) -> list[int]:
         indices = [self.problem.index(name) for name in valid.listed("names", names)]
         if len(set(indices)) < max(len(indices), 2):
             raise ValueError(f"give at least two different groups, not {valid.shown(names)}")
         return indices
 
-    def _ranking(self, lowest: bool) -> Array:
+    def _ranking(self, lowest: bool) -> tuple[Array, Array]:
         """Each group's chance of being best, and its expected loss."""
         if lowest not in self._rankings:
-            ranked = np.flatnonzero(self.has_data | ~self.has_data.any())
-            batch = self._independent(ranked, "the best group")
-            if len(ranked) > MAX_RANKED and (count := len(distinct(batch)[1])) > MAX_RANKED:
-                raise NoExactAnswer(
-                    f"{count:,} groups with distinct counts are past the limit of "
-                    f"{MAX_RANKED:,} for ranking"
-                )
-            chances, best = ordering.best_of(batch, lowest)
-            gaps = best - np.hstack([block.mean() for block in blocks(batch)])
-            table = np.repeat([[0], [np.inf]], len(self.names), axis=1)
-            table[:, ranked] = chances, np.maximum(-gaps if lowest else gaps, 0)
-            self._rankings[lowest] = table
+            self._rankings[lowest] = self._rank(lowest)
         return self._rankings[lowest]
 
     @cached_property
-    def _rankings(self) -> dict[bool, Array]:
+    def _rankings(self) -> dict[bool, tuple[Array, Array]]:
         return {}
+
+    def _rank(self, lowest: bool) -> tuple[Array, Array]:
+        count = len(self.has_data)
+        ranked = np.flatnonzero(self.has_data) if self.has_data.any() else np.arange(count)
+        batch = self._independent(ranked, "the best group")
+        if len(ranked) > MAX_RANKED and (kinds := len(distinct(batch)[1])) > MAX_RANKED:
+            raise NoExactAnswer(
+                f"{kinds:,} groups with distinct counts are past the limit of "
+                f"{MAX_RANKED:,} for ranking"
+            )
+        chances, losses = np.zeros(count), np.full(count, np.inf)
+        chances[ranked], expected_best = ordering.best_of(batch, lowest)
+        means = np.hstack([block.mean() for block in blocks(batch)])
+        shortfalls = means - expected_best if lowest else expected_best - means
+        losses[ranked] = np.maximum(shortfalls, 0)
+        return chances, losses

@@ -14,8 +14,8 @@ from ..distributions import Distribution
 from ..ordering import Contrast, Measure, UndefinedContrast, contrast_columns
 from ..posterior import Posterior
 from ..summary import IMPOSSIBLE, MAX_ROWS, interval_columns
-from .estimates import GroupEstimates
 from .headline import headline
+from .likelihoods import GroupLikelihood
 from .mismatch import Mismatch
 from .tables import contrast_tables, estimate_tables
 
@@ -55,7 +55,7 @@ class Experiment(Result):
 
     def __init__(
         self,
-        posterior: GroupEstimates,
+        posterior: Any,
         mass: float = 0.95,
         lowest: bool = False,
         rank: bool | None = None,
@@ -63,7 +63,8 @@ class Experiment(Result):
         split: Any = None,
         title: str | None = None,
     ) -> None:
-        problem, self._likelihood = posterior.problem, posterior.likelihood
+        problem = posterior.problem
+        self._likelihood: GroupLikelihood = posterior.likelihood
         self.posterior, self.mass, self.lowest = posterior, valid.share("mass", mass), bool(lowest)
         self.title = None if title is None else str(title)
         self._rank, self._named = None if rank is None else bool(rank), baseline is not None

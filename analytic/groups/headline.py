@@ -1,6 +1,7 @@
 """An experiment's result in words: which arm, how sure, by how much, and what choosing it risks."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from ...display import percent
 from ...problems import NoExactAnswer
 from ...problems.labels import is_number
 from ..ordering import UndefinedContrast
-from .estimates import GroupEstimates
 
 CLEAR = 0.95
 """A leader is called clear once it is this likely to be the best."""
@@ -18,7 +18,7 @@ _LEVEL = 1e-6
 """Two groups are called level if their chances of being best are this close."""
 
 
-def headline(post: GroupEstimates, baseline: str, lowest: bool, mass: float) -> str:
+def headline(post: Any, baseline: str, lowest: bool, mass: float) -> str:
     """The leader against the baseline, or against the runner-up if the baseline leads."""
     chances, losses = post.p_best(lowest), post.expected_loss(lowest)
     # The expected loss orders arms whose chances have all rounded to 0.
@@ -57,7 +57,7 @@ def _called(name: str) -> str:
     return f"group {name}" if is_number(name) else name
 
 
-def _lift(post: GroupEstimates, leader: str, baseline: str, mass: float) -> str:
+def _lift(post: Any, leader: str, baseline: str, mass: float) -> str:
     try:
         lift = post.lift(baseline, leader)
         low, median, high = map(_change, lift.ppf([(1 - mass) / 2, 0.5, (1 + mass) / 2]))

@@ -12,13 +12,13 @@ from ...problems.matching import aligned, labelled, labelled_rows
 from ...problems.rate import poisson
 from .. import coin, rate
 from ..distributions import Distribution
+from ..marginals import Marginals
 from ..numerics.special import log_multinomial, log_orderings
 from ..ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Measure
 from ..predictive import Predictive
-from .marginals import GroupMarginals
 
 
-class Likelihood(ABC):
+class GroupLikelihood(ABC):
     """The data of some groups, and what follows from their kind."""
 
     measures: ClassVar[tuple[Measure, ...]] = (DIFFERENCE, LIFT, ODDS_RATIO)
@@ -38,6 +38,11 @@ class Likelihood(ABC):
     def sizes(self) -> Array:
         """How much data each group has."""
         return np.asarray(self.data.sum(axis=1))
+
+    @property
+    def counts(self) -> Array:
+        """What each scalar counts: a number for each group, or for dice a row of them."""
+        return self.data[:, 0]
 
     def labels(self) -> dict[str, list[Any]]:
         """The columns that say which scalar each row of a table is about."""
@@ -84,7 +89,7 @@ class Likelihood(ABC):
         """The size of further data, if it is one."""
         return valid.count("trials", size)
 
-    def variance(self, parameter: GroupMarginals, size: Array) -> Array:
+    def variance(self, parameter: Marginals, size: Array) -> Array:
         """The variance of each count in further data of this size."""
         one_trial = parameter.mean() * parameter._mean_complement()
         return np.asarray(size * one_trial + size * (size - 1) * parameter.var())
@@ -116,7 +121,7 @@ class Likelihood(ABC):
         return self.with_data(self._rows(self.problem) + self._rows(batch))
 
 
-class CoinLikelihood(Likelihood):
+class CoinLikelihood(GroupLikelihood):
     """heads_j ~ Binomial(flips_j, θ_j)."""
 
     def with_batch(self, heads: Any = None, tails: Any = None) -> Groups:
@@ -125,11 +130,15 @@ class CoinLikelihood(Likelihood):
         return self._plus(Coins(**zeros | self._aligned(**given), names=self.problem.names))
 
 
-class DieLikelihood(Likelihood):
+class DieLikelihood(GroupLikelihood):
     """counts_j ~ Multinomial(rolls_j, θ_j)."""
 
     measures = ()  # a die has several probabilities, so there is no one contrast
     count, size = "count", "rolls"
+
+    @property
+    def counts(self) -> Array:
+        return self.data
 
     def labels(self) -> dict[str, list[Any]]:
         names, faces = self.problem.names, self.problem.faces
@@ -154,7 +163,7 @@ class DieLikelihood(Likelihood):
         return np.array(problem.counts)
 
 
-class RateLikelihood(Likelihood):
+class RateLikelihood(GroupLikelihood):
     """events_j ~ Poisson(λ_j × exposure_j)."""
 
     measures = (DIFFERENCE, LIFT, RATIO)
@@ -188,7 +197,7 @@ class RateLikelihood(Likelihood):
     def checked_size(self, size: Any) -> float:
         return valid.positive("exposure", size, *valid.EXPOSURES)
 
-    def variance(self, parameter: GroupMarginals, size: Array) -> Array:
+    def variance(self, parameter: Marginals, size: Array) -> Array:
         return np.asarray(size * parameter.mean() + size**2 * parameter.var())
 
     def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
@@ -203,8 +212,8 @@ def _rounded(value: float, digits: int) -> str:
     return f"{float(f'{value:.{digits}g}'):,.12g}"
 
 
-LIKELIHOODS: dict[type[Groups], type[Likelihood]] = {
-    Coins: CoinLikelihood,
-    Dice: DieLikelihood,
-    Rates: RateLikelihood,
-}
+def likelihood_of(groups: Groups) -> GroupLikelihood:
+    """The likelihood that these groups have."""
+    if isinstance(groups, Dice):
+        return DieLikelihood(groups)
+    return RateLikelihood(groups) if isinstance(groups, Rates) else CoinLikelihood(groups)

@@ -10,7 +10,7 @@ from ...problems import Array
 from ..marginals import for_each
 from ..predictive import Predictive
 from ..summary import MAX_ROWS
-from .estimates import GroupEstimates
+from .likelihoods import GroupLikelihood
 
 
 class GroupsPredictive(Result):
@@ -26,8 +26,9 @@ class GroupsPredictive(Result):
     [0.25 0.75]
     """
 
-    def __init__(self, posterior: GroupEstimates, sizes: Sequence[Any]) -> None:
-        self.posterior, self._likelihood = posterior, posterior.likelihood
+    def __init__(self, posterior: Any, sizes: Sequence[Any]) -> None:
+        self.posterior = posterior
+        self._likelihood: GroupLikelihood = posterior.likelihood
         self.sizes = np.array([self._likelihood.checked_size(size) for size in sizes])
         """Each group's trials, or its exposure."""
         self._size_of_each = np.broadcast_to(self.sizes, posterior._shape_of_one[::-1]).T

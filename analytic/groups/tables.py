@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,11 @@ from ..ordering.batch import members
 from ..ordering.best import ACCURACY
 from ..ordering.contrast import contrast_cells
 from ..summary import MAX_ROWS, estimates_table
-from .estimates import GroupEstimates
 from .headline import LOSS_ACCURACY
 
 
 def estimate_tables(
-    post: GroupEstimates, mass: float, ranking: Mapping[str, Array] | None, lowest: bool
+    post: Any, mass: float, ranking: Mapping[str, Array] | None, lowest: bool
 ) -> list[Block]:
     """The first groups with their data and estimates, and then whatever they share."""
     kind, shared = post.likelihood, post.hyperparameters()

@@ -4,7 +4,7 @@ posterior   Π_j p(θ_j | data_j)
 evidence    Π_j Z_j
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,12 @@ from ...problems import Array, ByGroup, Groups, NoPosterior
 from ...problems.caching import cached_property
 from .. import coin
 from ..counts import probes_of
-from ..distributions import Beta, RoundedDraws
+from ..distributions import Beta, Distribution, RoundedDraws
 from ..distributions.log_concave import LogConcave
 from ..ordering import Batch
 from ..ordering.batch import blocks, distinct, members, select
-from ..posterior import Values, posterior_of
-from .posterior import GroupsPosterior
+from ..posterior import Posterior, Values, posterior_of
+from .likelihoods import likelihood_of
 
 STRIDE = 7
 """How many probes each group runs ahead of the one before."""
@@ -29,11 +29,15 @@ _ANYWHERE = 12
 """How many of a group's own probes are tried while the others stay put."""
 
 
-class UnpooledPosterior(GroupsPosterior):
-    """Each group has the posterior that its own prior and data give it."""
+class UnpooledPosterior(Posterior):
+    """The joint posterior of independent groups, each from its own prior and data.
+
+    Under a conjugate prior they are held as one array, so that 100,000 groups are quick.
+    """
 
     def __init__(self, groups: Groups) -> None:
-        super().__init__(groups)
+        self.problem, self.likelihood = groups, likelihood_of(groups)
+        self._variable = groups.parameters[0].name
         self._solved: dict[Any, Any] = {}
 
     @cached_property
@@ -56,10 +60,40 @@ class UnpooledPosterior(GroupsPosterior):
         each = self._members if self._conjugate_prior is None else []
         return "quadrature" if any(m.method == "quadrature" for m in each) else "closed form"
 
-    def group(self, name: Any) -> Any:
-        return self._member(self.problem.index(name))
+    @cached_property
+    def has_posterior(self) -> Array:
+        """Whether each group has a posterior, as it does unless no data meet an improper prior."""
+        firsts, which = self._priors
+        is_proper = np.array([self.problem.prior_of(j).proper for j in firsts])
+        return np.asarray(is_proper[which] | (self.likelihood.sizes > 0))
+
+    @cached_property
+    def marginals(self) -> Sequence[Distribution]:
+        kinds, kind = self._distinct
+        each = members(kinds)
+        return [each[index] for index in kind.tolist()]
+
+    def median(self) -> Array:
+        return self._once_each(lambda d: d.median())
+
+    def eti(self, mass: float = 0.95) -> Array:
+        return self._once_each(lambda d: d.eti(mass), 2)
+
+    def hdi(self, mass: float = 0.95) -> Any:
+        kinds, kind = self._distinct
+        if not isinstance(kinds, LogConcave):
+            return self._regions(mass)
+        # Only a U-shaped Beta, which has no data, has a region in two pieces.
+        in_pieces = (np.maximum(kinds.alpha, kinds.beta) < 1) & isinstance(kinds, Beta)
+        intervals = kinds[~in_pieces].hdi(mass)
+        if not in_pieces.any():
+            return intervals[kind]
+        whole = map(tuple, intervals.tolist())
+        regions = [kinds[j].hdi(mass) if two else next(whole) for j, two in enumerate(in_pieces)]
+        return [regions[index] for index in kind]
 
     def as_prior(self) -> ByGroup:
+        """Each group's posterior, as its prior for further data."""
         self.require()
         priors = {each: each.as_prior() for each in set(self._members)}
         return ByGroup({n: priors[m] for n, m in zip(self.names, self._members, strict=True)})
@@ -70,13 +104,14 @@ class UnpooledPosterior(GroupsPosterior):
             super().require()
 
     def batch(self, indices: Sequence[int] | Array) -> Batch:
+        """The distributions of the groups at these indices."""
         self._require_proper(np.asarray(indices, int))
         return select(self._solutions, np.asarray(indices, int))
 
     def pointwise_loo(self) -> tuple[Array, Array] | None:
         if isinstance(prior := self._conjugate_prior, Beta):
             scores = coin.loo_scores(prior, *self.likelihood.data.T)
-        elif self._member(0).pointwise_loo() is None:
+        elif self.member(0).pointwise_loo() is None:
             return None
         else:
             own = {each: each.pointwise_loo()[0] for each in set(self._members)}
@@ -85,7 +120,7 @@ class UnpooledPosterior(GroupsPosterior):
 
     def draw(self, size: int, rng: np.random.Generator) -> Values:
         self.require()
-        if single := self._single:
+        if single := self._as_array:
             return {self._variable: single.rvs((size, len(self.names)), rng)}
         draws = [each.draw(size, rng)[self._variable] for each in self._members]
         return {self._variable: np.stack(draws, axis=1)}
@@ -94,7 +129,7 @@ class UnpooledPosterior(GroupsPosterior):
         """The groups move across their posteriors out of step; then one at a time goes anywhere."""
         groups, upper = np.arange(len(self.names)), self.problem.parameters[0].support.upper
         turns = (np.arange(len(_LEVELS))[:, None] + STRIDE * groups) % len(_LEVELS)
-        kinds, _, kind = distinct(self._all)
+        kinds, kind = self._distinct
         rows = [np.hstack([_inner_quantiles(block) for block in blocks(kinds)])[turns, kind]]
         for j in {0, len(groups) - 1}:
             (d,) = members(self.batch([j]))
@@ -107,7 +142,7 @@ class UnpooledPosterior(GroupsPosterior):
 
     def log_density(self, values: Values) -> Array:
         x = values[self._variable]
-        if single := self._single:
+        if single := self._as_array:
             return np.asarray(single.logpdf(x).sum(axis=-1))
         groups = zip(self._members, np.moveaxis(x, 1, 0), strict=True)
         return np.asarray(sum(each.log_density({self._variable: own}) for each, own in groups))
@@ -118,9 +153,32 @@ class UnpooledPosterior(GroupsPosterior):
         return dict(zip(self.problem.parameters[0].scalars, scores, strict=True))
 
     @property
-    def _all(self) -> Batch:
+    def distributions(self) -> Batch:
+        """Every scalar's distribution; for dice, group after group."""
         self.require()
         return self._solutions
+
+    @property
+    def _single(self) -> LogConcave | None:
+        batch = self.distributions
+        return batch if isinstance(batch, LogConcave) else None
+
+    @property
+    def _as_array(self) -> LogConcave | None:
+        """The joint distribution as one array of independent scalars, if it is that."""
+        return self._single
+
+    @cached_property
+    def _distinct(self) -> tuple[Batch, Array]:
+        """The distinct distributions, and which of them each scalar has."""
+        kinds, _, kind = distinct(self.distributions)
+        return kinds, kind
+
+    def _once_each(self, question: Callable[[Any], Any], *shape: int) -> Array:
+        """An answer of this shape for each scalar, asked once of those that are alike."""
+        kinds, kind = self._distinct
+        answers = np.array([question(block) for block in blocks(kinds)], float)
+        return np.asarray(answers.reshape(-1, *shape)[kind])
 
     @cached_property
     def _solutions(self) -> Batch:
@@ -158,9 +216,9 @@ class UnpooledPosterior(GroupsPosterior):
 
     @cached_property
     def _members(self) -> list[Any]:
-        return [self._member(index) for index in range(len(self.names))]
+        return [self.member(index) for index in range(len(self.names))]
 
-    def _member(self, index: int) -> Any:
+    def member(self, index: int) -> Any:
         """One group's own posterior. Groups with the same prior and data share it."""
         prior, data = self._priors[1][index], self.likelihood.data[index]
         if (key := (prior, data.tobytes())) not in self._solved:
@@ -168,15 +226,12 @@ class UnpooledPosterior(GroupsPosterior):
         return self._solved[key]
 
     def _require_proper(self, indices: Array) -> None:
-        if self.problem.prior.proper:
-            return
-        for j in indices[~self.has_data[indices]]:
-            if not self.problem.prior_of(j).proper:
-                raise NoPosterior(
-                    f"group {self.names[j]!r} has no posterior, because it has no data (overall, "
-                    "or in one segment) and its prior is improper: leave it out, or give a proper "
-                    "prior, such as gamma(1, 1)"
-                )
+        lacking = indices[~self.has_posterior[indices]]
+        if lacking.size:
+            raise NoPosterior(
+                f"group {self.names[lacking[0]]!r} has no posterior, because it has no data and "
+                "its prior is improper: leave it out, or give a proper prior, such as gamma(1, 1)"
+            )
 
 
 def _inner_quantiles(d: Any) -> Array:

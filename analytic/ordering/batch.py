@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...problems import Array
-from ..distributions import REACH, Distribution, Numerical
+from ..distributions import REACH, Beta, Distribution, Numerical
 from ..distributions.log_concave import LogConcave
 from ..numerics import Points, Transform, ladder
 
@@ -39,6 +39,20 @@ def distinct(batch: Batch) -> tuple[Batch, Array, Array]:
 def blocks(batch: Batch) -> Sequence[Distribution]:
     """The distributions in as few objects as there are. Each answers along a last axis."""
     return [batch] if isinstance(batch, LogConcave) else batch
+
+
+def modes(batch: Batch) -> Array:
+    """The mode of each distribution; NaN unless it has exactly one."""
+    if not isinstance(batch, LogConcave):
+        found = {d: d.modes() for d in dict.fromkeys(batch)}
+        return np.array([found[d][0] if len(found[d]) == 1 else np.nan for d in batch])
+    if not isinstance(batch, Beta):
+        return np.asarray(np.maximum(batch.alpha - 1, 0) / batch.beta)
+    a, b = batch.alpha - 1, batch.beta - 1
+    at_zero = (a < 0) | ((a == 0) & (b > 0))
+    at_one = (b < 0) | ((b == 0) & (a > 0))
+    with np.errstate(all="ignore"):
+        return np.select([at_zero & at_one, at_zero, at_one], [np.nan, 0, 1], a / (a + b))
 
 
 def common_line(distributions: Sequence[Distribution]) -> Transform:

@@ -8,7 +8,7 @@ import numpy as np
 from ...display import number
 from ...display.progress import progress
 from ...problems import Array, Counts, Groups, InputError, Option
-from ..groups.likelihoods import LIKELIHOODS
+from ..groups.likelihoods import likelihood_of
 from ..posterior import Posterior, posterior_of
 from .steps import Steps
 from .trajectory import MAX_PRINTED, Trajectory
@@ -32,7 +32,7 @@ class ArmsTrajectory(Trajectory):
     def __init__(
         self, groups: Groups, rival: Counts | None, counts: Array, dates: Array | None
     ) -> None:
-        self._likelihood = LIKELIHOODS[type(groups)](groups)
+        self._likelihood = likelihood_of(groups)
         arms = [Steps(groups.group(j).without_data(), counts[:, j]) for j in range(counts.shape[1])]
         self._most_ranked = max(MAX_RANKED // len(arms), MAX_PRINTED)
         super().__init__(arms, rival, counts, dates)
@@ -61,7 +61,7 @@ class ArmsTrajectory(Trajectory):
         chances = np.full((chosen.size, arms), np.nan)
         # An arm that is called "all" must not be refused as a total when it equals one by chance.
         priors = [self.problem.prior_of(j) for j in range(arms)]
-        unnamed = type(self._likelihood)(replace(self.problem, names=(), prior=priors))
+        unnamed = likelihood_of(replace(self.problem, names=(), prior=priors))
         solved: Any = ~np.isnan(self.mean()).any(axis=1)
         with progress("Ranking each step", chosen.size, show=chosen.size > 500) as advance:
             for row, step in enumerate(chosen.ravel()):

@@ -18,9 +18,8 @@ from ....problems.caching import cached_property
 from ... import coin
 from ...distributions import Beta, Distribution, RoundedDraws
 from ...numerics import Interpolant, Points
-from ...ordering import Batch
-from ...posterior import Coordinate, Values
-from ..posterior import GroupsPosterior
+from ...posterior import Coordinate, Posterior, Values
+from ..likelihoods import likelihood_of
 from . import checks
 from .likelihood import log_likelihood, precision, shapes
 from .population import LOGIT, Axis, Outer, Slices, marginalise
@@ -35,7 +34,7 @@ _CORRECTIONS = 3
 """Metropolis steps from a neighbouring slice's μ. Each leaves about a fiftieth of the error."""
 
 
-class PartialPosterior(GroupsPosterior):
+class PartialPosterior(Posterior):
     """Each group's θ is shrunk towards the others'. Probabilities are good to 1e-6, absolutely.
 
     Attributes
@@ -54,7 +53,7 @@ class PartialPosterior(GroupsPosterior):
     method = "quadrature"
 
     def __init__(self, coins: Coins) -> None:
-        super().__init__(coins)
+        self.problem, self.likelihood = coins, likelihood_of(coins)
         # Groups with the same counts are of one kind, and are worked out once.
         data = self.likelihood.data
         _, first, self._kind = np.unique(data @ [1, 1j], return_index=True, return_inverse=True)
@@ -70,6 +69,7 @@ class PartialPosterior(GroupsPosterior):
         self.evidence_error = self._vouched(np.max([gap, by_mu.error, by_rho.error]))
 
     def hyperparameters(self) -> dict[str, Distribution]:
+        """The distributions of the population's parameters."""
         return {"mu": self.mu, "rho": self.rho}
 
     def mean(self) -> Any:
@@ -144,7 +144,7 @@ class PartialPosterior(GroupsPosterior):
         return Beta(a + heads, b + tails)
 
     @cached_property
-    def _all(self) -> Batch:
+    def marginals(self) -> list[Distribution]:
         shrinkage = Shrinkage(self._few_slices, self._u.kinks)
         rows = zip(self._data, *self._moments[:2], strict=True)
         kinds = [Shrunk(shrinkage, *row) for row in rows]
