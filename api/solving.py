@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, overload
 
 from . import analytic
 from .analytic.posterior import Method
+from .display.progress import progress
 from .problems import Coin, Die, Groups, Problem, Rate
 
 if TYPE_CHECKING:
@@ -11,16 +12,20 @@ if TYPE_CHECKING:
 
 
 @overload
-def solve(problem: Coin, method: Method = "auto") -> analytic.CoinPosterior: ...
+def solve(
+    problem: Coin, method: Method = "auto", *, progressbar: bool = True
+) -> analytic.CoinPosterior: ...
 @overload
-def solve(problem: Die) -> analytic.DiePosterior: ...
+def solve(problem: Die, *, progressbar: bool = True) -> analytic.DiePosterior: ...
 @overload
-def solve(problem: Rate) -> analytic.RatePosterior: ...
+def solve(problem: Rate, *, progressbar: bool = True) -> analytic.RatePosterior: ...
 @overload
-def solve(problem: Groups) -> analytic.GroupsPosterior: ...
+def solve(problem: Groups, *, progressbar: bool = True) -> analytic.GroupsPosterior: ...
 @overload
-def solve(problem: "pm.Model") -> analytic.DensityPosterior: ...
-def solve(problem: "Problem | pm.Model", method: Method = "auto") -> analytic.Posterior:
+def solve(problem: "pm.Model", *, progressbar: bool = True) -> analytic.DensityPosterior: ...
+def solve(
+    problem: "Problem | pm.Model", method: Method = "auto", *, progressbar: bool = True
+) -> analytic.Posterior:
     """The exact posterior, p(θ | data) = p(data | θ) p(θ) / p(data).
 
     Parameters
@@ -30,6 +35,8 @@ def solve(problem: "Problem | pm.Model", method: Method = "auto") -> analytic.Po
         scalars and any small discrete variables are fixed.
     method
         For a coin under a truncated normal, "closed form" or "quadrature".
+    progressbar
+        Whether to show progress, in a terminal or a notebook, once two seconds have passed.
 
     Returns
     -------
@@ -46,9 +53,10 @@ def solve(problem: "Problem | pm.Model", method: Method = "auto") -> analytic.Po
     >>> print(f"{solve(Coin(heads=7, tails=3)).mean():.4f}")
     0.6667
     """
-    if hasattr(problem, "free_RVs"):
-        from .models.user import as_problem
+    with progress("Solving", show=progressbar):
+        if hasattr(problem, "free_RVs"):
+            from .models.user import as_problem
 
-        problem = as_problem(problem)
-    posterior: analytic.Posterior = analytic.solve(problem, method)
+            problem = as_problem(problem)
+        posterior: analytic.Posterior = analytic.solve(problem, method)
     return posterior

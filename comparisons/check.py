@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..analytic.estimation import EFFORTS
+from ..display.progress import progress, report
 from ..models.settings import Sampler, Settings
 from ..models.user import as_problem
 from ..problems import Argument, InputError, Problem
@@ -40,6 +41,7 @@ def check(
     tune: int | None = None,
     random_seed: Any = None,
     nuts_sampler: Sampler = "nutpie",
+    progressbar: bool = True,
 ) -> Check:
     """Set NUTS, or someone's draws, formula or evidence, against the true posterior.
 
@@ -65,6 +67,8 @@ def check(
         as long, and at least halves its error.
     draws, chains, tune, random_seed, nuts_sampler
         As in `sample`. The default is 2,500 draws a chain, or 1,000 past 100 parameters.
+    progressbar
+        Whether to show progress, in a terminal or a notebook, once two seconds have passed.
 
     Returns
     -------
@@ -86,6 +90,7 @@ def check(
     ('agree', 'disagree')
     """
     problem, alpha = as_problem(problem), valid.positive("alpha", alpha, 1e-9, 0.5)
+    effort = valid.positive("effort", effort, *EFFORTS)
     settings = Settings(
         _default_draws(problem) if draws is None else draws, chains, tune, nuts_sampler
     )
@@ -102,34 +107,37 @@ def check(
     seed = valid.seed(0 if random_seed is None and not runs_nuts else random_seed)
     rng = np.random.default_rng([seed, 2])
 
-    # 1. Find the truth, without a look at the answer that is to be judged.
-    reference = find_reference(problem, rng, valid.positive("effort", effort, *EFFORTS))
-    findings: list[Finding] = [*reference.findings]
+    with progress("Checking", show=progressbar):
+        # 1. Find the truth, without a look at the answer that is to be judged.
+        reference = find_reference(problem, rng, effort)
+        findings: list[Finding] = [*reference.findings]
 
-    # 2. With no one's answer given, NUTS gives one. It must have sampled the right density.
-    idata = None
-    if runs_nuts and reference.is_proper:
-        from ..models.run import run_nuts  # only now is PyMC loaded
-        from ..models.sampling import to_idata
-        from .findings.densities import judge_model
+        # 2. With no one's answer given, NUTS gives one. It must have sampled the right density.
+        idata = None
+        if runs_nuts and reference.is_proper:
+            from ..models.run import run_nuts  # only now is PyMC loaded
+            from ..models.sampling import to_idata
+            from .findings.densities import judge_model
 
-        run = run_nuts(problem, settings, seed)
-        findings += judge_model(reference.posterior, run)
-        matched, idata = Samples.from_run(run), partial(to_idata, run)
+            report("sampling with NUTS")
+            run = run_nuts(problem, settings, seed)
+            findings += judge_model(reference.posterior, run)
+            matched, idata = Samples.from_run(run), partial(to_idata, run)
 
-    # 3. A formula must be proportional to the posterior. If it is normalised, that gives the
-    #    evidence too.
-    if claim is not None:
-        formula, reference = judge_formula(reference, claim, rng)
-        findings.append(formula)
+        # 3. A formula must be proportional to the posterior. If it is normalised, that gives the
+        #    evidence too.
+        if claim is not None:
+            formula, reference = judge_formula(reference, claim, rng)
+            findings.append(formula)
 
-    # 4. An evidence must be within its error, and draws must follow the posterior. Chance can
-    #    fail either test, so the two share alpha.
-    share = alpha / 2 if evidence and matched else alpha
-    if evidence and reference.is_proper:
-        findings.append(judge_evidence(reference, evidence, share))
-    if matched and reference.is_proper:
-        findings.append(judge_draws(reference, matched, share, rng))
+        # 4. An evidence must be within its error, and draws must follow the posterior. Chance can
+        #    fail either test, so the two share alpha.
+        share = alpha / 2 if evidence and matched else alpha
+        if evidence and reference.is_proper:
+            findings.append(judge_evidence(reference, evidence, share))
+        if matched and reference.is_proper:
+            report("testing the draws")
+            findings.append(judge_draws(reference, matched, share, rng))
 
     # 5. The verdict is a function of the findings alone.
     return Check.of(reference, findings, matched, idata, alpha, seed)
