@@ -1,26 +1,35 @@
 """Someone's draws, from files or from any sampler's objects, none of which is imported."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...problems.validation import shown
 from ..formats.sources import PARQUET, ZIP, binary, decoded, naming, signature, source_name
 from .arrays import from_idata, read_netcdf
-from .file import DrawFile, unlabelled
-from .frames import CHAIN, from_frame, stacked
+from .file import DrawFile, numeric_array, unlabelled
+from .frames import CHAIN, DRAW, from_frame, stacked
+from .samplers import from_sampler
 from .text import read_text
+from .weights import unweighted
 
 __all__ = ["DrawFile", "as_draws", "from_frame", "from_idata", "read_draws"]
 
 Path = str | os.PathLike[str]
 
 
-def as_draws(samples: Any) -> DrawFile:
+def as_draws(samples: Any, expected: Collection[str] = ()) -> DrawFile:
     """The draws in files, ArviZ data, a table, a dict, an array, or a sampler's own result.
+
+    Parameters
+    ----------
+    samples
+        Any of those.
+    expected
+        Names that are the model's variables, even if they read like "draw" or "weight".
 
     Returns
     -------
@@ -29,80 +38,67 @@ def as_draws(samples: Any) -> DrawFile:
     Raises
     ------
     ValueError
-        If `samples` is none of these, or holds no draws.
+        If `samples` is none of these, holds no draws, or holds weighted ones.
 
     Examples
     --------
     >>> as_draws({"beta.1": [0.1, 0.2, 0.3], "beta.2": [4, 5, 6]}).variables["beta"].shape
     (3, 2)
     """
-    if isinstance(samples, DrawFile):
-        return samples
     first = samples[0] if isinstance(samples, list | tuple) and samples else samples
     if isinstance(first, str | os.PathLike) or hasattr(first, "read"):
-        return read_draws(samples)
+        return read_draws(samples, expected)
+    return unweighted(_from_object(samples, expected), expected)
+
+
+def _from_object(samples: Any, expected: Collection[str]) -> DrawFile:
+    if isinstance(samples, DrawFile):
+        return samples
     if type(samples).__module__.partition(".")[0] in ("arviz", "xarray"):
         return from_idata(samples)
-    if (file := _from_sampler(samples)) is not None:
+    if (file := from_sampler(samples)) is not None:
         return file
-    if hasattr(samples, "collect_schema") and hasattr(samples, "lazy"):
+    if hasattr(samples, "collect_schema") and hasattr(samples, "lazy"):  # Polars
         samples = samples.lazy().collect()
-    if hasattr(samples, "columns") or getattr(getattr(samples, "index", None), "nlevels", 1) > 1:
-        return from_frame(samples.to_pandas() if hasattr(samples, "to_pandas") else samples)
-    if names := getattr(getattr(samples, "dtype", None), "names", None):
-        samples = {name: samples[name] for name in names}
-    return _from_mapping(samples) if isinstance(samples, Mapping) else unlabelled(_array(samples))
+    if hasattr(samples, "to_pandas") and hasattr(samples, "columns"):  # Polars or Arrow
+        samples = samples.to_pandas()
+    if hasattr(samples, "iloc"):
+        return _from_pandas(samples, expected)
+    if fields := getattr(getattr(samples, "dtype", None), "names", None):  # a record array
+        samples = {name: samples[name] for name in fields}
+    if isinstance(samples, Mapping):
+        return _from_mapping(samples, expected)
+    return unlabelled(numeric_array(samples))
 
 
-def _from_sampler(result: Any) -> DrawFile | None:
-    """Each sampler's result is known by a method of its own."""
-    kind = type(result)
-    if hasattr(kind, "get_sampler_stats"):  # PyMC's MultiTrace
-        names = [name for name in result.varnames if not name.endswith("__")]
-        chains = {name: result.get_values(name, combine=False, squeeze=False) for name in names}
-        known = "diverging" in result.stat_names
-        return _from_chains(chains, result.get_sampler_stats("diverging") if known else None)
-    if hasattr(kind, "get_extra_fields"):  # NumPyro's MCMC
-        chains = result.get_samples(group_by_chain=True)
-        return _from_chains(chains, result.get_extra_fields().get("diverging"))
-    if hasattr(kind, "draws_pd"):  # CmdStanPy's CmdStanMCMC
-        return from_frame(result.draws_pd())
-    if hasattr(kind, "get_chain"):  # emcee's sampler or backend
-        walkers = _array(result.get_chain()).swapaxes(0, 1)
-        places = getattr(result, "parameter_names", None) or {"": slice(None)}
-        return DrawFile({name: walkers[..., at] for name, at in places.items()}, ensemble=True)
-    return None
+def _from_pandas(table: Any, expected: Collection[str]) -> DrawFile:
+    """A plain Series is an array, whatever its name, and its index may still show its order."""
+    if table.ndim == 1 and table.index.nlevels == 1:
+        table = table.to_frame(name=0)
+    return from_frame(table, expected=expected)
 
 
-def _from_chains(chains: Mapping[str, Any], diverging: Any) -> DrawFile:
-    divergences = None if diverging is None else int(np.asarray(diverging).sum())
-    return DrawFile({name: _array(each) for name, each in chains.items()}, divergences=divergences)
-
-
-def _from_mapping(samples: Mapping[Any, Any]) -> DrawFile:
+def _from_mapping(samples: Mapping[Any, Any], expected: Collection[str]) -> DrawFile:
     if samples and all(hasattr(values, "dims") for values in samples.values()):
         import xarray as xr
 
         return from_idata(xr.Dataset(samples))
-    if any(key in CHAIN for key in samples):
+    arrays = {str(key): values for key, values in samples.items()}
+    numbering = {*CHAIN, *DRAW}.intersection(arrays).difference(expected)
+    if numbering and all(np.ndim(values) == 1 for values in arrays.values()):
         import pandas as pd
 
-        return from_frame(pd.DataFrame(samples))
-    variables, axes = stacked({str(key): _array(values) for key, values in samples.items()})
+        return from_frame(pd.DataFrame(arrays), expected=expected)
+    if numbering.intersection(CHAIN):
+        raise ValueError(
+            "beside a key for the chain, every key must hold one number for each draw: give each "
+            "entry its own key, such as 'theta[0]', or shape the arrays (chain, draw, ...)"
+        )
+    variables, axes = stacked({name: numeric_array(values) for name, values in arrays.items()})
     return DrawFile(variables, False, axes)
 
 
-def _array(values: Any) -> NDArray[Any]:
-    try:
-        return unlabelled(np.asarray(values)).variables[""]
-    except (TypeError, ValueError):
-        raise ValueError(
-            "draws must be ArviZ data, a file, a table, a dict or an array of numbers, with "
-            f"chains of one length, not {shown(values)}"
-        ) from None
-
-
-def read_draws(paths: Path | Sequence[Path]) -> DrawFile:
+def read_draws(paths: Path | Sequence[Path], expected: Collection[str] = ()) -> DrawFile:
     """Read draws from NetCDF, CmdStan's CSV, plain CSV, Parquet or .npy.
 
     Parameters
@@ -110,6 +106,8 @@ def read_draws(paths: Path | Sequence[Path]) -> DrawFile:
     paths
         A file, or several whose chains are put side by side. "-" is standard input.
         The content tells the format, whatever the suffix.
+    expected
+        As in `as_draws`.
 
     Returns
     -------
@@ -118,7 +116,7 @@ def read_draws(paths: Path | Sequence[Path]) -> DrawFile:
     Raises
     ------
     ValueError
-        If a file holds no draws, or the files do not fit together.
+        If a file holds no draws or weighted ones, or the files do not fit together.
 
     Examples
     --------
@@ -130,12 +128,18 @@ def read_draws(paths: Path | Sequence[Path]) -> DrawFile:
     sources = [paths] if isinstance(paths, str) or not isinstance(paths, Sequence) else paths
     if not sources:
         raise ValueError("no file of draws was given")
-    files = [(source_name(source), _read(source)) for source in sources]
+    files = []
+    for source in sources:
+        name = source_name(source)
+        with naming(name):
+            files.append((name, unweighted(_read(source, expected), expected)))
     return files[0][1] if len(files) == 1 else _side_by_side(files)
 
 
-def _read(source: Any) -> DrawFile:
-    with naming(source_name(source)), binary(source) as file:
+def _read(source: Any, expected: Collection[str]) -> DrawFile:
+    if isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source)):
+        raise ValueError("this is a folder: give the file of draws in it, or one for each chain")
+    with binary(source) as file:
         start = signature(file)
         if start == b"\x93NUM":
             return unlabelled(np.load(file, allow_pickle=False))
@@ -144,13 +148,13 @@ def _read(source: Any) -> DrawFile:
         if start == PARQUET:
             import pandas as pd
 
-            return from_frame(pd.read_parquet(file))
+            return from_frame(pd.read_parquet(file), expected=expected)
         if start == ZIP or start.startswith(b"\x80"):
             raise ValueError(
                 "archives, workbooks and pickles are not read: use NetCDF, CSV or .npy"
             )
         with decoded(file) as text:
-            return read_text(text)
+            return read_text(text, expected)
 
 
 def _side_by_side(files: list[tuple[str, DrawFile]]) -> DrawFile:
@@ -169,7 +173,8 @@ def _side_by_side(files: list[tuple[str, DrawFile]]) -> DrawFile:
     counts = [part.divergences for part in parts if part.divergences is not None]
     # A file that is one list of numbers can only be one chain.
     labelled = first.labelled or first.variables[""].ndim == 1
-    return DrawFile(variables, labelled, first.axes, sum(counts) if counts else None)
+    divergences = sum(counts) if counts else None
+    return replace(first, variables=variables, labelled=labelled, divergences=divergences)
 
 
 def _check_alike(name: str, first: DrawFile, other: str, file: DrawFile) -> None:
@@ -180,9 +185,15 @@ def _check_alike(name: str, first: DrawFile, other: str, file: DrawFile) -> None
             )
 
     differ("variables", sorted(first.variables), sorted(file.variables))
+    differ("dims", first.dims, file.dims)
     differ("labels", first.axes, file.axes)
     for key in first.variables:
-        ours, theirs = (part.variables[key].shape[part.labelled :] for part in (first, file))
+        ours, theirs = _shape_of_chain(first, key), _shape_of_chain(file, key)
         differ("chains' lengths", sum(ours[:1]), sum(theirs[:1]))
         differ(f"shapes of {key or 'the draws'}", ours, theirs)
     differ("named axes", first.labelled, file.labelled)
+
+
+def _shape_of_chain(file: DrawFile, name: str) -> tuple[int, ...]:
+    shape = file.variables[name].shape
+    return shape[1:] if file.labelled else shape

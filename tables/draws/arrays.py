@@ -7,6 +7,7 @@ import numpy as np
 from ...problems.validation import shown
 from ..cells import as_text
 from .file import NUMERIC, DrawFile
+from .weights import names_weights
 
 
 def from_idata(idata: Any) -> DrawFile:
@@ -37,7 +38,8 @@ def read_netcdf(file: IO[bytes], *, classic: bool) -> DrawFile:
     """The posterior draws in a NetCDF file. The `classic` format has no groups."""
     import xarray as xr
 
-    options = {"decode_times": False, "decode_timedelta": False}
+    # A variable whose units are "days" stays a number, unless xarray stored it as a duration.
+    options = {"decode_timedelta": xr.coders.CFTimedeltaCoder(decode_via_units=False)}
     try:
         if classic:
             return from_idata(xr.load_dataset(file, engine="scipy", **options))
@@ -56,37 +58,66 @@ def _from_groups(groups: dict[str, Any]) -> DrawFile:
     if posterior is None or not posterior.data_vars:
         held = [name for name, group in groups.items() if group.data_vars]
         raise ValueError(f"there are no posterior draws; the groups with data are {held}")
-    posterior = _in_chains(posterior)
-    variables, axes = {}, {}
-    for name, array in posterior.data_vars.items():
-        if {"chain", "draw"} <= set(array.dims) and array.dtype.kind in NUMERIC:
-            variables[str(name)] = array.transpose("chain", "draw", ...).to_numpy()
-            dims = [dim for dim in array.dims if dim not in ("chain", "draw")]
-            if any(labels := [_labels(array[dim].to_numpy().tolist()) for dim in dims]):
-                axes[str(name)] = labels
+    statistics = groups.get("sample_stats", {})
+    posterior = _in_chains(_with_weights(posterior, statistics))
+    variables, axes, dims = {}, {}, {}
+    for key, array in posterior.data_vars.items():
+        if not {"chain", "draw"} <= set(array.dims) or array.dtype.kind not in NUMERIC:
+            continue
+        name, array = str(key), array.transpose("chain", "draw", ...)
+        variables[name] = array.to_numpy()
+        dims[name] = tuple(map(str, array.dims[2:]))
+        labels = [_labels(array[dim]) for dim in array.dims[2:]]
+        if any(labels):
+            axes[name] = labels
     if not variables:
         raise ValueError(f"none of {shown(list(posterior.data_vars))} holds numeric draws")
-    diverging = groups.get("sample_stats", {}).get("diverging")
-    return DrawFile(variables, True, axes, None if diverging is None else int(diverging.sum()))
+    diverging = statistics.get("diverging")
+    divergences = None if diverging is None else int(diverging.sum())
+    return DrawFile(variables, True, axes, divergences, dims)
 
 
-def _labels(coordinates: list[Any]) -> list[str] | None:
-    # xarray gives 0, 1, ... for an axis without labels, and ArviZ stores the same.
-    return None if coordinates == list(range(len(coordinates))) else list(map(as_text, coordinates))
+def _with_weights(posterior: Any, statistics: Any) -> Any:
+    """Weights that are kept as a coordinate or a statistic, as variables, so that they are seen."""
+    names = [name for name in posterior.coords if names_weights(name)]
+    posterior = posterior.reset_coords([name for name in names if name not in posterior.indexes])
+    for name in statistics:
+        if names_weights(name):
+            posterior = posterior.assign({f"{name}__": statistics[name]})
+    return posterior
+
+
+def _labels(coordinate: Any) -> list[str] | None:
+    """The labels as text; None for 0, 1, ..., which xarray gives to an axis without labels."""
+    values = coordinate.to_numpy()
+    if values.dtype.kind in "iu" and np.array_equal(values, np.arange(len(values))):
+        return None
+    # An index keeps dates as dates, where NumPy would give a count of nanoseconds.
+    labels = coordinate.to_index() if values.dtype.kind in "mM" else values
+    return [as_text(each.decode() if isinstance(each, bytes) else each) for each in labels]
 
 
 def _in_chains(dataset: Any) -> Any:
-    """The same data with the dimensions "chain" and "draw"."""
+    """The same data with the dimensions "chain" and "draw", in the order of sampling."""
     if "draw" not in dataset.dims:
         if "sample" not in dataset.dims:
             raise ValueError(
                 f"cannot tell which of the dimensions {list(dataset.dims)} holds the draws: "
                 "name them 'chain' and 'draw'"
             )
-        dataset = _unstacked(dataset)
+        dataset = _unstacked(_in_order(dataset, "sample"))
+    dataset = _in_order(dataset, "draw")
     if "chain" in dataset.dims:
         return dataset
     return dataset.drop_vars("chain", errors="ignore").expand_dims("chain")
+
+
+def _in_order(dataset: Any, dim: str) -> Any:
+    """Shuffled draws hide their autocorrelation, so they are sorted if each has its own number."""
+    numbers = dataset.indexes.get(dim)
+    if numbers is None or numbers.dtype.kind not in "iuf" or not numbers.is_unique:
+        return dataset
+    return dataset if numbers.is_monotonic_increasing else dataset.sortby(dim)
 
 
 def _unstacked(dataset: Any) -> Any:
@@ -94,7 +125,6 @@ def _unstacked(dataset: Any) -> Any:
         n for n in ("chain", "draw") if n in dataset.coords and dataset[n].dims == ("sample",)
     ]
     if levels:
-        # Shuffled draws would hide their autocorrelation.
         dataset = dataset.sortby(levels)
     if "sample" in dataset.indexes:
         dataset = dataset.reset_index("sample")

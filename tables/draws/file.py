@@ -1,9 +1,12 @@
 """Someone's draws, in one form whatever they came from."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
+
+from ...problems.validation import shown
 
 NUMERIC = "biuf"
 """The kinds of NumPy dtype that can hold draws."""
@@ -25,20 +28,24 @@ class DrawFile:
         axis of mere positions.
     divergences
         How many transitions diverged after warm-up, if that was recorded.
-    ensemble
-        Whether the chains are known to be an ensemble's walkers, which are not independent.
+    dims
+        For a variable whose axes have names, those after chain and draw.
     """
 
     variables: dict[str, NDArray[Any]]
     labelled: bool = True
     axes: dict[str, list[list[str] | None]] = field(default_factory=dict)
     divergences: int | None = None
-    ensemble: bool = False
+    dims: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def coords(self) -> dict[str, list[str]]:
         """The labels along each variable's last axis, where it has any."""
         return {name: last for name, (*_, last) in self.axes.items() if last}
+
+    def without(self, name: str) -> Self:
+        """The draws of the other variables."""
+        return replace(self, variables={k: v for k, v in self.variables.items() if k != name})
 
 
 def unlabelled(array: NDArray[Any]) -> DrawFile:
@@ -46,3 +53,14 @@ def unlabelled(array: NDArray[Any]) -> DrawFile:
     if array.dtype.kind not in NUMERIC:
         raise ValueError(f"draws must be real numbers, but the array holds {array.dtype}")
     return DrawFile({"": array}, labelled=False)
+
+
+def numeric_array(values: Any) -> NDArray[Any]:
+    """Any library's array, or nested lists, as a NumPy array of real numbers."""
+    try:
+        return unlabelled(np.asarray(values)).variables[""]
+    except (TypeError, ValueError):
+        raise ValueError(
+            "draws must be ArviZ data, a file, a table, a dict or an array of numbers, with "
+            f"chains of one length, not {shown(values)}"
+        ) from None

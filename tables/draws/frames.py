@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import product
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ...problems.validation import shown
 from ..cells import fold, tidy
 from .file import NUMERIC, DrawFile, unlabelled
+from .weights import names_weights
 
 CHAIN = ("chain", ".chain", "chain__", "chains", "chain_id")
 DRAW = (".iteration", "iteration", "iter", "iter__", "draw", ".draw", "draw__")
@@ -25,11 +26,12 @@ _ARVIZ_ELEMENT = re.compile(r"^\('(\w+)\[\d+\]', '?(.*?)'?\)$")
 Index = tuple[str, ...]
 
 
-def from_frame(frame: Any, unit: str = "row") -> DrawFile:
+def from_frame(frame: Any, unit: str = "row", expected: Collection[str] = ()) -> DrawFile:
     """The draws in a DataFrame or a Series. An error calls each entry of the index a `unit`.
 
     Columns such as theta[0], theta[a] or theta.1 make up one variable. Without a chain
     column, the rows are one chain. Columns named 0, 1, ... alone are an unlabelled grid.
+    An `expected` column is a variable, even if it is named like one that numbers the rows.
 
     Examples
     --------
@@ -44,31 +46,38 @@ def from_frame(frame: Any, unit: str = "row") -> DrawFile:
     if not len(frame):
         raise ValueError("there are no draws")
     columns = _columns(frame)
-    chain, draw, divergent = (_take(columns, names) for names in (CHAIN, DRAW, _DIVERGENT))
-    if ".log_weight" in columns:
-        raise ValueError("the draws have weights, in '.log_weight': resample them first")
-    # Beside each parameter, that file has its momentum and its gradient.
-    if "lp__" in columns and any({f"p_{name}", f"g_{name}"} <= columns.keys() for name in columns):
-        raise ValueError(
-            "this is Stan's diagnostic file, whose values are on the unconstrained scale: "
-            "give its output file instead"
-        )
-    numbers = {
-        name: values
-        for name, column in columns.items()
-        if not name.endswith("__") and (values := _numbers(column, unit)) is not None
-    }
+    chain = _take(columns, CHAIN, expected)
+    draw = _take(columns, DRAW, expected)
+    divergent = _take(columns, _DIVERGENT, expected)
+    row_names = _take_row_names(columns, expected)
+    numbers = {}
+    for name, column in columns.items():
+        is_statistic = name.endswith("__") and not names_weights(name)
+        values = None if is_statistic else _numbers(column, unit)
+        if values is not None:
+            numbers[name] = values
     if not numbers:
         raise ValueError(f"no column holds draws; the columns are {shown(list(frame.columns))}")
+
+    chains = _chain_of_each_row(chain, len(frame), unit)
+    if draw is None:
+        rows = _in_first_order(chains, [*row_names, frame.index])
+    else:
+        rows = _in_order_of_draws(chains, draw, unit)
+
     if list(numbers) == list(map(str, range(len(numbers)))):
         grid = np.column_stack(list(numbers.values())) if len(numbers) > 1 else numbers["0"]
         if chain is None:
-            return unlabelled(grid)
+            return unlabelled(grid[rows[0]])
         numbers = {"": grid}
-    rows = _arrangement(len(frame), chain, draw, unit)
     variables, axes = stacked({name: values[rows] for name, values in numbers.items()})
     flags = None if divergent is None else _numbers(divergent, unit)
     return DrawFile(variables, True, axes, None if flags is None else int(np.sum(flags > 0)))
+
+
+def stan_variables(titles: Iterable[str]) -> list[str]:
+    """The columns of Stan's output that are the program's. Stan's own end in two underscores."""
+    return [title for title in titles if not title.endswith("__")]
 
 
 def stacked(
@@ -88,22 +97,44 @@ def stacked(
 
 
 def _columns(frame: Any) -> dict[str, Any]:
-    """Each column by name, with the index if it holds the chain or the draw."""
+    """Each column by name, and each level of the index that holds chains, draws or weights."""
     names = [_ARVIZ_ELEMENT.sub(r"\1[\2]", tidy(str(name))) for name in frame.columns]
-    kept = [(at, name) for at, name in enumerate(names) if not _ROW_NAMES.fullmatch(fold(name))]
-    for name, times in Counter(name for _, name in kept).items():
-        if times > 1:
+    for name, times in Counter(names).items():
+        if times > 1 and not _ROW_NAMES.fullmatch(fold(name)):
             raise ValueError(f"{times} columns are named {name!r}")
-    levels = [level for level in frame.index.names if fold(str(level)) in CHAIN + DRAW]
-    index = {level: frame.index.get_level_values(level).to_series() for level in levels}
-    return index | {name: frame.iloc[:, at] for at, name in kept}
+    columns = {}
+    for level in frame.index.names:
+        if fold(str(level)) in CHAIN + DRAW or names_weights(level):
+            columns[level] = frame.index.get_level_values(level).to_series()
+    for at, name in enumerate(names):
+        column = frame.iloc[:, at]
+        if hasattr(column.dtype, "pyarrow_dtype"):  # pandas cannot compute with all Arrow's types
+            column = type(column)(column.tolist(), column.index, name=column.name)
+        columns[name] = column
+    return columns
 
 
-def _take(columns: dict[str, Any], names: Sequence[str]) -> Any:
-    """Remove the columns with any of these names, and return the one named first."""
-    found = [title for name in names for title in columns if fold(title) == name]
-    taken = [columns.pop(title) for title in found]
+def _take(columns: dict[str, Any], names: Sequence[str], expected: Collection[str]) -> Any:
+    """Remove the columns with any of these names, and return the one named first.
+
+    A column with fractions counts nothing, so it is a variable that happens to have the name.
+    """
+    taken = []
+    for name in names:
+        for title, column in list(columns.items()):
+            if fold(title) == name and title not in expected and not _has_fractions(column):
+                taken.append(columns.pop(title))
     return taken[0] if taken else None
+
+
+def _take_row_names(columns: dict[str, Any], expected: Collection[str]) -> list[Any]:
+    """Remove and return the columns in which pandas or R saved a table's row names."""
+    titles = [title for title in columns if _ROW_NAMES.fullmatch(fold(title))]
+    return [columns.pop(title) for title in titles if title not in expected]
+
+
+def _has_fractions(column: Any) -> bool:
+    return column.dtype.kind == "f" and bool((column % 1 > 0).any())
 
 
 def _numbers(column: Any, unit: str) -> NDArray[Any] | None:
@@ -128,29 +159,55 @@ def _number(value: Any) -> float | None:
         return None
 
 
-def _arrangement(length: int, chain: Any, draw: Any, unit: str) -> NDArray[np.intp]:
-    """The row that holds each (chain, draw)."""
-    codes = np.zeros(length, dtype=np.intp)
-    if chain is not None:
-        codes, names = chain.factorize(sort=True)
-        if len(blank := chain.index[(codes < 0) | (chain == "").to_numpy()]):
-            raise ValueError(f"{unit} {blank[0]} does not say which chain it belongs to")
-        lengths = np.bincount(codes).tolist()
-        if len(set(lengths)) > 1:
-            found = dict(zip(names.tolist(), lengths, strict=True))
-            raise ValueError(f"the chains' lengths differ: {shown(found)}")
-    steps = None if draw is None else _numbers(draw, unit)
+def _chain_of_each_row(chain: Any, length: int, unit: str) -> NDArray[np.intp]:
+    """Numbers from 0, for chains that are equally long."""
+    if chain is None:
+        return np.zeros(length, dtype=np.intp)
+    codes, names = chain.factorize(sort=True)
+    blank = chain.index[(codes < 0) | (chain == "").to_numpy()]
+    if len(blank):
+        raise ValueError(f"{unit} {blank[0]} does not say which chain it belongs to")
+    lengths = np.bincount(codes).tolist()
+    if len(set(lengths)) > 1:
+        found = dict(zip(names.tolist(), lengths, strict=True))
+        raise ValueError(f"the chains' lengths differ: {shown(found)}")
+    return np.asarray(codes)
+
+
+def _in_order_of_draws(chains: NDArray[np.intp], draw: Any, unit: str) -> NDArray[np.intp]:
+    """The row that holds each (chain, draw), by the column that numbers the draws."""
+    steps = _numbers(draw, unit)
     if steps is None:
-        steps = np.arange(length)
-    elif np.any(steps != np.round(steps)):
-        raise ValueError(f"column {draw.name!r} should number the draws, but has fractions")
-    rows = np.lexsort((steps, codes)).reshape(codes.max() + 1, -1)
-    if len(repeats := rows[:, 1:][np.diff(steps[rows]) == 0]):
+        return _in_first_order(chains, [])
+    if not np.isfinite(steps).all():
+        raise ValueError(f"column {draw.name!r} should number the draws, but has gaps")
+    rows = _sorted_rows(chains, steps)
+    repeats = rows[:, 1:][np.diff(steps[rows]) == 0]
+    if len(repeats):
         raise ValueError(
             f"draw {steps[repeats[0]]} comes twice in one chain: give each draw one row, "
             "with a column for its chain and one for each number, such as theta[1]"
         )
     return rows
+
+
+def _in_first_order(chains: NDArray[np.intp], row_names: Iterable[Any]) -> NDArray[np.intp]:
+    """The row that holds each (chain, draw), where no column numbers the draws.
+
+    A table that was shuffled or sorted keeps its old row numbers. They restore the order of
+    sampling, without which the draws' autocorrelation could not be seen.
+    """
+    for names in row_names:
+        if names.dtype.kind in "iu":
+            steps = names.to_numpy()
+            rows = _sorted_rows(chains, steps)
+            if np.diff(steps[rows]).all():
+                return rows
+    return _sorted_rows(chains, np.arange(len(chains)))
+
+
+def _sorted_rows(chains: NDArray[np.intp], steps: NDArray[Any]) -> NDArray[np.intp]:
+    return np.lexsort((steps, chains)).reshape(chains.max() + 1, -1)
 
 
 def _variables(titles: list[str]) -> dict[str, dict[Index, str]]:
@@ -160,7 +217,8 @@ def _variables(titles: list[str]) -> dict[str, dict[Index, str]]:
         name = title
         index: list[str] = []
         if match := _ELEMENT.fullmatch(title):
-            name, index = match[1], match[2].split(",") if match[2] else match[3].split(".")
+            name, in_brackets, after_dots = match.groups()
+            index = in_brackets.split(",") if in_brackets else after_dots.split(".")
         twin = variables.setdefault(name, {}).setdefault(tuple(map(str.strip, index)), title)
         if twin != title:
             raise ValueError(f"the columns {twin!r} and {title!r} name the same number")

@@ -1,7 +1,7 @@
 """Draws in text: CmdStan's CSV files, plain CSV, and bare grids of numbers."""
 
-import math
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import takewhile
 from typing import IO, Any
@@ -17,8 +17,8 @@ from ..formats.delimited import Records, matches
 from ..formats.layout import EMPTY, Head, divided
 from .file import DrawFile
 from .frames import CHAIN, DRAW, from_frame
+from .stan import from_stan
 
-_SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\S+)")
 _VALUE = re.compile(rf"{NUMBER.pattern}|[-+]?(nan|inf(inity)?)", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?\d+")
 _COMMENT = r'^[\s"]*#'
@@ -28,7 +28,7 @@ _SAMPLE = 2_000
 Lines = dict[int, str]
 
 
-def read_text(text: IO[str]) -> DrawFile:
+def read_text(text: IO[str], expected: Collection[str] = ()) -> DrawFile:
     """The draws in a text file, without any warm-up that Stan saved."""
     head = Head(delimited.read_block(text)).body
     head = {number: line for number, line in head.items() if not re.match(_COMMENT, line)}
@@ -41,10 +41,13 @@ def read_text(text: IO[str]) -> DrawFile:
     text.seek(0)
     rows, comments = _rows_and_comments(text, delimiter, start)
     top = dict(zip(rows.numbers[:2].tolist(), rows.texts[:2].to_pylist(), strict=True))
-    header, is_a_row = _header(top, comments.get(start - 1, ""), delimiter)
-    rows = rows.where(rows.numbers >= start + is_a_row)
+    header, is_first_row = _header(top, comments.get(start - 1, ""), delimiter)
+    if is_first_row:
+        rows = rows.where(rows.numbers > start)
     frame = _table(rows, header, delimiter)
-    return from_frame(_after_warmup(frame, comments) if "lp__" in header else frame, "line")
+    if "lp__" in header:
+        return from_stan(frame, comments, expected)
+    return from_frame(frame, "line", expected)
 
 
 def _rows_and_comments(text: IO[str], delimiter: str, start: int) -> tuple[Records, Lines]:
@@ -167,34 +170,3 @@ def _respelled(cell: str, mark: str | None) -> str:
     if not NUMBER.fullmatch(digits):
         return cell
     return digits.replace(",", ".") if mark == "," else digits
-
-
-def _after_warmup(frame: Any, comments: Lines) -> Any:
-    """The rows of a Stan file that are draws from the posterior."""
-    found = filter(None, map(_SETTING.match, reversed(comments.values())))
-    settings = {match[1]: match[2].lower() for match in found}
-    method = settings.get("method", "sample")
-    if method in ("optimize", "diagnose", "log_prob"):
-        raise ValueError(f"Stan's method {method!r} makes no draws")
-    if method == "variational":
-        return frame.iloc[1:]  # The first row is the approximation's mean.
-    if not method.startswith("sampl"):
-        return frame
-    thin = max(int(settings.get("thin", 1)), 1)
-    ends = [number for number, line in comments.items() if "Adaptation terminated" in line]
-    if len(ends) > 1:
-        raise ValueError(f"line {ends[1]} starts a second chain: give each chain its own file")
-    warmup = int(frame.index.searchsorted(ends[0])) if ends else 0
-    saved = settings.get("save_warmup") in ("1", "true")
-    if saved and not warmup and settings.get("algorithm") != "fixed_param":
-        if (iterations := settings.get("num_warmup", settings.get("warmup"))) is None:
-            raise ValueError("the warm-up was saved, but nothing says where it ends")
-        warmup = math.ceil(int(iterations) / thin)
-    frame = frame.iloc[warmup:]
-    promised = math.ceil(int(settings.get("num_samples", len(frame) * thin)) / thin)
-    if len(frame) != promised:
-        raise ValueError(
-            f"Stan's settings promise {promised:,} draws after warm-up, but there are "
-            f"{len(frame):,}: was the run cut short, or the file edited?"
-        )
-    return frame

@@ -11,6 +11,7 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from pyarrow import parquet
 
 from obverse.tables.draws import as_draws, from_frame, from_idata, read_draws
 
@@ -276,12 +277,11 @@ def test_pickles_are_never_loaded(tmp_path):
         (["chain,p\n1,.1\n1,.2\n2,.3"], "lengths differ: {1: 2, 2: 1}"),
         (["chain,p\n1,.1\n,.2"], "line 3 does not say which chain"),
         (["draw,p\n1,.1\n2,.2\n1,.3\n2,.4"], "draw 1 comes twice"),
-        (["draw,p\n.5,.1"], "should number the draws"),
-        (["p,.log_weight\n.1,-2"], "weights"),
+        (["draw,p\n1,.1\nnan,.2"], "should number the draws"),
         (["p\n.1", "q\n.2"], "variables differ"),
         (["p[a],p[b]\n.1,.9", "p[b],p[a]\n.2,.8"], "labels differ"),
         ([stan(THETA[0]), stan(THETA[1, :4])], "lengths differ.* 5 .* 4"),
-        (["lp__,x,p_x,g_x\n-7,.3,1,2"], "Stan's diagnostic file.*output file"),
+        (["# diagnostic_file = d.csv\nlp__,x,p_x,g_x\n-7,.3,1,2"], "diagnostic file.*output file"),
         ([stan(THETA[0]), stan(THETA[0])], "the same draws"),
         ([stan(THETA[0], samples=1000)], "promise 1,000 draws.* 5"),
         ([stan(THETA[0]).replace("= sample", "= optimize")], "makes no draws"),
@@ -340,7 +340,6 @@ def test_an_ensembles_walkers_are_its_chains():
     sampler = emcee.EnsembleSampler(6, 2, lambda x: -x @ x)
     sampler.run_mcmc(np.random.default_rng(1).normal(size=(6, 2)), 3)
     draws = as_draws(sampler)
-    assert draws.ensemble
     assert_array_equal(draws.variables[""][4], sampler.get_chain()[:, 4])
 
 
@@ -357,3 +356,154 @@ def test_a_multitrace():
     draws = as_draws(trace)
     assert list(draws.variables) == ["s"]
     assert_array_equal(draws.variables["s"][1], trace.get_values("s", chains=1))
+
+
+@pytest.mark.parametrize(
+    "name", ["weight", "Weights", "log_weight", ".log_weight", "logwt", "lw__"]
+)
+def test_weights_are_refused_wherever_they_are_kept(name):
+    weights = np.arange(10.0)
+    frame = pd.DataFrame({"p": RATE.ravel(), name: weights})
+    labelled = {name: (("chain", "draw"), weights.reshape(2, 5))}
+    for samples in (
+        frame,
+        frame.set_index(name),
+        frame.to_dict("list"),
+        io.StringIO(frame.to_csv(index=False)),
+        POSTERIOR.assign(labelled),
+        POSTERIOR.assign_coords(labelled),
+        xr.DataTree.from_dict({"posterior": POSTERIOR, "sample_stats": xr.Dataset(labelled)}),
+    ):
+        with pytest.raises(ValueError, match=f"have weights, in '{name}.*resample"):
+            as_draws(samples)
+
+
+def test_equal_weights_and_variables_named_like_them_are_no_weights():
+    frame = pd.DataFrame({"p": RATE[0], "weight": RATE[1], "body_weight": RATE[1]})
+    assert list(as_draws(frame, ["weight"]).variables) == ["p", "weight", "body_weight"]
+    assert list(as_draws(frame.assign(weight=0.2)).variables) == ["p", "body_weight"]
+    assert list(as_draws(frame[["weight"]]).variables) == ["weight"]
+
+
+@pytest.mark.parametrize(
+    "comments",
+    [
+        "",
+        "# diagnostic_file =  (Default)\n",
+        "# diagnostic_file = d.csv\n# Adaptation terminated\n",
+    ],
+)
+def test_stan_variables_may_be_named_like_momenta(comments):
+    assert list(read(f"{comments}lp__,x,p_x,g_x\n-7,.3,1,2").variables) == ["x", "p_x", "g_x"]
+
+
+def test_variables_may_be_named_like_the_columns_that_number_rows():
+    from_stan = read("# method = sample\nlp__,draw,chain,index\n-7,1,3,2\n-8,0,4,1\n-9,1,3,0")
+    assert from_stan.variables["draw"].tolist() == [[1, 0, 1]]
+    assert list(from_stan.variables) == ["draw", "chain", "index"]
+    assert read("draw,p\n.5,.1\n.25,.2").variables["draw"].tolist() == [[0.5, 0.25]]
+    for samples in ({"draw": [1, 0, 1]}, pd.DataFrame({"draw": [1, 0, 1]})):
+        assert as_draws(samples, ["draw"]).variables["draw"].ravel().tolist() == [1, 0, 1]
+
+
+def test_labels_restore_the_order_of_shuffled_draws():
+    order = [3, 1, 4, 0, 2]
+    assert_posterior(from_idata(POSTERIOR.isel(draw=order)))
+    frame = pd.DataFrame({"p": RATE[0]}).iloc[order]
+    numbered = xr.DataArray(RATE[0], {"sample": range(5)}, name="p")
+    for samples in (
+        frame,
+        frame["p"],
+        frame.reset_index(),
+        io.StringIO(frame.to_csv()),
+        {"draw": order, "p": RATE[0, order]},
+        numbered.isel(sample=order),
+    ):
+        (values,) = as_draws(samples).variables.values()
+        assert_array_equal(values.ravel(), RATE[0])
+    # Chains laid end to end repeat their row numbers, which then show no order.
+    twice = pd.concat([pd.DataFrame({"p": chain}) for chain in RATE])
+    assert_array_equal(as_draws(twice).variables["p"].ravel(), RATE.ravel())
+
+
+def test_a_folder_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="is a folder: give the file"):
+        as_draws(tmp_path)
+
+
+def test_arrow_string_views(tmp_path):
+    table = pa.table({"chain": pa.array([*"aaaaabbbbb"], pa.string_view()), "p": RATE.ravel()})
+    parquet.write_table(table, tmp_path / "a.parquet")
+    for samples in (table, tmp_path / "a.parquet", table.to_pandas(types_mapper=pd.ArrowDtype)):
+        assert_array_equal(as_draws(samples).variables["p"], RATE)
+
+
+class StanFit:
+    """What all CmdStanPy's fits share. Each subclass has the methods of its namesake."""
+
+    column_names = ("lp__", "log_p__", "theta[1]", "theta[2]", "theta[3]", "draw")
+    rows = np.column_stack([np.zeros((5, 2)), THETA[0], [1, 0, 1, 1, 0]])
+
+    def stan_variables(self):
+        raise NotImplementedError
+
+    def __getattr__(self, name):
+        raise AttributeError(f"Unknown variable name: {name}")
+
+
+class CmdStanVB(StanFit):
+    columns = 6
+
+    @property
+    def variational_sample_pd(self):
+        return pd.DataFrame(self.rows, columns=self.column_names)
+
+
+class CmdStanPathfinder(StanFit):
+    def draws(self):
+        return self.rows
+
+
+class CmdStanMCMC(StanFit):
+    def draws_pd(self):
+        frame = pd.DataFrame(self.rows, columns=self.column_names)
+        return frame.assign(chain__=1.0, iter__=range(5), draw__=range(5))
+
+
+@pytest.mark.parametrize("fit", [CmdStanVB, CmdStanPathfinder, CmdStanMCMC])
+def test_cmdstanpy_fits(fit):
+    draws = as_draws(fit())
+    assert list(draws.variables) == ["theta", "draw"]
+    assert_array_equal(draws.variables["theta"], THETA[:1])
+
+
+def test_a_point_estimate_is_refused():
+    with pytest.raises(ValueError, match="CmdStanMLE holds a point estimate"):
+        as_draws(type("CmdStanMLE", (StanFit,), {})())
+
+
+class MCMC:
+    """NumPyro's, whose draws are nested as `init_params` was if it has only a `potential_fn`."""
+
+    def __init__(self, draws):
+        self.draws = draws
+
+    def get_samples(self, group_by_chain=False):
+        assert group_by_chain
+        assert self.draws is not None
+        return self.draws
+
+    def get_extra_fields(self):
+        return {"diverging": np.arange(10) < 3}
+
+
+def test_numpyro():
+    assert_array_equal(as_draws(MCMC({"theta": THETA})).variables["theta"], THETA)
+    bare = as_draws(MCMC(THETA))
+    assert_array_equal(bare.variables[""], THETA)
+    assert (bare.labelled, bare.divergences) == (True, 3)
+    for nested in ([RATE, RATE], (RATE, THETA), {"a": {"b": RATE}}):
+        with pytest.raises(ValueError, match="have no names"):
+            as_draws(MCMC(nested))
+    with pytest.raises(ValueError, match="no draws yet"):
+        as_draws(MCMC(None))
