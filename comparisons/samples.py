@@ -1,8 +1,9 @@
 """Draws of a problem's parameters, and how far storage may have moved each of them."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from scipy.special import expit
@@ -23,16 +24,34 @@ values this near to 0 count as one, and likewise for 1."""
 
 @dataclass(frozen=True)
 class Samples:
-    """Each parameter's draws, shaped (chain, draw, ...)."""
+    """Draws shaped (chain, draw, ...).
+
+    Attributes
+    ----------
+    variables
+        Each parameter's.
+    divergences
+        How many transitions diverged, if that was recorded.
+    deterministics
+        Those that came with the draws, as they were stored.
+    others
+        The names of any further variables that came with them.
+    is_our_run
+        Whether they are from our own NUTS, and so are known to be in the order of sampling.
+    """
 
     variables: dict[str, RoundedDraws]
     divergences: int | None = None
+    deterministics: dict[str, Array] = field(default_factory=dict)
+    others: tuple[str, ...] = ()
+    is_our_run: bool = False
 
     @classmethod
     def from_run(cls, run: "Run") -> Self:
         """Our own NUTS draws."""
         diverged = int(run.statistics["diverging"].sum())
-        return cls.from_values(run.values, run.problem.parameters, diverged, run.unconstrained)
+        samples = cls.from_values(run.values, run.problem.parameters, diverged, run.unconstrained)
+        return replace(samples, is_our_run=True)
 
     @classmethod
     def from_values(
@@ -60,6 +79,12 @@ class Samples:
         chains, draws, *_ = next(iter(self.variables.values())).values.shape
         return chains, draws
 
+    def rows(self, part: Literal["values", "slack"] = "values") -> Array:
+        """A row for each draw, which holds every parameter, flattened."""
+        count = math.prod(self.shape)
+        arrays = (getattr(draws, part) for draws in self.variables.values())
+        return np.hstack([array.reshape(count, -1) for array in arrays])
+
     def of(self, coordinate: Coordinate) -> RoundedDraws:
         """The draws of one scalar."""
         return self.variables[coordinate.variable][:, :, *coordinate.index]
@@ -67,7 +92,9 @@ class Samples:
     def reordered(self, order: Array) -> Self:
         """The same draws, with all the chains taken together in this order."""
         where = np.unravel_index(order.reshape(self.shape), self.shape)
-        return replace(self, variables={name: each[where] for name, each in self.variables.items()})
+        variables = {name: each[where] for name, each in self.variables.items()}
+        deterministics = {name: each[where] for name, each in self.deterministics.items()}
+        return replace(self, variables=variables, deterministics=deterministics)
 
     def constrained(self, parameters: Sequence[Parameter]) -> Self | None:
         """What the draws would stand for as logits and logarithms; None if they cannot be those."""
@@ -84,7 +111,7 @@ class Samples:
 
 def as_stored(values: Array, real: Array | None, support: Support) -> RoundedDraws:
     """Draws that may have been shortened, with the same unconstrained if they were stored too."""
-    return _rounded(values, _slack(values), real, support)
+    return _rounded(values, rounding_slack(values), real, support)
 
 
 def constrain(real: Array, support: Support) -> Array:
@@ -111,8 +138,11 @@ def _binary_slack(values: Array) -> Array:
         return np.asarray(np.maximum(np.spacing(np.abs(values)).astype(float) / 2, 5e-324))
 
 
-def _slack(values: Array) -> Array:
-    """Half the step of the coarsest grid, binary or decimal, on which all the values lie."""
+def rounding_slack(values: Array, few: int = FEW_VALUES) -> Array:
+    """Half the step of the coarsest grid, binary or decimal, on which all the values lie.
+
+    Under `few` distinct values with up to three digits are taken as exact, and not as rounded.
+    """
     doubles = values.astype(float)
     if not np.isfinite(doubles).all():
         return np.zeros_like(doubles)
@@ -124,7 +154,7 @@ def _slack(values: Array) -> Array:
 
     with np.errstate(divide="ignore"):
         leading = 10 ** (np.ceil(np.log10(np.abs(doubles))) - 1)  # 1 is what 0.9999996 rounds to
-    many = len(np.unique(doubles)) >= FEW_VALUES
+    many = len(np.unique(doubles)) >= few
     for unit in (leading, np.ones_like(doubles)):  # significant digits, then decimal places
         places = next((p for p in range(13) if _on_grid(doubles, unit / 10**p)), None)
         if places is not None and (many or places >= 4):

@@ -43,6 +43,8 @@ class DensityProblem(Problem):
     """The variables that a transform orders or bounds. No constant makes up for what is cut off."""
     unnormalised: tuple[str, ...]
     """The flat variables and the Potentials. With none of them, the prior has finite mass."""
+    random_deterministics: tuple[str, ...] = ()
+    """The Deterministics that hold a random draw of their own, and so cannot be recomputed."""
 
     @property
     @abstractmethod
@@ -141,6 +143,12 @@ class DensityProblem(Problem):
             found.append(self._parameter(name, Support(*ends, simplex, name in self.discrete)))
         return tuple(found)
 
+    @cached_property
+    def derived(self) -> tuple[Parameter, ...]:
+        """The Deterministics that are functions of the free variables, with their labels."""
+        names = [n for n in self.deterministic_shapes if n not in self.random_deterministics]
+        return tuple(map(self._parameter, names))
+
     def log_density(self, z: Array) -> Array:
         """log(prior × likelihood × Jacobian) on the real line."""
         return self.gradient(z, ())[0]
@@ -214,7 +222,8 @@ class DensityProblem(Problem):
 
     def _parameter(self, name: str, support: Support = REAL) -> Parameter:
         """An axis is labelled by its coords where they tell the entries apart."""
-        shape, axes = self.shapes[name], []
+        shape = self.shapes[name] if name in self.shapes else self.deterministic_shapes[name]
+        axes = []
         dims = self.dims_of(name, len(shape))
         for dim, length in zip(dims, shape, strict=True):
             labels = [str(label) for label in self.coords.get(dim, ())]

@@ -1,4 +1,4 @@
-"""Someone's draws, matched to a problem's parameters by name and by label."""
+"""Someone's draws, matched to a problem's variables by name, by dims and by label."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,48 +7,72 @@ from typing import Any
 import numpy as np
 
 from ...problems import Argument, Array, InputError, Option, Parameter, Problem
-from ...problems.density import split
+from ...problems.density import DensityProblem, split
 from ...problems.validation import shown
 from ...tables.draws import DrawFile, as_draws
 from ..samples import Samples, as_stored, constrain
 from .chains import interleaved_walkers, separated, with_chain_axis
-from .labels import axis_labels, is_numbering, label_order
+from .labels import axis_labels, axis_order, is_shuffled_numbering, label_order
 
 VarName = str | Mapping[str, str] | Sequence[str] | None
 
 
 def match_samples(samples: Any, problem: Problem, var_name: VarName) -> Samples:
-    """Find the draws of every parameter in `samples`.
+    """Find the draws of every parameter in `samples`, and of any Deterministics that it has.
 
     Raises
     ------
     InputError
         If one is missing, has the wrong shape or labels, or could be read in two ways.
     """
-    file, parameters = as_draws(samples), problem.parameters
+    parameters = problem.parameters
+    derived = problem.derived if isinstance(problem, DensityProblem) else ()
+    ours = [each.name for each in (*parameters, *derived)]
+    theirs = var_name.values() if isinstance(var_name, Mapping) else _listed(var_name or [])
+    file = as_draws(samples, [*ours, *theirs])
     if [*file.variables] == [""] and len(parameters) > 1:
         file, var_name = _with_columns_split(file, parameters, var_name), None
-    names = _their_names(parameters, var_name)
-    found = {
-        each.name: _find(file, each, names.get(each.name), len(parameters)) for each in parameters
-    }
-    if len({values.shape[:2] for values, _ in found.values()}) > 1:
+    renamed = _their_names(parameters, derived, var_name)
+
+    keys, found, logits = {}, {}, {}
+    for each in parameters:
+        if each.name not in renamed:
+            file = _with_columns_stacked(file, each)
+        keys[each.name] = key = _key(file, each, renamed.get(each.name), len(parameters) == 1)
+        found[each.name] = _arranged(file, key, file.variables[key], each)
+        if (stored := _unconstrained(file, key, each)) is not None:
+            logits[each.name] = _arranged(file, key, stored, each)
+    for each in derived:
+        is_held = each.name in file.variables and each.name not in keys.values()
+        if is_held or each.name in renamed:
+            keys[each.name] = key = _key(file, each, renamed.get(each.name), alone=False)
+            found[each.name] = _arranged(file, key, file.variables[key], each)
+    if len({values.shape[:2] for values in found.values()}) > 1:
         raise InputError(f"{list(found)} have different numbers of chains or draws")
 
-    walkers = interleaved_walkers(values for values, _ in found.values())
-    variables = {}
-    for each, (values, real) in zip(parameters, found.values(), strict=True):
-        real = None if real is None else separated(real, walkers)
-        variables[each.name] = as_stored(separated(values, walkers), real, each.support)
-    return Samples(variables, file.divergences)
+    walkers = interleaved_walkers(found[each.name] for each in parameters)
+    found = {name: separated(values, walkers) for name, values in found.items()}
+    logits = {name: separated(values, walkers) for name, values in logits.items()}
+    variables = {
+        each.name: as_stored(found.pop(each.name), logits.get(each.name), each.support)
+        for each in parameters
+    }
+    others = [key for key in file.variables if key not in keys.values() and not key.endswith("__")]
+    return Samples(variables, file.divergences, found, tuple(others))
 
 
-def _their_names(parameters: Sequence[Parameter], var_name: VarName) -> dict[str, str]:
+def _their_names(
+    parameters: Sequence[Parameter], derived: Sequence[Parameter], var_name: VarName
+) -> dict[str, str]:
+    """The name in the draws of each variable that `var_name` renames."""
     ours, argument = [each.name for each in parameters], Argument("var_name")
-    if var_name is None or isinstance(var_name, Mapping):
-        if unknown := [name for name in var_name or () if name not in ours]:
-            raise InputError(argument, f" maps {shown(unknown)}, but the variables are {ours}")
-        return dict(var_name or {})
+    if var_name is None:
+        return {}
+    if isinstance(var_name, Mapping):
+        known = [*ours, *(each.name for each in derived)]
+        if unknown := [name for name in var_name if name not in known]:
+            raise InputError(argument, f" maps {shown(unknown)}, but the variables are {known}")
+        return dict(var_name)
     theirs = _listed(var_name)
     if sorted(theirs) == sorted(ours):
         return {}
@@ -84,46 +108,54 @@ def _with_columns_split(
     return DrawFile(variables, divergences=file.divergences)
 
 
-def _find(
-    file: DrawFile, parameter: Parameter, name: str | None, parameters: int
-) -> tuple[Array, Array | None]:
-    """One parameter's draws in our order, and the same unconstrained if they are stored too."""
-    if name is None and parameter.name not in file.variables:
-        file = _with_columns_stacked(file, parameter)
-    key = _key(file, parameter, name, alone=parameters == 1)
-    arrays = [file.variables[key]]
-    for stored in (file.variables.get(f"{link}_{key}") for link in ("logit", "log")):
-        # They are ignored if the draws have been changed since the two were stored together.
-        if stored is not None and stored.shape == arrays[0].shape:
-            restored = constrain(stored, parameter.support)
-            arrays += [stored] * np.allclose(restored, arrays[0], rtol=1e-15, atol=1e-300)
+def _arranged(file: DrawFile, key: str, values: Array, parameter: Parameter) -> Array:
+    """The `values` of the variable `key` as (chain, draw, ...), in our order of axes and labels."""
     what = key or "the array of draws"
-    arrays = [with_chain_axis(array, parameter.shape, file.labelled, what) for array in arrays]
-    axes = file.axes.get(key) or [None] * len(parameter.shape)
-    for axis, (ours, theirs) in enumerate(zip(axis_labels(parameter), axes, strict=False)):
+    labels = file.axes.get(key) or [None] * len(parameter.shape)
+    dims = file.dims.get(key, ())
+    if len(labels) == len(parameter.shape) and len(dims) in (0, len(labels)):
+        order = axis_order(parameter, dims, labels)
+        labels = [labels[axis] for axis in order]
+        if values.ndim > len(order):
+            leading = values.ndim - len(order)
+            values = values.transpose(*range(leading), *(leading + axis for axis in order))
+    values = with_chain_axis(values, parameter.shape, file.labelled, what)
+    for axis, (ours, theirs) in enumerate(zip(axis_labels(parameter), labels, strict=False)):
         if theirs is not None:
-            order = label_order(theirs, ours, f"the draws of {what} are")
-            arrays = [array.take(order, axis=2 + axis) for array in arrays]
-        elif file.labelled and not is_numbering(ours) and is_numbering(sorted(ours, key=_by_size)):
+            positions = label_order(theirs, ours, f"the draws of {what} are")
+            if positions != sorted(positions):
+                values = values.take(positions, axis=2 + axis)
+        elif file.labelled and is_shuffled_numbering(ours):
             raise InputError(
                 "the draws' columns are numbered, which could mean the names or the positions of "
                 f"{shown(ours)}: list those in order, or pass a plain array"
             )
-    return arrays[0], arrays[1] if arrays[1:] else None
+    return values
 
 
-def _by_size(label: str) -> tuple[int, str]:
-    return len(label), label
+def _unconstrained(file: DrawFile, key: str, parameter: Parameter) -> Array | None:
+    """The logits or logarithms that are stored beside a variable, unless it has changed since."""
+    values = file.variables[key]
+    for link in ("logit", "log"):
+        stored = file.variables.get(f"{link}_{key}")
+        if stored is not None and stored.shape == values.shape:
+            restored = constrain(stored, parameter.support)
+            if np.allclose(restored, values, rtol=1e-15, atol=1e-300):
+                return stored
+    return None
 
 
 def _with_columns_stacked(file: DrawFile, parameter: Parameter) -> DrawFile:
     """Take a column for each of a parameter's scalars, or for each face or group, as one array."""
+    if parameter.name in file.variables:
+        return file
     for names in (parameter.scalars, *axis_labels(parameter)[:1]):
         if len(names) == parameter.size and all(name in file.variables for name in names):
             stacked = np.stack([file.variables[name] for name in names], axis=-1)
             whole = stacked.reshape(*stacked.shape[:-1], *parameter.shape)
-            axes: dict[str, Any] = {parameter.name: axis_labels(parameter)}
-            return replace(file, variables={parameter.name: whole}, axes=axes)
+            rest = {key: values for key, values in file.variables.items() if key not in names}
+            axes: dict[str, Any] = file.axes | {parameter.name: axis_labels(parameter)}
+            return replace(file, variables=rest | {parameter.name: whole}, axes=axes)
     return file
 
 

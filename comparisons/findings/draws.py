@@ -9,10 +9,12 @@ import numpy as np
 from ...display import number
 from ...models.health import Health, rhat
 from ...problems import InputError
+from ...problems.density import DensityProblem
 from ..reference import Basis, Reference
 from ..samples import Samples
-from ..verdict import Finding
+from ..verdict import Finding, conclude
 from .dependence import dependence_tests
+from .deterministics import DeterministicsFinding, judge_deterministics
 from .faults import describe_dependence, describe_marginals
 from .invariance import invariance_tests
 from .scores import Scalar, scalars_of
@@ -65,7 +67,15 @@ def judge_draws(
             "the draws are on the unconstrained scale: they fit the posterior only as logits or "
             "logarithms. Transform them back, or give the sampler's main output"
         )
+    if isinstance(reference.problem, DensityProblem) and found.scalars:
+        found = _with_deterministics(found, judge_deterministics(reference.problem, samples))
     return found
+
+
+def _with_deterministics(found: DrawsFinding, derived: DeterministicsFinding) -> DrawsFinding:
+    both = conclude([found, derived])
+    at_fault = (*found.at_fault, *derived.at_fault)
+    return replace(found, verdict=both.verdict, reason=both.reason.strip(), at_fault=at_fault)
 
 
 def _judge(

@@ -9,6 +9,7 @@ import cloudpickle
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ...problems.caching import cached_property
@@ -23,6 +24,7 @@ from .graph import (
     doubles,
     draw_rows,
     drawn_from,
+    is_random,
     shapes_of,
     size_of_work,
     without_compiler,
@@ -61,6 +63,9 @@ class ModelProblem(DensityProblem):
         self.transformed = tuple(name for name, found in terms.transforms.items() if found)
         self.constraints = tuple(terms.constraints)
         self.unnormalised = (*drawn_from(model, _UNNORMALISED), *terms.potentials)
+        self.random_deterministics = tuple(
+            each.name for each in model.deterministics if _has_own_draw(each, model.basic_RVs)
+        )
 
     @cached_property
     def polynomial(self) -> tuple[str, ...]:
@@ -213,3 +218,8 @@ class ModelProblem(DensityProblem):
                 inputs = doubles(shapes.values())
                 self._functions[key] = Batched(inputs, method(self._terms, inputs, *options), width)
         return self._functions[key]
+
+
+def _has_own_draw(graph: Any, variables: list[Any]) -> bool:
+    """Whether the graph draws from a distribution that is none of the model's `variables`."""
+    return any(is_random(x) and x not in variables for x in ancestors([graph], blockers=variables))
