@@ -10,9 +10,9 @@ from ..display import Block, Result, Table, number, plain
 from ..problems import Problem
 from ..problems.caching import cached_property
 from .findings.draws import DrawsFinding
-from .findings.estimates import Estimate, estimates
+from .findings.estimates import SummaryRow, estimates
 from .findings.evidence import EvidenceFinding
-from .findings.scores import Scalar
+from .findings.scores import ScoredDraws
 from .reference import Basis, Evidence, Reference
 from .samples import Samples
 from .verdict import DensityFinding, Finding, Verdict, conclude
@@ -131,11 +131,11 @@ class Check(Result):
         return None if self.log_evidence is None else self._evidence.se
 
     @property
-    def scalars(self) -> list[Scalar]:
+    def scalars(self) -> list[ScoredDraws]:
         """Each scalar's draws, with its marginal in the reference and its normal scores."""
         return self.draws.scalars if self.draws else []
 
-    def worst(self, count: int = 1) -> list[Scalar]:
+    def worst(self, count: int = 1) -> list[ScoredDraws]:
         """The scalars whose draws fit least well, the worst first."""
         return [self.scalars[j] for j in self.draws.ranking[:count]] if self.draws else []
 
@@ -153,7 +153,9 @@ class Check(Result):
 
     def columns(self) -> dict[str, list[Any]]:
         """The same table as plain columns."""
-        return {f.name: [getattr(row, f.name) for row in self._estimates] for f in fields(Estimate)}
+        return {
+            f.name: [getattr(row, f.name) for row in self._estimates] for f in fields(SummaryRow)
+        }
 
     def to_dict(self) -> dict[str, Any]:
         summary = {"verdict": self.verdict, "reason": self.reason, "reference": self.reference}
@@ -186,7 +188,7 @@ class Check(Result):
         return [*blocks, f"{self.verdict.upper()}. {self.reason}"]
 
     @cached_property
-    def _estimates(self) -> list[Estimate]:
+    def _estimates(self) -> list[SummaryRow]:
         return [row for each in self.scalars for row in estimates(each, self.problem.prediction)]
 
     def _facts(self) -> list[tuple[str, str]]:
@@ -220,7 +222,7 @@ def _first(findings: Sequence[Finding], kind: type[Kind]) -> Kind | None:
     return next((each for each in findings if isinstance(each, kind)), None)
 
 
-def _cells(scalar: Scalar, prediction: str | None) -> list[tuple[str, ...]]:
+def _cells(scalar: ScoredDraws, prediction: str | None) -> list[tuple[str, ...]]:
     """One scalar's rows. What it predicts is its mean, so for reading the two share a row."""
     rows = estimates(scalar, None)
     if rows and prediction and scalar.predicts:

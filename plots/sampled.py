@@ -22,7 +22,7 @@ from .uniformity import binomial_band
 
 if TYPE_CHECKING:
     from ..comparisons.check_result import Check
-    from ..comparisons.findings.scores import Scalar
+    from ..comparisons.findings.scores import ScoredDraws
 
 LEVELS = np.linspace(0, 1, 101)[1:-1]
 """Where the ECDF is compared."""
@@ -124,7 +124,7 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     if scalar.marginal is None:
         return message(ax, "There is no reference to set the draws against.")
     # A reference that is itself an estimate adds its noise to that of the draws.
-    effective = max(round(1 / (1 / _effective(scalar.scores) + 1 / scalar.worth)), 1)
+    effective = max(round(1 / (1 / _effective(scalar.scores) + 1 / scalar.reference_ess)), 1)
     gap, level = _gap(scalar.scores), result.alpha / len(LEVELS) / len(result.scalars)
     low, high = (end / effective - LEVELS for end in binomial_band(effective, LEVELS, level))
     u, about = np.linspace(0, 1, len(LEVELS) + 2), f"{percent(1 - result.alpha)} band"
@@ -150,7 +150,7 @@ def _untested(result: Any) -> str | None:
     return f"The draws were not scored. {result.reason}" if unscored else None
 
 
-def _chosen(result: Any, name: Any, picture: str) -> tuple["Scalar", str]:
+def _chosen(result: Any, name: Any, picture: str) -> tuple["ScoredDraws", str]:
     """The scalar to draw, and words for it."""
     from ..comparisons.check_result import Check
 

@@ -17,7 +17,7 @@ from .dependence import dependence_tests
 from .deterministics import DeterministicsFinding, judge_deterministics
 from .faults import describe_dependence, describe_marginals
 from .invariance import invariance_tests
-from .scores import Scalar, scalars_of
+from .scores import ScoredDraws, scalars_of
 from .statistics import Test, detectable_shift, in_series, marginal_tests
 from .storage import copies_together, storage_fault
 from .weighted import on_real_line, points_of, unconstrained_names, weighted_joint_tests
@@ -43,7 +43,7 @@ class DrawsFinding(Finding):
     """In posterior sd: the smallest shift that would be caught 95% of the time."""
     at_fault: tuple[str, ...] = ()
     """The scalars whose draws are wrong, the worst first."""
-    scalars: list[Scalar] = field(default_factory=list, repr=False)
+    scalars: list[ScoredDraws] = field(default_factory=list, repr=False)
     ranking: list[int] = field(default_factory=list, repr=False)
     """Indices of `scalars`, from the worst fit to the best."""
     fits: bool = field(default=False, repr=False)
@@ -100,7 +100,7 @@ def _judge(
         return replace(found, verdict="agree", reason=reason, fits=True)
 
     # The tests need standard errors, and those need sound chains.
-    tests = {scalar.name: marginal_tests(scalar.scores, scalar.worth) for scalar in moving}
+    tests = {scalar.name: marginal_tests(scalar.scores, scalar.reference_ess) for scalar in moving}
     health = Health(
         math.prod(samples.shape),
         {scalar.name: rhat(scalar.scores) for scalar in moving},
@@ -126,7 +126,7 @@ def _judge(
 
 
 def _joint_tests(
-    reference: Reference, samples: Samples, scalars: list[Scalar], rng: np.random.Generator
+    reference: Reference, samples: Samples, scalars: list[ScoredDraws], rng: np.random.Generator
 ) -> list[Test]:
     if not reference.posterior:
         return weighted_joint_tests(reference, samples, rng)
@@ -162,7 +162,9 @@ def _by_reference(
 
     joint = [test.among(len(joint) / JOINT_SHARE) for test in joint]
     worst = min(joint, key=attrgetter("p_value"), default=Test("", 1))
-    effective = min(in_series(tests[scalar.name][0].ess, scalar.worth) for scalar in suspects)
+    effective = min(
+        in_series(tests[scalar.name][0].ess, scalar.reference_ess) for scalar in suspects
+    )
     found = replace(
         found,
         tests=count + len(joint),
@@ -208,7 +210,7 @@ def _by_invariance(
     return replace(found, reason=reason)
 
 
-def _impossible(reference: Reference, samples: Samples, scalars: list[Scalar]) -> str | None:
+def _impossible(reference: Reference, samples: Samples, scalars: list[ScoredDraws]) -> str | None:
     """A sentence on draws to which the posterior gives no density."""
     for scalar in scalars:
         if (outside := scalar.values[scalar.impossible]).size:

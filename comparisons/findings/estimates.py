@@ -7,13 +7,13 @@ import numpy as np
 
 from ...display import percent
 from ...models.health import standard_error
-from .scores import Scalar
+from .scores import ScoredDraws
 
 LEVELS = (0.025, 0.5, 0.975)
 
 
 @dataclass(frozen=True)
-class Estimate:
+class SummaryRow:
     """One figure, both ways. `mcse` is the Monte Carlo standard error of `sampled`."""
 
     parameter: str
@@ -23,7 +23,7 @@ class Estimate:
     mcse: float
 
 
-def estimates(scalar: Scalar, prediction: str | None) -> list[Estimate]:
+def estimates(scalar: ScoredDraws, prediction: str | None) -> list[SummaryRow]:
     """The mean, sd and quantiles of one scalar, and its mean again as a `prediction`."""
     marginal, draws = scalar.marginal, scalar.values
     if marginal is None:
@@ -44,4 +44,4 @@ def estimates(scalar: Scalar, prediction: str | None) -> list[Estimate]:
         rows[percent(level)] = exact, sampled, (high - low) / 2 if reach else math.nan
     if prediction and scalar.predicts:
         rows[prediction] = mean
-    return [Estimate(scalar.name, name, *map(float, row)) for name, row in rows.items()]
+    return [SummaryRow(scalar.name, name, *map(float, row)) for name, row in rows.items()]

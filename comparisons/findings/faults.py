@@ -10,7 +10,7 @@ from ...display import number
 from ...problems import Array
 from ..claims.correlations import MAX_CORRELATED, wrong_correlation
 from ..reference import Reference
-from .scores import Scalar
+from .scores import ScoredDraws
 from .statistics import TAIL, Test, percentile_counts
 
 MAX_NAMED = 3
@@ -19,7 +19,7 @@ _GROSS_SHIFT, _GROSS_RATIO = 1.0, 2.0
 
 
 def describe_marginals(
-    scalars: Sequence[Scalar], tests: Mapping[str, list[Test]], level: float, sound: bool
+    scalars: Sequence[ScoredDraws], tests: Mapping[str, list[Test]], level: float, sound: bool
 ) -> tuple[tuple[str, ...], str]:
     """The names of the scalars at fault, and sentences on the first few.
 
@@ -41,7 +41,7 @@ def describe_marginals(
 
 def describe_dependence(
     reference: Reference,
-    scalars: Sequence[Scalar],
+    scalars: Sequence[ScoredDraws],
     test: Test,
     others_failed: bool,
     rng: np.random.Generator,
@@ -58,7 +58,7 @@ def describe_dependence(
     return f"Each marginal looks right, but the draws have the wrong dependence: {what}."
 
 
-def _faults(scalar: Scalar, tests: list[Test], failed: set[str]) -> list[str]:
+def _faults(scalar: ScoredDraws, tests: list[Test], failed: set[str]) -> list[str]:
     """A clause for each fault.
 
     One fault trips several tests, as a shift empties a tail. So each is named only if it stands,
@@ -80,7 +80,7 @@ def _faults(scalar: Scalar, tests: list[Test], failed: set[str]) -> list[str]:
     return faults
 
 
-def _gross_faults(scalar: Scalar, tests: list[Test], failed: set[str]) -> list[str]:
+def _gross_faults(scalar: ScoredDraws, tests: list[Test], failed: set[str]) -> list[str]:
     """Clauses for errors so large that poor mixing alone would hardly cause them."""
     shift, ratio, _ = _moments(scalar)
     faults, enough = [], scalar.values.size >= 20
@@ -94,7 +94,7 @@ def _gross_faults(scalar: Scalar, tests: list[Test], failed: set[str]) -> list[s
     return faults
 
 
-def _moments(scalar: Scalar) -> tuple[float, float, float]:
+def _moments(scalar: ScoredDraws) -> tuple[float, float, float]:
     """The draws' shift in sd, their sd over the right one, and their kurtosis."""
     assert scalar.marginal
     values, mean, sd = scalar.values, scalar.marginal.mean(), scalar.marginal.std()
@@ -114,7 +114,7 @@ def _scaled(ratio: float) -> str:
     )
 
 
-def _unreached_tail(scalar: Scalar) -> str | None:
+def _unreached_tail(scalar: ScoredDraws) -> str | None:
     """A tail that the draws stop short of, more abruptly than their own width explains."""
     z = scalar.scores
     low, centre, high = np.quantile(z, ndtr([-1, 0, 1]))
@@ -130,7 +130,7 @@ def _unreached_tail(scalar: Scalar) -> str | None:
     return None
 
 
-def _gap_or_lump(scalar: Scalar, alone: bool) -> str | None:
+def _gap_or_lump(scalar: ScoredDraws, alone: bool) -> str | None:
     """A value with too few draws or too many, unless other faults account for it."""
     assert scalar.marginal
     shares = percentile_counts(ndtr(scalar.scores)) / scalar.scores.size

@@ -62,7 +62,7 @@ class Tabulated:
 
 
 @dataclass(frozen=True)
-class Scalar:
+class ScoredDraws:
     """One scalar's draws, beside its marginal in the reference. Arrays are (chain, draw)."""
 
     name: str
@@ -83,7 +83,7 @@ class Scalar:
         return self.draws.values
 
     @property
-    def worth(self) -> float:
+    def reference_ess(self) -> float:
         """The number of independent draws that would give the marginal as well as it is known."""
         return self.marginal.worth if isinstance(self.marginal, Tabulated) else math.inf
 
@@ -98,7 +98,9 @@ class Scalar:
         return bool(self.tie.min() > 1 - 1e-12)
 
 
-def scalars_of(reference: Reference, samples: Samples, rng: np.random.Generator) -> list[Scalar]:
+def scalars_of(
+    reference: Reference, samples: Samples, rng: np.random.Generator
+) -> list[ScoredDraws]:
     """Every scalar's draws, scored against the reference."""
     if reference.posterior:
         return exact_scalars(reference.posterior, samples, rng)
@@ -114,14 +116,16 @@ def scalars_of(reference: Reference, samples: Samples, rng: np.random.Generator)
     return [_scalar(*one, rng) for one in zip(reference.names, each, marginals, strict=True)]
 
 
-def exact_scalars(posterior: Posterior, samples: Samples, rng: np.random.Generator) -> list[Scalar]:
+def exact_scalars(
+    posterior: Posterior, samples: Samples, rng: np.random.Generator
+) -> list[ScoredDraws]:
     """Every scalar's draws, scored against its exact marginal."""
     scalars = []
     for each in posterior.coordinates():
         draws = samples.of(each)
         found = normal_scores(each.marginal, draws, rng)
         scored = found.z, found.tie, found.impossible
-        scalars.append(Scalar(name_of(each), draws, each.marginal, *scored, each.predicts))
+        scalars.append(ScoredDraws(name_of(each), draws, each.marginal, *scored, each.predicts))
     return scalars
 
 
@@ -133,15 +137,17 @@ def name_of(coordinate: Coordinate) -> str:
 
 def _scalar(
     name: str, draws: RoundedDraws, marginal: Tabulated | None, rng: np.random.Generator
-) -> Scalar:
+) -> ScoredDraws:
     low, high = draws.values - draws.slack, draws.values + draws.slack
     impossible = (high < draws.support[0]) | (low > draws.support[1])
     if marginal is None:
         # Roughly, a rounded value holds its step's share of the draws' range.
         tie = (high - low) / (np.ptp(draws.values) or np.inf)
-        return Scalar(name, draws, None, normal_ranks(draws.values), tie.clip(0, 0.5), impossible)
+        return ScoredDraws(
+            name, draws, None, normal_ranks(draws.values), tie.clip(0, 0.5), impossible
+        )
     # A rounded draw takes a random score from the share of probability that it stands for.
     least, most = marginal.scores(low), marginal.scores(high)
     tie = ndtr(most) - ndtr(least)
     spread = ndtri(ndtr(least) + rng.random(tie.shape) * tie)
-    return Scalar(name, draws, marginal, np.where(tie > 1e-6, spread, least), tie, impossible)
+    return ScoredDraws(name, draws, marginal, np.where(tie > 1e-6, spread, least), tie, impossible)

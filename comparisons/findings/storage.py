@@ -7,7 +7,7 @@ import numpy as np
 from ...display import number
 from ...problems import Array
 from ..samples import FEW_VALUES
-from .scores import Scalar
+from .scores import ScoredDraws
 
 MAX_REPEATS = 50
 """Even a Metropolis sampler that accepts a quarter of its steps waits this long once in 1e6."""
@@ -17,7 +17,7 @@ _UNHEARD_OF = -35.0
 """A log probability that right draws never reach."""
 
 
-def storage_fault(scalar: Scalar) -> str | None:
+def storage_fault(scalar: ScoredDraws) -> str | None:
     """A sentence on a stuck chain, a copied one, or rounding that hides the posterior."""
     name, draws, tie = scalar.name, scalar.draws, scalar.tie
     values = draws.values if draws.unconstrained is None else draws.unconstrained
@@ -42,7 +42,7 @@ def storage_fault(scalar: Scalar) -> str | None:
     return None
 
 
-def copies_together(scalars: Sequence[Scalar], rng: np.random.Generator) -> Array | None:
+def copies_together(scalars: Sequence[ScoredDraws], rng: np.random.Generator) -> Array | None:
     """An order that puts copies of a draw side by side; None unless many lie apart.
 
     Resampling, as in SMC, scatters copies that then pass for independent draws. Side by side,
