@@ -69,8 +69,8 @@ class Command(click.Command):
         return option if known else argument.name
 
     def _given(self, ctx: click.Context) -> Iterator[tuple[str, Any]]:
-        if (file := ctx.params.get("file")) is not None:
-            yield "file", values.path(file)
+        if files := ctx.params.get("file"):
+            yield "file", [path for file in files for path in values.paths(file)]
         if models := ctx.params.get("models"):
             yield "models", list(models)
         for name, option in self.declared.items():
@@ -96,8 +96,8 @@ def for_each_kind(
 ) -> Iterator[Command]:
     """A question as it is asked of each kind of problem. `sections` go over the kind's own."""
     for kind, page in pages.items():
-        usage = "FILE.py:NAME" if kind is MODEL else "[FILE]"
-        file = click.Argument(["file"], required=False, metavar=usage)
+        usage = "FILE.py:NAME" if kind is MODEL else "[FILE]..."
+        file = click.Argument(["file"], nargs=-1, metavar=usage)
         yield Command(kind.name, partial(respond, kind), kind.sections | sections(kind), page, file)
 
 

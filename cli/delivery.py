@@ -105,7 +105,7 @@ def _picture(name: str, path: str, reply: Reply, request: Request) -> None:
 def _inputs(request: Request) -> list[str | int]:
     """The files that the request reads. Standard input may be redirected from one."""
     samples = [path for matches in request.get("samples", ()) for path in matches]
-    paths = [*request.pick("file").values(), *samples]
+    paths = [*request.get("file", ()), *samples]
     if paths.count("-") > 1:
         raise ValueError("standard input can be read only once, but - is given twice")
     if "-" in paths and sys.stdin is None:

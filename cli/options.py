@@ -61,8 +61,16 @@ BY = Option(
 )
 ANY_TABLE = (
     BY,
+    Option(
+        "--where",
+        "COLUMN=VALUE",
+        "Keep only these rows. Repeat it to allow more values, or to test more columns.",
+        values.condition,
+        repeats=True,
+        merge=values.conditions,
+    ),
     Option("--sheet", "NAME", "The sheet of a workbook."),
-    Option("--missing", "A,B,...", "More values that mean a blank, such as -99.", values.items),
+    Option("--missing", "A,B,...", "More codes for a blank, or totals to leave out.", values.items),
     Option("--keep", "A,B,...", "Labels that are data, though like NA or a total.", values.items),
     Option(
         "--blank",
@@ -104,7 +112,7 @@ OUTPUTS = (JSON, CSV, PLOT, REPORT)
 Sections = dict[str, tuple[Option, ...]]
 """Options under the headings of the help."""
 
-TYPED, TABLE = "Data on the command line", "Data in FILE (a table or a bare list; - is stdin)"
+TYPED, TABLE = "Data on the command line", "Data in FILE (tables or bare lists; - is stdin)"
 MODEL = "Model"
 
 

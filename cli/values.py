@@ -183,6 +183,22 @@ def by(columns: list[str]) -> str | list[str]:
     return columns if len(columns) == 2 else columns[0]
 
 
+def condition(text: str) -> tuple[str, str]:
+    """COLUMN=VALUE. The value may be empty, or hold commas and further equals signs."""
+    column, equals, value = text.partition("=")
+    if not (equals and column.strip()):
+        raise ValueError(f"{shown(text)} is not of the form COLUMN=VALUE")
+    return tidy(column), value
+
+
+def conditions(given: list[tuple[str, str]]) -> dict[str, list[str]]:
+    """The values that each column may have."""
+    allowed: dict[str, list[str]] = {}
+    for column, value in given:
+        allowed.setdefault(column, []).append(value)
+    return allowed
+
+
 def path(text: str) -> str:
     """A file's name."""
     if not text:

@@ -78,6 +78,12 @@ def is_missing_code(text: str) -> bool:
     return bool(_MISSING.fullmatch(text))
 
 
+def could_be_a_name(text: str) -> bool:
+    """Whether a code for a missing value is also a word, as NA is North America."""
+    is_word = text[:1].isalpha() and text.lower() not in ("nan", "nat")
+    return is_word and is_missing_code(text)
+
+
 def is_number_or_flip(text: str) -> bool:
     """Whether a cell is plainly an outcome, and so neither a title nor a remark."""
     return bool(NUMBER.fullmatch(text)) or fold(text) in COIN_WORDS

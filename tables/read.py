@@ -41,6 +41,7 @@ def read_coin(
     ----------
     source
         A path, "-" for standard input, a file object, or a pandas, Polars or Arrow table.
+        A list of them is read as one table.
     column, success
         The column of outcomes, and the one that is heads if it is not 1, true, yes or H.
     count_column
@@ -110,7 +111,7 @@ def read_coin(
             counts, batches = counts @ sides, sides[batches]
             if heads is None or "" in seen:
                 tails = "A blank" if "" in seen else repr(seen[0])
-                tally.sheet.notes.append(f"{tails} counts as tails.")
+                tally.sheet.notes.append(f"{tails} is a failure.")
         else:
             batches = batches.astype(np.int64)
         series = {"observations": batches, "kind": "batches"}

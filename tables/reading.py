@@ -39,12 +39,14 @@ class Reading(Result, Generic[P]):
         With `expected_column`, the expected count or share of each face.
     order_stated
         Whether the user chose the order of the faces, so that a prior may go by position.
+    blank_observations
+        In a table of counts, the observations in the rows that were left out for a missing value.
 
     Examples
     --------
     >>> from obverse import Coin
     >>> Reading(Coin(7, 3), "a.csv", {"column": "won"}, 10, 1, {}, "yes").summary
-    "Read 10 rows from a.csv: column 'won'. 'yes' counts as heads. Left out 1 row with a blank."
+    "Read 10 rows from a.csv: column 'won'. 'yes' is a success. Left out 1 row with a blank."
     """
 
     problem: P
@@ -59,6 +61,7 @@ class Reading(Result, Generic[P]):
     segments: Mapping[str, P] = field(default_factory=dict)
     expected: Mapping[str, float] | None = None
     order_stated: bool = True
+    blank_observations: int = 0
 
     @property
     def batches(self) -> NDArray[Any] | None:
@@ -72,9 +75,11 @@ class Reading(Result, Generic[P]):
         used = ", ".join(f"{key.replace('_', ' ')} {title}" for key, title in titles.items())
         parts = [f"Read {counted(self.rows, 'row')} from {self.source}: {used or 'no header'}."]
         if self.success is not None:
-            parts.append(f"{self.success!r} counts as heads.")
+            parts.append(f"{self.success!r} is a success.")
         if self.blanks:
-            parts.append(f"Left out {counted(self.blanks, 'row')} with a blank.")
+            held = f", holding {counted(self.blank_observations, 'observation')}"
+            held = held if self.blank_observations else ""
+            parts.append(f"Left out {counted(self.blanks, 'row')} with a blank{held}.")
         if self.skipped:
             parts.append(f"Skipped {', '.join(counted(n, k) for k, n in self.skipped.items())}.")
         return " ".join([*parts, *self.notes])
@@ -90,6 +95,7 @@ class Reading(Result, Generic[P]):
             "columns": dict(self.columns),
             "rows": self.rows,
             "blanks": self.blanks,
+            "blank_observations": self.blank_observations,
             "skipped": dict(self.skipped),
             "success": self.success,
             "summary": self.summary,

@@ -19,10 +19,12 @@ def respond_sequence(kind: Kind, request: Request) -> Reply:
     if kind is DIE and not request.pick("file", "rolls"):
         raise ValueError("there are no data: give --rolls, or a FILE")
     request.needs("file", "date_column")
+    request.needs("date_column", "date_format")
     if isinstance(request.get("by"), list):
         raise ValueError(f"sequence takes one --by, not {request['by']}")
     as_one: dict[str, Any] = {"pooling": "none"} if "by" in request else {}
-    data = kind.load(request, ordered=True, **as_one, **request.pick("date_column"))
+    dates = request.pick("date_column", "date_format")
+    data = kind.load(request, ordered=True, **as_one, **dates)
     problem: Any = data.problems[0]
     assert kind.series
     series = data.reading.series if data.reading else kind.series(request, problem)
@@ -71,6 +73,9 @@ def _sections(kind: Kind, answer: tuple[Option, ...], lists: str, *unwanted: str
 
 AGAINST = Option("--against", "PRIOR", "The Bayes factor's rival. [default: fair, if there is one]")
 DATES = Option("--date-column", "NAME", "Make one step of each date in this column, in order.")
+DATE_FORMAT = Option(
+    "--date-format", "FORMAT", "How the dates are written, such as %y/%m/%d; or excel, or unix."
+)
 EVERY = Option("--every", "N", "Make one step of N observations or rows.", values.count)
 STRENGTHS = Option(
     "--strengths", "N,N,...", "The priors' worth in trials. [default: 1,2,5,10...]", values.numbers
@@ -78,7 +83,7 @@ STRENGTHS = Option(
 
 
 def _sequence_sections(kind: Kind) -> Sections:
-    answer = (AGAINST, DATES, EVERY, options.MASS)
+    answer = (AGAINST, DATES, DATE_FORMAT, EVERY, options.MASS)
     return _sections(kind, answer, " A list gives batches, in order.", "counts")
 
 

@@ -55,13 +55,13 @@ class Kind:
             request.refuse("needs --pooling partial", "rho_prior")
         if "file" in request:
             only_typed = [option.name for option in self.typed if not option.anywhere]
-            request.refuse(f"does not go with a FILE, here {request['file']!r}", *only_typed)
+            request.refuse(f"does not go with a FILE, here {request['file'][0]!r}", *only_typed)
             names = [option.name for option in (*self.typed, *self.table)]
             if request.pop("no_running_totals", False):
                 request.refuse("does not go with --no-running-totals", "running_totals")
                 request["running_totals"] = False
-            with working("Reading", slow=request["file"] != "-"):
-                data = self.from_file(request["file"], **request.pick(*names) | stated | reading)
+            with working("Reading", slow="-" not in request["file"]):
+                data = self.from_files(request["file"], **request.pick(*names) | stated | reading)
         else:
             place = ", which goes before --samples" if "samples" in request else ""
             request.refuse(f"needs a FILE{place}", *(o.name for o in self.table if not o.anywhere))
@@ -70,11 +70,11 @@ class Kind:
             request.refuse("needs groups: give lists of counts, or --by", "pooling", "rho_prior")
         return data
 
-    def from_file(self, path: str, **given: Any) -> Data:
-        """The problems in a file, given the options of `table` and `model` by name."""
+    def from_files(self, paths: list[str], **given: Any) -> Data:
+        """The problems in files, given the options of `table` and `model` by name."""
         from ...tables import read as readers  # Arrow is loaded only if there is a file.
 
-        return Data.of(getattr(readers, f"read_{self.name}")(path, **given))
+        return Data.of(getattr(readers, f"read_{self.name}")(paths, **given))
 
 
 def count_lists(request: Request, **readers: Callable[[str], list[Any]]) -> list[list[Any]]:

@@ -28,8 +28,10 @@ def _unnamed(request: Request, stated: Stated) -> Data:
 
 
 class _Model(Kind):
-    def from_file(self, path: str, **given: Any) -> Data:
-        return Data([load_model(path)])
+    def from_files(self, paths: list[str], **given: Any) -> Data:
+        if len(paths) > 1:
+            raise ValueError(f"name one model, not {paths}; `obverse compare model` takes several")
+        return Data([load_model(paths[0])])
 
 
 MODEL = _Model("model", typed=(), table=(), model=(), from_typed=_unnamed)

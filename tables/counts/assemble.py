@@ -11,11 +11,13 @@ from ...problems.priors.record import settle
 from ...problems.validation import counted
 from ..formats.opening import open_sheet
 from ..formats.sheet import Floats, Integers, Sheet, Wanted
+from ..formats.sources import joint_name, naming, several, source_name
 from ..reading import Reading
-from .columns import Named, located
+from .columns import COUNT_OPTIONS, Named, located
 from .dates import as_dates
 from .labels import group_order
 from .options import Rules, TableOptions
+from .rows import observations
 from .tally import Tally
 from .words import words_of
 
@@ -34,11 +36,16 @@ def tallied(
 ) -> Iterator[Tally]:
     """A table added up, given the outcomes that the user `stated`. Errors name the source."""
     rules = Rules.of(options, stated)
-    titles = [title for each in named.values() for title in each]
+    titles = [*(title for each in named.values() for title in each), *rules.where]
+    has_counts = bool(set(named) & set(COUNT_OPTIONS))
     empty_lines = coin and rules.blank_is_zero
-    wanted = Wanted(titles, rules.keep, alphabets, options.get("sheet"), empty_lines)
-    with open_sheet(source, wanted) as sheet:
-        yield Tally(sheet, located(sheet, named), rules, coin=coin)
+    wanted = Wanted(titles, rules.keep, alphabets, options.get("sheet"), empty_lines, has_counts)
+    first, *others = several(source)
+    with open_sheet(first, wanted) as sheet:
+        columns = located(sheet, named, rules)
+        with naming(joint_name([sheet.name, *map(source_name, others)])):
+            rows = observations(sheet, columns, rules, others, named, wanted)
+            yield Tally(sheet, columns, rules, rows, coin=coin)
 
 
 def assembled(
@@ -63,7 +70,7 @@ def assembled(
         More of the reading's.
     """
     order = group_order(tally, tally.groups)
-    has_groups = tally.columns.group is not None or tally.row_groups
+    has_groups = tally.columns.group is not None or tally.columns.row_groups
     names = [tally.groups.names[code] for code in order] if has_groups else None
     counts = counts[order]
     segments = {
@@ -79,11 +86,12 @@ def assembled(
         groups = np.argsort(order)[np.concatenate([part for part, _ in tally.sequence])]
     else:
         series = {}
-    if series and names and not tally.row_groups:
+    if series and names and not tally.columns.row_groups:
         series["by"] = np.array(names, dtype=object)[groups]
     sheet = tally.sheet
     titles = _titles(sheet, named)
-    account = sheet.name, titles, tally.rows, tally.blank_rows, dict(+sheet.skipped)
+    source = joint_name([each.name for each in (sheet, *sheet.followers)])
+    account = source, titles, tally.rows, tally.blank_rows, dict(+sheet.skipped)
 
     # Each problem carries the table's words and rows to whatever summarises it.
     rows = _rows(tally, order)
@@ -93,6 +101,7 @@ def assembled(
             settle(each, words=words_of(each.words, titles, fields.get("success"), is_die))
             if isinstance(each, Coins | Rates):
                 settle(each, rows=rows.get(name))
+    fields["blank_observations"] = tally.blank_observations
     return Reading(
         problem, *account, notes=_notes(tally), series=series, segments=segments, **fields
     )

@@ -1,41 +1,64 @@
 """The part that each column of a table plays, from the options that name it."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from ...problems import validation as valid
 from ...problems.errors import Argument, InputError, Option
 from ..cells import as_text
-from ..formats.sheet import Sheet, unnamed
-from .options import TableOptions
+from ..formats.sheet import Chunk, Floats, Sheet, unnamed
+from .options import Rules, TableOptions
 
 Named = dict[str, list[str]]
 """The titles of columns, by the option that names them."""
 
 _SHAPES = {"column", "heads_column", "count_columns", "events_column"}
-_COUNTS = "count_column count_columns heads_column tails_column trials_column events_column"
+COUNT_OPTIONS = ["count_column", "count_columns", "events_column"]
+COUNT_OPTIONS += ["heads_column", "tails_column", "trials_column"]
+_SHARE = re.compile(
+    r"(?<!\d)(?<!\d )%|percent|prozent|pourcent|porcent|proportion|(?<![a-z])(pct|rate)(?![a-z])",
+    re.IGNORECASE,
+)
+"""The title of a column of shares. One such as "0-25%" is a label."""
+_WATCHED = 12
+"""How many of the columns that were not named are searched for the labels of totals."""
 
 
 @dataclass(frozen=True)
 class Columns:
     """The position of each column that is used.
 
-    Without `outcome`, each of `counts` is one outcome. Without `counts`, each row counts once.
+    Attributes
+    ----------
+    outcome, counts
+        Without `outcome`, each of `counts` is one outcome. Without `counts`, each row counts once.
+    amount
+        A number that adds up but need not be whole: an exposure, or an expected count.
+    filters, width
+        The columns that choose rows, and how many columns there are in all.
+    trials, faces, events
+        Whether the second count includes the first; the counts are a cross-tabulation's; or the
+        one count is of events, whose exposure is `amount`, or else 1 for each row.
+    row_groups
+        Whether each row is a group, since no column names one.
     """
 
-    outcome: int | None = None
-    counts: tuple[int, ...] = ()
-    amount: int | None = None
-    """A number that adds up but need not be whole: an exposure, or an expected count."""
-    group: int | None = None
-    segment: int | None = None
-    date: int | None = None
-    trials: bool = False
-    """Whether the second of `counts` includes the first."""
-    faces: bool = False
-    """Whether `counts` are those of a cross-tabulation, in which a blank is 0."""
-    events: bool = False
-    """Whether the one count is of events, whose exposure is `amount`, or else 1 for each row."""
+    outcome: int | None
+    counts: tuple[int, ...]
+    amount: int | None
+    group: int | None
+    segment: int | None
+    date: int | None
+    filters: tuple[int, ...]
+    width: int
+    trials: bool
+    faces: bool
+    events: bool
+    row_groups: bool
 
     @property
     def labels(self) -> list[int]:
@@ -46,6 +69,31 @@ class Columns:
     def numbers(self) -> list[int]:
         """The columns that add up."""
         return [*self.counts, *([] if self.amount is None else [self.amount])]
+
+    @property
+    def used(self) -> list[int]:
+        """The columns that the options name."""
+        return [*self.labels, *self.numbers, *self.filters]
+
+    @property
+    def read(self) -> list[int]:
+        """The columns to read. Rows that count once may be millions, so few of theirs are."""
+        others = [at for at in range(self.width) if at not in self.used]
+        return sorted({*self.used, *(others[:_WATCHED] if self.counts else [0])})
+
+    def values(self, chunk: Chunk) -> Floats:
+        """The numbers of each row, once they are parsed. A missing one is NaN."""
+        values = np.array([chunk.cells[at] for at in self.numbers], dtype=float)
+        return values.reshape(len(self.numbers), len(chunk.numbers)).T
+
+    def with_values(self, chunk: Chunk, values: Floats) -> Chunk:
+        """The same rows with other numbers."""
+        cells = dict(zip(self.numbers, map(pa.array, values.T), strict=True))
+        return Chunk(chunk.numbers, chunk.cells | cells)
+
+    def sizes(self, values: Floats) -> Floats:
+        """The number of observations in each row: its trials, or the sum of its counts."""
+        return values[:, 1] if self.trials else values[:, : len(self.counts)].sum(axis=1)
 
 
 def named_columns(options: TableOptions, **titles: Any) -> Named:
@@ -61,10 +109,12 @@ def named_columns(options: TableOptions, **titles: Any) -> Named:
         raise InputError(
             Argument("count_column"), " loses the order, without ", Option("date_column")
         )
+    if options.get("running_totals") and not set(COUNT_OPTIONS) & set(named):
+        raise InputError(Option("running_totals"), " needs columns of counts")
     return named
 
 
-def located(sheet: Sheet, named: Named) -> Columns:
+def located(sheet: Sheet, named: Named, rules: Rules) -> Columns:
     """Where the named columns stand. With none named, the only column holds the outcomes."""
     at = {key: list(map(sheet.position, titles)) for key, titles in named.items()}
     if not _SHAPES & set(at):
@@ -79,17 +129,32 @@ def located(sheet: Sheet, named: Named) -> Columns:
                 raise InputError(f"{sheet.title(place)} cannot be both ", *parts)
             first[place] = key
 
+    counts = tuple(place for key in COUNT_OPTIONS for place in at.get(key, []))
+    for title in ((sheet.header or [])[place] for place in counts):
+        if _SHARE.search(title) and not rules.keeps(title):
+            raise InputError(
+                f"column {title!r} is titled as a share, which does not say how many there were: "
+                "name a column of counts, or if these are counts, list the title in ",
+                Option("keep"),
+            )
+
     def one(key: str, index: int = 0) -> int | None:
         return next(iter(at.get(key, [])[index:]), None)
 
+    # Rows of running totals are one group's periods, and a rate's rows are its observations.
+    add_up = {"column", "by", "date_column", "events_column"} & set(at) or rules.running_totals
+    group = one("by") if add_up or rules.ordered else sheet.row_names
     return Columns(
         outcome=one("column"),
-        counts=tuple(place for key in _COUNTS.split() for place in at.get(key, [])),
+        counts=counts,
         amount=one("exposure_column" if "exposure_column" in at else "expected_column"),
-        group=one("by"),
+        group=group,
         segment=one("by", 1),
         date=one("date_column"),
+        filters=tuple(map(sheet.position, rules.where)),
+        width=sheet.width,
         trials="trials_column" in at,
         faces="count_columns" in at,
         events="events_column" in at,
+        row_groups=not add_up and group is None,
     )

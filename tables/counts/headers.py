@@ -2,75 +2,48 @@
 
 import re
 
-from ..cells import fold, is_number_or_flip
+from ..cells import is_number_or_flip, tidy
 from ..formats.sheet import Chunk, Sheet
 from .columns import Columns
 from .options import Rules, not_data
 
-_MOST = 3
-"""The most rows that continue a header."""
 _SAMPLE = 200
-"""The rows that they are set against."""
+"""The rows that the first is set against."""
 _HEADING = re.compile(
-    r"\S+ .*[?:？]( - .*)?|(open-ended )?response|\{\"importid\":.*|\(.+\)|\[.+\]", re.IGNORECASE
+    r"\S+ .*[?:？]( - .*)?|(open-ended )?response|\(.+\)|\[.+\]|[-–#%]|counts?|number|no\.",
+    re.IGNORECASE,
 )
-_UNITS = {"-", "–", "#", "%", "count", "counts", "number", "no."}
 
 
-def last_header_row(sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -> int:
-    """The number of the last row that continues the header, or 0 if none does."""
-    if sheet.header is None:
+def header_rows(sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -> int:
+    """How many of the first rows continue the header.
+
+    There are two signs: a row is worded as a heading, and it has words above a column of figures.
+    With both it is left out. With one it could be an answer, and is refused.
+    """
+    cells = {at: list(map(tidy, head.texts(at)[:_SAMPLE].to_pylist())) for at in head.cells}
+    for row, text in enumerate(cells[columns.used[0]][:2]):
+        if text.startswith('{"ImportId"'):  # Qualtrics ends its header with such a row.
+            return row + 1
+    first = {at: cells[at][0] for at in columns.used if not rules.is_missing(cells[at][0])}
+    if sheet.header is None or not first:
         return 0
-    cells = {
-        column: [" ".join(text.split()) for text in head.texts(column)[:_SAMPLE].to_pylist()]
-        for column in head.cells
-    }
-    used, last = [*columns.labels, *columns.numbers], 0
-    for row in range(min(_MOST, len(head.numbers) - 1)):
-        own = {at: cells[at][row] for at in used if not rules.is_missing(cells[at][row])}
-        if not own or any(
-            is_number_or_flip(text) or rules.keeps(text) or text in cells[at][row + 1 :]
-            for at, text in own.items()
-        ):
-            break
-        worded = any(map(_HEADING.fullmatch, own.values())) or set(own.values()) <= _UNITS
-        unlike = any(_is_unlike(texts[row], texts[row + 1 :], rules) for texts in cells.values())
-        if sheet.width == 1:
-            unlike = False  # A word among numbers is judged with the other faces.
-        unlike |= all(_is_wordier(texts[row], texts[row + 1 :]) for texts in cells.values())
-        echoes = any(
-            _letters(texts[row]) == _letters(sheet.header[at]) != ""
-            and texts[row] not in texts[row + 1 :]
-            for at, texts in cells.items()
-        )
-        # Qualtrics ends its header with a row of {"ImportId": ...}.
-        qualtrics = any('{"ImportId"' in text for at in used for text in cells[at][row : row + 2])
-        # In a frequency table, a label with a blank count is no sign of a header by itself.
-        doubtful = worded or echoes or (unlike and not columns.counts)
-        if qualtrics or worded + unlike + echoes > 1:
-            last = int(head.numbers[row])
-        elif doubtful and columns.outcome in own and own.keys().isdisjoint(columns.counts):
-            raise not_data(sheet.where(head.numbers[row]), own[columns.outcome], "a second header")
-        else:
-            break
-    return last
+    if any(is_number_or_flip(t) or rules.keeps(t) or t in cells[at][1:] for at, t in first.items()):
+        return 0
+    worded = any(map(_HEADING.fullmatch, first.values()))
+    # In a single column, a word among numbers is judged with the other faces.
+    above_figures = sheet.width > 1 and any(_tops_figures(each, rules) for each in cells.values())
+    if worded and above_figures:
+        return 1
+    if (worded or above_figures) and not columns.counts:
+        raise not_data(sheet.where(head.numbers[0]), next(iter(first.values())), "a second header")
+    return 0
 
 
-def _is_unlike(text: str, beneath: list[str], rules: Rules) -> bool:
-    """Whether words stand at the top of a column of numbers, dates or identifiers."""
-    values = [each for each in beneath if not rules.is_missing(each) and "ImportId" not in each]
-    if not values or not all(re.search(r"\d", value) for value in values):
-        return False
-    if not text:
-        return len(set(values)) == len(beneath) > 2 and all(map(str.isdigit, values))
-    return not (rules.is_missing(text) or re.search(r"\d", text)) and len(set(values)) > 1
-
-
-def _is_wordier(text: str, beneath: list[str]) -> bool:
-    """Whether a phrase stands at the top of a column of short answers that repeat."""
-    longest = max(map(len, beneath))
-    return " " in text and len(text) >= 2 * longest and len(set(beneath)) < len(beneath)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", fold(text))
+def _tops_figures(texts: list[str], rules: Rules) -> bool:
+    """Whether a cell with no digit stands above numbers, dates or identifiers."""
+    top, *beneath = texts
+    filled = {text for text in beneath if not rules.is_missing(text)}
+    could_be_a_gap = rules.is_missing(top) and len(filled) < len(beneath)
+    figures = len(filled) > 1 and all(re.search(r"\d", text) for text in filled)
+    return figures and not could_be_a_gap and not re.search(r"\d", top)

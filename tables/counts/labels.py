@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ...problems import validation as valid
 from ...problems.die import face_names
 from ...problems.errors import InputError, Option
-from ...problems.labels import distinct_labels, heads_among, in_user_order, is_number
-from ..cells import COIN_WORDS, as_label, fold, loosely
+from ...problems.labels import PAIRS, distinct_labels, heads_among, in_user_order, is_number
+from ..cells import COIN_WORDS, as_label, fold, is_missing_code, loosely
+from ..formats.sheet import FILE_STRIDE
 from . import strays
 from .options import Rules, given_label
 from .tally import Labels, Tally
@@ -26,24 +27,31 @@ def given_faces(faces: int | Iterable[Any] | None) -> list[str]:
 
 def heads_label(tally: Tally, success: Any) -> str | None:
     """Which of a coin's labels means heads, if any does. A blank is never heads."""
-    seen = list(filter(None, tally.outcomes.names))
-    ticks = tally.rules.blank_is_zero and len(seen) == 1
-    if ticks and success is None and fold(seen[0]) not in COIN_WORDS:
-        return seen[0]
+    rules, seen = tally.rules, list(filter(None, tally.outcomes.names))
+    words = [name for name in seen if not is_missing_code(name)]
+    if success is None and len(words) == 1:
+        is_tick = rules.blank_is_zero and fold(words[0]) not in COIN_WORDS
+        if is_tick or (len(seen) > 1 and fold(words[0]) in dict(PAIRS)):
+            return words[0]
     heads = next(iter(heads_among(seen, None if success is None else given_label(success))), None)
-    if heads is not None and len(seen) == 1 and tally.rules.blank is None and _has_blanks(tally):
-        raise InputError(
-            f"every cell is {heads!r} or blank: say with ",
-            Option("blank"),
-            " whether a blank is 'tails' or 'missing'",
-        )
+    if len(seen) == 1 and rules.blank is None:
+        # In a table of counts, NULL is how a database writes the blank beside a tick.
+        codes = filter(is_missing_code, tally.outcomes.seen if tally.columns.counts else ())
+        unlisted = [code for code in codes if code not in seen and not rules.lists_as_missing(code)]
+        if unlisted or (heads is not None and _has_blanks(tally)):
+            gap = repr(unlisted[0]) if unlisted else "a blank"
+            raise InputError(
+                f"every cell is {seen[0]!r} or {gap}: say with ",
+                Option("blank"),
+                f" whether {gap} is 'tails' or 'missing'",
+            )
     return heads
 
 
 def _has_blanks(tally: Tally) -> bool:
     """In a single column an empty line is a blank, unless it merely ends the list."""
     empty_lines = tally.sheet.skipped["empty row"] if tally.sheet.width == 1 else 0
-    between = tally.last_run.start > tally.outcomes.first[0]
+    between = tally.rows <= tally.last_line - tally.outcomes.first[0] < FILE_STRIDE // 2
     just_the_end = not between and (empty_lines == 1 or fold(tally.outcomes.names[0]) in COIN_WORDS)
     return tally.outcomes.blanks > 0 or (empty_lines > 0 and not just_the_end)
 
@@ -82,7 +90,7 @@ def _matched(seen: Sequence[str], given: Sequence[str], rules: Rules) -> list[st
     matched = [
         alike[0] if len(alike := spellings.get(loosely(name), [])) == 1 else name for name in seen
     ]
-    _refuse_twins([*matched, *given], "faces", set(given))
+    refuse_twins([*matched, *given], "faces", set(given))
     return matched
 
 
@@ -107,24 +115,31 @@ def _in_order(tally: Tally, seen: Sequence[str], given: Sequence[str]) -> tuple[
 def group_order(tally: Tally, labels: Labels) -> list[int]:
     """The codes of the groups, or of the segments, in the user's order."""
     names = labels.names
-    if tally.row_groups or not names:
+    if tally.columns.row_groups or not names:
         return list(range(len(names) or 1))
     if tally.rules.letter_case is None:
-        _refuse_twins(names, "groups")
+        refuse_twins(names, "groups")
     # A pivot table, or a sheet with merged cells saved as text, names each group only once.
-    named_once = tally.rows == len(names) * (len(tally.segments.names) or 1)
-    if named_once and labels.blanks >= len(names) > 1 and tally.rules.blank is None:
-        raise InputError(
-            f"{names[0]!r} is named once, and rows with no group follow: say with ",
-            Option("blank"),
-            " whether they belong to the group 'above' or are 'missing'",
-        )
+    each_once = tally.rows == len(names) * (len(tally.segments.names) or 1)
+    if each_once and labels.blanks >= len(names) > 1 and tally.rules.blank is None:
+        raise named_once(names[0])
     codes = {name: code for code, name in enumerate(names)}
     levels = [level for level in labels.levels if level in codes]
-    return [codes[name] for name in (levels if len(levels) == len(names) else in_user_order(names))]
+    order = levels if len(levels) == len(names) else in_user_order(labels.in_order())
+    return [codes[name] for name in order]
 
 
-def _refuse_twins(names: Iterable[str], what: str, allowed: Iterable[str] = ()) -> None:
+def named_once(name: str) -> InputError:
+    """The error for labels that seem to stand only on the first of their rows."""
+    return InputError(
+        f"{name!r} is named once, and rows with no group follow: say with ",
+        Option("blank"),
+        " whether they belong to the group 'above' or are 'missing'",
+    )
+
+
+def refuse_twins(names: Iterable[str], what: str, allowed: Iterable[str] = ()) -> None:
+    """Refuse labels that differ only by a slip, unless both are `allowed`."""
     first: dict[str, str] = {}
     for name in names:
         twin = first.setdefault(loosely(name), name)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ...problems.errors import InputError, Option
 from ..cells import SAFE_DIGITS, SPREADSHEET_ERROR, as_amount, as_count, decimal_mark, tidy
-from ..formats.sheet import Chunk, Floats, Sheet, flawless
+from ..formats.sheet import SECOND_TABLE, Chunk, Floats, Sheet, flawless
 from .columns import Columns
 from .options import Rules
 
@@ -18,20 +18,20 @@ _SAMPLE = 500
 """Rows that are searched for a sign of the decimal mark."""
 
 
-class Numbers:
+class NumberParser:
     """How one table writes its numbers, as its first rows show."""
 
     def __init__(self, sheet: Sheet, head: Chunk, columns: Columns, rules: Rules) -> None:
         self.sheet, self.columns, self.rules = sheet, columns, rules
         self.mark = _mark(sheet, head, columns)
 
-    def parse(self, chunk: Chunk) -> Floats:
-        """A row of numbers for each row of cells. A missing number is NaN."""
+    def parse(self, chunk: Chunk) -> Chunk:
+        """The rows with numbers in their columns of numbers. A missing one is NaN."""
         values = np.empty((len(chunk.numbers), len(self.columns.numbers)), order="F")
         for place, column in enumerate(self.columns.numbers):
             plain = self._plain(chunk.texts(column), column)
             values[:, place] = self._each(chunk, column) if plain is None else plain
-        return values
+        return self.columns.with_values(chunk, values)
 
     def _plain(self, texts: pa.Array, column: int) -> Floats | None:
         """A column of nothing but digits, as most are, which Arrow converts at once."""
@@ -59,6 +59,8 @@ class Numbers:
         is_count = text.isdigit() and self.columns.outcome is not None
         if self.rules.is_missing(text) and not (is_count or SPREADSHEET_ERROR.fullmatch(text)):
             return self._blank(text, column)
+        if self.sheet.header and text == self.sheet.header[column]:
+            raise ValueError(f"another header starts {SECOND_TABLE}")
         if column != self.columns.amount:
             return as_count(text, self.mark)
         if re.fullmatch(r"\d+/[1-9]\d*", text):
@@ -79,7 +81,8 @@ def _mark(sheet: Sheet, head: Chunk, columns: Columns) -> str | None:
     if sheet.unit == "row" and columns.amount is not None:
         return "."  # A cell that is stored as a number is written with a point.
     cells = {at: list(map(tidy, head.texts(at)[:_SAMPLE].to_pylist())) for at in head.cells}
-    if (mark := decimal_mark(chain.from_iterable(cells.values()))) or sheet.delimiter == ",":
+    mark = decimal_mark(chain.from_iterable(cells.values()))
+    if mark or sheet.delimiter == ",":
         return mark or "."
     # Counts are whole. Written with three decimals, all of them would be, and would end in 000.
     counts = [text for at in columns.counts for text in cells[at]]

@@ -1,93 +1,123 @@
-"""The rows of a table that are observations, with their numbers parsed."""
+"""The rows of one or more files that are observations, with their numbers parsed."""
 
+from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...problems.errors import InputError, Option
-from ..formats.sheet import Chunk, Sheet
-from . import coincidences, running, totals
-from .columns import Columns
-from .headers import last_header_row
-from .numbers import Numbers
+from ..formats.opening import open_sheet
+from ..formats.sheet import FILE_STRIDE, Chunk, Mask, Sheet, Wanted, concatenated
+from ..formats.sources import naming
+from .columns import Columns, Named, located
+from .headers import header_rows
+from .numbers import NumberParser
 from .options import Rules
-from .sections import refuse_missing_section, refuse_repeated_breakdown
-from .streams import Rows, long_table, raw_rows
-from .table import Table
+from .repeats import refuse_repeated_trials
+from .running import own_counts, refuse_running_totals
+from .selection import Selection
+from .strays import refusing_summaries
+from .sums import refusing_sums, unlabelled_totals
+from .table import CountTable
+from .totals import labelled_totals
 
 MAX_HELD = 50_000
 """Rows of counts that are held whole. A longer table is streamed, and refused if it has totals."""
-WATCHED = 12
-"""How many of the columns that were not named are searched for signs of totals and headers."""
 
 
-def observations(sheet: Sheet, columns: Columns, rules: Rules) -> Rows:
-    """A table's rows, but for those that continue the header or sum other rows."""
-    used = [*columns.labels, *columns.numbers]
-    watched = sorted({*used, *[at for at in range(sheet.width) if at not in used][:WATCHED]})
-    chunks = sheet.chunks(watched)
-    if (head := next(chunks, None)) is None:
-        raise ValueError("there are no rows")
-    last_header = last_header_row(sheet, head, columns, rules)
-    numbers = Numbers(sheet, head.where(head.numbers > last_header), columns, rules)
-    # Rows that each count once may be millions, so few of their columns are read to the end.
-    needed = watched if columns.counts else sorted({0, *used})
-    chunks = chain([head], chunks) if needed == watched else sheet.chunks(needed)
-    if last_header:
-        chunks = chain([(first := next(chunks)).where(first.numbers > last_header)], chunks)
-        sheet.skipped["header row"] += int((head.numbers <= last_header).sum())
-    rows = ((chunk, numbers.parse(chunk)) for chunk in chunks)
-    if columns.counts:
-        return _counted(sheet, _filled(rows, columns, rules), columns, rules)
-    if rules.running_totals:
-        raise InputError(Option("running_totals"), " needs columns of counts")
-    return _filled(raw_rows(sheet, rows, columns, rules), columns, rules)
+def observations(
+    sheet: Sheet,
+    columns: Columns,
+    rules: Rules,
+    others: Sequence[Any],
+    named: Named,
+    wanted: Wanted,
+) -> Iterator[Chunk]:
+    """The rows of an open sheet and of the `other` sources, as if they were one table."""
+    selection = Selection(rules)
+
+    def in_turn() -> Iterator[Chunk]:
+        with naming(sheet.name):
+            yield from _parsed(sheet, columns, rules, selection)
+        for index, source in enumerate(others, 1):
+            with open_sheet(source, wanted) as other:
+                own = located(other, named, rules)
+                sheet.followers.append(other)
+                places = dict(zip(columns.used, own.used, strict=True))
+                places |= sheet.shared_columns(other, set(columns.read) - set(columns.used))
+                for chunk in _parsed(other, own, rules, selection):
+                    # A column that this file lacks is not blank, which could mark a total.
+                    absent = pa.repeat(f"file {index + 1}", len(chunk.numbers))
+                    cells = {at: chunk.cells.get(places.get(at, -1), absent) for at in columns.read}
+                    yield Chunk(chunk.numbers + index * FILE_STRIDE, cells)
+            sheet.skipped.update(other.skipped)
+            sheet.notes.extend(f"In {other.name}: {note}" for note in other.notes)
+        sheet.notes.extend(selection.finished())
+
+    chunks = _counted(sheet, in_turn(), columns, rules) if columns.counts else in_turn()
+    return refusing_summaries(sheet, chunks, columns, rules)
 
 
-def _counted(sheet: Sheet, rows: Rows, columns: Columns, rules: Rules) -> Rows:
-    """Rows of counts, without their totals and with running totals undone."""
-    held, length = [], 0
-    while length <= MAX_HELD and (part := next(rows, None)):
-        held.append(part)
-        length += len(part[1])
-    numbers = np.concatenate([chunk.numbers for chunk, _ in held])
-    cells = {
-        at: pa.concat_arrays([chunk.cells[at] for chunk, _ in held]) for at in held[0][0].cells
-    }
-    chunk, values = Chunk(numbers, cells), np.concatenate([values for _, values in held])
-    if length > MAX_HELD and rules.running_totals:
-        raise ValueError(f"running totals are past the limit of {MAX_HELD:,} rows")
-    keep = totals.without_totals(Table(sheet, columns, rules, chunk, values))
-    sheet.skipped["total row"] += int((~keep).sum())
-    chunk, values = chunk.where(keep), values[keep]
-    # The next running total makes up for one that is incomplete.
-    gaps = np.isnan(values)
-    whole = ~(gaps.any(axis=1) if rules.running_totals else gaps.all(axis=1))
-    if whole.any():
-        table = Table(sheet, columns, rules, chunk.where(whole), values[whole])
-        if rules.running_totals:
-            values[whole], values[~whole] = running.own_counts(table), np.nan
-        else:
-            if rules.running_totals is None:
-                running.refuse_running_totals(table)
-            coincidences.refuse_unlabelled_totals(table)
-            refuse_repeated_breakdown(table)
-        refuse_missing_section(table)
-    yield chunk, values
-    if length > MAX_HELD:
-        yield from long_table(sheet, chain([(chunk, values)], rows), columns, rules)
+def _parsed(sheet: Sheet, columns: Columns, rules: Rules, selection: Selection) -> Iterator[Chunk]:
+    """The chosen rows of one sheet, with numbers in place of the text of counts."""
+    chunks = sheet.chunks(columns.read)
+    head = next(chunks, None)
+    if head is None:
+        return
+    sheet.skipped["header row"] = header_rows(sheet, head, columns, rules)
+    head = head.where(np.arange(len(head.numbers)) >= sheet.skipped["header row"])
+    parser = NumberParser(sheet, head, columns, rules)
+    for chunk in _filled(chain([head], chunks), columns, rules):
+        chosen = selection.of(sheet, chunk)
+        if len(chosen.numbers):
+            yield parser.parse(chosen)
 
 
-def _filled(rows: Rows, columns: Columns, rules: Rules) -> Rows:
+def _filled(chunks: Iterator[Chunk], columns: Columns, rules: Rules) -> Iterator[Chunk]:
     """Rows in which, if the user says so, one with no group is in the group above it."""
-    groups = [at for at in columns.labels if at != columns.outcome and rules.blank == "above"]
-    above = dict.fromkeys(groups, pa.array([""]))
-    for chunk, values in rows:
+    groups = {*columns.labels, *columns.filters} - {columns.outcome, *columns.numbers}
+    above = dict.fromkeys(groups if rules.blank == "above" else (), pa.array([""]))
+    for chunk in chunks:
         cells = dict(chunk.cells)
-        for at in groups:
+        for at in above:
             texts = pc.utf8_trim_whitespace(pa.concat_arrays([above[at], chunk.texts(at)]))
             texts = pc.fill_null_forward(pc.if_else(pc.equal(texts, ""), None, texts))
             cells[at], above[at] = texts[1:], texts[-1:].fill_null("")
-        yield Chunk(chunk.numbers, cells), values
+        yield Chunk(chunk.numbers, cells)
+
+
+def _counted(
+    sheet: Sheet, chunks: Iterator[Chunk], columns: Columns, rules: Rules
+) -> Iterator[Chunk]:
+    """Rows of counts, without their totals and with running totals undone."""
+    held, length = [], 0
+    for chunk in chunks:
+        held.append(chunk)
+        length += len(chunk.numbers)
+        if length > MAX_HELD:
+            break
+    if not held:
+        return
+    table = CountTable(sheet, columns, rules, concatenated(held))
+    table = _without(table, labelled_totals(table))
+    if rules.running_totals:
+        table = CountTable(sheet, columns, rules, own_counts(table))
+    elif rules.running_totals is None:
+        refuse_running_totals(table)
+    table = _without(table, unlabelled_totals(table))
+    refuse_repeated_trials(table)
+    if length <= MAX_HELD:
+        yield table.rows
+    elif rules.running_totals or sheet.skipped["total row"]:
+        raise ValueError(f"a table with totals is past the limit of {MAX_HELD:,} rows: remove them")
+    else:
+        yield from refusing_sums(table, chunks)
+
+
+def _without(table: CountTable, totals: Mask) -> CountTable:
+    if totals.all():
+        raise ValueError("there are no rows but totals")
+    table.sheet.skipped["total row"] += int(totals.sum())
+    return table.among(~totals)

@@ -1,103 +1,87 @@
-"""Recognise running totals, and turn them into each period's own counts."""
+"""Refuse counts that rise as running totals do, or turn them into each period's own counts."""
 
-import math
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
-import pyarrow.compute as pc
 
 from ...problems.errors import InputError, Option
-from ..cells import fold
 from ..formats.delimited import matches
-from ..formats.sheet import Floats, Integers
-from .dates import TIME_OF_DAY, as_dates
-from .table import Table, crossed
+from ..formats.sheet import Chunk, Floats, Integers
+from .dates import as_dates, day_of
+from .table import CountTable, crossed
 
 _TIME_TITLE = (
     r"(^|[^a-z])(date(time)?|day|week|month|quarter|year|time(stamp)?|hour|period|look|interim"
     r"|dt|ds|tag|datum|woche|monat|jahr|jour|semaine|mois|fecha|d[ií]a|semana|mes|data)($|[^a-z])"
 )
-_DATE = (
-    r"^(\d{4}[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d|(day|week) ?\d"
-    r"|(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*($|[ .-])"
-    r"|mon|tue|wed|thu|fri|sat|sun)"
+_TIME_LABEL = (
+    r"^(\d{4}[-/.][wq]?\d|\d\d?[-/.]\d\d?[-/.]\d\d|(day|week|[dwq]) ?\d|mon|tue|wed|thu|fri|sat|sun"
+    r"|(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*($|[ .-]))"
 )
-_CUMULATIVE = ("cum", "running", "to date", "to_date", "so far", "so_far", "ytd", "kumul")
-_GROWTH = 0.8
-"""Over three like periods a running total grows by 200%. Ordinary counts seldom grow by this."""
-_HOLDING = 0.9
-"""The share of steps that must not fall. Totals are sometimes corrected downward."""
-_CORRECTION = 0.05
-"""In counts that grow so, a dip of this share is taken for a correction and not for a fall."""
-_RISING = 0.6
-"""The share of steps that must rise. A sorted list of small counts is mostly ties."""
-_EVEN = 0.5
-"""Steps are even if each is within this share of the first row."""
-_SMALL = 40
-"""With no dates, counts up to this are taken for a small table that has been sorted."""
+_CUMULATIVE = r"cum|kumul|running|to[ _]date|so[ _]far|ytd"
+_GROWTH = 1.8
+"""Three like periods make a running total three times the first. This allows a slow third."""
+_LONG_RISE = 5
+"""Five independent counts come in rising order once in 120 times."""
 
 
-def refuse_running_totals(table: Table) -> None:
-    """Refuse counts that rise from row to row too steadily for chance."""
-    times, header = _time_columns(table), table.sheet.header or []
-    titled = any(word in fold(header[at]) for at in table.columns.counts for word in _CUMULATIVE)
+def time_columns(table: CountTable) -> list[int]:
+    """The column of dates, or else those whose titles or labels are of times."""
+    if table.columns.date is not None:
+        return [at for at in table.labels if at == table.columns.date]
+    titled = matches(table.sheet.header or [""], _TIME_TITLE)
+    others = [at for at in table.labels if at != table.columns.outcome]
+    return [at for at in others if titled[at] or table.labelled(at, _TIME_LABEL).all()]
+
+
+def refuse_running_totals(table: CountTable) -> None:
+    """Refuse rows whose sizes never fall, and nearly double or else rise for a long time."""
+    if table.gaps.any(axis=1).all():
+        return
+    table = table.among(~table.gaps.any(axis=1))
+    times = time_columns(table)
+    titled = matches([table.sheet.title(at) for at in table.columns.counts], _CUMULATIVE).any()
     for series, before in _series(table, times):
         later = before >= 0
-        steps = _steps(table, before)[later]
-        start = table.values[~later & np.isin(series, series[later])].sum()
-        sizes = (table.values[later] - table.values[before[later]]).sum(axis=1)
-        grows = bool(sizes.sum() >= _GROWTH * start)
-        holds = (steps >= -_CORRECTION * grows * table.values[later]).all(axis=1)
-        rises = holds & (steps[:, : len(table.columns.counts)].sum(axis=1) > 0)
-        if not len(steps) or holds.mean() < _HOLDING or rises.mean() < _RISING:
+        rises = (table.sizes - table.sizes[before])[later]
+        # With no dates, a sorted list rises too, but it has ties.
+        if not later.any() or rises.min() < 0 or (rises > 0).mean() < (0.6 if times else 1):
             continue
-        even = np.abs(sizes * len(np.unique(series[later])) - start).max() < _EVEN * start
-        fewest = _fewest_rows(table, series, dated=bool(times), grows=grows, even=even)
-        # n rows are in rising order by chance once in n! times.
-        log_odds = sum(math.lgamma(n + 2) for n in np.bincount(series[later], rises).tolist())
-        if titled or log_odds >= math.lgamma(fewest + 1):
+        length = np.bincount(series).max()
+        start = table.sizes[~later & np.isin(series, series[later])].sum()
+        doubles = start + rises.sum() >= _GROWTH * start and length >= (3 if times else 4)
+        steady = times and length >= _LONG_RISE and _steps(table, before)[later].min() >= 0
+        if titled or doubles or steady:
             row = int(later.argmax())
             raise InputError(
-                f"the counts rise steadily from {table.where(int(before[row]))} to "
-                f"{table.where(row)} and on, as running totals do: say with ",
+                f"the counts rise steadily from {table.where(before[row])} to {table.where(row)} "
+                "and on, as running totals do: say with ",
                 Option("running_totals"),
                 " whether each row includes those before it",
             )
 
 
-def _fewest_rows(table: Table, series: Integers, *, dated: bool, grows: bool, even: bool) -> float:
-    """How many rows in rising order are too many for chance. Weaker signs need more."""
-    if dated:
-        for_pairs = 2 if np.bincount(series).max() == 2 else 0  # Pairs of rows say little.
-        if grows:
-            return 3 + for_pairs
-        return (4 if len(table.columns.counts) > 1 else 5) + for_pairs
-    # Rows with different names are different things, though they may be sorted by size.
-    wordy = [at for at in table.labels if not table.is_numeric(at)]
-    named = crossed(series, table.partition(wordy)).max() + 1 >= 2 * (series.max() + 1)
-    if named or (series.max() > 0 and (np.diff(table.values[:, -1]) >= 0).all()):
-        # Things sorted by size seldom differ by even steps, each about the size of the first.
-        return 5 if even and table.columns.group is not None else math.inf
-    return 4 if grows and table.values.max() > _SMALL else math.inf
-
-
-def own_counts(table: Table) -> Floats:
-    """What each row of running totals adds to the one before it."""
-    times, faults = _time_columns(table), []
+def own_counts(totals: CountTable) -> Chunk:
+    """What each row of running totals adds to the last one before it that has no gap."""
+    whole = ~totals.gaps.any(axis=1)
+    if not whole.any():
+        return totals.rows
+    table, own = totals.among(whole), np.full(totals.values.shape, np.nan)
+    times, faults = time_columns(table), []
     for series, before in _series(table, times):
         if times and crossed(series, table.partition(times)).max() + 1 < len(series):
             continue
         falls = (_steps(table, before) < 0).any(axis=1) & (before >= 0)
         if not falls.any():
-            return table.values - np.where(before[:, None] < 0, 0, table.values[before])
+            own[whole] = table.values - np.where(before[:, None] < 0, 0, table.values[before])
+            return totals.columns.with_values(totals.rows, own)
         row = int(falls.argmax())
         faults.append(f"the counts fall from {table.where(before[row])} to {table.where(row)}")
     fault = faults[0] if faults else "two rows of one group have the same date"
     raise ValueError(f"these cannot be running totals: {fault}")
 
 
-def _steps(table: Table, before: Integers) -> Floats:
+def _steps(table: CountTable, before: Integers) -> Floats:
     """Each row less the one before it, with tails in place of trials."""
     steps = table.values - table.values[before]
     if table.columns.trials:
@@ -105,30 +89,31 @@ def _steps(table: Table, before: Integers) -> Floats:
     return steps
 
 
-def _time_columns(table: Table) -> list[int]:
-    if table.columns.date is not None:
-        return [table.columns.date]
-    titled = matches(table.sheet.header or [""], _TIME_TITLE)
-    return [
-        at
-        for at, labels in table.labels.items()
-        if len(labels) > 1 and at != table.columns.outcome
-        if titled[at] or matches(labels, _DATE).all()
-    ]
+def _series(table: CountTable, times: list[int]) -> Iterator[tuple[Integers, Integers]]:
+    """Each partition into series, with the row that comes before each, or -1 for the first."""
+    named = table.columns.labels
+    if not times and not table.rules.running_totals:
+        # Rows with different names are different things, though they may be sorted by size.
+        named = [*named, *(at for at, words in table.has_words.items() if words.any())]
+    for moments in _orders_in_time(table, times):
+        for series in map(table.partition, table.divisions(named, times)):
+            order = np.lexsort((moments, series))
+            before = np.full(len(order), -1)
+            before[order[1:]] = np.where(np.diff(series[order]) == 0, order[:-1], -1)
+            yield series, before
 
 
-def _series(table: Table, times: list[int]) -> Iterator[tuple[Integers, Integers]]:
-    """Each way to divide the rows into series, and the row before each, or -1 for the first."""
-    moment = np.arange(len(table.numbers))
-    if len(times) == 1:
-        days = pc.replace_substring_regex(table.labels[times[0]], TIME_OF_DAY, "")
-        days = days.dictionary_encode()
-        with suppress(ValueError):  # Labels such as "Monday" leave the order to the file.
-            dates = np.array(as_dates(days.dictionary.to_pylist()))[days.indices.to_numpy()]
-            dates = dates[table.codes[times[0]]]
-            moment = np.argsort(np.lexsort((-moment if dates[0] > dates[-1] else moment, dates)))
-    for series in table.partitions(table.columns.labels, times):
-        order = np.lexsort((moment, series))
-        before = np.full(len(order), -1)
-        before[order[1:]] = np.where(np.diff(series[order]) == 0, order[:-1], -1)
-        yield series, before
+def _orders_in_time(table: CountTable, times: list[int]) -> list[Integers]:
+    """The rank of each row in time. Where no dates can be read, the file may run either way."""
+    down = np.arange(len(table.sizes))
+    if len(times) != 1:
+        return [down, -down] if times else [down]
+    try:
+        days, held = table.sheet.read(
+            table.rows, times[0], lambda text: day_of(text, table.rules.date_format)
+        )
+        dates = np.array(as_dates(days))[held]
+    except ValueError:
+        return [down, -down]
+    within_a_day = -down if dates[0] > dates[-1] else down
+    return [np.argsort(np.lexsort((within_a_day, dates)))]

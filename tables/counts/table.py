@@ -1,4 +1,4 @@
-"""A table of counts held whole, so that its rows can be set against each other."""
+"""Rows of counts held together, so that they can be set against each other."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -6,93 +6,77 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from ...problems.caching import cached_property
-from ..cells import NUMBER, tidy
+from ..cells import tidy
 from ..formats.delimited import matches
 from ..formats.sheet import Chunk, Floats, Integers, Mask, Sheet
 from .columns import Columns
-from .options import Rules, not_data
-from .total_words import markers
+from .options import Rules
 
-SMALL = 12
-"""Counts up to this often add up by chance, as 2, 3 and 5 do."""
-SUMS_OTHERS = "a total, as it sums other rows"
-_DIMENSIONS = 5
-"""Every subset of this many columns is tried as a way to divide the rows."""
+_MOST_DIMENSIONS = 5
+"""Every subset of the dimensions is tried, so five make 32 partitions of the rows."""
+_FIGURE = r"^\W*\d"
 
 
-class Table:
-    """Rows of counts, with a code for the label in each of the other columns."""
+class CountTable:
+    """Rows of counts, with the text and a code for it in each column whose labels differ.
 
-    def __init__(
-        self, sheet: Sheet, columns: Columns, rules: Rules, chunk: Chunk, values: Floats
-    ) -> None:
-        self.sheet, self.columns, self.rules, self.numbers = sheet, columns, rules, chunk.numbers
-        self.values, self.gaps = np.nan_to_num(values), np.isnan(values)
+    A partition gives each row the code of its part. The dimensions are the columns that could
+    divide the rows into parts, because their labels repeat: the named first, then those of words.
+    """
+
+    def __init__(self, sheet: Sheet, columns: Columns, rules: Rules, rows: Chunk) -> None:
+        self.sheet, self.columns, self.rules, self.rows = sheet, columns, rules, rows
+        self.gaps = np.isnan(columns.values(rows))
+        self.values = np.nan_to_num(columns.values(rows))
         self.counts = self.values[:, : len(columns.counts)]
+        self.sizes = columns.sizes(self.values)
         self.labels: dict[int, Any] = {}
         self.codes: dict[int, Integers] = {}
-        for column in dict.fromkeys([*columns.labels, *sorted(chunk.cells)]):
-            if column not in columns.numbers:
-                encoded = pc.utf8_trim_whitespace(chunk.texts(column)).dictionary_encode()
-                self.labels[column] = encoded.dictionary
-                self.codes[column] = encoded.indices.to_numpy().astype(np.int64)
-        self._partitions: dict[frozenset[int], Integers] = {}
+        for column in dict.fromkeys([*columns.labels, *rows.cells]):
+            texts = pc.utf8_trim_whitespace(rows.texts(column))
+            codes = texts.dictionary_encode().indices.to_numpy().astype(np.int64)
+            if codes.any() and column not in columns.numbers:
+                self.labels[column], self.codes[column] = texts, codes
+        self.has_words = {at: ~self.labelled(at, f"{_FIGURE}|^$") for at in self.labels}
+        repeating = [at for at, codes in self.codes.items() if codes.max() + 1 < len(codes)]
+        repeating.sort(key=lambda at: (at not in columns.labels, not self.has_words[at].any()))
+        self.dimensions = repeating[:_MOST_DIMENSIONS]
+        self._partitions = {frozenset[int](): np.zeros(len(rows.numbers), dtype=np.int64)}
+
+    def among(self, keep: Mask) -> "CountTable":
+        """The table of the rows for which `keep` is true."""
+        if keep.all():
+            return self
+        return CountTable(self.sheet, self.columns, self.rules, self.rows.where(keep))
 
     def where(self, row: int) -> str:
         """A row as a message names it."""
-        return self.sheet.where(self.numbers[row])
+        return self.sheet.where(self.rows.numbers[row])
 
     def label(self, row: int, column: int) -> str:
         """The text in one cell."""
-        return tidy(self.labels[column][self.codes[column][row]].as_py())
+        return tidy(self.labels[column][row].as_py())
 
     def labelled(self, column: int, pattern: str) -> Mask:
         """Which rows have a label that holds a pattern."""
-        return matches(self.labels[column], pattern)[self.codes[column]]
+        return matches(self.labels[column], pattern)
 
-    def refuse(self, row: int, column: int | None, looks_like: str, remove: str = "it") -> None:
-        """Refuse a row, unless the user has said that its label in this column is data."""
-        label = "" if column is None else self.label(row, column)
-        if not self.rules.keeps(label):
-            raise not_data(self.where(row), label, looks_like, remove)
-
-    def is_numeric(self, column: int) -> bool:
-        """Whether a column holds nothing but numbers."""
-        return bool(matches(self.labels[column], f"^(?:{NUMBER.pattern})$").all())
-
-    @cached_property
-    def marks(self) -> dict[int, NDArray[np.int8]]:
-        """Each row's `Marker`, in every column whose labels differ."""
-        varied = {at: labels for at, labels in self.labels.items() if len(labels) > 1}
-        return {at: markers(labels, self.rules)[self.codes[at]] for at, labels in varied.items()}
-
-    @cached_property
-    def dimensions(self) -> list[int]:
-        """The columns that could divide the rows into groups: the named first, then the wordy."""
-        dividing = [at for at, each in self.labels.items() if 1 < len(each) < len(self.numbers)]
-        named = self.columns.labels
-        return sorted(dividing, key=lambda at: (at not in named, self.is_numeric(at)))[:_DIMENSIONS]
-
-    def partition(self, columns: Sequence[int]) -> Integers:
-        """A code for each row, shared by those that have the same labels in these columns."""
-        if not columns:
-            return np.zeros(len(self.numbers), dtype=np.int64)
-        if (key := frozenset(columns)) not in self._partitions:
-            self._partitions[key] = crossed(self.partition(columns[:-1]), self.codes[columns[-1]])
+    def partition(self, columns: Sequence[int | None]) -> Integers:
+        """The partition in which the rows of a part have the same labels in these columns."""
+        varied = [at for at in columns if at is not None and at in self.codes]
+        key = frozenset(varied)
+        if key not in self._partitions:
+            self._partitions[key] = crossed(self.partition(varied[:-1]), self.codes[varied[-1]])
         return self._partitions[key]
 
-    def partitions(
-        self, within: Sequence[int] = (), without: Sequence[int] = ()
-    ) -> Iterator[Integers]:
-        """Every way to divide the rows by the columns `within` and others, coarsest first."""
-        fixed = [at for at in within if at not in without]
-        free = [at for at in self.dimensions if at not in (*within, *without)]
+    def divisions(self, by: Sequence[int] = (), not_by: Sequence[int] = ()) -> Iterator[list[int]]:
+        """Every set of columns that adds dimensions to `by`, from the smallest up."""
+        fixed = [at for at in by if at not in not_by]
+        free = [at for at in self.dimensions if at not in (*by, *not_by)]
         for size in range(len(free) + 1):
             for more in combinations(free, size):
-                yield self.partition([*fixed, *more])
+                yield [*fixed, *more]
 
 
 def crossed(first: Integers, second: Integers) -> Integers:
@@ -100,11 +84,8 @@ def crossed(first: Integers, second: Integers) -> Integers:
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
-def group_sums(
-    partition: Integers, values: Floats, among: Mask | slice = slice(None)
-) -> tuple[Floats, Integers]:
-    """For each row, the sum and the number of the rows `among` its group."""
-    size = int(partition.max()) + 1
-    sums = [np.bincount(partition[among], column[among], size) for column in values.T]
-    sizes = np.bincount(partition[among], minlength=size)
-    return np.column_stack(sums).astype(float)[partition], sizes[partition]
+def part_sums(partition: Integers, values: Floats | Mask) -> Floats:
+    """For each row, the sum of `values` over its part. They may be one column or several."""
+    if values.ndim == 2:
+        return np.column_stack([part_sums(partition, column) for column in values.T])
+    return np.asarray(np.bincount(partition, values)[partition], dtype=float)

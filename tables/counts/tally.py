@@ -1,7 +1,7 @@
 """Add a table's rows up into counts by group and outcome, a chunk at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from ...problems import validation as valid
 from ...problems.errors import InputError, Option
 from ...problems.labels import PAIRS
-from ..cells import as_label, fold, loosely
-from ..formats.sheet import MERGED, Chunk, Floats, Integers, Mask, Sheet, flawless
+from ..cells import as_label, could_be_a_name, fold, loosely
+from ..formats.sheet import Chunk, Floats, Integers, Mask, Sheet, label_in
 from .columns import Columns
-from .dates import TIME_OF_DAY
-from .options import Rules
-from .rows import observations
+from .dates import TIME_OF_DAY, day_of
+from .options import Rules, not_data
 
 MAX_CELLS = 10_000_000
 """Groups times faces, and times segments and dates if there are any."""
@@ -41,9 +40,16 @@ class Labels:
     """The levels of a categorical column."""
     blanks: int = 0
     """The rows that were left out only because this column's cell was empty."""
+    seen: dict[str, None] = field(default_factory=dict)
+    """Every text in the column, in order, even where its row was left out."""
+
+    def in_order(self) -> list[str]:
+        """The names in the order that they first appear in any row."""
+        codes = dict.fromkeys(self.codes.get(self.key(text)) for text in self.seen)
+        return [self.names[code] for code in codes if code is not None]
 
     def encode(self, texts: list[str], held: Integers, numbers: Integers) -> Integers:
-        """The code of each row's label."""
+        """The code of each row's label, given which of the `texts` each holds."""
         known = [self.codes.get(self.key(self.spelling(text))) for text in texts[:_FEW]]
         if len(known) == len(texts) and None not in known:
             return np.array(known, dtype=np.int64)[held]
@@ -72,21 +78,17 @@ class Tally:
         With a column of outcomes, the sum of the amounts for each.
     sequence
         If the rules ask for order, each chunk's groups, and its outcomes or counts.
-    row_groups
-        Whether each row is a group, since no column names one.
+    kept_rows
+        Each chunk's groups, segments and counts, in a table with a column for each count.
     codes
         The codes for a missing value that were met among the labels.
-    blank_faces
-        The blanks of a cross-tabulation that were read as 0.
-    last_run
-        The numbers of the rows at the end that follow each other without a gap.
+    blank_rows, blank_observations, blank_faces
+        What was left out for a missing value; and a cross-tabulation's blanks, which are 0.
     """
 
-    def __init__(self, sheet: Sheet, columns: Columns, rules: Rules, *, coin: bool) -> None:
-        # Rows of running totals are one group's periods, and a rate's rows are its observations.
-        self.row_groups = not (columns.labels or columns.events or rules.running_totals)
-        if self.row_groups and not rules.ordered and sheet.row_names is not None:
-            columns, self.row_groups = replace(columns, group=sheet.row_names), False
+    def __init__(
+        self, sheet: Sheet, columns: Columns, rules: Rules, chunks: Iterable[Chunk], *, coin: bool
+    ) -> None:
         self.sheet, self.columns, self.rules, self.coin = sheet, columns, rules, coin
         merge = rules.letter_case == "merge"
         self.outcomes = Labels(loosely if merge else fold if coin else str, as_label)
@@ -96,8 +98,9 @@ class Tally:
         self.sequence: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self.kept_rows: list[tuple[Integers, Integers, Floats]] = []
         self.codes: dict[str, None] = {}
-        self.rows = self.blank_rows = self.blank_faces = 0
-        self.last_run = range(0)
+        self.rows = self.blank_rows = self.blank_observations = self.blank_faces = (
+            self.last_line
+        ) = 0
         self._blank_heads, self._has_zero = 0, False
         self._axes = [
             (columns.group, self.groups),
@@ -105,11 +108,9 @@ class Tally:
             (columns.date, self.dates),
             (columns.outcome, self.outcomes),
         ]
-        for chunk, values in observations(sheet, columns, rules):
-            if len(numbers := chunk.numbers):
-                starts = numbers[np.diff(numbers, prepend=self.last_run.stop - 1) > 1]
-                self.last_run = range(starts.max(initial=self.last_run.start), numbers[-1] + 1)
-                self._add(chunk, values)
+        for chunk in chunks:
+            self.last_line = int(chunk.numbers[-1])
+            self._add(chunk, columns.values(chunk))
         if not self.rows:
             raise ValueError("every row has a blank" if self.blank_rows else "there are no rows")
         if self._blank_heads > 1 and not self._has_zero and rules.blank is None:
@@ -129,6 +130,7 @@ class Tally:
         coded = {at: self._coded(chunk, at, labels) for at, labels in self._axes if at is not None}
         seen, complete = self.rows + self.blank_rows, self._complete(coded, values)
         keep = slice(None) if complete.all() else complete
+        self.blank_observations += int(columns.sizes(np.nan_to_num(values[~complete])).sum())
         numbers, values = chunk.numbers[keep], np.nan_to_num(values[keep])
         self.rows += len(numbers)
         self.blank_rows += len(complete) - len(numbers)
@@ -142,7 +144,7 @@ class Tally:
             0 if at is None else labels.encode(coded[at][0], coded[at][1][keep], numbers)
             for at, labels in self._axes
         ]
-        if self.row_groups:
+        if columns.row_groups:
             index[0] = len(self.groups.names) + np.arange(len(numbers))
             self.groups.names.extend(map(str, (seen + 1 + np.flatnonzero(complete)).tolist()))
         if columns.outcome is not None:
@@ -160,7 +162,7 @@ class Tally:
         valid.count("the sum of the counts", int(whole.sum()))
         if self.rows > MAX_ROWS_KEPT:
             self.kept_rows.clear()
-        elif columns.outcome is None and not self.row_groups:
+        elif columns.outcome is None and not columns.row_groups:
             group, segment = (np.broadcast_to(codes, len(numbers)) for codes in index[:2])
             self.kept_rows.append((group, segment, values))
         if self.rules.ordered:
@@ -169,11 +171,29 @@ class Tally:
             self.sequence.append((groups, data))
 
     def _coded(self, chunk: Chunk, column: int, labels: Labels) -> tuple[list[str], Integers]:
-        if labels is self.dates:
+        """The distinct texts of a column of labels, and which of them each row holds."""
+        rules, meaning = self.rules, label_in
+        if labels is self.dates and rules.date_format is None:
             days = pc.replace_substring_regex(chunk.texts(column), TIME_OF_DAY, "")
             chunk = Chunk(chunk.numbers, {column: days})
+        elif labels is self.dates:
+            meaning = self._day
         labels.levels = list(dict.fromkeys([*labels.levels, *chunk.levels(column)]))
-        return self.sheet.read(chunk, column, lambda text: flawless(text.removeprefix(MERGED)))
+        texts, held = self.sheet.read(chunk, column, meaning)
+        labels.seen |= dict.fromkeys(texts)
+        if labels is self.groups or labels is self.segments:
+            for at, text in enumerate(texts):
+                if could_be_a_name(text) and not (
+                    rules.keeps(text) or rules.lists_as_missing(text)
+                ):
+                    where = self.sheet.where(chunk.numbers[np.argmax(held == at)])
+                    raise not_data(where, text, "a missing value, but could name a group")
+        return texts, held
+
+    def _day(self, text: str) -> str:
+        return (
+            text if self.rules.is_missing(text) else day_of(label_in(text), self.rules.date_format)
+        )
 
     def _complete(self, coded: dict[int, tuple[list[str], Integers]], values: Floats) -> Mask:
         """Which rows lack nothing that they need. The blanks in the others are counted."""
@@ -185,6 +205,8 @@ class Tally:
         for column, (texts, held) in coded.items():
             ticks = self.coin and rules.blank_is_zero and column == columns.outcome
             missing = [rules.is_missing(text) if text else not ticks for text in texts]
+            if ticks and columns.counts and rules.blank == "tails":
+                missing = list(map(rules.lists_as_missing, texts))  # SQL writes a blank as NULL.
             if any(missing):
                 self.codes |= dict.fromkeys(filter(None, compress(texts, missing)))
                 lacking += np.array(missing)[held]

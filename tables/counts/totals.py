@@ -1,172 +1,135 @@
-"""Keep totals and subtotals from being counted a second time.
-
-A row is left out only if its label says that it is a sum and its counts bear that out. Where
-just one of the two holds, and chance is no likely explanation, the table is refused.
-"""
+"""Leave out the rows that are labelled as totals and add up. Refuse those that are and do not."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from ...problems.matching import TOTAL_WORDS
+from ..cells import MISSING_CODE
 from ..formats.sheet import Integers, Mask
-from .table import SMALL, SUMS_OTHERS, Table, crossed, group_sums
-from .total_words import TOTAL_PHRASE, Marker
+from .sums import ask
+from .table import CountTable, crossed, part_sums
 
-_OVERLAP = 0.75
-"""A total of distinct users falls short of its parts' sum, but seldom below this share of it."""
-_NET_LENGTHS = (2, 3, 4)
-"""How many answers a row such as "Total agree" sums. Longer runs would match by chance."""
+_ALL_WORDS = (
+    r"all|any|both|overall|combined|pooled|everyone|everybody|aggregate|\*|alle|tous|toutes"
+    r"|tout|ensemble|todos|todas|tutti|全体|全部|전체|все"
+)
+_EDGE = r"[\s\xa0:：.*()\[\]<>=_-]*"
+_NET = r"^nett?\s?[:-]|\(nett?\)|^(?:top|bottom)[ -]?\d[ -]?box"
+TOTAL = rf"^{_EDGE}(?:{TOTAL_WORDS}){_EDGE}$|{_NET}"
+"""A label that can only mean a sum. In market research, a NET is the sum of some answers."""
+_TOTAL_PHRASE = rf"^{_EDGE}(?:{TOTAL_WORDS})[\s:(_]|[\s(_](?:{TOTAL_WORDS}|ergebnis){_EDGE}$"
+ALL = rf"{_TOTAL_PHRASE}|^{_EDGE}(?:{_ALL_WORDS})(?:{_EDGE}$|[\s_])|[\s(_](?:all|overall){_EDGE}$"
+"""A label such as "All devices" or "North total", which could also name a school or a film."""
+_BLANK = rf"^(?:-+|none|{MISSING_CODE})$"
+"""What SQL's ROLLUP writes on a total, and also what stands where nobody recorded a value."""
 
 
-def without_totals(table: Table) -> Mask:
-    """Which rows are left when those that are labelled as sums, and are, have gone."""
-    counts, marks = table.counts, table.marks
-    kinds = [(at, kind) for kind in list(Marker)[:0:-1] for at in marks if kind in marks[at]]
-    live, proven = np.ones(len(counts), dtype=bool), set()
-    filled = counts.any(axis=1)
+def labelled_totals(table: CountTable) -> Mask:
+    """Which rows to leave out, since their labels call them totals and their counts agree."""
+    marks = {
+        (at, kind): _marked(table, at, kind) for kind in (TOTAL, ALL, _BLANK) for at in table.labels
+    }
+    marks = {key: rows for key, rows in marks.items() if rows.any()}
+    totals, confirmed = np.zeros(len(table.counts), dtype=bool), set()
     # A grand total adds up only once the subtotals have gone, so passes repeat until none helps.
-    while True:
-        before = live.sum()
-        for column, kind in kinds:
-            marked = live & (marks[column] == kind)
-            # The parts may include an answer such as "Both", or exclude a subtotal such as "All".
-            for level in sorted({min(kind, Marker.PERHAPS), kind}):
-                parts = live & (marks[column] < level)
-                if (sums := _sums(table, column, kind, marked & filled, parts)).any():
-                    break
-            if sums.any():
-                live &= ~(sums | (marked & ~filled))
-                proven.add((column, kind))
-        if live.sum() == before:
-            break
-    for column, kind in kinds:
-        marked = live & filled & (marks[column] == kind)
-        if not marked.any() or _is_left_out(table, column, kind):
+    found_more = True
+    while found_more:
+        found_more = False
+        for (column, kind), marked in marks.items():
+            # A total may take in the answers "Both" and "NA", or only the valid ones.
+            any_mark = np.any([rows for (at, _), rows in marks.items() if at == column], axis=0)
+            for parts in (~totals & ~marked, ~totals & ~any_mark):
+                found = _adding_up(table, column, kind, marked & ~totals, parts)
+                if found.any():
+                    totals |= found
+                    confirmed.add((column, kind))
+                    found_more = True
+    for (column, kind), marked in marks.items():
+        rest = marked & ~totals & table.counts.any(axis=1)
+        if not rest.any() or (kind is _BLANK and column in table.columns.labels):
+            continue  # A row that lacks a label which it needs is left out in any case.
+        plain = kind is TOTAL or (column, kind) in confirmed
+        if plain or _could_be_totals(table, column, kind, rest, ~totals & ~marked):
+            totals |= ask(
+                table, rest, "a total, but is not exactly the sum of the other rows", [column]
+            )
+    return totals | _set_apart_as_missing(table, totals)
+
+
+def _set_apart_as_missing(table: CountTable, totals: Mask) -> Mask:
+    """Ask about the answers that SPSS lists under "Missing", beneath the "Valid" ones."""
+    outcome = table.columns.outcome
+    for column in table.labels:
+        if outcome is None or outcome == column or outcome not in table.labels:
             continue
-        others = live & ~marked
-        if (
-            (kind is Marker.TOTAL and not _is_too_small(table, marked))
-            or (column, kind) in proven
-            or _nearly_sums(table, column, kind, marked, others)
-            or (kind is Marker.PERHAPS and _sums_neighbours(table, marked))
-            or (kind is Marker.PERHAPS and _is_largest_segment(table, column, marked, others))
-        ):
-            fault = "a total, but is not exactly the sum of the other rows"
-            table.refuse(int(marked.argmax()), column, fault)
-    return live
+        if table.labelled(column, "^(valid|gültig|valide|válidos?)$")[0]:
+            beneath = table.labelled(column, "^(missing|fehlend|manquante?|perdidos?)$").cumsum()
+            answers = (beneath > 0) & ~totals & ~table.labelled(outcome, _BLANK)
+            return ask(table, answers, "a missing value, as it is not among the valid", [outcome])
+    return np.zeros_like(totals)
 
 
-def _is_left_out(table: Table, column: int, kind: Marker) -> bool:
-    """Whether such rows are never counted anyway, since they lack a label that is needed."""
-    return kind is Marker.BLANK and column in table.columns.labels
+def _marked(table: CountTable, column: int, kind: str) -> Mask:
+    """The rows whose label in a column is of this kind, but for those that the user keeps."""
+    marked = table.labelled(column, kind)
+    if kind is not TOTAL:
+        marked &= ~table.labelled(column, rf"{TOTAL}|\b(?:others?|else|remaining|above|at all)\b")
+        # A row with a name of its own is a group that merely lacks a note.
+        for other, codes in table.codes.items():
+            if other != column:
+                unique = table.has_words[other] & (np.bincount(codes)[codes] == 1)
+                marked &= ~unique | table.labelled(other, f"{TOTAL}|{ALL}|{_BLANK}")
+    if table.rules.keep:
+        marked[marked] = [
+            not table.rules.keeps(table.label(row, column))
+            for row in np.flatnonzero(marked).tolist()
+        ]
+    return marked
 
 
-def _is_too_small(table: Table, marked: Mask) -> bool:
-    """Whether a lone "Total" in a plain list is less than its neighbours, as an answer may be."""
-    row, sizes = int(marked.argmax()), table.counts.sum(axis=1)
-    if marked.sum() > 1 or marked[-1] or table.dimensions:
-        return False
-    return bool(sizes[row] < min(sizes[row + 1], sizes[abs(row - 1)]))
-
-
-def _sums_neighbours(table: Table, marked: Mask) -> bool:
-    """Whether most marked rows sum a few rows next to them, as "Total agree" does."""
-    counts = table.counts
-    ends = np.vstack([np.zeros_like(counts[:1]), counts.cumsum(axis=0)])
-    rows = np.flatnonzero(marked & (counts.max(axis=1) > SMALL))
-    for length in _NET_LENGTHS:
-        above = ends[rows] - ends[np.maximum(rows - length, 0)]
-        below = ends[np.minimum(rows + 1 + length, len(counts))] - ends[rows + 1]
-        for run, parts in ((above, rows), (below, len(counts) - 1 - rows)):
-            if 2 * ((run == counts[rows]).all(axis=1) & (parts > 1)).sum() >= marked.sum():
-                return True
-    return False
-
-
-def _is_largest_segment(table: Table, column: int, marked: Mask, others: Mask) -> bool:
-    """Whether the marked rows hold segments that overlap, as "All users" does.
-
-    Such a row is the largest of every group, or else it also heads or ends the only one.
-    """
-    counts, own = table.counts, table.counts[marked]
-    both = table.labelled(column, r"\bboth\b")[marked].all()  # It is as often a segment itself.
-    if both or column in table.columns.labels or not (marked.sum() > 1 or marked[[0, -1]].any()):
-        return False
-    for partition in table.partitions(table.columns.labels, [column]):
-        largest = np.full((partition.max() + 1, counts.shape[1]), -1.0)
-        np.maximum.at(largest, partition[others], counts[others])
-        rivals = largest[partition[marked]]
-        if np.bincount(partition[marked]).max() == 1 and rivals.min() >= 0:
-            return bool(own.max() > SMALL and (own >= rivals).all() and (own > rivals).any())
-    return False
-
-
-def _partitions(table: Table, column: int, marked: Mask) -> Iterator[Integers]:
-    """The sets of rows that a marked row could sum: those like it, those above, those below."""
-    yield from table.partitions(without=[column])
-    yield from _runs(marked)
-    if (outcome := table.columns.outcome) not in (None, column):
-        outcomes = table.codes[outcome]
-        order = np.argsort(outcomes, kind="stable")
-        for runs in _runs(marked[order]):
-            yield crossed(runs[np.argsort(order)], outcomes)
-
-
-def _runs(marked: Mask) -> tuple[Integers, Integers]:
-    """Codes for the runs of rows that end, and that start, with a marked one."""
-    starting = np.cumsum(marked, dtype=np.int64)
-    return starting - marked, starting
-
-
-def _sums(table: Table, column: int, kind: Marker, marked: Mask, others: Mask) -> Mask:
-    """The marked rows that are established as sums of unmarked ones."""
-    counts = table.counts
-    parts = np.zeros(len(counts), dtype=np.int64)
-    unsummed = table.gaps[:, : counts.shape[1]] & (kind is Marker.TOTAL)
+def _adding_up(table: CountTable, column: int, kind: str, marked: Mask, parts: Mask) -> Mask:
+    """The marked rows that are sums of some of the `parts`."""
+    found, most_parts = np.zeros_like(marked), 0.0
+    blank_counts = table.gaps[:, : table.counts.shape[1]]
     for partition in _partitions(table, column, marked) if marked.any() else ():
-        sums, sizes = group_sums(partition, counts, others)
-        equal = marked & ((sums == counts) | unsummed).all(axis=1)
-        # Unless the label is plain, the odd row that adds up is put down to chance.
-        if kind is Marker.TOTAL or 2 * equal.sum() >= marked.sum():
-            parts = np.maximum(parts, sizes * equal)
-    found = parts > 0
-    if kind is Marker.TOTAL or not found.any():
-        return found
-    in_outcome = column == table.columns.outcome
-    if parts.max() == 1 and (in_outcome or (kind is Marker.BLANK and found.sum() == 1)):
-        return np.zeros_like(found)
-    has_own_name = _has_own_name(table, column, found, others)
-    large = counts[found].sum(axis=0).max() > SMALL
-    # Once, the answer "Both" may well be as common as the others together.
-    sure = (large and found.sum() > 1) if in_outcome else (large or kind is Marker.PERHAPS)
-    if sure and not has_own_name and (parts.max() > 1 or kind is Marker.PERHAPS):
-        return found
-    if not (_is_left_out(table, column, kind) or (has_own_name and kind is Marker.BLANK)):
-        table.refuse(int(found.argmax()), column, SUMS_OTHERS)
-    return np.zeros_like(found)
+        equal = (part_sums(partition, table.counts * parts[:, None]) == table.counts) | blank_counts
+        lengths = part_sums(partition, parts)
+        sums = marked & equal.all(axis=1) & (lengths > 0) & table.counts.any(axis=1)
+        # Unless the label is plain, the odd row that adds up among many that do not is chance.
+        if kind is TOTAL or 2 * sums.sum() >= marked.sum():
+            found |= sums
+            most_parts = max(most_parts, lengths[sums].max(initial=0))
+    # A blank, or the answer "Both", may match one other row or one figure by chance.
+    doubtful = kind is _BLANK or (kind is ALL and column == table.columns.outcome)
+    if doubtful and (most_parts < 2 or table.values[found].size < 2):
+        return np.zeros_like(marked)
+    return found
 
 
-def _has_own_name(table: Table, column: int, rows: Mask, others: Mask) -> bool:
-    """Whether a row has a name that no other has. It may be a group that merely lacks a note."""
-    for at, marks in table.marks.items():
-        names = at in table.columns.labels or not table.labelled(at, r"^\W*\d").any()
-        unshared = ~np.isin(table.codes[at], table.codes[at][others])
-        if at != column and names and (rows & unshared & (marks == Marker.NONE)).any():
-            return True
-    return False
+def _partitions(table: CountTable, column: int, marked: Mask) -> Iterator[Integers]:
+    """The sets of rows that a marked row could sum: those like it, those above, those below."""
+    yield from map(table.partition, table.divisions(not_by=[column]))
+    outcome = table.columns.outcome
+    for faces in (table.partition([]), table.partition([None if outcome == column else outcome])):
+        order = np.argsort(faces, kind="stable")
+        marks_so_far = np.cumsum(marked[order], dtype=np.int64)[np.argsort(order)]
+        yield crossed(marks_so_far - marked, faces)
+        yield crossed(marks_so_far, faces)
 
 
-def _nearly_sums(table: Table, column: int, kind: Marker, marked: Mask, others: Mask) -> bool:
-    """Whether the marked rows are totals of parts that overlap, or of which some are hidden."""
-    # "All" is often the commonest answer, and "Total respondents" is none.
-    if column == table.columns.outcome and not table.labelled(column, TOTAL_PHRASE)[marked].all():
-        return False
-    counts, own = table.counts, table.counts[marked]
-    for partition in table.partitions(table.columns.labels, [column]):
-        sums, sizes = (each[marked] for each in group_sums(partition, counts, others))
-        alone = np.bincount(partition[marked]).max() == 1
-        near = (own >= _OVERLAP * sums).all() and (kind is Marker.PERHAPS or (own <= sums).all())
-        covered = sizes.min() > 0 and sizes.max() > 1 and sizes.sum() >= _OVERLAP * others.sum()
-        if alone and near and covered and own.max() > SMALL:
+def _could_be_totals(table: CountTable, column: int, kind: str, marked: Mask, parts: Mask) -> bool:
+    """Whether each part has one marked row, its largest, as totals of overlapping rows would."""
+    if column == table.columns.outcome:
+        # "All" is often the commonest answer, but "Total agree" may sum two smaller ones.
+        phrases = marked & table.labelled(column, _TOTAL_PHRASE)
+        return bool((table.sizes[parts] < table.sizes[phrases].max(initial=0)).sum() > 1)
+    for partition in map(table.partition, table.divisions(table.columns.labels, [column])):
+        largest = np.zeros(partition.max() + 1)
+        np.maximum.at(largest, partition[parts], table.sizes[parts])
+        one_each = (part_sums(partition, marked)[parts] == 1).all()
+        # Beside one other row, a blank is as likely as not to be on the larger.
+        enough = parts.sum() >= marked.sum() * (2 if kind is _BLANK else 1)
+        if one_each and enough and (table.sizes > largest[partition])[marked].all():
             return True
     return False

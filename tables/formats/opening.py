@@ -35,11 +35,7 @@ def open_sheet(source: Any, wanted: Wanted) -> Iterator[Sheet]:
         elif start == PARQUET:
             yield _parquet(file, name)
         else:
-            text = stack.enter_context(decoded(file))
-            sheet = read_text(text, name, wanted)
-            if text.encoding == "cp1252":
-                sheet.notes.append("The text is not Unicode, and was read as Windows-1252.")
-            yield sheet
+            yield read_text(stack.enter_context(decoded(file)), name, wanted)
 
 
 def _parquet(file: IO[bytes], name: str) -> Sheet:

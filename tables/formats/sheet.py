@@ -28,6 +28,12 @@ _FLAWS = {
 }
 _LISTED = 60
 """The most columns that a message names."""
+FILE_STRIDE = 2**40
+"""Where several files are read as one, the rows of each are numbered from a multiple of this."""
+SECOND_TABLE = (
+    "a second table, which may count the same people again: keep only one. If they are different "
+    "people, save each table in a file of its own, and give all the files"
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,8 @@ class Wanted:
     sheet: str | None = None
     empty_lines: bool = False
     """Whether an empty line in a single column is a row."""
+    counts: bool = False
+    """Whether the rows hold counts, and are not single observations."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ class Chunk:
 
 @dataclass
 class Sheet:
-    """An open table. Each call of `chunks` reads the columns at some positions from the top."""
+    """An open table. `chunks` reads the columns at some positions."""
 
     name: str
     header: list[str] | None
@@ -85,6 +93,8 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     row_names: int | None = None
     """The column that holds a DataFrame's index, if that is of names."""
+    followers: list["Sheet"] = field(default_factory=list)
+    """The sheets that have been read after this one, as more of the same table."""
 
     @property
     def width(self) -> int:
@@ -108,7 +118,15 @@ class Sheet:
 
     def where(self, number: int) -> str:
         """A row as a message names it."""
-        return f"{self.unit} {number}"
+        file, row = divmod(number, FILE_STRIDE)
+        sheet = [self, *self.followers][file]
+        return f"{sheet.unit} {row} of {sheet.name}" if self.followers else f"{self.unit} {row}"
+
+    def shared_columns(self, other: "Sheet", columns: Collection[int]) -> dict[int, int]:
+        """Where another sheet has the columns with the same titles as these, if it does."""
+        theirs = {fold(title): at for at, title in enumerate(other.header or [])}
+        ours = {at: fold(title) for at, title in enumerate(self.header or []) if at in columns}
+        return {at: theirs[title] for at, title in ours.items() if title in theirs}
 
     def read(
         self, chunk: Chunk, column: int, meaning: Callable[[str], T]
@@ -128,6 +146,21 @@ class Sheet:
                 where = self.where(chunk.numbers[np.argmax(held == at)])
                 raise InputError(f"{where}, {self.title(column)}: ", error) from None
         return meanings, held
+
+
+def concatenated(chunks: Sequence[Chunk]) -> Chunk:
+    """The rows of several chunks. A column whose type differs between them becomes text."""
+    cells = {}
+    for column in chunks[0].cells:
+        alike = len({chunk.cells[column].type for chunk in chunks}) == 1
+        parts = [chunk.cells[column] if alike else chunk.texts(column) for chunk in chunks]
+        cells[column] = pa.concat_arrays(parts)
+    return Chunk(np.concatenate([chunk.numbers for chunk in chunks]), cells)
+
+
+def label_in(text: str) -> str:
+    """The text of a cell that holds a label, which may well be merged down several rows."""
+    return flawless(text.removeprefix(MERGED))
 
 
 def flawless(text: str) -> str:

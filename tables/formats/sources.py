@@ -2,17 +2,17 @@
 
 import gzip
 import io
-import math
 import os
 import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 
 from ...problems.errors import InputError
@@ -20,10 +20,14 @@ from ...problems.validation import shown
 
 ZIP = b"PK\x03\x04"
 PARQUET = b"PAR1"
-# Left to choose among all code pages, the library takes short Western files for Central European.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
-"""For text that is full of null bytes. Any other text would pass for Chinese in these."""
+_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252"]
+_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_SAMPLE = 2**22
+"""The bytes from which the encoding is told. So many take about 20 ms."""
+
+
+class SourceError(InputError):
+    """An error whose message already starts with the name of its source."""
 
 
 def source_name(source: Any) -> str:
@@ -38,6 +42,21 @@ def source_name(source: Any) -> str:
     return name if isinstance(name, str) else "the stream"
 
 
+def several(source: Any) -> list[Any]:
+    """The sources in a list, none of which is given twice; or the one that is given alone."""
+    sources = list(source) if isinstance(source, list | tuple) and source else [source]
+    paths = [os.path.realpath(each) for each in sources if isinstance(each, str | os.PathLike)]
+    for path, times in Counter(paths).items():
+        if times > 1:
+            raise ValueError(f"{path} is given twice, which would count its rows twice")
+    return sources
+
+
+def joint_name(names: Sequence[str]) -> str:
+    """What a message calls the sources that are read as one table."""
+    return " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1:,} more"
+
+
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Turn whatever bad content raises into a ValueError that starts with the source's name."""
@@ -46,16 +65,13 @@ def naming(name: str) -> Iterator[None]:
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 20, 0) : error.end + 20]
         advice = "save it as UTF-8 (in Excel, as 'CSV UTF-8')"
-        raise ValueError(
-            f"{name}: the text near {near!r} is in another encoding: {advice}"
-        ) from None
+        raise SourceError(f"{name}: {near!r} is in another encoding: {advice}") from None
     except (ValueError, EOFError, OSError, pa.ArrowException, zlib.error) as error:
         # Libraries raise OSError for damaged content too, but only the system's has a number.
-        if getattr(error, "errno", None):
+        if getattr(error, "errno", None) or isinstance(error, SourceError):
             raise
-        raise InputError(
-            f"{name}: ", error if isinstance(error, InputError) else str(error)
-        ) from None
+        fault = error if isinstance(error, InputError) else str(error)
+        raise SourceError(f"{name}: ", fault) from None
 
 
 @contextmanager
@@ -84,19 +100,9 @@ def binary(source: Any) -> Iterator[IO[bytes]]:
 @contextmanager
 def decoded(file: IO[bytes]) -> Iterator[io.TextIOWrapper]:
     """The text of a file in Unicode or Windows-1252, with any kind of line end."""
-    # The library wants all its bytes in memory, so it gets the first block that is not ASCII.
-    blocks = iter(lambda: file.read(2**16), b"")
-    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    wide = sample.count(0) > len(sample) / 8
-    sample += b"" if wide else file.readline(2**22)  # So that it does not end within a character.
+    found = chardet.detect(file.read(_SAMPLE), max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
     file.seek(0)
-    candidates = _WIDE_ENCODINGS if wide else _ENCODINGS
-    found = charset_normalizer.from_bytes(sample, threshold=math.inf, cp_isolation=candidates)
-    # Bytes are never valid UTF-8 by accident, but the library's `best` misreads short files.
-    match = min(found, key=lambda each: each.encoding != "utf_8", default=None)
-    if match is None:
-        raise ValueError("this is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
-    text = io.TextIOWrapper(file, match.encoding.replace("utf_8", "utf_8_sig"))
+    text = io.TextIOWrapper(file, found["encoding"])
     try:
         yield text
     finally:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import takewhile
 from typing import IO, Any
 
 import numpy as np
@@ -18,10 +18,12 @@ from . import delimited
 from .delimited import Records, matches
 from .layout import COMMENT, ELISION, EMPTY, FOOTER, Head, Layout, divided, find_header, trimmed
 from .lists import find_list, unwrapped
-from .sheet import Chunk, Mask, Sheet, Wanted
+from .sheet import SECOND_TABLE, Chunk, Mask, Sheet, Wanted
 
 _TITLES_SOUGHT = 200
 """Keeps the pattern for repeated headers small. It spares only a very wide one, reordered."""
+_HEADING_LINES = 10
+"""The lines above a repeated header that are compared with those above the first."""
 _FOOTER_LINES = 8
 """A footer can start with any letter, so this many lines at a block's end are all tried."""
 
@@ -35,18 +37,22 @@ def read_text(
         layout = unwrapped(find_header(head, wanted.columns), head, wanted)
     else:
         layout = find_list(head, wanted)
-    rows = _Rows(text, layout, wanted.empty_lines and len(trimmed(layout.header or [""])) == 1)
+    rows = _DataLines(text, layout, wanted)
     return Sheet(
         name, layout.header, rows.chunks, "line", layout.delimiter, rows.skipped, rows.notes
     )
 
 
-class _Rows:
+class _DataLines:
     """The rows beneath a header, and an account of the other lines."""
 
-    def __init__(self, text: IO[str], layout: Layout, keep_empty: bool) -> None:
-        self.text, self.layout, self.keep_empty = text, layout, keep_empty
+    def __init__(self, text: IO[str], layout: Layout, wanted: Wanted) -> None:
+        self.text, self.layout, self.has_counts = text, layout, wanted.counts
         self.titles = list(map(fold, trimmed(layout.header or [""])))
+        self.keep_empty = wanted.empty_lines and len(self.titles) == 1
+        self._blocks: list[Records] = []
+        """The latest two, in which to look above a header."""
+        self._first_heading: list[str] = []
         self.skipped: Counter[str] = Counter()
         self.notes: list[str] = []
         self._noted: set[bool] = set()
@@ -61,8 +67,6 @@ class _Rows:
     def chunks(self, wanted: Sequence[int]) -> Iterator[Chunk]:
         delimiter, width = self.layout.delimiter, self.layout.width
         self.text.seek(0)
-        self.skipped.clear()
-        self._footnote = None
         for block in _ahead(map(self._data, delimited.records(self.text, delimiter))):
             if self.layout.run_together:
                 block = _one_to_a_record(block, self.layout.run_together)
@@ -77,6 +81,9 @@ class _Rows:
 
     def _data(self, block: Records) -> Records:
         """A block without its titles, empty rows, comments and repeats of the header."""
+        self._blocks = [*self._blocks[-1:], block]
+        if block.numbers[0] <= self.layout.start <= block.numbers[-1]:
+            self._first_heading = self._heading(self.layout.start)
         # A pattern takes as long as dividing the row does, so most rows are passed by one byte.
         other = self._unusual_bytes[_first_bytes(block.texts)]
         other[-_FOOTER_LINES:] = True
@@ -116,6 +123,12 @@ class _Rows:
             if len(words) == 1 or words != self.titles:
                 fault = "as a value" if len(words) == 1 else "in another order"
                 raise ValueError(f"line {number} repeats the header {fault}: {shown(line.strip())}")
+            # Exports that are joined end to end each start as the first does.
+            heading = self._heading(number)
+            same_titles = [*filter(None, heading)] == [*filter(None, self._first_heading)]
+            set_apart = self.has_counts and heading and not any(heading)
+            if set_apart or (any(heading) and not same_titles):
+                raise ValueError(f"line {number} starts {SECOND_TABLE}")
             self.skipped["repeated header"] += 1
             return False
         if not cells[0].startswith("#") or is_missing_code(cells[0]):
@@ -132,6 +145,17 @@ class _Rows:
         if comment:
             self.skipped["comment line"] += 1
         return not comment
+
+    def _heading(self, header_line: int) -> list[str]:
+        """The titles, comments and empty lines that come right above a header, going upward."""
+        lines: dict[int, str] = {}
+        for numbers, texts in self._blocks:
+            end = np.searchsorted(numbers, header_line)
+            above = slice(max(end - _HEADING_LINES, 0), end)
+            lines |= zip(numbers[above].tolist(), texts[above].to_pylist(), strict=True)
+        rows = reversed(divided(lines, self.layout.delimiter).values())
+        heading = takewhile(lambda row: row[0].startswith("# ") or not any(row[1:]), rows)
+        return [row[0] for row in heading]
 
     def _refitted(self, block: Records, misfits: Mask) -> Records:
         """A block whose rows of another width are mended or left out."""
@@ -173,8 +197,6 @@ def _ahead(blocks: Iterator[Records]) -> Iterator[Records]:
 
     In one thread, a file of eight columns would take about twice as long as pandas does.
     """
-    # One who wants only the first block must find the file at rest afterwards.
-    yield from islice(blocks, 1)
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, blocks, None)
         while (block := coming.result()) is not None:

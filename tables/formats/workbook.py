@@ -15,11 +15,12 @@ from python_calamine import (
 )
 
 from ...problems.errors import InputError, Option
+from ...problems.validation import counted
 from ..cells import NUMBER, as_text, fold
 from .layout import HEAD_LINES
 from .sheet import MERGED, UNCALCULATED, Sheet, Wanted
 from .text import read_text
-from .workbook_xml import unreported
+from .workbook_xml import Unreported, unreported
 
 MAX_CELLS = 50_000_000
 """Rows times columns, from a sheet's first cell in use to its last."""
@@ -30,7 +31,8 @@ def read_workbook(file: IO[bytes], name: str, wanted: Wanted) -> Sheet:
     try:
         book = CalamineWorkbook.from_filelike(file)
         title = _chosen(book, wanted)
-        rows = _rows(book, file, title)
+        extras = unreported(file, title)
+        rows = _rows(book, title, extras)
     except CalamineError as error:
         raise ValueError(f"cannot read this as a workbook: {error}") from None
     # As CSV with a line for each row, a sheet gets the same care over titles and notes.
@@ -39,6 +41,9 @@ def read_workbook(file: IO[bytes], name: str, wanted: Wanted) -> Sheet:
     text.seek(0)
     table = read_text(text, f"sheet {title!r} of {name}", wanted, [","])
     table.unit = "row"
+    if extras.hidden_rows:
+        hidden = counted(extras.hidden_rows, "hidden row")
+        table.notes.append(f"Read the whole sheet whatever its filter, including {hidden}.")
     return table
 
 
@@ -65,22 +70,24 @@ def _has(book: CalamineWorkbook, title: str, names: Sequence[str]) -> bool:
     return any(wanted <= {fold(as_text(cell)) for cell in row} for row in rows)
 
 
-def _rows(book: CalamineWorkbook, file: IO[bytes], title: str) -> list[list[str]]:
+def _rows(book: CalamineWorkbook, title: str, extras: Unreported) -> list[list[str]]:
     """A sheet's cells as text. A label that is merged down a column stands in each of its rows."""
-    formulas, merges = unreported(file, title)
     try:
         page = book.get_sheet_by_name(title, load_merged_cells=True)
         merges = page.merged_cell_ranges
     except MergedCellsNotSupported:
         page = book.get_sheet_by_name(title, load_merged_cells=False)
+        merges = list(extras.merges)
     top, left = page.start or (0, 0)
     rows = [[""] * page.width for _ in range(top)] + _texts(page)
-    for row, column in formulas:
-        if 0 <= (at := column - left) < page.width:
+    for row, column in extras.formulas:
+        at = column - left
+        if 0 <= at < page.width:
             rows.extend([""] * page.width for _ in range(row + 1 - len(rows)))
             rows[row][at] = UNCALCULATED
     for (first, column), (last, _) in merges:
-        if first < len(rows) and 0 <= (at := column - left) < page.width:
+        at = column - left
+        if first < len(rows) and 0 <= at < page.width:
             value = rows[first][at]
             for cells in rows[first + 1 : last + 1]:
                 cells[at] = MERGED + value if NUMBER.fullmatch(value) else value

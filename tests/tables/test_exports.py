@@ -23,7 +23,7 @@ BOTH = [("a", 40, 300), ("b", 55, 320)]
     ],
 )
 def test_two_breakdowns_of_the_same_users_are_refused(body):
-    with pytest.raises(ValueError, match=r"line 4 .*second breakdown"):
+    with pytest.raises(ValueError, match=r"line 4.*added twice.*where="):
         coins(f"arm,x,y,n,k / {body}", **ARMS)
 
 
@@ -39,14 +39,19 @@ def test_segments_that_overlap_are_refused(more):
 
 
 @pytest.mark.parametrize("net", ["NET: Agree", "Total agree", "Top 2 box"])
-def test_the_sum_of_some_answers_is_refused(net):
+def test_the_sum_of_some_answers_is_never_an_answer(net):
     text = f"x,n / Very,120 / Quite,211 / {net},331 / Neutral,287 / Not,264 / Never,31"
-    with pytest.raises(ValueError, match=r"line 4 .*looks like a total"):
+    if net != "Total agree":
+        assert sum(count for _, count in faces(text, **FREQUENCIES)) == 913
+    with pytest.raises(ValueError, match=r"line 5 .*looks like a total"):
+        faces(text.replace("Very", "Unsure,50 / Very"), **FREQUENCIES)
+
+
+def test_an_answer_that_is_called_total():
+    text = "x,n / Total,12 / Partial,30 / Annular,14"
+    with pytest.raises(ValueError, match="list 'Total' in keep="):
         faces(text, **FREQUENCIES)
-
-
-def test_a_total_that_is_less_than_its_neighbours_is_an_answer():
-    assert faces("x,n / Total,12 / Partial,30 / Annular,14", **FREQUENCIES)[0] == ("Total", 12)
+    assert faces(text, **FREQUENCIES, keep="total")[0] == ("Total", 12)
 
 
 def test_a_pivot_table_in_outline_form():
@@ -59,7 +64,7 @@ def test_a_pivot_table_in_outline_form():
 
 def test_the_missing_section_of_an_spss_table():
     text = "v,x,n / Valid,Free,20 / ,Paid,11 / ,Total,31 / Missing,Refused,2 / ,System,3"
-    with pytest.raises(ValueError, match=r"line 6 \('System'\) is not among the valid"):
+    with pytest.raises(ValueError, match=r"line 6 \('System'\) .*not among the valid"):
         faces(text, **FREQUENCIES, missing=["Refused"])
     assert faces(text, **FREQUENCIES, missing=["Refused", "System"]) == [("Free", 20), ("Paid", 11)]
 

@@ -76,11 +76,11 @@ def test_encodings(encoding):
 
 
 def test_what_was_skipped_is_counted():
-    reading = read(io.StringIO(f"Results\n# May\n{TEXT}\n# old,no\narm,won\n#7,yes"))
+    reading = read(io.StringIO(f"Results\n# May\n{TEXT}arm,won\n\n# old,no\n#7,yes"))
     assert reading.problem == Coins([1, 1, 1], [0, 2, 0], ["New café", "old", "#7"])
     skipped = {"title line": 1, "comment line": 2, "empty row": 1, "repeated header": 1}
     assert reading.skipped == skipped
-    assert "line 9 does, '# old', are comments" in reading.summary
+    assert "line 10 does, '# old', are comments" in reading.summary
     assert "line 11 does, '#7', are data" in reading.summary
 
 

@@ -45,14 +45,14 @@ def test_success_and_prior():
 def test_a_coin_that_never_came_up_heads():
     reading = coin("no\nno")
     assert reading.problem == Coin(0, 2)
-    assert "'no' counts as tails" in reading.summary
+    assert "'no' is a failure" in reading.summary
 
 
 def test_observations_by_group_with_blanks():
     reading = coin("g,w\nv10,1\nv2,0\nv2,1\nv2,\n,1\n", column="w", by="g")
     assert reading.problem == Coins([1, 1], [0, 1], ["v10", "v2"])
     assert reading.summary == (
-        "Read 3 rows from the stream: column 'w', by 'g'. '1' counts as heads. "
+        "Read 3 rows from the stream: column 'w', by 'g'. '1' is a success. "
         "Left out 2 rows with a blank."
     )
     assert json.loads(json.dumps(reading.to_dict()))["heads"] == [1, 1]
@@ -93,10 +93,8 @@ def test_a_total_row_is_not_counted_twice():
     assert reading.skipped == {"total row": 1}
 
 
-@pytest.mark.parametrize(
-    "rows", ["1,10 2,20 3,30", "3,30 1,10 2,20", "1,2 0,2 1,2 2,6", "1,10 6,45 2,20 3,15"]
-)
-def test_a_row_that_may_sum_the_others_by_chance_is_kept(rows):
+@pytest.mark.parametrize("rows", ["1,10 3,30 2,20", "1,10 2,20 3,31", "1,10 6,45 2,20 3,15"])
+def test_a_sum_in_the_middle_or_in_one_count_is_data(rows):
     assert coin("\n".join(["y,n", *rows.split()]), **GROUPS).rows == len(rows.split())
 
 

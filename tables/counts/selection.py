@@ -1,0 +1,62 @@
+"""Keep the rows that have the values which the user has chosen."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from ...problems.errors import Argument, InputError
+from ...problems.validation import counted, shown
+from ..cells import as_label, loosely
+from ..formats.sheet import Chunk, Sheet, label_in
+from .labels import named_once, refuse_twins
+from .options import Rules
+
+_LISTED = 20
+"""The most values that a message names."""
+
+
+class Selection:
+    """The rows that `where` keeps: those with one of its values in each of its columns."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.left_out = rules, 0
+        self.key = str if rules.letter_case == "keep" else loosely
+        self.matched: dict[str, dict[str, None]] = defaultdict(dict)
+        self.passed_over: dict[str, list[str]] = {}
+
+    def of(self, sheet: Sheet, chunk: Chunk) -> Chunk:
+        """The chosen rows of a chunk."""
+        if not (self.rules.where and len(chunk.numbers)):
+            return chunk
+        keep = np.ones(len(chunk.numbers), dtype=bool)
+        for title, values in self.rules.where.items():
+            texts, held = sheet.read(chunk, sheet.position(title), lambda t: as_label(label_in(t)))
+            keys = set(map(self.key, values))
+            chosen = [self.key(text) in keys for text in texts]
+            self.matched[title] |= {text: None for text in texts if self.key(text) in keys}
+            self.passed_over.setdefault(title, texts[:_LISTED])
+            # A pivot table names each value only on the first of its rows.
+            filled = np.array(list(map(bool, texts)))[held]
+            each_once = filled[0] and 1 < filled.sum() == len(texts) - 1 <= len(held) / 2
+            if each_once and self.rules.blank is None:
+                raise named_once(texts[0])
+            keep &= np.array(chosen, dtype=bool)[held]
+        self.left_out += int((~keep).sum())
+        return chunk.where(keep)
+
+    def finished(self) -> list[str]:
+        """Notes of what was chosen. A value that no row has is refused."""
+        choices = []
+        for title, values in self.rules.where.items():
+            found = set(map(self.key, self.matched[title]))
+            for value in (value for value in values if self.key(value) not in found):
+                there = ", ".join(map(shown, self.passed_over.get(title, [])))
+                fault = f"no row has {shown(value)} in column {title!r}, which has {there}"
+                raise InputError(Argument("where"), f": {fault}")
+            if self.rules.letter_case is None:
+                refuse_twins(self.matched[title], "values", values)
+            choices.append(f"{title} is {' or '.join(map(repr, self.matched[title]))}")
+        others = counted(self.left_out, "other row")
+        return (
+            [f"Kept the rows where {' and '.join(choices)}, and not {others}."] if choices else []
+        )
