@@ -10,22 +10,23 @@ A Beta prior is conjugate, and the uniform prior is Beta(1, 1):
     evidence     C(h + t, h) B(α + h, β + t) / B(α, β)
 """
 
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Self, get_args
 
 import numpy as np
 
 from .. import problems as priors
-from ..problems import Array, Coin, Prior
+from ..problems import Array, Coin, Prior, Words
 from ..problems import validation as valid
+from ..problems.origin import COIN_WORDS
 from . import mixture, truncated_normal
 from .counts import ScalarPosterior
-from .distributions import Beta, Distribution, Improper, Kernel, Mixture, Numerical
+from .distributions import Beta, Distribution, Kernel, Mixture, Numerical
 from .numerics import Points
 from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
 from .posterior import Method, posterior_of
 from .predictive import Heads
-from .summary import evidence_rows, with_log
+from .prior_densities import normalised
 from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS, ClosedForm
 
 
@@ -59,53 +60,12 @@ def prior_distribution(prior: Prior, closed_form_flips: int = DEFAULT_FLIPS) -> 
             return mixture.prior_distribution(prior, convert)
         case priors.Updated(earlier, (heads, tails)):
             return observe(convert(earlier), heads, tails)[1]  # type: ignore[no-any-return]
-        case priors.LogDensity():  # never cached, since what a function returns may change
-            return _from_function(prior)
-    return _normalised(prior, closed_form_flips)
+    return normalised(prior, "theta", closed_form_flips)
 
 
-@lru_cache(maxsize=32)
-def _normalised(prior: Prior, closed_form_flips: int) -> Numerical:
-    """A prior that needs quadrature, cached so that it is integrated only once."""
-    if isinstance(prior, priors.TruncatedNormal) and closed_form_flips >= 0:
-        return ClosedForm(prior, closed_form_flips)
-    return Numerical(kernel(prior), "theta")
-
-
-def _from_function(prior: priors.LogDensity) -> Numerical:
-    """A prior written as a function, which must have finite mass even before the data."""
-    try:
-        density = Numerical.from_function(
-            prior, prior.lower, prior.upper, scan=prior.scan(), name="theta"
-        )
-        density.log_integral  # noqa: B018  (integrates now, so that the prior gets the blame)
-    except Improper as error:
-        fault = f"is improper: it has infinite mass near {error.end:g}"
-        raise priors.NoExactAnswer(f"the prior {prior} {fault}") from None
-    return density
-
-
-def kernel(prior: Prior) -> Kernel:
-    """A prior's density, up to a constant."""
-    match prior:
-        case priors.Uniform(lower, upper):
-            return Kernel.beta(1, 1, lower, upper)
-        case priors.Beta(alpha, beta, lower, upper):
-            return Kernel.beta(alpha, beta, lower, upper)
-        case priors.TruncatedNormal(mu, sigma, lower, upper):
-            return Kernel.normal(mu, sigma, lower, upper)
-        case priors.LogitNormal(mu, sigma):
-            return Kernel.transformed_normal(mu, sigma, 0, 1)
-        case priors.Piecewise(x, density):
-            return Kernel.piecewise(np.array(x), np.array(density))
-        case priors.Family(name, shapes, loc, scale):
-            return Kernel.family(name, shapes, loc, scale, *prior.support)
-    raise priors.NoExactAnswer(f"the prior {prior} has no exact rule")
-
-
-def predictive(theta: Distribution, trials: int) -> Heads:
+def predictive(theta: Distribution, trials: int, words: Words = COIN_WORDS) -> Heads:
     """The number of heads in the next `trials` flips, given the distribution of θ."""
-    return Heads(theta, observe, valid.count("trials", trials))
+    return Heads(theta, observe, words, valid.count("trials", trials))
 
 
 @posterior_of.register(Coin)
@@ -122,7 +82,6 @@ class CoinPosterior(ScalarPosterior):
 
     problem: Coin
     names = ("theta",)
-    _mean_label = "mean, and P(next flip is heads)"
 
     def __init__(self, coin: Coin, method: Method = "auto") -> None:
         if method not in get_args(Method):
@@ -160,7 +119,7 @@ class CoinPosterior(ScalarPosterior):
 
     def predictive(self, trials: int = 1) -> Heads:
         """The distribution of the number of heads in the next `trials` flips."""
-        return predictive(self.marginal(), trials)
+        return predictive(self.marginal(), trials, self.problem.words)
 
     def update(self, heads: int = 0, tails: int = 0) -> Self:
         """The posterior after one more batch. Its evidence is that of all the counts so far."""
@@ -180,23 +139,6 @@ class CoinPosterior(ScalarPosterior):
         numerical = prior_distribution(coin.prior, -1)
         return truncated_normal.gap(observe(closed, *coin.counts), observe(numerical, *coin.counts))
 
-    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        summary = super().to_dict(mass) | {
-            "log_sequence_evidence": self.log_sequence_evidence,
-            "log_bayes_factor_against_fair": self.log_bayes_factor_against_fair,
-        }
-        if self.log_evidence > -np.inf:
-            summary["log_p_at_most_half"] = float(self.logcdf(0.5))
-            summary["log_p_above_half"] = float(self.logsf(0.5))
-        return summary
-
-    def _facts(self) -> list[tuple[str, str]]:
-        return [
-            ("P(theta <= 0.5)", with_log(self.marginal().logcdf(0.5))),
-            ("P(theta > 0.5)", with_log(self.marginal().logsf(0.5))),
-            *evidence_rows(self),
-        ]
-
     def _conjugate(self, part: Prior) -> Prior | None:
         heads, tails = self.problem.counts
         match part:
@@ -212,11 +154,10 @@ class CoinPosterior(ScalarPosterior):
 
 def loo_scores(prior: Distribution, heads: Any, tails: Any) -> Array:
     """log P(head | h − 1, t) and log P(tail | h, t − 1) along a last axis; 0 if never seen."""
-    scores = []
-    for side, seen in enumerate((np.sign(heads), np.sign(tails))):
-        rest = observe(prior, *((heads, tails - seen) if side else (heads - seen, tails)))[1]
-        # From the odds, so that a probability within rounding of 1 keeps its logarithm.
-        with np.errstate(divide="ignore", invalid="ignore"):
-            odds_against = np.divide(rest.mean_distance(1 - side), rest.mean_distance(side))
-        scores.append(np.where(seen, -np.log1p(odds_against), 0.0))
-    return pair(*scores)
+    without_a_head = observe(prior, np.maximum(heads - 1, 0), tails)[1]
+    without_a_tail = observe(prior, heads, np.maximum(tails - 1, 0))[1]
+    # From the odds, so that a probability within rounding of 1 keeps its logarithm.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        against_head = np.divide(without_a_head.mean_distance(1), without_a_head.mean_distance(0))
+        against_tail = np.divide(without_a_tail.mean_distance(0), without_a_tail.mean_distance(1))
+    return np.where(pair(heads, tails) > 0, -np.log1p(pair(against_head, against_tail)), 0.0)

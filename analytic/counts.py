@@ -7,15 +7,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtr
 
-from ..display import Block, Table, from_log, interval, number, percent, plain
+from ..display import Block
 from ..problems import Array, Discrete, Fair, InputError, Mixture, Point, Prior, Updated, components
+from . import counts_summary
 from .distributions import Distribution
+from .mixture import as_written
 from .numerics.special import log_sum
 from .posterior import Posterior, Values
-from .summary import MAX_PIECES, MAX_ROWS, region_text
-
-GAMMA_NOTE = ", as gamma(shape, rate)"
-"""How a prior says what a Gamma's numbers mean. A summary needs it only once."""
 
 
 class CountsPosterior(Posterior):
@@ -64,7 +62,7 @@ class CountsPosterior(Posterior):
     @property
     def log_weights(self) -> Array:
         """The logarithms of `weights`, which do not underflow."""
-        written = _as_written(self.problem.prior) or [(1.0, self.problem.prior)]
+        written = as_written(self.problem.prior) or [(1.0, self.problem.prior)]
         sizes = [len(components(part)) if weight else 0 for weight, part in written]
         groups = np.split(self._flat_log_weights, np.cumsum(sizes)[:-1])
         return np.array([log_sum(group) for group in groups])
@@ -92,23 +90,21 @@ class CountsPosterior(Posterior):
             return Discrete(values, weights)  # type: ignore[arg-type]
         return Mixture(weights, parts)
 
+    def conjugate_update(self, part: Prior) -> Prior | None:
+        """One component of the prior after the data, if it stays in its family."""
+        try:
+            return self._conjugate(part)
+        except InputError:  # The data have taken a shape past the limit for a prior.
+            return None
+
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        summary = {"mle": self.mle}
-        if self.log_evidence != -np.inf:
-            # A sparse die with no data has a mode at each of up to 10,000 corners.
-            modes, spelling = self.modes, str(self.as_prior())
-            summary |= {"posterior": spelling, "map": self.map, "modes": modes[:MAX_ROWS]}
-            summary["mode_count"] = len(modes)
-            if _as_written(self.problem.prior):
-                summary["weights"] = self.weights
-        return super().to_dict(mass) | dict(plain(summary))
+        return counts_summary.to_dict(self, mass)
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
-        if self.log_evidence == -np.inf:
-            return super().blocks(mass)
-        name = self._name(self.problem.prior)
-        heading = f"{self.problem}{f' Posterior: {name}.' if name else ''}"
-        return [heading, *self._tables(mass), *self._weight_table()]
+        return counts_summary.blocks(self, mass)
+
+    def columns(self, mass: float = 0.95) -> dict[str, Any]:
+        return counts_summary.columns(self, super().columns(mass))
 
     @property
     @abstractmethod
@@ -116,12 +112,8 @@ class CountsPosterior(Posterior):
         """The maximum-likelihood estimate, whatever the prior; None with no data."""
 
     @abstractmethod
-    def _tables(self, mass: float) -> list[Block]:
-        """The estimates and the evidence, for reading."""
-
-    @abstractmethod
     def _conjugate(self, part: Prior) -> Prior | None:
-        """One component of the prior after the data, if it stays in its family."""
+        """The conjugate rule of this likelihood, as a change to the prior's record."""
 
     def _problem_with(self, data: Array) -> Any:
         return self.problem.with_counts(data.tolist())
@@ -131,37 +123,11 @@ class CountsPosterior(Posterior):
             return part
         if isinstance(part, Updated):
             return Updated(part.prior, (self.data + self._ordered(part.data)).tolist())
-        return self._named(part) or Updated(part, self.data.tolist())
-
-    def _named(self, part: Prior) -> Prior | None:
-        try:
-            return self._conjugate(part)
-        except InputError:  # the data have taken a shape past the limit for a prior
-            return None
+        return self.conjugate_update(part) or Updated(part, self.data.tolist())
 
     def _ordered(self, values: Any) -> Array:
         """Numbers that a prior holds, in the order of `data`."""
         return np.array(values)
-
-    def _name(self, part: Prior) -> str:
-        """The posterior of one density by its family's name, such as "Beta(17, 13)", if any."""
-        if (named := self._named(part)) is None:
-            return ""
-        text = named.describe().removesuffix(GAMMA_NOTE) if part.proper else named.describe()
-        return text.capitalize()
-
-    def _weight_table(self) -> list[Block]:
-        written = _as_written(self.problem.prior)
-        shown = written[:MAX_ROWS]
-        columns = {
-            "component": [part.describe().removesuffix(GAMMA_NOTE) for _, part in shown],
-            "posterior": [self._name(part) for _, part in shown],
-            "prior weight": [number(weight) for weight, _ in shown],
-            "posterior weight": [from_log(value) for value in self.log_weights[: len(shown)]],
-        }
-        columns = {title: cells for title, cells in columns.items() if any(cells)}
-        rows = list(zip(*columns.values(), strict=True))
-        return [Table([*columns], rows, len(columns) - 2, len(written) - len(rows))] if rows else []
 
     @property
     def _flat_log_weights(self) -> Array:
@@ -184,7 +150,6 @@ class ScalarPosterior(CountsPosterior):
 
     prior: Distribution
     _posterior: Distribution
-    _mean_label = "mean"
 
     @property
     def marginals(self) -> list[Distribution]:
@@ -207,36 +172,9 @@ class ScalarPosterior(CountsPosterior):
     def log_density(self, values: Values) -> Array:
         return log_density_of(self.marginals[0], values[self.names[0]])
 
-    def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        return super().columns(mass) | {"log_evidence": [self.log_evidence]}
-
     @property
     def _single(self) -> Distribution:
         return self.marginal()
-
-    @abstractmethod
-    def _facts(self) -> list[tuple[str, str]]:
-        """The rows that end the summary."""
-
-    def _leading_columns(self) -> dict[str, Any]:
-        return {name: [value] for name, value in self.problem.to_dict().items()}
-
-    def _tables(self, mass: float) -> list[Block]:
-        marginal, modes = self.marginal(), self.modes
-        std, ends = marginal.std(), marginal.eti(mass)
-        scale = min(std, ends[1] - ends[0]) or std
-        listed = ", ".join(number(mode, scale) for mode in modes[:MAX_PIECES])
-        several = f"{len(modes)} modes: {listed}" if modes else "none: the top is flat"
-        rows = [
-            (self._mean_label, number(marginal.mean(), std)),
-            ("sd", number(std, std)),
-            ("median", number(marginal.median(), scale)),
-            ("MAP", listed if len(modes) == 1 else several),
-            ("MLE", "none: there are no data" if self.mle is None else number(self.mle, scale)),
-            (f"{percent(mass)} equal-tailed interval", interval(ends, scale)),
-            (f"{percent(mass)} highest-density region", region_text(self.hdi(mass), scale)),
-        ]
-        return [Table((f"exact posterior, by {self.method}", ""), rows + self._facts(), labels=2)]
 
 
 def probes_of(marginal: Distribution, upper: float = 1.0) -> Array:
@@ -261,13 +199,3 @@ def log_density_of(marginal: Distribution, x: Array) -> Array:
     at_atom = np.isin(x, values)
     density[at_atom] = log_masses[np.searchsorted(values, x[at_atom])]
     return density
-
-
-def _as_written(prior: Prior) -> list[tuple[float, Prior]]:
-    """The weighted components of a mixture or a discrete prior; none for any other."""
-    match prior:
-        case Mixture(weights, parts):
-            return list(zip(weights, parts, strict=True))
-        case Discrete(values, weights):
-            return [(weight, Point(value)) for weight, value in zip(weights, values, strict=True)]
-    return []

@@ -17,7 +17,6 @@ from typing import Any, Self
 import numpy as np
 
 from .. import problems as priors
-from ..display import Block, Table, number
 from ..problems import Array, Die, Prior
 from ..problems import validation as valid
 from ..problems.die import face_names
@@ -31,7 +30,6 @@ from .distributions import Beta, Distribution, RoundedDraws
 from .numerics.special import log, log_dirichlet_multinomial, log_orderings
 from .posterior import Values, posterior_of
 from .simplex import Dirichlet, Joint, LogisticNormal, PointMass, checks
-from .summary import MAX_ROWS, estimates_table, evidence_rows
 
 SUM_TOLERANCE = 1e-6
 """How far from 1 the probabilities given to `logpdf` may sum: they are often typed."""
@@ -208,45 +206,10 @@ class DiePosterior(CountsPosterior):
     def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
         return checks.broken_constraint(self.joint, draws["theta"])
 
-    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        return super().to_dict(mass) | {
-            "prior_mean": self.prior.mean().tolist(),
-            "log_sequence_evidence": self.log_sequence_evidence,
-            "log_bayes_factor_against_fair": self.log_bayes_factor_against_fair,
-        }
-
-    def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        return super().columns(mass) | {"prior_mean": self.prior.mean()}
-
     @property
     def _single(self) -> Beta | None:
         density = self.joint.only_density
         return density.marginal(slice(None)) if isinstance(density, Dirichlet) else None
-
-    def _leading_columns(self) -> dict[str, Any]:
-        return {"face": list(self.names), "count": list(self.problem.counts)}
-
-    def _tables(self, mass: float) -> list[Block]:
-        modes, facts, shown = self.modes, [], self.marginals[:MAX_ROWS]
-        leading = {
-            "face": self.names,
-            "count": [f"{count:,}" for count in self.problem.counts[:MAX_ROWS]],
-            "prior mean": [f"{mean:.4g}" for mean in self.prior.mean()[:MAX_ROWS]],
-        }
-        if len(modes) == 1:
-            mode = {
-                "MAP": [number(x, face.std()) for x, face in zip(modes[0], shown, strict=False)]
-            }
-        else:
-            why = f"{len(modes):,} modes" if len(modes) else "the top is flat"
-            mode, facts = {}, [("MAP", f"none: {why}")]
-        if self.mle is None:
-            facts.append(("MLE", "none: there are no data"))
-        return [
-            estimates_table(leading, shown, mass, mode),
-            "Each mean is also the probability that the next roll shows that face.",
-            Table((f"exact posterior, by {self.method}", ""), facts + evidence_rows(self), 2),
-        ]
 
     def _conjugate(self, part: Prior) -> Prior | None:
         if not isinstance(part, priors.Dirichlet):

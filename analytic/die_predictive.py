@@ -79,8 +79,9 @@ class DiePredictive(Result):
         faces = self.die.faces
         shown = zip(faces[:MAX_ROWS], self.mean(), self.std(), strict=False)
         rows = [(face, number(mean, sd), number(sd, sd)) for face, mean, sd in shown]
-        table = Table(("face", "mean", "sd"), rows, omitted=len(faces) - len(rows))
-        return [f"Counts in the next {valid.counted(self.trials, 'roll')}:", table]
+        table = Table((self.die.words.face, "mean", "sd"), rows, omitted=len(faces) - len(rows))
+        trial = "observation" if self.die.words.from_table else "roll"
+        return [f"Counts in the next {valid.counted(self.trials, trial)}:", table]
 
     def _faces(self) -> list[Heads]:
         marginals = self._joint.marginals

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .. import problems as priors
 from ..problems import Array, Prior, components
 from . import distributions as dist
 from .numerics.special import log_sum
@@ -29,6 +30,18 @@ def prior_distribution(prior: Prior, convert: Callable[[Prior], Any]) -> dist.Mi
     values = [getattr(part, "value", None) for part in parts]
     pairs = zip(parts, values, strict=True)
     return dist.Mixture(np.log(weights), [convert(p) if v is None else v for p, v in pairs])
+
+
+def as_written(prior: Prior) -> list[tuple[float, Prior]]:
+    """The weighted components of a mixture or a discrete prior; none for any other."""
+    match prior:
+        case priors.Mixture(weights, parts):
+            return list(zip(weights, parts, strict=True))
+        case priors.Discrete(values, weights):
+            return [
+                (weight, priors.Point(value)) for weight, value in zip(weights, values, strict=True)
+            ]
+    return []
 
 
 def observe(prior: Mixed, rule: Rule, *data: Any) -> tuple[float, Mixed]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..display import Block, Result, number, plain
+from ..display import Block, Result, Technical, number, plain
 from ..problems import Array, Coin, NoPosterior
 from ..problems.caching import cached_property
 from ..problems.validation import shown
@@ -147,7 +147,7 @@ class Posterior(Marginals, Result):
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         """The summary as the columns of a table, unrounded, with a row for each name."""
         return {
-            **self._leading_columns(),
+            "name": list(self.names),
             "mean": np.atleast_1d(self.mean()),
             "std": np.atleast_1d(self.std()),
             **interval_columns("eti", self._rows(self.eti(mass))),
@@ -175,13 +175,9 @@ class Posterior(Marginals, Result):
         error = f", with an error near {self.evidence_error:.0e}" if self.evidence_error else ""
         return [
             str(self.problem),
-            estimates_table({"": self.names}, self.marginals, mass),
-            f"Log evidence by {self.method}: {number(self.log_evidence, 1e-4)}{error}.",
+            estimates_table([("", self.names)], self.marginals, mass),
+            Technical(f"Log evidence by {self.method}: {number(self.log_evidence, 1e-4)}{error}."),
         ]
-
-    def _leading_columns(self) -> dict[str, Any]:
-        """The columns that say which scalar a row is about."""
-        return {"name": list(self.names)}
 
     def _rows(self, estimate: Any) -> Any:
         return estimate if self._shape_of_one else [estimate]

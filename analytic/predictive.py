@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..display import Block, Result, Table, number, percent
-from ..problems import Array
+from ..problems import Array, Words
 from ..problems import validation as valid
 from ..problems.rate import poisson
 from .distributions import Beta, Distribution, Gamma, Seed, Size, equal_tails, levels, numbers
@@ -33,8 +33,9 @@ class Predictive(Result):
 
     parameter: Distribution
     _rule: Rule
+    words: Words
     counted: ClassVar[str]
-    """What is counted: "heads" or "events"."""
+    """The column of counts: "heads" or "events"."""
 
     @property
     @abstractmethod
@@ -119,7 +120,7 @@ class Predictive(Result):
         if (last := self.largest if self.largest < np.inf else high) > MAX_PRINTED:
             return [summary]
         rows = [(str(k), number(p)) for k, p in enumerate(np.ravel(self.pmf(np.arange(last + 1))))]
-        return [summary, Table((self.counted, "probability"), rows, labels=0)]
+        return [summary, Table((self.words.count, "probability"), rows, labels=0)]
 
     @abstractmethod
     def _design(self) -> dict[str, Any]:
@@ -188,6 +189,8 @@ class Heads(Predictive):
         return rng.binomial(self.trials, self.parameter.rvs(size, rng))
 
     def describe(self) -> str:
+        if self.words.from_table:
+            return f"{self.words.count} in the next {self.trials:,} {self.words.size}"
         return f"Heads in the next {valid.counted(self.trials, 'flip')}"
 
     def _design(self) -> dict[str, Any]:
@@ -235,6 +238,8 @@ class Events(Predictive):
         return poisson(self.exposure * self.parameter.rvs(size, rng), rng)[()]
 
     def describe(self) -> str:
+        if self.words.from_table:
+            return f"{self.words.count} in the next {self.exposure:,.12g} {self.words.size}"
         return f"Events in the next exposure of {self.exposure:,.12g}"
 
     def _design(self) -> dict[str, Any]:

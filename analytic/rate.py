@@ -14,16 +14,16 @@ Jeffreys' prior, p(λ) ∝ 1 / √λ, is the limit Gamma(1/2, 0). It has a poste
 
 import math
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import poch
 
 from .. import problems as priors
-from ..display import number
-from ..problems import Array, NoPosterior, Prior, Rate
+from ..problems import Array, NoPosterior, Prior, Rate, Words
 from ..problems import validation as valid
+from ..problems.origin import RATE_WORDS
 from . import mixture
 from .counts import ScalarPosterior
 from .distributions import Distribution, Gamma, Kernel, Mixture, Numerical
@@ -31,6 +31,7 @@ from .numerics import Points
 from .numerics.special import log_poisson
 from .posterior import posterior_of
 from .predictive import Events
+from .prior_densities import normalised
 
 
 def observe(prior: Any, events: Any, exposure: Any) -> tuple[Any, Any]:
@@ -49,7 +50,6 @@ def observe(prior: Any, events: Any, exposure: Any) -> tuple[Any, Any]:
     return log_poisson(events, exposure, Points.of(prior)), prior  # certainty learns nothing
 
 
-@lru_cache(maxsize=32)
 def prior_distribution(prior: Prior) -> Distribution:
     """A rate's prior as a distribution."""
     match prior:
@@ -57,15 +57,11 @@ def prior_distribution(prior: Prior) -> Distribution:
             return Gamma(alpha, beta)
         case priors.Jeffreys():
             return Gamma(0.5, 0)
-        case priors.LogNormal(mu, sigma):
-            return Numerical(Kernel.transformed_normal(mu, sigma, 0, np.inf), "rate")
-        case priors.HalfNormal(sigma):
-            return Numerical(Kernel.normal(0, sigma, 0, np.inf), "rate")
         case priors.Updated(earlier, (events, exposure)):
             return observe(prior_distribution(earlier), events, exposure)[1]  # type: ignore[no-any-return]
         case priors.Point() | priors.Discrete() | priors.Mixture():
             return mixture.prior_distribution(prior, prior_distribution)
-    raise priors.NoExactAnswer(f"the prior {prior} has no exact rule")
+    return normalised(prior, "rate")
 
 
 def _log_negative_binomial(prior: Gamma, posterior: Gamma, events: Any, exposure: Any) -> Array:
@@ -76,9 +72,9 @@ def _log_negative_binomial(prior: Gamma, posterior: Gamma, events: Any, exposure
         return np.where(prior.beta > 0, log_poisson(events, exposure, rate) + ratio, np.nan)
 
 
-def predictive(rate: Distribution, exposure: float) -> Events:
+def predictive(rate: Distribution, exposure: float, words: Words = RATE_WORDS) -> Events:
     """The number of events in the next `exposure`, given the distribution of λ."""
-    return Events(rate, observe, valid.positive("exposure", exposure, *valid.EXPOSURES))
+    return Events(rate, observe, words, valid.positive("exposure", exposure, *valid.EXPOSURES))
 
 
 @posterior_of.register(Rate)
@@ -129,7 +125,7 @@ class RatePosterior(ScalarPosterior):
 
     def predictive(self, exposure: float = 1.0) -> Events:
         """The distribution of the number of events in the next `exposure`."""
-        return predictive(self.marginal(), exposure)
+        return predictive(self.marginal(), exposure, self.problem.words)
 
     def update(self, events: int, exposure: float = 1.0) -> Self:
         """The posterior after more exposure. Its evidence is that of the total count so far."""
@@ -138,12 +134,6 @@ class RatePosterior(ScalarPosterior):
 
     def _problem_with(self, data: Array) -> Rate:
         return replace(self.problem, events=int(data[0]), exposure=float(data[1]))
-
-    def _facts(self) -> list[tuple[str, str]]:
-        proper, evidence = self.problem.prior.proper, number(self.log_evidence, 1e-4)
-        return [
-            ("log evidence of the count", evidence if proper else "none: the prior is improper")
-        ]
 
     def _conjugate(self, part: Prior) -> Prior | None:
         if not isinstance(part, priors.Gamma | priors.Jeffreys):

@@ -12,6 +12,8 @@ MAX_PRINTED = 100
 """The most dice or segments of a file that are printed, apart from those that do not agree."""
 _SHARED = ("faces", "prior", "against", "mass", "alpha")
 """Keys of the JSON that are the same for every die of a file."""
+_ABSENT = {"has_data": True}
+"""What it means that a table has no such column."""
 
 
 @dataclass(frozen=True)
@@ -138,12 +140,15 @@ class Reply:
         """The answers' tables, one below another."""
         if self.data.names is None:
             return self.answers[0].columns()
-        stacked: dict[str, list[Any]] = {}
-        for name, answer in zip(self.data.names, self.answers, strict=True):
-            table = answer.columns()
+        tables = [answer.columns() for answer in self.answers]
+        # A segment lacks some columns if it has no data in a group, or only one group to rank.
+        titles = dict.fromkeys(title for table in tables for title in table)
+        stacked: dict[str, list[Any]] = {title: [] for title in (self.data.noun, *titles)}
+        for name, table in zip(self.data.names, tables, strict=True):
             rows = len(next(iter(table.values())))
-            for key, column in {self.data.noun: [name] * rows, **table}.items():
-                stacked.setdefault(key, []).extend(column)
+            stacked[self.data.noun] += [name] * rows
+            for title in titles:
+                stacked[title].extend(table.get(title, [_ABSENT.get(title)] * rows))
         return stacked
 
     def pictured(self) -> tuple[list[Any], list[str] | None]:

@@ -1,7 +1,46 @@
 """Numbers as people read them. Nothing is rounded anywhere else."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from enum import Enum
+
+_IN_PERCENT = ContextVar("in_percent", default=False)
+
+
+@contextmanager
+def percentages() -> Iterator[None]:
+    """Within this block, tables and pictures write proportions as percentages."""
+    token = _IN_PERCENT.set(True)
+    try:
+        yield
+    finally:
+        _IN_PERCENT.reset(token)
+
+
+class Unit(Enum):
+    """What kind of number is written. The value is what follows it within `percentages`."""
+
+    PLAIN = ""
+    PROPORTION = "%"
+    POINTS = " pp"
+    """A difference between proportions, in percentage points."""
+
+    @property
+    def suffix(self) -> str:
+        """What follows the number now."""
+        return self.value if _IN_PERCENT.get() else ""
+
+    @property
+    def factor(self) -> int:
+        """What the number is multiplied by now."""
+        return 100 if self.suffix else 1
+
+    @property
+    def of_difference(self) -> "Unit":
+        """The unit of a difference between two such numbers."""
+        return Unit.POINTS if self is Unit.PROPORTION else self
 
 
 def digits_for(value: float, scale: float) -> int:
@@ -12,16 +51,21 @@ def digits_for(value: float, scale: float) -> int:
     return min(max(4, extra + 3), 16)
 
 
-def number(value: float | None, scale: float = math.nan) -> str:
-    """Format `value`, with enough digits to see a change as small as `scale`."""
+def number(value: float | None, scale: float = math.nan, unit: Unit = Unit.PLAIN) -> str:
+    """Format `value`, with enough digits to see a change as small as `scale`.
+
+    >>> with percentages():
+    ...     number(0.050724, 0.003, Unit.PROPORTION)
+    '5.072%'
+    """
     if value is None or math.isnan(value):
         return "none"
-    return f"{value + 0.0:.{digits_for(value, scale)}g}"
+    return f"{unit.factor * value + 0.0:.{digits_for(value, scale)}g}{unit.suffix}"
 
 
-def interval(ends: Iterable[float], scale: float = math.nan) -> str:
+def interval(ends: Iterable[float], scale: float = math.nan, unit: Unit = Unit.PLAIN) -> str:
     """Format the two ends of an interval."""
-    return f"[{', '.join(number(end, scale) for end in ends)}]"
+    return f"[{', '.join(number(end, scale, unit) for end in ends)}]"
 
 
 def percent(share: float) -> str:

@@ -4,8 +4,8 @@ import html
 import math
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,12 @@ class Table:
     labels: int = 1
     omitted: int = 0
     """Rows left out to keep the view short."""
+    technical: Collection[int] = ()
+    """The rows that a report folds away beneath the answer."""
+
+
+class Technical(str):
+    """A paragraph that a report folds away beneath the answer."""
 
 
 Block = str | Table
@@ -44,6 +50,30 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         return to_html(self.blocks())
+
+
+def technical(block: Block) -> Block:
+    """The same block, to be folded away as a whole."""
+    if isinstance(block, Table):
+        return replace(block, technical=range(len(block.rows)))
+    return Technical(block)
+
+
+def split_technical(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
+    """What a report shows at once, and what it folds away."""
+    shown: list[Block] = []
+    folded: list[Block] = []
+    for block in blocks:
+        if not isinstance(block, Table):
+            (folded if isinstance(block, Technical) else shown).append(block)
+            continue
+        for part, is_technical in ((shown, False), (folded, True)):
+            rows = [
+                row for j, row in enumerate(block.rows) if (j in block.technical) == is_technical
+            ]
+            if rows:
+                part.append(replace(block, rows=rows, technical=()))
+    return shown, folded
 
 
 def printable(text: str) -> str:

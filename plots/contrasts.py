@@ -1,16 +1,16 @@
 """How groups compare with a baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..analytic.distributions import Interval
-from ..analytic.groups import GroupsPosterior
+from ..analytic.groups import Arms, GroupsPosterior
 from ..analytic.ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Contrast
 from ..analytic.ordering.measures import Measure
-from ..display import number, percent
+from ..display import Unit, number, percent
 from ..problems import validation as valid
 from .canvas.curves import FAR, Canvas, Curve, spanning, window
 from .canvas.rows import MAX_ROWS, chance, draw_intervals, height_for, mark_rows, name_rows
@@ -123,21 +123,23 @@ def _curve(ax: Axes, result: Contrast, measure: Measure, mass: float) -> Axes:
     ends, null = result.eti(mass), measure.null
     view, log = _view(result, measure, mass, ends)
     curve = Curve.of_cdf(result, view, log=log)
-    canvas = Canvas.around(ax, view, [curve])
+    canvas = Canvas.around(ax, view, [curve], unit=result.unit)
     canvas.draw(curve, "posterior", color=BLUE, linewidth=2)
     canvas.annotate(curve)
-    low, high = (_written(end, ends[1] - ends[0], measure is LIFT) for end in ends)
+    low, high = (_written(end, ends[1] - ends[0], result) for end in ends)
     handles = [canvas.shade(curve, ends, f"{percent(mass)} interval [{low}, {high}]", BLUE)]
     if view[0] <= null <= view[1]:
         handles += ax.plot([null, null], ax.get_ylim(), "--", color=ink(), lw=1, label=_NULL)
     if log:
         log_axis(ax, view)
     else:
-        number_axis(ax.xaxis, percent=measure is LIFT)
+        number_axis(ax.xaxis, result.unit, percent=measure is LIFT)
     legend(ax, handles)
     a, b, above = short(result.baseline, 20), short(result.other, 20), chance(result.sf(null))
     title = f"P({b} is above {a}) {above if above[0] in '<>' else '= ' + above}"
     meaning = f"rate of {b} − rate of {a}"
+    if result.unit is Unit.POINTS and result.unit.suffix:
+        meaning = f"{b} − {a}, in percentage points"
     if measure.relative:
         meaning = f"{_spelled(measure)} of {b} over {a}"
     quantity = canvas.quantity.replace("density", "density per decade") if log else canvas.quantity
@@ -208,23 +210,24 @@ def against(
         base = arms.problem.index(baseline)
         for j in np.flatnonzero(arms.has_data & arms.has_data[base]).tolist():
             if j != base:
-                rows.append((_row_name(segment, arms.names, j), arms, arms.names[j]))
+                rows.append((segment, arms, arms.names[j]))
     if not rows:
         return message(axes(ax), "No group has data to set against the baseline's.")
-    some = f": the first {MAX_ROWS} of {len(rows):,}" * (len(rows) > MAX_ROWS)
+    some = f": the first {MAX_ROWS} of {len(rows):,}" if len(rows) > MAX_ROWS else ""
     rows = rows[:MAX_ROWS]
     ax = axes(ax, height_for(len(rows)))
     found = [getattr(arms, measure)(baseline, other) for _, arms, other in rows]
-    _draw_rows(ax, [name for name, *_ in rows], found, chosen, mass)
     others = {other for *_, other in rows}
+    names = [_row_name(segment, other, len(others) > 1) for segment, _, other in rows]
+    _draw_rows(ax, names, found, chosen, mass)
     who = short(others.pop(), 20) if len(others) == 1 else "Each group"
     return name_axes(ax, f"{who} against {short(str(baseline), 20)}{some}", _spelled(chosen))
 
 
-def _row_name(segment: Any, arms: Sequence[str], index: int) -> str:
+def _row_name(segment: Any, arm: str, several_arms: bool) -> str:
     if segment is None:
-        return arms[index]
-    return str(segment) if len(arms) == 2 else f"{segment}: {arms[index]}"
+        return arm
+    return f"{segment}: {arm}" if several_arms else str(segment)
 
 
 def _draw_rows(
@@ -238,12 +241,12 @@ def _draw_rows(
     reach = 4 * np.median(np.ptp(ends, axis=1))
     low, high = max(ends.min(), medians.min() - reach), min(ends.max(), medians.max() + reach)
     ax.set_xlim(spanning([(min(low, FAR), high), (null, null)]))
-    number_axis(ax.xaxis, percent=measure is LIFT)
+    number_axis(ax.xaxis, found[0].unit, percent=measure is LIFT)
     name_rows(ax, names, [chance(each.sf(null)) for each in found], "P(above)")
     legend(ax, handles)
 
 
-def _arms(post: Any, picture: str) -> GroupsPosterior:
+def _arms(post: Any, picture: str) -> GroupsPosterior | Arms:
     if (arms := subject_of(post).arms) is None:
         raise unsuited(picture, "two or more unpooled groups of coins or rates", post)
     return arms
@@ -253,7 +256,7 @@ def _spelled(measure: Measure) -> str:
     return measure.name.replace("_", " ")
 
 
-def _written(value: float, scale: float, in_percent: bool) -> str:
-    if not in_percent:
-        return number(value, scale)
+def _written(value: float, scale: float, contrast: Contrast) -> str:
+    if contrast.name != LIFT.name:
+        return number(value, scale, contrast.unit)
     return f"{value:,.0%}" if 100 <= value < 1e6 else f"{number(100 * value, 100 * scale)}%"

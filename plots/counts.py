@@ -72,17 +72,23 @@ def predictive(
         if name is not None:
             raise ValueError(f"there are no faces or groups: leave out {name=}")
         meaning = result.describe()
-        return _bars(axes(ax), result, mass, meaning[0].lower() + meaning[1:])
+        return _bars(
+            axes(ax), result, mass, meaning if result.words.from_table else meaning.lower()
+        )
 
     if isinstance(result, DiePredictive):
         keys: list[tuple[Any, ...]] = [(face,) for face in result.die.faces]
-        meaning = f"count in the next {counted(result.trials, 'roll')}"
+        trial = "observation" if result.die.words.from_table else "roll"
+        meaning = f"count in the next {counted(result.trials, trial)}"
     else:
         keys = list(zip(*result.posterior.likelihood.labels().values(), strict=True))
-        kind, sizes = result.posterior.likelihood, result.sizes
-        size = f"{sizes[0]:,.12g}"
-        amount = f"{size} {kind.size}" if kind.design == "trials" else f"{kind.size} of {size}"
-        meaning = f"{kind.count} in the next {kind.size if np.ptp(sizes) else amount}"
+        words, sizes = result.posterior.problem.words, result.sizes
+        amount = f"{sizes[0]:,.12g} {words.size}"
+        if np.ptp(sizes):
+            amount = words.size
+        elif words.size == "exposure":
+            amount = f"exposure of {sizes[0]:,.12g}"
+        meaning = f"{words.count} in the next {amount}"
     if name is not None:
         one = result.marginal(*name) if isinstance(name, tuple) else result.marginal(name)
         return _bars(axes(ax), one, mass, f"{short(label(name))}: {meaning}")

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 
 from ..analytic.distributions import Distribution, Interval
 from ..analytic.summary import region_text
-from ..display import number, percent
+from ..display import Unit, number, percent
 from ..problems import Array
 from ..problems import validation as valid
 from .canvas.curves import Canvas, Curve, spanning, window
 from .canvas.style import BLUE, GREY, ORANGE, SERIES, axes, legend, message, name_axes
 from .canvas.text import short
 from .intervals import forest
-from .kinds import Scalar, Subject, impossible, solved, subject_of
+from .kinds import Learning, Subject, impossible, solved, subject_of
 
 
 def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float = 0.95) -> Axes:
@@ -51,7 +51,7 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
         return message(axes(ax), sentence)
     subject = subject_of(post)
     if name is not None or subject.whole or not subject.alike:
-        return _learning(axes(ax), subject.scalar(name), mass)
+        return _learning(axes(ax), subject.scalar(name), mass, subject.unit)
     if len(subject.names) > len(SERIES):
         return forest(post, ax, mass=mass)
     return _overlaid(axes(ax), subject, mass)
@@ -64,7 +64,8 @@ def _overlaid(ax: Axes, subject: Subject, mass: float) -> Axes:
     windows = [window(marginals[j], mass) for j in np.flatnonzero(~empty | empty.all())]
     view = spanning(windows, marginals[0])
     curves = [Curve.of(each, view) for each in marginals]
-    canvas, handles, few = Canvas.around(ax, view, curves), [], len(marginals) < 4
+    canvas = Canvas.around(ax, view, curves, unit=subject.unit)
+    handles, few = [], len(marginals) < 4
     for label, each, curve, style, marker in zip(
         subject.names, marginals, curves, SERIES, "osD^vP", strict=False
     ):
@@ -72,11 +73,11 @@ def _overlaid(ax: Axes, subject: Subject, mass: float) -> Axes:
         if few:
             canvas.shade(curve, each.eti(mass), "", style["color"])
     legend(ax, handles)
-    shaded = f" ({percent(mass)} intervals shaded)" * few
+    shaded = f" ({percent(mass)} intervals shaded)" if few else ""
     return name_axes(ax, subject.title, subject.words.symbol + shaded, canvas.quantity)
 
 
-def _learning(ax: Axes, scalar: Scalar, mass: float) -> Axes:
+def _learning(ax: Axes, scalar: Learning, mass: float, unit: Unit) -> Axes:
     """Draw one posterior with what is known of its origins."""
     after, before, region = scalar.posterior, scalar.prior, scalar.posterior.hdi(mass)
     windows = [window(after, mass), (np.min(region), np.max(region))]
@@ -86,18 +87,21 @@ def _learning(ax: Axes, scalar: Scalar, mass: float) -> Axes:
     curve = Curve.of(after, view, region)
     prior = Curve.of(before, view) if before else None
     # With only stems, y is a probability, and a prior's density has no scale on it.
-    canvas = Canvas.around(ax, view, [curve, prior] if prior and curve.height else [curve])
+    canvas = Canvas.around(
+        ax, view, [curve, prior] if prior and curve.height else [curve], unit=unit
+    )
     handles = []
     if before and prior and (curve.height or not prior.height):
         low, high = window(before)
         in_view = low <= view[1] and high >= view[0]
-        label = "prior" if in_view else f"prior (mean {before.mean():.4g})"
+        mean = before.mean()
+        label = "prior" if in_view else f"prior (mean {number(mean, mean, unit)})"
         handles.append(canvas.draw(prior, label, "s", color=GREY, linestyle="--", linewidth=1.3))
     if scalar.likelihood and scalar.mle is not None:
         height = curve.height or canvas.top
-        handles.append(_likelihood(ax, scalar.likelihood, scalar.mle, curve.x, height))
+        handles.append(_likelihood(ax, scalar.likelihood, scalar.mle, curve.x, height, unit))
     handles.append(canvas.draw(curve, "posterior", color=BLUE, linewidth=2))
-    text = region_text(region, float(np.ptp(region)) / 4 or np.nan)
+    text = region_text(region, float(np.ptp(region)) / 4 or np.nan, unit)
     if (pieces := np.size(region) // 2) > 3 or len(text) >= 48:  # too long for a legend
         text = f"in {pieces} pieces" if curve.height else f"of {pieces} values"
     handles.append(canvas.shade(curve, region, f"{percent(mass)} HDI {text}", BLUE))
@@ -106,9 +110,11 @@ def _learning(ax: Axes, scalar: Scalar, mass: float) -> Axes:
     return name_axes(ax, scalar.title, scalar.meaning, canvas.quantity)
 
 
-def _likelihood(ax: Axes, likelihood: Distribution, mle: float, x: Array, height: float) -> Any:
+def _likelihood(
+    ax: Axes, likelihood: Distribution, mle: float, x: Array, height: float, unit: Unit
+) -> Any:
     """Draw the likelihood with its peak at this height, wherever that peak lies."""
-    where = "scaled" if x[0] <= mle <= x[-1] else f"peak at {number(mle, x[-1] - x[0])}"
+    where = "scaled" if x[0] <= mle <= x[-1] else f"peak at {number(mle, x[-1] - x[0], unit)}"
     x = np.union1d(x, np.clip(mle, x[0], x[-1]))
     y = height * np.exp(likelihood.logpdf(x) - likelihood.logpdf(mle))
     return ax.plot(x, y, ":", color=ORANGE, lw=2.2, zorder=3, label=f"likelihood ({where})")[0]

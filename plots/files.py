@@ -84,7 +84,7 @@ def save_plot(
         strips: list[str | list[Panel]] = []
         for section in sections:
             lines = filter(None, [*(opening if section is sections[0] else []), *_heading(section)])
-            if heading := "\n".join(wrapped(line, int(width * _LETTERS), 3) for line in lines):
+            if heading := "\n".join(wrapped(line, int(width * _LETTERS), 5) for line in lines):
                 strips.append(heading)
             strips += in_rows(section.pictures)
         _stack(figure, strips, width)
@@ -92,7 +92,7 @@ def save_plot(
 
 def _heading(section: Section) -> list[str | None]:
     result, verdict = section.result, section.verdict
-    lines = [section.title, section.warning, section.headline]
+    lines = [section.title, *section.warnings, section.headline]
     problem = getattr(result, "problem", "")
     if isinstance(result, Ranking):
         return [*lines, verdict and f"Checked by sampling: {verdict.upper()}."]

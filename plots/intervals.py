@@ -85,7 +85,7 @@ def forest(
         label, x = subject.reference
         handles += mark_rows(ax, x, len(rows), label)
         values = np.append(values, x)
-    fit_rows(ax, means[fitted], values)
+    fit_rows(ax, means[fitted], values, subject.unit)
     best = []
     if (arms := subject.arms) and len(names) <= MAX_ROWS:
         with suppress(NoExactAnswer):

@@ -10,8 +10,10 @@ from ..analytic import Posterior
 from ..analytic.counts import ScalarPosterior
 from ..analytic.die import DiePosterior
 from ..analytic.distributions import Beta, Distribution, Gamma
-from ..analytic.groups import GroupsPosterior
-from ..problems import Array, Coin, Dice, Die, Groups, Problem, Rate
+from ..analytic.groups import Arms, GroupsPosterior
+from ..analytic.groups.arms import Face
+from ..analytic.summary import unit_of
+from ..problems import Array, Coin, Dice, Die, Groups, Problem, Rate, Single
 from ..problems.labels import label
 from ..problems.validation import shown
 from ..solving import solve
@@ -22,7 +24,7 @@ _POPULATION = {"mu": "the groups' mean", "rho": "how much the groups differ"}
 
 
 @dataclass(frozen=True)
-class Words:
+class AxisWords:
     """What the axes call a problem's parameter, and its amount of data."""
 
     symbol: str
@@ -36,12 +38,12 @@ class Words:
     """The unit of a prior's strength."""
 
 
-_WORDS = {
-    Coin: Words(
+_TEXTBOOK = {
+    Coin: AxisWords(
         "θ", "θ, the probability of heads", "flips", lambda c: Beta(c.heads + 1, c.tails + 1)
     ),
-    Die: Words("θ", "θ, the probability of the face", "rolls"),
-    Rate: Words(
+    Die: AxisWords("θ", "θ, the probability of the face", "rolls"),
+    Rate: AxisWords(
         "λ",
         "λ, events in a unit of exposure",
         "exposure",
@@ -52,14 +54,20 @@ _WORDS = {
 }
 
 
-def words_for(problem: Problem) -> Words:
-    """The words for a problem, or for one of its groups."""
+def words_for(problem: Problem) -> AxisWords:
+    """The words for a problem, or for one of its groups: its table's, or else the textbook's."""
     one = problem.group(0) if isinstance(problem, Groups) else problem
-    return _WORDS.get(type(one), Words("value", "value", "observations"))
+    if not isinstance(one, Single):
+        return AxisWords("value", "value", "observations")
+    textbook, own = _TEXTBOOK[type(one)], one.words
+    if not own.from_table:
+        return textbook
+    name = short(f"share of {own.size}" if one.faces else own.ratio, 60)
+    return replace(textbook, symbol=name, meaning=name, trials=short(own.size))
 
 
 @dataclass(frozen=True)
-class Scalar:
+class Learning:
     """One marginal posterior, with what is known of its origins."""
 
     posterior: Distribution
@@ -81,19 +89,26 @@ class Subject:
     """A value to mark beside the rows, with its name."""
     sortable = False
     """Whether a long list of rows reads better in order of size."""
-    arms: GroupsPosterior | None = None
+    arms: GroupsPosterior | Arms | None = None
     """The posterior again, if its groups can be ranked and contrasted."""
 
     def __init__(self, post: Any) -> None:
         self.post, self.names, self.words = post, post.names, words_for(post.problem)
         self.pooling = getattr(post.problem, "pooling", "none")
-        pooled = f" Pooling: {self.pooling}." * (self.pooling != "none")
-        self.title: str = post.problem.describe_data() + pooled
+        self.unit = unit_of(post.problem)
+        self.title: str = post.problem.describe_data()
+        if isinstance(post.problem, Groups) and post.problem.words.from_table:
+            self.title = f"{self.words.meaning}, by {short(post.problem.words.group)}."
+        if self.pooling != "none":
+            self.title += f" Pooling: {self.pooling}."
         self.whole = len(self.names) == 1
         """Whether one scalar, that of the name None, stands for the whole posterior."""
 
     def observed(self) -> Array:
         """Each row's own count over its size; NaN where it has none."""
+        if isinstance(self.post.problem, Groups):  # For dice, the rows go face by face.
+            with np.errstate(invalid="ignore"):
+                return np.ravel(self.post.likelihood.counts.T / self.post.likelihood.sizes)
         mle = getattr(self.post, "mle", None) if self.alike else None
         return np.full(len(self.names), np.nan) if mle is None else np.atleast_1d(mle)
 
@@ -102,10 +117,10 @@ class Subject:
         found: Distribution = self.post.marginal(self.names[row])
         return found
 
-    def scalar(self, name: Any = None) -> Scalar:
+    def scalar(self, name: Any = None) -> Learning:
         """All that is known of a row or a shared parameter."""
         name = self.names[0] if name is None else name
-        return Scalar(
+        return Learning(
             self.post.marginal(name), f"Posterior of {short(str(name))}", short(str(name))
         )
 
@@ -113,13 +128,13 @@ class Subject:
 class _One(Subject):
     alike = True
 
-    def scalar(self, name: Any = None) -> Scalar:
+    def scalar(self, name: Any = None) -> Learning:
         post, words = self.post, self.words
         prior = post.prior if post.problem.prior.proper else None
         curve = (
             words.likelihood(post.problem) if words.likelihood and post.mle is not None else None
         )
-        return Scalar(post.marginal(name), self.title, words.meaning, prior, curve, post.mle)
+        return Learning(post.marginal(name), self.title, words.meaning, prior, curve, post.mle)
 
 
 class _Die(Subject):
@@ -127,11 +142,11 @@ class _Die(Subject):
         super().__init__(post)
         self.alike, self.reference = True, ("fair", 1 / len(self.names))
 
-    def scalar(self, name: Any = None) -> Scalar:
+    def scalar(self, name: Any = None) -> Learning:
         post, die = self.post, self.post.problem
         k = die.index(name)
-        title = f"{short(die.faces[k])}: {die.counts[k]:,} of {die.trials:,} rolls"
-        return Scalar(post.marginals[k], title, self.words.meaning, post.prior.marginals[k])
+        title = f"{short(die.faces[k])}: {die.counts[k]:,} of {die.trials:,} {die.words.size}"
+        return Learning(post.marginals[k], title, self.words.meaning, post.prior.marginals[k])
 
 
 class _Groups(Subject):
@@ -143,21 +158,36 @@ class _Groups(Subject):
             self.shared = [name for name in population if name not in self.names]
             self.reference = "mean of mu", population["mu"].mean()
 
-    def observed(self) -> Array:
-        with np.errstate(invalid="ignore"):
-            return np.asarray(self.post.likelihood.data[:, 0] / self.post.likelihood.sizes)
-
-    def scalar(self, name: Any = None) -> Scalar:
+    def scalar(self, name: Any = None) -> Learning:
         post, groups = self.post, self.post.problem
         if name in self.shared:
-            return Scalar(post.marginal(name), f"Posterior of {name}, {_POPULATION[name]}", name)
+            return Learning(post.marginal(name), f"Posterior of {name}, {_POPULATION[name]}", name)
         j = 0 if self.whole and name in (None, groups.parameters[0].name) else groups.index(name)
-        title = f"{short(self.names[j])}: {groups.group(j).describe_data().partition(': ')[2]}"
+        title = _group_title(groups, j)
         if self.pooling == "partial":
             own = _One(solve(groups.group(j))).scalar()
             return replace(own, posterior=self.marginal(j), prior=None, title=title)
         title = f"{groups.describe_data()} One shared rate." if self.whole else title
         return replace(_One(post.group(self.names[j])).scalar(), title=title)
+
+
+class _Means(Subject):
+    """The groups' mean rates, which allow for how their rows vary."""
+
+    def __init__(self, means: Arms) -> None:
+        super().__init__(means)
+        self.alike, self.sortable, self.title = True, True, "Allowing for how the rows vary"
+        self.arms = means if len(self.names) > 1 else None
+
+    def scalar(self, name: Any = None) -> Learning:
+        return Learning(self.post.marginal(name), self.title, self.words.meaning)
+
+
+def _group_title(groups: Groups, index: int) -> str:
+    data = groups.group(index).describe_data()
+    if groups.words.from_table:
+        return f"{short(groups.names[index])}, {data}"
+    return f"{short(groups.names[index])}: {data.partition(': ')[2]}"
 
 
 class _Dice(Subject):
@@ -168,28 +198,26 @@ class _Dice(Subject):
         self.names = [f"{face} in {group}" for group, face in self._pairs]
         self.alike, self.whole = True, False
 
-    def observed(self) -> Array:
-        with np.errstate(invalid="ignore"):
-            return np.ravel(np.transpose(self.post.problem.counts) / self.post.likelihood.sizes)
-
     def marginal(self, row: int) -> Distribution:
         found: Distribution = self.post.marginal(*self._pairs[row])
         return found
 
-    def scalar(self, name: Any = None) -> Scalar:
+    def scalar(self, name: Any = None) -> Learning:
         group, face = name if isinstance(name, tuple) else self._pairs[index_of(name, self.names)]
         own = _Die(self.post.group(group)).scalar(face)
         whose = f"{short(label(group))}, " if self.pooling == "none" else ""
         return replace(own, title=whose + own.title)
 
 
-def subject_of(post: Posterior) -> Subject:
+def subject_of(post: Posterior | Arms) -> Subject:
     """How to draw a posterior that exists."""
     match post:
         case GroupsPosterior(problem=Dice()):
             return _Dice(post)
         case GroupsPosterior():
             return _Groups(post)
+        case Arms():
+            return _Means(post)
         case DiePosterior():
             return _Die(post)
         case ScalarPosterior():
@@ -202,18 +230,18 @@ def solve_if_problem(item: Any) -> Any:
     return solve(item) if isinstance(item, Problem) or hasattr(item, "free_RVs") else item
 
 
-def solved(result: Any, picture: str) -> Posterior:
-    """The exact posterior: given, held by a check, or found for a problem."""
+def solved(result: Any, picture: str) -> Any:
+    """The exact posterior: given, held by a check, found for a problem, or of mean rates."""
     result = solve_if_problem(result)
     found = getattr(result, "posterior", result)
-    if not isinstance(found, Posterior):
+    if isinstance(found, Face) or not isinstance(found, Posterior | Arms):
         raise unsuited(picture, "a problem, its exact posterior or a check that has one", result)
     return found
 
 
-def impossible(post: Posterior) -> str | None:
+def impossible(post: Posterior | Arms) -> str | None:
     """A sentence to show in place of a picture, if there is no posterior."""
-    if post.log_evidence == -np.inf:
+    if isinstance(post, Posterior) and post.log_evidence == -np.inf:
         return f"{post.problem.describe_data()} {NO_POSTERIOR}"
     return None
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from ..analytic import Posterior
 from ..analytic.die_predictive import DiePredictive
-from ..analytic.groups import GroupsPosterior, GroupsPredictive
+from ..analytic.groups import Arms, GroupsPosterior, GroupsPredictive
 from ..analytic.ordering import Contrast, UndefinedContrast
 from ..analytic.predictive import Predictive
 from ..analytic.questions.plan import Plan
@@ -21,6 +21,7 @@ from ..comparisons.ranking import Ranking
 from ..display import Result, percent
 from ..problems import NoExactAnswer
 from ..problems import validation as valid
+from ..problems.labels import label
 from . import contrasts
 from .canvas.rows import height_for
 from .canvas.style import HEIGHT, SERIES, axes, message
@@ -88,9 +89,24 @@ def in_rows(pictures: list[Panel]) -> list[list[Panel]]:
     return rows
 
 
-def of_segments(segments: Mapping[str, Posterior], view: View) -> Panel:
+def trusted(post: GroupsPosterior) -> GroupsPosterior | Arms:
+    """What to draw of groups: those with a posterior, allowing for any overdispersion."""
+    if post.overdispersion and post.overdispersion.flagged and not impossible(post):
+        return post.overdispersion.means
+    return post.with_posteriors or post
+
+
+def of_segments(segments: Mapping[str, GroupsPosterior], view: View) -> Panel:
     """The picture of the same arms in several segments."""
-    plot = partial(contrasts.against, segments, baseline=view.baseline, mass=view.mass)
+    whole = next(iter(segments.values()))
+    baseline = whole.names[int(whole.has_data.argmax())] if view.baseline is None else view.baseline
+    drawn = {title: trusted(post) for title, post in segments.items()}
+    rivals = {
+        title: arms
+        for title, arms in drawn.items()
+        if len(arms.names) > 1 and label(baseline) in arms.names
+    }
+    plot = partial(contrasts.against, rivals, baseline=baseline, mass=view.mass)
     about = f"The lift over the baseline within each segment, with its {view.interval}."
     return Panel(plot, about, height_for(sum(len(arms.names) - 1 for arms in segments.values())))
 
@@ -99,6 +115,11 @@ def of_result(result: Result, view: View) -> list[Panel]:
     """The pictures of one result."""
     mass, interval = view.mass, view.interval
     match result:
+        case GroupsPosterior() if result.with_posteriors is None:
+            words = "There are no data, and the prior is improper: there is no posterior to draw."
+            return [Panel(lambda ax: message(ax, words), words, 1)]
+        case GroupsPosterior():
+            return _of_posterior(trusted(result), view)
         case Posterior():
             return _of_posterior(result, view)
         case Ranking():
@@ -129,7 +150,7 @@ def of_result(result: Result, view: View) -> list[Panel]:
     return _of_verdict(result, view)
 
 
-def _of_posterior(post: Posterior, view: View) -> list[Panel]:
+def _of_posterior(post: Posterior | Arms, view: View) -> list[Panel]:
     curves, interval = partial(posterior, post, mass=view.mass), view.interval
     if sentence := impossible(post):
         return [Panel(curves, sentence)]
@@ -144,20 +165,24 @@ def _of_posterior(post: Posterior, view: View) -> list[Panel]:
     whole = Panel(curves, f"The prior, the likelihood and the posterior, with its {interval}.")
     if subject.whole and count == 1:
         return [whole]
-    about = f"Each posterior mean and {interval}" + ", beside what was observed" * subject.alike
+    about = f"Each posterior mean and {interval}"
+    if subject.alike:
+        about += ", beside what was observed"
     plot = partial(forest, post, mass=view.mass, lowest=view.lowest)
     found = [Panel(plot, f"{about}.", height_for(count)), *map(alone, subject.shared)]
     if subject.whole:
         found.append(whole)
-    if has_triangle(post):
+    if isinstance(post, Posterior) and has_triangle(post):
         found.append(Panel(partial(triangle, post), "The joint posterior of the three faces.", 4.4))
     if subject.arms and count <= len(SERIES):
         found.insert(0, Panel(curves, "The posterior of each group's rate."))
     return found + (_of_contrasts(subject.arms, view) if subject.arms else [])
 
 
-def _of_contrasts(arms: GroupsPosterior, view: View) -> list[Panel]:
+def _of_contrasts(arms: GroupsPosterior | Arms, view: View) -> list[Panel]:
     """The difference and the lift: as curves for two arms, and as rows for more."""
+    if view.baseline is not None and label(view.baseline) not in arms.names:
+        return []  # The baseline has no posterior to set the others against.
     count, found = len(arms.names), []
     for measure, noun in (("difference", "difference"), ("lift", "relative lift")):
         if count == 2 and arms.has_data.all():
@@ -210,7 +235,9 @@ def _of_verdict(result: Result, view: View) -> list[Panel]:
     found = []
     for rank, scalar in enumerate(result.worst(count)):
         name = scalar.name if rank else None
-        about = "A histogram of the draws" + ", under the reference" * (scalar.marginal is not None)
+        about = "A histogram of the draws"
+        if scalar.marginal is not None:
+            about += ", under the reference"
         found.append(Panel(partial(draws, result, name=name), f"{about}."))
         if scalar.marginal is not None:
             about = "The draws' empirical CDF minus the reference's. Right draws stay in the band."

@@ -7,12 +7,13 @@ from typing import Any, Literal, cast, get_args
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from ..analytic.questions.sensitivity import Sensitivity
 from ..analytic.questions.sensitivity import sensitivity as vary_strength
 from ..analytic.questions.trajectory import Trajectory
-from ..display import number, percent
+from ..analytic.summary import unit_of
+from ..display import Unit, number, percent
 from ..problems import Array, Counts
 from ..problems import validation as valid
 from .canvas.curves import spanning
@@ -202,7 +203,7 @@ def _estimates(
     band.set_label(f"{percent(mass)} interval")
     values = values[np.isfinite(values)]
     ax.set_ylim(spanning([(values.min(), values.max())]))
-    number_axis(ax.yaxis)
+    number_axis(ax.yaxis, unit_of(problem))
     (low, high), support = ax.get_ylim(), problem.parameters[0].support
     legend(ax, [*handles, *[band] * (len(lines) == 1), *more])
     low, high = max(low, support.lower), min(high, support.upper)
@@ -224,6 +225,8 @@ def _chances(ax: Axes, x: Array, chances: Array, lines: dict[int, str], lowest: 
     ax.set_ylim(-0.02, 1.02)
     legend(ax, handles)
     ax.set_yticks([0, 0.25, 0.5, 0.75, 1])
+    if Unit.PROPORTION.suffix:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     best = "lowest" if lowest else "highest"
     name_axes(ax, f"The chance that each arm is the {best}", "", f"P({best})")
 

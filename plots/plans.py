@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from ..analytic.questions.plan import Plan
-from ..display import number, percent
+from ..display import Unit, number, percent
 from .canvas.style import BLUE, GREY, RED, axes, ink, legend, name_axes
 from .canvas.ticks import number_axis
 from .kinds import unsuited
@@ -44,7 +44,13 @@ def power(result: Any, ax: Axes | None = None) -> Axes:
     marks = [(null, plan.false_positive_rate(null), "no effect", "s", ink())]
     if plan.rates:
         marks.append(
-            (plan.rates[-1], float(plan.power()), f"at {number(plan.rates[-1])}", "o", RED)
+            (
+                plan.rates[-1],
+                float(plan.power()),
+                f"at {number(plan.rates[-1], unit=Unit.PROPORTION)}",
+                "o",
+                RED,
+            )
         )
     handles: list[Any] = [
         ax.plot(x, y, marker, color=color, label=f"{name}: {100 * y:.3g}%", clip_on=False)[0]
@@ -53,10 +59,12 @@ def power(result: Any, ax: Axes | None = None) -> Axes:
     if target := getattr(result, "target", None):
         handles.append(ax.axhline(target, color=GREY, ls=":", label=f"target, {percent(target)}"))
     ax.set_ylim(0, 1.02)
-    number_axis(ax.xaxis)
+    number_axis(ax.xaxis, Unit.PROPORTION)
     legend(ax, handles)
     ax.set_yticks([0, 0.2, 0.4, 0.6, 0.8, 1], ["0", "20%", "40%", "60%", "80%", "100%"])
     meaning = "true rate"
     if plan.above is None:
-        meaning = f"true rate of the second arm, with the first at {number(null)}"
+        meaning = (
+            f"true rate of the second arm, with the first at {number(null, unit=Unit.PROPORTION)}"
+        )
     return name_axes(ax, plan.describe(), meaning, "chance of a win")

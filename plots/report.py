@@ -17,8 +17,8 @@ from matplotlib.transforms import Bbox
 
 from .. import __version__
 from ..comparisons.ranking import Ranking
-from ..display import Result, Table, printable, to_html
-from ..problems import Counts
+from ..display import Result, Table, percentages, printable, split_technical, to_html
+from ..problems import Coins, Counts
 from ..tables.output import replacing
 from .canvas.sheet import draw_in, sheet
 from .panels import Panel, View, in_rows
@@ -82,8 +82,9 @@ def write_report(
     >>> write_report(ob.solve(ob.Coin(heads=7, tails=3)), os.devnull)
     """
     found = sections_of(result, titles, View(mass, lowest, baseline, split))
-    with replacing(path) as draft:
+    with percentages():
         sections = [_for_template(section) for section in found]
+    with replacing(path) as draft:
         seeds = (getattr(section.result, "random_seed", None) for section in found)
         page = _template().render(
             title=title or (sections[0]["title"] if len(found) == 1 else f"{len(found):,} results"),
@@ -91,7 +92,7 @@ def write_report(
             sections=sections,
             verdicts=Counter(section["verdict"] for section in sections if section["verdict"]),
             pictured=MAX_PICTURED,
-            reading=reading.blocks() if reading else [],
+            reading=reading.blocks()[:1] if reading else [],
             notes=[notes] if isinstance(notes, str) else list(notes),
             command=command if isinstance(command, str | None) else shlex.join(command),
             seeds=list(dict.fromkeys(str(seed) for seed in seeds if seed is not None)),
@@ -102,7 +103,7 @@ def write_report(
 
 def _for_template(section: Section) -> dict[str, Any]:
     result = section.result
-    verdict, warning, headline = section.verdict, section.warning, section.headline
+    verdict, warnings, headline = section.verdict, section.warnings, section.headline
     if section.experiment:
         blocks = section.experiment.blocks()
     else:
@@ -116,29 +117,37 @@ def _for_template(section: Section) -> dict[str, Any]:
     # These head the section, so they are not repeated among its tables.
     if verdict and str(blocks[-1]).startswith(verdict.upper()):
         blocks = blocks[:-1]
+    shown, folded = split_technical(b for b in blocks if b not in (stated, headline, *warnings))
     classes = " ".join(each.__name__ for each in type(result).__mro__)
     kinds = (title for word, title in _KINDS.items() if word in classes)
     return {
         "title": section.title or next(kinds, "Experiment" if headline else "Exact posterior"),
-        "warning": warning,
+        "warnings": warnings,
         "headline": headline,
         "problem": stated,
         "counts": _counts(problem),
         "verdict": verdict,
         "reason": getattr(result, "reason", ""),
-        "tables": to_html(block for block in blocks if block not in (stated, warning, headline)),
+        "tables": to_html(shown),
+        "technical": to_html(folded) if folded else "",
         "rows": [[_image(each, row) for each in row] for row in in_rows(section.pictures)],
     }
 
 
 def _counts(problem: Any) -> str:
     """Every count, which the printed tables may cut short or leave out."""
-    data = problem.data() if isinstance(problem, Counts) else {}
-    titles = {"names": "group", "faces": "face", "counts": "count"}
+    if not isinstance(problem, Counts):
+        return ""
+    data, words = problem.data(), problem.words
+    titles = {"names": words.group, "faces": words.face, "counts": "count"}
+    titles |= {"events": words.count, "exposure": words.size}
     columns = [(titles.get(key, key), x) for key, x in data.items() if isinstance(x, list)]
-    if "names" in data and "faces" in data:  # a column for each face
+    if isinstance(problem, Coins) and words.from_table:
+        trials = [heads + tails for heads, tails in zip(problem.heads, problem.tails, strict=True)]
+        columns[1:] = [(words.count, data["heads"]), (words.size, trials)]
+    elif "names" in data and "faces" in data:  # a column for each face
         by_face = map(list, zip(*data["counts"], strict=True))
-        columns = [("group", data["names"]), *zip(data["faces"], by_face, strict=True)]
+        columns = [(words.group, data["names"]), *zip(data["faces"], by_face, strict=True)]
     if not columns:
         return ""
     kept = zip(*(column[:MAX_COUNTS] for _, column in columns), strict=True)

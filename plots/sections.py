@@ -36,10 +36,9 @@ class Section:
         return self.result.experiment(view.mass, view.lowest, None, view.baseline, view.split)
 
     @property
-    def warning(self) -> str | None:
-        """An experiment's sample-ratio mismatch."""
-        test = self.experiment.mismatch if self.experiment else None
-        return test.sentence if test and test.flagged else None
+    def warnings(self) -> list[str]:
+        """The tests that an experiment failed."""
+        return list(getattr(self.experiment or self.result, "warnings", []))
 
     @property
     def headline(self) -> str | None:

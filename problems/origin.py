@@ -1,11 +1,12 @@
 """What a problem remembers of the table that it was read from. Neither part changes its answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array
+from .priors.record import settle
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,11 @@ class Words:
     group: str = "group"
     face: str = "face"
     from_table: bool = False
+
+    @property
+    def ratio(self) -> str:
+        """A name for the parameter, such as "orders / visitors"."""
+        return f"{self.count} / {self.size}"
 
     def share(self, count: int, size: int) -> str:
         """So many successes in so many trials."""
@@ -56,21 +62,29 @@ class RowCounts:
     ----------
     counts
         For each row, its heads and tails, or its events and exposure.
-    groups
-        The position of each row's group among the problem's groups.
+    groups, segments
+        The position of each row's group among the problem's groups, and a number for its segment.
+        By default there is one segment.
     """
 
     counts: Array
     groups: Array
+    segments: Array = field(default_factory=lambda: np.zeros(1, int))
+
+    def __post_init__(self) -> None:
+        settle(self, segments=np.broadcast_to(self.segments, self.groups.shape))
 
     def where(self, keep: Array) -> "RowCounts":
         """The rows for which `keep` is true."""
-        return RowCounts(self.counts[keep], self.groups[keep])
+        return RowCounts(self.counts[keep], self.groups[keep], self.segments[keep])
 
     def with_batch(self, batch: Array) -> "RowCounts":
         """These rows, and one more for each group."""
         groups = np.append(self.groups, np.arange(len(batch)))
-        return RowCounts(np.vstack([self.counts, batch]), groups)
+        # A batch that cuts across the segments is like none of them.
+        segment = self.segments.max() + 1 if np.ptp(self.segments) else self.segments[0]
+        segments = np.append(self.segments, np.full(len(batch), segment))
+        return RowCounts(np.vstack([self.counts, batch]), groups, segments)
 
     def add_up_to(self, *totals: ArrayLike) -> bool:
         """Whether each column adds up to the groups' `totals` of it."""

@@ -2,7 +2,8 @@
 
 from .arms import Arms
 from .experiment import Experiment
+from .overdispersion import Overdispersion
 from .posterior import GroupsPosterior
 from .predictive import GroupsPredictive
 
-__all__ = ["Arms", "Experiment", "GroupsPosterior", "GroupsPredictive"]
+__all__ = ["Arms", "Experiment", "GroupsPosterior", "GroupsPredictive", "Overdispersion"]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, plain
-from ...problems import Array, Dice, Groups
+from ...problems import Array, Dice, Groups, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..distributions.log_concave import LogConcave
 from ..marginals import Marginals
 from ..ordering.batch import Batch, members, modes, select
-from ..summary import MAX_ROWS, estimates_table
+from ..summary import MAX_ROWS, estimates_table, unit_of
 from .compared import Compared
 from .likelihoods import likelihood_of
 
@@ -32,7 +32,7 @@ class Arms(Compared, Marginals, Result):
 
     def marginal(self, name: Any = None) -> Distribution:
         """The distribution for the group with this name."""
-        return members(self.batch([self._index(name)]))[0]
+        return self.members([self._index(name)])[0]
 
     def batch(self, indices: Sequence[int] | Array) -> Batch:
         return select(self._distributions, np.asarray(indices, int))
@@ -42,6 +42,9 @@ class Arms(Compared, Marginals, Result):
         """The mode of each group's distribution; NaN unless it has exactly one."""
         return modes(self._distributions)
 
+    def _prior(self, alone: Any) -> Distribution:
+        raise NoExactAnswer("these estimates have no evidence, and so no Bayes factor")
+
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         """Each group's estimates as plain values."""
         estimates = {"mean": self.mean(), "std": self.std(), "mass": mass, "eti": self.eti(mass)}
@@ -50,7 +53,8 @@ class Arms(Compared, Marginals, Result):
     def blocks(self, mass: float = 0.95) -> list[Block]:
         """The same for reading."""
         shown = [self.marginal(name) for name in self.names[:MAX_ROWS]]
-        table = estimates_table({self.problem.words.group: self.names}, shown, mass, hdi=False)
+        names = [(self.problem.words.group, self.names)]
+        table = estimates_table(names, shown, mass, hdi=False, unit=unit_of(self.problem))
         return [f"{self.meaning}:", table]
 
     @property

@@ -16,6 +16,8 @@ from ..distributions import Distribution
 from ..ordering import Batch, Contrast, Measure
 from ..ordering.batch import blocks, distinct, members
 from ..posterior import posterior_of
+from ..summary import unit_of
+from .likelihoods import GroupLikelihood
 
 MAX_RANKED = 100_000
 """The most groups with distinct posteriors that `p_best` takes."""
@@ -28,12 +30,17 @@ class Compared(ABC):
     """
 
     problem: Any
+    likelihood: GroupLikelihood
     has_data: Array
     """Whether each group has any data."""
 
     @abstractmethod
     def batch(self, indices: Sequence[int] | Array) -> Batch:
         """The distributions of the groups at these indices."""
+
+    def members(self, indices: Sequence[int] | Array) -> list[Distribution]:
+        """The same, each on its own."""
+        return members(self.batch(indices))
 
     def p_best(self, lowest: bool = False) -> Array:
         """P(θ_j is the highest, or the lowest) = ∫ f_j Π_(k≠j) F_k, to 1e-8.
@@ -78,7 +85,8 @@ class Compared(ABC):
         """The distribution of any of those four."""
         i, j = self._indices([a, b])
         baseline, other = members(self._independent([i, j], f"the {measure.name}"))
-        return Contrast(measure, self.problem.names[i], self.problem.names[j], baseline, other)
+        names = self.problem.names
+        return Contrast(measure, names[i], names[j], baseline, other, unit_of(self.problem))
 
     def p_order(self, names: Sequence[Any]) -> float:
         """The probability that these groups' parameters rise strictly, lowest first.

@@ -1,7 +1,6 @@
 """An experiment's result in words: which arm, how sure, by how much, and what choosing it risks."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from ...display import percent
 from ...problems import NoExactAnswer
 from ...problems.labels import is_number
 from ..ordering import UndefinedContrast
+from .compared import Compared
 
 CLEAR = 0.95
 """A leader is called clear once it is this likely to be the best."""
@@ -18,38 +18,48 @@ _LEVEL = 1e-6
 """Two groups are called level if their chances of being best are this close."""
 
 
-def headline(post: Any, baseline: str, lowest: bool, mass: float) -> str:
-    """The leader against the baseline, or against the runner-up if the baseline leads."""
-    chances, losses = post.p_best(lowest), post.expected_loss(lowest)
+def headline(arms: Compared, baseline: str, lowest: bool, mass: float, observed: bool) -> str:
+    """The leader against the baseline, or against the runner-up if the baseline leads.
+
+    With `observed`, the rates that it quotes are those of the data, and not posterior means.
+    """
+    names, chances, losses = arms.problem.names, arms.p_best(lowest), arms.expected_loss(lowest)
     # The expected loss orders arms whose chances have all rounded to 0.
     first, second = np.lexsort((losses, -chances.round(8)))[:2]
-    base = post.problem.index(baseline)
-    rival = base if base != first and post.has_data[base] else second
-    pair, best = (post.names[first], post.names[rival]), "lowest" if lowest else "highest"
-    leader, other = map(_called, pair)
-    sure, subject = _chance(chances[first]), "Its rate"
+    base = names.index(baseline) if baseline in names else first
+    rival = base if base != first and arms.has_data[base] else second
+    leader, other = _called(names[first]), _called(names[rival])
+
+    best, sure = "lowest" if lowest else "highest", _chance(chances[first])
+    rate = "observed rate" if observed else "rate"
+    subject = f"Its {rate}"
     if chances[first] >= CLEAR:
-        opening = leader if leader == pair[0] else leader.capitalize()
+        opening = leader.capitalize() if is_number(names[first]) else leader
         verdict = f"{opening} has the {best} rate, with probability {sure}."
     elif chances[first] - chances[second] < _LEVEL:
-        level = f"{leader} and {_called(post.names[second])} are level"
+        level = f"{leader} and {_called(names[second])} are level"
         verdict = f"No group is clearly the {best}: {level}, each with probability {sure}."
-        subject = f"The rate of {leader}"
+        subject = f"The {rate} of {leader}"
     else:
         verdict = f"No group is clearly the {best}: {leader} leads, with probability {sure}."
 
-    words = post.likelihood.in_words
-    means = [post.marginal(name).mean() for name in pair]
-    digits = _digits_apart(*means)
+    likelihood, pair = arms.likelihood, [first, rival]
+    rates = [each.mean() for each in arms.members(pair)]
+    if observed:
+        rates = (likelihood.counts[pair] / likelihood.sizes[pair]).tolist()
+    own, rivals = (likelihood.in_words(each, _digits_apart(*rates)) for each in rates)
     against = f"the baseline {other}" if rival == base else other
-    size = f"is {words(means[0], digits)} against {words(means[1], digits)} for {against}"
-    least = LOSS_ACCURACY * max(means)
-    own, others = (
-        words(losses[j], 2, gap=True) if losses[j] > least else "next to nothing"
-        for j in (first, rival)
+    size = f"{subject} is {own} against {rivals} for {against}"
+    if lift := _lift(arms, names[first], names[rival], mass):
+        size += f"; the estimated lift is {lift}" if observed else f", a lift of {lift}"
+
+    least = LOSS_ACCURACY * max(rates)
+    own, rivals = (
+        likelihood.in_words(loss, 2, gap=True) if loss > least else "next to nothing"
+        for loss in losses[pair]
     )
-    risk = f"Choosing {leader} risks an expected loss of {own}; choosing {other}, {others}."
-    return f"{verdict} {subject} {size}{_lift(post, *pair, mass)}. {risk}"
+    risk = f"Choosing {leader} risks an expected loss of {own}; choosing {other}, {rivals}."
+    return f"{verdict} {size}. {risk}"
 
 
 def _called(name: str) -> str:
@@ -57,13 +67,13 @@ def _called(name: str) -> str:
     return f"group {name}" if is_number(name) else name
 
 
-def _lift(post: Any, leader: str, baseline: str, mass: float) -> str:
+def _lift(arms: Compared, leader: str, baseline: str, mass: float) -> str:
     try:
-        lift = post.lift(baseline, leader)
+        lift = arms.lift(baseline, leader)
         low, median, high = map(_change, lift.ppf([(1 - mass) / 2, 0.5, (1 + mass) / 2]))
     except (UndefinedContrast, NoExactAnswer):
         return ""
-    return f", a lift of {median} ({percent(mass)} interval {low} to {high})"
+    return f"{median} ({percent(mass)} interval {low} to {high})"
 
 
 def _change(lift: float) -> str:

@@ -9,11 +9,14 @@ import numpy as np
 from ...problems import Array, Beta, Coins, Dice, Groups, Prior, Rates, Uniform
 from ...problems import validation as valid
 from ...problems.matching import aligned, labelled, labelled_rows
+from ...problems.priors.record import settle
 from ...problems.rate import poisson
 from .. import coin, rate
+from .. import distributions as dist
 from ..distributions import Distribution
 from ..marginals import Marginals
-from ..numerics.special import log_multinomial, log_orderings
+from ..numerics import Points
+from ..numerics.special import log, log_multinomial, log_orderings
 from ..ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Measure
 from ..predictive import Predictive
 
@@ -23,21 +26,23 @@ class GroupLikelihood(ABC):
 
     measures: ClassVar[tuple[Measure, ...]] = (DIFFERENCE, LIFT, ODDS_RATIO)
     """The contrasts that a summary shows."""
-    count: ClassVar[str] = "heads"
-    size: ClassVar[str] = "flips"
-    """What is counted, and in how many of what."""
     design: ClassVar[str] = "trials"
     """The argument that says how much further data is meant."""
 
     def __init__(self, problem: Any) -> None:
         self.problem = problem
-        self.data = np.array(self._rows(problem), float)
+        self.data = np.array(self._totals(problem), float)
         """For each group, a row of the totals that its likelihood depends on."""
 
     @property
     def sizes(self) -> Array:
         """How much data each group has."""
-        return np.asarray(self.data.sum(axis=1))
+        return self.sizes_of(self.data)
+
+    @staticmethod
+    def sizes_of(rows: Array) -> Array:
+        """How much data each row of totals stands for."""
+        return np.asarray(rows.sum(axis=1))
 
     @property
     def counts(self) -> Array:
@@ -73,6 +78,21 @@ class GroupLikelihood(ABC):
         each = log_multinomial(data, theta[..., None, :])
         return np.asarray(each.sum(axis=-1) - log_multinomial(totals, theta))
 
+    @staticmethod
+    def sampling_variance(sizes: Array, rates: Array) -> Array:
+        """The variance of a count in data of each size, at a known rate."""
+        return np.asarray(sizes * rates * (1 - rates))
+
+    @staticmethod
+    def log_tail(counts: Array, sizes: Array, rates: Array, upper: Array | bool) -> Array:
+        """log P(more than each count) where `upper`, and elsewhere log P(at most that)."""
+        # There are more than k heads if the (k + 1)th smallest of n uniform numbers is below θ.
+        inside = counts.clip(0, np.maximum(sizes - 1, 0))
+        order_statistic = dist.Beta(inside + 1, np.maximum(sizes - inside, 1))
+        log_tails = order_statistic.log_tail(Points.of(rates), np.logical_not(upper))
+        is_certain = (counts < 0) == upper
+        return np.where((counts < 0) | (counts >= sizes), log(is_certain.astype(float)), log_tails)
+
     def log_orderings(self) -> float:
         """The log of the number of sequences that have each group's counts."""
         return float(log_orderings(self.data).sum())
@@ -83,7 +103,7 @@ class GroupLikelihood(ABC):
 
     def predictive(self, parameter: Distribution, size: Any) -> Predictive:
         """One group's count in further data of this size."""
-        return coin.predictive(parameter, size)
+        return coin.predictive(parameter, size, self.problem.words)
 
     def checked_size(self, size: Any) -> float:
         """The size of further data, if it is one."""
@@ -114,11 +134,16 @@ class GroupLikelihood(ABC):
             )
         return {name: aligned(name, given, names, default=0) for name, given in columns.items()}
 
-    def _rows(self, problem: Any) -> Array:
+    def _totals(self, problem: Any) -> Array:
         return np.transpose([getattr(problem, name) for name in problem.per_group])
 
     def _plus(self, batch: Groups) -> Groups:
-        return self.with_data(self._rows(self.problem) + self._rows(batch))
+        """The problem with this batch added to its totals, and to its rows if it has any."""
+        more = self._totals(batch)
+        updated = self.with_data(self._totals(self.problem) + more)
+        if self.problem.rows:
+            settle(updated, rows=self.problem.rows.with_batch(more))
+        return updated
 
 
 class CoinLikelihood(GroupLikelihood):
@@ -134,7 +159,6 @@ class DieLikelihood(GroupLikelihood):
     """counts_j ~ Multinomial(rolls_j, θ_j)."""
 
     measures = ()  # a die has several probabilities, so there is no one contrast
-    count, size = "count", "rolls"
 
     @property
     def counts(self) -> Array:
@@ -159,7 +183,7 @@ class DieLikelihood(GroupLikelihood):
     def simulate(self, values: Array, sizes: Array, rng: np.random.Generator) -> Array:
         return rng.multinomial(sizes, values)
 
-    def _rows(self, problem: Dice) -> Array:
+    def _totals(self, problem: Dice) -> Array:
         return np.array(problem.counts)
 
 
@@ -167,11 +191,22 @@ class RateLikelihood(GroupLikelihood):
     """events_j ~ Poisson(λ_j × exposure_j)."""
 
     measures = (DIFFERENCE, LIFT, RATIO)
-    count, size, design = "events", "exposure", "exposure"
+    design = "exposure"
 
-    @property
-    def sizes(self) -> Array:
-        return self.data[:, 1]
+    @staticmethod
+    def sizes_of(rows: Array) -> Array:
+        return rows[:, 1]
+
+    @staticmethod
+    def sampling_variance(sizes: Array, rates: Array) -> Array:
+        return np.asarray(sizes * rates)
+
+    @staticmethod
+    def log_tail(counts: Array, sizes: Array, rates: Array, upper: Array | bool) -> Array:
+        # There are more than k events if the time of the next after k falls within the exposure.
+        arrival = dist.Gamma(np.maximum(counts, 0) + 1, sizes)
+        log_tails = arrival.log_tail(Points.of(rates), np.logical_not(upper))
+        return np.where(counts < 0, log(np.asarray(upper, float)), log_tails)
 
     def with_batch(self, events: Any, exposure: Any = 1.0) -> Groups:
         names = self.problem.names
@@ -192,7 +227,7 @@ class RateLikelihood(GroupLikelihood):
         return rate.prior_distribution(prior)
 
     def predictive(self, parameter: Distribution, size: Any) -> Predictive:
-        return rate.predictive(parameter, size)
+        return rate.predictive(parameter, size, self.problem.words)
 
     def checked_size(self, size: Any) -> float:
         return valid.positive("exposure", size, *valid.EXPOSURES)
@@ -204,7 +239,9 @@ class RateLikelihood(GroupLikelihood):
         return poisson(values * sizes, rng)
 
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
-        return f"{_rounded(value, digits)}{' per unit of exposure' if gap else ''}"
+        return (
+            f"{_rounded(value, digits)}{f' per unit of {self.problem.words.size}' if gap else ''}"
+        )
 
 
 def _rounded(value: float, digits: int) -> str:

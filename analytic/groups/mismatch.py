@@ -14,8 +14,7 @@ from ...display import from_log
 from ...problems import Array
 from ...problems import validation as valid
 from ...problems.matching import aligned
-from ..distributions import Beta
-from ..numerics import Points
+from .likelihoods import CoinLikelihood
 
 LEVEL = 0.001
 """One sound experiment in a thousand is flagged: the check runs on every one, so it is strict."""
@@ -48,14 +47,14 @@ class Mismatch:
         if len(names) < 2 or (sizes % 1).any():
             raise valid.refusal("split", "needs two or more groups, whose sizes are whole numbers")
         shares, total = given / given.sum(), sizes.sum()
-        at, rest = Points.of(shares), total - sizes
-        # A binomial's tails are those of Betas.
-        at_most = Beta(sizes + 1, np.maximum(rest, 1)).log_tail(at, upper=True) * (rest > 0)
-        at_least = Beta(np.maximum(sizes, 1), rest + 1).log_tail(at, upper=False) * (sizes > 0)
+        totals = np.full(len(sizes), total)
+        at_most = CoinLikelihood.log_tail(sizes, totals, shares, upper=False)
+        at_least = CoinLikelihood.log_tail(sizes - 1, totals, shares, upper=True)
         log_tails = np.minimum(at_most, at_least)
         tests = 2 if len(names) == 2 else 2 * len(names)  # of two arms, each decides the other
         log_p = min(float(log_tails.min() + np.log(tests)), 0.0)
-        if flagged := bool(log_p < np.log(LEVEL)):
+        flagged = bool(log_p < np.log(LEVEL))
+        if flagged:
             j = int(log_tails.round(6).argmin())
             sentence = (
                 f"Warning: sample-ratio mismatch. {names[j]} got {sizes[j]:,.0f} of {total:,.0f} "

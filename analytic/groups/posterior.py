@@ -21,13 +21,14 @@ from ...problems.matching import aligned
 from ..counts import CountsPosterior
 from ..distributions import Distribution, RoundedDraws
 from ..distributions.log_concave import LogConcave
-from ..ordering.batch import Batch, members, modes, select
+from ..ordering.batch import Batch, modes, select
 from ..posterior import Coordinate, Posterior, Values, posterior_of
 from .arms import Face
 from .compared import Compared
 from .dice import UnpooledDicePosterior
 from .experiment import Experiment
 from .likelihoods import likelihood_of
+from .overdispersion import Overdispersion
 from .partial import PartialPosterior
 from .predictive import GroupsPredictive
 from .unpooled import UnpooledPosterior
@@ -118,7 +119,7 @@ class GroupsPosterior(Compared, Posterior):
         population = self.hyperparameters()
         if name is not None and label(name) in population and label(name) not in self.names:
             return population[label(name)]
-        return members(self.batch([self._index(name)]))[0]
+        return self.members([self._index(name)])[0]
 
     def batch(self, indices: Sequence[int] | Array) -> Batch:
         if isinstance(self._joint, UnpooledPosterior) and not self._is_dice:
@@ -154,6 +155,29 @@ class GroupsPosterior(Compared, Posterior):
         if not self._is_dice:
             raise ValueError(f"only dice have faces, such as {name!r}")
         return self._faces[int(self.problem.group(0).index(name))]
+
+    @property
+    def has_posterior(self) -> Array:
+        """Whether each group has a posterior, as it does unless no data meet an improper prior."""
+        if isinstance(self._joint, UnpooledPosterior):
+            return self._joint.has_posterior
+        return np.full(len(self.names), self.problem.prior.proper or self.has_data.any())
+
+    @property
+    def with_posteriors(self) -> Self | None:
+        """The posterior of those groups alone, if there are any."""
+        indices = np.flatnonzero(self.has_posterior)
+        if len(indices) == len(self.names):
+            return self
+        return type(self)(self.problem.select(indices.tolist())) if len(indices) else None
+
+    @cached_property
+    def overdispersion(self) -> Overdispersion | None:
+        """For unpooled groups that were added up from a table's rows, a test of how those vary.
+
+        If it is `flagged`, this posterior is too sure, and its `means` allow for that.
+        """
+        return Overdispersion.of(self.problem) if self.problem.pooling == "none" else None
 
     def hyperparameters(self) -> dict[str, Distribution]:
         """The distributions of the parameters of the population that the groups come from."""

@@ -88,15 +88,16 @@ class GroupsPredictive(Result):
         return dict(plain(design | {"mean": self.mean(), "std": self.std()}))
 
     def blocks(self) -> list[Block]:
-        kind, columns = self._likelihood, self.columns()
+        words, columns = self.posterior.problem.words, self.columns()
         shown = zip(*(column[:MAX_ROWS] for column in columns.values()), strict=True)
         rows = [
             (*labels, f"{size:,.15g}", number(mean, std), number(std, std))
             for *labels, size, mean, std in shown
         ]
-        header = [*list(columns)[:-3], kind.size, "mean", "sd"]
+        header = [*(words.group, words.face)[: len(columns) - 3], words.size, "mean", "sd"]
         table = Table(header, rows, len(header) - 3, len(columns["mean"]) - len(rows))
-        return [f"{kind.count.capitalize()} in each group's next {kind.size}:", table]
+        counted = words.count if words.from_table else words.count.capitalize()
+        return [f"{counted} in each group's next {words.size}:", table]
 
     def _each(self, method: str, x: Any) -> Array:
         names, marginals = self.posterior.names, self.posterior.marginals

@@ -1,87 +1,135 @@
 """The tables of an experiment's summary, for reading."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...display import Block, Table, percent
-from ...problems import Array
-from ..ordering import Measure
-from ..ordering.batch import members
+from ...display import Block, Table, Unit, number, percent, technical
+from ...problems import Array, Groups
+from ..ordering import ODDS_RATIO
 from ..ordering.best import ACCURACY
 from ..ordering.contrast import contrast_cells
-from ..summary import MAX_ROWS, estimates_table
+from ..summary import MAX_ROWS, Column, estimates_table, unit_of
+from .baseline import AgainstBaseline
+from .compared import Compared
 from .headline import LOSS_ACCURACY
+from .overdispersion import Overdispersion
+
+Ranking = Mapping[str, Array]
 
 
-def estimate_tables(
-    post: Any, mass: float, ranking: Mapping[str, Array] | None, lowest: bool
-) -> list[Block]:
+def ranking_of(arms: Compared, lowest: bool) -> dict[str, Array]:
+    """Each group's `p_best` and `expected_loss`; NaN if it has no data."""
+    found = {"p_best": arms.p_best(lowest), "expected_loss": arms.expected_loss(lowest)}
+    return {name: np.where(arms.has_data, column, np.nan) for name, column in found.items()}
+
+
+def estimate_tables(post: Any, mass: float, ranking: Ranking | None, lowest: bool) -> list[Block]:
     """The first groups with their data and estimates, and then whatever they share."""
-    kind, shared = post.likelihood, post.hyperparameters()
-    labels, counts = kind.labels(), next(iter(kind.columns().values()))
-    sizes = kind.sizes[:MAX_ROWS].repeat(len(counts) // len(post.names))[:MAX_ROWS]
-    leading = labels | {
-        kind.count: [f"{count:,}" for count in counts[:MAX_ROWS]],
-        kind.size: [f"{size:,.15g}" if size else "no data" for size in sizes],
-    }
-    if post.problem.pooling == "complete":
-        one = post.group(post.names[0])
-        scalars = post.problem.parameters[0].scalars
-        shared = {f"shared {name}": d for name, d in zip(scalars, one.marginals, strict=True)}
-        table = Table(list(leading), list(zip(*leading.values(), strict=False)))
+    problem, unit, shared = post.problem, unit_of(post.problem), post.hyperparameters()
+    leading = _data_columns(post)
+    scalars, shown = len(leading[0][1]), len(leading[-1][1])
+    if problem.pooling == "complete":
+        names = problem.parameters[0].scalars
+        if problem.words.from_table:
+            names = getattr(problem, "faces", ["rate"])
+        common = post.group(post.names[0]).marginals if post.has_posterior.any() else [None]
+        shared = {f"shared {name}": d for name, d in zip(names, common, strict=True)}
+        rows = list(zip(*(cells for _, cells in leading), strict=False))
+        table = Table([title for title, _ in leading], rows)
     else:
-        marginals = members(post.batch(np.arange(len(sizes))))
-        ranks = _ranking_cells(ranking, np.max(post.mean()), lowest) if ranking else {}
-        table = estimates_table(leading, marginals, mass, ranks, hdi=False)
-    tables: list[Block] = [replace(table, labels=len(labels), omitted=len(counts) - len(sizes))]
+        solved = np.flatnonzero(post.has_posterior.repeat(scalars // len(post.names))[:shown])
+        found = dict(zip(solved.tolist(), post.members(solved), strict=True))
+        ranks = _ranking_columns(ranking, post.with_posteriors, lowest) if ranking else []
+        marginals = [found.get(row) for row in range(shown)]
+        table = estimates_table(leading, marginals, mass, ranks, hdi=False, unit=unit)
+    tables: list[Block] = [replace(table, labels=len(leading) - 2, omitted=scalars - shown)]
     if shared:
-        tables.append(
-            estimates_table({"parameter": [*shared]}, [*shared.values()], mass, hdi=False)
-        )
+        names = [("parameter", list(shared))]
+        tables.append(estimates_table(names, list(shared.values()), mass, hdi=False, unit=unit))
     return tables
 
 
-def contrast_tables(
-    baseline: str, names: Sequence[str], estimates: Mapping[Measure, Array], mass: float
-) -> list[Block]:
-    """The first `names` against the baseline: in one table, or else one for each measure."""
+def mean_tables(test: Overdispersion, mass: float, ranked: bool, lowest: bool) -> list[Block]:
+    """The first groups with their mean rates, which allow for how their rows vary."""
+    means = test.means
+    shown = np.flatnonzero(test.rows)[:MAX_ROWS]
+    leading: list[Column] = [(means.problem.words.group, means.names)]
+    leading.append(("rows", [f"{count:,}" for count in test.rows[shown]]))
+    leading.append(("dispersion", [number(each, each) for each in test.dispersion[shown]]))
+    ranks = _ranking_columns(ranking_of(means, lowest), means, lowest) if ranked else []
+    marginals, unit = means.members(np.arange(len(shown))), unit_of(means.problem)
+    table = estimates_table(leading, marginals, mass, ranks, hdi=False, unit=unit)
+    return [f"{means.meaning}:", table]
+
+
+def contrast_tables(against: AgainstBaseline, problem: Groups, mass: float) -> list[Block]:
+    """The first groups against the baseline: in one table, or else one for each measure."""
+    estimates, unit = against.estimates(MAX_ROWS), unit_of(problem)
+    if not estimates:
+        return []
     header = ["mean", "median", f"{percent(mass)} equal-tailed"]
-    if len(names) == 1:
-        rows = [[m.formula, *contrast_cells(*found[:-1, 0])] for m, found in estimates.items()]
-        return [f"{names[0]} against the baseline {baseline}:", Table(["", *header], rows)]
-    tables: list[Block] = [f"Each group against the baseline {baseline}:"]
-    for index, (measure, found) in enumerate(estimates.items()):
+    if len(against.names) == 1:
+        rows = [
+            [measure.formula, *contrast_cells(*found[:-1, 0], unit=measure.unit(unit))]
+            for measure, found in estimates.items()
+        ]
+        odds = [row for row, measure in enumerate(estimates) if measure is ODDS_RATIO]
+        table = Table(["", *header], rows, technical=odds)
+        return [f"{against.names[0]} against the baseline {against.baseline}:", table]
+
+    tables: list[Block] = [f"Each group against the baseline {against.baseline}:"]
+    for measure, found in estimates.items():
         titles = [measure.formula, *header]
         rows = [
-            [name, *contrast_cells(*row[:-1])] for name, row in zip(names, found.T, strict=False)
+            [name, *contrast_cells(*column[:-1], unit=measure.unit(unit))]
+            for name, column in zip(against.names, found.T, strict=False)
         ]
-        if index == 0:  # the chance of being higher is the same by every measure
+        if len(tables) == 1:  # The chance of being higher is the same by every measure.
             titles.append(f"P(above {measure.null})")
-            rows = [[*row, _chance(higher)] for row, higher in zip(rows, found[-1], strict=True)]
-        tables.append(Table(titles, rows, omitted=len(names) - len(rows)))
+            rows = [[*row, _chance(above)] for row, above in zip(rows, found[-1], strict=True)]
+        table = Table(titles, rows, omitted=len(against.names) - len(rows))
+        tables.append(technical(table) if measure is ODDS_RATIO else table)
     return tables
 
 
-def _ranking_cells(
-    ranking: Mapping[str, Array], scale: float, lowest: bool
-) -> dict[str, list[str]]:
+def _data_columns(arms: Compared) -> list[Column]:
+    """The labels of every scalar, and the count and the size of the first ones."""
+    likelihood, words = arms.likelihood, arms.problem.words
+    labels = list(zip((words.group, words.face), likelihood.labels().values(), strict=False))
+    counts = likelihood.counts[:MAX_ROWS]
+    sizes = likelihood.sizes[:MAX_ROWS].repeat(counts[0].size)[:MAX_ROWS]
+    return [
+        *labels,
+        (words.count, [f"{count:,.0f}" for count in counts.ravel()[:MAX_ROWS]]),
+        (words.size, [f"{size:,.12g}" if size % 1 else _whole(size) for size in sizes]),
+    ]
+
+
+def _whole(size: float) -> str:
+    return f"{size:,.15g}" if size else "no data"
+
+
+def _ranking_columns(ranking: Ranking, solved: Any, lowest: bool) -> list[Column]:
     chances, losses = (column[:MAX_ROWS] for column in ranking.values())
-    least = LOSS_ACCURACY * 10.0 ** np.ceil(np.log10(scale or 1))
-    return {
-        f"P({'lowest' if lowest else 'highest'})": [_chance(p) for p in chances],
-        "expected loss": [_small(loss, least) for loss in losses],
-    }
+    accuracy = LOSS_ACCURACY * 10.0 ** np.ceil(np.log10(np.max(solved.mean()) or 1))
+    unit = unit_of(solved.problem).of_difference
+    return [
+        (f"P({'lowest' if lowest else 'highest'})", [_chance(p) for p in chances]),
+        ("expected loss", [_small(loss, accuracy, unit) for loss in losses]),
+    ]
 
 
-def _small(value: float, accuracy: float) -> str:
+def _small(value: float, accuracy: float, unit: Unit) -> str:
     """Digits below the accuracy of the integral are not shown."""
     if np.isnan(value):
         return "not ranked"
-    return f"<{accuracy:g}" if value < accuracy else f"{value:.4g}"
+    return f"<{number(accuracy, unit=unit)}" if value < accuracy else number(value, value, unit)
 
 
 def _chance(value: float) -> str:
-    return ">0.9999" if value > 0.9999 else _small(value, ACCURACY)
+    if value > 0.9999:
+        return f">{number(0.9999, unit=Unit.PROPORTION)}"
+    return _small(value, ACCURACY, Unit.PROPORTION)

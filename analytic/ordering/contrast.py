@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, ndtri
 
-from ...display import Block, Result, Table, interval, number, percent, plain
+from ...display import Block, Result, Table, Unit, interval, number, percent, plain
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Distribution, Interval, Mixture, PointMasses, equal_tails
@@ -65,10 +65,16 @@ class Contrast(Result, Distribution):
     resolution = 1e-8
 
     def __init__(
-        self, measure: Measure, baseline: str, other: str, a: Distribution, b: Distribution
+        self,
+        measure: Measure,
+        baseline: str,
+        other: str,
+        a: Distribution,
+        b: Distribution,
+        unit: Unit = Unit.PLAIN,
     ) -> None:
         self.name, self.formula, self.null = measure.name, measure.formula, measure.null
-        self.baseline, self.other = baseline, other
+        self.baseline, self.other, self.unit = baseline, other, measure.unit(unit)
         self._measure, self._a, self._b = measure, a, b
         for name, d, allowed in ((baseline, a, ()), (other, b, (-np.inf,))):
             for value in d.atoms()[0][[0, -1]] if d.atoms()[0].size else ():
@@ -172,14 +178,14 @@ class Contrast(Result, Distribution):
     def blocks(self, mass: float = 0.95) -> list[Block]:
         """The estimates for reading."""
         eti, hdi, std = self.eti(mass), self.hdi(mass), self.std()
-        mean, median, equal = contrast_cells(self.mean(), self.median(), *eti)
+        mean, median, equal = contrast_cells(self.mean(), self.median(), *eti, unit=self.unit)
         rows = [
             ("mean", mean),
-            ("sd", "infinite" if math.isinf(std) else number(std, std)),
+            ("sd", "infinite" if math.isinf(std) else number(std, std, self.unit)),
             ("median", median),
             (f"{percent(mass)} equal-tailed interval", equal),
-            (f"{percent(mass)} shortest interval", interval(hdi, (hdi[1] - hdi[0]) / 4)),
-            (f"P(above {self.null})", number(self.sf(self.null))),
+            (f"{percent(mass)} shortest interval", interval(hdi, (hdi[1] - hdi[0]) / 4, self.unit)),
+            (f"P(above {self.null})", number(self.sf(self.null), unit=Unit.PROPORTION)),
         ]
         title = f"{self.other} against the baseline {self.baseline}:"
         return [title, Table((self.formula, ""), rows, labels=2)]
@@ -290,8 +296,8 @@ def contrast_columns(
     return np.vstack([measure.moments(a, others)[0], measure.of_gap(u), higher])[:, kind]
 
 
-def contrast_cells(mean: float, median: float, low: float, high: float) -> list[str]:
+def contrast_cells(mean: float, median: float, low: float, high: float, *, unit: Unit) -> list[str]:
     """A contrast's mean, median and interval, for reading."""
     scale = (high - low) / 4 if high < math.inf else median
-    shown = "infinite" if math.isinf(mean) else number(mean, scale)
-    return [shown, number(median, scale), interval((low, high), scale)]
+    shown = "infinite" if math.isinf(mean) else number(mean, scale, unit)
+    return [shown, number(median, scale, unit), interval((low, high), scale, unit)]

@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from ...display import Unit
 from ...problems import Array
 from ..distributions import Beta, Distribution, Gamma, Mixture, Numerical, PointMasses
 from ..distributions.base import Values
@@ -41,6 +42,12 @@ class Measure:
     def relative(self) -> bool:
         """Whether it is a ratio, or a ratio less 1."""
         return self.scale is not _identity
+
+    def unit(self, of_rates: Unit) -> Unit:
+        """The unit of the contrast, given that of A and B."""
+        if not self.relative:
+            return of_rates.of_difference
+        return Unit.PLAIN if self.null else Unit.PROPORTION
 
     def of_gap(self, u: Array) -> Array:
         """The contrast at each gap."""

@@ -5,17 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from ...display import number
+from ...display import Block, Unit, number
 from ...display.progress import progress
 from ...problems import Array, Counts, Groups, InputError, Option
+from ...problems.caching import cached_property
+from ..groups import GroupsPosterior
+from ..groups.experiment import TOO_SURE
 from ..groups.likelihoods import likelihood_of
 from ..posterior import Posterior, posterior_of
+from ..summary import unit_of
 from .steps import Steps
 from .trajectory import MAX_PRINTED, Trajectory
 
 MAX_PRINTED_ARMS = 6
 MAX_RANKED = 2_000
 """Steps × arms at which `p_best` is worked out: each takes a few milliseconds."""
+SUBSTANTIAL = 3
+"""Odds from which a probability or a Bayes factor is taken to point one way."""
 
 
 class ArmsTrajectory(Trajectory):
@@ -77,8 +83,54 @@ class ArmsTrajectory(Trajectory):
         return super().columns(mass) | {f"p_best[{name}]": chances for name, chances in ranking}
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        ranking = self._ranking()
-        return super().to_dict(mass) | ({"p_best": ranking.tolist()} if ranking.size else {})
+        summary, ranking = super().to_dict(mass), self._ranking()
+        if ranking.size:
+            summary["p_best"] = ranking.tolist()
+        if self._final.overdispersion:
+            summary["overdispersion"] = self._final.experiment(mass).to_dict()["overdispersion"]
+        if self.explanation:
+            summary["explanation"] = self.explanation
+        return summary
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        opening: list[Block] = []
+        if self._final.overdispersion and self._final.overdispersion.flagged:
+            experiment = self._final.experiment(mass)
+            opening = [*filter(None, [*experiment.warnings, experiment.headline]), TOO_SURE]
+        return [*opening, *super().blocks(mass), *filter(None, [self.explanation])]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What stands above the result, if an arm's steps vary more than chance allows."""
+        return self._final.experiment().warnings
+
+    @cached_property
+    def explanation(self) -> str | None:
+        """Why the last P(best) and the last Bayes factor point different ways, if they do."""
+        if self._empty.faces or len(self._arms) < 2:
+            return None
+        chances, log_factor = self.p_best(-1), self.log_bayes_factor[-1]
+        if np.isfinite(chances).sum() < 2:
+            return None
+        leader = self.problem.names[int(np.nanargmax(chances))]
+        has_leader = np.nanmax(chances) > SUBSTANTIAL / (1 + SUBSTANTIAL)
+        if has_leader and log_factor < 0:
+            return (
+                f"P(highest) favours {leader}, and the Bayes factor favours no difference, because "
+                "the first takes the arms to differ and asks which is ahead, while the second "
+                "finds the gap nearer to none than to the gaps that the prior expects."
+            )
+        if not has_leader and log_factor > np.log(SUBSTANTIAL):
+            return (
+                "The Bayes factor favours a difference, and P(highest) names no clear leader, "
+                "because the first asks whether any arms differ, and the second whether one is "
+                "ahead of all the others."
+            )
+        return None
+
+    @cached_property
+    def _final(self) -> GroupsPosterior:
+        return GroupsPosterior(self.problem)
 
     def describe_factor(self) -> str:
         return "a difference between the arms over none"
@@ -96,7 +148,7 @@ class ArmsTrajectory(Trajectory):
 
     def _estimate_cells(self, steps: Array, mass: float) -> tuple[dict[str, list[str]], str]:
         names, mean, std = self.problem.names, self.mean()[steps], self.std()[steps]
-        notes = []
+        unit, notes = unit_of(self.problem), []
         if len(names) > MAX_PRINTED_ARMS:
             notes.append(f"The first {MAX_PRINTED_ARMS} arms are shown.")
         if self._empty.faces:
@@ -104,13 +156,20 @@ class ArmsTrajectory(Trajectory):
             mean, std = mean[..., face], std[..., face]
             notes.append(f"Means are for {which}.")
         cells = {
-            f"mean, {name}": list(map(number, mean[:, j], std[:, j]))
+            f"mean, {name}": [
+                number(m, s, unit) for m, s in zip(mean[:, j], std[:, j], strict=True)
+            ]
             for j, name in enumerate(names[:MAX_PRINTED_ARMS])
         }
         if not self._empty.faces and len(names) > 1:
             chances = self.p_best(steps)
             leader = int(np.nan_to_num(chances[-1]).argmax())
-            cells[f"P({names[leader]} is highest)"] = [
-                "none" if np.isnan(chance) else f"{chance:.4f}" for chance in chances[:, leader]
-            ]
+            cells[f"P({names[leader]} is highest)"] = list(map(_chance, chances[:, leader]))
         return cells, " ".join(notes)
+
+
+def _chance(p: float) -> str:
+    """To a hundredth of a percent."""
+    if np.isnan(p):
+        return "none"
+    return f"{p:.2%}" if Unit.PROPORTION.suffix else f"{p:.4f}"

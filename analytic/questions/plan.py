@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...display import Block, Result, Table, number, percent, plain
+from ...display import Block, Result, Table, Unit, number, percent, plain
 from ...problems import Argument, Array, InputError, Option, Prior
 from ...problems import validation as valid
 from ...problems.caching import cached_property
@@ -193,8 +193,8 @@ class Plan(Result):
         rows = [
             (
                 name,
-                *(f"{x:.6g}" for x in rates),
-                number(float(self.power(rates[0] if one else rates))),
+                *(number(x, unit=Unit.PROPORTION) for x in rates),
+                number(float(self.power(rates[0] if one else rates)), unit=Unit.PROPORTION),
             )
             for name, rates in cases
         ]

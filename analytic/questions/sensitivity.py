@@ -12,7 +12,7 @@ from ...display import Block, Result, Table, from_log, interval, number, percent
 from ...problems import Array, Coin, Die, Point, Prior, Rate, Single
 from ...problems import validation as valid
 from ..posterior import posterior_of
-from ..summary import MAX_ROWS
+from ..summary import MAX_ROWS, unit_of
 from .strength import One, strength, with_strength
 from .trajectory import estimate_columns
 
@@ -127,18 +127,18 @@ class Sensitivity(Result):
 
     def blocks(self) -> list[Block]:
         mean, std, ends = self.mean, self.std, self.eti
-        unit = self.problem.counted
+        unit = unit_of(self.problem)
         note = (
-            f"Strength is the number of {unit} that a prior is worth; this one's is "
-            f"{number(self.strength)}. A Bayes factor above 1 favours it over "
-            f"{self.against.describe()}."
+            f"Strength is the number of {self.problem.counted} that a prior is worth; "
+            f"this one's is {number(self.strength)}. A Bayes factor above 1 favours it "
+            f"over {self.against.describe()}."
         )
         if self.problem.faces:
             face = int(np.argmax(np.ptp(mean, axis=0)))
             mean, std, ends = mean[:, face], std[:, face], ends[:, face]
             note += f" Estimates are for the face that moves most, {self.problem.faces[face]!r}."
         rows = [
-            (number(value), number(m, s), interval(e, s), from_log(factor))
+            (number(value), number(m, s, unit), interval(e, s, unit), from_log(factor))
             for value, m, s, e, factor in zip(
                 self.strengths, mean, std, ends, self.log_bayes_factor, strict=True
             )

@@ -5,13 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from ...problems import Array, ByGroup, Coin, Coins, Dice, Die, Groups, Rate, Rates
+from ...problems import (
+    Array,
+    ByGroup,
+    Coin,
+    Coins,
+    Dice,
+    Die,
+    Groups,
+    Rate,
+    Rates,
+    RowCounts,
+    Words,
+)
 from ...problems import validation as valid
 from ...problems.die import levels
 from .arms import ArmsTrajectory
 from .observations import Kind, arms_of, periods_of, read, running_totals
 from .steps import Steps
 from .trajectory import Trajectory
+
+MAX_TESTED = 1_000_000
+"""The most steps × arms that are tested for overdispersion, which then takes about a second."""
 
 
 def sequence(
@@ -25,6 +40,7 @@ def sequence(
     every: int = 1,
     by: Any = None,
     dates: Any = None,
+    words: Words | None = None,
 ) -> Trajectory:
     """p(θ | x₁, ..., x_i) and log(P(x₁, ..., x_i | prior) / P(x₁, ..., x_i | against)) for all i.
 
@@ -51,6 +67,8 @@ def sequence(
         The arm of each observation. Each arm is then followed on its own.
     dates
         The date of each observation: dates, numbers or ISO text. Each date is one step.
+    words
+        What a table calls its data, as a reading's `series` has it.
 
     Returns
     -------
@@ -70,7 +88,9 @@ def sequence(
     """
     every = valid.count("every", every, 1)
     rows, empty = read(observations, kind, faces, success)
-    if not (count := len(rows)):
+    empty = replace(empty, words=words or empty.words)
+    count = len(rows)
+    if not count:
         raise ValueError("there are no observations")
     period = np.arange(count)
     if dates is not None:
@@ -80,9 +100,7 @@ def sequence(
     width = len(empty.faces or empty.data())
     totals = running_totals(rows, width, period // every, arm, len(names) or 1)
 
-    problem: Any = (
-        _groups(empty, names, prior, totals[-1]) if names else replace(empty, prior=prior)
-    )
+    problem: Any = _groups(empty, names, prior, totals) if names else replace(empty, prior=prior)
     if against is None and not isinstance(problem.prior, ByGroup):
         against = problem.prior if names else problem.fair
     rival: Any = None if against is None else replace(empty, prior=against)
@@ -97,8 +115,16 @@ def sequence(
 
 
 def _groups(empty: Coin | Die | Rate, names: Any, prior: Any, totals: Array) -> Groups:
-    """Groups of problems like `empty`, with a row of totals for each."""
+    """Groups of problems like `empty`, from running totals. Each step is one of their rows."""
     if empty.faces:
-        return Dice(totals.tolist(), names, empty.faces, prior)
-    first, second = totals.T.tolist()
-    return (Rates if isinstance(empty, Rate) else Coins)(first, second, names, prior)
+        return Dice(totals[-1].tolist(), names, empty.faces, prior, words=empty.words)
+    steps, arms, width = totals.shape
+    rows = None
+    if steps * arms <= MAX_TESTED:
+        counts = np.diff(totals, axis=0, prepend=0).reshape(-1, width).astype(float)
+        # Single flips cannot vary more than chance allows.
+        if isinstance(empty, Rate) or counts.sum(axis=1).max() > 1:
+            rows = RowCounts(counts, np.tile(np.arange(arms), steps))
+    first, second = totals[-1].T.tolist()
+    kind = Rates if isinstance(empty, Rate) else Coins
+    return kind(first, second, names, prior, words=empty.words, rows=rows)

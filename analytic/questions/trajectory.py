@@ -10,6 +10,7 @@ from ...display import Block, Result, Table, from_log, interval, number, percent
 from ...problems import Array, Counts, Prior, Single
 from ...problems import validation as valid
 from ..posterior import Posterior
+from ..summary import unit_of
 from .steps import Steps
 
 MAX_PRINTED = 20
@@ -115,7 +116,10 @@ class Trajectory(Result):
             estimates["Bayes factor"] = [from_log(value) for value in self.log_bayes_factor[steps]]
             notes.insert(1, f"A Bayes factor above 1 favours {self.describe_factor()}.")
         rows = list(zip(*cells.values(), *estimates.values(), strict=True))
-        table = Table([*cells, *estimates], rows, labels=len(cells) - 1)
+        header = [*cells, *estimates]
+        if self.problem.words.from_table:
+            header[len(cells) - 1] = self.problem.words.size
+        table = Table(header, rows, labels=len(cells) - 1)
         return [str(self.problem), " ".join(filter(None, notes)), table]
 
     def describe_factor(self) -> str:
@@ -149,10 +153,13 @@ class Trajectory(Result):
             face, which = self._shown_face()
             mean, std, ends = mean[:, face], std[:, face], ends[:, face]
             note = f"Estimates are for {which}."
+        unit = unit_of(self.problem)
         cells = {
-            "mean": list(map(number, mean, std)),
-            "sd": list(map(number, std, std)),
-            f"{percent(mass)} interval": list(map(interval, ends, std)),
+            "mean": [number(m, s, unit) for m, s in zip(mean, std, strict=True)],
+            "sd": [number(s, s, unit.of_difference) for s in std],
+            f"{percent(mass)} interval": [
+                interval(e, s, unit) for e, s in zip(ends, std, strict=True)
+            ],
         }
         return cells, note
 

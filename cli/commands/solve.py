@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ...problems import Groups
+from ...problems import Groups, NoPosterior
 from .. import extras, options, values
-from ..answer import Answer, Reply
+from ..answer import Answer, Extra, Reply
 from ..command import Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, MODEL, RATE, Kind
@@ -32,11 +32,22 @@ def respond(kind: Kind, request: Request) -> Reply:
         untitled = {key: value for key, value in view.items() if key != "title"}
         views = [view, *[untitled] * (len(posteriors) - 1)]
         answers = [
-            Answer(posterior, own, extras.asked_for(posterior, request))
+            Answer(posterior, own, _extras(posterior, request, posterior is not posteriors[0]))
             for posterior, own in zip(posteriors, views, strict=True)
         ]
         opening = _reversal(data, posteriors, "lowest" in request) if has_arms else []
     return Reply(data, answers, opening, answer_first=has_arms)
+
+
+def _extras(posterior: Any, request: Request, may_lack: bool) -> list[Extra]:
+    """The further figures. A segment that has no posterior for them says so, and the rest go on."""
+    try:
+        return extras.asked_for(posterior, request)
+    except NoPosterior as refusal:
+        if not may_lack:
+            raise
+        sentence = f"No further figures: {refusal}."
+        return [Extra([sentence], {}, sentence=sentence)]
 
 
 def _reversal(data: Data, posteriors: list[Any], lowest: bool) -> list[str]:

@@ -11,6 +11,7 @@ from matplotlib.transforms import Bbox, TransformedBbox
 from scipy.special import ndtr
 
 from ...analytic.distributions import Distribution, Interval
+from ...display import Unit
 from ...problems import Array
 from .style import SMALL
 from .ticks import number_axis
@@ -131,7 +132,14 @@ class Canvas:
     """What the y-axis measures."""
 
     @classmethod
-    def around(cls, ax: Axes, view: Interval, curves: Sequence[Curve], least: float = 0) -> Self:
+    def around(
+        cls,
+        ax: Axes,
+        view: Interval,
+        curves: Sequence[Curve],
+        least: float = 0,
+        unit: Unit = Unit.PLAIN,
+    ) -> Self:
         """Fit the axes to these curves, and to a density of `least`."""
         height = max(least, *(curve.height for curve in curves))
         most = max(curve.masses.max(initial=0) for curve in curves)
@@ -139,10 +147,13 @@ class Canvas:
         margin = (view[1] - view[0]) * 0.015  # keeps a stem at 0 or 1 clear of the frame
         ax.set_xlim(view[0] - margin, view[1] + margin)
         ax.set_ylim(0, top * (1.12 if most else _HEADROOM))  # a stem has its figure above it
-        number_axis(ax.xaxis)
-        number_axis(ax.yaxis)
-        cut = " (peak cut off)" * any(curve.density.max() > _HEADROOM * top for curve in curves)
-        return cls(ax, view, top, most or 1, f"density{cut}" if height else "probability")
+        number_axis(ax.xaxis, unit)
+        number_axis(ax.yaxis, Unit.PLAIN if height else Unit.PROPORTION)
+        if height and unit.suffix:
+            ax.set_yticks([])  # They would be per unit, where the x-axis is in hundredths.
+        is_cut = any(curve.density.max() > _HEADROOM * top for curve in curves)
+        density = "density (peak cut off)" if is_cut else "density"
+        return cls(ax, view, top, most or 1, density if height else "probability")
 
     def draw(self, curve: Curve, label: str, marker: str = "o", **style: Any) -> Any:
         """Draw the density and the stems, and return a handle for the legend."""

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
-from ...display import percent
+from ...display import Unit, percent
 from ...problems import Array
 from .curves import spanning
 from .style import BLUE, GREY, SMALL, axes, legend, points
@@ -34,12 +34,14 @@ def chosen_rows(means: Array, sort: bool) -> Array:
 def with_choice(label: str, count: int) -> str:
     """An axis label, and a sentence that says which rows were left out, if any were."""
     some = f". Shown: the top {_ENDS}, the bottom {_ENDS} and {_BETWEEN} evenly ranked between"
-    return label + some * (count > MAX_ROWS)
+    return label + some if count > MAX_ROWS else label
 
 
 def chance(p: float) -> str:
     """A probability to three places, never rounded to certainty."""
-    return "< 0.001" if p < 0.001 else "> 0.999" if p > 0.999 else f"{p:.3f}"
+    shown = min(max(p, 0.001), 0.999)
+    text = f"{shown:.1%}" if Unit.PROPORTION.suffix else f"{shown:.3f}"
+    return text if shown == p else f"{'<' if p < shown else '>'} {text}"
 
 
 def height_for(count: int) -> float:
@@ -97,13 +99,13 @@ def draw_intervals(ax: Axes, means: Array, ends: Array, mass: float, dot: str = 
     return ax.plot([], [], "o-", color=BLUE, markersize=size, label=label)[0]
 
 
-def fit_rows(ax: Axes, means: Array, values: Array) -> None:
+def fit_rows(ax: Axes, means: Array, values: Array, unit: Unit = Unit.PLAIN) -> None:
     """Fit the x-axis to `values`: logarithmic, if most rows would otherwise crowd at 0."""
     values = values[np.isfinite(values)]
     positive = values.min() >= 0 and means.min() > 1e-200
     if positive and CROWDED * np.median(means) < means.max() < np.inf:
         low = max(values[values > 0].min(), means.min() / 100)
-        log_axis(ax, (low / 1.5, values.max() * 1.5))
+        log_axis(ax, (low / 1.5, values.max() * 1.5), unit)
     else:
         ax.set_xlim(spanning([(values.min(), values.max())]))
-        number_axis(ax.xaxis)
+        number_axis(ax.xaxis, unit)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator
 
+from ...display import Unit
 from .style import points
 
 ROUND = [1, 2, 5, 10]
@@ -18,9 +19,15 @@ _DIGIT = 6.4
 """The width of a tick's digit, in points."""
 
 
-def number_axis(axis: Axis, percent: bool = False, whole: bool = False) -> None:
-    """Write ticks in full, with no offset, and only as many as fit between the limits."""
-    formatter, ax = _InFull(percent), axis.axes
+def number_axis(
+    axis: Axis, unit: Unit = Unit.PLAIN, *, percent: bool = False, whole: bool = False
+) -> None:
+    """Write ticks in full, with no offset, and only as many as fit between the limits.
+
+    With `percent` they are percentages, even where proportions otherwise are not.
+    """
+    formatter = _InFull(100, "%") if percent else _InFull(unit.factor, unit.suffix)
+    ax = axis.axes
     for bins in (7, 5, 4, 3, 2):
         locator = MaxNLocator(bins, steps=ROUND, integer=whole, min_n_ticks=1 if whole else 2)
         labels = formatter.format_ticks(list(locator.tick_values(*axis.get_view_interval())))
@@ -30,13 +37,14 @@ def number_axis(axis: Axis, percent: bool = False, whole: bool = False) -> None:
     axis.set_major_formatter(formatter)
 
 
-def log_axis(ax: Axes, view: tuple[float, float] | None = None) -> None:
+def log_axis(ax: Axes, view: tuple[float, float] | None = None, unit: Unit = Unit.PLAIN) -> None:
     """Make the x-axis logarithmic. Call it last, or give the `view`, so that the ticks suit."""
     ax.set_xscale("log")
     low, high = ax.set_xlim(view) if view else ax.get_xlim()
     ax.xaxis.set_major_locator(LogLocator(subs=[1] if high > 300 * low else ROUND[:-1]))
     # matplotlib's own labels are mathematics, and take as long to typeset as the rest to draw.
-    ax.xaxis.set_major_formatter(lambda x, _: _short_exponent(f"{x:,.6g}"))
+    factor, suffix = unit.factor, unit.suffix
+    ax.xaxis.set_major_formatter(lambda x, _: _short_exponent(f"{factor * x:,.6g}") + suffix)
     ax.minorticks_off()
 
 
@@ -45,8 +53,8 @@ def _short_exponent(number: str) -> str:
 
 
 class _InFull(Formatter):
-    def __init__(self, percent: bool) -> None:
-        self._factor, self._unit = (100, "%") if percent else (1, "")
+    def __init__(self, factor: int, suffix: str) -> None:
+        self._factor, self._unit = factor, suffix
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         return f"{x * self._factor:.12g}{self._unit}"

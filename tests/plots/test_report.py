@@ -84,6 +84,42 @@ def test_an_experiment_opens_with_its_warning_and_its_sentence(tmp_path):
     assert any("within each segment" in image["alt"] for image in found.images)
 
 
+def shown_and_folded(path):
+    """The text that a reader sees at once, with that of the pictures; and what is folded away."""
+    source = path.read_text(encoding="utf-8").partition("<h2>Data as read")[0]
+    shown = Page(re.sub("<style>.*?</style>|<details.*?</details>", "", source, flags=re.DOTALL))
+    drawn = [base64.b64decode(image["src"].partition(",")[2]) for image in shown.images]
+    labels = [text for svg in drawn for text in ElementTree.fromstring(svg).itertext()]
+    return " ".join([shown.text, *labels]), " ".join(re.findall("<details.*?</details>", source))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("by", ["page", None])
+def test_a_manager_reads_the_files_words_and_percentages(tmp_path, by):
+    table = io.StringIO("page,converted,n\nold,202,4000\nnew,245,4000\n")
+    columns = {"heads_column": "converted", "trials_column": "n", "by": by}
+    reading = ob.read_coin(table, **columns)
+    problem = reading.problem if by else reading.problem.pooled()
+    write_report(problem, tmp_path / "a.html", reading=reading)
+    shown, folded = shown_and_folded(tmp_path / "a.html")
+    assert "447 of 8,000 converted" in shown
+    assert not re.search(r"heads|tails|flip|Coin|θ|theta|evidence|\b0\.\d+(?![\d%]| p)", shown)
+    assert "og evidence" in folded
+
+
+@pytest.mark.slow
+def test_overdispersion_opens_the_page_and_folds_the_false_certainty_away(tmp_path):
+    days = zip("ababababab", [90, 140, 150, 190, 60, 80, 120, 220, 100, 110], strict=True)
+    table = io.StringIO("arm,k,n\n" + "".join(f"{arm},{k},1000\n" for arm, k in days))
+    post = ob.solve(ob.read_coin(table, heads_column="k", trials_column="n", by="arm").problem)
+    write_report(post, tmp_path / "a.html")
+    shown, folded = shown_and_folded(tmp_path / "a.html")
+    chance = post.overdispersion.means.p_best()[1]
+    assert shown.index("Warning: overdispersion") < shown.index(f"probability {chance:.1%}")
+    assert f"P(b is above a) = {chance:.1%}" in shown
+    assert ("99.9" in shown, "99.9" in folded) == (False, True)
+
+
 def test_a_disagreement_is_not_dressed_as_agreement(tmp_path):
     found = page(ob.check(ob.Coin(7, 3), claim="beta(7, 3)"), tmp_path)
     assert "✗ disagree" in found.text

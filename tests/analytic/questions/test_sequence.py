@@ -242,3 +242,19 @@ def test_the_bayes_factor_of_arms_is_that_of_no_pooling_over_complete(rows, opti
 )
 def test_dates_are_put_in_order_of_time(dates):
     assert sequence("HTH", dates=dates).counts.tolist() == [[0, 1], [2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("batches", "opening"),
+    [
+        ([[202, 3798], [245, 3755]], "P(highest) favours 1, and the Bayes factor favours no"),
+        ([[10, 990], [200, 800], [201, 799]], "The Bayes factor favours a difference, and"),
+        ([[100, 900], [200, 800]], None),
+        ([[100, 900], [101, 899]], None),
+    ],
+)
+def test_a_sentence_says_why_the_chance_and_the_factor_point_different_ways(batches, opening):
+    arms = list(range(len(batches)))
+    path = sequence(batches, kind="batches", by=arms, dates=[1] * len(arms))
+    assert path.to_dict().get("explanation") == path.explanation
+    assert path.blocks()[-1].startswith(opening) if opening else path.explanation is None
