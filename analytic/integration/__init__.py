@@ -2,17 +2,20 @@
 
 from .driver import MAX_SCALARS, affordable, integrate, refuse_coarse_support
 from .fourier import marginal_of
-from .integrand import Integrand, Nodes
+from .integrand import Integrand, Nodes, Plain
 from .quadrature import NothingFound, Quadrature, mean_and_std
+from .rounding import MAX_WORK
 from .rows import Rows, runs
 from .tails import FiniteMoments
 
 __all__ = [
     "MAX_SCALARS",
+    "MAX_WORK",
     "FiniteMoments",
     "Integrand",
     "Nodes",
     "NothingFound",
+    "Plain",
     "Quadrature",
     "Rows",
     "affordable",

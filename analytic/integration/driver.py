@@ -1,29 +1,38 @@
 """The one entry: find the mass, measure its tails, and choose the rule that integrates it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
 from ..distributions import MAX_ERROR
-from .integrand import Integrand, Trusted
-from .lattice import Lattice, NotSmooth
+from ..numerics import Transform
+from .frame import Frame
+from .integrand import Integrand
+from .lattice import Extent, NotSmooth
 from .line import AdaptiveLine
+from .on_lattice import OnLattice
 from .plane import AdaptivePlane
-from .quadrature import NothingFound, NothingRemains, OnLattice, Quadrature
-from .search import find_mass, plain_transforms, trusted_range
+from .quadrature import NothingFound, NothingRemains, Quadrature
+from .refinement import Accuracy, Seen, resolve
+from .rounding import MAX_WORK, Trusted, trusted_box
+from .search import Mass, find_mass
 from .tails import FiniteMoments, measure_tails
 
-MAX_SCALARS = 2
-MAX_WORK = 3e10
-"""Nodes × the numbers handled at each: several minutes."""
+MAX_SCALARS = 4
 MAX_NUMBERS = 50_000_000
-"""Nodes × states × scalars, whose moments are all kept."""
+"""Nodes × states × scalars, whose moments are all kept: 800 MB."""
 
-_TYPICAL_NODES = (1, 500, 5000)
-"""With no, one and two scalars."""
-_ADAPTIVE_PLANE_NODES = 300_000
+_TOLERANCES = (1e-7, 1e-7, 1e-7, 1e-5, 1e-5)
+"""The default error, in nats and in sd, with no scalar up to four."""
+_TYPICAL_NODES = (1, 500, 5000, 30_000, 300_000)
+"""At those tolerances, the search included."""
+_PATIENCE = (1, 8000, 250_000, 2_000_000, 4_000_000)
+"""A density that needs more nodes than these is taken not to be smooth."""
+_PATIENCE_BEFORE_PLANE = 40_000
+"""The same where adaptive quadrature of the plane can take over, which takes about this many:"""
+_PLANE_NODES = 300_000
 _TOO_FEW_DOUBLES = 1000
 """With fewer, adaptive quadrature of the plane would chase the steps between them for minutes."""
 
@@ -38,7 +47,8 @@ def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None
     hints
         Rows of s near which the mass may lie, the most typical first.
     tolerance
-        The error that will do, in nats and in sd. By default it is that of an exact answer.
+        The error that will do, in nats and in sd. By default it is 1e-7 with up to two
+        scalars, and 1e-5 with more.
 
     Raises
     ------
@@ -47,10 +57,16 @@ def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None
     NothingFound
         If the density was nowhere positive.
     NoExactAnswer
-        If no rule converges.
+        If the work would be too great, or no rule converges.
     """
+    accuracy = _accuracy(integrand, tolerance)
+    if not affordable(integrand, tolerance):
+        raise NoExactAnswer(
+            f"Quadrature over {_listed(integrand.names)} is too much work: it takes about "
+            f"{_typical_nodes(accuracy):,.0f} nodes, and {_max_nodes(integrand):,} can be afforded."
+        )
     with np.errstate(all="ignore"):
-        quadrature = _integrate(integrand, hints)
+        quadrature = _integrate(integrand, hints, accuracy)
     if not quadrature.error < max(MAX_ERROR, tolerance or 0):
         raise NoExactAnswer(f"Rounding blurs the log density by {quadrature.error:.1g} nats.")
     return quadrature
@@ -58,7 +74,7 @@ def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None
 
 def affordable(integrand: Integrand, tolerance: float | None = None) -> bool:
     """Whether a typical number of nodes fits within the limits on time and memory."""
-    return _max_nodes(integrand) >= _TYPICAL_NODES[len(integrand.names)]
+    return _max_nodes(integrand) >= _typical_nodes(_accuracy(integrand, tolerance))
 
 
 def refuse_coarse_support(names: Sequence[str], bounds: Array, least: float) -> None:
@@ -72,36 +88,78 @@ def refuse_coarse_support(names: Sequence[str], bounds: Array, least: float) -> 
         )
 
 
+def _accuracy(integrand: Integrand, tolerance: float | None) -> Accuracy:
+    size = len(integrand.names)
+    return Accuracy(tolerance or _TOLERANCES[size], size)
+
+
+def _typical_nodes(accuracy: Accuracy) -> float:
+    """Along each axis, the nodes grow in proportion to the digits that are asked for."""
+    digits = math.log(accuracy.tolerance) / math.log(_TOLERANCES[accuracy.size])
+    return float(_TYPICAL_NODES[accuracy.size] * digits**accuracy.size)
+
+
 def _max_nodes(integrand: Integrand) -> int:
-    # On the plane adaptive quadrature is slow, and it cannot take over beside other variables.
-    plane = 40_000 if integrand.node_size == 1 else 250_000
-    patience = plane if len(integrand.names) == 2 else 8000
+    patience = (
+        _PATIENCE_BEFORE_PLANE if _suits_plane(integrand) else _PATIENCE[len(integrand.names)]
+    )
     return int(min(MAX_WORK / integrand.cost, MAX_NUMBERS / integrand.node_size, patience))
 
 
-def _integrate(whole: Integrand, hints: Array) -> Quadrature:
-    names, alone = whole.names, whole.node_size == 1
-    if not names:
+def _suits_plane(integrand: Integrand) -> bool:
+    alone = len(integrand.names) == 2 and integrand.node_size == 1
+    return alone and integrand.cost * _PLANE_NODES <= MAX_WORK
+
+
+def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature:
+    if accuracy.size == 0:
         return NothingRemains(whole)
-    if len(names) == 1 and alone:
+    if accuracy.size == 1 and whole.node_size == 1:
         return AdaptiveLine(Trusted(whole, whole.bounds), hints, FiniteMoments.all(1))
-    integrand = Trusted(whole, trusted_range(whole, hints[0]))
-    if (mass := find_mass(integrand, hints)) is None:
+    integrand = Trusted(whole, trusted_box(whole, hints[0]))
+    mass = find_mass(integrand, hints)
+    if mass is None:
         raise NothingFound
-    moments = measure_tails(integrand, mass)
+    top = float(mass.peaks.height[0])
+    moments = measure_tails(integrand, mass.transforms, top)
     try:
-        lattice = Lattice(integrand, mass, moments.order, _max_nodes(integrand))
-        return OnLattice(integrand, lattice, moments)
+        return _on_lattice(integrand, mass, moments, accuracy)
     except NotSmooth:
-        # On an endless ridge the peak is anywhere, and may be too far out to measure from.
-        if integrand.may_be_improper:
-            measure_tails(integrand, replace(mass, transforms=plain_transforms(integrand)))
-        if len(names) == 1:
-            return AdaptiveLine(integrand, np.vstack([mass.s[:8], hints]), moments)
-        if alone and integrand.cost * _ADAPTIVE_PLANE_NODES <= MAX_WORK:
-            refuse_coarse_support(names, integrand.bounds, _TOO_FEW_DOUBLES)
-            return AdaptivePlane(integrand, mass, moments)
+        pass
+    # On an endless ridge the peak is anywhere, and may be too far out to measure from.
+    if integrand.may_be_improper:
+        measure_tails(integrand, [Transform(*ends) for ends in integrand.bounds.T.tolist()], top)
+    if accuracy.size == 1:
+        return AdaptiveLine(integrand, np.vstack([mass.s[:8], hints]), moments)
+    if _suits_plane(integrand):
+        refuse_coarse_support(integrand.names, integrand.bounds, _TOO_FEW_DOUBLES)
+        return AdaptivePlane(integrand, mass, moments)
     raise NoExactAnswer(
-        f"Quadrature over {' and '.join(names)} did not converge: their density has a "
-        "kink, an edge or a spike, or mass nearer to a bound than can be measured."
+        f"Quadrature over {_listed(integrand.names)} would not converge on "
+        f"{_max_nodes(integrand):,} nodes: their density has a kink, an edge, a spike or a narrow "
+        "curved ridge, or mass nearer to a bound than can be measured."
     )
+
+
+def _on_lattice(
+    integrand: Trusted, mass: Mass, moments: FiniteMoments, accuracy: Accuracy
+) -> Quadrature:
+    log_masses = mass.peaks.height + np.linalg.slogdet(mass.peaks.frame)[1]
+    weighty = log_masses >= log_masses[0] + math.log(accuracy.tolerance)
+    frame = Frame.around(mass.peaks[weighty], integrand.bounds, accuracy.first_spacing)
+    log_counts = frame.log_node_counts(mass.peaks[weighty])
+    if np.exp(log_counts).sum() * accuracy.volume > _max_nodes(integrand):
+        raise NotSmooth
+    # A wide mode's mass is spread over more nodes, and the lattice must go deeper by as much.
+    lightness = log_counts - log_counts[0] - (log_masses[0] - log_masses[weighty]).clip(0)
+    extent = Extent(accuracy.depth + lightness.max(), moments.order, _max_nodes(integrand))
+    resolved = resolve(integrand, frame, Seen(mass.s, mass.log_density), accuracy, extent)
+    # On the line, adaptive quadrature can carry on the power with which the mass falls.
+    lattice = resolved.lattice
+    if accuracy.size == 1 and lattice.weights @ lattice.beside_unknown() > accuracy.tolerance:
+        raise NotSmooth
+    return OnLattice(integrand, resolved, accuracy, moments)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

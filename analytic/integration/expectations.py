@@ -1,61 +1,74 @@
-"""Expectations of many positive functions, each of which may have its mass off the lattice."""
+"""Expectations of many positive functions, each of which may have its mass off the lattice.
+
+Leaving out an outlier, for one, moves a scale to where the posterior has no nodes. The lattice is
+then laid again under the mixture of all the densities f × p / E[f], until it resolves each.
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import logsumexp
 
 from ...problems import Array
-from .integrand import Integrand, Nodes
-from .lattice import Lattice, NotSmooth
+from .integrand import Integrand, Nodes, Plain
+from .lattice import Extent, Lattice, NotSmooth
+from .refinement import Accuracy, Seen, resolve
 from .rows import runs
 
 LogFunctions = Callable[[Nodes], Array]
 """The logs of many positive functions of s, with a row for each node."""
 
 _MAX_WORK = 5e9
-"""Nodes × the numbers handled at each: under a minute."""
-_TOLERANCE = 1e-6
-"""The share of any function's integral that may lie on the lattice's lightest nodes."""
+"""Nodes × their cost: under a minute."""
 _MAX_ROUNDS = 4
 
 
-def log_expectations(integrand: Integrand, lattice: Lattice, log_f: LogFunctions) -> Array | None:
+def log_expectations(
+    integrand: Integrand, lattice: Lattice, accuracy: Accuracy, log_f: LogFunctions
+) -> Array | None:
     """log E[f(s)] for each function; None if one of them cannot be established."""
     held, log_integral = lattice.weights > 0, lattice.log_integral
-    nodes, max_nodes = lattice.nodes[held], 4 * int(held.sum()) + 2000
+    nodes, count = lattice.nodes[held], int(held.sum())
     if np.isneginf(nodes.log_joint).any():  # the data may bound a parameter
         return None
-    if 2 * held.sum() * integrand.cost > _MAX_WORK:
+    if 2 * count * integrand.cost > _MAX_WORK:
         return None
+    max_nodes = min(8 * count + 2000, int(_MAX_WORK / integrand.cost))
+    extent = Extent(accuracy.depth, np.zeros(1), max_nodes)
     for _ in range(_MAX_ROUNDS):
-        log_weights = nodes.log_density + lattice.points(lattice.index[held])[1] - log_integral
-        light = lattice.weights[held] < 1e-10 * lattice.weights.max()
-        odd = (lattice.index[held] % 2 == 1).T
-        subsets = [np.ones_like(light), light, *odd]
+        index = lattice.index[held]
+        log_weights = nodes.log_density + lattice.frame.points(index)[1] - log_integral
+        subsets = [np.ones(len(index), dtype=bool), lattice.outer[held], *(index % 2 == 1).T]
         total, *parts = _sums(log_f, integrand.cost, nodes, log_weights, subsets)
         if not np.isfinite(total).all():
             return None
-        at_edge, *halves = np.exp(np.array(parts) - total)
-        if at_edge.max() < _TOLERANCE and np.abs(np.array(halves) - 0.5).max() < 100 * _TOLERANCE:
+        on_outer, *on_odd = np.exp(np.array(parts) - total)
+        unbalanced = np.abs(np.array(on_odd) - 0.5).max(axis=1) > accuracy.odd_even
+        if on_outer.max() < 10 * accuracy.tolerance and not unbalanced.any():
             return np.asarray(total)
 
-        # The next lattice is laid under the mixture of all the densities f × p / E[f].
-        def mixture(s: Array, total: Array = total) -> Nodes:
-            found = integrand(s)
-            gain = logsumexp(log_f(found) - total, axis=1)
-            return replace(found, log_joint=found.log_joint + gain[:, None])
-
-        start = replace(lattice.mass, s=lattice.mass.s[:1])
-        start = replace(start, log_density=mixture(start.s).log_density)
+        mixture = _mixture(integrand, log_f, total)
+        peak = nodes.s[log_weights.argmax(), None]
+        frame = lattice.frame.finer(np.where(unbalanced, 1.3, 1))
         try:
-            lattice = Lattice(mixture, start, np.zeros(1), max_nodes)
+            seen = Seen(peak, mixture.log_density(peak))
+            lattice = resolve(mixture, frame, seen, accuracy, extent).lattice
         except NotSmooth:
             return None
         held = lattice.weights > 0
         nodes = integrand(lattice.nodes.s[held])
     return None
+
+
+def _mixture(integrand: Integrand, log_f: LogFunctions, log_means: Array) -> Integrand:
+    def log_density(s: Array) -> Array:
+        parts = []
+        for run in runs(len(s), integrand.cost):
+            nodes = integrand(s[run])
+            parts.append(nodes.log_density + logsumexp(log_f(nodes) - log_means, axis=1))
+        return np.concatenate(parts)
+
+    return Plain(log_density, integrand.names, integrand.bounds, integrand.cost)
 
 
 def _sums(
@@ -67,5 +80,7 @@ def _sums(
         terms = log_weights[run, None] + log_f(nodes[run])
         # Far out in a funnel, rounding can spoil a node that has no weight to speak of.
         terms[np.isnan(terms) & (log_weights[run, None] < -20)] = -np.inf
-        sums = np.logaddexp(sums, [np.logaddexp.reduce(terms[each[run]]) for each in subsets])
+        top = np.nan_to_num(terms.max(axis=0), neginf=0)
+        shares = np.array([each[run] for each in subsets]) @ np.exp(terms - top)
+        sums = np.logaddexp(sums, top + np.log(shares))
     return sums

@@ -61,6 +61,14 @@ class _Spectrum:
     histogram: Array
     """The weight in each of `_BINS` equal parts of the period."""
 
+    def cdf(self, t: Array) -> Array:
+        """The series, integrated term by term."""
+        u = np.arcsinh((t - self.axis.centre) / self.axis.reach)
+        share = ((u - self.start) / self.period).clip(0, 1)
+        turns = 2j * np.pi * np.arange(1, len(self.coefficients))
+        waves = np.expm1(np.outer(share, turns)) @ (self.coefficients[1:] / turns)
+        return np.asarray(share + 2 * waves.real)
+
 
 def marginal_of(
     values: Array | Points, weights: Array, lower: float, upper: float, mean: float, std: float
@@ -106,28 +114,36 @@ def marginal_of(
         only = values.value if isinstance(values, Points) else values
         return PointMasses(only[held][:1], np.zeros(1))
     median, spread = _median_and_spread(t, weights)
-    spectra = []
-    for shift, reach in _AXES:
-        axis = SinhAxis(lower, upper, median + shift * spread, reach * spread)
-        spectra.append(_spectrum(axis, t, weights))
-        if spectra[-1].level < _GOOD_ENOUGH:
+    axes = [SinhAxis(lower, upper, median + at * spread, reach * spread) for at, reach in _AXES]
+    best = first = _spectrum(axes[0], t, weights)
+    # The more an axis bends, the more it smears the aliasing, which can then pass for decay. So
+    # another axis is believed only if it is far better, and bears out the straightest.
+    probes = median + spread * np.linspace(-3, 3, 41)
+    for axis in axes[1:]:
+        if best.level < _GOOD_ENOUGH:
             break
-    return _inverted(min(spectra, key=lambda each: each.level), (mean, std))
+        other = _spectrum(axis, t, weights)
+        agrees = np.abs(other.cdf(probes) - first.cdf(probes)).max() < first.level / 3
+        if agrees and other.level < min(best.level, first.level / _RISE):
+            best = other
+    return _inverted(best, (mean, std))
 
 
 def cardinal_marginal(
-    axis: SinhAxis, u: Array, weights: Array, moments: tuple[float, float], resolution: float
+    axis: SinhAxis, u: Array, weights: Array, moments: tuple[float, float]
 ) -> Distribution:
     """The distribution with these weights at evenly spaced `u`, which are right one by one."""
     size = 2 * len(u) + 1  # odd, so that no coefficient lies on the Nyquist frequency itself
     count = _KNOTS_PER_NODE * (len(u) - 1) + 1
-    series = _KNOTS_PER_NODE * np.fft.irfft(np.fft.rfft(weights, size), _KNOTS_PER_NODE * size)
+    coefficients = np.fft.rfft(weights, size)
+    series = _KNOTS_PER_NODE * np.fft.irfft(coefficients, _KNOTS_PER_NODE * size)
     knots = np.linspace(u[0], u[-1], count)
     logs = np.log(weights.clip(_NEGLIGIBLE**2))
     rough = np.exp(scipy.interpolate.PchipInterpolator(u, logs)(knots))
-    # The interpolated logs are good to about 1%, so they take over well above the ripples.
-    resolution = max(resolution, BEST_RESOLUTION)
-    logs = _log_blend(series[:count], rough, 10 * resolution)
+    level = np.abs(coefficients[int((1 - _WINDOW) * len(u)) :]).max()
+    resolution = max(float(level), BEST_RESOLUTION)
+    # The interpolated logs are good to about 1%, so they take over above the ripples.
+    logs = _log_blend(series[:count], rough, 3 * resolution)
     return SplineMarginal(axis, knots, logs, moments, resolution)
 
 
@@ -205,7 +221,9 @@ def _kernel_estimate(histogram: Array, width: float) -> Array:
     def smoothed(sd: float) -> Array:
         half = math.ceil(8 * sd)
         kernel = np.exp(-((np.arange(-half, half + 1) / sd) ** 2) / 2)
-        return np.convolve(histogram, kernel / kernel.sum())[half:-half] + _NEGLIGIBLE**2
+        return np.asarray(
+            np.convolve(histogram, kernel / kernel.sum())[half:-half] + _NEGLIGIBLE**2
+        )
 
     return np.asarray(smoothed(width) ** 2 / smoothed(math.sqrt(2) * width) + _NEGLIGIBLE**2)
 

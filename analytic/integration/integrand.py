@@ -5,17 +5,16 @@ integrated out beforehand, and are known here only by their mean and sd given s 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from ...problems import Array
 from .rows import Rows, runs
 
 _COSTLY = 20_000
-"""Below this `cost`, a thorough search takes no time to speak of."""
+"""Below this `cost`, 0.2 ms, a thorough search takes no time to speak of."""
 
 
 @dataclass(frozen=True)
@@ -41,18 +40,6 @@ class Nodes(Rows):
         """p(k | s, data)."""
         return np.asarray(np.exp(self.log_joint - self.log_density[:, None]))
 
-    def probes(self, weights: Array) -> Array:
-        """Three rows of values in the bulk of the eliminated scalars, under these weights."""
-        shares = weights[:, None] * self.state_shares
-        heaviest = np.unravel_index(shares.argmax(), shares.shape)
-        return np.asarray(self.mean[heaviest] + [[-1.3], [0], [0.6]] * self.std[heaviest])
-
-    def cdf(self, weights: Array, x: Array) -> Array:
-        """The weighted sum of each eliminated scalar's CDFs, at each row of `x`."""
-        shares = weights[:, None] * self.state_shares
-        scores = (np.nan_to_num((row - self.mean) / self.std) for row in x)
-        return np.array([np.tensordot(shares, ndtr(each)) for each in scores])
-
 
 class Integrand(ABC):
     """A density of the scalars s, in their own units. It is NaN where it is not known."""
@@ -65,6 +52,9 @@ class Integrand(ABC):
     state_count: int = 1
     eliminated: int = 0
     """The lengths of the second and third axes in `Nodes`."""
+    normal: Sequence[int] = ()
+    """The eliminated scalars whose marginal will be a sum of normal CDFs, one for each node.
+    With one or two scalars, the nodes are set close enough for those sums to be smooth."""
 
     @property
     @abstractmethod
@@ -95,42 +85,22 @@ class Integrand(ABC):
         return self.cost >= _COSTLY
 
 
-class Trusted(Integrand):
-    """An integrand that is NaN outside the box in which it is more than rounding."""
+class Plain(Integrand):
+    """A log density of rows of s, with nothing summed over and nothing eliminated."""
 
-    def __init__(self, whole: Integrand, trusted: Array) -> None:
-        self._whole, self.trusted = whole, trusted
-        self.names, self.bounds = whole.names, whole.bounds
-        self.may_be_improper = whole.may_be_improper
-        self.state_count, self.eliminated = whole.state_count, whole.eliminated
+    def __init__(
+        self, log_f: Callable[[Array], Array], names: Sequence[str], bounds: Array, cost: int = 1
+    ) -> None:
+        self._log_f, self._cost = log_f, cost
+        self.names, self.bounds = names, bounds
 
     @property
     def cost(self) -> int:
-        return self._whole.cost
+        return self._cost
 
     def __call__(self, s: Array) -> Nodes:
-        inside = self._inside(s)
-        if inside.all():
-            return self._whole(s)
-        log_joint = np.full((len(s), self.state_count), np.nan)
-        mean, std = np.zeros((2, *log_joint.shape, self.eliminated))
-        error = np.zeros(len(s))
-        if inside.any():
-            found = self._whole(s[inside])
-            log_joint[inside], error[inside] = found.log_joint, found.error
-            mean[inside], std[inside] = found.mean, found.std
-        return Nodes(s, log_joint, mean, std, error)
+        nothing = np.empty((len(s), 1, 0))
+        return Nodes(s, self._log_f(s)[:, None], nothing, nothing, np.zeros(len(s)))
 
     def log_density(self, s: Array) -> Array:
-        """log p(s, data), for s along the last axis of any array."""
-        rows = s.reshape(-1, s.shape[-1])
-        values, inside = np.full(len(rows), np.nan), self._inside(rows)
-        if inside.any():
-            values[inside] = self._whole.log_density(rows[inside])
-        return values.reshape(s.shape[:-1])
-
-    def _inside(self, s: Array) -> Array:
-        inside = np.ones(len(s), dtype=bool)
-        for values, low, high in zip(s.T, *self.trusted, strict=True):
-            inside &= (low <= values) & (values <= high)
-        return inside
+        return self._log_f(s)

@@ -1,212 +1,164 @@
-"""The trapezoid rule, over no, one or two scalars, on only the nodes that matter.
+"""The trapezoid rule in up to four dimensions, on only the nodes that matter.
 
-On a smooth density it converges geometrically. It converges slowly on a kink and gives up on an
-edge, which the adaptive quadrature of `line` or `plane` then takes.
+    ∫ p(s) ds ≈ Σ p(s(g)) × the volume of the cell at g,  over whole-number indices g
 
-It is kept beside that quadrature because each node is a linear solve, and is then a term of every
-Gaussian scalar's marginal. Measured on posteriordb's models, where the two give the same evidence:
-
-                                   lattice                adaptive quadrature
-    kidscore_momiq, one scale      39 nodes, 0.015 s      1,752 nodes, 0.14 s
-    radon, two scales              1,107 nodes, 0.42 s    69,407 nodes, 20 s
+On a smooth density its error falls geometrically with the spacing. The nodes are found by a flood
+fill, outwards from some seeds, so that the lattice takes the density's own shape.
 """
 
-import math
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logsumexp
 
 from ...problems import Array
+from ...problems.caching import cached_property
 from ..numerics import finite_or_impossible
-from .integrand import Nodes
-from .search import Mass, grid, to_own_units, to_real_line
-from .series import Axis, sinc
+from .frame import Frame
+from .integrand import Integrand, Nodes
+from .rows import runs
 
-_STEP = 0.4
-"""The first spacing, in standard deviations."""
-_STRAIGHT = 5.0
-"""Beyond this many standard deviations the spacing grows, so that long tails take few nodes."""
-_DEPTH = 25.0
-"""The lattice spreads until its nodes are this many nats lighter than the heaviest."""
-_MAX_ALIASING = 2e-7
-"""How much of the density may vary as fast as the nodes. It bounds the error of a CDF."""
-_MAX_COMB = 1e-4
-"""How far every other node may be off in a moment or a mixture's CDF. All give about its square."""
-_MAX_MISS = 1e-3
-"""How far the series may miss a point that the search saw, as a share of the heaviest node."""
-_MAX_HALVINGS = 12
-_MAX_TABLE = 5e7
-"""The most cells (400 MB) in the box around the nodes, which may lie in far-flung islands."""
+_SMALL_BATCH = 64
+"""The fill takes several steps at once while they add fewer nodes, which cost less than a call."""
+_MAX_STEPS_AT_ONCE = 4
 
 
 class NotSmooth(Exception):
-    """The lattice did not converge."""
+    """No lattice that can be afforded resolves the density."""
 
 
+@dataclass(frozen=True)
+class Extent:
+    """How far a lattice spreads."""
+
+    depth: float
+    """It stops at nodes this many nats less important than the heaviest."""
+    orders: Array
+    """The highest moment of each scalar, and then of each eliminated one, that it must hold."""
+    max_nodes: int
+
+
+@dataclass(frozen=True)
 class Lattice:
-    """Nodes that are evenly spaced along each `Axis`, with the probability that each stands for.
+    """Nodes at whole-number indices, with the probability that each stands for."""
 
-    Parameters
-    ----------
-    evaluate
-        Gives the density, and the Gaussian part's moments, at rows of s.
-    mass
-        Where to start, and points that the result must explain.
-    orders
-        The highest moment that each remaining scalar, and then each Gaussian one, is to get right.
-    max_nodes
-        When to give up.
+    frame: Frame
+    index: Array
+    nodes: Nodes
+    log_terms: Array
+    """The log of each node's term in the integral."""
+    log_importance: Array
+    """The same in the scalars' highest moments, taken together."""
+    outer: Array
+    """Which nodes were too light for the fill to go on from."""
+
+    @cached_property
+    def log_integral(self) -> float:
+        return float(logsumexp(self.log_terms))
+
+    @cached_property
+    def weights(self) -> Array:
+        return np.asarray(np.exp(self.log_terms - self.log_integral))
+
+    def lines(self, axis: int) -> Array:
+        """For each node, the number of the line along `axis` on which it lies."""
+        others = _keys(self.index) - self.index[:, axis] * _strides(self.index.shape[1])[axis]
+        return np.asarray(np.unique(others, return_inverse=True)[1])
+
+    def beside_unknown(self) -> Array:
+        """Which nodes have a neighbour where the density is not known, as in a funnel's neck."""
+        keys = _keys(self.index)
+        unknown = keys[np.isnan(self.nodes.log_density)]
+        return np.isin(keys, _neighbours(unknown, self.index.shape[1]))
+
+
+def fill(integrand: Integrand, frame: Frame, seeds: Array, extent: Extent) -> Lattice:
+    """Evaluate the nodes nearest to rows of s, and then the neighbours of every node that matters.
+
+    The first seed is the highest peak.
 
     Raises
     ------
     NotSmooth
+        If that takes too many nodes.
     """
-
-    def __init__(
-        self, evaluate: Callable[[Array], Nodes], mass: Mass, orders: Array, max_nodes: int
-    ) -> None:
-        self._evaluate, self._orders, self._max_nodes = evaluate, orders, max_nodes
-        self.mass = mass
-        self.axes = [
-            Axis.around(transform, _STRAIGHT * std, _STEP * narrowest / (_STRAIGHT * std))
-            for transform, std, narrowest in zip(
-                mass.transforms, mass.std, mass.conditional_std, strict=True
-            )
-        ]
-        self.index = np.zeros((1, len(self.axes)), dtype=int)
-        self.nodes = evaluate(self.points(self.index)[0])
-        before = np.full(len(self.axes), np.inf)
-        for _ in range(_MAX_HALVINGS + 1):
-            indices = to_real_line(self.axes, mass.s)
-            heights = mass.log_density + self.points(indices)[1]
-            seen = heights > heights[0] - _DEPTH
-            if np.abs(indices[seen]).max(initial=0) > _MAX_TABLE:
-                break
-            self._spread(np.rint(indices[seen]).astype(int))
-            coarse = self._unresolved() | self._misses(indices[seen], heights[seen])
-            if not coarse.any():
-                self.error += (unmeasured := self._unmeasured())
-                # On the line, adaptive quadrature can carry on the power with which the mass falls.
-                if unmeasured > _MAX_ALIASING and len(self.axes) == 1:
-                    break
-                return
-            if self._hopeless(before):
-                break
-            before = self._aliasing
-            self.index *= 1 + coarse
-            self.axes = [
-                replace(a, step=a.step / (1 + c)) for a, c in zip(self.axes, coarse, strict=True)
-            ]
+    size = seeds.shape[1]
+    start = np.rint(frame.indices(seeds))
+    if not (np.abs(start) < _max_index(size)).all():
         raise NotSmooth
-
-    def points(self, indices: Array) -> tuple[Array, Array]:
-        """The s at each index, whole or not, and the log of the volume of a cell there."""
-        return to_own_units(self.axes, indices)
-
-    def table(self) -> tuple[list[Array], Array]:
-        """The indices along each axis, and the weights as an array over them."""
-        first = self.index.min(axis=0)
-        shape = np.ptp(self.index, axis=0) + 1
-        if shape.prod(dtype=float) > _MAX_TABLE:
+    known = new = np.unique(_keys(start.astype(np.int64)))
+    peak = integrand(seeds[:1])
+    parts, top = [], -np.inf
+    while new.size:
+        index = _indices(new, size)
+        if len(known) > extent.max_nodes or np.abs(index).max() > _max_index(size):
             raise NotSmooth
-        table = np.zeros(shape)
-        table[*(self.index - first).T] = self.weights
-        return [start + np.arange(n) for start, n in zip(first, table.shape, strict=True)], table
+        s, log_volume = frame.points(index)
+        nodes = Nodes.joined([integrand(s[run]) for run in runs(len(s), integrand.node_size)])
+        log_terms = finite_or_impossible(nodes.log_density + log_volume)
+        log_importance = log_terms + _log_moments(nodes, peak, frame.widths, extent.orders)
+        parts.append((index, nodes, log_terms, log_importance))
+        top = max(top, log_terms.max())
+        new = _next_layers(new[log_importance > top - extent.depth], known, size)
+        known = np.sort(np.append(known, new), kind="stable")  # which merges two sorted runs
+    if top == -np.inf:
+        raise NotSmooth
+    indices, all_nodes, terms, importances = zip(*parts, strict=True)
+    log_importance = np.concatenate(importances)
+    return Lattice(
+        frame,
+        np.concatenate(indices),
+        Nodes.joined(all_nodes),
+        np.concatenate(terms),
+        log_importance,
+        outer=log_importance <= top - extent.depth,
+    )
 
-    def _spread(self, seeds: Array) -> None:
-        """Add the neighbours of every node that matters, until none is missing."""
-        around = grid(np.arange(-4, 5), 1) if len(self.axes) == 1 else grid(np.arange(-2, 3), 2)
-        known, new = set(_keys(self.index).tolist()), [self.nodes]
-        importance = self._importance(self.index, self.nodes)
-        top = self._log_weights(self.index, self.nodes).max()
-        frontier = np.vstack([seeds, self.index[importance > top - _DEPTH]])
-        while True:
-            near = (frontier[:, None] + around).reshape(-1, len(self.axes))
-            keys, first = np.unique(_keys(near), return_index=True)
-            index = near[first[[key not in known for key in keys.tolist()]]]
-            if not index.size:
-                break
-            known.update(keys.tolist())
-            if len(known) > self._max_nodes:
-                raise NotSmooth
-            new.append(self._evaluate(self.points(index)[0]))
-            self.index = np.vstack([self.index, index])
-            top = max(top, self._log_weights(index, new[-1]).max())
-            frontier = index[self._importance(index, new[-1]) > top - _DEPTH]
-        self.nodes = Nodes.joined(new)
-        self.log_weights = self._log_weights(self.index, self.nodes)
-        self.log_integral = float(logsumexp(self.log_weights))
-        self.log_weights -= self.log_integral
-        self.weights: Array = np.exp(self.log_weights)
 
-    def _log_weights(self, index: Array, nodes: Nodes) -> Array:
-        return finite_or_impossible(nodes.log_density + self.points(index)[1])
+def _log_moments(nodes: Nodes, peak: Nodes, widths: Array, orders: Array) -> Array:
+    """log of the mean over the scalars of (1 + z²)^(order / 2), for z in sd from the peak."""
+    state = peak.log_joint[0].argmax()
+    own = ((nodes.s - peak.s) / widths) ** 2
+    given = ((nodes.mean - peak.mean[0, state]) ** 2 + nodes.std**2) / peak.std[0, state] ** 2
+    eliminated = np.einsum("nk,nke->ne", nodes.state_shares, given)
+    squares = np.nan_to_num(np.hstack([own, eliminated]), posinf=0)
+    return np.asarray(np.log(((1 + squares) ** (orders / 2)).mean(axis=1)))
 
-    def _importance(self, index: Array, nodes: Nodes) -> Array:
-        """Each node's log weight in the scalars' highest moments, taken together."""
-        centre, state = self.nodes[0], self.nodes.log_joint[0].argmax()
-        widths = np.exp([axis.log_jacobian(np.zeros(())) for axis in self.axes]) / _STEP
-        shares = nodes.state_shares[..., None]
-        squares = ((nodes.mean - centre.mean[state]) ** 2 + nodes.std**2) / centre.std[state] ** 2
-        squares = np.hstack([((nodes.s - centre.s) / widths) ** 2, (shares * squares).sum(axis=1)])
-        gain = logsumexp(np.nan_to_num(self._orders / 2 * np.log1p(squares), posinf=0), axis=1)
-        gain -= math.log(squares.shape[1])
-        return np.asarray(self._log_weights(index, nodes) + gain)
 
-    def _unresolved(self) -> Array:
-        """Whether each axis needs more nodes. This also sets `error`."""
-        noise = float(self.weights @ self.nodes.error)
-        importance = self._importance(self.index, self.nodes)
-        in_moments = np.exp(importance - logsumexp(importance))
-        indices, table = self.table()
-        aliasing, combs = np.empty((2, len(self.axes)))
-        for axis, along in enumerate(indices):
-            # Just short of the fastest wave, whose phase could hide it from real nodes.
-            wave = np.exp(0.95j * math.pi * along)
-            aliasing[axis] = np.abs(np.moveaxis(table, axis, -1) @ wave).sum()
-            signs = 1 - 2 * (self.index[:, axis] % 2)
-            combs[axis] = max(abs(in_moments @ signs), self._comb(signs))
-        self._aliasing = aliasing
-        rounding = 4 * np.spacing(abs(self.log_integral))
-        self.error = float(2 * noise + aliasing.max() / 3 + rounding)
-        """An estimate of the integral's relative error."""
-        return np.asarray((aliasing > _MAX_ALIASING + noise) | (combs > _MAX_COMB))
+def _next_layers(frontier: Array, known: Array, size: int) -> Array:
+    """The keys next to the frontier that are not among the sorted `known` ones."""
+    found = frontier[:0]
+    for _ in range(_MAX_STEPS_AT_ONCE):
+        near = np.unique(_neighbours(frontier, size))
+        frontier = near[known[known.searchsorted(near).clip(None, len(known) - 1)] != near]
+        found = np.union1d(found, frontier) if found.size else frontier
+        if len(found) >= _SMALL_BATCH:
+            break
+    return found
 
-    def _unmeasured(self) -> float:
-        """About how much mass lies where the density is not known, as in the neck of a funnel."""
-        unknown = self.index[np.isnan(self.nodes.log_density)]
-        steps = np.vstack([sign * np.eye(len(self.axes), dtype=int) for sign in (-1, 1)])
-        return float(self.weights @ np.isin(_keys(self.index), _keys(unknown[:, None] + steps)))
 
-    def _hopeless(self, before: Array) -> bool:
-        """Whether the error falls as slowly as at a kink, and could not be brought down in time."""
-        slow = (self._aliasing > before / 6) & (self._aliasing < 1e-2)
-        # At a kink it falls with the square of the spacing, and at an edge more slowly still.
-        growth = np.sqrt(self._aliasing[slow] / _MAX_ALIASING).clip(1).prod()
-        return bool(growth * len(self.index) > 2 * self._max_nodes)
+def _neighbours(keys: Array, size: int) -> Array:
+    strides = _strides(size)
+    return np.asarray((keys + np.append(strides, -strides)[:, None]).ravel())
 
-    def _comb(self, signs: Array) -> float:
-        """How far the odd and even nodes differ on a Gaussian scalar's CDF.
 
-        Normals that are narrow beside the gaps between their means would add up to a comb.
-        """
-        heavy = self.weights > 1e-10
-        nodes, weights = self.nodes[heavy], self.weights[heavy]
-        gaps = nodes.cdf(weights * signs[heavy], nodes.probes(weights))
-        return float(np.abs(gaps).max(initial=0))
+def _strides(size: int) -> Array:
+    """A node's key is one whole number, whose digits in a large base are its indices."""
+    return np.asarray(_base(size) ** np.arange(size, dtype=np.int64))
 
-    def _misses(self, indices: Array, log_weights: Array) -> bool:
-        """Whether the search saw density, such as a narrow spike, that the nodes do not show."""
-        along, fitted = self.table()
-        fitted = sinc(indices[:, 0], along[0]) @ fitted
-        if len(along) == 2:
-            fitted = (fitted * sinc(indices[:, 1], along[1])).sum(axis=1)
-        excess = np.exp(log_weights - self.log_integral) - fitted
-        return bool((np.abs(excess) > _MAX_MISS * self.weights.max()).any())
+
+def _base(size: int) -> int:
+    return int(2 ** min(60 // size, 20))
+
+
+def _max_index(size: int) -> int:
+    return _base(size) // 2 - 2 * _MAX_STEPS_AT_ONCE
 
 
 def _keys(index: Array) -> Array:
-    """One whole number for each node, whose one or two indices lie along the last axis."""
-    return np.asarray(index @ [2**32, 1][-index.shape[-1] :])
+    size = index.shape[1]
+    return np.asarray((index + _base(size) // 2) @ _strides(size))
+
+
+def _indices(keys: Array, size: int) -> Array:
+    return np.asarray(keys[:, None] // _strides(size) % _base(size) - _base(size) // 2)

@@ -4,8 +4,9 @@ import numpy as np
 
 from ...problems import Array, NoExactAnswer
 from ..distributions import Numerical
-from .integrand import Trusted
 from .quadrature import NothingFound, Quadrature
+from .rounding import Trusted
+from .staircase import probe_values, summed_cdfs
 from .tails import FiniteMoments
 
 _GAUSS = np.polynomial.legendre.leggauss(24)
@@ -60,8 +61,9 @@ class AdaptiveLine(Quadrature):
             nearest = np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)
             self.nodes = nodes = nodes[known[nearest]]
             self.weights = weights = weights[held] / weights[held].sum()
-            probes = nodes.probes(weights) if probes is None else probes
-            now = np.append(nodes.cdf(weights, probes), weights @ nodes.state_shares)
+            probes = probe_values(nodes, weights, integrand.normal) if probes is None else probes
+            cdfs = summed_cdfs(nodes, weights[:, None], integrand.normal, probes)
+            now = np.append(cdfs, weights @ nodes.state_shares)
             if np.abs(now - before).max() < _MAX_CHANGE:
                 return
             before = now

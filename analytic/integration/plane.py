@@ -22,8 +22,8 @@ from ..numerics import (
     integrate_line,
     integrate_slices,
 )
-from .integrand import Trusted
 from .quadrature import SLICE_WIDTH, Quadrature, mean_and_std
+from .rounding import Trusted
 from .rows import runs
 from .search import SCAN, Mass
 from .tails import FiniteMoments
@@ -54,12 +54,13 @@ class AdaptivePlane(Quadrature):
                 f"of integration differ by {gap:.1g} nats, with an error of {self.error:.1g}."
             )
 
-    def second_cdf(self, s: Array) -> Array:
+    def conditional_cdf(self, s: Array) -> Array:
         t = self._first.other.inverse(Points.of(s[:, 1:]))
         return self._first.slices(s[:, 0], 1e-5, t).mass_below(t)[:, 0]
 
-    def second_quantile(self, first: Array, levels: Array) -> Array:
+    def conditional_quantile(self, earlier: Array, levels: Array) -> Array:
         """Laid end to end on unit panels, the slices are one function with one inverse."""
+        first = earlier[:, 0]
         panels = self._first.slices(first, 1e-6)
         width, count = panels.right - panels.left, len(panels.row)
         logs = panels.log_values + (np.log(width) - panels.log_integrals()[panels.row])[:, None]
@@ -88,7 +89,7 @@ class _Marginal(Distribution):
         # Few hints can be afforded: the highest, and a spread of the others.
         order = np.argsort(-mass.log_density)[: np.isfinite(mass.log_density).sum()]
         hints = mass.s[np.union1d(order[:6], order[:: 1 + len(order) // 12])]
-        own, self._hints = np.vstack([hints, integrand.trusted]).T[:: 1 - 2 * axis]
+        own, self._hints = np.vstack([hints, integrand.box]).T[:: 1 - 2 * axis]
         self._ridge = mass.s[:1, [axis, 1 - axis, 1 - axis, 1 - axis]]
         """Each x so far, and the ends and the middle of its slice."""
         self._known: dict[float, float] = {}
@@ -180,7 +181,7 @@ class _Marginal(Distribution):
 
     def _integrate(self, x: Array) -> None:
         """Remember the integral of each slice; NaN where it cannot be vouched for."""
-        low, high = self._integrand.trusted[:, self._axis]
+        low, high = self._integrand.box[:, self._axis]
         x = x[(low <= x) & (x <= high)]
         for some in (x[run] for run in runs(len(x), SLICE_WIDTH)):
             panels = self.slices(some, _TOLERANCE / 10)

@@ -1,11 +1,12 @@
-"""Whether the posterior's mass and moments are finite.
+"""Whether a density's mass and moments are finite.
 
 No sum can tell: under a prior of 1/τ, a plateau e⁻¹⁰⁰ below the peak still has infinite mass. So
 each marginal is followed far out, where a power of the scalar is a straight line in its transform.
+If the mass beyond x falls as x^(−decay), the moments of lower order than `decay` exist.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,22 +14,22 @@ import numpy as np
 
 from ...problems import Array
 from ..distributions import Improper
-from ..numerics import EPSILON, Points, find_peak, integrate_line
-from .integrand import Trusted
-from .search import SCAN, Mass, to_own_units, to_real_line
+from ..numerics import Points, Transform
+from .profile import Profiler, Slices
+from .rounding import Trusted
 
 _DECADE = math.log(10)
 _THREE_DECADES = _DECADE * np.array([2, 1, 0])
 _REACHES = (70.0, 20.0, 12.0)
 """Transformed distances at which to measure a tail. The farthest that rounding allows is used."""
+_VANISHED = 1e8
+"""Beyond a fall of this many nats at the middle reach, no power could be told from rounding."""
 _MAX_BEND = 0.1
 """Slopes over successive decades that differ by more than this are not those of a power."""
 _MARGIN = 1e-4
 """A power this close to the limit for a moment is taken to be on it."""
 _ROUGH_ERROR = 0.7
 """How far off a power may be that was measured from the height and width of peaks alone."""
-_ACROSS = np.r_[-200, SCAN[::2], 200]
-"""Where the peak of a far slice is looked for."""
 
 
 @dataclass(frozen=True)
@@ -64,108 +65,138 @@ class _Tail:
     """Which way each scalar goes, or 0 for both."""
 
 
-def measure_tails(integrand: Trusted, mass: Mass) -> FiniteMoments:
-    """The moments that exist.
+@dataclass(frozen=True)
+class _Ray:
+    """Three transformed values of one scalar, a decade apart, on the way to one of its ends."""
+
+    axis: int
+    side: int
+    """0 for the lower end and 1 for the upper."""
+    steps: Array
+    is_farthest: bool
+    is_log: bool
+    """Whether the scalar is taken for a logarithm, so that the decades are those of its exp."""
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.side else -1
+
+
+def measure_tails(integrand: Trusted, transforms: Sequence[Transform], top: float) -> FiniteMoments:
+    """The moments that exist, for a peak at the origin of the `transforms` that is `top` high.
 
     Raises
     ------
     Improper
         If the mass itself is infinite.
     """
-    remaining, count = len(integrand.names), len(integrand.names) + integrand.eliminated
+    profiler = Profiler(integrand, transforms, top - _VANISHED)
+    count = len(transforms) + integrand.eliminated
     order, missing = np.full(count, 2), np.zeros(count)
-    for axis, side in np.ndindex(remaining, 2):
-        if (tail := _follow(integrand, mass, axis, side)) is None:
+    for ray, slices in _measurable_rays(integrand, transforms, profiler):
+        tail = _power_law(integrand, transforms[ray.axis], profiler, ray, slices)
+        if tail is None:
             continue
         # A proper prior leaves infinite mass only if the likelihood grows without limit.
         if tail.decay < (tail.error if integrand.may_be_improper else -_MAX_BEND):
-            raise Improper(integrand.names[axis], float(integrand.bounds[side, axis]))
-        finite = np.array([[1], [2]]) * tail.growth < tail.decay - tail.error
-        finite |= tail.growth <= 0
-        order = np.minimum(order, finite.sum(axis=0))
-        missing += np.where(finite[0], 0, tail.signs * np.inf)
+            raise Improper(integrand.names[ray.axis], float(integrand.bounds[ray.side, ray.axis]))
+        has_mean = (tail.growth < tail.decay - tail.error) | (tail.growth <= 0)
+        has_variance = (2 * tail.growth < tail.decay - tail.error) | (tail.growth <= 0)
+        order = np.minimum(order, np.select([has_variance, has_mean], [2, 1], 0))
+        missing += np.where(has_mean, 0, tail.signs * np.inf)
     return FiniteMoments(order, missing)
 
 
-def _follow(integrand: Trusted, mass: Mass, axis: int, side: int) -> _Tail | None:
-    """One tail of one marginal, if it falls as a power."""
-    sign, transform = 2 * side - 1, mass.transforms[axis]
-    edge = sign * to_real_line(mass.transforms, integrand.trusted)[side, axis] - 2 * _DECADE
+def _rays(integrand: Trusted, transform: Transform, axis: int, side: int) -> list[_Ray]:
+    """The rays towards one end of one scalar, in the order in which to try them."""
+    sign = 1 if side else -1
+    edge = sign * float(transform.inverse(Points.of(integrand.box[side, axis]))) - 2 * _DECADE
     # On a plateau the peak is anywhere. From one that is far out, a ray first goes back to 0.
     back = -sign * transform.centre if transform.bounds else 0
-    starts = np.add(_REACHES, back if back > min(_REACHES) else 0).tolist()
-    reaches = sorted({min(reach, edge) for reach in starts if edge > 3 * _DECADE}, reverse=True)
-    rays = [(sign * (reach - _THREE_DECADES), False) for reach in reaches]
-    if not transform.bounds:
-        # The scalar may be a logarithm itself, and overflow on the way. It is then its own ray.
-        for x in (sign * (reach - _THREE_DECADES) for reach in _REACHES):
-            if (sign * (x - transform.centre) > 0).all():
-                rays.append((transform.inverse(Points.of(x)), True))
-    for steps, is_log in rays:
-        stretch = is_log * transform.log_jacobian(steps)
-        heights, t, integrated = _slices(integrand, mass, axis, steps)
-        if not np.isfinite(heights).all():
-            continue
-        growth, signs = _growth(integrand, mass, t[1:])
-        grows = np.isinf(integrand.bounds[side, axis]) and not is_log
-        own = grows * np.eye(t.shape[1])[axis]
-        growth, signs = np.append(own, growth), np.append(sign * own, signs)
-        # The peaks alone show that most tails are too light for their exact power to matter.
-        if -np.diff(heights - stretch).mean() / _DECADE > 2 * growth.max() + _ROUGH_ERROR:
-            return None
-        nearer, decay = -np.diff(integrated() - stretch) / _DECADE
-        if not abs(decay - nearer) < _MAX_BEND:
-            return None
-        if is_log and not _overflows(integrand, mass, t[-1], axis, sign):
-            return None
-        return _Tail(decay, abs(decay - nearer) + _MARGIN, growth, signs)
-    return None
+    reaches = np.add(_REACHES, back if back > min(_REACHES) else 0)
+    reaches = np.unique(reaches.clip(None, edge))[::-1] if edge > 3 * _DECADE else reaches[:0]
+    rays = [
+        _Ray(axis, side, sign * (reach - _THREE_DECADES), reach >= _REACHES[0], is_log=False)
+        for reach in reaches
+    ]
+    # The scalar may be a logarithm, whose exp overflows on all those rays.
+    for reach in _REACHES:
+        x = sign * (reach - _THREE_DECADES)
+        if not transform.bounds and (sign * (x - transform.centre) > 0).all():
+            steps = transform.inverse(Points.of(x))
+            rays.append(_Ray(axis, side, steps, reach >= _REACHES[0], is_log=True))
+    return rays
 
 
-def _growth(integrand: Trusted, mass: Mass, t: Array) -> tuple[Array, Array]:
-    """The power by which each Gaussian scalar grows over a decade of a tail, and its direction."""
-    nodes = integrand(to_own_units(mass.transforms, t)[0])
+def _measurable_rays(
+    integrand: Trusted, transforms: Sequence[Transform], profiler: Profiler
+) -> list[tuple[_Ray, Slices]]:
+    """For each tail, the first ray whose last slice is more than rounding, with its last two."""
+    ends = np.ndindex(len(transforms), 2)
+    queues = [_rays(integrand, transforms[axis], axis, side) for axis, side in ends]
+    found = []
+    while any(queues):
+        queues = [queue for queue in queues if queue]
+        rays = [queue.pop(0) for queue in queues]
+        slices = _slices_at(profiler, rays, 2)
+        for number, (ray, queue) in enumerate(zip(rays, queues, strict=True)):
+            vanished = -np.inf < slices.log_height[number] < profiler.floor
+            if vanished and not ray.is_farthest:
+                queue.clear()
+            elif not vanished and np.isfinite(slices.log_mass[number]):
+                found.append((ray, slices[[number]]))
+                queue.clear()
+    if not found:
+        return []
+    found.sort(key=lambda pair: (pair[0].axis, pair[0].side))
+    middles = _slices_at(profiler, [ray for ray, _ in found], 1)
+    return [(ray, Slices.joined([middles[[n]], last])) for n, (ray, last) in enumerate(found)]
+
+
+def _slices_at(profiler: Profiler, rays: Sequence[_Ray], step: int) -> Slices:
+    axes = np.array([ray.axis for ray in rays])
+    return profiler.slices(axes, np.array([ray.steps[step] for ray in rays]))
+
+
+def _power_law(
+    integrand: Trusted, transform: Transform, profiler: Profiler, ray: _Ray, outer: Slices
+) -> _Tail | None:
+    """One tail, if it falls as a power that may be too low for some moment."""
+    growth, signs = _growth(integrand, ray, outer.s)
+    stretch = transform.log_jacobian(ray.steps) if ray.is_log else np.zeros(3)
+    rough = -np.diff(outer.log_mass - stretch[1:])[0] / _DECADE
+    if rough > 2 * growth.max() + _ROUGH_ERROR:
+        return None
+    slices = Slices.joined([_slices_at(profiler, [ray], 0), outer])
+    if not np.isfinite(slices.log_mass).all():
+        return None
+    nearer, decay = -np.diff(profiler.log_integrals(slices) - stretch) / _DECADE
+    if not abs(decay - nearer) < _MAX_BEND:
+        return None
+    if ray.is_log and not _overflows(integrand, ray, outer.s[-1]):
+        return None
+    return _Tail(decay, abs(decay - nearer) + _MARGIN, growth, signs)
+
+
+def _growth(integrand: Trusted, ray: _Ray, s: Array) -> tuple[Array, Array]:
+    """The power by which each scalar grows between two points of a ray, and its direction."""
+    own = np.zeros(s.shape[1])
+    if np.isinf(integrand.bounds[ray.side, ray.axis]) and not ray.is_log:
+        own[ray.axis] = 1
+    nodes = integrand(s)
     likeliest = np.arange(2), nodes.log_joint.argmax(axis=1)
     mean, std = nodes.mean[likeliest], nodes.std[likeliest]
-    growth = np.diff(np.log(np.hypot(mean, std)), axis=0)[0] / _DECADE
+    growth = np.nan_to_num(np.diff(np.log(np.hypot(mean, std)), axis=0)[0] / _DECADE)
     # The peak of a slice is found only roughly, but a size grows by halves of a power.
     halves = np.round(2 * growth) / 2
     growth = np.where(np.abs(growth - halves) < _MAX_BEND, halves, growth)
-    return growth, np.sign(mean[1]) * (np.abs(mean[1]) > 1e3 * std[1])
+    signs = np.where(np.abs(mean[1]) > 1e3 * std[1], np.sign(mean[1]), 0)
+    return np.append(own, growth), np.append(ray.sign * own, signs)
 
 
-def _overflows(integrand: Trusted, mass: Mass, t: Array, axis: int, sign: int) -> bool:
+def _overflows(integrand: Trusted, ray: _Ray, s: Array) -> bool:
     """Whether the density ends where exp(scalar) does, if not in rounding, and not at an edge."""
-    s = np.repeat(to_own_units(mass.transforms, t[None])[0], 2, axis=0)
-    s[:, axis] = sign * np.array([150, 800])
-    near, far = integrand.log_density(s)
+    points = np.tile(s, (2, 1))
+    points[:, ray.axis] = ray.sign * np.array([150, 800])
+    near, far = integrand.log_density(points)
     return bool(near != -np.inf and not np.isfinite(far))
-
-
-def _slices(
-    integrand: Trusted, mass: Mass, axis: int, steps: Array
-) -> tuple[Array, Array, Callable[[], Array]]:
-    """One transformed scalar's rough log marginal, each slice's peak, and how to integrate them."""
-    along = np.arange(len(mass.transforms)) == axis
-
-    def log_f(other: Array, row: Array) -> Array:
-        t = np.where(along, steps[row][..., None], other[..., None])
-        s, log_jacobian = to_own_units(mass.transforms, t)
-        return np.asarray(integrand.log_density(s) + log_jacobian)
-
-    if len(along) == 1:
-        heights = log_f(np.zeros(len(steps)), np.arange(len(steps)))
-        return heights, steps[:, None], lambda: heights
-    scan = np.tile(_ACROSS, (len(steps), 1))
-    values = log_f(scan, np.arange(len(steps))[:, None])
-    # Where the linear algebra fails in the middle of a slice, the rest of it is rounding.
-    if integrand.eliminated and np.isnan(values[:, len(_ACROSS) // 2]).any():
-        values[:] = np.nan
-    peak = find_peak(log_f, scan, values, costly=integrand.costly)
-    resolved = peak.scale > 1e5 * EPSILON * np.abs(peak.x)
-    scan = peak.x[:, None] + peak.scale[:, None] * [-300, -30, -8, 0, 8, 30, 300]
-    return (
-        np.where(resolved, peak.height + np.log(peak.scale), np.nan),
-        np.where(along, steps[:, None], peak.x[:, None]),
-        lambda: integrate_line(log_f, scan, tolerance=1e-4, peaks=1).log_integrals(),
-    )
