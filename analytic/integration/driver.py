@@ -24,8 +24,8 @@ MAX_SCALARS = 4
 MAX_NUMBERS = 50_000_000
 """Nodes × states × scalars, whose moments are all kept: 800 MB."""
 
-_TOLERANCES = (1e-7, 1e-7, 1e-7, 1e-5, 1e-5)
-"""The default error, in nats and in sd, with no scalar up to four."""
+_TOLERANCES = (4e-8, 4e-8, 4e-8, 4e-6, 4e-6)
+"""The defaults, with no scalar up to four. A quantile may be off by 2.5 times as much, in sd."""
 _TYPICAL_NODES = (1, 500, 5000, 30_000, 300_000)
 """At those tolerances, the search included."""
 _PATIENCE = (1, 8000, 250_000, 2_000_000, 4_000_000)
@@ -47,8 +47,8 @@ def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None
     hints
         Rows of s near which the mass may lie, the most typical first.
     tolerance
-        The error that will do, in nats and in sd. By default it is 1e-7 with up to two
-        scalars, and 1e-5 with more.
+        The error that will do, in nats, in moments (in sd) and in probabilities. By default,
+        quantiles too are good to 1e-7 sd with up to two scalars, and to 1e-5 with more.
 
     Raises
     ------

@@ -43,8 +43,8 @@ class Accuracy:
 
     @property
     def aliasing(self) -> float:
-        """Measured on ten models, a quantile is off by 0.01 to 0.3 times this, in sd."""
-        return (2 if self.size <= 2 else 5) * self.tolerance
+        """Measured on ten models, a CDF is off by a tenth of this, and a quantile by half."""
+        return 5 * self.tolerance
 
     @property
     def odd_even(self) -> float:
@@ -53,9 +53,9 @@ class Accuracy:
 
     @property
     def depth(self) -> float:
-        """A normal density has about e^(1.4 size − depth) of its variance beyond this depth."""
-        # In one or two dimensions the far tails take few nodes, so they get 6 nats more.
-        return 1.4 * self.size - math.log(self.tolerance) + (6 if self.size <= 2 else -2)
+        """In nats. Measured likewise, the sd then miss by a tenth of the tolerance."""
+        # In one or two dimensions the far tails take few nodes, and are followed much further.
+        return 1.4 * self.size - math.log(self.tolerance) + (5 if self.size <= 2 else -2.5)
 
     @property
     def volume(self) -> float:
@@ -165,7 +165,9 @@ def _further_depth(lattice: Lattice, accuracy: Accuracy) -> float:
 def _is_hopeless(aliasing: Array, before: Array, factors: Array, limit: float, room: float) -> bool:
     """Whether the aliasing falls as slowly as at a kink, and would need `room` times the nodes."""
     # At a kink it falls with the square of the spacing, and at an edge more slowly still.
-    slow = (factors > 1.5) & (aliasing > before / factors**2.6) & (aliasing < 1e-2)
+    slow = (factors > 1.5) & (aliasing > before / factors**2.6)
+    # So does a funnel's at first. Where nodes are few, it is given longer to show otherwise.
+    slow &= aliasing < (1e-2 if len(aliasing) <= 2 else _UNRESOLVED)
     return bool(np.sqrt(aliasing[slow] / limit).clip(1).prod() > 2 * room)
 
 

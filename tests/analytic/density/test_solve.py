@@ -140,7 +140,8 @@ NOT_GAUSSIAN = {
 
 
 @pytest.mark.parametrize("name", NOT_GAUSSIAN)
-def test_what_is_not_gaussian_is_not_solved_as_if_it_were(name):
+def test_what_is_not_gaussian_is_not_solved_as_if_it_were(name, monkeypatch):
+    monkeypatch.setattr("obverse.analytic.density.solve.MAX_SCALARS", 2)
     with pytest.raises(NoExactAnswer, match="3 scalar parameters"):
         solve(NOT_GAUSSIAN[name])
 
