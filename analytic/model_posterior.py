@@ -1,5 +1,6 @@
 """What the posterior of a user's model offers, whether it is exact or estimated."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Collection
 from typing import Any
@@ -25,6 +26,27 @@ class ModelPosterior(Posterior):
 
     problem: DensityProblem
     from_log_density = True
+    log_omitted_mass = 0.0
+    """The log of the prior's mass as PyMC has it, which has been taken off `log_evidence`."""
+
+    @property
+    def log_normaliser(self) -> float:
+        return self.log_evidence + self.log_omitted_mass
+
+    @property
+    def why_no_loo(self) -> str | None:
+        """Why `elpd_loo` is NaN, as a clause; None if there is a score."""
+        return None if self.pointwise_loo() is not None else self._why_no_loo
+
+    def elpd_loo(self) -> float:
+        """The sum, over observations, of the log probability of each given all the others.
+
+        Where there is no such score it is NaN, and a warning gives `why_no_loo`.
+        """
+        score = super().elpd_loo()
+        if np.isnan(score):
+            warnings.warn(f"There is no leave-one-out score: {self._why_no_loo}.", stacklevel=2)
+        return score
 
     @abstractmethod
     def draw_points(self, size: int, rng: np.random.Generator) -> Array:
@@ -105,6 +127,13 @@ class ModelPosterior(Posterior):
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Keep the nodes or the draws, which may have taken long to find."""
         return object.__reduce_ex__(self, protocol)
+
+    @property
+    def _why_no_loo(self) -> str:
+        return self.problem.why_unscored or (
+            "this model's observations cannot be left out exactly, though `compare` can estimate "
+            "the score from draws"
+        )
 
     @property
     def _single(self) -> Distribution | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..analytic import solve
 from ..analytic.distributions import Improper
+from ..display.progress import progress
 from ..models.evidence.estimate import UNKNOWN, Estimate
 from ..models.settings import Sampler, Settings
 from ..problems import Problem
@@ -16,7 +17,7 @@ from ..problems import validation as valid
 from ..problems.errors import Argument, InputError, NoExactAnswer, NoPosterior, Option
 from ..problems.labels import distinct_labels, label
 from ..problems.matching import aligned
-from .evidence.comparable import log_prior_mass, of_the_same_data
+from .evidence.comparable import log_prior_mass, of_the_same_data, require_evidence
 from .evidence.entry import Entry
 from .ranking import Ranking
 
@@ -36,6 +37,7 @@ def compare(
     tune: int | None = None,
     random_seed: Any = None,
     nuts_sampler: Sampler = "nutpie",
+    progressbar: bool = True,
 ) -> Ranking:
     """Rank named models of the same data: P(model | data) ∝ P(data | model) P(model).
 
@@ -58,6 +60,8 @@ def compare(
         The most often that right estimates may be said to disagree.
     draws, chains, tune, random_seed, nuts_sampler
         As in `sample`.
+    progressbar
+        Show progress in a terminal or a notebook, once two seconds have passed.
 
     Returns
     -------
@@ -92,14 +96,17 @@ def compare(
     settings = Settings(valid.count("draws", draws, 100), chains, tune, nuts_sampler)
 
     problems = of_the_same_data(dict(zip(names, models.values(), strict=True)))
-    masses = {n: UNKNOWN if loo_only else log_prior_mass(n, p, seed) for n, p in problems.items()}
-    entries = [_solved(name, problems[name], masses[name], sampled) for name in names]
     verdict, reason = None, "Nothing was sampled, so there is no verdict."
-    if sampled:
-        from .evidence.agreement import cross_check
+    with progress("Comparing", show=progressbar):
+        if not loo_only:
+            for name, problem in problems.items():
+                require_evidence(name, problem, seed)
+        entries = [_solved(name, problems[name], sampled, loo_only, seed) for name in names]
+        if sampled:
+            from .evidence.agreement import cross_check
 
-        entries, finding = cross_check(entries, drawn, settings, alpha, seed)
-        verdict, reason = finding.verdict, finding.reason
+            entries, finding = cross_check(entries, drawn, settings, alpha, seed)
+            verdict, reason = finding.verdict, finding.reason
     entries = _with_scores(entries) if loo_only else _with_probabilities(entries, priors)
     return Ranking(entries, verdict, reason, alpha, seed if sampled else None, loo_only)
 
@@ -118,7 +125,7 @@ def _by_name(samples: Any, names: tuple[str, ...], sampled: bool) -> dict[str, A
     return by_name
 
 
-def _solved(name: str, problem: Problem, log_mass: Estimate, sampled: bool) -> Entry:
+def _solved(name: str, problem: Problem, sampled: bool, loo_only: bool, seed: int) -> Entry:
     """A model with whatever exact figures it has."""
     try:
         posterior = solve(problem)
@@ -127,10 +134,12 @@ def _solved(name: str, problem: Problem, log_mass: Estimate, sampled: bool) -> E
     except NoExactAnswer as error:
         if not sampled:
             raise NoExactAnswer(f"{name!r} must be sampled: ", error) from error
+        log_mass = UNKNOWN if loo_only else log_prior_mass(name, problem, seed)
         return Entry(name, problem, None, None, log_mass, UNKNOWN)
+    log_mass = UNKNOWN if loo_only else Estimate(getattr(posterior, "log_omitted_mass", 0.0), 0.0)
     if posterior.log_evidence == -math.inf:
         return Entry(name, problem, posterior, None, log_mass, Estimate(-math.inf, 0.0))
-    exact = Estimate(posterior.log_evidence - log_mass.value, posterior.evidence_error)
+    exact = UNKNOWN if loo_only else Estimate(posterior.log_evidence, posterior.evidence_error)
     return Entry(name, problem, posterior, posterior.pointwise_loo(), log_mass, exact)
 
 
@@ -150,8 +159,9 @@ def _with_probabilities(entries: list[Entry], priors: tuple[float, ...]) -> list
 
 def _with_scores(entries: list[Entry]) -> list[Entry]:
     """Refuse to rank by leave-one-out scores that do not exist, or are not alike."""
-    if unscored := [entry.name for entry in entries if math.isnan(entry.elpd_loo)]:
-        raise InputError(f"{unscored[0]!r} has no leave-one-out score to rank by")
+    for entry in entries:
+        if why := entry.why_no_loo:
+            raise InputError(f"{entry.name!r} has no leave-one-out score to rank by: {why}")
     best = max(entries, key=lambda entry: entry.elpd_loo)
     if best.elpd_loo == -math.inf:
         raise NoPosterior.impossible(best.problem)

@@ -86,6 +86,12 @@ class Ranking(Result):
         return self._entry(model).loo_difference(self._entry(against))
 
     @property
+    def why_no_loo(self) -> dict[str, str]:
+        """For each model that has no leave-one-out score, the reason."""
+        reasons = {entry.name: entry.why_no_loo for entry in self.entries}
+        return {name: why for name, why in reasons.items() if why}
+
+    @property
     def prediction(self) -> float | Array | None:
         """The posterior mean, averaged over the models: for a coin, P(next flip is heads).
 
@@ -142,7 +148,11 @@ class Ranking(Result):
         rows = zip(self._ranked, self._rows, strict=True)
         summary = {
             **first.problem.data(),
-            "models": [{"name": e.name, "prior": e.problem.describe_model()} | r for e, r in rows],
+            "models": [
+                {"name": e.name, "prior": e.problem.describe_model(), "why_no_loo": e.why_no_loo}
+                | r
+                for e, r in rows
+            ],
             "best": self.best,
             "favoured": first.name,
             "over": second.name,
@@ -165,6 +175,9 @@ class Ranking(Result):
             blocks.append(Table(("model", "prior"), described, labels=2))
         blocks += [_table([self._cells(entry) for entry in self._ranked]), self.summary]
         blocks += self._prediction_blocks()
+        for name, why in self.why_no_loo.items():
+            if not self._entry(name).problem.data_hold_design:
+                blocks.append(f"{name!r} has no leave-one-out score: {why}.")
         if self.verdict:
             blocks.append(_table([_sampled_cells(entry) for entry in self._ranked]))
             blocks.append(f"{self.verdict.upper()} (seed {self.random_seed}). {self.reason}")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..analytic.numerics import EPSILON
 from ..problems import Array, NoExactAnswer, Problem
 from ..problems.caching import cached_property
 from ..problems.density import DensityProblem, Shapes, split
+from ..problems.problem import LogMass
 from .verdict import Finding
 
 Basis = Literal["exact", "importance sampling", "tempering", "none"]
@@ -48,6 +50,8 @@ class Evidence:
     method: str = ""
     degrees_of_freedom: float = math.inf
     """Those of `se`, which comes from the spread of a few replicates."""
+    log_omitted_mass: float = 0.0
+    """What was taken off the density's log integral, since PyMC's prior does not integrate to 1."""
 
 
 @dataclass(frozen=True)
@@ -217,7 +221,12 @@ def find_reference(problem: Problem, rng: np.random.Generator, effort: float = 1
         return sampled_reference(problem, rng, effort)
     posterior.require()
     # The estimate of a quadrature's error is rough, so it is given a margin.
-    evidence = Evidence(posterior.log_evidence, 0, 4 * posterior.evidence_error, posterior.method)
+    evidence = Evidence(
+        posterior.log_evidence,
+        slack=4 * posterior.evidence_error,
+        method=posterior.method,
+        log_omitted_mass=getattr(posterior, "log_omitted_mass", 0.0),
+    )
     return Reference("exact", problem, evidence, posterior)
 
 
@@ -229,13 +238,23 @@ def sampled_reference(problem: Problem, rng: np.random.Generator, effort: float 
     except NoReference as refusal:
         why = f"there is no exact answer, and no sampled one can be trusted ({refusal})"
         return Reference("none", problem, density=density, why_none=why)
+    omitted, omitted_se = problem.log_omitted_mass(partial(log_prior_integral, rng=rng))
     evidence = Evidence(
-        found.log_integral,
-        found.log_integral_se,
+        found.log_integral - omitted,
+        math.hypot(found.log_integral_se, omitted_se),
         method=found.method,
         degrees_of_freedom=found.degrees_of_freedom,
+        log_omitted_mass=omitted,
     )
     return Reference(found.method, problem, evidence, density=density, replicates=found)
+
+
+def log_prior_integral(prior: Problem, rng: np.random.Generator) -> LogMass:
+    """The log integral of a model with no data: infinite if it is improper, and NaN if unknown."""
+    reference = find_reference(prior, rng)
+    if not reference.is_proper:
+        return math.inf, 0.0
+    return reference.evidence.value, reference.evidence.se + reference.evidence.slack / 4
 
 
 def _density_of(problem: Problem) -> DensityProblem:

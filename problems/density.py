@@ -28,7 +28,7 @@ class DensityProblem(Problem):
     """
 
     model: Any
-    """The `pm.Model`, for the sampled side alone."""
+    """A private copy of the `pm.Model`, for the sampled side alone."""
     shapes: Shapes
     """Each free variable's shape in its own units."""
     free_shapes: Shapes
@@ -42,18 +42,25 @@ class DensityProblem(Problem):
     constraints: tuple[str, ...]
     """The variables that a transform orders or bounds. No constant makes up for what is cut off."""
     unnormalised: tuple[str, ...]
-    """The flat variables and the Potentials. With none of them, the prior has finite mass."""
-    random_deterministics: tuple[str, ...] = ()
-    """The Deterministics that hold a random draw of their own, and so cannot be recomputed."""
+    """The Potentials, and the variables that are not known to have finite mass."""
 
     @property
     @abstractmethod
     def polynomial(self) -> tuple[str, ...]:
-        """The continuous variables that enter through no bound, kink or special function."""
+        """The continuous variables in which the log density is a polynomial."""
 
     @abstractmethod
     def log_joint(self, points: Array) -> Array:
         """log(prior × likelihood) in the variables' own units."""
+
+    @abstractmethod
+    def log_terms(self, points: Array) -> dict[str, Array]:
+        """The part of `log_joint` that each free variable, observed one and Potential adds."""
+
+    @property
+    @abstractmethod
+    def differentiable(self) -> bool:
+        """Whether every operation has a gradient. If not, `gradient` takes differences."""
 
     @abstractmethod
     def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
@@ -73,7 +80,15 @@ class DensityProblem(Problem):
 
     @abstractmethod
     def log_likelihood(self, points: Array) -> Array:
-        """A column for each observation, the observed variables in the model's order."""
+        """A column for each observation, the observed variables in the model's order.
+
+        Each is given the others, so those of a normal vector do not add up to its density.
+        """
+
+    @property
+    @abstractmethod
+    def why_unscored(self) -> str | None:
+        """A clause, if those columns are not single observations that can be left out."""
 
     @abstractmethod
     def rounding(self, points: Array) -> Array:
@@ -86,7 +101,7 @@ class DensityProblem(Problem):
     @property
     @abstractmethod
     def deterministic_shapes(self) -> Shapes:
-        """The shape of each Deterministic."""
+        """The shape of each Deterministic, but for any that holds a random draw of its own."""
 
     @abstractmethod
     def start(self) -> Array:
@@ -146,8 +161,7 @@ class DensityProblem(Problem):
     @cached_property
     def derived(self) -> tuple[Parameter, ...]:
         """The Deterministics that are functions of the free variables, with their labels."""
-        names = [n for n in self.deterministic_shapes if n not in self.random_deterministics]
-        return tuple(map(self._parameter, names))
+        return tuple(map(self._parameter, self.deterministic_shapes))
 
     def log_density(self, z: Array) -> Array:
         """log(prior × likelihood × Jacobian) on the real line."""

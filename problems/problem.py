@@ -120,12 +120,15 @@ class Problem(ABC):
         """What draws parameters and data from the prior, if the exact side cannot."""
         return None
 
-    def log_prior_mass(self, integrate: Callable[["Problem"], LogMass]) -> LogMass:
-        """The prior's integral. `integrate` gives that of a problem with no data.
+    def log_omitted_mass(self, integrate: Callable[["Problem"], LogMass]) -> LogMass:
+        """What to take off the log integral of the density, for the evidence of a normalised prior.
 
-        Raises `InputError`, with the cause as a clause, if the prior is improper.
+        `integrate` gives the log integral of a problem with no data, or inf if that is improper.
         """
         return 0.0, 0.0
+
+    def require_proper_prior(self, integrate: Callable[["Problem"], LogMass]) -> None:  # noqa: B027
+        """Raise `InputError`, with the cause as a clause, if the evidence has no meaning."""
 
     def __str__(self) -> str:
         return self.describe_data()
@@ -155,11 +158,10 @@ class Counts(Problem):
         """These data under the mixture of the rivals' priors: the average of the models."""
         return self._with(prior=Mixture(weights, [each.prior for each in rivals]))
 
-    def log_prior_mass(self, integrate: Callable[[Problem], LogMass]) -> LogMass:
+    def require_proper_prior(self, integrate: Callable[[Problem], LogMass]) -> None:
         """Our proper priors are normalised."""
         if not self.prior.proper:
             raise InputError(f"its prior, {self.prior.describe()}, is improper")
-        return 0.0, 0.0
 
     def describe_model(self) -> str:
         """The prior."""

@@ -15,6 +15,7 @@ from . import joint
 from .collapsed import Collapsed
 from .leave_one_out import leave_one_out
 from .mixture import NormalMixture
+from .prior_mass import log_omitted_mass
 
 
 class DensityPosterior(ModelPosterior):
@@ -34,7 +35,9 @@ class DensityPosterior(ModelPosterior):
     def __init__(self, collapsed: Collapsed, quadrature: Quadrature) -> None:
         self.problem, self._collapsed = collapsed.problem, collapsed
         self._quadrature = quadrature
-        self.log_evidence, self.evidence_error = quadrature.log_integral, quadrature.error
+        self.log_omitted_mass, error = log_omitted_mass(self.problem)
+        self.log_evidence = quadrature.log_integral - self.log_omitted_mass
+        self.evidence_error = quadrature.error + error
 
     @property
     def method(self) -> str:
@@ -75,6 +78,8 @@ class DensityPosterior(ModelPosterior):
             return joint.draw(self._collapsed, self._quadrature, size, rng)
 
     def pointwise_loo(self) -> tuple[Array, Array] | None:
+        if self.problem.why_unscored:
+            return None
         with np.errstate(all="ignore"):
             scores = leave_one_out(self._collapsed, self._quadrature)
         return None if scores is None else (scores, np.ones(len(scores)))

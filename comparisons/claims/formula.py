@@ -3,13 +3,15 @@
 import math
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...analytic.distributions import MAX_ERROR
 from ...display import from_log, number
 from ...problems import InputError
-from ..reference import Evidence, Reference
+from ..reference import Evidence, Reference, log_prior_integral
 from ..verdict import DensityFinding
 from .claim import Atoms
 from .forms import read_claim
@@ -52,6 +54,7 @@ def judge_formula(
     if found.log_evidence is None or reference.posterior:
         return found, reference
     implied = Evidence(found.log_evidence, 0, _constant_error(gaps), "the claim's constant")
+    implied = replace(implied, log_omitted_mass=-gaps.offset - found.log_evidence)
     return found, replace(reference, evidence=implied)
 
 
@@ -75,7 +78,9 @@ def _judge_constant(found: DensityFinding, gaps: Gaps) -> DensityFinding:
     """The constant between the two densities is the claim's mass, or else the evidence."""
     reference, claim = gaps.survey.reference, gaps.survey.claim
     evidence, reason = reference.evidence, found.reason
-    log_mass = gaps.offset + (0 if reference.posterior else evidence.value)
+    log_mass = gaps.offset + (
+        0 if reference.posterior else evidence.value + evidence.log_omitted_mass
+    )
     tolerance = _constant_error(gaps) + evidence.slack + _STANDARD_ERRORS * evidence.se
     if abs(log_mass) > tolerance:
         mass = f"exp({log_mass:.3g})" if abs(log_mass) < 0.01 else from_log(log_mass)
@@ -89,8 +94,13 @@ def _judge_constant(found: DensityFinding, gaps: Gaps) -> DensityFinding:
     if reference.posterior:
         return replace(found, log_evidence=evidence.value)
     if claim.is_normalised:
-        reason += f" It follows that the log evidence is {number(-gaps.offset, 1e-4)}."
-        return replace(found, reason=reason, log_evidence=0.0 - gaps.offset)
+        integrate = partial(log_prior_integral, rng=np.random.default_rng(0))
+        omitted, omitted_se = reference.problem.log_omitted_mass(integrate)
+        if not omitted_se < MAX_ERROR:  # the prior's own constant is only estimated
+            return found
+        implied = 0.0 - gaps.offset - omitted
+        reason += f" It follows that the log evidence is {number(implied, 1e-4)}."
+        return replace(found, reason=reason, log_evidence=implied)
 
     # No evidence follows from a density that someone wrote, which may be off by any constant.
     if reference.basis != "none":

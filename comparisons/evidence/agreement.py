@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ...models.evidence.annealing import ENOUGH_ESS, independent_evidence
 from ...models.evidence.bridge_sampling import log_evidence
 from ...models.evidence.estimate import Estimate
-from ...models.evidence.importance import weigh
 from ...models.evidence.loo import leave_one_out
 from ...models.health import Health
-from ...models.kinds import as_density, rounding
+from ...models.kinds import rounding
 from ...models.run import Run, adopt, run_nuts
 from ...models.settings import Settings
 from ...problems import Argument, InputError, NoPosterior
+from ...problems.density import DensityProblem
 from ..claims.samples import match_samples
 from ..findings.draws import judge_draws
 from ..reference import Reference, sampled_reference
@@ -87,7 +86,9 @@ def _without_draws(entry: Entry, error: InputError) -> tuple[Entry, Finding]:
 
 
 def _estimated(entry: Entry, run: Run, rng: np.random.Generator) -> Entry:
-    entry = replace(entry, sampled_loo=leave_one_out(run), confirmed=bool(entry.posterior))
+    unscored = isinstance(entry.problem, DensityProblem) and entry.problem.why_unscored
+    scores = None if unscored else leave_one_out(run)
+    entry = replace(entry, sampled_loo=scores, confirmed=bool(entry.posterior))
     if not entry.has_evidence:
         return entry
     value, se = log_evidence(run, rng)
@@ -112,11 +113,9 @@ def _examine(
             findings.append(against_exact(entry, "log evidence", entry.exact, entry.bridged, level))
         findings += loo_findings(entry, level)
     else:
-        density = as_density(entry.problem)
         reference = sampled_reference(entry.problem, rng)
         if entry.has_evidence:
-            second, doubt = independent_evidence(density, weigh(density, rng, ENOUGH_ESS), rng)
-            entry, finding = against_second(entry, second, doubt, level)
+            entry, finding = against_second(entry, reference, level)
             findings.append(finding)
 
     # Bridge sampling forgives slightly wrong draws, but a leave-one-out score inherits them. A

@@ -1,19 +1,19 @@
 """Refuse models whose comparison would mean nothing, and find the constants that priors omit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...analytic import solve
-from ...analytic.distributions import Improper
-from ...models.evidence.estimate import UNKNOWN, Estimate
+from ...models.evidence.estimate import Estimate
 from ...models.user import as_problem
 from ...problems import Problem
 from ...problems import validation as valid
-from ...problems.errors import InputError, NoExactAnswer, Option
+from ...problems.errors import InputError, Option
+from ...problems.problem import LogMass
+from ..reference import log_prior_integral
 
 
 def of_the_same_data(models: Mapping[str, Any]) -> dict[str, Problem]:
@@ -35,16 +35,10 @@ def of_the_same_data(models: Mapping[str, Any]) -> dict[str, Problem]:
     return problems
 
 
-def log_prior_mass(name: str, problem: Problem, seed: int) -> Estimate:
-    """The log integral of the prior, which is 0 unless an ordering or a bound cuts some off.
-
-    Raises
-    ------
-    InputError
-        If the prior is improper, or has a Potential that is not normalised.
-    """
+def require_evidence(name: str, problem: Problem, seed: int) -> None:
+    """Refuse a prior that is improper, or that has a Potential and is not normalised."""
     try:
-        return Estimate(*problem.log_prior_mass(partial(_log_integral, seed)))
+        problem.require_proper_prior(_integrator(seed))
     except InputError as cause:
         raise InputError(
             f"{name!r} has no evidence, and so no Bayes factor, because {cause}. Give it a proper "
@@ -53,21 +47,20 @@ def log_prior_mass(name: str, problem: Problem, seed: int) -> Estimate:
         ) from None
 
 
-def _log_integral(seed: int, prior: Problem) -> Estimate:
-    """A prior's log mass, which is the log evidence of a model with no data."""
-    try:
-        posterior = solve(prior)
-    except Improper:
-        return Estimate(math.inf)
-    except NoExactAnswer:
-        from ...models.evidence.annealing import ENOUGH_ESS, independent_evidence
-        from ...models.evidence.importance import weigh
-        from ...models.kinds import as_density
+def log_prior_mass(name: str, problem: Problem, seed: int) -> Estimate:
+    """The log integral of a proper prior, which is 0 unless PyMC leaves a constant out of it."""
+    mass = Estimate(*problem.log_omitted_mass(_integrator(seed)))
+    if math.isnan(mass.value):
+        raise InputError(
+            f"{name!r} has no evidence, because the constant that normalises its prior could not "
+            "be found. Bound a variable with pm.Truncated, or rank the models with ",
+            Option("loo_only"),
+        )
+    return mass
 
-        density, rng = as_density(prior), np.random.default_rng([seed, 2])
-        estimate, doubt = independent_evidence(density, weigh(density, rng, ENOUGH_ESS), rng)
-        return UNKNOWN if doubt else estimate
-    return Estimate(posterior.log_normaliser, posterior.evidence_error)
+
+def _integrator(seed: int) -> Callable[[Problem], LogMass]:
+    return partial(log_prior_integral, rng=np.random.default_rng([seed, 2]))
 
 
 def _as_problem(name: str, model: Any) -> Problem:

@@ -9,6 +9,7 @@ import numpy as np
 from ...analytic import Posterior
 from ...models.evidence.estimate import UNKNOWN, Estimate
 from ...problems import Array, Problem
+from ...problems.density import DensityProblem
 
 if TYPE_CHECKING:
     from ...models.evidence.loo import Loo
@@ -60,7 +61,7 @@ class Entry:
     @property
     def loo(self) -> tuple[Array, Array] | None:
         """The best leave-one-out scores that it has, and how many observations share each."""
-        if self.exact_loo is None and self.sampled_loo:
+        if self.exact_loo is None and self.sampled_loo and self.sampled_loo.is_usable:
             return self.sampled_loo.scores, self.sampled_loo.counts
         return self.exact_loo
 
@@ -69,9 +70,28 @@ class Entry:
         """The sum of those scores."""
         return -math.inf if self.exact.value == -math.inf else total(self.loo)
 
+    @property
+    def why_no_loo(self) -> str | None:
+        """A clause, if it has no leave-one-out score."""
+        if not math.isnan(self.elpd_loo):
+            return None
+        if isinstance(self.problem, DensityProblem) and self.problem.why_unscored:
+            return self.problem.why_unscored
+        if self.sampled_loo is None:
+            if isinstance(self.problem, DensityProblem):
+                return "none is exact, and PSIS needs draws and several observations"
+            return "its data are not divided into observations that can be left out"
+        if self.sampled_loo.is_usable:
+            return "one of its draws rules an observation out"
+        return (
+            "none is exact, and PSIS cannot estimate it, with a Pareto k of up to "
+            f"{self.sampled_loo.pareto_k:.2g}"
+        )
+
     def figures(self) -> dict[str, float]:
         """Its row of the table."""
         loo = self.sampled_loo
+        estimate = loo.total if loo and loo.is_usable else UNKNOWN
         return {
             "log_evidence": self.exact.value,
             "log_evidence_sampled": self.bridged.value,
@@ -82,8 +102,8 @@ class Entry:
             "probability": math.exp(self.log_probability),
             "log_probability": self.log_probability,
             "elpd_loo": self.elpd_loo if self.exact_loo or not loo else math.nan,
-            "elpd_loo_sampled": loo.total.value if loo else math.nan,
-            "elpd_loo_se": loo.total.se if loo else math.nan,
+            "elpd_loo_sampled": estimate.value,
+            "elpd_loo_se": estimate.se,
             "pareto_k": loo.pareto_k if loo else math.nan,
         }
 

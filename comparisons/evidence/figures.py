@@ -11,18 +11,20 @@ from ...models.evidence.estimate import Estimate
 from ...models.evidence.loo import MAX_PARETO_K
 from ...models.health import MIN_ESS
 from ...models.kinds import rounding
+from ..reference import Reference
 from ..verdict import Finding
 from .entry import Entry, total
 
-_FREEDOM = MIN_ESS / 8
+_DEGREES_OF_FREEDOM = MIN_ESS / 8
 """A standard error from an ESS is as noisy as a variance from an eighth as many points."""
 _ROUNDING, _RELATIVE_ROUNDING = 1e-8, 1e-11
 """The nats, and the share of a figure, by which two ways to compute it may differ."""
 _MATCH = Finding("agree", "The sampled figures match the exact ones within their errors.")
 
 
-def _critical(level: float) -> float:
-    return float(-stdtrit(_FREEDOM, level / 2))
+def _critical(level: float, degrees_of_freedom: float = math.inf) -> float:
+    """The two-sided critical value of Student's t, for the noisier of two standard errors."""
+    return float(-stdtrit(min(_DEGREES_OF_FREEDOM, degrees_of_freedom), level / 2))
 
 
 def against_exact(
@@ -45,27 +47,28 @@ def against_exact(
     )
 
 
-def against_second(
-    entry: Entry, second: Estimate, doubt: str | None, level: float
-) -> tuple[Entry, Finding]:
+def against_second(entry: Entry, reference: Reference, level: float) -> tuple[Entry, Finding]:
     """With no exact evidence, set the bridge against an estimate that never saw the draws."""
-    second = Estimate(second.value - entry.log_prior_mass.value, second.se)
+    subject, evidence = f"the log evidence of {entry.name!r}", reference.evidence
+    # Both take off the same estimate of the prior's constant, whose error is then not in the gap.
+    log_integral = evidence.value + evidence.log_omitted_mass
+    second = Estimate(log_integral - entry.log_prior_mass.value, evidence.se)
     gap = entry.bridged.minus(second)
-    allowed = _critical(level) * gap.se + _ROUNDING
-    subject = f"the log evidence of {entry.name!r}"
-    if doubt or math.isnan(gap.value + allowed):
-        why = f"importance sampling failed, as {doubt}" if doubt else "bridge sampling failed"
-        second = Estimate() if doubt else second
+    if reference.basis == "none" or math.isnan(gap.value + gap.se):
+        why = reference.why_none or "one of its two estimates failed"
         finding = Finding("inconclusive", f"Nothing confirms {subject}: {why}.")
-    elif abs(gap.value) <= allowed:
+        return replace(entry, confirmed=False), finding
+
+    allowed = _critical(level, evidence.degrees_of_freedom) * gap.se + _ROUNDING
+    if abs(gap.value) <= allowed:
         how = f"to within {allowed:.1g} nats"
-        finding = Finding("agree", f"Importance sampling confirms {subject}, {how}.")
+        finding = Finding("agree", f"{reference.basis.capitalize()} confirms {subject}, {how}.")
     else:
         hint = " The draws may have missed a mode." if gap.value < 0 else ""
         finding = Finding(
             "disagree",
             f"Bridge sampling puts {subject} at {number(entry.bridged.value, allowed)}, but "
-            f"importance sampling at {number(second.value, allowed)}; the gap has standard error "
+            f"{reference.basis} at {number(second.value, allowed)}; the gap has standard error "
             f"{gap.se:.2g}.{hint}",
         )
     return replace(entry, second=second, confirmed=finding.verdict == "agree"), finding

@@ -99,7 +99,11 @@ def _explanation(reference: Reference, claim: ClaimedEvidence, gap: float, toler
     """A familiar slip that accounts for the gap, if there is one."""
     true = reference.evidence.value
     sequence = reference.posterior.log_sequence_evidence if reference.posterior else math.nan
+    omitted = reference.evidence.log_omitted_mass
     slips = [
+        (abs(gap - omitted), "The claimed one is the integral of PyMC's own density, whose prior "
+         f"integrates to exp({omitted:.6g}) and not to 1: PyMC leaves out the constant of an "
+         "ordering, a bounding transform, CAR or LKJ. Subtract that exponent."),
         (abs(claim.value - sequence), "The claimed one is that of one particular sequence, not of "
          "the counts: it leaves out the binomial or multinomial coefficient, or its like."),
         (abs(claim.value + true), "The claimed one has the wrong sign."),

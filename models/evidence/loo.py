@@ -54,6 +54,11 @@ class Loo:
     total: Estimate
     reliable_total: Estimate
 
+    @property
+    def is_usable(self) -> bool:
+        """Whether `total` may be given: no term in it has too high a Pareto k."""
+        return not self.pareto_k > MAX_PARETO_K
+
 
 @np.errstate(invalid="ignore")
 def leave_one_out(run: Run) -> Loo | None:

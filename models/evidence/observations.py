@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pymc as pm
-from pytensor.compile import SharedVariable
-from pytensor.graph.basic import Constant
 
 from ...problems import Array, Problem
 from ...problems import validation as valid
 from ...problems.errors import InputError
 from ..kinds import build_model
+from ..user.families import classes, family
+from ..user.graph import evaluated
+from ..user.problem import ModelProblem
+from .measure import Measure, measures
 
 _TRANSFORMS: dict[str, Callable[[Array], Array]] = {
     "logarithm": np.log,
@@ -32,7 +35,7 @@ class _Observed:
 
     names: str
     values: Array
-    discrete: Array
+    measures: Array
     trials: Array
     """The number of trials behind each count, or NaN."""
 
@@ -45,10 +48,10 @@ def require_same_observations(problems: Mapping[str, Problem]) -> None:
     InputError
         Naming the two models and how their data differ.
     """
-    (first, reference), *others = ((n, _observed(n, p)) for n, p in problems.items())
-    for name, observed in others:
-        ours, theirs = f"{first!r} ({reference.names})", f"{name!r} ({observed.names})"
-        if cause := _difference(ours, reference, theirs, observed):
+    observed = [_observed(name, problem) for name, problem in problems.items()]
+    labelled = [(f"{n!r} ({each.names})", each) for n, each in zip(problems, observed, strict=True)]
+    for first, second in combinations(labelled, 2):
+        if cause := _difference(*first, *second):
             raise InputError(f"models of different data cannot be compared: {cause}")
 
 
@@ -61,22 +64,26 @@ def _observed(name: str, problem: Problem) -> _Observed:
         )
     columns = []
     for variable in model.observed_RVs:
-        values = np.asarray(model.rvs_to_values[variable].eval(mode="FAST_COMPILE"), float)
-        facts = values, not variable.dtype.startswith("float"), _trials(variable)
-        columns.append(np.reshape(np.broadcast_arrays(*facts), (3, -1)))
+        values = evaluated(model.rvs_to_values[variable]).astype(float)
+        try:
+            measure: Any = Measure.MASS  # the data of our own problems are counts
+            if isinstance(problem, ModelProblem):
+                measure = measures(problem, variable.name)
+        except InputError as cause:
+            raise InputError(f"{name!r} cannot be compared, because {cause}") from None
+        facts = np.broadcast_arrays(values, measure, _trials(variable))
+        columns.append(np.reshape(facts, (3, -1)))
     return _Observed(", ".join(rv.name for rv in model.observed_RVs), *np.hstack(columns))
 
 
 def _trials(variable: Any) -> Any:
     """The stated number of trials of a binomial count, which is part of its data."""
-    if not isinstance(variable.owner.op, pm.Binomial | pm.BetaBinomial):
+    if family(variable) not in classes(pm.Binomial, pm.BetaBinomial):
         return np.nan
-    trials = variable.owner.op.dist_params(variable.owner)[0]
-    source = trials
-    while source.owner and len(source.owner.inputs) == 1:
-        source = source.owner.inputs[0]
-    known = isinstance(source, Constant | SharedVariable)
-    return trials.eval(mode="FAST_COMPILE") if known else np.nan
+    try:
+        return evaluated(variable.owner.op.dist_params(variable.owner)[0])
+    except InputError:  # it is a parameter
+        return np.nan
 
 
 def _difference(first: str, a: _Observed, second: str, b: _Observed) -> str | None:
@@ -95,11 +102,12 @@ def _difference(first: str, a: _Observed, second: str, b: _Observed) -> str | No
     if (unlike := np.abs(a.trials - b.trials) > 0).any():
         here, there = a.trials[unlike][0], b.trials[unlike][0]
         return f"a count is out of {here:,.0f} trials in {first} and {there:,.0f} in {second}"
-    if (unlike := a.discrete != b.discrete).any():
-        mass, density = (first, second) if a.discrete[unlike][0] else (second, first)
+    unlike = (a.measures != b.measures) & (np.maximum(a.measures, b.measures) != Measure.EITHER)
+    if unlike.any():
+        at = int(unlike.argmax())
         return (
-            f"{mass} gives its outcome a probability, as discrete, and {density} a density, as "
-            "continuous, which depends on its units"
+            f"{first} gives observed value {at + 1:,} {Measure(a.measures[at])!s}, and {second} "
+            f"gives it {Measure(b.measures[at])!s}"
         )
     return None
 

@@ -12,6 +12,7 @@ from ...problems import Array, InputError
 from ...problems.density import DensityProblem, split
 from ..backend.quiet import compiling
 from ..settings import Settings
+from ..user.copies import transformed
 from .compiled import Density
 from .sampler import TARGET_ACCEPT, Start, nuts, run_step
 from .target import Chains, Parameters, Target, Values
@@ -51,7 +52,7 @@ class ModelTarget(Target):
         graph, settings = graph_of(self._problem), settings.tuned(self.tune)
         # The leading 0 keeps the row from being empty in a model with no data.
         data = np.concatenate([[0.0], *self._problem.observed.values()], axis=None, dtype=float)
-        if self._problem.discrete:
+        if self._problem.discrete or not self._problem.differentiable:
             drawn, statistics = self._with_compound_step(data, settings, seed)
         else:
             density = Density(graph, data[None], np.zeros((1, 1)), (1, graph.size), may_fail=True)
@@ -96,11 +97,11 @@ class ModelTarget(Target):
     def _with_compound_step(
         self, data: Array, settings: Settings, seed: int
     ) -> tuple[Array, Values]:
-        """NUTS cannot move a whole number, so it takes turns with the steps that PyMC chooses."""
+        """NUTS needs a gradient, so it takes turns with the steps that PyMC chooses."""
         problem = self._problem
         with compiling():
-            model = pm.observe(problem.model, dict(problem.observed))
-            has_nuts = len(problem.discrete) < len(problem.shapes)
+            model = transformed(problem.model, lambda own: pm.observe(own, dict(problem.observed)))
+            has_nuts = problem.differentiable and len(problem.discrete) < len(problem.shapes)
             options = {"nuts": {"target_accept": TARGET_ACCEPT[0]}} if has_nuts else {}
             steps = assign_step_methods(model, None, STEP_METHODS)
             step = instantiate_steppers(model, *steps, step_kwargs=options)

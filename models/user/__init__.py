@@ -12,7 +12,7 @@ __all__ = ["as_problem"]
 def as_problem(model: Any) -> Problem:
     """A `pm.Model` as a Problem. One of Obverse's own is returned as it is, without loading PyMC.
 
-    The model is only read, and later changes to its data do not reach the Problem.
+    The model is only read, and later changes to it or to its data do not reach the Problem.
 
     Returns
     -------
@@ -22,7 +22,8 @@ def as_problem(model: Any) -> Problem:
     Raises
     ------
     InputError
-        If it is neither, has no free variable, or uses `pymc.dims`.
+        If it is neither, or is a model whose log density cannot be evaluated or does not state its
+        prior, as with a point mass.
 
     Examples
     --------
@@ -36,6 +37,6 @@ def as_problem(model: Any) -> Problem:
         return model
     if not hasattr(model, "free_RVs"):
         raise InputError(f"{shown(model)} is neither a problem, such as a Coin, nor a pm.Model")
-    from .problem import ModelProblem
+    from .reading import read_model
 
-    return ModelProblem(model)
+    return read_model(model)

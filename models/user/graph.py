@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import pytensor
+import pytensor.sparse
 import pytensor.tensor as pt
+from pymc.distributions import SymbolicRandomVariable
 from pymc.logprob.utils import CheckParameterValue
 from pymc.pytensorf import collect_default_updates
 from pytensor.compile import Mode, SharedVariable
@@ -14,12 +16,15 @@ from pytensor.graph.basic import Constant
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.scalar import Cast
+from pytensor.tensor import subtensor
 from pytensor.tensor.basic import MakeVector
 from pytensor.tensor.elemwise import DimShuffle, Elemwise
 from pytensor.tensor.math import Prod, Sum
-from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.tensor.random.op import RandomVariable
+from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
+from scipy import sparse
 
-from ...problems import Array
+from ...problems import Array, InputError
 from ...problems.caching import cached_property
 from ..backend.quiet import quiet
 
@@ -32,11 +37,19 @@ class _Mode(Mode):  # type: ignore[misc]
         return super().optimizer
 
 
-NUMPY = _Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
+FAULTY = ("local_sqrt_sqr",) if pytensor.__version__.startswith("2.") else ()
+"""PyTensor 2 has this rewrite the wrong way round, so that √(x²) is NaN for a negative x."""
+NUMPY = _Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt", *FAULTY)
 
-_ARITHMETIC = {"Add", "Sub", "Mul", "TrueDiv", "Neg", "Sqr", "Pow"}
-_SELECTION = {"Cast", "Identity", "Second", "Switch"}
-_WIDER = {"float16": "float64", "float32": "float64"} | {
+FAILURES = (ValueError, ArithmeticError, AssertionError, IndexError)
+"""What a graph raises at a point where it has no value, as on a singular matrix."""
+
+GATHERS = {AdvancedSubtensor, getattr(subtensor, "AdvancedSubtensor1", None)}
+SCATTERS = {AdvancedIncSubtensor, getattr(subtensor, "AdvancedIncSubtensor1", None)}
+"""Reading and writing by an array of indices. PyTensor 2 has a second class for each."""
+_LOG_SUM_EXP = getattr(pt.special, "LogSumExp", None)
+"""PyTensor 3 has it as one operation, which it would run one point at a time."""
+WIDER = {"float16": "float64", "float32": "float64"} | {
     f"{sign}int{bits}": "int64" for sign in ("", "u") for bits in (8, 16, 32)
 }
 
@@ -59,8 +72,11 @@ def snapshot(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> 
     def copy(variable: Any) -> Any:
         if variable not in copies and isinstance(variable, SharedVariable):
             if not isinstance(variable.type, pt.TensorType):
-                raise ValueError("the log density is random, as with a minibatch or a simulator")
-            copies[variable] = pt.constant(variable.get_value())
+                raise InputError(
+                    "the model's log density is random, as with pm.Minibatch, pm.Simulator or a "
+                    ".dist() that is used as a value, so there is no one posterior to work out"
+                )
+            copies[variable] = _as_constant(variable)
         return copies.get(variable, variable)
 
     for node in toposort(outputs, blockers=list(copies)):
@@ -71,10 +87,10 @@ def snapshot(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> 
 
 def _widened(node: Any, inputs: list[Any]) -> list[Any]:
     """The outputs of the node's operation on these inputs, in 64 bits."""
-    op, wide = node.op, _WIDER.get(getattr(node.outputs[0], "dtype", ""))
+    op, wide = node.op, WIDER.get(getattr(node.outputs[0], "dtype", ""))
     if isinstance(op, CheckParameterValue):
         return [pt.switch(pt.all(pt.stack(inputs[1:])), inputs[0].astype("float64"), -np.inf)]
-    if type(op).__name__ == "LogSumExp":  # PyMC 6 would run it one point at a time
+    if type(op) is _LOG_SUM_EXP:
         top = inputs[0].max(axis=op.axis, keepdims=True)
         top = pt.switch(pt.isinf(top), 0, top)
         total = pt.exp(inputs[0] - top).sum(axis=op.axis, keepdims=True)
@@ -94,14 +110,25 @@ def _widened(node: Any, inputs: list[Any]) -> list[Any]:
     return list(node.clone_with_new_inputs(inputs, strict=False).outputs)
 
 
+def evaluated(graph: Any) -> Array:
+    """The value of a graph, in doubles. Raises `InputError` if it is random."""
+    with without_compiler():
+        return np.asarray(snapshot([graph])[0].eval(mode=NUMPY))
+
+
 def frozen(outputs: Sequence[Any]) -> list[Any]:
     """A copy of a graph that later calls of `set_data` do not reach."""
     data = {
-        variable: pt.constant(variable.get_value(), dtype=variable.dtype)
+        variable: _as_constant(variable)
         for variable in ancestors(outputs)
         if isinstance(variable, SharedVariable) and isinstance(variable.type, pt.TensorType)
     }
     return list(clone_replace(list(outputs), data))
+
+
+def _as_constant(shared: Any) -> Any:
+    value = shared.get_value()
+    return pytensor.sparse.as_sparse(value) if sparse.issparse(value) else pt.constant(value)
 
 
 def jittered(graph: Any, count: int, version: Any) -> Any:
@@ -139,47 +166,17 @@ def shielded(outputs: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
     return clone_replace(outputs, blanks), {blank: value for value, blank in blanks.items()}
 
 
-def beyond_arithmetic(outputs: Sequence[Any]) -> set[Any]:
-    """Every variable whose value reaches a comparison or an elementwise function, such as exp.
-
-    No test at points could rule out a narrow notch in a density, but its graph shows one.
-    """
-    used, excluded = set(outputs), set[Any]()
-    for node in reversed(list(toposort(outputs))):
-        if not used.intersection(node.outputs) or isinstance(node.op, Shape | Shape_i):
-            continue
-        name, inputs = type(getattr(node.op, "scalar_op", None)).__name__, node.inputs
-        if isinstance(node.op, CheckParameterValue):  # what it checks is a parameter, or a sum of 0
-            inputs = inputs[:1]
-        elif name == "Second":  # its first input gives only a shape
-            inputs = inputs[1:]
-        used.update(inputs)
-        is_function = isinstance(node.op, Elemwise) and name not in _ARITHMETIC | _SELECTION
-        if is_function or excluded.intersection(node.outputs):
-            excluded.update(inputs)
-    return excluded
-
-
 def is_random(variable: Any) -> bool:
     """Whether it is the output of a distribution."""
-    return variable.owner is not None and hasattr(variable.owner.op, "dist_params")
-
-
-def drawn_from(model: Any, families: tuple[str, ...]) -> list[str]:
-    """The free variables of these families, or with such a part, as a random walk's first value."""
-    found = []
-    for variable in model.free_RVs:
-        others = [other for other in model.basic_RVs if other is not variable]
-        parts = (x for x in ancestors([variable], blockers=others) if x.owner and x not in others)
-        if any(type(part.owner.op).__name__.startswith(families) for part in parts):
-            found.append(variable.name)
-    return found
+    node = variable.owner
+    return node is not None and isinstance(node.op, RandomVariable | SymbolicRandomVariable)
 
 
 def constants(outputs: Sequence[Any]) -> list[Array]:
     """The arrays of numbers that a graph holds, its data among them."""
     found = (v for v in ancestors(outputs) if isinstance(v, Constant))
-    return [np.asarray(v.data) for v in found if isinstance(v.type, pt.TensorType)]
+    data = (v.data for v in found if isinstance(v.type, pt.TensorType))
+    return [np.asarray(each.data if sparse.issparse(each) else each) for each in data]
 
 
 def size_of_work(arrays: Iterable[Array]) -> int:

@@ -1,7 +1,8 @@
 """What keeps a PyMC model's prior from integrating to 1.
 
-NUTS needs a density only up to a constant, so PyMC lets a model leave constants out. The evidence
-needs them all.
+NUTS needs a density only up to a constant, so PyMC leaves some out: K! for K ordered values, the
+mass that a bounding transform cuts off, and those of CAR and, in PyMC 5, of LKJ. The evidence is
+that of the normalised prior, and needs them all.
 """
 
 import math
@@ -10,80 +11,133 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from pymc.distributions.multivariate import LKJCorrRV, _LKJCholeskyCovRV
 from pymc.distributions.transforms import Ordered, _default_transform
 from pymc.model.fgraph import fgraph_from_model, model_from_fgraph
 from pytensor.graph import FunctionGraph
 from pytensor.graph.traversal import ancestors
-from pytensor.tensor.random.op import RandomVariable
 from scipy.special import betaln
 
 from ...problems import InputError, Problem
-from ...problems.density import DensityProblem
+from ...problems.problem import LogMass
+from ..backend.graphs import in_doubles
 from ..backend.load import pm
 from .copies import transformed
-from .graph import NUMPY, drawn_from
+from .families import IMPROPER, NORMALISED, POSITIVE, UP_TO_A_CONSTANT, family, is_known, parts
+from .graph import evaluated, is_random
 
-# Distributions, by the start of their classes' names.
-_FLAT = ("Flat", "HalfFlat", "ICAR")
-_FREEHAND = ("CustomDist", "Censored", "DiracDelta")
-"""Written by hand, or with a point mass that NUTS never visits."""
-_UP_TO_A_CONSTANT = ("CAR", "LKJ", "_LKJ")
-"""Proper, but not normalised by every version of PyMC."""
+Integrate = Callable[[Problem], LogMass]
+
 _CRITICAL = 4.0
 """Standard errors by which a prior's estimated mass may miss 1."""
 _SINGLE_PRECISION = 1e-5
 """What a constant typed into a Potential may be off by."""
 
 
-def log_prior_mass(
-    problem: Any, integrate: Callable[[Problem], tuple[float, float]]
-) -> tuple[float, float]:
-    """The log integral of a model's prior, and its standard error.
+class PriorMass:
+    """A model's free variables and Potentials, sorted by what is known of their integrals."""
 
-    Raises
-    ------
-    InputError
-        If the prior is improper or not normalised, with the cause as a clause.
-    """
-    model = problem.model
-    flat, freehand, scaled = (drawn_from(model, x) for x in (_FLAT, _FREEHAND, _UP_TO_A_CONSTANT))
-    reads = {each.name: {x.name for x in ancestors([each])} for each in model.potentials}
-    shaped = set(problem.constraints).union(*reads.values())
-    if unbounded := [name for name in flat if name not in shaped]:
-        raise InputError(f"its prior is improper: it is flat in {', '.join(map(repr, unbounded))}")
-    for name, own in reads.items():
-        if not own.isdisjoint(problem.observed):
+    def __init__(self, problem: Any) -> None:
+        self._problem, model = problem, problem.model
+        variables = set(model.basic_RVs)
+        made_of = {rv.name: list(parts(rv, variables)) for rv in model.free_RVs}
+
+        def having(test: Callable[[Any], bool]) -> list[str]:
+            return [name for name, found in made_of.items() if any(map(test, found))]
+
+        self.flat = having(lambda part: family(part) in IMPROPER)
+        self.unknown = having(lambda part: not is_known(part))
+        """The variables whose density someone else wrote."""
+        self.scaled = having(lambda part: family(part) in UP_TO_A_CONSTANT)
+        self._reads = {
+            potential.name: {each.name for each in ancestors([potential]) if each in variables}
+            for potential in model.potentials
+        }
+
+    def log_omitted(self, integrate: Integrate) -> LogMass:
+        """The log of the constant by which PyMC's own distributions miss a mass of 1.
+
+        What the user wrote may be a piece of likelihood, and so is never divided out. But it may
+        supply the constant, and then none is missing.
+        """
+        omitted = self._log_mass(self._omitting(), integrate)
+        if omitted[0] == math.inf:  # an improper prior has no constant to restore
+            omitted = self._log_mass([n for n in self._omitting() if self._formula(n)], integrate)
+        may_be_supplied = omitted[0] != 0 and self._reads and not self._reading_data()
+        if may_be_supplied and _matches(self._log_mass(self._doubtful(), integrate), 0.0):
+            return 0.0, 0.0
+        return omitted
+
+    def require_proper(self, integrate: Integrate) -> None:
+        """Raise `InputError`, with the cause as a clause, unless `log_omitted` normalises it."""
+        shaped = set(self._problem.constraints).union(*self._reads.values())
+        if unbounded := [name for name in self.flat if name not in shaped]:
+            names = ", ".join(map(repr, unbounded))
+            raise InputError(f"its prior is improper: it is flat in {names}")
+        for name in self._reading_data():
             raise InputError(f"the Potential {name!r} reads the data, and is no normalised prior")
+        if not (self.flat or self.unknown or self._reads):
+            return
 
-    # A term that may not integrate to 1 has a formula, or is a plain number, or is integrated.
-    names = [*dict.fromkeys([*flat, *freehand, *problem.constraints, *scaled, *reads])]
-    known = {name: _omitted(problem, name) for name in {*names} - {*flat, *reads}}
-    unknown = [name for name in names if known.get(name) is None]
-    numbers = [name for name, own in reads.items() if own.isdisjoint(problem.shapes)]
-    value, se = 0.0, 0.0
-    cause = ", ".join(f"{'the Potential ' * (name in reads)}{name!r}" for name in unknown)
-    if integrated := [name for name in unknown if name not in numbers]:
-        part = type(problem)(transformed(model, partial(_cut_out, integrated)))
-        known = {name: mass for name, mass in known.items() if name not in part.shapes}
-        value, se = integrate(part)
-    if not math.isfinite(value):
-        how = "is improper" if value > 0 else "may be improper: it could not be integrated"
-        raise InputError(f"its prior, given {cause}, {how}")
-    value += sum(float(model[name].eval(mode=NUMPY).sum()) for name in numbers)
-    omitted = sum(filter(None, known.values()))
-    if not (reads or freehand):
-        return value + omitted, se
+        doubtful = [name for name in self._doubtful() if self._formula(name) is None]
+        cause = ", ".join(f"the Potential {n!r}" if n in self._reads else repr(n) for n in doubtful)
+        value, se = self._log_mass(self._doubtful(), integrate)
+        if not math.isfinite(value):
+            how = "is improper" if value > 0 else "may be improper: it could not be integrated"
+            raise InputError(f"its prior, given {cause}, {how}")
+        omitted, omitted_se = self.log_omitted(integrate)
+        if not _matches((value, math.hypot(se, omitted_se)), omitted):
+            raise InputError(
+                f"its prior is improper, or not normalised: given {cause}, it integrates to "
+                f"exp({value - omitted:.4g}), and not to 1. A likelihood belongs in an observed "
+                "variable, and a bound in pm.Truncated"
+            )
 
-    # What the user wrote may be a piece of likelihood, and so must not be divided out. It must be
-    # normalised by itself, or supply the constant that an ordering omits.
-    for expected in (omitted, 0.0):
-        if abs(value + omitted - expected) <= _CRITICAL * se + _SINGLE_PRECISION:
-            return expected, se
-    raise InputError(
-        f"its prior is improper, or not normalised: given {cause}, it integrates to "
-        f"exp({value:.4g}), and not to 1. A likelihood belongs in an observed variable, and a "
-        "bound in pm.Truncated"
-    )
+    def _omitting(self) -> list[str]:
+        """The variables of PyMC's own whose densities lack a constant."""
+        problem = self._problem
+        names = dict.fromkeys([*problem.constraints, *self.scaled])
+        endless = [n for n in self.flat if np.isinf(problem.bounds[:, problem.columns(n)]).any()]
+        return [name for name in names if name not in self.unknown and name not in endless]
+
+    def _doubtful(self) -> list[str]:
+        """Every term that is not known to integrate to 1."""
+        variables = [*self.flat, *self.unknown, *self._problem.constraints, *self.scaled]
+        return [*dict.fromkeys(variables), *self._reads]
+
+    def _reading_data(self) -> list[str]:
+        return [name for name, read in self._reads.items() if read & set(self._problem.observed)]
+
+    def _log_mass(self, names: list[str], integrate: Integrate) -> LogMass:
+        """The integral of these terms: by formula where there is one, and otherwise numerically."""
+        known = {name: mass for name in names if (mass := self._formula(name)) is not None}
+        value, se = 0.0, 0.0
+        if others := [name for name in names if name not in known]:
+            model = transformed(self._problem.model, partial(_cut_out, others))
+            part = type(self._problem)(model, as_written=True)
+            known = {name: mass for name, mass in known.items() if name not in part.shapes}
+            value, se = integrate(part)
+        return value + sum(known.values()), se
+
+    def _formula(self, name: str) -> float | None:
+        """The log integral of one term, where a formula gives it."""
+        model = self._problem.model
+        variable = model[name]
+        if name in self._reads:
+            return None if self._reads[name] else float(evaluated(variable).sum())
+        if name not in self._problem.constraints:
+            return _lkj_log_mass(variable)
+        transform = model.rvs_to_transforms[variable]
+        if _is_ordered_sample(variable, transform) and name not in self.flat + self.unknown:
+            # Identically distributed values are as likely to fall in any one order.
+            *rows, length = self._problem.shapes[name]
+            return -math.lgamma(length + 1) * math.prod(rows)
+        return None
+
+
+def _matches(found: LogMass, expected: float) -> bool:
+    value, se = found
+    return abs(value - expected) <= _CRITICAL * se + _SINGLE_PRECISION
 
 
 def _cut_out(names: list[str], model: Any) -> Any:
@@ -95,30 +149,43 @@ def _cut_out(names: list[str], model: Any) -> Any:
     return model_from_fgraph(part)
 
 
-def _omitted(problem: DensityProblem, name: str) -> float | None:
-    """The log integral of one variable's density, where a formula gives it."""
-    variable, shape = problem.model[name], problem.shapes[name]
-    op, transform = variable.owner.op, problem.model.rvs_to_transforms[variable]
-    if type(op).__name__.startswith("_LKJCholeskyCov"):
-        size, eta = (x.eval(mode=NUMPY).item() for x in op.dist_params(variable.owner)[:2])
-        return _lkj_log_mass(size, eta)
-    if not (isinstance(op, RandomVariable) and op.ndim_supp == 0):
-        return None
+def _is_ordered_sample(variable: Any, transform: Any) -> bool:
+    """Whether ordering is all that constrains entries that are independent and alike."""
+    op = variable.owner.op
+    if family(variable) not in NORMALISED or op.ndim_supp or op.signature is None:
+        return False
     default = type(_default_transform(op, variable))
     added = [t for t in getattr(transform, "transform_list", [transform]) if type(t) is not default]
-    alike = all(x.type.shape[-1:] in ((), (1,)) for x in op.dist_params(variable.owner))
-    if alike and [type(t) for t in added] == [Ordered] and not added[0].positive:
-        # Identically distributed values are as likely to fall in any one order.
-        return -math.lgamma(shape[-1] + 1) * math.prod(shape[:-1])
-    return None
+    if [type(each) for each in added] != [Ordered] or added[0].positive:
+        return False
+    return all(x.type.shape[-1:] in ((), (1,)) for x in op.dist_params(variable.owner))
 
 
-def _lkj_log_mass(size: int, eta: float) -> float:
+def _lkj_log_mass(variable: Any) -> float | None:
     """PyMC's density at the identity over the true one (Lewandowski et al. 2009, equation 16)."""
+    if family(variable) not in (LKJCorrRV, _LKJCholeskyCovRV):
+        return None
+    n, eta, *scales = variable.owner.op.dist_params(variable.owner)
+    if not all(family(each) in POSITIVE for each in scales):
+        return None
+    size = int(evaluated(n).item())
+    # Only PyMC 6 takes a random eta, and its constant is right at every value.
+    shape = 2.0 if any(map(is_random, ancestors([eta]))) else float(evaluated(eta).item())
     k = np.arange(1, size)
-    shapes = eta + (k - 1) / 2
-    log_volume = k @ ((2 * eta - 2 + k) * np.log(2) + betaln(shapes, shapes))
-    scales = pm.Exponential.dist(np.float64(1), shape=size)
-    packed = pm.LKJCholeskyCov.dist(np.float64(eta), size, scales, compute_corr=False)
-    at_identity = pm.logp(packed, np.eye(size)[np.tril_indices(size)]).eval(mode=NUMPY)
-    return float(at_identity + size + log_volume)
+    alpha = shape + (k - 1) / 2
+    log_volume = k @ ((2 * shape - 2 + k) * np.log(2) + betaln(alpha, alpha))
+    return float(_lkj_at_identity(size, shape, bool(scales)) + log_volume)
+
+
+def _lkj_at_identity(size: int, eta: float, has_scales: bool) -> float:
+    """PyMC's log density of the correlations, where they are all 0."""
+    with in_doubles():
+        if has_scales:
+            scales = pm.Exponential.dist(np.float64(1), shape=size)
+            packed = pm.LKJCholeskyCov.dist(np.float64(eta), size, scales, compute_corr=False)
+            # Each scale is 1, where its log density is −1.
+            return float(evaluated(pm.logp(packed, np.eye(size)[np.tril_indices(size)]))) + size
+        variable = pm.LKJCorr.dist(n=size, eta=np.float64(eta))
+        # PyMC 6 holds the matrix's Cholesky factor, and PyMC 5 the entries above its diagonal.
+        identity = np.eye(size) if variable.ndim == 2 else np.zeros(size * (size - 1) // 2)
+        return float(evaluated(pm.logp(variable, identity)))

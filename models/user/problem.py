@@ -9,12 +9,12 @@ import cloudpickle
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from pytensor.graph.traversal import ancestors
+from pymc.logprob.transforms import SimplexTransform
+from pytensor.gradient import NullTypeGradError
 
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, Shapes, split
-from ...problems.errors import InputError
 from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
 from ..backend.quiet import quiet
@@ -23,19 +23,20 @@ from .graph import (
     constants,
     doubles,
     draw_rows,
-    drawn_from,
-    is_random,
+    evaluated,
     shapes_of,
-    size_of_work,
     without_compiler,
 )
-from .prior_mass import log_prior_mass
+from .prior_mass import PriorMass
 from .simulation import Simulator
 from .terms import Terms
 from .transforms import whole_number_range
 
-_UNNORMALISED = ("Flat", "HalfFlat", "ICAR", "CustomDist")
-"""The distributions that are not known to have finite mass: flat, or written by hand."""
+_NO_GRADIENT = (NotImplementedError, NullTypeGradError)
+_MAX_MOVED = 500
+"""Coordinates that are moved one by one in search of bounds: a 32 × 32 correlation matrix."""
+_STEP = 1e-5
+"""For central differences, whose errors from rounding and from curvature balance near ε^⅓."""
 _JITTERS = 3
 """How many times the constants are moved at random, to see how much their rounding matters."""
 _JITTER = pytensor.shared(0)
@@ -43,18 +44,22 @@ _JITTER = pytensor.shared(0)
 
 
 class ModelProblem(DensityProblem):
-    """The functions of a DensityProblem, from a model's own graphs, in double precision."""
+    """The functions of a DensityProblem, from a model's own graphs, in double precision.
 
-    def __init__(self, model: Any) -> None:
-        if not model.free_RVs:
-            raise InputError("the model has no free variable, and so no posterior")
-        if not all(isinstance(rv.type, pt.TensorType) for rv in model.basic_RVs):
-            raise InputError(
-                "variables from pymc.dims are not supported: use pm.Normal and its kin"
-            )
+    Parameters
+    ----------
+    model
+        A model that no one else changes.
+    as_written
+        Take its density as it is, and look for no constant that it omits.
+    """
+
+    def __init__(self, model: Any, as_written: bool = False) -> None:
+        self._as_written, self._pointwise = as_written, False
         with in_doubles():
             self._terms = terms = Terms(model)
         self._functions: dict[Any, Batched] = {}
+        self._without_gradient: set[tuple[str, ...]] = set()
         self.model, self.observed = model, terms.data
         self.shapes, self.free_shapes = terms.shapes, terms.free_shapes
         self.coords = {dim: labels for dim, labels in model.coords.items() if labels is not None}
@@ -62,10 +67,17 @@ class ModelProblem(DensityProblem):
         self.discrete = tuple(n for n, rv in terms.free.items() if not rv.dtype.startswith("float"))
         self.transformed = tuple(name for name, found in terms.transforms.items() if found)
         self.constraints = tuple(terms.constraints)
-        self.unnormalised = (*drawn_from(model, _UNNORMALISED), *terms.potentials)
-        self.random_deterministics = tuple(
-            each.name for each in model.deterministics if _has_own_draw(each, model.basic_RVs)
-        )
+        prior = PriorMass(self)
+        self.unnormalised = tuple(dict.fromkeys([*prior.flat, *prior.unknown, *terms.potentials]))
+
+    def avoid_batching(self) -> None:
+        """From now on, run each graph one point at a time, without our rewrites."""
+        self._functions, self._pointwise = {}, True
+
+    def has_own_density(self, name: str) -> bool:
+        """Whether a free variable's own log density depends on its value."""
+        with in_doubles():
+            return self._terms.has_own_density(name)
 
     @cached_property
     def polynomial(self) -> tuple[str, ...]:
@@ -73,13 +85,42 @@ class ModelProblem(DensityProblem):
             return tuple(name for name in self._terms.polynomial() if name not in self.discrete)
 
     def log_joint(self, points: Array) -> Array:
-        return self._function(Terms.log_joint, self.shapes, 1)(points)[:, 0]
+        return self._log_joint(points)[:, 0]
+
+    def log_terms(self, points: Array) -> dict[str, Array]:
+        names = [*self.shapes, *self.observed, *self._terms.potentials]
+        sums = self._function(Terms.log_terms, self.shapes, len(names))(points)
+        return dict(zip(names, sums.T, strict=True))
+
+    def log_density(self, z: Array) -> Array:
+        if self._log_joint.is_pointwise:  # which spares compiling the same loop again
+            return self.log_joint(self.constrain(z)) + self.log_jacobian(z)
+        return self._function(Terms.log_density, self.free_shapes, 1, ())(z)[:, 0]
+
+    @cached_property
+    def differentiable(self) -> bool:
+        names = [name for name in self.shapes if name not in self.discrete]
+        try:
+            with in_doubles(), without_compiler():
+                self._terms.log_density(doubles(self.free_shapes.values()), names)
+        except _NO_GRADIENT:
+            return False
+        return True
 
     def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
         wanted = set(self.shapes) - set(self.discrete) if variables is None else variables
         names = tuple(name for name in self.shapes if name in wanted)
         width = 1 + sum(math.prod(self.free_shapes[name]) for name in names)
-        result = self._function(Terms.log_density, self.free_shapes, width, names)(z)
+        if not names:
+            return self.log_density(z), np.empty((len(z), 0))
+        if names not in self._without_gradient:
+            try:
+                function = self._function(Terms.log_density, self.free_shapes, width, names)
+            except _NO_GRADIENT:
+                self._without_gradient.add(names)
+        if names in self._without_gradient:
+            return self.log_density(z), self._differences(z, self.free_columns(*names))
+        result = function(z)
         return result[:, 0], result[:, 1:]
 
     def constrain(self, z: Array) -> Array:
@@ -97,8 +138,33 @@ class ModelProblem(DensityProblem):
         if not self.observed:
             return np.empty((len(points), 0))
         with in_doubles():
-            width = self._terms.observations()
+            width = sum(self._terms.observations().values())
         return self._function(Terms.log_likelihood, self.shapes, width)(points)
+
+    @cached_property
+    def why_unscored(self) -> str | None:
+        if not self.observed:
+            return "the model has no observed variable"
+        with in_doubles():
+            return self._terms.why_unscored()
+
+    def outcome_density(self, name: str) -> Callable[[Array], Array] | None:
+        """The log density of each entry of an outcome, for rows of its flattened values.
+
+        The parameters are held at the likeliest of a few points. There is no function if the
+        entries have no terms of their own.
+        """
+        points = self.constrain(self.starting_points(20, np.random.default_rng(0)))
+        best = np.nan_to_num(self.log_joint(points), nan=-np.inf).argmax()
+        values = [pt.constant(each[best]) for each in self.split(points).values()]
+        data = self.observed[name]
+        with in_doubles(), without_compiler():
+            at_the_data = evaluated(self._terms.of_outcome(name, pt.constant(data), values))
+            if at_the_data.shape != data.shape:
+                return None
+            (outcome,) = doubles([data.shape])
+            term = self._terms.of_outcome(name, outcome, values)
+            return Batched([outcome], [term], data.size)
 
     def rounding(self, points: Array) -> Array:
         """The most that the density moves when the constants and the point lose their last bit."""
@@ -141,10 +207,18 @@ class ModelProblem(DensityProblem):
         reach = np.repeat([600.0, 1e250], 16)[:, None]
         signs = np.random.default_rng(0).choice([-1, 1], (len(reach), self.dimension))
         signs[0::16], signs[1::16] = -1, 1
-        corners = self.constrain(reach * signs)
+        # An entry of a correlation's factor reaches its bound only if its coordinate moves alone.
+        tied = [name for name, shape in self.shapes.items() if shape != self.free_shapes[name]]
+        moved = self.free_columns(*tied)[:_MAX_MOVED]
+        axes = np.zeros((len(moved), self.dimension))
+        axes[np.arange(len(moved)), moved] = 1e100
+        corners = self.constrain(np.vstack([reach * signs, axes, -axes]))
         ends = np.array([np.fmin.reduce(corners), np.fmax.reduce(corners)])
         ends[np.abs(ends) < 1e-200] = 0
         ends = np.where(np.abs(ends) < 1e200, ends, [[-np.inf], [np.inf]])
+        for name, transform in self._terms.transforms.items():
+            if isinstance(transform, SimplexTransform):
+                ends[:, self.columns(name)] = [[0], [1]]
         for name in self.discrete:
             with in_doubles():
                 lower, upper = whole_number_range(self._terms.free[name])
@@ -154,7 +228,7 @@ class ModelProblem(DensityProblem):
     @cached_property
     def cost(self) -> int:
         observed = sum(map(np.size, self.observed.values()))
-        return max(size_of_work(self.constants()), self.size, observed)
+        return max(self._log_joint.cost, observed)
 
     def with_observed(self, observed: Mapping[str, Array]) -> Self:
         other = copy.copy(self)
@@ -168,8 +242,11 @@ class ModelProblem(DensityProblem):
     def simulator(self) -> Simulator:
         return Simulator(self)
 
-    def log_prior_mass(self, integrate: Callable[[Problem], LogMass]) -> LogMass:
-        return log_prior_mass(self, integrate)
+    def log_omitted_mass(self, integrate: Callable[[Problem], LogMass]) -> LogMass:
+        return (0.0, 0.0) if self._as_written else PriorMass(self).log_omitted(integrate)
+
+    def require_proper_prior(self, integrate: Callable[[Problem], LogMass]) -> None:
+        PriorMass(self).require_proper(integrate)
 
     def to_idata(self, values: Mapping[str, Array], attributes: Mapping[str, Any]) -> Any:
         from ..backend.arviz import inference_data  # ArviZ takes over a second to load
@@ -206,6 +283,21 @@ class ModelProblem(DensityProblem):
         except (NotImplementedError, ValueError, ArithmeticError):
             return np.empty((0, self.size))
 
+    @property
+    def _log_joint(self) -> Batched:
+        return self._function(Terms.log_joint, self.shapes, 1)
+
+    def _differences(self, z: Array, columns: list[int]) -> Array:
+        """The gradient in these columns, for a graph with an operation that has none."""
+        slopes = np.empty((len(z), len(columns)))
+        for index, column in enumerate(columns):
+            step = np.zeros(z.shape)
+            step[:, column] = _STEP * np.maximum(np.abs(z[:, column]), 1)
+            with quiet():
+                rise = self.log_density(z + step) - self.log_density(z - step)
+            slopes[:, index] = rise / (2 * step[:, column])
+        return slopes
+
     def _constrained(self, z: Array) -> Array:
         return self._function(Terms.constrained, self.free_shapes, self.size + 1)(z)
 
@@ -216,10 +308,6 @@ class ModelProblem(DensityProblem):
         if (key := (method, *options)) not in self._functions:
             with in_doubles(), without_compiler():
                 inputs = doubles(shapes.values())
-                self._functions[key] = Batched(inputs, method(self._terms, inputs, *options), width)
+                outputs = method(self._terms, inputs, *options)
+                self._functions[key] = Batched(inputs, outputs, width, self._pointwise)
         return self._functions[key]
-
-
-def _has_own_draw(graph: Any, variables: list[Any]) -> bool:
-    """Whether the graph draws from a distribution that is none of the model's `variables`."""
-    return any(is_random(x) and x not in variables for x in ancestors([graph], blockers=variables))

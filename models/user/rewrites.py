@@ -1,12 +1,13 @@
 """Operations that NumPy would run slowly on a batch, spelled so that it runs them quickly."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import pytensor
+import pytensor.sparse
 import pytensor.tensor as pt
 from pytensor.compile import optdb
 from pytensor.graph import Apply, FunctionGraph
@@ -17,6 +18,7 @@ from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.graph.traversal import toposort
 from pytensor.scalar import Add, Clip, Mul
 from pytensor.scalar.math import Softplus
+from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Join, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
@@ -25,9 +27,12 @@ from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 from scipy import sparse
 
 from ...problems import Array
-from .graph import NUMPY, snapshot
+from .graph import FAULTY, GATHERS, NUMPY, SCATTERS, snapshot
 
-_STABILISE = optdb.query(RewriteDatabaseQuery(["canonicalize", "stabilize"]))
+Spelling = Callable[[Any, list[Any]], list[Any] | None]
+"""From a node and its new inputs to its new outputs, or None if it does not apply."""
+
+_STABILISE = optdb.query(RewriteDatabaseQuery(["canonicalize", "stabilize"], exclude=FAULTY))
 """The rewrites after which a graph can still be differentiated."""
 _EXCLUDED = NUMPY.provided_optimizer.exclude
 _SIMPLIFY = optdb.query(RewriteDatabaseQuery(["fast_run"], exclude=_EXCLUDED, position_cutoff=1.55))
@@ -47,31 +52,52 @@ class SparseProduct(Op):  # type: ignore[misc]
     def perform(self, node: Any, inputs: list[Array], outputs: list[list[Any]]) -> None:
         outputs[0][0] = np.ascontiguousarray(inputs[0] @ self.matrix)
 
+    def pullback(self, inputs: Any, outputs: Any, gradients: list[Any]) -> list[Any]:
+        return [SparseProduct(self.matrix.T)(gradients[0])]
+
+    L_op = pullback  # its name in PyTensor 2
+
 
 _vectorize_node.register(SparseProduct, lambda op, _, x: op.make_node(x))
 
 
+def unshared(outputs: Sequence[Any]) -> list[Any]:
+    """A copy with loops of its own. PyMC 5 rewrites a loop in place, which spoils its gradient."""
+    return _respelled(outputs, _own_loop)
+
+
 def stabilised(outputs: Sequence[Any], rewrites: Any = _STABILISE) -> list[Any]:
     """A copy of a graph with its constants folded, and in forms such as log1p that keep digits."""
-    graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
+    graph = FunctionGraph(
+        outputs=_respelled(outputs, _own_loop, _sparse_design), clone=True, copy_inputs=False
+    )
     rewrites.rewrite(graph)
     return snapshot(graph.outputs, {each: each for each in graph.inputs})
 
 
 def before_batching(outputs: Sequence[Any]) -> list[Any]:
     """A simplified graph, without the operations that would be run one point at a time."""
-    outputs = stabilised(outputs, _SIMPLIFY)
+    return _respelled(stabilised(outputs, _SIMPLIFY), _sliced, _indexed, _flattened)
+
+
+def _respelled(outputs: Sequence[Any], *spellings: Spelling) -> list[Any]:
+    """A graph with each node as the first of these spellings that applies has it."""
     copies: dict[Any, Any] = {}
     for node in toposort(outputs):
         inputs = [copies.get(variable, variable) for variable in node.inputs]
-        made = _sliced(node, inputs) or _indexed(node, inputs) or _flattened(node, inputs)
-        if not made:
-            copy = node.clone_with_new_inputs(inputs, strict=False)
-            # PyMC 5 rewrites a scan's inner graph in place, after which it has no gradient.
-            copy.op = node.op.clone() if hasattr(node.op, "inner_outputs") else node.op
-            made = copy.outputs
-        copies.update(zip(node.outputs, made, strict=True))
+        made = next(filter(None, (spelling(node, inputs) for spelling in spellings)), None)
+        if not made and inputs != node.inputs:
+            made = node.clone_with_new_inputs(inputs, strict=False).outputs
+        copies.update(zip(node.outputs, made or node.outputs, strict=True))
     return [copies.get(output, output) for output in outputs]
+
+
+def _own_loop(node: Any, inputs: list[Any]) -> list[Any] | None:
+    if not isinstance(node.op, Scan):
+        return None
+    copy = node.clone_with_new_inputs(inputs, strict=False)
+    copy.op = node.op.clone()
+    return list(copy.outputs)
 
 
 def _sliced(node: Any, inputs: list[Any]) -> list[Any] | None:
@@ -85,10 +111,10 @@ def _sliced(node: Any, inputs: list[Any]) -> list[Any] | None:
 
 def _indexed(node: Any, inputs: list[Any]) -> list[Any] | None:
     """theta[group] and its gradient as sparse products, which are several times quicker."""
-    name = type(node.op).__name__
-    if not name.startswith("Advanced") or getattr(node.op, "set_instead_of_inc", False):
+    adds = type(node.op) in SCATTERS and not node.op.set_instead_of_inc
+    if not adds and type(node.op) not in GATHERS:
         return None
-    vector, index, adds = inputs[0], inputs[-1], "Inc" in name
+    vector, index = inputs[0], inputs[-1]
     plain = len(inputs) == 2 + adds and all(getattr(each, "ndim", 0) == 1 for each in inputs)
     if not plain or not isinstance(index, pt.TensorConstant) or "int" not in index.dtype:
         return None
@@ -101,6 +127,17 @@ def _indexed(node: Any, inputs: list[Any]) -> list[Any] | None:
     if adds:
         return [vector + SparseProduct(matrix)(inputs[1])] if inputs[1].type.shape != (1,) else None
     return [SparseProduct(matrix.T)(vector)]
+
+
+def _sparse_design(node: Any, inputs: list[Any]) -> list[Any] | None:
+    """The product of a sparse matrix of data with a vector, which may be held as one column."""
+    if type(node.op) not in (pytensor.sparse.Dot, pytensor.sparse.StructuredDot):
+        return None
+    design, vector = getattr(inputs[0], "data", None), inputs[1]
+    if not sparse.issparse(design) or vector.type.shape[1:] not in ((), (1,)):
+        return None
+    product = SparseProduct(sparse.csr_array(design).T)(vector.ravel())
+    return [product if vector.ndim == 1 else product[:, None]]
 
 
 def _flattened(node: Any, inputs: list[Any]) -> list[Any] | None:
@@ -120,7 +157,7 @@ def _batched_joins(_: Any, node: Any) -> list[Any] | None:
     vectors = [each for each in node.inputs if each.ndim == 2]
     if not isinstance(node.op.core_op, Join) or node.outputs[0].ndim != 2:
         return None
-    zeros = pt.add(*(pt.zeros_like(vector[:, :1]) for vector in vectors))
+    zeros = pt.add(*(pt.zeros_like(vector.sum(axis=1, keepdims=True)) for vector in vectors))
     return [pt.concatenate([vector + zeros for vector in vectors], axis=1)]
 
 
@@ -133,7 +170,7 @@ def _by_rows(_: Any, node: Any) -> list[Any] | None:
 
 
 @node_rewriter([Elemwise])  # type: ignore[untyped-decorator]
-def _as_ufuncs(_: Any, node: Any) -> list[Any] | None:
+def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
     """Spell out what NumPy has no ufunc for, and for which PyTensor would loop in Python."""
     terms = [term.astype(node.outputs[0].dtype) for term in node.inputs]
     match node.op.scalar_op, terms:
@@ -153,5 +190,5 @@ def _as_ufuncs(_: Any, node: Any) -> list[Any] | None:
 # PyMC 5's rewrite of a log determinant, as in LKJCorr, fails on a batch of matrices.
 _BROKEN = ["slogdet_specialization"] if pytensor.__version__.startswith("2.") else []
 AFTER_BATCHING = NUMPY.excluding("canonicalize_db", *_BROKEN).register(
-    (in2out(_as_ufuncs, _batched_joins, _by_rows), 99)
+    (in2out(as_ufuncs, _batched_joins, _by_rows), 99)
 )

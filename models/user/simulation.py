@@ -7,18 +7,18 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.basic import conditional_logp
-from pymc.model.fgraph import clone_model
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
 from pytensor.compile import SharedVariable
-from pytensor.graph.traversal import ancestors
+from pytensor.scalar import Cast
 
 from ...problems import Array
 from ...problems.density import DensityProblem
 from ...problems.errors import InputError
 from ..backend.quiet import compiling, quiet
-from .copies import transformed
+from .copies import PrivateCopy, transformed
 from .graph import NUMPY, without_compiler
+from .polynomial import uses
 
 Values = Mapping[str, Array]
 
@@ -38,7 +38,7 @@ class Simulator:
                 f"the Potential {model.potentials[0].name!r} cannot be simulated from: write it as "
                 "a distribution, such as pm.Truncated or pm.CustomDist"
             )
-        self._model = model = transformed(model, clone_model)
+        self._model = model = PrivateCopy(model).model
         with compiling(), without_compiler():
             self._draw = compile_graph([], model.basic_RVs, mode=NUMPY)
             blanks = {variable: variable.type(variable.name) for variable in model.basic_RVs}
@@ -101,8 +101,7 @@ class Simulator:
     def _holder(self, variable: Any) -> Any:
         """The `pm.Data` that is this variable's outcome, unless it is a predictor as well."""
         source = self._model.rvs_to_values[variable]
-        while source.owner and type(getattr(source.owner.op, "scalar_op", None)).__name__ == "Cast":
+        while source.owner and type(getattr(source.owner.op, "scalar_op", None)) is Cast:
             source = source.owner.inputs[0]
-        parameters = [p for rv in self._model.basic_RVs for p in rv.owner.op.dist_params(rv.owner)]
         named = isinstance(source, SharedVariable) and source.name in self._model.named_vars
-        return source if named and source not in {*ancestors(parameters)} else None
+        return source if named and source not in uses(self._model.basic_RVs).by_value else None

@@ -1,21 +1,24 @@
 """The graphs of a user's model: its density, its transforms and its Deterministics."""
 
-import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.basic import transformed_conditional_logp
 from pymc.logprob.utils import CheckParameterValue, replace_rvs_by_values
 from pytensor.graph.replace import graph_replace
+from pytensor.graph.traversal import ancestors
 from pytensor.tensor.basic import Alloc
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from .graph import NUMPY, beyond_arithmetic, frozen, jittered, shapes_of, shielded, snapshot
+from ..backend.load import pm
+from . import scores
+from .families import classes, family, parts
+from .graph import WIDER, evaluated, frozen, is_random, jittered, shapes_of, shielded, snapshot
+from .polynomial import uses
 from .rewrites import stabilised
 from .transforms import is_constraint, transform_of
 
@@ -31,11 +34,14 @@ class Terms:
         observed_values = [model.rvs_to_values[rv] for rv in model.observed_RVs]
         groups = [model.free_RVs, model.observed_RVs, model.potentials, model.deterministics]
         copies = iter(frozen([v for group in [*groups, observed_values] for v in group]))
-        self.free, self.observed, self.potentials, self.deterministics = (
+        self.free, self.observed, self.potentials, derived = (
             {original.name: next(copies) for original in group} for group in groups
         )
+        self.deterministics: dict[str, Any] = {
+            name: graph for name, graph in derived.items() if not self._has_noise(graph)
+        }
         self.data: dict[str, Array] = {
-            name: np.asarray(v.data if hasattr(v, "data") else snapshot([v])[0].eval(mode=NUMPY))
+            name: np.asarray(v.data) if hasattr(v, "data") else evaluated(v)
             for name, v in zip(self.observed, copies, strict=True)
         }
         given = {rv.name: model.rvs_to_transforms[rv] for rv in model.free_RVs}
@@ -49,11 +55,27 @@ class Terms:
         self.free_shapes = {name: shape and next(lengths) for name, shape in self.shapes.items()}
 
     def polynomial(self) -> list[str]:
-        """The variables that the density and the constraints use only in arithmetic."""
+        """The variables in which the density and the constraints are polynomials."""
         blanks = dict(zip(self.free, self._blanks, strict=False))
         limits = [self._allowed([*blanks.values()])] if self.constraints else []
-        excluded = beyond_arithmetic(self._terms + limits)
+        # A ZeroSumNormal checks that its value sums to 0, as every value that we try does.
+        sums_to_zero = {
+            term
+            for rv, term in zip(self.free.values(), self._terms, strict=False)
+            if any(family(part) in classes(pm.ZeroSumNormal) for part in parts(rv, self._variables))
+        }
+        excluded = uses([*{*self._terms} - sums_to_zero, *limits]).not_polynomial
+        excluded |= uses([*sums_to_zero], ignore_checks=True).not_polynomial
         return [name for name, blank in blanks.items() if blank not in excluded]
+
+    def has_own_density(self, name: str) -> bool:
+        """Whether a free variable's own term depends on its value."""
+        index = list(self.free).index(name)
+        return self._blanks[index] in uses([self._terms[index]]).by_value
+
+    def log_terms(self, values: Sequence[Any]) -> list[Any]:
+        """The sum of each term: those of the free variables, the observed ones, the Potentials."""
+        return snapshot([*map(_summed, self._terms)], self._filled(values))
 
     def log_joint(self, values: Sequence[Any]) -> list[Any]:
         """log(prior × likelihood)."""
@@ -76,13 +98,43 @@ class Terms:
         return [total, *pytensor.grad(total, wrt, disconnected_inputs="ignore")]
 
     def log_likelihood(self, values: Sequence[Any]) -> list[Any]:
-        """The log density of each entry of each observed variable."""
-        return snapshot(self._observed_terms, self._filled(values))
+        """The log density of each observation, given the parameters and the other observations."""
+        found = []
+        blanks = self._blanks[len(self.free) :]
+        for name, blank, term in zip(self.observed, blanks, self._observed_terms, strict=True):
+            if parameters := scores.mean_and_covariance(self.observed[name]):
+                mean, covariance = snapshot(parameters, self._known(values))
+                term = scores.from_covariance(self.data[name].astype(float), mean, covariance)
+            elif self._is_normal_vector(name):
+                term = scores.from_density(term, blank, self.data[name])
+            found.append(term)
+        return snapshot(found, self._filled(values))
 
-    def observations(self) -> int:
-        """The number of those entries. A vector outcome counts once."""
-        pairs = zip(self.data.values(), self._observed_terms, strict=True)
-        return sum(math.prod(values.shape[: term.ndim]) for values, term in pairs)
+    def observations(self) -> dict[str, int]:
+        """The number of those in each observed variable. A vector counts once, unless normal."""
+        counts = {}
+        for (name, rv), term in zip(self.observed.items(), self._observed_terms, strict=True):
+            if self._is_normal_vector(name):
+                counts[name] = self.data[name].size
+            else:
+                counts[name] = scores.count_terms(rv, self.data[name].shape, term)
+        return counts
+
+    def why_unscored(self) -> str | None:
+        """A clause, if `log_likelihood` is not that of single observations."""
+        reasons = (
+            scores.why_unscored(name, rv, self.data[name].shape, term)
+            for (name, rv), term in zip(self.observed.items(), self._observed_terms, strict=True)
+            if not self._is_normal_vector(name)
+        )
+        return next(filter(None, reasons), None)
+
+    def of_outcome(self, name: str, outcome: Any, values: Sequence[Any]) -> Any:
+        """An observed variable's term, with `outcome` in place of its data."""
+        index = len(self.free) + list(self.observed).index(name)
+        blank = self._blanks[index]
+        given = self._filled(values) | {blank: outcome.astype(WIDER.get(blank.dtype, blank.dtype))}
+        return snapshot([self._terms[index]], given)[0]
 
     def derived(self, values: Sequence[Any], names: Collection[str]) -> list[Any]:
         """These Deterministics."""
@@ -138,9 +190,22 @@ class Terms:
     def _observed_terms(self) -> list[Any]:
         return self._terms[len(self.free) : len(self.free) + len(self.observed)]
 
+    @property
+    def _variables(self) -> set[Any]:
+        return {*self.free.values(), *self.observed.values()}
+
+    def _has_noise(self, deterministic: Any) -> bool:
+        """One that draws from a distribution of its own is no function of the variables."""
+        variables = self._variables
+        sources = ancestors([deterministic], blockers=variables)
+        return any(is_random(each) and each not in variables for each in sources)
+
+    def _is_normal_vector(self, name: str) -> bool:
+        return scores.is_normal_vector(self.observed[name], self.data[name].size, self._variables)
+
     def _total(self, values: Sequence[Any]) -> Any:
         """The sum of all the terms, constraints aside."""
-        return pt.add(*snapshot([*map(_summed, self._terms)], self._filled(values)), np.float64(0))
+        return pt.add(*self.log_terms(values), np.float64(0))
 
     def _allowed(self, values: Sequence[Any]) -> Any:
         """Whether the values keep the constraints, which are in no distribution's density."""

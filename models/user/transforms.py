@@ -5,11 +5,25 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pymc.distributions import transforms
 from pymc.distributions.transforms import Interval, Ordered, _default_transform
 from pymc.logprob.transforms import CircularTransform, IntervalTransform
 from pytensor.graph.traversal import ancestors
 
-from .graph import NUMPY, is_random, shapes_of
+from ..backend.load import pm
+from .families import classes, family, untruncated
+from .graph import evaluated, is_random, shapes_of
+
+_OF_PYMC = {
+    transforms.ChainedTransform, transforms.CholeskyCovPacked, transforms.CircularTransform,
+    transforms.Interval, transforms.IntervalTransform, transforms.LogExpM1,
+    transforms.LogOddsTransform, transforms.LogTransform, transforms.Ordered,
+    transforms.SimplexTransform, transforms.SumTo1, transforms.ZeroSumTransform,
+}  # fmt: skip
+"""The transforms that PyMC offers, whose ranges and Jacobians are known to be right."""
+_COUNTS = classes(
+    pm.DiscreteWeibull, pm.Geometric, pm.HyperGeometric, pm.NegativeBinomial, pm.Poisson
+)
 
 
 def is_constraint(variable: Any, given: Any) -> bool:
@@ -18,15 +32,13 @@ def is_constraint(variable: Any, given: Any) -> bool:
     Any other is only a way to sample. It stays out of the density, so that a wrong Jacobian or
     range shows as a difference between the draws and the exact answer.
     """
-    parts = getattr(given, "transform_list", [given])
-    if given is None or not all(type(part).__module__.startswith("pymc.") for part in parts):
+    steps = getattr(given, "transform_list", [given])
+    if not all(type(step) in _OF_PYMC for step in steps):
         return False
     default = _default_transform(variable.owner.op, variable)
     if default is None:
         return not isinstance(given, CircularTransform)
-    # A distribution's own bounds are an Interval too, which PyMC makes from a function in it.
-    bounded = any(isinstance(part, IntervalTransform) and _is_by_hand(part) for part in parts)
-    return bounded or any(isinstance(part, Ordered) for part in parts)
+    return any(isinstance(step, Ordered) or _is_other_interval(step, default) for step in steps)
 
 
 def transform_of(variable: Any, given: Any) -> Any:
@@ -42,19 +54,25 @@ def transform_of(variable: Any, given: Any) -> Any:
 
 def whole_number_range(variable: Any) -> tuple[float, float]:
     """The least and greatest value of a discrete variable; infinite where that is not evident."""
-    op = variable.owner.op
-    parameters = op.dist_params(variable.owner) if is_random(variable) else []
-    match getattr(op, "name", None), parameters:
-        case "bernoulli", _:
-            return 0, 1
-        case "categorical", [p]:
-            return 0, shapes_of([p])[0][-1] - 1
-        case "discrete_uniform", [lower, upper]:
-            return _fixed(pt.min(lower), -math.inf), _fixed(pt.max(upper), math.inf)
-        case "binomial" | "beta_binomial", [n, *_]:
-            return 0, _fixed(pt.max(n), math.inf)
-        case "poisson" | "geometric" | "negative_binomial" | "hypergeometric", _:
-            return 0, math.inf
+    node, kind = variable.owner, family(variable)
+    if kind in classes(pm.Truncated, pm.Censored):
+        lower = _fixed(pt.min(node.inputs[-2]), -math.inf)
+        upper = _fixed(pt.max(node.inputs[-1]), math.inf)
+        if kind in classes(pm.Truncated):
+            least, greatest = whole_number_range(untruncated(variable))
+            lower, upper = max(lower, least), min(upper, greatest)
+        return float(np.floor(lower)), float(np.ceil(upper))
+    if kind in classes(pm.Bernoulli):
+        return 0, 1
+    if kind in classes(pm.Categorical):
+        return 0, shapes_of([node.op.dist_params(node)[0]])[0][-1] - 1
+    if kind in classes(pm.DiscreteUniform):
+        lower, upper = node.op.dist_params(node)
+        return _fixed(pt.min(lower), -math.inf), _fixed(pt.max(upper), math.inf)
+    if kind in classes(pm.Binomial, pm.BetaBinomial, pm.Multinomial, pm.DirichletMultinomial):
+        return 0, _fixed(pt.max(node.op.dist_params(node)[0]), math.inf)
+    if kind in _COUNTS:
+        return 0, math.inf
     return -math.inf, math.inf
 
 
@@ -62,11 +80,13 @@ def _fixed(graph: Any, otherwise: float) -> float:
     """The value of a graph, unless it depends on a random variable."""
     if any(map(is_random, ancestors([graph]))):
         return otherwise
-    return float(np.asarray(graph.eval(mode=NUMPY)))
+    return float(evaluated(graph))
 
 
-def _is_by_hand(interval: Any) -> bool:
-    function = interval.args_fn
-    return (
-        not function.__module__.startswith("pymc.") or "Interval.__init__" in function.__qualname__
-    )
+def _is_other_interval(step: Any, default: Any) -> bool:
+    """A distribution's own bounds are an interval too, which PyMC makes anew from one function."""
+    if not isinstance(step, IntervalTransform):
+        return False
+    if not isinstance(default, IntervalTransform):
+        return True
+    return getattr(step.args_fn, "__code__", None) is not default.args_fn.__code__

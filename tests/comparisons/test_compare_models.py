@@ -270,7 +270,7 @@ def test_a_meaningless_comparison_is_refused_by_name(rival, message):
 def test_counts_of_other_trials_or_as_a_density_are_refused():
     with pytest.raises(ValueError, match=r"out of 10 trials in 'coin'.* 20 in"):
         ob.compare({"coin": ob.Coin(7, 3), "mine": binomial(20)})
-    with pytest.raises(ValueError, match=r"'Poisson' .y. gives its outcome a probability"):
+    with pytest.raises(ValueError, match=r"a density, .* 'Poisson' .y. gives it a probability"):
         ob.compare({"normal": normal(COUNTS), "Poisson": poisson()})
 
 

@@ -183,3 +183,13 @@ def test_graphs_that_are_awkward_to_batch(name):
     heights = problem.log_joint(problem.constrain(moved)) + problem.log_jacobian(moved)
     slopes = np.subtract(*heights.reshape(2, -1)) / 2e-6
     assert problem.gradient(z)[1][0] == pytest.approx(slopes, abs=1e-6)
+
+
+def test_tied_entries_have_their_whole_ranges():
+    with pm.Model() as model:
+        pm.Dirichlet("p", np.ones(4))
+        pm.LKJCorr("c", n=4, eta=2)
+    bounds = as_problem(model).split(as_problem(model).bounds)
+    assert bounds["p"].tolist() == [[0] * 4, [1] * 4]
+    below = bounds["c"] if bounds["c"].ndim == 2 else bounds["c"][:, *np.tril_indices(4, -1)]
+    assert below.tolist() == [[-1] * 6, [1] * 6]
