@@ -114,7 +114,10 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def ungrouped(text: str, mark: str | None, what: str) -> str:
     """A number without its thousands separators. `mark` is the table's decimal mark, if known."""
     grouped = _THOUSANDS.fullmatch(text)
-    if not grouped or (grouped["fraction"] or "").startswith(separator := grouped["separator"]):
+    if not grouped:
+        return text
+    separator = grouped["separator"]
+    if (grouped["fraction"] or "").startswith(separator):
         return text
     certain = grouped["more"] or grouped["fraction"] or separator not in ".,"
     if not certain and (mark is None or (mark == separator and what == "count")):
@@ -131,7 +134,8 @@ def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decima
     digits = ungrouped(digits, mark, what)
     if not NUMBER.fullmatch(digits):
         raise ValueError(f"{shown(text)} is not a {what}")
-    if (number := Decimal(digits.replace(",", "."))) < 0:
+    number = Decimal(digits.replace(",", "."))
+    if number < 0:
         raise ValueError(f"{shown(text)} is negative, which this {what} cannot be")
     return number
 
@@ -145,6 +149,7 @@ def as_count(text: str, mark: str | None = ".") -> int:
         raise ValueError(f"{shown(text)} is past the limit of {MAX_TRIALS:,}")
     if number != int(number):
         raise ValueError(f"{shown(text)} is not a whole number, so it is not a count")
+    # 1.23E+11 shows three of its twelve digits, but 1E+11 is likely to be meant.
     if "E" in text and 1 < len(number.as_tuple().digits) <= number.adjusted():
         raise ValueError(f"{text!r} looks rounded by a spreadsheet: write counts in full")
     return int(number)

@@ -91,7 +91,7 @@ def assembled(
     sheet = tally.sheet
     titles = _titles(sheet, named)
     source = joint_name([each.name for each in (sheet, *sheet.followers)])
-    account = source, titles, tally.rows, tally.blank_rows, dict(+sheet.skipped)
+    account = source, titles, tally.rows, tally.gaps.rows, dict(+sheet.skipped)
 
     # Each problem carries the table's words and rows to whatever summarises it.
     rows = _rows(tally, order)
@@ -101,7 +101,7 @@ def assembled(
             settle(each, words=words_of(each.words, titles, fields.get("success"), is_die))
             if isinstance(each, Coins | Rates):
                 settle(each, rows=rows.get(name))
-    fields["blank_observations"] = tally.blank_observations
+    fields["blank_observations"] = tally.gaps.observations
     return Reading(
         problem, *account, notes=_notes(tally), series=series, segments=segments, **fields
     )
@@ -139,10 +139,10 @@ def _titles(sheet: Sheet, named: Named) -> dict[str, str | list[str]]:
 
 def _notes(tally: Tally) -> list[str]:
     notes = list(tally.sheet.notes)
-    if tally.codes:
-        notes.append(f"Took {', '.join(map(repr, list(tally.codes)[:5]))} for a blank.")
-    if tally.blank_faces:
-        notes.append(f"Read {counted(tally.blank_faces, 'blank count')} as 0.")
+    if tally.gaps.codes:
+        notes.append(f"Took {', '.join(map(repr, list(tally.gaps.codes)[:5]))} for a blank.")
+    if tally.gaps.zeros:
+        notes.append(f"Read {counted(tally.gaps.zeros, 'blank count')} as 0.")
     if tally.rules.running_totals:
         notes.append("The counts are running totals.")
     return notes

@@ -14,8 +14,9 @@ from ...problems.labels import PAIRS, distinct_labels, heads_among, in_user_orde
 from ..cells import COIN_WORDS, as_label, fold, is_missing_code, loosely
 from ..formats.sheet import FILE_STRIDE
 from . import strays
+from .distinct import DistinctLabels
 from .options import Rules, given_label
-from .tally import Labels, Tally
+from .tally import Tally
 
 
 def given_faces(faces: int | Iterable[Any] | None) -> list[str]:
@@ -51,9 +52,10 @@ def heads_label(tally: Tally, success: Any) -> str | None:
 def _has_blanks(tally: Tally) -> bool:
     """In a single column an empty line is a blank, unless it merely ends the list."""
     empty_lines = tally.sheet.skipped["empty row"] if tally.sheet.width == 1 else 0
-    between = tally.rows <= tally.last_line - tally.outcomes.first[0] < FILE_STRIDE // 2
-    just_the_end = not between and (empty_lines == 1 or fold(tally.outcomes.names[0]) in COIN_WORDS)
-    return tally.outcomes.blanks > 0 or (empty_lines > 0 and not just_the_end)
+    span = tally.last_line % FILE_STRIDE - tally.outcomes.first[0] + 1
+    is_flip = fold(tally.outcomes.names[0]) in COIN_WORDS
+    just_the_end = span <= tally.rows and (empty_lines == 1 or is_flip)
+    return tally.gaps.only_in[tally.columns.outcome] > 0 or (empty_lines > 0 and not just_the_end)
 
 
 def faces_of(
@@ -112,7 +114,7 @@ def _in_order(tally: Tally, seen: Sequence[str], given: Sequence[str]) -> tuple[
     return [*numbers, *(face for face in faces if not is_number(face))], False
 
 
-def group_order(tally: Tally, labels: Labels) -> list[int]:
+def group_order(tally: Tally, labels: DistinctLabels) -> list[int]:
     """The codes of the groups, or of the segments, in the user's order."""
     names = labels.names
     if tally.columns.row_groups or not names:
@@ -121,7 +123,11 @@ def group_order(tally: Tally, labels: Labels) -> list[int]:
         refuse_twins(names, "groups")
     # A pivot table, or a sheet with merged cells saved as text, names each group only once.
     each_once = tally.rows == len(names) * (len(tally.segments.names) or 1)
-    if each_once and labels.blanks >= len(names) > 1 and tally.rules.blank is None:
+    if (
+        each_once
+        and tally.gaps.only_in[labels.column] >= len(names) > 1
+        and tally.rules.blank is None
+    ):
         raise named_once(names[0])
     codes = {name: code for code, name in enumerate(names)}
     levels = [level for level in labels.levels if level in codes]

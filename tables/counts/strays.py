@@ -40,21 +40,15 @@ def refusing_summaries(
         for column in set(chunk.cells) - set(columns.numbers):
             texts = pc.utf8_trim_whitespace(chunk.texts(column))
             label = tidy(texts[row].as_py())
-            share = np.mean(pc.equal(texts, texts[row]))
+            times = pc.sum(pc.equal(texts, texts[row])).as_py()
             # Totals have two rows each to sum, so a group that is called "total" is commoner.
-            is_total = matches([label], TOTAL)[0] and share <= 1 / 3
-            is_last_word = row == -1 and share < 2 / len(texts) < 1 and column != columns.outcome
-            is_summary = (
-                is_last_word
-                and matches([label], _STATISTIC if columns.counts else f"{ALL}|{_STATISTIC}")[0]
-            )
-            if (is_total or is_summary) and not rules.keeps(label):
-                raise not_data(
-                    sheet.where(chunk.numbers[row]),
-                    label,
-                    "a total",
-                    can_drop=column in columns.labels,
-                )
+            patterns = [TOTAL] if 3 * times <= len(texts) else []
+            if patterns and times == 1 and row == -1 and column != columns.outcome:
+                patterns += [_STATISTIC] if columns.counts else [_STATISTIC, ALL]
+            can_drop = column in columns.labels
+            answered = rules.keeps(label) or (can_drop and rules.lists_as_missing(label))
+            if patterns and not answered and matches([label], "|".join(patterns))[0]:
+                raise not_data(sheet.where(chunk.numbers[row]), label, "a total", can_drop=can_drop)
 
 
 def check_first_value(tally: Tally) -> None:

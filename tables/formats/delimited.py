@@ -39,6 +39,10 @@ class Records(NamedTuple):
         """The records for which `keep` is true."""
         return self if keep.all() else Records(self.numbers[keep], self.texts.filter(keep))
 
+    def by_line(self) -> dict[int, str]:
+        """The text of each record, by the line on which it starts."""
+        return dict(zip(self.numbers.tolist(), self.texts.to_pylist(), strict=True))
+
 
 def read_block(text: IO[str]) -> str:
     """The next whole lines."""
@@ -196,7 +200,11 @@ def _are_rows(lines: list[str], before: str, delimiter: str) -> bool:
     """Whether lines that a pair of quotation marks would join are whole rows as they stand."""
     # A comma in a sentence has a space after it.
     bare = re.compile(rf"[{delimiter}](?! )" if f"{delimiter} " not in before else f"[{delimiter}]")
-    first, *rest = (len(bare.findall(re.sub('"[^"]*"', "", line))) for line in lines if line)
+
+    def delimiters_in(line: str) -> int:
+        return len(bare.findall(re.sub('"[^"]*"', "", line)))
+
+    first, *rest = map(delimiters_in, filter(None, lines))
     after = lines[-1].replace('""', "").partition('"')[2]
-    together = len(bare.findall(re.sub('"[^"]*"', "", before + after)))
-    return 0 < first == together and 2 * rest.count(first) >= len(rest)
+    # The first line is already as wide as the joined record would be, and so are most others.
+    return 0 < first == delimiters_in(before + after) and 2 * rest.count(first) >= len(rest)

@@ -77,8 +77,9 @@ class Head:
     def grid(self, delimiter: str) -> Grid:
         """The cells of the body's rows."""
         if delimiter not in self._grids:
-            blocks = delimited.records(StringIO(self._text), delimiter, strict=False)
-            texts = {n: t for b in blocks for n, t in zip(b.numbers.tolist(), b.texts.to_pylist())}  # noqa: B905
+            texts: dict[int, str] = {}
+            for block in delimited.records(StringIO(self._text), delimiter, strict=False):
+                texts |= block.by_line()
             kept = {number: texts[number] for number in self.body if number in texts}
             self._grids[delimiter] = divided(kept, delimiter)
         return self._grids[delimiter]
@@ -126,9 +127,10 @@ def find_header(head: Head, names: Sequence[str]) -> Layout:
         if all(name in fold(line) for name in wanted) and line.count('"') % 2 == 0
     }
     bare = {number: line.lstrip("# ") for number, line in comments.items()}
-    found = candidates((mark, head.grid(mark)) for mark in delimiters) or candidates(
+    in_comments = (
         (mark, divided(lines, mark)) for mark in delimiters for lines in (comments, bare)
     )
+    found = candidates((mark, head.grid(mark)) for mark in delimiters) or candidates(in_comments)
     if not found:
         # The error that follows should list the columns that there are.
         first, cells = next(iter(head.grid(",").items()))
@@ -197,19 +199,15 @@ def _is_a_row(cells: list[str], start: int, grid: Grid) -> bool:
     return recurs or any(map(NUMBER.fullmatch, cells))
 
 
-def _rank(candidate: Layout, head: Head) -> tuple[int, bool]:
+def _rank(candidate: Layout, head: Head) -> tuple[bool, ...]:
     """Order candidates, since a title may mention a column's name too.
 
     The best is a delimited header that most rows fit, then a lone title, then an aligned header
     that most rows fit.
     """
     cells, rows = candidate.header or [], head.beneath(candidate).values()
-    if len(cells) == 1:
-        return 2, True
-    fitting = sum(
-        len(trimmed(row)) <= len(cells) and len(row) >= len(trimmed(cells)) for row in rows
-    )
-    most_fit = 2 * fitting >= len(rows)
-    if candidate.delimiter.startswith(" "):
-        return (1 if most_fit else 0), fitting == len(rows)
-    return (3 if most_fit else 0), any(cells[1:])
+    fits = [len(trimmed(row)) <= len(cells) and len(row) >= len(trimmed(cells)) for row in rows]
+    is_lone, is_aligned = len(cells) == 1, candidate.delimiter.startswith(" ")
+    most_fit = not is_lone and 2 * sum(fits) >= len(fits)
+    tie_break = is_lone or (all(fits) if is_aligned else any(cells[1:]))
+    return most_fit and not is_aligned, is_lone, most_fit, tie_break

@@ -88,14 +88,19 @@ def _run_together(lines: list[str], wanted: Wanted) -> str | None:
     letters = set("".join(words).casefold())
     if any(letters <= set(alphabet) for alphabet in wanted.alphabets):
         # Digits need more, or a list of 10s and 11s, or a sum under 0s and 1s, would pass.
-        digits, flips = words[0].isdigit(), letters <= set("ht")
-        lengths = [len(word) for word in words] if digits else [len("".join(row)) for row in rows]
-        if min(lengths[:-1] or lengths) >= (3 if digits else 2) or (flips and max(lengths) > 1):
+        if words[0].isdigit():
+            lengths, least = list(map(len, words)), 3
+        else:
+            lengths, least = [len("".join(row)) for row in rows], 2
+        are_flips = letters <= set("ht") and max(lengths) > 1
+        if are_flips or min(lengths[:-1] or lengths) >= least:
             return f"{_GAPS}*(.){_GAPS}*"
     lengths = list(map(len, rows))
     if len(rows) > 1 and all(is_number_or_flip(word) or is_missing_code(word) for word in words):
-        ends_short = len(set(lengths[:-1])) == 1 and lengths[-1] < lengths[0] > 3
-        if ends_short or min(lengths[:-1]) >= _WRAPPED:
+        *full, last = lengths
+        # A table of two or three columns may well lack its last cell.
+        ends_short = min(full) == max(full) and full[0] > max(last, 3)
+        if ends_short or min(full) >= _WRAPPED:
             return rf"{_GAPS}*([^\s,;|]+){_GAPS}*"
     return None
 

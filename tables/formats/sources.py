@@ -20,7 +20,7 @@ from ...problems.validation import shown
 
 ZIP = b"PK\x03\x04"
 PARQUET = b"PAR1"
-_ENCODINGS = ["utf-8", "utf-8-sig", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "cp1252"]
 _ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 _SAMPLE = 2**22
 """The bytes from which the encoding is told. So many take about 20 ms."""
@@ -102,7 +102,8 @@ def decoded(file: IO[bytes]) -> Iterator[io.TextIOWrapper]:
     """The text of a file in Unicode or Windows-1252, with any kind of line end."""
     found = chardet.detect(file.read(_SAMPLE), max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
     file.seek(0)
-    text = io.TextIOWrapper(file, found["encoding"])
+    # Text that starts as ASCII may go on as any other UTF-8.
+    text = io.TextIOWrapper(file, "utf-8" if found["encoding"] == "ascii" else found["encoding"])
     try:
         yield text
     finally:

@@ -85,13 +85,19 @@ class _DataLines:
         if block.numbers[0] <= self.layout.start <= block.numbers[-1]:
             self._first_heading = self._heading(self.layout.start)
         # A pattern takes as long as dividing the row does, so most rows are passed by one byte.
-        other = self._unusual_bytes[_first_bytes(block.texts)]
-        other[-_FOOTER_LINES:] = True
-        other[other] = matches(block.where(other).texts, self._unusual)
-        other |= block.numbers <= self.layout.start
-        if not other.any():
+        suspect = self._unusual_bytes[_first_bytes(block.texts)]
+        suspect[-_FOOTER_LINES:] = True
+        unusual = block.numbers <= self.layout.start
+        unusual[suspect] |= matches(block.where(suspect).texts, self._unusual)
+        if not unusual.any():
             return block
-        numbers, texts = block.where(other)
+        is_row = ~unusual
+        is_row[unusual] = self._are_data(block.where(unusual))
+        return block.where(is_row)
+
+    def _are_data(self, unusual: Records) -> Mask:
+        """Which of these lines are rows after all. The others are counted by their kind."""
+        numbers, texts = unusual
         empty, comments = matches(texts, EMPTY), matches(texts, COMMENT)
         above, beneath = (numbers < self.layout.start) & ~empty, numbers > self.layout.start
         for at in numbers[beneath & matches(texts, ELISION)][:1]:
@@ -107,15 +113,12 @@ class _DataLines:
             if skipped.any():
                 self.skipped[kind] += int(skipped.sum())
         doubtful = beneath & ~empty & ~footers
-        lines = dict(
-            zip(numbers[doubtful].tolist(), texts.filter(doubtful).to_pylist(), strict=True)
-        )
+        lines = unusual.where(doubtful).by_line()
         keep[doubtful] = [
             self._is_data(number, cells, lines[number])
             for number, cells in divided(lines, self.layout.delimiter).items()
         ]
-        other[other] = ~keep
-        return block.where(~other)
+        return keep
 
     def _is_data(self, number: int, cells: list[str], line: str) -> bool:
         words = list(map(fold, trimmed(cells)))
@@ -152,7 +155,7 @@ class _DataLines:
         for numbers, texts in self._blocks:
             end = np.searchsorted(numbers, header_line)
             above = slice(max(end - _HEADING_LINES, 0), end)
-            lines |= zip(numbers[above].tolist(), texts[above].to_pylist(), strict=True)
+            lines |= Records(numbers[above], texts[above]).by_line()
         rows = reversed(divided(lines, self.layout.delimiter).values())
         heading = takewhile(lambda row: row[0].startswith("# ") or not any(row[1:]), rows)
         return [row[0] for row in heading]
@@ -216,6 +219,7 @@ def _unusual(titles: list[str], delimiter: str) -> str:
 def _first_bytes(texts: Any) -> NDArray[np.uint8]:
     """The first byte of each record's first filled cell, or 0 if it has none."""
     bare = pc.ascii_ltrim(texts, ' \t",;|', memory_pool=delimited.POOL)
+    # An Arrow array of text holds its bytes end to end, with the offset at which each text starts.
     offsets = np.frombuffer(bare.buffers()[1], np.int32, len(bare) + 1)
     content = np.append(np.frombuffer(bare.buffers()[2], np.uint8), np.uint8(0))
     return np.where(np.diff(offsets) > 0, content[offsets[:-1]], np.uint8(0))

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from openpyxl.chart import BarChart
 
 from obverse.problems import Coin, Coins
-from obverse.tables.formats import delimited
+from obverse.tables.formats import delimited, sources
 from obverse.tables.read import read_coin, read_die
 
 TEXT = "arm,won\nNew café,yes\nold,no\nold,yes\nold,no\n"
@@ -138,7 +138,7 @@ def test_workbooks():
     assert read_die(saved(workbook(Rolls=[[10], [2.0], [10]]))).problem.counts == (1, 2)
 
 
-def open_document(*rows):
+def open_document(*rows, row=""):
     """An .ods file. A cell is its text, or its text and its attributes."""
 
     def cell(text, attributes='office:value-type="string"'):
@@ -147,8 +147,8 @@ def open_document(*rows):
         content = text and f"<text:p>{text}</text:p>"
         return f"<table:table-cell {attributes}>{content}</table:table-cell>"
 
-    lines = ["".join(cell(*c) if isinstance(c, tuple) else cell(c) for c in row) for row in rows]
-    table = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    lines = ["".join(cell(*c) if isinstance(c, tuple) else cell(c) for c in each) for each in rows]
+    table = "".join(f"<table:table-row {row}>{line}</table:table-row>" for line in lines)
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for name in ("office", "table", "text")
@@ -168,6 +168,11 @@ def test_merged_labels_in_open_document():
     old = ("old", 'office:value-type="string" table:number-rows-spanned="3"')
     rows = [["arm", "won"], ["New café", "yes"], [old, "no"], [None, "yes"], [None, "no"]]
     assert read(open_document(*rows)).problem == EXPECTED
+
+
+def test_rows_that_a_filter_hides_in_open_document():
+    file = open_document(["arm", "won"], ["a", "yes"], ["b", "no"], row='table:visibility="filter"')
+    assert "including 3 hidden rows" in read(file).summary
 
 
 def test_a_merged_number_is_a_label_but_no_count():
@@ -260,6 +265,10 @@ def test_windows_1252_whose_first_accent_comes_late():
     )
     late = "arm,won\n" + "old,no\n" * 20_000 + "Don’t,yes\n"
     assert read(io.BytesIO(late.encode("cp1252"))).problem.names == ("old", "Don’t")
+    with mock.patch.object(sources, "_SAMPLE", 1000):
+        assert read(io.BytesIO(late.encode())).problem.names == ("old", "Don’t")
+        with pytest.raises(ValueError, match="save it as UTF-8"):
+            read(io.BytesIO(late.encode("cp1252")))
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,13 @@ def test_the_last_row_of_one_group_with_no_label_goes_by_its_line():
         assert coins(text, **ARMS, keep=keep)[0] == ("a", 6, 60)
 
 
+def test_a_total_beneath_single_observations():
+    text, options = "arm,ok / a,1 / a,0 / b,0 / Total,1", {"column": "ok", "by": "arm"}
+    with pytest.raises(ValueError, match=r"list 'Total' in keep= .* missing="):
+        coins(text, **options)
+    assert coins(text, **options, missing="Total") == [("a", 1, 2), ("b", 0, 1)]
+
+
 def test_a_groups_sum_at_the_end_of_a_long_table(monkeypatch):
     monkeypatch.setattr(rows, "MAX_HELD", 20)
     monkeypatch.setattr("obverse.tables.formats.delimited.BLOCK", 300)
