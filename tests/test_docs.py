@@ -19,6 +19,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES = [info.name for info in pkgutil.walk_packages(obverse.__path__, "obverse.")]
 NEED_NO_SEED = {"--seed", "--claim", "--samples", "--no-sampling"}
 FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
+SAMPLED_LINE = r"R-hat|smallest detectable shift"
 
 
 def fenced(text, *languages):
@@ -28,6 +30,35 @@ def fenced(text, *languages):
 def commands(text):
     lines = "".join(fenced(text, "sh", "console")).replace("\\\n", " ").splitlines()
     return [found[1] for line in lines if (found := re.match(r"(?:\$ )?obverse (.*)", line))]
+
+
+def transcripts(text):
+    """What a page shows beneath each command, by that command."""
+    runs = "".join(fenced(text, "console")).replace("\\\n", " ").split("$ obverse ")[1:]
+    return dict(each.split("\n", 1) for each in runs)
+
+
+def without_sampled_digits(output):
+    """The words of an output, with # for each number that depends on the draws or on rounding."""
+    lines, beneath_nuts = [], False
+    for line in output.splitlines():
+        if re.search(SAMPLED_LINE, line):
+            line = re.sub(NUMBER, "#", line)
+        elif beneath_nuts:
+            line = re.sub(rf"{NUMBER} +{NUMBER} *$", "# #", line)
+        beneath_nuts = line.endswith("MC error") or (beneath_nuts and bool(line))
+        line = re.sub(rf"{NUMBER}(?=( nats)? apart)", "#", line)
+        lines.append(re.sub("-{2,}", "--", line))
+    return " ".join(lines).split()
+
+
+def test_only_sampled_digits_are_set_aside():
+    shown = "  exact  NUTS  MC error\n  mean  0.55  0.56  0.01\n\n  evidence  -2.08\nAGREE."
+    words = without_sampled_digits(shown)
+    assert without_sampled_digits(shown.replace("0.56  0.01", "0.5412  0.002")) == words
+    for old, new in [("0.55", "0.54"), ("2.08", "2.09"), ("AGREE", "DISAGREE")]:
+        assert without_sampled_digits(shown.replace(old, new)) != words
+    assert transcripts(PAGES[0].read_text("utf-8"))
 
 
 def write_inputs(folder, text):
@@ -60,6 +91,9 @@ def test_a_page(page, tmp_path, monkeypatch):
             words += ["--seed", "1"]
         result = run(shlex.join(words))
         assert result.exit_code == 0, f"obverse {command}\n{result.output}"
+        if page.name == "README.md" and command in transcripts(text):
+            shown = transcripts(text)[command]
+            assert without_sampled_digits(result.stdout) == without_sampled_digits(shown)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
