@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 FEW_VALUES = 20
 """So few distinct values may be short by nature, as 0.3 and 0.5 are, and not by rounding."""
+SINGLE_PRECISION = 1e-6
+"""A sampler may compute in single precision, whatever it stores. That has a last bit of 1.2e-7."""
 _END = 2.0**-47
 """A sampler that takes one probability as 1 minus the others knows it only to about 1e-16. So all
 values this near to 0 count as one, and likewise for 1."""

@@ -125,7 +125,12 @@ def standard_error(series: Array) -> Any:
 
 
 def rhat(series: Array) -> float:
-    """The split R-hat of a near-normal (chain, draw) series or of its size, whichever is larger.
+    """The split R-hat of a near-normal (chain, draw) series or of its size, whichever is larger."""
+    return float(np.fmax(split_rhat(series), split_rhat(np.abs(series - series.mean()))))
+
+
+def split_rhat(series: Array) -> float:
+    """√(the variance of a (chain, draw) series over that within its half chains).
 
     It is NaN if the series never moves. Many short chains have a high R-hat even when they are
     right, so they are pooled into four (Margossian et al. 2024). The pools keep the order of time,
@@ -137,10 +142,10 @@ def rhat(series: Array) -> float:
     if series.shape[1] < _MIN_DRAWS:
         return math.nan
     halves = _split(series)
-    both = np.stack([halves, np.abs(halves - halves.mean())])
-    within, between = both.var(-1, ddof=1).mean(-1), both.mean(-1).var(-1, ddof=1)
+    within = halves.var(axis=-1, ddof=1).mean()
+    between = halves.mean(axis=-1).var(ddof=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return float(np.sqrt(np.fmax(*(1 - 1 / halves.shape[-1] + between / within))))
+        return float(np.sqrt(1 - 1 / halves.shape[-1] + between / within))
 
 
 def normal_ranks(values: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
-from ..analytic.distributions import Distribution
 from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
@@ -68,9 +67,8 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     title = f"{total:,} draws of {which}"
     if reference is None:
         return name_axes(_bare(ax, x, reach), title, short(scalar.name), "density")
-    exact = reference if isinstance(reference, Distribution) else None
-    view = spanning([window(reference), reach], exact)
-    curve = Curve.of(exact, view) if exact else Curve.of_quantiles(reference)
+    view = spanning([window(reference), reach], reference)
+    curve = Curve.of(reference, view)
     at_atom, shares = _at_atoms(curve.values, x, slack)
     heights, edges = _histogram(x[~at_atom], view, total)
     canvas = Canvas.around(ax, view, [curve], least=heights.max())
@@ -81,7 +79,7 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
         y = shares / total * canvas.top / canvas.most
         ax.set_ylim(0, max(ax.get_ylim()[1], 1.05 * y.max()))
         handles += ax.plot(curve.values, y, "x", color=RED, ms=9, zorder=4, label="share of draws")
-    source = "exact posterior" if exact else "importance sampling"
+    source = "exact posterior" if result.reference == "exact" else result.reference
     handles.append(canvas.draw(curve, source, color=BLUE, linewidth=2))
     canvas.annotate(curve)
     legend(ax, handles)
@@ -139,7 +137,7 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     number_axis(ax.yaxis)
     legend(ax, handles)
     stray = int(np.count_nonzero(scalar.impossible))
-    cdf = "exact CDF" if isinstance(scalar.marginal, Distribution) else "reference CDF"
+    cdf = "exact CDF" if result.reference == "exact" else "reference CDF"
     label = cdf + f" ({counted(stray, 'draw')} outside the support)" * (stray > 0)
     return name_axes(ax, f"ECDF of {which}", label, f"ECDF − {cdf}")
 

@@ -9,12 +9,21 @@ from ...problems import Array
 MAX_CORRELATED = 200
 """Correlations are compared among at most this many scalars."""
 _VISIBLE = 0.15
+"""Correlations that are this far apart always differ in their first decimal."""
 
 
 def wrong_correlation(
-    names: Sequence[str], true: Array, other: Array, noise: float = 0, weights: Array | None = None
+    names: Sequence[str],
+    true: Array,
+    other: Array,
+    whose: str,
+    noise: float = 0,
+    weights: Array | None = None,
 ) -> str | None:
-    """A clause on the pair of columns whose correlation differs most, if it visibly does."""
+    """A clause on the pair of columns whose correlation differs most, if it visibly does.
+
+    `true` holds rows from the posterior, and `other` rows from `whose`, such as "the draws".
+    """
     if len(names) < 2:
         return None
     with np.errstate(all="ignore"):
@@ -25,6 +34,6 @@ def wrong_correlation(
     if not gaps[a, b] > max(noise, _VISIBLE):
         return None
     return (
-        f"{names[a]} and {names[b]} have a correlation near "
-        f"{round(float(right[a, b]), 1) + 0:.1f}, not {round(float(wrong[a, b]), 1) + 0:.1f}"
+        f"{names[a]} and {names[b]} have a correlation of {wrong[a, b]:z.1f} in {whose}, "
+        f"but {right[a, b]:z.1f} in the posterior"
     )

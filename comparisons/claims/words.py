@@ -116,7 +116,7 @@ def _moves(
             f"its sd is {number(1 + stretch[k], 10 * abs(stretch[k]))} times the posterior's."
         )
     if true.shape[1] <= MAX_CORRELATED and (
-        wrong := wrong_correlation(names, true, claimed, least, weights)
+        wrong := wrong_correlation(names, true, claimed, "the claim", least, weights)
     ):
         said.append(f"Its dependence is wrong: {wrong}.")
     return said

@@ -1,7 +1,9 @@
 """Tests of the joint distribution, on scores that should be independent.
 
-Each score gives two bounded features with mean 0 and variance 1: its level and its spread. If the
-scores are independent, a product of features of two scalars has mean 0 and variance 1 too.
+Each score gives two bounded features with mean 0 and variance 1: its level and its spread, which
+are the first two Legendre polynomials of Φ(score). If the scores are independent, a product of two
+scalars' features has mean 0 and variance 1 too. Under a sampled reference they are only roughly
+independent, and each product is set against its mean in the reference's replicates instead.
 """
 
 import math
@@ -12,58 +14,43 @@ from operator import attrgetter
 import numpy as np
 from scipy.special import ndtr
 
+from ...analytic.estimation import MeasuredMean, Replicates
 from ...problems import Array
-from .statistics import Test, mean_is_zero, strongest
+from .statistics import EXACTLY_ZERO, Test, largest, mean_test
 
-MAX_PAIRED = 128
-"""Every pair is tested among this many scalars. The pooled sums cover all of them."""
+MAX_PAIRED = 400
+"""Past this many scalars, pairs are formed among those whose own features are furthest off. The
+products' means then take under a second. The pooled sums cover all the scalars."""
 _SCREENED = 6
-"""An ESS is costly, so of thousands of products only those with the largest means get one."""
+"""An ESS is costly, so of thousands of products only those that look worst get one."""
+_BATCHES = 8
+"""The draws are cut into this many runs, to find products on which they differ. With four chains,
+these are the halves that split R-hat compares."""
 
 
 @dataclass(frozen=True)
-class WeightedScores:
-    """Scores of weighted draws, which say what to expect where scores are not quite independent."""
+class ReferenceScores:
+    """The scores of a sampled reference's own points, made as those of the draws were."""
 
     scores: Mapping[str, Array]
-    weights: Array
+    replicates: Replicates
 
 
 def dependence_tests(
-    scores: Mapping[str, Array], baseline: WeightedScores | None = None
+    scores: Mapping[str, Array], reference: ReferenceScores | None = None
 ) -> list[Test]:
-    """Tests of (chain, draw) scores: a few of sums over all scalars, and one of the worst pair."""
+    """Tests of (chain, draw) scores: a few of sums over all scalars, and two of single pairs."""
     if not scores:
         return []
-
-    def tested(aspect: str, series: Array, expected: Array | None) -> Test:
-        if baseline is None or expected is None:
-            return mean_is_zero(aspect, series)
-        mean = baseline.weights @ expected
-        error = math.sqrt(baseline.weights**2 @ (expected - mean) ** 2)
-        return mean_is_zero(aspect, series - mean, error)
-
-    expected = pooled_series(baseline.scores) if baseline else {}
-    tests = [tested(key, each, expected.get(key)) for key, each in pooled_series(scores).items()]
-
-    spaced = np.unique(np.linspace(0, len(scores) - 1, MAX_PAIRED).astype(int))
-    names = np.array([*scores], dtype=object)[spaced].tolist()
-    ours, shape = _features(scores[name] for name in names), scores[names[0]].shape
-    means = ours @ ours.T / ours.shape[1]
-    if baseline:
-        theirs = _features(baseline.scores[name] for name in names)
-        means -= theirs * baseline.weights.astype(theirs.dtype) @ theirs.T
-    owners = (np.arange(len(ours)) + 1) // 2
-    apart = owners[:, None] < owners
-    pairs = [
-        tested(
-            _aspect(names, i, j),
-            (ours[i] * ours[j]).reshape(shape).astype(float),
-            theirs[i] * theirs[j] if baseline else None,
-        )
-        for i, j in strongest(means * apart, _SCREENED)
+    expected: dict[str, MeasuredMean] = {}
+    if reference:
+        pooled = pooled_series(reference.scores)
+        expected = {aspect: reference.replicates.mean(each) for aspect, each in pooled.items()}
+    tests = [
+        mean_test(aspect, series, expected.get(aspect, EXACTLY_ZERO))
+        for aspect, series in pooled_series(scores).items()
     ]
-    return [*tests, min(pairs, key=attrgetter("p_value")).among(int(apart.sum()))]
+    return tests + _pair_tests(scores, reference)
 
 
 def pooled_series(scores: Mapping[str, Array]) -> dict[str, Array]:
@@ -74,32 +61,77 @@ def pooled_series(scores: Mapping[str, Array]) -> dict[str, Array]:
     count = len(scores)
     if count < 2:
         return {}
-    sums = np.zeros((5, *next(iter(scores.values())).shape))
-    levels = spreads = previous = np.zeros(())
+    shape = next(iter(scores.values())).shape
+    previous, levels, spreads, neighbours = np.zeros((4, *shape))
+    level_level, spread_level, level_spread, spread_spread = np.zeros((4, *shape))
     for z in scores.values():
+        # Each feature is multiplied by the sums of those of all the scalars before it.
         level, spread = _level_and_spread(z)
-        sums += [
-            level * previous,
-            level * levels,
-            spread * levels,
-            level * spreads,
-            spread * spreads,
-        ]
-        levels, spreads, previous = levels + level, spreads + spread, level
-    pairs = math.sqrt(math.comb(count, 2))
+        neighbours += level * previous
+        level_level += level * levels
+        spread_level += spread * levels
+        level_spread += level * spreads
+        spread_spread += spread * spreads
+        levels += level
+        spreads += spread
+        previous = level
+    of_pairs, of_scalars = math.sqrt(math.comb(count, 2)), math.sqrt(count)
     return {
-        "the dependence between neighbours": sums[0] / math.sqrt(count - 1),
-        "the average dependence between parameters": sums[1] / pairs,
-        "the dependence of each parameter's spread on those before it": sums[2] / pairs,
-        "the dependence of each parameter on the spread of those before it": sums[3] / pairs,
-        "the dependence between the parameters' spreads": sums[4] / pairs,
-        "the level of the parameters, each given those before it,": levels / math.sqrt(count),
-        "the spread of the parameters, each given those before it,": spreads / math.sqrt(count),
+        "the dependence between neighbours": neighbours / math.sqrt(count - 1),
+        "the average dependence between parameters": level_level / of_pairs,
+        "the dependence of each parameter's spread on those before it": spread_level / of_pairs,
+        "the dependence of parameters on the spread of those before them": level_spread / of_pairs,
+        "the dependence between the parameters' spreads": spread_spread / of_pairs,
+        "the level of the parameters (each given those before it)": levels / of_scalars,
+        "the spread of the parameters (each given those before it)": spreads / of_scalars,
     }
 
 
+def _pair_tests(scores: Mapping[str, Array], reference: ReferenceScores | None) -> list[Test]:
+    """The product whose mean is furthest off, and the one on which the chains differ most."""
+    names = _paired(scores)
+    shape = scores[names[0]].shape
+    drawn = _features(scores[name] for name in names)
+    batches = np.array_split(drawn, _BATCHES, axis=1)
+    batch_means = np.array([batch @ batch.T / batch.shape[1] for batch in batches])
+    gaps = batch_means.mean(axis=0)
+    if reference:
+        weighted = _features(reference.scores[name] for name in names)
+        gaps -= (weighted * reference.replicates.weights.astype(np.float32)) @ weighted.T
+
+    # Row 0 is the constant, whose product with a feature tests that feature alone.
+    scalar_of_row = (np.arange(len(drawn)) + 1) // 2
+    is_pair = scalar_of_row[:, None] < scalar_of_row
+    # Any of the scalars could have been chosen: each has 2 features, and each pair 4 products.
+    candidates = 2 * len(scores) + 4 * math.comb(len(scores), 2)
+
+    def tested(first: int, second: int) -> Test:
+        expected = EXACTLY_ZERO
+        if reference:
+            expected = reference.replicates.mean(weighted[first] * weighted[second])
+        series = (drawn[first] * drawn[second]).reshape(shape).astype(float)
+        return mean_test(_aspect(names, first, second), series, expected).among(candidates)
+
+    furthest_off = [tested(*pair) for pair in largest(gaps * is_pair, _SCREENED)]
+    unsteady = [
+        tested(*pair) for pair in largest(batch_means.var(axis=0) * is_pair, _SCREENED // 2)
+    ]
+    return [
+        min(furthest_off, key=attrgetter("p_value")),
+        min(furthest_off + unsteady, key=attrgetter("is_sound", "ess")),
+    ]
+
+
+def _paired(scores: Mapping[str, Array]) -> list[str]:
+    if len(scores) <= MAX_PAIRED:
+        return list(scores)
+    misfit = {name: np.abs(_features([z])[1:].mean(axis=1)).max() for name, z in scores.items()}
+    worst = set(sorted(misfit, key=misfit.__getitem__)[-MAX_PAIRED:])
+    return [name for name in scores if name in worst]
+
+
 def _level_and_spread(z: Array) -> tuple[Array, Array]:
-    """The first two Legendre polynomials. They have no heavy tail to fool a t-test."""
+    """Unlike z and z², these have no heavy tail to fool a t-test."""
     centred = 2 * ndtr(z) - 1
     return math.sqrt(3) * centred, math.sqrt(5) / 2 * (3 * centred**2 - 1)
 
@@ -111,9 +143,12 @@ def _features(scores: Iterable[Array]) -> Array:
 
 
 def _aspect(names: list[str], first: int, second: int) -> str:
+    """Words for the product of two rows of `_features`."""
+
     def feature(row: int) -> str:
-        return names[row // 2] if row % 2 else f"the spread of {names[row // 2 - 1]}"
+        scalar, is_spread = divmod(row - 1, 2)
+        return f"the spread of {names[scalar]}" if is_spread else names[scalar]
 
     if first == 0:
-        return f"{feature(second)}, given the parameters before it,"
+        return f"{feature(second)} (given the parameters before it)"
     return f"the dependence between {feature(first)} and {feature(second)}"

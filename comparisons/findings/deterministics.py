@@ -13,11 +13,9 @@ import numpy as np
 from ...display import number
 from ...problems import Array
 from ...problems.density import DensityProblem
-from ..samples import Samples, rounding_slack
+from ..samples import SINGLE_PRECISION, Samples, rounding_slack
 from ..verdict import Finding
 
-_RELATIVE = 1e-6
-"""A sampler may compute in single precision, whose last bit is 1.2e-7 of the value."""
 _IN_SD = 1e-3
 """Programs solve an ODE, or factorise a nearly singular matrix, a little differently. This many
 posterior sd allows for that, and is a fiftieth of the shift that 10,000 draws could show."""
@@ -107,7 +105,7 @@ def _beyond_rounding(
         finite = np.where(np.isfinite(right), right, 0)
         # Half the central 68% is the sd of a normal, and a heavy tail cannot inflate it.
         low, high = np.quantile(finite, [0.16, 0.84], axis=0)
-        allowed = _RELATIVE * np.abs(finite) + _IN_SD * (high - low) / 2
+        allowed = SINGLE_PRECISION * np.abs(finite) + _IN_SD * (high - low) / 2
         suspect = ~(gap <= allowed).all(axis=1)
         if not suspect.any():
             return np.zeros(stored.shape, dtype=bool)

@@ -10,29 +10,36 @@ from ...display import number
 from ...problems import Array
 from ..claims.correlations import MAX_CORRELATED, wrong_correlation
 from ..reference import Reference
+from .marginal import BINS, TAIL, bin_of
 from .scores import ScoredDraws
-from .statistics import TAIL, Test, percentile_counts
+from .statistics import Test
 
 MAX_NAMED = 3
+_TRUE_DRAWS = 4000
 _GROSS_SHIFT, _GROSS_RATIO = 1.0, 2.0
-"""Errors that are worth a mention even where the chains allow no test of them."""
+"""Errors that deserve a mention even where the chains allow no test of them."""
 
 
 def describe_marginals(
-    scalars: Sequence[ScoredDraws], tests: Mapping[str, list[Test]], level: float, sound: bool
+    scalars: Sequence[ScoredDraws],
+    tests: Mapping[str, list[Test]],
+    alpha: float,
+    chains_are_fit: bool,
 ) -> tuple[tuple[str, ...], str]:
     """The names of the scalars at fault, and sentences on the first few.
 
-    Where the chains are not `sound` a failed test proves nothing, and only plain faults are told.
+    Where the chains are not fit, a failed test proves nothing, and only gross faults are told.
     """
     faults = {}
     for scalar in scalars:
-        failed = {test.aspect for test in tests[scalar.name] if test.p_value < level}
-        if sound and failed:
+        own = tests[scalar.name]
+        failed = [test for test in own if test.p_value < alpha]
+        if not chains_are_fit:
+            if gross := _gross_faults(scalar, {test.aspect for test in failed}):
+                faults[scalar.name] = gross
+        elif aspects := {test.aspect for test in failed if test.is_sound}:
             vague = "have the wrong shape, though their mean and sd look right"
-            faults[scalar.name] = _faults(scalar, tests[scalar.name], failed) or [vague]
-        elif not sound and (plain := _gross_faults(scalar, tests[scalar.name], failed)):
-            faults[scalar.name] = plain
+            faults[scalar.name] = _faults(scalar, own, aspects) or [vague]
     said = [f"The draws of {name} {' and '.join(own)}." for name, own in faults.items()]
     if len(said) > MAX_NAMED:
         said[MAX_NAMED:] = [f"{len(said) - MAX_NAMED:,} more of the {len(scalars):,} fail too."]
@@ -43,17 +50,20 @@ def describe_dependence(
     reference: Reference,
     scalars: Sequence[ScoredDraws],
     test: Test,
-    others_failed: bool,
+    marginals_failed: bool,
     rng: np.random.Generator,
 ) -> str:
     """A sentence on a failed test of dependence, by a wrong correlation if there is one."""
     wrong = None
-    if len(scalars) <= MAX_CORRELATED and (true := reference.draw(4000, rng)) is not None:
+    true = reference.draw(_TRUE_DRAWS, rng) if len(scalars) <= MAX_CORRELATED else None
+    if true is not None:
         by_name = {scalar.name: scalar.values.ravel() for scalar in scalars}
         drawn = np.column_stack([by_name[name] for name in reference.names])
-        wrong = wrong_correlation(reference.names, true, drawn, 5 / math.sqrt(min(test.ess, 4000)))
-    if others_failed:  # a wrong marginal fails the joint tests too
-        return f" Their dependence is wrong too: {wrong}." if wrong else ""
+        # A correlation's standard error is at most 1 / √n, and this allows five of them.
+        noise = 5 / math.sqrt(min(test.ess, _TRUE_DRAWS))
+        wrong = wrong_correlation(reference.names, true, drawn, "the draws", noise)
+    if marginals_failed:  # A wrong marginal fails the joint tests too.
+        return f"Their dependence is wrong too: {wrong}." if wrong else ""
     what = wrong or f"{test.aspect} is off"
     return f"Each marginal looks right, but the draws have the wrong dependence: {what}."
 
@@ -80,7 +90,7 @@ def _faults(scalar: ScoredDraws, tests: list[Test], failed: set[str]) -> list[st
     return faults
 
 
-def _gross_faults(scalar: ScoredDraws, tests: list[Test], failed: set[str]) -> list[str]:
+def _gross_faults(scalar: ScoredDraws, failed: set[str]) -> list[str]:
     """Clauses for errors so large that poor mixing alone would hardly cause them."""
     shift, ratio, _ = _moments(scalar)
     faults, enough = [], scalar.values.size >= 20
@@ -133,7 +143,7 @@ def _unreached_tail(scalar: ScoredDraws) -> str | None:
 def _gap_or_lump(scalar: ScoredDraws, alone: bool) -> str | None:
     """A value with too few draws or too many, unless other faults account for it."""
     assert scalar.marginal
-    shares = percentile_counts(ndtr(scalar.scores)) / scalar.scores.size
+    shares = np.bincount(bin_of(ndtr(scalar.scores)).ravel(), minlength=BINS) / scalar.scores.size
     below = shares.cumsum()
     surrounded = np.flatnonzero((below > 2 * TAIL) & (below < 1 - 2 * TAIL))
     emptiest, fullest = min(surrounded, key=shares.__getitem__, default=0), shares.argmax()

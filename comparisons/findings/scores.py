@@ -1,64 +1,25 @@
 """Each scalar's draws as normal scores z = Φ⁻¹(F(draw)), where F is the reference's CDF.
 
-If the draws are right, z is standard normal, whatever the posterior's shape.
+If the draws are right, z is standard normal, whatever the posterior's shape. A sampled reference's
+own points are scored in the same way, to measure what each test should expect and how surely.
 """
 
-import math
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from ...analytic import Posterior
 from ...analytic.distributions import Distribution, RoundedDraws, normal_scores
+from ...analytic.estimation import Replicates, SampledMarginal
+from ...analytic.estimation.marginal import marginal_of
+from ...analytic.numerics import EPSILON, Points
 from ...analytic.posterior import Coordinate
 from ...models.health import normal_ranks
-from ...problems import Array
+from ...problems import Array, Support
+from ...problems.density import DensityProblem
 from ..reference import Reference
-from ..samples import Samples
-
-_KNOTS = np.linspace(-4, 4, 401)
-"""The scores at which weighted draws are tabulated. Further out, too few of them lie."""
-
-
-@dataclass(frozen=True)
-class Tabulated:
-    """One scalar's distribution, as importance sampling estimates it."""
-
-    quantiles: Array
-    moments: tuple[float, float]
-    worth: float
-    """The number of independent draws that would estimate it as well."""
-
-    @classmethod
-    def of(cls, values: Array, weights: Array) -> Self:
-        """From draws, and weights that sum to 1."""
-        order = np.argsort(values)
-        below = weights[order].cumsum() - weights[order] / 2
-        mean, z = float(weights @ values), ndtri(below.clip(1e-9, 1 - 1e-9))
-        # The variance of a weighted mean of f is Σ w² f², here for the f that are tested.
-        variance = max(weights[order] ** 2 @ f for f in (z**0, z**2, (z**2 - 1) ** 2 / 2))
-        quantiles = np.interp(ndtr(_KNOTS), below, values[order])
-        return cls(quantiles, (mean, math.sqrt(weights @ (values - mean) ** 2)), 1 / variance)
-
-    def mean(self) -> float:
-        """The mean."""
-        return self.moments[0]
-
-    def std(self) -> float:
-        """The standard deviation."""
-        return self.moments[1]
-
-    def ppf(self, q: Array | float) -> Array:
-        """The quantile function."""
-        return np.asarray(np.interp(ndtri(q), _KNOTS, self.quantiles))
-
-    def scores(self, values: Array) -> Array:
-        """Φ⁻¹(F(value)). Past the table they grow slowly, so that chains are still seen to move."""
-        beyond = values - values.clip(self.quantiles[0], self.quantiles[-1])
-        further = np.sign(beyond) * np.log1p(np.abs(beyond) / (self.std() or 1))
-        return np.asarray(np.interp(values, self.quantiles, _KNOTS) + further)
+from ..samples import SINGLE_PRECISION, Samples
+from .marginal import EXACT, Expected
 
 
 @dataclass(frozen=True)
@@ -67,15 +28,18 @@ class ScoredDraws:
 
     name: str
     draws: RoundedDraws
-    marginal: Distribution | Tabulated | None
+    marginal: Distribution | None
     scores: Array
     """With no marginal, they come from the draws' own ranks."""
     tie: Array
     """The probability of everything that rounds to each draw."""
     impossible: Array
     """Whether each draw is outside the support."""
+    has_atoms: bool = False
+    """Whether the posterior gives single values a probability of their own."""
     predicts: bool = False
     """Whether its mean is the probability of an outcome on the next trial."""
+    expected: Expected = EXACT
 
     @property
     def values(self) -> Array:
@@ -85,12 +49,7 @@ class ScoredDraws:
     @property
     def reference_ess(self) -> float:
         """The number of independent draws that would give the marginal as well as it is known."""
-        return self.marginal.worth if isinstance(self.marginal, Tabulated) else math.inf
-
-    @property
-    def has_atoms(self) -> bool:
-        """Whether the marginal has point masses."""
-        return isinstance(self.marginal, Distribution) and self.marginal.atoms()[0].size > 0
+        return self.expected.ess
 
     @property
     def is_certain(self) -> bool:
@@ -104,29 +63,33 @@ def scalars_of(
     """Every scalar's draws, scored against the reference."""
     if reference.posterior:
         return exact_scalars(reference.posterior, samples, rng)
-    marginals: list[Tabulated | None] = [None] * len(reference.names)
-    if reference.replicates:
-        points, weights = reference.replicates.points, reference.replicates.weights
-        marginals = [Tabulated.of(column, weights) for column in np.ascontiguousarray(points.T)]
-    each = [
-        samples.variables[name][:, :, *index]
-        for name, shape in reference.shapes.items()
-        for index in np.ndindex(shape)
-    ]
-    return [_scalar(*one, rng) for one in zip(reference.names, each, marginals, strict=True)]
+    assert reference.density
+    replicates, constants = reference.replicates, _constant_entries(reference.density)
+    scalars: list[ScoredDraws] = []
+    for parameter in reference.problem.parameters:
+        support = parameter.support
+        for name, index in zip(parameter.scalars, np.ndindex(parameter.shape), strict=True):
+            column, draws = len(scalars), samples.variables[parameter.name][:, :, *index]
+            if column in constants:
+                scalars.append(_by_constant(name, draws, constants[column]))
+            elif replicates:
+                scalars.append(_by_replicates(name, draws, support, replicates, column, rng))
+            else:
+                scalars.append(_by_ranks(name, draws, support.discrete))
+    return scalars
 
 
 def exact_scalars(
     posterior: Posterior, samples: Samples, rng: np.random.Generator
 ) -> list[ScoredDraws]:
     """Every scalar's draws, scored against its exact marginal."""
-    scalars = []
-    for each in posterior.coordinates():
-        draws = samples.of(each)
-        found = normal_scores(each.marginal, draws, rng)
-        scored = found.z, found.tie, found.impossible
-        scalars.append(ScoredDraws(name_of(each), draws, each.marginal, *scored, each.predicts))
-    return scalars
+    return [
+        replace(
+            _by_marginal(name_of(each), samples.of(each), each.marginal, rng),
+            predicts=each.predicts,
+        )
+        for each in posterior.coordinates()
+    ]
 
 
 def name_of(coordinate: Coordinate) -> str:
@@ -135,19 +98,59 @@ def name_of(coordinate: Coordinate) -> str:
     return f"{coordinate.variable}[{coordinate.label}]" if indexed else coordinate.label
 
 
-def _scalar(
-    name: str, draws: RoundedDraws, marginal: Tabulated | None, rng: np.random.Generator
+def _by_marginal(
+    name: str, draws: RoundedDraws, marginal: Distribution, rng: np.random.Generator
 ) -> ScoredDraws:
-    low, high = draws.values - draws.slack, draws.values + draws.slack
-    impossible = (high < draws.support[0]) | (low > draws.support[1])
-    if marginal is None:
-        # Roughly, a rounded value holds its step's share of the draws' range.
-        tie = (high - low) / (np.ptp(draws.values) or np.inf)
-        return ScoredDraws(
-            name, draws, None, normal_ranks(draws.values), tie.clip(0, 0.5), impossible
-        )
-    # A rounded draw takes a random score from the share of probability that it stands for.
-    least, most = marginal.scores(low), marginal.scores(high)
-    tie = ndtr(most) - ndtr(least)
-    spread = ndtri(ndtr(least) + rng.random(tie.shape) * tie)
-    return ScoredDraws(name, draws, marginal, np.where(tie > 1e-6, spread, least), tie, impossible)
+    found, has_atoms = normal_scores(marginal, draws, rng), marginal.atoms()[0].size > 0
+    return ScoredDraws(name, draws, marginal, found.z, found.tie, found.impossible, has_atoms)
+
+
+def _by_replicates(
+    name: str,
+    draws: RoundedDraws,
+    support: Support,
+    replicates: Replicates,
+    column: int,
+    rng: np.random.Generator,
+) -> ScoredDraws:
+    points = np.ascontiguousarray(replicates.points[:, column])
+    marginal = marginal_of(replicates, points, support.lower, support.upper, support.discrete)
+    if isinstance(marginal, SampledMarginal):
+        scores = marginal.scores(Points.of(points))
+    else:  # Each point on a point mass takes a random score from its share.
+        scores = normal_scores(marginal, RoundedDraws(points, np.zeros_like(points)), rng).z
+    return replace(
+        _by_marginal(name, draws, marginal, rng),
+        # A value that the reference never met may still be possible.
+        impossible=_outside_support(draws, support.discrete),
+        expected=Expected.of(replicates, scores),
+    )
+
+
+def _by_ranks(name: str, draws: RoundedDraws, discrete: bool) -> ScoredDraws:
+    if discrete:  # The draws' own shares are the only guide to each value's probability.
+        _, which, counts = np.unique(draws.values, return_inverse=True, return_counts=True)
+        tie = counts[which].reshape(draws.values.shape) / (draws.values.size + 1)
+    else:  # Roughly, a rounded value holds its step's share of the draws' range.
+        tie = (2 * draws.slack / (np.ptp(draws.values) or np.inf)).clip(0, 0.5)
+    impossible = _outside_support(draws, discrete)
+    return ScoredDraws(name, draws, None, normal_ranks(draws.values), tie, impossible, discrete)
+
+
+def _constant_entries(density: DensityProblem) -> dict[int, float]:
+    """The columns that a transform fixes, such as the zeros of a Cholesky factor, with values."""
+    points = density.constrain(np.random.default_rng(0).normal(size=(4, density.dimension)))
+    is_constant = np.ptp(points, axis=0) <= 4 * EPSILON * np.abs(points[0])
+    return {column: points[0, column] for column in np.flatnonzero(is_constant).tolist()}
+
+
+def _by_constant(name: str, draws: RoundedDraws, value: float) -> ScoredDraws:
+    impossible = np.abs(draws.values - value) > draws.slack + SINGLE_PRECISION
+    scores = np.zeros(draws.values.shape)
+    return ScoredDraws(name, draws, None, scores, scores + 1, impossible, has_atoms=True)
+
+
+def _outside_support(draws: RoundedDraws, discrete: bool) -> Array:
+    lower, upper = draws.support
+    outside = (draws.values + draws.slack < lower) | (draws.values - draws.slack > upper)
+    return np.asarray(outside | (draws.values % 1 != 0) if discrete else outside)

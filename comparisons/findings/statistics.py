@@ -1,106 +1,110 @@
-"""Tests on normal scores that allow for autocorrelation, and for the reference's own error."""
+"""Welch's t-test of a mean over draws against the same mean in the reference.
+
+For a statistic f with mean f̄ over the draws and μ in the reference,
+
+    t = (f̄ − μ) / √(var f / ESS(f) + se(μ)²).
+
+Both errors belong to that very statistic: its own effective sample size (ESS) in the draws, and its
+own spread between a sampled reference's replicates. An exact reference has se(μ) = 0. The degrees
+of freedom of the sum are Welch and Satterthwaite's, (a + b)² / (a² / ν₁ + b² / ν₂).
+"""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.polynomial.legendre import legval
-from scipy.special import bdtr, bdtrc, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
-from ...models.health import ess
+from ...analytic.estimation import MeasuredMean
+from ...models.health import MAX_RHAT, MIN_ESS, ess, split_rhat
 from ...problems import Array
 
-TAIL = 0.01
-"""The share of the posterior in each tail, and in each bin between them."""
+EXACTLY_ZERO = MeasuredMean(np.zeros(()), np.zeros(()), math.inf)
 POWER = 0.95
+_DRAWS_PER_DEGREE = 8
+"""An ESS sums many noisy autocorrelations. So a standard error from it is as uncertain as one from
+about an eighth as many independent draws."""
 
 
 @dataclass(frozen=True)
 class Test:
-    """One test. `ess` is the effective number of draws behind it."""
+    """One test, and the state of the chains for its own statistic.
+
+    Attributes
+    ----------
+    aspect
+        What was tested, in words.
+    lone_p_value
+        The p-value, were this the only test.
+    ess, rhat
+        The statistic's effective sample size and split R-hat. The defaults are for a test that
+        holds under any autocorrelation.
+    se, degrees_of_freedom
+        Of a t-test's difference.
+    multiplicity
+        The test may use one part in so many of alpha.
+    """
 
     aspect: str
-    p_value: float
-    ess: float = math.nan
+    lone_p_value: float
+    ess: float = math.inf
+    rhat: float = 1.0
+    se: float = math.nan
+    degrees_of_freedom: float = math.inf
+    multiplicity: float = 1.0
 
     def among(self, candidates: float) -> Self:
-        """This test, allowing for its being picked as the worst of so many (Bonferroni)."""
-        return replace(self, p_value=min(self.p_value * candidates, 1))
+        """This test as one of so many that share alpha (Bonferroni)."""
+        return replace(self, multiplicity=self.multiplicity * candidates)
+
+    @property
+    def p_value(self) -> float:
+        """The p-value, allowing for the other tests."""
+        return min(self.lone_p_value * self.multiplicity, 1.0)
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the chains are good enough for this test to count, for or against them."""
+        return self.ess >= MIN_ESS and self.rhat <= MAX_RHAT
+
+    def detectable_shift(self, alpha: float) -> float:
+        """The difference that this t-test would catch 95% of the time."""
+        critical = -stdtrit(self.degrees_of_freedom, alpha / self.multiplicity / 2)
+        return float((critical + ndtri(POWER)) * self.se)
+
+    def share_of_ess_that_passes(self, alpha: float) -> float:
+        """About how small a share of its ESS would let a failed test pass: z grows as √ESS."""
+        critical, found = ndtri([alpha / self.multiplicity / 2, self.lone_p_value / 2])
+        return float((critical / found) ** 2)
 
 
-def mean_is_zero(aspect: str, series: Array, error: float = 0.0) -> Test:
-    """Student's t for a (chain, draw) series that should have mean 0 and variance 1.
-
-    `error` is the standard error of whatever was subtracted to centre the series.
-    """
-    effective = ess(series)
-    if math.isnan(effective):  # constant, or too short to say
+def mean_test(aspect: str, series: Array, expected: MeasuredMean = EXACTLY_ZERO) -> Test:
+    """Test the mean of a (chain, draw) series that has a variance near 1 if the draws are right."""
+    effective = float(ess(series))
+    if math.isnan(effective):  # The series is constant or very short, so each chain counts once.
         effective = len(series)
     # A run that happens to miss the tails understates its own variance.
-    t = series.mean() / math.sqrt(max(series.var(), 1) / effective + error**2)
-    return Test(aspect, float(2 * stdtr(_freedom(effective, series.size), -abs(t))), effective)
+    of_draws = max(float(series.var()), 1) / effective
+    of_reference = float(expected.se) ** 2
+    own_degrees = max(min(effective, series.size) / _DRAWS_PER_DEGREE, 1)
+    degrees = (of_draws + of_reference) ** 2 / (
+        of_draws**2 / own_degrees + of_reference**2 / expected.degrees_of_freedom
+    )
+    se = math.sqrt(of_draws + of_reference)
+    t = (series.mean() - expected.value) / se
+    p_value = float(2 * stdtr(degrees, -abs(t)))
+    return Test(aspect, p_value, effective, split_rhat(series), se, degrees)
 
 
-def legendre(degree: int, u: Array) -> Array:
-    """A polynomial with mean 0 and variance 1 where u is uniform."""
+def legendre(degree: int, uniform: Array) -> Array:
+    """The Legendre polynomial of this degree, with mean 0 and variance 1 on a uniform."""
     coefficients = [0] * degree + [math.sqrt(2 * degree + 1)]
-    return np.asarray(legval(2 * u - 1, coefficients))
+    return np.asarray(np.polynomial.legendre.legval(2 * uniform - 1, coefficients))
 
 
-def percentile_counts(u: Array) -> Array:
-    """How many draws lie in each hundredth of the reference, whose CDF at them is `u`."""
-    return np.bincount(np.minimum(u.ravel() / TAIL, 99).astype(int), minlength=100)
-
-
-def marginal_tests(z: Array, worth: float = math.inf) -> list[Test]:
-    """Tests of location, spread, shape and tails, in that order.
-
-    The CDF that gave the scores `z` is known as well as from `worth` independent draws.
-    """
-    u = ndtr(z)
-    moments = [
-        ("location", z),
-        ("spread", (z**2 - 1) / math.sqrt(2)),
-        ("shape", legendre(3, u)),
-        ("shape", legendre(4, u)),
-    ]
-    tests = [mean_is_zero(aspect, series, worth**-0.5) for aspect, series in moments]
-    # Visits to one place come in clusters, so each counts for less than the bulk's ESS suggests.
-    trials = math.ceil(in_series(min(tests[0].ess, tests[1].ess, z.size), worth) / 2)
-    counts = percentile_counts(u) * trials / z.size
-    too_few = bdtr(np.ceil(counts).clip(max=trials), trials, TAIL)
-    too_many = bdtrc(np.floor(counts) - 1, trials, TAIL)
-    inner = np.minimum(too_few, too_many)[1:-1]
-    tests += [
-        Test("lower tail", float(too_few[0])),
-        Test("upper tail", float(too_few[-1])),
-        Test("evenness", float(inner.min())).among(2 * inner.size),
-    ]
-    if worth < math.inf:  # an estimated CDF says nothing of the far tails
-        return tests
-    # The union bound holds under any autocorrelation.
-    return [*tests, Test("outlier", float(ndtr(-np.abs(z).max()))).among(2 * z.size)]
-
-
-def in_series(first: float, second: float) -> float:
-    """The effective size for a difference between two means with these effective sizes."""
-    return 1 / (1 / first + 1 / second)
-
-
-def detectable_shift(level: float, effective: float, draws: int) -> float:
-    """The shift, in sd, that the location test at this level catches 95% of the time."""
-    critical = -stdtrit(_freedom(effective, draws), level / 2)
-    return float((critical + ndtri(POWER)) / math.sqrt(effective))
-
-
-def strongest(means: Array, count: int) -> list[tuple[int, ...]]:
+def largest(values: Array, count: int) -> list[tuple[int, ...]]:
     """The indices of the `count` entries that are largest in size, leaving out zeros."""
-    sizes = np.abs(means).ravel()
+    sizes = np.abs(values).ravel()
     chosen = [index for index in np.argsort(-sizes)[:count] if sizes[index] > 0]
-    return [tuple(map(int, np.unravel_index(index, means.shape))) for index in chosen]
-
-
-def _freedom(effective: float, draws: int) -> float:
-    """An ESS sums many noisy autocorrelations, and is as uncertain as a variance from far fewer."""
-    return max(min(effective, draws) / 8, 1)
+    return [tuple(map(int, np.unravel_index(index, values.shape))) for index in chosen]

@@ -1,82 +1,122 @@
-"""Where there is no exact answer: the draws on the real line, beside importance sampling's."""
+"""The joint distribution of the draws, set against the reference's weighted points.
+
+This serves where there are no exact conditionals to make independent scores from. The draws and the
+reference's points are both whitened on the real line, by the Cholesky factor of its covariance.
+"""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import softmax
 
+from ...analytic.estimation import REPLICATES, Replicates, SampledMarginal
+from ...analytic.estimation.replicates import effective_size
+from ...analytic.numerics import Points
 from ...problems import Array
+from ...problems.density import DensityProblem
 from ..reference import Reference
 from ..samples import Samples
-from .dependence import WeightedScores, dependence_tests
-from .scores import Tabulated
+from .dependence import ReferenceScores, dependence_tests
 from .statistics import Test
 
-_MAX_BLUR = 0.05
-"""In sd. Rounding that moves a whitened draw further than this could pass for a fault."""
+_MAX_BLUR, _MAX_BLURRED = 0.05, 0.01
+"""Rounding could pass for a fault if it moves whitened draws by over 0.05 sd in over 1% of
+them. Such a coordinate is left out."""
 
 
 def weighted_joint_tests(
-    reference: Reference, samples: Samples, rng: np.random.Generator
+    density: DensityProblem, reference: Reference, samples: Samples, rng: np.random.Generator
 ) -> list[Test]:
-    """Test the dependence between the parameters, against that of the weighted draws."""
-    assert reference.density and reference.replicates
-    with np.errstate(all="ignore"):
-        unconstrained = reference.density.unconstrain(reference.replicates.points)
-    finite = np.isfinite(unconstrained).all(axis=1)
-    # A whitening fits the draws that gave it too well, so others must say what to expect of it.
-    (first, z), (early, late) = (
-        np.split(each[finite], [len(each) // 4])
-        for each in (unconstrained, reference.replicates.log_weights)
-    )
-    centre, weights = softmax(early) @ first, softmax(late)
-    root = np.linalg.cholesky(np.atleast_2d(np.cov(first.T, aweights=softmax(early))))
-    drawn = on_real_line(reference, samples)
-    blurred = on_real_line(reference, samples, rng)
-    theirs, ours, blur = (
+    """Test the dependence between the parameters, and look for a draw where there is no mass."""
+    replicates = reference.weighted
+    # The reference's points go the same way as the draws, so that those on a bound fare alike.
+    one_chain = {name: values[None] for name, values in density.split(replicates.points).items()}
+    points = on_real_line(density, Samples.from_values(one_chain, density.parameters))
+    points = np.nan_to_num(points, posinf=0, neginf=0)
+    drawn = on_real_line(density, samples)
+    rounding = on_real_line(density, samples, rng) - drawn
+    # Spread over ±½, whole numbers can be treated as continuous.
+    discrete = density.free_columns(*density.discrete)
+    for rows in (points, drawn):
+        rows[:, discrete] += rng.uniform(-0.5, 0.5, (len(rows), len(discrete)))
+
+    fitted, others = _split(replace(replicates, points=points))
+    centre, root = _mean_and_cholesky(fitted)
+    of_reference, of_draws, blur = (
         solve_triangular(root, rows.T, lower=True, check_finite=False)
-        for rows in (z - centre, drawn - centre, blurred - drawn)
+        for rows in (points - centre, drawn - centre, rounding)
     )
     scores, expected = {}, {}
-    for j, name in enumerate(unconstrained_names(reference)):
-        if not np.median(np.abs(blur[j])) > _MAX_BLUR:
-            table = Tabulated.of(theirs[j], weights)
-            scores[name] = table.scores(ours[j]).reshape(samples.shape)
-            expected[name] = table.scores(theirs[j])
-    least = float(reference.tail_bound(points_of(reference, samples)).min())
-    stray = Test("the density at the farthest draw", least).among(len(drawn))
-    return [*dependence_tests(scores, WeightedScores(expected, weights)), stray]
+    for index, name in enumerate(_unconstrained_names(density)):
+        if np.mean(np.abs(blur[index]) > _MAX_BLUR) > _MAX_BLURRED:
+            continue
+        marginal = SampledMarginal(
+            fitted, of_reference[index, : len(fitted.points)], -np.inf, np.inf
+        )
+        own = marginal.scores(Points.of(np.nan_to_num(of_draws[index])))
+        scores[name] = own.reshape(samples.shape)
+        expected[name] = marginal.scores(Points.of(of_reference[index]))
+    tests = dependence_tests(scores, ReferenceScores(expected, others))
+    # Exact marginals show a stray draw better. Coarse rounding alone can lower a draw's density.
+    if reference.posterior or len(scores) < len(of_draws):
+        return tests
+    # The union bound over the draws holds under any autocorrelation.
+    bounds = reference.tail_bound(inside_support(density, samples))
+    return [*tests, Test("the density at the farthest draw", bounds.min()).among(len(bounds))]
 
 
-def points_of(reference: Reference, samples: Samples) -> Array:
-    """The draws, one in each row."""
-    shapes = reference.shapes
-    return reference.join({n: samples.values[n].reshape(-1, *shapes[n]) for n in shapes})
+def _split(replicates: Replicates) -> tuple[Replicates, Replicates]:
+    """The points of a quarter of the replicates, and all the points with no weight on those.
+
+    A whitening fits the points that gave it too well, so others must say what to expect of it.
+    """
+    count = len(replicates.points) // REPLICATES * (REPLICATES // 4)
+    points, log_weights = replicates.points, replicates.log_weights
+    first = replace(replicates, points=points[:count], log_weights=log_weights[:count])
+    rest = np.concatenate([np.full(count, -np.inf), log_weights[count:]])
+    return first, replace(replicates, log_weights=rest)
+
+
+def _mean_and_cholesky(fitted: Replicates) -> tuple[Array, Array]:
+    covariance = np.atleast_2d(np.cov(fitted.points.T, aweights=fitted.weights, ddof=0))
+    # With few points for the dimension, the correlations are noise, and are shrunk towards 0.
+    # Any fixed whitening gives valid tests: a poorer one only costs power.
+    shrinkage = (len(covariance) / effective_size(fitted.weights)) ** 2 + 1e-12
+    covariance += np.diag(shrinkage * covariance.diagonal() + np.finfo(float).tiny)
+    return fitted.weights @ fitted.points, np.linalg.cholesky(covariance)
 
 
 def on_real_line(
-    reference: Reference, samples: Samples, rng: np.random.Generator | None = None
+    density: DensityProblem, samples: Samples, rng: np.random.Generator | None = None
 ) -> Array:
     """The draws, unconstrained, one in each row. With `rng`, they are moved as rounding might."""
-    assert reference.density
-    values = {}
-    for parameter in reference.problem.parameters:
-        draws, support = samples.variables[parameter.name], parameter.support
-        moved = draws.values + (draws.slack * rng.choice([-1, 1], draws.slack.shape) if rng else 0)
-        # A draw that was rounded onto a bound, or off the simplex, is put back.
-        moved = moved.clip(support.lower + draws.slack / 2, support.upper - draws.slack / 2)
-        moved = moved / moved.sum(axis=-1, keepdims=True) if support.simplex else moved
-        values[parameter.name] = moved.reshape(-1, *parameter.shape)
     with np.errstate(all="ignore"):
-        return reference.density.unconstrain(reference.join(values))
+        return density.unconstrain(inside_support(density, samples, rng))
 
 
-def unconstrained_names(reference: Reference) -> list[str]:
+def inside_support(
+    density: DensityProblem, samples: Samples, rng: np.random.Generator | None = None
+) -> Array:
+    """The draws in rows. One that was rounded onto a bound, or off the simplex, is put back."""
+    values = {}
+    for parameter in density.parameters:
+        draws, support = samples.variables[parameter.name], parameter.support
+        moved = draws.values
+        if not support.discrete:
+            if rng:
+                moved = moved + draws.slack * rng.choice([-1, 1], draws.slack.shape)
+            moved = moved.clip(support.lower + draws.slack / 2, support.upper - draws.slack / 2)
+        if support.simplex:
+            moved = moved / moved.sum(axis=-1, keepdims=True)
+        values[parameter.name] = moved.reshape(-1, *parameter.shape)
+    return density.join(values)
+
+
+def _unconstrained_names(density: DensityProblem) -> list[str]:
     """A name for each unconstrained coordinate. A simplex has no coordinate for its last entry."""
-    assert reference.density
     return [
         name
-        for each in reference.problem.parameters
-        for name in each.scalars[: math.prod(reference.density.free_shapes[each.name])]
+        for each in density.parameters
+        for name in each.scalars[: math.prod(density.free_shapes[each.name])]
     ]

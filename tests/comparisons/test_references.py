@@ -93,8 +93,9 @@ def test_right_draws_pass_and_each_fault_is_named(basis, make, variable, name):
     values = right[variable]
     second = np.arange(values.shape[-1]) == 1
     moved = judge(basis, right | {variable: values + 0.15 * values[..., 1].std() * second})
-    assert (moved.verdict, moved.at_fault[0]) == ("disagree", name)
-    assert "shifted up" in moved.reason or "too high" in moved.reason
+    assert moved.verdict == "disagree"
+    assert moved.at_fault == (() if basis == "none" else (name,))
+    assert ("No one parameter" if basis == "none" else "shifted up") in moved.reason
 
     rng = np.random.default_rng(0)
     apart = judge(basis, right | {variable: rng.permuted(values, axis=1)})
@@ -112,14 +113,14 @@ def test_impossible_and_unconstrained_draws(basis):
     assert "outside the support" in judge(basis, right).reason
 
 
-def test_invariance_finds_the_one_wrong_parameter_of_many():
+def test_invariance_notices_one_wrong_parameter_of_many():
     with pm.Model() as model:
         pm.Logistic("x", shape=40)
     problem, rng = as_problem(model), np.random.default_rng(0)
     none, right = Reference("none", problem, density=problem), rng.logistic(size=(4, 1000, 40))
-    for shift, at_fault in [(0, ()), (0.4, ("x[27]",))]:
+    for shift, verdict in [(0, "inconclusive"), (0.4, "disagree")]:
         samples = match_samples(right + shift * (np.arange(40) == 27), problem, None)
-        assert judge_draws(none, samples, 0.001, rng).at_fault == at_fault
+        assert judge_draws(none, samples, 0.001, rng).verdict == verdict
 
 
 def test_one_wild_draw_is_caught_by_importance_sampling():

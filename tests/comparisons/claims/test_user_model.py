@@ -146,7 +146,10 @@ def test_independent_claims_miss_a_correlation():
         pm.MvNormal("x", np.zeros(3), cov=cov)
     assert judge(model, {"x": stats.multivariate_normal(cov=cov)}).verdict == "agree"
     result = judge(model, {"x": stats.norm()})
-    assert "x[0] and x[1] have a correlation near 0.8, not 0.0" in result.reason
+    assert (
+        "x[0] and x[1] have a correlation of 0.0 in the claim, but 0.8 in the posterior"
+        in result.reason
+    )
 
 
 def test_many_dimensions_and_a_simplex():

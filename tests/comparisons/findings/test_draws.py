@@ -1,5 +1,6 @@
 """The verdict on draws, tried on cheap synthetic chains."""
 
+import re
 import subprocess
 import sys
 
@@ -88,6 +89,9 @@ def changed(values, index, new):
         (draws(normals(memory=0.95)), "worth only"),
         (draws(normals() + np.array([[0.6], [0], [0], [-0.6]])), "R-hat"),
         (np.tile(draws(normals())[0], (4, 1)), "identical"),
+        (draws(normals()[0] + 1e-9 * normals(1)), "identical, or nearly"),
+        (draws(0.6 * normals(1)[0] + 0.8 * normals()), "move together"),
+        (draws(normals()[0] * np.array([[1], [-1]])), "their correlation is -1.00"),
         (np.sort(draws(normals())[0]), "R-hat"),
         (changed(draws(normals()), (1, 5), np.nan), "NaN"),
         (draws(normals())[:, :50], "only 200 draws"),
@@ -328,3 +332,70 @@ def test_the_report_on_many_groups_shows_the_worst_few():
     assert "2 more of the 30 fail too" in result.reason
     assert repr(result).count("97.5%") == 4
     assert len(result.table) == 30 * 6
+
+
+@pytest.mark.slow
+def test_shuffled_draws_are_put_in_order_or_said_to_be_taken_as_independent():
+    explained = []
+    for seed in range(8):
+        frame = pd.DataFrame({"theta": draws(normals(seed, 0.9, (1, 12_000)))[0]})
+        shuffled = frame.sample(frac=1, random_state=seed)
+        assert judged(shuffled) == judged(frame)
+        reason = judged(shuffled.to_numpy()[:, 0])
+        if reason.startswith("disagree"):
+            assert "taken as independent" in reason
+            explained.append(
+                int(re.search(r"about ([\d,]+) effective", reason)[1].replace(",", ""))
+            )
+    # The true ESS is 12,000 × 0.1 / 1.9 = 630, and no smaller one should be needed.
+    assert len(explained) >= 2
+    assert 630 < min(explained) <= max(explained) < 12_000
+
+
+def test_autocorrelated_or_grossly_wrong_draws_are_not_said_to_be_shuffled():
+    for wrong in (normals(memory=0.6) + 0.2, normals() + 1):
+        reason = judged(draws(wrong))
+        assert reason.startswith("disagree")
+        assert "shuffled" not in reason
+
+
+def test_a_chain_may_linger_on_a_point_mass():
+    coin, rng = ob.Coin(0, 0, ob.Discrete([0.2, 0.4, 0.6, 0.8])), np.random.default_rng(0)
+    fresh = rng.choice([0.2, 0.4, 0.6, 0.8], (4, 2500))
+    # Each step keeps its value with a chance of 0.85, and otherwise draws afresh.
+    last_renewal = np.maximum.accumulate(np.arange(2500) * (rng.random(fresh.shape) > 0.85), axis=1)
+    sticky = np.take_along_axis(fresh, last_renewal, axis=1)
+    sticky[0, 100:156] = 0.4
+    assert judged(sticky, coin).startswith("agree")
+    sticky[0, 100:1100] = 0.4
+    assert "stuck" in judged(sticky, coin)
+
+
+def two_coins(correlation):
+    """Draws with right marginals, and this correlation in each chain or at each step."""
+    second = correlation * normals(0) + np.sqrt(1 - correlation**2) * normals(1)
+    return np.stack([draws(normals(0)), draws(second)], axis=-1), ob.Coins([70, 70], [30, 30])
+
+
+@pytest.mark.parametrize(
+    "correlation",
+    [0.22 * np.array([[1], [-1], [1], [-1]]), 0.22 * np.repeat([1, -1], 1000)],
+    ids=["chains that cancel", "halves that cancel"],
+)
+def test_dependence_counts_only_if_the_chains_are_sound_for_it(correlation):
+    # The spreads depend on each other too, but too slightly to fail at this alpha.
+    reason = judged(*two_coins(correlation), alpha=1e-6)
+    assert reason.startswith("inconclusive")
+    assert "dependence" in reason
+
+
+def test_a_wrong_correlation_says_which_is_whose():
+    assert "of -0.9 in the draws, but 0.0 in the posterior" in judged(*two_coins(-0.9))
+
+
+def test_a_tail_that_is_visited_only_in_a_few_long_stays_is_not_established():
+    z = normals(shape=(4, 1000)).ravel()
+    tail = np.flatnonzero(z < stats.norm.ppf(0.01))
+    together = np.insert(np.delete(z, tail), 1500, z[tail])
+    assert judged(draws(z.reshape(4, -1))).startswith("agree")
+    assert judged(draws(together.reshape(4, -1))).startswith("inconclusive")
