@@ -69,8 +69,8 @@ def _compare(problem: DensityProblem, samples: Samples, name: str) -> Finding:
         right = _recomputed(problem, name, points[rows])
         wrong = _beyond_rounding(problem, name, stored[rows], right, points[rows], slack[rows])
         unknown = np.isnan(right) & ~np.isnan(stored[rows])
-        wrong_draws += np.count_nonzero(wrong.any(axis=1))
-        unknown_draws += np.count_nonzero(unknown.any(axis=1))
+        wrong_draws += int(wrong.any(axis=1).sum())
+        unknown_draws += int(unknown.any(axis=1).sum())
         if wrong.any() and not example:
             example = _example(problem, name, stored[rows], right, wrong)
     if wrong_draws:
@@ -119,7 +119,7 @@ def _beyond_rounding(
             for moved in (points[suspect] + step, points[suspect] - step):
                 effect = np.fmax(effect, np.abs(_recomputed(problem, name, moved) - right[suspect]))
         allowed[suspect] += effect
-        return ~(gap <= allowed)
+        return np.asarray(~(gap <= allowed))
 
 
 def _example(problem: DensityProblem, name: str, stored: Array, right: Array, wrong: Array) -> str:

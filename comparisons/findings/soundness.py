@@ -30,17 +30,17 @@ def describe_unsound(marginal: Mapping[str, list[Test]], joint: Sequence[Test]) 
     )
 
 
-def if_shuffled(failed: Sequence[Test], health: Health, alpha: float) -> str | None:
+def if_shuffled(failed: Sequence[Test], health: Health, alpha: float) -> str:
     """Sentences on how hidden autocorrelation could explain the `failed` tests, if it could.
 
     Shuffled draws cannot be told from independent ones, and their errors then seem too small.
     """
     looks_independent = np.median([*health.sizes.values()]) > _LOOKS_INDEPENDENT * health.draws
     if not looks_independent or not all(np.isfinite(test.ess) for test in failed):
-        return None
+        return ""
     enough = health.draws * min(test.share_of_ess_that_passes(alpha) for test in failed)
     if enough < _LEAST_PLAUSIBLE_ESS:
-        return None
+        return ""
     return (
         "The draws show no autocorrelation, so they were taken as independent. If they were "
         f"shuffled, having only about {float(f'{enough:.2g}'):,.0f} effective draws in the "
