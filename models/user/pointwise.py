@@ -41,9 +41,12 @@ class Pointwise:
             outputs = stabilised(outputs)  # which also works out the length of each loop
         self._width, self._operations = width, _count_operations(outputs)
         self.cost = _CALL + self._operations + size_of_work(constants(outputs))
-        spans = columns({each: each.type.shape for each in inputs})
-        self._row = pt.tensor(dtype="float64", shape=(sum(map(len, spans.values())),))
-        entries = {each: _entries(self._row, span, each.type.shape) for each, span in spans.items()}
+        spans = columns({str(index): each.type.shape for index, each in enumerate(inputs)}).values()
+        self._row = pt.tensor(dtype="float64", shape=(sum(map(len, spans)),))
+        entries = {
+            each: _entries(self._row, span, each.type.shape)
+            for each, span in zip(inputs, spans, strict=True)
+        }
         self._outputs = graph_replace(list(outputs), entries, strict=False)
         with without_compiler():
             self._function = self._build(_INTERPRETED)

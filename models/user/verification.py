@@ -4,7 +4,7 @@ Ours is a copy of PyMC's graph that has been widened to doubles, rewritten and b
 `Model.logp`, run by the interpreter one point at a time, so that nothing has to be compiled.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -91,18 +91,10 @@ def _interpreted(
 
 def _trials(problem: DensityProblem, theirs: Callable[[Array], Array]) -> list[tuple[Array, Array]]:
     """Up to two points at which PyMC's density is positive, each with its terms there."""
-    rng = np.random.default_rng(0)
-    start = problem.start()
-    centre = problem.unconstrain(start) if len(start) else np.zeros((1, problem.dimension))
-    # PyMC's start is mostly zeros, which would hide a fault, so it is tried only after the others.
-    steps = rng.uniform(-1, 1, (3, problem.dimension)) * [[1.0], [0.1], [0.0]]
-    steps[:, problem.free_columns(*problem.discrete)] = 0
-    nearby = problem.constrain(np.nan_to_num(centre, posinf=0, neginf=0) + steps)
-
     found: list[tuple[Array, Array]] = []
     errors, tried = [], 0
-    for points in (lambda: nearby, lambda: problem.prior_draws(_PRIOR_DRAWS, rng)):
-        for point in points():
+    for points in _candidates(problem):
+        for point in points:
             tried += 1
             try:
                 terms = theirs(point)
@@ -112,12 +104,24 @@ def _trials(problem: DensityProblem, theirs: Callable[[Array], Array]) -> list[t
             if np.isfinite(terms).all():
                 found.append((point, terms))
             if len(found) == 2:
-                return found
+                break
         if found:
             return found
     if len(errors) == tried:
         raise errors[0]
-    return found
+    return []
+
+
+def _candidates(problem: DensityProblem) -> Iterator[Array]:
+    """Points around PyMC's start, and then draws from the prior."""
+    rng = np.random.default_rng(0)
+    start = problem.start()
+    centre = problem.unconstrain(start) if len(start) else np.zeros((1, problem.dimension))
+    # The start itself is mostly zeros, which would hide a fault, so it comes last.
+    steps = rng.uniform(-1, 1, (3, problem.dimension)) * [[1.0], [0.1], [0.0]]
+    steps[:, problem.free_columns(*problem.discrete)] = 0
+    yield problem.constrain(np.nan_to_num(centre, posinf=0, neginf=0) + steps)
+    yield problem.prior_draws(_PRIOR_DRAWS, rng)
 
 
 def _are_close(total: float, terms: Array, rounding: float = 0.0) -> bool:

@@ -1,4 +1,4 @@
-"""Read the distributions of SciPy, PreliZ and PyMC as priors, without importing them."""
+"""The distributions of SciPy, PreliZ and PyMC as priors."""
 
 import math
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from .compound import Mixture
 from .die import Dirichlet
 from .family import cut, family, rate_family, triangle
 from .function import LogDensity
+from .libraries import is_scipy_dirichlet, library_of, read_preliz, read_pymc, read_scipy
 from .rate import Gamma, HalfNormal, LogNormal
 from .record import Prior, as_prior
 
@@ -54,28 +55,19 @@ _FOR_RATES: dict[str, Callable[..., Prior]] = {
     "HalfNormal": HalfNormal,
     "LogNormal": LogNormal,
 }
-_PYMC_NAMES = {
-    "BetaClipped": "Beta",
-    "InvGamma": "InverseGamma",
-    "MarginalMixture": "Mixture",
-    "WeibullBeta": "Weibull",
-}
-"""Where the name of PyTensor's operator differs from the one that PyMC's user writes."""
 
 
 @as_prior.register(object)
 def _foreign(prior: Any) -> Prior:
     """A distribution of another library, cut to [0, 1], or a function."""
-    library = _library(prior)
+    library = library_of(prior)
     if library is None:
         if callable(prior) and not isinstance(prior, type):
             return LogDensity.from_bare(prior)
         raise ValueError(f"{valid.shown(prior)} is not a prior")
-    if type(prior).__name__ == "dirichlet_frozen":
-        return Dirichlet(prior.alpha)
     if library == "SciPy":
-        return _from_scipy(prior, family)
-    match _read_pymc(prior) if library == "PyMC" else _read_preliz(prior):
+        return Dirichlet(prior.alpha) if is_scipy_dirichlet(prior) else _from_scipy(prior, family)
+    match _read(library, prior):
         case "Mixture", [weights, parts]:
             return _mixture(library, weights, parts)
         case "Truncated", [whole, lower, upper]:
@@ -86,20 +78,13 @@ def _foreign(prior: Any) -> Prior:
 
 def foreign_rate_prior(prior: Any) -> Prior:
     """A distribution of another library, whole, as a prior for a rate."""
-    library = _library(prior)
+    library = library_of(prior)
     if library is None:
         raise ValueError(f"{valid.shown(prior)} is not a prior for a rate")
     if library == "SciPy":
         return _from_scipy(prior, rate_family)
-    name, parameters = _read_pymc(prior) if library == "PyMC" else _read_preliz(prior)
+    name, parameters = _read(library, prior)
     return _make(library, name, parameters, _FOR_RATES)
-
-
-def _library(prior: Any) -> str | None:
-    package = type(prior).__module__.partition(".")[0]
-    if package == "pytensor":
-        return "PyMC" if prior.owner else None
-    return {"scipy": "SciPy", "preliz": "PreliZ"}.get(package)
 
 
 def _make(
@@ -128,63 +113,15 @@ def _mixture(library: str, weights: Any, distributions: Any) -> Prior:
     return Mixture(valid.normalised("weights", weights), parts)
 
 
-def _from_scipy(frozen: Any, make: Callable[..., Prior]) -> Prior:
-    match type(frozen).__name__:
-        # The distributions that SciPy 1.15 began are classes, and are not frozen.
-        case "Normal" | "StandardNormal":
-            return make("norm", loc=frozen.mu, scale=frozen.sigma)
-        case "Uniform":
-            return make("uniform", loc=frozen.a, scale=frozen.b - frozen.a)
-        case "Logistic":
-            return make("logistic")
-    if not hasattr(frozen, "dist"):
-        name = getattr(frozen, "name", type(frozen).__name__)
-        raise ValueError(f"SciPy's {name} is not a frozen distribution such as beta(2, 3)")
-    names = (frozen.dist.shapes or "").replace(",", " ").split()
-    given = dict(zip([*names, "loc", "scale"], frozen.args, strict=False)) | frozen.kwds
-    shapes = [given.pop(name) for name in names]
-    return make(frozen.dist.name, *shapes, **given)
+def _from_scipy(distribution: Any, make: Callable[..., Prior]) -> Prior:
+    name, shapes, keywords = read_scipy(distribution)
+    return make(name, *shapes, **keywords)
 
 
-def _read_preliz(distribution: Any) -> tuple[str, list[Any]]:
-    """The name and the parameters of a distribution of PreliZ's."""
-    name = type(distribution).__name__
-    attributes = {"Mixture": "weights dist", "Truncated": "dist lower upper"}.get(name, "")
-    attributes = _SHARED[name][0] if name in _SHARED else attributes
-    return name, [getattr(distribution, each, None) for each in attributes.split()]
-
-
-def _read_pymc(variable: Any) -> tuple[str, list[Any]]:
-    """The name and the parameters of a PyMC `.dist()`, as its user wrote them."""
-    node = variable.owner
-    name = type(node.op).__name__.removeprefix("PyMC").removesuffix("RV")
-    name = _PYMC_NAMES.get(name, name)
-    if name == "Mixture":
-        _, weights, *parts = node.inputs
-        return name, [_constant(weights), parts]
-    if name == "Truncated":
-        *inputs, lower, upper = node.inputs
-        whole = node.op.base_rv_op.make_node(*inputs).default_output()
-        return name, [whole, _constant(lower), _constant(upper)]
-    if not hasattr(node.op, "dist_params"):
-        raise ValueError(f"PyMC's {variable} is not a distribution made with .dist()")
-    parameters = [_constant(parameter) for parameter in node.op.dist_params(node)]
-    if name in ("Exponential", "Gamma"):  # PyTensor keeps a scale, where PyMC takes a rate
-        parameters[-1] = 1 / parameters[-1]
-    if name in ("HalfNormal", "HalfCauchy"):  # PyTensor keeps a location of 0 too
-        parameters = parameters[-1:]
-    return name, parameters
-
-
-def _constant(parameter: Any) -> Any:
-    """The value of a PyTensor graph that has no random input."""
-    pending = [parameter]
-    while pending:
-        if node := pending.pop().owner:
-            if hasattr(node.op, "dist_params"):
-                raise ValueError(f"a prior's parameters must be numbers, not random: {parameter}")
-            pending.extend(node.inputs)
-    if parameter.owner and str(parameter.owner.op) == "Reciprocal":
-        return 1 / _constant(parameter.owner.inputs[0])  # PyMC 5 would divide in float32
-    value = parameter.data if hasattr(parameter, "data") else parameter.eval(mode="FAST_COMPILE")
-    return np.asarray(value, dtype=float)
+def _read(library: str, distribution: Any) -> tuple[str, list[Any]]:
+    """The name and the parameters of a distribution of PyMC's or of PreliZ's."""
+    attributes = {name: spelled for name, (spelled, _) in _SHARED.items()}
+    attributes |= {"Mixture": "weights dist", "Truncated": "dist lower upper"}
+    if library == "PyMC":
+        return read_pymc(distribution, attributes)
+    return read_preliz(distribution, attributes)

@@ -145,9 +145,21 @@ def test_a_log_density_written_with_pymc():
     assert post.mean() == approx(9 / 15, rel=1e-10)
 
 
+class Sloped(stats.rv_continuous):
+    def _pdf(self, x, a, b):
+        return 2 * x
+
+
+def named(name):
+    return pm.CustomDist.dist(2, 3, dist=lambda a, b, size: pm.Gamma.dist(a, b), class_name=name)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
+        (lambda: Sloped(a=0, b=1, name="beta")(2, 3), "named 'beta', but is not SciPy's own"),
+        (lambda: named("Beta"), "not PyMC's own"),
+        (lambda: named("LogitNormal"), "not PyMC's own"),
         (lambda: stats.rice(1), "rice"),
         (lambda: stats.binom(3, 0.5), "binom"),
         (lambda: stats.beta, "not a frozen distribution"),
