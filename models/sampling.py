@@ -10,6 +10,7 @@ from .. import __version__
 from ..display.progress import progress
 from ..problems import validation as valid
 from .backend.arviz import InferenceData, inference_data
+from .choice import what_is_sampled
 from .health import Health
 from .kinds.kind import DRAW, Components, Labelled
 from .nuts.target import Parameters, Values
@@ -49,7 +50,8 @@ def sample(
     -------
     arviz.InferenceData or xarray.DataTree
         Whichever `pm.sample` returns. Beside "theta" the posterior holds "logit_theta", and beside
-        "rate" it holds "log_rate", which still tell draws apart where those round to a bound.
+        "rate" it holds "log_rate", which still tell draws apart where those round to a bound. Its
+        attribute "sampled" says whether NUTS ran on `build_model(problem)`, and if not, why.
 
     Raises
     ------
@@ -100,5 +102,6 @@ def to_idata(run: Run, posterior_predictive: bool = False) -> InferenceData:
         "problem": str(run.problem),
         "parameters": json.dumps([parameter.name for parameter in run.problem.parameters]),
         "random_seed": str(run.seed),
+        "sampled": what_is_sampled(run.problem),
     }
     return inference_data({k: v for k, v in groups.items() if v}, kind.coords(), attributes)

@@ -13,7 +13,7 @@ from pytensor.compile import get_mode
 from pytensor.compile.ops import TypeCastingOp
 from pytensor.graph import Apply
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
-from pytensor.tensor.basic import Alloc
+from pytensor.tensor.basic import Alloc, Split
 from pytensor.tensor.shape import SpecifyShape
 from pytensor.tensor.subtensor import IncSubtensor, Subtensor
 
@@ -63,6 +63,23 @@ def _add_by_index(_: Any, node: Any) -> list[Any] | None:
     return [vector[np.atleast_1d(found[0][0])].inc(pt.atleast_1d(values))]
 
 
+@node_rewriter([Split])  # type: ignore[untyped-decorator]
+def _split_by_slicing(_: Any, node: Any) -> list[Any]:
+    """The gradient of a concatenation, such as that in PyMC's simplex transform, is a split."""
+    array, sizes = node.inputs[0], node.inputs[-1]
+    if hasattr(node.op, "axis"):
+        axis = node.op.axis
+    else:  # PyTensor 2
+        axis = int(pt.get_scalar_constant_value(node.inputs[1]))
+    before = (slice(None),) * (axis % array.ndim)
+    parts, start = [], 0
+    for index, output in enumerate(node.outputs):
+        stop = start + sizes[index]
+        parts.append(_KnownShape(output.type.shape)(array[*before, start:stop]))
+        start = stop
+    return parts
+
+
 NUMBA = get_mode("NUMBA").register(
-    (in2out(_unchecked, _fill_by_adding, _add_by_index), _BEFORE_FUSION)
+    (in2out(_unchecked, _fill_by_adding, _add_by_index, _split_by_slicing), _BEFORE_FUSION)
 )

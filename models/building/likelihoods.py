@@ -11,11 +11,13 @@ import numpy as np
 import pytensor.tensor as pt
 from scipy.special import gammaln, log_expit, logit, xlogy
 
-from ...problems import Array, Prior
+from ...problems import Array, Dirichlet, Prior
 from ..nuts.binomial import CoinTarget, coin_normaliser
-from ..nuts.multinomial import die_normaliser, die_targets
+from ..nuts.log_ratios import LogRatioTarget, logistic_normaliser
 from ..nuts.poisson import RateTarget, rate_normaliser
+from ..nuts.sticks import StickTarget, dirichlet_normaliser
 from ..nuts.target import Normaliser, Target
+from ..priors.cases import before_update
 
 
 class Likelihood(ABC):
@@ -99,10 +101,14 @@ class Multinomial(Likelihood):
     observed = "counts"
 
     def targets(self, prior: Prior, totals: Array) -> list[Target]:
-        return die_targets(prior, totals)
+        if isinstance(before_update(prior)[0], Dirichlet):
+            return [StickTarget(prior, totals)]
+        return [LogRatioTarget(prior, counts, row) for row, counts in enumerate(totals)]
 
     def normaliser(self, prior: Prior) -> Normaliser:
-        return die_normaliser(prior)
+        if isinstance(before_update(prior)[0], Dirichlet):
+            return dirichlet_normaliser(prior)
+        return logistic_normaliser(prior)
 
     def log_kernel(self, value: Any, row: Array) -> Any:
         return _log_power(value, row).sum(axis=-1)

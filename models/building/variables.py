@@ -15,7 +15,7 @@ from ..priors.mixtures import SplitPrior
 from .likelihoods import Likelihood
 
 Dims = tuple[str, ...]
-Shape = tuple[int, ...]
+Shape = tuple[Any, ...]
 
 
 def variable(name: str, prior: Prior, likelihood: Likelihood, dims: Dims = ()) -> Any:
@@ -24,9 +24,9 @@ def variable(name: str, prior: Prior, likelihood: Likelihood, dims: Dims = ()) -
     A prior with point masses has no density. It becomes a choice of `component` and a continuous
     `slab`, and the variable is a Deterministic of the two.
     """
-    coords = pm.modelcontext(None).coords
-    split = SplitPrior.of(prior, coords["group"] if "group" in dims else ())
-    shape = tuple(len(coords[dim]) for dim in dims)
+    model = pm.modelcontext(None)
+    split = SplitPrior.of(prior, model.coords["group"] if "group" in dims else ())
+    shape = tuple(model.dim_lengths[dim] for dim in dims)
     if not len(split.points):
         return _continuous(name, split, likelihood, dims, shape)
     if split.is_certain:
@@ -63,8 +63,11 @@ def _continuous(
     dist = dists[0]
     if len(dists) > 1:
         dist = pm.Mixture.dist(_unless_shared(np.transpose(weights)), dists, shape=shape)
+    model = pm.modelcontext(None)
+    if len(dists) == 1 and transforms._default_transform(dist.owner.op, dist):
+        return model.register_rv(dist, name, dims=dims)
     transform = transforms.simplex if "face" in dims else _interval(split)
-    return pm.modelcontext(None).register_rv(dist, name, dims=dims, default_transform=transform)
+    return model.register_rv(dist, name, dims=dims, default_transform=transform)
 
 
 def _interval(split: SplitPrior) -> Any:

@@ -12,12 +12,14 @@ from ...problems import Array, ByGroup, Coins, Counts, Mixture, Prior
 from ...problems.density import DensityProblem
 from ...problems.priors.for_faces import in_face_order
 from ..building.likelihoods import Likelihood
+from ..choice import why_reparameterised
 from ..nuts.hierarchy import hierarchy_targets
 from ..nuts.points import PointTarget
 from ..nuts.target import Parameters, Values
+from ..nuts.textbook import Builder, textbook_target
 from ..priors.mixtures import SplitPrior, weights_of
 from ..user import as_problem
-from .joint import Builder, in_double_precision, log_terms
+from .joint import in_double_precision, log_terms
 from .kind import DRAW, Components, Kind, Labelled
 from .rounding import constants_error, log_gamma_error, with_rounding
 
@@ -56,6 +58,9 @@ class CountsKind(Kind):
         return constants_error(self._likelihood, self._rows, [*densities], copies)
 
     def components(self) -> list[Components]:
+        if not why_reparameterised(self.problem):
+            target = textbook_target(self._build, self.problem)
+            return [Components(target, target.rows, np.zeros(self.groups))]
         smooth = self._smooth(self._prior, self._data)
         return [*smooth, self._points()] if len(self._prior.points) else smooth
 

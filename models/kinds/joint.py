@@ -21,12 +21,10 @@ from pytensor.graph import vectorize_graph
 from ...problems import Array, Beta, Counts, Mixture, Prior
 from ..backend.graphs import in_doubles, interpreted, without_checks
 from ..nuts.target import Values
+from ..nuts.textbook import DATA, Builder
 from ..priors.cases import PLAIN
 
-Builder = Callable[[Any], pm.Model]
-
-_DATA = ("heads", "tails", "counts", "events", "exposure")
-_NUMBERS = (*_DATA, "alpha", "beta", "mu", "sigma")
+_NUMBERS = (*DATA, "alpha", "beta", "mu", "sigma")
 """The fields whose values never change which variables a model has."""
 
 
@@ -39,7 +37,7 @@ class _Blank:
 def in_double_precision(build: Builder, problem: Counts) -> pm.Model:
     """Build a model. PyMC 5 would store counts in 32 bits, and round floats in single precision."""
     doubled = copy.copy(problem)
-    for name in vars(problem).keys() & _DATA:
+    for name in vars(problem).keys() & DATA:
         object.__setattr__(doubled, name, np.asarray(getattr(problem, name), dtype=float))
     with in_doubles():
         return build(doubled)

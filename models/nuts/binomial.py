@@ -1,4 +1,4 @@
-"""The target for coins under one continuous prior."""
+"""The reparameterised target for coins under one continuous prior."""
 
 from functools import lru_cache
 from typing import Self

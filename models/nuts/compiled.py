@@ -60,11 +60,12 @@ class Density:
         """The log of each factor at each row of `z`."""
         if z.size > _CHUNK and len(z) > 1:
             return np.vstack([self(half) for half in np.array_split(z, 2)])
-        given = (
-            (z.reshape(1, -1), np.tile(self.data, len(z))) if self.elementwise else (z, self.data)
-        )
-        terms = self._evaluate(*given)[0]
-        terms = terms.reshape(z.shape) if self.elementwise else terms
+        if self.elementwise:
+            terms = self._evaluate(z.reshape(1, -1), np.tile(self.data, len(z)))[0].reshape(z.shape)
+        elif self.z_shape[0] == 1:
+            terms = np.vstack([self._evaluate(row[None], self.data)[0] for row in z])
+        else:
+            terms = self._evaluate(z, self.data)[0]
         return np.where(np.isnan(terms), -np.inf, terms)
 
     def is_finite(self, z: Array) -> bool:

@@ -1,4 +1,4 @@
-"""The target for rates under one continuous prior. NUTS moves the warped log of each rate."""
+"""The reparameterised target for rates under one continuous prior: the warped log of each."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -52,11 +52,10 @@ def _graph(z: Any, data: Any, prior: Any) -> Any:
     x = data[CENTRE] + offset
     # Capped, so that an unused term is 0 and never 0 × ∞.
     rate = pt.exp(pt.minimum(x, 700))
-    return (
-        ((shape + data[EVENTS]) * x - (decay + data[EXPOSURE]) * rate)
-        - ((rate * inverse_sigma) ** 2 + ((x - mu) * inverse_s) ** 2) / 2
-        + log_stretch
-    )
+    log_prior = shape * x - decay * rate
+    log_prior -= ((rate * inverse_sigma) ** 2 + ((x - mu) * inverse_s) ** 2) / 2
+    log_likelihood = data[EVENTS] * x - data[EXPOSURE] * rate
+    return log_prior + log_likelihood + log_stretch
 
 
 class RateTarget(RowTarget):

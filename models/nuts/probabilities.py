@@ -38,9 +38,14 @@ class Probabilities:
     def unwarped(cls, prior: Prior, heads: Any, tails: Any, lower: Any, upper: Any) -> Self:
         """The columns, with z the logit of θ's share of the way between the bounds."""
         log_prior, numbers = kernel(prior)
-        rows = np.broadcast_arrays(np.atleast_1d(heads), tails, lower, upper, 0, 1, 1)
-        data = np.array(rows, dtype=float)
+        data = cls.rows(heads, tails, lower, upper)
         return cls(Density(_Graph(log_prior), data, numbers, (1, None), elementwise=True))
+
+    @staticmethod
+    def rows(heads: Any, tails: Any, lower: Any, upper: Any) -> Array:
+        """The data of columns whose warp is the identity."""
+        rows = np.broadcast_arrays(np.atleast_1d(heads), tails, lower, upper, 0, 1, 1)
+        return np.array(rows, dtype=float)
 
     @property
     def data(self) -> Array:
@@ -58,17 +63,18 @@ class Probabilities:
 
     def warped(self, start: Any = 0.0) -> Self:
         """Fit the warp of unwarped columns, searching outward from the logits `start`."""
-        fitted = fit_warp(self.density, np.broadcast_to(start, self.size))
-        return self.with_data(np.vstack([self.data[:CENTRE], fitted]))
+        data = self.data.copy()
+        data[[CENTRE, LEFT, RIGHT]] = fit_warp(self.density, np.broadcast_to(start, self.size))
+        return self.with_data(data)
 
     def representable(self, highest: Any = _NEAR_A_BOUND) -> Self:
         """The same densities, warped so that moderate z give a θ that a double can hold."""
         data = self.data.copy()
         lowest = np.where(data[LOWER] > 0, -_NEAR_A_BOUND, _NEAR_ZERO)
         data[CENTRE] = data[CENTRE].clip(lowest, highest)
-        data[LEFT:] = data[LEFT:].clip(1e-7, 1)
+        data[[LEFT, RIGHT]] = data[[LEFT, RIGHT]].clip(1e-7, 1)
         return self.with_data(data)
 
     def at(self, z: Array) -> Probability:
         """The θ for each z."""
-        return to_probability(z, *self.data[LOWER:])
+        return to_probability(z, *self.data[LOWER : RIGHT + 1])

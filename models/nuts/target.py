@@ -74,7 +74,7 @@ class Target(ABC):
     rows: Array
     """For each component, the row that it is for, among the counts that the target was given."""
     tune = 200
-    """The warp leaves NUTS little to learn."""
+    """NUTS has only a step size and a scale for each entry of z to learn."""
 
     @abstractmethod
     def constrain(self, z: Array) -> Parameters:
@@ -93,13 +93,17 @@ class Target(ABC):
         return self.density(z)
 
     def draw(self, settings: Settings, seed: int) -> Chains:
-        """Run NUTS."""
+        """Run NUTS, and take its draws back to the parameters."""
+        z, statistics = self.run_nuts(settings, seed)
+        return Chains(z, self.constrain(z.reshape(-1, self.size)), statistics)
+
+    def run_nuts(self, settings: Settings, seed: int) -> tuple[Array, Values]:
+        """Draws of `density`, shaped (chain, draw, size), and the sampler's statistics."""
 
         def start(seed: int) -> Array:
             return np.random.default_rng(seed).uniform(-2, 2, self.size)
 
-        z, statistics = nuts(self.density, start, settings.tuned(self.tune), seed)
-        return Chains(z, self.constrain(z.reshape(-1, self.size)), statistics)
+        return nuts(self.density, start, settings.tuned(self.tune), seed)
 
     def log_integrals(self) -> Array | None:
         """The log integral of each factor, if that needs no draws."""

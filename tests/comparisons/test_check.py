@@ -153,7 +153,7 @@ def test_a_wrong_prior_in_the_pymc_model_is_caught(monkeypatch, problem, wrong):
 def test_a_missing_jacobian_in_what_nuts_samples_is_caught_by_both_legs(monkeypatch):
     # In logits the Jacobian is θ (1 − θ), so leaving it out takes 1 from each shape.
     monkeypatch.setattr(probabilities, "kernel", lambda _: kernels.kernel(ob.Beta(0.5, 0.25)))
-    result = ob.check(ob.Coin(7, 3, ob.Beta(1.5, 1.25)), random_seed=1)
+    result = ob.check(ob.Coin(7, 3, ob.Beta(1.5, 1.25, lower=0.01)), random_seed=1)
     assert result.densities.verdict == result.draws.verdict == "disagree"
     assert "what NUTS sampled" in result.reason
 

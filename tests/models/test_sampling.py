@@ -76,10 +76,17 @@ def test_a_seed_repeats_a_run(name):
 
 
 def test_new_numbers_compile_nothing():
-    ob.sample(ob.Coin(7, 3), 10)
+    pairs = [
+        (ob.Coin(7, 3), ob.Coin(70, 1, ob.Uniform(0.2, 0.9))),
+        (ob.Coin(7, 3, ob.Beta(2, 2, lower=0.1)), ob.Coin(10**12, 1, ob.Beta(3, 9))),
+        (ob.Die([1, 2, 3]), ob.Die({"a": 1, "b": 2, "c": 3, "d": 4}, ob.Dirichlet(5))),
+        (ob.Coins([1, 2], [3, 4]), ob.Coins([5, 6, 7], [1, 1, 1], names=["x", "y", "z"])),
+    ]
+    for first, _ in pairs:
+        ob.sample(first, 10)
     before = compiled._compile.cache_info().misses
-    for problem in (ob.Coin(70, 1, ob.Beta(3, 9, lower=0.2)), ob.Die([1, 2, 3, 4, 5, 6, 7])):
-        ob.sample(problem, 10)
+    for _, second in pairs:
+        ob.sample(second, 10)
     assert compiled._compile.cache_info().misses == before
 
 
