@@ -30,41 +30,28 @@ fresh = itertools.count(1)
 COINS = [ob.Coin(7, 3, p) for p in (ob.Uniform(), ob.Beta(10, 10), ob.TruncatedNormal(0.5, 0.1))]
 
 
-def repeated_checks(problems, baseline, draws):
-    """The mean time of one check, and of one run of the baseline on the same models."""
+def beside_nutpie(problems):
+    """The mean time of a default check, and of nutpie's defaults on the same model, compiled."""
+    models = [nutpie.compile_pymc_model(ob.build_model(problem)) for problem in problems]
 
     def ours():
         for problem in problems:
             counts = np.add(problem.counts, next(fresh) % 7)
-            ob.check(problem.with_counts(counts), draws=draws, random_seed=1)
-
-    return np.divide(side_by_side(ours, baseline, repeats=10), len(problems))
-
-
-def coin_check(draws=DRAWS):
-    models = [plain_pymc.coin_model(name) for name in plain_pymc.COIN_PRIORS]
-    return repeated_checks(COINS, lambda: [plain_pymc.sample(m, draws) for m in models], draws)
-
-
-def short_coin_check():
-    return coin_check(draws=1000)
-
-
-def coin_check_beside_nutpie():
-    """nutpie gets its models already compiled, and returns ArviZ data as it does by default."""
-    models = [nutpie.compile_pymc_model(plain_pymc.coin_model(p)) for p in plain_pymc.COIN_PRIORS]
+            ob.check(problem.with_counts(counts), random_seed=1)
 
     def theirs():
         for model in models:
             nutpie.sample(model, draws=DRAWS, chains=4, seed=1, progress_bar=False)
 
-    pairs = [repeated_checks(COINS, theirs, DRAWS) for _ in range(3)]
-    return np.median(pairs, axis=0)
+    return np.divide(side_by_side(ours, theirs, rounds=15), len(problems))
+
+
+def coin_check():
+    return beside_nutpie(COINS)
 
 
 def die_check():
-    model = plain_pymc.die_model()
-    return repeated_checks([ob.Die(plain_pymc.ROLLS)], lambda: plain_pymc.sample(model), 1000)
+    return beside_nutpie([ob.Die(plain_pymc.ROLLS)])
 
 
 def python(*arguments, cold=False):
@@ -165,10 +152,8 @@ def best_of_three():
 
 
 ROWS = [
-    ("Repeated `check` of a coin, by default: 4 × 2,500 draws", "`pm.sample`", 50, coin_check),
-    ("The same", "nutpie, compiled", round(1 / 1.3, 2), coin_check_beside_nutpie),
-    ("The same with 4 × 1,000 draws", "`pm.sample`", 50, short_coin_check),
-    ("The same for six faces", "`pm.sample`", 20, die_check),
+    ("Repeated `check` of a coin: 4 × 2,500 draws", "nutpie, compiled", 0.77, coin_check),
+    ("The same for six faces", "nutpie, compiled", 0.77, die_check),
     ("`obverse check` as a process, caches warm", "`plain_pymc.py`", 2, warm_process),
     ("The same with empty caches", "`plain_pymc.py`", 1, cold_process),
     ("`obverse solve coin` as a process", "`import scipy.stats`", 1, solve_process),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..analytic import Posterior
 from ..display import Block, Result, Table, number, plain
+from ..models.choice import what_is_sampled
 from ..problems import Problem
 from ..problems.caching import cached_property
 from .findings.draws import DrawsFinding
@@ -95,6 +96,11 @@ class Check(Result):
         return _first(self.findings, EvidenceFinding)
 
     @property
+    def sampled(self) -> str | None:
+        """What NUTS ran on, if this check ran it: the model as written, or else what and why."""
+        return what_is_sampled(self.problem) if self._idata else None
+
+    @property
     def rhat(self) -> float:
         """The largest R-hat."""
         return self.draws.rhat if self.draws else math.nan
@@ -159,7 +165,7 @@ class Check(Result):
 
     def to_dict(self) -> dict[str, Any]:
         summary = {"verdict": self.verdict, "reason": self.reason, "reference": self.reference}
-        summary |= self.problem.to_dict()
+        summary |= {"sampled": self.sampled, **self.problem.to_dict()}
         figures: dict[str, Any] = {}
         if posterior := self.posterior:
             figures["method"] = posterior.method
@@ -204,6 +210,8 @@ class Check(Result):
         if densities and math.isfinite(densities.gap):
             gap = f"{densities.gap:.2g} nats apart (rounding allows {densities.tolerance:.2g})"
             facts.append(("densities", gap))
+        if self.sampled:
+            facts.append(("NUTS sampled", self.sampled))
         if draws:
             seed = f", seed {self.random_seed}" if self._idata else ""
             facts.append(("chains x draws", f"{draws.chains:,} x {draws.draws:,}{seed}"))

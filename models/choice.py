@@ -146,7 +146,7 @@ def _obstacle(prior: Prior, counts: Array) -> str | None:
         case Beta() | Updated():
             reason = "PyMC has no distribution for a prior that is cut or updated"
         case LogisticNormal():
-            reason = "a logistic normal ties the faces together"
+            reason = "PyMC has no logistic-normal distribution"
         case _:
             reason = "a prior of this kind may have several modes, gaps or poles"
     return reason or (_NARROW if counts.sum(axis=1).max() > MAX_COUNT else None)

@@ -9,12 +9,12 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit, logit
 
-from ...problems import Array, Prior
+from ...problems import Array, InputError, Prior
 from ..priors.cases import case
 from .probabilities import HEADS, LOWER, TAILS, UPPER, Probabilities
 
-MAX_CUTS = 200
-"""The most valleys to cut at, and the most jumps."""
+MAX_INTERVALS = 2000
+"""Each interval is sampled as a parameter of its own, which takes about 10 ms."""
 _JUMP = 0.01
 """In nats. NUTS steps across a smaller jump without noticing it."""
 _SHOULDER, _HEAVY = 8.0, 1e-4
@@ -70,7 +70,7 @@ def _jumps(prior: Probabilities, grid: Array) -> Array:
         left, right, sizes = left[sizes > _JUMP], right[sizes > _JUMP], sizes[sizes > _JUMP]
     beside = np.abs(height(np.minimum(right + 1e-12 * right, grid[-1])) - height(right))
     real = (beside < sizes) & (np.minimum(left - lower, upper - right) > 1e-12 * left)
-    return np.asarray(right[real][np.argsort(-sizes[real])[:MAX_CUTS]])
+    return np.asarray(right[real])
 
 
 def _cut(whole: Probabilities, grid: Array, jumps: Array) -> Array:
@@ -83,9 +83,13 @@ def _cut(whole: Probabilities, grid: Array, jumps: Array) -> Array:
     grid = np.union1d(grid, likely[(lower < likely) & (likely < upper)])
     heights = _scan(whole, grid).clip(_ZERO)
     peaks = find_peaks(np.pad(heights, 1, constant_values=10 * _ZERO), prominence=1)[0] - 1
-    peaks = np.sort(peaks[np.argsort(-heights[peaks])[:MAX_CUTS]])
     valleys = [a + np.argmin(heights[a:b]) for a, b in pairwise(peaks)]
     edges = np.unique([lower, upper, *jumps, *grid[valleys]])
+    if len(edges) - 1 > MAX_INTERVALS:
+        raise InputError(
+            f"the prior's jumps and valleys divide it into {len(edges) - 1:,} intervals, and NUTS "
+            f"can take {MAX_INTERVALS:,}: give a smoother prior"
+        )
 
     for _ in range(8):
         columns = _between(whole, edges, grid, heights)

@@ -42,9 +42,14 @@ def nuts(density: Density, start: Start, settings: Settings, seed: int) -> tuple
     """
     size = len(start(seed))  # if there is no start, the error comes from here and not from nutpie
     sample = _with_nutpie if settings.nuts_sampler == "nutpie" else _with_pymc
+    return with_retry(lambda accept: sample(density, start, size, settings, seed, accept))
+
+
+def with_retry(sample: Callable[[float], tuple[Array, Values]]) -> tuple[Array, Values]:
+    """Sample at the usual target acceptance, and again at a higher one if too many diverged."""
     for accept in TARGET_ACCEPT:
-        z, statistics = sample(density, start, size, settings, seed, accept)
-        if statistics["diverging"].mean() <= RETRY_ABOVE:
+        z, statistics = sample(accept)
+        if np.mean(statistics.get("diverging", False)) <= RETRY_ABOVE:
             break
     return z, statistics
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -14,7 +15,7 @@ from ..backend.quiet import compiling
 from ..settings import Settings
 from ..user.copies import transformed
 from .compiled import Density
-from .sampler import TARGET_ACCEPT, Start, nuts, run_step
+from .sampler import Start, nuts, run_step, with_retry
 from .target import Chains, Parameters, Target, Values
 from .user_graph import graph_of
 
@@ -97,17 +98,15 @@ class ModelTarget(Target):
     def _with_compound_step(
         self, data: Array, settings: Settings, seed: int
     ) -> tuple[Array, Values]:
-        """NUTS needs a gradient, so it takes turns with the steps that PyMC chooses."""
-        problem = self._problem
+        """PyMC's choice of step methods, since NUTS needs a real number and a gradient.
+
+        They take turns with PyMC's own NUTS, which moves whichever variables it can.
+        """
+        problem, graph = self._problem, graph_of(self._problem)
+        variables = [problem.model.rvs_to_values[rv] for rv in problem.model.free_RVs]
+        shapes = dict(zip((each.name for each in variables), graph.free_shapes, strict=True))
         with compiling():
             model = transformed(problem.model, lambda own: pm.observe(own, dict(problem.observed)))
-            has_nuts = problem.differentiable and len(problem.discrete) < len(problem.shapes)
-            options = {"nuts": {"target_accept": TARGET_ACCEPT[0]}} if has_nuts else {}
-            steps = assign_step_methods(model, None, STEP_METHODS)
-            step = instantiate_steppers(model, *steps, step_kwargs=options)
-        variables = [problem.model.rvs_to_values[rv] for rv in problem.model.free_RVs]
-        graph = graph_of(problem)
-        shapes = dict(zip((each.name for each in variables), graph.free_shapes, strict=True))
 
         def is_finite(z: Array) -> bool:
             return bool(np.isfinite(problem.log_joint(graph.backward(z, data))[0]))
@@ -116,7 +115,18 @@ class ModelTarget(Target):
             parts = split(self._start(data, is_finite)(seed)[None], shapes)
             return {v.name: np.array(parts[v.name][0], v.dtype) for v in variables}
 
-        step = CompoundStep(step) if isinstance(step, list) else step
-        points, statistics = run_step(step, start, settings, seed)
-        columns = [points[name].reshape(settings.chains, settings.draws, -1) for name in shapes]
-        return np.concatenate(columns, axis=-1, dtype=float), statistics
+        def sample(accept: float) -> tuple[Array, Values]:
+            points, statistics = run_step(_compound_step(model, accept), start, settings, seed)
+            columns = [points[name].reshape(settings.chains, settings.draws, -1) for name in shapes]
+            return np.concatenate(columns, axis=-1, dtype=float), statistics
+
+        return with_retry(sample)
+
+
+def _compound_step(model: pm.Model, accept: float) -> Any:
+    """The step that `pm.sample` would take, with this target acceptance for any NUTS in it."""
+    with compiling():
+        given, chosen = assign_step_methods(model, None, STEP_METHODS)
+        options = {"nuts": {"target_accept": accept}} if chosen.get(pm.NUTS) else {}
+        step = instantiate_steppers(model, given, chosen, step_kwargs=options)
+    return CompoundStep(step) if isinstance(step, list) else step

@@ -168,3 +168,13 @@ def test_a_run_pickles_before_its_draws_are_mixed(name):
     run = run_nuts(CASES[name], Settings(50), 1)
     copy = pickle.loads(pickle.dumps(run))
     np.testing.assert_equal(copy.values, run.values)
+
+
+def test_every_mode_of_a_comb_is_sampled():
+    teeth = 300
+    x = np.linspace(0, 1, 2 * teeth + 1)
+    prior = ob.Piecewise(x, np.arange(len(x)) % 2 * (1 + x))
+    theta = ob.sample(ob.Coin(0, 0, prior), 400, chains=2, random_seed=1).posterior["theta"]
+    # Under the envelope 1 + θ, the lowest quarter holds 3/16 of the mass.
+    assert np.mean(theta < 0.25) == pytest.approx(3 / 16, abs=0.04)
+    assert len(np.unique(np.floor(theta * teeth))) > 250

@@ -89,3 +89,19 @@ def test_data_outside_the_likelihoods_support_are_named(model):
     impossible = as_problem(model).with_observed({"y": Y, "k": -1})
     with pytest.raises(ValueError, match="data outside the likelihood's support"):
         ob.sample(impossible)
+
+
+def test_missing_counts_are_sampled():
+    counts = np.ma.masked_invalid([3, 1, np.nan, 4, 2, np.nan, 0, 5, np.nan, 2])
+    with pm.Model() as model, pytest.warns(pm.exceptions.ImputationWarning):
+        pm.Poisson("y", pm.Exponential("r", 1), observed=counts)
+    posterior = ob.sample(model, 900, chains=2, tune=200, random_seed=1).posterior
+    assert posterior["r"].mean() == pytest.approx(18 / 8, abs=0.1)
+    assert posterior["y_unobserved"].mean() == pytest.approx(18 / 8, abs=0.3)
+
+
+def test_a_discrete_variable_may_have_an_initval():
+    with pm.Model() as model:
+        pm.Binomial("seen", pm.Poisson("n", 6, initval=9), 0.5, observed=4)
+    drawn = ob.sample(model, 900, chains=2, tune=300, random_seed=1).posterior["n"]
+    assert drawn.mean() == pytest.approx(4 + 3, abs=0.3)  # the unseen are Poisson(3)
