@@ -165,8 +165,8 @@ class Check(Result):
 
     def to_dict(self) -> dict[str, Any]:
         summary = {"verdict": self.verdict, "reason": self.reason, "reference": self.reference}
-        summary |= {"sampled": self.sampled, **self.problem.to_dict()}
-        figures: dict[str, Any] = {}
+        summary |= self.problem.to_dict()
+        figures: dict[str, Any] = {"sampled": self.sampled}
         if posterior := self.posterior:
             figures["method"] = posterior.method
             figures |= {name: getattr(posterior, name)() for name in ("mean", "std", "eti", "hdi")}

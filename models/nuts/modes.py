@@ -14,7 +14,7 @@ from ..priors.cases import case
 from .probabilities import HEADS, LOWER, TAILS, UPPER, Probabilities
 
 MAX_INTERVALS = 2000
-"""Each interval is sampled as a parameter of its own, which takes about 10 ms."""
+"""Each interval is integrated and sampled as a parameter of its own, so more would take minutes."""
 _JUMP = 0.01
 """In nats. NUTS steps across a smaller jump without noticing it."""
 _SHOULDER, _HEAVY = 8.0, 1e-4

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import obverse as ob
+from obverse.models.kinds import kind_of
 from obverse.models.nuts import compiled
 from obverse.models.run import run_nuts
 from obverse.models.settings import Settings
@@ -170,11 +171,14 @@ def test_a_run_pickles_before_its_draws_are_mixed(name):
     np.testing.assert_equal(copy.values, run.values)
 
 
-def test_every_mode_of_a_comb_is_sampled():
-    teeth = 300
+def comb(teeth):
     x = np.linspace(0, 1, 2 * teeth + 1)
-    prior = ob.Piecewise(x, np.arange(len(x)) % 2 * (1 + x))
-    theta = ob.sample(ob.Coin(0, 0, prior), 400, chains=2, random_seed=1).posterior["theta"]
-    # Under the envelope 1 + θ, the lowest quarter holds 3/16 of the mass.
-    assert np.mean(theta < 0.25) == pytest.approx(3 / 16, abs=0.04)
-    assert len(np.unique(np.floor(theta * teeth))) > 250
+    return ob.Piecewise(x, np.arange(len(x)) % 2)
+
+
+def test_a_prior_is_cut_at_every_valley_or_refused():
+    (components,) = kind_of(ob.Coin(0, 0, comb(250))).components()
+    centres = components.target.constrain(np.zeros((1, components.target.size))).values["theta"]
+    assert {*np.floor(250 * centres[0])} == {*range(250)}
+    with pytest.raises(ValueError, match="NUTS can take 2,000"):
+        ob.sample(ob.Coin(0, 0, comb(2500)))

@@ -4,7 +4,9 @@ import pickle
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
+from pytensor.compile.ops import wrap_py
 from real_models import change_point
 
 import obverse as ob
@@ -92,7 +94,7 @@ def test_data_outside_the_likelihoods_support_are_named(model):
 
 
 def test_missing_counts_are_sampled():
-    counts = np.ma.masked_invalid([3, 1, np.nan, 4, 2, np.nan, 0, 5, np.nan, 2])
+    counts = np.ma.masked_less([3, 1, -1, 4, 2, -1, 0, 5, -1, 2], 0)
     with pm.Model() as model, pytest.warns(pm.exceptions.ImputationWarning):
         pm.Poisson("y", pm.Exponential("r", 1), observed=counts)
     posterior = ob.sample(model, 900, chains=2, tune=200, random_seed=1).posterior
@@ -105,3 +107,12 @@ def test_a_discrete_variable_may_have_an_initval():
         pm.Binomial("seen", pm.Poisson("n", 6, initval=9), 0.5, observed=4)
     drawn = ob.sample(model, 900, chains=2, tune=300, random_seed=1).posterior["n"]
     assert drawn.mean() == pytest.approx(4 + 3, abs=0.3)  # the unseen are Poisson(3)
+
+
+def test_an_operation_may_have_no_gradient():
+    doubled = wrap_py(itypes=[pt.dscalar], otypes=[pt.dscalar])(lambda x: np.asarray(2 * x))
+    with pm.Model() as model:
+        pm.Normal("y", doubled(pm.Normal("x")), 1, observed=1.0)
+    result = ob.check(model, draws=600, chains=2, tune=100, random_seed=1)
+    assert result.verdict == "agree"
+    assert result.idata.posterior["x"].mean() == pytest.approx(2 / 5, abs=0.05)
