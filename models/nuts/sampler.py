@@ -65,7 +65,8 @@ def run_step(
             step.setup_chain(rng, settings.tune, settings.draws)
         else:  # PyMC 5
             step.set_rng(rng)
-        step.reset_tuning()
+        if hasattr(step, "reset_tuning"):  # the slice sampler has none
+            step.reset_tuning()
         for index in range(-(settings.tune or 0), settings.draws):
             if index == 0:
                 step.stop_tuning()
