@@ -52,7 +52,8 @@ class CountsPosterior(Posterior):
     @property
     def map(self) -> Any:
         """The mode, or None unless there is exactly one."""
-        return modes[0] if len(modes := self.modes) == 1 else None
+        modes = self.modes
+        return modes[0] if len(modes) == 1 else None
 
     @property
     def weights(self) -> Array:

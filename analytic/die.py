@@ -127,7 +127,8 @@ class DiePosterior(CountsPosterior):
         """The joint log density at probabilities labelled by face, or along the last axis."""
         theta = along_faces(self.problem, "probabilities", x)
         totals = theta.sum(axis=-1, keepdims=True)
-        if (wrong := totals[~(np.abs(totals - 1) <= SUM_TOLERANCE)]).size:
+        wrong = totals[~(np.abs(totals - 1) <= SUM_TOLERANCE)]
+        if wrong.size:
             raise ValueError(f"a die's probabilities must sum to 1, not {wrong[0]:.12g}")
         values = self.joint.log_density(log(np.abs(theta) / totals))
         return np.where((theta < 0).any(axis=-1), -np.inf, values)[()]
@@ -180,7 +181,8 @@ class DiePosterior(CountsPosterior):
         ValueError
             If the prior gives the order no probability.
         """
-        if (before := self.prior.log_p_order(self._indices(faces))) == -np.inf:
+        before = self.prior.log_p_order(self._indices(faces))
+        if before == -np.inf:
             raise ValueError(f"the prior gives the order {valid.shown(faces)} no probability")
         return self.log_p_order(faces) - before
 

@@ -154,8 +154,10 @@ def across(names: Sequence[str], x: Any) -> Array:
 
 def by_label(argument: str, values: Any, names: Sequence[str], default: Any = None) -> Array | None:
     """Labelled numbers, or a table's labelled columns, in the order of `names`; otherwise None."""
-    if labelled(argument, values) is None and (values := labelled_columns(values, names)) is None:
-        return None
+    if labelled(argument, values) is None:
+        values = labelled_columns(values, names)
+        if values is None:
+            return None
     entries = [numbers(argument, each) for each in aligned(argument, values, names, default)]
     return np.stack(np.broadcast_arrays(*entries), axis=-1)
 

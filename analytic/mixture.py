@@ -50,7 +50,8 @@ def observe(prior: Mixed, rule: Rule, *data: Any) -> tuple[float, Mixed]:
     log_evidences = np.empty(len(parts))
     # A discrete prior may have thousands of points, so they meet the data as one array.
     is_point = np.array([isinstance(part, float) for part in parts])
-    if points := [part for part in parts if isinstance(part, float)]:
+    points = [part for part in parts if isinstance(part, float)]
+    if points:
         log_evidences[is_point] = rule(np.array(points), *data)[0]
     for index in np.flatnonzero(~is_point):
         log_evidences[index], parts[index] = rule(parts[index], *data)

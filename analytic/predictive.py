@@ -1,4 +1,10 @@
-"""The count that further data will show, with the uncertainty about the parameter averaged out."""
+"""The count that further data will show, with the uncertainty about the parameter averaged out.
+
+    P(k) = ∫ P(k | θ) p(θ | data) dθ
+
+A tail is one integral too. The count exceeds k exactly when θ exceeds a threshold, which is an
+order statistic for a coin and an arrival time for a rate, so P(count > k) = E[F_threshold(θ)].
+"""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -17,7 +23,8 @@ from .numerics import Points, Transform, ladder
 MAX_COUNT = 2.0**53
 """Past this, doubles skip whole numbers, and a quantile is given as infinite."""
 MAX_SUMMED = 100_000
-"""Up to this many flips, adding up a Beta-binomial is quicker than integrating for its tail."""
+"""Up to this many flips, adding up a Beta-binomial is quicker than integrating for its tail:
+five times, for 100 flips."""
 _BREAKS = ladder(2, 32, 2)
 """Distances from a threshold's mean, in sd, between which its CDF is smooth."""
 MAX_PRINTED = 20
@@ -117,7 +124,8 @@ class Predictive(Result):
             f"{self.describe()}: mean {number(self.mean(), std)}, sd {number(std, std)}, "
             f"{percent(mass)} interval {low:,} to {high:,}."
         )
-        if (last := self.largest if self.largest < np.inf else high) > MAX_PRINTED:
+        last = self.largest if self.largest < np.inf else high
+        if last > MAX_PRINTED:
             return [summary]
         rows = [(str(k), number(p)) for k, p in enumerate(np.ravel(self.pmf(np.arange(last + 1))))]
         return [summary, Table((self.words.count, "probability"), rows, labels=0)]
@@ -137,10 +145,11 @@ class Predictive(Result):
     def _tail(self, count: Any, upper: bool) -> float | Array:
         k = np.floor(numbers(self.counted, count))
         inside = (k >= 0) & (k < self.largest)
-        values = np.array((k < 0) == upper, dtype=float)
+        values = np.array(k < 0 if upper else k >= 0, dtype=float)
         if inside.any():
             atoms, masses = self.parameter.atoms()
-            total = self._threshold(k[inside, None]).tails(Points.of(atoms))[not upper] @ masses
+            exceeded, not_exceeded = self._threshold(k[inside, None]).tails(Points.of(atoms))
+            total = (exceeded if upper else not_exceeded) @ masses
             for weight, density in self.parameter.densities():
                 total += weight * self._density_tail(density, k[inside], upper)
             values[inside] = np.minimum(total, 1)
@@ -255,5 +264,7 @@ class Events(Predictive):
     def _density_tail(self, density: Any, counts: Array, upper: bool) -> Array:
         if not isinstance(density, Gamma):
             return super()._density_tail(density, counts, upper)
+        # A negative binomial's tail is a Beta's CDF, at the point whose odds are exposure / β.
         share = Transform(0, 1)(np.log(np.array(self.exposure / density.beta)))
-        return Beta(counts + 1, density.alpha).tails(share)[not upper]
+        more, at_most = Beta(counts + 1, density.alpha).tails(share)
+        return more if upper else at_most

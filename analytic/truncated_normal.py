@@ -12,7 +12,6 @@ which carries a bound on its own error, and the precision doubles until 60 bits 
 import math
 import threading
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import lazy_loader
@@ -115,14 +114,16 @@ class ClosedForm(Numerical):
         raise NoExactAnswer(f"the closed form for {self._prior} needs over {_MAX_BITS:,} bits")
 
     def _total(self, power: int) -> Any:
-        if (key := (power, flint.ctx.prec)) not in self._totals:
+        key = (power, flint.ctx.prec)
+        if key not in self._totals:
             self._totals[key] = self._integral(power)(self.lower, self.upper)
         return self._totals[key]
 
     def _integral(self, power: int) -> Integral:
         """(a, b) ↦ ∫ θ^(heads + power) (1 − θ)^tails f(θ) dθ from a to b."""
-        if (key := (power, flint.ctx.prec)) not in self._integrals:
-            expansion = [1]
+        key = (power, flint.ctx.prec)
+        if key not in self._integrals:
+            expansion = [1]  # The coefficients of (1 − θ)^tails, each from the one before.
             for j in range(self._tails):
                 expansion.append(-expansion[j] * (self._tails - j) // (j + 1))
             coefficients = [0] * (self._heads + power) + expansion
@@ -152,7 +153,7 @@ def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral
     polynomial = flint.arb_poly(c[1:])
 
     def integral(a: float, b: float) -> Any:
-        mass, at_a, at_b = _normal_between(a, b, mean, sd, flint.ctx.prec)
+        mass, at_a, at_b = _normal_between(a, b, mean, sd)
         return c[0] * mass - variance * (
             polynomial(flint.arb(b)) * at_b - polynomial(flint.arb(a)) * at_a
         )
@@ -160,9 +161,8 @@ def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral
     return integral
 
 
-@lru_cache(maxsize=16)
-def _normal_between(a: float, b: float, mean: float, sd: float, bits: int) -> tuple[Any, Any, Any]:
-    """M_0, f(a) and f(b), which every moment at this precision shares."""
+def _normal_between(a: float, b: float, mean: float, sd: float) -> tuple[Any, Any, Any]:
+    """M_0, f(a) and f(b)."""
     scale = flint.arb(sd) * flint.arb(2).sqrt()
     low, high = (a - flint.arb(mean)) / scale, (b - flint.arb(mean)) / scale
     # Take M_0 from the nearer tail, where the difference does not cancel.

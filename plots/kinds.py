@@ -11,7 +11,7 @@ from ..analytic.counts import ScalarPosterior
 from ..analytic.die import DiePosterior
 from ..analytic.distributions import Beta, Distribution, Gamma
 from ..analytic.groups import Arms, GroupsPosterior
-from ..analytic.groups.arms import Face
+from ..analytic.groups.arms import FaceOfDice
 from ..analytic.summary import unit_of
 from ..problems import Array, Coin, Dice, Die, Groups, Problem, Rate, Single
 from ..problems.labels import label
@@ -193,7 +193,7 @@ def _group_title(groups: Groups, index: int) -> str:
 class _Dice(Subject):
     def __init__(self, post: GroupsPosterior) -> None:
         super().__init__(post)
-        # Face by face, so that the groups to be compared lie together.
+        # FaceOfDice by face, so that the groups to be compared lie together.
         self._pairs = [(group, face) for face in post.problem.faces for group in post.names]
         self.names = [f"{face} in {group}" for group, face in self._pairs]
         self.alike, self.whole = True, False
@@ -234,7 +234,7 @@ def solved(result: Any, picture: str) -> Any:
     """The exact posterior: given, held by a check, found for a problem, or of mean rates."""
     result = solve_if_problem(result)
     found = getattr(result, "posterior", result)
-    if isinstance(found, Face) or not isinstance(found, Posterior | Arms):
+    if isinstance(found, FaceOfDice) or not isinstance(found, Posterior | Arms):
         raise unsuited(picture, "a problem, its exact posterior or a check that has one", result)
     return found
 

@@ -28,6 +28,7 @@ REACH = 8.3
 ROUNDING = 1e-13
 """A CDF meets a level that it misses by no more than this share."""
 _GRID_SCORES = np.linspace(-7.5, 7.5, 121)
+"""Every eighth of a standard deviation, out to where a tail holds 3e-14."""
 LOST_SLOPE = -1e9
 """Below this log tail, the ratio of the density to the tail is lost in rounding."""
 
@@ -157,8 +158,8 @@ class Distribution(ABC):
 
     def log_tail(self, x: Points, upper: bool) -> Array:
         """log P(X > x) if `upper`, else log P(X ≤ x)."""
-        tails = self.tails(x)
-        return log_probability(tails[upper], tails[not upper])
+        below, above = self.tails(x)
+        return log_probability(above, below) if upper else log_probability(below, above)
 
     def log_unconstrained_density(self, x: Points, transform: Transform) -> Array:
         """The log density of t, where x = `transform`(t), at points inside its support."""
@@ -169,17 +170,13 @@ class Distribution(ABC):
         return self._search_quantile(tail, upper, self._guess_quantile(tail, upper))
 
     def near_scores(self, scores: ArrayLike) -> Points:
-        """The quantiles with these normal scores, or points near them, along a first axis."""
+        """The quantiles with these normal scores, along a first axis."""
         z = np.reshape(scores, (-1, *[1] * len(self.shape)))
         return self.quantile(ndtr(-np.abs(z)), z > 0)
 
     def extent(self) -> Points:
         """Two points that are at or somewhat beyond the normal scores ∓`REACH`."""
-        return self.quantile(np.full(2, ndtr(-REACH)), np.array([False, True]))
-
-    def quick_scores(self, t: Array) -> Array | None:
-        """The normal scores of many logits or logs, if there is a short cut to them."""
-        return None
+        return self.near_scores([-REACH, REACH])
 
     def supports(self, x: Points) -> Array:
         """Whether the density is positive at each point."""
@@ -231,7 +228,9 @@ class Distribution(ABC):
         )
 
     def _inverse(self, q: Array, upper: bool) -> Values:
-        tail, from_above = np.minimum(q, 1 - q), (q > 0.5) != upper
+        """The point with the mass q below it, or above it if `upper`, from its smaller tail."""
+        tail = np.minimum(q, 1 - q)
+        from_above = q <= 0.5 if upper else q > 0.5
         inner = self.quantile(np.where(tail > 0, tail, 0.5), from_above).value
         ends = np.where(from_above, self.upper, self.lower)
         return np.where(tail > 0, inner.clip(self.lower, self.upper), ends)[()]
@@ -249,15 +248,17 @@ class Distribution(ABC):
         target = np.log(tail) + np.where(upper, ROUNDING, -ROUNDING)
 
         def miss(t: Array, index: Array) -> tuple[Array, Array]:
-            x, above, far = self.transform(t), upper[index], tail[index] < self.far_tail
+            x, is_upper, far = self.transform(t), upper[index], tail[index] < self.far_tail
             with np.errstate(all="ignore"):
-                reached = np.log(np.where(above, *self.tails(x)[::-1]))
+                below, above = self.tails(x)
+                reached = np.log(np.where(is_upper, above, below))
                 for side in (False, True):
-                    if (chosen := far & (above == side)).any():
+                    chosen = far & (is_upper == side)
+                    if chosen.any():
                         reached[chosen] = self.log_tail(x[chosen], side)
                 slope = np.exp(self.log_density(x) + self.transform.log_jacobian(t) - reached)
             slope[reached < LOST_SLOPE] = np.nan
-            return np.where(above, -1, 1) * (reached - target[index]), slope
+            return np.where(is_upper, -1, 1) * (reached - target[index]), slope
 
         t = find_root(miss, -np.inf, np.inf, start.ravel(), ftol=max(self.resolution, 1e-9))
         return self.transform(t.reshape(shape))
@@ -277,7 +278,8 @@ def numbers(name: str, values: ArrayLike) -> Array:
 def levels(q: ArrayLike) -> Array:
     """An array of probabilities."""
     array = numbers("q", q)
-    if (outside := array[(array < 0) | (array > 1)]).size:
+    outside = array[(array < 0) | (array > 1)]
+    if outside.size:
         raise ValueError(f"q must be between 0 and 1, not {outside[0]}")
     return array
 

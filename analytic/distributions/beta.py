@@ -1,14 +1,19 @@
-"""The Beta distribution, for shapes from next to nothing up to 1e13."""
+"""The Beta distribution, for shapes from next to nothing up to 1e13.
+
+In t = logit x, with d = t − log(α / β) and n = α + β, the log density lies below its peak by
+
+    n log(1 + (α / n)(exp(d) − 1)) − α d
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betainc, betaincc, betainccinv, betaincinv, expit, logit
+from scipy.special import betainc, betaincc, betainccinv, betaincinv, expit
 
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
 from ..numerics.special import TINY, continue_power, remainder
-from .base import Distribution, Interval, Seed, Size, Values, numbers
+from .base import Distribution, Interval, Seed, Size, Values
 from .kernel import Kernel
 from .log_concave import LogConcave
 
@@ -57,13 +62,8 @@ class Beta(LogConcave):
         a, b = float(self.alpha), float(self.beta)
         if a > 1 and b > 1:
             return ((a - 1) / ((a - 1) + (b - 1)),)
-        return tuple(end for end, p, q in ((0.0, a, b), (1.0, b, a)) if p < 1 or p == 1 < q)
-
-    def logpdf(self, x: ArrayLike) -> Values:
-        x = numbers("x", x)
-        if not (self._is_ordinary and ((x > 0) & (x < 1)).all()):
-            return super().logpdf(x)
-        return self._log_peak - self._fall(logit(x) - self._mode) - np.log(x * (1 - x))
+        ends = ((0.0, a, b), (1.0, b, a))
+        return tuple(end for end, own, other in ends if own < 1 or own == 1 < other)
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         if self.alpha < 1 and self.beta < 1:  # U-shaped, so in two pieces
@@ -73,15 +73,13 @@ class Beta(LogConcave):
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         return np.random.default_rng(random_seed).beta(self.alpha, self.beta, size)
 
-    @property
-    def _is_ordinary(self) -> bool:
-        """Whether this is one Beta for which plain doubles have digits enough."""
-        least, most = _ORDINARY
-        return not self.shape and least <= self.alpha <= most and least <= self.beta <= most
-
     def _inverse(self, q: Array, upper: bool) -> Values:
-        if self._is_ordinary and (q > _LEAST_LEVEL).all():
-            return (betainccinv if upper else betaincinv)(self.alpha, self.beta, q)
+        # SciPy's own inverse, where it can be trusted, halves the time of one coin's interval.
+        least, most = _ORDINARY
+        is_ordinary = not self.shape and least <= self.alpha <= most and least <= self.beta <= most
+        if is_ordinary and (q > _LEAST_LEVEL).all():
+            inverse = betainccinv if upper else betaincinv
+            return inverse(self.alpha, self.beta, q)
         return super()._inverse(q, upper)
 
     @cached_property
@@ -89,10 +87,10 @@ class Beta(LogConcave):
         total, first, second = remainder([self.alpha + self.beta, self.alpha, self.beta])
         return np.asarray(total - first - second)
 
-    def _ratio(self, x: Points) -> Array:
+    def _exp_from_peak(self, x: Points) -> Array:
         return np.asarray(self.beta * x.value / (-self.alpha * x.minus(1)))
 
-    def _fall(self, d: Array) -> Array:
+    def _log_drop(self, d: Array) -> Array:
         # Mirrored so that the smaller shape comes first, the terms cancel least.
         a, b = np.minimum(self.alpha, self.beta), np.maximum(self.alpha, self.beta)
         d = d * np.where(self.alpha > self.beta, -1, 1)
@@ -104,7 +102,7 @@ class Beta(LogConcave):
         x, rest = expit(self._mode + d), expit(-self._mode - d)
         return self.alpha * rest - self.beta * x, -(self.alpha + self.beta) * x * rest
 
-    def _level_ends(self, length: Array) -> tuple[Array, Array]:
+    def _equal_density_ends(self, length: Array) -> tuple[Array, Array]:
         # Across the interval, log x rises and log(1 − x) falls by these shares of the length.
         total = (self.alpha - 1) + (self.beta - 1)
         rise, fall = (self.beta - 1) / total, (self.alpha - 1) / total
@@ -117,21 +115,25 @@ class Beta(LogConcave):
         s, t = (1 / (2 * np.maximum(shape, 1) - 1) for shape in (self.alpha, self.beta))
         bend, h = (z * z - 3) / 6, 2 / (s + t)
         w = z * np.sqrt(h + bend) / h + (t - s) * (bend + 5 / 6 - 2 / (3 * h))
-        return np.asarray(2 * w * (np.minimum(self.alpha, self.beta) >= np.maximum(1, bend)))
+        applies = np.minimum(self.alpha, self.beta) >= np.maximum(1, bend)
+        return np.where(applies, 2 * w, 0)
 
     def _scipy_tails(self, d: Array) -> tuple[Array, Array]:
         # Work from the nearer bound, whose distance is known to full precision.
-        t, (alpha, beta) = self._mode + d, self._shapes
+        t = self._mode + d
         flip, log_odds = t > 0, -np.abs(t)
+        alpha, beta = self._shapes
         a, b = np.where(flip, beta, alpha), np.where(flip, alpha, beta)
         # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
         b = np.where(b > _ORDINARY[1], np.nextafter(b, np.inf), b)
         gap = np.asarray(np.maximum(expit(log_odds), TINY))
-        # betaincc is four times as slow, and needless unless 1 − gap has lost digits that count.
+        # Past the mean, the smaller tail is betainc of the mirror image, unless 1 − gap has lost
+        # digits that count. betaincc always serves, but triples the time of ranking 1,000 groups.
         mirror = (gap * (a + b) > a) & (b <= _ORDINARY[1]) & (gap * _ORDINARY[1] > 1)
         tail = betainc(*np.where(mirror, (b, a, 1 - gap), (a, b, gap)))
         near, far = np.where(mirror, 1 - tail, tail), np.where(mirror, tail, 1 - tail)
-        if (small := (far < 1e-3) & ~mirror).any():
+        small = (far < 1e-3) & ~mirror  # Here 1 − near has lost three digits or more.
+        if small.any():
             far[small] = betaincc(a[small], b[small], gap[small])
         continue_power(near, far, a, log_odds)
         return np.where(flip, far, near), np.where(flip, near, far)

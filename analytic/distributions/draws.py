@@ -1,4 +1,4 @@
-"""Draws as normal scores z = Φ⁻¹(F(draw)), which are standard normal if the draws are right.
+"""Randomised quantile residuals z = Φ⁻¹(F(draw)), which are standard normal for right draws.
 
 A stored draw stands for the small interval that rounds to it. Where that interval holds real
 probability (a point mass, or θ rounded to 1), the score is drawn at random from its share.
@@ -20,7 +20,7 @@ FARTHEST = 8.0
 """Scores beyond this only keep the draws in order; their probability is below 1e-15."""
 _UNDERFLOW = float(np.finfo(float).smallest_subnormal)
 _FINE = 1e-9
-"""Rounding by less than this share of the distribution's scale ties no mass worth counting."""
+"""Rounding by less than this share of the distribution's scale ties a negligible mass."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,15 @@ class RoundedDraws:
     def edge(self, side: int) -> Points:
         """The lowest (−1) or highest (+1) value that each draw may stand for."""
         transform = Transform(*self.support)
-        if (u := self.unconstrained) is not None and transform.bounds:
+        u = self.unconstrained
+        if u is not None and transform.bounds:
             rounding = 1e-15 * np.maximum(np.abs(np.nan_to_num(u, posinf=0, neginf=0)), 1)
             return transform(u + side * rounding)
         # Floats lie twice as close just inside a power of two, such as 1, as just outside it.
         size = np.abs(self.values)
-        if (inside := np.frexp(self.values)[0] == -side / 2).any():
+        mantissa, _ = np.frexp(self.values)
+        inside = mantissa == -side / 2
+        if inside.any():  # This matters only if the slack is that of a double or of a single.
             inside &= (self.slack == size * 2.0**-53) | (self.slack == size * 2.0**-24)
         slack = np.where(inside, self.slack / 2, self.slack)
         return Points.of(self.values, side * np.where(size == 0, slack.clip(_UNDERFLOW), slack))
@@ -68,8 +71,6 @@ def normal_scores(
     distribution: Distribution, draws: RoundedDraws, rng: np.random.Generator
 ) -> NormalScores:
     """Place each draw in the distribution."""
-    if (z := _plain_scores(distribution, draws)) is not None:
-        return NormalScores(z, np.zeros(z.shape), np.zeros(z.shape, bool))
     lower, upper = distribution.support()
     values, slack, high = draws.values, draws.slack, draws.edge(+1)
     below, above = (np.array(tail) for tail in distribution.tails(high))
@@ -83,18 +84,18 @@ def normal_scores(
     room = np.full(values.shape, scale)
     for end in {lower, upper}.difference(resolved):
         room = np.minimum(room, np.abs(values - end))
-    coarse = slack >= _FINE * room
     impossible = ~distribution.supports(high)
+    coarse = (slack >= _FINE * room) | impossible | (atoms.size > 0)
     tie = np.zeros_like(below)
-    if (coarse := coarse | impossible | (atoms.size > 0)).any():
+    if coarse.any():
         low = draws[coarse].edge(-1)
         strictly_below = distribution.tails(low)[0]
         if atoms.size:
             gathered = np.append(0, masses.cumsum())
-            counts = count_up_to(atoms, low), count_up_to(atoms, low, strictly=True)
-            strictly_below = strictly_below - (gathered[counts[0]] - gathered[counts[1]])
+            at_or_below, under = count_up_to(atoms, low), count_up_to(atoms, low, strictly=True)
+            strictly_below = strictly_below - (gathered[at_or_below] - gathered[under])
             # An atom too light to show in the CDF is still a possible value.
-            impossible[coarse] &= count_up_to(atoms, high[coarse]) == counts[1]
+            impossible[coarse] &= count_up_to(atoms, high[coarse]) == under
         tie[coarse] = np.maximum(below[coarse] - strictly_below, 0)
         below[coarse] = np.maximum(strictly_below, 0)
         impossible[coarse] &= ~distribution.supports(low) & (tie[coarse] == 0)
@@ -113,15 +114,3 @@ def randomised_scores(below: Array, above: Array, tie: Array, rng: np.random.Gen
     below, above = below + share * tie, above + (1 - share) * tie
     z = np.maximum(ndtri(np.minimum(below, above)), -FARTHEST)
     return np.asarray(np.where(below < above, z, -z))
-
-
-def _plain_scores(distribution: Distribution, draws: RoundedDraws) -> Array | None:
-    """The scores of logits or logs of which none is tied, impossible or far out; else None."""
-    (lower, upper), values = draws.support, draws.values
-    if draws.unconstrained is None or distribution.support() != (lower, upper):
-        return None
-    z = distribution.quick_scores(draws.unconstrained)
-    if z is None or draws.slack.max() >= _FINE * distribution.std():
-        return None
-    inside = lower <= values.min() and values.max() <= upper
-    return z if inside and np.abs(z).max() < FARTHEST else None

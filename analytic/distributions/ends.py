@@ -1,4 +1,9 @@
-"""Where a plain function's support ends, how far it can be trusted, and how it goes on."""
+"""Where a plain function's support ends, how far it can be trusted, and how it goes on.
+
+Near an end, a log density is usually a straight line in the log of the distance: a power law. Its
+slope is measured by Richardson extrapolation at distances that double, and continues the function
+to where no double can ask it. The drift between successive slopes is the error.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,6 +18,9 @@ Function = Callable[[Array], Array]
 
 TINY, HUGE = 1e-100, 1e100
 """No function is asked about a number, other than 0, outside this range of sizes."""
+
+NOT_ROUND = 1.0937
+"""Arguments are this times a power of ten, since round numbers are where functions misbehave."""
 
 _OVERFLOW = 1e30
 """A support that seems to end beyond this has only overflowed."""
@@ -82,7 +90,7 @@ class End:
         # Beside a pole, even the rounding of the argument to a double matters.
         return np.where(self._beyond(wanted) | (self.is_pole & (wanted.value == asked)), change, 0)
 
-    def doubt(self, wanted: Points) -> Array:
+    def extrapolation_error(self, wanted: Points) -> Array:
         """The relative error of that continuation."""
         with np.errstate(all="ignore"):
             reach = np.abs(self._size(wanted) - self._size(Points.of(self.last)))
@@ -98,21 +106,24 @@ class End:
 
 def find_end(function: Function, x: Array, y: Array, domain: Transform, side: int) -> End:
     """The lower (−1) or upper (+1) end of a function that is `y` at the sorted `x`."""
-    x, y = x[::side], finite_or_impossible(y[::side])
+    y = finite_or_impossible(y)
+    if side < 0:  # From here on, the arguments run toward the end that is sought.
+        x, y = np.flip(x), np.flip(y)
     index = np.flatnonzero(y > -np.inf)[-1]
     last, bound = float(x[index]), domain.upper if side > 0 else domain.lower
     if index == len(x) - 1:
         reached = math.isfinite(bound)
     else:
         last, after = _last_finite(function, last, float(x[index + 1]), side)
-        if reached := _is_bound(function, last, after, y.max()):
+        reached = _is_bound(function, last, after, y.max())
+        if reached:
             bound = after
 
     if reached:
         gaps = abs(last - bound) * 8 * _DOUBLINGS
         power = _power(function(bound - side * gaps), np.log(gaps))
         if not (power.error < _STEADY * abs(power.slope) and abs(power.slope) < _STEEP):
-            power = Power(0, abs(power.slope) + power.error)  # level, and in doubt if it is not
+            power = Power(0, abs(power.slope) + power.error)  # Level, with any slope as its error.
         return End(side, bound, last, bound, power)
     if math.isfinite(bound):
         return End(side, bound, last, None, Power(0, math.inf))
@@ -145,8 +156,9 @@ def _last_finite(function: Function, good: float, bad: float, side: int) -> tupl
         return np.where(np.isfinite(function(side * z)), -1.0, 1.0)
 
     after = side * float(find_root(ended, side * good, side * bad))
-    near = after - side * abs(float(np.spacing(after))) / 2 * np.arange(40)
-    near = np.append(np.unique(side * near)[::-1] * side, good)
+    # The search stops within a few doubles of the change, so step back through them one by one.
+    half_spacing = abs(float(np.spacing(after))) / 2
+    near = np.array([*dict.fromkeys(after - side * half_spacing * np.arange(40)), good])
     first = max(int(np.isfinite(function(near)).argmax()), 1)
     return float(near[first]), float(near[first - 1])
 
@@ -175,8 +187,10 @@ def _horizon(function: Function, last: float, x: Array, y: Array, broke: bool) -
     Rounding shows in a third difference over steps too small for the function itself to bend.
     It is also to be expected just short of a place where the arithmetic `broke` down.
     """
-    side, tried = math.copysign(1, last), 1.0937 * 10.0 ** np.arange(2, 31, 2)
+    side = math.copysign(1, last)
+    tried = NOT_ROUND * 10.0 ** np.arange(2, 31, 2)
     tried = tried[tried < abs(last) / 1.01]
+    # Steps of a prime number of doubles do not fall in with any pattern in the rounding.
     steps = side * (tried[:, None] + np.spacing(tried)[:, None] * 100_003 * np.arange(4))
     heights = function(steps.ravel()).reshape(steps.shape)
     noise = np.abs(np.diff(heights, 3)[:, 0])

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ...problems import Array, NoExactAnswer
 from ..numerics import GRAINY, Points, Transform, between_doubles, find_peak, finite_or_impossible
-from .ends import HUGE, TINY, End, Function, find_end
+from .ends import HUGE, NOT_ROUND, TINY, End, Function, find_end
 from .kernel import Kernel
 
 UNMEASURED = (
@@ -22,11 +22,12 @@ UNMEASURED = (
     "measured. If it takes the log of a density, compute that log directly"
 )
 
-_SIZES = 1.0937 * 10.0 ** np.array([-60, -30, -18, -12, -8, -5, *range(-3, 5), 6, 9, 13, 19, 30])
-"""Every size of number, and none of them round: round numbers are where functions misbehave."""
-_MANY_SIZES = np.union1d(_SIZES, 1.0937 * np.logspace(-8, 12, 321))
+_SIZES = NOT_ROUND * 10.0 ** np.array([-60, -30, -18, -12, -8, -5, *range(-3, 5), 6, 9, 13, 19, 30])
+"""Every size of number."""
+_MANY_SIZES = np.union1d(_SIZES, NOT_ROUND * np.logspace(-8, 12, 321))
 _MAX_LANDMARKS = 300
 _MAX_HINTS = 100
+"""Each landmark starts a panel and each hint is scanned, so these two bound the work."""
 
 
 def function_kernel(
@@ -88,7 +89,9 @@ def function_kernel(
     hills = np.append(
         arguments[:: 1 + len(arguments) // _MAX_HINTS], centre + width * np.r_[-2, 0, 2]
     )
-    return Kernel(low.bound, high.bound, {}, (plain.log_density,), breaks, hills, (plain.doubt,))
+    return Kernel(
+        low.bound, high.bound, {}, (plain.log_density,), breaks, hills, (plain.extrapolation_error,)
+    )
 
 
 @dataclass(frozen=True)
@@ -110,8 +113,8 @@ class _Plain:
             values + self.low.continuation(x, asked) + self.high.continuation(x, asked)
         )
 
-    def doubt(self, x: Points) -> Array:
-        return self.low.doubt(x) + self.high.doubt(x)
+    def extrapolation_error(self, x: Points) -> Array:
+        return self.low.extrapolation_error(x) + self.high.extrapolation_error(x)
 
     def _at(self, arguments: Array) -> Array:
         flat = arguments.ravel().clip(self.low.last, self.high.last)
@@ -138,10 +141,13 @@ def _arguments(domain: Transform, sizes: Array, more: Array) -> Array:
 def _peak(function: Function, x: Array, y: Array, ends: list[End]) -> tuple[float, float]:
     """The place and width of the highest peak, other than a pole."""
 
-    def tilt(x: Array) -> Array:
+    def log_jacobian(x: Array) -> Array:
+        """In the logs of the distances to the bounds, an integrable pole is no peak."""
         return np.asarray(sum(np.log(abs(x - end.bound)) for end in ends if end.is_bound))
 
-    peak = find_peak(lambda x, _: function(x.ravel()).reshape(x.shape) + tilt(x), x, y + tilt(x))
+    peak = find_peak(
+        lambda x, _: function(x.ravel()).reshape(x.shape) + log_jacobian(x), x, y + log_jacobian(x)
+    )
     return float(peak.x[0]), float(peak.scale[0])
 
 

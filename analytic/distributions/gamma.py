@@ -1,4 +1,7 @@
-"""The Gamma distribution, for shapes from next to nothing up to 1e13."""
+"""The Gamma distribution, for shapes from next to nothing up to 1e13.
+
+In t = log x, with d = t − log(α / β), the log density lies below its peak by α (exp(d) − 1 − d).
+"""
 
 import math
 
@@ -59,10 +62,10 @@ class Gamma(LogConcave):
     def _log_peak(self) -> Array:
         return -remainder(self.alpha)
 
-    def _ratio(self, x: Points) -> Array:
+    def _exp_from_peak(self, x: Points) -> Array:
         return np.asarray(self.beta * x.value / self.alpha)
 
-    def _fall(self, d: Array) -> Array:
+    def _log_drop(self, d: Array) -> Array:
         with np.errstate(over="ignore"):
             return np.asarray(self.alpha * (np.expm1(d) - np.minimum(d, _OVERFLOW)))
 
@@ -70,7 +73,7 @@ class Gamma(LogConcave):
         with np.errstate(over="ignore"):
             return -self.alpha * np.expm1(d), -self.alpha * np.exp(d)
 
-    def _level_ends(self, length: Array) -> tuple[Array, Array]:
+    def _equal_density_ends(self, length: Array) -> tuple[Array, Array]:
         share = -np.expm1(-length)
         top = np.log((self.alpha - 1) / self.alpha * length / share)
         return np.hstack([top - length, top]), 1 / length - 1 / share
@@ -85,7 +88,8 @@ class Gamma(LogConcave):
             a, y = np.broadcast_arrays(self.alpha, np.maximum(self.alpha * np.exp(d), TINY))
         below = np.asarray(gammainc(a, y))
         above = np.asarray(1 - below)
-        if (small := above < 1e-3).any():
+        small = above < 1e-3  # Here 1 − below has lost three digits or more.
+        if small.any():
             above[small] = gammaincc(a[small], y[small])
         continue_power(below, above, a, np.log(self.alpha) + d)
         return below, above

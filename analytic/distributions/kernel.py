@@ -63,8 +63,8 @@ class Kernel:
     """Values at which the density may jump, or have a kink or a narrow peak."""
     hints: Sequence[float] | Array = ()
     """Values near which the mass may lie."""
-    doubts: tuple[Callable[[Points], Array], ...] = ()
-    """The parts of `doubt`, one for each factor that is a plain function."""
+    extrapolation_errors: tuple[Callable[[Points], Array], ...] = ()
+    """The parts of `extrapolation_error`, one for each factor that is a plain function."""
 
     @staticmethod
     def beta(alpha: float, beta: float, lower: float = 0.0, upper: float = 1.0) -> "Kernel":
@@ -103,7 +103,8 @@ class Kernel:
         knots, heights = np.asarray(x, float), np.asarray(density, float)
         positive = np.flatnonzero(heights)
         kept = slice(max(positive[0] - 1, 0), positive[-1] + 2)
-        knots, term = knots[kept], partial(_lines, knots[kept], log(heights[kept] / heights.max()))
+        knots = knots[kept]
+        term = partial(_lines, knots, log(heights[kept] / heights.max()))
         breaks = np.union1d(knots, (knots[1:] + knots[:-1]) / 2)
         return Kernel(float(knots[0]), float(knots[-1]), terms=(term,), breaks=breaks)
 
@@ -131,7 +132,7 @@ class Kernel:
             self.terms + other.terms,
             np.concatenate([self.breaks, other.breaks]),
             np.concatenate([self.hints, other.hints]),
-            self.doubts + other.doubts,
+            self.extrapolation_errors + other.extrapolation_errors,
         )
 
     def log_density(self, x: CentredPoints) -> Array:
@@ -146,9 +147,9 @@ class Kernel:
             return self._sum(x, powers)
         return np.asarray(self._sum(x, powers) + np.logaddexp(x.step, -x.step) - math.log(2))
 
-    def doubt(self, x: Points) -> Array:
+    def extrapolation_error(self, x: Points) -> Array:
         """The relative error of the density, where it is in part a guess."""
-        return np.asarray(sum((each(x) for each in self.doubts), np.zeros(x.shape)))
+        return np.asarray(sum((each(x) for each in self.extrapolation_errors), np.zeros(x.shape)))
 
     def _sum(self, x: CentredPoints, powers: Mapping[float, float]) -> Array:
         with np.errstate(all="ignore"):
@@ -175,6 +176,7 @@ def _transformed_normal(
 
 
 def _lines(knots: Array, log_heights: Array, x: CentredPoints) -> Array:
+    """The log of linear interpolation. Beside the outer knots, distances may underflow."""
     i = np.clip(np.searchsorted(knots, x.value, side="right") - 1, 0, len(knots) - 2)
     left = np.where(i == 0, x.log_distance(knots[0]), log(x.minus(knots[i]).clip(0)))
     right = log((-x.minus(knots[i + 1])).clip(0))

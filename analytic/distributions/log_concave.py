@@ -27,15 +27,13 @@ from .numerical import Numerical
 
 _UNDERFLOW = 1e-250
 """A tail below this is found as a logarithm, before SciPy's loses its digits."""
-_NEARLY_NORMAL = 2.5
-"""Within this d of a peak that is less than 1 wide, the normal guess is near the true quantiles."""
 _AT_THE_PEAK = 5e-4
 """Within this d, the saddlepoint's correction is 0 / 0, and its Taylor series serves."""
 _MANY = 500
-"""From this many points on, the tails of one distribution are interpolated."""
-_BATCH = 8192
-"""Quantiles are found this many at a time, which stay in the processor's cache."""
-_LAGUERRE = laggauss(8)
+"""From this many points on, the tails of one distribution are interpolated. That halves the time
+of a check of many groups' draws."""
+_LAGUERRE_NODES, _LAGUERRE_WEIGHTS = laggauss(8)
+"""Beyond `_UNDERFLOW` a tail is so nearly exponential that 8 nodes are exact to rounding."""
 
 
 class LogConcave(Distribution):
@@ -66,11 +64,11 @@ class LogConcave(Distribution):
         """The density, up to a constant."""
 
     @abstractmethod
-    def _ratio(self, x: Points) -> Array:
+    def _exp_from_peak(self, x: Points) -> Array:
         """exp(d), with no logarithm taken on the way."""
 
     @abstractmethod
-    def _fall(self, d: Array) -> Array:
+    def _log_drop(self, d: Array) -> Array:
         """How far the log density of t lies below its greatest."""
 
     @abstractmethod
@@ -86,7 +84,7 @@ class LogConcave(Distribution):
         """Roughly the d whose normal score is z."""
 
     @abstractmethod
-    def _level_ends(self, length: Array) -> tuple[Array, Array]:
+    def _equal_density_ends(self, length: Array) -> tuple[Array, Array]:
         """The d, a column of `length` apart, at which the density of x is the same.
 
         Also how fast the lower one moves as the length grows.
@@ -103,11 +101,12 @@ class LogConcave(Distribution):
     def log_density(self, x: Points) -> Array:
         t = self.transform.inverse(x)
         with np.errstate(invalid="ignore"):
-            height = self._log_peak - self._fall(self._from_peak(x))
+            height = self._log_peak - self._log_drop(self._from_peak(x))
             values = np.where(np.isinf(t), -np.inf, height - self.transform.log_jacobian(t))
         if np.isinf(t).any():
-            shapes = self.alpha, self.beta
-            for end, own, other in zip(self.transform.bounds, shapes, shapes[::-1], strict=False):
+            # At a bound the density is 0, finite or infinite, as that bound's shape passes 1.
+            shapes = [(self.alpha, self.beta), (self.beta, self.alpha)]
+            for end, (own, other) in zip(self.transform.bounds, shapes, strict=False):
                 limit = np.where(own == 1, np.log(other), np.copysign(np.inf, 1 - own))
                 values = np.where(x.side(end) == 0, limit, values)
         return values
@@ -116,17 +115,15 @@ class LogConcave(Distribution):
         if (transform.lower, transform.upper) != self.support():
             return super().log_unconstrained_density(x, transform)
         # Directly, or a tiny shape is lost in rounding.
-        return self._log_peak - self._fall(self._from_peak(x))
+        return self._log_peak - self._log_drop(self._from_peak(x))
 
     def tails(self, x: Points) -> tuple[Array, Array]:
         d = self._from_peak(x)
-        if (z := self._interpolated_scores(d)) is None:
+        z = self._interpolated_scores(d)
+        if z is None:
             return self._tails(d)
         tail = ndtr(-np.abs(z))
         return np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail)
-
-    def quick_scores(self, t: Array) -> Array | None:
-        return self._interpolated_scores(t - self._mode)
 
     def log_tail(self, x: Points, upper: bool | Array) -> Array:
         return self._log_tail(self._from_peak(x), upper)
@@ -136,28 +133,21 @@ class LogConcave(Distribution):
         start = self._normal_guess(np.where(upper, -z, z))
         # A last step of this size leaves an error of its fourth power.
         xtol = 3e-3 * np.minimum(self._width, 0.3) / np.maximum(1, -z / 2)
-        given = self.alpha, self.beta, np.log(tail), upper, start, xtol
-        columns = [each.ravel() for each in np.broadcast_arrays(*given)]
-        d = np.empty(start.size)
-        for first in range(0, d.size, _BATCH):
-            rows = slice(first, first + _BATCH)
-            alpha, beta, *rest = (column[rows] for column in columns)
-            d[rows] = type(self)(alpha, beta)._newton(*rest)
-        return self.transform(self._mode + d.reshape(np.shape(start)))
-
-    def near_scores(self, scores: ArrayLike) -> Points:
-        z = np.reshape(scores, (-1, *[1] * len(self.shape)))
-        farthest = np.abs(z).max(initial=_NEARLY_NORMAL)
-        if farthest <= REACH and farthest * np.max(self._width) < _NEARLY_NORMAL:
-            return self.transform(self._mode + self._normal_guess(z))
-        return super().near_scores(scores)
+        alpha, beta, *arguments = np.broadcast_arrays(
+            self.alpha, self.beta, np.log(tail), upper, start, xtol
+        )
+        flat = type(self)(alpha.ravel(), beta.ravel())
+        d = flat._invert_log_tail(*(each.ravel() for each in arguments))
+        return self.transform(self._mode + d.reshape(alpha.shape))
 
     def extent(self) -> Points:
-        # A tail is less than exp(−fall). The fall is convex, so one Newton step overshoots.
-        nats = -np.log(ndtr(-REACH))
-        reach = np.sqrt(2 * nats) * self._width
-        d = np.multiply.outer([-1, 1], np.log1p(reach + reach**2 / 2))
-        return self.transform(self._mode + d - (nats - self._fall(d)) / self._derivatives(d)[0])
+        # Chernoff's bound: a tail is less than exp(−drop). The drop is convex, so one Newton step
+        # toward the wanted drop ends beyond it. Quantiles would slow a small ranking by half.
+        wanted = -np.log(ndtr(-REACH))
+        if_normal = np.sqrt(2 * wanted) * self._width
+        d = np.multiply.outer([-1, 1], np.log1p(if_normal + if_normal**2 / 2))
+        slope, _ = self._derivatives(d)
+        return self.transform(self._mode + d - (wanted - self._log_drop(d)) / slope)
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         return [tuple(self.shortest_intervals(mass).tolist())]
@@ -184,10 +174,7 @@ class LogConcave(Distribution):
 
     def __getitem__(self, index: Any) -> Self:
         """Some of many distributions."""
-        part = type(self)(self.alpha[index], self.beta[index])
-        if part.alpha.size > self.alpha.size:  # among repeats, work it out only once for each
-            part._log_peak = self._log_peak[index]
-        return part
+        return type(self)(self.alpha[index], self.beta[index])
 
     def __repr__(self) -> str:
         formats: Any = {"float_kind": "{:.15g}".format}
@@ -203,15 +190,21 @@ class LogConcave(Distribution):
         if not self._is_large.any():
             return d
         with np.errstate(all="ignore"):  # t has too few digits for so narrow a peak
-            return np.where(np.abs(d) < 1, np.log(self._ratio(x)), d)
+            return np.where(np.abs(d) < 1, np.log(self._exp_from_peak(x)), d)
 
     def _tails(self, d: Array) -> tuple[Array, Array]:
-        if not (large := self._is_large).any():
+        """The mass below and above; for large shapes, by the saddlepoint approximation.
+
+        Barndorff-Nielsen's r* = r + log(q / r) / r is then standard normal, where r is the signed
+        root of twice the drop in the log density, and q is the slope in units of the width.
+        """
+        large = self._is_large
+        if not large.any():
             return self._scipy_tails(d)
-        (a, b), width = self._shapes, self._width
-        # Barndorff-Nielsen's r* corrects the score by the height with the score by the slope.
+        a, b = self._shapes
+        width = self._width
         with np.errstate(all="ignore"):
-            root = np.copysign(np.sqrt(2 * np.abs(self._fall(d))), d)
+            root = np.copysign(np.sqrt(2 * np.abs(self._log_drop(d))), d)
             correction = np.log(-self._derivatives(d)[0] * width / root) / root
             series = (1 - 2 * a / (a + b)) * width / 3 - (width**2 + 5 / (a + b)) / 36 * root
             correction = np.where(np.abs(d) < _AT_THE_PEAK, series, correction)
@@ -227,7 +220,8 @@ class LogConcave(Distribution):
             return None
         middle, half = (d.max() + d.min()) / 2, np.ptp(d) / 2
         below, above = self._tails(middle + half * NODES)
-        if (smaller := np.minimum(below, above)).min() < 1e-100:
+        smaller = np.minimum(below, above)
+        if smaller.min() < 1e-100:
             return None
         series = np.copysign(ndtri(smaller), below - above) @ TO_SERIES
         if np.abs(series[-3:]).sum() > 1e-10:
@@ -239,7 +233,8 @@ class LogConcave(Distribution):
         below, above = self._tails(d)
         tail = np.where(upper, above, below)
         result = log_probability(tail, np.where(upper, below, above))
-        if (far := (tail < _UNDERFLOW) & np.isfinite(d)).any():
+        far = (tail < _UNDERFLOW) & np.isfinite(d)
+        if far.any():
             alpha, beta, d = (
                 np.broadcast_to(x, far.shape)[far] for x in (self.alpha, self.beta, d)
             )
@@ -248,31 +243,36 @@ class LogConcave(Distribution):
 
     def _log_far_tail(self, d: Array) -> Array:
         """The smaller tail, so far out that Gauss-Laguerre quadrature is exact."""
-        nodes, weights = _LAGUERRE[0][:, None], _LAGUERRE[1]
-        slope, fall = self._derivatives(d)[0], self._fall(d)
+        nodes, weights = _LAGUERRE_NODES[:, None], _LAGUERRE_WEIGHTS
+        slope, drop = self._derivatives(d)[0], self._log_drop(d)
         with np.errstate(all="ignore"):
-            # Where the fall is huge, its rounding swamps this correction, which is then negligible.
-            correction = np.nan_to_num(fall - self._fall(d - nodes / slope) + nodes).clip(-5, 0)
+            # Where the drop is huge, its rounding swamps this correction, which is then negligible.
+            correction = np.nan_to_num(drop - self._log_drop(d - nodes / slope) + nodes).clip(-5, 0)
             return np.asarray(
-                self._log_peak - fall + np.log(weights @ np.exp(correction) / np.abs(slope))
+                self._log_peak - drop + np.log(weights @ np.exp(correction) / np.abs(slope))
             )
 
-    def _newton(self, target: Array, upper: Array, start: Array, xtol: Array) -> Array:
-        """The d at which each of a vector of distributions has the log tail `target`."""
+    def _invert_log_tail(self, target: Array, upper: Array, start: Array, xtol: Array) -> Array:
+        """The d at which each of a vector of distributions has the log tail `target`.
+
+        This is Newton's method with the next two terms of the inverse function's series. They
+        cost nothing beside the CDF, and one step then suffices from the normal guess.
+        """
 
         def miss(d: Array, index: Array) -> tuple[Array, Array]:
             part = self if len(index) == len(start) else self[index]
             reached, sign = part._log_tail(d, upper[index]), np.where(upper[index], -1.0, 1.0)
             with np.errstate(all="ignore"):
-                # The higher derivatives cost nothing beside the CDF, and save a step.
                 first, second = part._derivatives(d)
-                slope = np.exp(part._log_peak - part._fall(d) - reached)
+                slope = np.exp(part._log_peak - part._log_drop(d) - reached)
                 slope = np.where(reached < LOST_SLOPE, np.abs(first), slope)
-                bend, value = first - sign * slope, sign * (reached - target[index])
-                step = -value / slope
-                cubic = (2 * bend * bend + sign * slope * bend - second) / 6
-                gain = 1 - step * (bend / 2 - step * cubic)
-            return value, slope / np.where(np.abs(gain - 1) < 0.5, gain, 1)
+                error = sign * (reached - target[index])
+                newton_step = -error / slope
+                curvature = first - sign * slope  # The second derivative over the first.
+                cubic = (2 * curvature**2 + sign * slope * curvature - second) / 6
+                correction = 1 - newton_step * (curvature / 2 - newton_step * cubic)
+            # A large correction means that the series does not hold so far away.
+            return error, slope / np.where(np.abs(correction - 1) < 0.5, correction, 1)
 
         return find_root(miss, -np.inf, np.inf, start, xtol=xtol)
 
@@ -285,15 +285,15 @@ class LogConcave(Distribution):
 
         def excess(length: Array, index: Array) -> tuple[Array, Array]:
             part = column if len(index) == len(width) else column[index]
-            ends, drift = part._level_ends(length[:, None])
+            ends, drift = part._equal_density_ends(length[:, None])
             below, above = part._tails(ends)
-            density = np.exp(part._log_peak - part._fall(ends))
-            gain = density[:, 1] * (1 + drift[:, 0]) - density[:, 0] * drift[:, 0]
+            density = np.exp(part._log_peak - part._log_drop(ends))
+            mass_per_length = density[:, 1] * (1 + drift[:, 0]) - density[:, 0] * drift[:, 0]
             # In normal scores, the mass left out is nearly a straight line in the length.
             score = -ndtri((below[:, 0] + above[:, 1]).clip(TINY, 1) / 2)
-            return score - z, gain * np.exp(score**2 / 2) * np.sqrt(np.pi / 2)
+            return score - z, mass_per_length * np.exp(score**2 / 2) * np.sqrt(np.pi / 2)
 
         z = -ndtri((1 - mass) / 2)
         start = z * width * np.hypot(2, z * width / 2)
         length = find_root(excess, 0, np.inf, start, ftol=1e-6 * min(z, 1))
-        return self.transform(column._mode + column._level_ends(length[:, None])[0]).value
+        return self.transform(column._mode + column._equal_density_ends(length[:, None])[0]).value

@@ -1,4 +1,7 @@
-"""A weighted mixture of distributions and point masses."""
+"""A weighted mixture of distributions and point masses: F(x) = Σ w_j F_j(x).
+
+Nested mixtures are flattened, and all the point masses are gathered into one part.
+"""
 
 import math
 from collections.abc import Sequence
@@ -50,7 +53,8 @@ class Mixture(Distribution):
                 parts.append((weight, component))
         self._continuous: list[tuple[float, Distribution]] = parts
         self._discrete: list[tuple[float, Distribution]] = []
-        if (logs := np.concatenate(masses)).size:
+        logs = np.concatenate(masses)
+        if logs.size:
             self._discrete = [(float(log_sum(logs)), PointMasses(np.concatenate(values), logs))]
         self._parts = self._discrete + self._continuous
         self.lower = min((part.lower for _, part in self._parts), default=math.nan)
@@ -68,7 +72,8 @@ class Mixture(Distribution):
         return self._average([part.mean_distance(c) for _, part in self._parts])
 
     def std(self) -> Values:
-        if not math.isfinite(mean := self.mean()):
+        mean = self.mean()
+        if not math.isfinite(mean):
             return abs(mean)
         return math.sqrt(self._average([p.var() + (p.mean() - mean) ** 2 for _, p in self._parts]))
 
@@ -85,15 +90,18 @@ class Mixture(Distribution):
     def tails(self, x: Points) -> tuple[Array, Array]:
         total = np.zeros((2, *x.shape))
         for weight, part in self._parts:
-            if share := math.exp(weight):
+            share = math.exp(weight)
+            if share > 0:
                 total += share * np.array(part.tails(x))
         below, above = np.minimum(total, 1)
         return below, above
 
     def log_tail(self, x: Points, upper: bool) -> Array:
         result = log_sum([weight + part.log_tail(x, upper) for weight, part in self._parts])
-        if (near_one := result > -1e-3).any():
-            rest = self.tails(x[near_one])[not upper]
+        near_one = result > -1e-3  # Such a tail keeps its digits only as its complement.
+        if near_one.any():
+            below, above = self.tails(x[near_one])
+            rest = below if upper else above
             result[near_one] = log_probability(1 - rest, rest)
         return result
 
@@ -158,12 +166,15 @@ class Mixture(Distribution):
         return np.unique(np.concatenate([[], *(part.breaks() for _, part in self._continuous)]))
 
     def densities(self) -> list[tuple[float, Distribution]]:
-        return [(share, part) for weight, part in self._continuous if (share := math.exp(weight))]
+        shares = [(math.exp(weight), part) for weight, part in self._continuous]
+        return [(share, part) for share, part in shares if share > 0]
 
     def log_atoms(self) -> tuple[Array, Array]:
-        for weight, part in self._discrete:
-            return part.log_atoms()[0], weight + part.log_atoms()[1]
-        return super().log_atoms()
+        if not self._discrete:
+            return super().log_atoms()
+        ((log_weight, part),) = self._discrete
+        values, log_masses = part.log_atoms()
+        return values, log_weight + log_masses
 
     def __repr__(self) -> str:
         if not self._parts:

@@ -1,4 +1,8 @@
-"""The mean and the standard deviation of a fitted density, where they exist."""
+"""The mean and the standard deviation of a fitted density, where they exist.
+
+If the density of t falls as exp(−k |t|) at an unbounded end, then x has only the moments below k.
+Those that exist are sums over the density's own nodes, or for heavy tails integrals of their own.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,7 +16,7 @@ from ..numerics.special import log
 _MARGIN = 1e-6
 """A tail that falls as x^−k has the moments below k. This allows for rounding in k."""
 _MAX_GUESSED = 1e-5
-"""A moment is unknown if more than this share of it is in doubt."""
+"""A moment is unknown if more than this share of it rests on extrapolation."""
 _OVERFLOWED = 1e308
 
 LogExpect = Callable[[Callable[[Points], Array]], float]
@@ -22,13 +26,17 @@ def about_centre(
     transform: Transform, fit: Interpolant, decay: Array, log_expect: LogExpect
 ) -> tuple[float, float]:
     """The mean's offset from the transform's origin, and the standard deviation."""
-    if (heavy := _too_heavy(transform, decay, 1)).any():
-        return (math.nan, math.nan) if heavy.all() else (math.inf * (heavy @ [-1, 1]), math.inf)
+    heavy_left, heavy_right = _too_heavy(transform, decay, 1)
+    if heavy_left and heavy_right:
+        return math.nan, math.nan
+    if heavy_left or heavy_right:
+        return -math.inf if heavy_left else math.inf, math.inf
     has_variance = not _too_heavy(transform, decay, 2).any()
 
     offsets = transform(fit.nodes).from_centre
     if has_variance and np.isfinite(offsets).all() and _panels_serve(fit.panels, offsets):
         shift = float(np.vdot(fit.weights, offsets))
+        # In units of a typical offset, the squares neither overflow nor underflow.
         unit = np.abs(offsets.flat[(fit.weights * np.abs(offsets)).argmax()])
         deviations = np.sqrt(fit.weights) * (offsets - shift) / unit
         return shift, float(unit * np.linalg.norm(deviations))
@@ -48,25 +56,26 @@ def about_centre(
     return shift - float(transform.origin.minus(origin)), float(std)
 
 
-def vouched(
+def unless_extrapolated(
     found: tuple[float, float],
     transform: Transform,
     decay: Array,
-    doubt: Callable[[Points], Array],
+    extrapolation_error: Callable[[Points], Array],
     log_expect: LogExpect,
 ) -> tuple[float, float]:
     """The moments `found`, with NaN for any that rests on a tail which could not be measured."""
-    (shift, std), origin = found, float(transform.origin.value)
+    shift, std = found
+    origin = float(transform.origin.value)
 
-    def in_doubt(order: int, size: float) -> bool:
+    def is_unmeasured(order: int, size: float) -> bool:
         if _too_heavy(transform, decay, order).any():
             return False
-        guessed = log_expect(lambda x: order * x.log_distance(origin) + log(doubt(x)))
+        guessed = log_expect(lambda x: order * x.log_distance(origin) + log(extrapolation_error(x)))
         return bool(guessed > math.log(_MAX_GUESSED) + order * log(np.fmin(size, _OVERFLOWED)))
 
-    if in_doubt(1, abs(shift) + math.exp(transform.log_jacobian(0))):
+    if is_unmeasured(1, abs(shift) + math.exp(transform.log_jacobian(0))):
         return math.nan, math.nan
-    return shift, math.nan if in_doubt(2, std) else std
+    return shift, math.nan if is_unmeasured(2, std) else std
 
 
 def _too_heavy(transform: Transform, decay: Array, order: int) -> Array:

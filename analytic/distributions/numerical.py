@@ -1,4 +1,10 @@
-"""The distribution that has any given density, by quadrature in logs around its peak."""
+"""The distribution that has any given density, by adaptive Clenshaw-Curtis quadrature.
+
+    p(x) = kernel(x) / ∫ kernel(x) dx
+
+The integral runs over t, which `find_layout` centres on the highest peak. The Chebyshev series that
+quadrature leaves on each panel then give the CDF and the quantiles.
+"""
 
 import math
 from collections.abc import Callable
@@ -16,12 +22,12 @@ from . import moments
 from .base import FAR_TAIL, Distribution, Values
 from .functions import UNMEASURED, function_kernel
 from .kernel import Kernel
-from .survey import END, Survey, survey
+from .survey import END, Layout, find_layout
 
 MAX_ERROR = 1e-5
 """The largest relative error of an integral that is still reported."""
 
-_FINE_RUNGS = np.r_[3, 5, 6.5, 8, 9.2, 10.4, 11.6, 13 * 1.25 ** np.arange(14), RUNGS[3:]]
+_FINE_EDGES = np.r_[3, 5, 6.5, 8, 9.2, 10.4, 11.6, 13 * 1.25 ** np.arange(14), RUNGS[3:]]
 """Edges, in sd from a peak, between which a normal or an exponential tail needs no splitting."""
 
 LogFactor = Callable[[Points], Array]
@@ -45,7 +51,7 @@ class Numerical(Distribution):
     Raises
     ------
     NoExactAnswer
-        On first use, if the integral is infinite (`Improper`) or cannot be vouched for.
+        On first use, if the integral is infinite (`Improper`) or its error is over `MAX_ERROR`.
 
     Examples
     --------
@@ -98,20 +104,21 @@ class Numerical(Distribution):
 
     @cached_property
     def transform(self) -> Transform:
-        return self._survey.transform
+        return self._layout.transform
 
     @cached_property
     def edges(self) -> Array:
         """Values of t between which the density is smooth, from one end of it to the other."""
         panels = self.fit.panels
-        return np.union1d(self._survey.edges, np.append(panels.left, panels.right))
+        return np.union1d(self._layout.edges, np.append(panels.left, panels.right))
 
     def log_weight(self, t: Array) -> Array:
         """The normalised log density of t."""
         if not self.costly:
             return finite_or_impossible(self._log_kernel(t) - self.fit.log_integral)
         values = self.fit.log_density(t)
-        if (rest := np.isnan(values)).any():
+        rest = np.isnan(values)
+        if rest.any():
             values[rest] = finite_or_impossible(self._log_kernel(t[rest]) - self.fit.log_integral)
         return values
 
@@ -136,8 +143,8 @@ class Numerical(Distribution):
         # the peak may sit on a jump, where rounding would pick a side at random.
         fit, heaviest = after.fit, after.fit.weights.argmax()
         x = after.transform(fit.nodes.flat[heaviest])
-        now = fit.panels.log_values.flat[heaviest] - fit.log_integral
-        return float(log_factor(x) + self._log_height(x) - now), after
+        log_after = fit.panels.log_values.flat[heaviest] - fit.log_integral
+        return float(log_factor(x) + self._log_height(x) - log_after), after
 
     def mean(self) -> Values:
         return float(self.transform.origin.value) + self._moments[0]
@@ -156,7 +163,8 @@ class Numerical(Distribution):
             return finite_or_impossible(values - self.log_integral)
 
         t = self.transform.inverse(x)
-        if not (ends := np.isinf(t)).any():
+        ends = np.isinf(t)
+        if not ends.any():
             return at(t)
         # At a bound the density is its limit, which two points far out in t reveal.
         values = np.array(at(np.where(ends, np.sign(t) * 1e3, t)))
@@ -186,14 +194,17 @@ class Numerical(Distribution):
 
     def log_tail(self, x: Points, upper: bool) -> Array:
         result, t = super().log_tail(x, upper), self.transform.inverse(x)
-        if (far := (result < math.log(self.far_tail)) & np.isfinite(t)).any():
+        far = (result < math.log(self.far_tail)) & np.isfinite(t)
+        if far.any():
+            # Each tail has panels of its own, so a few at a time bound the memory.
             chunks = np.array_split(t[far], 1 + far.sum() * len(self.edges) // 20_000)
             result[far] = np.concatenate([self._log_far_tails(c, upper) for c in chunks if c.size])
         return result
 
     def quantile(self, tail: Array, upper: Array) -> Points:
         t = self.fit.quantile(tail, upper)
-        if (far := tail < min(self.far_tail, 1e-9)).any():
+        far = tail < min(self.far_tail, 1e-9)
+        if far.any():
             t[far] = self.transform.inverse(self._search_quantile(tail[far], upper[far], t[far]))
         return self.transform(t)
 
@@ -210,20 +221,24 @@ class Numerical(Distribution):
         return {key: value for key, value in vars(self).items() if key not in ("_fitted", "edges")}
 
     @cached_property
-    def _survey(self) -> Survey:
-        return survey(self.kernel, self.name, RUNGS if self.costly else _FINE_RUNGS)
+    def _layout(self) -> Layout:
+        return find_layout(self.kernel, self.name, RUNGS if self.costly else _FINE_EDGES)
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
-        transform, decay = self.transform, self._survey.decay
+        """The mean's offset from the transform's origin, and the standard deviation."""
+        transform, decay = self.transform, self._layout.decay
         found = moments.about_centre(transform, self.fit, decay, self.log_expect)
-        if self.kernel.doubts and math.isinf(self.upper - self.lower):
-            return moments.vouched(found, transform, decay, self.kernel.doubt, self.log_expect)
+        if self.kernel.extrapolation_errors and math.isinf(self.upper - self.lower):
+            return moments.unless_extrapolated(
+                found, transform, decay, self.kernel.extrapolation_error, self.log_expect
+            )
         return found
 
     @cached_property
     def _fitted(self) -> tuple[Interpolant, float]:
-        found, unknown = self._survey, [np.empty(0)]
+        """The density of t on its panels, and the relative error of its integral."""
+        found, unknown = self._layout, [np.empty(0)]
 
         def log_f(t: Array, _: Array) -> Array:
             values = self._log_kernel(t)
@@ -237,13 +252,17 @@ class Numerical(Distribution):
         panels = integrate(log_f, found.edges, tolerance=aim, depth=depth, skip=True)
         fit = Interpolant(panels)
         errors = {"it is too rough": panels.errors()[0] + 8 * EPSILON * (1 + abs(fit.log_integral))}
-        if (holes := np.concatenate(unknown)).size:
+        holes = np.concatenate(unknown)
+        if holes.size:
             beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1
             highest = panels.log_values[beside].max(initial=-np.inf)
             errors["it is not a number in places"] = np.exp(highest - fit.log_integral)
-        if self.kernel.doubts:
-            errors[UNMEASURED] = np.vdot(fit.weights, self.kernel.doubt(self.transform(fit.nodes)))
-        if not (error := float(sum(errors.values()))) < MAX_ERROR:
+        if self.kernel.extrapolation_errors:
+            errors[UNMEASURED] = np.vdot(
+                fit.weights, self.kernel.extrapolation_error(self.transform(fit.nodes))
+            )
+        error = float(sum(errors.values()))
+        if not error < MAX_ERROR:
             why = max(errors, key=errors.__getitem__)
             raise NoExactAnswer(
                 f"The density of {self.name} cannot be integrated: {why} (error {error:.1g})."

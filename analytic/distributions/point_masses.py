@@ -49,7 +49,8 @@ class PointMasses(Distribution):
         return below, above
 
     def log_tail(self, x: Points, upper: bool) -> Array:
-        return np.asarray(self._log_tails[int(upper), count_up_to(self.values, x)])
+        below, above = self._log_tails[:, count_up_to(self.values, x)]
+        return np.asarray(above if upper else below)
 
     def quantile(self, tail: Array, upper: Array) -> Points:
         below, above = self._log_tails[:, 1:]
@@ -98,4 +99,5 @@ def count_up_to(values: Array, x: Points, strictly: bool = False) -> Array:
     if not (x.value == values[count - 1]).any():
         return np.asarray(count)
     side = x.side(values[np.maximum(count - 1, 0)])  # the point may have rounded up onto the last
-    return np.asarray(count - ((count > 0) & ((side <= 0) if strictly else (side < 0))))
+    misses_last = side <= 0 if strictly else side < 0
+    return np.where((count > 0) & misses_last, count - 1, count)

@@ -1,4 +1,7 @@
-"""Highest-density regions and modes of any shape, from a grid that resolves the density."""
+"""Highest-density regions and modes of any shape, from a grid that resolves the density.
+
+region = {x : p(x) ≥ c},  with the level c chosen so that the region holds the given mass
+"""
 
 from collections.abc import Callable
 
@@ -10,7 +13,11 @@ from ..numerics import find_peak
 Function = Callable[[Array], Array]
 
 _NO_MASS = 1e-10
-"""A cell that holds less than this is not worth dividing."""
+"""A cell that holds less than this is not divided: it is far below the CDF's accuracy of 1e-8."""
+_FINITE = 1e280
+"""Stands in for an infinite log density, and stays finite when divided by a resolution."""
+_PARTS = 64
+"""A cell is cut into this many, so that five rounds take a mass of 0.1 to `_NO_MASS`."""
 _MAX_NEW_POINTS = 50_000
 _HIDDEN = 0.05
 """The grid is fine enough that no peak stands this far above its best point, in logs."""
@@ -24,29 +31,29 @@ def highest_density(
     """The (pieces, 2) ends of the region; infinite where it runs off the grid.
 
     The cells between grid points are ranked by density, and those that the cut-off level may
-    pass through are subdivided, the heaviest first, until they hold no mass worth placing.
+    pass through are subdivided, the heaviest first, until they hold a negligible mass.
     """
-    x, p, g = grid, cdf(grid), logpdf(grid).clip(-1e280, 1e280)
+    x, below, log_density = grid, cdf(grid), logpdf(grid).clip(-_FINITE, _FINITE)
     while True:
-        cells = np.diff(p)
+        cells = np.diff(below)
         # Heights keep their digits only near the reference, so it follows the cut-off. Until the
         # cells are light, either bound on that may be the infinity at one end of a cell.
-        bounds = [_level(end(g[:-1], g[1:]), cells, mass) for end in (np.minimum, np.maximum)]
-        reference = min(bounds, key=abs)
+        reference = min((_level(ends, cells, mass) for ends in _cell_ranges(log_density)), key=abs)
         # On a plateau, the cells nearest the median come first.
-        height = np.round((g - reference) / resolution) - (p - 0.5) ** 2
-        low, high = np.minimum(height[:-1], height[1:]), np.maximum(height[:-1], height[1:])
+        height = np.round((log_density - reference) / resolution) - (below - 0.5) ** 2
+        low, high = _cell_ranges(height)
         least, most = _level(low, cells, mass), _level(high, cells, mass)
-        at_stake = cells * ((high >= least) & (low <= most))
-        doubtful = np.flatnonzero(at_stake > max(at_stake.max() / 1000, _NO_MASS))
-        new = np.linspace(x[doubtful], x[doubtful + 1], 65)[1:-1]
+        at_stake = np.where((high >= least) & (low <= most), cells, 0)
+        undecided = np.flatnonzero(at_stake > max(at_stake.max() / 1000, _NO_MASS))
+        new = np.linspace(x[undecided], x[undecided + 1], _PARTS + 1)[1:-1]
         new = np.setdiff1d(new, x)
         if not new.size or len(x) > len(grid) + _MAX_NEW_POINTS:
             break
         order = np.append(x, new).argsort(kind="stable")
-        x, p = np.append(x, new)[order], np.append(p, cdf(new))[order]
-        g = np.append(g, logpdf(new).clip(-1e280, 1e280))[order]
-    return _pieces(x, p, height, least, notch=1e-3 / resolution)
+        x = np.append(x, new)[order]
+        below = np.append(below, cdf(new))[order]
+        log_density = np.append(log_density, logpdf(new).clip(-_FINITE, _FINITE))[order]
+    return _pieces(x, below, height, least, notch=1e-3 / resolution)
 
 
 def highest_points(
@@ -54,7 +61,8 @@ def highest_points(
 ) -> tuple[float, ...]:
     """Every point at which the density is greatest; none if it is greatest along a stretch."""
     heights = logpdf(grid)
-    if (poles := grid[heights == np.inf]).size:
+    poles = grid[heights == np.inf]
+    if poles.size:
         return tuple(poles.tolist())
     level = resolution / 100 * max(1, abs(heights.max()))
     for start, stop in _runs(heights >= heights.max() - level):
@@ -71,6 +79,11 @@ def highest_points(
     return tuple(np.unique(x[peak.height >= peak.height.max() - 1e-9 - resolution]).tolist())
 
 
+def _cell_ranges(heights: Array) -> tuple[Array, Array]:
+    """The lower and the higher of the heights at the two ends of each cell."""
+    return np.minimum(heights[:-1], heights[1:]), np.maximum(heights[:-1], heights[1:])
+
+
 def _level(heights: Array, cells: Array, mass: float) -> float:
     """The height of the last cell needed when `mass` is gathered from the top down."""
     order = (-heights).argsort(kind="stable")  # the quickest on long rising and falling runs
@@ -78,15 +91,17 @@ def _level(heights: Array, cells: Array, mass: float) -> float:
     return float(heights[order[min(int(last), len(order) - 1)]])
 
 
-def _pieces(x: Array, p: Array, height: Array, level: float, notch: float) -> Array:
+def _pieces(x: Array, below: Array, height: Array, level: float, notch: float) -> Array:
+    """The ends of the stretches that reach the level."""
     runs = _runs(height >= level)
-    runs = runs[p[runs[:, 1] - 1] - p[runs[:, 0]] > 10 * _NO_MASS]
+    runs = runs[below[runs[:, 1] - 1] - below[runs[:, 0]] > 10 * _NO_MASS]
     # Rounding noise can notch a piece; a true gap has mass in it, or falls far below the level.
     apart = [
-        p[start] - p[stop - 1] > 100 * _NO_MASS or height[stop:start].min() < level - notch
+        below[start] - below[stop - 1] > 100 * _NO_MASS or height[stop:start].min() < level - notch
         for stop, start in zip(runs[:-1, 1], runs[1:, 0], strict=True)
     ]
-    starts, stops = runs[[True, *apart], 0], runs[[*apart, True], 1] - 1
+    starts = runs[[True, *apart], 0]
+    stops = runs[[*apart, True], 1] - 1
     lows = np.where(starts == 0, -np.inf, x[starts])
     return np.column_stack([lows, np.where(stops == len(x) - 1, np.inf, x[stops])])
 

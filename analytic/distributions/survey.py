@@ -1,9 +1,12 @@
-"""Where a kernel's mass lies, and how its tails fall."""
+"""The first panels for a kernel's quadrature: where its mass lies, and how its tails fall.
+
+A geometric scan of t finds every hill, the transform is centred on the highest peak, and edges
+are laid at growing distances from each. The last two points of the scan give each tail's slope.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -16,20 +19,20 @@ END = 4.0**22
 """Integrals run from −END to END in t, which holds all the mass of a shape of 1e-11."""
 
 _SCAN = np.union1d(ladder(1, 256, 2), ladder(4.0**4, END, 4**2))
+"""Values of t: close where x is of a size that doubles hold, and far apart beyond."""
 _BENDS = ladder(3, 48, 2)
 """The t over which x itself moves. Moments need panels there, however flat the density."""
 _BROAD = 0.1
 """A peak narrower than this in t has faded before it reaches a bend."""
 _MAX_CENTRINGS = 8
 _MAX_PEAKS = 16
+"""Limits on work. Lower peaks than these are left for adaptive quadrature to find."""
 _NOTHING = -1e20
 """A log density below this at an end falls faster than any power that matters."""
 _LEAST_FALL = 20
 """A density that falls by less than this over the last stretch to an end has infinite mass."""
 _BETWEEN_BREAKS = 400
 """About this many points are scanned between the breaks, in all."""
-_uncentred = lru_cache(maxsize=32)(Transform)
-"""Most supports recur, and a transform keeps what it has worked out about its origin."""
 
 
 class Improper(NoExactAnswer):
@@ -46,7 +49,7 @@ class Improper(NoExactAnswer):
 
 
 @dataclass(frozen=True)
-class Survey:
+class Layout:
     """What quadrature needs to know before it starts."""
 
     transform: Transform
@@ -57,15 +60,15 @@ class Survey:
     """The k for which the density of t falls as exp(−k |t|), at each end; often infinite."""
 
 
-def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
-    """Centre a transform on the highest peak, and lay edges at `rungs` sd from every peak.
+def find_layout(kernel: Kernel, name: str, distances: Array) -> Layout:
+    """Centre a transform on the highest peak, and lay edges at `distances` sd from every peak.
 
     Raises
     ------
     NoExactAnswer
         If there is no mass to be found, or the mass is infinite (`Improper`).
     """
-    transform, width = _uncentred(kernel.lower, kernel.upper), 1.0
+    transform, width = Transform(kernel.lower, kernel.upper), 1.0
 
     def log_f(t: Array, _: Array | None = None) -> Array:
         return finite_or_impossible(kernel.log_weight(transform(t)))
@@ -78,11 +81,13 @@ def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
         decay = _decay(scan, heights, name, (kernel.lower, kernel.upper))
         _, peaks = find_peaks(log_f, scan[None], heights[None], _MAX_PEAKS)
         best, shift = peaks.height.argmax(), 0.0
-        t, height, width = float(peaks.x[best]), peaks.height[best], float(peaks.scale[best])
+        t, height = float(peaks.x[best]), peaks.height[best]
+        width = float(peaks.scale[best])
         if not transform.bounds:
             # Here a new centre brings a new scale, so the search is always made again.
-            settled = attempt and abs(t) < 3 and width > _BROAD
-            if settled or attempt + 1 == _MAX_CENTRINGS or abs(t) > 700:
+            settled = attempt > 0 and abs(t) < 3 and width > _BROAD
+            would_overflow = abs(t) > 700  # x is sinh(t).
+            if settled or would_overflow or attempt + 1 == _MAX_CENTRINGS:
                 break
             transform, width = transform.centred(t, 3 * width), 1 / 3
             continue
@@ -94,14 +99,15 @@ def survey(kernel: Kernel, name: str, rungs: Array) -> Survey:
             break
 
     bends = _BENDS - transform.centre if len(transform.bounds) == 2 else _BENDS
-    around = _around(peaks, rungs) - shift
+    around = _around(peaks, distances) - shift
     edges = [around, _in_t(kernel.breaks, transform), bends if width > _BROAD else [], [-END, END]]
-    return Survey(transform, np.unique(np.concatenate(edges).clip(-END, END)), decay)
+    return Layout(transform, np.unique(np.concatenate(edges).clip(-END, END)), decay)
 
 
 def _scan(kernel: Kernel, transform: Transform, width: float) -> Array:
     """The values of t to look at."""
-    if len(breaks := _in_t(kernel.breaks, transform)) > 1:
+    breaks = _in_t(kernel.breaks, transform)
+    if len(breaks) > 1:
         breaks = np.unique(breaks)
         steps = min(1 + _BETWEEN_BREAKS // len(breaks), 8)
         breaks = np.append(np.linspace(breaks[:-1], breaks[1:], steps, endpoint=False), breaks[-1])
@@ -111,17 +117,20 @@ def _scan(kernel: Kernel, transform: Transform, width: float) -> Array:
 
 def _in_t(values: Sequence[float] | Array, transform: Transform) -> Array:
     x = np.asarray(values, float)
-    if not (x := x[(transform.lower < x) & (x < transform.upper)]).size:
+    x = x[(transform.lower < x) & (x < transform.upper)]
+    if not x.size:
         return x
     t = transform.inverse(Points.of(x))
     return np.asarray(t[np.abs(t) < END])
 
 
-def _around(peaks: Peak, rungs: Array) -> Array:
+def _around(peaks: Peak, distances: Array) -> Array:
     """Edges out from each peak, as far as the next one."""
     order = peaks.x.argsort()
-    edges, limits = peaks.edges(rungs)[order], np.concatenate([[-END], peaks.x[order], [END]])
-    return np.append(peaks.x, edges[(limits[:-2, None] < edges) & (edges < limits[2:, None])])
+    edges = peaks.edges(distances)[order]
+    previous = np.append(-END, peaks.x[order][:-1])[:, None]
+    following = np.append(peaks.x[order][1:], END)[:, None]
+    return np.append(peaks.x, edges[(previous < edges) & (edges < following)])
 
 
 def _decay(scan: Array, heights: Array, name: str, ends: tuple[float, float]) -> Array:

@@ -62,7 +62,7 @@ class Arms(Compared, Marginals, Result):
         return self._distributions if isinstance(self._distributions, LogConcave) else None
 
 
-class Face(Arms):
+class FaceOfDice(Arms):
     """The probability of one face in each of several dice. It compares them as it would coins."""
 
     def __init__(self, dice: Dice, distributions: Batch, position: int) -> None:

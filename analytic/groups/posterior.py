@@ -23,7 +23,7 @@ from ..distributions import Distribution, RoundedDraws
 from ..distributions.log_concave import LogConcave
 from ..ordering.batch import Batch, modes, select
 from ..posterior import Coordinate, Posterior, Values, posterior_of
-from .arms import Face
+from .arms import FaceOfDice
 from .compared import Compared
 from .dice import UnpooledDicePosterior
 from .experiment import Experiment
@@ -142,7 +142,7 @@ class GroupsPosterior(Compared, Posterior):
         )
         return cast(CountsPosterior, own)
 
-    def face(self, name: Any) -> Face:
+    def face(self, name: Any) -> FaceOfDice:
         """One face of dice in each group, with `p_best`, `difference`, `p_order` and the rest.
 
         Examples
@@ -339,11 +339,11 @@ class GroupsPosterior(Compared, Posterior):
         return self.marginals
 
     @cached_property
-    def _faces(self) -> list[Face]:
+    def _faces(self) -> list[FaceOfDice]:
         groups, faces = self._shape_of_one
         scalars = np.arange(groups * faces).reshape(groups, faces)
         each = (select(self._distributions, column) for column in scalars.T)
-        return [Face(self.problem, batch, position) for position, batch in enumerate(each)]
+        return [FaceOfDice(self.problem, batch, position) for position, batch in enumerate(each)]
 
     @property
     def _shape_of_one(self) -> tuple[int, ...]:

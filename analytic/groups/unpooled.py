@@ -22,7 +22,7 @@ from ..posterior import Posterior, Values, posterior_of
 from .likelihoods import likelihood_of
 
 STRIDE = 7
-"""How many probes each group runs ahead of the one before."""
+"""How many probes each group runs ahead of the one before. It is prime to their number."""
 _LEVELS = ndtr(np.linspace(-5.5, 5.5, 23))
 """The quantiles at which each group is probed: every half sd, out to 5.5."""
 _ANYWHERE = 12
@@ -109,8 +109,8 @@ class UnpooledPosterior(Posterior):
         return select(self._solutions, np.asarray(indices, int))
 
     def pointwise_loo(self) -> tuple[Array, Array] | None:
-        if isinstance(prior := self._conjugate_prior, Beta):
-            scores = coin.loo_scores(prior, *self.likelihood.data.T)
+        if isinstance(self._conjugate_prior, Beta):
+            scores = coin.loo_scores(self._conjugate_prior, *self.likelihood.data.T)
         elif self.member(0).pointwise_loo() is None:
             return None
         else:
@@ -127,17 +127,20 @@ class UnpooledPosterior(Posterior):
 
     def probes(self) -> Values:
         """The groups move across their posteriors out of step; then one at a time goes anywhere."""
-        groups, upper = np.arange(len(self.names)), self.problem.parameters[0].support.upper
-        turns = (np.arange(len(_LEVELS))[:, None] + STRIDE * groups) % len(_LEVELS)
+        groups = np.arange(len(self.names))
+        upper = self.problem.parameters[0].support.upper
+        levels = (np.arange(len(_LEVELS))[:, None] + STRIDE * groups) % len(_LEVELS)
         kinds, kind = self._distinct
-        rows = [np.hstack([_inner_quantiles(block) for block in blocks(kinds)])[turns, kind]]
+        quantiles = np.hstack([_inner_quantiles(block) for block in blocks(kinds)])
+        rows = [quantiles[levels, kind]]
+        typical = rows[0][len(_LEVELS) // 2]
         for j in {0, len(groups) - 1}:
             (d,) = members(self.batch([j]))
             own = probes_of(d, upper)
             beyond = [*own[own < d.lower][-1:], *own[own > d.upper][:1]]
             spread = own[np.linspace(0, len(own) - 1, _ANYWHERE).astype(int)]
             chosen = np.unique([*spread, *beyond, *d.atoms()[0][:_ANYWHERE]])
-            rows.append(np.where(groups == j, chosen[:, None], rows[0][len(_LEVELS) // 2]))
+            rows.append(np.where(groups == j, chosen[:, None], typical))
         return {self._variable: np.vstack(rows)}
 
     def log_density(self, values: Values) -> Array:
@@ -175,7 +178,10 @@ class UnpooledPosterior(Posterior):
         return kinds, kind
 
     def _once_each(self, question: Callable[[Any], Any], *shape: int) -> Array:
-        """An answer of this shape for each scalar, asked once of those that are alike."""
+        """An answer of this shape for each scalar, asked once of those that are alike.
+
+        Many small groups have few distinct counts: 30,000 of them take a fifth of the time.
+        """
         kinds, kind = self._distinct
         answers = np.array([question(block) for block in blocks(kinds)], float)
         return np.asarray(answers.reshape(-1, *shape)[kind])
@@ -183,7 +189,8 @@ class UnpooledPosterior(Posterior):
     @cached_property
     def _solutions(self) -> Batch:
         """Every group's distribution, even one that has only an improper prior."""
-        if (prior := self._conjugate_prior) is not None:
+        prior = self._conjugate_prior
+        if prior is not None:
             # Heads and tails add to a Beta's parameters, as events and exposure do to a Gamma's.
             first, second = self.likelihood.data.T
             return type(prior)(prior.alpha + first, prior.beta + second)  # type: ignore[no-any-return]
@@ -212,7 +219,8 @@ class UnpooledPosterior(Posterior):
         if not all(isinstance(prior, LogConcave) for prior in priors):
             return None
         parameters = np.array([(prior.alpha, prior.beta) for prior in priors])
-        return type(priors[0])(*(parameters[which].T if len(priors) > 1 else parameters[0]))
+        alpha, beta = parameters[which].T if len(priors) > 1 else parameters[0]
+        return type(priors[0])(alpha, beta)
 
     @cached_property
     def _members(self) -> list[Any]:
@@ -221,7 +229,8 @@ class UnpooledPosterior(Posterior):
     def member(self, index: int) -> Any:
         """One group's own posterior. Groups with the same prior and data share it."""
         prior, data = self._priors[1][index], self.likelihood.data[index]
-        if (key := (prior, data.tobytes())) not in self._solved:
+        key = (prior, data.tobytes())
+        if key not in self._solved:
             self._solved[key] = self._templates[prior].given(data)
         return self._solved[key]
 

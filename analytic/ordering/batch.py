@@ -31,6 +31,7 @@ def select(batch: Batch, indices: Array) -> Batch:
 
 def distinct(batch: Batch) -> tuple[Batch, Array, Array]:
     """The distinct distributions, where each first stands, and which of them each one is."""
+    # A complex number holds both parameters, and sorts far faster than a row of two.
     keys = batch.alpha + 1j * batch.beta if isinstance(batch, LogConcave) else [*map(id, batch)]
     _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
     return select(batch, first), first, kind

@@ -1,9 +1,10 @@
-"""Which of several independent quantities is the highest.
+"""Which of several independent quantities is the highest, by adaptive quadrature.
 
     P(j is highest) = ∫ f_j(x) Π_(k≠j) F_k(x) dx
 
 The integrands add up to the density of the maximum. Quadrature resolves that one function, and
-its nodes then serve for every j and for the expected maximum.
+its nodes then serve for every j and for the expected maximum. For the lowest, 1 − F takes the
+place of F. The integral runs over t, the logit or the logarithm of x.
 """
 
 import math
@@ -12,32 +13,24 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
-from ..distributions import Distribution
-from ..distributions.log_concave import LogConcave
+from ..distributions import Distribution, LogConcave
 from ..numerics import Panels, Points, Transform, integrate
 from ..numerics.panels import WEIGHTS
 from ..numerics.special import log, log_probability
-from .batch import (
-    BENDS,
-    Batch,
-    blocks,
-    common_line,
-    distinct,
-    landmarks,
-    log_line_density,
-    select,
-)
+from .batch import BENDS, Batch, blocks, common_line, distinct, landmarks, log_line_density, select
 
 ACCURACY = 1e-8
 """The chances are refused unless they add up to 1 this closely."""
 
 _TOLERANCE = 1e-11
-_FIRST_CUTS = 0, 0.3, 0.47, 0.62, 0.79, 1
-"""Shares of the range. On these panels, the maximum of a few bells needs no second round."""
-_SHORT = 16
-"""Over a range of logits or logs no longer than this, those panels also resolve x itself."""
-_LOG_NEGLIGIBLE = -700
-"""A floor under log F, so that a CDF of 0 can be divided out of the product again."""
+"""Of each panel, so that a thousand of them are within `ACCURACY`."""
+_FIRST_CUTS = (0, 0.3, 0.47, 0.62, 0.79, 1)
+"""Shares of the range. On these panels, the maximum of a few normals needs no refinement."""
+_SHORT_RANGE = 16
+"""Over a range of t no longer than this, those panels also resolve x itself, as the expected
+maximum needs. The map from t to x bends on a scale of 1, and a panel has 25 nodes."""
+_LOG_FLOOR = -700
+"""A floor under log F, just short of underflow, so that a CDF of 0 can be divided out again."""
 _VALUES_AT_A_TIME = 500_000
 """This bounds the memory, however many distributions there are."""
 
@@ -67,67 +60,94 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     >>> print(chances.round(4), round(highest, 4))
     [0.1667 0.8333] 0.7
     """
-    batch, _, kind = distinct(batch)
-    copies = np.bincount(kind).astype(float)
-    line, sign = common_line(blocks(batch)), -1 if lowest else 1
-    ends = sign * np.column_stack([line.inverse(d.extent()) for d in blocks(batch)])
-    start, best = ends.min(axis=0).max(), ends.max(axis=0)
-    contends = np.flatnonzero(best >= start)
-    rivals, counts, best = select(batch, contends), copies[contends], best[contends]
+    kinds, _, kind_of_each = distinct(batch)
+    copies = np.bincount(kind_of_each).astype(float)
+    rivals = _Rivals(kinds, lowest)
+    rival_copies = copies[rivals.indices]
 
-    def curves(t: Array, _: Array) -> tuple[Array, Array]:
-        if not isinstance(rivals, LogConcave):
-            log_cdf, log_pdf = np.stack([_log_curves(d, line(t), line, lowest) for d in rivals], -1)
-            return log_cdf, log_pdf
-        # Of many rivals, most are soon left behind for certain, and need no more work.
-        point, rival = np.nonzero(sign * t[:, None] <= best)
-        both = np.full((2, len(t), len(best)), [[[0]], [[-np.inf]]])
-        both[:, point, rival] = _log_curves(rivals[rival], line(t[point]), line, lowest)
-        return both[0], both[1]
+    wins, expected = _at_point_masses(blocks(rivals.batch), rival_copies, lowest)
+    if any(d.densities() for d in blocks(rivals.batch)):
+        more_wins, panels = _integrate_wins(rivals.log_curves, rivals.edges(), rival_copies)
+        wins = wins + more_wins
+        x_times_density = rivals.line.from_nearest_end(panels.nodes).value * np.exp(
+            panels.log_values
+        )
+        expected += (panels.right - panels.left) / 2 @ (x_times_density @ WEIGHTS)
 
-    if isinstance(rivals, LogConcave):
-        wins, expected, edges = np.zeros(len(counts)), 0.0, _smooth_edges(start, best)
-    else:
-        wins, expected = _at_point_masses(rivals, counts, lowest)
-        marks = np.concatenate([best, *(sign * line.inverse(landmarks(d)) for d in rivals)])
-        edges = _every_edge(start, marks)
-    if any(d.densities() for d in blocks(rivals)):
-        more, panels = _integrate_wins(curves, sign * edges, counts)
-        moments = (np.exp(panels.log_values) * line.from_nearest_end(panels.nodes).value) @ WEIGHTS
-        wins, expected = wins + more, expected + (panels.right - panels.left) / 2 @ moments
-    if not (error := abs(wins @ counts - 1)) < ACCURACY:
+    total = wins @ rival_copies
+    if not abs(total - 1) < ACCURACY:
         raise NoExactAnswer(
-            f"the chances of being best cannot be integrated to {ACCURACY:g} (error {error:.1g}): "
-            "a posterior is too narrow or too rough. Estimate them from rvs()."
+            f"the chances of being best cannot be integrated to {ACCURACY:g} (error "
+            f"{abs(total - 1):.1g}): a posterior is too narrow or too rough. Estimate them from "
+            "rvs()."
         )
     chances = np.zeros(len(copies))
-    chances[contends] = wins / (wins @ counts)
-    return chances[kind], float(expected / (wins @ counts))
+    chances[rivals.indices] = wins / total
+    return chances[kind_of_each], float(expected / total)
 
 
-def _log_curves(d: Distribution, x: Points, line: Transform, lowest: bool) -> Array:
-    """The log probability of being beaten by each point, and the log density there."""
-    tails = d.tails(x)
-    return np.array(
-        [log_probability(tails[lowest], tails[not lowest]), log_line_density(d, x, line)]
-    )
+class _Rivals:
+    """The quantities that have any chance of being the best.
+
+    Their ranges are held as merits, which are t, or −t if the lowest is the best.
+    """
+
+    def __init__(self, batch: Batch, lowest: bool) -> None:
+        self.line, self._lowest = common_line(blocks(batch)), lowest
+        self._sign = -1 if lowest else 1
+        ranges = [self._merit(d.extent()) for d in blocks(batch)]
+        worst, best = np.sort(np.column_stack(ranges), axis=0)
+        self._floor = worst.max()
+        """Some quantity is sure to reach this merit."""
+        self.indices = np.flatnonzero(best >= self._floor)
+        self.batch = select(batch, self.indices)
+        self._ceilings = best[self.indices]
+        """No rival passes its own."""
+
+    def log_curves(self, t: Array, _: Array) -> tuple[Array, Array]:
+        """The log probability that t beats each rival, and that rival's log density at t."""
+        log_beaten = np.zeros((len(t), len(self.indices)))
+        log_density = np.full(log_beaten.shape, -np.inf)
+        if isinstance(self.batch, LogConcave):
+            # Most of many rivals are soon beaten for certain. Leaving those out halves the time.
+            point, rival = np.nonzero(self._sign * t[:, None] <= self._ceilings)
+            found = _log_curves(self.batch[rival], t[point], self.line, self._lowest)
+            log_beaten[point, rival], log_density[point, rival] = found
+        else:
+            for rival, d in enumerate(self.batch):
+                found = _log_curves(d, t, self.line, self._lowest)
+                log_beaten[:, rival], log_density[:, rival] = found
+        return log_beaten, log_density
+
+    def edges(self) -> Array:
+        """The values of t at which the first panels end."""
+        if isinstance(self.batch, LogConcave):
+            return self._sign * self._edges_by_scale()
+        merits = np.concatenate([self._ceilings, *(self._merit(landmarks(d)) for d in self.batch)])
+        merits = merits[np.isfinite(merits)]
+        low, high = max(self._floor, merits.min()), max(self._floor, merits.max())
+        return np.asarray(self._sign * np.append(merits, BENDS).clip(low, high))
+
+    def _edges_by_scale(self) -> Array:
+        """Every Beta or Gamma begins by the floor, so one edge for each factor of 4 will do."""
+        reaches = self._ceilings[self._ceilings > self._floor] - self._floor
+        longest = reaches.max()
+        powers = {math.floor(math.log(ratio, 4)) for ratio in longest / reaches}
+        shares = [*_FIRST_CUTS, *(4.0**-power for power in powers if power > 1)]
+        edges = self._floor + longest * np.array(shares)
+        if longest <= _SHORT_RANGE:
+            return np.asarray(edges)
+        return np.append(edges, BENDS.clip(self._floor, self._floor + longest))
+
+    def _merit(self, x: Points) -> Array:
+        return self._sign * self.line.inverse(x)
 
 
-def _smooth_edges(start: float, ends: Array) -> Array:
-    """Panels for Betas or Gammas, which all begin by `start`: one edge of each size will do."""
-    longest = ends.max() - start
-    sizes = {math.floor(math.log(size, 4)) for size in longest / (ends[ends > start] - start)}
-    shares = np.array([*_FIRST_CUTS, *(4.0**-size for size in sizes if size > 1)])
-    edges = start + longest * shares
-    return np.append(edges, BENDS.clip(start, start + longest)) if longest > _SHORT else edges
-
-
-def _every_edge(start: float, marks: Array) -> Array:
-    """Panels from `start` on, for any rivals, whose CDFs are smooth between the `marks`."""
-    marks = marks[np.isfinite(marks)]
-    if not marks.size:
-        return marks
-    return np.append(marks, BENDS).clip(max(start, marks.min()), max(start, marks.max()))
+def _log_curves(d: Distribution, t: Array, line: Transform, lowest: bool) -> tuple[Array, Array]:
+    x = line(t)
+    below, above = d.tails(x)
+    log_beaten = log_probability(above, below) if lowest else log_probability(below, above)
+    return log_beaten, log_line_density(d, x, line)
 
 
 def _at_point_masses(
@@ -140,35 +160,41 @@ def _at_point_masses(
     values = np.unique(np.concatenate([d.atoms()[0] for d in parts]))
     if not values.size:
         return np.zeros(len(copies)), 0.0
-    tied = np.zeros((len(values), len(parts)))
+    tied, beaten = np.zeros((2, len(values), len(parts)))
     for column, d in enumerate(parts):
-        tied[np.searchsorted(values, d.atoms()[0]), column] = d.atoms()[1]
-    tails = np.column_stack([d.tails(Points.of(values))[lowest] for d in parts])
-    beaten = tails if lowest else np.maximum(tails - tied, 0)
+        own_values, masses = d.atoms()
+        tied[np.searchsorted(values, own_values), column] = masses
+        at_most, above = d.tails(Points.of(values))
+        beaten[:, column] = above if lowest else np.maximum(at_most - tied[:, column], 0)
 
-    def curves(lot: Array, point: Array) -> tuple[Array, Array]:
+    def log_curves(lot: Array, point: Array) -> tuple[Array, Array]:
         return log(beaten[point] + lot[:, None] * tied[point]), log(tied[point])
 
-    wins, panels = _integrate_wins(curves, np.tile([0.0, 1.0], (len(values), 1)), copies)
+    unit_intervals = np.tile([0.0, 1.0], (len(values), 1))
+    wins, panels = _integrate_wins(log_curves, unit_intervals, copies)
     return wins, float(np.exp(panels.log_integrals()) @ values)
 
 
-def _integrate_wins(curves: Curves, edges: Array, copies: Array) -> tuple[Array, Panels]:
+def _integrate_wins(log_curves: Curves, edges: Array, copies: Array) -> tuple[Array, Panels]:
     """∫ f_j Π_(k≠j) F_k for each j, over all rows of `edges`; and the density of the maximum."""
-    wins: dict[tuple[int, float], Array] = {}
+    # Quadrature returns only the sum over j, so each j's part of every panel is set aside here.
+    # A panel is known by its row and its first inner node.
+    parts_by_panel: dict[tuple[int, float], Array] = {}
+    panels_at_a_time = max(_VALUES_AT_A_TIME // (len(WEIGHTS) * len(copies)), 1)
 
-    def log_total(x: Array, row: Array) -> Array:
-        totals, step = [], max(_VALUES_AT_A_TIME // (len(WEIGHTS) * len(copies)), 1)
-        for first in range(0, len(x), step):
-            nodes, rows = x[first : first + step], row[first : first + step, 0]
-            log_cdf, log_pdf = curves(nodes.ravel(), rows.repeat(len(WEIGHTS)))
-            log_cdf = np.maximum(log_cdf, _LOG_NEGLIGIBLE)
-            f = np.exp(log_pdf - log_cdf + (log_cdf @ copies)[:, None]).reshape(*nodes.shape, -1)
-            # Any of these panels may be a final one. Its first inner node tells it from the rest.
-            wins.update(zip(zip(rows, nodes[:, 1], strict=True), WEIGHTS @ f, strict=True))
-            totals.append(f @ copies)
-        return log(np.concatenate(totals))
+    def density_of_maximum(nodes: Array, rows: Array) -> Array:
+        log_cdf, log_pdf = log_curves(nodes.ravel(), rows.repeat(len(WEIGHTS)))
+        log_cdf = np.maximum(log_cdf, _LOG_FLOOR)
+        log_others = (log_cdf @ copies)[:, None] - log_cdf
+        integrands = np.exp(log_pdf + log_others).reshape(*nodes.shape, -1)
+        keys = zip(rows, nodes[:, 1], strict=True)
+        parts_by_panel.update(zip(keys, WEIGHTS @ integrands, strict=True))
+        return np.asarray(integrands @ copies)
 
-    panels = integrate(log_total, edges, tolerance=_TOLERANCE, log_floor=0)
-    final = [wins[key] for key in zip(panels.row, panels.nodes[:, 1], strict=True)]
+    def log_f(nodes: Array, rows: Array) -> Array:
+        runs = [slice(i, i + panels_at_a_time) for i in range(0, len(nodes), panels_at_a_time)]
+        return log(np.concatenate([density_of_maximum(nodes[run], rows[run, 0]) for run in runs]))
+
+    panels = integrate(log_f, edges, tolerance=_TOLERANCE, log_floor=0)
+    final = [parts_by_panel[key] for key in zip(panels.row, panels.nodes[:, 1], strict=True)]
     return (panels.right - panels.left) / 2 @ final, panels

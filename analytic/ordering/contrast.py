@@ -1,12 +1,17 @@
-"""The distribution of a difference, a lift, a ratio or an odds ratio."""
+"""The distribution of a difference, a lift, a ratio or an odds ratio.
+
+Each of the two rates may be on a point mass or within a density, so a tail is a sum of three parts:
+both on point masses (a sum over pairs), one on a point mass (the other's CDF, shifted), and neither
+(a convolution, which `gap` integrates).
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import ndtri
 
 from ...display import Block, Result, Table, Unit, interval, number, percent, plain
 from ...problems import Array, NoExactAnswer
@@ -14,11 +19,12 @@ from ...problems.caching import cached_property
 from ..distributions import Distribution, Interval, Mixture, PointMasses, equal_tails
 from ..distributions.base import ROUNDING, Seed, Size, Values
 from ..distributions.log_concave import LogConcave
-from ..numerics import Points, find_root
+from ..numerics import Points
 from ..numerics.special import log
 from .batch import Batch, distinct, members
-from .gap import Gap, Guess, approximate, improved, quantile_gaps
+from .gap import Gap, approximate, quantile_gaps
 from .measures import Measure
+from .shortest import shortest_interval
 
 MAX_PAIRS = 4_000_000
 """The most pairs of point masses."""
@@ -26,11 +32,15 @@ MAX_PAIRS = 4_000_000
 _LOG_FAR = -25
 """A smaller tail is found again, to the same relative accuracy as a large one."""
 _NO_MASS = 1e-30
-"""A point mass lighter than this is left out of the pairs."""
-_SHARES = np.array([-20.0, -9, -4, -2, -0.7, 0, 0.7, 2, 4, 9, 20])
-"""Logits of the share, of the mass that an interval leaves out, that lies on its left."""
+"""A point mass lighter than this is left out of the pairs: all of them add under 1e-23."""
 _HEAVIEST = 200
 """Of point masses beside a density, only this many are looked at one by one."""
+
+
+class _HeavyAtoms(NamedTuple):
+    values: Array
+    mass_below: Array
+    masses: Array
 
 
 class UndefinedContrast(ValueError):
@@ -76,10 +86,8 @@ class Contrast(Result, Distribution):
         self.name, self.formula, self.null = measure.name, measure.formula, measure.null
         self.baseline, self.other, self.unit = baseline, other, measure.unit(unit)
         self._measure, self._a, self._b = measure, a, b
-        for name, d, allowed in ((baseline, a, ()), (other, b, (-np.inf,))):
-            for value in d.atoms()[0][[0, -1]] if d.atoms()[0].size else ():
-                if np.isinf(g := measure.scale(Points.of(value))) and g not in allowed:
-                    raise UndefinedContrast(f"the rate of {name!r} may be exactly {value:g}")
+        _refuse_infinite_scale(measure, baseline, a, allow_zero=False)
+        _refuse_infinite_scale(measure, other, b, allow_zero=True)
         ends = measure.between(np.array([a.upper, a.lower]), np.array(b.support(), float))
         self.lower, self.upper = ends.tolist()
 
@@ -96,7 +104,8 @@ class Contrast(Result, Distribution):
         result = log(self._tail(x.value, upper))
         far = (result < _LOG_FAR) & (self.lower < x.value) & (x.value < self.upper)
         if self._gap and far.any():
-            (weight, gap), u = self._gap, self._measure.gap(x.value[far])
+            weight, gap = self._gap
+            u = self._measure.gap(x.value[far])
             sides = np.full(len(u), upper)
             rest = self._tail_beside_atoms(u, sides) + self._atom_tails(x.value[far], sides)
             result[far] = np.logaddexp(log(rest), log(weight) + gap.log_far_tail(u, upper))
@@ -108,7 +117,9 @@ class Contrast(Result, Distribution):
         for masses, part, moved, _ in self._beside_atoms(u[inside]):
             density[inside] += np.exp(self._measure.log_density(part, moved)) @ masses
         if self._gap:
-            density[inside] += self._gap[0] * self._gap[1].density(u[inside])
+            weight, gap = self._gap
+            density[inside] += weight * gap.density(u[inside])
+        # A ratio is exp(u), whose Jacobian divides the density of the gap.
         return log(density) - np.where(inside & self._measure.relative, u, 0)
 
     def quantile(self, tail: Array, upper: Array) -> Points:
@@ -120,44 +131,15 @@ class Contrast(Result, Distribution):
         for value, below, mass in zip(*self._heavy_atoms, strict=True):
             result[(below < levels) & (levels <= (below + mass) * (1 + ROUNDING))] = value
         rest, bounds = np.isnan(result), self._measure.gap(np.array(self.support()))
-        u = quantile_gaps(self._tail_of_gap, self._guess, z[rest], bounds)
+        guess = partial(approximate, self._measure, self._a, self._b)
+        u = quantile_gaps(self._tail_of_gap, guess, z[rest], bounds)
         result[rest] = self._measure.of_gap(u)
         return Points.of(result.reshape(tail.shape))
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         """The shortest interval that holds `mass`, in a list."""
-
-        def ends(shares: Array) -> Values:
-            left = (1 - mass) * expit(shares)
-            return self.ppf(np.stack([left, np.where(shares < np.inf, left + mass, 1).clip(0, 1)]))
-
-        def shortness(pairs: Array) -> Array:
-            with np.errstate(invalid="ignore"):
-                return -log(np.nan_to_num(pairs[1] - pairs[0], nan=1e308).clip(1e-300))
-
-        def imbalance(share: Array, _: Array) -> Array:
-            low, high = self.logpdf(ends(share))
-            with np.errstate(invalid="ignore"):
-                return np.asarray(np.nan_to_num(low - high))
-
-        tried = ends(np.concatenate([[-np.inf, np.inf], _SHARES]))
-        heights = shortness(tried)
-        if self.densities() and heights[2:].max() > heights[:2].max() + self.resolution:
-            # Near the best of those, the shortest interval has ends of equal density.
-            best = heights[2:].argmax()
-            around = _SHARES[np.clip([[best - 1], [best + 1], [best]], 0, len(_SHARES) - 1)]
-            z = -ndtri((1 - mass) / 2)
-            slope = z * (1 - mass) * np.exp(z * z / 2) * np.sqrt(np.pi / 2)  # were it normal
-            share = find_root(imbalance, *around, ftol=1e-4, xtol=1e-7, slope=slope)
-            tried = np.hstack([ends(share), tried])
-        elif self.densities():
-            tried = tried[:, :2]
-        values, below, _ = self._heavy_atoms
-        room = below + mass <= 1 + 10 * ROUNDING
-        if room.any():
-            tried = np.hstack([tried, [values[room], self.ppf((below[room] + mass).clip(0, 1))]])
-        low, high = tried[:, shortness(tried).round(12).argmax()].tolist()
-        return [(low, high)]
+        atoms = self._heavy_atoms
+        return [shortest_interval(self, mass, atoms.values, atoms.mass_below)]
 
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Values:
         rng = np.random.default_rng(random_seed)
@@ -191,8 +173,9 @@ class Contrast(Result, Distribution):
         return [title, Table((self.formula, ""), rows, labels=2)]
 
     def _tail(self, x: Array, upper: bool) -> Array:
-        total = np.array((x >= self.upper) != upper, float)
-        if (inside := (self.lower <= x) & (x < self.upper)).any():
+        total = np.array(x < self.upper if upper else x >= self.upper, float)
+        inside = (self.lower <= x) & (x < self.upper)
+        if inside.any():
             u = self._measure.gap(x[inside]).clip(-1e300, 1e300)
             sides = np.full(len(u), upper)
             total[inside] = self._continuous_tail(u, sides) + self._atom_tails(x[inside], sides)
@@ -201,36 +184,37 @@ class Contrast(Result, Distribution):
     def _tail_of_gap(self, u: Array, upper: Array, _: Array) -> Array:
         return self._continuous_tail(u, upper) + self._atom_tails(self._measure.of_gap(u), upper)
 
-    @cached_property
-    def _guess(self) -> Guess:
-        rough = partial(approximate, self._measure, self._a, self._b)
-        return rough if self._atoms[0].size else improved(rough, self._tail_of_gap)
-
     def _continuous_tail(self, u: Array, upper: Array) -> Array:
         """The part of each tail that lies on none of the contrast's own point masses."""
         total = self._tail_beside_atoms(u, upper)
         if self._gap:
-            total += self._gap[0] * self._gap[1].tail(u, upper, np.zeros(len(u), int))
+            weight, gap = self._gap
+            total += weight * gap.tail(u, upper, np.zeros(len(u), int))
         return total
 
     def _tail_beside_atoms(self, u: Array, upper: Array) -> Array:
         total = np.zeros(len(u))
         for masses, part, moved, sign in self._beside_atoms(u):
-            total += np.where(upper[:, None], *part.tails(moved)[::-sign]) @ masses
+            below, above = part.tails(moved)
+            # The gap is high where B is high, or where A is low.
+            wants_above = upper if sign > 0 else ~upper
+            total += np.where(wants_above[:, None], above, below) @ masses
         return total
 
     def _beside_atoms(self, u: Array) -> Iterator[tuple[Array, Distribution, Points, int]]:
         """Each density of one rate, with the other's point masses and where each gap takes them."""
         for fixed, free, sign in ((self._a, self._b, 1), (self._b, self._a, -1)):
             values, masses = _held_atoms(fixed)
-            if (kept := np.isfinite(self._measure.scale(Points.of(values)))).any():
+            kept = np.isfinite(self._measure.scale(Points.of(values)))
+            if kept.any():
                 moved = self._measure.shift(Points.of(values[kept]), sign * u[:, None])
                 for weight, part in free.densities():
                     yield weight * masses[kept], part, moved, sign
 
     def _atom_tails(self, x: Array, upper: Array) -> Array:
         values, masses = self._atoms
-        below, above = np.append(0, masses.cumsum()), np.append(masses[::-1].cumsum()[::-1], 0)
+        below = np.append(0, masses.cumsum())
+        above = np.append(masses[::-1].cumsum()[::-1], 0)
         passed = np.searchsorted(values, x, side="right")
         return np.where(upper, above[passed], below[passed])
 
@@ -239,29 +223,44 @@ class Contrast(Result, Distribution):
         """The probability that neither is on a point mass, and their gap in that case."""
         if not (self._a.densities() and self._b.densities()):
             return None
-        (v, a), (w, b) = _continuous(self._a), _continuous(self._b)
-        return v * w, Gap(self._measure, a, b)
+        weight_a, a = _continuous(self._a)
+        weight_b, b = _continuous(self._b)
+        return weight_a * weight_b, Gap(self._measure, a, b)
 
     @cached_property
     def _atoms(self) -> tuple[Array, Array]:
-        (a, v), (b, w) = _held_atoms(self._a), _held_atoms(self._b)
+        """The contrast's own point masses: their values in order, and their masses."""
+        a, masses_a = _held_atoms(self._a)
+        b, masses_b = _held_atoms(self._b)
         if a.size * b.size > MAX_PAIRS:
             raise NoExactAnswer(
                 f"{a.size * b.size:,} pairs of point masses are past the limit of {MAX_PAIRS:,}"
             )
-        values, masses = self._measure.between(a[:, None], b).ravel(), np.outer(v, w).ravel()
+        values = self._measure.between(a[:, None], b).ravel()
+        masses = np.outer(masses_a, masses_b).ravel()
         if self._measure.relative and 0 in b:  # a ratio of 0 is a point mass whatever A is
-            spread = sum(weight for weight, _ in self._a.densities())
-            values, masses = np.append(values, self.null - 1), np.append(masses, w[0] * spread)
+            continuous_a = sum(weight for weight, _ in self._a.densities())
+            values = np.append(values, self.null - 1)
+            masses = np.append(masses, masses_b[0] * continuous_a)
         values, index = np.unique(values, return_inverse=True)
         return values, np.bincount(index, masses).astype(float)
 
     @cached_property
-    def _heavy_atoms(self) -> tuple[Array, Array, Array]:
+    def _heavy_atoms(self) -> _HeavyAtoms:
         """The heaviest point masses: their values, the mass below each, and its own."""
         values, masses = self._atoms
         heavy = np.argsort(-masses)[: _HEAVIEST if self.densities() else None]
-        return values[heavy], self._tail(values[heavy], False) - masses[heavy], masses[heavy]
+        values, masses = values[heavy], masses[heavy]
+        return _HeavyAtoms(values, self._tail(values, upper=False) - masses, masses)
+
+
+def _refuse_infinite_scale(measure: Measure, name: str, d: Distribution, allow_zero: bool) -> None:
+    """Refuse a point mass where a ratio has no value. A numerator of 0 does no harm."""
+    values = d.atoms()[0]
+    scales = measure.scale(Points.of(values))
+    undefined = scales == np.inf if allow_zero else np.isinf(scales)
+    if undefined.any():
+        raise UndefinedContrast(f"the rate of {name!r} may be exactly {values[undefined][0]:g}")
 
 
 def _held_atoms(d: Distribution) -> tuple[Array, Array]:
@@ -284,12 +283,13 @@ def contrast_columns(
     mass: float,
 ) -> Array:
     """Five rows: the mean, median and equal-tailed interval of each contrast, and P(B > A)."""
-    (others, first, kind), levels = distinct(batch), np.append(0.5, equal_tails(mass))
+    others, first, kind = distinct(batch)
+    levels = np.append(0.5, equal_tails(mass))
     if not isinstance(others, LogConcave) or a.atoms()[0].size:
         pairs = zip(first, members(others), strict=True)
         each = [Contrast(measure, baseline, names[j], a, b) for j, b in pairs]
         return np.array([[c.mean(), *c.ppf(levels), c.sf(c.null)] for c in each]).T[:, kind]
-    gap, (count,) = Gap(measure, a, others), others.shape
+    gap, count = Gap(measure, a, others), len(first)
     guess = partial(approximate, measure, a, others)
     u = quantile_gaps(gap.tail, guess, ndtri(levels), np.array([-np.inf, np.inf]))
     higher = gap.tail(np.zeros(count), np.ones(count, bool), np.arange(count)).clip(0, 1)

@@ -1,19 +1,18 @@
-"""The gap U = g(B) − g(A) between two independent quantities that have densities.
+"""The gap U = g(B) − g(A) between two independent quantities that have densities: a convolution.
 
-P(U ≤ u) = ∫ f_A(x) F_B(g⁻¹(g(x) + u)) dx
+    P(U ≤ u) = ∫ f_A(x) F_B(g⁻¹(g(x) + u)) dx
+
+Its quantiles come from the secant method on the normal score Φ⁻¹(P(U ≤ u)).
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
-from numpy.polynomial.chebyshev import Chebyshev, chebpts2
 from scipy.special import log_expit, ndtri
 
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
-from ..distributions import REACH, Distribution
-from ..distributions.survey import END
+from ..distributions import END, REACH, Distribution
 from ..numerics import Points, find_root, integrate, integrate_line, ladder
 from ..numerics.special import log
 from .batch import BENDS, common_line, landmarks, log_line_density
@@ -23,19 +22,15 @@ ACCURACY = 1e-8
 """A probability with a larger absolute error is refused."""
 
 _TOLERANCE = 1e-9
+"""Of each panel, which leaves the sum of the few that hold the mass within `ACCURACY`."""
 _LOG_FLOOR = -30
 """A tail below this is found only to the `_TOLERANCE` of one of this size."""
 _LAST_MISS = 1e-7
 """In normal scores. One more secant step from there leaves an error under 1e-10."""
 _STEP = 0.01
 """The change of score over which the slope of a guess is taken."""
-_DEGREE = 16
-_TABULATED = 5.5 * chebpts2(_DEGREE + 5)
-"""Normal scores near which the true ones are tabulated, for a series of that degree."""
-_SMOOTH = 1e-4
-"""A series whose last terms are under this share of its slope guesses better than a normal."""
-_OWN_SCORES = -REACH, -3.5, 0, 3.5, REACH
-"""Where A's panels end. Between these, a bell needs no second round of quadrature."""
+_OWN_SCORES = (-REACH, -3.5, 0, 3.5, REACH)
+"""Where A's panels end. Between these, a normal density needs no refinement."""
 _EDGES_AT_A_TIME = 20_000
 """This bounds the memory, however many gaps are asked about."""
 
@@ -53,8 +48,8 @@ class Gap:
         own = self._line.inverse(landmarks(a, _OWN_SCORES))
         own = own[np.isfinite(own)]
         # A small tail of U draws on A's own tails, so the range runs past them.
-        ends = np.array([own.min(), own.max()])
-        ends += (ends - self._line.inverse(a.near_scores([0]))) / 2
+        ends, median = np.array([own.min(), own.max()]), self._line.inverse(a.near_scores([0]))
+        ends += (ends - median) / 2
         self._edges = np.union1d(own, np.append(BENDS.clip(*ends), ends))
         self._marks = landmarks(b)
 
@@ -67,7 +62,8 @@ class Gap:
             return log(np.where(upper[row], above, below))
 
         tails, errors = self._expect(log_tail, u, which)
-        if not (error := (tails * errors).max(initial=0)) < ACCURACY:
+        error = (tails * errors).max(initial=0)
+        if not error < ACCURACY:
             raise NoExactAnswer(f"the integral is too rough (error {error:.1g}); use rvs()")
         return tails
 
@@ -79,9 +75,9 @@ class Gap:
             x = line(t)
             return log_line_density(self._a, x, line) + self._b.log_tail(shift(x, u[row]), upper)
 
-        with np.errstate(all="ignore"):
-            rises = line.inverse(shift(self._marks[:, None], -u)).T.clip(-END, END)
-        scan = np.hstack([np.tile(np.append(self._edges, ladder(1, END, 16)), (len(u), 1)), rises])
+        everywhere = np.tile(np.append(self._edges, ladder(1, END, 16)), (len(u), 1))
+        rises = self._where_b_rises(u, np.zeros(len(u), int)).clip(-END, END)
+        scan = np.hstack([everywhere, rises])
         return integrate_line(log_f, scan, scan, tolerance=_TOLERANCE).log_integrals()
 
     def density(self, u: Array) -> Array:
@@ -98,10 +94,9 @@ class Gap:
 
     def _density_part(self, u: Array, swapped: "Gap") -> Array:
         def log_part(x: Points, moved: Points, _: Array) -> Array:
-            own, other = (
-                line.log_jacobian(line.inverse(points))
-                for line, points in ((self._line, x), (swapped._line, moved))
-            )
+            # A line's Jacobian is smallest beside a bound, so these weights favour the nearer.
+            own = self._line.log_jacobian(self._line.inverse(x))
+            other = swapped._line.log_jacobian(swapped._line.inverse(moved))
             return np.asarray(self._measure.log_density(self._b, moved) + log_expit(other - own))
 
         return self._expect(log_part, u, np.zeros(len(u), int))[0]
@@ -110,25 +105,28 @@ class Gap:
         self, log_h: Callable[[Points, Points, Array], Array], u: Array, which: Array
     ) -> tuple[Array, Array]:
         """E[h(A, A moved by each gap)], and its relative error."""
-        line, shift, found = self._line, self._measure.shift, [np.empty((2, 0))]
-        count = max(_EDGES_AT_A_TIME // (len(self._edges) + self._marks.shape[0]), 1)
-        for first in range(0, len(u), count):
+        line, shift = self._line, self._measure.shift
+        means, errors = np.empty(len(u)), np.empty(len(u))
+        at_a_time = max(_EDGES_AT_A_TIME // (len(self._edges) + self._marks.shape[0]), 1)
+        for first in range(0, len(u), at_a_time):
+            run = slice(first, first + at_a_time)
 
             def log_f(t: Array, row: Array, first: int = first) -> Array:
                 x, row = line(t), first + row
                 return log_line_density(self._a, x, line) + log_h(x, shift(x, u[row]), row)
 
-            # Where B's CDF rises may be a small part of A's range.
-            some, marks = slice(first, first + count), self._marks
-            marks = marks[:, which[some]] if len(marks.shape) > 1 else marks[:, None]
-            with np.errstate(all="ignore"):
-                rises = line.inverse(shift(marks, -u[some])).T.clip(*self._edges[[0, -1]])
+            rises = self._where_b_rises(u[run], which[run]).clip(self._edges[0], self._edges[-1])
             edges = np.hstack([np.tile(self._edges, (len(rises), 1)), rises])
             panels = integrate(log_f, edges, tolerance=_TOLERANCE, log_floor=_LOG_FLOOR)
-            found.append(np.stack([panels.log_integrals(), panels.errors()]))
-        logs, errors = np.hstack(found)
-        with np.errstate(over="ignore"):
-            return np.exp(logs), errors
+            with np.errstate(over="ignore"):
+                means[run], errors[run] = np.exp(panels.log_integrals()), panels.errors()
+        return means, errors
+
+    def _where_b_rises(self, u: Array, which: Array) -> Array:
+        """For each gap, B's landmarks on A's line. They may span a small part of A's range."""
+        marks = self._marks[:, which] if self._b.shape else self._marks[:, None]
+        with np.errstate(all="ignore"):
+            return self._line.inverse(self._measure.shift(marks, -u)).T
 
 
 def quantile_gaps(tail: Tail, guess: Guess, z: Array, bounds: Array) -> Array:
@@ -138,56 +136,32 @@ def quantile_gaps(tail: Tail, guess: Guess, z: Array, bounds: Array) -> Array:
     method needs three or four integrals.
     """
     start, further = np.split(guess(np.append(z, z + _STEP)), 2)
-    count = start.size // max(len(z), 1)
+    b_count = start.size // max(len(z), 1)
     with np.errstate(all="ignore"):
-        slopes = (_STEP / (further - start)).ravel()
-    last = np.full((2, start.size), np.nan)
+        guessed_slopes = (_STEP / (further - start)).ravel()
+    last_gap, last_score = np.full(start.size, np.nan), np.full(start.size, np.nan)
 
     def miss(u: Array, index: Array) -> tuple[Array, Array]:
-        target = z[index // count]
-        score = _scores(tail, u, target > 0, index % count)
+        level, which_b = np.divmod(index, b_count)
+        upper = z[level] > 0
+        score = ndtri(tail(u, upper, which_b).clip(0, 1)) * np.where(upper, -1, 1)
+        is_first = np.isnan(last_gap[index])
         with np.errstate(all="ignore"):
-            secants = (score - last[1, index]) / (u - last[0, index])
-        is_first, value = np.isnan(last[0, index]), score - target
-        last[:, index] = u, score
-        # That slope may be too rough to polish a guess that is as right as the integral can tell.
-        value[is_first & (np.abs(value) <= _TOLERANCE)] = 0
-        return value, np.where(is_first, slopes[index], secants)
+            secants = (score - last_score[index]) / (u - last_gap[index])
+        last_gap[index], last_score[index] = u, score
+        error = score - z[level]
+        # A guessed slope may be too rough to polish a gap that the integral already accepts.
+        error[is_first & (np.abs(error) <= _TOLERANCE)] = 0
+        return error, np.where(is_first, guessed_slopes[index], secants)
 
     return find_root(miss, bounds[0], bounds[1], start, ftol=_LAST_MISS)
 
 
 def approximate(measure: Measure, a: Distribution, b: Distribution, z: Array) -> Array:
-    """The gaps with normal scores `z`, were g(A) and g(B) normal."""
-    of_a = measure.scale(a.near_scores(np.append(0, -z)))
+    """The gaps with normal scores `z`, were g(A) and g(B) normal: their spreads add in squares."""
+    column = (-1, *[1] * len(b.shape))  # A is one distribution, and B may be many.
+    of_a = measure.scale(a.near_scores(np.append(0, -z))).reshape(column)
     of_b = measure.scale(b.near_scores(np.append(0, z)))
-    of_a, sign = (each.reshape(-1, *[1] * (of_b.ndim - 1)) for each in (of_a, np.sign(z)))
     with np.errstate(invalid="ignore"):
         spread = np.hypot(of_a[1:] - of_a[0], of_b[1:] - of_b[0])
-        return np.asarray(of_b[0] - of_a[0] + sign * spread)
-
-
-def improved(guess: Guess, tail: Tail) -> Guess:
-    """For one B, a series through the true scores of some guesses, if they lie on a smooth curve.
-
-    One integral then ends most searches.
-    """
-    if not np.isfinite(u := guess(_TABULATED)).all():
-        return guess
-    z = _scores(tail, u, _TABULATED > 0, np.zeros(len(u), int))
-    if not (np.isfinite(z).all() and (np.diff(z) > np.diff(_TABULATED) / 4).all()):
-        return guess  # bunched scores would leave the series free to swing
-    series = Chebyshev.fit(z, u, _DEGREE)
-    is_smooth = np.abs(series.coef[-2:]).sum() < _SMOOTH * series.coef[1]
-    return partial(_from_series, series, guess) if is_smooth else guess
-
-
-def _from_series(series: Chebyshev, otherwise: Guess, z: Array) -> Array:
-    gaps = np.asarray(series(z))
-    if (beyond := z != z.clip(*series.domain)).any():
-        gaps[beyond] = otherwise(z[beyond])
-    return gaps
-
-
-def _scores(tail: Tail, u: Array, upper: Array, which: Array) -> Array:
-    return np.asarray(ndtri(tail(u, upper, which).clip(0, 1)) * np.where(upper, -1, 1))
+        return np.asarray(of_b[0] - of_a[0] + np.sign(z).reshape(column) * spread)

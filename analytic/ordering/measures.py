@@ -51,8 +51,10 @@ class Measure:
 
     def of_gap(self, u: Array) -> Array:
         """The contrast at each gap."""
+        if not self.relative:
+            return np.asarray(u)
         with np.errstate(over="ignore"):
-            return np.asarray((np.exp if self.null else np.expm1)(u) if self.relative else u)
+            return np.asarray(np.exp(u) if self.null else np.expm1(u))
 
     def gap(self, contrast: Array) -> Array:
         """The gap at each contrast; −inf below the least that there can be."""
@@ -65,8 +67,11 @@ class Measure:
         """The log density of g(X), at X = `x`."""
         if not self.relative:
             return d.log_density(x)
-        if self.scale is _logit or d.upper > 1:
-            return log_line_density(d, x, _LOGIT if self.scale is _logit else Transform(0))
+        if self.scale is _logit:
+            return log_line_density(d, x, _LOGIT)
+        if d.upper > 1:
+            return log_line_density(d, x, Transform(0))
+        # The logit keeps a probability's digits, and d logit x / d log x = 1 / (1 − x).
         return np.where(x.side(1) < 0, log_line_density(d, x, _LOGIT) - x.log_distance(1), -np.inf)
 
     def between(self, a: Array, b: Array) -> Array:
@@ -86,10 +91,13 @@ class Measure:
         if b.upper == 0:
             return self.null - 1.0, 0.0
         odds = self.scale is _logit
-        (m, v), (n, w) = _power_moments(a, odds, -1), _power_moments(b, odds, 1)
+        # The ratio is the product of two independent factors, 1 / A and B, or the same of odds.
+        mean_a, var_a = _power_moments(a, odds, -1)
+        mean_b, var_b = _power_moments(b, odds, 1)
         with np.errstate(all="ignore"):
-            variance = np.where(v + w < np.inf, v * w + v * n * n + w * m * m, np.inf)
-            return m * n + (self.null - 1), np.sqrt(variance)[()]
+            variance = var_a * var_b + var_a * mean_b**2 + var_b * mean_a**2
+            variance = np.where(var_a + var_b < np.inf, variance, np.inf)
+            return mean_a * mean_b + (self.null - 1), np.sqrt(variance)[()]
 
 
 def _power_moments(d: Distribution, odds: bool, power: int) -> tuple[Values, Values]:
@@ -101,8 +109,11 @@ def _power_moments(d: Distribution, odds: bool, power: int) -> tuple[Values, Val
         shape, other = (d.alpha, d.beta) if power < 0 else (d.beta, d.alpha)
         with np.errstate(divide="ignore"):
             mean = other / np.maximum(shape - 1, 0)
-            variance = mean * (mean + isinstance(d, Beta)) / np.maximum(shape - 2, 0)
-        return mean + (isinstance(d, Beta) and not odds), variance
+            second_factor = mean + 1 if isinstance(d, Beta) else mean
+            variance = mean * second_factor / np.maximum(shape - 2, 0)
+        if isinstance(d, Beta) and not odds:
+            return mean + 1, variance  # 1 / X is its inverse odds, plus 1.
+        return mean, variance
     scale = _logit if odds else _log
     if isinstance(d, Numerical):
         return _integrated_moments(d, lambda x: power * scale(x))
@@ -123,6 +134,8 @@ def _power_moments(d: Distribution, odds: bool, power: int) -> tuple[Values, Val
 
 
 def _integrated_moments(d: Numerical, log_g: Callable[[Points], Array]) -> tuple[float, float]:
+    """The mean and the variance of exp(`log_g`(X)), by quadrature."""
+
     def log_expect(log_h: Callable[[Points], Array]) -> float:
         with np.errstate(all="ignore"):
             near, far = (d.log_weight(_FAR) + log_h(d.transform(_FAR))).T
@@ -154,7 +167,9 @@ def _add(x: Points, u: Array) -> Points:
     """x + u, with what rounding takes from the base given to the offset (Knuth's two-sum)."""
     with np.errstate(invalid="ignore"):
         base = x.base + u
-        lost = np.nan_to_num((x.base - (base - (base - x.base))) + (u - (base - x.base)))
+        kept_of_u = base - x.base
+        kept_of_base = base - kept_of_u
+        lost = np.nan_to_num((x.base - kept_of_base) + (u - kept_of_u))
     offset = np.where(lost == 0, x.offset, x.offset + lost)
     return Points(base, offset, np.where(lost == 0, x.log_offset, log(np.abs(offset))))
 
@@ -165,8 +180,8 @@ def _multiply(x: Points, u: Array) -> Points:
         near, log_far = _add(x, x.value * np.expm1(u)), x.log_distance(0) + u
         far = np.where(np.abs(u) < 1, x.value * np.exp(u), np.exp(log_far))
     close = (x.base != 0) & (np.abs(u) < 1)
-    offsets = np.where(close, near.offset, far), np.where(close, near.log_offset, log_far)
-    return Points(np.where(close, near.base, 0.0), *offsets)
+    base, offset = np.where(close, near.base, 0.0), np.where(close, near.offset, far)
+    return Points(base, offset, np.where(close, near.log_offset, log_far))
 
 
 def _multiply_odds(x: Points, u: Array) -> Points:

@@ -101,10 +101,11 @@ class Hypotheses(Result):
         if against is not None:
             rival = self.log_likelihoods[self._index(against)]
         else:
-            total, weights = normalise(np.delete(np.append(self.log_priors, -np.inf), index))
+            is_other = np.arange(len(self.names)) != index
+            total, weights = normalise(np.where(is_other, self.log_priors, -np.inf))
             if total == -np.inf:
                 raise ValueError(f"no hypothesis but {name!r} has any prior probability")
-            rival = log_sum(weights[:-1] + np.delete(self.log_likelihoods, index))
+            rival = log_sum((weights + self.log_likelihoods)[is_other])
         return float(self.log_likelihoods[index]) - float(rival)
 
     def bayes_factor(self, name: Any, against: Any = None) -> float:

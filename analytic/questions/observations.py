@@ -15,21 +15,23 @@ from ...problems.labels import PAIRS, distinct_labels, in_user_order, is_number,
 from ...problems.matching import aligned, labelled
 from ..marginals import labelled_columns
 
-Kind = Literal["flips", "rolls", "positions", "batches", "events"]
+ObservationKind = Literal["flips", "rolls", "positions", "batches", "events"]
 
 MAX_CELLS = 50_000_000
 """Steps × arms × outcomes: 400 MB of totals."""
 
 
 def read(
-    observations: Any, kind: Kind, faces: Any, success: Any
+    observations: Any, kind: ObservationKind, faces: Any, success: Any
 ) -> tuple[Array, Coin | Die | Rate]:
     """Observations in any form that `sequence` takes, and their problem before any data.
 
     Each row is the index of one outcome, or a batch of totals.
     """
-    if kind not in get_args(Kind):
-        raise valid.refusal("kind", f"must be one of {get_args(Kind)}, not {valid.shown(kind)}")
+    if kind not in get_args(ObservationKind):
+        raise valid.refusal(
+            "kind", f"must be one of {get_args(ObservationKind)}, not {valid.shown(kind)}"
+        )
     columns = None
     if kind in ("batches", "events"):
         is_mapping = isinstance(observations, Mapping)
@@ -80,7 +82,8 @@ def periods_of(dates: Any, observations: Any, count: int) -> tuple[Array, Array]
             values = _times(texts.tolist())[inverse]
         except ValueError as error:
             raise valid.refusal("dates", f"must be dates, numbers or ISO text ({error})") from None
-    if (missing := np.flatnonzero(values != values)).size:
+    missing = np.flatnonzero(values != values)  # NaN and NaT differ from themselves.
+    if missing.size:
         raise valid.refusal("dates", f"has no date for observation {missing[0] + 1:,}")
     distinct, inverse = np.unique(values, return_inverse=True)
     if values.dtype.kind == "M":  # written no more finely than they need to be
@@ -169,7 +172,8 @@ def _events(table: Any) -> Array:
     rows = np.array(table, dtype=getattr(table, "dtype", object))
     if rows.size and rows.shape[1:] != (2,):
         raise ValueError(f"events must be rows of (events, exposure), not {valid.shown(table)}")
-    rows, (least, most) = rows.reshape(-1, 2), valid.EXPOSURES
+    rows = rows.reshape(-1, 2)
+    least, most = valid.EXPOSURES
     events = _whole_numbers("events", rows[:, 0], (), valid.MAX_TRIALS)
     for count, exposure in rows.tolist():
         if not (isinstance(exposure, int | float) and least < exposure < most):

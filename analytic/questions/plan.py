@@ -27,7 +27,7 @@ from ...problems.matching import labelled
 from ..coin import prior_distribution
 from ..distributions import Distribution, PointMasses, numbers
 from .plan_boundary import at_least, chance_of_a_win, critical_heads, on_whole_numbers
-from .plan_posterior import Arm
+from .plan_posterior import PlannedArm
 
 MAX_PLANNED = 10**9
 """The most trials in an arm."""
@@ -108,7 +108,8 @@ class Plan(Result):
         of such pairs. Where there is no real effect, this is the false-positive rate.
         """
         theta = numbers("rates", _by_position("rates", self._stated(rates)))
-        if (outside := theta[(theta < 0) | (theta > 1)]).size:
+        outside = theta[(theta < 0) | (theta > 1)]
+        if outside.size:
             raise valid.refusal("rates", f"must be from 0 to 1, not {outside[0]:g}")
         if self.above is not None:
             return at_least(self.critical_heads(), self.trials[0], theta)[()]
@@ -131,14 +132,15 @@ class Plan(Result):
         given = for_each_arm("prior", self.priors if prior is None else prior, len(self.trials))
         for n in self.trials:
             valid.count("the trials in an arm, for assurance,", n, high=MAX_AVERAGED)
-        *first, last = (
-            np.exp(on_whole_numbers(Arm(_distribution(coin_prior(p)), n).log_evidence, 0, n, 1e-8))
-            for p, n in zip(given, self.trials, strict=True)
-        )
+        predictives = []
+        for each, n in zip(given, self.trials, strict=True):
+            arm = PlannedArm(_distribution(coin_prior(each)), n)
+            predictives.append(np.exp(on_whole_numbers(arm.log_evidence, 0, n, 1e-8)))
+        first, last = predictives[0], predictives[-1]
         at_least_this = np.append(last[::-1].cumsum()[::-1], 0)
         if self.above is not None:
             return min(float(at_least_this[self.critical_heads()]), 1.0)
-        return min(float(first[0] @ at_least_this[self._boundary(0, self.trials[0])]), 1.0)
+        return min(float(first @ at_least_this[self._boundary(0, self.trials[0])]), 1.0)
 
     def critical_heads(self, first_heads: ArrayLike | None = None) -> int | Array:
         """The least heads that win: for two arms, the second's, given the first's (or each).
@@ -182,24 +184,22 @@ class Plan(Result):
         }
 
     def blocks(self) -> list[Block]:
-        one = self.above is not None
-        cases = [("false-positive rate", [self._null] * len(self.trials))]
-        if self.rates is not None:
-            real = self.rates[-1] > self._null
-            cases.insert(0, ("power" if real else "chance of a false win", list(self.rates)))
+        # Each case is a name, and the true rate of the last arm. A first arm is at no effect.
+        null = self._null
+        if self.rates is None:
+            curve = self.columns()["second" if self.above is None else "rate"]
+            powers = [("power", float(f"{rate:.4g}")) for rate in curve[_PRINTED]]
+            cases = [("false-positive rate", null), *powers]
         else:
-            curve = self.columns()["rate" if one else "second"]
-            cases += [("power", [self._null, float(f"{x:.4g}")][one:]) for x in curve[_PRINTED]]
-        rows = [
-            (
-                name,
-                *(number(x, unit=Unit.PROPORTION) for x in rates),
-                number(float(self.power(rates[0] if one else rates)), unit=Unit.PROPORTION),
-            )
-            for name, rates in cases
-        ]
-        header = ("", *(["true rate"] if one else ["first rate", "second rate"]), "chance of a win")
-        return [self.describe(), Table(header, rows)]
+            name = "power" if self.rates[-1] > null else "chance of a false win"
+            cases = [(name, self.rates[-1]), ("false-positive rate", null)]
+        rows = []
+        for name, rate in cases:
+            rates = [null, rate] if self.above is None else [rate]
+            chance = float(self.power(rates if self.above is None else rate))
+            rows.append([name, *(number(x, unit=Unit.PROPORTION) for x in (*rates, chance))])
+        titles = ["first rate", "second rate"] if self.above is None else ["true rate"]
+        return [self.describe(), Table(["", *titles, "chance of a win"], rows)]
 
     def describe(self) -> str:
         """The design and its rule, in words."""
@@ -226,10 +226,12 @@ class Plan(Result):
         return np.arange(low, high + 1), self._boundary(low, high)
 
     @cached_property
-    def arms(self) -> tuple[Arm, Arm]:
+    def arms(self) -> tuple[PlannedArm, PlannedArm]:
         """The two sides of the rule. One coin is set against a first arm that is known exactly."""
-        arms = [Arm(_distribution(p), n) for p, n in zip(self.priors, self.trials, strict=True)]
-        return arms[0] if self.above is None else Arm(PointMasses(self.above), 0), arms[-1]
+        arms = [
+            PlannedArm(_distribution(p), n) for p, n in zip(self.priors, self.trials, strict=True)
+        ]
+        return arms[0] if self.above is None else PlannedArm(PointMasses(self.above), 0), arms[-1]
 
     @property
     def _null(self) -> float:

@@ -1,9 +1,13 @@
 """Bayes' rule for thousands of a trial's possible results at once, under any priors for a coin.
 
+    P(θ₂ ≤ θ₁ | data) = ∫ F₂ dF₁, by quadrature over the logit and a sum over any point masses
+
 Counts need not be whole here, which makes every answer a smooth function of them.
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_expit
@@ -24,11 +28,17 @@ _CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Arm:
+class PlannedArm:
     """A prior for a coin, and how many times the coin will be flipped."""
 
     prior: Distribution
     trials: int | Array
+
+    def __getitem__(self, rows: Array) -> "PlannedArm":
+        """The arm for some of the results, where each has its own number of trials."""
+        if isinstance(self.trials, np.ndarray):
+            return PlannedArm(self.prior, self.trials[rows])
+        return self
 
     def log_evidence(self, heads: Array) -> Array:
         """log P(heads) before the trial: the prior predictive distribution."""
@@ -47,7 +57,7 @@ class Arm:
         near = peak[:, None] + 2 * width[:, None] * [-1, 0, 1]
         scan = np.hstack([np.tile(self._scan, (len(heads), 1)), near])
         return integrate_line(
-            lambda u, row: self.log_weight(heads, u, row),
+            partial(self.log_weight, heads),
             scan,
             np.append(self.breaks, breaks),
             tolerance=_TOLERANCE,
@@ -89,51 +99,76 @@ class Arm:
 
     def _log_likelihood(self, heads: Array, u: Array, row: Array) -> Array:
         """As a share of its value near the peak, so that it is of order 1 where it matters."""
-        h, t, theta = heads[row], (self.trials - heads)[row], self._estimate(heads)[row]
+        h, t = heads[row], (self.trials - heads)[row]
+        theta = self._estimate(heads)[row]
         with np.errstate(invalid="ignore"):
             for_heads = np.where(h > 0, h * (log_expit(u) - np.log(theta)), 0)
             return for_heads + np.where(t > 0, t * (log_expit(-u) - np.log1p(-theta)), 0)
 
 
-def p_not_higher(first: Arm, second: Arm, first_heads: Array, second_heads: Array) -> Array:
+def p_not_higher(
+    first: PlannedArm, second: PlannedArm, first_heads: Array, second_heads: Array
+) -> Array:
     """P(θ₂ ≤ θ₁ | data) = E[F₂(θ₁)] for each pair of results; NaN if a prior rules one out."""
     parts = []
     for rows in batches(len(first_heads), first, second):
-        arms = [
-            Arm(arm.prior, arm.trials[rows]) if np.ndim(arm.trials) else arm  # type: ignore[index]
-            for arm in (first, second)
-        ]
-        parts.append(_p_not_higher(arms, [first_heads[rows], second_heads[rows]]))
+        parts.append(
+            _p_not_higher(first[rows], second[rows], first_heads[rows], second_heads[rows])
+        )
     return np.concatenate(parts)
 
 
-def batches(count: int, *arms: Arm) -> list[Array]:
+def batches(count: int, *arms: PlannedArm) -> list[Array]:
     """The indices of `count` results, a batch at a time."""
+    # A result has about a hundred edges of its own, and one for each kink or point mass.
     cost = 100 + sum(len(arm.breaks) + len(arm.atoms) for arm in arms)
     return np.array_split(np.arange(count), min(1 + count * cost // _CELLS, max(count, 1)))
 
 
-def _p_not_higher(arms: list[Arm], heads: list[Array]) -> Array:
-    # Both posteriors are put on the same panels, which end at every point mass.
-    atoms = np.append(arms[0].atoms, arms[1].atoms)
-    own = [arm.panels(h, atoms) for arm, h in zip(arms, heads, strict=True)]
-    edges = np.sort(np.hstack([panels.edges() for panels in own]), axis=1)
-    one, two = (
-        Panels.measure(lambda u, row, arm=arm, h=h: arm.log_weight(h, u, row), edges)  # type: ignore[misc]
-        for arm, h in zip(arms, heads, strict=True)
-    )
-    with np.errstate(invalid="ignore"):
-        totals = [arms[0].log_total(heads[0], one), arms[1].log_total(heads[1], two)]
-        slabs = np.exp([one.log_integrals() - totals[0], two.log_integrals() - totals[1]])
-        masses = [np.exp(arms[k].log_atoms(heads[k]) - totals[k][:, None]) for k in (0, 1)]
-    gathered = np.column_stack([np.zeros(len(edges)), masses[1].cumsum(axis=1)])
+class _Posteriors(NamedTuple):
+    """An arm's posterior after each of several results."""
 
-    # F₂ at the nodes of the first density, and then at the first prior's point masses.
-    passed = gathered[one.row, np.searchsorted(arms[1].atoms, one.left, side="right")]
-    at_nodes = slabs[1][one.row, None] * np.nan_to_num(two.running_shares()) + passed[:, None]
-    cuts = np.tile(arms[0].atoms, (len(edges), 1))
-    at_atoms = gathered[:, np.searchsorted(arms[1].atoms, arms[0].atoms, side="right")]
-    if cuts.size:
-        at_atoms = at_atoms + slabs[1][:, None] * np.nan_to_num(two.mass_below(cuts))
-    continuous = slabs[0] * np.nan_to_num(one.expect(at_nodes))
-    return np.where(np.isnan(slabs[1]), np.nan, continuous + (masses[0] * at_atoms).sum(axis=1))
+    density: Panels
+    density_weight: Array
+    """The probability of being on no point mass; NaN if the prior rules the result out."""
+    masses: Array
+    """A row of the point masses' probabilities."""
+
+    @classmethod
+    def on(cls, edges: Array, arm: PlannedArm, heads: Array) -> Self:
+        density = Panels.measure(partial(arm.log_weight, heads), edges)
+        with np.errstate(invalid="ignore"):
+            log_total = arm.log_total(heads, density)
+            weight = np.exp(density.log_integrals() - log_total)
+            return cls(density, weight, np.exp(arm.log_atoms(heads) - log_total[:, None]))
+
+
+def _p_not_higher(
+    first: PlannedArm, second: PlannedArm, first_heads: Array, second_heads: Array
+) -> Array:
+    # Both posteriors are put on the same panels, which end at every point mass.
+    atoms = np.append(first.atoms, second.atoms)
+    own_edges = [
+        first.panels(first_heads, atoms).edges(),
+        second.panels(second_heads, atoms).edges(),
+    ]
+    edges = np.sort(np.hstack(own_edges), axis=1)
+    one = _Posteriors.on(edges, first, first_heads)
+    two = _Posteriors.on(edges, second, second_heads)
+    # Column k holds the total of the second arm's k lowest point masses.
+    steps = np.column_stack([np.zeros(len(edges)), two.masses.cumsum(axis=1)])
+
+    # F₂ at the nodes of the first arm's density.
+    row = one.density.row
+    passed = np.searchsorted(second.atoms, one.density.left, side="right")
+    smooth = two.density_weight[row, None] * np.nan_to_num(two.density.running_shares())
+    at_nodes = smooth + steps[row, passed, None]
+    total = one.density_weight * np.nan_to_num(one.density.expect(at_nodes))
+
+    # F₂ at the first arm's point masses.
+    if first.atoms.size:
+        below = two.density.mass_below(np.tile(first.atoms, (len(edges), 1)))
+        smooth = two.density_weight[:, None] * np.nan_to_num(below)
+        at_atoms = smooth + steps[:, np.searchsorted(second.atoms, first.atoms, side="right")]
+        total += (one.masses * at_atoms).sum(axis=1)
+    return np.where(np.isnan(two.density_weight), np.nan, total)

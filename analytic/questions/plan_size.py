@@ -1,4 +1,8 @@
-"""How many trials give a design the power that is wanted."""
+"""How many trials give a design the power that is wanted.
+
+A search, started from the normal approximation, finds a size at which the exact power crosses the
+target. Power rises in a sawtooth, so the teeth just before that size are searched too.
+"""
 
 import math
 from bisect import bisect_left
@@ -16,7 +20,7 @@ from ...problems import validation as valid
 from ..numerics import find_root
 from .plan import MAX_PLANNED, Plan, plan
 from .plan_boundary import at_least, chance_of_a_win, margin
-from .plan_posterior import Arm
+from .plan_posterior import PlannedArm
 
 _LOOK_BACK = 6
 """For two arms, a size is accepted once this many sizes in a row below it fall short."""
@@ -82,10 +86,14 @@ def sample_size(
 
     @cache
     def sized(n: int) -> Plan:
-        return replace(design, trials=(n, max(round(n * ratio), 1))[: len(design.trials)])
+        trials = (n, max(round(n * ratio), 1)) if above is None else (n,)
+        return replace(design, trials=trials)
 
     # By the normal approximation, the normal score of the power is a straight line in √n.
-    variance = true * (1 - true) / ratio + (above is None) * null * (1 - null)
+    variance = true * (1 - true) / ratio
+    if above is None:
+        variance += null * (1 - null)
+    # The floor serves rates of 0 and 1, which have no variance.
     slope = (true - null) / math.sqrt(max(variance, (true - null) / 4))
     guess = (max(ndtri(design.threshold) + ndtri(target), 0) / slope) ** 2
     largest = int(MAX_PLANNED / max(ratio, 1))
@@ -93,9 +101,11 @@ def sample_size(
     if above is not None:
         return SampleSize(sized(_least_for_one_coin(sized(n), target)), target)
     n = _on_an_earlier_tooth(sized, n, target)
-    while better := [m for m in range(max(n - _LOOK_BACK, 1), n) if sized(m).power() >= target]:
-        n = better[0]
-    return SampleSize(sized(n), target)
+    while True:
+        smaller = [m for m in range(max(n - _LOOK_BACK, 1), n) if sized(m).power() >= target]
+        if not smaller:
+            return SampleSize(sized(n), target)
+        n = smaller[0]
 
 
 class SampleSize(int, Result):
@@ -145,18 +155,22 @@ def _crossing(
     power: Callable[[int], float], target: float, guess: float, slope: float, largest: int
 ) -> int:
     """A size that has the power, where the size below does not."""
-    low, high, boldness = 0, largest + 1, 1
+    low, high, step_factor = 0, largest + 1, 1
     while high - low > 1:
         n = round(min(max(guess, low + 1), high - 1))
         reached = power(n)
-        low, high = (low, n) if reached >= target else (n, high)
+        if reached >= target:
+            high = n
+        else:
+            low = n
         if low > 0 and high <= largest:
             guess = (low + high) / 2
             continue
-        root = math.sqrt(n) + (ndtri(target) - ndtri(min(max(reached, 1e-9), 1 - 1e-9))) / slope
+        shortfall = ndtri(target) - ndtri(np.clip(reached, 1e-9, 1 - 1e-9))
+        predicted = max(math.sqrt(n) + shortfall / slope, 0) ** 2
         # Each miss on the same side doubles the step, since a strong prior bends the line.
-        guess = n + boldness * (max(root, 0) ** 2 - n + math.copysign(0.5, target - reached))
-        boldness *= 2
+        guess = n + step_factor * (predicted - n + math.copysign(0.5, target - reached))
+        step_factor *= 2
     if high > largest:
         raise InputError(
             f"not even {largest:,} trials in an arm have a power of {percent(target)}: the effect "
@@ -197,10 +211,13 @@ def _least_for_one_coin(enough: Plan, target: float) -> int:
     def surplus(n: Array, index: Array) -> Array:
         return at_least(heads[index], n, theta) - target
 
-    trials = np.ceil(find_root(surplus, heads, enough.trials[0], heads / theta, xtol=1e-4) - 1e-3)
-    trials += at_least(heads, trials, theta) < target
+    roots = find_root(surplus, heads, enough.trials[0], heads / theta, xtol=1e-4)
+    # A root within its own error of a whole number is rounded down, and then tested exactly.
+    trials = np.ceil(roots - 1e-3)
+    trials[at_least(heads, trials, theta) < target] += 1
     first, coin = enough.arms
     if heads.size:
-        wins = margin(first, Arm(coin.prior, trials), enough.threshold, 0 * heads, heads) > 0
+        second, no_heads = PlannedArm(coin.prior, trials), np.zeros(len(heads))
+        wins = margin(first, second, enough.threshold, no_heads, heads) > 0
         trials = trials[wins]
     return int(trials.min(initial=enough.trials[0]))

@@ -69,7 +69,8 @@ def sensitivity(
         strengths = list(problems)
     else:
         given = valid.listed("strengths", strengths, MAX_STRENGTHS)
-        if not (strengths := [valid.positive("each of strengths", value) for value in given]):
+        strengths = [valid.positive("each of strengths", value) for value in given]
+        if not strengths:
             raise ValueError("there must be at least one strength, but strengths is empty")
         problems = {value: with_strength(problem, value) for value in strengths}
     rival = replace(problem, prior=_default_rival(problem) if against is None else against)
@@ -167,7 +168,8 @@ def _default_rival(problem: Single) -> Prior:
     """Where no value is fair, as for a rate, the prior's own best guess stands in."""
     if problem.fair:
         return problem.fair
-    if (mean := posterior_of(problem.without_data()).mean()) == np.inf:
+    mean = posterior_of(problem.without_data()).mean()
+    if mean == np.inf:
         raise valid.refusal("against", "is needed, because the prior's mean is past any double")
     return Point(float(f"{mean:.12g}"))
 

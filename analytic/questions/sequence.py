@@ -21,7 +21,7 @@ from ...problems import (
 from ...problems import validation as valid
 from ...problems.die import levels
 from .arms import ArmsTrajectory
-from .observations import Kind, arms_of, periods_of, read, running_totals
+from .observations import ObservationKind, arms_of, periods_of, read, running_totals
 from .steps import Steps
 from .trajectory import Trajectory
 
@@ -34,7 +34,7 @@ def sequence(
     prior: Any = None,
     *,
     against: Any = None,
-    kind: Kind = "flips",
+    kind: ObservationKind = "flips",
     faces: Any = None,
     success: Any = None,
     every: int = 1,
@@ -95,7 +95,8 @@ def sequence(
     period = np.arange(count)
     if dates is not None:
         dates, period = periods_of(dates, observations, count)
-        dates = np.append(dates[every - 1 : -1 : every], dates[-1:])
+        ends_of_full_steps = dates[every - 1 : -1 : every]
+        dates = np.append(ends_of_full_steps, dates[-1:])
     names, arm = ((), 0) if by is None else arms_of(by, observations, count)
     width = len(empty.faces or empty.data())
     totals = running_totals(rows, width, period // every, arm, len(names) or 1)

@@ -1,5 +1,6 @@
 """One prior, solved for each row of a table of running totals."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
@@ -24,7 +25,7 @@ _BLOCK = 2**15
 """Numbers worked on at a time, so that temporaries stay in the processor's cache."""
 
 
-class Moments(NamedTuple):
+class StepMoments(NamedTuple):
     """Arrays with a row for each step."""
 
     log_evidence: Array
@@ -50,23 +51,23 @@ class Steps:
         self._limit(len(totals), most_at_once if self._conjugate else self._most_solved)
 
     @cached_property
-    def moments(self) -> Moments:
+    def moments(self) -> StepMoments:
         """The log evidence, the mean and the sd after each step."""
         if self._conjugate:
             blocks = map(self._conjugate_moments, self._blocks(self.totals))
-            return Moments(*map(np.concatenate, zip(*blocks, strict=True)))
+            return StepMoments(*map(np.concatenate, zip(*blocks, strict=True)))
         missing = np.full(self._shape, np.nan)
         rows = self._one_by_one(
             self.totals,
             lambda post: (post.log_evidence, post.mean(), post.std()),
             impossible=(-np.inf, missing, missing),
         )
-        return Moments(*map(np.array, zip(*rows, strict=True)))
+        return StepMoments(*map(np.array, zip(*rows, strict=True)))
 
     def eti(self, totals: Array, mass: float) -> Array:
         """The equal-tailed intervals, along a last axis, given these rows of totals."""
-        (_, first), *others = self._parts
-        if self._conjugate and not others and hasattr(first, "eti"):
+        _, first = self._parts[0]
+        if self._conjugate and len(self._parts) == 1 and hasattr(first, "eti"):
             with np.errstate(all="ignore"):
                 after = (self.start.bayes_rule(first, block)[1] for block in self._blocks(totals))
                 ends = np.concatenate([posterior.eti(mass) for posterior in after])
@@ -76,23 +77,25 @@ class Steps:
         return np.array(self._one_by_one(totals, lambda post: post.eti(mass), missing))
 
     @np.errstate(all="ignore")
-    def _conjugate_moments(self, totals: Array) -> Moments:
+    def _conjugate_moments(self, totals: Array) -> StepMoments:
         """Take in one component at a time, by the laws of total expectation and variance."""
         column = (-1, *[1] * len(self._shape))  # one number a step, against a row of estimates
         for index, (log_weight, part) in enumerate(self._parts):
             evidence, after = self.start.bayes_rule(part, totals)
-            own = (after, 0.0) if isinstance(after, float) else (after.mean(), after.var())
+            is_point = isinstance(after, float)
+            own_mean = after if is_point else after.mean()
+            own_variance = 0.0 if is_point else after.var()
             if index == 0:
-                log_total, (mean, variance) = log_weight + evidence, own
+                log_total, mean, variance = log_weight + evidence, own_mean, own_variance
                 continue
             log_odds = np.nan_to_num(log_weight + evidence - log_total).reshape(column)
-            new, old, gap = expit(log_odds), expit(-log_odds), own[0] - mean
-            mean = old * mean + new * own[0]
-            variance = old * variance + new * own[1] + old * new * gap**2
+            new, old = expit(log_odds), expit(-log_odds)
+            variance = old * variance + new * own_variance + old * new * (own_mean - mean) ** 2
+            mean = old * mean + new * own_mean
             log_total = np.logaddexp(log_total, log_weight + evidence)
         possible = (log_total != -np.inf).reshape(column) & np.isfinite(mean)
         mean, variance = np.where(possible, mean, np.nan), np.where(possible, variance, np.nan)
-        return Moments(log_total, mean, np.sqrt(variance))
+        return StepMoments(log_total, mean, np.sqrt(variance))
 
     def _blocks(self, totals: Array) -> list[Array]:
         # With each outcome's totals side by side, sums over a few outcomes are far quicker.
@@ -114,5 +117,5 @@ class Steps:
                 f"{steps:,} steps are past the limit of {most:,} for the prior "
                 f"{self.start.problem.prior.describe()}: keep fewer by setting ",
                 Option("every"),
-                f" to {-(-steps // most)} or more",
+                f" to {math.ceil(steps / most)} or more",
             )

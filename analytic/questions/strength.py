@@ -1,4 +1,4 @@
-"""A prior's strength: the trials or events that it is worth. Changing it keeps the centre."""
+"""A prior's strength: its effective sample size, in trials or events. Its centre stays fixed."""
 
 import math
 from dataclasses import replace
@@ -56,6 +56,7 @@ def _strength(prior: Prior) -> float:
         case priors.Family(name, loc=loc, scale=scale) if name in _SYMMETRIC:
             return _flip_variance(loc) / scale**2
         case priors.LogitNormal(mu, sigma):
+            # By the delta method, with 1 / (θ (1 − θ)) = 2 + 2 cosh(logit θ).
             return (2 + 2 * math.cosh(mu)) / sigma**2
         case priors.LogisticNormal(_, sigma):
             return math.fsum(each**-2 for each in sigma)
