@@ -1,10 +1,12 @@
-"""The further figures that `solve` can be asked for."""
+"""The further figures that `solve` can be asked for, and the remarks that `compare` adds."""
 
 import math
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ..display import Table, from_log, number
-from ..problems import Coin
+from ..problems import Coin, Coins, NoExactAnswer, Rates
 from ..problems import validation as valid
 from .answer import Extra
 from .request import Request
@@ -13,6 +15,7 @@ MAX_LISTED = 1000
 """The most flips whose every outcome the JSON lists."""
 _ACCURACY = 1e-8
 """Of the integral that gives a face's chance of being the likeliest."""
+_IGNORED = "Every model here takes a group's rows to be alike, so the Bayes factors are too sure."
 
 
 def asked_for(posterior: Any, request: Request) -> list[Extra]:
@@ -72,7 +75,41 @@ def _order(posterior: Any, names: list[str]) -> Extra:
         "log_p_order": log_p,
         "log_bayes_factor_order": log_factor,
     }
+    test = getattr(posterior, "overdispersion", None)
+    if test and test.flagged and set(names) <= set(test.means.names):
+        log_p = test.means.log_p_order(names)
+        text = (
+            f"P({' < '.join(names)}), allowing for how the rows vary: {from_log(log_p)}. Taking "
+            f"them to be alike, {text}"
+        )
+        values["overdispersed_p_order"] = math.exp(log_p)
     return Extra([text], values, sentence=text)
+
+
+def about_poolings(models: Iterable[Any]) -> list[Extra]:
+    """What to bear in mind about a comparison in which one model has unpooled coins or rates."""
+    from ..analytic import solve
+    from ..analytic.groups.exports import BY_DEFAULT
+    from ..analytic.groups.headline import why_at_odds
+    from ..analytic.groups.tables import ranking_of
+
+    groups = [model for model in models if isinstance(model, Coins | Rates)]
+    apart = next((model for model in groups if model.pooling == "none"), None)
+    if apart is None:
+        return []
+    post = solve(apart)
+    if post.overdispersion and post.overdispersion.flagged:
+        text = f"{post.overdispersion.finding} {_IGNORED}"
+        return [Extra([text], {"overdispersion": post.overdispersion.to_dict()}, sentence=text)]
+    together = [each for each in groups if each.pooling == "complete" and each.prior == apart.prior]
+    if not together or len(apart.names) > BY_DEFAULT or not math.isfinite(post.log_evidence):
+        return []
+    with suppress(NoExactAnswer):
+        log_factor = post.log_evidence - solve(together[0]).log_evidence
+        why = why_at_odds(apart.names, ranking_of(post, lowest=False)["p_best"], log_factor)
+        if why:
+            return [Extra([why], {"explanation": why}, sentence=why)]
+    return []
 
 
 def _chance(value: float) -> str:

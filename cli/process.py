@@ -87,9 +87,9 @@ def _catch_signals() -> None:
             threading.excepthook = lambda _: None
             raise KeyboardInterrupt
 
-    def watch(bell: socket.socket, _rope: socket.socket) -> None:
+    def watch(receiver: socket.socket, _sender: socket.socket) -> None:
         """Python runs no handler inside a compiler's or a sampler's native code; this runs."""
-        while (number := bell.recv(1)[0]) not in stops:
+        while (number := receiver.recv(1)[0]) not in stops:
             pass
         time.sleep(GRACE)
         _halt(number)
@@ -101,10 +101,10 @@ def _catch_signals() -> None:
             signal.signal(number, signal.SIG_DFL)
 
     stops = [s for s in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(s) != signal.SIG_IGN]
-    bell, rope = socket.socketpair()
-    rope.setblocking(False)
-    signal.set_wakeup_fd(rope.fileno(), warn_on_full_buffer=False)
-    threading.Thread(target=watch, args=(bell, rope), daemon=True).start()
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.fileno(), warn_on_full_buffer=False)
+    threading.Thread(target=watch, args=(receiver, sender), daemon=True).start()
     for number in stops:
         signal.signal(number, interrupt)
     if hasattr(os, "register_at_fork"):

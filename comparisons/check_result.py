@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ..analytic import Posterior
-from ..display import Block, Result, Table, number, plain
+from ..analytic.summary import unit_of
+from ..display import Block, Result, Table, number, plain, technical
 from ..models.choice import what_is_sampled
 from ..problems import Problem
 from ..problems.caching import cached_property
@@ -182,7 +183,7 @@ class Check(Result):
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [str(self.problem)]
         shown = self.scalars if len(self.scalars) <= MAX_SHOWN else self.worst(WORST_SHOWN)
-        if rows := [row for scalar in shown for row in _cells(scalar, self.problem.prediction)]:
+        if rows := [row for scalar in shown for row in _cells(scalar, self.problem)]:
             if len(shown) < len(self.scalars):
                 blocks.append(
                     f"The {len(shown)} of {len(self.scalars):,} parameters that fit least well:"
@@ -190,7 +191,7 @@ class Check(Result):
             sides = "exact" if self.posterior else "reference", "NUTS" if self._idata else "draws"
             blocks.append(Table(("parameter", "statistic", *sides, "MC error"), rows, labels=2))
         if facts := self._facts():
-            blocks.append(Table((), facts, labels=2))
+            blocks.append(technical(Table((), facts, labels=2)))
         return [*blocks, f"{self.verdict.upper()}. {self.reason}"]
 
     @cached_property
@@ -230,17 +231,17 @@ def _first(findings: Sequence[Finding], kind: type[Kind]) -> Kind | None:
     return next((each for each in findings if isinstance(each, kind)), None)
 
 
-def _cells(scalar: ScoredDraws, prediction: str | None) -> list[tuple[str, ...]]:
+def _cells(scalar: ScoredDraws, problem: Problem) -> list[tuple[str, ...]]:
     """One scalar's rows. What it predicts is its mean, so for reading the two share a row."""
-    rows = estimates(scalar, None)
+    rows, prediction, unit = estimates(scalar, None), problem.prediction, unit_of(problem)
     if rows and prediction and scalar.predicts:
         rows[0] = replace(rows[0], statistic=f"mean, {prediction}")
     return [
         (
             "" if index else row.parameter,
             row.statistic,
-            *(number(value, 10 * row.mcse) for value in (row.exact, row.sampled)),
-            f"{row.mcse:.2g}" if math.isfinite(row.mcse) else "none",
+            *(number(value, 10 * row.mcse, unit) for value in (row.exact, row.sampled)),
+            f"{unit.factor * row.mcse:.2g}{unit.suffix}" if math.isfinite(row.mcse) else "none",
         )
         for index, row in enumerate(rows)
     ]

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
+from ..analytic.summary import unit_of
 from ..display import percent
 from ..problems import Array
 from ..problems import validation as valid
@@ -71,7 +72,7 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     curve = Curve.of(reference, view)
     at_atom, shares = _at_atoms(curve.values, x, slack)
     heights, edges = _histogram(x[~at_atom], view, total)
-    canvas = Canvas.around(ax, view, [curve], least=heights.max())
+    canvas = Canvas.around(ax, view, [curve], least=heights.max(), unit=unit_of(result.problem))
     handles: list[Any] = []
     if heights.any():
         handles.append(ax.stairs(heights, edges, label="draws", **_BARS))

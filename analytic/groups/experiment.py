@@ -76,7 +76,8 @@ class Experiment(Result):
         self.mismatch = None
         """The test of the groups' sizes, if a `split` was given."""
         if split is not None:
-            self.mismatch = Mismatch.of(problem.names, likelihood.sizes, split)
+            is_exposure = likelihood.design == "exposure"
+            self.mismatch = Mismatch.of(problem.names, likelihood.sizes, split, is_exposure)
         self._why_unranked: list[str] = []
 
     @property

@@ -1,11 +1,12 @@
 """An experiment's result in words: which arm, how sure, by how much, and what choosing it risks."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ...display import percent
-from ...problems import NoExactAnswer
+from ...problems import Array, NoExactAnswer
 from ...problems.labels import is_number
 from ..ordering import UndefinedContrast
 from .compared import Compared
@@ -14,6 +15,8 @@ CLEAR = 0.95
 """A leader is called clear once it is this likely to be the best."""
 LOSS_ACCURACY = 1e-10
 """An expected loss is good to this share of the parameter's scale."""
+SUBSTANTIAL = 3
+"""Odds from which a probability or a Bayes factor is taken to point one way."""
 _LEVEL = 1e-6
 """Two groups are called level if their chances of being best are this close."""
 
@@ -60,6 +63,27 @@ def headline(arms: Compared, baseline: str, lowest: bool, mass: float, observed:
     )
     risk = f"Choosing {leader} risks an expected loss of {own}; choosing {other}, {rivals}."
     return f"{verdict} {size}. {risk}"
+
+
+def why_at_odds(names: Sequence[str], chances: Array, log_factor: float) -> str | None:
+    """Why P(highest) and the Bayes factor for a difference point different ways, if they do."""
+    if np.isfinite(chances).sum() < 2:
+        return None
+    leader = _called(names[int(np.nanargmax(chances))])
+    has_leader = np.nanmax(chances) > SUBSTANTIAL / (1 + SUBSTANTIAL)
+    if has_leader and log_factor < 0:
+        return (
+            f"P(highest) favours {leader}, and the Bayes factor favours no difference, because the "
+            "first takes the groups to differ and asks which is ahead, while the second finds the "
+            "gap nearer to none than to the gaps that the prior expects."
+        )
+    if not has_leader and log_factor > math.log(SUBSTANTIAL):
+        return (
+            "The Bayes factor favours a difference, and P(highest) names no clear leader, because "
+            "the first asks whether any groups differ, and the second whether one is ahead of all "
+            "the others."
+        )
+    return None
 
 
 def _called(name: str) -> str:

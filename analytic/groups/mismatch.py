@@ -41,8 +41,11 @@ class Mismatch:
     """Each arm's intended share."""
 
     @classmethod
-    def of(cls, names: Sequence[str], sizes: Array, split: Any) -> Self:
-        """Test the arms' `sizes` against `split`, their intended shares on any scale."""
+    def of(cls, names: Sequence[str], sizes: Array, split: Any, exposure: bool = False) -> Self:
+        """Test the arms' `sizes` against `split`, their intended shares on any scale.
+
+        An `exposure` may not count the units that were assigned, and a warning then says so.
+        """
         given = np.array([valid.positive("split", x) for x in aligned("split", split, names)])
         if len(names) < 2 or (sizes % 1).any():
             raise valid.refusal("split", "needs two or more groups, whose sizes are whole numbers")
@@ -61,6 +64,10 @@ class Mismatch:
                 f"({100 * sizes[j] / total:.4g}%), where {100 * shares[j]:.4g}% was intended "
                 f"(p = {from_log(log_p)}). Find the cause before trusting the result below."
             )
+            if exposure:
+                sentence += (
+                    " This holds if the exposure counts units that were assigned one by one."
+                )
         else:
             sentence = f"The groups' sizes fit the intended split (p = {np.exp(log_p):.2g})."
         return cls(float(np.exp(log_p)), flagged, sentence, shares.tolist())

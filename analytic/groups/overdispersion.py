@@ -38,6 +38,10 @@ from .pooled_rows import mean_rates
 MATERIAL = 1.4
 """A smaller excess is not flagged, however many rows show it. At (1.96 / 1.645)² = 1.42, a stated
 probability of 97.5% is really 95%."""
+_ADVICE = (
+    " The totals say less than their size suggests, and the answer below allows for that. If the "
+    "rows are meant to differ, as devices or countries do, name their column as a second 'by'."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +109,11 @@ class Overdispersion:
         """
         return mean_rates(self.problem, self.design_effect)
 
+    @property
+    def finding(self) -> str:
+        """The start of a warning's `sentence`, without what the summary does about it."""
+        return self.sentence.removesuffix(_ADVICE)
+
     def to_dict(self) -> dict[str, Any]:
         """The test as plain values."""
         keys = ("p_value", "flagged", "sentence", "rows", "dispersion", "design_effect")
@@ -170,7 +179,5 @@ def _warning(name: str, excess: float, evidence: str, others: int) -> str:
     also = f", and the same test flags {counted(others, 'other group')}" if others else ""
     return (
         f"Warning: overdispersion. The rows of group {name} vary {times} times as much as chance "
-        f"allows {evidence}{also}. The totals say less than their size suggests, and the answer "
-        "below allows for that. If the rows are meant to differ, as devices or countries do, name "
-        "their column as a second 'by'."
+        f"allows {evidence}{also}.{_ADVICE}"
     )

@@ -10,11 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from ...problems import Array, Coins, Groups, NoExactAnswer, Point, Prior, components
 from .. import rate
 from ..distributions import Distribution, Gamma
-from ..integration import Integrand, Nodes, integrate
+from ..integration import Plain, integrate
 from .arms import Arms
 from .likelihoods import likelihood_of
 from .partial import PartialPosterior
@@ -44,7 +45,8 @@ def mean_rates(problem: Groups, design_effects: Array) -> Arms:
             arms = Arms(groups, means, _MEANING.format("partial pooling over its rows"))
             arms.p_best()  # If this is refused too, the approximation must serve.
             return arms
-    return _by_quasi_likelihood(groups, design_effects[has_data])
+    row_counts = np.bincount(rows.groups)[has_data]
+    return _by_quasi_likelihood(groups, design_effects[has_data], row_counts)
 
 
 def _beta_binomial(rows: Array, prior: Prior) -> Distribution:
@@ -53,43 +55,38 @@ def _beta_binomial(rows: Array, prior: Prior) -> Distribution:
 
 
 def _gamma_poisson(rows: Array, prior: Prior) -> Distribution:
-    integrand = _GammaPoisson(rows[rows[:, 1] > 0], prior)
+    """The marginal of μ in p(μ) Π_i NegativeBinomial(y_i | μ × exposure_i, κ)."""
+    rows = rows[rows[:, 1] > 0]
+    distinct, copies = np.unique(rows, axis=0, return_counts=True)
+    proper_prior = rate.prior_distribution(prior) if prior.proper else None
+
+    def log_density(points: Array) -> Array:
+        mu, kappa = points[:, :1], points[:, 1:] ** -2.0
+        log_evidences, _ = rate.observe(Gamma(kappa, kappa / mu), *distinct.T)
+        log_prior = proper_prior.logpdf(mu) if proper_prior else -np.log(mu) / 2
+        return np.asarray(log_prior[:, 0] + log_evidences @ copies)
+
+    # With n rows the likelihood falls as μ^(−nκ), so under Jeffreys' prior μ has a variance only
+    # if nκ > 5/2. The bound κ ≥ 4/n keeps clear of that.
+    widest = np.sqrt(len(rows) / 4)
+    names = ("the mean rate", "the rows' coefficient of variation")
+    cost = 50 * len(distinct)  # A negative binomial takes about half a microsecond.
+    integrand = Plain(log_density, names, np.array([[0, 0], [np.inf, widest]]), cost)
     events, exposure = rows.sum(axis=0)
-    hints = [[(events + 0.5) / exposure, share * integrand.bounds[1, 1]] for share in (0.3, 0.01)]
+    hints = [[(events + 0.5) / exposure, share * widest] for share in (0.3, 0.01)]
     return integrate(integrand, np.array(hints)).marginals[0]
 
 
-class _GammaPoisson(Integrand):
-    """p(μ) Π_i NegativeBinomial(y_i | μ × exposure_i, κ), over μ and 1 / √κ."""
-
-    names = ("the mean rate", "the rows' coefficient of variation")
-
-    def __init__(self, rows: Array, prior: Prior) -> None:
-        self._rows, self._copies = np.unique(rows, axis=0, return_counts=True)
-        self._prior = rate.prior_distribution(prior) if prior.proper else None
-        # With n rows the likelihood falls as μ^(−nκ), so under Jeffreys' prior μ has a variance
-        # only if nκ > 5/2. The bound κ ≥ 4/n keeps clear of that.
-        self.bounds = np.array([[0, 0], [np.inf, np.sqrt(len(rows) / 4)]])
-
-    @property
-    def cost(self) -> int:
-        return 50 * len(self._rows)  # A negative binomial takes about half a microsecond.
-
-    def __call__(self, s: Array) -> Nodes:
-        mu, kappa = s[:, :1], s[:, 1:] ** -2.0
-        log_likelihood = rate.observe(Gamma(kappa, kappa / mu), *self._rows.T)[0] @ self._copies
-        log_prior = self._prior.logpdf(s[:, 0]) if self._prior else -np.log(s[:, 0]) / 2
-        nothing = np.empty((len(s), 1, 0))
-        return Nodes(s, (log_prior + log_likelihood)[:, None], nothing, nothing, np.zeros(len(s)))
-
-
-def _by_quasi_likelihood(groups: Groups, design_effects: Array) -> Arms:
+def _by_quasi_likelihood(groups: Groups, design_effects: Array, rows: Array) -> Arms:
     """The posterior from each group's totals divided by its design effect.
 
-    This is the normal limit for many rows. A group whose rows cannot show their spread is taken
-    to have the largest design effect of any.
+    This is the normal limit for many rows. With few, the design effect is itself uncertain, so it
+    is widened until a 95% interval is Student's. A group whose rows cannot show their spread is
+    taken to have the largest of any.
     """
-    effects = np.nan_to_num(design_effects, nan=np.nanmax(design_effects)).clip(1)
+    widening = (stdtrit(np.maximum(rows - 1, 1), 0.975) / ndtri(0.975)) ** 2
+    effects = design_effects * widening
+    effects = np.nan_to_num(effects, nan=np.nanmax(effects)).clip(1)
     likelihood = likelihood_of(groups)
     effective = likelihood.data / effects[:, None]
     if isinstance(groups, Coins):

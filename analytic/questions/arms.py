@@ -11,6 +11,7 @@ from ...problems import Array, Counts, Groups, InputError, Option
 from ...problems.caching import cached_property
 from ..groups import GroupsPosterior
 from ..groups.experiment import TOO_SURE
+from ..groups.headline import why_at_odds
 from ..groups.likelihoods import likelihood_of
 from ..posterior import Posterior, posterior_of
 from ..summary import unit_of
@@ -20,8 +21,6 @@ from .trajectory import MAX_PRINTED, Trajectory
 MAX_PRINTED_ARMS = 6
 MAX_RANKED = 2_000
 """Steps × arms at which `p_best` is worked out: each takes a few milliseconds."""
-SUBSTANTIAL = 3
-"""Odds from which a probability or a Bayes factor is taken to point one way."""
 
 
 class ArmsTrajectory(Trajectory):
@@ -109,24 +108,7 @@ class ArmsTrajectory(Trajectory):
         """Why the last P(best) and the last Bayes factor point different ways, if they do."""
         if self._empty.faces or len(self._arms) < 2:
             return None
-        chances, log_factor = self.p_best(-1), self.log_bayes_factor[-1]
-        if np.isfinite(chances).sum() < 2:
-            return None
-        leader = self.problem.names[int(np.nanargmax(chances))]
-        has_leader = np.nanmax(chances) > SUBSTANTIAL / (1 + SUBSTANTIAL)
-        if has_leader and log_factor < 0:
-            return (
-                f"P(highest) favours {leader}, and the Bayes factor favours no difference, because "
-                "the first takes the arms to differ and asks which is ahead, while the second "
-                "finds the gap nearer to none than to the gaps that the prior expects."
-            )
-        if not has_leader and log_factor > np.log(SUBSTANTIAL):
-            return (
-                "The Bayes factor favours a difference, and P(highest) names no clear leader, "
-                "because the first asks whether any arms differ, and the second whether one is "
-                "ahead of all the others."
-            )
-        return None
+        return why_at_odds(self.problem.names, self.p_best(-1), self.log_bayes_factor[-1])
 
     @cached_property
     def _final(self) -> GroupsPosterior:

@@ -7,7 +7,7 @@ import click
 
 from ...problems import Groups, Point, Prior, Problem, components
 from ...problems.labels import distinct_labels
-from .. import options, values
+from .. import extras, options, values
 from ..answer import Answer, Reply
 from ..command import Command, Question, for_each_kind
 from ..data import Data
@@ -60,7 +60,13 @@ def _compared(request: Request, data: Data, each: list[dict[str, Problem]]) -> R
     with working(SAMPLING if sampled else "Solving"):
         from ...comparisons.compare import compare
 
-        answers = [Answer(compare(models, sampled=sampled, **given)) for models in each]
+        answers = [
+            Answer(
+                compare(models, sampled=sampled, **given),
+                extras=extras.about_poolings(models.values()),
+            )
+            for models in each
+        ]
     return Reply(data, answers, opening)
 
 

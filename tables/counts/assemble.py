@@ -94,25 +94,32 @@ def assembled(
     account = source, titles, tally.rows, tally.gaps.rows, dict(+sheet.skipped)
 
     # Each problem carries the table's words and rows to whatever summarises it.
-    rows = _rows(tally, order)
+    rows = _rows(tally, order, counts)
     for name, found in [(None, problem), *segments.items()]:
         for each in found.values() if isinstance(found, dict) else [found]:
             is_die = "face" in each.axes
             settle(each, words=words_of(each.words, titles, fields.get("success"), is_die))
             if isinstance(each, Coins | Rates):
                 settle(each, rows=rows.get(name))
+    if series and isinstance(problem, Counts):
+        series["words"] = problem.words
     fields["blank_observations"] = tally.gaps.observations
     return Reading(
         problem, *account, notes=_notes(tally), series=series, segments=segments, **fields
     )
 
 
-def _rows(tally: Tally, order: Any) -> dict[str | None, RowCounts]:
-    """The rows of counts, if they were kept: all of them under None, and each segment's by name."""
-    if not tally.kept_rows:
+def _rows(tally: Tally, order: Any, counts: Floats) -> dict[str | None, RowCounts]:
+    """The rows of counts, or else each date's: all under None, and each segment's by name."""
+    if tally.kept_rows:
+        group, segment, values = map(np.concatenate, zip(*tally.kept_rows, strict=True))
+        rows = RowCounts(values, np.argsort(order)[group], segment)
+    elif tally.columns.date is not None:
+        has_data = counts.any(axis=-1)
+        group, segment, _ = np.nonzero(has_data)
+        rows = RowCounts(counts[has_data], group, segment)
+    else:
         return {}
-    group, segment, values = map(np.concatenate, zip(*tally.kept_rows, strict=True))
-    rows = RowCounts(values, np.argsort(order)[group])
     segments = enumerate(tally.segments.names)
     return {None: rows} | {name: rows.where(segment == code) for code, name in segments}
 

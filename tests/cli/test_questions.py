@@ -187,3 +187,11 @@ def test_a_plan():
     # The normal approximation for two proportions gives 8,158 an arm.
     size = answer("plan coin --rates 0.05,0.06 --power 0.8")
     assert size["trials"] == approx([8158, 8158], rel=0.005)
+
+
+def test_compare_says_why_it_is_at_odds_with_the_chance_of_being_best():
+    line = "coin --heads 202,245 --trials 4000,4000 --names old,new --no-sampling"
+    found = answer(f"compare {line} --pooling none --pooling complete")
+    assert found["explanation"].startswith(
+        "P(highest) favours new, and the Bayes factor favours no"
+    )

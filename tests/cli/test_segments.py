@@ -10,6 +10,7 @@ TABLE = (
     "arm,site,ev,py\na,x,12,400\nb,x,25,450\na,y,5,100\na,z,0,0\nb,z,0,0\nb,w,7,130\na,w,4,120\n"
 )
 LINE = "solve rate t.csv --events-column ev --exposure-column py --by arm --by site"
+POOLINGS = "--pooling none --pooling complete --no-sampling"
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +42,10 @@ def test_each_segments_figures_stay_in_its_own_rows():
 def test_and_they_are_drawn():
     assert run(f"{LINE} --baseline b --report r.html").exit_code == 0
     assert "no posterior to draw" in Path("r.html").read_text()
+
+
+def test_segments_that_differ_are_not_overdispersion():
+    Path("d.csv").write_text("arm,os,n,k\na,x,5000,100\na,y,5000,300\nb,x,5000,130\nb,y,5000,360\n")
+    line = "coin d.csv --heads-column k --trials-column n --by arm"
+    assert "overdispersion" not in answer(f"solve {line} --by os")
+    assert "Bayes factors are too sure" in words(run(f"compare {line} {POOLINGS}").stdout)

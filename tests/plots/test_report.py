@@ -63,7 +63,7 @@ def test_a_check_is_reported_in_full(tmp_path):
     draws = np.random.default_rng(1).beta(9, 5, (4, 500))
     check = ob.check(reading.problem, samples=draws, random_seed=4242)
     found = page(check, tmp_path, reading=reading, command=["obverse", "a b.csv"], notes=["Mind."])
-    for part in ("Read 2 rows", "won: 7 of 10 trials", "beta(2, 2)", "✓ agree", "0.6429", "Mind."):
+    for part in ("Read 2 rows", "won: 7 of 10 trials", "beta(2, 2)", "✓ agree", "64.29%", "Mind."):
         assert part in found.text
     for part in ("obverse 'a b.csv'", "4242", f"numpy {np.__version__}", ob.__version__):
         assert part in found.text

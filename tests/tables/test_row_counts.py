@@ -5,7 +5,7 @@ from io import StringIO
 
 import pytest
 
-from obverse import Coins, read_coin, read_die, read_rate
+from obverse import Coins, read_coin, read_die, read_rate, sequence
 
 
 def test_rows_are_kept_by_group_and_segment_without_totals():
@@ -15,7 +15,15 @@ def test_rows_are_kept_by_group_and_segment_without_totals():
     assert reading.problem == Coins([30, 25], [170, 185])
     assert reading.problem.rows.counts.tolist() == [[10, 90], [30, 170], [15, 95]]
     assert reading.problem.rows.groups.tolist() == [1, 0, 1]
+    assert reading.problem.rows.segments.tolist() == [0, 0, 1]
     assert reading.segments["y"].rows.counts.tolist() == [[15, 95]]
+
+
+def test_raw_rows_are_gathered_by_date():
+    table = StringIO("arm,day,won\na,2024-05-01,1\na,2024-05-01,0\na,2024-05-02,1\nb,2024-05-02,0")
+    reading = read_coin(table, column="won", by="arm", date_column="day")
+    assert reading.problem.rows.counts.tolist() == [[1, 1], [1, 0], [0, 1]]
+    assert sequence(**reading.series).problem.describe_data().startswith("won: 2 of 4 trials")
 
 
 def test_rows_go_with_their_counts():

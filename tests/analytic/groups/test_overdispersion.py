@@ -144,7 +144,8 @@ def test_past_the_limits_the_totals_are_divided_by_the_design_effect(monkeypatch
     residuals = varied() - SIZES * rates[:, None]
     cluster_robust = (residuals**2).sum(axis=1) / SIZES.sum(axis=1) ** 2 * 12 / 11
     assert "design effect" in post.overdispersion.means.meaning
-    assert post.overdispersion.means.var() == pytest.approx(cluster_robust, rel=0.04)
+    half_widths = np.ptp(post.overdispersion.means.eti(), axis=1) / 2
+    assert half_widths == pytest.approx(stats.t.ppf(0.975, 11) * cluster_robust**0.5, rel=0.02)
 
 
 def test_a_prior_with_a_point_mass_still_gets_an_answer():

@@ -247,7 +247,7 @@ def test_dates_are_put_in_order_of_time(dates):
 @pytest.mark.parametrize(
     ("batches", "opening"),
     [
-        ([[202, 3798], [245, 3755]], "P(highest) favours 1, and the Bayes factor favours no"),
+        ([[202, 3798], [245, 3755]], "P(highest) favours group 1, and the Bayes factor favours no"),
         ([[10, 990], [200, 800], [201, 799]], "The Bayes factor favours a difference, and"),
         ([[100, 900], [200, 800]], None),
         ([[100, 900], [101, 899]], None),
