@@ -1,14 +1,12 @@
 """The error of `compare`'s bridge sampling, and how honest its standard error is.
 
-python benchmarks/bridge.py [counts|models] [runs for each problem]
+python benchmarks/bridge.py [counts|models] [runs for each problem] [--data FOLDER]
 """
-
-import sys
-from pathlib import Path
 
 import numpy as np
 import pymc as pm
 from common import stack, table
+from known_cases import build, cases_and_arguments, hierarchy
 from scipy import stats
 from scipy.special import gammaln
 
@@ -18,9 +16,7 @@ from obverse.models.run import run_nuts
 from obverse.models.settings import Settings
 from obverse.models.user import as_problem
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
-import real_models
-
+CASES, ARGUMENTS = cases_and_arguments()
 COUNTS = {
     "7 of 10, uniform": ob.Coin(7, 3),
     "178,079 of 350,757, Beta(5100, 4900)": ob.Coin(178_079, 172_678, ob.Beta(5100, 4900)),
@@ -42,9 +38,9 @@ def counts():
 
 
 def models():
-    for name, case in real_models.ANSWERS.items():
+    for name, case in CASES.items():
         if "flat" not in str([case.get("beta_prior"), case.get("sigma_prior")]):
-            model = real_models.eight_schools() if "schools" in name else real_models.build(name)
+            model = hierarchy(case, centred=False) if "noise_sd" in case else build(case)
             yield name, as_problem(model), case["log_evidence"]
     rolls, shapes = np.array([9, 0, 1, 0, 30, 0]), np.full(6, 0.3)
     with pm.Model() as model:
@@ -85,8 +81,8 @@ def rows(cases, each):
 
 
 if __name__ == "__main__":
-    words = [word for word in sys.argv[1:] if not word.isdecimal()]
-    numbers = [int(word) for word in sys.argv[1:] if word.isdecimal()]
+    words = [word for word in ARGUMENTS if not word.isdecimal()]
+    numbers = [int(word) for word in ARGUMENTS if word.isdecimal()]
     print(stack(), "\n")
     header = ("Problem", "Runs", "RMS error", "Largest error", "95% interval covers")
     for cases, each in ((counts, 100), (models, 5)):

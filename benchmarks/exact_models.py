@@ -1,7 +1,7 @@
 """Exact posteriors of PyMC models: their accuracy, their speed beside NUTS, and how they scale.
 
-    python benchmarks/exact_models.py accuracy
-    python benchmarks/exact_models.py speed [NUMBER_OF_REGRESSIONS]
+    python benchmarks/exact_models.py accuracy [--data FOLDER]
+    python benchmarks/exact_models.py speed [NUMBER_OF_REGRESSIONS] [--data FOLDER]
     python benchmarks/exact_models.py scaling [ROWS]
 
 Each side is timed on a model that it has not seen, compiling included. PyTensor's cache on disk is
@@ -11,18 +11,17 @@ left as it is, which favours NUTS. `solve` is timed up to every mean, sd and 95%
 import logging
 import multiprocessing
 import resource
-import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pymc as pm
 from common import duration, seconds, stack, table
+from known_cases import LEVELS, build, cases_and_arguments
 
 import obverse as ob
 
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from real_models import ANSWERS, LEVELS, REGRESSIONS, build
+CASES, ARGUMENTS = cases_and_arguments()
+REGRESSIONS = [name for name, case in CASES.items() if "beta_prior" in case]
 
 
 def summarise(model):
@@ -32,14 +31,14 @@ def summarise(model):
 
 def accuracy():
     def row(name):
-        case, (evidence, *found) = ANSWERS[name], summarise(build(name))
+        case, (evidence, *found) = CASES[name], summarise(build(CASES[name]))
         pairs = zip(found, ("mean", "std", "quantiles"), strict=True)
         gaps = [np.abs((ours - case[key]).T / case["std"]).max() for ours, key in pairs]
         errors = (f"{gap:.0e}" for gap in (abs(evidence - case["log_evidence"]), *gaps))
         return name, len(case["mean"]), *errors
 
     header = ["model", "parameters", "log evidence", "means, in sd", "sds", "quantiles"]
-    table(header, (row(name) for name, case in ANSWERS.items() if "quantiles" in case))
+    table(header, (row(name) for name, case in CASES.items() if "quantiles" in case))
 
 
 def speed(count=None):
@@ -49,7 +48,7 @@ def speed(count=None):
         pm.sample(model=model, chains=4, nuts_sampler="nutpie", random_seed=1, progressbar=False)
 
     def row(name):
-        ours, theirs = (seconds(partial(side, build(name))) for side in (summarise, nuts))
+        ours, theirs = (seconds(partial(side, build(CASES[name]))) for side in (summarise, nuts))
         return name, duration(ours), duration(theirs), f"{theirs / ours:.1f}"
 
     row(REGRESSIONS[0])  # both sides import what they need
@@ -91,5 +90,5 @@ def scaling(rows=100_000):
 
 if __name__ == "__main__":
     print(stack(), end="\n\n")
-    part, *sizes = sys.argv[1:] or ["accuracy"]
+    part, *sizes = ARGUMENTS or ["accuracy"]
     {"accuracy": accuracy, "speed": speed, "scaling": scaling}[part](*map(int, sizes))

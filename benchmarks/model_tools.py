@@ -1,6 +1,6 @@
-"""`compare` beside `pm.sample_smc`, and `calibrate` beside simuk, on real regressions.
+"""`compare` beside `pm.sample_smc`, and `calibrate` beside simuk, on regressions.
 
-python benchmarks/model_tools.py [smc|simuk] [rounds]
+python benchmarks/model_tools.py [smc|simuk] [rounds] [--data FOLDER]
 
 Every timing starts from a newly built model, so compiling counts on both sides.
 """
@@ -8,14 +8,13 @@ Every timing starts from a newly built model, so compiling counts on both sides.
 import contextlib
 import io
 import logging
-import sys
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pymc as pm
 from common import duration, stack, table
+from known_cases import build, cases_and_arguments
 
 import obverse as ob
 from obverse.models.evidence.bridge_sampling import log_evidence
@@ -23,11 +22,9 @@ from obverse.models.run import run_nuts
 from obverse.models.settings import Settings
 from obverse.models.user import as_problem
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "support"))
-import real_models
-
-PAIR = ["kidscore_momiq, proper priors", "kidscore_momhsiq, proper priors"]
-EXACT = np.array([real_models.ANSWERS[name]["log_evidence"] for name in PAIR])
+CASES, ARGUMENTS = cases_and_arguments()
+PAIR = [name for name in CASES if name.endswith("proper priors")][:2]
+EXACT = np.array([CASES[name]["log_evidence"] for name in PAIR])
 
 
 def timed(work, *arguments):
@@ -38,13 +35,13 @@ def timed(work, *arguments):
 
 
 def by_bridge(seed):
-    ranking = ob.compare({name: real_models.regression(name) for name in PAIR}, random_seed=seed)
+    ranking = ob.compare({name: build(CASES[name]) for name in PAIR}, random_seed=seed)
     return ranking.table.log_evidence_sampled[PAIR].to_numpy()
 
 
 def by_bridge_alone(seed):
     """The part of `compare` that does SMC's job."""
-    problems = [as_problem(real_models.regression(name)) for name in PAIR]
+    problems = [as_problem(build(CASES[name])) for name in PAIR]
     runs = (run_nuts(problem, Settings(draws=2500), seed) for problem in problems)
     return np.array([log_evidence(run, np.random.default_rng(seed)).value for run in runs])
 
@@ -53,9 +50,7 @@ def by_smc(seed):
     """The mean over PyMC's default chains, of the last stage of each."""
     found = []
     for name in PAIR:
-        idata = pm.sample_smc(
-            model=real_models.regression(name), random_seed=seed, progressbar=False
-        )
+        idata = pm.sample_smc(model=build(CASES[name]), random_seed=seed, progressbar=False)
         chains = idata.sample_stats["log_marginal_likelihood"].to_numpy().tolist()
         stages = [
             np.array(chain, dtype=float).ravel() for chain in np.squeeze(np.array(chains, object))
@@ -102,8 +97,8 @@ def simuk(rounds):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.ERROR)
-    words = [word for word in sys.argv[1:] if not word.isdecimal()]
-    numbers = [int(word) for word in sys.argv[1:] if word.isdecimal()]
+    words = [word for word in ARGUMENTS if not word.isdecimal()]
+    numbers = [int(word) for word in ARGUMENTS if word.isdecimal()]
     print(stack(), "\n")
     for study in (smc, simuk):
         if study.__name__ in words or not words:

@@ -1,4 +1,5 @@
-"""Recompute the figures in coins.json, dice.json and rates.json, in 80-digit arithmetic.
+"""Recompute the figures in coins.json, dice.json and rates.json, in 80-digit arithmetic,
+and write models.json, whose data and figures come from linear_models.py.
 
     python tests/reference/regenerate.py
 
@@ -12,6 +13,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import linear_models
 from flint import arb, ctx
 
 DIGITS = 80
@@ -182,8 +184,13 @@ def regenerated(name, row):
     return row | json.loads(json.dumps(figures, default=float))
 
 
+def write(name, rows):
+    lines = ",\n".join(json.dumps(row) for row in rows)
+    Path(__file__).with_name(f"{name}.json").write_text(f"[\n{lines}\n]\n", "utf-8")
+
+
 if __name__ == "__main__":
     for name in ("coins", "dice", "rates"):
-        path = Path(__file__).with_name(f"{name}.json")
-        rows = [json.dumps(regenerated(name, row)) for row in json.loads(path.read_text())]
-        path.write_text("[\n" + ",\n".join(rows) + "\n]\n")
+        stored = json.loads(Path(__file__).with_name(f"{name}.json").read_text("utf-8"))
+        write(name, [regenerated(name, row) for row in stored])
+    write("models", map(linear_models.solved, linear_models.simulated()))

@@ -1,11 +1,11 @@
-"""Regressions and hierarchies of real data, against answers that were worked out elsewhere."""
+"""Regressions and hierarchies of simulated data, against answers that were worked out elsewhere."""
 
 import pickle
 from functools import cache
 
 import numpy as np
 import pytest
-from real_models import ANSWERS, LEVELS, build, eight_schools
+from known_models import ANSWERS, LEVELS, build, eight_groups
 from scipy import stats
 from scipy.special import logsumexp
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 
 @cache
 def solved(name):
-    return ob.solve(eight_schools() if name == "not centred" else build(name))
+    return ob.solve(eight_groups() if name == "not centred" else build(ANSWERS[name]))
 
 
 def scores_of(post, values):
@@ -29,7 +29,7 @@ def scores_of(post, values):
     return np.vstack(list(found.values()))
 
 
-@pytest.mark.parametrize("name", [name for name in ANSWERS if name != "wells"])
+@pytest.mark.parametrize("name", ANSWERS)
 def test_every_figure(name):
     post, case = solved(name), ANSWERS[name]
     std = np.array(case["std"])
@@ -41,14 +41,14 @@ def test_every_figure(name):
 
 
 def test_draws_come_with_deterministics_and_coords():
-    post, case = solved("not centred"), ANSWERS["eight schools"]
+    post, case = solved("not centred"), ANSWERS["eight groups"]
     assert post.gaussian == ("mu", "z")
-    assert post.log_evidence == pytest.approx(-31.311347, abs=1e-6)
-    assert post.marginal("z[Choate]") is post.marginal("z[0]")
+    assert post.log_evidence == pytest.approx(-30.111785, abs=1e-6)
+    assert post.marginal("z[site 1]") is post.marginal("z[0]")
     idata = post.sample(draws=2500, random_seed=1)
     theta = idata.posterior["theta"]
     assert theta.sizes == {"chain": 4, "draw": 2500, "group": 8}
-    assert theta["group"][0] == "Choate"
+    assert theta["group"][0] == "site 1"
     assert theta.mean(["chain", "draw"]).values == pytest.approx(case["mean"][2:], abs=0.2)
     assert theta.std(["chain", "draw"]).values == pytest.approx(case["std"][2:], rel=0.05)
     assert idata.observed_data["y"].values.tolist() == case["y"]
@@ -63,14 +63,14 @@ def test_draws_come_with_deterministics_and_coords():
 
 def test_draws_follow_the_joint_density():
     """Stein's identity: E[gradient × (z − mean)] = −1, for each scalar on the real line."""
-    post = solved("radon")
+    post = solved("uneven groups")
     z = post.problem.unconstrain(post.problem.join(post.draw(4000, np.random.default_rng(0))))
     products = post.problem.gradient(z)[1] * (z - z.mean(axis=0))
     assert np.abs((products.mean(axis=0) + 1) / stats.sem(products)).max() < 4
 
 
 def test_scores_are_independent_unless_the_dependence_is_lost():
-    post, rng = solved("eight schools"), np.random.default_rng(0)
+    post, rng = solved("eight groups"), np.random.default_rng(0)
     values = post.draw(4000, rng)
     right = scores_of(post, values)
     assert np.cov(right) == pytest.approx(np.eye(10), abs=0.08)
@@ -78,7 +78,7 @@ def test_scores_are_independent_unless_the_dependence_is_lost():
 
 
 def test_interpolated_conditionals_are_the_true_ones(monkeypatch):
-    post = solved("radon")
+    post = solved("uneven groups")
     values = post.draw(1500, np.random.default_rng(0))
     monkeypatch.setattr(joint, "_DIRECT_WORK", 0)
     interpolated = scores_of(post, values)
@@ -87,7 +87,7 @@ def test_interpolated_conditionals_are_the_true_ones(monkeypatch):
 
 
 def test_leave_one_out_scores_are_ratios_of_evidences():
-    case, log_tau = ANSWERS["eight schools"], np.arange(-30, 10, 0.1)
+    case, log_tau = ANSWERS["eight groups"], np.arange(-30, 10, 0.1)
 
     def log_evidence(kept):
         y, noise = np.array(case["y"])[kept], np.array(case["noise_sd"])[kept]
@@ -95,7 +95,7 @@ def test_leave_one_out_scores_are_ratios_of_evidences():
         terms = [stats.multivariate_normal.logpdf(y, cov=cov) for cov in covariances]
         return logsumexp(terms + stats.halfcauchy.logpdf(np.exp(log_tau), scale=5) + log_tau)
 
-    scores = solved("eight schools").pointwise_loo()[0]
+    scores = solved("eight groups").pointwise_loo()[0]
     whole = log_evidence(np.arange(8))
     assert scores[[0, 4]] == pytest.approx(
         [whole - log_evidence(np.arange(8) != left_out) for left_out in (0, 4)], abs=1e-7
@@ -103,16 +103,16 @@ def test_leave_one_out_scores_are_ratios_of_evidences():
 
 
 def test_a_posterior_pickles_and_prints():
-    post = solved("kilpisjarvi")
+    post = solved("distant years")
     copy = pickle.loads(pickle.dumps(post))
     assert copy.rvs(3, random_seed=1) == pytest.approx(post.rvs(3, random_seed=1))
-    assert "by linear algebra and quadrature: -103.226" in repr(copy)
+    assert "by linear algebra and quadrature: -94.624" in repr(copy)
     assert copy.to_dict()["gaussian"] == ["beta"]
 
 
 def test_a_scale_has_far_tails():
-    sigma = solved("mesquite").marginal("sigma")
-    case = ANSWERS["mesquite"]
+    sigma = solved("few rows, collinear").marginal("sigma")
+    case = ANSWERS["few rows, collinear"]
     # Under flat priors, 1/σ² is Gamma((n − p − 1) / 2, half the sum of squared residuals).
     squares = np.linalg.lstsq(case["design"], case["y"])[1][0]
     exact = stats.gamma((46 - 7 - 1) / 2, scale=2 / squares)

@@ -1,41 +1,41 @@
-"""PyMC models of real data, with answers that were worked out apart from Obverse.
+"""PyMC models of simulated data, with answers that tests/reference/regenerate.py works out.
 
-The data are from posteriordb (Magnusson et al., BSD 3-Clause licence). `ANSWERS[name]` holds the
-`log_evidence`, in which a flat prior has density 1, and the `mean`, `std` and `quantiles` (at
-`LEVELS`) of the scalars, in the order of the free variables of `build(name)`.
+`ANSWERS[name]` holds the data, the priors, the `log_evidence`, in which a flat prior has density 1,
+and the `mean`, `std` and `quantiles` (at `LEVELS`) of the scalars, in the order of the free
+variables of `build(ANSWERS[name])`.
 """
 
-import gzip
 import json
 from pathlib import Path
 
 import numpy as np
 import pymc as pm
 
-ANSWERS = json.loads(gzip.decompress(Path(__file__).with_suffix(".json.gz").read_bytes()))
 LEVELS = [0.025, 0.5, 0.975]
-REGRESSIONS = [name for name, case in ANSWERS.items() if case["kind"] == "regression"]
-SCHOOLS = [
-    "Choate",
-    "Deerfield",
-    "Andover",
-    "Exeter",
-    "Hotchkiss",
-    "Lawrenceville",
-    "Paul",
-    "Hermon",
-]
 
 
-def build(name):
-    """The model whose answers are `ANSWERS[name]`."""
-    builders = {"regression": regression, "hierarchy": hierarchy, "logistic": logistic}
-    return builders[ANSWERS[name]["kind"]](name)
+def read_cases(*paths):
+    """The cases in these JSON files, by name."""
+    cases = [case for path in paths for case in json.loads(path.read_text("utf-8"))]
+    for case in filter(lambda case: "group" in case, cases):
+        # A file lists μ, θ and then τ, but a model declares τ before θ.
+        for figures in (case["mean"], case["std"], case["quantiles"]):
+            figures.insert(1, figures.pop(max(case["group"]) + 2))
+    return {case["name"]: case for case in cases}
 
 
-def regression(name="kidscore_momiq, proper priors"):
+ANSWERS = read_cases(Path(__file__).parents[1] / "reference" / "models.json")
+
+
+def build(case):
+    """The model that a case states."""
+    if "group" in case:
+        return hierarchy(case)
+    return logistic(case) if "beta_sd" in case else regression(case)
+
+
+def regression(case):
     """y ~ Normal(design β, σ)."""
-    case = ANSWERS[name]
     design, (family, *parameters) = np.array(case["design"], dtype=float), case["beta_prior"]
     with pm.Model() as model:
         prior = pm.Flat if family == "flat" else pm.Normal
@@ -45,12 +45,10 @@ def regression(name="kidscore_momiq, proper priors"):
     return model
 
 
-def hierarchy(name="radon", centred=True):
+def hierarchy(case, centred=True):
     """θ ~ Normal(μ, τ) and y ~ Normal(θ[group], σ). Not centred, θ is a Deterministic of z."""
-    case = ANSWERS[name]
     group = np.array(case["group"])
-    labels = SCHOOLS if name == "eight schools" else range(group.max() + 1)
-    with pm.Model(coords={"group": labels}) as model:
+    with pm.Model(coords={"group": [f"site {at + 1}" for at in range(group.max() + 1)]}) as model:
         mu = pm.Normal("mu", 0, case["mu_sd"])
         tau = _scale("tau", *case["tau_prior"])
         if centred:
@@ -62,27 +60,26 @@ def hierarchy(name="radon", centred=True):
     return model
 
 
-def eight_schools(centred=False):
-    """Rubin's coaching effects. The log evidence is −31.311347."""
-    return hierarchy("eight schools", centred)
+def eight_groups(centred=False):
+    """Eight noisy effects, whose posterior is a funnel. The log evidence is −30.111785."""
+    return hierarchy(ANSWERS["eight groups"], centred)
 
 
 def one_effect():
-    """Eight schools with one effect for all. The log evidence is −30.844238."""
-    case = ANSWERS["eight schools"]
+    """The eight groups with one effect for all. The log evidence is −29.560314."""
+    case = ANSWERS["eight groups"]
     with pm.Model() as model:
         mu = pm.Normal("mu", 0, 5)
         pm.Normal("y", mu, case["noise_sd"], observed=np.array(case["y"], dtype=float))
     return model
 
 
-def logistic(name="wells", rows=None):
-    """y ~ Bernoulli(expit(design β)). The answers are for all the rows."""
-    case = ANSWERS[name]
-    design = np.array(case["design"])[:rows]
+def logistic(case):
+    """y ~ Bernoulli(expit(design β))."""
+    design = np.array(case["design"])
     with pm.Model() as model:
         beta = pm.Normal("beta", 0, case["beta_sd"], shape=design.shape[1])
-        pm.Bernoulli("y", logit_p=design @ beta, observed=case["y"][:rows])
+        pm.Bernoulli("y", logit_p=design @ beta, observed=case["y"])
     return model
 
 
