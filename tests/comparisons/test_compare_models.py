@@ -8,10 +8,10 @@ import math
 import pickle
 from functools import cache
 
+import known_models
 import numpy as np
 import pymc as pm
 import pytest
-import real_models
 from pymc.distributions import transforms
 from scipy import stats
 
@@ -65,17 +65,17 @@ def drawn(distribution, *shape, seed=1):
     return distribution.rvs((4, 1000, *shape), random_state=np.random.default_rng(seed))
 
 
-def test_eight_schools_both_ways():
-    models = {"one effect": real_models.one_effect(), "varying": real_models.eight_schools()}
+def test_eight_groups_both_ways():
+    models = {"one effect": known_models.one_effect(), "varying": known_models.eight_groups()}
     models = {name: as_problem(model) for name, model in models.items()}
     draws = {name: ob.solve(model).sample(random_seed=1) for name, model in models.items()}
     ranking = ob.compare(models, samples=draws, random_seed=1)
     table = ranking.table
     assert ranking.verdict == "agree", ranking
-    assert list(table.log_evidence) == pytest.approx([-30.844238, -31.311347], abs=1e-6)
+    assert list(table.log_evidence) == pytest.approx([-29.560314, -30.111785], abs=1e-6)
     assert list(table.log_evidence_sampled) == pytest.approx(list(table.log_evidence), abs=0.02)
     assert list(table.elpd_loo_sampled) == pytest.approx(list(table.elpd_loo), abs=0.3)
-    assert "by a Bayes factor of 1.595: weak" in ranking.summary
+    assert "by a Bayes factor of 1.736: weak" in ranking.summary
     assert repr(pickle.loads(pickle.dumps(ranking))) == repr(ranking)
 
 
@@ -126,7 +126,7 @@ def test_draws_that_ignore_the_data_leave_the_evidence_unconfirmed():
 
 
 def test_a_discrete_variable_is_bridged():
-    problem = as_problem(real_models.change_point())
+    problem = as_problem(known_models.change_point())
     run = adopt(
         problem,
         {

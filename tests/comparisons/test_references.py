@@ -4,11 +4,11 @@ import pickle
 from dataclasses import replace
 from functools import cache
 
+import known_models
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytest
-import real_models
 import xarray as xr
 from scipy import stats
 
@@ -184,13 +184,13 @@ def test_mass_that_importance_sampling_missed_is_no_fault_of_the_draws():
     assert (found.verdict, found.reference) == ("inconclusive", "none")
 
 
-def test_centred_eight_schools_misses_small_tau_and_the_other_agrees():
-    result = ob.check(real_models.eight_schools(centred=True), draws=1000, random_seed=1)
+def test_centred_eight_groups_misses_small_tau_and_the_other_agrees():
+    result = ob.check(known_models.eight_groups(centred=True), draws=1000, random_seed=1)
     assert result.reference == "exact"
     assert result.verdict != "agree"
     assert "tau" in result.draws.at_fault
     assert "lower tail missing" in result.reason
-    assert ob.assert_agrees(real_models.eight_schools(), random_seed=1).reference == "exact"
+    assert ob.assert_agrees(known_models.eight_groups(), random_seed=1).reference == "exact"
 
 
 class NoJacobian(pm.distributions.transforms.LogTransform):

@@ -6,8 +6,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from known_models import change_point
 from pytensor.compile.ops import wrap_py
-from real_models import change_point
 
 import obverse as ob
 from obverse.models.nuts import compiled

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pymc as pm
 import pytest
-from real_models import change_point, one_effect
+from known_models import change_point, one_effect
 from scipy import integrate, stats
 from scipy.special import gammaln
 
@@ -31,7 +31,7 @@ def solve(write):
 
 def test_a_purely_gaussian_model_needs_no_quadrature():
     post = ob.solve(one_effect())
-    assert (post.method, round(post.log_evidence, 6)) == ("linear algebra", -30.844238)
+    assert (post.method, round(post.log_evidence, 6)) == ("linear algebra", -29.560314)
     assert stats.kstest(post.rvs(1000, random_seed=1), post.cdf).pvalue > 0.01
 
 
