@@ -83,7 +83,7 @@ class Columns:
 
     def values(self, chunk: Chunk) -> Floats:
         """The numbers of each row, once they are parsed. A missing one is NaN."""
-        values = np.array([chunk.cells[at] for at in self.numbers], dtype=float)
+        values = np.array([chunk.cells[at].to_numpy() for at in self.numbers], dtype=float)
         return values.reshape(len(self.numbers), len(chunk.numbers)).T
 
     def with_values(self, chunk: Chunk, values: Floats) -> Chunk:

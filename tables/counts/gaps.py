@@ -57,7 +57,7 @@ class Gaps:
             self.only_in[column] += int((rows & (lacking == 1)).sum())
         complete = np.asarray(lacking == 0)
         self.rows += int((~complete).sum())
-        if columns.counts:
+        if columns.counts and (no_number.any() or not complete.all()):
             self.observations += int(columns.sizes(np.nan_to_num(values[~complete])).sum())
             self.zeros += int(no_number[complete].sum())
         return complete

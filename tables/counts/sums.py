@@ -138,22 +138,25 @@ def refusing_sums(head: CountTable, rest: Iterator[Chunk]) -> Iterator[Chunk]:
     """
     columns, group = head.columns, head.columns.group
     known = [] if group is None else head.rows.texts(group).unique()
-    whole, size = len(known), len(known) + 2  # The last part takes the groups that come later.
+    size = len(known) + 1  # The last part takes the groups that come later.
     sums, lengths = np.zeros((size, len(columns.numbers))), np.zeros(size)
     ends, lines = np.zeros((2, *sums.shape)), np.zeros((2, size), dtype=np.int64)
     for chunk in chain([head.rows], rest):
-        values = np.nan_to_num(columns.values(chunk))
-        partitions = [np.full(len(values), whole)]
+        values, parts = np.nan_to_num(columns.values(chunk)), np.zeros_like(chunk.numbers)
         if group is not None:
-            partitions.append(pc.index_in(chunk.texts(group), known).fill_null(size - 1).to_numpy())
-        for parts in partitions:
-            # Where an index repeats, NumPy keeps the last value that is assigned.
-            if chunk is head.rows:
-                ends[0, parts[::-1]], lines[0, parts[::-1]] = values[::-1], chunk.numbers[::-1]
-            ends[1, parts], lines[1, parts] = values, chunk.numbers
-            sums += np.column_stack([np.bincount(parts, column, size) for column in values.T])
-            lengths += np.bincount(parts, minlength=size)
+            parts += pc.index_in(chunk.texts(group), known).fill_null(size - 1).to_numpy()
+        if chunk is head.rows:
+            present, first = np.unique(parts, return_index=True)
+            ends[0, present], lines[0, present] = values[first], chunk.numbers[first]
+        last = np.full(size, -1)
+        last[parts] = np.arange(len(parts))  # Where an index repeats, the last value stays.
+        present, last = np.flatnonzero(last >= 0), last[last >= 0]
+        ends[1, present], lines[1, present] = values[last], chunk.numbers[last]
+        sums += np.column_stack([np.bincount(parts, column, size) for column in values.T])
+        lengths += np.bincount(parts, minlength=size)
         yield chunk
-    for line in lines[_is_sum(head, ends, sums - ends) & (lengths > 2)]:
+    of_a_group = _is_sum(head, ends, sums - ends) & (lengths > 2)
+    of_the_whole = _is_sum(head, ends, sums.sum(axis=0) - ends)
+    for line in lines[of_a_group | of_the_whole]:
         if not (head.rules.keeps(ALL_ROWS) or head.rules.keeps(head.sheet.where(line))):
             raise not_data(head.sheet.where(line), "", _A_SUM, can_drop=False)

@@ -120,7 +120,7 @@ class Tally:
         for at in np.flatnonzero(heads > trials)[:1]:
             fault = f"{heads[at]:.0f} heads cannot come from {trials[at]:.0f} trials"
             raise ValueError(f"{self.sheet.where(numbers[at])}: {fault}")
-        return np.column_stack([heads, trials - heads])
+        return np.array([heads, trials - heads]).T
 
     def _texts(self, chunk: Chunk) -> Texts:
         found: Texts = {}
