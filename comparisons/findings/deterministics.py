@@ -50,10 +50,11 @@ def judge_deterministics(problem: DensityProblem, samples: Samples) -> Determini
     said = []
     if found:
         said.append(f"Recomputing {_listed([*found])} gives the stored values.")
-    if random := [name for name in samples.others if name in problem.deterministic_shapes]:
-        said.append(f"Not judged, because the model draws it at random: {_listed(random)}.")
-    if foreign := [name for name in samples.others if name not in problem.deterministic_shapes]:
-        said.append(f"Not judged, because the model has no such variable: {_listed(foreign)}.")
+    if samples.others:
+        said.append(
+            f"The free variables do not determine {_listed([*samples.others])} in this model, so "
+            "nothing was checked there."
+        )
     return DeterministicsFinding("agree", " ".join(said))
 
 

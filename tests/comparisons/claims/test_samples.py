@@ -97,8 +97,7 @@ def test_what_cannot_be_judged_is_named():
     draws = right_draws()
     result = ob.check(trial(), samples=draws.assign(noisy=draws.wins * 1.0, y_rep=draws.lift))
     assert result.verdict == "agree"
-    assert "the model draws it at random: noisy." in result.reason
-    assert "the model has no such variable: y_rep." in result.reason
+    assert "do not determine noisy, y_rep in this model, so nothing was checked" in result.reason
 
 
 def test_axes_are_matched_by_name_or_else_by_their_labels():
