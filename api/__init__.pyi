@@ -43,7 +43,7 @@ from .problems import (
     Updated,
     parse_prior,
 )
-from .solving import solve
+from .solving import estimate, solve
 from .tables.read import read_coin, read_die, read_rate
 
 __version__: str
@@ -90,6 +90,7 @@ __all__ = [
     "check",
     "check_all",
     "compare",
+    "estimate",
     "parse_prior",
     "plan",
     "plots",

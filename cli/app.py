@@ -7,7 +7,7 @@ import click
 
 from .. import __version__
 from .command import WORDS, Question
-from .commands import calibrate, check, compare, plan, sample, series, solve
+from .commands import calibrate, check, compare, estimate, plan, sample, series, solve
 from .process import Status, report_failure, write
 from .terminal import note
 
@@ -72,6 +72,7 @@ obverse = Program(
     "obverse",
     [
         solve.COMMAND,
+        estimate.COMMAND,
         sample.COMMAND,
         check.COMMAND,
         compare.COMMAND,

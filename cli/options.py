@@ -90,6 +90,9 @@ ANY_TABLE = (
 
 MASS = Option("--mass", "P", "The probability in each interval. [default: 0.95]", values.mass)
 ALPHA = Option("--alpha", "P", "The rate of false alarms. [default: 0.001]", values.number)
+EFFORT = Option(
+    "--effort", "X", "How much to spend where there is no exact answer. [default: 1]", values.number
+)
 SEED = Option("--seed", "N", "Repeat a run. [default: random, and printed]", values.seed)
 TUNE = Option("--tune", "N", "Tuning steps in each chain. [default: to suit]", values.count)
 NUTS_SAMPLER = Option(

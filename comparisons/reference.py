@@ -215,7 +215,7 @@ def find_reference(problem: Problem, rng: np.random.Generator, effort: float = 1
         posterior = solve(problem)
     except Improper as refusal:
         why = str(refusal).rstrip(".")
-        density = _density_of(problem)
+        density = density_of(problem)
         return Reference("none", problem, density=density, why_none=why, is_proper=False)
     except NoExactAnswer:
         return sampled_reference(problem, rng, effort)
@@ -232,7 +232,7 @@ def find_reference(problem: Problem, rng: np.random.Generator, effort: float = 1
 
 def sampled_reference(problem: Problem, rng: np.random.Generator, effort: float = 1) -> Reference:
     """A reference from the log density alone, which owes nothing to an exact answer or to NUTS."""
-    density = _density_of(problem)
+    density = density_of(problem)
     try:
         found = sample_posterior(density, rng, effort)
     except NoReference as refusal:
@@ -257,7 +257,8 @@ def log_prior_integral(prior: Problem, rng: np.random.Generator) -> LogMass:
     return reference.evidence.value, reference.evidence.se + reference.evidence.slack / 4
 
 
-def _density_of(problem: Problem) -> DensityProblem:
+def density_of(problem: Problem) -> DensityProblem:
+    """The problem as a log density: that of its PyMC model, if it is one of our own."""
     if isinstance(problem, DensityProblem):
         return problem
     from ..models.kinds import as_density  # only now is PyMC loaded

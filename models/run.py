@@ -14,7 +14,7 @@ from ..problems.caching import cached_property
 from .backend.interrupts import interruptible
 from .kinds import kind_of
 from .kinds.kind import Components, Kind
-from .nuts.integrals import bridge
+from .nuts.bridge import bridge
 from .nuts.target import Chains, Target, Values
 from .settings import Settings
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...problems import Array
 from ...problems.density import DensityProblem
+from .budget import NoReference
 from .replicates import Replicates
 from .student import StudentT
 
@@ -80,3 +81,21 @@ class Coverage:
         """Each coordinate, the Mahalanobis distance and the log density."""
         distances = np.linalg.norm(self._shape.whitened(z), axis=1)
         return np.column_stack([z, distances, heights])
+
+
+def require_decay(problem: DensityProblem, found: Replicates) -> None:
+    """Under a flat prior, a plateau or a ridge far out has infinite mass, however tidy the peak."""
+    if not problem.unnormalised:
+        return
+    z = problem.unconstrain(found.draw(1000, np.random.default_rng(0)))
+    z = z[np.isfinite(z).all(axis=1)]
+    free = np.setdiff1d(np.arange(problem.dimension), problem.free_columns(*problem.discrete))
+    if not free.size:
+        return
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(z[:, free].T)))
+    steps = 1e4 * (axes * np.sqrt(variances.clip(0))).T
+    far = np.tile(z[0], (2 * len(steps), 1))
+    far[:, free] += np.vstack([steps, -steps])
+    # Even a Cauchy density has fallen by 18 nats at this distance.
+    if (problem.log_density(far) > problem.log_density(z[:100]).max() - 15).any():
+        raise NoReference("the density does not fall off, and may have infinite mass")

@@ -7,29 +7,81 @@ replicates are drawn.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
+from ...display.progress import report
 from ...problems import Array
+from .budget import MAX_NUMBERS, power_of_two
 from .modes import LaplaceFit
+from .proposal import Proposal
 from .real_density import RealDensity
 from .replicates import REPLICATES, Replicates, effective_size, resample
-from .student import Proposal, StudentT
+from .skewed import unskewed
+from .student import StudentT
 
 MAX_PARTS = 6
-_ROUNDS = 8
+_WANTED_ESS, _LEAST_ESS = 25_000, 6000
+"""Six times, and one and a half times, the ESS of 4,000 independent draws."""
+_WORK = 2e7
+"""Densities × the numbers in each: about a second."""
+_ROUNDS = 12
 _GOOD_SHARE = 0.8
 """An ESS of this share of the draws leaves little for another round to gain."""
-_EM_STEPS = 5
+_EM_STEPS = 3
 _GUARD_SHARE = 1 / 8
 """The share of the draws that is spent on wide parts, which bounds what they can cost."""
 
 
-def at_peaks(fits: Sequence[LaplaceFit]) -> Proposal:
-    """Laplace's masses are rough, so every peak gets draws enough to correct its own."""
-    shares = 0.7 * softmax([fit.log_mass for fit in fits]) + 0.3 / len(fits)
-    return Proposal([fit.shape for fit in fits], shares)
+class ImportanceSampler:
+    """A proposal that was adapted to a density, with `guards` to keep its weights bounded."""
+
+    def __init__(
+        self,
+        density: RealDensity,
+        start: Proposal,
+        guards: Sequence[StudentT],
+        rng: np.random.Generator,
+    ) -> None:
+        self._density, self._rng = density, rng
+        report("fitting a proposal")
+        count = power_of_two(_WORK / density.cost / 16, max(512, 8 * density.dimension), 4096)
+        proposal, self._share = adapt(start, density.log_density, count, rng)
+        self._proposal = guarded(proposal, [density.wide, *guards])
+
+    @classmethod
+    def at_peaks(
+        cls, density: RealDensity, fits: Sequence[LaplaceFit], rng: np.random.Generator
+    ) -> Self:
+        """Laplace's masses are rough, so every peak gets draws enough to correct its own."""
+        shares = 0.7 * softmax([fit.log_mass for fit in fits]) + 0.3 / len(fits)
+        start = Proposal([fit.shape for fit in fits], shares)
+        return cls(density, start, [fit.shape.widened(1.5) for fit in fits], rng)
+
+    @classmethod
+    def at_draws(cls, density: RealDensity, z: Array, rng: np.random.Generator) -> Self:
+        """Starting from a fit to rough draws."""
+        equal = np.ones(len(z))
+        start = refined(Proposal.evenly([StudentT.fitted(z, equal)]), z, equal, rng)
+        return cls(density, start, [], rng)
+
+    def __call__(self, effort: float) -> Replicates:
+        """Replicates whose cost is in proportion to `effort`."""
+        density = self._density
+        # A cheap density gets all that is wanted, and a costly one enough for a verdict.
+        wanted = np.clip(_WORK / density.cost, _LEAST_ESS, _WANTED_ESS) / max(self._share, 0.2)
+        most = MAX_NUMBERS / density.dimension / REPLICATES
+        count = power_of_two(effort * wanted / REPLICATES, 128, most)
+        points, log_weights = [], []
+        for done in range(REPLICATES):
+            report("importance sampling", done / REPLICATES)
+            z, log_proposal = self._proposal.draw(count, self._rng)
+            points.append(z)
+            log_weights.append(density.log_density(z) - log_proposal)
+        z = np.vstack(points)
+        return density.replicates("importance sampling", z, np.concatenate(log_weights), self._rng)
 
 
 def adapt(
@@ -43,7 +95,9 @@ def adapt(
         if not np.isfinite(log_weights).any():
             break
         share = effective_size(softmax(log_weights)) / count
-        stalled = 0 if share > 1.15 * best_share else stalled + 1
+        # While a wide proposal closes in, one draw has all the weight, and the ESS shows no gain.
+        is_closing_in = share * count < 5
+        stalled = 0 if is_closing_in or share > 1.15 * best_share else stalled + 1
         # An ESS is itself noisy, and a later proposal has seen more, so it wins a near tie.
         if share > 0.8 * best_share:
             best, best_share = proposal, max(share, best_share)
@@ -62,7 +116,7 @@ def refined(proposal: Proposal, z: Array, weights: Array, rng: np.random.Generat
     if extra <= 0:
         return proposal.refitted(z, weights)
     seeds = z[resample(weights / weights.sum(), extra, rng)]
-    owners = [proposal.parts[k] for k in proposal.memberships(seeds).argmax(axis=0)]
+    owners = [unskewed(proposal.parts[k]) for k in proposal.memberships(seeds).argmax(axis=0)]
     new = [
         StudentT.around((seed + owner.centre) / 2, owner.factor)
         for seed, owner in zip(seeds, owners, strict=True)
@@ -79,19 +133,6 @@ def guarded(proposal: Proposal, others: Sequence[StudentT]) -> Proposal:
     if others:
         wide = wide.mixed_with(Proposal.evenly(others), 1 / 2)
     return proposal.mixed_with(wide, _GUARD_SHARE)
-
-
-def importance_sample(
-    density: RealDensity, proposal: Proposal, count: int, rng: np.random.Generator
-) -> Replicates:
-    """Replicates of `count` draws each."""
-    points, log_weights = [], []
-    for _ in range(REPLICATES):
-        z, log_proposal = proposal.draw(count, rng)
-        points.append(z)
-        log_weights.append(density.log_density(z) - log_proposal)
-    z = np.vstack(points)
-    return density.replicates("importance sampling", z, np.concatenate(log_weights), rng)
 
 
 def _flattened(log_weights: Array, wanted: float) -> Array:

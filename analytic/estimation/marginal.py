@@ -18,22 +18,30 @@ _SCORES = np.linspace(-4, 4, 401)
 _TAIL_KNOTS = 50
 """A tail goes on at the slope of the last unit of score."""
 _FARTHEST = 40.0
+_MAX_TAIL_INDEX = 0.8
+"""A Cauchy's is 1, and it has no mean. A lognormal's reaches this at a log sd of 2.4."""
 _BANDWIDTH = 0.15
 """In normal scores. With 10,000 effective draws it leaves 2% of noise in the central density."""
 
 
-class Measured:
-    """The standard errors of a distribution that was estimated from replicates."""
+class Measured(Distribution):
+    """A distribution that was estimated from replicates, with its standard errors."""
+
+    method = "sampling"
 
     def __init__(self, replicates: Replicates, values: Array) -> None:
         self._replicates, self._values = replicates, values
 
     def mean_error(self) -> float:
-        """The standard error of `mean()`."""
+        """The standard error of `mean()`; infinite if the tails are too heavy to measure it."""
+        if self._tail_index > _MAX_TAIL_INDEX:
+            return math.inf
         return float(self._replicates.mean(self._values).se)
 
     def std_error(self) -> float:
-        """The standard error of `std()`."""
+        """The standard error of `std()`; infinite if the tails are too heavy to measure it."""
+        if 2 * self._tail_index > _MAX_TAIL_INDEX:
+            return math.inf
         centred = self._values - self._replicates.weights @ self._values
         variance = self._replicates.mean(centred**2)
         return float(variance.se / (2 * np.sqrt(variance.value))) if variance.value else 0.0
@@ -42,17 +50,22 @@ class Measured:
         """The standard error of `cdf(x)` and `sf(x)`."""
         return self._replicates.mean(np.less_equal.outer(self._values, x)).se[()]
 
-    def ppf_error(self: "SampledMarginal | SampledMasses", q: ArrayLike) -> Values:  # type: ignore[misc]
+    def ppf_error(self, q: ArrayLike) -> Values:
         """The standard error of `ppf(q)`: half the range that the error of its level spans."""
         q = levels(q)
         error = self.cdf_error(self.ppf(q))
         return (self.ppf(np.minimum(q + error, 1)) - self.ppf(np.maximum(q - error, 0))) / 2
 
+    @cached_property
+    def _tail_index(self) -> float:
+        """k, if the heavier tail falls as x^(−1/k). It has no moment of order 1/k or more."""
+        near, far, median = 1e-2, 1e-3, self.median()
+        reaches = np.abs(self.ppf([[near, 1 - near], [far, 1 - far]]) - median).max(axis=1)
+        return math.log(reaches[1] / reaches[0]) / math.log(near / far) if reaches[0] else 0.0
 
-class SampledMasses(Measured, PointMasses):
+
+class SampledMasses(PointMasses, Measured):
     """A discrete scalar, with the share of the weight that each of its values got."""
-
-    method = "sampling"
 
     def __init__(self, replicates: Replicates, values: Array) -> None:
         Measured.__init__(self, replicates, values)
@@ -61,10 +74,9 @@ class SampledMasses(Measured, PointMasses):
             PointMasses.__init__(self, distinct, np.log(np.bincount(index, replicates.weights)))
 
 
-class SampledMarginal(Measured, Distribution):
+class SampledMarginal(Measured):
     """A continuous scalar. Its quantiles, on the real line, are linear between normal scores."""
 
-    method = "sampling"
     far_tail = 0.0
 
     def __init__(self, replicates: Replicates, values: Array, lower: float, upper: float) -> None:
@@ -138,9 +150,7 @@ def marginal_of(
     return SampledMarginal(replicates, values, lower, upper)
 
 
-def marginals_of(
-    replicates: Replicates, bounds: Array, discrete: list[int]
-) -> list[SampledMarginal | SampledMasses]:
+def marginals_of(replicates: Replicates, bounds: Array, discrete: list[int]) -> list[Measured]:
     """The distribution of each column, given their ends as two rows and the discrete ones."""
     return [
         marginal_of(replicates, replicates.points[:, column], lower, upper, column in discrete)

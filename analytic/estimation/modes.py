@@ -169,7 +169,7 @@ def _laplace(
         around = np.vstack([z, z + step * factor.T, z - step * factor.T])
         slopes = density.gradient(around)[1] @ factor
         curvature = (slopes[size + 1 :] - slopes[1 : size + 1]) / (2 * step)
-        if not np.isfinite(curvature).all():
+        if not np.isfinite(np.linalg.norm(curvature)):
             return None
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
         rescale = vectors / np.sqrt(np.maximum(abs(values), 1e-12 * abs(values).max() + 1e-12))

@@ -1,19 +1,18 @@
 """A problem as the samplers see it: a log density on the whole of a real space."""
 
 import numpy as np
+from scipy.special import softmax
 
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, columns
 from ..numerics import finite_or_impossible
-from .replicates import Method, Replicates, from_real_line
+from .replicates import Method, Replicates
 from .student import StudentT
 
 _PRIOR_DRAWS = 256
-_OVERHEAD = 50
-"""What a point costs beside the model's own arithmetic, in the units of `cost`: a few µs."""
-_STEP = 1e-6
-"""For central differences: about the cube root of the precision of a double."""
+_OVERHEAD = 150
+"""What a point costs beside the model's own arithmetic, in the units of `cost`: about 8 µs."""
 
 
 class RealDensity:
@@ -46,6 +45,16 @@ class RealDensity:
         return mask
 
     @cached_property
+    def whole_ranges(self) -> Array:
+        """The least and the greatest value of each of those, as two rows."""
+        discrete = [name for name in self.variables if name in self.problem.discrete]
+        return (
+            self.problem.bounds[:, self.problem.columns(*discrete)]
+            if discrete
+            else np.empty((2, 0))
+        )
+
+    @cached_property
     def wide(self) -> StudentT:
         """A heavy-tailed distribution over the range of the prior, or of the starts."""
         low, middle, high = np.quantile(self.starts, [0.16, 0.5, 0.84], axis=0)
@@ -60,45 +69,34 @@ class RealDensity:
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
         """The log density and its gradient, which is 0 where it is no number."""
-        if self._has_gradient:
-            rounded, possible = self._rounded(z)
-            heights, continuous = self.problem.gradient(rounded)
-            heights = np.where(possible, finite_or_impossible(heights), -np.inf)
-        else:
-            heights, continuous = self.log_density(z), self._differences(z)
+        rounded, possible = self._rounded(z)
+        heights, continuous = self.problem.gradient(rounded)
         slopes = np.zeros(z.shape)
         slopes[:, ~self.whole] = np.where(np.isfinite(continuous), continuous, 0)
-        return heights, slopes
+        return np.where(possible, finite_or_impossible(heights), -np.inf), slopes
 
     def replicates(
         self, method: Method, z: Array, log_weights: Array, rng: np.random.Generator
     ) -> Replicates:
-        """Weighted rows of z as draws of the problem's own variables."""
-        return from_real_line(method, self.problem, self._rounded(z)[0], log_weights)
+        """Weighted rows of z as draws. One with no weight may be no number, so it is replaced."""
+        weightless = softmax(log_weights) == 0
+        z[weightless] = z[log_weights.argmax()]
+        return Replicates(method, self.points(z, rng), np.where(weightless, -np.inf, log_weights))
 
-    @cached_property
-    def _has_gradient(self) -> bool:
-        try:
-            self.problem.gradient(self._rounded(self.starts[:1])[0])
-        except (NotImplementedError, TypeError):  # PyTensor's two ways to say that an Op has none
-            return False
-        return True
+    def points(self, z: Array, rng: np.random.Generator) -> Array:
+        """The problem's own variables, in their own units, at each row of z."""
+        return self.problem.constrain(self._rounded(z)[0])
 
-    def _differences(self, z: Array) -> Array:
-        slopes = []
-        for column in np.flatnonzero(~self.whole):
-            step = np.zeros(z.shape)
-            step[:, column] = _STEP * (1 + np.abs(z[:, column]))
-            rise = self.log_density(z + step) - self.log_density(z - step)
-            slopes.append(rise / (2 * step[:, column]))
-        return np.reshape(slopes, (-1, len(z))).T
+    def rows(self, points: Array, rng: np.random.Generator) -> Array:
+        """The inverse of `points`, without any that rounding has put on a bound."""
+        z = self.problem.unconstrain(points)
+        z = z + self.whole * rng.uniform(-0.5, 0.5, z.shape)
+        return np.asarray(z[np.isfinite(z).all(axis=1)])
 
     def _rounded(self, z: Array) -> tuple[Array, Array]:
         """Rows that the model can take, and whether their whole numbers were in range."""
         if not self.whole.any():
             return z, np.ones(len(z), dtype=bool)
-        discrete = [name for name in self.variables if name in self.problem.discrete]
-        lower, upper = self.problem.bounds[:, self.problem.columns(*discrete)]
         numbers, rounded = np.rint(z[:, self.whole]), z.copy()
-        rounded[:, self.whole] = np.nan_to_num(numbers).clip(lower, upper)
+        rounded[:, self.whole] = np.nan_to_num(numbers).clip(*self.whole_ranges)
         return rounded, (rounded[:, self.whole] == numbers).all(axis=1)

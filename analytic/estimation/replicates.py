@@ -14,16 +14,17 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import chdtri, logsumexp, softmax
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from ...problems.density import DensityProblem
 
 Method = Literal["importance sampling", "tempering", "exact"]
 
 REPLICATES = 16
 """With 15 degrees of freedom, ±1.96 standard errors cover 93% of the time."""
+_RAREST = 0.02
+"""The ESS of a rarer event is too noisy to use."""
 
 
 class MeasuredMean(NamedTuple):
@@ -60,6 +61,11 @@ class Replicates:
         return float(self._shares.std(ddof=1) * math.sqrt(REPLICATES))
 
     @property
+    def least_log_integral(self) -> float:
+        """The second lowest replicate's estimate, which heavy-tailed weights can only lower."""
+        return self.log_integral + float(np.log(REPLICATES * np.sort(self._shares)[1]))
+
+    @property
     def degrees_of_freedom(self) -> float:
         """One fewer than the replicates, of which one with little weight counts for less."""
         return effective_size(self._shares) - 1
@@ -85,11 +91,29 @@ class Replicates:
     def ess(self) -> float:
         """How many independent draws would place the worst scalar as well as these do."""
         centre = self.weights @ self.points
-        # The side of its mean on which a scalar lies has a variance, however heavy its tails are.
-        above = self.mean(self.points > centre)
-        variance = above.value * (1 - above.value)
-        moving = (variance > 1e-9) & (above.se > 0)
-        return float(np.min(variance[moving] / above.se[moving] ** 2, initial=math.inf))
+        std = np.sqrt(self.weights @ (self.points - centre) ** 2)
+        sizes = [effective_size(self.weights)]
+        # The side of a value on which a scalar lies has a variance, however heavy its tails are.
+        for score in (-1.5, 0, 1.5):
+            above = self.mean(self.points > centre + score * std)
+            variance = above.value * (1 - above.value)
+            seen = (variance > _RAREST) & (above.se > 0)
+            sizes += (variance[seen] / above.se[seen] ** 2).tolist()
+        # Of many measured variances the largest is too large, by about this quantile of χ².
+        degrees = max(self.degrees_of_freedom, 1)
+        chance = float(chdtri(degrees, 1 / (len(sizes) + 1))) / degrees
+        return min(sizes[0], min(sizes) * max(chance, 1))
+
+    @cached_property
+    def pareto_k(self) -> float:
+        """Hill's estimate of k in P(weight > w) ∝ w^(−1/k), from the largest √n of n weights.
+
+        Above 1/2 the weights have no variance, and above 0.7 their mean converges too slowly to
+        use (Vehtari et al. 2024). Unlike a fitted shape, it is near 0 for nearly equal weights.
+        """
+        count = math.isqrt(len(self.log_weights))
+        largest = np.sort(np.partition(self.log_weights, -count)[-count:])
+        return float(np.mean(largest[1:] - largest[0])) if largest[0] > -np.inf else math.inf
 
     @cached_property
     def _shares(self) -> Array:
@@ -104,30 +128,10 @@ class Replicates:
         return MeasuredMean(mean, np.sqrt(variance), degrees)
 
 
-def from_real_line(
-    method: Method, problem: DensityProblem, z: Array, log_weights: Array
-) -> Replicates:
-    """Replicates of unconstrained draws. One with no weight may be no number, so it is replaced."""
-    weightless = softmax(log_weights) == 0
-    z[weightless] = z[log_weights.argmax()]
-    return Replicates(method, problem.constrain(z), np.where(weightless, -np.inf, log_weights))
-
-
 def effective_size(weights: Array) -> float:
     """Kish's effective sample size of independent weighted points, (Σ w)² / Σ w²."""
     scaled = weights / weights.max()
     return float(scaled.sum() ** 2 / (scaled**2).sum())
-
-
-def pareto_k(log_weights: Array) -> float:
-    """Hill's estimate of k in P(weight > w) ∝ w^(−1/k), from the largest √n of n weights.
-
-    Above 1/2 the weights have no variance, and above 0.7 their mean converges too slowly to use
-    (Vehtari et al. 2024). Unlike a fitted shape it is near 0 for nearly equal weights.
-    """
-    count = math.isqrt(len(log_weights))
-    largest = np.sort(np.partition(log_weights, -count)[-count:])
-    return float(np.mean(largest[1:] - largest[0])) if largest[0] > -np.inf else math.inf
 
 
 def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:

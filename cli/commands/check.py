@@ -59,7 +59,7 @@ def respond(kind: Kind, request: Request) -> Reply:
     request.refuse("needs several dice or segments, from --by", "jobs")
 
     problem = data.problems[0]
-    given = request.pick(*NUTS, "alpha", "var_name", "log_evidence", "log_evidence_se")
+    given = request.pick(*NUTS, "alpha", "effort", "var_name", "log_evidence", "log_evidence_se")
     judged: dict[str, list[str]] = {}
     if "samples" in theirs:
         given["samples"] = judged["samples"] = [p for found in request["samples"] for p in found]
@@ -128,7 +128,11 @@ STANDARD_OPTIONS = (
 
 
 def _sections(kind: Kind) -> Sections:
-    run = (*RUN, options.SEED) if kind is MODEL else (*RUN, options.SEED, options.JOBS)
+    run = (
+        (*RUN, options.EFFORT, options.SEED)
+        if kind is MODEL
+        else (*RUN, options.SEED, options.JOBS)
+    )
     return {"Your own work": THEIRS, "NUTS and the verdict": run, "Output": options.OUTPUTS}
 
 

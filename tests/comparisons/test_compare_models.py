@@ -16,10 +16,10 @@ from pymc.distributions import transforms
 from scipy import stats
 
 import obverse as ob
+from obverse.analytic.estimation import sample_posterior
 from obverse.comparisons.evidence.comparable import log_prior_mass
 from obverse.display import plain
 from obverse.models.evidence import bridge_sampling
-from obverse.models.evidence.importance import weigh
 from obverse.models.run import adopt
 from obverse.models.user import as_problem
 from obverse.models.user.problem import ModelProblem
@@ -149,10 +149,12 @@ def test_draws_made_without_a_jacobian_are_caught():
 
 
 def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):
-    def forgetful(problem: ModelProblem, rng):
-        return lambda z: problem.log_joint(problem.constrain(z)), None, np.asarray
+    def forgetful(problem: ModelProblem, z, rng):
+        return bridge_sampling.bridge(
+            lambda z: problem.log_joint(problem.constrain(z))[:, None], z, rng
+        )
 
-    monkeypatch.setattr(bridge_sampling, "on_the_real_line", forgetful)
+    monkeypatch.setattr(bridge_sampling, "_of_model", forgetful)
     ranking = against_itself(poisson(), drawn(stats.gamma(16, scale=1 / 6)))
     assert ranking.verdict == "disagree"
     assert "log evidence of 'a'" in ranking.reason
@@ -224,7 +226,7 @@ def test_an_lkj_prior_is_normalised_on_either_stack():
     with pm.Model() as prior:
         factor()
     problem = as_problem(prior)
-    integral = weigh(problem, np.random.default_rng(1), ess=3000).log_evidence
+    integral = sample_posterior(problem, np.random.default_rng(1)).log_integral
     assert log_prior_mass("m", problem, 1).value == pytest.approx(integral, abs=0.03)
 
 

@@ -1,0 +1,196 @@
+"""Importance sampling that follows a funnel: latent variables are proposed given hyperparameters.
+
+    h ~ q(h), by quasi-Monte Carlo;    x | h ~ Student's t, with Laplace's centre and curvature;
+    weight = p(h, x) / (q(h) q(x | h)).
+
+Laplace's fit only shapes the proposal, so it biases nothing. Its small errors add up over hundreds
+of latent variables. Each x is then led from the fit to p(x | h) by annealed importance sampling
+(Neal 2001), in which T steps divide the variance of the log weights by about T.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from ...display.progress import report
+from ...problems import Array
+from ..numerics import finite_or_impossible
+from .budget import MAX_NUMBERS, MAX_PARETO_K, NoReference, power_of_two
+from .coverage import MAX_MISSED
+from .hamiltonian import hamiltonian_move
+from .hierarchy import Conditionals, Hierarchy
+from .importance import adapt, guarded
+from .proposal import Proposal
+from .replicates import REPLICATES, Replicates, resample
+from .student import StudentT, standard_log_density
+from .transport import Transport
+
+_WORK = 6e7
+"""For the fits, and again for the draws: gradients × the numbers in each, or some seconds."""
+_MAX_WORK = 2e9
+"""The fewest fits that are of any use may take this much: a minute or two."""
+_BATCH = 2_000_000
+"""Numbers in one array: 16 MB."""
+_PILOT_DRAWS = 8
+_PLAIN_VARIANCE = 1.2
+"""Up to this variance of the log weights, their Pareto k stays under 0.4 with no annealing."""
+_LEAST_ANNEALING, _MAX_ANNEALING = 3, 24
+_LEAPFROG_STEPS = 3
+_OTHER_STARTS = 16
+_MAX_UNFITTED = 0.005
+"""The share of the proposal's own draws at which Newton's method may fail."""
+
+
+class ConditionalSampler:
+    """A proposal for the hyperparameters, and the means to propose the rest given them.
+
+    Raises
+    ------
+    NoReference
+        If the latent variables have no one peak to fit, or fitting it costs too much.
+    """
+
+    def __init__(self, hierarchy: Hierarchy, effort: float, rng: np.random.Generator) -> None:
+        self._hierarchy, self._rng = hierarchy, rng
+        size, layout = len(hierarchy.latent), hierarchy.layout
+        # A random radius costs ESS in many dimensions: with these degrees of freedom, about 6%.
+        self._degrees_of_freedom = 10 + 2 * size
+        self._fit_cost = (2 * layout.gradients + 15) * hierarchy.density.cost
+        self._fit_cost += size * layout.border_size**2 // 50
+        if 2000 * self._fit_cost > effort * _MAX_WORK:
+            raise NoReference(f"its {size:,} latent variables cost too much to fit")
+        self._known = hierarchy.start[None]
+        self._pilot_white = self._standard_draws(1, _PILOT_DRAWS)
+
+        report("fitting the hierarchy")
+        wide = hierarchy.density.wide
+        scales = wide.factor.diagonal()[hierarchy.hyper]
+        self._wide = StudentT(wide.centre[hierarchy.hyper], np.diag(scales), 3)
+        count = power_of_two(64 * len(hierarchy.hyper), 128, 1024)
+        self._proposal, _ = adapt(Proposal.evenly([self._wide]), self._log_marginal, count, rng)
+
+        hyper, log_proposal = self._proposal.draw(128, rng)
+        weights = softmax(self._log_marginal(hyper) - log_proposal)
+        typical = self._fit(hyper[resample(np.nan_to_num(weights), 4, rng)])
+        self._require_one_mode(typical)
+        variance = self._log_weight_variance(typical)
+        self._steps = 0
+        if variance > _PLAIN_VARIANCE:
+            self._steps = math.ceil(min(1.5 * variance, _MAX_ANNEALING))
+
+    def __call__(self, effort: float) -> Replicates:
+        """Replicates whose cost is in proportion to `effort`."""
+        nodes, draws = self._sizes(effort)
+        found = self._replicates(nodes, draws)
+        if found.pareto_k > MAX_PARETO_K and not self._steps:
+            # A few steps of annealing reach into tails that are heavier than the fit's.
+            self._steps = _LEAST_ANNEALING
+            return self(effort)
+        return found
+
+    def _sizes(self, effort: float) -> tuple[int, int]:
+        """How many hyperparameters a replicate has, and how many draws each of those."""
+        density = self._hierarchy.density
+        draw_cost = density.cost * (1 / 2 + self._steps * (_LEAPFROG_STEPS + 1))
+        count = effort * np.clip(_WORK / draw_cost / REPLICATES, 256, 1024)
+        count = power_of_two(count, 64, MAX_NUMBERS / density.dimension / REPLICATES)
+        # Quasi-random points gain the most over random ones in few dimensions.
+        nodes = np.clip(_WORK / self._fit_cost / REPLICATES, 64, 128 * len(self._hierarchy.hyper))
+        nodes = power_of_two(effort * nodes, 32, count)
+        return nodes, count // nodes
+
+    def _replicates(self, nodes: int, draws: int) -> Replicates:
+        hierarchy, proposal = self._hierarchy, guarded(self._proposal, [self._wide])
+        drawn = [proposal.draw(nodes, self._rng) for _ in range(REPLICATES)]
+        hyper, log_proposal = (np.concatenate(part) for part in zip(*drawn, strict=True))
+        numbers = len(hyper) * len(hierarchy.latent) * (draws + hierarchy.layout.gradients)
+        points, log_weights, converged = [], [], []
+        for rows in np.array_split(np.arange(len(hyper)), min(1 + numbers // _BATCH, len(hyper))):
+            report("importance sampling", rows[0] / len(hyper))
+            fitted = self._fit(hyper[rows])
+            z, ratios = self._draw(fitted, self._standard_draws(len(rows), draws), self._steps)
+            points.append(z)
+            log_weights.append((ratios - log_proposal[rows, None]).ravel())
+            converged.append(fitted.converged)
+        # Where the fit fails the weights are 0, and nothing else would show that mass was lost.
+        unguarded = np.exp(self._proposal.log_density(hyper) - log_proposal)
+        if np.mean(unguarded * ~np.concatenate(converged)) > _MAX_UNFITTED:
+            raise NoReference("its latent variables have no smooth peak, given the others")
+        z, flat = np.vstack(points), np.concatenate(log_weights)
+        return hierarchy.density.replicates("importance sampling", z, flat, self._rng)
+
+    def _log_marginal(self, hyper: Array) -> Array:
+        """Roughly, log ∫ p(h, x) dx. The same draws at every h make it smooth."""
+        fitted = self._fit(hyper)
+        if fitted.converged.any():
+            found = self._hierarchy.joined(hyper, fitted.modes)[fitted.converged]
+            self._known = np.vstack([found, self._known])[: 2 * len(hyper)]
+        ratios = self._draw(fitted, np.tile(self._pilot_white, (len(hyper), 1, 1)), 0)[1]
+        return np.asarray(logsumexp(ratios, axis=1))
+
+    def _fit(self, hyper: Array) -> Conditionals:
+        """From the mode at the nearest hyperparameters fitted before, or else from the start.
+
+        A mode at another scale can be so far out that the density overflows there.
+        """
+        hierarchy, known = self._hierarchy, self._known[:, self._hierarchy.hyper]
+        gaps = (hyper[:, None] - known) / (known.std(axis=0) + 1e-12)
+        nearest = self._known[(gaps**2).sum(axis=2).argmin(axis=1)][:, hierarchy.latent]
+        first = np.tile(hierarchy.start[hierarchy.latent], (len(hyper), 1))
+        from_nearest, from_first = (
+            hierarchy.density.log_density(hierarchy.joined(hyper, x)) for x in (nearest, first)
+        )
+        return hierarchy.fit(hyper, np.where((from_nearest > from_first)[:, None], nearest, first))
+
+    def _standard_draws(self, nodes: int, count: int) -> Array:
+        nu = self._degrees_of_freedom
+        radii = np.sqrt(nu / self._rng.chisquare(nu, (nodes, count, 1)))
+        return radii * self._rng.standard_normal((nodes, count, len(self._hierarchy.latent)))
+
+    def _draw(self, fitted: Conditionals, white: Array, steps: int) -> tuple[Array, Array]:
+        """Rows of z from standard draws shaped (node, draw, latent), and their log weights."""
+        transport, nu = Transport.of(self._hierarchy, fitted), self._degrees_of_freedom
+        size = white.shape[2]
+
+        def between(u: Array) -> tuple[Array, Array]:
+            """The log of standard^(1 − t) × density^t, at the t that the loop has reached."""
+            heights, slopes = transport.gradient(u.reshape(white.shape))
+            pull = (nu + size) / (nu + np.einsum("ij,ij->i", u, u))
+            return (
+                t * heights.ravel() + (1 - t) * standard_log_density(u, nu),
+                t * slopes.reshape(u.shape) - (1 - t) * pull[:, None] * u,
+            )
+
+        u = white.reshape(-1, size)
+        z, log_jacobian = transport.rows(white)
+        heights = self._hierarchy.density.log_density(z).reshape(white.shape[:2]) + log_jacobian
+        total = heights.ravel() - standard_log_density(u, nu)
+        for step in range(1, steps + 1):
+            t = step / (steps + 1)
+            angle = math.pi / 2 / _LEAPFROG_STEPS
+            u, heights, *_ = hamiltonian_move(between, u, angle, _LEAPFROG_STEPS, self._rng)
+            total += (heights - standard_log_density(u, nu)) / t
+        if steps:
+            z = transport.rows(u.reshape(white.shape))[0]
+        return z, finite_or_impossible(total / (steps + 1)).reshape(white.shape[:2])
+
+    def _log_weight_variance(self, typical: Conditionals) -> float:
+        """As if they were normal, from their upper half: very small weights do no harm."""
+        ratios = self._draw(typical, self._standard_draws(len(typical.hyper), 128), 0)[1]
+        middle, high = np.quantile(ratios, [0.5, 0.933], axis=1, method="nearest")
+        return float(np.nan_to_num(np.mean(((high - middle) / 1.5) ** 2), nan=math.inf))
+
+    def _require_one_mode(self, typical: Conditionals) -> None:
+        """Newton's method finds one mode, so others are sought from the prior and by a mirror."""
+        hierarchy, mode = self._hierarchy, typical.modes[0]
+        starts = np.vstack(
+            [mode, -mode, hierarchy.density.starts[:_OTHER_STARTS, hierarchy.latent]]
+        )
+        found = hierarchy.fit(np.tile(typical.hyper[0], (len(starts), 1)), starts)
+        log_masses = found.heights - found.factors.log_determinant
+        # Two fits of one peak have no valley between them, and end at nearly the same height.
+        midway = hierarchy.gradient(found.hyper, (found.modes + mode) / 2)[0]
+        apart = midway < np.minimum(found.heights, found.heights[0]) - 1
+        if (found.converged & apart & (log_masses > log_masses[0] + math.log(MAX_MISSED))).any():
+            raise NoReference("its latent variables have several modes")

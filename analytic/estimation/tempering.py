@@ -1,0 +1,215 @@
+"""Tempering: sequential Monte Carlo from a wide distribution q to the posterior p.
+
+Particles pass through the densities q^(1 − t) p^t as t rises from 0 to 1. At each rise they are
+reweighted, resampled within their own replicate, and moved: by Hamiltonian Monte Carlo, and by
+Metropolis steps for whole numbers. The product of a replicate's mean weights is an unbiased
+estimate of the integral (Del Moral, Doucet and Jasra 2006). At t = 1 every further move is kept.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import logsumexp, softmax
+
+from ...display.progress import report
+from ...problems import Array
+from .budget import MAX_NUMBERS, NoReference, power_of_two
+from .hamiltonian import ACCEPTANCE, MAX_ANGLE, Move, hamiltonian_move
+from .modes import LaplaceFit
+from .real_density import RealDensity
+from .replicates import REPLICATES, Replicates, effective_size, resample
+from .spread import Logistics
+from .student import StudentT
+
+PARTICLES = 128
+"""In each replicate."""
+_KEPT_SHARE = 0.85
+"""Each rise in t leaves the weights with an ESS of this share of the particles."""
+_MAX_MOVES = 12
+_FORGOTTEN = 0.2
+"""Moves go on until the particles' weights have less than this correlation with the last ones."""
+_MAX_STEPS = 24
+_KEPT_MOVES = 12
+_MAX_WORK = 2e9
+"""Gradients × the numbers in each: a minute or two."""
+_TYPICAL_GRADIENTS = 200
+"""For each particle: twenty rises of ten gradients, as on the easiest posteriors."""
+_MAX_DIVERGENT = 0.003
+"""The share of the trajectories. About as much of the mass lies deeper than they can go."""
+_NECK_ACCEPTANCE = 0.93
+"""Reached in Neal's funnel once its log scale has an sd of about 0.7. At 1, the particles lag: they
+put 3% of the mass where 5% lies, and the integral is 3.5 standard errors too low."""
+
+
+def temper(
+    density: RealDensity, peaks: Sequence[LaplaceFit], effort: float, rng: np.random.Generator
+) -> Replicates:
+    """Replicates whose cost is in proportion to `effort`.
+
+    Raises
+    ------
+    NoReference
+        If it would cost too much, or the moves cannot follow the density.
+    """
+    most = MAX_NUMBERS / density.dimension / REPLICATES / _KEPT_MOVES
+    count = power_of_two(effort * PARTICLES, 32, most)
+    particles = _Particles(density, Logistics.over(density, peaks), count, effort, rng)
+    log_integrals, rises = np.zeros(REPLICATES), 0
+    while particles.t < 1:
+        rises += 1
+        report(f"tempering, step {rises}")
+        log_integrals += particles.rise()
+        particles.mix()
+    kept = []
+    for done in range(_KEPT_MOVES):
+        report("tempering", done / _KEPT_MOVES)
+        particles.move()
+        kept.append(particles.z.reshape(REPLICATES, count, -1).copy())
+    if particles.has_neck:
+        raise NoReference("the density has a neck that is too narrow for tempering to follow")
+    z = np.concatenate(kept, axis=1).reshape(-1, density.dimension)
+    return density.replicates("tempering", z, np.repeat(log_integrals, count * _KEPT_MOVES), rng)
+
+
+class _Particles:
+    """The rows `z`, replicate after replicate, which follow q^(1 − t) p^t."""
+
+    def __init__(
+        self,
+        density: RealDensity,
+        base: Logistics,
+        count: int,
+        effort: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self._density, self._base, self._rng = density, base, rng
+        cost = REPLICATES * count * (density.cost + density.dimension**2 / 200)
+        self._gradients_left = effort * _MAX_WORK / cost
+        self._spend(0, reserve=_TYPICAL_GRADIENTS)
+        self._angle = MAX_ANGLE / 2
+        self._acceptances: list[float] = []
+        self.t, self.z = 0.0, base.draw(REPLICATES * count, rng)
+
+    def rise(self) -> Array:
+        """Raise t, resample, and return the log of each replicate's mean weight."""
+        ratios = self._ratios().reshape(REPLICATES, -1)
+        if not np.isfinite(ratios).any(axis=1).all():
+            raise NoReference("too few points were found at which the density is positive")
+        step = _step(ratios, 1 - self.t)
+        self.t = 1.0 if step == 1 - self.t else self.t + step
+        count = ratios.shape[1]
+        chosen = [resample(weights, count, self._rng) for weights in softmax(step * ratios, axis=1)]
+        self.z = self.z[(np.array(chosen) + count * np.arange(REPLICATES)[:, None]).ravel()]
+        return np.asarray(logsumexp(step * ratios, axis=1) - math.log(count))
+
+    def mix(self) -> None:
+        """Move until the particles that the next rise will favour are no longer the same ones.
+
+        A fixed number of moves falls behind where the posterior changes its shape abruptly, as a
+        horseshoe's does, and the integral then comes out too low in nearly every replicate.
+        """
+        before = _ranks(self._ratios())
+        for _ in range(_MAX_MOVES):
+            self.move()
+            if np.corrcoef(before, _ranks(self._ratios()))[0, 1] < _FORGOTTEN:
+                return
+
+    def move(self) -> None:
+        """Move every scalar once, and tune the length of the next move's steps."""
+        if self._density.whole.any():
+            self._move_whole_numbers()
+        if not self._density.whole.all():
+            self._glide()
+
+    @property
+    def has_neck(self) -> bool:
+        """Whether a few particles need far shorter steps than the rest, who then never fail."""
+        recent = np.mean(self._acceptances[-_KEPT_MOVES:] or 0)
+        return bool(recent > _NECK_ACCEPTANCE and self._angle < MAX_ANGLE / 3)
+
+    def _glide(self) -> None:
+        """Each half moves in units that the other half gives, so that none chooses its own.
+
+        Particles go down a funnel only as far as their steps allow, in all replicates alike. So
+        the steps are shortened until hardly any particle diverges, and not merely until most move.
+        """
+        steps = min(math.ceil(math.pi / 2 / self._angle), _MAX_STEPS)
+        self._spend(steps + 1)
+        first, second = np.split(self.z, 2)
+        moves = [
+            self._glide_half(own, other, steps) for own, other in ((first, second), (second, first))
+        ]
+        acceptance = np.mean([move.acceptances for move in moves])
+        self._acceptances.append(float(acceptance))
+        divergent = np.mean([move.diverged for move in moves])
+        change = min(1.5 * (acceptance - ACCEPTANCE), 0.1 * (1 - divergent / _MAX_DIVERGENT))
+        self._angle = min(self._angle * math.exp(max(change, -0.5)), MAX_ANGLE)
+
+    def _glide_half(self, z: Array, other: Array, steps: int) -> Move:
+        free, t = ~self._density.whole, self.t
+        shape = StudentT.fitted(other[:, free], np.ones(len(other)))
+
+        def target(white: Array) -> tuple[Array, Array]:
+            moved = z.copy()
+            moved[:, free] = shape.centre + white @ shape.factor.T
+            heights, slopes = self._density.gradient(moved)
+            heights = t * heights + (1 - t) * self._base.log_density(moved)
+            slopes = t * slopes + (1 - t) * self._base.gradient(moved)
+            return heights, slopes[:, free] @ shape.factor
+
+        # Random lengths keep a trajectory from returning to its start.
+        angles = self._angle * self._rng.uniform(0.5, 1.1, len(z))
+        move = hamiltonian_move(target, shape.whitened(z[:, free]), angles, steps, self._rng)
+        z[:, free] = shape.centre + move.positions @ shape.factor.T
+        return move
+
+    def _move_whole_numbers(self) -> None:
+        """A symmetric step in each column, which wraps round a finite range."""
+        density, rng, count = self._density, self._rng, len(self.z)
+        self._spend(density.whole.sum() / 2)
+        heights = density.log_density(self.z)
+        ranges = density.whole_ranges.T
+        for column, (lower, upper) in zip(np.flatnonzero(density.whole), ranges, strict=True):
+            # Most steps suit the particles' spread, and some can reach another mode.
+            reach = rng.choice(
+                [2 * self.z[:, column].std(), 4 * self._base.scales[column]], count, p=[0.8, 0.2]
+            )
+            lengths = 1 + np.floor(np.minimum(reach, upper - lower) * rng.random(count))
+            moved = self.z.copy()
+            moved[:, column] += rng.choice([-1, 1], count) * lengths
+            if math.isfinite(upper - lower):
+                moved[:, column] = lower + (moved[:, column] - lower) % (upper - lower + 1)
+            new_heights = density.log_density(moved)
+            old_mass, new_mass = (
+                self._base.log_masses(z[:, column], column) for z in (self.z, moved)
+            )
+            fall = self.t * (heights - new_heights) + (1 - self.t) * (old_mass - new_mass)
+            accepted = fall < rng.exponential(size=count)
+            self.z[accepted], heights[accepted] = moved[accepted], new_heights[accepted]
+
+    def _ratios(self) -> Array:
+        return self._density.log_density(self.z) - self._base.log_density(self.z)
+
+    def _spend(self, gradients: float, reserve: float = 0) -> None:
+        self._gradients_left -= gradients
+        if self._gradients_left < reserve:
+            raise NoReference("tempering would take too long, unless effort is raised")
+
+
+def _ranks(values: Array) -> Array:
+    return values.argsort().argsort()
+
+
+def _step(ratios: Array, room: float) -> float:
+    """The rise in t, up to `room`, that leaves `_KEPT_SHARE` of the particles that have density."""
+    alive = ratios[np.isfinite(ratios)]
+
+    def spare(log_step: float) -> float:
+        return effective_size(softmax(math.exp(log_step) * alive)) / len(alive) - _KEPT_SHARE
+
+    if spare(math.log(room)) >= 0:
+        return room
+    least = math.log(np.finfo(float).tiny) - 10
+    return math.exp(brentq(spare, least, math.log(room), xtol=0.01))
