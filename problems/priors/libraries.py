@@ -75,8 +75,8 @@ def read_pymc(variable: Any, names: Collection[str]) -> tuple[str, list[Any]]:
         *inputs, lower, upper = node.inputs
         whole = node.op.base_rv_op.make_node(*inputs).default_output()
         return name, [whole, _constant(lower), _constant(upper)]
-    if name is None and (logit := _normal_logit(node)) is not None:
-        name, node = "LogitNormal", logit.owner
+    if name is None and _is_logit_normal(node.op):
+        name = "LogitNormal"
     if name is None:
         printed = node.op._print_name[0]
         if printed in names:
@@ -98,17 +98,17 @@ def _is_pymc(op: Any, name: str) -> bool:
     return type(op) in own
 
 
-def _normal_logit(node: Any) -> Any:
-    """PyMC's LogitNormal has no class of its own. It is the logistic function of a normal."""
-    pytensor = sys.modules["pytensor"]
-    if not getattr(node.op, "inline_logprob", False):
-        return None
-    given = dict(zip(node.op.inner_inputs, node.inputs, strict=True))
-    last = pytensor.graph.clone_replace(node.op.inner_outputs[0], given).owner
-    if last is None or last.op != pytensor.tensor.sigmoid:
-        return None
-    (logit,) = last.inputs
-    return logit if logit.owner and _is_pymc(logit.owner.op, "Normal") else None
+def _is_logit_normal(op: Any) -> bool:
+    """PyMC's has no class of its own, but is the logistic function of a normal of its inputs."""
+    if not getattr(op, "inline_logprob", False):
+        return False
+    last = op.inner_outputs[0].owner
+    if last is None or last.op != sys.modules["pytensor.tensor"].sigmoid:
+        return False
+    normal = last.inputs[0].owner
+    if normal is None or not _is_pymc(normal.op, "Normal"):
+        return False
+    return list(normal.op.dist_params(normal)) == list(op.inner_inputs[1:-1])
 
 
 def _constant(parameter: Any) -> Any:
@@ -119,7 +119,7 @@ def _constant(parameter: Any) -> Any:
             if hasattr(node.op, "dist_params"):
                 raise ValueError(f"a prior's parameters must be numbers, not random: {parameter}")
             pending.extend(node.inputs)
-    if parameter.owner and parameter.owner.op == sys.modules["pytensor"].tensor.reciprocal:
+    if parameter.owner and parameter.owner.op == sys.modules["pytensor.tensor"].reciprocal:
         return 1 / _constant(parameter.owner.inputs[0])  # PyMC 5 would divide in float32
     value = parameter.data if hasattr(parameter, "data") else parameter.eval(mode="FAST_COMPILE")
     return np.asarray(value, dtype=float)
