@@ -10,6 +10,7 @@ nav:
       - compare.md
       - own-work.md
       - exact-models.md
+      - estimate.md
       - calibrate.md
       - ab-test.md
       - scale.md

@@ -15,12 +15,14 @@ from .budget import NoReference
 from .replicates import Replicates
 from .student import StudentT
 
-MAX_MISSED = 0.002
-"""The share of the mass that may go unseen: four in 2,000 draws, which no test would notice."""
+MAX_MISSED = 0.005
+"""The share of the mass that may go unseen. An exponential tail leaves this much beyond the margin
+of 1,000 effective draws once in a million times."""
 _DRAWS = 4000
 _MARGIN = 1.0
 """In sd. Past the farthest of 4,000 normal draws by this much lies a mass of 2e-6."""
 _MIN_STRAYS = 4
+_EDGES_TRIED = 3
 
 
 class Coverage:
@@ -42,12 +44,17 @@ class Coverage:
         """
         z, heights = self._located(points[:: 1 + len(points) // _DRAWS])
         features = self._features(z, heights)
-        outside = ((features < self._lowest) | (features > self._highest)).any(axis=1)
-        if outside.sum() < max(_MIN_STRAYS, MAX_MISSED * len(z)):
-            return False
-        strays = StudentT.fitted(z[outside], np.ones(outside.sum()))
-        log_masses = heights[outside] - strays.log_density(z[outside]) - self._log_integral
-        return bool(np.median(log_masses) > math.log(MAX_MISSED))
+        # Points beyond different edges lie far apart, and one fit to them all would be too wide.
+        beyond = np.hstack([features < self._lowest, features > self._highest])
+        for edge in np.argsort(-beyond.sum(axis=0))[:_EDGES_TRIED]:
+            outside = beyond[:, edge]
+            if outside.sum() < max(_MIN_STRAYS, MAX_MISSED * len(z)):
+                break
+            strays = StudentT.fitted(z[outside], np.ones(outside.sum()))
+            log_masses = heights[outside] - strays.log_density(z[outside]) - self._log_integral
+            if np.median(log_masses) > math.log(MAX_MISSED):
+                return True
+        return False
 
     def tail_bound(self, points: Array) -> Array:
         """For each point, a bound on the chance that a right draw has so little density.

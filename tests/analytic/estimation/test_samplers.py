@@ -184,6 +184,12 @@ def test_draws_in_unseen_mass_are_told_from_wrong_draws():
     assert not any(map(coverage.misses, [right[::-1], 3 * right, right - 12]))
 
 
+def test_long_tails_on_many_axes_are_not_unseen_mass():
+    ours, theirs = np.log(np.random.default_rng(0).exponential(size=(2, 1024, 30)))
+    problem = Plain(lambda z: (z - np.exp(z)).sum(axis=1), {"x": 30})
+    assert not Coverage(problem, independent(ours)).misses(theirs)
+
+
 def test_the_error_allows_for_dependence_within_a_replicate():
     rng = np.random.default_rng(0)
     found = independent(np.repeat(rng.normal(size=(16 * 20, 500)), 5, axis=0))
