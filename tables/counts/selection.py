@@ -56,7 +56,9 @@ class Selection:
             if self.rules.letter_case is None:
                 refuse_twins(self.matched[title], "values", values)
             choices.append(f"{title} is {' or '.join(map(repr, self.matched[title]))}")
-        others = counted(self.left_out, "other row")
+        others = counted(self.left_out, "row")
         return (
-            [f"Kept the rows where {' and '.join(choices)}, and not {others}."] if choices else []
+            [f"Kept the rows where {' and '.join(choices)}, which leaves out {others}."]
+            if choices
+            else []
         )

@@ -136,7 +136,7 @@ def test_a_row_for_each_metric_in_other_shapes():
 def test_one_metric_is_chosen_or_all_are_kept():
     reading = read_coin(file(METRICS), **ARMS, where={"metric": "buy"})
     assert reading.problem == Coins([402, 431], [9832, 9756], ["a", "b"])
-    assert "Kept the rows where metric is 'buy', and not 2 other rows." in reading.summary
+    assert "Kept the rows where metric is 'buy', which leaves out 2 rows." in reading.summary
     assert coins(METRICS, **ARMS, keep="metric")[0] == ("a", 1605, 20468)
 
 
