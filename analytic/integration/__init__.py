@@ -6,6 +6,7 @@ from .integrand import Integrand, Nodes, Plain
 from .quadrature import NothingFound, Quadrature, mean_and_std
 from .rounding import MAX_WORK
 from .rows import Rows, runs
+from .slices import Slices
 from .tails import FiniteMoments
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Plain",
     "Quadrature",
     "Rows",
+    "Slices",
     "affordable",
     "integrate",
     "marginal_of",

@@ -67,7 +67,8 @@ def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None
         )
     with np.errstate(all="ignore"):
         quadrature = _integrate(integrand, hints, accuracy)
-    if not quadrature.error < max(MAX_ERROR, tolerance or 0):
+    # The rule and the tails beyond it may each take up the tolerance.
+    if not quadrature.error < max(MAX_ERROR, 2.5 * accuracy.tolerance):
         raise NoExactAnswer(f"Rounding blurs the log density by {quadrature.error:.1g} nats.")
     return quadrature
 
@@ -115,8 +116,8 @@ def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature
     if accuracy.size == 0:
         return NothingRemains(whole)
     if accuracy.size == 1 and whole.node_size == 1:
-        return AdaptiveLine(Trusted(whole, whole.bounds), hints, FiniteMoments.all(1))
-    integrand = Trusted(whole, trusted_box(whole, hints[0]))
+        return AdaptiveLine(Trusted(whole, whole.bounds, hints[0]), hints, FiniteMoments.all(1))
+    integrand = Trusted(whole, trusted_box(whole, hints[0]), hints[0])
     mass = find_mass(integrand, hints)
     if mass is None:
         raise NothingFound
@@ -133,7 +134,7 @@ def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature
         return AdaptiveLine(integrand, np.vstack([mass.s[:8], hints]), moments)
     if _suits_plane(integrand):
         refuse_coarse_support(integrand.names, integrand.bounds, _TOO_FEW_DOUBLES)
-        return AdaptivePlane(integrand, mass, moments)
+        return AdaptivePlane(integrand, mass, moments, accuracy.panels)
     raise NoExactAnswer(
         f"Quadrature over {_listed(integrand.names)} would not converge on "
         f"{_max_nodes(integrand):,} nodes: their density has a kink, an edge, a spike or a narrow "
@@ -144,9 +145,14 @@ def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature
 def _on_lattice(
     integrand: Trusted, mass: Mass, moments: FiniteMoments, accuracy: Accuracy
 ) -> Quadrature:
+    if any(len(each) for each in integrand.breaks):
+        raise NotSmooth
     log_masses = mass.peaks.height + np.linalg.slogdet(mass.peaks.frame)[1]
     weighty = log_masses >= log_masses[0] + math.log(accuracy.tolerance)
     frame = Frame.around(mass.peaks[weighty], integrand.bounds, accuracy.first_spacing)
+    adaptive = accuracy.size == 1 or _suits_plane(integrand)
+    if adaptive and frame.graininess() > 10 * accuracy.tolerance:  # panels can go between doubles
+        raise NotSmooth
     log_counts = frame.log_node_counts(mass.peaks[weighty])
     if np.exp(log_counts).sum() * accuracy.volume > _max_nodes(integrand):
         raise NotSmooth
@@ -158,7 +164,7 @@ def _on_lattice(
     lattice = resolved.lattice
     if accuracy.size == 1 and lattice.weights @ lattice.beside_unknown() > accuracy.tolerance:
         raise NotSmooth
-    return OnLattice(integrand, resolved, accuracy, moments)
+    return OnLattice(integrand, mass, resolved, accuracy, moments)
 
 
 def _listed(names: Sequence[str]) -> str:

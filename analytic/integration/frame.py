@@ -77,6 +77,13 @@ class Frame:
         log_cells = self.points(self.indices(s))[1] - log_jacobian
         return np.asarray(np.nan_to_num(np.linalg.slogdet(peaks.frame)[1] - log_cells, neginf=0))
 
+    def graininess(self) -> float:
+        """How far rounding to doubles moves a node near the centre, as a share of the spacing."""
+        s = self.points(np.zeros((1, len(self.step))))[0]
+        beside = self.points(np.eye(len(self.step)))[0].diagonal()
+        in_t = np.spacing(np.abs(self.centre)) / (self.step * self.reach)
+        return float(np.sum(in_t + np.spacing(np.abs(s[0])) / np.abs(beside - s[0])))
+
     def finer(self, factors: Array) -> Self:
         """The same map with this many times as many nodes along each axis."""
         return replace(self, step=self.step / factors)

@@ -7,6 +7,7 @@ integrated out beforehand, and are known here only by their mean and sd given s 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -30,6 +31,12 @@ class Nodes(Rows):
     error: Array
     """The nats by which `log_joint` may be off."""
 
+    @classmethod
+    def plain(cls, s: Array, log_density: Array) -> Self:
+        """Nodes with nothing summed over and nothing eliminated."""
+        nothing = np.empty((len(s), 1, 0))
+        return cls(s, log_density[:, None], nothing, nothing, np.zeros(len(s)))
+
     @property
     def log_density(self) -> Array:
         """log p(s, data); NaN where it is not known."""
@@ -52,6 +59,9 @@ class Integrand(ABC):
     state_count: int = 1
     eliminated: int = 0
     """The lengths of the second and third axes in `Nodes`."""
+    breaks: Sequence[Array] = ()
+    """For each of one or two scalars, all the values at which there may be a kink or a jump,
+    in order. Without them, kinks and edges are searched for."""
     normal: Sequence[int] = ()
     """The eliminated scalars whose marginal will be a sum of normal CDFs, one for each node.
     With one or two scalars, the nodes are set close enough for those sums to be smooth."""
@@ -70,9 +80,25 @@ class Integrand(ABC):
         parts = [self(s[run]).log_density for run in runs(len(s), self.node_size)]
         return np.concatenate([np.empty(0), *parts])
 
+    def log_factor(self, k: int, x: Array) -> Array:
+        """A term of the log density that holds only scalar k, such as its prior."""
+        return np.zeros(x.shape)
+
+    def log_coupling(self, first: Array, second: Array) -> Array:
+        """The log density of two scalars that broadcast, less both of their `log_factor`.
+
+        Override the two together to make slices quicker, and accurate where a factor is huge.
+        """
+        s = np.stack(np.broadcast_arrays(first, second), axis=-1)
+        return self.log_density(s.reshape(-1, 2)).reshape(s.shape[:-1])
+
     def rounding_probe(self, s: Array) -> Array:
         """A smooth function of each row with the log density's rounding, which may be cheaper."""
         return self.log_density(s)
+
+    def breaks_of(self, k: int) -> Array:
+        """The `breaks` of one scalar."""
+        return self.breaks[k] if self.breaks else np.empty(0)
 
     @property
     def node_size(self) -> int:
@@ -99,8 +125,7 @@ class Plain(Integrand):
         return self._cost
 
     def __call__(self, s: Array) -> Nodes:
-        nothing = np.empty((len(s), 1, 0))
-        return Nodes(s, self._log_f(s)[:, None], nothing, nothing, np.zeros(len(s)))
+        return Nodes.plain(s, self._log_f(s))
 
     def log_density(self, s: Array) -> Array:
         return self._log_f(s)

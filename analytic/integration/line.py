@@ -27,7 +27,7 @@ class AdaptiveLine(Quadrature):
                 self._log_density,
                 lower,
                 upper,
-                hints,
+                np.append(integrand.breaks_of(0), hints),
                 name=integrand.names[0],
                 tolerance=1e-11 if alone else 1e-9,
                 costly=not alone,

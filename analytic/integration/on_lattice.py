@@ -11,10 +11,11 @@ from ..distributions import Distribution
 from .conditionals import Conditionals
 from .expectations import LogFunctions, log_expectations
 from .fourier import cardinal_marginal, marginal_of
-from .integrand import Integrand
+from .integrand_slices import IntegrandSlices
 from .quadrature import Quadrature, mean_and_std
 from .refinement import Accuracy, Resolved
-from .search import grid
+from .rounding import Trusted
+from .search import Mass, grid
 from .staircase import odd_even_gaps
 from .tails import FiniteMoments
 
@@ -28,11 +29,16 @@ class OnLattice(Quadrature):
     """A lattice, and the cardinal series between its nodes."""
 
     def __init__(
-        self, integrand: Integrand, resolved: Resolved, accuracy: Accuracy, moments: FiniteMoments
+        self,
+        integrand: Trusted,
+        mass: Mass,
+        resolved: Resolved,
+        accuracy: Accuracy,
+        moments: FiniteMoments,
     ) -> None:
         self._integrand, self._accuracy, self.moments = integrand, accuracy, moments
         self._lattice = lattice = resolved.lattice
-        self._frame = lattice.frame
+        self._frame, self._mass = lattice.frame, mass
         self.log_integral, self.error = lattice.log_integral, resolved.error
         held = lattice.weights > 0
         self.nodes, self.weights = lattice.nodes[held], lattice.weights[held]
@@ -48,6 +54,10 @@ class OnLattice(Quadrature):
         with np.errstate(all="ignore"):
             gaps[normal] = odd_even_gaps(self.nodes, self.weights, self._index, normal).max(axis=0)
         return gaps
+
+    def log_marginal(self, k: int, x: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return self._slices[k].log_marginal(x) - self.log_integral
 
     def conditional_cdf(self, s: Array) -> Array:
         return self._conditionals.cdf(self._indices(s))
@@ -77,6 +87,11 @@ class OnLattice(Quadrature):
         starts = len(offsets) * np.arange(len(s) + 1)
         matrix = scipy.sparse.csr_array((weights.ravel(), which.ravel(), starts))
         return self._frame.points(distinct)[0], matrix
+
+    @cached_property
+    def _slices(self) -> list[IntegrandSlices]:
+        tolerance = self._accuracy.panels
+        return [IntegrandSlices(self._integrand, self._mass, k, tolerance) for k in (0, 1)]
 
     @cached_property
     def _conditionals(self) -> Conditionals:

@@ -13,10 +13,8 @@ from ..distributions import Distribution
 from .expectations import LogFunctions
 from .integrand import Integrand, Nodes
 from .rows import runs
+from .slices import SLICE_WIDTH
 from .tails import FiniteMoments
-
-SLICE_WIDTH = 1000
-"""About how many numbers the conditional distribution of one scalar holds."""
 
 
 class NothingFound(Exception):
@@ -63,6 +61,13 @@ class Quadrature:
             for run in runs(len(s), SLICE_WIDTH):
                 levels[run, k] = self.conditional_cdf(s[run, : k + 1])
         return levels
+
+    def log_marginal(self, k: int, x: Array) -> Array:
+        """The log density of one of two scalars, to the same relative accuracy however far out.
+
+        It takes an integral for each x, and so is far slower than `marginals`.
+        """
+        raise TypeError("there is no second scalar")
 
     def conditional_cdf(self, s: Array) -> Array:
         """P(the last of these scalars ≤ its value | those before it), for rows of the first few."""

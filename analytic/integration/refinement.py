@@ -1,9 +1,7 @@
-"""The spacing that a lattice needs, found by measuring its aliasing.
+"""The spacing and the depth that a lattice needs for a given accuracy.
 
-By Poisson's summation formula, the trapezoid rule's error is the density's Fourier transform at
-one cycle for each node. The error of a CDF between the nodes is set by that at half a cycle, the
-Nyquist frequency, which is far greater and can be measured from the nodes themselves. Each axis is
-refined until that is small, by the factor that the decay of the transform predicts.
+A first lattice measures its own aliasing. Each axis is then refined by the factor that the decay
+of the Fourier transform predicts, so that the second lattice is usually the last.
 """
 
 import math
@@ -13,14 +11,13 @@ import numpy as np
 from scipy.special import softmax
 
 from ...problems import Array
+from .aliasing import NEAR_NYQUIST, Aliasing, measure_aliasing
 from .conditionals import Conditionals
 from .frame import Frame
 from .integrand import Integrand
 from .lattice import Extent, Lattice, NotSmooth, fill
 from .staircase import odd_even_gaps
 
-_FREQUENCIES = math.pi * np.array([0.65, 0.95])
-"""At the Nyquist frequency itself the sine part vanishes on the nodes, hence 0.95 of it."""
 _MAX_ROUNDS = 10
 _FACTORS = 1.1, 3.0
 """The least and the greatest refinement of an axis in one round."""
@@ -47,6 +44,11 @@ class Accuracy:
         return 5 * self.tolerance
 
     @property
+    def panels(self) -> float:
+        """The error of each panel of adaptive quadrature, of which a marginal has some dozens."""
+        return min(self.tolerance / 40, 1e-6)
+
+    @property
     def odd_even(self) -> float:
         """How far every other node may be off in a sum. All of them give about the square."""
         return math.sqrt(self.tolerance / 10)
@@ -65,7 +67,7 @@ class Accuracy:
     @property
     def first_spacing(self) -> float:
         """In sd. Where nodes are many, the first lattice is a coarse one that measures the need."""
-        for_normal = _FREQUENCIES[1] / math.sqrt(-2 * math.log(self.aliasing))
+        for_normal = NEAR_NYQUIST / math.sqrt(-2 * math.log(self.aliasing))
         return float(0.7 * for_normal if self.size <= 2 else max(0.8, 0.8 * for_normal))
 
 
@@ -103,17 +105,21 @@ def resolve(
         matter = log_terms > log_terms[0] - extent.depth - _SEED_MARGIN
         lattice = fill(integrand, frame, np.vstack([seen.s[matter], seeds]), extent)
         noise = float(lattice.weights @ lattice.nodes.error)
-        limit = accuracy.aliasing + noise
-        slower, aliasing = _spectrum(lattice)
+        spectrum = measure_aliasing(lattice)
+        aliasing = spectrum.near_nyquist
+        for_integral = accuracy.tolerance / (accuracy.size * spectrum.share_in_integral)
+        limit = np.minimum(accuracy.aliasing, for_integral) + noise
         if _is_hopeless(aliasing, before, factors, limit, extent.max_nodes / len(lattice.index)):
             break
 
-        factors = _predicted_factors(slower, aliasing, limit)
+        factors = _predicted_factors(spectrum, limit)
         factors = np.maximum(factors, _odd_even_factors(integrand, lattice, accuracy))
         deeper = _further_depth(lattice, accuracy)
         if (factors == 1).all() and not deeper:
-            if _explains(lattice, seen.s[matter], log_terms[matter], limit):
-                return Resolved(lattice, _error(lattice, aliasing, noise))
+            if _explains(lattice, seen.s[matter], log_terms[matter], limit.max()):
+                return Resolved(
+                    lattice, _error(lattice, spectrum.share_in_integral @ aliasing + 2 * noise)
+                )
             factors *= 2
         if np.count_nonzero(~lattice.outer) * factors.prod() > extent.max_nodes:
             break
@@ -123,25 +129,11 @@ def resolve(
     raise NotSmooth
 
 
-def _spectrum(lattice: Lattice) -> Array:
-    """The size of the transform along each axis, summed over the lines, at each frequency."""
-    sizes = np.empty((len(_FREQUENCIES), lattice.index.shape[1]))
-    for axis, index in enumerate(lattice.index.T):
-        lines = lattice.lines(axis)
-        first, last = index.min(), index.max()
-        for row, frequency in enumerate(_FREQUENCIES):
-            wave = np.exp(1j * frequency * np.arange(first, last + 1))
-            terms = lattice.weights * wave[index - first]
-            real, imaginary = np.bincount(lines, terms.real), np.bincount(lines, terms.imag)
-            sizes[row, axis] = np.hypot(real, imaginary).sum()
-    return sizes
-
-
-def _predicted_factors(slower: Array, aliasing: Array, limit: float) -> Array:
+def _predicted_factors(spectrum: Aliasing, limit: Array) -> Array:
     """The refinement of each axis, if the log of the transform goes on falling as steeply."""
-    slope = np.log(slower / aliasing).clip(0.1) / np.diff(_FREQUENCIES)
-    frequency = _FREQUENCIES[1] + np.log(_MARGIN * aliasing / limit) / slope
-    factors = np.where(aliasing > _UNRESOLVED, 2, frequency / _FREQUENCIES[1])
+    aliasing = spectrum.near_nyquist
+    frequency = NEAR_NYQUIST + np.log(_MARGIN * aliasing / limit) / spectrum.decay
+    factors = np.where(aliasing > _UNRESOLVED, 2, frequency / NEAR_NYQUIST)
     return np.where(aliasing > limit, factors.clip(*_FACTORS), 1)
 
 
@@ -162,13 +154,13 @@ def _further_depth(lattice: Lattice, accuracy: Accuracy) -> float:
     return math.log(_MARGIN * excess) if excess > 1 else 0
 
 
-def _is_hopeless(aliasing: Array, before: Array, factors: Array, limit: float, room: float) -> bool:
+def _is_hopeless(aliasing: Array, before: Array, factors: Array, limit: Array, room: float) -> bool:
     """Whether the aliasing falls as slowly as at a kink, and would need `room` times the nodes."""
     # At a kink it falls with the square of the spacing, and at an edge more slowly still.
     slow = (factors > 1.5) & (aliasing > before / factors**2.6)
     # So does a funnel's at first. Where nodes are few, it is given longer to show otherwise.
     slow &= aliasing < (1e-2 if len(aliasing) <= 2 else _UNRESOLVED)
-    return bool(np.sqrt(aliasing[slow] / limit).clip(1).prod() > 2 * room)
+    return bool(np.sqrt(aliasing[slow] / limit[slow]).clip(1).prod() > 2 * room)
 
 
 def _explains(lattice: Lattice, s: Array, log_terms: Array, limit: float) -> bool:
@@ -179,8 +171,8 @@ def _explains(lattice: Lattice, s: Array, log_terms: Array, limit: float) -> boo
     return bool(np.abs(gaps).max() < max(1e-3, 30 * limit) * lattice.weights.max())
 
 
-def _error(lattice: Lattice, aliasing: Array, noise: float) -> float:
-    """The rule's error is far below the aliasing, and the mass beyond below the outer nodes'."""
+def _error(lattice: Lattice, of_rule: float) -> float:
+    """The rule's own error, the mass beyond the nodes, and rounding."""
     beyond = lattice.weights @ (lattice.outer | lattice.beside_unknown())
-    rounding = 4 * np.spacing(abs(lattice.log_integral))
-    return float(2 * noise + aliasing.max() / 20 + beyond + rounding)
+    rounding = 4 * np.spacing(abs(lattice.log_integral)) + lattice.frame.graininess() / 10
+    return float(of_rule + beyond + rounding)

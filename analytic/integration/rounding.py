@@ -36,12 +36,13 @@ class Trusted(Integrand):
         When it has been evaluated more often than any rule was expected to need.
     """
 
-    def __init__(self, whole: Integrand, box: Array) -> None:
-        self._whole, self.box = whole, box
+    def __init__(self, whole: Integrand, box: Array, typical: Array) -> None:
+        self._whole, self.box, self._typical = whole, box, typical
         self.names, self.bounds = whole.names, whole.bounds
         self.may_be_improper, self.normal = whole.may_be_improper, whole.normal
         self.state_count, self.eliminated = whole.state_count, whole.eliminated
-        self.allowance = 2 * MAX_WORK / whole.cost
+        self.breaks = whole.breaks
+        self._allowance = 2 * MAX_WORK / whole.cost
         """How many more evaluations may be spent."""
 
     @property
@@ -70,6 +71,19 @@ class Trusted(Integrand):
             values[inside] = self._whole.log_density(rows if inside.all() else rows[inside])
         return values.reshape(s.shape[:-1])
 
+    def log_factor(self, k: int, x: Array) -> Array:
+        return self._whole.log_factor(k, x)
+
+    def log_coupling(self, first: Array, second: Array) -> Array:
+        """A value outside the box is replaced by the `typical` one, and its result by NaN."""
+        (low, high), values, outside = self.box, [], np.zeros((), dtype=bool)
+        for k, each in enumerate((first, second)):
+            inside = (low[k] <= each) & (each <= high[k])
+            values.append(np.where(inside, each, self._typical[k]))
+            outside = outside | ~inside
+        self._spend(outside.size)
+        return np.where(outside, np.nan, self._whole.log_coupling(*values))
+
     def height(self, t: Array) -> Array:
         """The log density of the unconstrained coordinates; −inf where it is not known."""
         s, log_jacobian = constrain(t, self.bounds)
@@ -80,13 +94,16 @@ class Trusted(Integrand):
         inside = np.ones(len(s), dtype=bool)
         for values, low, high in zip(s.T, *self.box, strict=True):
             inside &= (low <= values) & (values <= high)
-        self.allowance -= np.count_nonzero(inside)
-        if self.allowance < 0:
+        self._spend(int(np.count_nonzero(inside)))
+        return inside
+
+    def _spend(self, evaluations: int) -> None:
+        self._allowance -= evaluations
+        if self._allowance < 0:
             raise NoExactAnswer(
                 f"Quadrature over {' and '.join(self.names)} did not converge within its limit "
                 "on work: their density is too rough."
             )
-        return inside
 
 
 def trusted_box(integrand: Integrand, typical: Array) -> Array:

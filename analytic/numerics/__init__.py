@@ -3,7 +3,7 @@
 Every tool takes logarithms, so that nothing underflows, and serves many functions in one call.
 """
 
-from .integrals import LogMarginal, integrate_line, integrate_slices
+from .integrals import integrate_line
 from .interpolant import Interpolant
 from .panels import Panels
 from .peaks import Peak, find_peak
@@ -18,7 +18,6 @@ __all__ = [
     "GRAINY",
     "CentredPoints",
     "Interpolant",
-    "LogMarginal",
     "Panels",
     "Peak",
     "Points",
@@ -29,6 +28,5 @@ __all__ = [
     "finite_or_impossible",
     "integrate",
     "integrate_line",
-    "integrate_slices",
     "ladder",
 ]

@@ -1,11 +1,8 @@
-"""Integrals over the line and the plane, of functions whose peaks have yet to be found."""
-
-from collections.abc import Callable
+"""Integrals over the line, of functions whose peaks have yet to be found."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...problems import Array
 from .panels import Panels
 from .peaks import LogFunctions, find_peaks
 from .quadrature import integrate
@@ -13,8 +10,6 @@ from .special import finite_or_impossible, log
 
 RUNGS = 7.5 * 4.0 ** np.arange(40)
 """Edges, in sd from a peak. A normal peak has fallen by 28 at the first, and fits one panel."""
-_SLICES_AT_A_TIME = 1000
-"""This bounds the memory of an integral over the plane."""
 
 
 def integrate_line(
@@ -25,6 +20,7 @@ def integrate_line(
     tolerance: float = 1e-11,
     depth: float = 0.0,
     peaks: int = 4,
+    costly: bool = False,
 ) -> Panels:
     """Integrate exp(`log_f`) from the first to the last point of each row of `scan`.
 
@@ -40,6 +36,8 @@ def integrate_line(
         As for `integrate`.
     peaks
         How many of each function's local maxima to follow.
+    costly
+        As for `find_peak`.
 
     Returns
     -------
@@ -54,7 +52,7 @@ def integrate_line(
     x = np.sort(np.atleast_2d(np.asarray(scan, float)), axis=1)
     with np.errstate(all="ignore"):
         y = finite_or_impossible(log_f(x, np.arange(len(x))[:, None]))
-    row, peak = find_peaks(log_f, x, y, peaks)
+    row, peak = find_peaks(log_f, x, y, peaks, costly)
     first = np.flatnonzero(np.diff(row, prepend=-1))
 
     # The rungs need reach only to where the scan shows nothing left.
@@ -75,64 +73,3 @@ def integrate_line(
     cuts = np.broadcast_to(breaks, (len(x), np.shape(breaks)[-1])).clip(x[:, :1], x[:, -1:])
     edges = np.hstack([around.reshape(len(x), -1), low[:, None], high[:, None], cuts])
     return integrate(log_f, edges, tolerance=tolerance, depth=depth, skip=True)
-
-
-def integrate_slices(
-    log_f: Callable[[Array, Array], Array],
-    x: Array,
-    scan: ArrayLike,
-    breaks: ArrayLike = (),
-    *,
-    tolerance: float = 1e-9,
-    depth: float = 0.0,
-) -> Panels:
-    """∫ exp(`log_f`(x, y)) dy, with a row of panels for each of a vector of x.
-
-    `scan` and `breaks` are values of y, for all slices or for each. Each slice follows its own
-    peak, so a funnel or a narrow ridge costs no more than a bell.
-    """
-    rows = np.broadcast_to(scan, (len(x), np.shape(scan)[-1]))
-    return integrate_line(
-        lambda y, row: log_f(x[row], y), rows, breaks, tolerance=tolerance, depth=depth
-    )
-
-
-class LogMarginal:
-    """x ↦ log ∫ exp(`log_f`(x, y)) dy, which remembers how accurate its values were.
-
-    An integral over the plane is the integral of this over the line.
-
-    Examples
-    --------
-    >>> scan = [-50, 0, 50]
-    >>> marginal = LogMarginal(lambda x, y: -(x**2) - 1e6 * (y - x) ** 2, scan)
-    >>> panels = integrate_line(lambda x, row: marginal(x), scan, tolerance=1e-9)
-    >>> print(f"{1000 * np.exp(panels.log_integrals()[0]):.8f}")
-    3.14159265
-    """
-
-    def __init__(
-        self,
-        log_f: Callable[[Array, Array], Array],
-        scan: ArrayLike,
-        breaks: ArrayLike = (),
-        tolerance: float = 1e-9,
-    ) -> None:
-        self._log_f, self._scan, self._breaks, self._tolerance = log_f, scan, breaks, tolerance
-        self._errors: list[Array] = []
-
-    def __call__(self, x: Array) -> Array:
-        distinct, index = np.unique(x.ravel(), return_inverse=True)
-        logs = []
-        for chunk in np.array_split(distinct, 1 + distinct.size // _SLICES_AT_A_TIME):
-            slices = integrate_slices(
-                self._log_f, chunk, self._scan, self._breaks, tolerance=self._tolerance
-            )
-            logs.append(slices.log_integrals())
-            self._errors.append(np.stack([chunk, slices.errors()]))
-        return np.asarray(np.concatenate(logs)[index].reshape(x.shape))
-
-    def error(self, x: Array, weights: Array) -> float:
-        """The weighted mean of the relative errors at these points."""
-        seen = np.hstack(self._errors)
-        return float(np.vdot(weights, np.interp(x, *seen[:, np.argsort(seen[0])])))

@@ -101,14 +101,19 @@ def find_peak(
         return Peak(x[1], y[1], np.fmax((x[1:] - x[:-1]) / np.sqrt(2 * falls), 0).T)
 
 
-def find_peaks(log_f: LogFunctions, scan: Array, y: Array, count: int) -> tuple[Array, Peak]:
+def find_peaks(
+    log_f: LogFunctions, scan: Array, y: Array, count: int, costly: bool = False
+) -> tuple[Array, Peak]:
     """Follow up to `count` local maxima of the values `y` in each sorted row of `scan`.
 
     Returns the row of each peak, and the peaks.
     """
     rows, wall = np.arange(len(y))[:, None], np.full((len(y), 1), -np.inf)
     padded = np.concatenate([wall, y, wall], axis=1)
-    before, after = padded[:, :-2], padded[:, 2:]
+    # A run of equal values is a peak only if the next different one is lower.
+    columns = np.where(y != padded[:, 2:], np.arange(y.shape[1]), y.shape[1] - 1)
+    run_ends = np.fliplr(np.minimum.accumulate(np.fliplr(columns), axis=1))
+    before, after = padded[:, :-2], padded[rows, run_ends + 2]
     noise = _PROMINENCE + 64 * EPSILON * np.abs(np.maximum(y, -1e300))
     is_peak = (y > before) & (y >= after) & (y > np.minimum(before, after) + noise)
     heights = np.where(is_peak, y, -np.inf)
@@ -120,7 +125,7 @@ def find_peaks(log_f: LogFunctions, scan: Array, y: Array, count: int) -> tuple[
     start, visible = y[row, column], y[row]
     visible[(visible >= start[:, None]) & (rank > 0)[:, None]] = -np.inf
     visible[each, column] = start
-    return row, find_peak(lambda x, which: log_f(x, row[which]), scan[row], visible)
+    return row, find_peak(lambda x, which: log_f(x, row[which]), scan[row], visible, costly=costly)
 
 
 def _bracket(x: Array, y: Array, drop: float) -> tuple[Array, Array]:

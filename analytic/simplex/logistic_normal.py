@@ -10,13 +10,16 @@ import numpy as np
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Distribution
-from ..numerics import Transform
+from ..integration import Quadrature, integrate
 from ..numerics.special import log, log_multinomial, log_sum
 from .component import Density, on_simplex, random_rank, stick_logits
 from .logistic_face import Face
 from .peak import climb, curvature, free_faces, highest
 
 MAX_FACES = 3
+
+_TOLERANCE = 4e-9
+"""The evidence is then good to about 1e-11, like a coin's."""
 
 
 class LogisticNormal(Density):
@@ -75,16 +78,9 @@ class LogisticNormal(Density):
         return np.where(edge, -np.inf, values)
 
     def log_draws(self, size: int, rng: np.random.Generator) -> Array:
-        """Rejection sampling. Being concave, the log height is under 1 − r at r `_reach` units."""
-        kept, dimensions = np.empty((0, len(self.shapes))), len(self._reach)
-        while len(kept) < size:
-            tries = min(100 + 8 * (size - len(kept)), 500_000)
-            radius = rng.gamma(dimensions, size=tries)
-            heading = rng.normal(size=(tries, dimensions))
-            steps = (radius / np.linalg.norm(heading, axis=1))[:, None] * heading @ self._reach
-            accepted = self._log_height(steps) + rng.exponential(size=tries) > 1 - radius
-            kept = np.vstack([kept, steps[accepted]])
-        return on_simplex(self._centre + kept[:size])
+        face, s = self._faces[0], np.zeros((size, 2))
+        s[:, : len(self._z)] = self._quadrature.draw(size, rng)
+        return on_simplex(self._centre + np.column_stack(face.score_steps(*s.T)))
 
     def modes(self) -> Array:
         # With fewer rolls than faces, the density can peak towards each corner.
@@ -114,16 +110,17 @@ class LogisticNormal(Density):
         return chances
 
     def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        face, ends = self._faces[0], np.array([stick_logits(low, high), stick_logits(high, low)])
-        first = face.marginal.tails(Transform(0, 1)(ends[..., 0]))[0]
-        ranks, spans = np.empty(ends.shape[1:], dtype=np.int8), np.empty(ends.shape[1:])
-        ranks[:, 0], spans[:, 0] = random_rank(first[0], first[1], rng), first[1] - first[0]
-        logit = stick_logits(high, high)[:, 0]
-        second = face.conditional_cdf(logit, ends[..., 1].T).T
-        ranks[:, 1], spans[:, 1] = random_rank(second[0], second[1], rng), second[1] - second[0]
+        # The first face's x and y are the logits of the two sticks.
+        least, most = (
+            stick_logits(*ends) - self._faces[0].peak for ends in ((low, high), (high, low))
+        )
+        upper = self._quadrature.levels(most)
+        first = self._quadrature.marginals[0].cdf(least[:, 0])
+        second = self._quadrature.levels(np.column_stack([most[:, 0], least[:, 1]]))[:, 1]
+        lower = np.column_stack([first, second])
         # The second stick's CDF depends on the first, and so is unsure wherever that one is.
-        spans[:, 1] = np.maximum(spans[:, 0], spans[:, 1])
-        return ranks, spans**2
+        spans = np.maximum.accumulate(upper - lower, axis=1)
+        return random_rank(lower, upper, rng), spans**2
 
     def _log_height(self, steps: Array) -> Array:
         """The log ratios' log density, less that at the centre, after a step in each score."""
@@ -154,16 +151,8 @@ class LogisticNormal(Density):
         return axes
 
     @cached_property
-    def _reach(self) -> Array:
-        """The axes, stretched until the log height is below −1 all round."""
-        angles = np.linspace(0, 2 * math.pi, 721)
-        ring = (
-            np.column_stack([np.cos(angles), np.sin(angles)]) if len(self._z) > 1 else [[1], [-1]]
-        )
-        axes = self._axes
-        while self._log_height(ring @ axes).max() > -1:
-            axes = 1.1 * axes
-        return 1.05 * axes
+    def _quadrature(self) -> Quadrature:
+        return integrate(self._faces[0], np.zeros((1, len(self._z))), _TOLERANCE)
 
     @cached_property
     def _faces(self) -> list[Face]:
@@ -174,6 +163,6 @@ class LogisticNormal(Density):
     def _log_volume(self) -> float:
         """The log of the integral of the height."""
         if self.shapes.any():
-            return self._faces[0].log_volume()
+            return self._quadrature.log_integral
         log_determinant = np.linalg.slogdet(self._whitening[:, 1:])[1]
         return float(len(self._z) * math.log(2 * math.pi) / 2 - log_determinant)

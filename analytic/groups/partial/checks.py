@@ -7,10 +7,10 @@ from scipy.special import ndtr
 
 from ....problems import Array
 from ...distributions import Beta, Distribution, RoundedDraws, randomised_scores
-from ...numerics import Interpolant, Points
+from ...numerics import Points
 from ...posterior import Values
 from .likelihood import shapes
-from .population import LOGIT, Slices
+from .population import LOGIT, Population
 
 _LEVELS = ndtr(np.linspace(-4.5, 4.5, 29))
 _ANYWHERE = (1e-3, 0.13, 0.47, 0.91)
@@ -43,7 +43,7 @@ def probes(mu: Distribution, rho: Distribution, counts: Array) -> Values:
 
 def conditional_scores(
     draws: Mapping[str, RoundedDraws],
-    slices: Slices,
+    population: Population,
     groups: Mapping[str, Array],
     rng: np.random.Generator,
 ) -> dict[str, Array]:
@@ -64,11 +64,15 @@ def conditional_scores(
         z = randomised_scores(low[0], high[1], np.maximum(high[0] - low[0], 0), rng)
         return np.where(trusted, z, rng.standard_normal(z.shape))
 
-    # The CDF of μ is interpolated between the slices on either side.
-    where = np.interp(v, slices.v, np.arange(len(slices.v)))
-    rows = np.broadcast_to(np.stack([np.floor(where), np.ceil(where)])[:, None], (2, 2, *v.shape))
-    both = slices.each(rows.astype(int), Interpolant.tails, np.array([[u_low, u]] * 2))
-    low, high = np.moveaxis(both[:, 0] + (where % 1) * (both[:, 1] - both[:, 0]), 1, 0)
+    def tails_of_mu(side: int) -> Array:
+        below = np.full(v.shape, 0.5)
+        rho, mu = draws["rho"].edge(+1), draws["mu"].edge(side)
+        below[rho_known] = population.mu_cdf(mu[rho_known], rho[rho_known])
+        return np.array([below, 1 - below])
+
+    high = tails_of_mu(+1)
+    # A logit is never narrower than 1e-8, so a rounding of 1e-11 in it changes nothing.
+    low = high if (u - u_low < 1e-11).all() else tails_of_mu(-1)
     found, names = {"mu": scores(low, high, rho_known)}, list(groups)
     for j in np.unique(np.linspace(0, len(names) - 1, _MAX_GROUPS).astype(int)):
         heads, tails = groups[names[j]]

@@ -19,8 +19,9 @@ from ...distributions import Beta, Kernel, Numerical
 from ...numerics import Interpolant, Points, Transform
 from ...numerics.panels import NODES, TO_SERIES, WEIGHTS, spread
 from ...numerics.special import log
+from .layers import Layers
 from .likelihood import shapes
-from .population import LOGIT, Slices
+from .population import LOGIT
 
 ACCURACY = 1e-6
 """Nothing is reported unless its integrals are this close, absolutely."""
@@ -47,11 +48,11 @@ _NO_PANEL, _NO_NODE = 1e-11, 1e-13
 class Shrinkage:
     """The posterior of μ and κ, laid out for averaging Betas over it."""
 
-    def __init__(self, slices: Slices, kinks: Array) -> None:
+    def __init__(self, layers: Layers, kinks: Array) -> None:
         self.kinks = kinks
         """Where the prior of μ has kinks and peaks, as θ has when ρ is small."""
-        self._panels = panels = slices.panels
-        self._v, weights = slices.v[panels.row], panels.weights() * slices.weights[panels.row, None]
+        self._panels = panels = layers.panels
+        self._v, weights = layers.v[panels.row], panels.weights() * layers.weights[panels.row, None]
         half = (panels.right - panels.left)[:, None] / 2
         self._series = (weights / (WEIGHTS * half)) @ TO_SERIES
         (parent, left, right), self._spiky = self._cut(weights.sum(axis=1))
@@ -113,7 +114,7 @@ class Shrinkage:
         return np.hstack(smooth), np.hstack(spiky)
 
     def _density(self, parent: Array, u: Array) -> Array:
-        """The density of u, times the weight of its slice. `u` has a row for each parent."""
+        """The density of u, times the weight of its layer. `u` has a row for each parent."""
         left, right = self._panels.left[parent, None], self._panels.right[parent, None]
         t = (2 * (u - left) / (right - left) - 1).clip(-1, 1)
         return np.asarray(chebyshev.chebval(t, self._series[parent].T[..., None], False).clip(0))

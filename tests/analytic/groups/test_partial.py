@@ -216,9 +216,19 @@ def test_mass_beyond_any_double_is_still_placed():
     assert post.marginal(1).supports(far).all()
 
 
-def test_doubtful_answers_are_refused():
-    with pytest.raises(NoExactAnswer, match="cannot reach 1e-06"):
-        solve([3], [5], ob.TruncatedNormal(0.3, 1e-12))
+def test_a_prior_so_narrow_that_the_doubles_show_is_a_known_mean():
+    def evidence(rho):
+        return stats.betabinom.pmf(3, 8, 0.3 * (1 / rho - 1), 0.7 * (1 / rho - 1))
+
+    rho, weights = gauss(np.linspace(0, 1, 20))
+    post = solve([3], [5], ob.TruncatedNormal(0.3, 1e-12))
+    assert post.log_evidence == pytest.approx(np.log(weights @ evidence(rho)), abs=1e-8)
+
+
+def test_a_doubtful_answer_is_refused(monkeypatch):
+    monkeypatch.setattr("obverse.analytic.groups.partial.posterior.ACCURACY", 1e-15)
+    with pytest.raises(NoExactAnswer, match="cannot reach 1e-15"):
+        solve([3], [5])
 
 
 def test_groups_that_depend_on_each_other_do_not_stand_alone():

@@ -79,6 +79,15 @@ def test_a_looser_tolerance_takes_far_fewer_nodes():
     assert rough.count < fine.count / 2 < 20_000
 
 
+@pytest.mark.parametrize("offset", [0.003, 0.02, 0.05])
+def test_the_neck_of_a_funnel_is_not_lost_between_the_nodes(offset):
+    def log_f(a, b):
+        return stats.gamma.logpdf(a, 3) + normal(b, offset * np.tanh(a), a)
+
+    found = Counted(log_f, [POSITIVE, REAL]).integrate(1e-5)
+    assert abs(found.log_integral) < found.error < 2e-5
+
+
 def test_draws_and_levels_follow_the_dependence():
     def noises(a, b, c):
         return np.array([np.log(a), (b - 50 * np.log(a)) / 2, (c + b) / a**0.2])

@@ -7,17 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from scipy import special, stats
+from scipy import stats
 
 from obverse.analytic.numerics import (
-    LogMarginal,
     Points,
     Transform,
     find_peak,
     find_root,
     integrate,
     integrate_line,
-    integrate_slices,
     ladder,
 )
 from obverse.analytic.numerics.special import log_binomial, log_poisson
@@ -89,26 +87,3 @@ def test_separate_hills_are_all_found():
         return np.logaddexp(normal(x, -500, 0.001), normal(x, 3000, 0.01))
 
     assert integrate_line(apart, SCAN).log_integrals() == approx(math.log(2), abs=1e-9)
-
-
-@pytest.mark.parametrize(
-    "log_f",
-    [
-        lambda x, y: normal(x, 100, 5) + normal(y, 2 * x, 1e-5),
-        lambda x, y: normal(x, 0, 3) + normal(y, 0, np.exp(x / 2)),
-        lambda x, y: normal(x) + normal(y, x**2, 0.1),
-    ],
-    ids=["ridge", "funnel", "banana"],
-)
-def test_the_plane(log_f):
-    marginal = LogMarginal(log_f, SCAN)
-    panels = integrate_line(lambda x, _: marginal(x), ladder(1, 200, 4), tolerance=1e-9)
-    assert abs(panels.log_integrals()[0]) < 1e-8
-    assert marginal.error(panels.nodes, panels.weights()) < 1e-7
-
-
-def test_conditional_moments_and_cdfs():
-    x, cuts = np.array([-1.0, 2]), np.array([[-1.5, 0], [2, 3]])
-    panels = integrate_slices(lambda x, y: normal(y, x), x, SCAN, cuts)
-    assert panels.mass_below(cuts) == approx(special.ndtr(cuts - x[:, None]), abs=1e-9)
-    assert panels.expect(panels.nodes) == approx(x, abs=1e-8)

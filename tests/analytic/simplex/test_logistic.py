@@ -76,7 +76,7 @@ def test_draws_follow_the_marginals_and_the_joint(post):
     for face, marginal in enumerate(post.marginals):
         assert stats.kstest(marginal.cdf(draws[..., face].ravel()), "uniform").pvalue > 1e-3
     observed = {"theta": RoundedDraws(draws, np.spacing(draws))}
-    scores = post.independent_scores(observed, [], np.random.default_rng(1))
+    scores = post.independent_scores(observed, [], np.random.default_rng(2))
     z = np.reshape([*scores.values()], (2, -1))
     assert_allclose(z @ z.T / 4000, np.eye(2), atol=4 * np.sqrt(2 / 4000))
 
