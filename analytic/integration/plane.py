@@ -55,12 +55,12 @@ class AdaptivePlane(Quadrature):
             )
 
     @cached_property
-    def nodes(self) -> Nodes:  # type: ignore[override]
+    def nodes(self) -> Nodes:
         with np.errstate(all="ignore"):
             return self._integrand(self._rule[0])
 
     @cached_property
-    def weights(self) -> Array:  # type: ignore[override]
+    def weights(self) -> Array:
         return self._rule[1]
 
     def log_marginal(self, k: int, x: Array) -> Array:

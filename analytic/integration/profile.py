@@ -26,7 +26,10 @@ from .search import SCAN
 
 _ACROSS = np.r_[-200, SCAN[::2], 200]
 """Where the peak of a slice is looked for."""
-_MAX_NODES = 50_000
+_MAX_PANELS = 40
+"""Enough to place two edges of a slice to 1e-4, at three parts to a split."""
+_MAX_NODES = {2: 3000, 3: 30_000}
+"""For a slice over this many scalars: five times what a normal density takes."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,13 @@ class Profiler:
             other = np.full(len(points), 1 - axis)
             widths = slices.frame[:, 0] / self._unconstrained(points)[1][:, other[:1]]
             scan = points[:, other[:1]] + widths * [-300, -30, -8, 0, 8, 30, 300]
-            panels = integrate_line(self._along(points, other), scan, tolerance=1e-4, peaks=1)
+            panels = integrate_line(
+                self._along(points, other),
+                scan,
+                tolerance=1e-4,
+                peaks=1,
+                max_new_panels=_MAX_PANELS,
+            )
             return panels.log_integrals()
         try:
             logs = [
@@ -127,6 +136,6 @@ class Profiler:
         seen = Seen(peak, log_density(peak))
         peaks = Peaks(unconstrain(peak, bounds), seen.log_density, frame[None])
         accuracy = Accuracy(1e-3, len(frame))
-        extent = Extent(accuracy.depth, np.zeros(1), _MAX_NODES)
+        extent = Extent(accuracy.depth, np.zeros(1), _MAX_NODES[len(frame)])
         start = Frame.around(peaks, bounds, accuracy.first_spacing)
         return resolve(integrand, start, seen, accuracy, extent).lattice.log_integral

@@ -21,6 +21,7 @@ def integrate_line(
     depth: float = 0.0,
     peaks: int = 4,
     costly: bool = False,
+    max_new_panels: int | None = None,
 ) -> Panels:
     """Integrate exp(`log_f`) from the first to the last point of each row of `scan`.
 
@@ -32,7 +33,7 @@ def integrate_line(
         Points at which to look for peaks. One on each hill is enough, however narrow its top.
     breaks
         Kinks, jumps and other points at which a panel must end, for all rows or for each.
-    tolerance, depth
+    tolerance, depth, max_new_panels
         As for `integrate`.
     peaks
         How many of each function's local maxima to follow.
@@ -72,4 +73,6 @@ def integrate_line(
     around[row, rank] = rungs
     cuts = np.broadcast_to(breaks, (len(x), np.shape(breaks)[-1])).clip(x[:, :1], x[:, -1:])
     edges = np.hstack([around.reshape(len(x), -1), low[:, None], high[:, None], cuts])
-    return integrate(log_f, edges, tolerance=tolerance, depth=depth, skip=True)
+    return integrate(
+        log_f, edges, tolerance=tolerance, depth=depth, skip=True, max_new_panels=max_new_panels
+    )

@@ -33,6 +33,7 @@ def integrate(
     depth: float = 0.0,
     log_floor: float = -np.inf,
     skip: bool = False,
+    max_new_panels: int | None = None,
 ) -> Panels:
     """Integrate exp(`log_f`), one function for each row of `edges`.
 
@@ -51,6 +52,8 @@ def integrate(
         An integral with a smaller logarithm is needed only as accurately as one of this size.
     skip
         Leave out panels that are negligible at both ends. Every peak must then show at an edge.
+    max_new_panels
+        For each function. By default it is enough for some dozens of kinks.
 
     Returns
     -------
@@ -65,7 +68,9 @@ def integrate(
     ends = np.sort(np.atleast_2d(np.asarray(edges, float)), axis=1)
     wanted = _may_matter(log_f, ends, depth - np.log(tolerance) + _MARGIN) if skip else True
     panels = Panels.measure(log_f, ends, wanted)
-    budget = np.bincount(panels.row) + max(_MAX_NEW_PANELS // len(ends), _MAX_NEW_PANELS_EACH)
+    if max_new_panels is None:
+        max_new_panels = max(_MAX_NEW_PANELS // len(ends), _MAX_NEW_PANELS_EACH)
+    budget = np.bincount(panels.row) + max_new_panels
     noise = np.zeros(len(panels.row))
     for _ in range(_MAX_ROUNDS):
         split = _unresolved(panels, noise, tolerance, depth, log_floor)

@@ -61,7 +61,7 @@ def remainder(x: Any) -> Array:
     """log Γ(x) − (x log x − x)."""
     x = np.asarray(x, dtype=float)
     large = np.maximum(x, 20)
-    r = 1 / large**2
+    r = (1 / large) ** 2
     series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / large
     result = np.asarray(series - np.log(large / (2 * math.pi)) / 2)
     if (small := x[x < 20]).size:
@@ -69,14 +69,20 @@ def remainder(x: Any) -> Array:
     return result
 
 
-def deviance(x: Any, mean: Any, log_mean: Any = None) -> Array:
-    """x log(x / mean) + mean − x. Give `log_mean` where `mean` may have underflowed."""
+def deviance(x: Any, mean: Any, log_mean: Any = None, excess: Any = None) -> Array:
+    """x log(x / mean) + mean − x.
+
+    Give `log_mean` where `mean` may have underflowed, and `excess` = x − mean where that cancels.
+    """
     with np.errstate(all="ignore"):
-        v = (x - mean) / np.add(x, mean)
+        excess = x - mean if excess is None else excess
+        # With v = (x − mean) / (x + mean), the logarithm is 2 (v + v³/3 + v⁵/5 + ...).
+        v = excess / np.add(x, mean)
         w = v * v
         odd = 1 / 3 + w * (1 / 5 + w * (1 / 7 + w * (1 / 9 + w * (1 / 11 + w / 13))))
-        near = v * (x - mean + 2 * x * w * odd)
+        near = v * (excess + 2 * x * w * odd)
         far = x * (np.log(x) - (np.log(mean) if log_mean is None else log_mean)) + mean - x
+        # Below w = 0.004 the terms left out of the series are under w⁶ / 15 = 3e-16.
         return np.asarray(np.where(np.equal(x, 0), mean, np.where(w < 0.004, near, far)))
 
 
@@ -112,8 +118,12 @@ def log_dirichlet(alpha: Array, theta: Array, log_theta: Array | None = None) ->
 def log_dirichlet_multinomial(counts: Array, alpha: Array) -> Array:
     """log P(counts) under a Dirichlet prior: likelihood × prior / posterior, at any one θ."""
     updated = alpha + counts
-    theta = updated / updated.sum(-1, keepdims=True)
-    evidence = log_multinomial(counts, theta) + log_dirichlet(alpha, theta) - _log_peak(updated)
+    total, n = alpha.sum(-1, keepdims=True), counts.sum(-1, keepdims=True)
+    theta = updated / (total + n)
+    # alpha − total × θ, without the rounding of θ, which a concentration of 1e30 would magnify.
+    excess = alpha / (total + n) * n - total / (total + n) * counts
+    prior = _log_peak(alpha) - deviance(alpha, total * theta, excess=excess).sum(-1)
+    evidence = log_multinomial(counts, theta) + prior - _log_peak(updated)
     return np.where(counts.any(-1), evidence, 0.0)
 
 

@@ -11,6 +11,7 @@ import obverse as ob
 from obverse.analytic import NoExactAnswer
 from obverse.analytic.distributions import RoundedDraws, normal_scores
 from obverse.analytic.numerics import Transform
+from obverse.analytic.numerics.special import log_dirichlet_multinomial
 
 # Tarone (1982): rats with and without tumours.
 # fmt: off
@@ -223,6 +224,21 @@ def test_a_prior_so_narrow_that_the_doubles_show_is_a_known_mean():
     rho, weights = gauss(np.linspace(0, 1, 20))
     post = solve([3], [5], ob.TruncatedNormal(0.3, 1e-12))
     assert post.log_evidence == pytest.approx(np.log(weights @ evidence(rho)), abs=1e-8)
+
+
+@pytest.mark.slow
+def test_one_huge_group_has_mass_in_the_neck_of_a_funnel():
+    # Under a uniform prior for μ, the neck at ρ < 1/n holds about 1/n of the mass.
+    heads, n = 20_390, 2_766_782
+    v, dv = gauss(np.arange(-36, 25, 1.0))
+    total = 0
+    for kappa, weight in zip(np.exp(-v), dv * stats.logistic.pdf(v), strict=True):
+        reach = 12 * np.sqrt((1 / kappa + 1 / n) * n / heads)
+        u, du = gauss(logit(heads / n) + np.linspace(-1, 1, 61) * min(reach, 25))
+        shapes = kappa * np.column_stack([expit(u), expit(-u)])
+        logs = log_dirichlet_multinomial(np.array([heads, n - heads], float), shapes)
+        total += weight * (du * stats.logistic.pdf(u)) @ np.exp(logs)
+    assert solve([heads], [n - heads]).log_evidence == pytest.approx(np.log(total), abs=1e-7)
 
 
 def test_a_doubtful_answer_is_refused(monkeypatch):

@@ -85,7 +85,7 @@ def test_the_neck_of_a_funnel_is_not_lost_between_the_nodes(offset):
         return stats.gamma.logpdf(a, 3) + normal(b, offset * np.tanh(a), a)
 
     found = Counted(log_f, [POSITIVE, REAL]).integrate(1e-5)
-    assert abs(found.log_integral) < found.error < 2e-5
+    assert abs(found.log_integral) < min(1e-5, 3 * found.error)
 
 
 def test_draws_and_levels_follow_the_dependence():

@@ -18,7 +18,7 @@ from obverse.analytic.numerics import (
     integrate_line,
     ladder,
 )
-from obverse.analytic.numerics.special import log_binomial, log_poisson
+from obverse.analytic.numerics.special import log_binomial, log_dirichlet_multinomial, log_poisson
 
 SCAN = ladder(1, 1e12, 8)
 quick = settings(max_examples=25, deadline=None, derandomize=True)
@@ -87,3 +87,9 @@ def test_separate_hills_are_all_found():
         return np.logaddexp(normal(x, -500, 0.001), normal(x, 3000, 0.01))
 
     assert integrate_line(apart, SCAN).log_integrals() == approx(math.log(2), abs=1e-9)
+
+
+@pytest.mark.parametrize("concentration", [1e15, 1e26, 1e60, 1e250])
+def test_a_huge_concentration_leaves_a_binomial(concentration):
+    found = log_dirichlet_multinomial(np.array([4.0, 16]), concentration * np.array([0.137, 0.863]))
+    assert found == approx(math.log(math.comb(20, 4) * 0.137**4 * 0.863**16), abs=1e-12)
