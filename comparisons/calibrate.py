@@ -34,13 +34,15 @@ class Calibration(Result):
     simulations, failed, diverged
         The simulations that were run; those whose fit raised an error or gave draws that are not
         numbers; and those in whose fit over 1% of the transitions diverged.
+    solved
+        Those whose fit was set against the exact posterior. A PyMC model is solved only in some.
     parameters
         What was ranked: each scalar and, for a PyMC model, the log likelihood.
     p_values
         For each family of tests the smallest, times the number of tests in all.
     rank_histogram, cdf_histogram
         Shaped (parameter, bin), in simulations: the rank of the true value among the draws, and
-        the exact CDF at the draws, which is NaN for a PyMC model. Both are flat for a right
+        the exact CDF at the draws, which is NaN where there is none. Both are flat for a right
         sampler.
     """
 
@@ -51,6 +53,7 @@ class Calibration(Result):
     simulations: int
     failed: int
     diverged: int
+    solved: int
     parameters: list[str]
     p_values: dict[str, float]
     rank_histogram: Array
@@ -156,13 +159,23 @@ def calibrate(
         totals.simulations,
         totals.failed,
         totals.diverged,
+        totals.solved,
         names,
         p_values,
         totals.sums.get("rank_histogram", np.zeros((len(names), BINS))),
-        totals.sums.get("cdf_histogram", np.full((len(names), BINS), np.nan)),
+        _cdf_histogram(totals, len(names)),
         alpha,
         seed,
     )
+
+
+def _cdf_histogram(totals: Totals, rows: int) -> Array:
+    """On the scale of the ranks' histogram, though fewer simulations may have been solved."""
+    histogram = np.full((rows, BINS), np.nan)
+    if totals.solved:
+        of_scalars = totals.sums["cdf_histogram"]
+        histogram[: len(of_scalars)] = of_scalars * (totals.fitted / totals.solved)
+    return histogram
 
 
 def _run(study: Study, count: int, executor: Executor | None, jobs: int, show: bool) -> Totals:

@@ -8,7 +8,7 @@ from scipy.special import stdtr
 from ...problems import Array
 from ..verdict import Finding
 from .study import LOG_LIKELIHOOD
-from .totals import Totals
+from .totals import DRAW_FAULTS, Totals
 
 MIN_SIMULATIONS = 20
 """Fewer may show a fault, but cannot show that there is none."""
@@ -20,37 +20,33 @@ FAMILIES = {
     "ranks": "ranks of the true value",
     "truth": "exact CDF at the true value",
     "dependence": "dependence",
+    "refits": "repeated fits of one data set",
 }
-# What each statistic of the draws means when it is too low, and too high.
-_FAULTS = [
-    ("are shifted down", "are shifted up"),
-    ("are too narrow", "are too wide, or do not follow the data"),
-    ("are wrongly skewed",) * 2,
-    ("have the wrong tails",) * 2,
-    ("follow the data too little, as under a stronger prior", "follow the data too closely"),
+# A rank is low where the draws are high, so the words for its mean and its spread are reversed.
+_RANK_FAULTS = [
+    ("are too high", "are too low"),
+    ("are too wide", "are too narrow"),
+    *DRAW_FAULTS[2:4],
 ]
-# The same for the ranks, which are low where the draws are high.
-_RANK_FAULTS = [("are too high", "are too low"), ("are too wide", "are too narrow"), *_FAULTS[2:4]]
 _FIT_FAULTS = ("fit the data too closely", "fit the data too loosely, or ignore them")
 
 
 def judge(totals: Totals, names: list[str], alpha: float) -> tuple[Finding, dict[str, float]]:
     """The verdict, and each family's smallest p-value times the number of tests in all."""
-    t = _t_statistics(totals) if totals.fitted > 1 and not totals.fault else {}
+    t = {} if totals.fault else _t_statistics(totals)
     tests = sum(values.size for values in t.values())
-    tails = {key: stdtr(totals.fitted - 1, -np.abs(values).max()) for key, values in t.items()}
-    p_values = {key: min(float(2 * tests * tail), 1) for key, tail in tails.items()}
-    failing = {key: t[key] for key in t if p_values[key] < alpha}
-    found = Finding("disagree", totals.fault) if totals.fault else _fault(totals, names, failing)
-    if not found and totals.failed:  # perhaps on just the data sets that would have shown a fault
-        found = Finding("inconclusive", "")
-    elif not found and totals.fitted < MIN_SIMULATIONS:
-        reason = f"No test failed, but a verdict needs {MIN_SIMULATIONS} simulations."
-        found = Finding("inconclusive", reason)
-    elif not found:
-        what = "Ranks and exact CDF values" if "truth" in t else "Ranks, the log likelihood's too,"
-        found = Finding("agree", f"{what} are uniform in all {tests:,} tests.")
+    # Any solved simulation of a PyMC model might be fitted again, and each counts as one test.
+    tests += totals.solved if LOG_LIKELIHOOD in names else 0
+    least = {
+        family: 2 * stdtr(_count(totals, family) - 1, -np.abs(values).max())
+        for family, values in t.items()
+    }
+    if totals.refit and not totals.fault:
+        least["refits"] = totals.refit.p_value
+    p_values = {family: min(float(tests * p), 1) for family, p in least.items()}
+    failing = [family for family in p_values if p_values[family] < alpha]
 
+    found = _conclusion(totals, names, t, failing, tests)
     said = [found.reason]
     if totals.first_failure:
         first = f"The first was {totals.first_failure.rstrip('.')}."
@@ -60,46 +56,92 @@ def judge(totals: Totals, names: list[str], alpha: float) -> tuple[Finding, dict
     return Finding(found.verdict, " ".join(said).strip()), p_values
 
 
+def _count(totals: Totals, family: str) -> int:
+    """The number of simulations behind a family of tests."""
+    return totals.fitted if family == "ranks" else totals.solved
+
+
 def _t_statistics(totals: Totals) -> dict[str, Array]:
     """For each family, a (scalar, statistic) array that is near 0 if the sampler is right."""
-    count, found = totals.fitted, {}
-    for key in FAMILIES:
-        if key in totals.sums and totals.squares[key].any():
-            mean = totals.sums[key] / count
-            variance = (totals.squares[key] - count * mean**2) / (count - 1)
-            least = 1 if key in ("ranks", "truth") else 1e-9  # these two are known to be 1
-            found[key] = mean / np.sqrt(np.maximum(variance, least) / count)
+    found = {}
+    for family in FAMILIES:
+        count = _count(totals, family)
+        if count > 1 and family in totals.sums and totals.squares[family].any():
+            mean = totals.sums[family] / count
+            variance = (totals.squares[family] - count * mean**2) / (count - 1)
+            least = 1 if family in ("ranks", "truth") else 1e-9  # These two are known to be 1.
+            found[family] = mean / np.sqrt(np.maximum(variance, least) / count)
     return found
 
 
-def _fault(totals: Totals, names: list[str], failing: dict[str, Array]) -> Finding | None:
-    """The most telling of the failed tests, in words."""
-
-    def worst(key: str) -> tuple[str, int, bool]:
-        row, column = np.unravel_index(np.abs(failing[key]).argmax(), failing[key].shape)
-        return names[row], int(column), bool(failing[key][row, column] > 0)
-
-    if "truth" in failing:
-        name = worst("truth")[0]
-        return Finding("disagree", f"The exact posterior of {name} is itself miscalibrated.")
-    if "draws" in failing:
-        name, statistic, high = worst("draws")
-        blind = " Ranks alone would have passed them." * ("ranks" not in failing)
-        return Finding("disagree", f"The draws of {name} {_FAULTS[statistic][high]}.{blind}")
-    if "dependence" in failing:
-        reason = "Each marginal looks right, but the draws have the wrong dependence."
-        return Finding("disagree", reason)
-    if totals.fitted:
-        lagged = totals.sums["autocorrelation"] / totals.fitted
-        if lagged.max() > MAX_AUTOCORRELATION + 1 / math.sqrt(totals.fitted):
-            reason = f"The chains of {names[lagged.argmax()]} move too slowly for ranks"
-            return Finding("inconclusive", f"{reason}: take more draws.")
-    if "ranks" in failing:
-        name, statistic, high = worst("ranks")
-        how = _RANK_FAULTS[statistic][high]
-        if name == LOG_LIKELIHOOD:
-            how = _FIT_FAULTS[bool(failing["ranks"][-1, 0] > 0)]
-        return Finding(
-            "disagree", f"The ranks of the true {name} are not uniform: the draws {how}."
+def _conclusion(
+    totals: Totals, names: list[str], t: dict[str, Array], failing: list[str], tests: int
+) -> Finding:
+    if totals.fault:
+        return Finding("disagree", totals.fault)
+    slow = _slow_chains(totals, names)
+    of_ranks = _rank_fault(names, t["ranks"]) if "ranks" in failing and not slow else ""
+    if exact := _exact_fault(totals, names, t, failing):
+        # Only a PyMC model's ranks add anything, by their log likelihood and their number.
+        more = of_ranks if LOG_LIKELIHOOD in names else ""
+        return Finding("disagree", f"{exact} {more}".strip())
+    if slow:
+        return Finding("inconclusive", slow)
+    if of_ranks:
+        return Finding("disagree", of_ranks)
+    if totals.failed:  # Those may be just the data sets that would have shown a fault.
+        return Finding("inconclusive", "")
+    if totals.fitted < MIN_SIMULATIONS:
+        reason = f"No test failed, but a verdict needs {MIN_SIMULATIONS} simulations."
+        return Finding("inconclusive", reason)
+    if LOG_LIKELIHOOD not in names:
+        return Finding("agree", f"Ranks and exact CDF values are uniform in all {tests:,} tests.")
+    reason = f"Ranks, the log likelihood's too, are uniform in all {tests:,} tests."
+    if totals.solved:
+        reason = (
+            f"Ranks are uniform, and so are exact CDF values in the {totals.solved:,} simulations "
+            f"that were solved: all {tests:,} tests pass."
         )
-    return None
+    return Finding("agree", reason)
+
+
+def _exact_fault(totals: Totals, names: list[str], t: dict[str, Array], failing: list[str]) -> str:
+    """The most telling of the failed tests that use the exact posterior, in words."""
+    blind = "" if "ranks" in failing else " Ranks alone would have passed them."
+    if "truth" in failing:
+        scalar, _ = _worst(t["truth"])
+        return f"The exact posterior of {names[scalar]} is itself miscalibrated."
+    if "draws" in failing:
+        scalar, statistic = _worst(t["draws"])
+        too_low, too_high = DRAW_FAULTS[statistic]
+        how = too_high if t["draws"][scalar, statistic] > 0 else too_low
+        return f"The draws of {names[scalar]} {how}.{blind}"
+    if totals.refit and "refits" in failing:
+        return f"{totals.refit.reason}{blind}"
+    if "dependence" in failing:
+        return "Each marginal looks right, but the draws have the wrong dependence."
+    return ""
+
+
+def _slow_chains(totals: Totals, names: list[str]) -> str:
+    if not totals.fitted:
+        return ""
+    lagged = totals.sums["autocorrelation"] / totals.fitted
+    if lagged.max() <= MAX_AUTOCORRELATION + 1 / math.sqrt(totals.fitted):
+        return ""
+    return f"The chains of {names[lagged.argmax()]} move too slowly for ranks: take more draws."
+
+
+def _rank_fault(names: list[str], t: Array) -> str:
+    scalar, statistic = _worst(t)
+    too_low, too_high = _RANK_FAULTS[statistic]
+    if names[scalar] == LOG_LIKELIHOOD:
+        statistic, (too_low, too_high) = 0, _FIT_FAULTS
+    how = too_high if t[scalar, statistic] > 0 else too_low
+    return f"The ranks of the true {names[scalar]} are not uniform: the draws {how}."
+
+
+def _worst(t: Array) -> tuple[int, int]:
+    """The scalar and the statistic whose t is largest in size."""
+    scalar, statistic = np.unravel_index(np.abs(t).argmax(), t.shape)
+    return int(scalar), int(statistic)

@@ -1,14 +1,17 @@
 """One round of simulation-based calibration: θ from the prior, data from θ, draws from the data.
 
 The rank of θ among the draws is then uniform, and so is that of any function of θ and the data.
-A sampler that ignores the data passes the first test. The exact CDF at the draws shows it up, or
-where that is not to be had cheaply, the rank of the log likelihood (Modrák et al. 2023).
+A sampler that ignores the data passes the first test. The exact CDF at the draws shows it up, and
+so does the rank of the log likelihood (Modrák et al. 2023). A coin is solved in every simulation.
+A PyMC model takes far longer to solve than to fit, so it is solved in only some of them.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 from uuid import UUID, uuid4
 
@@ -21,9 +24,9 @@ from ...models.settings import Settings
 from ...problems import Array, Problem
 from ...problems.errors import InputError, NoExactAnswer
 from ..claims.samples import VarName, match_samples
-from ..findings.dependence import pooled_series
-from ..findings.scores import exact_scalars
+from ..findings.deterministics import judge_deterministics
 from ..samples import Samples
+from .exact import Fault, ScoredFit, Suspect, true_levels, true_scores
 from .totals import Figures, Totals, cdf_figures, rank_figures, thinned
 
 if TYPE_CHECKING:
@@ -33,14 +36,20 @@ if TYPE_CHECKING:
 UserSampler = Callable[[Any, int], Any]
 
 LOG_LIKELIHOOD = "log likelihood"
+FIRST_SOLVED, SOLVED_EVERY = 10, 50
+"""A PyMC model is solved in the first 10 simulations, and then in every 50th. Solving a regression
+takes about as long as 20 fits, so this adds about half to the time of 1,000 simulations."""
 
 
 class _FailedFit(Exception):
     """A fit that gave nothing to rank."""
 
 
-class _Fault(Exception):
-    """Draws that no right sampler could give."""
+@dataclass(frozen=True)
+class _Simulation:
+    figures: Figures
+    samples: Samples
+    suspect: Suspect | None = None
 
 
 @dataclass(frozen=True)
@@ -68,63 +77,75 @@ class Study:
         return scalars
 
     def __call__(self, indices: range) -> Totals:
-        """Run these simulations. Each has its own seed, wherever it runs."""
-        return sum(map(self._simulate, indices), Totals())
+        """Run these simulations, and repeat the fit that looks worst, if any looks wrong."""
+        totals, suspects = Totals(), []
+        for index in indices:
+            try:
+                found = self._simulate(index)
+            except (_FailedFit, Fault) as error:
+                totals += _without_figures(index + 1, error)
+                continue
+            allowed = MAX_DIVERGENT * math.prod(found.samples.shape)
+            totals += Totals.of(found.figures, diverged=(found.samples.divergences or 0) > allowed)
+            if found.suspect:
+                suspects.append(found.suspect)
+        if suspects:
+            worst = min(suspects, key=attrgetter("p_value"))
+            try:
+                totals += Totals(refit=worst.refitted())
+            except (_FailedFit, Fault) as error:
+                totals += _without_figures(worst.simulation, error)
+        return totals
 
-    def _simulate(self, index: int) -> Totals:
+    def _simulate(self, index: int) -> _Simulation:
+        """Each simulation has its own seed, wherever it runs."""
         rng, simulator = np.random.default_rng([self.seed, index]), _simulator(self)
-        try:
-            figures, samples = self._ranks(simulator, rng) if simulator else self._exact(rng)
-        except _FailedFit as failure:
-            return Totals(failed=1, first_failure=f"simulation {index + 1:,}: {failure}")
-        except _Fault as fault:
-            return Totals(fault=f"In simulation {index + 1:,} {fault}")
-        draws = math.prod(samples.shape)
-        return Totals.of(figures, (samples.divergences or 0) > MAX_DIVERGENT * draws)
+        return self._of_model(simulator, index, rng) if simulator else self._of_counts(rng)
 
-    def _exact(self, rng: np.random.Generator) -> tuple[Figures, Samples]:
+    def _of_counts(self, rng: np.random.Generator) -> _Simulation:
         """The exact side draws θ, and places it and the draws in the exact posterior."""
         prior = _solved(self, self.problem.without_data())
-        truth = prior.draw(1, rng)
+        truth = {name: values[0] for name, values in prior.draw(1, rng).items()}
         try:
-            problem = self.problem.simulate({name: x[0] for name, x in truth.items()}, rng)
+            problem = self.problem.simulate(truth, rng)
             posterior = _solved(self, problem)
         except (NoExactAnswer, InputError) as error:  # such as more events than the limit
             raise _FailedFit(error) from error
         samples = self._fit(problem, lambda: problem, rng)
 
-        scalars = exact_scalars(posterior, samples, rng)
-        where = f"({problem.describe_data()[:-1]})"
-        if strays := [scalar.name for scalar in scalars if scalar.impossible.any()]:
-            raise _Fault(f"{where} draws of {strays[0]} lie outside the support.")
-        if broken := posterior.broken_constraint(samples.variables):
-            raise _Fault(f"{where}: {broken}")
-        true = Samples.from_values({name: x[None] for name, x in truth.items()}, problem.parameters)
-        at_truth = np.array([each.scores.item() for each in exact_scalars(posterior, true, rng)])
-        scores = np.column_stack([scalar.scores.ravel() for scalar in scalars])
-        figures = rank_figures(thinned(scores), at_truth, rng)
-        figures |= cdf_figures(scores, at_truth, _levels(prior, true))
-        apart = posterior.independent_scores(samples.variables, [s.scores for s in scalars], rng)
-        if series := pooled_series(apart):
-            figures["dependence"] = np.array([[each.mean() for each in series.values()]])
-        return figures, samples
+        fit, at_truth = ScoredFit.of(posterior, samples, rng), true_scores(posterior, truth, rng)
+        figures = rank_figures(thinned(fit.scores), at_truth, rng)
+        figures |= cdf_figures(fit.scores, at_truth, fit.dependence, true_levels(prior, truth))
+        return _Simulation(figures, samples)
 
-    def _ranks(self, simulator: "Simulator", rng: np.random.Generator) -> tuple[Figures, Samples]:
-        """The problem's own simulator draws θ, which is ranked with its log likelihood."""
+    def _of_model(
+        self, simulator: "Simulator", index: int, rng: np.random.Generator
+    ) -> _Simulation:
+        """The model's own simulator draws θ, which is ranked with its log likelihood."""
         truth, data = simulator.simulate(int(rng.integers(2**32)))
         problem = simulator.problem.with_observed(data)
-        samples = self._fit(problem, lambda: simulator.model_with(data), rng)
-        values = {}
-        for each in problem.parameters:
-            stored, true = samples.variables[each.name], truth[each.name]
-            draws, slack = (x.reshape(-1, *each.shape) for x in (stored.values, stored.slack))
-            if ((draws + slack < each.support.lower) | (draws - slack > each.support.upper)).any():
-                raise _Fault(f"draws of {each.name} lie outside the support.")
-            # A draw that the true value would have been rounded to is tied with it.
-            draws = np.where(np.abs(draws - true) <= slack, true, draws)
-            values[each.name] = np.concatenate([true[None], thinned(draws)])
+
+        def fit() -> Samples:
+            return self._fit(problem, lambda: simulator.model_with(data), rng)
+
+        samples = fit()
+        values = _truth_and_draws(problem, truth, samples)
         ranked = np.column_stack([problem.join(values), simulator.log_likelihood(values, data)])
-        return rank_figures(ranked[1:], ranked[0], rng), samples
+        figures = rank_figures(ranked[1:], ranked[0], rng)
+        if index >= FIRST_SOLVED and (index + 1) % SOLVED_EVERY:
+            return _Simulation(figures, samples)
+
+        derived = judge_deterministics(problem, samples)
+        if derived.verdict == "disagree":
+            raise Fault(f"t{derived.reason.removeprefix('T')}")
+        # Whether a data set can be solved does not depend on the draws, so skipping it is no bias.
+        posterior = _solution(problem) if _has_exact_answer(self) else None
+        if posterior is None:
+            return _Simulation(figures, samples)
+        scored, at_truth = ScoredFit.of(posterior, samples, rng), true_scores(posterior, truth, rng)
+        figures |= cdf_figures(scored.scores, at_truth, scored.dependence)
+        suspect = Suspect.of(index + 1, scored, lambda: ScoredFit.of(posterior, fit(), rng))
+        return _Simulation(figures, samples, suspect)
 
     def _fit(
         self, problem: Problem, for_sampler: Callable[[], Any], rng: np.random.Generator
@@ -142,10 +163,49 @@ class Study:
                 drawn = Samples.from_run(run)
         except Exception as error:
             raise _FailedFit(f"with seed {seed}, {type(error).__name__}: {error}") from error
-        samples = match_samples(drawn, problem, self.var_name) if self.sampler else drawn
+        samples = match_samples(drawn, self.problem, self.var_name) if self.sampler else drawn
         if not all(np.isfinite(values).all() for values in samples.values.values()):
             raise _FailedFit(f"with seed {seed}, some draws are NaN or infinite")
         return samples
+
+
+def _without_figures(simulation: int, error: Exception) -> Totals:
+    if isinstance(error, Fault):
+        return Totals(fault=f"In simulation {simulation:,} {error}")
+    return Totals(failed=1, first_failure=f"simulation {simulation:,}: {error}")
+
+
+def _truth_and_draws(
+    problem: Problem, truth: Mapping[str, Array], samples: Samples
+) -> dict[str, Array]:
+    """For each variable, its true value and then its thinned draws, along the first axis."""
+    values = {}
+    for each in problem.parameters:
+        stored, true = samples.variables[each.name], truth[each.name]
+        draws, slack = (x.reshape(-1, *each.shape) for x in (stored.values, stored.slack))
+        if ((draws + slack < each.support.lower) | (draws - slack > each.support.upper)).any():
+            raise Fault(f"draws of {each.name} lie outside the support.")
+        # A draw that the true value would have been rounded to is tied with it.
+        draws = np.where(np.abs(draws - true) <= slack, true, draws)
+        values[each.name] = np.concatenate([true[None], thinned(draws)])
+    return values
+
+
+def _solution(problem: Problem) -> Posterior | None:
+    with suppress(NoExactAnswer, InputError):
+        posterior: Posterior = solve(problem)
+        posterior.require()
+        return posterior
+    return None
+
+
+@lru_cache(maxsize=2)
+def _has_exact_answer(study: Study) -> bool:
+    """A refusal can take as long as an answer, so two data sets decide for all the others."""
+    simulator = _simulator(study)
+    assert simulator
+    data_sets = (simulator.simulate(study.seed + offset)[1] for offset in range(2))
+    return any(_solution(simulator.problem.with_observed(data)) for data in data_sets)
 
 
 @lru_cache(maxsize=2)
@@ -167,9 +227,3 @@ def _components(study: Study, problem: Problem) -> list["Components"]:
     from ...models.kinds import kind_of
 
     return kind_of(problem).components()
-
-
-def _levels(prior: Posterior, true: Samples) -> Array:
-    """The prior's CDF at each true value; at a point mass, the middle of its step."""
-    pairs = ((each.marginal, true.of(each).values.item()) for each in prior.coordinates())
-    return np.array([np.mean(own.cdf([np.nextafter(x, -np.inf), x])) for own, x in pairs])

@@ -1,7 +1,8 @@
 """What each simulation adds to a calibration, and the running totals of many."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -15,7 +16,23 @@ DEGREES = np.arange(1, 5)
 THINNED = 39
 """Ranks are taken among this many draws, far enough apart to be nearly independent."""
 
+DRAW_FAULTS = [
+    ("are shifted down", "are shifted up"),
+    ("are too narrow", "are too wide, or do not follow the data"),
+    ("are wrongly skewed", "are wrongly skewed"),
+    ("have the wrong tails", "have the wrong tails"),
+    ("follow the data too little, as under a stronger prior", "follow the data too closely"),
+]
+"""What each statistic of the exact CDF at the draws means when it is too low, and too high."""
+
 Figures = dict[str, Array]
+
+
+class Refit(NamedTuple):
+    """A test across repeated fits of one data set, and what it means if it fails."""
+
+    p_value: float
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,10 @@ class Totals:
     fitted, failed, diverged
         The fits that are in the sums, those that gave no usable draws, and those of the first
         kind that had too many divergences.
+    solved
+        Those of the first kind that were set against an exact posterior.
+    refit
+        Of the fits that were repeated, the one that did worst.
     first_failure
         What went wrong in the first that failed.
     fault
@@ -40,11 +61,14 @@ class Totals:
     failed: int = 0
     first_failure: str | None = None
     fault: str | None = None
+    solved: int = 0
+    refit: Refit | None = None
 
     @classmethod
     def of(cls, figures: Figures, diverged: bool) -> Self:
         """One simulation."""
-        return cls(1, figures, {key: value**2 for key, value in figures.items()}, int(diverged))
+        squares = {key: value**2 for key, value in figures.items()}
+        return cls(1, figures, squares, diverged=int(diverged), solved=int("draws" in figures))
 
     @property
     def simulations(self) -> int:
@@ -56,13 +80,15 @@ class Totals:
             return ours | {key: ours.get(key, 0) + value for key, value in theirs.items()}
 
         return type(self)(
-            self.fitted + other.fitted,
-            added(self.sums, other.sums),
-            added(self.squares, other.squares),
-            self.diverged + other.diverged,
-            self.failed + other.failed,
-            self.first_failure or other.first_failure,
-            self.fault or other.fault,
+            fitted=self.fitted + other.fitted,
+            sums=added(self.sums, other.sums),
+            squares=added(self.squares, other.squares),
+            diverged=self.diverged + other.diverged,
+            failed=self.failed + other.failed,
+            first_failure=self.first_failure or other.first_failure,
+            fault=self.fault or other.fault,
+            solved=self.solved + other.solved,
+            refit=min(filter(None, [self.refit, other.refit]), default=None),
         )
 
 
@@ -88,19 +114,28 @@ def rank_figures(draws: Array, truth: Array, rng: np.random.Generator) -> Figure
     }
 
 
-def cdf_figures(scores: Array, truth: Array, level_in_prior: Array) -> Figures:
+def cdf_figures(
+    scores: Array,
+    truth: Array,
+    dependence: Mapping[str, Array],
+    level_in_prior: Array | None = None,
+) -> Figures:
     """The exact CDF at (draw, scalar) and at the true values, both given as normal scores."""
     levels = ndtr(scores)
     moments = _polynomials(levels).mean(axis=0)
-    # A wrong prior shifts some posteriors up and others down, by where θ lies in the prior.
-    pull = moments[:, 0] * (level_in_prior - 0.5)
+    if level_in_prior is not None:
+        # A wrong prior shifts some posteriors up and others down, by where θ lies in the prior.
+        moments = np.column_stack([moments, moments[:, 0] * (level_in_prior - 0.5)])
     bins = np.minimum(levels * BINS, BINS - 1).astype(int)
     counts = [np.bincount(column, minlength=BINS) for column in bins.T]
-    return {
+    figures = {
         "truth": _polynomials(ndtr(truth)),
-        "draws": np.column_stack([moments, pull]),
+        "draws": moments,
         "cdf_histogram": np.array(counts) / len(levels),
     }
+    if dependence:
+        figures["dependence"] = np.array([[series.mean() for series in dependence.values()]])
+    return figures
 
 
 def _polynomials(uniform: Array) -> Array:

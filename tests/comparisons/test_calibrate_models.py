@@ -9,12 +9,19 @@ import pytest
 from pymc.distributions import transforms
 
 import obverse as ob
+from obverse.comparisons.simulation import study
 from obverse.models.nuts import compiled
 from obverse.models.user import as_problem
 
 pytestmark = pytest.mark.slow
 
 DESIGN = np.column_stack([np.ones(8), np.linspace(0, 2, 8)])
+
+
+@pytest.fixture(autouse=True)
+def few_solved(monkeypatch):
+    """Solving takes most of these tests' time."""
+    monkeypatch.setattr(study, "FIRST_SOLVED", 2)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +102,8 @@ def test_draws_that_round_to_a_bound_tie_with_a_true_value_there():
     assert run(model, right, 30).verdict == "agree"
 
 
-def test_an_ordered_prior_is_simulated_in_order():
+def test_an_ordered_prior_is_simulated_in_order(monkeypatch):
+    monkeypatch.setattr(study, "_solution", lambda problem: None)
     with pm.Model() as model:
         x = pm.Normal("x", shape=3, transform=transforms.ordered, initval=np.arange(3.0))
         pm.Normal("y", x.sum(), 1e6, observed=0)
@@ -103,14 +111,16 @@ def test_an_ordered_prior_is_simulated_in_order():
     def sorted_prior(model, seed):
         return np.sort(np.random.default_rng(seed).normal(size=(1, 100, 3)))
 
-    assert run(model, sorted_prior).verdict == "agree"
+    result = run(model, sorted_prior)
+    assert (result.verdict, result.solved) == ("agree", 0)
+    assert np.isnan(result.cdf_histogram).all()
 
 
 @pytest.mark.parametrize(
     ("prior", "message"),
     [
         (lambda: pm.Flat("slope"), "slope cannot be simulated from"),
-        (lambda: pm.Potential("tilt", pm.Normal("x")), "'tilt' cannot be simulated from"),
+        (lambda: pm.Potential("tilt", 2 * pm.Normal("x")), "'tilt' cannot be simulated from"),
     ],
 )
 def test_a_prior_that_cannot_be_drawn_from_is_refused_by_name(prior, message):
@@ -119,3 +129,51 @@ def test_a_prior_that_cannot_be_drawn_from_is_refused_by_name(prior, message):
         pm.Normal("y", model.free_RVs[0], observed=0)
     with pytest.raises(ValueError, match=message):
         ob.calibrate(model)
+
+
+LINE = np.column_stack([np.ones(12), np.tile([0.0, 1, 2, 3], 3)])
+
+
+@pytest.fixture(scope="module")
+def line():
+    with pm.Model() as model:
+        b = pm.Normal("b", shape=2)
+        pm.Deterministic("top", b[0] + 3 * b[1])
+        pm.Normal("y", LINE @ b, observed=pm.Data("outcome", np.zeros(12)))
+    return model
+
+
+def line_draws(model, seed, centre=0.0, draws=100):
+    """The posterior under standard normal priors on the slope and on the level at `centre`."""
+    has_prior = np.array([[1, centre], [0, 1]])
+    covariance = np.linalg.inv(has_prior.T @ has_prior + LINE.T @ LINE)
+    mean = covariance @ LINE.T @ model["outcome"].get_value()
+    return {"b": np.random.default_rng(seed).multivariate_normal(mean, covariance, (1, draws))}
+
+
+def test_the_exact_answer_shows_a_prior_on_the_wrong_parameter(line, monkeypatch):
+    monkeypatch.setattr(study, "FIRST_SOLVED", 10)
+    result = run(line, lambda model, seed: line_draws(model, seed, centre=1.5), 20)
+    assert result.verdict == "disagree"
+    assert "10 more fits of its data, the draws of b[" in result.reason
+    assert "Ranks alone would have passed them." in result.reason
+    assert result.solved == 10
+    assert result.cdf_histogram[:2].sum(axis=1) == pytest.approx(20)
+
+
+def test_a_right_sampler_that_hides_its_autocorrelation_agrees(line):
+    seeds = []
+
+    def resampled(model, seed):
+        seeds.append(seed)
+        rng, few = np.random.default_rng(seed), line_draws(model, seed, draws=200)["b"]
+        return {"b": few[:, rng.integers(200, size=4000)] + 1e-6 * rng.normal(size=(4000, 2))}
+
+    assert run(line, resampled, 20).verdict == "agree"
+    assert len(seeds) == 30  # One fit looked wrong by itself, and was repeated.
+
+
+def test_a_wrong_deterministic_stops_the_run(line):
+    result = run(line, lambda model, seed: line_draws(model, seed) | {"top": np.zeros((1, 100))})
+    assert result.verdict == "disagree"
+    assert result.reason.startswith("In simulation 1 the Deterministic top does not follow")
