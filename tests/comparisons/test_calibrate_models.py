@@ -155,7 +155,7 @@ def test_the_exact_answer_shows_a_prior_on_the_wrong_parameter(line, monkeypatch
     monkeypatch.setattr(study, "FIRST_SOLVED", 10)
     result = run(line, lambda model, seed: line_draws(model, seed, centre=1.5), 20)
     assert result.verdict == "disagree"
-    assert "10 more fits of its data, the draws of b[" in result.reason
+    assert "and in 10 more fits of its data, the draws" in result.reason
     assert "Ranks alone would have passed them." in result.reason
     assert result.solved == 10
     assert result.cdf_histogram[:2].sum(axis=1) == pytest.approx(20)
