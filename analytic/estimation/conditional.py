@@ -56,7 +56,7 @@ class ConditionalSampler:
         size, layout = len(hierarchy.latent), hierarchy.layout
         # A random radius costs ESS in many dimensions: with these degrees of freedom, about 6%.
         self._degrees_of_freedom = 10 + 2 * size
-        self._fit_cost = (2 * layout.gradients + 15) * hierarchy.density.cost
+        self._fit_cost = (2 * layout.gradients + 15) * hierarchy.density.gradient_cost
         self._fit_cost += size * layout.border_size**2 // 50
         if 2000 * self._fit_cost > effort * _MAX_WORK:
             raise NoReference(f"its {size:,} latent variables cost too much to fit")
@@ -92,7 +92,7 @@ class ConditionalSampler:
     def _sizes(self, effort: float) -> tuple[int, int]:
         """How many hyperparameters a replicate has, and how many draws each of those."""
         density = self._hierarchy.density
-        draw_cost = density.cost * (1 / 2 + self._steps * (_LEAPFROG_STEPS + 1))
+        draw_cost = density.cost / 2 + density.gradient_cost * self._steps * (_LEAPFROG_STEPS + 1)
         count = effort * np.clip(_WORK / draw_cost / REPLICATES, 256, 1024)
         count = power_of_two(count, 64, MAX_NUMBERS / density.dimension / REPLICATES)
         # Quasi-random points gain the most over random ones in few dimensions.

@@ -52,7 +52,7 @@ class Peaks(NamedTuple):
 def find_peaks(density: RealDensity, rng: np.random.Generator) -> Peaks:
     """Climb from the prior, and then from the places that the first peaks leave uncovered."""
     size = density.dimension
-    climbs = int(np.clip(_CLIMB_WORK / (density.cost + size**2), MIN_CLIMBS, MAX_CLIMBS))
+    climbs = int(np.clip(_CLIMB_WORK / (density.gradient_cost + size**2), MIN_CLIMBS, MAX_CLIMBS))
     starts = _promising(density.starts, density.log_density(density.starts), climbs // 2)
     fits, highest = _search(density, starts, np.eye(size), [])
     if fits:

@@ -11,7 +11,7 @@ from .replicates import Method, Replicates
 from .student import StudentT
 
 _PRIOR_DRAWS = 256
-_OVERHEAD = 150
+OVERHEAD = 150
 """What a point costs beside the model's own arithmetic, in the units of `cost`: about 8 µs."""
 
 
@@ -28,13 +28,18 @@ class RealDensity:
         """The columns of each variable."""
         self.starts = problem.starting_points(_PRIOR_DRAWS, rng)
         """Rows of z: 0, the model's own start, and then draws from the prior if it has any."""
-        self.cost = problem.cost + _OVERHEAD
+        self.cost = problem.cost + OVERHEAD
         """About how many numbers one evaluation handles."""
 
     @property
     def dimension(self) -> int:
         """The number of columns in z."""
         return int(self.starts.shape[1])
+
+    @property
+    def gradient_cost(self) -> int:
+        """The same for a gradient."""
+        return self.cost if self.problem.differentiable else self.cost * self.dimension
 
     @cached_property
     def whole(self) -> Array:
@@ -89,7 +94,9 @@ class RealDensity:
 
     def rows(self, points: Array, rng: np.random.Generator) -> Array:
         """The inverse of `points`, without any that rounding has put on a bound."""
-        z = self.problem.unconstrain(points)
+        return self._spread(self.problem.unconstrain(points), rng)
+
+    def _spread(self, z: Array, rng: np.random.Generator) -> Array:
         z = z + self.whole * rng.uniform(-0.5, 0.5, z.shape)
         return np.asarray(z[np.isfinite(z).all(axis=1)])
 

@@ -30,10 +30,14 @@ _KEPT_SHARE = 0.85
 _MAX_MOVES = 12
 _FORGOTTEN = 0.2
 """Moves go on until the particles' weights have less than this correlation with the last ones."""
+_SETTLED = 0.02
+"""The noise in a correlation of 2,000 particles."""
 _MAX_STEPS = 24
 _KEPT_MOVES = 12
-_MAX_WORK = 2e9
-"""Gradients × the numbers in each: a minute or two."""
+_MAX_WORK = 1e9
+"""Gradients × the numbers in each: about a minute."""
+_HOPELESS = 3
+"""With the weight in this few replicates, four times the particles would not be enough."""
 _TYPICAL_GRADIENTS = 200
 """For each particle: twenty rises of ten gradients, as on the easiest posteriors."""
 _MAX_DIVERGENT = 0.003
@@ -61,6 +65,8 @@ def temper(
         rises += 1
         report(f"tempering, step {rises}")
         log_integrals += particles.rise()
+        if effective_size(softmax(log_integrals)) < _HOPELESS:
+            raise NoReference("independent runs of tempering differ too much at this effort")
         particles.mix()
     kept = []
     for done in range(_KEPT_MOVES):
@@ -85,7 +91,7 @@ class _Particles:
         rng: np.random.Generator,
     ) -> None:
         self._density, self._base, self._rng = density, base, rng
-        cost = REPLICATES * count * (density.cost + density.dimension**2 / 200)
+        cost = REPLICATES * count * (density.gradient_cost + density.dimension**2 / 200)
         self._gradients_left = effort * _MAX_WORK / cost
         self._spend(0, reserve=_TYPICAL_GRADIENTS)
         self._angle = MAX_ANGLE / 2
@@ -110,10 +116,13 @@ class _Particles:
         A fixed number of moves falls behind where the posterior changes its shape abruptly, as a
         horseshoe's does, and the integral then comes out too low in nearly every replicate.
         """
-        before = _ranks(self._ratios())
+        before, correlations = _ranks(self._ratios()), [1.0]
         for _ in range(_MAX_MOVES):
             self.move()
-            if np.corrcoef(before, _ranks(self._ratios()))[0, 1] < _FORGOTTEN:
+            correlations.append(np.corrcoef(before, _ranks(self._ratios()))[0, 1])
+            # Particles that are in separate modes never forget which.
+            has_settled = len(correlations) > 4 and correlations[-3] - correlations[-1] < _SETTLED
+            if correlations[-1] < _FORGOTTEN or has_settled:
                 return
 
     def move(self) -> None:

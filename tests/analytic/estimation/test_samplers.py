@@ -19,6 +19,8 @@ from obverse.analytic.estimation.skewed import PowerTransform
 class Plain(FunctionProblem):
     """A log density of rows, with variables of these sizes and a gradient by differences."""
 
+    differentiable = True
+
     def __init__(self, log_f, sizes, discrete=(), constants=()):
         super().__init__(None)
         self.shapes = self.free_shapes = {name: (size,) for name, size in sizes.items()}
