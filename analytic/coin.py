@@ -38,7 +38,7 @@ def observe(prior: Any, heads: Any, tails: Any) -> tuple[Any, Any]:
             return evidence, Beta(prior.alpha + heads, prior.beta + tails)
         case Numerical() if heads == tails == 0:
             return 0.0, prior
-        case ClosedForm() if prior.reaches(heads + tails):
+        case ClosedForm() if prior.reaches(heads + tails) and heads % 1 == tails % 1 == 0:
             return prior.observe(int(heads), int(tails))
         case Numerical():
             likelihood = Kernel.beta(heads + 1, tails + 1)

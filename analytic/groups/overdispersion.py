@@ -73,6 +73,7 @@ class Overdispersion:
     rows: Array
     dispersion: Array
     design_effect: Array
+    _tested: RowCounts
 
     @classmethod
     def of(cls, problem: Groups) -> Self | None:
@@ -99,7 +100,9 @@ class Overdispersion:
         else:
             sentence = f"Each group's rows vary no more than chance allows {evidence}."
         counts = np.bincount(rows.groups, minlength=len(problem.names))
-        return cls(problem, p_value, bool(fails.any()), sentence, counts, dispersion, design_effect)
+        return cls(
+            problem, p_value, bool(fails.any()), sentence, counts, dispersion, design_effect, rows
+        )
 
     @cached_property
     def means(self) -> Arms:
@@ -107,7 +110,7 @@ class Overdispersion:
 
         It has `p_best`, `expected_loss`, `lift` and the rest.
         """
-        return mean_rates(self.problem, self.design_effect)
+        return mean_rates(self.problem, self._tested, self.design_effect)
 
     @property
     def finding(self) -> str:

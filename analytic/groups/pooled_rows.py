@@ -7,12 +7,11 @@ Each group has its own μ and κ, and μ has the group's prior. So the groups st
 """
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ...problems import Array, Coins, Groups, NoExactAnswer, Point, Prior, components
+from ...problems import Array, Coins, Groups, NoExactAnswer, Point, Prior, RowCounts, components
 from .. import rate
 from ..distributions import Distribution, Gamma
 from ..integration import Plain, integrate
@@ -24,29 +23,49 @@ from .unpooled import UnpooledPosterior
 MAX_GROUPS = 20
 MAX_ROWS = 2_000
 """The most groups, and distinct rows in all, that are pooled. Each limit takes a few seconds."""
+MIN_ROWS = 4
+"""With ρ uniform, μ from n rows is about Student's t on n − 3 degrees of freedom. With fewer rows
+than this, the prior would decide where it lies."""
 
 _MEANING = "Each group's mean rate, by {}"
 
 
-def mean_rates(problem: Groups, design_effects: Array) -> Arms:
+def mean_rates(problem: Groups, rows: RowCounts, design_effects: Array) -> Arms:
     """The mean rate of each group that has data; by quasi-likelihood where pooling cannot be."""
-    assert problem.rows is not None
     has_data = np.flatnonzero(likelihood_of(problem).sizes > 0).tolist()
-    groups, rows = problem.select(has_data), problem.rows
-    parts = (part for prior in groups.by_prior() for _, part in components(prior))
-    if (
-        len(has_data) <= MAX_GROUPS
-        and len(np.unique(rows.counts @ [1, 1j])) <= MAX_ROWS
-        and not any(isinstance(part, Point) for part in parts)
-    ):
+    groups, effects = problem.select(has_data), design_effects[has_data]
+    row_counts = np.bincount(rows.groups)[has_data]
+    if _can_pool(groups, rows, row_counts):
         pool = _beta_binomial if isinstance(problem, Coins) else _gamma_poisson
         with suppress(NoExactAnswer):
             means = [pool(rows.counts[rows.groups == j], problem.prior_of(j)) for j in has_data]
             arms = Arms(groups, means, _MEANING.format("partial pooling over its rows"))
             arms.p_best()  # If this is refused too, the approximation must serve.
-            return arms
-    row_counts = np.bincount(rows.groups)[has_data]
-    return _by_quasi_likelihood(groups, design_effects[has_data], row_counts)
+            if _accounts_for_the_spread(arms, effects):
+                return arms
+    return _by_quasi_likelihood(groups, effects, row_counts)
+
+
+def _can_pool(groups: Groups, rows: RowCounts, row_counts: Array) -> bool:
+    parts = (part for prior in groups.by_prior() for _, part in components(prior))
+    return bool(
+        len(groups.names) <= MAX_GROUPS
+        and row_counts.min() >= MIN_ROWS
+        and len(np.unique(rows.counts @ [1, 1j])) <= MAX_ROWS
+        and not any(isinstance(part, Point) for part in parts)
+    )
+
+
+def _accounts_for_the_spread(arms: Arms, design_effects: Array) -> bool:
+    """Whether each sd is at least half the sandwich estimate, which assumes no population.
+
+    The two agree if the rows do come from a Beta or a Gamma. One wild row, such as a robot's among
+    a thousand people's, has no place in either, and leaves the pooled sd ten times too small.
+    """
+    likelihood = arms.likelihood
+    variances = likelihood.sampling_variance(likelihood.sizes, likelihood.counts / likelihood.sizes)
+    sandwich = np.sqrt(np.nan_to_num(design_effects) * variances) / likelihood.sizes
+    return bool((arms.std() >= sandwich / 2).all())
 
 
 def _beta_binomial(rows: Array, prior: Prior) -> Distribution:
@@ -56,7 +75,6 @@ def _beta_binomial(rows: Array, prior: Prior) -> Distribution:
 
 def _gamma_poisson(rows: Array, prior: Prior) -> Distribution:
     """The marginal of μ in p(μ) Π_i NegativeBinomial(y_i | μ × exposure_i, κ)."""
-    rows = rows[rows[:, 1] > 0]
     distinct, copies = np.unique(rows, axis=0, return_counts=True)
     proper_prior = rate.prior_distribution(prior) if prior.proper else None
 
@@ -87,13 +105,5 @@ def _by_quasi_likelihood(groups: Groups, design_effects: Array, rows: Array) -> 
     widening = (stdtrit(np.maximum(rows - 1, 1), 0.975) / ndtri(0.975)) ** 2
     effects = design_effects * widening
     effects = np.nan_to_num(effects, nan=np.nanmax(effects)).clip(1)
-    likelihood = likelihood_of(groups)
-    effective = likelihood.data / effects[:, None]
-    if isinstance(groups, Coins):
-        effective = effective.round()
-    else:
-        effective[:, 0] = effective[:, 0].round()
-    # With their names, a group called "all" that equalled the others' sum would be refused.
-    unnamed = replace(groups, names=(), prior=list(map(groups.prior_of, range(len(effects)))))  # type: ignore[type-var]
-    means = UnpooledPosterior(likelihood_of(unnamed).with_data(effective)).distributions
+    means = UnpooledPosterior(groups).tempered(1 / effects)
     return Arms(groups, means, _MEANING.format("dividing its totals by its design effect"))

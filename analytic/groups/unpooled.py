@@ -108,6 +108,15 @@ class UnpooledPosterior(Posterior):
         self._require_proper(np.asarray(indices, int))
         return select(self._solutions, np.asarray(indices, int))
 
+    def tempered(self, powers: Array) -> Batch:
+        """Each coin's or rate's distribution, were its likelihood raised to its power."""
+        data, prior = self.likelihood.data * powers[:, None], self._conjugate_prior
+        if prior is not None:
+            return self._templates[0].bayes_rule(prior, data)[1]  # type: ignore[no-any-return]
+        templates = [self._templates[which] for which in self._priors[1]]
+        pairs = zip(templates, data, strict=True)
+        return [template.bayes_rule(template.prior, row)[1] for template, row in pairs]
+
     def pointwise_loo(self) -> tuple[Array, Array] | None:
         if isinstance(self._conjugate_prior, Beta):
             scores = coin.loo_scores(self._conjugate_prior, *self.likelihood.data.T)

@@ -148,6 +148,26 @@ def test_past_the_limits_the_totals_are_divided_by_the_design_effect(monkeypatch
     assert half_widths == pytest.approx(stats.t.ppf(0.975, 11) * cluster_robust**0.5, rel=0.02)
 
 
+def test_one_wild_row_is_not_taken_for_a_sure_rise():
+    events = np.tile([0, 1], (2, 500))
+    events[0, 0] = 5000
+    low, high = arms(events, 1, ob.Rates).overdispersion.means.eti()[0]
+    assert low < 1 < 10 < high
+
+
+def test_a_group_of_one_row_does_not_lead_by_its_prior():
+    sizes = np.vstack([SIZES[0], [5000] + [0] * 11])
+    post = arms([varied()[0], [300] + [0] * 11], sizes)
+    assert post.overdispersion.means.p_best()[1] < 0.2
+
+
+def test_totals_are_divided_without_rounding():
+    nearly_flat = arms([[100, 300], [150, 400]], 1000, prior="truncnormal(0.5, 1000)")
+    flat = arms([[100, 300], [150, 400]], 1000).overdispersion.means.mean()
+    assert nearly_flat.overdispersion.means.mean() == pytest.approx(flat, abs=1e-6)
+    assert flat[0] < flat[1] < 0.5
+
+
 def test_a_prior_with_a_point_mass_still_gets_an_answer():
     post = arms(varied(), SIZES, prior="0.5*point(0.1) + 0.5*uniform")
     assert post.overdispersion.means.p_best().max() < 0.97 < post.p_best().max()
@@ -162,9 +182,8 @@ def test_the_rows_follow_a_table_through_updates_and_pickles():
     assert later.overdispersion.rows.tolist() == [3, 2]
 
 
-@pytest.mark.slow
 def test_a_sequence_of_batches_is_tested_too():
-    batches = np.stack([varied().T.ravel(), (SIZES - varied()).T.ravel()], axis=1)
-    path = ob.sequence(batches, kind="batches", by=["a", "b"] * 12, dates=np.arange(24) // 2)
+    batches = [[100, 900], [150, 850], [300, 700], [400, 600]]
+    path = ob.sequence(batches, kind="batches", by=list("abab"), dates=[1, 1, 2, 2])
     assert path.blocks()[0].startswith("Warning: overdispersion")
     assert max(path.to_dict()["overdispersion"]["p_best"]) < 0.97
