@@ -5,6 +5,7 @@ once with blanks for the problem's numbers, and each problem of the same shape f
 """
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import lru_cache
@@ -16,13 +17,16 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.logprob.basic import conditional_logp
 from pymc.logprob.utils import replace_rvs_by_values
-from pytensor.graph import vectorize_graph
+from pytensor.graph import graph_replace
 
 from ...problems import Array, Beta, Counts, Mixture, Prior
-from ..backend.graphs import in_doubles, interpreted, without_checks
+from ...problems.density import split
+from ..backend.graphs import in_doubles, without_checks
 from ..nuts.target import Values
 from ..nuts.textbook import DATA, Builder
 from ..priors.cases import PLAIN
+from ..user.batch import Batched
+from ..user.graph import doubles, shapes_of, snapshot
 
 _NUMBERS = (*DATA, "alpha", "beta", "mu", "sigma")
 """The fields whose values never change which variables a model has."""
@@ -53,7 +57,8 @@ def log_terms(build: Builder, problem: Counts, values: Values) -> Values:
 
     template = _with_numbers(problem, blank)
     with in_doubles():
-        return _derive(build, template)(numbers, values)
+        shapes = tuple((name, each.shape[1:]) for name, each in values.items())
+        return _derive(build, template, shapes)(numbers, values)
 
 
 def _with_numbers(record: Any, change: Callable[[Any], Any]) -> Any:
@@ -75,7 +80,9 @@ def _with_numbers(record: Any, change: Callable[[Any], Any]) -> Any:
 
 
 @lru_cache(maxsize=128)
-def _derive(build: Builder, template: Counts) -> Callable[[list[Array], Values], Values]:
+def _derive(
+    build: Builder, template: Counts, shapes: tuple[tuple[str, tuple[int, ...]], ...]
+) -> Callable[[list[Array], Values], Values]:
     slots: list[Any] = []
 
     def slot(blank: _Blank) -> Any:
@@ -88,14 +95,21 @@ def _derive(build: Builder, template: Counts) -> Callable[[list[Array], Values],
     found = conditional_logp(given)
     potentials = replace_rvs_by_values(model.potentials, rvs_to_values=given)
     terms = without_checks([*(found[value] for value in given.values()), *potentials])
-    many = {one: pt.tensor(dtype=one.dtype, shape=(None, *one.type.shape)) for one in free.values()}
-    outputs = vectorize_graph(terms, many) if many else [term[None] for term in terms]
-    function = interpreted([*many.values()], outputs)
+    inputs = dict(zip(dict(shapes), doubles(dict(shapes).values()), strict=True))
+    filled = {blank: inputs[rv.name].astype(rv.dtype) for rv, blank in free.items()}
+    terms = snapshot(terms, filled | {each: each for each in slots})
+
+    at_zero = graph_replace(
+        terms, {x: pt.zeros(x.type.shape) for x in inputs.values()}, strict=False
+    )
     names = [variable.name for variable in [*given, *model.potentials]]
+    term_shapes = dict(zip(names, shapes_of(at_zero), strict=True))
+    function = Batched([*inputs.values()], terms, sum(map(math.prod, term_shapes.values())))
 
     def evaluate(numbers: list[Array], values: Values) -> Values:
         for place, filling in zip(slots, numbers, strict=True):
             place.set_value(filling)
-        return dict(zip(names, function(*(values[rv.name] for rv in free)), strict=True))
+        rows = np.hstack([each.reshape(len(each), -1) for each in values.values()])
+        return split(function(rows), term_shapes)
 
     return evaluate

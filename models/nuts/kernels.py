@@ -6,6 +6,7 @@ is compiled once and stays exact where θ rounds to 0 or 1. `check` sets it agai
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,10 @@ import pytensor.tensor as pt
 from scipy.special import betaln
 
 from ...problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
-from ..backend.graphs import evaluator
+from ..backend.graphs import in_doubles, without_checks
 from ..priors.cases import case
+from ..user.batch import Batched
+from ..user.graph import doubles, snapshot
 from .compiled import number
 from .transform import Probability
 
@@ -105,11 +108,25 @@ class FromPyMC:
         assert self.logp
         return self.logp(theta, **numbers)
 
+    def evaluate(self, theta: Array, values: Sequence[Array]) -> Array:
+        """The log density at each θ, with these values of the numbers."""
+        function = _as_function(self, (theta.shape, *map(np.shape, values)))
+        return function(np.concatenate([theta, *values], axis=None)[None])[0]
+
     def end_powers(self, support: tuple[float, float], values: Sequence[Array]) -> Array:
         """The powers with which the density rises at its two bounds; 0 if it does not."""
         near = np.maximum(np.spacing(support), _NEAREST) * [1, -1]
         theta = np.ravel(support + np.outer([8, 256], near))
-        inner, outer = evaluator(self.log_density, (1, *self.ranks))(theta, *values).reshape(2, 2)
+        inner, outer = self.evaluate(theta, values).reshape(2, 2)
         with np.errstate(invalid="ignore"):
             powers = (outer - inner) / np.log(32)
         return np.where((powers > -np.inf) & (powers < -1e-9), powers, 0.0)
+
+
+@lru_cache(maxsize=128)
+def _as_function(kernel: FromPyMC, shapes: tuple[tuple[int, ...], ...]) -> Batched:
+    """The log density as a function of one row, which holds θ and then the numbers."""
+    with in_doubles():
+        inputs = doubles(shapes)
+        log_density = snapshot([without_checks(kernel.log_density(*inputs))])
+        return Batched(inputs, log_density, shapes[0][0])

@@ -20,8 +20,10 @@ from scipy.special import logit
 from ...problems import Array, Beta, Counts, Prior
 from ...problems.groups import Groups
 from ...problems.priors.record import settle
-from ..backend.graphs import in_doubles, interpreted, without_checks
+from ..backend.graphs import in_doubles, without_checks
+from ..backend.quiet import quiet
 from ..settings import Settings
+from ..user.graph import NUMPY
 from .compiled import Density
 from .sticks import face_logits, from_breaks, to_breaks
 from .target import Chains, Parameters, Target
@@ -125,7 +127,8 @@ class TextbookTarget(Target):
     def _backward(self, z: Array) -> Array:
         """The model's parameter at rows of its transformed variable: (point, group[, face])."""
         points = z.reshape(len(z), *self._graph.point_shape(len(self.rows)))
-        value = _inverse_transform(self._graph)(points, self.density.data, self.density.prior)
+        with quiet():
+            value = _inverse_transform(self._graph)(points, self.density.data, self.density.prior)
         return np.asarray(value).reshape(len(z), -1)
 
 
@@ -166,7 +169,7 @@ def textbook_target(build: Builder, problem: Counts) -> Target:
 
 
 @lru_cache(maxsize=128)
-def _inverse_transform(graph: TextbookGraph) -> Callable[[Array, Array, Array], Array]:
+def _inverse_transform(graph: TextbookGraph) -> Any:
     """The model's own way back from its transformed variable, for many points at once."""
     with in_doubles():
         data, prior = pt.dmatrices("data", "prior")
@@ -175,7 +178,7 @@ def _inverse_transform(graph: TextbookGraph) -> Callable[[Array, Array, Array], 
         (parameter,) = model.replace_rvs_by_values([model[graph.parameter]])
         points = pt.tensor(dtype="float64", shape=(None, *value.type.shape))
         many = vectorize_graph(parameter, numbers | {value: points})
-        return interpreted([points, data, prior], many)
+        return pytensor.function([points, data, prior], many, NUMPY, on_unused_input="ignore")
 
 
 def _data_fields(problem_type: Any) -> list[str]:

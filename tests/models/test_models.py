@@ -8,7 +8,6 @@ from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import stats
 
 import obverse as ob
-from obverse.models.backend.graphs import evaluator
 from obverse.models.kinds import log_joint
 from obverse.models.nuts.kernels import kernel
 from obverse.problems import Family
@@ -106,7 +105,7 @@ def test_a_composed_model_names_its_parameters_and_can_start(name):
 def test_each_family_is_scipys(name):
     shapes, theta = (2.5, 1.5)[: FAMILIES[name][0]], np.array([0.4, 0.55, 0.7])
     general, numbers = kernel(Family(name, shapes, loc=-0.5, scale=0.8 + (name == "beta")))
-    found = evaluator(general.log_density, (1, *general.ranks))(theta, *numbers[2:, 0])
+    found = general.evaluate(theta, numbers[2:, 0])
     expected = getattr(stats, name)(*shapes, -0.5, 0.8 + (name == "beta")).logpdf(theta)
     assert np.ptp(found - expected) < 1e-12
 
