@@ -25,8 +25,6 @@ from .entry import Entry
 from .figures import against_exact, against_second, loo_findings, unreliable_scores
 
 MIN_DRAWS = 100
-MAX_JUDGED = 100
-"""With more parameters, testing the draws themselves takes longer than all the rest."""
 _TESTS = 3
 """For each model: of its evidence, of its leave-one-out score, and of its draws."""
 
@@ -120,8 +118,7 @@ def _examine(
 
     # Bridge sampling forgives slightly wrong draws, but a leave-one-out score inherits them. A
     # formula needs no such test, since its exact scores were set against the sampled ones.
-    discrete = reference.density and reference.density.discrete
-    if not (reference.is_formula or discrete or len(reference.names) > MAX_JUDGED):
+    if not reference.is_formula:
         found = judge_draws(reference, draws, level, rng)
         if found.verdict == "disagree":
             wrong = f"The draws of {entry.name!r} are wrong. {found.reason}"

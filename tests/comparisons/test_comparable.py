@@ -139,6 +139,7 @@ def test_a_gaussian_process_has_one_score_however_it_is_written():
     draws["latent"] = ob.solve(latent).sample(random_seed=1)
     ranking = ob.compare({"marginal": marginal, "latent": latent}, samples=draws, random_seed=1)
     assert ranking.loo_difference("marginal", "latent") == pytest.approx((0, 0), abs=0.01)
+    assert ranking.verdict == "agree", ranking
 
 
 def test_an_absent_score_has_its_reason():
