@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from .arrays import Array
 from .caching import cached_property
+from .factors import Factor
 from .problem import REAL, Parameter, Problem, Support
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -71,8 +72,8 @@ class DensityProblem(Problem):
         """The points that rows of `z` stand for."""
 
     @abstractmethod
-    def log_jacobian(self, z: Array) -> Array:
-        """The log of the factor by which `constrain` stretches volume."""
+    def log_jacobian(self, z: Array, variables: Collection[str] | None = None) -> Array:
+        """The log of the factor by which `constrain` stretches volume: all, or these variables'."""
 
     @abstractmethod
     def unconstrain(self, points: Array) -> Array:
@@ -167,6 +168,40 @@ class DensityProblem(Problem):
         """log(prior × likelihood × Jacobian) on the real line."""
         return self.gradient(z, ())[0]
 
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        """The terms of the log density. One whose structure is unknown is a single factor."""
+        return (Factor.of_everything(self.size),)
+
+    def log_entries(self, points: Array, names: Sequence[str]) -> Array:
+        """The entries of these factors, side by side."""
+        return self.log_joint(points)[:, None]
+
+    def arguments(self, points: Array, factor: Factor) -> dict[str, Array]:
+        """The value and the arguments of a factor that has a family, as `Factor.by_entry` says."""
+        return {}
+
+    def without(self, names: Collection[str]) -> Self:
+        """The problem whose `log_joint` and `gradient` leave these factors out."""
+        if names:
+            raise ValueError(f"the density has no factors {sorted(names)} to leave out")
+        return self
+
+    @cached_property
+    def tied(self) -> tuple[str, ...]:
+        """The variables whose scalars fill no box: a simplex, an ordered vector or the like."""
+        return tuple(name for name in self.shapes if self._is_tied(name))
+
+    @cached_property
+    def observations(self) -> dict[str, int]:
+        """The number of columns that each observed variable has in `log_likelihood`."""
+        return {name: values.size for name, values in self.observed.items()}
+
+    def log_likelihood_of(self, points: Array, name: str) -> Array:
+        """One observed variable's columns of `log_likelihood`."""
+        shapes = {each: (count,) for each, count in self.observations.items()}
+        return split(self.log_likelihood(points), shapes)[name]
+
     def columns(self, *names: str) -> list[int]:
         """The columns of these variables in `points`."""
         spans = columns(self.shapes)
@@ -233,6 +268,18 @@ class DensityProblem(Problem):
 
     def __repr__(self) -> str:
         return f"<{self} {self.describe_data()}>"
+
+    def _is_tied(self, name: str) -> bool:
+        """Whether a variable loses scalars on the real line, or a neighbour's z moves one."""
+        if self.shapes[name] != self.free_shapes[name]:
+            return True
+        if name not in self.constraints or math.prod(self.shapes[name]) == 1:
+            return False
+        is_odd = np.arange(self.dimension) % 2 == 1
+        z = np.array([np.zeros(self.dimension), is_odd, ~is_odd])
+        unmoved, odd_moved, even_moved = self.constrain(z)[:, self.columns(name)]
+        neighbours_moved = np.where(is_odd[self.free_columns(name)], even_moved, odd_moved)
+        return not np.array_equal(neighbours_moved, unmoved)
 
     def _parameter(self, name: str, support: Support = REAL) -> Parameter:
         """An axis is labelled by its coords where they tell the entries apart."""

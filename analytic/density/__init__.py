@@ -1,6 +1,7 @@
 """The exact posterior of a plain log density, such as a user's PyMC model. Start at `solve`."""
 
+from .collapsed import Collapsed
 from .posterior import DensityPosterior
-from .solve import solve_density
+from .solve import eliminate, solve_density
 
-__all__ = ["DensityPosterior", "solve_density"]
+__all__ = ["Collapsed", "DensityPosterior", "eliminate", "solve_density"]

@@ -1,118 +1,137 @@
-"""A model with its Gaussian part integrated out and its discrete variables summed out.
+"""A model with some blocks of its variables integrated out.
 
-p(s, data) = Σₖ ∫ p(s, k, x, data) dx, for at most two continuous scalars s that remain.
+    p(s, data) = (the factors that touch no block) × Π (each block's integral, given s)
+
+A point is a whole row of the model's scalars, of which the eliminated ones are not read.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...problems import Array
 from ...problems.density import DensityProblem
-from ..integration import Integrand, Nodes, runs
-from ..numerics import finite_or_impossible
-from .block import Block
-from .gaussian import Gaussians, fit
+from ...problems.factors import Factor
+from .eliminations.base import Elimination
+from .eliminations.gaussian import Gaussian
+from .eliminations.leaves import Leaf
 
 
-class Collapsed(Integrand):
-    """The density of what remains of a problem, in those scalars' own units.
+@dataclass(frozen=True)
+class Evaluation:
+    """What is known at each of several points."""
 
-    A row of `rest` holds s and then one state k. `typical` is any whole point of the model.
+    log_marginal: Array
+    """log p(s, data): −inf where it is 0, and NaN where it is not known."""
+    error: Array
+    """The nats by which that may be off."""
+    mean: Array
+    std: Array
+    """The conditional moments, in a column for each scalar of the model; 0 if none was asked."""
+
+
+class Collapsed:
+    """The density of the variables that remain.
+
+    Parameters
+    ----------
+    problem
+        The model.
+    blocks
+        Eliminations that share no factor.
+    leaves
+        Unobserved outcomes, whose factors are dropped.
+    typical
+        Any point of the support. It stands in for the eliminated scalars.
     """
 
     def __init__(
-        self, problem: DensityProblem, block: Block, states: Array, typical: Array
+        self,
+        problem: DensityProblem,
+        blocks: Sequence[Elimination],
+        leaves: Sequence[Leaf],
+        typical: Array,
     ) -> None:
-        self.problem, self.block, self.states = problem, block, states
-        self.discrete = problem.columns(*problem.discrete)
-        self.remaining = sorted(set(range(problem.size)) - {*self.discrete, *block.scalars})
-        """The columns of s in `points`."""
-        self.names = [problem.names[column] for column in self.remaining]
-        self.bounds = problem.bounds[:, self.remaining]
-        self.may_be_improper = bool(problem.unnormalised)
-        self.state_count, self.eliminated = len(states), len(block.scalars)
-        self._typical = typical
-        self.guess = Gaussians.standard(len(block.columns), block.independent)
-        self._best = -np.inf
-        # The gradient comes in the model's order, and the block has its own.
-        self._reorder = block.columns.argsort().argsort()
+        self.problem, self.leaves, self.typical = problem, list(leaves), typical
+        self.blocks = [each for each in blocks if not isinstance(each, Gaussian)]
+        taken = {factor.name for block in self.blocks for factor in block.factors}
+        taken |= {leaf.name for leaf in leaves}
+        # A Gaussian block takes in all the other factors. Without one, they are evaluated here.
+        self.gaussian: Gaussian | None = None
+        self._rest: DensityProblem | None = None
+        if normal := next((each for each in blocks if isinstance(each, Gaussian)), None):
+            self.gaussian = Gaussian(problem, normal.block, omitted=taken)
+            self.blocks.append(self.gaussian)
+        elif len(taken) < len(problem.factors):
+            self._rest = problem.without(taken)
+        names = [name for block in blocks for name in block.variables]
+        self.variables = (*names, *(leaf.name for leaf in leaves))
+        """The variables that are integrated out."""
+        self.scalars = problem.columns(*self.variables)
+        self.cost = sum(block.cost for block in blocks) + (self._rest.cost if self._rest else 1)
+        """About how many numbers are handled for each point."""
 
-    @property
-    def cost(self) -> int:
-        """About how many numbers are handled for each s."""
-        size, dense = self.guess.root.shape[1:]
-        gaussian = (dense + 5) * self.problem.cost + size * dense**2 // 20
-        return len(self.states) * int(gaussian if size else self.problem.cost)
+    def log_marginal(self, points: Array) -> Array:
+        """log p(s, data) at each point."""
+        return self.evaluate(points).log_marginal
 
-    def __call__(self, s: Array) -> Nodes:
-        shape = len(s), len(self.states)
-        rest = self.with_states(s)
-        log_joint, error = np.full(len(rest), np.nan), np.zeros(len(rest))
-        mean, std = np.zeros((2, len(rest), len(self.block.scalars)))
-        if not self.block.variables:
-            log_joint[:] = self.problem.log_joint(self.points(rest))
-        else:
-            for rows, gaussians, logs, errors in self.conditionals(rest):
-                index, found = np.arange(len(rest))[rows], np.isfinite(logs)
-                log_joint[index], error[index] = logs, errors
-                mean[index[found]], std[index[found]] = self._moments(gaussians[found])
-        log_joint[log_joint == np.inf] = np.nan
-        mean, std = (each.reshape(*shape, each.shape[1]) for each in (mean, std))
-        return Nodes(s, log_joint.reshape(shape), mean, std, error.reshape(shape).max(1))
+    def rough_log_marginal(self, points: Array) -> Array:
+        """The same for a search: right where the mass is, and cheap however far from it."""
+        points = self.filled(points)
+        terms = [self._rest.log_joint(points)] if self._rest else []
+        for block in self.blocks:
+            parts = [block.rough_log_marginal(points[rows]) for rows in block.runs(points)]
+            terms.append(np.concatenate(parts))
+        return _total(terms, len(points))
 
-    def log_density(self, s: Array) -> Array:
-        if len(self.remaining) == self.problem.size:  # nothing was collapsed
-            return self.problem.log_joint(s)
-        return super().log_density(s)
+    def evaluate(self, points: Array, with_moments: bool = False) -> Evaluation:
+        """The density at each point and, if asked, the moments of the blocks given it."""
+        points = self.filled(points)
+        terms = [self._rest.log_joint(points)] if self._rest else []
+        error = np.zeros(len(points))
+        mean, std = np.zeros((2, len(points), self.problem.size if with_moments else 0))
+        for block in self.blocks:
+            terms.append(np.empty(len(points)))
+            for rows, conditional in block.in_runs(points):
+                terms[-1][rows] = conditional.log_marginal
+                error[rows] += conditional.error
+                if with_moments:
+                    mean[rows, block.scalars], std[rows, block.scalars] = conditional.moments()
+        total = _total(terms, len(points))
+        unknown = ~np.isfinite(total)
+        mean[unknown], std[unknown], error[unknown] = 0, 0, 0
+        return Evaluation(total, error, mean, std)
 
-    def rounding_probe(self, s: Array) -> Array:
-        """The model's own log density, with the other variables at their typical values."""
-        points = np.tile(self._typical, (len(s), 1))
-        points[:, self.remaining] = s
-        if self.block.variables:
-            return self.problem.gradient(self.problem.unconstrain(points), self.block.variables)[0]
-        return self.problem.log_joint(points)
+    def complete(self, points: Array, rng: np.random.Generator) -> Array:
+        """The points, with their eliminated scalars drawn from the conditional distributions."""
+        given, completed = self.filled(points), self.filled(points)
+        for block in self.blocks:
+            for rows, conditional in block.in_runs(given):
+                completed[rows, block.scalars] = conditional.draw(rng)
+        for leaf in self.leaves:
+            completed[:, leaf.scalars] = leaf.draw(completed, rng)
+        return completed
 
-    def with_states(self, s: Array) -> Array:
-        """The rows of `rest` that pair each s with every state."""
-        return np.hstack([np.repeat(s, len(self.states), 0), np.tile(self.states, (len(s), 1))])
+    def rounding_probe(self, points: Array) -> Array:
+        """A cheap and smooth function that has the rounding of the log marginal."""
+        points = self.filled(points)
+        total = self._rest.log_joint(points) if self._rest else np.zeros(len(points))
+        return np.asarray(total + sum(block.rounding_probe(points) for block in self.blocks))
 
-    def points(self, rest: Array, x: Array | None = None) -> Array:
-        """Whole points, from the rest and the block's entries, which are 0 if not given."""
-        points = np.zeros((len(rest), self.problem.size))
-        points[:, self.remaining + self.discrete] = rest
-        if x is not None:
-            points[:, self.block.scalars] = x @ self.block.to_scalars.T
+    def block_touching(self, factor: Factor) -> Elimination | None:
+        """The block that this factor depends on, if there is one."""
+        return next((each for each in self.blocks if factor.scalars[each.scalars].any()), None)
+
+    def filled(self, points: Array) -> Array:
+        """A copy of the points, with typical values for the eliminated scalars."""
+        points = points.copy()
+        points[:, self.scalars] = self.typical[self.scalars]
         return points
 
-    def chunks(self, count: int) -> list[slice]:
-        """Runs of rows whose conditional distributions fit in memory together."""
-        return runs(count, self.problem.dimension * (self.guess.dense + 3))
 
-    def conditionals(self, rest: Array) -> Iterator[tuple[slice, Gaussians, Array, Array]]:
-        """For runs of rows: the block's distribution, log p(rest, data), and its error."""
-        for rows in self.chunks(len(rest)):
-            z = self.problem.unconstrain(self.points(rest[rows]))
-            start = self.guess[np.zeros(len(z), dtype=int)]
-            gaussians, logs, errors = fit(partial(self._quadratic, z), start)
-            logs = np.where(np.isnan(z).any(axis=1), -np.inf, logs - self.problem.log_jacobian(z))
-            # The highest node so far is the best guess at the next ones.
-            if (heights := finite_or_impossible(logs)).max() > self._best + 1:
-                self.guess, self._best = gaussians[[heights.argmax()]], heights.max()
-            yield rows, gaussians, logs, errors
-
-    def _quadratic(self, z: Array, x: Array, index: Array) -> tuple[Array, Array]:
-        """The log density and its gradient, for rows of `z`, at several values of the block."""
-        rows = np.repeat(z[index], x.shape[1], axis=0)
-        rows[:, self.block.columns] = x.reshape(len(rows), -1)
-        values, gradients = self.problem.gradient(rows, self.block.variables)
-        return values.reshape(x.shape[:2]), gradients[:, self._reorder].reshape(x.shape)
-
-    def _moments(self, gaussians: Gaussians) -> tuple[Array, Array]:
-        to_scalars, (count, size, dense) = self.block.to_scalars, gaussians.root.shape
-        root = to_scalars @ gaussians.root.transpose(1, 0, 2).reshape(size, count * dense)
-        shared = (root.reshape(len(root), count, dense) ** 2).sum(axis=2).T
-        own = gaussians.own**2 @ to_scalars[:, dense:].power(2).T
-        return gaussians.mean @ to_scalars.T, np.sqrt(shared + own)
+def _total(terms: list[Array], count: int) -> Array:
+    """The sum of some log densities. One that is impossible settles it, even beside an unknown."""
+    stacked = np.reshape(terms, (len(terms), count))
+    total = np.where((stacked == np.inf).any(axis=0), np.nan, stacked.sum(axis=0))
+    return np.where((stacked == -np.inf).any(axis=0), -np.inf, total)

@@ -7,7 +7,7 @@ import numpy as np
 from ...problems import Array
 from ...problems.density import DensityProblem
 from ..distributions import Improper
-from .block import Block
+from .eliminations.block import Block
 
 _RAY = np.array([2.0, 5, 9, 14, 30, 70, 200])
 """The logs of the sizes at which a flat variable is tried."""

@@ -1,112 +1,135 @@
-"""The joint posterior in its order: s, then the discrete state, then the Gaussian part.
+"""The joint posterior in its order: s, the discrete states, the blocks, and then the leaves.
 
-`draw` goes from independent noise to points, and `standard_scores` goes back (Rosenblatt, 1952).
+`draw` goes from independent noise to points, and `normal_scores` goes back (Rosenblatt, 1952).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
+import scipy  # its subpackages load when first used, which keeps the start quick
 from scipy.special import ndtri
 
 from ...problems import Array
-from ..integration import Quadrature, runs
+from ..integration import runs
 from ..numerics import finite_or_impossible
-from .collapsed import Collapsed
-from .gaussian import Gaussians
+from .eliminations.base import Conditional, Elimination
+from .eliminations.gaussian import MAX_BLUR, Gaussian, GaussianConditional
+from .integrated import IntegratedPart
 
 _DIRECT_WORK = 2e7
-"""Draws × the cost of a node, past which the block's conditionals are interpolated from a few."""
+"""Draws × the cost of a point: a fifth of a second, past which interpolating is worth a try."""
 _MAX_KEPT = 5e7
-"""The numbers that those few may hold."""
-_MAX_BLUR = 0.1
-"""A draw that was rounded by more of its conditional sd than this says nothing of dependence."""
+"""The numbers (400 MB) that the conditionals from which others are interpolated may hold."""
+_MAX_BLURRED = 0.01
+"""Leaving out only the blurred draws would choose them by their value, and bias the rest. So all
+are scored unless this share of them is blurred, and then none is."""
+_LEAST_LEVEL = 1e-9
+"""The quadrature's CDFs say nothing of a smaller tail."""
 
 
-def draw(
-    collapsed: Collapsed, quadrature: Quadrature, size: int, rng: np.random.Generator
-) -> Array:
-    """Independent rows of `points`."""
+def draw(parts: Sequence[IntegratedPart], size: int, rng: np.random.Generator) -> Array:
+    """Independent points."""
+    collapsed = parts[0].part.collapsed
+    points = np.tile(collapsed.typical, (size, 1))
+    measurable = points.copy()
+    for each in parts:
+        columns = np.setdiff1d(each.part.columns, collapsed.scalars).astype(int)
+        drawn, near = draw_remaining(each, size, rng)
+        points[:, columns], measurable[:, columns] = drawn[:, columns], near[:, columns]
+    for block in collapsed.blocks:
+        for rows, conditional in _conditionals(parts, block, measurable):
+            points[rows, block.scalars] = conditional.draw(rng)
+    for leaf in collapsed.leaves:
+        points[:, leaf.scalars] = leaf.draw(points, rng)
+    return points
+
+
+def draw_remaining(
+    integrated: IntegratedPart, size: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Points with a part's s and state drawn, and the nearest at which its blocks are known."""
+    part, quadrature = integrated.part, integrated.quadrature
     s = quadrature.draw(size, rng)
-    if len(collapsed.remaining) == collapsed.problem.size:
-        return s
-    near = quadrature.measurable(s)
-    states = collapsed.states[_draw_states(collapsed, quadrature, near, rng)]
-    x = np.empty((size, len(collapsed.block.columns)))
-    if collapsed.block.variables:
-        for rows, given in _conditionals(collapsed, quadrature, np.hstack([near, states])):
-            x[rows] = given.mean + given.colour(rng.standard_normal(x[rows].shape))
-    return collapsed.points(np.hstack([s, states]), x)
+    near = quadrature.measurable(s) if part.node_size > 1 else s
+    picks = np.zeros(size, dtype=int)
+    if len(part.states) > 1 and not part.names:
+        picks = rng.choice(len(part.states), size, p=quadrature.nodes.state_shares[0])
+    elif len(part.states) > 1:
+        for rows in runs(size, len(part.states) * part.problem.size):
+            log_joint = finite_or_impossible(part.log_joint(near[rows]))
+            picks[rows] = (log_joint + rng.gumbel(size=log_joint.shape)).argmax(axis=1)
+    return part.points(s, part.states[picks])[0], part.points(near, part.states[picks])[0]
 
 
-def standard_scores(
-    collapsed: Collapsed, quadrature: Quadrature, points: Array, slack: Array
-) -> dict[int, Array]:
-    """The normal score of each continuous column after the first s, given those before it.
-
-    `slack` is how far rounding may have moved each value. A score is NaN where the draw is
-    impossible or too coarsely rounded.
-    """
-    found, remaining = {}, collapsed.remaining
-    if len(remaining) >= 2:
-        s, blur = points[:, remaining], slack[:, remaining]
-        spreads = [np.ptp(each.ppf([0.25, 0.75])) for each in quadrature.marginals]
-        room = np.minimum(spreads, np.abs(s[:, None] - collapsed.bounds).min(axis=1))
-        # Leaving out only the blurred draws would choose them by their value, and bias the rest.
-        # So all are scored, unless one in a hundred is blurred, and then none is.
-        if (blur > _MAX_BLUR / 10 * room).mean() < 0.01:
-            scores = ndtri(quadrature.levels(s).clip(1e-9, 1 - 1e-9))
-            found |= dict(zip(remaining[1:], scores.T[1:], strict=True))
-    if collapsed.block.variables:
-        block = collapsed.block
-        # Each entry is named after the scalar that it moves the most.
-        named = block.scalars[np.asarray(abs(block.to_scalars).argmax(axis=0)).ravel()]
-        white = _whitened(collapsed, quadrature, points, slack)
-        found |= dict(zip(named.tolist(), white.T, strict=True))
-    return found
-
-
-def _whitened(collapsed: Collapsed, quadrature: Quadrature, points: Array, slack: Array) -> Array:
-    block, s = collapsed.block, points[:, collapsed.remaining]
-    white = np.full((len(points), len(block.columns)), np.nan)
-    usable = np.flatnonzero((quadrature.measurable(s) == s).all(axis=1))
-    rest = points[usable][:, collapsed.remaining + collapsed.discrete]
-    x = collapsed.problem.unconstrain(points[usable])[:, block.columns]
-    signs = np.random.default_rng(0).choice([-1, 1], len(block.columns))
-    blur = slack[usable][:, block.scalars] @ abs(block.to_scalars) * signs
-    for rows, given in _conditionals(collapsed, quadrature, rest) if usable.size else ():
-        scores = given.whiten(x[rows])
-        moved = np.abs(given.whiten(x[rows] + blur[rows]) - scores)
-        white[usable[rows]] = np.where(moved < _MAX_BLUR, scores, np.nan)
-    return white
-
-
-def _draw_states(
-    collapsed: Collapsed, quadrature: Quadrature, s: Array, rng: np.random.Generator
+def normal_scores(
+    parts: Sequence[IntegratedPart], points: Array, slack: Array, rng: np.random.Generator
 ) -> Array:
-    """The index of a state for each s."""
-    count, picks = len(collapsed.states), np.zeros(len(s), dtype=int)
-    if count == 1:
-        return picks
-    if not collapsed.remaining:
-        return rng.choice(count, len(s), p=quadrature.nodes.state_shares[0])
-    for run in runs(len(s), count * collapsed.problem.size):
-        log_joint = finite_or_impossible(collapsed(s[run]).log_joint)
-        picks[run] = (log_joint + rng.gumbel(size=log_joint.shape)).argmax(axis=1)
-    return picks
+    """The normal score of each scalar, given those before it; NaN where it has none.
+
+    `slack` is how far rounding may have moved each value. A draw that is impossible, or too
+    coarsely rounded, has no score. Nor has a discrete state, or a part's only continuous scalar,
+    which needs no more than its marginal.
+    """
+    collapsed = parts[0].part.collapsed
+    scores = np.full(points.shape, np.nan)
+    usable = np.isfinite(points).all(axis=1)
+    for each in parts:
+        part, s = each.part, each.part.coordinates(points)
+        if part.node_size > 1:
+            usable &= (each.quadrature.measurable(s) == s).all(axis=1)
+        if len(part.names) > 1 and not _is_blurred(each, s, part.coordinates(points + slack)):
+            levels = each.quadrature.levels(np.nan_to_num(s)).clip(_LEAST_LEVEL, 1 - _LEAST_LEVEL)
+            scores[:, part.named_columns] = ndtri(levels)
+    if not usable.any():
+        return scores
+
+    points, slack, given_all = points[usable], slack[usable], scores[usable]
+    for block in collapsed.blocks:
+        values, blur = points[:, block.scalars], slack[:, block.scalars]
+        for rows, conditional in _conditionals(parts, block, collapsed.filled(points)):
+            given_all[rows, block.scalars] = conditional.scores(values[rows], blur[rows], rng)
+    for leaf in collapsed.leaves:
+        given_all[:, leaf.scalars] = leaf.scores(points, rng)
+    scores[usable] = given_all
+    return scores
+
+
+def _is_blurred(integrated: IntegratedPart, s: Array, moved: Array) -> bool:
+    """Whether rounding moves the draws by much, beside their spread or their room at a bound."""
+    spreads = [np.ptp(each.ppf([0.25, 0.75])) for each in integrated.quadrature.marginals]
+    room = np.minimum(spreads, np.abs(s[:, None] - integrated.part.bounds).min(axis=1))
+    return bool((~(np.abs(moved - s) <= MAX_BLUR / 10 * room)).mean() >= _MAX_BLURRED)
 
 
 def _conditionals(
-    collapsed: Collapsed, quadrature: Quadrature, rest: Array
-) -> Iterator[tuple[slice, Gaussians]]:
-    """The block's distribution given each row, in runs."""
-    if not rest.shape[1]:
-        only = next(collapsed.conditionals(rest[:1]))[1]
-        return ((rows, only) for rows in collapsed.chunks(len(rest)))
-    costly = len(rest) * collapsed.cost > _DIRECT_WORK and not collapsed.discrete
-    stencil = quadrature.stencil(rest) if costly else None
-    if stencil and len(stencil[0]) < min(len(rest), _MAX_KEPT / collapsed.guess.root.size):
-        _, parts, logs, _ = zip(*collapsed.conditionals(stencil[0]), strict=True)
-        if np.isfinite(np.concatenate(logs)).all():
-            few = Gaussians.joined(parts)
-            return ((rows, few.blended(stencil[1][rows])) for rows in collapsed.chunks(len(rest)))
-    return (found[:2] for found in collapsed.conditionals(rest))
+    parts: Sequence[IntegratedPart], block: Elimination, points: Array
+) -> Iterator[tuple[slice, Conditional]]:
+    """The block's distribution given each point, in runs.
+
+    A normal distribution moves smoothly with s, so many can be interpolated from a few.
+    """
+    if isinstance(block, Gaussian) and len(points) * block.cost > _DIRECT_WORK:
+        few, weights = _stencil(parts, points)
+        if weights is not None and len(few) < min(len(points), _MAX_KEPT / block.memory):
+            known = GaussianConditional.joined([block.given(few[rows]) for rows in block.runs(few)])
+            if np.isfinite(known.log_marginal).all():
+                return (
+                    (rows, known.interpolated(weights[rows], points[rows]))
+                    for rows in block.runs(points)
+                )
+    return block.in_runs(points)
+
+
+def _stencil(parts: Sequence[IntegratedPart], points: Array) -> tuple[Array, Any]:
+    """A few points, and a sparse matrix that carries a smooth function from them to these."""
+    continuous = [each for each in parts if each.part.names]
+    if not continuous:
+        few, index = np.unique(points, axis=0, return_inverse=True)
+        return few, scipy.sparse.eye_array(len(few), format="csr")[index.ravel()]
+    part, quadrature = continuous[0].part, continuous[0].quadrature
+    is_smooth = len(continuous) == 1 and not any(each.part.discrete.size for each in parts)
+    stencil = quadrature.stencil(part.coordinates(points)) if is_smooth else None
+    if stencil is None:
+        return points, None
+    return part.points(stencil[0], part.states[0])[0], stencil[1]

@@ -1,63 +1,77 @@
-"""Exact leave-one-out scores: p(yᵢ | the others) = 1 / E[1 / p(yᵢ | parameters)].
+"""Exact leave-one-out scores: p(yᵢ | the others) = 1 / E[1 / p(yᵢ | s, the others)].
 
-Given the remaining scalars, a normal observation's log likelihood is c − ½ (a·w − r)² in the
-whitened block w. With the leverage h = |a|², E[1 / p] = exp(−c + ½ r² / (1 − h)) / √(1 − h).
+The expectation is over the posterior of the scalars s that remain. Given those, each elimination
+knows how to leave one of its own observations out.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ...problems import Array
-from ..integration import Nodes, Quadrature
+from ...problems.factors import Factor
+from ..integration import Nodes, runs
 from ..numerics import finite_or_impossible
-from .collapsed import Collapsed
-from .gaussian import Gaussians
+from .integrated import IntegratedPart
+from .part import Part
 
-_MAX_LEVERAGE = 1 - 1e-7
-"""Past this an observation alone pins down a parameter, and its score is lost in rounding."""
-
-
-def leave_one_out(collapsed: Collapsed, quadrature: Quadrature) -> Array | None:
-    """Each observation's score; None unless each is normal in one linear function of the block."""
-    if not collapsed.problem.observed:
-        return None
-    logs = quadrature.log_expectations(partial(_log_inverse, collapsed))
-    return None if logs is None else -logs
+_MAX_WORK = 5e9
+"""Nodes × observations × the evaluations of each: under a minute."""
 
 
-def _log_inverse(collapsed: Collapsed, nodes: Nodes) -> Array:
-    """log E[1 / p(yᵢ | parameters) | s], with a row for each node."""
-    rest = collapsed.with_states(nodes.s)
-    if collapsed.block.variables:
-        fits = collapsed.conditionals(rest)
-        logs = np.vstack([_over_block(collapsed, rest[rows], given) for rows, given, *_ in fits])
-    else:
-        logs = -collapsed.problem.log_likelihood(collapsed.points(rest))
-    shares = finite_or_impossible(nodes.log_joint - nodes.log_density[:, None])[..., None]
-    logs = logs.reshape(*nodes.log_joint.shape, -1)
-    return np.asarray(np.logaddexp.reduce(np.where(shares > -np.inf, shares + logs, -np.inf), 1))
+def leave_one_out(parts: Sequence[IntegratedPart]) -> Array | None:
+    """Each observation's score; None if one of them cannot be established."""
+    problem = parts[0].part.problem
+    named = {factor.name: factor for factor in problem.factors}
+    unknown = Factor.of_everything(problem.size)
+    factors = [named.get(name, replace(unknown, name=name)) for name in problem.observed]
+    owner = np.concatenate([_part_of_each_observation(parts, factor) for factor in factors])
+    scores = np.empty(len(owner))
+    for index in np.unique(owner):
+        part, quadrature = parts[index].part, parts[index].quadrature
+        # A cost that reads the data only once says nothing of a score for each row.
+        evaluations = part.cost / problem.cost
+        if len(getattr(quadrature, "weights", ())) * len(owner) * evaluations > _MAX_WORK:
+            return None
+        logs = quadrature.log_expectations(partial(_log_inverse, part, factors, owner == index))
+        if logs is None:
+            return None
+        scores[owner == index] = -logs
+    return scores
 
 
-def _over_block(collapsed: Collapsed, rest: Array, given: Gaussians) -> Array:
-    """The same given a state too, from differences of the log likelihood along the block's axes."""
+def _part_of_each_observation(parts: Sequence[IntegratedPart], factor: Factor) -> Array:
+    """The index of the part that each observation depends on. One that has none takes the first."""
+    problem = parts[0].part.problem
+    part_of_scalar = np.zeros(problem.size, dtype=int)
+    for index, each in enumerate(parts):
+        part_of_scalar[each.part.columns] = index
+    part_of_set = factor.touches.sets.multiply(part_of_scalar).max(axis=1).toarray()
+    # An entry of a normal vector is one observation for each of its values.
+    per_entry = problem.observations[factor.name] // max(factor.size, 1)
+    return np.repeat(part_of_set[factor.touches.index.ravel()], per_entry)
 
-    def differences(step: Array) -> tuple[Array, Array]:
-        up, down = at(given.mean + step), at(given.mean - step)
-        return (up - down) / 2, 2 * centre - up - down
 
-    def at(x: Array) -> Array:
-        return collapsed.problem.log_likelihood(collapsed.points(rest, x))
+def _log_inverse(part: Part, factors: Sequence[Factor], wanted: Array, nodes: Nodes) -> Array:
+    """log E[1 / p(yᵢ | s, k, the others) | s] over the states k, with a row for each node."""
+    log_shares = finite_or_impossible(nodes.log_joint - nodes.log_density[:, None])[..., None]
+    results = []
+    for rows in runs(len(nodes.s), len(part.states) * len(wanted)):
+        points, shares = part.with_states(nodes.s[rows])[0], log_shares[rows]
+        logs = np.hstack([_log_predictive(part, factor, points) for factor in factors])
+        logs = logs[:, wanted].reshape(*shares.shape[:2], -1)
+        results.append(np.logaddexp.reduce(np.where(shares > -np.inf, shares - logs, -np.inf), 1))
+    return np.concatenate(results)
 
-    centre, slopes, leverage = at(given.mean), np.zeros(()), np.zeros(())
-    for step in given.axes().transpose(1, 0, 2):
-        slope, curvature = differences(step)
-        slopes, leverage = slopes + slope**2, leverage + curvature
-    # With one linear function in it, slope² / curvature is r² along every direction.
-    white = np.random.default_rng(0).standard_normal((1, given.mean.shape[1]))
-    slope, curvature = differences(given.colour(white))
-    mismatch = np.abs(slope**2 * leverage - slopes * curvature)
-    allowed = 1e-6 * slopes * curvature + 1e-12 * (1 + np.abs(centre)) * (slopes + slope**2 + 1e-9)
-    usable = (mismatch <= allowed) & (leverage < _MAX_LEVERAGE)
-    logs = slopes / (2 * (1 - leverage)) - np.log1p(-leverage) / 2 - centre
-    return np.where(usable, logs, np.nan)
+
+def _log_predictive(part: Part, factor: Factor, points: Array) -> Array:
+    """log p(yᵢ | s, k, the others) for each observation of one outcome."""
+    problem, block = part.problem, part.collapsed.block_touching(factor)
+    if block is None:
+        return problem.log_likelihood_of(points, factor.name)
+    conditionals = block.in_runs(points)
+    logs = np.vstack([each.log_predictive(factor, points[rows]) for rows, each in conditionals])
+    shape = len(points), problem.observations[factor.name]
+    return logs if logs.shape == shape else np.full(shape, np.nan)

@@ -1,6 +1,6 @@
-"""The posterior of a user's model: p(s, k, x | data) = p(s | data) p(k | s, data) N(x | s, k)."""
+"""The exact posterior of a user's model: p(s | data) p(k | s, data) p(blocks | s, k, data)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,16 @@ import numpy as np
 from ...display import plain
 from ...problems import Array
 from ...problems.caching import cached_property
-from ..distributions import Distribution, PointMasses, RoundedDraws
-from ..integration import Quadrature, mean_and_std
+from ..distributions import Distribution, RoundedDraws
+from ..marginals import Estimate
 from ..model_posterior import ModelPosterior
 from . import joint
-from .collapsed import Collapsed
+from .integrated import IntegratedPart
 from .leave_one_out import leave_one_out
-from .mixture import NormalMixture
 from .prior_mass import log_omitted_mass
+
+_SUM_TO_ZERO = 1e-9
+"""As a share of the entries: what the sampler's own arithmetic may leave of a sum to zero."""
 
 
 class DensityPosterior(ModelPosterior):
@@ -32,83 +34,88 @@ class DensityPosterior(ModelPosterior):
     linear algebra and quadrature 3.0
     """
 
-    def __init__(self, collapsed: Collapsed, quadrature: Quadrature) -> None:
-        self.problem, self._collapsed = collapsed.problem, collapsed
-        self._quadrature = quadrature
+    def __init__(self, parts: Sequence[IntegratedPart], log_integral: float) -> None:
+        self._parts, self._collapsed = parts, parts[0].part.collapsed
+        self.problem = self._collapsed.problem
         self.log_omitted_mass, error = log_omitted_mass(self.problem)
-        self.log_evidence = quadrature.log_integral - self.log_omitted_mass
-        self.evidence_error = quadrature.error + error
+        self.log_evidence = log_integral - self.log_omitted_mass
+        self.evidence_error = error + sum(each.quadrature.error for each in parts)
+        self._part_of = {column: each for each in parts for column in each.part.columns.tolist()}
+        self._built: dict[int, Distribution] = {}
 
     @property
     def method(self) -> str:
-        """Those of "linear algebra", "summation" and "quadrature" that were used."""
-        collapsed = self._collapsed
-        steps = {
-            "linear algebra": collapsed.block.variables,
-            "summation": collapsed.discrete,
-            "quadrature": collapsed.remaining,
-        }
-        return " and ".join(step for step, used in steps.items() if used)
+        """The steps that were taken, such as "conjugacy and quadrature"."""
+        steps = [block.method for block in self._collapsed.blocks]
+        if self._collapsed.leaves or any(each.part.discrete.size for each in self._parts):
+            steps.append("summation")
+        if any(each.part.names for each in self._parts):
+            steps.append("quadrature")
+        return " and ".join(dict.fromkeys(steps))
 
     @property
     def gaussian(self) -> tuple[str, ...]:
         """The variables that are jointly normal given the others."""
-        return tuple(
-            name for name in self.problem.shapes if name in self._collapsed.block.variables
-        )
+        block = self._collapsed.gaussian
+        return tuple(name for name in self.problem.shapes if block and name in block.variables)
 
-    @cached_property
-    def state_weights(self) -> Array:
-        """The probability of each combination of the discrete variables' values."""
-        return np.asarray(self._weights.sum(axis=0))
-
-    @cached_property
+    @property
     def marginals(self) -> list[Distribution]:
-        collapsed = self._collapsed
-        found = dict(zip(collapsed.remaining, self._quadrature.marginals, strict=True))
-        with np.errstate(all="ignore"):
-            for column, values in zip(collapsed.discrete, collapsed.states.T, strict=True):
-                found[column] = PointMasses(values, np.log(self.state_weights))
-            if collapsed.block.variables:
-                found |= dict(zip(collapsed.block.scalars.tolist(), self._mixtures(), strict=True))
-        return [found[column] for column in range(self.problem.size)]
+        return [self.marginal_at(column) for column in range(self.problem.size)]
+
+    def marginal_at(self, column: int) -> Distribution:
+        """The distribution of the scalar in this column, which is built when first asked for."""
+        if column not in self._built:
+            with np.errstate(all="ignore"):
+                self._built[column] = self._part_of[column].marginal(column)
+        return self._built[column]
+
+    def mean(self) -> Estimate:
+        return self._moments[0].copy() if self.problem.size > 1 else super().mean()
+
+    def std(self) -> Estimate:
+        return self._moments[1].copy() if self.problem.size > 1 else super().std()
+
+    def var(self) -> Estimate:
+        return self.std() ** 2
 
     def draw_points(self, size: int, rng: np.random.Generator) -> Array:
         with np.errstate(all="ignore"):
-            return joint.draw(self._collapsed, self._quadrature, size, rng)
+            return joint.draw(self._parts, size, rng)
 
     def pointwise_loo(self) -> tuple[Array, Array] | None:
         if self.problem.why_unscored:
             return None
         with np.errstate(all="ignore"):
-            scores = leave_one_out(self._collapsed, self._quadrature)
+            scores = leave_one_out(self._parts)
         return None if scores is None else (scores, np.ones(len(scores)))
 
     def independent_scores(
         self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
-        """The first remaining scalar, the second given it, and the block whitened given both."""
-        collapsed, problem, shape = self._collapsed, self.problem, scores[0].shape
-        points, slack = (
-            problem.join(
-                {n: getattr(draws[n], part).reshape(scores[0].size, -1) for n in problem.shapes}
-            )
-            for part in ("values", "slack")
-        )
-        found = {column: scores[column].ravel() for column in collapsed.remaining[:1]}
+        """Each remaining scalar given those before it, and each block given them all."""
+        problem, shape, count = self.problem, scores[0].shape, scores[0].size
+        points = problem.join({n: draws[n].values.reshape(count, -1) for n in problem.shapes})
+        slack = problem.join({n: draws[n].slack.reshape(count, -1) for n in problem.shapes})
         with np.errstate(all="ignore"):
-            found |= joint.standard_scores(collapsed, self._quadrature, points, slack)
+            found = joint.normal_scores(self._parts, points, slack, rng)
+        # Nothing comes before a part's first scalar, so its score is that of its marginal.
+        for each in self._parts:
+            first = each.part.plain if each.part.names else each.part.discrete
+            if first.size:
+                found[:, first[0]] = scores[first[0]].ravel()
+        scored = np.flatnonzero(np.isfinite(found).any(axis=0))
         # A draw that has no score is impossible or blurred, which is for its marginal to report.
-        filled = (np.where(np.isfinite(z), z, rng.standard_normal(z.size)) for z in found.values())
-        return {problem.names[c]: z.reshape(shape) for c, z in zip(found, filled, strict=True)}
+        filled = np.where(np.isfinite(found), found, rng.standard_normal(found.shape))
+        return {problem.names[column]: filled[:, column].reshape(shape) for column in scored}
 
     def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
         """A sum to zero is in no marginal, and the whitened block does not see it either."""
         for name in set(self.gaussian) & set(self.problem.transformed):
             kept, free = self.problem.shapes[name], self.problem.free_shapes[name]
+            values, slack = draws[name].values, draws[name].slack
             for axis in 2 + np.flatnonzero(np.subtract(kept, free)):
-                values, slack = draws[name].values, draws[name].slack
-                allowed = (2 * slack + 1e-9 * np.abs(values)).sum(axis=int(axis))
+                allowed = (2 * slack + _SUM_TO_ZERO * np.abs(values)).sum(axis=int(axis))
                 if (np.abs(values.sum(axis=int(axis))) > allowed).any():
                     return f"The draws of {name} do not sum to zero."
         return None
@@ -122,14 +129,7 @@ class DensityPosterior(ModelPosterior):
         return {**super().to_dict(mass), **plain(own)}
 
     @cached_property
-    def _weights(self) -> Array:
-        """The probability of each node and state."""
-        return np.asarray(self._quadrature.weights[:, None] * self._quadrature.nodes.state_shares)
-
-    def _mixtures(self) -> Iterator[NormalMixture]:
-        nodes, held = self._quadrature.nodes, self._weights > 0
-        weights, heavy = self._weights[held], self._weights[held] > 1e-14
-        pairs = zip(nodes.mean[held].T, nodes.std[held].T, strict=True)
-        for index, (means, stds) in enumerate(pairs, len(self._collapsed.remaining)):
-            moments = self._quadrature.moments.corrected(index, *mean_and_std(weights, means, stds))
-            yield NormalMixture(weights[heavy], means[heavy], stds[heavy], *moments)
+    def _moments(self) -> Array:
+        """Every scalar's mean and sd, as two rows."""
+        with np.errstate(all="ignore"):
+            return np.array([self._part_of[c].moments(c) for c in range(self.problem.size)]).T

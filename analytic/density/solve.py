@@ -1,12 +1,11 @@
-"""The exact posterior of a log density, in three steps.
+"""The exact posterior of a log density, from its structure.
 
-1. Integrate out, by linear algebra, the variables in which the log density is quadratic.
-2. Sum over the values of the discrete variables.
-3. Integrate over the one or two scalars that remain, by quadrature.
+1. Read the density as factors, and integrate out every block that an elimination can take.
+2. Split the scalars that remain into independent parts.
+3. In each part, sum over the discrete scalars and integrate over up to four continuous ones.
 """
 
 import math
-from itertools import product
 
 import numpy as np
 
@@ -14,112 +13,146 @@ from ...problems import Array, NoExactAnswer
 from ...problems.density import DensityProblem
 from ...problems.validation import shown
 from ..distributions import MAX_ERROR, Improper
-from ..integration import MAX_SCALARS, NothingFound, affordable, integrate, refuse_coarse_support
+from ..integration import MAX_SCALARS, MAX_WORK, refuse_coarse_support
+from ..numerics import finite_or_impossible
 from ..posterior import posterior_of
-from .block import Block, find_block, no_block
+from . import joint
 from .collapsed import Collapsed
+from .eliminations.block import find_block
+from .eliminations.by_group import ByGroup
 from .hints import hints
 from .improper import refuse_flat_direction, refuse_free_variables
+from .integrated import IntegratedPart
+from .plans import Plan, find_plans, independent_parts
 from .posterior import DensityPosterior
+from .states import integrate_part, too_large
 
-MAX_STATES = 1_000_000
-
+_TEST_POINTS = 4
+"""The hints at which a structure is proposed: PyMC's start, a prior draw and two at random."""
+_VERIFYING_DRAWS = 8
+"""The draws from the posterior at which it is then verified."""
 _FEW_DOUBLES = 10 / MAX_ERROR
 """With fewer in a support, the steps between them can be to blame for a refusal."""
-_NEGLIGIBLE = 1e-13
-"""The mass that the outer half of an unbounded discrete variable's values may hold."""
+_MAX_ATTEMPTS = 3
+_MAX_FALLBACK_WORK = 1e9
+"""After a plan has failed, another may take about ten seconds."""
 
 
 @posterior_of.register
-def solve_density(problem: DensityProblem) -> DensityPosterior:
-    """The exact posterior.
+def solve_density(problem: DensityProblem, tolerance: float | None = None) -> DensityPosterior:
+    """The exact posterior. A `tolerance`, in nats and in sd, allows a coarser quadrature.
 
     Raises
     ------
     Improper
         If it has infinite mass.
     NoExactAnswer
-        If more than two scalars remain, the work is too great, or quadrature does not converge.
+        If too many scalars remain, the work is too great, or quadrature does not converge.
     """
     rng = np.random.default_rng(0)
     with np.errstate(all="ignore"):
         points = hints(problem, rng)
-        z = np.nan_to_num(problem.unconstrain(points[:4]), posinf=0, neginf=0)
+        z = _on_real_line(problem, points)
         block = find_block(problem, z, rng)
         refuse_free_variables(problem, block, z)
+        best, *others = find_plans(problem, block, points[:_TEST_POINTS])
         try:
-            return _with_block(problem, block, points)
+            return _follow(best, problem, points, tolerance)
         except Improper:
             raise
-        except NoExactAnswer:
-            bounds = problem.bounds.copy()
-            bounds[:, problem.columns(*problem.discrete)] = [[0], [1]]
-            refuse_coarse_support(problem.names, bounds, _FEW_DOUBLES)
-            if block.variables:
-                refuse_flat_direction(problem, block, z[0])
-            if not block.variables or problem.size > 2:
+        except NoExactAnswer as error:
+            refusal = error
+        bounds = problem.bounds.copy()
+        bounds[:, problem.columns(*problem.discrete)] = [[0], [1]]
+        refuse_coarse_support(problem.names, bounds, _FEW_DOUBLES)
+        if block.variables:
+            refuse_flat_direction(problem, block, z[0])
+
+        # An elimination can fail where quadrature would not, as on a kink in a group's density.
+        without_one = [plan for plan in others if not set(best.blocks) <= set(plan.blocks)]
+        for plan in without_one[: _MAX_ATTEMPTS - 1]:
+            if plan.work > _MAX_FALLBACK_WORK:
+                break
+            try:
+                return _follow(plan, problem, points, tolerance)
+            except Improper:
                 raise
-        # Quadrature can still take a peak that is too narrow for differences of the gradient.
-        return _with_block(problem, no_block(), points)
+            except NoExactAnswer:
+                continue
+        raise refusal
 
 
-def _with_block(problem: DensityProblem, block: Block, points: Array) -> DensityPosterior:
-    """Solve on ever wider ranges of the unbounded discrete variables, until they hold the mass."""
-    discrete = problem.columns(*problem.discrete)
-    bounds, seen = problem.bounds[:, discrete], points[:, discrete]
-    margin = 16 + np.ptp(seen, axis=0)
-    while True:
-        ends = np.array([seen.min(axis=0) - 2 * margin, seen.max(axis=0) + 2 * margin])
-        ends = np.where(np.isinf(bounds), np.round(ends), bounds)
-        collapsed = Collapsed(problem, block, _states(problem, ends), points[0])
-        _require_affordable(collapsed)
-        try:
-            quadrature = integrate(collapsed, points[:, collapsed.remaining])
-        except NothingFound:
-            if np.isfinite(bounds).all():
+def eliminate(problem: DensityProblem) -> Collapsed:
+    """The model with as many scalars integrated out as closed forms and sums can take."""
+    rng = np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        points = hints(problem, rng)
+        block = find_block(problem, _on_real_line(problem, points), rng)
+        plans = find_plans(problem, block, points[:_TEST_POINTS])
+    closed = [plan for plan in plans if not any(isinstance(b, ByGroup) for b in plan.blocks)]
+    return min(closed, key=lambda plan: plan.remaining.sum()).collapsed(problem, points[0])
+
+
+def _on_real_line(problem: DensityProblem, points: Array) -> Array:
+    return np.nan_to_num(problem.unconstrain(points[:_TEST_POINTS]), posinf=0, neginf=0)
+
+
+def _follow(
+    plan: Plan, problem: DensityProblem, points: Array, tolerance: float | None
+) -> DensityPosterior:
+    """Integrate what the plan leaves, part by part, and verify its eliminations."""
+    collapsed = plan.collapsed(problem, points[0])
+    if plan.dimension > MAX_SCALARS:
+        raise _too_many_scalars(plan, collapsed)
+    columns_of_parts = _columns_of_parts(problem, plan)
+    held = points[0].copy()
+    if len(columns_of_parts) > 1:
+        if plan.work > MAX_WORK:
+            raise too_large(collapsed)
+        held = points[finite_or_impossible(collapsed.log_marginal(points)).argmax()].copy()
+
+    rng = np.random.default_rng(0)
+    parts: list[IntegratedPart] = []
+    log_integral = 0.0
+    for columns in columns_of_parts:
+        # Each integral is multiplied by the other parts' density at the point where they are held.
+        # Dividing every integral but the first by the whole density there cancels all of that.
+        if parts:
+            held = joint.draw_remaining(parts[-1], 1, rng)[1][0]
+            log_integral -= float(collapsed.log_marginal(held[None])[0])
+        parts.append(integrate_part(collapsed, columns, held, points, tolerance))
+        log_integral += parts[-1].quadrature.log_integral
+    if not math.isfinite(log_integral):
+        raise NoExactAnswer("No point was found at which every part of the model is possible.")
+
+    if blocks := [block for block in collapsed.blocks if block is not collapsed.gaussian]:
+        draws = joint.draw(parts, _VERIFYING_DRAWS, rng)
+        for block in blocks:
+            if not block.holds(draws):
                 raise NoExactAnswer(
-                    "No point was found at which the density is positive and can be integrated: "
-                    "the data may be impossible, or the posterior improper or hidden by rounding. "
-                    "If the support is only narrow, give an initval that lies in it."
-                ) from None
-            margin *= 4
-            continue
-        posterior = DensityPosterior(collapsed, quadrature)
-        distances = np.abs(collapsed.states[:, None] - ends)
-        outer = (np.isinf(bounds) & (distances < margin)).any(axis=(1, 2))
-        if not outer.any() or posterior.state_weights[outer].sum() < _NEGLIGIBLE:
-            return posterior
-        margin *= 4
+                    f"The model's log density does not bear out {block.method} for "
+                    f"{', '.join(block.variables)}: a group may have several modes."
+                )
+    return DensityPosterior(parts, log_integral)
 
 
-def _states(problem: DensityProblem, ends: Array) -> Array:
-    """Every combination of whole numbers between the two rows of `ends`."""
-    ranges = [range(int(low), int(high) + 1) for low, high in ends.T]
-    if math.prod(high + 1 - low for low, high in ends.T.tolist()) > MAX_STATES:
-        raise NoExactAnswer(
-            f"The discrete variables ({', '.join(problem.discrete)}) take more than "
-            f"{MAX_STATES:,} values together, which are too many to sum over."
-        )
-    return np.array(list(product(*ranges)), dtype=float)
+def _columns_of_parts(problem: DensityProblem, plan: Plan) -> list[Array]:
+    """The scalars of each part in which some remain, and then all the others as one part."""
+    part_of = independent_parts(problem)
+    unsolved = np.unique(part_of[plan.remaining])
+    found = [np.flatnonzero(part_of == part) for part in unsolved]
+    solved = np.flatnonzero(~np.isin(part_of, unsolved))
+    return [*found, solved] if solved.size else found
 
 
-def _require_affordable(collapsed: Collapsed) -> None:
-    problem, names = collapsed.problem, collapsed.names
-    if len(names) > MAX_SCALARS:
-        part = " and ".join(collapsed.block.variables)
-        raise NoExactAnswer(
-            f"The model has no exact answer: {len(names):,} scalar parameters ({shown(names)}) "
-            f"{f'remain beside its Gaussian part, {part}' if part else 'are not jointly Gaussian'}"
-            ", and quadrature takes at most two."
-        )
-    for name, shape in problem.shapes.items():
-        if shape != problem.free_shapes[name] and name not in collapsed.block.variables:
-            raise NoExactAnswer(
-                f"The entries of {name} are tied by a constraint, and have no density on the "
-                "plane: write the model with one parameter."
-            )
-    if not affordable(collapsed):
-        raise NoExactAnswer(
-            f"The model is too large for an exact answer: it has {problem.size:,} parameters, "
-            f"{len(collapsed.states):,} discrete states and about {problem.cost:,} terms."
-        )
+def _too_many_scalars(plan: Plan, collapsed: Collapsed) -> NoExactAnswer:
+    problem = collapsed.problem
+    continuous = plan.remaining.copy()
+    continuous[problem.columns(*problem.discrete)] = False
+    names = [problem.names[column] for column in np.flatnonzero(continuous)]
+    gone = ", ".join(collapsed.variables)
+    how = f"remain once {gone} are integrated out" if gone else "have no structure to exploit"
+    return NoExactAnswer(
+        f"The model has no exact answer: {len(names):,} scalar parameters ({shown(names)}) {how}, "
+        f"and quadrature takes at most {MAX_SCALARS}. Its posterior can still be estimated."
+    )

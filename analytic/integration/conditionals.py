@@ -8,15 +8,13 @@ applied along each earlier axis to their square root. That is smoother than the 
 (for a normal density its aliasing is the square of theirs), and squared again it is never negative.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import sici
 
 from ...problems import Array
-from ..numerics import find_root
 from .rows import runs
+from .series import mass_below, quantiles, sinc
 
 
 @dataclass(frozen=True)
@@ -49,28 +47,17 @@ class Conditionals:
     def weights(self, index: Array) -> Array:
         """The weight that a node would have at each row of indices."""
         along = self._levels[-1].along
-        roots = self._roots(index[:, :-1]) * _sinc(index[:, -1], along)
+        roots = self._roots(index[:, :-1]) * sinc(index[:, -1], along)
         return np.asarray(roots.sum(axis=1) ** 2)
 
     def cdf(self, index: Array) -> Array:
         """P(the last of these indices ≤ its value | the earlier ones), for each row."""
         along, weights = self._given(index[:, :-1])
-        return _mass_below(index[:, -1], along, weights).clip(0, 1)
+        return mass_below(index[:, -1], along, weights).clip(0, 1)
 
     def quantile(self, earlier: Array, levels: Array) -> Array:
         """The inverse of `cdf`."""
-        along, weights = self._given(earlier)
-
-        def excess(index: Array, row: Array) -> tuple[Array, Array]:
-            density = (_sinc(index, along) * weights[row]).sum(axis=1)
-            return _mass_below(index, along, weights[row]) - levels[row], density
-
-        # Each node stands for the cell around it, which gives a first guess and a bracket.
-        running = weights.cumsum(axis=1)
-        cell = np.arange(len(levels)), (running >= levels[:, None] * running[:, -1:]).argmax(axis=1)
-        node = along[cell[1]]
-        start = node + 0.5 - (running[cell] - levels) / weights[cell]
-        return find_root(excess, node - 1.5, node + 1.5, start, xtol=1e-3)
+        return quantiles(levels, *self._given(earlier))
 
     def _given(self, earlier: Array) -> tuple[Array, Array]:
         """The next index's values, and a row of their probabilities for each row of `earlier`."""
@@ -83,18 +70,7 @@ class Conditionals:
         for run in runs(len(earlier), len(roots)):
             shares = np.ones((1, len(earlier[run])))
             for level, index in zip(self._levels, earlier[run].T, strict=False):
-                sinc = np.ascontiguousarray(_sinc(index.clip(*level.along[[0, -1]]), level.along).T)
-                shares = shares[level.row] * sinc[level.column]
+                own = np.ascontiguousarray(sinc(index.clip(*level.along[[0, -1]]), level.along).T)
+                shares = shares[level.row] * own[level.column]
             parts.append(shares.T @ roots)
         return np.concatenate(parts)
-
-
-def _sinc(index: Array, nodes: Array) -> Array:
-    """Each node's share in the series at each index."""
-    return np.asarray(np.sinc(index[:, None] - nodes))
-
-
-def _mass_below(index: Array, nodes: Array, weights: Array) -> Array:
-    """The integral of the series up to each index, with a row of weights for each."""
-    shares = 0.5 + sici(math.pi * (index[:, None] - nodes))[0] / math.pi
-    return np.asarray((shares * weights).sum(axis=1))

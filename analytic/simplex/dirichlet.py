@@ -52,7 +52,7 @@ class Dirichlet(Density):
 
     def log_draws(self, size: int, rng: np.random.Generator) -> Array:
         # Gamma(a) = Gamma(a + 1) U^(1/a), whose logarithm cannot underflow.
-        shape = (size, len(self.shapes))
+        shape = (size, self.shapes.shape[-1])
         boosted = np.log(rng.standard_gamma(self.shapes + 1, shape))
         return on_simplex(boosted - rng.standard_exponential(shape) / self.shapes)
 

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import cloudpickle
@@ -15,12 +15,14 @@ from pytensor.gradient import NullTypeGradError
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, Shapes, split
+from ...problems.factors import Factor
 from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
 from ..backend.quiet import quiet
+from . import factors
 from .batch import Batched
 from .graph import (
-    constants,
+    FAILURES,
     doubles,
     draw_rows,
     evaluated,
@@ -59,6 +61,7 @@ class ModelProblem(DensityProblem):
         with in_doubles():
             self._terms = terms = Terms(model)
         self._functions: dict[Any, Batched] = {}
+        self._parts: dict[frozenset[str], Self] = {}
         self._without_gradient: set[tuple[str, ...]] = set()
         self.model, self.observed = model, terms.data
         self.shapes, self.free_shapes = terms.shapes, terms.free_shapes
@@ -124,10 +127,13 @@ class ModelProblem(DensityProblem):
         return result[:, 0], result[:, 1:]
 
     def constrain(self, z: Array) -> Array:
-        return self._constrained(z)[:, :-1] if self.transformed else np.array(z, dtype=float)
+        return self._constrained(z)[:, : self.size] if self.transformed else np.array(z, float)
 
-    def log_jacobian(self, z: Array) -> Array:
-        return self._constrained(z)[:, -1] if self.transformed else np.zeros(len(z))
+    def log_jacobian(self, z: Array, variables: Collection[str] | None = None) -> Array:
+        if not self.transformed:
+            return np.zeros(len(z))
+        wanted = [variables is None or name in variables for name in self.shapes]
+        return np.asarray(self._constrained(z)[:, self.size :][:, wanted].sum(axis=1))
 
     def unconstrain(self, points: Array) -> Array:
         if not self.transformed:
@@ -137,9 +143,41 @@ class ModelProblem(DensityProblem):
     def log_likelihood(self, points: Array) -> Array:
         if not self.observed:
             return np.empty((len(points), 0))
-        with in_doubles():
-            width = sum(self._terms.observations().values())
+        width = sum(self.observations.values())
         return self._function(Terms.log_likelihood, self.shapes, width)(points)
+
+    @cached_property
+    def observations(self) -> dict[str, int]:
+        with in_doubles():
+            return self._terms.observations()
+
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        try:
+            with in_doubles(), without_compiler():
+                found = factors.read_factors(self._terms, self._any_point)
+        except (*FAILURES, NotImplementedError):
+            found = ()
+        return found or (Factor.of_everything(self.size),)
+
+    def log_entries(self, points: Array, names: Sequence[str]) -> Array:
+        width = sum(factor.size for factor in self.factors if factor.name in names)
+        if not width:
+            return np.empty((len(points), 0))
+        return self._function(factors.entries, self.shapes, width, tuple(names))(points)
+
+    def arguments(self, points: Array, factor: Factor) -> dict[str, Array]:
+        width = sum(map(math.prod, factor.arguments.values()))
+        rows = self._function(factors.arguments, self.shapes, width, factor.name)(points)
+        return {name: factor.by_entry(name, x) for name, x in split(rows, factor.arguments).items()}
+
+    def without(self, names: Collection[str]) -> Self:
+        if not names:
+            return self
+        if (key := frozenset(names)) not in self._parts:
+            with in_doubles():
+                self._parts[key] = self._with_terms(self._terms.without(key))
+        return self._parts[key]
 
     @cached_property
     def why_unscored(self) -> str | None:
@@ -199,7 +237,7 @@ class ModelProblem(DensityProblem):
 
     def constants(self) -> list[Array]:
         with in_doubles():
-            return constants(self._terms.log_joint(doubles(self.shapes.values())))
+            return self._terms.constants()
 
     @cached_property
     def bounds(self) -> Array:
@@ -227,16 +265,15 @@ class ModelProblem(DensityProblem):
 
     @cached_property
     def cost(self) -> int:
-        observed = sum(map(np.size, self.observed.values()))
-        return max(self._log_joint.cost, observed)
+        cost = self._log_joint.cost
+        read = [values for name, values in self.observed.items() if name not in self._terms.reduced]
+        return max(cost, sum(map(np.size, read)))
 
     def with_observed(self, observed: Mapping[str, Array]) -> Self:
-        other = copy.copy(self)
-        other._terms = copy.copy(self._terms)
-        other.observed = other._terms.data = {
-            name: np.reshape(observed[name], values.shape) for name, values in self.observed.items()
-        }
-        other._functions = {}
+        data = {name: np.reshape(observed[name], old.shape) for name, old in self.observed.items()}
+        other = self._with_terms(self._terms.with_data(data))
+        # Which scalars an entry touches can depend on the data, as a Categorical's does.
+        vars(other).pop("factors", None)
         return other
 
     def simulator(self) -> Simulator:
@@ -276,6 +313,18 @@ class ModelProblem(DensityProblem):
     def _start(self) -> Array:
         return self._draw(self._terms.initial_point, 1, np.random.default_rng(0))
 
+    @property
+    def _any_point(self) -> dict[str, Array]:
+        """A value of each variable, at which the graphs can be run to find their shapes."""
+        point = self._start if len(self._start) else self.constrain(np.zeros((1, self.dimension)))
+        return {name: np.asarray(rows[0]) for name, rows in self.split(point).items()}
+
+    def _with_terms(self, terms: Terms) -> Self:
+        other = copy.copy(self)
+        other._terms, other.observed = terms, terms.data
+        other._functions, other._parts = {}, {}
+        return other
+
     def _draw(self, graphs: Callable[[], list[Any]], count: int, rng: np.random.Generator) -> Array:
         try:
             with in_doubles():
@@ -299,7 +348,7 @@ class ModelProblem(DensityProblem):
         return slopes
 
     def _constrained(self, z: Array) -> Array:
-        return self._function(Terms.constrained, self.free_shapes, self.size + 1)(z)
+        return self._function(Terms.constrained, self.free_shapes, self.size + len(self.shapes))(z)
 
     def _function(
         self, method: Callable[..., list[Any]], shapes: Shapes, width: int, *options: Hashable

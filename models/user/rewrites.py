@@ -16,8 +16,8 @@ from pytensor.graph.replace import _vectorize_node
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.graph.traversal import toposort
-from pytensor.scalar import Add, Clip, Mul
-from pytensor.scalar.math import Softplus
+from pytensor.scalar import LE, Add, Clip, Mul, Neg
+from pytensor.scalar.math import Sigmoid, Softplus
 from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Join, Split
 from pytensor.tensor.blockwise import Blockwise
@@ -179,7 +179,9 @@ def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
         case Mul(), [_, _, _, *_]:
             return [reduce(operator.mul, terms)]
         case Softplus(), [x]:
-            return [pt.maximum(x, 0) + pt.log1p(pt.exp(-abs(x)))]
+            # The logarithms of p and of 1 − p differ in the sign of x, and then share their work.
+            size = abs(_argument_of(node.inputs[0], Neg, otherwise=x))
+            return [pt.maximum(x, 0) + pt.log1p(pt.exp(-size))]
         case Clip(), [x, low, high]:
             return [pt.minimum(pt.maximum(x, low), high)]
     # A length of 1 that was learnt while rewriting must be passed on, or it would not broadcast.
@@ -187,8 +189,25 @@ def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
     return fresh if fresh[0].type.broadcastable != node.outputs[0].type.broadcastable else None
 
 
+@node_rewriter([Elemwise])  # type: ignore[untyped-decorator]
+def _sigmoid_is_bounded(_: Any, node: Any) -> list[Any] | None:
+    """PyMC checks that a probability is at most 1, as a sigmoid is unless it is NaN."""
+    if not isinstance(node.op.scalar_op, LE):
+        return None
+    logit, bound = _argument_of(node.inputs[0], Sigmoid), node.inputs[1]
+    is_one = isinstance(bound, pt.TensorConstant) and bound.data.size == 1 and bound.data == 1
+    return [pt.eq(logit, logit)] if is_one and logit is not None else None
+
+
+def _argument_of(variable: Any, function: type, otherwise: Any = None) -> Any:
+    """x, if the variable is this elementwise function of x."""
+    op = variable.owner and variable.owner.op
+    is_result = isinstance(op, Elemwise) and isinstance(op.scalar_op, function)
+    return variable.owner.inputs[0] if is_result else otherwise
+
+
 # PyMC 5's rewrite of a log determinant, as in LKJCorr, fails on a batch of matrices.
 _BROKEN = ["slogdet_specialization"] if pytensor.__version__.startswith("2.") else []
 AFTER_BATCHING = NUMPY.excluding("canonicalize_db", *_BROKEN).register(
-    (in2out(as_ufuncs, _batched_joins, _by_rows), 99)
+    (in2out(_sigmoid_is_bounded, as_ufuncs, _batched_joins, _by_rows), 99)
 )

@@ -1,7 +1,8 @@
 """The graphs of a user's model: its density, its transforms and its Deterministics."""
 
+import copy
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pytensor
@@ -17,8 +18,20 @@ from ...problems.caching import cached_property
 from ..backend.load import pm
 from . import scores
 from .families import classes, family, parts
-from .graph import WIDER, evaluated, frozen, is_random, jittered, shapes_of, shielded, snapshot
+from .graph import (
+    WIDER,
+    constants,
+    doubles,
+    evaluated,
+    frozen,
+    is_random,
+    jittered,
+    shapes_of,
+    shielded,
+    snapshot,
+)
 from .polynomial import uses
+from .reduction import ReducedTerm, reduce_rows
 from .rewrites import stabilised
 from .transforms import is_constraint, transform_of
 
@@ -47,6 +60,7 @@ class Terms:
         given = {rv.name: model.rvs_to_transforms[rv] for rv in model.free_RVs}
         self.transforms = {name: transform_of(rv, given[name]) for name, rv in self.free.items()}
         self.constraints = [n for n, rv in self.free.items() if is_constraint(rv, given[n])]
+        self._omitted: Collection[str] = ()
         self._initial_values = [model.rvs_to_initial_values[rv] for rv in model.free_RVs]
 
         self.shapes = dict(zip(self.free, shapes_of([*self.free.values()]), strict=True))
@@ -73,9 +87,51 @@ class Terms:
         index = list(self.free).index(name)
         return self._blanks[index] in uses([self._terms[index]]).by_value
 
+    @property
+    def names(self) -> list[str]:
+        """The name of each term: the free variables, the observed ones and the Potentials."""
+        return [*self.free, *self.observed, *self.potentials]
+
+    def term(self, name: str) -> Any:
+        """PyMC's log density of one of those, in which the variables are blanks."""
+        return self._terms[self.names.index(name)]
+
+    def at(self, graphs: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+        """Graphs of those blanks, at these values and the data."""
+        return snapshot(graphs, self._filled(values))
+
+    def with_data(self, data: dict[str, Array]) -> Self:
+        """The same graphs, with other values for the observed variables."""
+        other = copy.copy(self)
+        other.data = data
+        vars(other).pop("reduced", None)
+        return other
+
+    def without(self, names: Collection[str]) -> Self:
+        """The same graphs, with these terms left out of the density."""
+        other = copy.copy(self)
+        other._omitted, other.reduced = names, self.reduced
+        return other
+
+    @cached_property
+    def reduced(self) -> dict[str, ReducedTerm]:
+        """The outcomes of long linear models, whose rows are read only once."""
+        found = {n: reduce_rows(rv, self.shapes, self.known) for n, rv in self.observed.items()}
+        return {name: term for name, term in found.items() if term}
+
     def log_terms(self, values: Sequence[Any]) -> list[Any]:
-        """The sum of each term: those of the free variables, the observed ones, the Potentials."""
-        return snapshot([*map(_summed, self._terms)], self._filled(values))
+        """The sum of each term."""
+        names = [name for name in self.names if name not in self._omitted]
+        whole = [name for name in names if name not in self.reduced]
+        sums = self.at([_summed(self.term(name)) for name in whole], values)
+        found = dict(zip(whole, sums, strict=True))
+        return [found[name] if name in found else self.reduced[name].at(values) for name in names]
+
+    def constants(self) -> list[Array]:
+        """The data, and the other numbers in the density."""
+        values = doubles(self.shapes.values())
+        limits = [self._allowed(values)] if self.constraints else []
+        return constants([*self.at([*map(_summed, self._terms)], values), *limits])
 
     def log_joint(self, values: Sequence[Any]) -> list[Any]:
         """log(prior × likelihood)."""
@@ -88,8 +144,9 @@ class Terms:
 
     def log_density(self, free_values: Sequence[Any], names: Collection[str]) -> list[Any]:
         """The log density on the real line, and its gradient in the named variables."""
-        *values, log_jacobian = self.constrained(free_values)
-        total = self._total(values) + log_jacobian
+        both = self.constrained(free_values)
+        values, log_jacobians = both[: len(self.free)], both[len(self.free) :]
+        total = pt.add(self._total(values), *log_jacobians)
         if not names:
             return [total]
         # Differentiating log(sigmoid(x)) as it is written would give 0/0 in the tails.
@@ -103,7 +160,7 @@ class Terms:
         blanks = self._blanks[len(self.free) :]
         for name, blank, term in zip(self.observed, blanks, self._observed_terms, strict=True):
             if parameters := scores.mean_and_covariance(self.observed[name]):
-                mean, covariance = snapshot(parameters, self._known(values))
+                mean, covariance = snapshot(parameters, self.known(values))
                 term = scores.from_covariance(self.data[name].astype(float), mean, covariance)
             elif self._is_normal_vector(name):
                 term = scores.from_density(term, blank, self.data[name])
@@ -138,26 +195,26 @@ class Terms:
 
     def derived(self, values: Sequence[Any], names: Collection[str]) -> list[Any]:
         """These Deterministics."""
-        return snapshot([self.deterministics[name] for name in names], self._known(values))
+        return snapshot([self.deterministics[name] for name in names], self.known(values))
 
     def constrained(self, free_values: Sequence[Any]) -> list[Any]:
-        """Each variable in its own units, and then the log Jacobian."""
+        """Each variable in its own units, and then the log Jacobian of each."""
         values: list[Any] = []
-        log_jacobian = pt.constant(0, dtype="float64")
+        log_jacobians = dict.fromkeys(self.free, pt.constant(0, dtype="float64"))
         # A bound may depend on an earlier variable, whose value is known by then.
         for (name, rv), value in zip(self.free.items(), free_values, strict=True):
             if transform := self.transforms[name]:
                 inputs = rv.owner.inputs
                 graphs = transform.backward(value, *inputs), transform.log_jac_det(value, *inputs)
-                value, term = snapshot(graphs, self._known(values))
-                log_jacobian += term.sum()
+                value, term = snapshot(graphs, self.known(values))
+                log_jacobians[name] = term.sum()
             values.append(pt.specify_shape(value, self.shapes[name]))
-        return [*values, log_jacobian]
+        return [*values, *log_jacobians.values()]
 
     def unconstrained(self, values: Sequence[Any]) -> list[Any]:
         """Each variable on the real line."""
         pairs = zip(self.free, values, strict=True)
-        return snapshot([self._forward(name, value) for name, value in pairs], self._known(values))
+        return snapshot([self._forward(name, value) for name, value in pairs], self.known(values))
 
     def initial_point(self) -> list[Any]:
         """Where PyMC would start each variable, in its own units."""
@@ -213,9 +270,9 @@ class Terms:
         return ~pt.any(pt.stack([pt.isnan(images[name]).any() for name in self.constraints]))
 
     def _filled(self, values: Sequence[Any]) -> dict[Any, Any]:
-        return dict(zip(self._blanks, self._known(values).values(), strict=True))
+        return dict(zip(self._blanks, self.known(values).values(), strict=True))
 
-    def _known(self, values: Sequence[Any]) -> dict[Any, Any]:
+    def known(self, values: Sequence[Any]) -> dict[Any, Any]:
         """The value of each variable so far, in whole numbers where it is discrete."""
         known = dict(zip(self.free.values(), values, strict=False))
         known |= {rv: pt.constant(self.data[name]) for name, rv in self.observed.items()}

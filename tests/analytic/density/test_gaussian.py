@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from obverse.analytic.density.gaussian import Gaussians, fit
-from obverse.analytic.density.mixture import NormalMixture
+from obverse.analytic.density.eliminations.normal_mixture import NormalMixture
+from obverse.analytic.density.eliminations.quadratic import Normals, fit
 
 
 def least_squares(design, y, quartic=0.0):
@@ -27,7 +27,7 @@ def test_any_least_squares_problem(seed, dense, independent, log_offset):
     groups = np.eye(5)[np.arange(30) % 5, :independent]
     design = np.hstack([rng.normal(10**log_offset, 1, (30, dense)), groups])
     design, y = design * 10 ** rng.uniform(-6, 6, design.shape[1]), rng.normal(size=30)
-    start = Gaussians.standard(design.shape[1], independent)
+    start = Normals.standard(design.shape[1], independent)
     found, log_integral, _ = fit(least_squares(design, y), start)
 
     q, r = np.linalg.qr(design)
@@ -51,7 +51,7 @@ def test_any_least_squares_problem(seed, dense, independent, log_offset):
 )
 def test_anything_else_has_no_integral(f):
     with np.errstate(all="ignore"):
-        assert np.isnan(fit(f, Gaussians.standard(2, 0))[1]).all()
+        assert np.isnan(fit(f, Normals.standard(2, 0))[1]).all()
 
 
 @pytest.mark.parametrize("gap", [0.5, 40])

@@ -11,7 +11,9 @@ from scipy.special import gammaln
 
 import obverse as ob
 from obverse.analytic import NoExactAnswer
+from obverse.analytic.density import eliminate
 from obverse.analytic.distributions import Improper, RoundedDraws
+from obverse.models.user import as_problem
 
 pytestmark = pytest.mark.slow
 
@@ -140,15 +142,16 @@ NOT_GAUSSIAN = {
 
 
 @pytest.mark.parametrize("name", NOT_GAUSSIAN)
-def test_what_is_not_gaussian_is_not_solved_as_if_it_were(name, monkeypatch):
-    monkeypatch.setattr("obverse.analytic.density.solve.MAX_SCALARS", 2)
-    with pytest.raises(NoExactAnswer, match="3 scalar parameters"):
-        solve(NOT_GAUSSIAN[name])
+def test_what_is_not_gaussian_is_not_solved_as_if_it_were(name):
+    with pm.Model() as model:
+        NOT_GAUSSIAN[name]()
+    # A product is Gaussian in either of its factors, but not in both.
+    assert len(eliminate(as_problem(model)).variables) == (name == "a product")
 
 
 def test_a_change_point_is_summed_out():
     post = ob.solve(change_point())
-    assert post.method == "summation and quadrature"
+    assert post.method == "conjugacy and summation"
     assert post.log_evidence == pytest.approx(-37.794978, abs=1e-6)
     assert post.mean()[1:] == pytest.approx([2.812375, 0.636331], abs=1e-6)
     assert np.diff(post.marginal("k").cdf([9, 10])) == pytest.approx(0.571342, abs=1e-6)
@@ -175,7 +178,7 @@ def test_an_unbounded_count_is_followed_far_beyond_its_prior():
 
 def test_too_many_states_are_refused():
     with pytest.raises(NoExactAnswer, match="too many"):
-        solve(lambda: pm.Bernoulli("z", 0.5, shape=40))
+        solve(lambda: pm.Normal("y", pm.Bernoulli("z", 0.5, shape=40).sum(), observed=3))
 
 
 def rats(log_prior):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # its subpackages load when first used, which keeps the start quick
 
-from ...problems import Array
-from ...problems.density import DensityProblem
+from ....problems import Array
+from ....problems.density import DensityProblem
 
 _STEPS = np.array([1.0, 1e2, 1e4])
 """A cubic term, or a tail that is heavier than a normal's, dominates at one of these distances."""

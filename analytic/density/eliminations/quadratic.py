@@ -14,9 +14,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...problems import Array
-from ..integration import Rows
-from ..numerics import EPSILON
+from ....problems import Array
+from ...integration import Rows
+from ...numerics import EPSILON
 
 Quadratics = Callable[[Array, Array], tuple[Array, Array]]
 """Takes points (functions, points, d) and the functions' indices. Gives values and gradients."""
@@ -32,7 +32,7 @@ _FLATTEST = 1e-14
 
 
 @dataclass(frozen=True)
-class Gaussians(Rows):
+class Normals(Rows):
     """Many normal distributions, each x = mean + root w₁ + (0, own w₂) for standard normal w.
 
     The last entries of x, such as a thousand groups' effects, are independent given the first.
@@ -92,12 +92,12 @@ class Gaussians(Rows):
         return np.concatenate([self.root.mT, *[together] * bool(self.own.shape[1])], axis=1)
 
 
-def fit(f: Quadratics, start: Gaussians) -> tuple[Gaussians, Array, Array]:
+def fit(f: Quadratics, start: Normals) -> tuple[Normals, Array, Array]:
     """The normal distribution ∝ exp(f) for each function, given a guess that is overwritten.
 
     Returns
     -------
-    gaussians : Gaussians
+    normals : Normals
     log_integrals : numpy.ndarray
         NaN where f is not a concave quadratic, or rounding hides that it is.
     errors : numpy.ndarray
@@ -133,7 +133,7 @@ def fit(f: Quadratics, start: Gaussians) -> tuple[Gaussians, Array, Array]:
     return start, peaks + np.where(found, start.log_volume(), 0), np.where(found, errors, 0)
 
 
-def _improved(old: Gaussians, gradients: Array) -> Gaussians:
+def _improved(old: Normals, gradients: Array) -> Normals:
     """One Newton step, from the gradient at the old mean and at one step along each old axis."""
     dense = old.dense
     slope, changes = gradients[:, 0], gradients[:, :1] - gradients[:, 1:]
@@ -151,7 +151,7 @@ def _improved(old: Gaussians, gradients: Array) -> Gaussians:
     own = old.own / np.sqrt(diagonal)
     mean = old.mean + (root @ (root.mT @ slope[..., None]))[..., 0]
     mean[:, dense:] += own**2 * slope[:, dense:]
-    return Gaussians(mean, root, own)
+    return Normals(mean, root, own)
 
 
 def _inverse_root(precision: Array) -> Array:

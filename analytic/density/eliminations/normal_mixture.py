@@ -9,11 +9,11 @@ import numpy as np
 import scipy  # its subpackages load when first used, which keeps the start quick
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
-from ...problems import Array
-from ...problems.caching import cached_property
-from ..distributions import FAR_TAIL, Distribution
-from ..integration import runs
-from ..numerics import Points, Transform
+from ....problems import Array
+from ....problems.caching import cached_property
+from ...distributions import FAR_TAIL, Distribution
+from ...integration import runs
+from ...numerics import Points, Transform
 
 _MANY = 1000
 """Past this many points, a spline of the normal score is quicker than the sum."""

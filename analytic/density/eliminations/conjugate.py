@@ -1,0 +1,283 @@
+"""Integrate out probabilities and rates whose priors are conjugate to all that reads them.
+
+Each unit θ (a coin, a die or a rate) meets its observations only through their totals T. So at any
+one value θ̂ of the unit,
+
+    ∫ p(θ) Π p(yᵢ | θ) dθ = P(T) × Π p(yᵢ | θ̂) / P(T | θ̂)
+
+where P(T) is the evidence from the textbook formula. The prior's shapes, the exposures and which
+unit an observation belongs to may all depend on the other variables.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....problems import Array
+from ....problems.caching import cached_property
+from ....problems.density import DensityProblem
+from ....problems.factors import Factor
+from ...distributions import Beta, Distribution, Gamma, Mixture, randomised_scores
+from ...integration import marginal_of
+from ...numerics import Points
+from .base import Conditional, Cubature, Elimination, ScalarMoments
+from .pairs import PAIRS, Pair
+from .trapezoid import tabulate
+
+_COST = 10
+"""A special function's time, in that of plain arithmetic on one number."""
+_MAX_COMPONENTS = 200
+"""A marginal is kept as a mixture of this many Betas or Gammas, which are summed one by one."""
+_SAME_RATIO = 1e-13
+"""A few hundred roundings. The ratios that tell a million units apart differ by 1e-6."""
+_MAX_MISMATCH = 1e-7
+"""As a share of the log densities compared. PyMC's log-gammas cancel to about 1e-15 of the counts,
+and a wrong match is off by a share near 1."""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What each entry of one likelihood says, shaped (point, entry, ...)."""
+
+    unit: Array
+    """The unit that it reads, or −1 for none."""
+    statistics: Array
+    log_constant: Array
+    """Its log density, less the log probability of its statistics if it reads a unit."""
+
+
+class Conjugate(Elimination):
+    """Variables with priors of one conjugate pair. `unobserved` outcomes of theirs add no data."""
+
+    method = "conjugacy"
+
+    def __init__(
+        self,
+        problem: DensityProblem,
+        variables: Sequence[str],
+        pair: Pair,
+        unobserved: Collection[str],
+    ) -> None:
+        super().__init__(problem, variables)
+        self.pair, self.unobserved = pair, unobserved
+        self.width = _width(problem, variables[0])
+        self.units = len(self.scalars) // self.width
+        by_name = {factor.name: factor for factor in self.factors}
+        self._priors = [by_name.pop(name) for name in variables]
+        self._likelihoods = [each for each in by_name.values() if each.name not in unobserved]
+        # Where the likelihoods read nothing but the block, the data are reduced only once.
+        read = sum(each.scalars for each in self._likelihoods) + np.zeros(problem.size)
+        self._has_fixed_data = not np.delete(read, self.scalars).any()
+        entries = 0 if self._has_fixed_data else sum(each.size for each in self._likelihoods)
+        self.cost = _COST * self.width * (self.units + entries)
+
+    def given(self, points: Array) -> "ConjugateConditional":
+        shapes = np.concatenate([self._shapes(prior, points) for prior in self._priors], axis=1)
+        totals, log_constant = self._fixed_data if self._has_fixed_data else self._reduce(points)
+        totals = np.broadcast_to(totals, shapes.shape)
+        log_marginal = log_constant + self.pair.log_evidence(shapes, totals).sum(axis=1)
+        is_invalid = (shapes <= 0).any(axis=(1, 2)) | (log_constant == -np.inf)
+        return ConjugateConditional(
+            self, shapes, totals, np.where(is_invalid, -np.inf, log_marginal)
+        )
+
+    def marginal(self, position: int, cubature: Cubature, moments: ScalarMoments) -> Distribution:
+        unit, face = divmod(position, self.width)
+        shapes = np.concatenate([each.updated[:, unit] for each in cubature.conditionals(self)])
+        family = self.pair.marginals(shapes)
+        alpha, beta = family.alpha[:, face], family.beta[:, face]
+        if len(alpha) <= _MAX_COMPONENTS and cubature.is_discrete:
+            parts = list(map(type(family), alpha, beta))
+            return parts[0] if len(parts) == 1 else Mixture(np.log(cubature.weights), parts)
+        values, weights = _weighted_points(type(family), alpha, beta, cubature.weights)
+        return marginal_of(values, weights, *family.support(), moments.mean, moments.std)
+
+    def holds(self, points: Array) -> bool:
+        """Whether prior × likelihood = integral × posterior, by the model's own densities."""
+        conditional = self.given(points)
+        names = [each.name for each in self._priors + self._likelihoods]
+        entries = self.problem.log_entries(points, names)
+        log_posterior = conditional.log_density(points[:, self.scalars])
+        mismatch = np.abs(entries.sum(axis=1) - conditional.log_marginal - log_posterior)
+        magnitude = 1 + np.abs(entries).sum(axis=1) + conditional.updated.sum(axis=(1, 2))
+        usable = np.isfinite(entries).all(axis=1)
+        return bool(usable.any() and (mismatch <= _MAX_MISMATCH * magnitude)[usable].all())
+
+    def rounding_probe(self, points: Array) -> Array:
+        return self.given(points).log_marginal
+
+    def read(self, factor: Factor, points: Array) -> _Reading:
+        """Find each entry's unit by how its parameter changes between two values of the block.
+
+        The graph has shown that the parameter is a product of powers. The ratio of its two values
+        is then that of one unit's only if it is that unit times something else.
+        """
+        assert factor.family
+        first, ratios = self._probes
+        trial = self._with_block(points, first)
+        arguments = self.problem.arguments(trial, factor)
+        scaled = self.problem.arguments(self._with_block(points, first * ratios[:, None]), factor)
+        parameter = self.pair.parameter(factor.family, arguments)
+        ratio = self.pair.parameter(factor.family, scaled) / parameter
+        ratio[parameter == 0] = 1
+
+        unit = np.rint((ratios[0] - ratio[..., 0]) * 2 * (self.units + 1)).astype(int)
+        unit = unit.clip(-1, self.units - 1)
+        expected = np.append(ratios, 1)[unit]
+        exposure = parameter / first[unit]
+        is_understood = (np.abs(ratio - expected[..., None]) < _SAME_RATIO).all(axis=-1)
+        if not self.pair.takes_exposure:
+            is_understood &= (unit < 0) | (exposure == 1).all(axis=-1)
+
+        # The model's own density says what is impossible, and scores entries that read no unit.
+        own = self.problem.log_entries(trial, [factor.name])
+        reads_unit = (unit >= 0) & np.isfinite(own)
+        statistics = self.pair.statistics(factor.family, arguments, exposure)
+        log_constant = np.where(reads_unit, self.pair.log_jacobian(factor.family, arguments), own)
+        return _Reading(
+            np.where(reads_unit, unit, -1),
+            np.where(reads_unit[..., None], statistics, 0),
+            np.where(is_understood, log_constant, np.nan),
+        )
+
+    def _shapes(self, prior: Factor, points: Array) -> Array:
+        assert prior.family
+        return self.pair.shapes(prior.family, self.problem.arguments(points, prior))
+
+    @cached_property
+    def _probes(self) -> tuple[Array, Array]:
+        """A value for each unit, and a ratio between 1/2 and 1 that is different for each."""
+        values = np.random.default_rng(0).uniform(1, 2, (self.units, max(self.width, 2)))
+        shares = values / values.sum(axis=1, keepdims=True)
+        return shares[:, : self.width], 1 - np.arange(1, self.units + 1) / (2 * (self.units + 1))
+
+    @cached_property
+    def _fixed_data(self) -> tuple[Array, Array]:
+        return self._reduce(np.zeros((1, self.problem.size)))
+
+    def _reduce(self, points: Array) -> tuple[Array, Array]:
+        """Each unit's totals, and log(Π p(yᵢ | θ̂) / P(T | θ̂)) over all the units."""
+        rows = np.arange(len(points))[:, None]
+        readings = [self.read(factor, points) for factor in self._likelihoods]
+        totals = np.zeros((len(points), self.units, max(self.width, 2)))
+        for each in readings:
+            np.add.at(totals, (rows, each.unit), each.statistics)
+        # Near the best fit, the two sides of the ratio are smallest and cancel least.
+        value = self.pair.marginals(totals + 1 / 2).mean()
+        log_constant = -self.pair.log_likelihood(value, totals).sum(axis=1)
+        for each in readings:
+            entries = self.pair.log_likelihood(value[rows, each.unit], each.statistics)
+            log_constant += (entries + each.log_constant).sum(axis=1)
+        return totals, log_constant
+
+    def _with_block(self, points: Array, values: Array) -> Array:
+        points = points.copy()
+        points[:, self.scalars] = values.ravel()
+        return points
+
+
+class ConjugateConditional(Conditional):
+    """Each unit's posterior, whose shapes are the prior's plus the totals."""
+
+    def __init__(
+        self, source: Conjugate, shapes: Array, totals: Array, log_marginal: Array
+    ) -> None:
+        self._source, self._pair = source, source.pair
+        self._shapes, self._totals, self.updated = shapes, totals, shapes + totals
+        self.log_marginal, self.error = log_marginal, np.zeros(len(shapes))
+
+    def moments(self) -> tuple[Array, Array]:
+        marginals, count = self._pair.marginals(self.updated), len(self.updated)
+        return marginals.mean().reshape(count, -1), marginals.std().reshape(count, -1)
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        return self._pair.draw(self.updated, rng).reshape(len(self.updated), -1)
+
+    def log_density(self, values: Array) -> Array:
+        """The joint log density of the block."""
+        values = values.reshape(*self.updated.shape[:2], -1)
+        return np.asarray(self._pair.log_density(self.updated, values).sum(axis=1))
+
+    def scores(self, values: Array, slack: Array, rng: np.random.Generator) -> Array:
+        """A rounded value is scored at random, among all the values that it stands for."""
+        shape = (*self.updated.shape[:2], -1)
+        family, low, high = self._pair.in_turn(
+            self.updated, values.reshape(shape), slack.reshape(shape)
+        )
+        below, above = family.tails(low)[0], family.tails(high)[1]
+        scores = np.full(values.reshape(shape).shape, np.nan)
+        tied = (1 - below - above).clip(0)
+        scores[..., : below.shape[-1]] = randomised_scores(below, above, tied, rng)
+        return scores.reshape(values.shape)
+
+    def log_predictive(self, factor: Factor, points: Array) -> Array:
+        reading = self._source.read(factor, points)
+        own_unit = np.arange(len(points))[:, None], reading.unit
+        other_data = self._totals[own_unit]
+        if factor.name not in self._source.unobserved:
+            other_data = (other_data - reading.statistics).clip(0)
+        shapes = self._shapes[own_unit] + other_data
+        return np.asarray(
+            self._pair.log_evidence(shapes, reading.statistics) + reading.log_constant
+        )
+
+
+def find_conjugates(
+    problem: DensityProblem, unobserved: Collection[str], points: Array
+) -> list[Conjugate]:
+    """The largest conjugate block for each pair, and for each number of faces."""
+    found = []
+    for pair in PAIRS:
+        names = [name for name in problem.shapes if _may_be_conjugate(problem, name, pair)]
+        names.sort(key=lambda name: -len(problem.columns(name)))
+        for width in dict.fromkeys(_width(problem, name) for name in names):
+            alike = [name for name in names if _width(problem, name) == width]
+            # A variable that another one's prior reads is left as a hyperparameter.
+            alike = [name for name in alike if not _is_read_by(problem, name, alike)]
+            for variables in dict.fromkeys([tuple(alike), tuple(alike[:1])]):
+                block = Conjugate(problem, variables, pair, unobserved) if variables else None
+                if block and block.holds(points):
+                    found.append(block)
+                    break
+    return found
+
+
+def _may_be_conjugate(problem: DensityProblem, name: str, pair: Pair) -> bool:
+    """Whether the variable has the pair's prior, and nothing but its likelihoods reads it."""
+    columns = problem.columns(name)
+    readers = {f.name: f for f in problem.factors if f.scalars[columns].any()}
+    prior = readers.pop(name, None)
+    if prior is None or prior.family not in pair.priors or name in problem.constraints:
+        return False
+    return all(f.family in pair.likelihoods and name in f.multipliers for f in readers.values())
+
+
+def _is_read_by(problem: DensityProblem, name: str, variables: Collection[str]) -> bool:
+    priors = [f for f in problem.factors if f.name in variables and f.name != name]
+    return any(prior.scalars[problem.columns(name)].any() for prior in priors)
+
+
+def _width(problem: DensityProblem, name: str) -> int:
+    """The number of values in one unit of the variable."""
+    is_simplex = problem.shapes[name] != problem.free_shapes[name]
+    return problem.shapes[name][-1] if is_simplex else 1
+
+
+def _weighted_points(
+    family: type[Beta | Gamma], alpha: Array, beta: Array, weights: Array
+) -> tuple[Points, Array]:
+    """A cubature rule for a mixture, from the trapezoid rule in each component's logit or log."""
+    transform, components = family.transform, family(alpha[:, None], beta[:, None])
+    centre = transform.inverse(Points.of(components.mean()))
+    # However small a shape is, the density bends over about one unit of the logit or log.
+    scale = np.minimum(components.std() / np.exp(transform.log_jacobian(centre)), 1)
+
+    def log_density(rows: Array, t: Array) -> Array:
+        some = family(alpha[rows, None, None], beta[rows, None, None])
+        return some.log_unconstrained_density(transform(t), transform)
+
+    tables = list(tabulate(log_density, centre, scale))
+    values = np.concatenate([table.nodes.ravel() for table in tables])
+    shares = [weights[table.rows, None, None] * table.probabilities for table in tables]
+    return transform(values), np.concatenate([each.ravel() for each in shares])

@@ -1,0 +1,153 @@
+"""Read a model's log density as factors: their entries, their families and their arguments."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.utils import CheckParameterValue
+from pytensor.compile.builders import OpFromGraph
+from pytensor.graph.traversal import ancestors, toposort
+from pytensor.scalar import Cast, Identity, Mul, Reciprocal, Second, Switch, TrueDiv
+from pytensor.scan.op import Scan
+from pytensor.tensor.basic import MakeVector, ScalarFromTensor
+from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.math import All
+
+from ...problems import Array
+from ...problems.density import columns
+from ...problems.factors import Dependence, Factor, Family
+from .dependence import dependence, moved_inputs
+from .graph import doubles, snapshot
+from .probe import Probe
+from .terms import Terms
+
+_ARGUMENTS: dict[Family, tuple[str, ...]] = {
+    "Bernoulli": ("p",),
+    "Beta": ("alpha", "beta"),
+    "Binomial": ("n", "p"),
+    "Categorical": ("p",),
+    "Dirichlet": ("a",),
+    "Exponential": ("scale",),
+    "Gamma": ("alpha", "scale"),
+    "Multinomial": ("n", "p"),
+    "Poisson": ("mu",),
+    "Uniform": ("lower", "upper"),
+}
+"""In the order in which each family's operation holds them."""
+_FAMILIES: dict[type, Family] = {getattr(pm, family).rv_type: family for family in _ARGUMENTS}
+
+
+def read_factors(terms: Terms, point: Mapping[str, Array]) -> tuple[Factor, ...]:
+    """A factor for each term. `point` is any value of the free variables, which gives shapes.
+
+    There are none if the density has a loop, whose entries are not told apart and are slow to run.
+    """
+    if any(isinstance(node.op, Scan) for node in toposort([*map(terms.term, terms.names)])):
+        return ()
+    spans = columns(terms.shapes)
+    size = sum(map(len, spans.values()))
+    values = doubles(terms.shapes.values())
+    inputs = {
+        value: Dependence.on_columns(np.reshape(span, value.type.shape), size)
+        for value, span in zip(values, spans.values(), strict=True)
+    }
+    graphs = entries(terms, values, terms.names)
+    probe = Probe(graphs, dict(zip(values, point.values(), strict=True)))
+    variables = terms.free | terms.observed
+    factors = []
+    for name, touches in zip(terms.names, dependence(probe, inputs, graphs), strict=True):
+        family = _FAMILIES.get(type(variables[name].owner.op)) if name in variables else None
+        if family is None:
+            factors.append(Factor(name, touches))
+            continue
+        found = map(probe.shape, arguments(terms, values, name))
+        shapes = dict(zip(("value", *_ARGUMENTS[family]), found, strict=True))
+        factors.append(Factor(name, touches, family, shapes, _multipliers(terms, variables[name])))
+    return tuple(factors)
+
+
+def entries(terms: Terms, values: Sequence[Any], names: Sequence[str]) -> list[Any]:
+    """These factors' entries, of which each is −inf only if its own parameters are invalid."""
+    return terms.at(_entry_by_entry([terms.term(name) for name in names]), values)
+
+
+def arguments(terms: Terms, values: Sequence[Any], name: str) -> list[Any]:
+    """A factor's value and then its family's arguments, as its operation holds them."""
+    variable = (terms.free | terms.observed)[name]
+    graphs = [variable, *variable.owner.op.dist_params(variable.owner)]
+    return [each.astype("float64") for each in snapshot(graphs, terms.known(values))]
+
+
+def _entry_by_entry(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> list[Any]:
+    """A copy in which no entry is tied to another by a check, or hidden in an inner graph."""
+    copies: dict[Any, Any] = dict(given or {})
+    for node in toposort(outputs):
+        inputs = [copies.get(variable, variable) for variable in node.inputs]
+        if isinstance(node.op, CheckParameterValue):
+            made = [_checked(inputs[0], inputs[1:])]
+        elif isinstance(node.op, OpFromGraph):
+            outer = dict(zip(node.op.inner_inputs, inputs, strict=False))
+            made = _entry_by_entry(node.op.inner_outputs, outer)
+        elif given:  # in PyTensor 3 the nodes of an inner graph cannot be cloned
+            made = node.op.make_node(*inputs).outputs
+        else:
+            made = node.clone_with_new_inputs(inputs, strict=False).outputs
+        copies.update(zip(node.outputs, made, strict=True))
+    return [copies.get(output, output) for output in outputs]
+
+
+def _checked(term: Any, conditions: Sequence[Any]) -> Any:
+    """The term, with −inf for each entry whose own parameters fail a condition."""
+    valid = pt.constant(True)
+    for condition in _unreduced(conditions):
+        # Axes that the term lacks are those of a vector parameter, such as a Categorical's p.
+        own_axes = tuple(range(term.ndim, condition.ndim))
+        by_entry = condition.all(axis=own_axes) if own_axes else condition.astype(bool)
+        # A condition of another shape, as on a mixture's shared weights, concerns every entry.
+        lengths = zip(by_entry.type.shape[::-1], term.type.shape[::-1], strict=False)
+        is_aligned = all(own in (1, None, entries) for own, entries in lengths)
+        valid &= by_entry if is_aligned else by_entry.all()
+    return pt.switch(valid, term.astype("float64"), -np.inf)
+
+
+def _unreduced(conditions: Sequence[Any]) -> Iterator[Any]:
+    """The arrays of conditions that PyMC has reduced to one truth value."""
+    for condition in conditions:
+        op = condition.owner and condition.owner.op
+        is_whole = isinstance(op, All) and condition.ndim == 0
+        if is_whole or isinstance(op, MakeVector | ScalarFromTensor):
+            yield from _unreduced(condition.owner.inputs)
+        else:
+            yield pt.as_tensor(condition)
+
+
+def _multipliers(terms: Terms, variable: Any) -> frozenset[str]:
+    """The variables that reach the last argument only in products, and reach no other."""
+    *others, last = variable.owner.op.dist_params(variable.owner)
+    variables = [*terms.free.values(), *terms.observed.values()]
+    reached, pending = set(), [last]
+    while pending:
+        if (each := pending.pop()) in reached:
+            continue
+        reached.add(each)
+        if each.owner and each not in variables:
+            kept = _multiplied_inputs(each.owner)
+            pending += kept
+            others += [other for other in each.owner.inputs if other not in kept]
+    excluded = set(ancestors(others, blockers=variables))
+    return frozenset(name for name, rv in terms.free.items() if rv in reached - excluded)
+
+
+def _multiplied_inputs(node: Any) -> list[Any]:
+    """The inputs of an operation whose every result is a product of powers of their entries."""
+    if not isinstance(node.op, Elemwise):
+        return moved_inputs(node)
+    scalar_op = node.op.scalar_op
+    if isinstance(scalar_op, Switch | Second):  # the first input is a condition, or a shape
+        return list(node.inputs[1:])
+    keeps_value = isinstance(scalar_op, Cast) and node.outputs[0].dtype == "float64"
+    if keeps_value or isinstance(scalar_op, Mul | TrueDiv | Reciprocal | Identity):
+        return list(node.inputs)
+    return []
