@@ -2,6 +2,6 @@
 
 from .collapsed import Collapsed
 from .posterior import DensityPosterior
-from .solve import eliminate, solve_density
+from .solve import TooCostly, eliminate, solve_density
 
-__all__ = ["Collapsed", "DensityPosterior", "eliminate", "solve_density"]
+__all__ = ["Collapsed", "DensityPosterior", "TooCostly", "eliminate", "solve_density"]

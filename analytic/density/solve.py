@@ -38,9 +38,24 @@ _MAX_FALLBACK_WORK = 1e9
 """After a plan has failed, another may take about ten seconds."""
 
 
+class TooCostly(NoExactAnswer):
+    """There may be an exact answer, but it would take more work than the caller allows."""
+
+
 @posterior_of.register
-def solve_density(problem: DensityProblem, tolerance: float | None = None) -> DensityPosterior:
-    """The exact posterior. A `tolerance`, in nats and in sd, allows a coarser quadrature.
+def solve_density(
+    problem: DensityProblem, tolerance: float | None = None, max_work: float = math.inf
+) -> DensityPosterior:
+    """The exact posterior.
+
+    Parameters
+    ----------
+    problem
+        The model.
+    tolerance
+        The error that will do, in nats and in sd, if it is more than that of an exact answer.
+    max_work
+        Refuse at once what would handle more numbers than this, at about 1e8 a second.
 
     Raises
     ------
@@ -56,6 +71,8 @@ def solve_density(problem: DensityProblem, tolerance: float | None = None) -> De
         block = find_block(problem, z, rng)
         refuse_free_variables(problem, block, z)
         best, *others = find_plans(problem, block, points[:_TEST_POINTS])
+        if best.work > max_work and best.dimension <= MAX_SCALARS:
+            raise TooCostly(f"An exact answer would handle about {best.work:.0e} numbers.")
         try:
             return _follow(best, problem, points, tolerance)
         except Improper:
@@ -71,7 +88,7 @@ def solve_density(problem: DensityProblem, tolerance: float | None = None) -> De
         # An elimination can fail where quadrature would not, as on a kink in a group's density.
         without_one = [plan for plan in others if not set(best.blocks) <= set(plan.blocks)]
         for plan in without_one[: _MAX_ATTEMPTS - 1]:
-            if plan.work > _MAX_FALLBACK_WORK:
+            if plan.work > min(_MAX_FALLBACK_WORK, max_work):
                 break
             try:
                 return _follow(plan, problem, points, tolerance)

@@ -44,7 +44,9 @@ def normal(y=HEIGHTS, name="y"):
 def poisson(*shape):
     """As a Problem, whose functions are compiled once for all the tests."""
     with pm.Model() as model:
-        pm.Poisson("y", pm.Gamma("x", 2, 1, shape=shape), observed=COUNTS)
+        rate = pm.Gamma("x", 2, 1, shape=shape)
+        # A term too small to change a digit ties several rates together, and hides the formula.
+        pm.Poisson("y", rate + np.float64(1e-200) * rate.sum() if shape else rate, observed=COUNTS)
     return as_problem(model)
 
 
