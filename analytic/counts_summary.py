@@ -10,6 +10,7 @@ from ..display import (
     Block,
     Field,
     Table,
+    Technical,
     from_log,
     interval,
     number,
@@ -47,7 +48,8 @@ def blocks(post: Any, mass: float) -> list[Block]:
     if post.log_evidence == -np.inf:
         return [f"{post.problem} {IMPOSSIBLE}"]
     name = _family(post, post.problem.prior)
-    heading = f"{post.problem} Posterior: {name}." if name else str(post.problem)
+    # A report states the problem above its pictures, so here the heading adds only the family.
+    heading = Technical(f"{post.problem} Posterior: {name}.") if name else str(post.problem)
     faces = _face_blocks(post, mass) if isinstance(post.problem, Die) else []
     facts = table_of(f"exact posterior, by {post.method}", _fields(post, mass))
     return [heading, *faces, facts, *_weight_blocks(post)]

@@ -117,7 +117,8 @@ class Marginals(ABC):
     @property
     def _shape_of_one(self) -> tuple[int, ...]:
         """The shape of one estimate: empty for a lone scalar, such as a coin's."""
-        return np.shape(single.mean()) if (single := self._single) else (len(self.names),)
+        single = self._single
+        return np.shape(single.mean()) if single else (len(self.names),)
 
     def _mean_complement(self) -> Estimate:
         """E[1 − θ], which keeps its digits where the mean rounds to 1."""
@@ -140,7 +141,8 @@ class Marginals(ABC):
         return np.array(self._ask(lambda marginal: getattr(marginal, method)()))
 
     def _at_each(self, method: str, x: Any) -> Estimate:
-        if not (single := self._single):
+        single = self._single
+        if not single:
             return for_each(self.names, self.marginals, method, x)
         x = across(self.names, x) if self._shape_of_one else x
         return cast(Estimate, getattr(single, method)(x))

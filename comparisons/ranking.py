@@ -9,6 +9,7 @@ import numpy as np
 from ..analytic import solve
 from ..analytic.die_predictive import DiePredictive
 from ..analytic.predictive import Predictive
+from ..analytic.summary import unit_of
 from ..display import Block, Result, Table, number, plain
 from ..models.evidence.estimate import Estimate
 from ..problems import Array
@@ -246,11 +247,15 @@ class Ranking(Result):
         if (means := self.prediction) is None:
             return []
         problem = self.entries[0].problem
+        unit = unit_of(problem)
         if not np.ndim(means):
-            return [f"Averaged over the models, {problem.prediction} = {number(float(means))}."]
+            mean = number(float(means), unit=unit)
+            return [f"Averaged over the models, {problem.prediction} = {mean}."]
         parameter, values = problem.parameters[0], np.ravel(means)
         names = parameter.coords[0] if len(parameter.coords) == 1 else parameter.scalars
-        rows = [(name, number(p)) for name, p in zip(names, values[:MAX_SHOWN], strict=False)]
+        rows = [
+            (name, number(p, unit=unit)) for name, p in zip(names, values[:MAX_SHOWN], strict=False)
+        ]
         header = (", ".join(parameter.dims), f"{problem.prediction}, over all models")
         return [Table(header, rows, omitted=len(values) - len(rows))]
 

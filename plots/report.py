@@ -87,7 +87,7 @@ def write_report(
     with replacing(path) as draft:
         seeds = (getattr(section.result, "random_seed", None) for section in found)
         page = _template().render(
-            title=title or (sections[0]["title"] if len(found) == 1 else f"{len(found):,} results"),
+            title=title or _default_title(sections),
             opening=sections[0],
             sections=sections,
             verdicts=Counter(section["verdict"] for section in sections if section["verdict"]),
@@ -99,6 +99,12 @@ def write_report(
             versions=_versions(),
         )
         draft.write_text(page, encoding="utf-8")
+
+
+def _default_title(sections: list[dict[str, Any]]) -> str:
+    if len(sections) == 1:
+        return str(sections[0]["title"])
+    return "Experiment" if sections[0]["is_experiment"] else f"{len(sections):,} results"
 
 
 def _for_template(section: Section) -> dict[str, Any]:
@@ -122,6 +128,7 @@ def _for_template(section: Section) -> dict[str, Any]:
     kinds = (title for word, title in _KINDS.items() if word in classes)
     return {
         "title": section.title or next(kinds, "Experiment" if headline else "Exact posterior"),
+        "is_experiment": bool(section.experiment and headline),
         "warnings": warnings,
         "headline": headline,
         "problem": stated,

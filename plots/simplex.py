@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..analytic.die import DiePosterior
 from ..analytic.numerics.special import log
 from ..analytic.simplex.joint import Joint
-from ..display import percent
+from ..display import Unit, percent
 from ..problems import Array
 from .canvas.curves import window
 from .canvas.style import BLUE, GREY, ORANGE, RED, SMALL, axes, ink, message, name_axes
@@ -113,7 +113,8 @@ def _frame(ax: Axes, faces: list[str], least: Array) -> None:
                 # The figure continues its line, past the side that leads to the face's corner.
                 x, y = ends[1] + 0.05 * (second - first)
                 side = ("right", "center", "left")[k]
-                ax.text(x, y, f"{tick:.10g}", ha=side, va="center", size=SMALL - 1, color=GREY)
+                text = f"{Unit.PROPORTION.factor * tick:.10g}{Unit.PROPORTION.suffix}"
+                ax.text(x, y, text, ha=side, va="center", size=SMALL - 1, color=GREY)
         x, y = corner + np.array([[-0.02, -0.09], [0.02, -0.09], [0, 0.05]])[k]
         literal([ax.text(x, y, short(faces[k], 18), ha="center", va="center")])
     ax.set(xlim=(-0.35, 1.25), ylim=(-0.14, 0.97), aspect="equal")

@@ -20,11 +20,11 @@ from .beta import Beta
 from .draws import RoundedDraws, normal_scores, randomised_scores
 from .gamma import Gamma
 from .kernel import Kernel
+from .layout import END, Improper
 from .log_concave import LogConcave
 from .mixture import MIN_MODAL_MASS, Mixture
 from .numerical import MAX_ERROR, Numerical
 from .point_masses import PointMasses
-from .survey import END, Improper
 
 __all__ = [
     "END",

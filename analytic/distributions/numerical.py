@@ -22,7 +22,7 @@ from . import moments
 from .base import FAR_TAIL, Distribution, Values
 from .functions import UNMEASURED, function_kernel
 from .kernel import Kernel
-from .survey import END, Layout, find_layout
+from .layout import END, Layout, find_layout
 
 MAX_ERROR = 1e-5
 """The largest relative error of an integral that is still reported."""

@@ -193,7 +193,8 @@ class Compared(ABC):
         count = len(self.has_data)
         ranked = np.flatnonzero(self.has_data) if self.has_data.any() else np.arange(count)
         batch = self._independent(ranked, "the best group")
-        if len(ranked) > MAX_RANKED and (kinds := len(distinct(batch)[1])) > MAX_RANKED:
+        kinds = len(distinct(batch)[1]) if len(ranked) > MAX_RANKED else len(ranked)
+        if kinds > MAX_RANKED:
             raise NoExactAnswer(
                 f"{kinds:,} groups with distinct counts are past the limit of "
                 f"{MAX_RANKED:,} for ranking"

@@ -68,7 +68,7 @@ class ArmsTrajectory(Trajectory):
         priors = [self.problem.prior_of(j) for j in range(arms)]
         unnamed = likelihood_of(replace(self.problem, names=(), prior=priors))
         solved: Any = ~np.isnan(self.mean()).any(axis=1)
-        with progress("Ranking each step", chosen.size, show=chosen.size > 500) as advance:
+        with progress("Ranking each step", chosen.size) as advance:
             for row, step in enumerate(chosen.ravel()):
                 if solved[step]:
                     post: Any = posterior_of(unnamed.with_data(self.counts[step]))

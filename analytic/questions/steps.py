@@ -104,7 +104,7 @@ class Steps:
 
     def _one_by_one(self, rows: Array, read: Callable[[Any], Any], impossible: Any) -> list[Any]:
         values = []
-        with progress("Solving each step", len(rows), show=len(rows) > 500) as advance:
+        with progress("Solving each step", len(rows)) as advance:
             for totals in rows:
                 post = self.start.given(totals)
                 values.append(impossible if post.log_evidence == -np.inf else read(post))

@@ -12,7 +12,7 @@ from numpy.polynomial import chebyshev
 
 from ....problems import Array
 from ...distributions import Numerical
-from ...distributions.survey import END
+from ...distributions.layout import END
 from ...integration import Slices
 from ...numerics import Panels, Points, ladder
 from ...numerics.panels import NODES

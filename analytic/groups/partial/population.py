@@ -7,7 +7,7 @@ import numpy as np
 
 from ....problems import Array, NoExactAnswer
 from ...distributions import Distribution, Kernel, Numerical
-from ...distributions.survey import END
+from ...distributions.layout import END
 from ...integration import Integrand, Nodes, integrate
 from ...numerics import Points, Transform
 from ...ordering.batch import log_line_density
