@@ -14,6 +14,8 @@ from .comparisons.compare import compare
 from .comparisons.ranking import Ranking
 from .models.kinds import build_model
 from .models.sampling import sample
+from .models.user.joint import Joint
+from .models.user.real import Real
 from .problems import (
     Beta,
     Coin,
@@ -63,6 +65,7 @@ __all__ = [
     "HalfNormal",
     "InputError",
     "Jeffreys",
+    "Joint",
     "LogDensity",
     "LogNormal",
     "LogisticNormal",
@@ -79,6 +82,7 @@ __all__ = [
     "Ranking",
     "Rate",
     "Rates",
+    "Real",
     "SampleSize",
     "TruncatedNormal",
     "Uniform",

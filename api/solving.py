@@ -8,6 +8,7 @@ from . import analytic
 from .analytic.distributions import Improper
 from .analytic.posterior import Method
 from .display.progress import progress
+from .models.user import as_problem, is_model
 from .problems import Coin, Die, Groups, NoExactAnswer, Problem, Rate
 from .problems import validation as valid
 
@@ -61,9 +62,7 @@ def solve(
     0.6667
     """
     with progress("Solving", show=progressbar):
-        if hasattr(problem, "free_RVs"):
-            from .models.user import as_problem
-
+        if is_model(problem):
             problem = as_problem(problem)
         posterior: analytic.Posterior = analytic.solve(problem, method)
     return posterior

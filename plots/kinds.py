@@ -13,6 +13,7 @@ from ..analytic.distributions import Beta, Distribution, Gamma
 from ..analytic.groups import Arms, GroupsPosterior
 from ..analytic.groups.arms import FaceOfDice
 from ..analytic.summary import unit_of
+from ..models.user import is_model
 from ..problems import Array, Coin, Dice, Die, Groups, Problem, Rate, Single
 from ..problems.labels import label
 from ..problems.validation import shown
@@ -227,7 +228,7 @@ def subject_of(post: Posterior | Arms) -> Subject:
 
 def solve_if_problem(item: Any) -> Any:
     """The posterior of a problem or a PyMC model. Anything else is returned as it is."""
-    return solve(item) if isinstance(item, Problem) or hasattr(item, "free_RVs") else item
+    return solve(item) if isinstance(item, Problem) or is_model(item) else item
 
 
 def solved(result: Any, picture: str) -> Any:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from ...models.user import as_problem, is_model
 from ...problems import Problem
+from ...problems.density import DensityProblem
 from ..data import Data
 from ..request import Request
 from ..user_code import UserCode
@@ -10,16 +12,14 @@ from .kind import Kind, Stated
 
 
 def load_model(name: str) -> Problem:
-    """The `pm.Model` with this name, or the one that the function with this name returns."""
+    """The model with this name, or the one that the function with this name returns."""
     code = UserCode(name, "model")
     found = code.load()
-    if not hasattr(found, "free_RVs") and callable(found):
+    if not is_model(found) and callable(found):
         with code.blamed("failed"):
             found = found()
-    if not hasattr(found, "free_RVs"):
+    if not (is_model(found) or isinstance(found, DensityProblem)):
         raise ValueError(f"{name} gives a {type(found).__name__}, which is not a pm.Model")
-    from ...models.user import as_problem
-
     return as_problem(found)
 
 

@@ -30,6 +30,8 @@ def match_samples(samples: Any, problem: Problem, var_name: VarName) -> Samples:
     ours = [each.name for each in (*parameters, *derived)]
     theirs = var_name.values() if isinstance(var_name, Mapping) else _listed(var_name or [])
     file = as_draws(samples, [*ours, *theirs])
+    if isinstance(problem, DensityProblem):
+        _refuse_bambis_draws(problem, file)
     if [*file.variables] == [""] and len(parameters) > 1:
         file, var_name = _with_columns_split(file, parameters, var_name), None
     renamed = _their_names(parameters, derived, var_name)
@@ -59,6 +61,22 @@ def match_samples(samples: Any, problem: Problem, var_name: VarName) -> Samples:
     }
     others = [key for key in file.variables if key not in keys.values() and not key.endswith("__")]
     return Samples(variables, file.divergences, found, tuple(others))
+
+
+def _refuse_bambis_draws(problem: DensityProblem, file: DrawFile) -> None:
+    """Bambi's own PyMC model, known by its dim for the rows, has another "Intercept" than its fit.
+
+    Nothing in the numbers shows which is meant, so the draws must say that they are not Bambi's.
+    """
+    is_bambis = any("__obs__" in each.dims for each in problem.derived)
+    if is_bambis and file.library in ("bambi", None):
+        whose = "are" if file.library else "may be"
+        raise InputError(
+            f"this is the PyMC model inside a Bambi model, and the draws {whose} from Bambi's fit, "
+            "which reports other variables: it uncentres the intercept, and drops the offsets. "
+            "Pass the bambi.Model itself, and not its backend.model; or, if the PyMC model was "
+            "sampled directly, pass the ArviZ data that pm.sample returned"
+        )
 
 
 def _their_names(

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...models.evidence.estimate import Estimate
-from ...models.user import as_problem
+from ...models.user import as_problem, is_model
+from ...models.user.joint import Joint
 from ...problems import Problem
 from ...problems import validation as valid
 from ...problems.errors import InputError, Option
@@ -28,10 +29,12 @@ def of_the_same_data(models: Mapping[str, Any]) -> dict[str, Problem]:
                 f"models of different data cannot be compared: {plain[0]!r} has "
                 f"{valid.shown(first.data())} and {name!r} has {valid.shown(problem.data())}"
             )
-    if len(plain) < len(problems):  # only their PyMC models can tell
+    # A Joint does not show its data, so the user's word is taken for them.
+    shown = {name: each for name, each in problems.items() if not isinstance(each, Joint)}
+    if len(plain) < len(shown):  # only their PyMC models can tell
         from ...models.evidence.observations import require_same_observations
 
-        require_same_observations({n: p for n, p in problems.items() if n not in plain[1:]})
+        require_same_observations({n: p for n, p in shown.items() if n not in plain[1:]})
     return problems
 
 
@@ -64,7 +67,7 @@ def _integrator(seed: int) -> Callable[[Problem], LogMass]:
 
 
 def _as_problem(name: str, model: Any) -> Problem:
-    if not (isinstance(model, Problem) or hasattr(model, "free_RVs")):
+    if not (isinstance(model, Problem) or is_model(model)):
         raise InputError(
             f"{name!r} must be a Coin, another of our problems or a pm.Model, "
             f"not {valid.shown(model)}"

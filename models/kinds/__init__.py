@@ -13,9 +13,10 @@ from ..groups import coins_model, dice_model, rates_model
 from ..nuts.target import Values
 from ..rate import rate_model
 from ..user import as_problem
+from ..user.joint import Joint
 from .counts import CountsKind, HierarchyKind, with_prior_by_position
 from .kind import Kind
-from .model import ModelKind
+from .model import JointKind, ModelKind
 
 KINDS: dict[type, Callable[[Any], Kind]] = {
     Coin: lambda coin: CountsKind(coin, coin_model, BINOMIAL, [coin.heads, coin.tails]),
@@ -31,6 +32,7 @@ KINDS: dict[type, Callable[[Any], Kind]] = {
         rates, rates_model, POISSON, [*zip(rates.events, rates.exposure, strict=True)]
     ),
     DensityProblem: ModelKind,
+    Joint: JointKind,
 }
 
 

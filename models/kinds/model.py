@@ -1,4 +1,4 @@
-"""A user's own PyMC model."""
+"""A user's own PyMC model, or their own function."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -12,6 +12,7 @@ from pytensor.graph.replace import clone_replace
 from ...problems import Array, InputError
 from ...problems.density import DensityProblem
 from ..backend.quiet import compiling
+from ..nuts.function import FunctionTarget
 from ..nuts.target import Chains, Parameters, Values
 from ..nuts.user import ModelTarget
 from ..user.graph import NUMPY
@@ -99,3 +100,16 @@ class ModelKind(Kind):
             name: ((*first, *self.problem.dims_of(name, array.ndim - len(first))), array)
             for name, array in arrays.items()
         }
+
+
+class JointKind(ModelKind):
+    """A plain function, which has no PyMC model."""
+
+    def model(self) -> pm.Model:
+        raise InputError("a Joint is only a function, and has no PyMC model")
+
+    def components(self) -> list[Components]:
+        return [Components(FunctionTarget(self.problem), np.zeros(1, int), np.zeros(1))]
+
+    def predictive(self, values: Values, rng: np.random.Generator) -> Labelled:
+        raise InputError("a Joint is only a density, and cannot simulate data: use a pm.Model")

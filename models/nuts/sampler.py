@@ -22,6 +22,8 @@ Start = Callable[[int], Array]
 TARGET_ACCEPT = (0.9, 0.995)
 """The second, with its smaller steps, is for a run in which too many draws diverged."""
 RETRY_ABOVE = 1 / 500
+_TRIES = 50
+"""How many jittered points are tried as the start of a chain, each nearer than the last."""
 
 # Each statistic's name in ArviZ data, then in nutpie and in PyMC's step.
 _STATISTICS = {
@@ -52,6 +54,17 @@ def with_retry(sample: Callable[[float], tuple[Array, Values]]) -> tuple[Array, 
         if np.mean(statistics.get("diverging", False)) <= RETRY_ABOVE:
             break
     return z, statistics
+
+
+def jittered_start(
+    centre: Array, is_finite: Callable[[Array], bool], rng: np.random.Generator, width: Any = 1.0
+) -> Array | None:
+    """A point within `width` of the one row of `centre`, if any has a density that is not 0."""
+    for attempt in range(_TRIES):
+        z = centre + width * rng.uniform(-1, 1, centre.shape) * 0.8**attempt
+        if is_finite(z):
+            return np.asarray(z[0])
+    return None
 
 
 def run_step(
@@ -99,8 +112,15 @@ def _with_pymc(
 def _with_nutpie(
     density: Density, start: Start, size: int, settings: Settings, seed: int, accept: float
 ) -> tuple[Array, Values]:
+    return sample_with_nutpie(density.for_nutpie(size, start), settings, seed, accept)
+
+
+def sample_with_nutpie(
+    compiled: Any, settings: Settings, seed: int, accept: float
+) -> tuple[Array, Values]:
+    """One run of a nutpie model whose only variable is the vector z."""
     sampler = nutpie.sample(
-        density.for_nutpie(size, start),
+        compiled,
         draws=settings.draws,
         tune=settings.tune,
         chains=settings.chains,
@@ -122,7 +142,7 @@ def _with_nutpie(
         return [pa.array(batch[name]).slice(settings.tune) for batch in batches]
 
     z = np.stack([chain.flatten().to_numpy() for chain in column(points, "z")])
-    return z.reshape(settings.chains, settings.draws, size), {
+    return z.reshape(settings.chains, settings.draws, -1), {
         ours: np.stack([c.to_numpy(zero_copy_only=False) for c in column(statistics, theirs)])
         for ours, (theirs, _) in _STATISTICS.items()
     }

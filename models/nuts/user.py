@@ -15,12 +15,10 @@ from ..backend.quiet import compiling
 from ..settings import Settings
 from ..user.copies import transformed
 from .compiled import Density
-from .sampler import Start, nuts, run_step, with_retry
+from .sampler import Start, jittered_start, nuts, run_step, with_retry
 from .target import Chains, Parameters, Target, Values
 from .user_graph import graph_of
 
-_TRIES = 50
-"""How many jittered points are tried as the start of a chain, each nearer than the last."""
 _PRIOR_DRAWS = 1000
 """So many are searched for a start if the data rule out PyMC's own."""
 _NO_START = (
@@ -87,10 +85,9 @@ class ModelTarget(Target):
             rng = np.random.default_rng(seed)
             for point in centres(rng):
                 centre = np.nan_to_num(graph.forward(point, data), posinf=0, neginf=0)
-                for attempt in range(_TRIES):
-                    z = centre + continuous * rng.uniform(-1, 1, centre.shape) * 0.8**attempt
-                    if is_finite(z):
-                        return np.asarray(z[0])
+                z = jittered_start(centre, is_finite, rng, width=continuous)
+                if z is not None:
+                    return z
             raise InputError(_NO_START)
 
         return start

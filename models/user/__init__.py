@@ -1,16 +1,22 @@
 """A user's PyMC model as plain functions."""
 
+import sys
 from typing import Any
 
 from ...problems.errors import InputError
 from ...problems.problem import Problem
 from ...problems.validation import shown
 
-__all__ = ["as_problem"]
+__all__ = ["as_problem", "is_model"]
+
+
+def is_model(item: Any) -> bool:
+    """Whether it is a `pm.Model` or a `bambi.Model`. Neither library is loaded to find out."""
+    return hasattr(item, "free_RVs") or _is_from_bambi(item)
 
 
 def as_problem(model: Any) -> Problem:
-    """A `pm.Model` as a Problem. One of Obverse's own is returned as it is, without loading PyMC.
+    """A `pm.Model` or a `bambi.Model` as a Problem. One of Obverse's own is returned as it is.
 
     The model is only read, and later changes to it or to its data do not reach the Problem.
 
@@ -35,8 +41,17 @@ def as_problem(model: Any) -> Problem:
     """
     if isinstance(model, Problem):
         return model
-    if not hasattr(model, "free_RVs"):
+    if not is_model(model):
         raise InputError(f"{shown(model)} is neither a problem, such as a Coin, nor a pm.Model")
     from .reading import read_model
 
+    if _is_from_bambi(model):
+        from .bambi import as_reported
+
+        model = as_reported(model)
     return read_model(model)
+
+
+def _is_from_bambi(item: Any) -> bool:
+    bambi = sys.modules.get("bambi")
+    return bambi is not None and isinstance(item, bambi.Model)

@@ -58,6 +58,7 @@ def _from_groups(groups: dict[str, Any]) -> DrawFile:
     if posterior is None or not posterior.data_vars:
         held = [name for name, group in groups.items() if group.data_vars]
         raise ValueError(f"there are no posterior draws; the groups with data are {held}")
+    library = posterior.attrs.get("modeling_interface", posterior.attrs.get("inference_library"))
     statistics = groups.get("sample_stats", {})
     posterior = _in_chains(_with_weights(posterior, statistics))
     variables, axes, dims = {}, {}, {}
@@ -74,7 +75,7 @@ def _from_groups(groups: dict[str, Any]) -> DrawFile:
         raise ValueError(f"none of {shown(list(posterior.data_vars))} holds numeric draws")
     diverging = statistics.get("diverging")
     divergences = None if diverging is None else int(diverging.sum())
-    return DrawFile(variables, True, axes, divergences, dims)
+    return DrawFile(variables, True, axes, divergences, dims, library)
 
 
 def _with_weights(posterior: Any, statistics: Any) -> Any:

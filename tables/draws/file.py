@@ -30,6 +30,8 @@ class DrawFile:
         How many transitions diverged after warm-up, if that was recorded.
     dims
         For a variable whose axes have names, those after chain and draw.
+    library
+        What ArviZ data say that they were made by, such as "pymc" or "bambi".
     """
 
     variables: dict[str, NDArray[Any]]
@@ -37,6 +39,7 @@ class DrawFile:
     axes: dict[str, list[list[str] | None]] = field(default_factory=dict)
     divergences: int | None = None
     dims: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    library: str | None = None
 
     @property
     def coords(self) -> dict[str, list[str]]:
