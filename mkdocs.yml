@@ -11,6 +11,8 @@ nav:
       - own-work.md
       - exact-models.md
       - estimate.md
+      - bambi.md
+      - log-density.md
       - calibrate.md
       - ab-test.md
       - scale.md

@@ -113,7 +113,6 @@ def estimate(
     """
     from .analytic.estimation import EFFORTS, EstimatedPosterior, NoReference, sample_posterior
     from .comparisons.reference import density_of, log_prior_integral
-    from .models.user import as_problem
 
     effort, seed = valid.positive("effort", effort, *EFFORTS), valid.seed(random_seed)
     rng = np.random.default_rng([seed, 2])

@@ -78,6 +78,8 @@ def write_inputs(folder, text):
 )
 def test_a_page(page, tmp_path, monkeypatch):
     text = page.read_text("utf-8")
+    for optional in re.findall(r"^>>> import (bambi|emcee)", text, re.MULTILINE):
+        pytest.importorskip(optional)
     monkeypatch.chdir(tmp_path)
     write_inputs(tmp_path, text)
     session = doctest.DocTestParser().get_doctest(

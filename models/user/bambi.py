@@ -122,7 +122,7 @@ class _Conversion:
         else:
 
             def moved(shift: Any, size: Any) -> Any:
-                return change_dist_size(prior, size) - shift
+                return change_dist_size(prior, shift.shape) - shift
 
             intercept = pm.CustomDist(name, shift, dist=moved, dims=dims)
         self._copies[centred] = intercept + shift

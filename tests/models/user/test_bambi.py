@@ -105,7 +105,7 @@ def test_bambis_draws_are_refused_for_its_bare_model(mixed, right_draws):
 
 
 def test_our_own_nuts_samples_it(mixed):
-    assert ob.check(mixed, draws=1000, random_seed=1).verdict == "agree"
+    ob.assert_agrees(mixed, random_seed=1)
 
 
 def test_a_model_is_not_built_by_being_read_and_new_priors_are_seen():
