@@ -6,8 +6,8 @@ Bambi samples one set of variables and reports another:
     1|g       = 1|g_offset × 1|g_sigma                    and the offsets are then dropped
 
 Here the reported ones are the free variables, with the priors that those lines imply. The joint
-distribution and the evidence are the same. Those with normal priors are standardised for NUTS, which
-then moves in Bambi's own coordinates.
+distribution and the evidence are the same. Those with normal priors are standardised for NUTS,
+which then moves in Bambi's own coordinates.
 """
 
 import copy
