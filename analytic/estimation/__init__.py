@@ -1,11 +1,11 @@
 """A posterior by Monte Carlo, from its log density alone, with errors. Start at `choose`."""
 
+from ..weighted.marginal import SampledMarginal, SampledMasses, marginals_of
+from ..weighted.replicates import REPLICATES, MeasuredMean, Replicates
 from .budget import EFFORTS, NoReference
 from .choose import sample_posterior
 from .coverage import Coverage
-from .marginal import SampledMarginal, SampledMasses, marginals_of
 from .posterior import EstimatedPosterior
-from .replicates import REPLICATES, MeasuredMean, Replicates
 
 __all__ = [
     "EFFORTS",

@@ -14,6 +14,7 @@ import numpy as np
 from ...display.progress import report
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem
+from ..weighted.replicates import Replicates
 from .budget import MAX_PARETO_K, NoReference
 from .conditional import ConditionalSampler
 from .coverage import MAX_MISSED, Coverage, require_decay
@@ -22,7 +23,6 @@ from .importance import ImportanceSampler
 from .modes import MAX_MODES, Peaks, find_peaks
 from .proposal import Proposal
 from .real_density import RealDensity
-from .replicates import Replicates
 from .tempering import temper
 
 MAX_SCALARS = 2000

@@ -16,13 +16,13 @@ from scipy.special import logsumexp, softmax
 from ...display.progress import report
 from ...problems import Array
 from ..numerics import finite_or_impossible
+from ..weighted.replicates import REPLICATES, Replicates, resample
 from .budget import MAX_NUMBERS, MAX_PARETO_K, NoReference, power_of_two
 from .coverage import MAX_MISSED
 from .hamiltonian import hamiltonian_move
 from .hierarchy import Conditionals, Hierarchy
 from .importance import adapt, guarded
 from .proposal import Proposal
-from .replicates import REPLICATES, Replicates, resample
 from .student import StudentT, standard_log_density
 from .transport import Transport
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...problems import Array
 from ...problems.density import DensityProblem
+from ..weighted.replicates import Replicates
 from .budget import NoReference
-from .replicates import Replicates
 from .student import StudentT
 
 MAX_MISSED = 0.005

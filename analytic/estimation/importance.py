@@ -14,11 +14,11 @@ from scipy.special import softmax
 
 from ...display.progress import report
 from ...problems import Array
+from ..weighted.replicates import REPLICATES, Replicates, effective_size, resample
 from .budget import MAX_NUMBERS, power_of_two
 from .modes import LaplaceFit
 from .proposal import Proposal
 from .real_density import RealDensity
-from .replicates import REPLICATES, Replicates, effective_size, resample
 from .skewed import unskewed
 from .student import StudentT
 

@@ -13,8 +13,8 @@ from ...problems.problem import LogMass
 from ..distributions.base import equal_tails
 from ..model_posterior import ModelPosterior
 from ..summary import MAX_ROWS
-from .marginal import Measured, marginals_of
-from .replicates import Replicates
+from ..weighted.marginal import Measured, marginals_of
+from ..weighted.replicates import Replicates
 
 
 class EstimatedPosterior(ModelPosterior):

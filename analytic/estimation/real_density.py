@@ -7,7 +7,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, columns
 from ..numerics import finite_or_impossible
-from .replicates import Method, Replicates
+from ..weighted.replicates import Method, Replicates
 from .student import StudentT
 
 _PRIOR_DRAWS = 256

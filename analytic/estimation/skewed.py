@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from ...problems import Array
-from .replicates import effective_size
+from ..weighted.replicates import effective_size
 from .student import StudentT
 
 _SKEWNESS_PER_POWER = 1.84

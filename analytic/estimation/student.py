@@ -8,7 +8,7 @@ from scipy.special import gammaincinv, gammaln, ndtri
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from .replicates import effective_size
+from ..weighted.replicates import effective_size
 
 
 @dataclass(frozen=True)

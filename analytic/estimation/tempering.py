@@ -15,11 +15,11 @@ from scipy.special import logsumexp, softmax
 
 from ...display.progress import report
 from ...problems import Array
+from ..weighted.replicates import REPLICATES, Replicates, effective_size, resample
 from .budget import MAX_NUMBERS, NoReference, power_of_two
 from .hamiltonian import ACCEPTANCE, MAX_ANGLE, Move, hamiltonian_move
 from .modes import LaplaceFit
 from .real_density import RealDensity
-from .replicates import REPLICATES, Replicates, effective_size, resample
 from .spread import Logistics
 from .student import StudentT
 

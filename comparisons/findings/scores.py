@@ -11,9 +11,9 @@ import numpy as np
 from ...analytic import Posterior
 from ...analytic.distributions import Distribution, RoundedDraws, normal_scores
 from ...analytic.estimation import Replicates, SampledMarginal
-from ...analytic.estimation.marginal import marginal_of
 from ...analytic.numerics import EPSILON, Points
 from ...analytic.posterior import Coordinate
+from ...analytic.weighted.marginal import marginal_of
 from ...models.health import normal_ranks
 from ...problems import Array, Support
 from ...problems.density import DensityProblem

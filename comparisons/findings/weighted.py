@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ...analytic.estimation import REPLICATES, Replicates, SampledMarginal
-from ...analytic.estimation.replicates import effective_size
 from ...analytic.numerics import Points
+from ...analytic.weighted.replicates import effective_size
 from ...problems import Array
 from ...problems.density import DensityProblem
 from ..reference import Reference
