@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox, TransformedBbox
-from scipy.special import ndtr
 
 from ...analytic.distributions import Distribution, Interval
 from ...display import Unit
@@ -110,14 +109,6 @@ class Curve:
         fullest = (np.diff(np.interp(coarse, edges, below)) / np.diff(coarse)).max()
         height = _height(density, fullest, to_axis(view))
         return cls((x[1:] + x[:-1]) / 2, density, *_within(atoms, view), height)
-
-    @classmethod
-    def of_quantiles(cls, estimate: Any) -> Self:
-        """The density of a distribution that is known only by its noisy quantiles."""
-        levels = ndtr(np.linspace(-3, 3, 25))
-        edges = estimate.ppf(levels)
-        density = np.diff(levels) / np.maximum(np.diff(edges), 1e-300)
-        return cls((edges[1:] + edges[:-1]) / 2, density, np.empty(0), np.empty(0), density.max())
 
 
 @dataclass(frozen=True)
