@@ -92,7 +92,7 @@ def _interpreted(
 def _trials(problem: DensityProblem, theirs: Callable[[Array], Array]) -> list[tuple[Array, Array]]:
     """Up to two points at which PyMC's density is positive, each with its terms there."""
     found: list[tuple[Array, Array]] = []
-    errors, tried = [], 0
+    errors, tried, is_always_nan = [], 0, True
     for points in _candidates(problem):
         for point in points:
             tried += 1
@@ -101,6 +101,7 @@ def _trials(problem: DensityProblem, theirs: Callable[[Array], Array]) -> list[t
             except FAILURES as error:
                 errors.append(error)
                 continue
+            is_always_nan &= bool(np.isnan(terms).any())
             if np.isfinite(terms).all():
                 found.append((point, terms))
             if len(found) == 2:
@@ -109,6 +110,8 @@ def _trials(problem: DensityProblem, theirs: Callable[[Array], Array]) -> list[t
             return found
     if len(errors) == tried:
         raise errors[0]
+    if is_always_nan and any(np.isnan(each).any() for each in problem.constants() if each.size > 1):
+        raise ValueError("it is NaN, because an array of data in the model has a missing value")
     return []
 
 

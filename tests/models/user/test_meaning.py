@@ -180,6 +180,12 @@ def test_data_left_at_another_length_are_refused(length):
         ob.solve(model)
 
 
+def test_a_missing_predictor_is_not_taken_for_impossible_data():
+    model = model_of(lambda: pm.Normal("x") * np.array([1, np.nan, 1, 1]))
+    with pytest.raises(InputError, match="has a missing value"):
+        ob.solve(model)
+
+
 def test_a_random_density_is_refused():
     model = model_of(likelihood=lambda x: pm.Normal("y", x, observed=pm.Minibatch(Y, batch_size=2)))
     with pytest.raises(InputError, match="is random"):
