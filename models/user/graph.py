@@ -95,6 +95,9 @@ def _widened(node: Any, inputs: list[Any]) -> list[Any]:
         top = pt.switch(pt.isinf(top), 0, top)
         total = pt.exp(inputs[0] - top).sum(axis=op.axis, keepdims=True)
         return [(pt.log(total) + top).sum(axis=op.axis)]
+    if type(op) is pytensor.sparse.Dot and [each.ndim for each in inputs] == [2, 1]:
+        # PyTensor 2 has a wrong gradient for this, and a right one for a matrix of one column.
+        return [pytensor.sparse.structured_dot(inputs[0], inputs[1][:, None])[:, 0]]
     if hasattr(op, "inner_outputs"):  # an inner graph fixes the types of its inputs
         pairs = zip(inputs, node.inputs, strict=True)
         inputs = [new.astype(old.dtype) if hasattr(old, "dtype") else new for new, old in pairs]

@@ -25,6 +25,11 @@ def read_model(model: Any) -> ModelProblem:
         raise InputError("the model has no free variable, and so no posterior")
     if not all(isinstance(rv.type, pt.TensorType) for rv in model.basic_RVs):
         raise InputError("variables from pymc.dims are not supported: use pm.Normal and its kin")
+    for potential in set(model.potentials).intersection(model.basic_RVs):
+        raise InputError(
+            f"the Potential {potential.name!r} is itself a variable of the model, for which PyMC "
+            "has no log density: give pm.Potential a copy of it, such as 1 * x"
+        )
     with quiet():
         if model not in _READ or not _READ[model][0].is_like(model):
             copy = PrivateCopy(model)

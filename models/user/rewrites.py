@@ -130,14 +130,13 @@ def _indexed(node: Any, inputs: list[Any]) -> list[Any] | None:
 
 
 def _sparse_design(node: Any, inputs: list[Any]) -> list[Any] | None:
-    """The product of a sparse matrix of data with a vector, which may be held as one column."""
-    if type(node.op) not in (pytensor.sparse.Dot, pytensor.sparse.StructuredDot):
+    """The product of a sparse matrix of data with one column."""
+    if type(node.op) is not pytensor.sparse.StructuredDot:
         return None
-    design, vector = getattr(inputs[0], "data", None), inputs[1]
-    if not sparse.issparse(design) or vector.type.shape[1:] not in ((), (1,)):
+    design, column = getattr(inputs[0], "data", None), inputs[1]
+    if not sparse.issparse(design) or column.type.shape[1] != 1:
         return None
-    product = SparseProduct(sparse.csr_array(design).T)(vector.ravel())
-    return [product if vector.ndim == 1 else product[:, None]]
+    return [SparseProduct(sparse.csr_array(design).T)(column[:, 0])[:, None]]
 
 
 def _flattened(node: Any, inputs: list[Any]) -> list[Any] | None:

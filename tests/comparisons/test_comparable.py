@@ -15,6 +15,8 @@ pytestmark = pytest.mark.slow
 Y = np.array([0.3, -0.2, 0.1, 0.4])
 SIZES = np.array([0.0, 1.5, 0.7, 2.0])
 COUNTS = np.array([0, 3, 1, 2])
+FAILURES = np.array([5, 1, 5, 14, 3, 19, 1, 1, 4, 22])
+TIMES = np.array([94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5])
 LAGS = np.abs(np.subtract.outer(np.arange(4), np.arange(4)))
 COVARIANCE = 0.3 * 0.6**LAGS
 
@@ -160,23 +162,27 @@ def test_an_absent_score_has_its_reason():
 
 
 def test_no_figure_rests_on_a_high_pareto_k(monkeypatch):
-    failures = np.array([5, 1, 5, 14, 3, 19, 1, 1, 4, 22])
-    times = np.array([94.3, 15.7, 62.9, 126, 5.24, 31.4, 1.05, 1.05, 2.1, 10.5])
-
     def pumps(*shape):
         return model_of(
-            lambda rate: pm.Poisson("y", rate * times, observed=failures),
+            lambda rate: pm.Poisson("y", rate * TIMES, observed=FAILURES),
             lambda: pm.Gamma("rate", 0.7, 0.9, shape=shape),
         )
 
     monkeypatch.setattr(type(ob.solve(normal())), "pointwise_loo", lambda self: None)
     rng = np.random.default_rng(1)
     draws = {
-        "own": {"rate": rng.gamma(0.7 + failures, 1 / (0.9 + times), (4, 1000, 10))},
-        "shared": rng.gamma(0.7 + failures.sum(), 1 / (0.9 + times.sum()), (4, 1000)),
+        "own": {"rate": rng.gamma(0.7 + FAILURES, 1 / (0.9 + TIMES), (4, 1000, 10))},
+        "shared": rng.gamma(0.7 + FAILURES.sum(), 1 / (0.9 + TIMES.sum()), (4, 1000)),
     }
     ranking = ob.compare({"own": pumps(10), "shared": pumps()}, samples=draws, random_seed=1)
     row = ranking.table.loc["own"]
     assert row.pareto_k > 0.7
     assert row[["elpd_loo", "elpd_loo_sampled", "elpd_diff"]].isna().all()
     assert "Pareto k" in ranking.why_no_loo["own"]
+
+
+def test_the_pumps_are_scored_exactly():
+    with pm.Model() as model:
+        rate = pm.Gamma("rate", pm.Exponential("alpha", 1), pm.Gamma("beta", 0.1, 1), shape=10)
+        pm.Poisson("y", rate * TIMES, observed=FAILURES)
+    assert ob.solve(model).elpd_loo() == pytest.approx(-33.846021, abs=1e-5)

@@ -218,6 +218,7 @@ def test_an_operation_with_no_gradient():
     assert post.log_evidence == pytest.approx(PLAIN_EVIDENCE)
     assert not post.problem.differentiable
     assert post.problem.gradient(np.ones((1, 1)))[1] == pytest.approx(Y.sum() - 5)
+    assert ob.sample(model, draws=20, tune=20, chains=1).posterior["x"].shape == (1, 20)
 
 
 @pytest.mark.parametrize(
@@ -276,6 +277,7 @@ EVIDENCES = {
         lambda: model_of(lambda: pm.Normal("x", transform=transforms.log, initval=1)),
         positive_evidence(),
     ),
+    "LKJ": (correlation, -6.433454129),
 }
 
 
