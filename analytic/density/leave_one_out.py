@@ -19,6 +19,7 @@ from .part import Part
 
 _MAX_WORK = 5e9
 """Nodes × observations × the evaluations of each: under a minute."""
+_UNKNOWN = -1
 
 
 def leave_one_out(parts: Sequence[IntegratedPart]) -> Array | None:
@@ -28,6 +29,8 @@ def leave_one_out(parts: Sequence[IntegratedPart]) -> Array | None:
     unknown = Factor.of_everything(problem.size)
     factors = [named.get(name, replace(unknown, name=name)) for name in problem.observed]
     owner = np.concatenate([_part_of_each_observation(parts, factor) for factor in factors])
+    if (owner == _UNKNOWN).any():
+        return None
     scores = np.empty(len(owner))
     for index in np.unique(owner):
         part, quadrature = parts[index].part, parts[index].quadrature
@@ -49,9 +52,12 @@ def _part_of_each_observation(parts: Sequence[IntegratedPart], factor: Factor) -
     for index, each in enumerate(parts):
         part_of_scalar[each.part.columns] = index
     part_of_set = factor.touches.sets.multiply(part_of_scalar).max(axis=1).toarray()
-    # An entry of a normal vector is one observation for each of its values.
-    per_entry = problem.observations[factor.name] // max(factor.size, 1)
-    return np.repeat(part_of_set[factor.touches.index.ravel()], per_entry)
+    owners, count = part_of_set[factor.touches.index.ravel()], problem.observations[factor.name]
+    # An entry that is a normal vector is one observation for each of its values.
+    if count == factor.size or problem.observed[factor.name].ndim > 1:
+        return np.repeat(owners, count // max(factor.size, 1))
+    # Where some values are missing, nothing says how many of the others each vector has.
+    return np.full(count, owners[0] if (owners == owners[0]).all() else _UNKNOWN)
 
 
 def _log_inverse(part: Part, factors: Sequence[Factor], wanted: Array, nodes: Nodes) -> Array:
