@@ -226,7 +226,8 @@ class Ranking(Result):
 
     def _chance(self, entry: Entry) -> str:
         """A model's probability, to the precision that all the evidences allow."""
-        slopes = [(e is entry) - math.exp(e.log_probability) for e in self.entries]
+        # The delta method: log P(model) has these slopes in the log evidences.
+        slopes = [float(each is entry) - math.exp(each.log_probability) for each in self.entries]
         errors = np.multiply(slopes, [e.log_evidence.se for e in self.entries])
         return words.ratio(Estimate(entry.log_probability, min(math.hypot(*errors), 0.1)))
 
@@ -236,7 +237,7 @@ class Ranking(Result):
             factor = self._log_factor(entry.name, self._by_evidence[0].name)
             cells["log evidence"] = words.to_precision(entry.log_evidence)
             cells |= {"Bayes factor": words.ratio(factor), "probability": self._chance(entry)}
-        error = entry.sampled_loo.total.se if entry.sampled_loo and not entry.exact_loo else 0.0
+        error = 0.0 if entry.exact_loo or not entry.sampled_loo else entry.sampled_loo.total.se
         value, se = entry.loo_difference(self._best_score)
         behind = f"{words.to_precision(Estimate(value, se / 10))} ± {words.number_of(se)}"
         cells["LOO score"] = words.to_precision(Estimate(entry.elpd_loo, error), 1e-1)
@@ -268,8 +269,9 @@ def _sampled_cells(entry: Entry) -> dict[str, str]:
         ("second estimate", "log_evidence_second", "log_evidence_second_se", 1e-2),
         ("LOO score", "elpd_loo_sampled", "elpd_loo_se", 1e-1),
     ):
-        error = f" ± {words.number_of(figures[se])}" * (figures[se] > 0)
-        cells[heading] = words.to_precision(Estimate(figures[value], figures[se]), finest) + error
+        cells[heading] = words.to_precision(Estimate(figures[value], figures[se]), finest)
+        if figures[se] > 0:
+            cells[heading] += f" ± {words.number_of(figures[se])}"
     return cells | {"Pareto k": words.number_of(round(figures["pareto_k"], 2))}
 
 

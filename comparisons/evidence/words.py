@@ -21,14 +21,14 @@ def by_evidence(entries: list[Entry]) -> str:
     if factor.value == math.inf:
         return f"Only {first.name!r} gives the data any probability."
     if factor.value < max(_EQUAL, 2 * factor.se):
-        error = ", to within the error of the estimates" * (2 * factor.se > _EQUAL)
+        error = ", to within the error of the estimates" if 2 * factor.se > _EQUAL else ""
         text = f"The data favour {first.name!r} and {second.name!r} equally{error}."
     else:
         text = f"The data favour {first.name!r} over {_rival(entries)} by {_graded(factor)}."
     if rest and factor.value < _RULED_OUT:
         text += f" {_against_the_rest(first, rest)}"
-    if doubted := [entry for entry in entries if not entry.confirmed]:
-        text += f" This rests on an unconfirmed evidence for {_named(doubted)}."
+    if unconfirmed := [entry for entry in entries if not entry.confirmed]:
+        text += f" This rests on an unconfirmed evidence for {_named(unconfirmed)}."
     return text
 
 
@@ -41,7 +41,7 @@ def by_score(entries: list[Entry]) -> str:
         f"Left-out observations are predicted better by {first!r} than by {_rival(entries)} by "
         f"{to_precision(Estimate(value, se / 10))} nats, with a standard error of {number_of(se)}."
     )
-    return text + " That could be chance." * (not value > 2 * se)
+    return text if value > 2 * se else f"{text} That could be chance."
 
 
 def ratio(log_ratio: Estimate) -> str:
@@ -96,10 +96,12 @@ def _against_the_rest(first: Entry, rest: list[Entry]) -> str:
     names, least = _named(rest[out[0] :]), factors[out[0]]
     if least.value == math.inf:
         return f"They rule out {names} altogether."
-    return f"They rule out {names}, by {'at least ' * (len(out) > 1)}{_graded(least)}."
+    at_least = "at least " if len(out) > 1 else ""
+    return f"They rule out {names}, by {at_least}{_graded(least)}."
 
 
 def _named(entries: list[Entry]) -> str:
     names = [repr(entry.name) for entry in entries[:_MAX_NAMED]]
-    names += [f"{len(entries) - _MAX_NAMED:,} more"] * (len(entries) > _MAX_NAMED)
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    if len(entries) > _MAX_NAMED:
+        names.append(f"{len(entries) - _MAX_NAMED:,} more")
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -1,4 +1,8 @@
-"""A graph as a function of many points: run by NumPy, and compiled only where that is slow."""
+"""A graph as a function of many points: run by NumPy, and compiled only where that is slow.
+
+Every PyMC density is evaluated here. The graph gains a leading axis of points (`vectorize_graph`),
+so that each operation is one call to NumPy for a whole batch.
+"""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +27,7 @@ _CHUNK = 60_000
 """Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
 _MAX_CHUNK = 4_000_000
 """Past 32 MB every array is mapped afresh, and the page faults cost as much as the arithmetic."""
-_WORTH_COMPILING = 4_000_000
+_COMPILE_AFTER = 4_000_000
 """Points × data after which compiling pays for itself, if NumPy lacks one of the operations.
 
 Any other graph stays with NumPy, whose matrix products are quicker than PyTensor's without BLAS.
@@ -91,7 +95,7 @@ class Batched:
         except Exception:  # PyTensor cannot batch every operation, and fails in many ways
             return False
         loops = any(map(_loops_in_python, self._function.maker.fgraph.apply_nodes))
-        self._work_left = _WORTH_COMPILING if loops else math.inf
+        self._work_left = _COMPILE_AFTER if loops else math.inf
         return True
 
     def _compile(self, outputs: Sequence[Any], mode: Any) -> None:

@@ -134,26 +134,6 @@ def _as_constant(shared: Any) -> Any:
     return pytensor.sparse.as_sparse(value) if sparse.issparse(value) else pt.constant(value)
 
 
-def jittered(graph: Any, count: int, version: Any) -> Any:
-    """A graph whose constants are moved at random, by as much as rounding may have moved them.
-
-    The symbolic integer `version` chooses among `count` sets of moves.
-    """
-    rng, moved = np.random.default_rng(0), {}
-    for variable in ancestors([graph]):
-        if isinstance(variable, pt.TensorConstant) and variable.dtype.startswith("float"):
-            values = np.asarray(variable.data, dtype=float)
-            # Whole numbers and short binary fractions, such as 2.5, are held exactly.
-            rounded = np.isfinite(values) & (values * np.where(abs(values) < 4096, 256, 1) % 1 > 0)
-            if rounded.any():
-                # Equal numbers were rounded alike, which also keeps a matrix symmetric.
-                distinct, index = np.unique(abs(values), return_inverse=True)
-                signs = rng.choice([-1, 1], (count, len(distinct)))[:, index.reshape(values.shape)]
-                steps = rounded * signs * float(np.finfo(variable.dtype).eps)
-                moved[variable] = pt.constant(values * (1 + steps), dtype="float64")[version]
-    return snapshot([graph], moved)[0]
-
-
 def shielded(outputs: list[Any]) -> tuple[list[Any], dict[Any, Any]]:
     """A copy with a blank for each number computed in single precision, and what fills each.
 

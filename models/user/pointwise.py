@@ -24,11 +24,13 @@ from .graph import FAILURES, NUMPY, constants, size_of_work, without_compiler
 from .rewrites import as_ufuncs, stabilised, unshared
 
 _INTERPRETED = NUMPY.register((in2out(as_ufuncs), 99))
-_WORTH_COMPILING = 50_000
+_COMPILE_AFTER = 50_000
 """Operations that are interpreted, at about 10 µs each, before the 2 to 5 s of compiling are spent.
 
-Reading a model takes a few points and stays below this. Any integral or sampler is far above it.
+Any integral or sampler is far above this.
 """
+_FEW_POINTS = 8
+"""So many are interpreted however long the loop, so that reading a model compiles nothing."""
 _CALL = 500
 """What one call from Python costs, in numbers handled at about 10 ns each."""
 
@@ -50,7 +52,7 @@ class Pointwise:
         self._outputs = graph_replace(list(outputs), entries, strict=False)
         with without_compiler():
             self._function = self._build(_INTERPRETED)
-        self._work_left: float = max(_WORTH_COMPILING, 8 * self._operations)
+        self._work_left: float = max(_COMPILE_AFTER, _FEW_POINTS * self._operations)
 
     def __call__(self, rows: Array) -> Array:
         rows = np.ascontiguousarray(rows, dtype=float)

@@ -7,9 +7,7 @@ from typing import Any, Self
 
 import cloudpickle
 import numpy as np
-import pytensor
 import pytensor.tensor as pt
-from pymc.logprob.transforms import SimplexTransform
 from pytensor.gradient import NullTypeGradError
 
 from ...problems import Array
@@ -21,6 +19,7 @@ from ..backend.graphs import in_doubles
 from ..backend.quiet import quiet
 from . import factors
 from .batch import Batched
+from .bounds import find_bounds
 from .graph import (
     FAILURES,
     doubles,
@@ -30,19 +29,13 @@ from .graph import (
     without_compiler,
 )
 from .prior_mass import PriorMass
+from .rounding import largest_shift
 from .simulation import Simulator
 from .terms import Terms
-from .transforms import whole_number_range
 
 _NO_GRADIENT = (NotImplementedError, NullTypeGradError)
-_MAX_MOVED = 500
-"""Coordinates that are moved one by one in search of bounds: a 32 × 32 correlation matrix."""
 _STEP = 1e-5
 """For central differences, whose errors from rounding and from curvature balance near ε^⅓."""
-_JITTERS = 3
-"""How many times the constants are moved at random, to see how much their rounding matters."""
-_JITTER = pytensor.shared(0)
-"""Which of those moves is made. As a variable, it lets one compiled function make them all."""
 
 
 class ModelProblem(DensityProblem):
@@ -205,16 +198,8 @@ class ModelProblem(DensityProblem):
             return Batched([outcome], [term], data.size)
 
     def rounding(self, points: Array) -> Array:
-        """The most that the density moves when the constants and the point lose their last bit."""
-        steps = np.random.default_rng(0).choice([-2, 2], points.shape) * (points % 1 != 0)
-        nearby, exact = points * (1 + np.finfo(float).eps * steps), self.log_joint(points)
-        moved = self._function(Terms.jittered_log_joint, self.shapes, 1, _JITTERS, _JITTER)
-        with quiet():
-            gaps = [np.spacing(exact)]
-            for version in range(_JITTERS):
-                _JITTER.set_value(version)
-                gaps.append(moved(nearby)[:, 0] - exact)
-        return np.asarray(np.where(np.isfinite(gaps), np.abs(gaps), 0).max(axis=0))
+        jittered = self._function(Terms.jittered_log_joint, self.shapes, 1)
+        return largest_shift(self._log_joint, jittered, points)
 
     def deterministics(self, points: Array, names: Collection[str]) -> dict[str, Array]:
         if not names:
@@ -241,27 +226,7 @@ class ModelProblem(DensityProblem):
 
     @cached_property
     def bounds(self) -> Array:
-        # exp(±600) is a number that a dependent bound can still use. Linear maps need more.
-        reach = np.repeat([600.0, 1e250], 16)[:, None]
-        signs = np.random.default_rng(0).choice([-1, 1], (len(reach), self.dimension))
-        signs[0::16], signs[1::16] = -1, 1
-        # An entry of a correlation's factor reaches its bound only if its coordinate moves alone.
-        tied = [name for name, shape in self.shapes.items() if shape != self.free_shapes[name]]
-        moved = self.free_columns(*tied)[:_MAX_MOVED]
-        axes = np.zeros((len(moved), self.dimension))
-        axes[np.arange(len(moved)), moved] = 1e100
-        corners = self.constrain(np.vstack([reach * signs, axes, -axes]))
-        ends = np.array([np.fmin.reduce(corners), np.fmax.reduce(corners)])
-        ends[np.abs(ends) < 1e-200] = 0
-        ends = np.where(np.abs(ends) < 1e200, ends, [[-np.inf], [np.inf]])
-        for name, transform in self._terms.transforms.items():
-            if isinstance(transform, SimplexTransform):
-                ends[:, self.columns(name)] = [[0], [1]]
-        for name in self.discrete:
-            with in_doubles():
-                lower, upper = whole_number_range(self._terms.free[name])
-            ends[:, self.columns(name)] = [[lower], [upper]]
-        return ends
+        return find_bounds(self, self._terms)
 
     @cached_property
     def cost(self) -> int:
@@ -329,7 +294,7 @@ class ModelProblem(DensityProblem):
         try:
             with in_doubles():
                 return draw_rows(graphs(), count, rng).reshape(count, self.size)
-        except (NotImplementedError, ValueError, ArithmeticError):
+        except (*FAILURES, NotImplementedError, TypeError):  # a density needs no draws
             return np.empty((0, self.size))
 
     @property

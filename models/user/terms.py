@@ -25,7 +25,6 @@ from .graph import (
     evaluated,
     frozen,
     is_random,
-    jittered,
     shapes_of,
     shielded,
     snapshot,
@@ -33,6 +32,7 @@ from .graph import (
 from .polynomial import uses
 from .reduction import ReducedTerm, reduce_rows
 from .rewrites import stabilised
+from .rounding import jittered
 from .transforms import is_constraint, transform_of
 
 
@@ -138,9 +138,9 @@ class Terms:
         total = self._total(values)
         return [pt.switch(self._allowed(values), total, -np.inf) if self.constraints else total]
 
-    def jittered_log_joint(self, values: Sequence[Any], count: int, version: Any) -> list[Any]:
-        """The same with its constants moved, in one of `count` ways, as rounding might."""
-        return [jittered(self._total(values), count, version)]
+    def jittered_log_joint(self, values: Sequence[Any]) -> list[Any]:
+        """The same with its constants moved, as rounding might have moved them."""
+        return [jittered(self._total(values))]
 
     def log_density(self, free_values: Sequence[Any], names: Collection[str]) -> list[Any]:
         """The log density on the real line, and its gradient in the named variables."""

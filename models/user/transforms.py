@@ -3,16 +3,9 @@
 import math
 from typing import Any
 
-import numpy as np
-import pytensor.tensor as pt
 from pymc.distributions import transforms
 from pymc.distributions.transforms import Interval, Ordered, _default_transform
 from pymc.logprob.transforms import CircularTransform, IntervalTransform
-from pytensor.graph.traversal import ancestors
-
-from ..backend.load import pm
-from .families import classes, family, untruncated
-from .graph import evaluated, is_random, shapes_of
 
 _OF_PYMC = {
     transforms.ChainedTransform, transforms.CholeskyCovPacked, transforms.CircularTransform,
@@ -21,9 +14,6 @@ _OF_PYMC = {
     transforms.SimplexTransform, transforms.SumTo1, transforms.ZeroSumTransform,
 }  # fmt: skip
 """The transforms that PyMC offers, whose ranges and Jacobians are known to be right."""
-_COUNTS = classes(
-    pm.DiscreteWeibull, pm.Geometric, pm.HyperGeometric, pm.NegativeBinomial, pm.Poisson
-)
 
 
 def is_constraint(variable: Any, given: Any) -> bool:
@@ -50,37 +40,6 @@ def transform_of(variable: Any, given: Any) -> Any:
     default = _default_transform(variable.owner.op, variable)
     # PyMC's circular transform repeats the density for ever, which has infinite mass.
     return Interval(-math.pi, math.pi) if isinstance(default, CircularTransform) else default
-
-
-def whole_number_range(variable: Any) -> tuple[float, float]:
-    """The least and greatest value of a discrete variable; infinite where that is not evident."""
-    node, kind = variable.owner, family(variable)
-    if kind in classes(pm.Truncated, pm.Censored):
-        lower = _fixed(pt.min(node.inputs[-2]), -math.inf)
-        upper = _fixed(pt.max(node.inputs[-1]), math.inf)
-        if kind in classes(pm.Truncated):
-            least, greatest = whole_number_range(untruncated(variable))
-            lower, upper = max(lower, least), min(upper, greatest)
-        return float(np.floor(lower)), float(np.ceil(upper))
-    if kind in classes(pm.Bernoulli):
-        return 0, 1
-    if kind in classes(pm.Categorical):
-        return 0, shapes_of([node.op.dist_params(node)[0]])[0][-1] - 1
-    if kind in classes(pm.DiscreteUniform):
-        lower, upper = node.op.dist_params(node)
-        return _fixed(pt.min(lower), -math.inf), _fixed(pt.max(upper), math.inf)
-    if kind in classes(pm.Binomial, pm.BetaBinomial, pm.Multinomial, pm.DirichletMultinomial):
-        return 0, _fixed(pt.max(node.op.dist_params(node)[0]), math.inf)
-    if kind in _COUNTS:
-        return 0, math.inf
-    return -math.inf, math.inf
-
-
-def _fixed(graph: Any, otherwise: float) -> float:
-    """The value of a graph, unless it depends on a random variable."""
-    if any(map(is_random, ancestors([graph]))):
-        return otherwise
-    return float(evaluated(graph))
 
 
 def _is_other_interval(step: Any, default: Any) -> bool:
