@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..numerics import EPSILON, CentredPoints, Interpolant, Points, Transform, integrate, ladder
-from ..numerics.integrals import RUNGS
+from ..numerics.integrals import PEAK_EDGES
 from ..numerics.special import finite_or_impossible
 from . import moments
 from .base import FAR_TAIL, Distribution, Values
@@ -27,7 +27,7 @@ from .layout import END, Layout, find_layout
 MAX_ERROR = 1e-5
 """The largest relative error of an integral that is still reported."""
 
-_FINE_EDGES = np.r_[3, 5, 6.5, 8, 9.2, 10.4, 11.6, 13 * 1.25 ** np.arange(14), RUNGS[3:]]
+_FINE_EDGES = np.r_[3, 5, 6.5, 8, 9.2, 10.4, 11.6, 13 * 1.25 ** np.arange(14), PEAK_EDGES[3:]]
 """Edges, in sd from a peak, between which a normal or an exponential tail needs no splitting."""
 
 LogFactor = Callable[[Points], Array]
@@ -222,7 +222,7 @@ class Numerical(Distribution):
 
     @cached_property
     def _layout(self) -> Layout:
-        return find_layout(self.kernel, self.name, RUNGS if self.costly else _FINE_EDGES)
+        return find_layout(self.kernel, self.name, PEAK_EDGES if self.costly else _FINE_EDGES)
 
     @cached_property
     def _moments(self) -> tuple[float, float]:

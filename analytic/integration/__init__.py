@@ -1,8 +1,9 @@
 """Integrals of a log density over a few scalars. Start at `integrate`, in `driver`."""
 
-from .driver import MAX_SCALARS, affordable, integrate, refuse_coarse_support
+from .driver import integrate, refuse_coarse_support
 from .fourier import marginal_of
 from .integrand import Integrand, Nodes, Plain
+from .limits import MAX_SCALARS, affordable
 from .quadrature import NothingFound, Quadrature, mean_and_std
 from .rounding import MAX_WORK
 from .rows import Rows, runs

@@ -3,13 +3,19 @@
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
+from ...problems.caching import cached_property
 from ..distributions import Numerical
+from ..numerics.panels import spread
+from .integrand import Nodes
 from .quadrature import NothingFound, Quadrature
 from .rounding import Trusted
 from .staircase import probe_values, summed_cdfs
 from .tails import FiniteMoments
 
-_GAUSS = np.polynomial.legendre.leggauss(24)
+_GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(24)
+_MAX_HALVINGS = 6
+_NEGLIGIBLE = 1e-40
+"""Lighter nodes are left out. They could not matter even to a variance, 1e15 sd away."""
 _MAX_CHANGE = 1e-7
 """How far a CDF, or a state's probability, may still move when the panels are halved."""
 
@@ -38,33 +44,56 @@ class AdaptiveLine(Quadrature):
             raise NothingFound from None
         self.marginals, self.log_integral = [marginal], marginal.log_integral
         self.error = marginal.error
-        if not alone:
-            self._place_nodes(integrand, marginal)
+        self._marginal = marginal
+        if not alone:  # if the nodes do not converge, the refusal must come now
+            _ = self._rule
 
     def _log_density(self, x: Array) -> Array:
         values = self._integrand.log_density(x[..., None])
         self._found |= bool(np.isfinite(values).any())
         return values
 
-    def _place_nodes(self, integrand: Trusted, marginal: Numerical) -> None:
-        """Cut the panels finer until the mixture for each Gaussian scalar stops changing."""
-        panels, before, probes = marginal.fit.panels, np.array([np.inf]), None
-        for parts in 2 ** np.arange(7):
-            width = ((panels.right - panels.left) / parts)[:, None, None]
-            offsets = np.arange(parts)[:, None] + (1 + _GAUSS[0]) / 2
-            t = (panels.left[:, None, None] + width * offsets).ravel()
-            weights = np.exp(marginal.log_weight(t)) * (width * _GAUSS[1] + 0 * offsets).ravel()
-            held = weights > 1e-40
-            nodes = integrand(marginal.transform(t[held]).value[:, None])
-            # Mass nearer to a bound than can be evaluated has the conditional of the last node.
+    @cached_property
+    def nodes(self) -> Nodes:
+        return self._rule[0]
+
+    @cached_property
+    def weights(self) -> Array:
+        return self._rule[1]
+
+    @cached_property
+    def _rule(self) -> tuple[Nodes, Array]:
+        """Cut the panels finer until the sums over the nodes stop changing."""
+        normal = self._integrand.normal
+        nodes, weights = self._gauss_rule(1)
+        probes = probe_values(nodes, weights, normal)
+
+        def sums(nodes: Nodes, weights: Array) -> Array:
+            cdfs = summed_cdfs(nodes, weights[:, None], normal, probes)
+            return np.append(cdfs, weights @ nodes.state_shares)
+
+        for halvings in range(1, _MAX_HALVINGS + 1):
+            before = sums(nodes, weights)
+            nodes, weights = self._gauss_rule(2**halvings)
+            if np.abs(sums(nodes, weights) - before).max() < _MAX_CHANGE:
+                return nodes, weights
+        raise NoExactAnswer(f"Quadrature over {self._integrand.names[0]} did not converge.")
+
+    def _gauss_rule(self, parts: int) -> tuple[Nodes, Array]:
+        """Gauss-Legendre nodes on equal parts of each of the marginal's panels, with weights."""
+        marginal = self._marginal
+        cuts = spread(
+            marginal.fit.panels.left, marginal.fit.panels.right, np.linspace(-1, 1, parts + 1)
+        )
+        left, right = cuts[:, :-1].ravel(), cuts[:, 1:].ravel()
+        t = spread(left, right, _GAUSS_NODES).ravel()
+        with np.errstate(all="ignore"):
+            weights = (
+                np.exp(marginal.log_weight(t)) * np.outer(right - left, _GAUSS_WEIGHTS).ravel()
+            )
+            held = weights > _NEGLIGIBLE
+            nodes = self._integrand(marginal.transform(t[held]).value[:, None])
             known = np.flatnonzero(np.isfinite(nodes.log_density))
-            nearest = np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)
-            self.nodes = nodes = nodes[known[nearest]]
-            self.weights = weights = weights[held] / weights[held].sum()
-            probes = probe_values(nodes, weights, integrand.normal) if probes is None else probes
-            cdfs = summed_cdfs(nodes, weights[:, None], integrand.normal, probes)
-            now = np.append(cdfs, weights @ nodes.state_shares)
-            if np.abs(now - before).max() < _MAX_CHANGE:
-                return
-            before = now
-        raise NoExactAnswer(f"Quadrature over {integrand.names[0]} did not converge.")
+        # Mass nearer to a bound than can be evaluated has the conditional of the last node.
+        nearest = np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)
+        return nodes[known[nearest]], weights[held] / weights[held].sum()

@@ -1,13 +1,15 @@
 """Where a density has its mass: a multi-start search for all of its modes.
 
 The first climbs start from the best of the hints and of a scan over every size of number. More
-start from whatever stands out around the highest peak, and from its mirror images.
+start from wherever the density rises on a ray from the highest peak, and from its mirror images.
+A mode that shows at none of those points is not found: no search can rule one out.
 """
 
 from dataclasses import dataclass
 from itertools import permutations, product
 
 import numpy as np
+from scipy.special import ndtri
 
 from ...problems import Array
 from ..numerics import Transform
@@ -19,8 +21,10 @@ SCAN = 1.0937 * np.array([-60, -25, -12, -6, -3, -1, 0.1, 1, 3, 6, 12, 25, 60])
 """Logits, logs or inverse sinhs that reach every size of number. None is round, where functions
 misbehave."""
 
-_AROUND = np.r_[-3 * 1.5 ** np.arange(9)[::-1], 0, 3 * 1.5 ** np.arange(9)]
-"""Where other peaks are looked for, in sd from the highest."""
+_RADII = 3 * 1.4 ** np.arange(11)
+"""The points of a ray, in sd from the highest peak: out to 87."""
+_RISE = 0.01
+"""The nats by which the density must rise along a ray: well over the noise that is trusted."""
 _FIRST_WIDTH = 0.2
 """In the units of `SCAN`, so that the first search along a line spans about as much as it does."""
 
@@ -43,16 +47,29 @@ class _Effort:
     """How hard to search. A costly density gets about a third of what its lattice will take."""
 
     points: int
-    """In each scan."""
+    """In the first scan."""
+    rays: int
     climbs: int
-    """After each scan."""
+    """After the scan, and again after the rays."""
 
     @classmethod
     def on(cls, integrand: Trusted) -> "_Effort":
-        size = len(integrand.names)
-        if integrand.costly:
-            return cls(points=(19, 36, 100, 400)[size - 1], climbs=(2, 2, 6, 16)[size - 1])
-        return cls(points=400, climbs=(8, 8, 16, 24)[size - 1])
+        table = _LEAN if integrand.costly else _THOROUGH
+        return table[len(integrand.names)]
+
+
+_THOROUGH = {
+    1: _Effort(points=400, rays=2, climbs=8),
+    2: _Effort(points=400, rays=40, climbs=8),
+    3: _Effort(points=400, rays=200, climbs=16),
+    4: _Effort(points=400, rays=1000, climbs=24),
+}
+_LEAN = {
+    1: _Effort(points=19, rays=2, climbs=2),
+    2: _Effort(points=36, rays=12, climbs=2),
+    3: _Effort(points=100, rays=80, climbs=6),
+    4: _Effort(points=400, rays=400, climbs=16),
+}
 
 
 def find_mass(integrand: Trusted, hints: Array) -> Mass | None:
@@ -116,15 +133,26 @@ def _distinct(peaks: Peaks) -> Peaks:
 
 def _nearby(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:
     """Starts on the scale of the highest peak, since from afar a wide peak hides a narrow one."""
-    ranks = _design(np.arange(len(_AROUND)), peaks.t.shape[1], effort.points)
-    offsets = _AROUND[ranks]
-    t = peaks.t[0] + offsets @ peaks.frame[0].T
+    steps = _directions(effort.rays, peaks.t.shape[1]) @ peaks.frame[0].T
+    t = peaks.t[0] + _RADII[:, None] * steps[:, None]
     heights = integrand.height(t)
-    hilltops = _hilltops(ranks, heights)[0]
-    chosen = hilltops[offsets[hilltops].any(axis=1)][: effort.climbs]
+    ray, place = np.nonzero(heights[:, 1:] > heights[:, :-1] + _RISE)
+    highest = np.argsort(-heights[ray, place + 1])[: effort.climbs]
+    ray, place = ray[highest], place[highest] + 1
     # A search along a line spans 300 columns. If it reached the highest peak it would end there.
-    shrinkage = np.abs(offsets[chosen]).max(axis=1, initial=0) / 900
-    return Peaks(t[chosen], heights[chosen], shrinkage[:, None, None] * peaks.frame[0])
+    frames = (_RADII[place] / 900)[:, None, None] * peaks.frame[0]
+    return Peaks(t[ray, place], heights[ray, place], frames)
+
+
+def _directions(count: int, size: int) -> Array:
+    """Unit vectors that are spread more evenly than random ones, from a Kronecker sequence."""
+    if size == 1:
+        return np.array([[-1.0], [1.0]])
+    if size == 2:
+        angles = 2 * np.pi * (np.arange(count) + 0.3) / count
+        return np.column_stack([np.cos(angles), np.sin(angles)])
+    normals = ndtri(np.outer(1 + np.arange(count), np.sqrt([2, 3, 5, 7][:size])) % 1)
+    return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True))
 
 
 def _mirrored(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:

@@ -8,7 +8,7 @@ from .peaks import LogFunctions, find_peaks
 from .quadrature import integrate
 from .special import finite_or_impossible, log
 
-RUNGS = 7.5 * 4.0 ** np.arange(40)
+PEAK_EDGES = 7.5 * 4.0 ** np.arange(40)
 """Edges, in sd from a peak. A normal peak has fallen by 28 at the first, and fits one panel."""
 
 
@@ -56,7 +56,7 @@ def integrate_line(
     row, peak = find_peaks(log_f, x, y, peaks, costly)
     first = np.flatnonzero(np.diff(row, prepend=-1))
 
-    # The rungs need reach only to where the scan shows nothing left.
+    # The edges around each peak need reach only to where the scan shows nothing left.
     mass = np.maximum(y[:, 1:], y[:, :-1]) + log(np.diff(x))
     least = np.maximum.reduceat(peak.height + log(peak.scale), first) - depth + np.log(tolerance)
     summit = peak.x[:, None]
@@ -64,13 +64,14 @@ def integrate_line(
     np.logical_or.at(held, row, (x[row, :-1] <= summit) & (summit <= x[row, 1:]))
     low = np.where(held, x[:, :-1], np.inf).min(axis=1)
     high = np.where(held, x[:, 1:], -np.inf).max(axis=1)
-    rungs = peak.edges(RUNGS)
-    rungs[(rungs <= low[row, None]) | (rungs >= high[row, None]) | (rungs == summit)] = np.nan
-    rungs = np.column_stack([peak.x, rungs[:, ~np.isnan(rungs).all(axis=0)]])
+    beside = peak.edges(PEAK_EDGES)
+    beside[(beside <= low[row, None]) | (beside >= high[row, None]) | (beside == summit)] = np.nan
+    beside = np.column_stack([peak.x, beside[:, ~np.isnan(beside).all(axis=0)]])
 
+    # Gather the edges of all the peaks of each function in its row, padded with NaN.
     rank = np.arange(len(row)) - first[row]
-    around = np.full((len(x), rank.max() + 1, rungs.shape[1]), np.nan)
-    around[row, rank] = rungs
+    around = np.full((len(x), rank.max() + 1, beside.shape[1]), np.nan)
+    around[row, rank] = beside
     cuts = np.broadcast_to(breaks, (len(x), np.shape(breaks)[-1])).clip(x[:, :1], x[:, -1:])
     edges = np.hstack([around.reshape(len(x), -1), low[:, None], high[:, None], cuts])
     return integrate(

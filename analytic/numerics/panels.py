@@ -65,6 +65,11 @@ class Panels:
     def __getitem__(self, index: Array) -> Self:
         return type(self)(*(array[index] for array in vars(self).values()))
 
+    def overwrite(self, chosen: Array, others: Self) -> None:
+        """Put other panels in the places of the chosen ones."""
+        for name, array in vars(self).items():
+            array[chosen] = getattr(others, name)
+
     @property
     def nodes(self) -> Array:
         """The points at which `log_values` were taken."""

@@ -1,4 +1,8 @@
-"""The peaks of many functions at once, however narrow, flat, noisy or cut off they are."""
+"""The peaks of many functions at once, by parabolic interpolation within a shrinking bracket.
+
+Each round tries the top of the parabola through the bracket's ends and its best point, and a few
+evenly spread points. So a peak is found however narrow, flat, noisy or cut off it is.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -34,9 +38,9 @@ class Peak:
         """The mean of the two `scales`."""
         return np.asarray(self.scales.sum(axis=-1) / 2)
 
-    def edges(self, rungs: Array) -> Array:
-        """A row for each peak, of the points that lie `rungs` of its scales to either side."""
-        offsets = [-self.scales[:, :1] * rungs, self.scales[:, 1:] * rungs]
+    def edges(self, multiples: Array) -> Array:
+        """A row for each peak, of the points at these multiples of its scale to either side."""
+        offsets = [-self.scales[:, :1] * multiples, self.scales[:, 1:] * multiples]
         return np.asarray(self.x[:, None] + np.concatenate(offsets, axis=1))
 
 
@@ -79,7 +83,8 @@ def find_peak(
     with np.errstate(all="ignore"):
         y = log_f(x, rows[:, None]) if values is None else np.atleast_2d(values)
         # From here on, x and y have three rows: each bracket's low end, best point and high end.
-        x, y = _bracket(scanned := x, finite_or_impossible(y), drop)
+        scanned = x
+        x, y = _bracket(scanned, finite_or_impossible(y), drop)
         # A scan that has several points on the top, and two not far below it, has done the work.
         on_top = ((x[0, :, None] < scanned) & (scanned < x[2, :, None])).sum(axis=1)
         resolved = (on_top >= 4) & (np.minimum(y[0], y[2]) > y[1] - 4 * drop)
@@ -88,16 +93,17 @@ def find_peak(
             if not active.size:
                 break
             old_x, old_y = x[:, active], y[:, active]
-            points, foretold = _candidates(old_x, old_y, drop, 0 if costly else _POINTS_PER_CALL)
+            points, predicted = _candidates(old_x, old_y, drop, 0 if costly else _POINTS_PER_CALL)
             heights = finite_or_impossible(log_f(points.T, active[:, None])).T
             tried = np.concatenate([old_x, points]).T, np.concatenate([old_y, heights]).T
             x[:, active], y[:, active] = new_x, new_y = _bracket(*tried, drop)
             # A search ends when its parabola comes true, or a round changes nothing.
-            borne_out = (np.abs(heights[:3] - foretold) < drop / 2).all(axis=0)
-            borne_out &= new_y[1] < heights[1] + drop / 2
+            confirmed = (np.abs(heights[:3] - predicted) < drop / 2).all(axis=0)
+            confirmed &= new_y[1] < heights[1] + drop / 2
             shrunk = new_x[2] - new_x[0] < (old_x[2] - old_x[0]) / 1.3
-            active = active[(shrunk | (new_y[1] > old_y[1] + drop / 2)) & ~borne_out]
-        falls = np.minimum(np.maximum(y[1] - y[::2], drop), 4 * drop)
+            active = active[(shrunk | (new_y[1] > old_y[1] + drop / 2)) & ~confirmed]
+        # A normal density falls by d²/2 at d standard deviations from its peak.
+        falls = np.minimum(np.maximum(y[1] - y[[0, 2]], drop), 4 * drop)
         return Peak(x[1], y[1], np.fmax((x[1:] - x[:-1]) / np.sqrt(2 * falls), 0).T)
 
 
@@ -152,11 +158,11 @@ def _candidates(x: Array, y: Array, drop: float, free: int) -> tuple[Array, Arra
     curvature = 2 * (rise + fall) / (left + right)
     top = best + rise / curvature - left / 2
     guesses = top + np.sqrt(4 * drop / curvature) * _SIDES
-    foretold = y[1] + curvature * (top - best) ** 2 / 2 - 2 * drop * _SIDES**2
+    predicted = y[1] + curvature * (top - best) ** 2 / 2 - 2 * drop * _SIDES**2
     # Against a bound there is no parabola, and the peak is likely to be right at the best point.
     beside = best + np.array([-left / 16, right / 256, right / 16])
     inside = (low < guesses) & (guesses < high)
     count = max(free // len(best), 3)
     spread = low + (left + right) * (np.arange(1, count + 1)[:, None] / (count + 1))
     points = np.concatenate([np.where(inside, guesses, beside), spread])
-    return points, np.where(inside, foretold, np.nan)
+    return points, np.where(inside, predicted, np.nan)

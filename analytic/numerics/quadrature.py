@@ -1,9 +1,13 @@
-"""Adaptive quadrature of many functions at once, given their logarithms.
+"""Adaptive Clenshaw-Curtis quadrature of many functions at once, given their logarithms.
 
-The line is cut into panels, and a panel is split until a Chebyshev series fits the function on
-it. A peak that falls between the nodes still shows as a local maximum of the logarithm, and is
-followed down until it is resolved. SciPy's `quad_vec` and `cubature` share one set of panels
-among all functions, and underflow where these are needed most.
+    ∫ f(x) dx ≈ Σ over panels of the integral of f's Chebyshev interpolant on each
+
+A panel's error is judged by the last coefficients of its series. It is split until that error,
+times its mass, is a small share of the whole integral. A peak that falls between the nodes still
+shows as a local maximum of the logarithm, and is followed down until it is resolved.
+
+SciPy's `quad_vec` and `cubature` share one set of panels among all functions, and underflow where
+these are needed most.
 """
 
 import numpy as np
@@ -15,12 +19,16 @@ from .peaks import LogFunctions
 from .special import EPSILON, finite_or_impossible
 
 _PARTS = 3
+"""A panel is split in three, so that a kink on the border of two parts still leaves one smooth."""
 _MAX_ROUNDS = 250
+"""Enough to close in on one point from a panel 1e13 wide to one of 1e-100: 3²⁵⁰ is 1e119."""
 _MAX_NEW_PANELS = 6000
 _MAX_NEW_PANELS_EACH = 600
 """A function is given up as too rough after this many panels: the first limit is for one alone."""
 _UNRESOLVED = 1e-3
 """A panel with a larger error than this may hide a peak, and is not merely noisy."""
+_SMOOTH_GAIN = 15
+"""Splitting cuts the error of a smooth part by far more than this, and that of noise not at all."""
 _MARGIN = 5
 """How far, in logs, a panel must fall short of mattering before it is skipped unseen."""
 
@@ -77,16 +85,12 @@ def integrate(
         split &= (np.bincount(panels.row) < budget)[panels.row]
         if not split.any():
             break
-        cuts = spread(panels.left[split], panels.right[split], np.linspace(-1, 1, _PARTS + 1))
-        rows = np.repeat(panels.row[split], _PARTS)
-        parts = Panels.between(log_f, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel())
-        # A kink spoils one part, but noise spoils all parts as much as it did the whole.
-        before, after = panels.error[split], parts.error.reshape(-1, _PARTS).min(axis=1)
-        noise[split] = np.where((before < _UNRESOLVED) & (after > before / 15), 30 * after, 0)
+        parts = _parts(log_f, panels[split])
+        noise[split] = _noise(panels.error[split], parts.error.reshape(-1, _PARTS))
+        # Each panel that was split is repeated, and its copies are overwritten with its parts.
         copies = np.repeat(np.arange(len(split)), np.where(split, _PARTS, 1))
         noise, panels = noise[copies], panels[copies]
-        for whole, new in zip(vars(panels).values(), vars(parts).values(), strict=True):
-            whole[split[copies]] = new
+        panels.overwrite(split[copies], parts)
     return panels
 
 
@@ -96,47 +100,78 @@ def ladder(smallest: float, largest: float, ratio: float) -> Array:
     return np.concatenate([-steps[::-1], [0.0], steps])
 
 
+def _parts(log_f: LogFunctions, panels: Panels) -> Panels:
+    """Each panel's equal parts, in order."""
+    cuts = spread(panels.left, panels.right, np.linspace(-1, 1, _PARTS + 1))
+    rows = np.repeat(panels.row, _PARTS)
+    return Panels.between(log_f, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel())
+
+
+def _noise(error: Array, errors_of_parts: Array) -> Array:
+    """The error to put down to rounding in each split panel, or 0.
+
+    A kink spoils one part, but noise spoils all parts as much as it did the whole.
+    """
+    best = errors_of_parts.min(axis=1)
+    is_noise = (error < _UNRESOLVED) & (best > error / _SMOOTH_GAIN)
+    return np.where(is_noise, 2 * _SMOOTH_GAIN * best, 0)
+
+
 def _may_matter(log_f: LogFunctions, edges: Array, depth: float) -> Array:
     """Which panels, judged by their ends, may hold exp(−`depth`) of the heaviest one's mass."""
     row, column = np.nonzero(~np.isnan(edges))
-    y = np.full(edges.shape, -np.inf)
+    heights = np.full(edges.shape, -np.inf)
     with np.errstate(all="ignore"):
-        y[row, column] = finite_or_impossible(log_f(edges[row, column, None], row[:, None]))[:, 0]
-        most = finite_or_impossible(np.maximum(y[:, 1:], y[:, :-1]) + np.log(np.diff(edges)))
-    return np.asarray(most > most.max(axis=1, keepdims=True) - depth)
+        values = log_f(edges[row, column, None], row[:, None])[:, 0]
+        heights[row, column] = finite_or_impossible(values)
+        higher_end = np.maximum(heights[:, 1:], heights[:, :-1])
+        log_bounds = finite_or_impossible(higher_end + np.log(np.diff(edges)))
+    return np.asarray(log_bounds > log_bounds.max(axis=1, keepdims=True) - depth)
 
 
 def _unresolved(
     panels: Panels, noise: Array, tolerance: float, depth: float, log_floor: float
 ) -> Array:
     """Which panels fit too badly, for the mass that they hold or may hide."""
-    values, width = panels.log_values, panels.right - panels.left
     with np.errstate(all="ignore"):
-        top = values.max(axis=1)
-        rounding = 8 * EPSILON * np.abs(top)  # a logarithm near −1e12 is only good to 1e-3
-        misses = panels.error > tolerance + noise + np.minimum(rounding, 0.01)
-        varies = top - values.min(axis=1) > 8 * rounding
-        divisible = width > 64 * EPSILON * np.maximum(np.abs(panels.left), 1e-30)
-        rough = misses & varies & divisible
-        totals = np.maximum(panels.log_integrals(), log_floor)
-        allowed = totals[panels.row] - depth + np.log(tolerance)
-        split = rough & (panels.log_mass + np.log(panels.error) > allowed)
-        if (low := np.flatnonzero(rough & ~split & (panels.error > _UNRESOLVED))).size:
-            split[low] = _hidden_height(panels, low) + np.log(width[low]) > allowed[low]
+        rough = _is_rough(panels, tolerance + noise)
+        log_totals = np.maximum(panels.log_integrals(), log_floor)
+        log_allowed = log_totals[panels.row] - depth + np.log(tolerance)
+        split = rough & (panels.log_mass + np.log(panels.error) > log_allowed)
+        # A panel that seems too light to matter may have a narrow peak between its nodes.
+        suspects = np.flatnonzero(rough & ~split & (panels.error > _UNRESOLVED))
+        if suspects.size:
+            log_widths = np.log(panels.right[suspects] - panels.left[suspects])
+            split[suspects] = _hidden_height(panels, suspects) + log_widths > log_allowed[suspects]
     return np.asarray(split)
 
 
+def _is_rough(panels: Panels, allowed: Array) -> Array:
+    """Which panels miss the relative error `allowed`, and could do better if they were split."""
+    top = panels.log_values.max(axis=1)
+    rounding = 8 * EPSILON * np.abs(top)  # a logarithm near −1e12 is only good to 1e-3
+    misses = panels.error > allowed + np.minimum(rounding, 0.01)
+    varies = top - panels.log_values.min(axis=1) > 8 * rounding
+    # A narrower panel has too few doubles for the nodes of its parts.
+    divisible = panels.right - panels.left > 64 * EPSILON * np.maximum(np.abs(panels.left), 1e-30)
+    return np.asarray(misses & varies & divisible)
+
+
 def _hidden_height(panels: Panels, chosen: Array) -> Array:
-    """How high the function may rise between the nodes, beside a local maximum."""
+    """How high the log of the function may rise between the nodes, beside a local maximum."""
 
-    def beyond(step: int, node: int) -> Array:
-        neighbour = (chosen + step) % len(panels.row)
-        adjacent = (panels.row[neighbour] == panels.row[chosen]) & (neighbour == chosen + step)
-        return np.where(adjacent, panels.log_values[neighbour, node], np.inf)
+    def node_of_neighbour(step: int, node: int) -> Array:
+        """+inf where there is no neighbour, so that the end of a row is no maximum."""
+        neighbour = (chosen + step).clip(0, len(panels.row) - 1)
+        exists = (neighbour != chosen) & (panels.row[neighbour] == panels.row[chosen])
+        return np.where(exists, panels.log_values[neighbour, node], np.inf)
 
+    # Adjacent panels share an end, so the next distinct node is the neighbour's second.
     values = panels.log_values[chosen]
-    padded = np.column_stack([beyond(-1, -2), values, beyond(1, 1)])
+    padded = np.column_stack([node_of_neighbour(-1, -2), values, node_of_neighbour(+1, 1)])
     drops = np.stack([values - padded[:, :-2], values - padded[:, 2:]])
     is_peak = (drops >= 0).all(axis=0)
     steepest = np.where(np.isfinite(drops), drops, 0).max(axis=0)
+    # A concave peak rises by at most the steeper drop times the ratio of the two gaps between
+    # the nodes, which for Chebyshev's nodes is at most 3.
     return np.asarray(np.where(is_peak, values + 4 * steepest, -np.inf).max(axis=1))

@@ -18,6 +18,8 @@ from .peak import climb, curvature, free_faces, highest
 
 MAX_FACES = 3
 
+_FAR = 1e6
+"""The logit that stands for a stick that was rounded to 0 or 1."""
 _TOLERANCE = 4e-9
 """The evidence is then good to about 1e-11, like a coin's."""
 
@@ -111,9 +113,8 @@ class LogisticNormal(Density):
 
     def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         # The first face's x and y are the logits of the two sticks.
-        least, most = (
-            stick_logits(*ends) - self._faces[0].peak for ends in ((low, high), (high, low))
-        )
+        least = (stick_logits(low, high) - self._faces[0].peak).clip(-_FAR, _FAR)
+        most = (stick_logits(high, low) - self._faces[0].peak).clip(-_FAR, _FAR)
         upper = self._quadrature.levels(most)
         first = self._quadrature.marginals[0].cdf(least[:, 0])
         second = self._quadrature.levels(np.column_stack([most[:, 0], least[:, 1]]))[:, 1]

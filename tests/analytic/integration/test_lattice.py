@@ -122,6 +122,17 @@ def test_a_second_mode_is_not_lost(first, second, cost):
     assert both.integrate(1e-3).log_integral == pytest.approx(math.log(2), abs=1e-3)
 
 
+def test_a_mode_under_the_long_tail_of_another_is_not_lost():
+    """From almost anywhere, the way uphill leads to the first."""
+
+    def log_f(*s):
+        heavy = stats.multivariate_t.logpdf(np.transpose(s), np.zeros(3), df=8)
+        return np.logaddexp(heavy, bump(s, [13, -9, 15], 1))
+
+    found = Counted(log_f, [REAL] * 3, cost=30_000).integrate(1e-3)
+    assert found.log_integral == pytest.approx(math.log(2), abs=1e-3)
+
+
 def test_a_mode_too_wide_to_share_a_lattice_is_refused():
     def log_f(*s):
         return np.logaddexp(bump(s, [0.5] * 3, 1e-3), bump(s, [30, 0, 0], 3))
