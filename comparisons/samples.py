@@ -19,6 +19,8 @@ FEW_VALUES = 20
 """So few distinct values may be short by nature, as 0.3 and 0.5 are, and not by rounding."""
 SINGLE_PRECISION = 1e-6
 """A sampler may compute in single precision, whatever it stores. That has a last bit of 1.2e-7."""
+_MAX_PLACES = 13
+"""With more digits than this, a decimal grid cannot be told from the doubles' own."""
 _END = 2.0**-47
 """A sampler that takes one probability as 1 minus the others knows it only to about 1e-16. So all
 values this near to 0 count as one, and likewise for 1."""
@@ -150,18 +152,20 @@ def rounding_slack(values: Array, few: int = FEW_VALUES) -> Array:
         return np.zeros_like(doubles)
     with np.errstate(over="ignore"):
         singles = values.astype(np.float32)
-    narrow = values.dtype.kind != "f" or (values.itemsize > 4 and (singles == doubles).all())
+    were_singles = values.itemsize > 4 and (singles == doubles).all()
+    stored = singles if were_singles or values.dtype.kind != "f" else values
     # Two ways to compute one number, such as 7 / 10 and 7 × 0.1, differ in the last bits.
-    found = np.maximum(_binary_slack(singles if narrow else values), 4 * _binary_slack(doubles))
+    slack = np.maximum(_binary_slack(stored), 4 * _binary_slack(doubles))
 
+    # The place value of each first digit. For 1 it is 0.1, since 1 is what 0.9999996 rounds to.
     with np.errstate(divide="ignore"):
-        leading = 10 ** (np.ceil(np.log10(np.abs(doubles))) - 1)  # 1 is what 0.9999996 rounds to
-    many = len(np.unique(doubles)) >= few
-    for unit in (leading, np.ones_like(doubles)):  # significant digits, then decimal places
-        places = next((p for p in range(13) if _on_grid(doubles, unit / 10**p)), None)
-        if places is not None and (many or places >= 4):
-            found = np.maximum(found, unit / 10**places / 2)
-    return np.asarray(found)
+        first_digit = 10 ** (np.ceil(np.log10(np.abs(doubles))) - 1)
+    has_many_values = len(np.unique(doubles)) >= few
+    for unit in (first_digit, np.ones_like(doubles)):  # significant digits, then decimal places
+        places = next((p for p in range(_MAX_PLACES) if _on_grid(doubles, unit / 10**p)), None)
+        if places is not None and (has_many_values or places >= 4):
+            slack = np.maximum(slack, unit / 10**places / 2)
+    return np.asarray(slack)
 
 
 def _on_grid(values: Array, step: Array) -> bool:

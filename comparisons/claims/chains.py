@@ -9,12 +9,15 @@ from ...problems import Array, InputError
 
 _MAX_SERIES = 16
 """So many scalars are enough to show how the draws are interleaved."""
+_MIN_LENGTH = 40
+"""In a shorter chain, no autocorrelation could be five standard errors from 0 and below 0.8."""
 
 
 def with_chain_axis(values: Array, shape: tuple[int, ...], labelled: bool, name: str) -> Array:
     """`values` as (chain, draw, *shape). Unless they are `labelled`, one chain may be implied."""
     given, axes = values.shape, ", ".join(["chain", "draw", *map(str, shape)])
-    if not shape and values.ndim > (2 if labelled else 1) and given[-1] == 1:
+    leading = 2 if labelled else 1
+    if not shape and values.ndim > leading and given[-1] == 1:  # a scalar kept as a vector of one
         values = values[..., 0]
     square = values.ndim == 2 and given[0] == given[1]
     if not labelled and values.ndim == 1 + len(shape) and not square:
@@ -41,25 +44,25 @@ def interleaved_walkers(variables: Iterable[Array]) -> int:
     Such draws seem independent of their neighbours, which would make the standard errors far too
     small. They are given away by an autocorrelation that jumps at one lag.
     """
-    columns = np.concatenate([v.reshape(*v.shape[:2], -1)[..., :_MAX_SERIES] for v in variables], 2)
-    series = np.moveaxis(columns[..., :_MAX_SERIES], 2, 0).astype(float)
-    length = series.shape[-1]
-    if length < 40 or not np.isfinite(series).all():
+    columns = [values.reshape(*values.shape[:2], -1)[..., :_MAX_SERIES] for values in variables]
+    series = np.moveaxis(np.dstack(columns)[..., :_MAX_SERIES], 2, 0).astype(float)
+    _, chains, length = series.shape
+    if length < _MIN_LENGTH or not np.isfinite(series).all():
         return 1
-    # Signs about the quartiles have no heavy tail, and show memory of both level and spread.
-    cuts = np.quantile(series, [0.25, 0.5, 0.75], axis=-1, keepdims=True)
-    signs = (series > cuts).reshape(-1, length) * 1.0
-    signs -= signs.mean(axis=-1, keepdims=True)
+    # The side of each quartile has no heavy tail, and shows memory of both level and spread.
+    quartiles = np.quantile(series, [0.25, 0.5, 0.75], axis=-1, keepdims=True)
+    sides = (series > quartiles).reshape(-1, length).astype(float)
+    sides -= sides.mean(axis=-1, keepdims=True)
     size = fft.next_fast_len(2 * length, real=True)
-    covariance = fft.irfft((np.abs(fft.rfft(signs, size)) ** 2).sum(axis=0), size)[
-        : length // 4 + 2
-    ]
+    power = (np.abs(fft.rfft(sides, size)) ** 2).sum(axis=0)
+    covariance = fft.irfft(power, size)[: length // 4 + 2]  # Each walker needs four turns.
     if not covariance[0] > 0:
         return 1
+    # From lag 2 on, by how much the autocorrelation is over twice that at the lag before.
     correlation = covariance / covariance[0]
     jumps = correlation[2:] - 2 * np.abs(correlation[1:-1])
-    noise = 1 / np.sqrt(length * series.shape[1])
-    return int(jumps.argmax()) + 2 if jumps.max() > 5 * noise else 1
+    standard_error = 1 / np.sqrt(length * chains)
+    return int(jumps.argmax()) + 2 if jumps.max() > 5 * standard_error else 1
 
 
 def separated(values: Array, walkers: int) -> Array:

@@ -52,6 +52,9 @@ class Claim:
             pairs = zip(parts, sizes, strict=True)
             return np.concatenate([np.broadcast_to(getattr(one, end), size) for one, size in pairs])
 
+        atoms: Atoms = {}
+        for start, part in zip(starts, parts, strict=False):
+            atoms |= {start + column: masses for column, masses in part.atoms.items()}
         return cls(
             log_density,
             draw if all(part.draw for part in parts) else None,
@@ -59,7 +62,7 @@ class Claim:
             all(part.is_normalised for part in parts),
             joined("lower"),
             joined("upper"),
-            {s + j: a for s, one in zip(starts, parts, strict=False) for j, a in one.atoms.items()},
+            atoms,
             any(part.periodic for part in parts),
             lambda: max(part.epsilon() for part in parts),
         )
@@ -89,11 +92,16 @@ class Claim:
 
 def atoms_of(marginals: Sequence[Distribution]) -> Atoms:
     """The point masses of each column."""
-    found = (dict(zip(*(a.tolist() for a in each.log_atoms()), strict=True)) for each in marginals)
-    return {column: masses for column, masses in enumerate(found) if masses}
+    found = {}
+    for column, marginal in enumerate(marginals):
+        values, log_masses = marginal.log_atoms()
+        if values.size:
+            found[column] = dict(zip(values.tolist(), log_masses.tolist(), strict=True))
+    return found
 
 
 def strata(count: int, columns: int, rng: np.random.Generator, reach: float = 1) -> Array:
     """Evenly spaced probabilities, shuffled in each column, `reach` times as far out as normal."""
-    levels = ndtr((reach * ndtri((np.arange(count) + 0.5) / count)).clip(-7.5, 7.5))
+    scores = reach * ndtri((np.arange(count) + 0.5) / count)
+    levels = ndtr(scores.clip(-7.5, 7.5))  # Much further out, a probability would round to 1.
     return rng.permuted(np.tile(levels[:, None], columns), axis=0)

@@ -24,7 +24,7 @@ def wrong_correlation(
 
     `true` holds rows from the posterior, and `other` rows from `whose`, such as "the draws".
     """
-    if len(names) < 2:
+    if not 2 <= len(names) <= MAX_CORRELATED:
         return None
     with np.errstate(all="ignore"):
         right, cov = np.corrcoef(true.T), np.cov(other.T, aweights=weights)

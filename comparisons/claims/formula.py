@@ -16,7 +16,7 @@ from ..verdict import DensityFinding
 from .claim import Atoms
 from .forms import read_claim
 from .gap import Gaps, measure
-from .survey import Survey
+from .survey import ClaimSurvey
 from .words import describe_claim
 
 _STANDARD_ERRORS = 6
@@ -41,7 +41,7 @@ def judge_formula(
         )
     # The claim is tried where no formula expects to be, and its warnings there mean nothing.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        if (survey := Survey.of(reference, read_claim(given, parameters), rng)) is None:
+        if (survey := ClaimSurvey.of(reference, read_claim(given, parameters), rng)) is None:
             reason = "No point was found at which the model's density is positive."
             return DensityFinding("inconclusive", reason), reference
         if fault := _atom_fault(survey):
@@ -119,7 +119,7 @@ def _constant_error(gaps: Gaps) -> float:
     return reference.constant_error + (1 if reference.is_formula else 30) * gaps.rounding
 
 
-def _atom_fault(survey: Survey) -> str | None:
+def _atom_fault(survey: ClaimSurvey) -> str | None:
     """A point mass on one side only. A density there, however high, is another thing."""
 
     def lone(ours: Atoms, theirs: Atoms, least: float) -> str | None:

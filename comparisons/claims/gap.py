@@ -1,49 +1,69 @@
-"""A right claim differs from the true log density by one constant, at every point."""
+"""A right claim q is proportional to the posterior p: log q − log p is one constant everywhere.
+
+The constant is taken as the median over the bulk of the posterior. What is left at each point is
+the gap, which must be within what rounding can explain. The supports must match too.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import polynomial
 
-from ...analytic.numerics import EPSILON
+from ...analytic.numerics import EPSILON, finite_or_impossible
 from ...problems import Array
 from ..reference import FLOOR
-from .survey import Survey, known
+from .survey import ClaimSurvey
+from .tolerance import distance_from_zero, measured_noise, rounding_tolerance
 
 RESOLUTION = 0.01
 """In nats. A claim that is further off in the bulk never agrees, whatever rounding may explain."""
-_MARGIN = 8
-"""Rounding is estimated, not bounded, so each estimate of it is allowed this many times over."""
-_CANCELLATION = 1000
-"""A covariance is often the difference of a prior's and another, this many times its size."""
 _NEAR = 3
 """In nats below the bulk: where a gap would still move a mean."""
 _LOST_DIGITS = 30
 """In nats below the bulk: where someone's arithmetic may begin to underflow."""
+_TAIL_ERROR = 0.05
+"""The share of its depth by which a log density may be off once it has lost its digits."""
 _HUGE_COUNTS = 1e-7
 """A formula's rounding, in nats, from which one count too many may show only in the tails."""
+_NOISE_LINES = 12
+"""The lines in the bulk along which noise is measured. Each costs nine calls of the claim."""
+_FEW_SUSPECTS = 0.3
+"""If a larger share of the points is off, the claim is wrong, and not just noisy in a tail."""
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """The two log densities at each row, and how far apart they may be. The bulk comes first."""
+    """The two log densities at each row, and how far apart they may be. The bulk comes first.
 
-    survey: Survey
+    Attributes
+    ----------
+    true, claimed
+        The log densities.
+    offset
+        The claimed one minus the true one, in the bulk.
+    depth
+        How many nats the higher of the two lies below the bulk.
+    gap, tolerance
+        The size of their difference less the offset, and what rounding can explain of it.
+    extra, missing
+        Whether the claim has density where there is none, and none where there is some.
+    rounding
+        The tolerance in the bulk.
+    too_coarse
+        Whether a gap that rounding excuses is large enough to be a real fault.
+    """
+
+    survey: ClaimSurvey
     rows: Array
     true: Array
     claimed: Array
     offset: float
-    """The claimed log density minus the true one, in the bulk."""
     depth: Array
-    """How far the higher of the two lies below what is typical."""
     gap: Array
     tolerance: Array
     extra: Array
     missing: Array
-    """Whether the claim has density where there is none, and none where there is some."""
     rounding: float
-    """The tolerance in the bulk."""
     too_coarse: bool
 
     @property
@@ -52,107 +72,101 @@ class Gaps:
         return np.asarray(self.extra | self.missing | (self.gap > self.tolerance))
 
 
-def measure(survey: Survey, rng: np.random.Generator) -> Gaps:
+def measure(survey: ClaimSurvey, rng: np.random.Generator) -> Gaps:
     """Set the claim against the true density, across the bulk and at the survey's probes."""
     bulk, reference, claim = survey.bulk, survey.reference, survey.claim
     rows = np.vstack([bulk, survey.probes(rng)])
-    in_bulk = _noise(survey, bulk[:12], np.roll(bulk[:12], 1, axis=0), 1e-4)
-    # Rounding the model's constants shifts its density smoothly, and so shows in no noise.
-    constants = reference.rounding(rows)
-    noise = np.median(in_bulk) + np.maximum(constants, np.median(constants[: len(bulk)]))
+    noise = _usual_noise(survey, rows)
     true, claimed = reference.log_joint(rows), claim.log_density(rows)
     gaps = _gaps(survey, rows, true, claimed, noise)
-    inner = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
+    most_central = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
 
-    # On a bound the two may differ by convention, or by an ulp. A real fault survives a nudge.
-    if (doubtful := gaps.wrong).any():
-        least = 8 * EPSILON * _steepness(bulk)
-        step = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5).clip(least, 0.5)
-        rows[doubtful] = _towards(survey, rows, inner, step[:, None])[doubtful]
-        true[doubtful] = reference.log_joint(rows[doubtful])
-        claimed[doubtful] = claim.log_density(rows[doubtful])
+    # On a bound the two may differ by convention, or by a last bit. A real fault survives a small
+    # move inwards, which for a fault of support is tiny, lest it carry the point over the edge.
+    suspect = gaps.wrong
+    if suspect.any():
+        beyond_rounding = 8 * EPSILON * distance_from_zero(bulk)
+        share = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5).clip(beyond_rounding, 0.5)
+        rows[suspect] = survey.moved_towards(rows, most_central, share[:, None])[suspect]
+        true[suspect] = reference.log_joint(rows[suspect])
+        claimed[suspect] = claim.log_density(rows[suspect])
         gaps = _gaps(survey, rows, true, claimed, noise)
 
-    # A tail may be noisier than the bulk, as where a concentration is huge.
-    doubtful = gaps.gap > gaps.tolerance
-    if 0 < doubtful.mean() < 0.3:
-        local = _noise(survey, rows[doubtful], inner, 1e-8)
-        noise[doubtful] = np.maximum(noise[doubtful], 5 * local)
+    # A tail may be noisier than the bulk, as where a concentration is huge. One short line may show
+    # little of the noise by chance, so its figure gets a margin of 5.
+    suspect = gaps.gap > gaps.tolerance
+    if 0 < suspect.mean() < _FEW_SUSPECTS:
+        local = measured_noise(survey, rows[suspect], most_central, share=1e-8)
+        noise[suspect] = np.maximum(noise[suspect], 5 * local)
         gaps = _gaps(survey, rows, true, claimed, noise)
     return gaps
 
 
-def _gaps(survey: Survey, rows: Array, true: Array, claimed: Array, noise: Array) -> Gaps:
-    claim, formula = survey.claim, survey.reference.is_formula
-    has_true, has_claim = np.isfinite(true), np.isfinite(claimed)
-    both = has_true & has_claim
+def _usual_noise(survey: ClaimSurvey, rows: Array) -> Array:
+    """The noise that is measured in the bulk, plus the effect of the model's rounded constants."""
+    starts = survey.bulk[:_NOISE_LINES]
+    in_bulk = measured_noise(survey, starts, np.roll(starts, 1, axis=0), share=1e-4)
+    # Rounding the constants shifts the density smoothly, and so shows in no noise.
+    of_constants = survey.reference.rounding(rows)
+    of_constants = np.maximum(of_constants, np.median(of_constants[: len(survey.bulk)]))
+    return np.asarray(np.median(in_bulk) + of_constants)
+
+
+def _gaps(survey: ClaimSurvey, rows: Array, true: Array, claimed: Array, noise: Array) -> Gaps:
+    both = np.isfinite(true) & np.isfinite(claimed)
     central = both & (np.arange(len(rows)) < len(survey.bulk))
-    central = central if central.any() else both
+    if not central.any():
+        central = both
     offset = float(np.median((claimed - true)[central])) if central.any() else 0.0
-    depth = (survey.typical - np.maximum(known(true), known(claimed - offset))).clip(0, 1e300)
     gap = np.where(both, np.abs(claimed - true - offset), 0)
+    higher = np.maximum(finite_or_impossible(true), finite_or_impossible(claimed - offset))
+    depth = (survey.typical - higher).clip(0, 1e300)
 
-    # Rounding grows with the terms that cancel, with the slope, and with an inverted covariance.
-    counts, epsilon = survey.reference.concentration, claim.epsilon()
-    terms = counts + np.where(both, np.abs(true) + np.abs(claimed), 0)
-    terms += _leverage(survey.bulk, rows, depth)
-    inversion = (_CANCELLATION * EPSILON + epsilon) * survey.conditioning * (1 + depth)
-    tolerance = FLOOR + _MARGIN * (1.5 * noise + epsilon * terms + inversion)
+    magnitudes = np.where(both, np.abs(true) + np.abs(claimed), 0)
+    tolerance = rounding_tolerance(survey, rows, magnitudes, depth, noise)
     rounding = float(np.median(tolerance[central])) if central.any() else FLOOR
+    extra, missing, underflows = _support_faults(survey, rows, true, claimed, depth)
 
-    # Where the density is negligible a zero may be an underflow, unless it was declared.
-    faint = depth > survey.negligible
-    declared = ((rows < claim.lower) | (rows > claim.upper)).any(axis=1)
-    underflow = faint & has_true & ~has_claim & ~declared
-    missing = has_true & ~has_claim & ~underflow
-    extra = has_claim & ~has_true & (true != np.inf)
-    if not (formula and claim.is_distribution):
-        extra &= ~faint
-
-    # Far out, arithmetic loses digits. Unless huge counts need the tails they are excused, and the
-    # bulk alone must be fine enough to show one count, which moves it by about 1/√n.
-    resolution = 5 * RESOLUTION
-    if not formula or underflow.any() or rounding < _HUGE_COUNTS:
-        tolerance += np.minimum(0.05 * depth, np.exp(np.minimum(depth - _LOST_DIGITS, 700)))
-        resolution = min(RESOLUTION, 0.25 / math.sqrt(counts + 1))
-    near = central if formula else central | (both & (depth < _NEAR))
-    coarse = bool(gap[near].max(initial=0) > resolution)
+    is_formula = survey.reference.is_formula
+    if is_formula and rounding >= _HUGE_COUNTS and not underflows:
+        # With huge counts the bulk is too blurred to show one count, so the tails must show it.
+        resolution = 5 * RESOLUTION
+    else:
+        # Far out, arithmetic loses digits, so the tails are excused. The bulk alone must then be
+        # fine enough to show one count in n, which moves its log density by about 1/√n.
+        lost_digits = np.exp(np.minimum(depth - _LOST_DIGITS, 700))
+        tolerance += np.minimum(_TAIL_ERROR * depth, lost_digits)
+        resolution = min(RESOLUTION, 0.25 / math.sqrt(survey.reference.concentration + 1))
+    near = central if is_formula else central | (both & (depth < _NEAR))
     return Gaps(
-        survey, rows, true, claimed, offset, depth, gap, tolerance, extra, missing, rounding, coarse
+        survey=survey,
+        rows=rows,
+        true=true,
+        claimed=claimed,
+        offset=offset,
+        depth=depth,
+        gap=gap,
+        tolerance=tolerance,
+        extra=extra,
+        missing=missing,
+        rounding=rounding,
+        too_coarse=bool(gap[near].max(initial=0) > resolution),
     )
 
 
-def _steepness(bulk: Array) -> float:
-    """The bulk's distance from 0, in sds, summed over the columns."""
-    spread = bulk.std(axis=0)
-    return float((np.abs(bulk).mean(axis=0)[spread > 0] / spread[spread > 0]).sum())
+def _support_faults(
+    survey: ClaimSurvey, rows: Array, true: Array, claimed: Array, depth: Array
+) -> tuple[Array, Array, bool]:
+    """Where the claim has extra support, where it lacks some, and whether it ever underflows."""
+    claim, has_true, has_claim = survey.claim, np.isfinite(true), np.isfinite(claimed)
+    negligible = depth > survey.negligible
 
+    # Where the density is negligible, a zero may be an underflow, unless the claim declared it.
+    declared_zero = ((rows < claim.lower) | (rows > claim.upper)).any(axis=1)
+    underflow = has_true & ~has_claim & negligible & ~declared_zero
+    missing = has_true & ~has_claim & ~underflow
 
-def _leverage(bulk: Array, rows: Array, depth: Array) -> Array:
-    """About |x| × the slope at each row: an ulp in a claim's location moves it by so many ulps."""
-    steepness, centre = _steepness(bulk), bulk.mean(axis=0)
-    secant = 2 * depth * (np.abs(centre) / np.abs(rows - centre)).sum(axis=1)
-    return np.asarray(4 * steepness + np.fmin(steepness * np.sqrt(2 * depth), secant))
-
-
-def _noise(survey: Survey, starts: Array, ends: Array, share: float) -> Array:
-    """Rounding noise in the gap, as what a cubic leaves unexplained over very short lines.
-
-    The terms inside another's function cannot be seen, but the digits they lose can: the idea
-    is from Moré and Wild (2011), "Estimating computational noise".
-    """
-    steps = np.sqrt(np.arange(1, 10)) / 3
-    rows = np.vstack([_towards(survey, starts, ends, share * step) for step in steps])
-    gaps = survey.log_ratio(rows).reshape(len(steps), -1)
-    gaps = np.where(np.isfinite(gaps).all(axis=0), gaps - gaps[0], 0)
-    left = gaps - polynomial.polyval(steps, polynomial.polyfit(steps, gaps, 3)).T
-    return np.asarray(np.abs(left).max(axis=0))
-
-
-def _towards(survey: Survey, rows: Array, targets: Array, share: Array | float) -> Array:
-    """Move along straight lines, which stay on a simplex. A point mass stays where it is."""
-    moved = rows + share * (targets - rows)
-    for column, masses in survey.atoms.items():
-        on_atom = np.isin(rows[:, column], list(masses))
-        moved[on_atom, column] = rows[on_atom, column]
-    return np.asarray(moved)
+    extra = has_claim & ~has_true & (true != np.inf)
+    if not (survey.reference.is_formula and claim.is_distribution):
+        extra &= ~negligible  # A model's own density may underflow too.
+    return extra, missing, bool(underflow.any())

@@ -122,7 +122,9 @@ def _precision(*values: Any) -> float:
         if value.dtype.kind == "f":
             fractional = value[np.isfinite(value) & (value != np.rint(value))]
             mantissas = np.frexp(fractional)[0].astype(float)
-            if not (mantissas * 2**24 % 1).any() and (mantissas * 2**18 % 1).any():
+            fit_in_24_bits = not (mantissas * 2**24 % 1).any()
+            fit_in_18_bits = not (mantissas * 2**18 % 1).any()
+            if fit_in_24_bits and not fit_in_18_bits:
                 return SINGLE
     return EPSILON
 

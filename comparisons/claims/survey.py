@@ -6,6 +6,7 @@ from typing import Self, cast
 
 import numpy as np
 
+from ...analytic.numerics import finite_or_impossible
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, split
@@ -15,12 +16,15 @@ from .claim import Atoms, Claim, atoms_of, strata
 _BULK = 64
 """How many typical points are kept."""
 _SCALES = (0.3, 1, 2, 4, 10, 30, 1e2, 1e3, 1e5)
+"""The distances from 0, on the real line, at which a model's density is tried."""
+_NEGLIGIBLE = 30
+"""In nats: exp(−30) is 1e-13, the least mass that a sum of doubles still shows."""
 _WORK = 10**7
 """Points × the numbers that a model handles for each, spent on each kind of probe."""
 
 
 @dataclass(frozen=True)
-class Survey:
+class ClaimSurvey:
     """A claim, and what was seen of the posterior's density."""
 
     reference: Reference
@@ -52,15 +56,20 @@ class Survey:
 
         # A normalised density on a finite volume holds no mass where it is under exp(−30) / volume.
         log_volume = np.log(np.ptp(reference.bounds, axis=0)).sum() if posterior else np.inf
-        ceiling, negligible = (-log_volume, 30) if log_volume < np.inf else (np.inf, 25 + 5 * size)
+        if log_volume < np.inf:
+            ceiling, negligible = -log_volume, _NEGLIGIBLE
+        else:  # Each further axis may be exp(5) = 150 times as wide out there as in the bulk.
+            ceiling, negligible = np.inf, _NEGLIGIBLE + 5 * (size - 1)
         bulk = draws[:_BULK]
         heights = reference.log_joint(bulk)
-        if (alive := np.isfinite(heights)).any():
-            bulk, typical = bulk[alive], min(heights[alive].min(), ceiling)
+        possible = np.isfinite(heights)
+        if possible.any():
+            bulk, typical = bulk[possible], min(heights[possible].min(), ceiling)
         else:
-            heights = known(reference.log_joint(seen))
-            typical, top = min(heights.max(), ceiling), np.argsort(-heights)[:16]
-            bulk = seen[top[heights[top] > typical - negligible]]
+            heights = finite_or_impossible(reference.log_joint(seen))
+            typical = min(heights.max(), ceiling)
+            highest = np.argsort(-heights)[: _BULK // 4]
+            bulk = seen[highest[heights[highest] > typical - negligible]]
         if not len(bulk):
             return None
         atoms = atoms_of([each.marginal for each in posterior.coordinates()]) if posterior else {}
@@ -71,21 +80,32 @@ class Survey:
         """The claimed log density less the true one. It is finite where both are."""
         return np.asarray(self.claim.log_density(rows) - self.reference.log_joint(rows))
 
+    def moved_towards(self, rows: Array, targets: Array, share: Array | float) -> Array:
+        """Move along straight lines, which stay on a simplex. A point mass stays where it is."""
+        moved = rows + share * (targets - rows)
+        for column, masses in self.atoms.items():
+            on_atom = np.isin(rows[:, column], list(masses))
+            moved[on_atom, column] = rows[on_atom, column]
+        return np.asarray(moved)
+
     @cached_property
-    def asked(self) -> Array:
+    def domain(self) -> Array:
         """The lowest and highest value of each column at which a function is called.
 
         A formula takes for granted that a scale is positive, that a probability is at most 1, and
         that an angle lies within one turn. Any other bound it must state.
         """
         lower, upper = self.reference.bounds
-        live = np.vstack([self.bulk, self.seen[np.isfinite(self.reference.log_joint(self.seen))]])
-        positive, highest = (lower >= 0) | (live.min(axis=0) >= 0), live.max(axis=0)
-        ends = np.array([np.where(positive, 0, -np.inf), np.full(len(upper), np.inf)])
+        has_density = np.isfinite(self.reference.log_joint(self.seen))
+        possible = np.vstack([self.bulk, self.seen[has_density]])
+        is_positive = (lower >= 0) | (possible.min(axis=0) >= 0)
+        lowest = np.where(is_positive, 0, -np.inf)
+        lowest[np.isclose(lower, -np.pi)] = -np.pi
+        highest, reached = np.full(len(upper), np.inf), possible.max(axis=0)
         for end in (1, np.pi, 2 * np.pi):
-            ends[1, np.isclose(upper, end) | ((end - 1e-3 <= highest) & (highest <= end))] = end
-        ends[0, np.isclose(lower, -np.pi)] = -np.pi
-        return ends
+            stops_there = (end - 1e-3 <= reached) & (reached <= end)
+            highest[np.isclose(upper, end) | stops_there] = end
+        return np.array([lowest, highest])
 
     def probes(self, rng: np.random.Generator) -> Array:
         """The points seen, the claim's tails, rays out of the bulk, and both sides of each edge."""
@@ -97,16 +117,17 @@ class Survey:
         rows.append(_on_simplex(self.reference, starts + stretch * (ends - starts)))
         if bulk.shape[1] == 1:
             rows.append(self._grid(rng))
-        points = self._askable(_finite(np.vstack([*rows, *self._past_bounds()])))
+        points = self._in_domain(_finite(np.vstack([*rows, *self._past_bounds()])))
         for column, masses in self.atoms.items():
             too_light_to_miss = [*masses.keys() - claim.atoms.get(column, {})]
             points = points[~np.isin(points[:, column], too_light_to_miss)]
         return _finite(np.vstack([points, self._edges(points, rng)]))
 
-    def _askable(self, points: Array) -> Array:
+    def _in_domain(self, points: Array) -> Array:
         if self.claim.is_distribution and not self.claim.periodic:
             return points
-        inside = (self.asked[0] <= points) & (points <= self.asked[1])
+        lowest, highest = self.domain
+        inside = (lowest <= points) & (points <= highest)
         return np.asarray(points[inside.all(axis=1)])
 
     def _grid(self, rng: np.random.Generator) -> Array:
@@ -121,34 +142,33 @@ class Survey:
         """A point of the bulk, with each of some columns in turn moved outside its bounds."""
         bounds, free = self.reference.bounds, ~_in_simplex(self.reference)
         steps, found = np.array([1e-6, 1e-3, 0.5]), []
-        for side, column in np.argwhere(np.isfinite(bounds) & free)[:: 1 + len(free) // 20]:
-            found.append(np.tile(self.bulk[0], (len(steps), 1)))
-            found[-1][:, column] = bounds[side, column] + (steps if side else -steps)
+        every = 1 + len(free) // 20  # About 20 columns are enough.
+        for side, column in np.argwhere(np.isfinite(bounds) & free)[::every]:
+            rows = np.tile(self.bulk[0], (len(steps), 1))
+            rows[:, column] = bounds[side, column] + (steps if side == 1 else -steps)
+            found.append(rows)
         return found
 
     def _edges(self, rows: Array, rng: np.random.Generator) -> Array:
         """Points just past where either density ends. If both end there, both are zero at these."""
-        dead = rows[~np.isfinite(self.log_ratio(rows))]
+        outside = rows[~np.isfinite(self.log_ratio(rows))]
         inside = self.bulk[np.isfinite(self.log_ratio(self.bulk))]
-        if not len(dead) or not len(inside) or self.atoms:
+        if not len(outside) or not len(inside) or self.atoms:
             return rows[:0]
-        distance = np.nan_to_num(np.abs(dead - inside.mean(axis=0)) / inside.std(axis=0))
+        distance = np.nan_to_num(np.abs(outside - inside.mean(axis=0)) / inside.std(axis=0))
         nearest = np.argsort(distance.sum(axis=1))
-        dead = dead[np.union1d(nearest[:8], rng.choice(nearest, 12))]
-        starts = inside[rng.integers(len(inside), size=len(dead))]
+        outside = outside[np.union1d(nearest[:8], rng.choice(nearest, 12))]
+        starts = inside[rng.integers(len(inside), size=len(outside))]
         # Bisect the log of the share of the way from a point inside to one outside.
-        low, high = np.full((len(dead), 1), -40.0), np.zeros((len(dead), 1))
+        low, high = np.full((len(outside), 1), -40.0), np.zeros((len(outside), 1))
         for _ in range(32):
             middle = (low + high) / 2
-            within = np.isfinite(self.log_ratio(starts + np.exp(middle) * (dead - starts)))[:, None]
+            within = np.isfinite(self.log_ratio(starts + np.exp(middle) * (outside - starts)))[
+                :, None
+            ]
             low, high = np.where(within, middle, low), np.where(within, high, middle)
         shares = [np.exp(low), *(np.exp(high + past) for past in (1e-7, 1e-5, 1e-3, 0.1))]
-        return self._askable(np.vstack([starts + share * (dead - starts) for share in shares]))
-
-
-def known(log_values: Array) -> Array:
-    """The log values, with −inf for those that are no finite number."""
-    return np.where(np.isfinite(log_values), log_values, -np.inf)
+        return self._in_domain(np.vstack([starts + share * (outside - starts) for share in shares]))
 
 
 def _finite(points: Array) -> Array:
@@ -174,9 +194,10 @@ def _landmarks(reference: Reference, rng: np.random.Generator) -> Array:
 def _shells(size: int, count: int, rng: np.random.Generator) -> Array:
     """Normal points at each of many scales; half of them move only a coordinate or two."""
     scales = np.repeat(_SCALES, count)[:, None]
-    few = rng.random((len(scales), size)).argsort(axis=1) < rng.integers(1, 3, (len(scales), 1))
-    few[::2] = True
-    return np.asarray(scales * rng.standard_normal(few.shape) * few)
+    random_order = rng.random((len(scales), size)).argsort(axis=1)
+    moves = random_order < rng.integers(1, 3, (len(scales), 1))
+    moves[::2] = True
+    return np.where(moves, scales * rng.standard_normal(moves.shape), 0)
 
 
 def _in_simplex(reference: Reference) -> Array:
@@ -194,6 +215,7 @@ def _on_simplex(reference: Reference, points: Array) -> Array:
 
 def _conditioning(reference: Reference, draws: Array) -> float:
     """The trace of the inverse correlation matrix, leaving out the sums that are fixed."""
+    # A correlation matrix from fewer than four draws a column would be singular by chance.
     draws = draws[:, ~_in_simplex(reference)][:, : len(draws) // 4]
     if not draws.size:
         return 0.0

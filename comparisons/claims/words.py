@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from ...analytic.distributions import Numerical
+from ...analytic.numerics import finite_or_impossible
 from ...display import from_log, number
 from ...problems import Array, NoExactAnswer
 from ..reference import Reference
 from .claim import strata
-from .correlations import MAX_CORRELATED, wrong_correlation
+from .correlations import wrong_correlation
 from .gap import Gaps
-from .survey import Survey, known
+from .survey import ClaimSurvey
 
 
 def describe_claim(gaps: Gaps) -> str:
@@ -34,9 +35,10 @@ def describe_claim(gaps: Gaps) -> str:
             f"The claim misses part of the support, which holds {_share(share)} the posterior's "
             f"mass: it is {what} at {_where(gaps, _densest(gaps, gaps.missing))}."
         )
-    if (bent := gaps.gap > gaps.tolerance).any():
-        in_bulk = (gaps.gap * bent)[: len(survey.bulk)]
-        row = int(in_bulk.argmax()) if in_bulk.any() else _densest(gaps, bent)
+    is_off = gaps.gap > gaps.tolerance
+    if is_off.any():
+        in_bulk = np.where(is_off, gaps.gap, 0)[: len(survey.bulk)]
+        row = int(in_bulk.argmax()) if in_bulk.any() else _densest(gaps, is_off)
         way = "high" if gaps.claimed[row] - gaps.true[row] > gaps.offset else "low"
         said.append(
             f"The claim is not proportional to the posterior: its log density is too {way} by "
@@ -45,13 +47,14 @@ def describe_claim(gaps: Gaps) -> str:
         )
         if true is not None and (stand_in := _weighted(survey, true, claimed)):
             said += _moves(reference.names, true, *stand_in)
-    if (depth := gaps.depth[gaps.wrong].min()) > survey.negligible:
+    depth = gaps.depth[gaps.wrong].min()
+    if depth > survey.negligible:
         size = from_log(-depth)
         said.append(f"The density is at most {size} of its usual size where they differ.")
     return " ".join(said)
 
 
-def _claimed_draws(survey: Survey, count: int) -> Array | None:
+def _claimed_draws(survey: ClaimSurvey, count: int) -> Array | None:
     """A function of one scalar is integrated to draw from it. One of more gives no draws."""
     claim, rng = survey.claim, np.random.default_rng(0)
     if claim.draw:
@@ -62,7 +65,7 @@ def _claimed_draws(survey: Survey, count: int) -> Array | None:
     def log_f(x: Array) -> Array:
         return claim.log_density(x.reshape(-1, 1)).reshape(x.shape)
 
-    (lower,), (upper,) = survey.asked
+    (lower,), (upper,) = survey.domain
     try:
         marginal = Numerical.from_function(log_f, lower, upper, survey.bulk[:, 0], tolerance=1e-6)
         return np.asarray(marginal.ppf(strata(count, 1, rng)))
@@ -78,17 +81,17 @@ def _true_draws(reference: Reference, count: int) -> Array | None:
 
 
 def _weighted(
-    survey: Survey, true: Array, claimed: Array | None
+    survey: ClaimSurvey, true: Array, claimed: Array | None
 ) -> tuple[Array, Array, float] | None:
     """Rows and weights that stand for the claim, and the least difference that they can show.
 
     Reweighting the posterior's own rows cancels their noise, and so measures the smallest shifts.
     """
-    logs = known(survey.log_ratio(true))
+    logs = finite_or_impossible(survey.log_ratio(true))
     weights = np.exp(logs - logs.max(initial=-1e300))
     kept = weights.sum() ** 2 / (weights @ weights) / len(true) if weights.any() else 0
     sigmas = 3 + math.sqrt(2 * math.log(true.shape[1]))  # the largest of many noises is larger
-    # `kept` is the share of the rows that the weights are worth. The claim's own draws are better
+    # `kept` is the weights' ESS, as a share of the rows. The claim's own draws are better
     # unless that is nearly all, but without them a few per cent must do.
     if claimed is not None and not (kept > 0.8 and np.std(survey.log_ratio(claimed)) < 1):
         return claimed, np.ones(len(claimed)), sigmas * math.sqrt(2 / len(true))
@@ -103,8 +106,10 @@ def _moves(
     """How the claim's location, width and dependence differ from the posterior's."""
     centre, width = _summary(true, np.ones(len(true)), true)
     other, other_width = _summary(claimed, weights, true)
-    shift, stretch = (np.nan_to_num(x) for x in ((other - centre) / width, other_width / width - 1))
+    shift = np.nan_to_num((other - centre) / width)
+    stretch = np.nan_to_num(other_width / width - 1)
     j, k = np.abs(shift).argmax(), np.abs(stretch).argmax()
+    # A change that is under a tenth of the other one is only its side effect.
     least = max(least, 1e-12, 0.1 * min(max(abs(shift[j]), abs(stretch[k])), 1))
     said = []
     if abs(shift[j]) > least:
@@ -115,9 +120,7 @@ def _moves(
             f"For {names[k]} it is too {'wide' if stretch[k] > 0 else 'narrow'}: "
             f"its sd is {number(1 + stretch[k], 10 * abs(stretch[k]))} times the posterior's."
         )
-    if true.shape[1] <= MAX_CORRELATED and (
-        wrong := wrong_correlation(names, true, claimed, "the claim", least, weights)
-    ):
+    if wrong := wrong_correlation(names, true, claimed, "the claim", least, weights):
         said.append(f"Its dependence is wrong: {wrong}.")
     return said
 

@@ -58,10 +58,11 @@ def _compare(
 ) -> DensityFinding:
     # Either side may overflow to -inf a little sooner than the other.
     joint, other = np.maximum(joint, -1e100), np.maximum(other, -1e100)
-    alive = (joint > -1e100) & (other > -1e100)
-    tolerance = 1e-8 + np.where(alive | np.isinf(rounding), rounding + 1e-13 * np.abs(other), 0)
+    nonzero = (joint > -1e100) & (other > -1e100)
+    tolerance = 1e-8 + np.where(nonzero | np.isinf(rounding), rounding + 1e-13 * np.abs(other), 0)
     gaps = np.nan_to_num(joint - other, nan=np.inf)
-    if not (usable := tolerance[alive] if alive.any() else rounding).min() < BLIND:
+    usable = tolerance[nonzero] if nonzero.any() else rounding
+    if not usable.min() < BLIND:
         return DensityFinding(
             "inconclusive",
             f"Rounding may move the PyMC model's log density by {number(usable.min())} nats, "
@@ -73,24 +74,27 @@ def _compare(
     gap, allowed = float(abs(gaps[worst])), float(tolerance[worst])
     if gap <= allowed:
         reason = f"The PyMC model's density matches the exact one at all {len(gaps)} points tried"
-        if (typical := np.median(usable)) > BLURRED:
+        typical = np.median(usable)
+        if typical > BLURRED:
             reason += f", though rounding could hide a gap of {typical:.2g} nats at half of them"
         return DensityFinding("agree", f"{reason}.", len(gaps), gap, allowed)
-    if not alive[worst]:
+    if not nonzero[worst]:
         how = f"At {_point(points, worst)} only one of them is zero."
-    elif alive.sum() > 1 and (np.abs(gaps - gaps[worst]) <= tolerance + allowed).all():
+    elif nonzero.sum() > 1 and (np.abs(gaps - gaps[worst]) <= tolerance + allowed).all():
         how = f"They have one shape, but differ throughout by {gap:.3g} nats."
     else:
         how = (
             f"At {_point(points, worst)} they differ by {gap:.3g} nats, not {allowed:.1g} or less."
         )
     reason = f"The PyMC model's joint density is not {name}. {how}"
-    return DensityFinding("disagree", reason, len(gaps), gap if alive[worst] else np.inf, allowed)
+    return DensityFinding("disagree", reason, len(gaps), gap if nonzero[worst] else np.inf, allowed)
 
 
 def _point(points: Values, index: int) -> str:
     def text(value: Array) -> str:
         shown = ", ".join(map(number, np.ravel(value)[:4].tolist()))
-        return shown if np.ndim(value) == 0 else f"[{shown}{', ...' * (np.size(value) > 4)}]"
+        if np.size(value) > 4:
+            shown += ", ..."
+        return shown if np.ndim(value) == 0 else f"[{shown}]"
 
     return ", ".join(f"{name} = {text(values[index])}" for name, values in points.items())

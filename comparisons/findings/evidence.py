@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import gammaln, ndtri
+from scipy.special import gammaln, ndtri, stdtrit
 
 from ...analytic.numerics import EPSILON
 from ...display import number
@@ -16,7 +16,7 @@ from ..reference import Reference
 from ..verdict import Finding
 
 TOO_COARSE = 0.1
-"""In nats. A reference that is known less well than this cannot vouch for a figure."""
+"""In nats. A reference that is known less well than this cannot confirm a figure."""
 LOG_2PI = math.log(2 * math.pi)
 _TRUSTED_DECIMALS = 4
 """A figure with fewer decimals is more likely a guess than a rounded result."""
@@ -67,9 +67,12 @@ def judge_evidence(reference: Reference, claim: ClaimedEvidence, alpha: float) -
             "inconclusive", f"The log evidence cannot be judged: {why}.", *claimed
         )
 
-    critical, gap = -ndtri(alpha / 2), claim.value - true.value
+    gap = claim.value - true.value
+    # The reference's error comes from a few replicates, and the claim's is taken as stated.
+    of_reference = -stdtrit(true.degrees_of_freedom, alpha / 2) * true.se
+    of_claim = -ndtri(alpha / 2) * claim.se
     slack = true.slack + reference.constant_error + 100 * EPSILON * abs(true.value)
-    tolerance = slack + claim.rounding + critical * math.hypot(true.se, claim.se)
+    tolerance = slack + claim.rounding + math.hypot(of_reference, of_claim)
     figures = *claimed, gap, tolerance
     if abs(gap) > tolerance:
         error = f" ± {true.se:.2g}" if true.se else ""
@@ -81,7 +84,8 @@ def judge_evidence(reference: Reference, claim: ClaimedEvidence, alpha: float) -
             reason += f": {abs(gap) / claim.se:.3g} times its stated standard error away"
         reason += f". {_explanation(reference, claim, gap, tolerance)}"
         return EvidenceFinding("disagree", reason.strip(), *figures)
-    if (coarseness := slack + critical * true.se) > max(TOO_COARSE, critical * claim.se):
+    coarseness = slack + of_reference
+    if coarseness > max(TOO_COARSE, of_claim):
         reason = (
             f"The true log evidence is known only to {coarseness:.2g} nats, which is too coarse "
             f"to judge the claimed one, {abs(gap):.2g} away."

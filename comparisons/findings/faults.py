@@ -18,6 +18,8 @@ MAX_NAMED = 3
 _TRUE_DRAWS = 4000
 _GROSS_SHIFT, _GROSS_RATIO = 1.0, 2.0
 """Errors that deserve a mention even where the chains allow no test of them."""
+_FEWEST_FOR_SD = 20
+"""So many normal draws give an sd that is half the true one less than once in 2,000."""
 
 
 def describe_marginals(
@@ -74,30 +76,33 @@ def _faults(scalar: ScoredDraws, tests: list[Test], failed: set[str]) -> list[st
     One fault trips several tests, as a shift empties a tail. So each is named only if it stands,
     by three standard errors, once those before it are allowed for.
     """
-    z, (shift, ratio, kurtosis) = scalar.scores, _moments(scalar)
+    (location, spread, *_), (shift, ratio, kurtosis) = tests, _moments(scalar)
+    shift_error = max(ratio, 1) / math.sqrt(location.ess)
+    ratio_error = ratio / 2 * math.sqrt(max(kurtosis - 1, 1) / spread.ess)
     faults = []
-    if abs(shift) > min(3 * max(ratio, 1) / math.sqrt(tests[0].ess), _GROSS_SHIFT):
+    if abs(shift) > min(3 * shift_error, _GROSS_SHIFT):
         faults.append(_shifted(shift))
-    if abs(ratio - 1) > 1.5 * ratio * math.sqrt(max(kurtosis - 1, 1) / tests[1].ess):
+    if abs(ratio - 1) > 3 * ratio_error:
         faults.append(_scaled(ratio))
-    if empty := _missing_tails(z, failed, tests[1].ess) or _unreached_tail(scalar):
+    if empty := _missing_tails(scalar.scores, failed, spread.ess) or _unreached_tail(scalar):
         faults.append(empty)
     if "evenness" in failed and (uneven := _gap_or_lump(scalar, alone=not faults)):
         faults.append(uneven)
     if "outlier" in failed and not faults:
-        farthest = number(scalar.values.flat[np.abs(z).argmax()], scalar.values.std())
-        faults.append(f"reach too far into a tail, to {farthest}")
+        farthest = scalar.values.flat[np.abs(scalar.scores).argmax()]
+        faults.append(f"reach too far into a tail, to {number(farthest, scalar.values.std())}")
     return faults
 
 
 def _gross_faults(scalar: ScoredDraws, failed: set[str]) -> list[str]:
     """Clauses for errors so large that poor mixing alone would hardly cause them."""
-    shift, ratio, _ = _moments(scalar)
-    faults, enough = [], scalar.values.size >= 20
-    if "location" in failed or abs(shift) > max(_GROSS_SHIFT, 4 / math.sqrt(scalar.values.size)):
+    (shift, ratio, _), count = _moments(scalar), scalar.values.size
+    faults = []
+    if "location" in failed or abs(shift) > max(_GROSS_SHIFT, 4 / math.sqrt(count)):
         faults.append(_shifted(shift))
     # The sd of a few draws from a skewed posterior is unreliable, so the scores must concur.
-    if enough and min(abs(np.log([ratio or 1, scalar.scores.std() or 1]))) > np.log(_GROSS_RATIO):
+    ratios = [ratio or 1, scalar.scores.std() or 1]
+    if count >= _FEWEST_FOR_SD and np.abs(np.log(ratios)).min() > math.log(_GROSS_RATIO):
         faults.append(_scaled(ratio))
     if empty := _unreached_tail(scalar):
         faults.append(empty)
@@ -108,10 +113,10 @@ def _moments(scalar: ScoredDraws) -> tuple[float, float, float]:
     """The draws' shift in sd, their sd over the right one, and their kurtosis."""
     assert scalar.marginal
     values, mean, sd = scalar.values, scalar.marginal.mean(), scalar.marginal.std()
-    if not 0 < sd < math.inf:  # without moments, the scores stand in
+    if not 0 < sd < math.inf:  # Without moments, the scores stand in.
         values, mean, sd = scalar.scores, 0.0, 1.0
     standard = (values - values.mean()) / (values.std() or 1)
-    return (values.mean() - mean) / sd, values.std() / sd, np.mean((standard**2) ** 2)
+    return (values.mean() - mean) / sd, values.std() / sd, np.mean(standard**4)
 
 
 def _shifted(shift: float) -> str:
@@ -119,56 +124,62 @@ def _shifted(shift: float) -> str:
 
 
 def _scaled(ratio: float) -> str:
-    return (
-        f"are too {'narrow' if ratio < 1 else 'wide'} (their sd is {ratio:.3g} times the true one)"
-    )
+    width = "narrow" if ratio < 1 else "wide"
+    return f"are too {width} (their sd is {ratio:.3g} times the true one)"
+
+
+def _share_expected_beyond(z: Array, edge: float) -> float:
+    """The share above `edge` of a normal with the same median and central 68% as the scores."""
+    low, centre, high = np.quantile(z, ndtr([-1, 0, 1]))
+    return float(ndtr((centre - edge) / ((high - low) / 2))) if high > low else 0.0
 
 
 def _unreached_tail(scalar: ScoredDraws) -> str | None:
     """A tail that the draws stop short of, more abruptly than their own width explains."""
-    z = scalar.scores
-    low, centre, high = np.quantile(z, ndtr([-1, 0, 1]))
     for sign, side, word in ((-1, "lower", "below"), (1, "upper", "above")):
-        reach = (sign * z).max()
-        expected = z.size * ndtr((sign * centre - reach) / max((high - low) / 2, 1e-9))
-        if high > low and expected > 15 and TAIL < ndtr(-reach) < 0.6:
-            edge = sign * (sign * scalar.values).max()
+        outward = sign * scalar.scores
+        unreached = float(ndtr(-outward.max()))
+        expected = outward.size * _share_expected_beyond(outward, outward.max())
+        # No draw where 15 are expected has a chance of 3e-7. With most of the mass unreached, the
+        # fault is a shift.
+        if expected > 15 and TAIL < unreached < 0.6:
+            edge = number(sign * (sign * scalar.values).max(), scalar.values.std())
             return (
-                f"have the {side} tail missing (none is {word} {number(edge, scalar.values.std())}"
-                f", where the posterior has {ndtr(-reach):.0%} of its mass)"
+                f"have the {side} tail missing (none is {word} {edge}, where the posterior has "
+                f"{unreached:.0%} of its mass)"
             )
     return None
+
+
+def _missing_tails(z: Array, failed: set[str], ess: float) -> str | None:
+    """Tails that hold under a third of what the draws' own centre and width would put there."""
+    edge, shares = -ndtri(TAIL), {}
+    for side, sign in (("lower", -1), ("upper", 1)):
+        share, expected = np.mean(sign * z > edge), _share_expected_beyond(sign * z, edge)
+        enough_to_tell = expected * ess > 5
+        if f"{side} tail" in failed and share < expected / 3 and enough_to_tell:
+            shares[side] = share
+    if not shares:
+        return None
+    which = "both tails" if len(shares) > 1 else f"the {next(iter(shares))} tail"
+    return f"have {which} missing ({max(shares.values()):.2%} of them in the outer {TAIL:.0%})"
 
 
 def _gap_or_lump(scalar: ScoredDraws, alone: bool) -> str | None:
     """A value with too few draws or too many, unless other faults account for it."""
     assert scalar.marginal
     shares = np.bincount(bin_of(ndtr(scalar.scores)).ravel(), minlength=BINS) / scalar.scores.size
+    # An empty bin is a gap only if draws lie on both sides of it.
     below = shares.cumsum()
     surrounded = np.flatnonzero((below > 2 * TAIL) & (below < 1 - 2 * TAIL))
     emptiest, fullest = min(surrounded, key=shares.__getitem__, default=0), shares.argmax()
     if surrounded.size and shares[emptiest] == 0 and shares[surrounded].max() > TAIL:
         where, words = emptiest, "leave out the mass"
-    elif alone:
-        lump = shares[fullest] * shares[emptiest] > TAIL**2
-        where, words = (fullest, "pile up") if lump else (emptiest, "are too few")
-        words = f"have the wrong shape: they {words}"
-    else:
+    elif not alone:
         return None
+    elif shares[fullest] * shares[emptiest] > TAIL**2:  # The fullest is off by the larger factor.
+        where, words = fullest, "have the wrong shape: they pile up"
+    else:
+        where, words = emptiest, "have the wrong shape: they are too few"
     value = float(scalar.marginal.ppf((where + 0.5) * TAIL))
     return f"{words} near {number(value, scalar.marginal.std())}"
-
-
-def _missing_tails(z: Array, failed: set[str], effective: float) -> str | None:
-    """Tails that are emptier than the draws' own centre and width explain."""
-    low, centre, high = np.quantile(z, ndtr([-1, 0, 1]))
-    shares = {}
-    for side, sign in (("lower", -1), ("upper", 1)):
-        expected = ndtr((sign * centre + ndtri(TAIL)) / max((high - low) / 2, 1e-9))
-        share = np.mean(sign * z > -ndtri(TAIL))
-        if f"{side} tail" in failed and share < expected / 3 and expected * effective > 5:
-            shares[side] = share
-    if not shares:
-        return None
-    which = "both tails" if len(shares) > 1 else f"the {next(iter(shares))} tail"
-    return f"have {which} missing ({max(shares.values()):.2%} of them in the outer {TAIL:.0%})"

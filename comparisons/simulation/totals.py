@@ -109,6 +109,7 @@ def rank_figures(draws: Array, truth: Array, rng: np.random.Generator) -> Figure
     lagged = (centred[1:] * centred[:-1]).sum(axis=0) / np.maximum(squares, 1e-9) + 1 / len(draws)
     return {
         "ranks": _polynomials(ranks),
+        # Draws that never move are stuck, unless the true value is that very one.
         "autocorrelation": np.where(squares > 0, lagged, ties == 0),
         "rank_histogram": np.eye(BINS)[(ranks * BINS).astype(int)],
     }

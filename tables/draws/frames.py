@@ -235,4 +235,6 @@ def _axes(name: str, indices: list[Index]) -> list[list[str]]:
 
 
 def _are_positions(labels: list[str]) -> bool:
-    return any(set(labels) == set(map(str, range(n, n + len(labels)))) for n in (0, 1))
+    """Whether they count the entries, from 0 or from 1, in any order."""
+    countings = (range(start, start + len(labels)) for start in (0, 1))
+    return any(set(labels) == set(map(str, counting)) for counting in countings)

@@ -59,7 +59,7 @@ def _rows_and_comments(text: IO[str], delimiter: str, start: int) -> tuple[Recor
     rows = lines.where(~is_comment & ~matches(lines.texts, EMPTY) & (lines.numbers >= start))
     # Phrases at the end are a footnote if an empty line comes before them.
     end = len(rows.numbers)
-    while end > 1 and " " in (line := rows.texts[end - 1].as_py()) and _are_words(line):
+    while end > 1 and _is_phrase(rows.texts[end - 1].as_py()):
         end -= 1
     if end < len(rows.numbers) and rows.numbers[end] > rows.numbers[end - 1] + 1:
         rows = Records(rows.numbers[:end], rows.texts[:end])
@@ -68,7 +68,8 @@ def _rows_and_comments(text: IO[str], delimiter: str, start: int) -> tuple[Recor
 
 def _after_title(head: Lines) -> int:
     """Lines above the header are a title if an empty line ends them, or they have fewer cells."""
-    *title, header = [*takewhile(lambda number: _are_words(head[number]), head)] or [min(head)]
+    worded = list(takewhile(lambda number: _are_words(head[number]), head))
+    *title, header = worded or [min(head)]
     apart = title and title[-1] < header - 1
     shorter = all(len(_filled(head[number])) < len(_filled(head[header])) for number in title)
     return header if apart or shorter else min(head)
@@ -76,6 +77,10 @@ def _after_title(head: Lines) -> int:
 
 def _filled(line: str) -> list[str]:
     return re.findall(r'[^\t;,|" ][^\t;,|"]*', line)
+
+
+def _is_phrase(line: str) -> bool:
+    return " " in line and _are_words(line)
 
 
 def _are_words(line: str) -> bool:
@@ -93,12 +98,14 @@ def _header(top: Lines, comment: str, delimiter: str) -> tuple[list[str], bool]:
     lines = [
         line if '"' in line else re.sub(r"[\w.]+\[[^]]*\]", r'"\g<0>"', line) for line in lines
     ]
-    lines[0] = "" if lines[0].count('"') % 2 else lines[0]
+    if lines[0].count('"') % 2:  # A comment with an open quote is no header.
+        lines[0] = ""
     names, cells, *second = divided(dict(enumerate(lines)), delimiter).values()
     # pandas numbers the columns that have no names, which no row of real draws resembles.
     numbered = list(filter(None, cells)) == list(map(str, range(sum(map(bool, cells)))))
     if numbered and cells[0]:  # Whole numbers beneath show that they are draws after all.
-        numbered = not any(map(_WHOLE.fullmatch, [*second, cells][0]))
+        beneath = second[0] if second else cells
+        numbered = not any(map(_WHOLE.fullmatch, beneath))
     if numbered or _are_names(cells) or not any(map(_VALUE.fullmatch, cells)):
         return cells, True
     # numpy.savetxt writes its header as a comment.
@@ -128,7 +135,9 @@ def _table(rows: Records, header: list[str], delimiter: str) -> Any:
         str(at) if cell.strip() or at < len(cells) - 1 else "" for at, cell in enumerate(cells)
     ]
     columns, widths = delimited.columns(rows.texts, delimiter, len(header), range(len(header)))
-    for at in np.flatnonzero(widths != len(header))[:1].tolist():
+    ragged = np.flatnonzero(widths != len(header))
+    if ragged.size:
+        at = int(ragged[0])
         raise ValueError(
             f"line {rows.numbers[at]} has {counted(widths[at], 'cell')} where {len(header)} "
             f"should be: {shown(rows.texts[at].as_py())}"
