@@ -1,7 +1,9 @@
 """The one rule for whether chains are fit to be used. An undefined diagnostic is never a pass.
 
-`ess` and `rhat` are ArviZ's estimators (Vehtari et al. 2021), written for many scalars at once.
-Called for one scalar at a time, ArviZ's own took longer than NUTS, and over a second to load.
+`ess` and `rhat` are ArviZ's estimators (Vehtari et al. 2021): ESS = n / (1 + 2 Σ ρₜ), with the
+autocorrelations ρₜ cut off by Geyer's initial monotone sequence, and the split R-hat. ArviZ's own
+are as quick to run, but loading it would add 1 s (ArviZ 1) or 2 s (ArviZ 0.23) to the 1.7 s that
+a new process takes to judge a coin's draws. benchmarks/diagnostics.py measures that.
 """
 
 import math
@@ -55,8 +57,10 @@ class Health:
         for name, values in variables.items():
             draws = math.prod(values.shape[:2])
             for index in np.ndindex(values.shape[2:]):
-                z, key = normal_ranks(values[:, :, *index]), f"{name}{list(index) or ''}"
-                rhats[key], sizes[key] = rhat(z), ess(np.dstack([z, z**2])).min()
+                scalar = f"{name}{list(index)}" if index else name
+                z = normal_ranks(values[:, :, *index])
+                rhats[scalar] = rhat(z)
+                sizes[scalar] = ess(np.dstack([z, z**2])).min()
         return cls(draws, rhats, sizes, divergences)
 
     @property
@@ -83,9 +87,10 @@ class Health:
             return f"There are only {self.draws:,} draws; a verdict needs {MIN_ESS} effective ones."
         if not self.rhat <= MAX_RHAT:
             name = [*self.rhats][np.argmax([*self.rhats.values()])]
-            how = "they never move" if math.isnan(self.rhat) else f"R-hat is {self.rhat:.3f}"
-            limit = "" if math.isnan(self.rhat) else f", over {MAX_RHAT}"
-            return f"The chains of {name} have not mixed: {how}{limit}."
+            how = f"R-hat is {self.rhat:.3f}, over {MAX_RHAT}"
+            if math.isnan(self.rhat):
+                how = "they never move"
+            return f"The chains of {name} have not mixed: {how}."
         if not self.ess >= MIN_ESS:
             name = [*self.sizes][np.argmin([*self.sizes.values()])]
             return (
@@ -155,16 +160,9 @@ def normal_ranks(values: Array) -> Array:
 
 
 def _geyer_ess(halves: Array) -> Array:
+    """The ESS of each scalar of a (..., half chain, draw) array."""
     chains, draws = halves.shape[-2:]
-    means = halves.mean(axis=-1, keepdims=True)
-    length = fft.next_fast_len(2 * draws, real=True)
-    spectrum = fft.rfft(halves - means, length)
-    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=-2)
-    covariance = fft.irfft(power, length)[..., :draws] / draws
-    within = covariance[..., :1] * draws / (draws - 1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        correlation = 1 - (within - covariance) / (covariance[..., :1] + means.var(-2, ddof=1))
-    correlation[..., 0] = 1
+    correlation = _autocorrelation(halves)
 
     # Geyer's rule: add pairs of lags while they are positive, and let no pair exceed the last.
     count = max((draws - 1) // 2, 1)
@@ -172,9 +170,28 @@ def _geyer_ess(halves: Array) -> Array:
     pairs = even + correlation[..., 1 : 2 * count : 2]
     counted = np.logical_and.accumulate(pairs > 0, axis=-1)
     counted[..., -1] = False
+    summed = np.where(counted, np.minimum.accumulate(pairs, axis=-1), 0).sum(axis=-1)
+    # As in ArviZ, the next even lag counts too, and the ESS of n draws is at most n log₁₀ n.
     next_lag = np.take_along_axis(even, counted.sum(axis=-1, keepdims=True), axis=-1)[..., 0]
-    time = 2 * (np.minimum.accumulate(pairs, axis=-1) * counted).sum(-1) - 1 + next_lag.clip(0)
-    return np.asarray(chains * draws / np.maximum(time, 1 / np.log10(chains * draws)))
+    autocorrelation_time = 2 * summed - 1 + next_lag.clip(0)
+    least_time = 1 / np.log10(chains * draws)
+    sizes = chains * draws / np.maximum(autocorrelation_time, least_time)
+    return np.where(np.isnan(pairs[..., 0]), np.nan, sizes)  # A constant has no autocorrelation.
+
+
+def _autocorrelation(halves: Array) -> Array:
+    """At each lag, over all the half chains. Where their means differ, it never dies away."""
+    draws, means = halves.shape[-1], halves.mean(axis=-1, keepdims=True)
+    length = fft.next_fast_len(2 * draws, real=True)
+    spectrum = fft.rfft(halves - means, length)
+    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=-2)
+    covariance = fft.irfft(power, length)[..., :draws] / draws
+    within = covariance[..., :1] * draws / (draws - 1)
+    overall = covariance[..., :1] + means.var(axis=-2, ddof=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlation = 1 - (within - covariance) / overall
+    correlation[..., 0] = 1
+    return np.asarray(correlation)
 
 
 def _split(series: Array) -> Array:

@@ -16,7 +16,7 @@ import obverse as ob
 from obverse.analytic.estimation import Replicates
 from obverse.comparisons.claims.samples import match_samples
 from obverse.comparisons.findings.draws import judge_draws
-from obverse.comparisons.reference import Reference, find_reference
+from obverse.comparisons.reference import Reference, find_reference, sampled_reference
 from obverse.models.user import as_problem
 
 pytestmark = pytest.mark.slow
@@ -46,7 +46,7 @@ def regression_draws(shape=(4, 2500)):
 
 @cache
 def chain_of_gammas():
-    """Nothing here is Gaussian, and the prior, which is the posterior, is easy to draw from."""
+    """The prior, which is the posterior, is easy to draw from."""
     with pm.Model() as model:
         a = pm.Gamma("a", SHAPES + 5, 1.0)
         pm.Gamma("b", 10.0, a[0])
@@ -62,9 +62,11 @@ def gamma_draws(seed=0):
 
 @cache
 def reference(basis):
-    problem = regression() if basis == "exact" else chain_of_gammas()
-    found = find_reference(problem, np.random.default_rng(0))
-    return found.discredited("it was set aside") if basis == "none" else found
+    if basis == "exact":
+        return find_reference(regression(), np.random.default_rng(0))
+    if basis == "none":
+        return reference("importance sampling").discredited("it was set aside")
+    return sampled_reference(chain_of_gammas(), np.random.default_rng(0))
 
 
 def judge(basis, values):
@@ -139,7 +141,9 @@ def test_a_poor_reference_is_allowed_for():
     assert found.detectable_shift > 0.15
 
 
-def test_the_result_says_what_it_rests_on_and_pickles():
+def test_the_result_says_what_it_rests_on_and_pickles(monkeypatch):
+    sampled = reference("importance sampling")
+    monkeypatch.setattr("obverse.comparisons.check.find_reference", lambda *_, **__: sampled)
     result = ob.check(chain_of_gammas(), samples=gamma_draws(), log_evidence=0.0)
     assert (result.verdict, result.reference) == ("agree", "importance sampling")
     assert "as finely as importance sampling knows it" in result.reason

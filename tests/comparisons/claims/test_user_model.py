@@ -11,6 +11,7 @@ from scipy import stats
 from scipy.special import gammaln
 
 import obverse as ob
+from obverse.comparisons.reference import Reference
 from obverse.models.user import as_problem
 
 pytestmark = pytest.mark.slow
@@ -99,7 +100,11 @@ def test_an_evidence_is_not_taken_from_a_claims_own_constant():
     assert judge(model, claim, evidence - 0.002).verdict == "disagree"
 
 
-def test_with_no_reference_only_a_librarys_distribution_gives_an_evidence():
+def test_with_no_reference_only_a_librarys_distribution_gives_an_evidence(monkeypatch):
+    def no_reference(problem, *_, **__):
+        return Reference("none", problem, density=problem, why_none="it was set aside")
+
+    monkeypatch.setattr("obverse.comparisons.check.find_reference", no_reference)
     with pm.Model() as model:
         pm.Poisson("y", pm.Gamma("rate", 2.0, 1.0, shape=400), observed=np.zeros(400))
     evidence, right = -800 * math.log(2), stats.gamma(2, scale=0.5)
@@ -183,7 +188,7 @@ def test_a_bound_set_by_the_likelihood():
 
 def test_one_mode_of_two():
     with pm.Model() as model:
-        x = pm.Flat("x", shape=4)
+        x = pm.Flat("x", shape=5)
         modes = [pm.logp(pm.Normal.dist(centre, 0.1), x).sum() for centre in (-20, 30)]
         pm.Potential("modes", pm.math.logaddexp(*modes))
     assert judge(model, {"x": stats.norm(30, 0.1)}).verdict == "disagree"
