@@ -17,8 +17,8 @@ from scipy import stats
 
 import obverse as ob
 from obverse.analytic.estimation import NoReference
-from obverse.analytic.estimation.choose import Samplers
 from obverse.analytic.estimation.real_density import RealDensity
+from obverse.analytic.estimation.samplers import Samplers
 from obverse.comparisons.claims.samples import match_samples
 from obverse.comparisons.findings.draws import judge_draws
 from obverse.comparisons.reference import Reference

@@ -109,7 +109,8 @@ def check(
 
     with progress("Checking", show=progressbar):
         # 1. Find the truth, without a look at the answer that is to be judged.
-        reference = find_reference(problem, rng, effort)
+        for_draws = claim is None and evidence is None
+        reference = find_reference(problem, rng, effort, for_draws=for_draws)
         findings: list[Finding] = [*reference.findings]
 
         # 2. With no one's answer given, NUTS gives one. It must have sampled the right density.

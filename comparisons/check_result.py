@@ -203,7 +203,7 @@ class Check(Result):
         if self.reference != "exact":
             facts.append(("reference", str(self.reference)))
         if self.log_evidence is not None:
-            value = number(evidence.value, 10 * evidence.se or 1e-4)
+            value = number(evidence.value, 10 * evidence.se or max(10 * evidence.slack, 1e-4))
             error = f" ± {evidence.se:.2g}" if evidence.se else ""
             facts.append(("log evidence", f"{value}{error}, by {evidence.method}"))
         if self.closed_form_gap is not None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, Self
@@ -9,6 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from ..analytic import Posterior, solve
+from ..analytic.density import TooCostly, solve_density
 from ..analytic.distributions import Distribution, Improper
 from ..analytic.estimation import (
     REPLICATES,
@@ -34,6 +36,10 @@ QUADRATURE = 1e-7
 """The nats by which anyone's numerical integral is allowed to be off."""
 MAX_COUNTS = 2e13
 """More than the data and a prior can add up to, so a larger figure comes of rounding."""
+_VERDICT_TOLERANCE = 1e-3
+"""In sd: a third of the Monte Carlo error of 100,000 independent draws."""
+_TRIVIAL_WORK, _CHEAP_WORK = 1e8, 5e8
+"""About a second in full; and about a second at that tolerance, or as long as sampling takes."""
 _EXACT_DRAWS = 2048
 """In each replicate: the mean of a function is then known to 0.006 of its sd."""
 
@@ -203,22 +209,36 @@ class Reference:
         return Coverage(self.density, self.replicates)
 
 
-def find_reference(problem: Problem, rng: np.random.Generator, effort: float = 1) -> Reference:
+def find_reference(
+    problem: Problem, rng: np.random.Generator, effort: float = 1, *, for_draws: bool = False
+) -> Reference:
     """The exact posterior; failing that, a sampled one; failing that, the density alone.
+
+    Draws need a reference only several times finer than they are. `for_draws`, a costly exact
+    answer is therefore found to three digits, and a costlier one only if sampling fails.
 
     Raises
     ------
     NoPosterior
         If the prior rules the data out.
     """
+    sampled = None
     try:
-        posterior = solve(problem)
+        if for_draws and isinstance(problem, DensityProblem):
+            posterior = _solve_cheaply(problem, effort)
+            if posterior is None:
+                sampled = sampled_reference(problem, rng, effort)
+                if sampled.replicates:
+                    return sampled
+                posterior = solve_density(problem, _VERDICT_TOLERANCE)
+        else:
+            posterior = solve(problem)
     except Improper as refusal:
         why = str(refusal).rstrip(".")
         density = density_of(problem)
         return Reference("none", problem, density=density, why_none=why, is_proper=False)
     except NoExactAnswer:
-        return sampled_reference(problem, rng, effort)
+        return sampled or sampled_reference(problem, rng, effort)
     posterior.require()
     # The estimate of a quadrature's error is rough, so it is given a margin.
     evidence = Evidence(
@@ -228,6 +248,14 @@ def find_reference(problem: Problem, rng: np.random.Generator, effort: float = 1
         log_omitted_mass=getattr(posterior, "log_omitted_mass", 0.0),
     )
     return Reference("exact", problem, evidence, posterior)
+
+
+def _solve_cheaply(problem: DensityProblem, effort: float) -> Posterior | None:
+    """The exact posterior, to fewer digits if need be; None if even that would take long."""
+    for tolerance, work in ((None, _TRIVIAL_WORK), (_VERDICT_TOLERANCE, _CHEAP_WORK)):
+        with suppress(TooCostly):
+            return solve_density(problem, tolerance, effort * work)
+    return None
 
 
 def sampled_reference(problem: Problem, rng: np.random.Generator, effort: float = 1) -> Reference:

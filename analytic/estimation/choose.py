@@ -1,44 +1,25 @@
-"""Choose a sampler for a posterior that has no exact answer, and decide whether to trust it.
+"""Choose how to sample a posterior that has no exact answer.
 
 The samplers are tried from the cheapest: importance sampling, the same with latent variables given
 hyperparameters, and tempering. The first whose measured error is small enough is taken.
 """
 
-import math
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 
-from ...display.progress import report
-from ...problems.caching import cached_property
+from ...problems import NoExactAnswer
 from ...problems.density import DensityProblem
+from ..density import eliminate
 from ..weighted.replicates import Replicates
-from .budget import MAX_PARETO_K, NoReference
-from .conditional import ConditionalSampler
-from .coverage import MAX_MISSED, Coverage, require_decay
-from .hierarchy import Hierarchy
-from .importance import ImportanceSampler
-from .modes import MAX_MODES, Peaks, find_peaks
-from .proposal import Proposal
+from .budget import NoReference
+from .coverage import require_decay
 from .real_density import RealDensity
-from .tempering import temper
+from .remaining import RemainingDensity
+from .samplers import Samplers
 
 MAX_SCALARS = 2000
-GOOD_ESS, GOOD_PARETO_K = 3000, 0.4
-"""Short of these, the other kind of importance sampling is tried too."""
-MIN_ESS = 800
-"""With less, a shift of 0.2 sd is under 5.6 standard errors, and could pass unseen."""
-MIN_DEGREES_OF_FREEDOM = 10
-"""With fewer, a few replicates hold most of the weight, and the error is itself unknown."""
-_RETRY = 4
-_FEW_SCALARS = 20
-"""Up to this many, plain importance sampling is tried before a hierarchy is looked for."""
-_SEARCHED_SCALARS = 100
-"""Up to this many, every result is held to a search for modes."""
-_MAX_PLAIN_SCALARS = 300
-"""Past this, no one proposal fits, and a search for modes takes too long."""
+"""Replicates of any more would hold too few draws, within the memory that they may take."""
 
 
 @np.errstate(all="ignore")
@@ -57,115 +38,35 @@ def sample_posterior(
     """
     if problem.dimension > MAX_SCALARS:
         raise NoReference(f"there are over {MAX_SCALARS:,} scalars")
-    found = Samplers(RealDensity(problem, rng), rng, effort, precision).best()
+    found = _first_trusted(RealDensity(problem, rng), rng, effort, precision)
     require_decay(problem, found)
     return found
 
 
-class Samplers:
-    """The ways to sample one density. Each gives replicates that can be trusted, or raises."""
+def _first_trusted(
+    density: RealDensity, rng: np.random.Generator, effort: float, precision: float
+) -> Replicates:
+    """Exact eliminations come second, as Laplace's fit does as well with the model's own gradient.
 
-    def __init__(
-        self,
-        density: RealDensity,
-        rng: np.random.Generator,
-        effort: float = 1,
-        precision: float = 1,
-    ) -> None:
-        self._density, self._rng = density, rng
-        self._effort, self._precision = effort, precision
-        self._least_integral = -math.inf
-        """Even a sampler that cannot be trusted shows that there is at least this much mass."""
-
-    def best(self) -> Replicates:
-        """The first result that is good, or else the one with the lightest tail of weights."""
-        order = [self.plain, self.conditional]
-        if self._density.dimension > _FEW_SCALARS:
-            order.reverse()
-        passable = []
-        for sampler in order:
-            with suppress(NoReference):
-                if _is_good(found := sampler()):
-                    return found
-                passable.append(found)
-        if passable:
-            return min(passable, key=lambda found: found.pareto_k)
-        return self._sharpened(self.tempered())
-
-    def plain(self) -> Replicates:
-        """Importance sampling from a proposal that starts at the modes."""
-        fits, has_funnel = self._peaks
-        if has_funnel or not 0 < len(fits) <= MAX_MODES:
-            raise NoReference("the density has no peak, too many, or a funnel")
-        return self._measured(
-            ImportanceSampler.at_peaks(self._density, fits, self._rng), self._precision
-        )
-
-    def conditional(self) -> Replicates:
-        """Importance sampling with latent variables proposed given the hyperparameters."""
-        hierarchy = Hierarchy.of(self._density, self._rng)
-        if hierarchy is None:
-            raise NoReference("the model is no hierarchy")
-        found = self._measured(ConditionalSampler(hierarchy, self._effort, self._rng))
-        if self._density.dimension <= _SEARCHED_SCALARS:
-            self._require_every_peak(found)
-        return found
-
-    def tempered(self) -> Replicates:
-        """Sequential Monte Carlo."""
-        found = self._measured(partial(temper, self._density, self._peaks.fits, rng=self._rng))
-        self._require_every_peak(found)
-        return found
-
-    @cached_property
-    def _peaks(self) -> Peaks:
-        if self._density.whole.any() or self._density.dimension > _MAX_PLAIN_SCALARS:
-            return Peaks([], has_funnel=False)
-        report("searching for modes")
-        return find_peaks(self._density, self._rng)
-
-    def _sharpened(self, tempered: Replicates) -> Replicates:
-        """A proposal fitted to the particles gives a far finer evidence, if it covers them."""
-        density, rng = self._density, self._rng
-        if density.dimension > _FEW_SCALARS:
-            return tempered
-        points = tempered.draw(4000, rng)
+    They matter for discrete variables, which it cannot take, and where it fails.
+    """
+    samplers = Samplers(density, rng, effort, precision)
+    with suppress(NoReference):
+        return samplers.importance_sampled()
+    if remaining := _remaining(density):
+        fewer = Samplers(remaining, rng, effort, precision)
         with suppress(NoReference):
-            found = self._measured(
-                ImportanceSampler.at_draws(density, density.rows(points, rng), rng), self._precision
-            )
-            if _is_good(found) and not Coverage(density.problem, found).misses(points):
-                return found
-        return tempered
-
-    def _measured(self, sampler: Callable[[float], Replicates], times: float = 1) -> Replicates:
-        """Its replicates if they agree well enough, with a second try at more effort."""
-        for effort in (self._effort, _RETRY * self._effort):
-            found = sampler(times * effort)
-            if not math.isfinite(found.log_integral):
-                raise NoReference("no point was found at which the density is positive")
-            shortfall = self._least_integral - found.log_integral
-            self._least_integral = max(self._least_integral, found.least_log_integral)
-            if shortfall > 4 * found.log_integral_se:
-                raise NoReference(f"{found.method} missed mass that another sampler found")
-            if found.pareto_k > MAX_PARETO_K:
-                raise NoReference(f"the weights have a Pareto k of {found.pareto_k:.2f}")
-            if found.ess >= MIN_ESS and found.degrees_of_freedom >= MIN_DEGREES_OF_FREEDOM:
-                return found
-            if found.ess < MIN_ESS / _RETRY**2:
-                break
-        raise NoReference(f"independent runs of {found.method} differ too much at this effort")
-
-    def _require_every_peak(self, found: Replicates) -> None:
-        density, rng = self._density, self._rng
-        least = found.log_integral + math.log(MAX_MISSED)
-        heavy = [fit for fit in self._peaks.fits if fit.log_mass > least]
-        coverage = Coverage(density.problem, found) if heavy else None
-        for fit in heavy:
-            around = Proposal.evenly([fit.shape]).draw(256, rng)[0]
-            if coverage and coverage.misses(density.points(around, rng)):
-                raise NoReference(f"{found.method} missed a mode that a search found")
+            found = fewer.best()
+            remaining.verify(found, rng)
+            return found
+    return samplers.sharpened(samplers.tempered())
 
 
-def _is_good(found: Replicates) -> bool:
-    return found.ess >= GOOD_ESS and found.pareto_k <= GOOD_PARETO_K
+def _remaining(density: RealDensity) -> RemainingDensity | None:
+    """What the exact eliminations leave, unless that is everything or nothing."""
+    try:
+        collapsed = eliminate(density.problem)
+    except NoExactAnswer:
+        return None
+    is_partial = 0 < len(collapsed.variables) < len(density.variables)
+    return RemainingDensity(density, collapsed) if is_partial else None

@@ -85,7 +85,7 @@ def _far_from(shape: StudentT, rng: np.random.Generator) -> Array:
 def _at_constants(density: RealDensity, shape: StudentT) -> Array:
     """A peak too narrow to climb to lies at numbers that the model holds, so those are tried."""
     problem = density.problem
-    if density.dimension != problem.dimension:
+    if density.dimension != problem.dimension:  # some variables are integrated out
         return np.empty((0, density.dimension))
     peak, found = problem.constrain(shape.centre[None])[0], []
     spans = [problem.columns(name) for name in problem.shapes] + [list(range(problem.size))]

@@ -66,3 +66,23 @@ def test_the_command_gives_its_errors_and_its_seed():
     assert (found["method"], found["random_seed"]) == ("importance sampling", 3)
     assert sum(found["mean"]) == pytest.approx(1)
     assert 0 < found["evidence_error"] < 1e-3
+
+
+def test_labels_are_summed_out_before_sampling():
+    y = np.array([-2.1, -1.7, -2.5, 1.9, 2.2, 1.4, 2.8, 0.3])
+
+    def mixture(with_labels):
+        with pm.Model() as model:
+            means = pm.StudentT("means", 5, mu=[-2, 2], sigma=0.5)
+            sds, w = pm.LogNormal("sds", 0, 0.3, shape=2), pm.Dirichlet("w", [4, 4])
+            if with_labels:
+                label = pm.Categorical("label", w, shape=len(y))
+                pm.Normal("y", means[label], sds[label], observed=y)
+            else:
+                pm.NormalMixture("y", w, means, sds, observed=y)
+        return ob.estimate(model, random_seed=1, effort=0.1)
+
+    labelled, summed = mixture(True), mixture(False)
+    error = np.hypot(labelled.evidence_error, summed.evidence_error)
+    assert abs(labelled.log_evidence - summed.log_evidence) < 4 * error < 0.02
+    assert labelled.marginal("label[0]").mean() < 0.01 < labelled.marginal("label[7]").mean() < 0.99

@@ -9,9 +9,9 @@ from scipy import stats
 from scipy.special import betaln, logsumexp, softmax
 
 from obverse.analytic.estimation import Coverage, NoReference, Replicates, sample_posterior
-from obverse.analytic.estimation.choose import Samplers
 from obverse.analytic.estimation.curvature import Factors, Sparsity
 from obverse.analytic.estimation.real_density import RealDensity
+from obverse.analytic.estimation.samplers import Samplers
 from obverse.analytic.estimation.skewed import PowerTransform
 from obverse.analytic.weighted.marginal import marginal_of
 
