@@ -91,9 +91,10 @@ def _at_constants(density: RealDensity, shape: StudentT) -> Array:
     spans = [problem.columns(name) for name in problem.shapes] + [list(range(problem.size))]
     for constant in problem.constants():
         for span in spans:
-            fits_span = constant.size % len(span) == 0
-            whole_rows = constant.reshape(-1, len(span)) if fits_span else []
-            for value in [*whole_rows[:4], *constant.ravel()[:4]]:
+            values = list(constant.ravel()[:4])
+            if constant.size % len(span) == 0:
+                values += list(constant.reshape(-1, len(span))[:4])
+            for value in values:
                 found.append(peak.copy())
                 found[-1][span] = value
     points = np.unique(np.reshape(found, (-1, problem.size)), axis=0)

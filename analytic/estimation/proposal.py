@@ -59,7 +59,7 @@ class Proposal:
         """One step of expectation-maximisation on weighted points. An empty part is dropped."""
         own = self.memberships(z) * weights
         own_totals = own.sum(axis=1)
-        kept = np.flatnonzero(own_totals > 1e-6 * own_totals.sum())
+        kept = np.flatnonzero(own_totals > 1e-6 * own_totals.sum()).tolist()
         parts = [refitted(self.parts[k], z, own[k]) for k in kept]
         return type(self)(parts, own_totals[kept] / own_totals[kept].sum())
 

@@ -38,7 +38,7 @@ class Logistics:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Independent rows."""
-        levels = rng.uniform(*self.levels, (count, len(self.centres)))
+        levels = rng.uniform(self.levels[0], self.levels[1], (count, len(self.centres)))
         z = self.centres + self.scales * logit(levels)
         return np.where(self.whole, np.rint(z), z)
 

@@ -180,7 +180,9 @@ class _Particles:
         self._spend(density.whole.sum() / 2)
         heights = density.log_density(self.z)
         ranges = density.whole_ranges.T
-        for column, (lower, upper) in zip(np.flatnonzero(density.whole), ranges, strict=True):
+        for column, (lower, upper) in zip(
+            np.flatnonzero(density.whole).tolist(), ranges, strict=True
+        ):
             # Most steps suit the particles' spread, and some can reach another mode.
             reach = rng.choice(
                 [2 * self.z[:, column].std(), 4 * self._base.scales[column]], count, p=[0.8, 0.2]

@@ -138,4 +138,4 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """Indices in proportion to weights that sum to 1, by systematic resampling."""
     levels = (np.arange(count) + rng.random()) / count
     cumulative = weights.cumsum()
-    return np.searchsorted(cumulative, levels * cumulative[-1])
+    return np.asarray(np.searchsorted(cumulative, levels * cumulative[-1]))
