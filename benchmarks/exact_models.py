@@ -1,7 +1,7 @@
 """Exact posteriors of PyMC models: their accuracy, their speed beside NUTS, and how they scale.
 
     python benchmarks/exact_models.py accuracy [--data FOLDER]
-    python benchmarks/exact_models.py speed [NUMBER_OF_REGRESSIONS] [--data FOLDER]
+    python benchmarks/exact_models.py speed [NAMES_IN_THE_GALLERY...]
     python benchmarks/exact_models.py scaling [ROWS]
 
 Each side is timed on a model that it has not seen, compiling included. PyTensor's cache on disk is
@@ -11,48 +11,77 @@ left as it is, which favours NUTS. `solve` is timed up to every mean, sd and 95%
 import logging
 import multiprocessing
 import resource
+import warnings
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pymc as pm
 from common import duration, seconds, stack, table
-from known_cases import LEVELS, build, cases_and_arguments
+from gallery import GALLERY
+from known_cases import LEVELS, build, cases_and_arguments, structured
 
 import obverse as ob
 
 CASES, ARGUMENTS = cases_and_arguments()
-REGRESSIONS = [name for name, case in CASES.items() if "beta_prior" in case]
 
 
 def summarise(model):
     post = ob.solve(model)
-    return post.log_evidence, post.mean(), post.std(), post.ppf(LEVELS).T
+    return post, post.mean(), post.std(), post.ppf(LEVELS).T
 
 
 def accuracy():
     def row(name):
-        case, (evidence, *found) = CASES[name], summarise(build(CASES[name]))
+        case, (post, *found) = CASES[name], summarise(build(CASES[name]))
         pairs = zip(found, ("mean", "std", "quantiles"), strict=True)
         gaps = [np.abs((ours - case[key]).T / case["std"]).max() for ours, key in pairs]
-        errors = (f"{gap:.0e}" for gap in (abs(evidence - case["log_evidence"]), *gaps))
+        nats = abs(post.log_evidence - case["log_evidence"])
+        errors = (f"{gap:.0e}" for gap in (nats, *gaps))
         return name, len(case["mean"]), *errors
 
     header = ["model", "parameters", "log evidence", "means, in sd", "sds", "quantiles"]
     table(header, (row(name) for name, case in CASES.items() if "quantiles" in case))
 
+    def structured_row(name):
+        post, answer = ob.solve(structured.build(name)), structured.ANSWERS[name]
+        columns = [post.names.index(scalar) for scalar in answer["std"]]
+        means, stds = (np.array(list(answer[key].values())) for key in ("mean", "std"))
+        gaps = [(post.mean()[columns] - means) / stds, post.std()[columns] / stds - 1]
+        errors = [post.log_evidence - answer["log_evidence"], *gaps, answer["error"]]
+        return name, post.dimension, *(f"{np.abs(each).max():.0e}" for each in errors)
 
-def speed(count=None):
+    header = ["model", "scalars left", "log evidence", "means, in sd", "sds", "the answer's error"]
+    table(header, map(structured_row, structured.ANSWERS))
+
+
+def speed(*names):
+    """A model with no exact answer is timed until it is refused, and is not sampled."""
     logging.getLogger("pymc").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
 
     def nuts(model):
-        pm.sample(model=model, chains=4, nuts_sampler="nutpie", random_seed=1, progressbar=False)
+        # nutpie cannot move a discrete variable, and PyMC then uses its own samplers.
+        sampler = "pymc" if model.discrete_value_vars else "nutpie"
+        pm.sample(model=model, chains=4, nuts_sampler=sampler, random_seed=1, progressbar=False)
 
     def row(name):
-        ours, theirs = (seconds(partial(side, build(CASES[name]))) for side in (summarise, nuts))
-        return name, duration(ours), duration(theirs), f"{theirs / ours:.1f}"
+        model, found = GALLERY[name](), []
 
-    row(REGRESSIONS[0])  # both sides import what they need
-    table(["model", "solve", "pm.sample", "times faster"], map(row, REGRESSIONS[:count]))
+        def attempt():
+            with suppress(ob.NoExactAnswer):
+                found.append(summarise(model)[0])
+
+        ours = seconds(attempt)
+        if not found:
+            return name, "refused", "", duration(ours), "", ""
+        theirs = seconds(partial(nuts, GALLERY[name]()))
+        ratio = f"{theirs / ours:.1f}"
+        return name, found[0].method, found[0].dimension, duration(ours), duration(theirs), ratio
+
+    row("coin")  # both sides import what they need
+    header = ["model", "method", "scalars left", "solve", "pm.sample", "times faster"]
+    table(header, map(row, names or GALLERY))
 
 
 def wide_regression(rows):
@@ -75,20 +104,26 @@ def thousand_groups(rows):
 
 
 def measure(make, rows):
-    """The time, and the peak memory of the whole process."""
+    """The time, also in least-squares fits of 20 columns, and the process's peak memory."""
+    summarise(make(2000))  # which imports what is needed
     taken = seconds(partial(summarise, make(rows)))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return make.__name__.replace("_", " "), f"{rows:,}", duration(taken), f"{peak:.0f} MB"
+    rng = np.random.default_rng(0)
+    fit = seconds(partial(np.linalg.lstsq, rng.normal(size=(rows, 20)), rng.normal(size=rows)))
+    name = make.__name__.replace("_", " ")
+    return name, f"{rows:,}", duration(taken), f"{taken / fit:.0f}", f"{peak:.0f} MB"
 
 
 def scaling(rows=100_000):
+    rows = int(rows)
     cases = [(wide_regression, rows), (wide_regression, 10 * rows)]
     cases += [(thousand_groups, rows // 10), (thousand_groups, rows)]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        table(["model", "rows", "time", "memory"], (pool.apply(measure, case) for case in cases))
+        header = ["model", "rows", "time", "in least-squares fits", "memory"]
+        table(header, (pool.apply(measure, case) for case in cases))
 
 
 if __name__ == "__main__":
     print(stack(), end="\n\n")
-    part, *sizes = ARGUMENTS or ["accuracy"]
-    {"accuracy": accuracy, "speed": speed, "scaling": scaling}[part](*map(int, sizes))
+    part, *options = ARGUMENTS or ["accuracy"]
+    {"accuracy": accuracy, "speed": speed, "scaling": scaling}[part](*options)

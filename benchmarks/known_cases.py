@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+import structured
 from known_models import ANSWERS, LEVELS, build, hierarchy, read_cases
 
-__all__ = ["LEVELS", "build", "cases_and_arguments", "hierarchy"]
+__all__ = ["LEVELS", "build", "cases_and_arguments", "hierarchy", "structured"]
 
 
 def cases_and_arguments():

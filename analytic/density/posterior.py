@@ -54,6 +54,11 @@ class DensityPosterior(ModelPosterior):
         return " and ".join(dict.fromkeys(steps))
 
     @property
+    def dimension(self) -> int:
+        """The most scalars that quadrature took together."""
+        return max(len(each.part.names) for each in self._parts)
+
+    @property
     def gaussian(self) -> tuple[str, ...]:
         """The variables that are jointly normal given the others."""
         block = self._collapsed.gaussian

@@ -26,14 +26,14 @@ from ...problems.factors import Dependence
 from .graph import GATHERS, SCATTERS
 from .probe import Probe, perform
 
-RESHAPES = (DimShuffle, Reshape, SpecifyShape, JoinDims, SplitDims)
+_RESHAPES = (DimShuffle, Reshape, SpecifyShape, JoinDims, SplitDims)
 
 
 def moved_inputs(node: Any) -> list[Any]:
     """The inputs whose entries an operation only moves or copies. There are none if it computes."""
     op = node.op
     if type(op) in GATHERS or isinstance(
-        op, (*RESHAPES, subtensor.Subtensor, Alloc, CheckAndRaise)
+        op, (*_RESHAPES, subtensor.Subtensor, Alloc, CheckAndRaise)
     ):
         return list(node.inputs[:1])
     if type(op) in {subtensor.IncSubtensor, *SCATTERS} and op.set_instead_of_inc:

@@ -17,18 +17,21 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.scalar import Add, Mul, Neg, Sub, TrueDiv
 from pytensor.tensor.elemwise import Elemwise
+from pytensor.tensor.math import Sum
 from pytensor.tensor.random.basic import NormalRV
 
 from ...problems import Array
 from ...problems.density import Shapes
-from .dependence import RESHAPES, is_matrix_product
-from .graph import FAILURES, GATHERS, constants, doubles, snapshot
-from .probe import Probe
+from .dependence import is_matrix_product, moved_inputs
+from .graph import FAILURES, constants, doubles, snapshot
+from .probe import Probe, perform
 
-_MIN_ROWS = 2000
+_MIN_ROWS = 100
 """With fewer, the overhead of a call outweighs the arithmetic that a reduction would save."""
-_MAX_NUMBERS = 100_000_000
-"""The design is written out in full, which at this size takes 800 MB."""
+_MATRIX_ENTRIES_FOR_A_ROW = 32
+"""BLAS multiplies by at least this many entries in the time that NumPy spends on one row."""
+_MAX_NUMBERS = 50_000_000
+"""The design is written out in full, which at this size takes 400 MB."""
 
 
 class _NotLinear(Exception):
@@ -37,13 +40,29 @@ class _NotLinear(Exception):
 
 @dataclass(frozen=True)
 class _Product:
-    """design @ coefficients, for a fixed matrix and a symbolic vector."""
+    """design @ coefficients, for a fixed array and a symbolic vector along its last axis."""
 
     design: Array
     coefficients: Any
 
     def scaled(self, by: Any) -> "_Product":
         return _Product(self.design, self.coefficients * by)
+
+    def spread(self, shape: tuple[int, ...]) -> "_Product":
+        """The product broadcast to this shape."""
+        design = np.broadcast_to(self.design, (*shape, self.design.shape[-1]))
+        return _Product(design, self.coefficients)
+
+    def moved(self, positions: Array) -> "_Product":
+        """The entries at these flat positions, without the coefficients that none of them has."""
+        rows = self.design.reshape(-1, self.design.shape[-1])
+        if positions.size * rows.shape[1] > _MAX_NUMBERS:
+            raise _NotLinear
+        if np.array_equal(positions.ravel(), np.arange(len(rows))):  # which needs no copy
+            return _Product(rows.reshape(*positions.shape, -1), self.coefficients)
+        design = rows[positions]
+        used = np.flatnonzero(design.any(axis=tuple(range(positions.ndim))))
+        return _Product(design[..., used], self.coefficients[used])
 
 
 @dataclass(frozen=True)
@@ -76,14 +95,17 @@ def reduce_rows(
     # Any point will do, since only shapes and constants are read.
     probe = Probe([mu, sigma], {each: np.ones(each.type.shape) for each in inputs})
     try:
-        mean, scale = (_linear_form(probe, each, len(data)) for each in (mu, sigma))
+        mean = [each.spread(data.shape) for each in _linear_form(probe, mu, len(data))]
+        scale = [each.spread(data.shape) for each in _linear_form(probe, sigma, len(data))]
     except (_NotLinear, *FAILURES):
         return None
     weights = scale[0].design
     if len(scale) > 1 or weights.shape[1] > 1 or not (weights > 0).all():
         return None
+    if not _is_worth_reducing(len(data), sum(each.design.shape[1] for each in mean)):
+        return None
     rows = np.hstack([*(each.design for each in mean), data[:, None]], dtype=float)
-    if rows.shape[1] ** 2 > len(data) or not np.isfinite(rows).all():
+    if not np.isfinite(rows).all():
         return None
     rows /= weights
     triangle = np.linalg.qr(rows, mode="r")
@@ -97,31 +119,40 @@ def reduce_rows(
 
 
 def _linear_form(probe: Probe, variable: Any, rows: int) -> list[_Product]:
-    """A vector of this many rows, or a scalar that is spread over them, as a sum of products."""
+    """An array as a sum of products. One that is short beside `rows` is itself a coefficient."""
     shape, node = probe.shape(variable), variable.owner
-    if math.prod(shape) != max(shape, default=1) or math.prod(shape) not in (1, rows):
-        raise _NotLinear
+    size = math.prod(shape)
     if variable not in probe.varying:
-        column = np.reshape(probe.value(variable), (-1, 1)).astype(float)
-        return [_Product(np.broadcast_to(column, (rows, 1)), pt.constant(np.ones(1)))]
-    if math.prod(shape) == 1:
-        return [_Product(np.broadcast_to(1.0, (rows, 1)), variable.reshape((1,)))]
+        values = np.asarray(probe.value(variable), dtype=float)
+        return [_Product(values[..., None], pt.constant(np.ones(1)))]
+    if _is_worth_reducing(rows, size):
+        return [_Product(np.eye(size).reshape(*shape, size), variable.ravel())]
     if node is None:
         raise _NotLinear
-    if isinstance(node.op, RESHAPES):
-        return _linear_form(probe, node.inputs[0], rows)
     if isinstance(node.op, Elemwise):
-        return _arithmetic(probe, node, rows)
-    if is_matrix_product(node) and node.inputs[0] not in probe.varying and shape == (rows, 1):
-        design, coefficients = node.inputs
-        return [_Product(probe.value(design), coefficients.ravel())]
-    if type(node.op) in GATHERS and len(node.inputs) == 2:
-        effects, group = node.inputs
-        if effects.ndim == 1 and group not in probe.varying:
-            (count,) = probe.shape(effects)
-            if count**2 <= rows and count * rows <= _MAX_NUMBERS:
-                return [_Product(np.eye(count)[probe.value(group)], effects)]
+        return [each.spread(shape) for each in _arithmetic(probe, node, rows)]
+
+    first, *others = node.inputs
+    if is_matrix_product(node) and first not in probe.varying and shape[1] == 1:
+        return [_Product(probe.value(first)[:, None], others[0].ravel())]
+    if not probe.varying.isdisjoint(others):
+        raise _NotLinear
+    if isinstance(node.op, Sum):
+        axes = tuple(range(first.ndim) if node.op.axis is None else node.op.axis)
+        form = _linear_form(probe, first, rows)
+        return [_Product(each.design.sum(axis=axes), each.coefficients) for each in form]
+    if moved_inputs(node) == [first]:
+        # The operation moves the rows of each design as it would move the entries.
+        positions = np.arange(math.prod(probe.shape(first))).reshape(probe.shape(first))
+        (moved,) = perform(node, [positions, *map(probe.value, others)])
+        return [each.moved(np.asarray(moved)) for each in _linear_form(probe, first, rows)]
     raise _NotLinear
+
+
+def _is_worth_reducing(rows: int, columns: int) -> bool:
+    """Whether a triangle of this size is much cheaper than the rows, and they fit in memory."""
+    is_cheaper = 2 * columns <= rows and columns**2 <= _MATRIX_ENTRIES_FOR_A_ROW * rows
+    return is_cheaper and rows * columns <= _MAX_NUMBERS
 
 
 def _arithmetic(probe: Probe, node: Any, rows: int) -> list[_Product]:
@@ -138,7 +169,7 @@ def _arithmetic(probe: Probe, node: Any, rows: int) -> list[_Product]:
             for other in others:
                 first = _times(first, other)
             return first
-        case TrueDiv(), [first, [divisor]] if divisor.design.shape[1] == 1:
+        case TrueDiv(), [first, [divisor]] if divisor.design.shape[-1] == 1:
             return _times(first, [_Product(1 / divisor.design, 1 / divisor.coefficients)])
     raise _NotLinear
 
@@ -146,7 +177,7 @@ def _arithmetic(probe: Probe, node: Any, rows: int) -> list[_Product]:
 def _times(first: list[_Product], second: list[_Product]) -> list[_Product]:
     """The product of two linear forms, of which one must be a single column."""
     for form, (column, *rest) in ((first, second), (second, first)):
-        if not rest and column.design.shape[1] == 1:
+        if not rest and column.design.shape[-1] == 1:
             return [
                 _Product(each.design * column.design, each.coefficients * column.coefficients)
                 for each in form

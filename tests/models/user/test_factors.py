@@ -69,7 +69,12 @@ REGRESSIONS = {
     "a design": (lambda b, s, xp: (b[0] + xp.dot(X, b), s), True),
     "weights": (lambda b, s, xp: (b[0] - b[1] * X[:, 0] / 7 + X[:, 1], s * SCALES), True),
     "groups": (lambda b, s, xp: (s * b[LEVEL] * X[:, 0], xp.exp(b[0])), True),
+    "varying slopes": (
+        lambda b, s, xp: ((xp.stack([b, s * b], axis=1)[LEVEL] * X[:, :2]).sum(axis=1), s),
+        True,
+    ),
     "a curve": (lambda b, s, xp: (xp.tanh(b[0] * X[:, 0]), s), False),
+    "noise by group": (lambda b, s, xp: (b[0], xp.exp(b)[LEVEL]), False),
     "two kinds of noise": (lambda b, s, xp: (b[0], s + SCALES), False),
 }
 
