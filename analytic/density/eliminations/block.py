@@ -47,13 +47,18 @@ def find_block(problem: DensityProblem, z: Array, rng: np.random.Generator) -> B
     if not chosen:
         return no_block()
 
-    order, independent = [name for name in candidates if name in chosen], 0
-    if _is_diagonal(problem, order, largest := chosen[0], z, rng):
-        order.sort(key=lambda name: name == largest)
-        independent = len(problem.free_columns(largest))
-    columns, scalars = (np.array(of(*order), int) for of in (problem.free_columns, problem.columns))
-    to_scalars = scipy.sparse.csr_array(scipy.sparse.block_diag([maps[name] for name in order]))
-    return Block(tuple(order), columns, independent, scalars, to_scalars)
+    variables = [name for name in candidates if name in chosen]
+    columns = np.array(problem.free_columns(*variables))
+    is_independent = np.isin(columns, _independent_entries(problem, variables, chosen[0], z, rng))
+    order = np.argsort(is_independent, kind="stable")
+    to_scalars = scipy.sparse.block_diag([maps[name] for name in variables])
+    return Block(
+        tuple(variables),
+        columns[order],
+        int(is_independent.sum()),
+        np.array(problem.columns(*variables)),
+        scipy.sparse.csr_array(to_scalars)[:, order],
+    )
 
 
 def no_block() -> Block:
@@ -97,18 +102,29 @@ def _is_quadratic(
     return bool(len(values) and np.isfinite(values).all() and small.all())
 
 
-def _is_diagonal(
+def _independent_entries(
     problem: DensityProblem, block: list[str], name: str, z: Array, rng: np.random.Generator
+) -> Array:
+    """The columns in `z` of many of a variable's entries, which are independent given the rest.
+
+    They are all its entries or, if it holds several effects for each group, one effect's.
+    """
+    entries = np.reshape(problem.free_columns(name), problem.free_shapes[name])
+    slices = [entries.take(0, axis=axis) for axis in range(entries.ndim)]
+    for span in sorted([entries, *slices], key=lambda each: -each.size):
+        if span.size >= _MIN_INDEPENDENT and _is_diagonal(problem, block, span.ravel(), z, rng):
+            return np.asarray(span.ravel())
+    return np.empty(0, dtype=int)
+
+
+def _is_diagonal(
+    problem: DensityProblem, block: list[str], span: Array, z: Array, rng: np.random.Generator
 ) -> bool:
-    """Whether moving a variable's entries changes each one's gradient by its own move alone."""
-    span = problem.free_columns(name)
-    if len(span) < _MIN_INDEPENDENT:
-        return False
+    """Whether moving these columns of `z` changes each one's gradient by its own move alone."""
     moves = rng.uniform(1, 2, (len(z), 2, len(span))) * rng.choice([-1e3, 1e3], (2, len(span)))
     points = np.repeat(z[:, None], 3, axis=1)
     points[:, 1:, span] += moves
     values, gradients = problem.gradient(points.reshape(-1, problem.dimension), block)
-    first = len(problem.free_columns(*block[: block.index(name)]))
-    own = gradients[:, first : first + len(span)].reshape(len(z), 3, -1)
+    own = gradients[:, np.isin(problem.free_columns(*block), span)].reshape(len(z), 3, -1)
     curvatures = ((own[:, 1:] - own[:, :1]) / moves)[np.isfinite(values[::3])]
     return bool(np.allclose(curvatures[:, 0], curvatures[:, 1], rtol=1e-9, atol=0))
