@@ -38,7 +38,7 @@ UserSampler = Callable[[Any, int], Any]
 LOG_LIKELIHOOD = "log likelihood"
 FIRST_SOLVED, SOLVED_EVERY = 10, 50
 """A PyMC model is solved in the first 10 simulations, and then in every 50th. Solving a regression
-takes about as long as 20 fits, so this adds about half to the time of 1,000 simulations."""
+takes about 0.3 s, or six fits, so this adds about a fifth to the time of 1,000 simulations."""
 
 
 class _FailedFit(Exception):
