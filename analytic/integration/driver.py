@@ -25,7 +25,7 @@ from .on_lattice import OnLattice
 from .plane import AdaptivePlane
 from .quadrature import NothingFound, NothingRemains, Quadrature
 from .refinement import Accuracy, Seen, resolve
-from .rounding import Trusted, trusted_box
+from .rounding import Trusted, askable_box, quiet_box
 from .search import Mass, find_mass
 from .tails import FiniteMoments, measure_tails
 
@@ -83,9 +83,10 @@ def refuse_coarse_support(names: Sequence[str], bounds: Array, least: float) -> 
 def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature:
     if accuracy.size == 0:
         return NothingRemains(whole)
+    box = quiet_box(whole, hints[0])
     if accuracy.size == 1 and whole.node_size == 1:
-        return AdaptiveLine(Trusted(whole, whole.bounds, hints[0]), hints, FiniteMoments.all(1))
-    integrand = Trusted(whole, trusted_box(whole, hints[0]), hints[0])
+        return AdaptiveLine(Trusted(whole, box, hints[0]), hints, FiniteMoments.all(1))
+    integrand = Trusted(whole, box.clip(*askable_box(whole.bounds)), hints[0])
     mass = find_mass(integrand, hints)
     if mass is None:
         raise NothingFound

@@ -106,11 +106,16 @@ class Trusted(Integrand):
             )
 
 
-def trusted_box(integrand: Integrand, typical: Array) -> Array:
-    """The least and the greatest trusted value of each scalar, with the others at `typical`."""
-    bounds = integrand.bounds
+def askable_box(bounds: Array) -> Array:
+    """The bounds, drawn in to numbers that are neither `HUGE` nor within rounding of them."""
     gaps = np.maximum(1 / HUGE, 4 * np.abs(np.spacing(bounds)))
-    box = np.where(np.isinf(bounds), np.sign(bounds) * HUGE, bounds + [[1], [-1]] * gaps)
+    return np.where(np.isinf(bounds), np.sign(bounds) * HUGE, bounds + [[1], [-1]] * gaps)
+
+
+def quiet_box(integrand: Integrand, typical: Array) -> Array:
+    """The bounds, drawn in to where noise sets in, with the other scalars at `typical`."""
+    bounds = integrand.bounds
+    box = bounds.astype(float)
     for side, axis in np.ndindex(bounds.shape):
         sizes = _SIZES if np.isinf(bounds[side, axis]) else _SIZES[_SIZES > 1000]
         noisy = _is_noisy(integrand, typical, side, axis, sizes)

@@ -12,8 +12,7 @@ from numpy.polynomial import chebyshev
 from scipy.special import expit
 
 from ....problems import Array
-from ...numerics import Points
-from ...numerics.special import log_binomial, log_orderings, remainder
+from ...numerics.special import log_dirichlet_multinomial, log_orderings, pair, remainder
 
 LogLikelihood = Callable[[Array, Array], Array]
 """Takes u = logit μ and v = logit ρ = −log κ."""
@@ -24,7 +23,7 @@ _LOWEST, _HIGHEST = -40, 62
 """The logs of x beyond which each product is a power of x, to rounding."""
 _NODES = chebyshev.chebpts1(16) / 2
 """On a unit interval of log x, a polynomial through these offsets is exact to rounding."""
-_BATCH = 10_000
+_BATCH = 4000
 """Values worked on at a time, which then stay in the processor's cache."""
 
 
@@ -46,7 +45,7 @@ def log_likelihood(counts: Array, copies: Array) -> LogLikelihood:
     # A few groups are quick to sum term by term, so they need give up less to the tables.
     if copies @ counts.sum(axis=1) <= min(_MAX_TABULATED, 1e6 * len(counts) ** 0.5):
         return _tabulated(counts, copies)
-    return _term_by_term(counts, copies)
+    return _term_by_term(pair(*counts.T), copies)
 
 
 def _tabulated(counts: Array, copies: Array) -> LogLikelihood:
@@ -89,34 +88,11 @@ def _table(counts: Array, copies: Array, typical: float) -> Callable[[Array], Ar
 
 
 def _term_by_term(counts: Array, copies: Array) -> LogLikelihood:
-    """Each log Γ(x) is x log x − x and a small remainder, and the first parts make a deviance."""
-    (h, t), n, few = counts.T, counts.sum(axis=1), counts.min(axis=1)
-    best_fit = log_binomial(few, n - few, Points.of(few / n))
-
-    def batch(a: Array, b: Array) -> Array:
-        rest = [remainder(x + k) - remainder(x) for x, k in ((a, h), (b, t), (a + b, n))]
-        return np.asarray((best_fit - _misfit(a, b, h, t) + rest[0] + rest[1] - rest[2]) @ copies)
-
     def evaluate(u: Array, v: Array) -> Array:
         a, b = shapes(u, v)
-        parts = (np.array_split(x.reshape(-1, 1), 1 + a.size * len(n) // _BATCH) for x in (a, b))
-        return np.concatenate([batch(*pair) for pair in zip(*parts, strict=True)]).reshape(a.shape)
+        alpha = pair(a.reshape(-1, 1), b.reshape(-1, 1))
+        batches = np.array_split(alpha, 1 + a.size * len(counts) // _BATCH)
+        logs = [log_dirichlet_multinomial(counts, each) @ copies for each in batches]
+        return np.concatenate(logs).reshape(a.shape)
 
     return evaluate
-
-
-def _misfit(a: Array, b: Array, h: Array, t: Array) -> Array:
-    """The deviance of the table [[h, t], [a, b]] from independence, which does not cancel."""
-    n, kappa = h + t, a + b
-    mean, rest = (a + h) / (kappa + n), (b + t) / (kappa + n)
-    excess = (h * b - t * a) / (kappa + n)
-    cells = ((h, n * mean, -excess), (t, n * rest, excess))
-    total = np.zeros(excess.shape)
-    for seen, expected, gap in (*cells, (a, kappa * mean, excess), (b, kappa * rest, -excess)):
-        divisor = np.where(seen > 0, seen, 1)
-        change = gap / divisor
-        with np.errstate(all="ignore"):
-            logs = np.log1p(change)
-            np.log(expected / divisor, out=logs, where=change < -0.5)
-        total -= seen * np.where(seen > 0, logs, 0)
-    return total

@@ -14,8 +14,8 @@ from obverse.analytic.integration import Integrand, Nodes, Plain, integrate
 REAL, POSITIVE, UNIT = (-np.inf, np.inf), (0, np.inf), (0, 1)
 LEVELS = [0.025, 0.3, 0.975]
 RNG = np.random.default_rng(0)
-X = np.column_stack([np.ones(14), RNG.normal([170, 50], [8, 10], (14, 2))])
-Y = X @ [-80, 0.8, 0.1] + RNG.normal(0, 4, 14)
+X = np.column_stack([np.ones(30), RNG.normal([170, 50], [8, 10], (30, 2))])
+Y = X @ [-80, 0.8, 0.1] + RNG.normal(0, 4, 30)
 
 
 def normal(x, mu=0.0, sigma=1.0):
@@ -37,7 +37,7 @@ class Counted(Plain):
         return integrate(self, np.full((1, len(self.names)), 0.5), tolerance)
 
 
-def regression(columns, rows=14):
+def regression(columns, rows=30):
     """Flat priors on the coefficients of uncentred predictors, and on the log of the noise."""
 
     def log_f(*s):
@@ -56,7 +56,7 @@ def assert_matches(found, exact, tolerance):
 
 @pytest.mark.parametrize("columns", [1, 2, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_regression_gives_students_t(columns):
-    found, nu = regression(columns).integrate(), 14 - columns
+    found, nu = regression(columns).integrate(), 30 - columns
     beta, (squares,), *_ = np.linalg.lstsq(X[:, :columns], Y)
     inverse = np.linalg.inv(X[:, :columns].T @ X[:, :columns])
     evidence = gammaln(nu / 2) - nu / 2 * math.log(math.pi * squares) - math.log(2)
@@ -113,12 +113,17 @@ def bump(s, centre, width):
         (([40, 55, 3], 0.3), ([55, 40, 3], 0.3)),
         (([4, 9, 30], 0.1), ([-4, -9, 30], 0.1)),
         (([0, 0, 0], 1), ([9, -7, 4], 1.5)),
-        (([0, 0, 0], 1), ([0, 0, 0], 300)),
     ],
-    ids=["labels swapped", "signs changed", "unrelated", "a spike on a slab"],
+    ids=["labels swapped", "signs changed", "unrelated"],
 )
 def test_a_second_mode_is_not_lost(first, second, cost):
     both = Counted(lambda *s: np.logaddexp(bump(s, *first), bump(s, *second)), [REAL] * 3, cost)
+    assert both.integrate(1e-3).log_integral == pytest.approx(math.log(2), abs=1e-3)
+
+
+@pytest.mark.slow
+def test_a_slab_under_a_spike_is_not_lost():
+    both = Counted(lambda *s: np.logaddexp(bump(s, 0, 1), bump(s, 0, 300)), [REAL] * 3)
     assert both.integrate(1e-3).log_integral == pytest.approx(math.log(2), abs=1e-3)
 
 
@@ -184,6 +189,9 @@ def test_rounding_far_out_on_a_log_scale_is_not_taken_for_mass():
 
     found = Counted(log_f, [UNIT, POSITIVE]).integrate()
     assert found.log_integral == pytest.approx(-11.969870893, abs=1e-8)
+    # With μ known there is one scalar. The figure is SciPy's `quad` up to log κ = 20.
+    found = Counted(lambda log_kappa: log_f(0.3, log_kappa), [POSITIVE]).integrate()
+    assert found.log_integral == pytest.approx(-10.769030132, abs=1e-8)
 
 
 def test_work_that_cannot_finish_is_refused_at_once():
