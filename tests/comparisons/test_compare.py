@@ -260,7 +260,7 @@ def test_a_tail_that_psis_cannot_fit_is_not_counted():
         ranking = against(rates, ob.Gamma(0.4, 1e-3), sampled=True, random_seed=seed)
         assert ranking.verdict == "agree", ranking
         assert ranking.reason.count("not counted") == 2
-        assert np.isfinite(ranking.table.elpd_loo_sampled).all()
+        assert ranking.table.elpd_loo_sampled.isna().all()
 
 
 @pytest.mark.slow
