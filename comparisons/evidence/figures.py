@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from ...display import number
 from ...models.evidence.estimate import Estimate
-from ...models.evidence.loo import MAX_PARETO_K
+from ...models.evidence.psis import MAX_PARETO_K
 from ...models.health import MIN_ESS
 from ...models.kinds import rounding
 from ..reference import Reference
