@@ -22,6 +22,8 @@ MISSING_CODE = "|".join(
     ]
 )
 """A pattern, in lower case, for how programs and their translations write a missing value."""
+NULLS = ("null", "(null)", "[null]", "\\n")
+"""How databases write a blank, in lower case."""
 SAFE_DIGITS = len(str(MAX_TRIALS)) - 1
 """A count of no more digits than this is within the limit."""
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")

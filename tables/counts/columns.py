@@ -20,10 +20,11 @@ _SHAPES = {"column", "heads_column", "count_columns", "events_column"}
 COUNT_OPTIONS = ["count_column", "count_columns", "events_column"]
 COUNT_OPTIONS += ["heads_column", "tails_column", "trials_column"]
 _SHARE = re.compile(
-    r"(?<!\d)(?<!\d )%|percent|prozent|pourcent|porcent|proportion|(?<![a-z])(pct|rate)(?![a-z])",
+    r"(?<!\d)(?<!\d )%|\d{4} ?%|per ?cent(?!er|re)|prozent|pourcent|porcent|proportion"
+    r"|(?<![a-z])pct(?![a-z])|((?<![a-z])(rate|share|anteil)|(?-i:Rate))( of| per|(?! ?[a-z]))",
     re.IGNORECASE,
 )
-"""The title of a column of shares. One such as "0-25%" is a label."""
+"""The title of a column of shares. One such as "0-25%" or "rate limited" is a label."""
 _WATCHED = 12
 """How many of the columns that were not named are searched for the labels of totals."""
 

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from ...problems.errors import InputError, Option
+from ..cells import NULLS, fold
 from ..formats.sheet import Floats, Integers, Mask, Sheet
 from .columns import Columns
 from .options import Rules
@@ -65,7 +66,7 @@ class Gaps:
     def _is_missing(self, column: int, text: str) -> bool:
         if column != self._tick_column:
             return self.rules.is_missing(text)
-        if self.columns.counts and self.rules.blank == "tails":
+        if self.rules.blank == "tails" and (self.columns.counts or fold(text) in NULLS):
             return self.rules.lists_as_missing(text)  # SQL writes the blank as NULL.
         return bool(text) and self.rules.is_missing(text)
 

@@ -11,8 +11,7 @@ from ...problems import validation as valid
 from ...problems.die import face_names
 from ...problems.errors import InputError, Option
 from ...problems.labels import PAIRS, distinct_labels, heads_among, in_user_order, is_number
-from ..cells import COIN_WORDS, as_label, fold, is_missing_code, loosely
-from ..formats.sheet import FILE_STRIDE
+from ..cells import COIN_WORDS, NULLS, as_label, fold, is_missing_code, loosely
 from . import strays
 from .distinct import DistinctLabels
 from .options import Rules, given_label
@@ -36,8 +35,10 @@ def heads_label(tally: Tally, success: Any) -> str | None:
             return words[0]
     heads = next(iter(heads_among(seen, None if success is None else given_label(success))), None)
     if len(seen) == 1 and rules.blank is None:
-        # In a table of counts, NULL is how a database writes the blank beside a tick.
-        codes = filter(is_missing_code, tally.outcomes.seen if tally.columns.counts else ())
+        # NULL is how a database writes the blank beside a tick. Among counts, any code may be.
+        codes = list(filter(is_missing_code, tally.outcomes.seen))
+        if not tally.columns.counts:
+            codes = [code for code in codes if fold(code) in NULLS and success is None]
         unlisted = [code for code in codes if code not in seen and not rules.lists_as_missing(code)]
         if unlisted or (heads is not None and _has_blanks(tally)):
             gap = repr(unlisted[0]) if unlisted else "a blank"
@@ -52,7 +53,8 @@ def heads_label(tally: Tally, success: Any) -> str | None:
 def _has_blanks(tally: Tally) -> bool:
     """In a single column an empty line is a blank, unless it merely ends the list."""
     empty_lines = tally.sheet.skipped["empty row"] if tally.sheet.width == 1 else 0
-    span = tally.last_line % FILE_STRIDE - tally.outcomes.first[0] + 1
+    # Over several files the span is vast, so that any empty line there is asked about.
+    span = max(tally.last_lines.values()) - tally.outcomes.first[0] + 1
     is_flip = fold(tally.outcomes.names[0]) in COIN_WORDS
     just_the_end = span <= tally.rows and (empty_lines == 1 or is_flip)
     return tally.gaps.only_in[tally.columns.outcome] > 0 or (empty_lines > 0 and not just_the_end)

@@ -1,5 +1,6 @@
 """Refuse counts that rise as running totals do, or turn them into each period's own counts."""
 
+import calendar
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,11 +13,14 @@ from .table import CountTable, crossed
 
 _TIME_TITLE = (
     r"(^|[^a-z])(date(time)?|day|week|month|quarter|year|time(stamp)?|hour|period|look|interim"
-    r"|dt|ds|tag|datum|woche|monat|jahr|jour|semaine|mois|fecha|d[ií]a|semana|mes|data)($|[^a-z])"
+    r"|dt|ds|tag|datum|woche|monat|jahr|jour|semaine|mois|fecha|d[ií]a|semana|mes)($|[^a-z])"
+)
+_DAYS_AND_MONTHS = "|".join(
+    f"{name}|{name[:3]}" for name in [*calendar.day_name, *calendar.month_name[1:], "Sept"]
 )
 _TIME_LABEL = (
-    r"^(\d{4}[-/.][wq]?\d|\d\d?[-/.]\d\d?[-/.]\d\d|(day|week|[dwq]) ?\d|mon|tue|wed|thu|fri|sat|sun"
-    r"|(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*($|[ .-]))"
+    r"^(\d{4}[-/.][wq]?\d|\d\d?[-/.]\d\d?[-/.]\d\d|(day|week|[wq]) ?\d"
+    rf"|(\d\d?[ -])?({_DAYS_AND_MONTHS})\b)"
 )
 _CUMULATIVE = r"cum|kumul|running|to[ _]date|so[ _]far|ytd"
 _GROWTH = 1.8

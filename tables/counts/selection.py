@@ -1,5 +1,6 @@
 """Keep the rows that have the values which the user has chosen."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -19,8 +20,8 @@ class Selection:
     """The rows that `where` keeps: those with one of its values in each of its columns."""
 
     def __init__(self, rules: Rules) -> None:
-        self.rules, self.left_out = rules, 0
-        self.key = str if rules.letter_case == "keep" else loosely
+        self.rules, self.kept, self.left_out = rules, 0, 0
+        self.key = str if rules.letter_case == "keep" else _key
         self.matched: dict[str, dict[str, None]] = defaultdict(dict)
         self.passed_over: dict[str, list[str]] = {}
 
@@ -41,6 +42,7 @@ class Selection:
             if each_once and self.rules.blank is None:
                 raise named_once(texts[0])
             keep &= np.array(chosen, dtype=bool)[held]
+        self.kept += int(keep.sum())
         self.left_out += int((~keep).sum())
         return chunk.where(keep)
 
@@ -56,9 +58,16 @@ class Selection:
             if self.rules.letter_case is None:
                 refuse_twins(self.matched[title], "values", values)
             choices.append(f"{title} is {' or '.join(map(repr, self.matched[title]))}")
-        others = counted(self.left_out, "row")
-        return (
-            [f"Kept the rows where {' and '.join(choices)}, which leaves out {others}."]
-            if choices
-            else []
-        )
+        if not choices:
+            return []
+        chosen = " and ".join(choices)
+        if not self.kept:
+            raise InputError(Argument("where"), f": there is no row in which {chosen}")
+        return [f"Kept the rows where {chosen}, which leaves out {counted(self.left_out, 'row')}."]
+
+
+def _key(text: str) -> str:
+    """A value as it is matched: 0.50 is 0.5, and a stored date is its day."""
+    if re.fullmatch(r"-?0[.,]\d*[1-9]0+", text):  # 1.10 could be a version, and 1.100 a count.
+        return text.rstrip("0")
+    return loosely(text.removesuffix(" 00:00:00"))

@@ -11,13 +11,13 @@ from ...problems.labels import is_number
 from ...problems.validation import shown
 from ..cells import COIN_WORDS, NUMBER, fold, tidy
 from ..formats.delimited import matches
-from ..formats.sheet import Chunk, Sheet
+from ..formats.sheet import FILE_STRIDE, Chunk, Sheet
 from .columns import Columns
 from .options import Rules, not_data
 from .tally import Tally
 from .totals import ALL, TOTAL
 
-_STATISTIC = r"^\W*(?:count|base|mean|average|avg|median|mittelwert|moyenne|promedio)\W*$"
+_STATISTIC = r"^\W*(?:count|mean|average|avg|median|mittelwert|moyenne|promedio)\W*$"
 _REMARK = re.compile(r".*(: |\w =|\w \w.*\.$).*|\(.*\)|\d+ (rows?|records?)\b.*")
 _PLACEHOLDER = re.compile(r"[-–—]+|undefined")
 _CODE = re.compile(r"-?(9+[789]|77+|88+)")
@@ -31,12 +31,19 @@ _FOOT = 3
 def refusing_summaries(
     sheet: Sheet, chunks: Iterator[Chunk], columns: Columns, rules: Rules
 ) -> Iterator[Chunk]:
-    """Pass on a table's rows, but refuse a first or last one that is labelled as a summary."""
-    ends: list[Chunk] = []
+    """Pass on a table's rows, but refuse a file's first or last if it is labelled as a summary."""
+    ends: dict[tuple[int, int], Chunk] = {}
     for chunk in chunks:
-        ends = [ends[0] if ends else chunk, chunk]
+        first_file, last_file = (chunk.numbers[[0, -1]] // FILE_STRIDE).tolist()
+        for file in range(first_file, last_file + 1):
+            part = chunk
+            if first_file < last_file:
+                part = chunk.where(chunk.numbers // FILE_STRIDE == file)
+            if len(part.numbers):
+                ends.setdefault((file, 0), part)
+                ends[file, -1] = part
         yield chunk
-    for chunk, row in zip(ends, (0, -1), strict=False):
+    for (_, row), chunk in ends.items():
         for column in set(chunk.cells) - set(columns.numbers):
             texts = pc.utf8_trim_whitespace(chunk.texts(column))
             label = tidy(texts[row].as_py())
@@ -53,12 +60,13 @@ def refusing_summaries(
 
 def check_first_value(tally: Tally) -> None:
     """Refuse a bare list that starts with a word found nowhere else, as a header would."""
-    word = tally.outcomes.names[0]
-    if tally.sheet.header is None and word and tally.counts[..., 0].sum() == 1:
+    word, files = tally.outcomes.names[0], len(tally.last_lines)
+    if tally.sheet.header is None and word and tally.counts[..., 0].sum() <= files:
         flip = tally.coin and fold(word) in COIN_WORDS
         if not (flip or NUMBER.fullmatch(word) or tally.rules.keeps(word)):
+            again = "never again" if files == 1 else "at most once for each file"
             raise InputError(
-                f"{shown(word)} comes first and never again. If it is a header, name it with ",
+                f"{shown(word)} comes first and {again}. If it is a header, name it with ",
                 Option("column"),
                 "; if it is data, list it in ",
                 Option("keep" if tally.coin else "faces"),
@@ -90,15 +98,16 @@ def check_faces(tally: Tally) -> None:
         ):
             fault = f"{shown(name)} on {where} could be one roll or several, and no value repeats"
             raise InputError(f"{fault}: say what the faces are with ", Option("faces"))
-        at_the_foot = lines[name] > tally.last_line - _FOOT
+        at_the_foot = lines[name] > tally.last_lines[lines[name] // FILE_STRIDE] - _FOOT
         if at_the_foot or name == names[0]:
             # What follows a statistic at the foot is another, and no part of the data.
             rest = [n for n in names if n != name and (lines[n] < lines[name] or not at_the_foot)]
-            if _is_out_of_place(name, {other: often[other] for other in rest}):
+            others = {other: often[other] for other in rest}
+            if _is_out_of_place(name, others, several_files=len(tally.last_lines) > 1):
                 raise not_data(where, name, "a footnote, or the sum, count or mean of the others")
 
 
-def _is_out_of_place(name: str, others: dict[str, float]) -> bool:
+def _is_out_of_place(name: str, others: dict[str, float], *, several_files: bool) -> bool:
     """Whether a lone value is of another kind than all the others, or is their sum or count."""
     count = sum(others.values())
     if _kind(name) not in map(_kind, others):
@@ -108,7 +117,10 @@ def _is_out_of_place(name: str, others: dict[str, float]) -> bool:
         return False
     total = sum(float(other) * times for other, times in others.items())
     # A roll of up to 6 is believed, though it be the sum or the number of the others.
-    return float(name) > max(6, *map(float, others)) and float(name) in (count, total) and count > 2
+    largest = max(6, *map(float, others))
+    if several_files:  # Each file's own sum is not kept, but a sum is far above any roll.
+        return float(name) > 2 * largest
+    return float(name) > largest and float(name) in (count, total) and count > 2
 
 
 def _kind(name: str) -> str:
@@ -121,6 +133,9 @@ def check_total_column(tally: Tally, titles: list[str]) -> None:
     """Refuse a cross-tabulation's margin among its faces."""
     counts = tally.counts.reshape(-1, len(titles))
     sums_the_others = (2 * counts == counts.sum(axis=1, keepdims=True)).all(axis=0)
-    for at in np.flatnonzero(sums_the_others & matches(titles, f"{TOTAL}|{ALL}|{_STATISTIC}")):
+    # In one row, or with one other face, a sum may be chance.
+    beyond_chance = counts.any(axis=1).sum() > 1 and len(titles) > 2
+    label = r"\pL" if beyond_chance else f"{TOTAL}|{ALL}|{_STATISTIC}|^(n|base)$"
+    for at in np.flatnonzero(sums_the_others & matches(titles, label)):
         if not tally.rules.keeps(titles[at]):
             raise not_data("a column", titles[at], "a total", can_drop=False)

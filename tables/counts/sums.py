@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 from ...problems.labels import is_number
 from ..formats.sheet import FILE_STRIDE, Chunk, Floats, Integers, Mask
 from .options import ALL_ROWS, not_data
-from .table import CountTable, part_sums
+from .table import CountTable, crossed, part_sums
 
 _A_SUM = "a total, as it is the sum of other rows"
-_ROUNDING = 0.01
-"""Exposures that are printed to three figures add up to within this share of their total."""
+_DAY = r"^(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})([T ]\d\d?:.*)?$"
+_ROUNDING = 0.05
+"""Exposures that are printed to two figures add up to within this share of their total."""
 
 
 def unlabelled_totals(table: CountTable) -> Mask:
@@ -34,6 +35,8 @@ def unlabelled_totals(table: CountTable) -> Mask:
             sums = among & complete & (lengths > 2) & _is_sum(table, table.values, others)
             if not by_face:
                 sums &= ~is_a_face
+            if sums.any():
+                sums &= ~_has_own_day(table, partition)
             if sums.any():
                 suspects = _suspects(table, partition, among, sums, is_named=is_named)
                 totals |= ask(table, suspects, _A_SUM, list(table.labels), partition)
@@ -80,6 +83,19 @@ def _suspects(
     return sums & at_an_end
 
 
+def _has_own_day(table: CountTable, partition: Integers) -> Mask:
+    """Which rows differ from the rest of their part by their day, and by no name."""
+    dated, named = np.zeros((2, len(partition)), dtype=bool)
+    for column, codes in table.codes.items():
+        cells = crossed(partition, codes)
+        is_alone = np.bincount(cells)[cells] == 1
+        if table.labelled(column, _DAY).all():
+            dated |= is_alone
+        else:
+            named |= is_alone & table.has_words[column]
+    return np.asarray(dated & ~named)
+
+
 def _is_sum(table: CountTable, rows: Floats, others: Floats) -> Mask:
     """Which rows equal the sums of the `others`: exactly in each count, and nearly in exposure."""
     tolerance = [0.0 if at in table.columns.counts else _ROUNDING for at in table.columns.numbers]
@@ -94,7 +110,8 @@ def _has_sure_face(table: CountTable) -> Mask:
     numbers = np.unique([float(face) for face in faces if is_number(face)])
     steps = np.diff(numbers)
     adjacent = np.isclose(steps, steps.min(initial=np.inf))
-    run = {*numbers[:-1][adjacent], *numbers[1:][adjacent]}
+    # A few rolls of the usual die leave gaps in its run.
+    run = {*numbers[:-1][adjacent], *numbers[1:][adjacent], *range(1, 7)}
     sure = [table.rules.keeps(face) or (is_number(face) and float(face) in run) for face in faces]
     # Were there a label for totals, it would be a third face.
     return np.asarray(np.array(sure)[held] | (len(faces) <= 2))

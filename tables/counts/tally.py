@@ -12,7 +12,7 @@ from ...problems import validation as valid
 from ...problems.errors import InputError, Option
 from ...problems.labels import PAIRS
 from ..cells import as_label, could_be_a_name, fold, loosely
-from ..formats.sheet import Chunk, Floats, Integers, Sheet, label_in
+from ..formats.sheet import FILE_STRIDE, Chunk, Floats, Integers, Sheet, label_in
 from .columns import Columns
 from .dates import TIME_OF_DAY, day_of
 from .distinct import DistinctLabels
@@ -39,6 +39,8 @@ class Tally:
         If the rules ask for order, each chunk's groups, and its outcomes or counts.
     kept_rows
         Each chunk's groups, segments and counts, in a table with a column for each count.
+    last_lines
+        The last row of each file, where a list may have its sum.
     """
 
     def __init__(
@@ -58,10 +60,11 @@ class Tally:
         self.sequence: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self.kept_rows: list[tuple[Integers, Integers, Floats]] = []
         self.gaps = Gaps(columns, rules, coin=coin)
-        self.rows = self.last_line = 0
+        self.rows = 0
+        self.last_lines: dict[int, int] = {}
         for chunk in chunks:
             self._add(chunk)
-            self.last_line = int(chunk.numbers[-1])
+            self.last_lines[chunk.numbers[-1] // FILE_STRIDE] = int(chunk.numbers[-1])
         if not self.rows:
             raise ValueError("every row has a blank" if self.gaps.rows else "there are no rows")
         self.gaps.refuse_blanks_for_zeros(sheet)

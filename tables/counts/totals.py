@@ -23,6 +23,8 @@ ALL = rf"{_TOTAL_PHRASE}|^{_EDGE}(?:{_ALL_WORDS})(?:{_EDGE}$|[\s_])|[\s(_](?:all
 """A label such as "All devices" or "North total", which could also name a school or a film."""
 _BLANK = rf"^(?:-+|none|{MISSING_CODE})$"
 """What SQL's ROLLUP writes on a total, and also what stands where nobody recorded a value."""
+_UNEQUAL = 1.1
+"""Two arms of 1,000 that were split at random differ by less than this ratio 97 times in 100."""
 
 
 def labelled_totals(table: CountTable) -> Mask:
@@ -130,6 +132,8 @@ def _could_be_totals(table: CountTable, column: int, kind: str, marked: Mask, pa
         one_each = (part_sums(partition, marked)[parts] == 1).all()
         # Beside one other row, a blank is as likely as not to be on the larger.
         enough = parts.sum() >= marked.sum() * (2 if kind is _BLANK else 1)
-        if one_each and enough and (table.sizes > largest[partition])[marked].all():
+        # An arm called "both" is the largest of several equal arms by chance.
+        margin = _UNEQUAL if column == table.columns.group else 1
+        if one_each and enough and (table.sizes > margin * largest[partition])[marked].all():
             return True
     return False

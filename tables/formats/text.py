@@ -26,6 +26,8 @@ _HEADING_LINES = 10
 """The lines above a repeated header that are compared with those above the first."""
 _FOOTER_LINES = 8
 """A footer can start with any letter, so this many lines at a block's end are all tried."""
+_TIME_STAMP = re.compile(r"\d+([-/.]\d+){2}|\d\d?(:\d\d)+")
+"""All that differs between the titles of one export and the next."""
 
 
 def read_text(
@@ -158,7 +160,7 @@ class _DataLines:
             lines |= Records(numbers[above], texts[above]).by_line()
         rows = reversed(divided(lines, self.layout.delimiter).values())
         heading = takewhile(lambda row: row[0].startswith("# ") or not any(row[1:]), rows)
-        return [row[0] for row in heading]
+        return [_TIME_STAMP.sub("0", row[0]) for row in heading]
 
     def _refitted(self, block: Records, misfits: Mask) -> Records:
         """A block whose rows of another width are mended or left out."""

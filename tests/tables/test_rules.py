@@ -46,6 +46,28 @@ def test_sums_of_any_size_are_refused_unless_the_faces_are_a_run():
         faces("answer,n / a,2 / b,3 / c,5", **FREQUENCIES)
     assert len(faces("answer,n / 1,2 / 2,3 / 3,5", **FREQUENCIES)) == 3
     assert len(faces("answer,n / 0,10 / 1,6 / 2+,4", **FREQUENCIES)) == 3
+    assert len(faces("answer,n / 1,1 / 2,2 / 3,1 / 6,4", **FREQUENCIES)) == 4
+
+
+def test_a_day_is_no_total_unless_it_also_has_a_name():
+    text = "day,ward,ev / 2024-01-01,A,1 / 2024-01-02,A,1 / 2024-01-03,A,0 / 2024-01-04,A,2"
+    assert read_rate(file(text), events_column="ev").problem == Rate(4, 4)
+    with pytest.raises(ValueError, match="list 'Trust' in keep="):
+        read_rate(file(text.replace("A,2", "Trust,2")), events_column="ev")
+
+
+def test_an_arm_called_both_or_base_may_be_the_largest():
+    for name in ("both", "base"):
+        text = f"arm,n,k / email,100,5 / sms,98,4 / {name},103,9"
+        assert (name, 9, 103) in coins(text, **ARMS)
+
+
+def test_a_column_that_sums_the_others():
+    text = "g,Ja,Nein,Befragte / a,620,380,1000 / b,50,40,90"
+    options = {"count_columns": ["Ja", "Nein", "Befragte"], "by": "g"}
+    with pytest.raises(ValueError, match="list 'Befragte' in keep="):
+        read_die(file(text), **options)
+    assert read_die(file(text), **options, keep="Befragte").problem["b"].counts == (50, 40, 90)
 
 
 def test_a_sum_under_a_name_in_a_column_that_was_not_named():
@@ -53,6 +75,8 @@ def test_a_sum_under_a_name_in_a_column_that_was_not_named():
     for rounded in (text, text.replace("2841.75", "2842")):
         with pytest.raises(ValueError, match=r"line 5 .* list 'Trust' in keep= .* missing="):
             read_rate(file(rounded), **WARDS)
+    with pytest.raises(ValueError, match="list 'Trust' in keep="):
+        read_rate(file("ward,ev,py / A,2,1.3 / B,3,0.9 / C,4,0.6 / Trust,9,2.9"), **WARDS)
     assert read_rate(file(text), **WARDS, missing="Trust").problem == Rate(9, 2841.75)
     assert read_rate(file(text), **WARDS, keep="Trust").problem.events == 18
     assert read_rate(file(text.replace("2841.75", "900")), **WARDS).problem.events == 18
@@ -103,10 +127,11 @@ def test_a_second_table_with_another_header():
         coins("arm,n,k / a,12,6 / b,34,21 /  / device,n,k / phone,46,27", **ARMS)
 
 
-@pytest.mark.parametrize("top", ["", "# Daily export /  / "])
+@pytest.mark.parametrize("top", ["", "# Daily export /  / ", "# Exported 2024-01-0{0} 9:1{0} / "])
 def test_exports_joined_end_to_end_add_up(top):
     export = f"{top}arm,n,k / a,1200,640 / b,3400,2100"
-    assert coins(f"{export} / {export}", **ARMS) == [("a", 1280, 2400), ("b", 4200, 6800)]
+    text = f"{export.format(1)} / {export.format(2)}"
+    assert coins(text, **ARMS) == [("a", 1280, 2400), ("b", 4200, 6800)]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +140,8 @@ def test_exports_joined_end_to_end_add_up(top):
         METRICS,
         METRICS.replace("metric", "step"),
         METRICS.replace("10187", "10234"),
+        METRICS.replace("buy,a,10234", "buy,a,9000"),
+        METRICS.replace("metric", "data"),
         "day,step,arm,n,k / 1,cart,a,51,9 / 1,buy,a,51,3 / 1,cart,b,47,8 / 1,buy,b,47,2 / "
         "2,cart,a,40,9 / 2,buy,a,40,3 / 2,cart,b,43,8 / 2,buy,b,43,2",
     ],
@@ -122,6 +149,24 @@ def test_exports_joined_end_to_end_add_up(top):
 def test_a_row_for_each_metric(text):
     with pytest.raises(ValueError, match=r"added twice: .* where=, as in \w+=cart.* keep="):
         coins(text, **ARMS)
+
+
+@pytest.mark.parametrize("names", [("monetized", "satisfied"), ("1-day", "7-day"), ("d1", "d7")])
+def test_metrics_whose_names_start_as_dates_do(names):
+    text = METRICS.replace("metric", "step").replace("cart", names[0]).replace("buy", names[1])
+    with pytest.raises(ValueError, match="added twice"):
+        coins(text, **ARMS)
+
+
+def test_metrics_are_not_added_as_segments_or_as_files():
+    with pytest.raises(ValueError, match="added twice"):
+        coins(METRICS, **ARMS | {"by": ["arm", "metric"]})
+    texts = ["arm,n,k / a,523,60 / b,498,71", "k,arm,n / 20,a,523 / 31,b,498"]
+    with pytest.raises(ValueError, match=r"added twice: .* 'all rows' in keep="):
+        read_coin(list(map(file, texts)), **ARMS)
+    assert read_coin(list(map(file, texts)), **ARMS, keep="all rows").problem.heads == (80, 102)
+    balanced = [file(text.replace("523", "498")) for text in texts]
+    assert read_coin(balanced, **ARMS).problem.heads == (80, 102)
 
 
 def test_a_row_for_each_metric_in_other_shapes():
@@ -165,7 +210,17 @@ def test_null_as_the_only_other_outcome():
         assert read_coin(file(text), **options, **answer).blank_observations == 530
 
 
-@pytest.mark.parametrize("title", ["Percent", "conversion %", "conv_pct"])
+def test_null_beside_ticks_in_single_observations():
+    text, options = "arm,ok / a,1 / a,NULL / b,1 / b,NULL / b,NULL", {"column": "ok", "by": "arm"}
+    with pytest.raises(ValueError, match="blank= whether 'NULL' is 'tails' or 'missing'"):
+        coins(text, **options)
+    assert coins(text, **options, blank="tails") == [("a", 1, 2), ("b", 1, 3)]
+    assert coins(text, **options, blank="missing") == [("a", 1, 1), ("b", 1, 1)]
+
+
+@pytest.mark.parametrize(
+    "title", ["Percent", "conversion %", "conv_pct", "Per cent", "share", "winRate", "2024 %"]
+)
 def test_percentages_are_no_counts(title):
     text = f"answer,{title} / a,50 / b,35 / c,20"
     with pytest.raises(ValueError, match="titled as a share"):
@@ -173,6 +228,10 @@ def test_percentages_are_no_counts(title):
     assert len(faces(text, column="answer", count_column=title, keep=title)) == 3
     bands = read_die(file("0-50%,51-100 % / 3,4"), count_columns=["0-50%", "51-100 %"])
     assert bands.problem.counts == (3, 4)
+    states = read_die(
+        file("Moderate,Rate limited / 3,4"), count_columns=["Moderate", "Rate limited"]
+    )
+    assert states.problem.counts == (3, 4)
 
 
 def test_the_baseline_is_the_first_group_even_if_its_row_is_left_out():
@@ -246,6 +305,36 @@ def test_where_takes_any_value_of_a_column_and_all_of_the_columns():
         read_coin(frame, column="ok", where={"os": ["x", "w"]})
     with pytest.raises(ValueError, match="letter_case="):
         coins("os,ok / x,1 / X,0", column="ok", where={"os": "x"})
+
+
+def test_where_matches_decimals_and_stored_dates():
+    text = "dose,ok / 0.50,1 / 0.5,0 / 0.05,1"
+    assert coins(text, column="ok", where={"dose": 0.5}) == (1, 2)
+    frame = pd.DataFrame({"day": pd.to_datetime(["2024-01-01", "2024-01-02"]), "ok": [1, 0]})
+    assert read_coin(frame, column="ok", where={"day": "2024-01-02"}).problem.tails == 1
+    with pytest.raises(ValueError, match="no row in which a is 'x' and b is 'q'"):
+        coins("a,b,ok / x,p,1 / y,q,0", column="ok", where={"a": "x", "b": "q"})
+
+
+def test_a_summary_at_the_foot_of_a_file_that_is_not_the_last():
+    with pytest.raises(ValueError, match=r"line 7 .*looks like"):
+        read_die([file("roll / 3 / 1 / 6 / 6 / 2 / 18"), file("roll / 1 / 2 / 3 / 4 / 5")])
+    for first, options in [
+        ("arm,k / a,1 / b,0 / a,0 / Total,1", {"column": "k", "by": "arm"}),
+        ("arm,n,k / a,100,8 / b,120,4 / Average,110,6", ARMS),
+    ]:
+        with pytest.raises(ValueError, match="looks like a total"):
+            read_coin([file(first), file("arm,n,k / a,12,1 / b,18,0")], **options)
+
+
+def test_the_header_of_each_list_is_no_face():
+    with pytest.raises(ValueError, match=r"'colour' comes first .* column="):
+        read_die([file("colour / red / blue / red"), file("colour / blue / red")])
+
+
+def test_ticks_and_empty_lines_in_several_files():
+    with pytest.raises(ValueError, match="blank= whether a blank is 'tails' or 'missing'"):
+        read_coin([file("ok / x /  / x"), file("ok / x / x")], column="ok", success="x")
 
 
 def test_where_comes_before_the_counts_are_read_and_after_labels_are_filled():
