@@ -26,11 +26,11 @@ def refuse_repeated_trials(table: CountTable) -> None:
             continue
         labels, groups = table.codes[column], table.partition([columns.group])
         if _METRIC.fullmatch(title):
-            repeated = not _is_constant(labels, groups) and table.has_words[column].all()
-            repeated = repeated or _repeats(table, labels, column)
+            are_mixed = bool(table.has_words[column].all()) and not _is_constant(labels, groups)
+            repeated = are_mixed or _repeats(table, labels, column)
         else:
             # Dates and mere numbers stand for replicates, which are often of a fixed size.
-            has_names = column not in times and table.labelled(column, r"\pL").any()
+            has_names = column not in times and bool(table.labelled(column, r"\pL").any())
             repeated = has_names and _repeats(table, labels, column)
         # SQL's GROUPING SETS leave each breakdown's column blank in the rows of the others.
         blanks = table.labelled(column, "^(?:null)?$").astype(np.int64)
