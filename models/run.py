@@ -14,7 +14,6 @@ from ..problems.caching import cached_property
 from .backend.interrupts import interruptible
 from .kinds import kind_of
 from .kinds.kind import Components, Kind
-from .nuts.bridge import bridge
 from .nuts.target import Chains, Target, Values
 from .settings import Settings
 
@@ -177,7 +176,7 @@ def run_nuts(
         target = components[index].target
         if (integrals := target.log_integrals()) is None:
             drawn[index] = target.draw(settings, int(rng.integers(2**32)))
-            integrals = bridge(target.log_density, drawn[index].z, rng)[0]
+            integrals = target.bridge(drawn[index].z, rng)[0]
         return factors[index] - target.normaliser().log_integral + target.by_component(integrals)
 
     totals, joints = np.zeros(kind.groups), [np.zeros(len(own)) for own in groups]

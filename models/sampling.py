@@ -13,6 +13,7 @@ from .backend.arviz import InferenceData, inference_data
 from .choice import what_is_sampled
 from .health import Health
 from .kinds.kind import DRAW, Components, Labelled
+from .multimodal import with_every_mode
 from .nuts.target import Parameters, Values
 from .run import Run, run_nuts
 from .settings import Sampler, Settings
@@ -38,7 +39,7 @@ def sample(
     Parameters
     ----------
     problem
-        Any problem, or your own `pm.Model` with continuous variables.
+        Any problem, or your own `pm.Model` or `bambi.Model`.
     draws, chains, tune, random_seed, progressbar
         As in `pm.sample`. By default `tune` suits the problem.
     nuts_sampler
@@ -75,8 +76,9 @@ def sample(
     settings = Settings(draws, chains, tune, nuts_sampler)
     with progress("Sampling", show=progressbar):
         run = run_nuts(as_problem(problem), settings, valid.seed(random_seed))
-    # Only a user's model has no unconstrained draws, and there the variables' names say more.
-    moved = {"z": run.z} if run.unconstrained else run.values
+        run = with_every_mode(run)
+    # A probability may tie at a bound, and mixing hides how each component's chains have fared.
+    moved = {"z": run.z} if run.unconstrained or len(run.targets) > 1 else run.values
     health = Health.of(moved, int(run.statistics["diverging"].sum()))
     if fault := health.fault if health.draws >= _ENOUGH_TO_JUDGE else health.divergence_fault:
         warnings.warn(f"these draws may be wrong. {fault}", stacklevel=2)

@@ -68,13 +68,17 @@ class Density:
             terms = self._evaluate(z, self.data)[0]
         return np.where(np.isnan(terms), -np.inf, terms)
 
+    def gradient(self, z: Array) -> tuple[Array, Array]:
+        """The log density and its gradient at one row. They are NaN where the graph fails."""
+        try:
+            terms, slopes = self._evaluate(z, self.data)
+        except (ArithmeticError, ValueError):
+            return np.full(1, np.nan), np.full(z.shape, np.nan)
+        return terms.sum(axis=1), slopes
+
     def is_finite(self, z: Array) -> bool:
         """Whether the density and its gradient are numbers at this one row."""
-        try:
-            results = self._evaluate(z, self.data)
-        except (ArithmeticError, ValueError):
-            return False
-        return all(np.isfinite(result).all() for result in results)
+        return all(np.isfinite(result).all() for result in self.gradient(z))
 
     def for_nutpie(self, size: int, start: Callable[[int], Array]) -> Any:
         """This density as a compiled nutpie model of one vector, z."""

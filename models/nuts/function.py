@@ -31,6 +31,8 @@ class FunctionTarget(ModelTarget):
 
         def start(seed: int) -> Array:
             centre, rng = problem.unconstrain(problem.start()), np.random.default_rng(seed)
+            if self._starts is not None:
+                return np.asarray(problem.unconstrain(rng.choice(self._starts, 1))[0])
             z = jittered_start(centre, lambda z: np.isfinite(callback(z[0])[0]), rng)
             if z is None:
                 raise InputError("NUTS cannot start: give a likelier point with Real(initval=...)")

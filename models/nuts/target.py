@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from ...problems import Array, Prior, Problem
 from ..settings import Settings
+from .bridge import bridge
 from .compiled import Density
 from .integrals import log_integrals
 from .sampler import nuts
@@ -108,6 +109,10 @@ class Target(ABC):
     def log_integrals(self) -> Array | None:
         """The log integral of each factor, if that needs no draws."""
         return log_integrals(self.density, self.size)[0] if self.density.elementwise else None
+
+    def bridge(self, z: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The log integral of each factor and its variance, from draws (chain, draw, size)."""
+        return bridge(self.log_density, z, rng)
 
     def only(self, kept: Array) -> Self:
         """The target without the components that `kept` marks False."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pymc as pm
@@ -14,6 +14,8 @@ from ...problems.density import DensityProblem, split
 from ..backend.quiet import compiling
 from ..settings import Settings
 from ..user.copies import transformed
+from .bridge import bridge
+from .climbing import climb
 from .compiled import Density
 from .sampler import Start, jittered_start, nuts, run_step, with_retry
 from .target import Chains, Parameters, Target, Values
@@ -35,8 +37,13 @@ class ModelTarget(Target):
 
     tune = 1000
 
-    def __init__(self, problem: DensityProblem) -> None:
-        self._problem, self.size, self.rows = problem, problem.dimension, np.zeros(1, dtype=int)
+    def __init__(self, problem: DensityProblem, starts: Array | None = None) -> None:
+        self._problem, self._starts = problem, starts
+        self.size, self.rows = problem.dimension, np.zeros(1, dtype=int)
+
+    def starting_from(self, points: Array) -> Self:
+        """The same target, with each chain to start at one of these rows of the variables."""
+        return type(self)(self._problem, points)
 
     def constrain(self, z: Array) -> Parameters:
         return self._parameters(self._problem.constrain(z))
@@ -47,22 +54,58 @@ class ModelTarget(Target):
     def log_integrals(self) -> None:
         return None
 
+    def bridge(self, z: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """A whole number k stands for the interval k ± 1/2, which turns a sum into an integral."""
+        problem = self._problem
+        whole = np.zeros(problem.dimension, dtype=bool)
+        whole[problem.free_columns(*problem.discrete)] = True
+
+        def log_density(rows: Array) -> Array:
+            return problem.log_density(np.where(whole, np.rint(rows), rows))[:, None]
+
+        def gradient(rows: Array) -> Array:
+            """A whole number has none, and is given that of a normal."""
+            slopes = (rows.mean(axis=0) - rows) / rows.var(axis=0)
+            if not whole.all():
+                slopes[:, ~whole] = problem.gradient(np.where(whole, np.rint(rows), rows))[1]
+            return np.asarray(slopes)
+
+        with np.errstate(all="ignore"):
+            spread = z + whole * rng.uniform(-0.5, 0.5, z.shape)
+            return bridge(log_density, spread, rng, gradient)
+
     def draw(self, settings: Settings, seed: int) -> Chains:
         graph, settings = graph_of(self._problem), settings.tuned(self.tune)
-        # The leading 0 keeps the row from being empty in a model with no data.
-        data = np.concatenate([[0.0], *self._problem.observed.values()], axis=None, dtype=float)
+        data = self._data()
         if self._problem.discrete or not self._problem.differentiable:
             drawn, statistics = self._with_compound_step(data, settings, seed)
         else:
-            density = Density(graph, data[None], np.zeros((1, 1)), (1, graph.size), may_fail=True)
+            density = self._compiled()
             drawn, statistics = nuts(density, self._start(data, density.is_finite), settings, seed)
         points = graph.backward(drawn.reshape(-1, drawn.shape[-1]), data)
         return self.chains_at(points, drawn.shape[:2], statistics)
+
+    def climb(self, starts: Array) -> Array:
+        """The peaks that are reached from these rows of z."""
+        problem = self._problem
+        if not problem.differentiable:
+            return climb(problem.gradient, starts)
+        graph, data = graph_of(problem), self._data()
+        peaks = climb(self._compiled().gradient, graph.forward(problem.constrain(starts), data))
+        return problem.unconstrain(graph.backward(peaks, data))
 
     def chains_at(self, points: Array, shape: tuple[int, ...], statistics: Values) -> Chains:
         """Rows of the variables, as this many chains and draws."""
         z = self._problem.unconstrain(points).reshape(*shape, -1)
         return Chains(z, self._parameters(points), statistics)
+
+    def _data(self) -> Array:
+        """The observed values in a row. The leading 0 keeps it from being empty."""
+        return np.concatenate([[0.0], *self._problem.observed.values()], axis=None, dtype=float)
+
+    def _compiled(self) -> Density:
+        graph = graph_of(self._problem)
+        return Density(graph, self._data()[None], np.zeros((1, 1)), (1, graph.size), may_fail=True)
 
     def _parameters(self, points: Array) -> Parameters:
         values = {name: x[:, None] for name, x in self._problem.split(points).items()}
@@ -83,6 +126,8 @@ class ModelTarget(Target):
 
         def start(seed: int) -> Array:
             rng = np.random.default_rng(seed)
+            if self._starts is not None:
+                return np.asarray(graph.forward(rng.choice(self._starts, 1), data)[0])
             for point in centres(rng):
                 centre = np.nan_to_num(graph.forward(point, data), posinf=0, neginf=0)
                 z = jittered_start(centre, is_finite, rng, width=continuous)

@@ -116,3 +116,13 @@ def test_an_operation_may_have_no_gradient():
     result = ob.check(model, draws=600, chains=2, tune=100, random_seed=1)
     assert result.verdict == "agree"
     assert result.idata.posterior["x"].mean() == pytest.approx(2 / 5, abs=0.05)
+
+
+def test_a_mode_that_nuts_misses_is_sampled_with_its_weight():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("x", 1, 5, initval=8) ** 2, 1, observed=64.0)
+    assert (run_nuts(as_problem(model), Settings(chains=2, tune=200), 3).values["x"] > 0).all()
+    x = ob.sample(model, chains=2, tune=200, random_seed=3).posterior["x"]
+    # The peaks at ±8 are alike but for the prior, whose log odds there are 2 × 8 / 5².
+    assert np.mean(x > 0) == pytest.approx(1 / (1 + np.exp(-16 / 25)), abs=0.035)
+    assert abs(x).mean() == pytest.approx(8, abs=0.01)
