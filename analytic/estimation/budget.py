@@ -12,6 +12,8 @@ EFFORTS = 0.1, 1000
 """The least and the greatest `effort`."""
 MAX_NUMBERS = 20_000_000
 """Draws × scalars that are kept: 160 MB."""
+GOOD_PARETO_K = 0.4
+"""Far enough below the limit that an estimate's noise, about 0.03, does not matter."""
 MAX_PARETO_K = 0.5
 """Beyond this the weights have no variance, and the replicates' spread understates the error: at
 0.59, a beta-binomial hierarchy's evidence was 8 standard errors too low."""

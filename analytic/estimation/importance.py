@@ -15,7 +15,7 @@ from scipy.special import softmax
 from ...display.progress import report
 from ...problems import Array
 from ..weighted.replicates import REPLICATES, Replicates, effective_size, resample
-from .budget import MAX_NUMBERS, power_of_two
+from .budget import GOOD_PARETO_K, MAX_NUMBERS, power_of_two
 from .modes import LaplaceFit
 from .proposal import Proposal
 from .real_density import RealDensity
@@ -31,6 +31,9 @@ _ROUNDS = 12
 _GOOD_SHARE = 0.8
 """An ESS of this share of the draws leaves little for another round to gain."""
 _EM_STEPS = 3
+_PATCHES, _PATCH_POINTS = 3, 300
+_MAX_PATCHED_SCALARS = 10
+"""The heaviest points are too few to fit more."""
 _GUARD_SHARE = 1 / 8
 """The share of the draws that is spent on wide parts, which bounds what they can cost."""
 
@@ -74,14 +77,41 @@ class ImportanceSampler:
         wanted = np.clip(_WORK / density.cost, _LEAST_ESS, _WANTED_ESS) / max(self._share, 0.2)
         most = MAX_NUMBERS / density.dimension / REPLICATES
         count = power_of_two(effort * wanted / REPLICATES, 128, most)
+        found = self._draw(count)
+        if found.pareto_k > GOOD_PARETO_K and density.dimension <= _MAX_PATCHED_SCALARS:
+            for _ in range(_PATCHES):
+                self._patch(found)
+                found = self._draw(max(count // 4, 128))
+                if found.pareto_k <= GOOD_PARETO_K:
+                    break
+            found = self._draw(count)
+        return density.replicates(found.method, found.points, found.log_weights, self._rng)
+
+    def _draw(self, count: int) -> Replicates:
+        """Replicates of rows of z."""
         points, log_weights = [], []
         for done in range(REPLICATES):
             report("importance sampling", done / REPLICATES)
             z, log_proposal = self._proposal.draw(count, self._rng)
             points.append(z)
-            log_weights.append(density.log_density(z) - log_proposal)
-        z = np.vstack(points)
-        return density.replicates("importance sampling", z, np.concatenate(log_weights), self._rng)
+            log_weights.append(self._density.log_density(z) - log_proposal)
+        return Replicates("importance sampling", np.vstack(points), np.concatenate(log_weights))
+
+    def _patch(self, found: Replicates) -> None:
+        """Add heavy-tailed parts where the weights were largest.
+
+        A fit to the bulk passes over a wide, low shelf, as where a mixture's component is empty.
+        """
+        heaviest = np.argsort(found.log_weights)[-_PATCH_POINTS:]
+        z, weights = (
+            found.points[heaviest],
+            _flattened(found.log_weights[heaviest], _PATCH_POINTS / 3),
+        )
+        if not np.isfinite(weights).all():
+            return
+        patch = _split(Proposal.evenly([StudentT.fitted(z, weights)]), 2, z, weights, self._rng)
+        parts = [unskewed(part).widened(1) for part in patch.parts]
+        self._proposal = self._proposal.mixed_with(Proposal(parts, patch.shares), 1 / 4)
 
 
 def adapt(
@@ -115,13 +145,20 @@ def refined(proposal: Proposal, z: Array, weights: Array, rng: np.random.Generat
     extra = affordable - len(proposal.parts)
     if extra <= 0:
         return proposal.refitted(z, weights)
+    return _split(proposal, extra, z, weights, rng)
+
+
+def _split(
+    proposal: Proposal, extra: int, z: Array, weights: Array, rng: np.random.Generator
+) -> Proposal:
+    """With `extra` more parts, which start at some of the points, and refitted."""
     seeds = z[resample(weights / weights.sum(), extra, rng)]
     owners = [unskewed(proposal.parts[k]) for k in proposal.memberships(seeds).argmax(axis=0)]
     new = [
         StudentT.around((seed + owner.centre) / 2, owner.factor)
         for seed, owner in zip(seeds, owners, strict=True)
     ]
-    proposal = proposal.mixed_with(Proposal.evenly(new), extra / affordable)
+    proposal = proposal.mixed_with(Proposal.evenly(new), extra / (extra + len(proposal.parts)))
     for _ in range(_EM_STEPS):
         proposal = proposal.refitted(z, weights)
     return proposal

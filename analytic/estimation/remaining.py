@@ -25,7 +25,8 @@ class RemainingDensity(RealDensity):
         self._kept = self.problem.free_columns(*self.variables)
         self._typical = np.nan_to_num(self.problem.unconstrain(collapsed.typical[None]))
         self.starts = whole.starts[:, self._kept]
-        self.cost = collapsed.cost // 2 + OVERHEAD
+        # An elimination counts cheaper numbers, and makes several calls of the model for a point.
+        self.cost = collapsed.cost // 2 + 4 * OVERHEAD
 
     @property
     def gradient_cost(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from ...display.progress import report
 from ...problems.caching import cached_property
 from ..weighted.replicates import Replicates
-from .budget import MAX_PARETO_K, NoReference
+from .budget import GOOD_PARETO_K, MAX_PARETO_K, NoReference
 from .conditional import ConditionalSampler
 from .coverage import MAX_MISSED, Coverage
 from .hierarchy import Hierarchy
@@ -20,8 +20,8 @@ from .proposal import Proposal
 from .real_density import RealDensity
 from .tempering import temper
 
-GOOD_ESS, GOOD_PARETO_K = 3000, 0.4
-"""Short of these, the other kind of importance sampling is tried too."""
+GOOD_ESS = 3000
+"""Short of this, the other kind of importance sampling is tried too."""
 MIN_ESS = 800
 """With less, a shift of 0.2 sd is under 5.6 standard errors, and could pass unseen."""
 MIN_DEGREES_OF_FREEDOM = 10

@@ -90,6 +90,14 @@ def test_modes_are_found_and_weighed():
     assert_mean(found, softmax(terms(found.points), axis=1), shares)
 
 
+def test_a_wide_low_shelf_is_patched():
+    def log_f(z):
+        shelf = normal(z, [2, 0, 0], np.array([2, 2, 0.3])).sum(axis=1) + np.log(0.03)
+        return np.logaddexp(normal(z, 0, 0.1).sum(axis=1), shelf)
+
+    assert_near(run(Plain(log_f, {"x": 3}), "plain"), np.log(1.03), 0.01)
+
+
 def test_a_needle_at_one_of_the_models_numbers_is_found():
     def log_f(z):
         return np.logaddexp(normal(z).sum(axis=1), normal(z, [40, -9], 0.01).sum(axis=1))
