@@ -8,6 +8,7 @@ from ..distributions import Distribution, PointMasses
 from ..integration import Quadrature, marginal_of, mean_and_std
 from .eliminations.base import Cubature, ScalarMoments
 from .eliminations.gaussian import Gaussian
+from .eliminations.labels import Labels
 from .part import Part
 
 _NEGLIGIBLE = 1e-15
@@ -24,7 +25,7 @@ class IntegratedPart:
         self.part, self.quadrature = part, quadrature
         self._plain = {column: axis for axis, column in enumerate(part.plain.tolist())}
         self._followed = {column: axis for axis, column in enumerate(part.followed.tolist())}
-        self._leaves = self._sum_leaves() if part.has_leaves else {}
+        self._leaves = self._sum_leaves()
 
     @cached_property
     def state_weights(self) -> Array:
@@ -52,16 +53,19 @@ class IntegratedPart:
             values = part.states[:, part.discrete.tolist().index(column)]
             return PointMasses(values, np.log(self.state_weights))
 
+        block = next((each for each in part.collapsed.blocks if column in each.scalars), None)
+        position = block.scalars.tolist().index(column) if block else 0
+        if isinstance(block, Labels):
+            return block.marginal(position, self.cubature)
+
         nodes, axis, heavy = self.quadrature.nodes, self._followed[column], self._is_heavy
         moments = ScalarMoments(
             nodes.mean[heavy, axis], nodes.std[heavy, axis], *self.moments(column)
         )
-        for block in part.collapsed.blocks:
-            if column in block.scalars:
-                position = block.scalars.tolist().index(column)
-                if isinstance(block, Gaussian) and self._is_staircase(axis):
-                    return block.smoothed_marginal(self.cubature, moments)
-                return block.marginal(position, self.cubature, moments)
+        if isinstance(block, Gaussian) and self._is_staircase(axis):
+            return block.smoothed_marginal(self.cubature, moments)
+        if block:
+            return block.marginal(position, self.cubature, moments)
         if np.ptp(moments.means) == 0:  # such as the zeros of a Cholesky factor
             return PointMasses(moments.means[0])
         lower, upper = part.problem.bounds[:, column]

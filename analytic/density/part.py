@@ -54,13 +54,11 @@ class Part(Integrand):
         self.may_be_improper = bool(problem.unnormalised)
         self.state_count = len(states)
 
-        in_blocks = [column for block in collapsed.blocks for column in block.scalars]
-        self.followed = np.intersect1d(columns, [*in_blocks, *self.tied_scalars]).astype(int)
-        """The scalars whose conditional moments are in `Nodes`."""
-        # Quadrature keeps no nodes unless it follows a scalar, and a leaf's posterior needs them.
-        in_leaves = [column for leaf in collapsed.leaves for column in leaf.scalars]
-        self.has_leaves = bool(np.isin(in_leaves, columns).any())
-        if self.has_leaves and not self.followed.size:
+        derived = np.intersect1d(columns, [*collapsed.scalars, *self.tied_scalars])
+        self.followed = np.setdiff1d(derived, problem.columns(*problem.discrete)).astype(int)
+        """The continuous scalars whose conditional moments are in `Nodes`."""
+        # Quadrature keeps no nodes unless it follows a scalar, and labels and leaves need them.
+        if derived.size and not self.followed.size:
             self.followed = self.plain[:1]
         self.eliminated = len(self.followed)
         normal = collapsed.gaussian.scalars.tolist() if collapsed.gaussian else []

@@ -168,7 +168,7 @@ def _too_many_scalars(plan: Plan, collapsed: Collapsed) -> NoExactAnswer:
     continuous[problem.columns(*problem.discrete)] = False
     names = [problem.names[column] for column in np.flatnonzero(continuous)]
     gone = ", ".join(collapsed.variables)
-    how = f"remain once {gone} are integrated out" if gone else "have no structure to exploit"
+    how = f"remain after integrating out {gone}" if gone else "must be integrated together"
     return NoExactAnswer(
         f"The model has no exact answer: {len(names):,} scalar parameters ({shown(names)}) {how}, "
         f"and quadrature takes at most {MAX_SCALARS}. Its posterior can still be estimated."

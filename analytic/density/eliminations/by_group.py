@@ -44,7 +44,7 @@ class ByGroup(Separable):
 
     @property
     def memory(self) -> int:
-        return _EVALUATIONS * max(self.problem.size, self.evaluation_cost // 8)
+        return _EVALUATIONS * max(self.problem.size, self.entries // 8)
 
     def rough_log_marginal(self, points: Array) -> Array:
         return self.given(points, ROUGH).log_marginal

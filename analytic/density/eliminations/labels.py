@@ -32,7 +32,9 @@ class Labels(Separable):
         log_terms = self.log_terms(points, self.values[None, :, None])
         return LabelsConditional(self, log_terms, self.log_constant(points))
 
-    def marginal(self, position: int, cubature: Cubature, moments: ScalarMoments) -> PointMasses:
+    def marginal(
+        self, position: int, cubature: Cubature, moments: ScalarMoments | None = None
+    ) -> PointMasses:
         given = [each.probabilities[..., position] for each in cubature.conditionals(self)]
         return PointMasses(self.values, np.log(cubature.weights @ np.concatenate(given)))
 

@@ -15,6 +15,9 @@ from ....problems.density import DensityProblem
 from ....problems.factors import Factor
 from .base import Elimination, factors_touching
 
+_ENTRY_COST, _SCALAR_COST = 4, 8
+"""In units of 10 ns, as measured on logistic groups: an entry's log density, and the bookkeeping
+for one value of one scalar."""
 _MAX_MISMATCH = 1e-10
 """The same entries are computed by the same arithmetic, but for the order of a matrix product."""
 
@@ -42,7 +45,8 @@ class Separable(Elimination):
             (np.ones(len(owned)), (owned, self._owners[owned])),
             shape=(len(self._owners), len(self.scalars)),
         )
-        self.evaluation_cost = max(len(self._owners), problem.cost)
+        self.entries = max(len(self._owners), problem.cost)
+        self.evaluation_cost = _ENTRY_COST * self.entries + _SCALAR_COST * len(self.scalars)
 
     def owners(self, factor: Factor) -> Array:
         """The position of the scalar that each of a factor's entries touches, or −1 for none."""
