@@ -64,11 +64,12 @@ _THOROUGH = {
     3: _Effort(points=400, rays=200, climbs=16),
     4: _Effort(points=400, rays=1000, climbs=24),
 }
+# With three scalars, 80 rays lost four of 25 second modes, and 200 rays lost one.
 _LEAN = {
     1: _Effort(points=19, rays=2, climbs=2),
     2: _Effort(points=36, rays=12, climbs=2),
-    3: _Effort(points=100, rays=80, climbs=6),
-    4: _Effort(points=400, rays=400, climbs=16),
+    3: _Effort(points=100, rays=200, climbs=6),
+    4: _Effort(points=400, rays=1000, climbs=16),
 }
 
 
