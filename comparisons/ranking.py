@@ -11,6 +11,7 @@ from ..analytic.die_predictive import DiePredictive
 from ..analytic.predictive import Predictive
 from ..analytic.summary import unit_of
 from ..display import Block, Result, Table, number, plain
+from ..models.choice import what_is_sampled
 from ..models.evidence.estimate import Estimate
 from ..problems import Array
 from ..problems.caching import cached_property
@@ -93,6 +94,12 @@ class Ranking(Result):
         return {name: why for name, why in reasons.items() if why}
 
     @property
+    def sampled(self) -> dict[str, str]:
+        """For each coin, die, rate or groups, what NUTS ran on: the model, or else what and why."""
+        ours = [each for each in self.entries if self.verdict and each.problem.data_hold_design]
+        return {each.name: what_is_sampled(each.problem) for each in ours}
+
+    @property
     def prediction(self) -> float | Array | None:
         """The posterior mean, averaged over the models: for a coin, P(next flip is heads).
 
@@ -154,6 +161,7 @@ class Ranking(Result):
                 | r
                 for e, r in rows
             ],
+            "sampled": self.sampled,
             "best": self.best,
             "favoured": first.name,
             "over": second.name,

@@ -174,14 +174,18 @@ def run_nuts(
 
     def log_joints(index: int) -> Array:
         target = components[index].target
-        if (integrals := target.log_integrals()) is None:
+        integrals = target.log_integrals()
+        if integrals is None:
             drawn[index] = target.draw(settings, int(rng.integers(2**32)))
             integrals = target.bridge(drawn[index].z, rng)[0]
         return factors[index] - target.normaliser().log_integral + target.by_component(integrals)
 
     totals, joints = np.zeros(kind.groups), [np.zeros(len(own)) for own in groups]
-    if sum(map(len, groups)) > kind.groups or not all(each.target.size for each in components):
-        totals, joints = totals - np.inf, [*map(log_joints, range(len(components)))]
+    has_mixture = sum(map(len, groups)) > kind.groups
+    has_point_mass = any(each.target.size == 0 for each in components)
+    if has_mixture or has_point_mass:
+        joints = [log_joints(index) for index in range(len(components))]
+        totals = np.full(kind.groups, -np.inf)
         np.logaddexp.at(totals, np.concatenate(groups), np.concatenate(joints))
         if np.isneginf(totals).any():
             raise NoPosterior.impossible(problem)
@@ -190,12 +194,15 @@ def run_nuts(
     for index, (target, *_) in enumerate(components):
         weights = joints[index] - totals[groups[index]]
         # A point mass costs nothing to keep, and leaving one observation out may revive it.
-        if (kept := (weights > NEGLIGIBLE) | (not target.size)).any():
+        kept = weights > NEGLIGIBLE if target.size else np.ones(len(weights), dtype=bool)
+        if kept.any():
             target = target if kept.all() else target.only(kept)
-            settings.require_room(held := held + target.size)
+            held += target.size
+            settings.require_room(held)
             chains = drawn.get(index) or target.draw(settings, int(rng.integers(2**32)))
-            own = groups[index][kept], factors[index][kept], weights[kept]
-            targets.append(TargetDraws(kind, target, chains, *own))
+            own_groups, own_factors = groups[index][kept], factors[index][kept]
+            draws = TargetDraws(kind, target, chains, own_groups, own_factors, weights[kept])
+            targets.append(draws)
     return Run(problem, settings, seed, kind, targets, totals)
 
 

@@ -27,9 +27,10 @@ independent factor. It must be hashable: equal graphs share one compiled functio
 Shape = tuple[int | None, int | None]
 
 _POINTER = types.CPointer(types.double)
-_HEADER = 5
-"""The numbers given to nutpie open with the two matrices' shapes, and the status for a failure."""
+_DATA_ROWS, _DATA_COLUMNS, _PRIOR_ROWS, _PRIOR_COLUMNS, _ON_FAILURE, _HEADER_LENGTH = range(6)
+"""nutpie passes one pointer to numbers. They are this header, then `data`, and then `prior`."""
 _DIVERGED, _STOP = 1, -1
+"""The statuses by which nutpie avoids a point, and gives the run up."""
 _CHUNK = 100_000
 """The most entries of z in one call, which bounds the memory."""
 
@@ -125,19 +126,19 @@ def _build(graph: Graph, z_shape: Shape) -> tuple[Any, Any]:
     function = pytensor.function(inputs, outputs, mode=NUMBA, on_unused_input="ignore").vm.jit_fn
 
     def logp(size: int, point: Any, gradient: Any, value: Any, numbers: Any) -> int:
-        header = numba.carray(numbers, _HEADER)
-        rows, columns = int(header[0]), int(header[1])
-        parameters, length = int(header[2]), int(header[3])
-        split = _HEADER + rows * columns
-        flat = numba.carray(numbers, split + parameters * length)
+        header = numba.carray(numbers, _HEADER_LENGTH)
+        data_shape = int(header[_DATA_ROWS]), int(header[_DATA_COLUMNS])
+        prior_shape = int(header[_PRIOR_ROWS]), int(header[_PRIOR_COLUMNS])
+        data_end = _HEADER_LENGTH + data_shape[0] * data_shape[1]
+        flat = numba.carray(numbers, data_end + prior_shape[0] * prior_shape[1])
         try:
             factors, slopes = function(
                 numba.carray(point, (1, int(size))),
-                flat[_HEADER:split].reshape(rows, columns),
-                flat[split:].reshape(parameters, length),
+                flat[_HEADER_LENGTH:data_end].reshape(data_shape),
+                flat[data_end:].reshape(prior_shape),
             )
         except Exception:
-            return int(header[4])
+            return int(header[_ON_FAILURE])
         total = squares = 0.0
         for factor in factors.flat:
             total += factor

@@ -1,8 +1,8 @@
-"""The log density that NUTS samples under partial pooling.
+"""The log density that NUTS samples under partial pooling: a beta-binomial hierarchy.
 
-As ρ shrinks, the θ_j crowd around μ, and μ around the share of heads: a funnel that NUTS
-cannot enter. So z sets ρ first, then μ on the scale that this ρ leaves it, then each θ_j on the
-scale that μ, ρ and its own counts leave it.
+    log p(μ) + log p(ρ) + Σ_j [log Beta(θ_j | α, β) + h_j log θ_j + t_j log(1 − θ_j)] + log Jacobian
+
+with α = μκ, β = (1 − μ)κ and κ = 1/ρ − 1, in the coordinates of `hierarchy_transform.py`.
 """
 
 from dataclasses import dataclass
@@ -13,51 +13,33 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from ..backend.graphs import without_checks
+from .hierarchy_transform import Hyperprior, group_chances, population, population_shapes
 from .kernels import Kernel
-from .probabilities import HEADS, LOWER, RIGHT, TAILS
-from .transform import Probability, math_for, to_probability
 
-ROWS = RIGHT + 1
-"""The prior's matrix holds μ's column of `Probabilities`, then ρ's, then the kernels' numbers."""
+HEADS, TAILS, IS_MU, IS_RHO = range(4)
+"""The rows of `data`, which has a column for each entry of z. The last two are masks: the gradient
+of a slice of z would take twice as long to compile."""
+_HYPERPRIOR_ROWS = len(Hyperprior._fields)
+
 _STEP = 1e-5
+"""About the cube root of the precision of doubles, at which a central difference is best."""
+# The stencil of the differences: the point itself, a step each way in μ, and a step each way in ρ.
+_AT_THE_POINT = np.array([1, 0, 0, 0, 0])
+_MU_STEPS = _STEP * np.array([0, 1, -1, 0, 0])
+_RHO_STEPS = _STEP * np.array([0, 0, 0, 1, -1])
 
-
-def population(z_mu: Any, z_rho: Any, data: Any, prior: Any) -> tuple[Probability, Probability]:
-    """μ and ρ."""
-    xp = math_for(z_mu)
-    heads, tails = data[0], data[1]
-    rho = to_probability(z_rho, *(prior[ROWS + row, 0] for row in range(LOWER, ROWS)))
-
-    # A flip counts for less the more it shares with the others in its group.
-    worth = 1 / (1 + xp.maximum(heads + tails - 1, 0) * rho.theta[..., None])
-    a, b = (0.5 + (worth * count).sum(axis=-1) for count in (heads, tails))
-    lower, upper, centre, left, right = (prior[row, 0] for row in range(LOWER, ROWS))
-    gain = (upper - lower >= 1) * left * right * (a * b / (a + b) - 0.25)
-    middle, shrink = (centre + gain * xp.log(a / b)) / (1 + gain), xp.sqrt(1 + gain)
-    return to_probability(z_mu, lower, upper, middle, left / shrink, right / shrink), rho
-
-
-def shapes(mu: Probability, rho: Probability) -> tuple[Any, Any]:
-    """μκ and (1 − μ)κ. Past e^200, κ changes nothing that a double can show."""
-    xp = math_for(mu.theta)
-    log_kappa = xp.minimum(-rho.logit, 200)
-    return xp.exp(mu.log_theta + log_kappa), xp.exp(mu.log_complement + log_kappa)
-
-
-def groups(z: Any, a: Any, b: Any) -> Probability:
-    """Each θ_j, where the density of its logit is in proportion to θ^a (1 − θ)^b."""
-    # These scales follow the logit's spread from a normal core (large a, b) to exponential tails.
-    xp, core = math_for(z), 1 / (a + 0.7) + 1 / (b + 0.7)
-    sides = xp.sqrt(core + 2 / a**2), xp.sqrt(core + 2 / b**2)
-    return to_probability(z, np.float64(0), np.float64(1), xp.log(a / b), *sides)
+_NEAR_THE_PEAK = 1e-3
+"""Within this many logits of a peak, a series to the fourth power is good to ten digits."""
+_LARGE_SHAPE = 1000
+"""From here on, the first term of Stirling's series is good to 3e-12."""
 
 
 @dataclass(frozen=True)
 class HierarchyGraph:
-    """z is (μ, ρ, θ_1, ...), and `data` has a column for each entry.
+    """z is (μ, ρ, θ_1, θ_2, ...).
 
-    Its rows are heads, tails, and masks for μ and for ρ. The gradient of a slice of z would take
-    twice as long to compile as that of a mask.
+    The matrix `prior` holds μ's `Hyperprior`, then ρ's, then the numbers of μ's kernel, which take
+    up `mu_rows`, and last those of ρ's.
     """
 
     log_mu_prior: Kernel
@@ -65,29 +47,56 @@ class HierarchyGraph:
     mu_rows: int
 
     def __call__(self, z: Any, data: Any, prior: Any) -> Any:
-        # The slopes of the three shared figures come from finite differences, which NUTS
-        # tolerates. Differentiating them would take PyTensor most of a minute to compile.
-        fixed, nudges = disconnected_grad(z), _STEP * np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])
-        z_mu, z_rho = (fixed[:, i, None] + nudges[i] for i in (0, 1))
-        mu, rho = population(z_mu, z_rho, data, prior)
-        numbers = prior[2 * ROWS :]
-        priors = self.log_mu_prior(mu, numbers) + self.log_rho_prior(rho, numbers[self.mu_rows :])
-        for at, rows in ((mu, prior), (rho, prior[ROWS:])):  # an updated prior's earlier flips
-            priors += rows[HEADS, 0] * at.log_theta + rows[TAILS, 0] * at.log_complement
-        alpha, beta = shapes(mu, rho)
-        constant = _stirling_remainder(alpha) + _stirling_remainder(beta)
-        constant -= _stirling_remainder(alpha + beta)
-        shared = priors + mu.log_jacobian + rho.log_jacobian - (data.shape[1] - 2) * constant
+        # What depends on μ and ρ alone is differentiated by finite differences, which NUTS
+        # tolerates. PyTensor would take most of a minute to compile its exact gradient.
+        fixed = disconnected_grad(z)
+        z_mu = fixed[:, 0, None] + _MU_STEPS
+        z_rho = fixed[:, 1, None] + _RHO_STEPS
+        on_stencil = self._population_terms(z_mu, z_rho, data, prior)
+        weights = _stencil_weights(z - fixed, data)
+        log_population, alpha, beta = ((weights * x).sum(1, keepdims=True) for x in on_stencil)
 
-        moved = z - fixed  # zero, but with a gradient
-        moved_mu, moved_rho = ((moved * data[row]).sum(1, keepdims=True) for row in (2, 3))
-        weights = (nudges[0] * moved_mu + nudges[1] * moved_rho) / (2 * _STEP**2) + np.eye(5)[0]
-        shared, alpha, beta = ((weights * x).sum(1, keepdims=True) for x in (shared, alpha, beta))
-        # Spread over the groups first, so that the gradient is summed back once and not per use.
-        is_group = pt.eq(data[2] + data[3], 0)
-        alpha, beta = (pt.where(is_group, x, 1.0) for x in (alpha, beta))
-        terms = is_group * _log_groups(z, alpha, beta, data[0], data[1])
-        return without_checks(shared + terms.sum(axis=1, keepdims=True))
+        # Spread α and β over the groups first, so that their gradient is summed back only once.
+        is_group = pt.eq(data[IS_MU] + data[IS_RHO], 0)
+        alpha = pt.where(is_group, alpha, 1.0)
+        beta = pt.where(is_group, beta, 1.0)
+        log_groups = pt.where(is_group, _log_groups(z, alpha, beta, data[HEADS], data[TAILS]), 0.0)
+        return without_checks(log_population + log_groups.sum(axis=1, keepdims=True))
+
+    def _population_terms(self, z_mu: Any, z_rho: Any, data: Any, prior: Any) -> tuple[Any, ...]:
+        """The part of the log density that has no θ_j in it, and α and β."""
+        mu_prior, rho_prior = hyperpriors(prior)
+        mu, rho = population(z_mu, z_rho, data[HEADS], data[TAILS], mu_prior, rho_prior)
+        mu_numbers = prior[2 * _HYPERPRIOR_ROWS :]
+        rho_numbers = mu_numbers[self.mu_rows :]
+        log_priors = self.log_mu_prior(mu, mu_numbers) + self.log_rho_prior(rho, rho_numbers)
+        for value, own in ((mu, mu_prior), (rho, rho_prior)):
+            log_priors += own.earlier_heads * value.log_theta
+            log_priors += own.earlier_tails * value.log_complement
+
+        # Each group divides by B(α, β). Its large terms are in `_log_groups`, and this is the rest.
+        alpha, beta = population_shapes(mu, rho)
+        remainder = _stirling_remainder(alpha) + _stirling_remainder(beta)
+        remainder -= _stirling_remainder(alpha + beta)
+        group_count = data.shape[1] - 2
+        log_jacobian = mu.log_jacobian + rho.log_jacobian
+        return log_priors + log_jacobian - group_count * remainder, alpha, beta
+
+
+def hyperpriors(prior: Any) -> tuple[Hyperprior, Hyperprior]:
+    """Those of μ and of ρ, from the first rows of the matrix `prior`."""
+    numbers = [prior[row, 0] for row in range(2 * _HYPERPRIOR_ROWS)]
+    return Hyperprior(*numbers[:_HYPERPRIOR_ROWS]), Hyperprior(*numbers[_HYPERPRIOR_ROWS:])
+
+
+def _stencil_weights(change: Any, data: Any) -> Any:
+    """Weights that give a function's value at the point, with central differences as its gradient.
+
+    `change` is z less a copy of z that has no gradient. So it is 0, but has a slope of 1.
+    """
+    mu_change = (change * data[IS_MU]).sum(axis=1, keepdims=True)
+    rho_change = (change * data[IS_RHO]).sum(axis=1, keepdims=True)
+    return _AT_THE_POINT + (_MU_STEPS * mu_change + _RHO_STEPS * rho_change) / (2 * _STEP**2)
 
 
 def _log_groups(z: Any, alpha: Any, beta: Any, heads: Any, tails: Any) -> Any:
@@ -97,20 +106,26 @@ def _log_groups(z: Any, alpha: Any, beta: Any, heads: Any, tails: Any) -> Any:
     their rounding. Here it is the value at the peak, less the fall from there, in which none do.
     """
     a, b, kappa = alpha + heads, beta + tails, alpha + beta
-    theta = groups(z, a, b)
+    theta = group_chances(z, a, b)
+
+    # In the logit, the peak is at θ = p = a / (a + b), and q is 1 − p.
     log_p, log_q = -pt.log1p(b / a), -pt.log1p(a / b)
-    peak = (
+    log_peak = (
         (heads * log_p + alpha * pt.log1p(heads / alpha))
         + (tails * log_q + beta * pt.log1p(tails / beta))
         - kappa * pt.log1p((heads + tails) / kappa)
     )
-    p, q, u = pt.exp(log_p), pt.exp(log_q), theta.offset
-    near = a * q * u**2 * (1 / 2 + (q - p) * u / 6 + (1 - 6 * p * q) * u**2 / 24)
-    far = a * (log_p - theta.log_theta) + b * (log_q - theta.log_complement)
-    return peak - pt.where(abs(u) < 1e-3, near, far) + theta.log_stretch
+
+    # The two terms of the fall cancel near the peak, so there it is a Taylor series in the offset.
+    p, q, offset = pt.exp(log_p), pt.exp(log_q), theta.offset
+    series = 1 / 2 + (q - p) * offset / 6 + (1 - 6 * p * q) * offset**2 / 24
+    fall_near = a * q * offset**2 * series
+    fall_far = a * (log_p - theta.log_theta) + b * (log_q - theta.log_complement)
+    fall = pt.where(abs(offset) < _NEAR_THE_PEAK, fall_near, fall_far)
+    return log_peak - fall + theta.log_stretch
 
 
 def _stirling_remainder(x: Any) -> Any:
     """log Γ(x) − (x log x − x)."""
     series = 1 / (12 * x) - pt.log(x / (2 * np.pi)) / 2
-    return pt.where(x < 1000, pt.gammaln(x) - x * pt.log(x) + x, series)
+    return pt.where(x < _LARGE_SHAPE, pt.gammaln(x) - x * pt.log(x) + x, series)

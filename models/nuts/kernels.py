@@ -7,7 +7,7 @@ is compiled once and stays exact where θ rounds to 0 or 1. `check` sets it agai
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -29,6 +29,18 @@ _NEAREST = 1e-100
 """How near to 0 PyMC's densities are evaluated. Their gradients overflow much nearer."""
 
 
+class _SharedNumbers(NamedTuple):
+    """Powers of θ and 1 − θ, a normal in θ and a normal in logit θ. Unused factors are flat."""
+
+    power_at_0: Any = 0.0
+    power_at_1: Any = 0.0
+    log_constant: Any = 0.0
+    mu: Any = 0.0
+    precision: Any = 0.0
+    logit_mu: Any = 0.0
+    logit_precision: Any = 0.0
+
+
 def has_shared_kernel(prior: Prior) -> bool:
     """Whether the prior has the shared kernel, which is smooth and has one peak."""
     return isinstance(prior, Uniform | Beta | TruncatedNormal | LogitNormal)
@@ -38,21 +50,23 @@ def kernel(prior: Prior) -> tuple[Kernel, Array]:
     """A prior's kernel, and the numbers to call it with."""
     match prior:
         case Uniform():
-            return _shared, stack([0, 0, 0, 0, 0, 0, 0])
+            return _shared, stack(_SharedNumbers())
         case Beta(alpha, beta):
-            return _shared, stack([alpha - 1, beta - 1, betaln(alpha, beta), 0, 0, 0, 0])
+            powers = _SharedNumbers(power_at_0=alpha - 1, power_at_1=beta - 1)
+            return _shared, stack(powers._replace(log_constant=betaln(alpha, beta)))
         case TruncatedNormal(mu, sigma):
-            return _shared, stack([0, 0, 0, mu, sigma**-2, 0, 0])
+            return _shared, stack(_SharedNumbers(mu=mu, precision=sigma**-2))
         case LogitNormal(mu, sigma):
-            return _shared, stack([-1, -1, 0, 0, 0, mu, sigma**-2])
+            jacobian = _SharedNumbers(power_at_0=-1, power_at_1=-1)
+            return _shared, stack(jacobian._replace(logit_mu=mu, logit_precision=sigma**-2))
     written = case(prior)
     values = written.values()
     general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
-    powers = general.end_powers(written.support, values)
-    if powers.min() <= -1 + 1e-9:
-        bound = written.support[powers.argmin()]
+    end_powers = general.end_powers(written.support, values)
+    if end_powers.min() <= -1 + 1e-9:
+        bound = written.support[end_powers.argmin()]
         raise ValueError(f"the prior {prior} is improper: it has infinite mass near {bound:g}")
-    return general, stack([*powers, *values])
+    return general, stack([*end_powers, *values])
 
 
 def stack(rows: Sequence[Any]) -> Array:
@@ -62,18 +76,16 @@ def stack(rows: Sequence[Any]) -> Array:
 
 
 def _shared(at: Probability, numbers: Any) -> Any:
-    """Powers of θ and 1 − θ, a normal in θ and a normal in logit θ. Unused factors are flat."""
-    heads, tails, constant, mu, precision, logit_mu, logit_precision = (
-        number(numbers, row) for row in range(7)
-    )
+    prior = _SharedNumbers(*(number(numbers, row) for row in range(len(_SharedNumbers._fields))))
+    log_powers = prior.power_at_0 * at.log_theta + prior.power_at_1 * at.log_complement
     # The normal is measured from the bound nearest to μ: (θ − μ)² / σ² can be 1e20 throughout.
-    beyond = pt.maximum(pt.maximum(at.lower - mu, mu - at.upper), 0)
-    from_bound = pt.exp(pt.where(mu < at.lower, at.log_below, at.log_above))
-    offset = pt.where(beyond > 0, from_bound, at.theta - mu)
+    beyond = pt.maximum(pt.maximum(at.lower - prior.mu, prior.mu - at.upper), 0)
+    from_bound = pt.exp(pt.where(prior.mu < at.lower, at.log_below, at.log_above))
+    offset = pt.where(beyond > 0, from_bound, at.theta - prior.mu)
     return (
-        (heads * at.log_theta + tails * at.log_complement - constant)
-        - precision * offset * (offset + 2 * beyond) / 2
-        - logit_precision * (at.logit - logit_mu) ** 2 / 2
+        (log_powers - prior.log_constant)
+        - prior.precision * offset * (offset + 2 * beyond) / 2
+        - prior.logit_precision * (at.logit - prior.logit_mu) ** 2 / 2
     )
 
 

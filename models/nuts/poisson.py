@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
@@ -29,31 +29,42 @@ _LARGEST_LOG = 150.0
 """A rate whose log is no larger in size can be squared without overflow."""
 
 
-def _kernel(prior: Prior) -> list[float]:
+class _Kernel(NamedTuple):
     """The numbers in λ^(shape − 1) exp(−decay λ − (λ/σ)²/2 − ((log λ − mu)/s)²/2).
 
-    They are shape, decay, 1/σ, mu and 1/s. In log λ this is log-concave, and so has one peak.
+    In log λ this is log-concave, and so has one peak. Unused factors are flat.
     """
+
+    shape: Any = 0.0
+    decay: Any = 0.0
+    inverse_sigma: Any = 0.0
+    mu: Any = 0.0
+    inverse_s: Any = 0.0
+
+
+def _kernel(prior: Prior) -> _Kernel:
     match prior:
         case Gamma(alpha, beta):
-            return [alpha, beta, 0, 0, 0]
+            return _Kernel(shape=alpha, decay=beta)
         case LogNormal(mu, sigma):
-            return [0, 0, 0, mu, 1 / sigma]
+            return _Kernel(mu=mu, inverse_s=1 / sigma)
         case HalfNormal(sigma):
-            return [1, 0, 1 / sigma, 0, 0]
+            return _Kernel(shape=1, inverse_sigma=1 / sigma)
         case Jeffreys():
-            return [0.5, 0, 0, 0, 0]
+            return _Kernel(shape=0.5)
     raise ValueError(f"{prior} is not a prior for a rate")
 
 
 def _graph(z: Any, data: Any, prior: Any) -> Any:
-    shape, decay, inverse_sigma, mu, inverse_s = (number(prior, row) for row in range(5))
+    kernel = _Kernel(*(number(prior, row) for row in range(len(_Kernel._fields))))
     offset, log_stretch = warp(z, data[LEFT], data[RIGHT])
     x = data[CENTRE] + offset
     # Capped, so that an unused term is 0 and never 0 × ∞.
     rate = pt.exp(pt.minimum(x, 700))
-    log_prior = shape * x - decay * rate
-    log_prior -= ((rate * inverse_sigma) ** 2 + ((x - mu) * inverse_s) ** 2) / 2
+    log_prior = kernel.shape * x - kernel.decay * rate
+    log_prior -= (
+        (rate * kernel.inverse_sigma) ** 2 + ((x - kernel.mu) * kernel.inverse_s) ** 2
+    ) / 2
     log_likelihood = data[EVENTS] * x - data[EXPOSURE] * rate
     return log_prior + log_likelihood + log_stretch
 

@@ -87,7 +87,10 @@ class ModelGraph:
 def _transform(graph: ModelGraph, direction: str, data: bytes) -> Batched:
     model, own = graph.model, graph.shapes[: len(graph.model.free_RVs)]
     with in_doubles():
-        before, after = (own, graph.free_shapes)[:: 1 if direction == "forward" else -1]
+        if direction == "forward":
+            before, after = list(own), graph.free_shapes
+        else:
+            before, after = graph.free_shapes, list(own)
         inputs, outputs = doubles(before), []
         known = graph.observed(pt.constant(np.frombuffer(data)))
         for rv, given in zip(model.free_RVs, inputs, strict=True):

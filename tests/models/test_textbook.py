@@ -122,3 +122,13 @@ def test_breaking_a_stick_can_be_undone(logits):
     log_theta = from_breaks(np.array(logits))
     assert np.exp(log_theta).sum() == pytest.approx(1)
     assert to_breaks(log_theta) == pytest.approx(logits, abs=1e-9)
+
+
+@pytest.mark.slow
+def test_a_comparison_says_what_was_sampled():
+    models = {"flat": ob.Coin(9, 0), "vague": ob.Coin(9, 0, ob.Beta(0.01, 0.01))}
+    ranking = ob.compare(models, random_seed=1)
+    assert ranking.verdict == "agree"
+    assert ranking.to_dict()["sampled"]["flat"] == "the model as written"
+    assert "never came up" in ranking.sampled["vague"]
+    assert ob.compare(models, sampled=False).sampled == {}
