@@ -123,7 +123,7 @@ class FromPyMC:
     def evaluate(self, theta: Array, values: Sequence[Array]) -> Array:
         """The log density at each θ, with these values of the numbers."""
         function = _as_function(self, (theta.shape, *map(np.shape, values)))
-        return function(np.concatenate([theta, *values], axis=None)[None])[0]
+        return function(np.concatenate([theta, *values], axis=None)[None]).ravel()
 
     def end_powers(self, support: tuple[float, float], values: Sequence[Array]) -> Array:
         """The powers with which the density rises at its two bounds; 0 if it does not."""

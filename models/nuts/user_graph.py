@@ -20,6 +20,7 @@ from ...problems.caching import cached_property
 from ...problems.density import DensityProblem
 from ..backend.graphs import in_doubles
 from ..user.batch import Batched
+from ..user.copies import data_as_copied
 from ..user.graph import doubles, shapes_of, snapshot
 
 
@@ -42,7 +43,8 @@ class ModelGraph:
         terms += replace_rvs_by_values(model.potentials, **transforms)
         (point,) = doubles([(self.size,)])
         parts = [*_slices(point, self.free_shapes), *self.observed(data[0]).values()]
-        terms = snapshot(terms, dict(zip(values.values(), parts, strict=True)))
+        given = dict(zip(values.values(), parts, strict=True))
+        terms = snapshot(terms, given | data_as_copied(model))
         total = pt.add(*(term.astype("float64").sum() for term in terms), np.float64(0))
         # As written, log(sigmoid(x)) would have a gradient of 0/0 in the tails.
         total = rewrite_graph(total, include=("canonicalize", "stabilize"))

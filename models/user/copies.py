@@ -5,11 +5,13 @@ from types import MethodType
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 from pymc.model.fgraph import deepcopy_shared_variable
 from pymc.util import treedict, treelist
 from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant, Variable, clone_get_equiv
 from pytensor.graph.traversal import ancestors
+from pytensor.tensor.sharedvar import TensorSharedVariable
 from scipy import sparse
 
 from ..backend.quiet import quiet
@@ -41,12 +43,25 @@ class PrivateCopy:
         vars(self.model).update({name: replaced(value) for name, value in vars(model).items()})
         vars(self.model).pop("_cache", None)  # what PyMC has derived from the original
 
+    def remember_data(self) -> None:
+        """Keep the present value of each `pm.Data` of the original, for `data_as_copied`."""
+        self.model.data_as_copied = tuple(
+            (original, pt.constant(copy.get_value(borrow=True)))
+            for original, copy in self._holders.items()
+            if isinstance(original, TensorSharedVariable)
+        )
+
     def is_like(self, model: Any) -> bool:
         """Whether the model that was copied still has the same variables and the same data."""
         if [*map(id, _contents(model))] != [*map(id, self._contents)]:
             return False
         pairs = self._holders.items()
         return all(_are_equal(_value(original), _value(copy)) for original, copy in pairs)
+
+
+def data_as_copied(model: Any) -> dict[Any, Any]:
+    """What to put for the original's `pm.Data`, which a hand-written logp may still refer to."""
+    return dict(getattr(model, "data_as_copied", ()))
 
 
 def transformed(model: Any, transform: Callable[[Any], Any]) -> Any:

@@ -31,10 +31,21 @@ def read_model(model: Any) -> ModelProblem:
             "has no log density: give pm.Potential a copy of it, such as 1 * x"
         )
     with quiet():
-        if model not in _READ or not _READ[model][0].is_like(model):
-            copy = PrivateCopy(model)
-            _READ[model] = copy, _verified(copy.model)
+        if model in _READ and _READ[model][0].is_like(model):
+            return _READ[model][1]
+        copy = PrivateCopy(model)
+        if _calls_own_functions(model):
+            # A function may read anything, so nothing shows whether such a model has changed.
+            copy.remember_data()
+            return _verified(copy.model)
+        _READ[model] = copy, _verified(copy.model)
         return _READ[model][1]
+
+
+def _calls_own_functions(model: Any) -> bool:
+    """Whether someone's Python function is called each time that the density is derived."""
+    variables = set(model.basic_RVs)
+    return not all(is_known(part) for rv in variables for part in parts(rv, variables))
 
 
 def _verified(model: Any) -> ModelProblem:

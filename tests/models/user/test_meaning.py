@@ -170,6 +170,23 @@ def test_a_problem_does_not_change_with_its_model():
     assert ob.check(post.problem, random_seed=1).verdict == "agree"
 
 
+def test_a_density_written_by_hand_is_read_anew_and_then_holds_still():
+    settings = {"sd": 1.0}
+    with pm.Model() as model:
+        slope = pm.Data("slope", 1.0)
+
+        def logp(y, x):
+            return pm.logp(pm.Normal.dist(slope * x, settings["sd"]), y)
+
+        pm.CustomDist("y", pm.Normal("x"), logp=logp, observed=Y)
+    assert ob.solve(model).mean() == pytest.approx(Y.sum() / 5)
+    settings["sd"] = 2.0
+    post = ob.solve(model)
+    assert post.mean() == pytest.approx(Y.sum() / 8)
+    model.set_data("slope", 9.0)
+    assert ob.check(post.problem, draws=500, tune=200, random_seed=1).verdict == "agree"
+
+
 @pytest.mark.parametrize("length", [1, 3])
 def test_data_left_at_another_length_are_refused(length):
     with pm.Model() as model:
