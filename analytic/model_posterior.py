@@ -2,29 +2,53 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..problems import Argument, Array, InputError
+from ..display import Block
+from ..problems import Argument, Array, InputError, Parameter
 from ..problems import validation as valid
 from ..problems.caching import cached_property
 from ..problems.density import DensityProblem
-from .distributions import Distribution
+from ..problems.expression import Expression
+from .distributions import Distribution, Seed, Size
+from .marginals import Estimate
+from .model_predictive import ModelPredictive
 from .numerics import finite_or_impossible
 from .posterior import Posterior, Values
+from .summary import MAX_ROWS
+from .variables import (
+    Variable,
+    chosen_variables,
+    columns_of,
+    look_up,
+    measured,
+    summary_blocks,
+    summary_dict,
+    summary_frame,
+)
+from .weighted.replicates import Replicates
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_DRAWN = 250_000_000
 """The most numbers (2 GB) that `sample` returns."""
 MAX_DETERMINISTIC = 25_000_000
 """The most numbers (200 MB) that one Deterministic may add to them unasked."""
+MAX_COVARIED = 5_000
+"""The most scalars that `cov` takes: their matrix fills 200 MB."""
 
 
 class ModelPosterior(Posterior):
-    """The posterior of a model. A subclass gives the evidence, `marginals` and `draw_points`."""
+    """The posterior of a model. A subclass gives the evidence, the marginals and draws."""
 
     problem: DensityProblem
+    replicates: Replicates
+    """Weighted draws, from which whatever is not exact is estimated."""
     from_log_density = True
     log_omitted_mass = 0.0
     """The log of the prior's mass as PyMC has it, which has been taken off `log_evidence`."""
@@ -52,13 +76,153 @@ class ModelPosterior(Posterior):
     def draw_points(self, size: int, rng: np.random.Generator) -> Array:
         """Equally likely points, each a row that holds every scalar in its own units."""
 
-    def marginal(self, name: Any = None) -> Distribution:
-        """The distribution of one scalar, named as in `names` or by its index, as "theta[0]"."""
-        if isinstance(name, str) and name not in self.names:
-            if name.partition("[")[0] in self.problem.deterministic_shapes:
-                raise InputError(f"{name} is a Deterministic: take its draws from sample()")
-            name = self._other_names.get(name.replace(" ", ""), name)
-        return super().marginal(name)
+    @abstractmethod
+    def weighted_draws(self, count: int, rng: np.random.Generator) -> Replicates:
+        """So many points in each of the independent replicates."""
+
+    @cached_property
+    def variables(self) -> dict[str, Variable]:
+        """The free variables and then the Deterministics, by name."""
+        free = {
+            each.name: Variable(each, partial(self._free, each), partial(self._moment, each))
+            for each in self.problem.parameters
+        }
+        derived = self.problem.derived
+        return free | {each.name: Variable(each, partial(self._derived, each)) for each in derived}
+
+    @property
+    def reported(self) -> list[str]:
+        """The Deterministics that a summary shows: not the long ones, nor the fitted values."""
+        lengths = {values.size for values in self.problem.observed.values()}
+        return [
+            each.name
+            for each in self.problem.derived
+            if each.size <= self.problem.size
+            or (each.size <= MAX_ROWS and each.size not in lengths)
+        ]
+
+    def marginal(self, name: Any = None) -> Any:
+        """The distribution of a scalar or a Deterministic, or those of a whole vector.
+
+        A Deterministic is exact if the posterior is, and it is a function of one scalar or linear
+        in the Gaussian variables. Any other comes from draws, and has `mean_error`, `std_error`,
+        `cdf_error` and `ppf_error`.
+
+        Parameters
+        ----------
+        name
+            Such as "sigma", "beta", "theta[Choate]" or "lift[1]".
+
+        Returns
+        -------
+        Distribution or Variable
+            A `Variable` gives `mean()`, `eti()` and the rest for each of its entries.
+
+        Raises
+        ------
+        InputError
+            If nothing has the name.
+        """
+        only = self.names[0] if name is None and self.problem.size == 1 else name
+        return look_up(self.variables, only)
+
+    def marginal_at(self, column: int) -> Distribution:
+        """The distribution of the scalar in this column of the points."""
+        return self.marginals[column]
+
+    def summary(
+        self, var_names: Collection[str] | None = None, mass: float = 0.95
+    ) -> "pd.DataFrame":
+        """A row for each scalar, as from ArviZ's `summary`.
+
+        Parameters
+        ----------
+        var_names
+            By default the free variables and the short Deterministics.
+        mass
+            Of the equal-tailed interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns are mean, sd, eti_low, eti_high, mcse_mean, mcse_sd and method. Where that
+            is "draws" and not "exact", the figures are rounded to their Monte Carlo errors.
+        """
+        names = [*self.problem.shapes, *self.reported] if var_names is None else var_names
+        return summary_frame(chosen_variables(self.variables, names), mass)
+
+    def cov(self) -> "pd.DataFrame":
+        """The covariance of the free scalars, labelled by `names`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Its `attrs["method"]` is "exact" or "draws". From draws, `attrs["mcse"]` holds each
+            entry's standard error, in rows. A scalar with no variance has NaN for its covariances.
+        """
+        import pandas as pd  # it takes a while to load
+
+        valid.count("the number of scalars in a covariance", self.problem.size, high=MAX_COVARIED)
+        matrix, attributes = self._exact_covariance(), dict[str, Any](method="exact")
+        variances = np.atleast_1d(self.var())
+        if matrix is None:
+            centred = self.replicates.points - self.replicates.weights @ self.replicates.points
+            matrix, errors, _ = self.replicates.mean_products(centred, centred)
+            attributes = {"method": "draws", "mcse": errors.tolist()}
+        has_variance = np.isfinite(variances)
+        matrix = np.where(np.outer(has_variance, has_variance), (matrix + matrix.T) / 2, np.nan)
+        np.fill_diagonal(matrix, variances)
+        frame = pd.DataFrame(matrix, index=list(self.names), columns=list(self.names))
+        frame.attrs = attributes
+        return frame
+
+    def predictive(
+        self, data: Mapping[str, Any] | None = None, *, random_seed: Any = 0
+    ) -> ModelPredictive:
+        """The distribution of the observed variables, were they to be observed again.
+
+        It is exact for a normal outcome whose mean is linear in the Gaussian variables of an exact
+        posterior. Any other comes from draws, with errors. The model is not changed.
+
+        Parameters
+        ----------
+        data
+            New values for some of the model's `pm.Data`, by name, as for `pm.set_data`. The
+            outcome takes their length.
+        random_seed
+            For any draws.
+
+        Returns
+        -------
+        ModelPredictive
+
+        Raises
+        ------
+        InputError
+            If a name is not that of a `pm.Data`, or the new values do not fit the model.
+
+        Examples
+        --------
+        >>> import obverse as ob, pymc as pm
+        >>> with pm.Model() as model:
+        ...     x = pm.Data("x", [1.0, 2.0])
+        ...     y = pm.Normal("y", pm.Flat("slope") * x, 1, observed=[2.0, 4.0])
+        >>> ob.solve(model).predictive({"x": [10.0]}).mean().round(6)
+        array([20.])
+        """
+        return ModelPredictive(
+            "Posterior predictive distribution",
+            self.problem,
+            data,
+            self.weighted_draws,
+            self._exact_marginals,
+            random_seed,
+        )
+
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> Estimate:
+        shape = () if size is None else tuple(np.atleast_1d(size).tolist())
+        points = self.draw_points(int(np.prod(shape)), np.random.default_rng(random_seed))
+        return points.reshape((*shape, *self._shape_of_one))[()]
 
     def sample(
         self,
@@ -124,6 +288,14 @@ class ModelPosterior(Posterior):
     def probes(self) -> Values:
         return self.draw(200, np.random.default_rng(0))
 
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        reported = summary_dict(chosen_variables(self.variables, self.reported), mass)
+        return super().to_dict(mass) | ({"deterministics": reported} if reported else {})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The variables hold compiled functions, and are built again when they are asked for."""
+        return {k: v for k, v in vars(self).items() if k not in ("variables", "_expressions")}
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Keep the nodes or the draws, which may have taken long to find."""
         return object.__reduce_ex__(self, protocol)
@@ -137,14 +309,48 @@ class ModelPosterior(Posterior):
 
     @property
     def _single(self) -> Distribution | None:
-        return self.marginals[0] if self.problem.size == 1 else None
+        return self.marginal_at(0) if self.problem.size == 1 else None
+
+    def _deterministic_tables(self, mass: float) -> list[Block]:
+        tables = summary_blocks(chosen_variables(self.variables, self.reported), mass)
+        return ["Deterministics:", *tables] if tables else []
+
+    def _exact_marginals(
+        self, mean: Expression, sd: Expression | None, entries: Array
+    ) -> Mapping[int, Distribution]:
+        """Those entries of `mean`, with any normal noise, that have an exact distribution."""
+        return {}
+
+    def _exact_covariance(self) -> Array | None:
+        """The covariance, but for its diagonal, if it can be had without draws."""
+        return None
+
+    def _free(self, variable: Parameter, entries: Array) -> list[Distribution]:
+        columns = self.problem.columns(variable.name)
+        return [self.marginal_at(columns[entry]) for entry in entries]
+
+    def _moment(self, variable: Parameter, method: str) -> Array:
+        return np.take(np.atleast_1d(getattr(self, method)()), self.problem.columns(variable.name))
+
+    def _derived(self, variable: Parameter, entries: Array) -> list[Distribution | None]:
+        if variable.name not in self._expressions:
+            self._expressions[variable.name] = self.problem.expression(variable.name)
+        expression = self._expressions[variable.name]
+        found = dict[int, Distribution | None](self._exact_marginals(expression, None, entries))
+        rest = np.setdiff1d(entries, list(found))
+        if rest.size:
+            points = self.replicates.points
+            if len(points) * len(rest) > MAX_DRAWN:
+                raise InputError(
+                    f"the draws of {len(rest):,} entries of {variable.name} would take over 2 GB: "
+                    "ask for one at a time, or take fewer draws from sample()"
+                )
+            values = columns_of(expression.values, points, variable.size, rest)
+            for entry, own in zip(rest.tolist(), values.T, strict=True):
+                found[entry] = measured(self.replicates, own)
+        return [found[entry] for entry in entries.tolist()]
 
     @cached_property
-    def _other_names(self) -> dict[str, str]:
-        """Each name by its index, without spaces, and by its variable if it is the only entry."""
-        found = {name.replace(" ", ""): name for name in self.names}
-        for each in self.coordinates():
-            found.setdefault(f"{each.variable}[{','.join(map(str, each.index))}]", each.label)
-            if np.prod(self.problem.shapes[each.variable]) == 1:
-                found[each.variable] = each.label
-        return found
+    def _expressions(self) -> dict[str, Expression]:
+        """The Deterministics that have been compiled so far."""
+        return {}

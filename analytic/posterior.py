@@ -172,12 +172,16 @@ class Posterior(Marginals, Result):
         """The summary for reading, with intervals of this mass."""
         if self.log_evidence == -np.inf:
             return [f"{self.problem} {IMPOSSIBLE}"]
-        error = f", with an error near {self.evidence_error:.0e}" if self.evidence_error else ""
         return [
             str(self.problem),
             estimates_table([("", self.names)], self.marginals, mass),
-            Technical(f"Log evidence by {self.method}: {number(self.log_evidence, 1e-4)}{error}."),
+            self._evidence_line(),
         ]
+
+    def _evidence_line(self) -> Technical:
+        error = f", with an error near {self.evidence_error:.0e}" if self.evidence_error else ""
+        figure = number(self.log_evidence, 1e-4)
+        return Technical(f"Log evidence by {self.method}: {figure}{error}.")
 
     def _rows(self, estimate: Any) -> Any:
         return estimate if self._shape_of_one else [estimate]

@@ -30,9 +30,14 @@ def solve(problem: Rate, *, progressbar: bool = True) -> analytic.RatePosterior:
 @overload
 def solve(problem: Groups, *, progressbar: bool = True) -> analytic.GroupsPosterior: ...
 @overload
-def solve(problem: "pm.Model", *, progressbar: bool = True) -> analytic.DensityPosterior: ...
 def solve(
-    problem: "Problem | pm.Model", method: Method = "auto", *, progressbar: bool = True
+    problem: "pm.Model | None" = None, *, progressbar: bool = True
+) -> analytic.DensityPosterior: ...
+def solve(
+    problem: "Problem | pm.Model | None" = None,
+    method: Method = "auto",
+    *,
+    progressbar: bool = True,
 ) -> analytic.Posterior:
     """The exact posterior, p(θ | data) = p(data | θ) p(θ) / p(data).
 
@@ -62,14 +67,14 @@ def solve(
     0.6667
     """
     with progress("Solving", show=progressbar):
-        if is_model(problem):
+        if problem is None or is_model(problem):
             problem = as_problem(problem)
         posterior: analytic.Posterior = analytic.solve(problem, method)
     return posterior
 
 
 def estimate(
-    problem: "Problem | pm.Model",
+    problem: "Problem | pm.Model | None" = None,
     *,
     random_seed: Any = None,
     effort: float = 1,

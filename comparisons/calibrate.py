@@ -90,7 +90,7 @@ class Calibration(Result):
 
 
 def calibrate(
-    problem: Any,
+    problem: Any = None,
     simulations: int = 1000,
     *,
     sampler: UserSampler | None = None,

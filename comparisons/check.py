@@ -27,7 +27,7 @@ DRAWS_OF_MANY, MANY = 1000, 100
 
 
 def check(
-    problem: Any,
+    problem: Any = None,
     *,
     samples: Any = None,
     var_name: VarName = None,
@@ -48,7 +48,8 @@ def check(
     Parameters
     ----------
     problem
-        A `Coin`, a `Die`, a `Rate`, groups of them, or your own `pm.Model`.
+        A `Coin`, a `Die`, a `Rate`, groups of them, or your own `pm.Model`: by default
+        that of the enclosing `with model:` block.
     samples
         Draws to judge instead of running NUTS: ArviZ data, a sampler's own result, a file or
         several, a table, a dict, or an array shaped (chain, draw, ...) or (draw, ...).
@@ -144,7 +145,7 @@ def check(
     return Check.of(reference, findings, matched, idata, alpha, seed)
 
 
-def assert_agrees(problem: Any, **options: Any) -> Check:
+def assert_agrees(problem: Any = None, **options: Any) -> Check:
     """`check`, for a test suite.
 
     Returns

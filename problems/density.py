@@ -10,6 +10,8 @@ import numpy as np
 
 from .arrays import Array
 from .caching import cached_property
+from .errors import InputError
+from .expression import Expression, Predictor
 from .factors import Factor
 from .problem import REAL, Parameter, Problem, Support
 
@@ -181,6 +183,24 @@ class DensityProblem(Problem):
         """The value and the arguments of a factor that has a family, as `Factor.by_entry` says."""
         return {}
 
+    def expression(self, name: str) -> Expression:
+        """A Deterministic as a function of the points, with its structure."""
+        raise KeyError(name)
+
+    def predictor(self, data: Mapping[str, Any]) -> Predictor:
+        """The observed variables given the free ones, at these values of the model's data."""
+        raise InputError("a log density does not say how its data arose, so it predicts nothing")
+
+    def labelled(self, name: str, shape: tuple[int, ...], support: Support = REAL) -> Parameter:
+        """A variable of this shape. An axis has its coords where they tell the entries apart."""
+        axes = []
+        dims = self.dims_of(name, len(shape))
+        for dim, length in zip(dims, shape, strict=True):
+            labels = [str(label) for label in self.coords.get(dim, ())]
+            usable = len(set(labels)) == len(labels) == length
+            axes.append(tuple(labels if usable else map(str, range(length))))
+        return Parameter(name, support, shape, dims, tuple(axes), named_by_user=True)
+
     def without(self, names: Collection[str]) -> Self:
         """The problem whose `log_joint` and `gradient` leave these factors out."""
         if names:
@@ -282,15 +302,8 @@ class DensityProblem(Problem):
         return not np.array_equal(neighbours_moved, unmoved)
 
     def _parameter(self, name: str, support: Support = REAL) -> Parameter:
-        """An axis is labelled by its coords where they tell the entries apart."""
         shape = self.shapes[name] if name in self.shapes else self.deterministic_shapes[name]
-        axes = []
-        dims = self.dims_of(name, len(shape))
-        for dim, length in zip(dims, shape, strict=True):
-            labels = [str(label) for label in self.coords.get(dim, ())]
-            usable = len(set(labels)) == len(labels) == length
-            axes.append(tuple(labels if usable else map(str, range(length))))
-        return Parameter(name, support, shape, dims, tuple(axes), named_by_user=True)
+        return self.labelled(name, shape, support)
 
 
 def columns(shapes: Shapes) -> dict[str, range]:

@@ -58,6 +58,10 @@ class Dependence:
         counts = np.bincount(self.index.ravel(), minlength=self.sets.shape[0])
         return self.sets[np.flatnonzero(counts)]
 
+    def of_entries(self, entries: Array) -> scipy.sparse.csr_array:
+        """The set of each of these entries, by its position in the flattened array."""
+        return self.sets[self.index.ravel()[entries]]
+
     def scalars(self) -> Array:
         """A boolean mask of the scalars that any entry depends on."""
         return np.asarray(self.used_sets().sum(axis=0) > 0)

@@ -72,6 +72,11 @@ class IntegratedPart:
         weights = self.cubature.weights
         return marginal_of(moments.means, weights, lower, upper, moments.mean, moments.std)
 
+    @property
+    def has_cubature(self) -> bool:
+        """A lone scalar, with nothing summed over or eliminated, has its marginal and no nodes."""
+        return len(self.part.names) != 1 or self.part.node_size > 1
+
     @cached_property
     def cubature(self) -> Cubature:
         """The nodes and states that have any weight to speak of, as whole points."""

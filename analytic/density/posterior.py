@@ -5,19 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from ...display import plain
+from ...display import Block, plain
 from ...problems import Array
 from ...problems.caching import cached_property
+from ...problems.expression import Expression
 from ..distributions import Distribution, RoundedDraws
 from ..marginals import Estimate
 from ..model_posterior import ModelPosterior
+from ..summary import MAX_ROWS, estimates_table
+from ..weighted.replicates import REPLICATES, Replicates
 from . import joint
+from .covariance import covariance
 from .integrated import IntegratedPart
 from .leave_one_out import leave_one_out
+from .linear import linear_marginals
+from .one_scalar import one_scalar_marginals
 from .prior_mass import log_omitted_mass
 
 _SUM_TO_ZERO = 1e-9
 """As a share of the entries: what the sampler's own arithmetic may leave of a sum to zero."""
+_LEAST_DRAWS, _MOST_DRAWS = 4_000, 64_000
+"""Independent draws, for what is not exact. They give a mean to 0.016 and to 0.004 sd."""
+_DRAWING_WORK = 5e8
+"""Between those limits, draws × the cost of a point: about five seconds."""
+_MAX_KEPT = 2e7
+"""Draws × scalars: 160 MB."""
 
 
 class DensityPosterior(ModelPosterior):
@@ -88,6 +100,14 @@ class DensityPosterior(ModelPosterior):
         with np.errstate(all="ignore"):
             return joint.draw(self._parts, size, rng)
 
+    def weighted_draws(self, count: int, rng: np.random.Generator) -> Replicates:
+        points = self.draw_points(REPLICATES * count, rng)
+        return Replicates("exact", points, np.zeros(len(points)))
+
+    @cached_property
+    def replicates(self) -> Replicates:
+        return self.weighted_draws(self._affordable_draws, np.random.default_rng(0))
+
     def pointwise_loo(self) -> tuple[Array, Array] | None:
         if self.problem.why_unscored:
             return None
@@ -132,6 +152,34 @@ class DensityPosterior(ModelPosterior):
             "evidence_error": self.evidence_error,
         }
         return {**super().to_dict(mass), **plain(own)}
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        shown = [self.marginal_at(column) for column in range(min(self.problem.size, MAX_ROWS))]
+        return [
+            str(self.problem),
+            estimates_table([("", self.names)], shown, mass),
+            *self._deterministic_tables(mass),
+            self._evidence_line(),
+        ]
+
+    def _exact_marginals(
+        self, mean: Expression, sd: Expression | None, entries: Array
+    ) -> dict[int, Distribution]:
+        found = linear_marginals(self._parts, mean, sd, entries)
+        if sd is None:
+            rest = np.setdiff1d(entries, list(found))
+            found |= one_scalar_marginals(self.marginal_at, self._collapsed.typical, mean, rest)
+        return found
+
+    def _exact_covariance(self) -> Array | None:
+        with np.errstate(all="ignore"):
+            return covariance(self._parts)
+
+    @property
+    def _affordable_draws(self) -> int:
+        """The most draws to make for each replicate."""
+        most = min(_DRAWING_WORK / self._collapsed.cost, _MAX_KEPT / self.problem.size)
+        return int(np.clip(most, _LEAST_DRAWS, _MOST_DRAWS)) // REPLICATES
 
     @cached_property
     def _moments(self) -> Array:

@@ -18,6 +18,7 @@ from .base import (
 )
 from .beta import Beta
 from .draws import RoundedDraws, normal_scores, randomised_scores
+from .function_of import function_of
 from .gamma import Gamma
 from .kernel import Kernel
 from .layout import END, Improper
@@ -47,6 +48,7 @@ __all__ = [
     "Size",
     "Values",
     "equal_tails",
+    "function_of",
     "levels",
     "normal_scores",
     "numbers",

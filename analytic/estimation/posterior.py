@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ...display import Block, Table, percent, plain
+from ...display import Block, plain
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem
 from ...problems.problem import LogMass
-from ..distributions.base import equal_tails
 from ..model_posterior import ModelPosterior
 from ..summary import MAX_ROWS
+from ..variables import SAMPLED
+from ..weighted.figures import measured_table, with_error
 from ..weighted.marginal import Measured, marginals_of
 from ..weighted.replicates import Replicates
 
@@ -77,6 +78,9 @@ class EstimatedPosterior(ModelPosterior):
         """Resampled from the weighted draws, so some repeat once `size` nears their ESS."""
         return self.replicates.draw(size, rng)
 
+    def weighted_draws(self, count: int, rng: np.random.Generator) -> Replicates:
+        return self.replicates.thinned(count, rng)
+
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         errors = {"mean_error": self.mean_error(), "std_error": self.std_error()}
         return super().columns(mass) | {name: np.atleast_1d(x) for name, x in errors.items()}
@@ -94,11 +98,9 @@ class EstimatedPosterior(ModelPosterior):
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
         shown = list(zip(self.names, self.marginals, strict=True))[:MAX_ROWS]
-        titles = ["", "mean", "sd", f"{percent(mass)} equal-tailed"]
-        rows = [[name, *_cells(marginal, mass)] for name, marginal in shown]
         blocks: list[Block] = [
             str(self.problem),
-            Table(titles, rows, omitted=len(self.names) - len(rows)),
+            measured_table(self.names, self.marginals[:MAX_ROWS], mass),
         ]
         if heavy := [name for name, marginal in shown if math.isinf(marginal.std_error())]:
             blocks.append(f"The tails of {', '.join(heavy)} are too heavy for every moment.")
@@ -106,34 +108,6 @@ class EstimatedPosterior(ModelPosterior):
         seed = "" if self.random_seed is None else f", with seed {self.random_seed}"
         return [
             *blocks,
+            *(each for each in self._deterministic_tables(mass) if each != SAMPLED),
             f"Log evidence by {self.method}: {evidence}. Each ± is a standard error{seed}.",
         ]
-
-
-def with_error(value: float, error: float) -> str:
-    """A figure and its standard error, both to the error's first digit, or second if that is 1.
-
-    >>> with_error(-31.31135, 0.0042), with_error(1234.5, 17), with_error(1, float("inf"))
-    ('-31.311 ± 0.004', '1234 ± 17', 'none')
-    """
-    if not math.isfinite(value + error):
-        return "none"
-    return f"{_rounded(value, error)} ± {_rounded(error, error)}" if error else f"{value:g}"
-
-
-def _rounded(value: float, error: float) -> str:
-    if not 0 < error < math.inf:
-        return f"{value:g}"
-    decimals = -math.floor(math.log10(error / 2))
-    rounded = round(value, decimals) + 0.0
-    return f"{rounded:.{max(decimals, 0)}f}" if abs(decimals) < 10 else f"{rounded:.15g}"
-
-
-def _cells(marginal: Measured, mass: float) -> list[str]:
-    levels = equal_tails(mass)
-    ends = map(_rounded, marginal.ppf(levels).tolist(), marginal.ppf_error(levels).tolist())
-    return [
-        with_error(marginal.mean(), marginal.mean_error()),
-        with_error(marginal.std(), marginal.std_error()),
-        f"[{', '.join(ends)}]",
-    ]

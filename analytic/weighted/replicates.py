@@ -87,6 +87,16 @@ class Replicates:
         """Equally likely points, in random order. Systematic resampling repeats the fewest."""
         return np.asarray(self.points[rng.permutation(resample(self.weights, count, rng))])
 
+    def thinned(self, count: int, rng: np.random.Generator) -> "Replicates":
+        """`count` equally likely points from each replicate, which share out its weight."""
+        blocks = self.log_weights.reshape(REPLICATES, -1)
+        rows = [
+            index * len(block) + resample(softmax(block.clip(-1e300)), count, rng)
+            for index, block in enumerate(blocks)
+        ]
+        log_means = logsumexp(blocks, axis=1) - math.log(blocks.shape[1])
+        return Replicates(self.method, self.points[np.concatenate(rows)], log_means.repeat(count))
+
     @cached_property
     def ess(self) -> float:
         """How many independent draws would place the worst scalar as well as these do."""

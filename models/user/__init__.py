@@ -7,12 +7,23 @@ from ...problems.errors import InputError
 from ...problems.problem import Problem
 from ...problems.validation import shown
 
-__all__ = ["as_problem", "is_model"]
+__all__ = ["as_problem", "given_or_current", "is_model"]
 
 
 def is_model(item: Any) -> bool:
     """Whether it is a `pm.Model` or a `bambi.Model`. Neither library is loaded to find out."""
     return hasattr(item, "free_RVs") or _is_from_bambi(item)
+
+
+def given_or_current(problem: Any) -> Any:
+    """The problem that was given or, for None, the model of the enclosing `with model:` block."""
+    if problem is not None:
+        return problem
+    pymc = sys.modules.get("pymc")
+    current = pymc and pymc.Model.get_context(error_if_none=False)
+    if current is None:
+        raise InputError("there is no problem or model: pass one, or call inside `with model:`")
+    return current
 
 
 def as_problem(model: Any) -> Problem:
@@ -39,6 +50,7 @@ def as_problem(model: Any) -> Problem:
     >>> as_problem(model).names
     ['beta[0]', 'beta[1]']
     """
+    model = given_or_current(model)
     if isinstance(model, Problem):
         return model
     if not is_model(model):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.compile.ops import ViewOp
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar import Second
 from pytensor.tensor import subtensor
@@ -33,7 +34,7 @@ def moved_inputs(node: Any) -> list[Any]:
     """The inputs whose entries an operation only moves or copies. There are none if it computes."""
     op = node.op
     if type(op) in GATHERS or isinstance(
-        op, (*_RESHAPES, subtensor.Subtensor, Alloc, CheckAndRaise)
+        op, (*_RESHAPES, subtensor.Subtensor, Alloc, CheckAndRaise, ViewOp)
     ):
         return list(node.inputs[:1])
     if type(op) in {subtensor.IncSubtensor, *SCATTERS} and op.set_instead_of_inc:

@@ -4,7 +4,7 @@ No test at points could rule out a narrow notch in a density, but its graph show
 polynomial in a variable if every operation on the way is known, by its class, to keep it one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,14 +60,23 @@ class Uses:
     not_polynomial: set[Any] = field(default_factory=set)
 
 
-def uses(outputs: Sequence[Any], ignore_checks: bool = False) -> Uses:
-    """Follow a graph back from its outputs. With `ignore_checks`, its checks are taken to pass."""
+def uses(
+    outputs: Sequence[Any],
+    ignore_checks: bool = False,
+    is_allowed: Callable[[Any], bool] = lambda node: False,
+) -> Uses:
+    """Follow a graph back from its outputs. With `ignore_checks`, its checks are taken to pass.
+
+    A node that `is_allowed` counts as keeping a polynomial, whatever its operation.
+    """
     found = Uses(set(outputs))
     for node in reversed(list(toposort(outputs))):
         if found.by_value.isdisjoint(node.outputs):
             continue
         read = _read_inputs(node, ignore_checks)
-        kept = _polynomial_inputs(node) if found.not_polynomial.isdisjoint(node.outputs) else ()
+        kept: Sequence[int] = ()
+        if found.not_polynomial.isdisjoint(node.outputs):
+            kept = read if is_allowed(node) else _polynomial_inputs(node)
         found.by_value.update(node.inputs[index] for index in read)
         found.not_polynomial.update(node.inputs[index] for index in read if index not in kept)
     return found

@@ -13,6 +13,7 @@ from pytensor.gradient import NullTypeGradError
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, Shapes, split
+from ...problems.expression import Expression, Predictor
 from ...problems.factors import Factor
 from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
@@ -20,6 +21,7 @@ from ..backend.quiet import quiet
 from . import factors
 from .batch import Batched
 from .bounds import find_bounds
+from .expressions import read_expression
 from .graph import (
     FAILURES,
     doubles,
@@ -28,6 +30,7 @@ from .graph import (
     shapes_of,
     without_compiler,
 )
+from .prediction import read_predictor
 from .prior_mass import PriorMass
 from .rounding import largest_shift
 from .simulation import Simulator
@@ -207,6 +210,16 @@ class ModelProblem(DensityProblem):
         shapes = {name: self.deterministic_shapes[name] for name in names}
         width = sum(map(math.prod, shapes.values()))
         return split(self._function(Terms.derived, self.shapes, width, (*shapes,))(points), shapes)
+
+    def expression(self, name: str) -> Expression:
+        size = math.prod(self.deterministic_shapes[name])
+        with in_doubles(), without_compiler():
+            inputs = dict(zip(self.shapes, doubles(self.shapes.values()), strict=True))
+            (graph,) = self._terms.derived([*inputs.values()], [name])
+            return read_expression(self, inputs, graph, size, self._pointwise)
+
+    def predictor(self, data: Mapping[str, Any]) -> Predictor:
+        return read_predictor(self, data, self._pointwise)
 
     @cached_property
     def deterministic_shapes(self) -> Shapes:

@@ -1,0 +1,127 @@
+"""The distribution of a model's outcomes, with the uncertainty about its parameters averaged out.
+
+    p(ỹ | data) = ∫ p(ỹ | θ) p(θ | data) dθ
+
+Before any data it is the same integral over the prior.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..display import Block, Result
+from ..problems import Array, InputError
+from ..problems import validation as valid
+from ..problems.caching import cached_property
+from ..problems.density import DensityProblem, columns
+from ..problems.expression import Expression, Outcome
+from .distributions import Distribution, Seed, Size
+from .marginals import Marginals
+from .variables import Variable, look_up, measured, summary_blocks, summary_dict, summary_frame
+from .weighted.replicates import REPLICATES, Replicates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ExactMarginals = Callable[[Expression, Expression | None, Array], Mapping[int, Distribution]]
+"""Takes a mean, any sd of normal noise, and some entries. Gives those of them that are exact."""
+
+_DRAWS = 16_000
+"""They give a mean to 0.008 sd, and take a second or two to simulate one at a time."""
+_MAX_KEPT = 40_000_000
+"""Draws × entries: 320 MB."""
+MAX_ENTRIES = 100_000
+"""So many leave 400 draws of each."""
+
+
+class ModelPredictive(Marginals, Result):
+    """What `predictive` and `prior_predictive` return for a model.
+
+    Estimates have one entry for each of `names`: the entries of the observed variables, in order.
+    A marginal that comes from draws has `mean_error`, `std_error`, `cdf_error` and `ppf_error`.
+
+    Attributes
+    ----------
+    title
+        Whether it is before or after the data.
+    variables
+        Each observed variable by its name.
+    observed
+        The values that were seen, by variable; none if the prediction is at new data.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        problem: DensityProblem,
+        data: Mapping[str, Any] | None,
+        draw: Callable[[int, np.random.Generator], Replicates],
+        exact: ExactMarginals | None,
+        random_seed: Any,
+    ) -> None:
+        if not isinstance(data, Mapping | None):
+            wanted = 'must map the name of each pm.Data to its new values, as {"x": [1.0, 2.0]}'
+            raise valid.refusal("data", f"{wanted}, not {valid.shown(data)}")
+        predictor = problem.predictor(data or {})
+        self.title, self.observed = title, {} if data else problem.observed
+        self._predictor, self._draw, self._exact = predictor, draw, exact
+        self._seed = valid.seed(random_seed)
+        parameters = {each.parameter.name: each.parameter for each in predictor.outcomes}
+        self._columns = columns({name: each.shape for name, each in parameters.items()})
+        self._size = sum(each.size for each in parameters.values())
+        if self._size > MAX_ENTRIES:
+            raise InputError(
+                f"{self._size:,} outcomes are too many to predict at once: give new data with at "
+                f"most {MAX_ENTRIES:,} rows"
+            )
+        self.variables = {
+            each.parameter.name: Variable(each.parameter, partial(self._build, each))
+            for each in predictor.outcomes
+        }
+
+    @cached_property
+    def names(self) -> Sequence[str]:
+        return [name for each in self.variables.values() for name in each.names]
+
+    @property
+    def marginals(self) -> list[Distribution]:
+        return [marginal for each in self.variables.values() for marginal in each.marginals]
+
+    def marginal(self, name: Any = None) -> Any:
+        """The distribution of one outcome, such as "y[3]", or a whole observed variable."""
+        return look_up(self.variables, name)
+
+    def rvs(self, size: Size = None, random_seed: Seed = None) -> Array:
+        """Simulated sets of data, shaped `size` and then as `mean()` is. Each shares one θ."""
+        shape = () if size is None else tuple(np.atleast_1d(size).tolist())
+        count, rng = int(np.prod(shape)), np.random.default_rng(random_seed)
+        points = self._draw(count // REPLICATES + 1, rng).draw(count, rng)
+        return self._predictor.simulate(points, rng).reshape(*shape, self._size)
+
+    def summary(self, mass: float = 0.95) -> "pd.DataFrame":
+        """A row for each outcome, as in the posterior's `summary`."""
+        return summary_frame([*self.variables.values()], mass)
+
+    def blocks(self, mass: float = 0.95) -> list[Block]:
+        return [f"{self.title}.", *summary_blocks([*self.variables.values()], mass)]
+
+    def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
+        return {"mass": mass, "outcomes": summary_dict([*self.variables.values()], mass)}
+
+    def _build(self, outcome: Outcome, entries: Array) -> list[Distribution | None]:
+        exact = self._exact(*outcome.normal, entries) if self._exact and outcome.normal else {}
+        own = self._columns[outcome.parameter.name]
+        return [
+            exact.get(entry) or measured(self._simulated, self._simulated.points[:, own[entry]])
+            for entry in entries.tolist()
+        ]
+
+    @cached_property
+    def _simulated(self) -> Replicates:
+        """Weighted draws of the outcomes."""
+        rng = np.random.default_rng(self._seed)
+        drawn = self._draw(min(_DRAWS, _MAX_KEPT // self._size) // REPLICATES, rng)
+        outcomes = self._predictor.simulate(drawn.points, rng)
+        return Replicates(drawn.method, outcomes, drawn.log_weights)
