@@ -24,7 +24,7 @@ _ENOUGH_TO_JUDGE = 2000
 
 
 def sample(
-    problem: Any,
+    problem: Any = None,
     draws: int = 1000,
     *,
     chains: int = 4,

@@ -116,10 +116,8 @@ def _conditional_moments(
     means, variances = np.zeros((2, count, len(entries)))
     bend = np.zeros(len(entries))
     for rows in runs(count, max(gaussian.memory, width)):
-        points, normals = (
-            cubature.points[rows].copy(),
-            gaussian.given(cubature.points[rows]).normals,
-        )
+        points = cubature.points[rows].copy()
+        normals = gaussian.given(points).normals
         values = []
         for white in np.vstack([0 * oblique, oblique, -2 * oblique, steps]):
             block = normals.mean + normals.colour(white[None])

@@ -57,8 +57,7 @@ def test_draws_come_with_deterministics_and_coords():
         post.sample(var_names=["sigma"])
     with pytest.raises(ValueError, match="2 GB"):
         post.sample(draws=25_000_000)
-    with pytest.raises(ValueError, match="Deterministic"):
-        post.marginal("theta[0]")
+    assert post.marginal("theta").mean() == pytest.approx(case["mean"][2:], abs=1e-4)
 
 
 def test_draws_follow_the_joint_density():
