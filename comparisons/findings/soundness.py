@@ -22,6 +22,8 @@ def describe_unsound(marginal: Mapping[str, list[Test]], joint: Sequence[Test]) 
     if not unsound:
         return None
     what, test = min(unsound, key=lambda pair: pair[1].ess)
+    if test.obstacle:
+        return test.obstacle
     if test.rhat > MAX_RHAT:
         return f"The chains disagree on {what}: its R-hat is {test.rhat:.3f}, over {MAX_RHAT}."
     return (

@@ -44,6 +44,8 @@ class Test:
         Of a t-test's difference.
     multiplicity
         The test may use one part in so many of alpha.
+    obstacle
+        A sentence on why the test could not be made, if it could not.
     """
 
     aspect: str
@@ -53,6 +55,7 @@ class Test:
     se: float = math.nan
     degrees_of_freedom: float = math.inf
     multiplicity: float = 1.0
+    obstacle: str = ""
 
     def among(self, candidates: float) -> Self:
         """This test as one of so many that share alpha (Bonferroni)."""
@@ -66,7 +69,7 @@ class Test:
     @property
     def is_sound(self) -> bool:
         """Whether the chains are good enough for this test to count, for or against them."""
-        return self.ess >= MIN_ESS and self.rhat <= MAX_RHAT
+        return self.ess >= MIN_ESS and self.rhat <= MAX_RHAT and not self.obstacle
 
     def detectable_shift(self, alpha: float) -> float:
         """The difference that this t-test would catch 95% of the time."""

@@ -20,10 +20,6 @@ from ..samples import Samples
 from .dependence import ReferenceScores, dependence_tests
 from .statistics import Test
 
-_MAX_BLUR, _MAX_BLURRED = 0.05, 0.01
-"""Rounding could pass for a fault if it moves whitened draws by over 0.05 sd in over 1% of
-them. Such a coordinate is left out."""
-
 
 def weighted_joint_tests(
     density: DensityProblem, reference: Reference, samples: Samples, rng: np.random.Generator
@@ -47,9 +43,10 @@ def weighted_joint_tests(
         solve_triangular(root, rows.T, lower=True, check_finite=False)
         for rows in (points - centre, drawn - centre, rounding)
     )
-    scores, expected = {}, {}
+    scores, expected, blurred = {}, {}, []
     for index, name in enumerate(_unconstrained_names(density)):
-        if np.mean(np.abs(blur[index]) > _MAX_BLUR) > _MAX_BLURRED:
+        if _could_pass_for_a_fault(blur[index]):
+            blurred.append(name)
             continue
         marginal = SampledMarginal(
             fitted, of_reference[index, : len(fitted.points)], -np.inf, np.inf
@@ -58,12 +55,27 @@ def weighted_joint_tests(
         scores[name] = own.reshape(samples.shape)
         expected[name] = marginal.scores(Points.of(of_reference[index]))
     tests = dependence_tests(scores, ReferenceScores(expected, others))
+    if blurred and density.dimension > 1:
+        obstacle = (
+            f"The draws are rounded too coarsely to test how {blurred[0]} depends on the other "
+            "parameters; store them with more digits."
+        )
+        tests.append(Test("dependence", 1.0, obstacle=obstacle))
     # Exact marginals show a stray draw better. Coarse rounding alone can lower a draw's density.
-    if reference.posterior or len(scores) < len(of_draws):
+    if reference.posterior or blurred:
         return tests
     # The union bound over the draws holds under any autocorrelation.
     bounds = reference.tail_bound(inside_support(density, samples))
     return [*tests, Test("the density at the farthest draw", bounds.min()).among(len(bounds))]
+
+
+def _could_pass_for_a_fault(blur: Array) -> bool:
+    """Whether rounding, which moves each whitened draw by up to its `blur`, could fail a test.
+
+    It adds blur² / 3 to their variance, which n draws measure with a standard error of √(2 / n).
+    """
+    added_variance = np.mean(np.where(np.isfinite(blur), blur, 0) ** 2) / 3
+    return bool(added_variance > 0.5 * math.sqrt(2 / blur.size))
 
 
 def _split(replicates: Replicates) -> tuple[Replicates, Replicates]:

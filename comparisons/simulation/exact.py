@@ -62,7 +62,7 @@ class ScoredFit:
         """Each scalar's location, spread, skew and tails."""
         found = {}
         for scalar in self.scalars:
-            for degree, (low, high) in zip(DEGREES, DRAW_FAULTS, strict=False):
+            for degree, (low, high) in zip(DEGREES.tolist(), DRAW_FAULTS, strict=False):
                 whose = f"the draws of {scalar.name}"
                 found[f"{whose} {low}", f"{whose} {high}"] = legendre(degree, ndtr(scalar.scores))
         return found

@@ -133,3 +133,19 @@ def test_one_wrong_score_among_very_many_is_found():
     worst = min(dependence_tests(scores), key=lambda test: test.p_value)
     assert worst.p_value < 1e-6
     assert worst.aspect.startswith("the spread of x[4]")
+
+
+def test_rounding_that_hides_the_dependence_rules_out_agreement():
+    with pm.Model() as model:
+        pm.Normal("close", pm.Normal("x"), 0.02)
+    problem, rng = as_problem(model), np.random.default_rng(0)
+
+    def prior(count, decimals):
+        x = rng.normal(size=count)
+        return {"x": x.round(decimals), "close": rng.normal(x, 0.02).round(decimals)}
+
+    reference = reference_of(problem, prior(16_000, 20))
+    assert judge(reference, prior(4000, 3)).verdict == "agree"
+    for found in (judge(reference, prior(4000, 1)), ob.check(model, samples=prior(4000, 1))):
+        assert found.verdict == "inconclusive"
+        assert "too coarsely to test how close depends" in found.reason
