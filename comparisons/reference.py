@@ -38,8 +38,8 @@ MAX_COUNTS = 2e13
 """More than the data and a prior can add up to, so a larger figure comes of rounding."""
 _VERDICT_TOLERANCE = 1e-3
 """In sd: a third of the Monte Carlo error of 100,000 independent draws."""
-_TRIVIAL_WORK, _CHEAP_WORK = 3e7, 5e8
-"""About a second in full; and about a second at that tolerance, or as long as sampling takes."""
+_TRIVIAL_WORK, _CHEAP_WORK = 2e7, 1e8
+"""In full, and at that tolerance. At 2e8, exact answers took 6 to 12 s, and sampling 2 to 8."""
 _EXACT_DRAWS = 2048
 """In each replicate: the mean of a function is then known to 0.006 of its sd."""
 
