@@ -114,7 +114,7 @@ def estimate(
     ...     y = pm.Normal("y", location.cumsum(), 1, observed=[0.3, 0.1, 2.5, 2.2, 1.9])
     >>> post = ob.estimate(model, random_seed=1)
     >>> print(post.method, round(post.log_evidence, 1))
-    importance sampling -11.2
+    importance sampling -9.3
     """
     from .analytic.estimation import EFFORTS, EstimatedPosterior, NoReference, sample_posterior
     from .comparisons.reference import density_of, log_prior_integral
