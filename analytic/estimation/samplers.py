@@ -140,10 +140,12 @@ class Samplers:
         density, rng = self._density, self._rng
         least = found.log_integral + math.log(MAX_MISSED)
         heavy = [fit for fit in self._peaks.fits if fit.log_mass > least]
-        coverage = Coverage(density.problem, found) if heavy else None
+        if not heavy:
+            return
+        coverage = Coverage(density.problem, found)
         for fit in heavy:
             around = Proposal.evenly([fit.shape]).draw(256, rng)[0]
-            if coverage and coverage.misses(density.points(around, rng)):
+            if coverage.misses(density.points(around, rng)):
                 raise NoReference(f"{found.method} missed a mode that a search found")
 
 

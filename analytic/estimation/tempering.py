@@ -3,7 +3,7 @@
 Particles pass through the densities q^(1 − t) p^t as t rises from 0 to 1. At each rise they are
 reweighted, resampled within their own replicate, and moved: by Hamiltonian Monte Carlo, and by
 Metropolis steps for whole numbers. The product of a replicate's mean weights is an unbiased
-estimate of the integral (Del Moral, Doucet and Jasra 2006). At t = 1 every further move is kept.
+estimate of the integral. At t = 1 every further move is kept.
 """
 
 import math
@@ -39,7 +39,7 @@ _MAX_WORK = 1e9
 _HOPELESS = 3
 """With the weight in this few replicates, four times the particles would not be enough."""
 _TYPICAL_GRADIENTS = 200
-"""For each particle: twenty rises of ten gradients, as on the easiest posteriors."""
+"""For each particle: about as many as on the easiest posteriors."""
 _MAX_DIVERGENT = 0.003
 """The share of the trajectories. About as much of the mass lies deeper than they can go."""
 _NECK_ACCEPTANCE = 0.93

@@ -119,7 +119,7 @@ class Replicates:
         """Hill's estimate of k in P(weight > w) ∝ w^(−1/k), from the largest √n of n weights.
 
         Above 1/2 the weights have no variance, and above 0.7 their mean converges too slowly to
-        use (Vehtari et al. 2024). Unlike a fitted shape, it is near 0 for nearly equal weights.
+        use. Unlike a fitted shape, it is near 0 for nearly equal weights.
         """
         count = math.isqrt(len(self.log_weights))
         largest = np.sort(np.partition(self.log_weights, -count)[-count:])

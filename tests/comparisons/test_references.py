@@ -125,6 +125,14 @@ def test_invariance_notices_one_wrong_parameter_of_many():
         assert judge_draws(none, samples, 0.001, rng).verdict == verdict
 
 
+def test_either_kind_gives_marginals_and_the_mean_of_any_function():
+    product = reference("importance sampling").mean(lambda points: points[:, 0] * points[:, 4])
+    assert abs(product.value - 10) < 4.5 * product.se < 0.1  # a[0] × b is Gamma(10, 1)
+    assert reference("importance sampling").marginals[1].mean() == pytest.approx(13, abs=0.05)
+    first = reference("exact").mean(lambda points: points[:, 1])
+    assert abs(first.value - reference("exact").marginals[1].mean()) < 4.5 * first.se < 0.02
+
+
 def test_one_wild_draw_is_caught_by_importance_sampling():
     right = gamma_draws()
     right["a"][2, 7, 1] = 90
