@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from ..analytic import Posterior
 from ..analytic.summary import unit_of
 from ..display import Block, Result, Table, number, plain, technical
-from ..models.choice import what_is_sampled
+from ..models.choice import what_is_sampled, why_reparameterised
 from ..problems import Problem
 from ..problems.caching import cached_property
 from .findings.draws import DrawsFinding
@@ -192,6 +192,8 @@ class Check(Result):
             blocks.append(Table(("parameter", "statistic", *sides, "MC error"), rows, labels=2))
         if facts := self._facts():
             blocks.append(technical(Table((), facts, labels=2)))
+        if self.sampled and why_reparameterised(self.problem):
+            blocks.append(f"NUTS sampled {self.sampled}.")
         return [*blocks, f"{self.verdict.upper()}. {self.reason}"]
 
     @cached_property
@@ -211,7 +213,7 @@ class Check(Result):
         if densities and math.isfinite(densities.gap):
             gap = f"{densities.gap:.2g} nats apart (rounding allows {densities.tolerance:.2g})"
             facts.append(("densities", gap))
-        if self.sampled:
+        if self.sampled and not why_reparameterised(self.problem):
             facts.append(("NUTS sampled", self.sampled))
         if draws:
             seed = f", seed {self.random_seed}" if self._idata else ""

@@ -68,9 +68,16 @@ def jittered_start(
 
 
 def run_step(
-    step: Any, start: Callable[[int], Values], settings: Settings, seed: int
+    step: Any,
+    start: Callable[[int], Values],
+    settings: Settings,
+    seed: int,
+    then: Callable[[Values, np.random.Generator], Values] | None = None,
 ) -> tuple[Values, Values]:
-    """Run one of PyMC's step methods. `pm.sample` would swallow Ctrl-C, and write to the log."""
+    """Run one of PyMC's step methods, and `then` another move after each of its steps.
+
+    `pm.sample` would swallow Ctrl-C, and write to the log.
+    """
     points, found = [], []
     for rng in np.random.default_rng(seed).spawn(settings.chains):
         point, step.tune = start(int(rng.integers(2**32))), True
@@ -85,6 +92,8 @@ def run_step(
                 step.stop_tuning()
             with np.errstate(all="ignore"):
                 point, statistics = step.step(point)
+                if then:
+                    point = then(point, rng)
             if index >= 0:
                 points.append({name: np.array(value) for name, value in point.items()})
                 found += [each for each in statistics if "energy" in each]  # those of NUTS

@@ -2,22 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import pymc as pm
-from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
-from pymc.step_methods import STEP_METHODS, CompoundStep
 
 from ...problems import Array, InputError
-from ...problems.density import DensityProblem, split
-from ..backend.quiet import compiling
+from ...problems.density import DensityProblem
 from ..settings import Settings
-from ..user.copies import transformed
 from .bridge import bridge
 from .climbing import climb
 from .compiled import Density
-from .sampler import Start, jittered_start, nuts, run_step, with_retry
+from .compound import sample_by_steps
+from .sampler import Start, jittered_start, nuts
 from .target import Chains, Parameters, Target, Values
 from .user_graph import graph_of
 
@@ -78,7 +74,8 @@ class ModelTarget(Target):
         graph, settings = graph_of(self._problem), settings.tuned(self.tune)
         data = self._data()
         if self._problem.discrete or not self._problem.differentiable:
-            drawn, statistics = self._with_compound_step(data, settings, seed)
+            start = self._start(data, self._is_possible)
+            drawn, statistics = sample_by_steps(self._problem, data, start, settings, seed)
         else:
             density = self._compiled()
             drawn, statistics = nuts(density, self._start(data, density.is_finite), settings, seed)
@@ -106,6 +103,11 @@ class ModelTarget(Target):
     def _compiled(self) -> Density:
         graph = graph_of(self._problem)
         return Density(graph, self._data()[None], np.zeros((1, 1)), (1, graph.size), may_fail=True)
+
+    def _is_possible(self, z: Array) -> bool:
+        """Whether the density is not 0 at one row of the sampler's coordinates."""
+        point = graph_of(self._problem).backward(z, self._data())
+        return bool(np.isfinite(self._problem.log_joint(point)[0]))
 
     def _parameters(self, points: Array) -> Parameters:
         values = {name: x[:, None] for name, x in self._problem.split(points).items()}
@@ -136,39 +138,3 @@ class ModelTarget(Target):
             raise InputError(_NO_START)
 
         return start
-
-    def _with_compound_step(
-        self, data: Array, settings: Settings, seed: int
-    ) -> tuple[Array, Values]:
-        """PyMC's choice of step methods, since NUTS needs a real number and a gradient.
-
-        They take turns with PyMC's own NUTS, which moves whichever variables it can.
-        """
-        problem, graph = self._problem, graph_of(self._problem)
-        variables = [problem.model.rvs_to_values[rv] for rv in problem.model.free_RVs]
-        shapes = dict(zip((each.name for each in variables), graph.free_shapes, strict=True))
-        with compiling():
-            model = transformed(problem.model, lambda own: pm.observe(own, dict(problem.observed)))
-
-        def is_finite(z: Array) -> bool:
-            return bool(np.isfinite(problem.log_joint(graph.backward(z, data))[0]))
-
-        def start(seed: int) -> Values:
-            parts = split(self._start(data, is_finite)(seed)[None], shapes)
-            return {v.name: np.array(parts[v.name][0], v.dtype) for v in variables}
-
-        def sample(accept: float) -> tuple[Array, Values]:
-            points, statistics = run_step(_compound_step(model, accept), start, settings, seed)
-            columns = [points[name].reshape(settings.chains, settings.draws, -1) for name in shapes]
-            return np.concatenate(columns, axis=-1, dtype=float), statistics
-
-        return with_retry(sample)
-
-
-def _compound_step(model: pm.Model, accept: float) -> Any:
-    """The step that `pm.sample` would take, with this target acceptance for any NUTS in it."""
-    with compiling():
-        given, chosen = assign_step_methods(model, None, STEP_METHODS)
-        options = {"nuts": {"target_accept": accept}} if chosen.get(pm.NUTS) else {}
-        step = instantiate_steppers(model, given, chosen, step_kwargs=options)
-    return CompoundStep(step) if isinstance(step, list) else step

@@ -76,6 +76,8 @@ def test_a_wrong_jacobian_shows_in_the_draws_and_so_does_new_data():
 def test_a_discrete_variable_takes_turns_with_nuts():
     posterior = ob.sample(change_point(), 900, chains=2, tune=200, random_seed=1).posterior
     assert (posterior["k"] == 10).mean() == pytest.approx(0.571342, abs=0.1)
+    # Independent draws of k keep their value under half of the time.
+    assert (np.diff(posterior["k"]) == 0).mean() < 0.6
     assert posterior["early"].mean() == pytest.approx(2.812375, abs=0.1)
 
 
