@@ -14,8 +14,9 @@ _TOLERANCES = (4e-8, 4e-8, 4e-8, 4e-6, 4e-6)
 """The defaults, with no scalar up to four. A quantile may be off by 2.5 times as much, in sd."""
 _TYPICAL_NODES = (1, 500, 5000, 30_000, 300_000)
 """At those tolerances, the search included."""
-_PATIENCE = (1, 8000, 250_000, 2_000_000, 4_000_000)
-"""A density that needs more nodes than these is taken not to be smooth."""
+_PATIENCE = (1, 8000, 250_000, 2_000_000, 2_000_000)
+"""A density that needs more nodes than these is taken not to be smooth. Two million nodes of a
+small mixture take 40 s."""
 _PATIENCE_BEFORE_PLANE = 40_000
 """The same where adaptive quadrature of the plane can take over, which takes about this many:"""
 _PLANE_NODES = 300_000
