@@ -74,6 +74,8 @@ class Factor:
     name: str
     touches: Dependence
     """The scalars in each of its entries. A vector outcome, such as a die's counts, is one."""
+    may_hide_a_mode: bool = True
+    """False only for a known distribution that is no mixture: one smooth hill in each argument."""
     family: Family | None = None
     arguments: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """If it has a family: the shape of its value, and of each argument by the name it has there."""

@@ -31,6 +31,8 @@ _TEST_POINTS = 4
 """The hints at which a structure is proposed: PyMC's start, a prior draw and two at random."""
 _VERIFYING_DRAWS = 8
 """The draws from the posterior at which it is then verified."""
+_ROUNDING = 1e-12
+"""As a share of a log density: some thousands of roundings."""
 _FEW_DOUBLES = 10 / MAX_ERROR
 """With fewer in a support, the steps between them can be to blame for a refusal."""
 _MAX_ATTEMPTS = 3
@@ -142,15 +144,31 @@ def _follow(
     if not math.isfinite(log_integral):
         raise NoExactAnswer("No point was found at which every part of the model is possible.")
 
-    if blocks := [block for block in collapsed.blocks if block is not collapsed.gaussian]:
-        draws = joint.draw(parts, _VERIFYING_DRAWS, rng)
-        for block in blocks:
-            if not block.holds(draws):
-                raise NoExactAnswer(
-                    f"The model's log density does not bear out {block.method} for "
-                    f"{', '.join(block.variables)}: a group may have several modes."
-                )
+    _verify(collapsed, parts, rng)
     return DensityPosterior(parts, log_integral)
+
+
+def _verify(collapsed: Collapsed, parts: list[IntegratedPart], rng: np.random.Generator) -> None:
+    """Require the model's own log density to bear the structure out, where the mass lies."""
+    blocks = [block for block in collapsed.blocks if block is not collapsed.gaussian]
+    if not blocks and len(parts) == 1:
+        return
+    draws = joint.draw(parts, _VERIFYING_DRAWS, rng)
+    for block in blocks:
+        if not block.holds(draws):
+            raise NoExactAnswer(
+                f"The model's log density does not bear out {block.method} for "
+                f"{', '.join(block.variables)}: a group may have several modes."
+            )
+    # If the parts are independent, two points that swap some of them keep their total.
+    others, is_swapped = draws[::-1], np.zeros(draws.shape, dtype=bool)
+    for each in parts:
+        is_swapped[:, each.part.columns] = rng.random((len(draws), 1)) < 1 / 2
+    swapped = np.where(is_swapped, others, draws), np.where(is_swapped, draws, others)
+    before = collapsed.log_marginal(draws) + collapsed.log_marginal(others)
+    after = collapsed.log_marginal(swapped[0]) + collapsed.log_marginal(swapped[1])
+    if (np.abs(after - before) > MAX_ERROR + _ROUNDING * np.abs(before)).any():
+        raise NoExactAnswer("The model's log density does not split into the parts of its graph.")
 
 
 def _columns_of_parts(problem: DensityProblem, plan: Plan) -> list[Array]:

@@ -1,6 +1,7 @@
 """Read a model's log density as factors: their entries, their families and their arguments."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ...problems import Array
 from ...problems.density import columns
 from ...problems.factors import Dependence, Factor, Family
 from .dependence import dependence, moved_inputs
+from .families import classes, family, is_known, parts
 from .graph import doubles, snapshot
 from .probe import Probe
 from .terms import Terms
@@ -36,7 +38,7 @@ _ARGUMENTS: dict[Family, tuple[str, ...]] = {
     "Uniform": ("lower", "upper"),
 }
 """In the order in which each family's operation holds them."""
-_FAMILIES: dict[type, Family] = {getattr(pm, family).rv_type: family for family in _ARGUMENTS}
+_FAMILIES: dict[type, Family] = {getattr(pm, name).rv_type: name for name in _ARGUMENTS}
 
 
 def read_factors(terms: Terms, point: Mapping[str, Array]) -> tuple[Factor, ...]:
@@ -58,13 +60,17 @@ def read_factors(terms: Terms, point: Mapping[str, Array]) -> tuple[Factor, ...]
     variables = terms.free | terms.observed
     factors = []
     for name, touches in zip(terms.names, dependence(probe, inputs, graphs), strict=True):
-        family = _FAMILIES.get(type(variables[name].owner.op)) if name in variables else None
-        if family is None:
+        if name not in variables:  # a Potential
             factors.append(Factor(name, touches))
             continue
-        found = map(probe.shape, arguments(terms, values, name))
-        shapes = dict(zip(("value", *_ARGUMENTS[family]), found, strict=True))
-        factors.append(Factor(name, touches, family, shapes, _multipliers(terms, variables[name])))
+        variable = variables[name]
+        factor = Factor(name, touches, _may_hide_a_mode(variable, variables.values()))
+        if known := _FAMILIES.get(family(variable)):
+            found = map(probe.shape, arguments(terms, values, name))
+            shapes = dict(zip(("value", *_ARGUMENTS[known]), found, strict=True))
+            multipliers = _multipliers(terms, variable)
+            factor = replace(factor, family=known, arguments=shapes, multipliers=multipliers)
+        factors.append(factor)
     return tuple(factors)
 
 
@@ -121,6 +127,16 @@ def _unreduced(conditions: Sequence[Any]) -> Iterator[Any]:
             yield from _unreduced(condition.owner.inputs)
         else:
             yield pt.as_tensor(condition)
+
+
+def _may_hide_a_mode(variable: Any, others: Collection[Any]) -> bool:
+    """Whether it mixes distributions, a point mass at 0 aside, or has an unknown shape."""
+    found = list(parts(variable, set(others)))
+    kinds = {family(part) for part in found}
+    is_inflated = len(found) == 3 and not kinds.isdisjoint(classes(pm.DiracDelta))
+    is_mixture = not kinds.isdisjoint(classes(pm.Mixture)) and not is_inflated
+    is_drawn_by_hand = not kinds.isdisjoint(classes(pm.Interpolated))
+    return is_mixture or is_drawn_by_hand or not all(map(is_known, found))
 
 
 def _multipliers(terms: Terms, variable: Any) -> frozenset[str]:

@@ -16,7 +16,7 @@ from ...distributions import Distribution, randomised_scores
 from ...integration import marginal_of, runs
 from ...integration.series import mass_below, quantiles
 from ...numerics import Points, Transform, find_peak, finite_or_impossible
-from .base import Conditional, Cubature, ScalarMoments
+from .base import Conditional, Cubature, ScalarMoments, factors_touching
 from .separable import Separable, is_separable
 from .trapezoid import EXACT, ROUGH, Effort, Lines, tabulate
 
@@ -192,10 +192,16 @@ class ByGroupConditional(Conditional):
 def find_groups(
     problem: DensityProblem, unobserved: Collection[str], typical: Array
 ) -> list[ByGroup]:
-    """An elimination for each vector whose scalars share a support, and are independent."""
+    """An elimination for each vector whose scalars share a support, and are independent.
+
+    A line is laid around one peak, and could step over a mixture's narrow component.
+    """
     found = []
     for name in problem.shapes:
-        bounds = problem.bounds[:, problem.columns(name)]
+        columns = np.array(problem.columns(name))
+        if any(factor.may_hide_a_mode for factor in factors_touching(problem, columns)):
+            continue
+        bounds = problem.bounds[:, columns]
         is_vector = bounds.shape[1] > 1 and name not in problem.discrete
         if is_vector and (bounds == bounds[:, :1]).all() and is_separable(problem, name):
             found.append(ByGroup(problem, name, unobserved, typical))

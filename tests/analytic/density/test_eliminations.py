@@ -45,7 +45,7 @@ def solved(name):
 
 
 def line_integral(density, low=-12, high=12):
-    return integrate.quad(density, low, high, epsabs=0, epsrel=1e-11, limit=200)[0]
+    return integrate.fixed_quad(density, low, high, n=1000)[0]
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,7 @@ def test_structured_models(name, method, nats):
         assert post.std()[column] == pytest.approx(std, rel=1e-5)
 
 
+# A stated probability leaves a model no variable, and a mixture of Dirichlets has no elimination.
 SAME_AS_THE_FORMULAS = [
     name for name in CASES if name not in ("point", "stated die", "die mixture")
 ]
@@ -162,7 +163,7 @@ NOT_CONJUGATE = {
     "a complement": (lambda p: 1 - p, lambda p: 1 - p),
     "a notch": (
         lambda p: pm.math.switch(abs(p - 0.5) < 0.01, 0.1, p),
-        lambda p: 0.1 if abs(p - 0.5) < 0.01 else p,
+        lambda p: np.where(abs(p - 0.5) < 0.01, 0.1, p),
     ),
 }
 
@@ -218,11 +219,11 @@ def test_labels_are_summed_one_by_one():
         pm.Normal("y", pm.math.stack([0, pm.Normal("m", 0, 2)])[label], observed=np.tile(Y, 5))
 
     def likelihoods(m):
-        return 0.25 * stats.norm.pdf(Y) + 0.75 * stats.norm.pdf(Y, m)
+        return 0.25 * stats.norm.pdf(Y[:, None]) + 0.75 * stats.norm.pdf(Y[:, None], m)
 
     def integral(f):
         return line_integral(
-            lambda m: stats.norm.pdf(m, 0, 2) * np.prod(likelihoods(m)) ** 5 * f(m)
+            lambda m: stats.norm.pdf(m, 0, 2) * likelihoods(m).prod(axis=0) ** 5 * f(m)
         )
 
     post, evidence = solve(write), integral(lambda m: 1)
@@ -271,10 +272,42 @@ def test_many_coins_are_integrated_group_by_group():
 def test_a_second_mode_in_each_group_is_not_lost():
     def write():
         parts = [pm.Beta.dist(900, 100), pm.Beta.dist(100, 900)]
-        chance = pm.Mixture("p", [0.5, 0.5], parts, shape=40, default_transform=LOGIT)
-        pm.Bernoulli("y", chance, observed=HEADS % 2)
+        chance = pm.Mixture("p", [0.5, 0.5], parts, shape=5, default_transform=LOGIT)
+        pm.Bernoulli("y", chance, observed=HEADS[:5] % 2)
 
-    assert solve(write).log_evidence == pytest.approx(40 * np.log(0.5), abs=1e-7)
+    assert solve(write).log_evidence == pytest.approx(5 * np.log(0.5), abs=1e-7)
+
+
+def test_a_mode_beyond_a_groups_nodes_is_found_out():
+    # The square of each scalar is near 100, and the prior allows either sign.
+    def write():
+        x = pm.Normal("x", 1, 10, shape=40)
+        pm.Normal("y", x**2 + 1e-3 * pm.Normal("shift") ** 3, 1, observed=np.full(40, 100.0))
+
+    with pytest.raises(NoExactAnswer, match="several modes"):
+        solve(write)
+
+
+def test_a_narrow_component_in_each_group_is_not_stepped_over():
+    def write():
+        mu = pm.Normal("mu")
+        effect = pm.NormalMixture("effect", [0.5, 0.5], mu, sigma=[0.001, 1], shape=6)
+        pm.Poisson("y", pm.math.exp(effect), observed=HEADS[:6])
+
+    with pytest.raises(NoExactAnswer, match="7 scalar parameters"):
+        solve(write)
+
+
+def test_parts_that_the_graph_wrongly_separates_are_refused(monkeypatch):
+    def write():
+        x = pm.Laplace("x", 0, 1, shape=2)
+        pm.Normal("y", x.sum(), observed=1)
+
+    for module in ("solve", "plans"):
+        name = f"obverse.analytic.density.{module}.independent_parts"
+        monkeypatch.setattr(name, lambda problem: np.arange(2))
+    with pytest.raises(NoExactAnswer, match="does not split"):
+        solve(write)
 
 
 def test_a_heavy_tail_in_a_group_has_its_variance():
@@ -288,17 +321,17 @@ def test_a_heavy_tail_in_a_group_has_its_variance():
 
 
 def test_separate_groups_are_solved_one_by_one():
-    data = np.arange(30.0).reshape(6, 5) ** 1.5
+    data = np.arange(15.0).reshape(3, 5) ** 1.5
 
     def write():
-        log_sd = pm.Flat("log_sd", shape=(6, 1))
-        pm.Normal("y", pm.Flat("mu", shape=(6, 1)), pm.math.exp(log_sd), observed=data)
+        log_sd = pm.Flat("log_sd", shape=(3, 1))
+        pm.Normal("y", pm.Flat("mu", shape=(3, 1)), pm.math.exp(log_sd), observed=data)
 
     post, squares = solve(write), 5 * data.var(axis=1)
     evidences = gammaln(2) - 2 * np.log(np.pi * squares) - np.log(2) - np.log(5) / 2
     assert post.log_evidence == pytest.approx(evidences.sum(), abs=1e-7)
     exact = stats.t(4, data.mean(axis=1), stats.sem(data, axis=1))
-    assert exact.cdf(post.ppf(0.9)[6:]) == pytest.approx(0.9, abs=1e-7)
+    assert exact.cdf(post.ppf(0.9)[3:]) == pytest.approx(0.9, abs=1e-7)
 
 
 def test_a_simplex_that_is_not_conjugate():
