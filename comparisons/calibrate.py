@@ -36,6 +36,9 @@ class Calibration(Result):
         numbers; and those in whose fit over 1% of the transitions diverged.
     solved
         Those whose fit was set against the exact posterior. A PyMC model is solved only in some.
+    reparameterised
+        Those in which NUTS sampled a reparameterisation, since it would fail on the model as
+        written. `check` gives the reason for any one data set.
     parameters
         What was ranked: each scalar and, for a PyMC model, the log likelihood.
     p_values
@@ -54,6 +57,7 @@ class Calibration(Result):
     failed: int
     diverged: int
     solved: int
+    reparameterised: int
     parameters: list[str]
     p_values: dict[str, float]
     rank_histogram: Array
@@ -80,10 +84,12 @@ class Calibration(Result):
 
     def blocks(self) -> list[Block]:
         rows = [(FAMILIES[key], f"{p:.2g}") for key, p in self.p_values.items()]
+        note = f"NUTS sampled a reparameterisation in {self.reparameterised:,} of them."
         return [
             str(self.problem),
             f"{valid.counted(self.simulations, 'simulated data set')} of the same size, "
             f"sampled by {self.sampler}, seed {self.random_seed}.",
+            *([note] if self.reparameterised else []),
             *([Table(("test", "adjusted p-value"), rows)] if rows else []),
             f"{self.verdict.upper()}. {self.reason}",
         ]
@@ -160,6 +166,7 @@ def calibrate(
         totals.failed,
         totals.diverged,
         totals.solved,
+        totals.reparameterised,
         names,
         p_values,
         totals.sums.get("rank_histogram", np.zeros((len(names), BINS))),

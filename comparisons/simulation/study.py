@@ -19,6 +19,7 @@ import numpy as np
 
 from ...analytic import Posterior, solve
 from ...models.backend.interrupts import interruptible
+from ...models.choice import why_reparameterised
 from ...models.health import MAX_DIVERGENT
 from ...models.settings import Settings
 from ...problems import Array, Problem
@@ -50,6 +51,7 @@ class _Simulation:
     figures: Figures
     samples: Samples
     suspect: Suspect | None = None
+    reparameterised: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Study:
                 continue
             allowed = MAX_DIVERGENT * math.prod(found.samples.shape)
             totals += Totals.of(found.figures, diverged=(found.samples.divergences or 0) > allowed)
+            totals += Totals(reparameterised=int(found.reparameterised))
             if found.suspect:
                 suspects.append(found.suspect)
         if suspects:
@@ -116,7 +119,8 @@ class Study:
         fit, at_truth = ScoredFit.of(posterior, samples, rng), true_scores(posterior, truth, rng)
         figures = rank_figures(thinned(fit.scores), at_truth, rng)
         figures |= cdf_figures(fit.scores, at_truth, fit.dependence, true_levels(prior, truth))
-        return _Simulation(figures, samples)
+        reparameterised = not self.sampler and why_reparameterised(problem) is not None
+        return _Simulation(figures, samples, reparameterised=reparameterised)
 
     def _of_model(
         self, simulator: "Simulator", index: int, rng: np.random.Generator

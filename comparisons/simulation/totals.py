@@ -46,6 +46,8 @@ class Totals:
         kind that had too many divergences.
     solved
         Those of the first kind that were set against an exact posterior.
+    reparameterised
+        Those of the first kind in which our NUTS did not sample the model as written.
     refit
         Of the fits that were repeated, the one that did worst.
     first_failure
@@ -62,6 +64,7 @@ class Totals:
     first_failure: str | None = None
     fault: str | None = None
     solved: int = 0
+    reparameterised: int = 0
     refit: Refit | None = None
 
     @classmethod
@@ -88,6 +91,7 @@ class Totals:
             first_failure=self.first_failure or other.first_failure,
             fault=self.fault or other.fault,
             solved=self.solved + other.solved,
+            reparameterised=self.reparameterised + other.reparameterised,
             refit=min(filter(None, [self.refit, other.refit]), default=None),
         )
 

@@ -132,3 +132,11 @@ def test_a_comparison_says_what_was_sampled():
     assert ranking.to_dict()["sampled"]["flat"] == "the model as written"
     assert "never came up" in ranking.sampled["vague"]
     assert ob.compare(models, sampled=False).sampled == {}
+
+
+@pytest.mark.slow
+def test_a_calibration_counts_the_reparameterised_fits():
+    # Under Jeffreys' prior two flips come out alike three times in four.
+    study = ob.calibrate(ob.Coin(1, 1, "jeffreys"), 40, draws=200, random_seed=1)
+    assert 20 < study.reparameterised < 40
+    assert f"a reparameterisation in {study.reparameterised} of them" in repr(study)
