@@ -36,6 +36,7 @@ LADDERS = {
     "sd of a logit-normal": {s: ob.Coin(9, 0, ob.LogitNormal(0, s)) for s in (1, 2, 3, 5, 8, 12)},
     "sd of a log-normal": {s: ob.Rate(0, 9, ob.LogNormal(0, s)) for s in (1, 2, 3, 5, 8, 12)},
     "exposure": {t: ob.Rate(12, t) for t in (1e-30, 1e-12, 1e-8, 1e8, 1e12, 1e20, 1e30)},
+    "rate, with 1e6 events": {n: ob.Rate(10**6, 10**6 / n) for n in SIZES},
     "rolls beside empty faces": {n: ob.Die([n, 0, n, 0]) for n in (10, 100, 1000, 10**4, 10**6)},
     "faces": {k: ob.Die(np.rint(6 * SPREAD[:k])) for k in (20, 100, 300)},
 }

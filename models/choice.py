@@ -55,6 +55,8 @@ MAX_LOGIT = 10.0
 """With `MAX_LOG_SD`, this keeps θ nine sd short of the logit of 37 at which it rounds to 1."""
 MAX_SCALE = 1e9
 """A chain starts at a rate near 1. It reaches 1e12 and 1e-12, but not 1e-20 or 1e30."""
+MAX_RATE = 1e7
+"""On the way up to a narrow peak a chain overshoots, and sticks: with 1e5 events, from 1e10 on."""
 MAX_FACE_RATIO = 1000.0
 """PyMC's simplex transform ties each face to the rarest, so a draw takes about √ratio / 2 steps.
 At 10,000 some runs are unfit to judge."""
@@ -62,6 +64,7 @@ MAX_FACES = 100
 """For the same reason a draw takes about 7 √faces steps, and chains start to diverge."""
 
 _VAGUE = "an outcome never came up, and its vague prior piles up near 0"
+_HIGH_RATE = f"the data or the prior put the rate above {MAX_RATE:,.0f}"
 _NARROW = f"the data or the prior amount to over {MAX_COUNT:,.0f} observations"
 
 
@@ -98,9 +101,7 @@ def why_reparameterised(problem: Problem) -> str | None:
             return reason
     if len({type(prior) for prior in groups}) > 1:
         return "the groups' priors are of different families"
-    if isinstance(problem, Rate | Rates) and not _within_reach(problem.exposure):
-        return f"an exposure is not between {1 / MAX_SCALE:g} and {MAX_SCALE:g}"
-    return None
+    return _by_exposure(problem) if isinstance(problem, Rate | Rates) else None
 
 
 def _totals(problem: Counts) -> Array:
@@ -135,6 +136,7 @@ def _obstacle(prior: Prior, counts: Array) -> str | None:
             reason = _by_shapes(np.array(alpha), counts) or _by_faces(np.array(alpha), counts)
         case Gamma(alpha, beta):
             reason = _by_shapes(np.array([alpha]), counts) or _by_scale(beta)
+            reason = reason or (_HIGH_RATE if alpha / beta > MAX_RATE else None)
         case LogNormal(mu, sigma):
             reason = _by_normal(mu, sigma, counts, furthest=math.log(MAX_SCALE))
         case HalfNormal(sigma):
@@ -173,6 +175,12 @@ def _by_faces(alpha: Array, counts: Array) -> str | None:
     if (sizes.max(axis=1) > MAX_FACE_RATIO * sizes.min(axis=1)).any():
         return f"one face is over {MAX_FACE_RATIO:,.0f} times as common as another"
     return None
+
+
+def _by_exposure(problem: Rate | Rates) -> str | None:
+    if not _within_reach(problem.exposure):
+        return f"an exposure is not between {1 / MAX_SCALE:g} and {MAX_SCALE:g}"
+    return _HIGH_RATE if np.max(np.divide(problem.events, problem.exposure)) > MAX_RATE else None
 
 
 def _by_scale(scale: float) -> str | None:

@@ -77,6 +77,7 @@ def test_everyday_problems_are_sampled_as_written():
         (ob.Coin(1, 1, "truncnormal(0.5, 0.01)"), ob.Coin(1, 1, "truncnormal(2, 0.01)"), "100 sd"),
         (ob.Coin(1, 1, ob.Uniform(0.5, 0.501)), ob.Coin(1, 1, ob.Uniform(0, 1e-9)), "too close"),
         (ob.Rate(3, 1e8), ob.Rate(3, 1e20), "exposure"),
+        (ob.Rate(10**6, 1), ob.Rate(10**6, 1e-6), "rate above"),
         (ob.Rate(3, 1, "halfnormal(10)"), ob.Rate(3, 1, "halfnormal(1e-9)"), "scale"),
         (ob.Die([900, 0]), ob.Die([9000, 0]), "times as common"),
         (ob.Die([1] * 100), ob.Die([1] * 101), "faces"),
