@@ -44,8 +44,8 @@ def solve(
     Parameters
     ----------
     problem
-        A `Coin`, a `Die`, a `Rate`, groups of them, or a `pm.Model` that is Gaussian once two
-        scalars and any small discrete variables are fixed.
+        A `Coin`, a `Die`, a `Rate`, groups of them, or a `pm.Model` in which at most four
+        scalars remain once its structure has been integrated out.
     method
         For a coin under a truncated normal, "closed form" or "quadrature".
     progressbar

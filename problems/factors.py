@@ -79,6 +79,9 @@ class Factor:
     family: Family | None = None
     arguments: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """If it has a family: the shape of its value, and of each argument by the name it has there."""
+    components: int = 1
+    """More than one for a prior that mixes members of the family. It then has "weights" in place
+    of a value, and its arguments have an axis over the components."""
     multipliers: frozenset[str] = frozenset()
     """The variables that reach a likelihood's probability or rate only by being picked out,
     multiplied or divided, and that reach no other argument."""
@@ -101,14 +104,17 @@ class Factor:
     def by_entry(self, argument: str, values: Array) -> Array:
         """An argument's values at many points, broadcast to the shape (point, entry, face).
 
-        The last axis has a length of 1 unless the argument is a vector for each entry.
+        The last axis has a length of 1 unless the argument is a vector for each entry. Each
+        component of a mixture counts as an entry.
         """
         if argument not in _VECTORS.get(self.family or "", ()):
             values = values[..., None]
         points, *own, faces = values.shape
         shape = self.touches.index.shape
+        if self.components > 1:
+            shape = (*shape, self.components)
         padded = values.reshape(points, *[1] * (len(shape) - len(own)), *own, faces)
-        return np.broadcast_to(padded, (points, *shape, faces)).reshape(points, self.size, faces)
+        return np.broadcast_to(padded, (points, *shape, faces)).reshape(points, -1, faces)
 
     def owners(self, columns: Array) -> Array | None:
         """The position in `columns` of the one scalar among them that each entry touches.

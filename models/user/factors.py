@@ -17,7 +17,7 @@ from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.math import All
 
 from ...problems import Array
-from ...problems.density import columns
+from ...problems.density import Shapes, columns
 from ...problems.factors import Dependence, Factor, Family
 from .dependence import dependence, moved_inputs
 from .families import classes, family, is_known, parts
@@ -66,10 +66,13 @@ def read_factors(terms: Terms, point: Mapping[str, Array]) -> tuple[Factor, ...]
         variable = variables[name]
         factor = Factor(name, touches, _may_hide_a_mode(variable, variables.values()))
         if known := _FAMILIES.get(family(variable)):
-            found = map(probe.shape, arguments(terms, values, name))
-            shapes = dict(zip(("value", *_ARGUMENTS[known]), found, strict=True))
+            shapes = _shapes(probe, "value", known, arguments(terms, values, name))
             multipliers = _multipliers(terms, variable)
             factor = replace(factor, family=known, arguments=shapes, multipliers=multipliers)
+        elif name in terms.free and (known := _mixed_family(variable)):
+            shapes = _shapes(probe, "weights", known, arguments(terms, values, name))
+            if (count := shapes["weights"][-1]) > 1:
+                factor = replace(factor, family=known, arguments=shapes, components=count)
         factors.append(factor)
     return tuple(factors)
 
@@ -80,10 +83,35 @@ def entries(terms: Terms, values: Sequence[Any], names: Sequence[str]) -> list[A
 
 
 def arguments(terms: Terms, values: Sequence[Any], name: str) -> list[Any]:
-    """A factor's value and then its family's arguments, as its operation holds them."""
+    """A factor's value, or a mixture's weights, and then its family's arguments."""
     variable = (terms.free | terms.observed)[name]
-    graphs = [variable, *variable.owner.op.dist_params(variable.owner)]
+    if not _mixed_family(variable):
+        graphs = [variable, *_parameters(variable)]
+    else:
+        _, weights, *components = variable.owner.inputs
+        graphs = [weights, *_parameters(components[0])]
+        if len(components) > 1:  # and otherwise one distribution already holds them all
+            axis = -1 - components[0].owner.op.ndim_supp
+            alike = zip(*map(_parameters, components), strict=True)
+            graphs[1:] = [pt.stack(pt.broadcast_arrays(*each), axis) for each in alike]
     return [each.astype("float64") for each in snapshot(graphs, terms.known(values))]
+
+
+def _parameters(variable: Any) -> list[Any]:
+    return list(variable.owner.op.dist_params(variable.owner))
+
+
+def _shapes(probe: Probe, first: str, known: Family, graphs: list[Any]) -> Shapes:
+    """The names and the shapes of what `arguments` gives."""
+    return dict(zip((first, *_ARGUMENTS[known]), map(probe.shape, graphs), strict=True))
+
+
+def _mixed_family(variable: Any) -> Family | None:
+    """The family of a mixture's components, if they all have the same known one."""
+    if family(variable) not in classes(pm.Mixture):
+        return None
+    found = {_FAMILIES.get(family(component)) for component in variable.owner.inputs[2:]}
+    return found.pop() if len(found) == 1 else None
 
 
 def _entry_by_entry(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> list[Any]:
@@ -141,7 +169,7 @@ def _may_hide_a_mode(variable: Any, others: Collection[Any]) -> bool:
 
 def _multipliers(terms: Terms, variable: Any) -> frozenset[str]:
     """The variables that reach the last argument only in products, and reach no other."""
-    *others, last = variable.owner.op.dist_params(variable.owner)
+    *others, last = _parameters(variable)
     variables = [*terms.free.values(), *terms.observed.values()]
     reached, pending = set(), [last]
     while pending:

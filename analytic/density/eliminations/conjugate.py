@@ -18,12 +18,11 @@ from ....problems import Array
 from ....problems.caching import cached_property
 from ....problems.density import DensityProblem
 from ....problems.factors import Factor
-from ...distributions import Beta, Distribution, Gamma, Mixture, randomised_scores
+from ...distributions import Distribution, Mixture
 from ...integration import marginal_of
-from ...numerics import Points
 from .base import Conditional, Cubature, Elimination, ScalarMoments
 from .pairs import PAIRS, Pair
-from .trapezoid import tabulate
+from .units import Units, weighted_points
 
 _COST = 10
 """A special function's time, in that of plain arithmetic on one number."""
@@ -70,27 +69,30 @@ class Conjugate(Elimination):
         read = sum(each.scalars for each in self._likelihoods) + np.zeros(problem.size)
         self._has_fixed_data = not np.delete(read, self.scalars).any()
         entries = 0 if self._has_fixed_data else sum(each.size for each in self._likelihoods)
-        self.cost = _COST * self.width * (self.units + entries)
+        self.cost = _COST * self.width * (self.units * self._priors[0].components + entries)
 
     def given(self, points: Array) -> "ConjugateConditional":
-        shapes = np.concatenate([self._shapes(prior, points) for prior in self._priors], axis=1)
-        totals, log_constant = self._fixed_data if self._has_fixed_data else self._reduce(points)
-        totals = np.broadcast_to(totals, shapes.shape)
-        log_marginal = log_constant + self.pair.log_evidence(shapes, totals).sum(axis=1)
-        is_invalid = (shapes <= 0).any(axis=(1, 2)) | (log_constant == -np.inf)
-        return ConjugateConditional(
-            self, shapes, totals, np.where(is_invalid, -np.inf, log_marginal)
+        priors = [self._prior(factor, points) for factor in self._priors]
+        prior = Units(
+            self.pair,
+            np.concatenate([each.log_weights for each in priors], axis=1),
+            np.concatenate([each.shapes for each in priors], axis=1),
         )
+        totals, log_constant = self._fixed_data if self._has_fixed_data else self._reduce(points)
+        return ConjugateConditional(self, prior, totals, log_constant)
 
     def marginal(self, position: int, cubature: Cubature, moments: ScalarMoments) -> Distribution:
         unit, face = divmod(position, self.width)
-        shapes = np.concatenate([each.updated[:, unit] for each in cubature.conditionals(self)])
-        family = self.pair.marginals(shapes)
+        posteriors = [each.posterior for each in cubature.conditionals(self)]
+        shapes = np.concatenate([each.shapes[:, unit] for each in posteriors])
+        shares = np.exp(np.concatenate([each.log_weights[:, unit] for each in posteriors]))
+        weights = (cubature.weights[:, None] * shares).ravel()
+        family = self.pair.marginals(shapes.reshape(len(weights), -1))
         alpha, beta = family.alpha[:, face], family.beta[:, face]
         if len(alpha) <= _MAX_COMPONENTS and cubature.is_discrete:
             parts = list(map(type(family), alpha, beta))
-            return parts[0] if len(parts) == 1 else Mixture(np.log(cubature.weights), parts)
-        values, weights = _weighted_points(type(family), alpha, beta, cubature.weights)
+            return parts[0] if len(parts) == 1 else Mixture(np.log(weights), parts)
+        values, weights = weighted_points(type(family), alpha, beta, weights)
         return marginal_of(values, weights, *family.support(), moments.mean, moments.std)
 
     def holds(self, points: Array) -> bool:
@@ -98,9 +100,10 @@ class Conjugate(Elimination):
         conditional = self.given(points)
         names = [each.name for each in self._priors + self._likelihoods]
         entries = self.problem.log_entries(points, names)
-        log_posterior = conditional.log_density(points[:, self.scalars])
+        posterior = conditional.posterior
+        log_posterior = posterior.log_density(points[:, self.scalars])
         mismatch = np.abs(entries.sum(axis=1) - conditional.log_marginal - log_posterior)
-        magnitude = 1 + np.abs(entries).sum(axis=1) + conditional.updated.sum(axis=(1, 2))
+        magnitude = 1 + np.abs(entries).sum(axis=1) + posterior.shapes.sum(axis=(1, 2, 3))
         usable = np.isfinite(entries).all(axis=1)
         return bool(usable.any() and (mismatch <= _MAX_MISMATCH * magnitude)[usable].all())
 
@@ -141,9 +144,13 @@ class Conjugate(Elimination):
             np.where(is_understood, log_constant, np.nan),
         )
 
-    def _shapes(self, prior: Factor, points: Array) -> Array:
-        assert prior.family
-        return self.pair.shapes(prior.family, self.problem.arguments(points, prior))
+    def _prior(self, factor: Factor, points: Array) -> Units:
+        assert factor.family
+        arguments = self.problem.arguments(points, factor)
+        layout = len(points), factor.size, factor.components
+        weights = arguments["weights"].reshape(layout) if factor.components > 1 else np.ones(layout)
+        shapes = self.pair.shapes(factor.family, arguments).reshape(*layout, -1)
+        return Units(self.pair, np.log(weights), shapes)
 
     @cached_property
     def _probes(self) -> tuple[Array, Array]:
@@ -180,36 +187,23 @@ class Conjugate(Elimination):
 class ConjugateConditional(Conditional):
     """Each unit's posterior, whose shapes are the prior's plus the totals."""
 
-    def __init__(
-        self, source: Conjugate, shapes: Array, totals: Array, log_marginal: Array
-    ) -> None:
-        self._source, self._pair = source, source.pair
-        self._shapes, self._totals, self.updated = shapes, totals, shapes + totals
-        self.log_marginal, self.error = log_marginal, np.zeros(len(shapes))
+    def __init__(self, source: Conjugate, prior: Units, totals: Array, log_constant: Array) -> None:
+        self._source, self._prior = source, prior
+        self._totals = np.broadcast_to(totals, prior.shapes[:, :, 0].shape)
+        log_evidences, self.posterior = prior.observe(self._totals)
+        is_impossible = ~prior.is_valid() | (log_constant == -np.inf)
+        log_marginal = log_constant + log_evidences.sum(axis=1)
+        self.log_marginal = np.where(is_impossible, -np.inf, log_marginal)
+        self.error = np.zeros(len(log_marginal))
 
     def moments(self) -> tuple[Array, Array]:
-        marginals, count = self._pair.marginals(self.updated), len(self.updated)
-        return marginals.mean().reshape(count, -1), marginals.std().reshape(count, -1)
+        return self.posterior.moments()
 
     def draw(self, rng: np.random.Generator) -> Array:
-        return self._pair.draw(self.updated, rng).reshape(len(self.updated), -1)
-
-    def log_density(self, values: Array) -> Array:
-        """The joint log density of the block."""
-        values = values.reshape(*self.updated.shape[:2], -1)
-        return np.asarray(self._pair.log_density(self.updated, values).sum(axis=1))
+        return self.posterior.draw(rng)
 
     def scores(self, values: Array, slack: Array, rng: np.random.Generator) -> Array:
-        """A rounded value is scored at random, among all the values that it stands for."""
-        shape = (*self.updated.shape[:2], -1)
-        family, low, high = self._pair.in_turn(
-            self.updated, values.reshape(shape), slack.reshape(shape)
-        )
-        below, above = family.tails(low)[0], family.tails(high)[1]
-        scores = np.full(values.reshape(shape).shape, np.nan)
-        tied = (1 - below - above).clip(0)
-        scores[..., : below.shape[-1]] = randomised_scores(below, above, tied, rng)
-        return scores.reshape(values.shape)
+        return self.posterior.scores(values, slack, rng)
 
     def log_predictive(self, factor: Factor, points: Array) -> Array:
         reading = self._source.read(factor, points)
@@ -217,22 +211,22 @@ class ConjugateConditional(Conditional):
         other_data = self._totals[own_unit]
         if factor.name not in self._source.unobserved:
             other_data = (other_data - reading.statistics).clip(0)
-        shapes = self._shapes[own_unit] + other_data
-        return np.asarray(
-            self._pair.log_evidence(shapes, reading.statistics) + reading.log_constant
-        )
+        given_the_others = self._prior[own_unit].observe(other_data)[1]
+        return np.asarray(given_the_others.observe(reading.statistics)[0] + reading.log_constant)
 
 
 def find_conjugates(
     problem: DensityProblem, unobserved: Collection[str], points: Array
 ) -> list[Conjugate]:
-    """The largest conjugate block for each pair, and for each number of faces."""
+    """The largest conjugate block for each pair, and for each number of faces and components."""
+    components = {factor.name: factor.components for factor in problem.factors}
     found = []
     for pair in PAIRS:
         names = [name for name in problem.shapes if _may_be_conjugate(problem, name, pair)]
         names.sort(key=lambda name: -len(problem.columns(name)))
-        for width in dict.fromkeys(_width(problem, name) for name in names):
-            alike = [name for name in names if _width(problem, name) == width]
+        layouts = {name: (_width(problem, name), components[name]) for name in names}
+        for layout in dict.fromkeys(layouts.values()):
+            alike = [name for name in names if layouts[name] == layout]
             # A variable that another one's prior reads is left as a hyperparameter.
             alike = [name for name in alike if not _is_read_by(problem, name, alike)]
             for variables in dict.fromkeys([tuple(alike), tuple(alike[:1])]):
@@ -248,8 +242,12 @@ def _may_be_conjugate(problem: DensityProblem, name: str, pair: Pair) -> bool:
     columns = problem.columns(name)
     readers = {f.name: f for f in problem.factors if f.scalars[columns].any()}
     prior = readers.pop(name, None)
-    if prior is None or prior.family not in pair.priors or name in problem.constraints:
+    if prior is None or prior.family not in pair.priors:
         return False
+    if name in problem.constraints:  # a transform may only restate the family's own support
+        is_ordered = name in problem.tied and _width(problem, name) == 1
+        if is_ordered or (pair.support != problem.bounds[:, columns].T).any():
+            return False
     return all(f.family in pair.likelihoods and name in f.multipliers for f in readers.values())
 
 
@@ -262,22 +260,3 @@ def _width(problem: DensityProblem, name: str) -> int:
     """The number of values in one unit of the variable."""
     is_simplex = problem.shapes[name] != problem.free_shapes[name]
     return problem.shapes[name][-1] if is_simplex else 1
-
-
-def _weighted_points(
-    family: type[Beta | Gamma], alpha: Array, beta: Array, weights: Array
-) -> tuple[Points, Array]:
-    """A cubature rule for a mixture, from the trapezoid rule in each component's logit or log."""
-    transform, components = family.transform, family(alpha[:, None], beta[:, None])
-    centre = transform.inverse(Points.of(components.mean()))
-    # However small a shape is, the density bends over about one unit of the logit or log.
-    scale = np.minimum(components.std() / np.exp(transform.log_jacobian(centre)), 1)
-
-    def log_density(rows: Array, t: Array) -> Array:
-        some = family(alpha[rows, None, None], beta[rows, None, None])
-        return some.log_unconstrained_density(transform(t), transform)
-
-    tables = list(tabulate(log_density, centre, scale))
-    values = np.concatenate([table.nodes.ravel() for table in tables])
-    shares = [weights[table.rows, None, None] * table.probabilities for table in tables]
-    return transform(values), np.concatenate([each.ravel() for each in shares])

@@ -26,6 +26,7 @@ class Pair(ABC):
 
     priors: tuple[Family, ...]
     likelihoods: tuple[Family, ...]
+    support: tuple[float, float] = (0.0, 1.0)
     takes_exposure: bool = False
     """Whether a likelihood may multiply the unit by a known number."""
 
@@ -148,6 +149,7 @@ class GammaPoisson(Pair):
 
     priors = ("Exponential", "Gamma")
     likelihoods = ("Exponential", "Poisson")
+    support = (0.0, np.inf)
     takes_exposure = True
 
     def shapes(self, family: Family, arguments: Arguments) -> Array:

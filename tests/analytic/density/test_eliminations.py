@@ -69,17 +69,17 @@ def test_structured_models(name, method, nats):
         assert post.std()[column] == pytest.approx(std, rel=1e-5)
 
 
-# A stated probability leaves a model no variable, and a mixture of Dirichlets has no elimination.
-SAME_AS_THE_FORMULAS = [
-    name for name in CASES if name not in ("point", "stated die", "die mixture")
-]
+# A stated probability leaves a model no free variable.
+SAME_AS_THE_FORMULAS = [name for name in CASES if name not in ("point", "stated die")]
 
 
 @pytest.mark.parametrize("name", SAME_AS_THE_FORMULAS)
 def test_a_problem_and_its_model_have_one_answer(name):
     problem = CASES[name]
     formula, post = ob.solve(problem), ob.solve(ob.build_model(problem))
-    assert post.log_normaliser == pytest.approx(formula.log_normaliser, abs=1e-7)
+    # That model's prior has a constant which the sampled side finds by quasi-Monte Carlo.
+    nats = 1e-5 if name == "updated die" else 1e-7
+    assert post.log_normaliser == pytest.approx(formula.log_normaliser, abs=nats)
     for each in formula.coordinates():
         if each.variable in post.problem.shapes:
             columns = post.problem.columns(each.variable)
@@ -112,6 +112,25 @@ def test_a_markov_chain_has_a_die_for_each_state():
     assert post.mean() == pytest.approx(((counts + 1) / (totals[:, None] + 3)).ravel())
     left_out = counts[states[:-1], states[1:]] / (totals[states[:-1]] + 2)
     assert post.pointwise_loo()[0] == pytest.approx(np.log(left_out))
+
+
+@pytest.mark.parametrize("as_list", [True, False])
+def test_a_mixture_of_betas_for_each_of_many_coins(as_list):
+    weights, alpha, beta = np.array([0.25, 0.75]), np.array([900.0, 2]), np.array([100.0, 5])
+    heads = np.arange(9)
+
+    def write():
+        parts = list(map(pm.Beta.dist, alpha, beta)) if as_list else pm.Beta.dist(alpha, beta)
+        pm.Binomial("y", 8, pm.Mixture("p", weights, parts, shape=9), observed=heads)
+
+    post, joint = solve(write), weights * stats.betabinom.pmf(heads[:, None], 8, alpha, beta)
+    assert post.method == "conjugacy"
+    assert post.pointwise_loo()[0] == pytest.approx(np.log(joint.sum(axis=1)))
+    assert post.log_evidence == pytest.approx(np.log(joint.sum(axis=1)).sum())
+    shares, parts = joint[7] / joint[7].sum(), stats.beta(alpha + 7, beta + 1)
+    assert post.marginal("p[7]").cdf(0.85) == pytest.approx(shares @ parts.cdf(0.85))
+    assert post.std()[7] ** 2 + post.mean()[7] ** 2 == pytest.approx(shares @ parts.moment(2))
+    assert ob.check(post.problem, samples=post.sample(400, random_seed=1)).verdict == "agree"
 
 
 def test_four_arms():
@@ -271,11 +290,11 @@ def test_many_coins_are_integrated_group_by_group():
 
 def test_a_second_mode_in_each_group_is_not_lost():
     def write():
-        parts = [pm.Beta.dist(900, 100), pm.Beta.dist(100, 900)]
+        parts = [pm.Beta.dist(900, 100), pm.Kumaraswamy.dist(1, 1)]
         chance = pm.Mixture("p", [0.5, 0.5], parts, shape=5, default_transform=LOGIT)
         pm.Bernoulli("y", chance, observed=HEADS[:5] % 2)
 
-    assert solve(write).log_evidence == pytest.approx(5 * np.log(0.5), abs=1e-7)
+    assert solve(write).log_evidence == pytest.approx(np.log(0.7**2 * 0.3**3), abs=1e-7)
 
 
 def test_a_mode_beyond_a_groups_nodes_is_found_out():
