@@ -11,6 +11,7 @@ nav:
       - own-work.md
       - exact-models.md
       - estimate.md
+      - reports.md
       - bambi.md
       - log-density.md
       - calibrate.md

@@ -34,6 +34,8 @@ _MAX_KEPT = 40_000_000
 """Draws × entries: 320 MB."""
 MAX_ENTRIES = 100_000
 """So many leave 400 draws of each."""
+_MAX_ROUNDS = 100
+"""Sets of draws from the prior that may be needed for one that keeps an ordering or a bound."""
 
 
 class ModelPredictive(Marginals, Result):
@@ -100,6 +102,14 @@ class ModelPredictive(Marginals, Result):
         points = self._draw(count // REPLICATES + 1, rng).draw(count, rng)
         return self._predictor.simulate(points, rng).reshape(*shape, self._size)
 
+    def observed_value(self, name: str) -> float | None:
+        """What was seen of one outcome; None if the prediction is at new data."""
+        for own, values in self.observed.items():
+            position = 0 if name == own else self.variables[own].position_of(name)
+            if position is not None:
+                return float(values.flat[position])
+        return None
+
     def summary(self, mass: float = 0.95) -> "pd.DataFrame":
         """A row for each outcome, as in the posterior's `summary`."""
         return summary_frame([*self.variables.values()], mass)
@@ -125,3 +135,33 @@ class ModelPredictive(Marginals, Result):
         drawn = self._draw(min(_DRAWS, _MAX_KEPT // self._size) // REPLICATES, rng)
         outcomes = self._predictor.simulate(drawn.points, rng)
         return Replicates(drawn.method, outcomes, drawn.log_weights)
+
+
+def before_the_data(
+    problem: DensityProblem, data: Mapping[str, Any] | None, random_seed: Any
+) -> ModelPredictive:
+    """The prior predictive distribution, from independent draws."""
+    draw = partial(_prior_draws, problem)
+    found = ModelPredictive("Prior predictive distribution", problem, data, draw, None, random_seed)
+    has_potential = not set(problem.unnormalised) <= set(problem.shapes)
+    if has_potential or not len(problem.prior_draws(1, np.random.default_rng(0))):
+        raise InputError(
+            f"the prior cannot be drawn from, because of {', '.join(problem.unnormalised)}: a "
+            "prediction before any data needs proper distributions, and no Potential"
+        )
+    return found
+
+
+def _prior_draws(problem: DensityProblem, count: int, rng: np.random.Generator) -> Replicates:
+    wanted, points = REPLICATES * count, np.empty((0, problem.size))
+    for _ in range(_MAX_ROUNDS):
+        drawn = problem.prior_draws(wanted, rng)
+        if problem.constraints:  # PyMC draws from a distribution without regard to its transform
+            drawn = drawn[~np.isnan(problem.unconstrain(drawn)).any(axis=1)]
+        points = np.vstack([points, drawn])
+        if len(points) >= wanted:
+            return Replicates("exact", points[:wanted], np.zeros(wanted))
+    raise InputError(
+        f"under 1 in {_MAX_ROUNDS} draws from the prior keeps the ordering or the bounds of "
+        f"{', '.join(problem.constraints)}"
+    )

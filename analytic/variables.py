@@ -35,6 +35,8 @@ _MAX_WHOLE_VALUES = 1000
 class Variable(Marginals, Result):
     """The entries of one variable, in row-major order. Each distribution is built when asked for.
 
+    A free variable has `moments`, which gives its "mean" or "std" without building any.
+
     Examples
     --------
     >>> import obverse as ob, pymc as pm
@@ -61,6 +63,11 @@ class Variable(Marginals, Result):
     @property
     def marginals(self) -> list[Distribution]:
         return self._required(range(self.parameter.size))
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether every entry is always a number, as a free variable's is."""
+        return self._moments is not None or None not in self.at(range(self.parameter.size))
 
     def marginal(self, name: Any = None) -> Distribution:
         """The distribution of one entry, by its label or its index: "theta[red]" or "theta[0]"."""

@@ -3,8 +3,6 @@ from .analytic import NoExactAnswer, NoPosterior, Posterior
 from .analytic.questions.hypotheses import bayes_rule
 from .analytic.questions.plan import Plan, plan
 from .analytic.questions.plan_size import SampleSize, sample_size
-from .analytic.questions.prior_predictive import prior_predictive
-from .analytic.questions.sensitivity import sensitivity
 from .analytic.questions.sequence import sequence
 from .comparisons.batch import check_all
 from .comparisons.calibrate import Calibration, calibrate
@@ -16,6 +14,7 @@ from .models.kinds import build_model
 from .models.sampling import sample
 from .models.user.joint import Joint
 from .models.user.real import Real
+from .prior_checks import prior_predictive, sensitivity
 from .problems import (
     Beta,
     Coin,

@@ -8,18 +8,23 @@ from matplotlib.patches import Patch
 
 from ..analytic.die_predictive import DiePredictive
 from ..analytic.groups import GroupsPredictive
+from ..analytic.model_posterior import ModelPosterior
+from ..analytic.model_predictive import ModelPredictive
 from ..analytic.predictive import MAX_COUNT, Predictive
 from ..comparisons.ranking import Ranking
 from ..display import percent
+from ..models.user import is_model
 from ..problems import Array
 from ..problems import validation as valid
 from ..problems.labels import label
 from ..problems.validation import counted
+from ..solving import estimate
 from .canvas.rows import interval_rows, with_choice
 from .canvas.style import BLUE, axes, legend, message, name_axes
 from .canvas.text import short
 from .canvas.ticks import number_axis
 from .kinds import NO_POSTERIOR, solved, unsuited, words_for
+from .models import outcomes
 
 _BARS = 60
 """More than twice this many counts are gathered into this many bars."""
@@ -35,12 +40,13 @@ def predictive(
     Parameters
     ----------
     result
-        What `predictive` or `prior_predictive` returns; or a problem, a posterior or a ranking.
+        What `predictive` or `prior_predictive` returns; or a problem, a model, a posterior or a
+        ranking. A model's outcomes are drawn with the values that were observed.
     trials
         How many trials to predict, if `result` does not say: by default 100, or for a rate an
         exposure of 1.
     name
-        One face or group to draw as bars.
+        One face or group to draw as bars; or one of a model's outcomes or observed variables.
 
     Returns
     -------
@@ -58,10 +64,18 @@ def predictive(
     'heads in the next 20 flips'
     """
     mass = valid.share("mass", mass)
+    result = estimate(result, random_seed=0) if is_model(result) else result
+    if isinstance(result, ModelPosterior | ModelPredictive):
+        if trials is not None:
+            raise ValueError(f"a model predicts at its own data: leave out {trials=}")
+        future = result.predictive() if isinstance(result, ModelPosterior) else result
+        return outcomes(future, ax, name, mass)
     if not isinstance(result, Predictive | DiePredictive | GroupsPredictive):
         source = result if isinstance(result, Ranking) else solved(result, "predictive")
+        if isinstance(source, ModelPosterior):
+            return predictive(source, ax, trials=trials, name=name, mass=mass)
         if not hasattr(source, "predictive"):
-            raise unsuited("predictive", "a coin, a die, a rate or groups", source)
+            raise unsuited("predictive", "a coin, a die, a rate, groups or a model", source)
         if getattr(source, "log_evidence", 0) == -np.inf:
             return message(axes(ax), NO_POSTERIOR)
         problem = source.entries[0].problem if isinstance(source, Ranking) else source.problem

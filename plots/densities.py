@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analytic.distributions import Distribution, Interval
+from ..analytic.distributions import Distribution, Interval, equal_tails
+from ..analytic.model_posterior import ModelPosterior
 from ..analytic.summary import region_text
+from ..analytic.variables import Variable
+from ..analytic.weighted.figures import rounded
+from ..analytic.weighted.marginal import SampledMarginal
 from ..display import Unit, number, percent
 from ..problems import Array
 from ..problems import validation as valid
@@ -27,7 +31,7 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
     result
         A problem, its posterior, or a check.
     name
-        One face, group or parameter to draw alone.
+        One face, group, parameter or Deterministic to draw alone. A vector is drawn as a `forest`.
     mass
         Of the shaded region.
 
@@ -49,6 +53,11 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
     post, mass = solved(result, "posterior"), valid.share("mass", mass)
     if sentence := impossible(post):
         return message(axes(ax), sentence)
+    if isinstance(post, ModelPosterior):
+        name = post.names[0] if name is None else name
+        if isinstance(post.marginal(name), Variable):
+            return forest(post, ax, mass=mass, var_names=[name])
+        return _learning(axes(ax), Subject(post).scalar(name), mass, Unit.PLAIN)
     subject = subject_of(post)
     if name is not None or subject.whole or not subject.alike:
         return _learning(axes(ax), subject.scalar(name), mass, subject.unit)
@@ -101,7 +110,12 @@ def _learning(ax: Axes, scalar: Learning, mass: float, unit: Unit) -> Axes:
         height = curve.height or canvas.top
         handles.append(_likelihood(ax, scalar.likelihood, scalar.mle, curve.x, height, unit))
     handles.append(canvas.draw(curve, "posterior", color=BLUE, linewidth=2))
-    text = region_text(region, float(np.ptp(region)) / 4 or np.nan, unit)
+    written = region
+    if isinstance(after, SampledMarginal):
+        # The ends of the shortest interval wander some three times as far as those quantiles do.
+        error = 3 * after.ppf_error(equal_tails(mass)).max()
+        written = [rounded(end, error) for end in np.ravel(region).tolist()]
+    text = region_text(written, float(np.ptp(region)) / 4 or np.nan, unit)
     if (pieces := np.size(region) // 2) > 3 or len(text) >= 48:  # too long for a legend
         text = f"in {pieces} pieces" if curve.height else f"of {pieces} values"
     handles.append(canvas.shade(curve, region, f"{percent(mass)} HDI {text}", BLUE))

@@ -1,5 +1,6 @@
 """The forest plot: an estimate and an interval for each face or group."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -33,6 +34,7 @@ def forest(
     mass: float = 0.95,
     lowest: bool = False,
     sort: bool | None = None,
+    var_names: Collection[str] | None = None,
 ) -> Axes:
     """Draw each face's, group's or parameter's mean and equal-tailed interval.
 
@@ -46,6 +48,8 @@ def forest(
         Beside unpooled groups, give the probability of being lowest, not highest.
     sort
         Order the rows by their means. By default, more than 12 groups are sorted.
+    var_names
+        Some of a model's variables or Deterministics. By default, those in its summary.
 
     Returns
     -------
@@ -66,9 +70,9 @@ def forest(
     post, mass = solved(result, "forest"), valid.share("mass", mass)
     if sentence := impossible(post):
         return message(axes(ax), sentence)
-    subject = subject_of(post)
+    subject = subject_of(post, var_names)
     names = subject.names
-    ax, means = axes(ax, height_for(len(names))), np.ravel(np.transpose(post.mean()))
+    ax, means = axes(ax, height_for(len(names))), subject.means()
     sort = subject.sortable and len(names) > _UNSORTED if sort is None else sort
     rows = chosen_rows(means, sort)
     marginals = list(map(subject.marginal, rows.tolist()))

@@ -12,7 +12,9 @@ from ..analytic.die import DiePosterior
 from ..analytic.distributions import Beta, Distribution, Gamma
 from ..analytic.groups import Arms, GroupsPosterior
 from ..analytic.groups.arms import FaceOfDice
+from ..analytic.model_posterior import ModelPosterior
 from ..analytic.summary import unit_of
+from ..analytic.variables import chosen_variables
 from ..models.user import is_model
 from ..problems import Array, Coin, Dice, Die, Groups, Problem, Rate, Single
 from ..problems.labels import label
@@ -113,6 +115,10 @@ class Subject:
         mle = getattr(self.post, "mle", None) if self.alike else None
         return np.full(len(self.names), np.nan) if mle is None else np.atleast_1d(mle)
 
+    def means(self) -> Array:
+        """Each row's mean."""
+        return np.ravel(np.transpose(self.post.mean()))
+
     def marginal(self, row: int) -> Distribution:
         """The distribution of a row."""
         found: Distribution = self.post.marginal(self.names[row])
@@ -124,6 +130,21 @@ class Subject:
         return Learning(
             self.post.marginal(name), f"Posterior of {short(str(name))}", short(str(name))
         )
+
+
+class _Model(Subject):
+    """Some of a model's variables: by default the free ones and the short Deterministics."""
+
+    def __init__(self, post: ModelPosterior, var_names: Any) -> None:
+        super().__init__(post)
+        names = [*post.problem.shapes, *post.reported] if var_names is None else var_names
+        self._variables = chosen_variables(post.variables, names)
+        if var_names is None:  # one that is not always a number has nothing to draw
+            self._variables = [each for each in self._variables if each.is_finite]
+        self.names = [name for each in self._variables for name in each.names]
+
+    def means(self) -> Array:
+        return np.concatenate([np.ravel(each.mean()) for each in self._variables])
 
 
 class _One(Subject):
@@ -210,8 +231,12 @@ class _Dice(Subject):
         return replace(own, title=whose + own.title)
 
 
-def subject_of(post: Posterior | Arms) -> Subject:
-    """How to draw a posterior that exists."""
+def subject_of(post: Posterior | Arms, var_names: Any = None) -> Subject:
+    """How to draw a posterior that exists, or some of a model's variables."""
+    if isinstance(post, ModelPosterior):
+        return _Model(post, var_names)
+    if var_names is not None:
+        raise ValueError("var_names applies only to a model")
     match post:
         case GroupsPosterior(problem=Dice()):
             return _Dice(post)

@@ -2,25 +2,29 @@
 
 import math
 from itertools import pairwise, product
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from ..analytic.model_posterior import ModelPosterior
+from ..analytic.questions.power_scaling import PowerScaling
 from ..analytic.questions.sensitivity import Sensitivity
-from ..analytic.questions.sensitivity import sensitivity as vary_strength
 from ..analytic.questions.trajectory import Trajectory
 from ..analytic.summary import unit_of
 from ..display import Unit, number, percent
-from ..problems import Array, Counts
+from ..models.user import is_model
+from ..prior_checks import sensitivity as find_sensitivity
+from ..problems import Array, Counts, Problem
 from ..problems import validation as valid
 from .canvas.curves import spanning
 from .canvas.style import BLUE, GREY, SERIES, axes, ink, legend, message, name_axes
 from .canvas.text import short
 from .canvas.ticks import ROUND, log_axis, number_axis
 from .kinds import NO_POSTERIOR, index_of, unsuited, words_for
+from .models import power_scaling
 
 Show = Literal["estimate", "bayes_factor", "p_best"]
 _RANKED = 60
@@ -121,12 +125,14 @@ def sensitivity(
 ) -> Axes:
     """Draw the mean and its interval, or the Bayes factor, against the prior's strength.
 
+    For a model, draw how far each scalar moves with the prior and with the likelihood.
+
     Parameters
     ----------
     result
-        A coin, a die, a rate, or what `obverse.sensitivity` returns.
+        A coin, a die, a rate, a model, or what `obverse.sensitivity` returns.
     name
-        One face of a die. By default, the six that move most.
+        One face of a die, or one scalar of a model. By default, those that move most.
 
     Returns
     -------
@@ -143,10 +149,14 @@ def sensitivity(
     >>> sensitivity(ob.Coin(heads=140, tails=110), show="bayes_factor").get_xscale()
     'log'
     """
-    if isinstance(result, Counts):
-        result = vary_strength(cast(Any, result))
+    if isinstance(result, Problem | ModelPosterior) or is_model(result):
+        result = find_sensitivity(result)
+    if isinstance(result, PowerScaling):
+        if show != "estimate":
+            raise ValueError(f"a model's picture has no Bayes factor: leave out {show=}")
+        return power_scaling(result, ax, name)
     if not isinstance(result, Sensitivity):
-        wanted = "a coin, a die, a rate or what obverse.sensitivity returns"
+        wanted = "a coin, a die, a rate, a model or what obverse.sensitivity returns"
         raise unsuited("sensitivity", wanted, result)
     _check(show, ranks=False)
     ax, order = axes(ax), np.argsort(result.strengths)

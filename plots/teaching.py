@@ -131,6 +131,7 @@ def updates(result: Any, ax: Axes | None = None, *, prior: Any = None) -> Axes:
     >>> [label.get_text() for label in updates("HT").get_yticklabels()]
     ['prior', '1: H', '2: T']
     """
+    valid.refuse_model("updates", result, "flips, or what obverse.sequence returns")
     if isinstance(result, Trajectory) and prior is not None:
         raise ValueError(f"this sequence has its own prior: leave out {prior=}")
     path = result if isinstance(result, Trajectory) else sequence(result, prior)

@@ -125,7 +125,7 @@ def _rows(table: Any) -> Any:
     """A table's rows, by name if they have names. Each keeps any labels of its faces."""
     if (by_name := matching.labelled_rows("counts", table)) is not None:
         return by_name
-    if hasattr(table, "coords"):
+    if hasattr(table, "coords") and hasattr(table, "ndim"):
         table = table.to_pandas() if table.coords else table.to_numpy()
     if hasattr(table, "iterrows"):
         return [row for _, row in table.iterrows()]

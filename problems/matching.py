@@ -33,7 +33,7 @@ def labelled(argument: str, values: Any) -> dict[str, Any] | None:
 
 def labelled_rows(argument: str, table: Any) -> dict[str, Any] | None:
     """A DataFrame, a two-dimensional xarray or a dict of rows as {label: row}; otherwise None."""
-    if hasattr(table, "coords") and table.ndim == 2 and table.coords:
+    if hasattr(table, "coords") and getattr(table, "ndim", None) == 2 and table.coords:
         table = table.to_pandas()
     if not (hasattr(table, "iloc") and table.ndim == 2):
         return labelled(argument, table)
@@ -144,7 +144,7 @@ def _as_series(values: Any) -> Any:
         return values._asdict()
     if hasattr(values, "to_pandas") and hasattr(values, "schema"):  # Polars or Arrow
         values = values.to_pandas()
-    if hasattr(values, "coords") and values.ndim == 1:
+    if hasattr(values, "coords") and getattr(values, "ndim", None) == 1:
         return values.to_series() if values.dims[0] in values.coords else values.to_numpy()
     if hasattr(values, "iloc") and values.ndim == 2 and 1 in values.shape:
         return values.iloc[:, 0] if values.shape[1] == 1 else values.iloc[0]

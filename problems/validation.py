@@ -1,6 +1,7 @@
 """The stated limits, and checks whose errors name the value and the cause."""
 
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from numbers import Real
@@ -22,8 +23,27 @@ EXPOSURES = (1e-30, 1e30)
 
 def shown(value: object) -> str:
     """A value as an error message quotes it."""
+    if is_model(value):  # PyMC's repr is an address, and Bambi's runs over many lines
+        return "a model"
     text = repr(value.item() if isinstance(value, np.generic) else value)
     return text if len(text) <= 80 else text[:77] + "..."
+
+
+def is_model(item: Any) -> bool:
+    """Whether it is a `pm.Model` or a `bambi.Model`. Neither library is loaded to find out."""
+    return hasattr(item, "free_RVs") or is_from_bambi(item)
+
+
+def is_from_bambi(item: Any) -> bool:
+    """Whether it is a `bambi.Model`."""
+    bambi = sys.modules.get("bambi")
+    return bambi is not None and isinstance(item, bambi.Model)
+
+
+def refuse_model(function: str, item: Any, wanted: str) -> None:
+    """Say that a function takes no model, if it was given one."""
+    if is_model(item):
+        raise InputError(f"{function} does not take a model: it needs {wanted}")
 
 
 def counted(number: int, noun: str) -> str:

@@ -49,6 +49,7 @@ def bayes_rule(
     >>> print(f"{urn['3 black']:.4f} {urn.evidence:.2f} {urn.bayes_factor('6 black'):.1f}")
     0.3333 0.45 2.0
     """
+    valid.refuse_model("bayes_rule", priors, "the prior probability of each hypothesis")
     weights = labelled("priors", priors)
     if weights is None:
         weights = dict.fromkeys(distinct_labels("priors", priors, valid.MAX_POINTS), 1)

@@ -76,6 +76,7 @@ def plan(
     >>> print(trial.critical_heads(), trial.power([0.2, 0.4]).round(4))
     15 [0.0607 0.946 ]
     """
+    valid.refuse_model("plan", trials, "the number of trials at each look")
     arms = 2 if above is None else 1
     sizes = (valid.count("trials", n, 1, MAX_PLANNED) for n in for_each_arm("trials", trials, arms))
     if not valid.share("threshold", threshold) > 0.5:

@@ -71,6 +71,7 @@ def sample_size(
     >>> print(n, f"{n.power:.4f}")
     39 0.9118
     """
+    valid.refuse_model("sample_size", rates, "the true rates")
     target, ratio = valid.share("power", power), valid.positive("ratio", ratio, 1e-3, 1e3)
     design = plan(1, prior, above=above, threshold=threshold, rates=rates)
     assert design.rates is not None

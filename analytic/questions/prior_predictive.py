@@ -19,36 +19,7 @@ def prior_predictive(
     faces: Any = None,
     exposure: float | None = None,
 ) -> Predictive | DiePredictive:
-    """P(counts) = ∫ P(counts | θ) p(θ) dθ, for some flips, rolls or exposure.
-
-    Parameters
-    ----------
-    problem_or_prior
-        A prior, or a coin, die or rate whose data are then set aside.
-    trials
-        The flips or rolls: by default as many as the problem has, or else one.
-    faces
-        A die's faces or their number, where the prior does not give them.
-    exposure
-        A rate's exposure: by default the problem's own, or else one. It marks a prior as a rate's.
-
-    Returns
-    -------
-    Predictive or DiePredictive
-        The distribution of the counts.
-
-    Raises
-    ------
-    ValueError
-        If the prior is improper, or does not say how many faces the die has.
-
-    Examples
-    --------
-    >>> print(f"{prior_predictive('uniform', 9).pmf(4):.4f}")
-    0.1000
-    >>> print(f"{prior_predictive('gamma(1, 1)', exposure=3).pmf(0):.4f}")
-    0.2500
-    """
+    """P(counts) = ∫ P(counts | θ) p(θ) dθ, for flips, rolls or exposure. See `ob.prior_predictive`."""
     problem = problem_or_prior
     if isinstance(problem, Groups):
         raise ValueError("prior_predictive takes a coin, a die, a rate or a prior, not groups")

@@ -28,41 +28,10 @@ def sensitivity(
     against: Any = None,
     mass: float = 0.95,
 ) -> "Sensitivity":
-    """Solve a problem again under weaker and stronger versions of its prior.
-
-    Strength is the number of trials that a prior is worth: α + β for a Beta, Σ α for a
-    Dirichlet, μ (1 − μ) / σ² for a normal. For a rate it is events: α for a Gamma, 1 / σ² for a
-    log-normal. The prior's centre, bounds and point masses stay.
-
-    Parameters
-    ----------
-    problem
-        A coin, a die or a rate.
-    strengths
-        By default 1, 2, 5, 10, ... until the prior outweighs the data, and the prior's own.
-    against
-        The rival prior in the Bayes factor: by default fair, or for a rate the prior's mean.
-    mass
-        Of the equal-tailed intervals.
-
-    Returns
-    -------
-    Sensitivity
-        A row for each strength.
-
-    Raises
-    ------
-    ValueError
-        If the prior has no width to vary apart from its centre, or the rival has no evidence.
-
-    Examples
-    --------
-    >>> result = sensitivity(Coin(heads=140, tails=110), [2, 100, 2000])
-    >>> np.exp(result.log_bayes_factor).round(2)
-    array([0.48, 1.94, 1.15])
-    """
+    """Solve a problem again under weaker and stronger priors. See `ob.sensitivity`."""
     if not isinstance(problem, Single):
-        raise ValueError(f"sensitivity needs a Coin, a Die or a Rate, not {valid.shown(problem)}")
+        wanted = "a Coin, a Die or a Rate, or else a model"
+        raise ValueError(f"sensitivity needs {wanted}, not {valid.shown(problem)}")
     mass, own = valid.share("mass", mass), strength(problem)
     if strengths is None:
         problems = _default_problems(problem, own)

@@ -86,6 +86,7 @@ def sequence(
     >>> path.mean().round(3), np.exp(path.log_bayes_factor).round(3)
     (array([0.667, 0.75 , 0.6  , 0.667]), array([1.   , 1.333, 0.667, 0.8  ]))
     """
+    valid.refuse_model("sequence", observations, "flips, rolls or counts, in order")
     every = valid.count("every", every, 1)
     rows, empty = read(observations, kind, faces, success)
     empty = replace(empty, words=words or empty.words)

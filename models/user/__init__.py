@@ -5,14 +5,9 @@ from typing import Any
 
 from ...problems.errors import InputError
 from ...problems.problem import Problem
-from ...problems.validation import shown
+from ...problems.validation import is_from_bambi, is_model, shown
 
 __all__ = ["as_problem", "given_or_current", "is_model"]
-
-
-def is_model(item: Any) -> bool:
-    """Whether it is a `pm.Model` or a `bambi.Model`. Neither library is loaded to find out."""
-    return hasattr(item, "free_RVs") or _is_from_bambi(item)
 
 
 def given_or_current(problem: Any) -> Any:
@@ -57,13 +52,8 @@ def as_problem(model: Any) -> Problem:
         raise InputError(f"{shown(model)} is neither a problem, such as a Coin, nor a pm.Model")
     from .reading import read_model
 
-    if _is_from_bambi(model):
+    if is_from_bambi(model):
         from .bambi import as_reported
 
         model = as_reported(model)
     return read_model(model)
-
-
-def _is_from_bambi(item: Any) -> bool:
-    bambi = sys.modules.get("bambi")
-    return bambi is not None and isinstance(item, bambi.Model)

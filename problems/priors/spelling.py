@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..validation import shown
+from ..validation import refuse_model, shown
 from .coin import Beta, TruncatedNormal
 from .compound import ByGroup, Mixture, Updated
 from .die import Dirichlet, LogisticNormal
@@ -39,6 +39,7 @@ def parse_prior(text: str) -> Prior:
     >>> parse_prior("0.9*beta(2, 8) + 0.1*uniform").weights
     (0.9, 0.1)
     """
+    refuse_model("parse_prior", text, 'text such as "beta(2, 3)"')
     return _parse(text, _FOR_COINS_AND_DICE)
 
 
