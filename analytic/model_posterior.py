@@ -14,6 +14,7 @@ from ..problems import validation as valid
 from ..problems.caching import cached_property
 from ..problems.density import DensityProblem
 from ..problems.expression import Expression
+from .deterministics import DeterministicBuilder
 from .distributions import Distribution, Seed, Size
 from .marginals import Estimate
 from .model_predictive import ModelPredictive
@@ -23,9 +24,7 @@ from .summary import MAX_ROWS
 from .variables import (
     Variable,
     chosen_variables,
-    columns_of,
     look_up,
-    measured,
     summary_blocks,
     summary_dict,
     summary_frame,
@@ -83,12 +82,17 @@ class ModelPosterior(Posterior):
     @cached_property
     def variables(self) -> dict[str, Variable]:
         """The free variables and then the Deterministics, by name."""
-        free = {
-            each.name: Variable(each, partial(self._free, each), partial(self._moment, each))
-            for each in self.problem.parameters
-        }
-        derived = self.problem.derived
-        return free | {each.name: Variable(each, partial(self._derived, each)) for each in derived}
+        problem, found = self.problem, {}
+        for each in problem.parameters:
+            found[each.name] = Variable(
+                each, partial(self._free, each), partial(self._moment, each)
+            )
+        for each in problem.derived:
+            build = DeterministicBuilder(
+                problem, each, self._exact_marginals, lambda: self.replicates
+            )
+            found[each.name] = Variable(each, build)
+        return found
 
     @property
     def reported(self) -> list[str]:
@@ -294,7 +298,7 @@ class ModelPosterior(Posterior):
 
     def __getstate__(self) -> dict[str, Any]:
         """The variables hold compiled functions, and are built again when they are asked for."""
-        return {k: v for k, v in vars(self).items() if k not in ("variables", "_expressions")}
+        return {name: value for name, value in vars(self).items() if name != "variables"}
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Keep the nodes or the draws, which may have taken long to find."""
@@ -331,26 +335,3 @@ class ModelPosterior(Posterior):
 
     def _moment(self, variable: Parameter, method: str) -> Array:
         return np.take(np.atleast_1d(getattr(self, method)()), self.problem.columns(variable.name))
-
-    def _derived(self, variable: Parameter, entries: Array) -> list[Distribution | None]:
-        if variable.name not in self._expressions:
-            self._expressions[variable.name] = self.problem.expression(variable.name)
-        expression = self._expressions[variable.name]
-        found = dict[int, Distribution | None](self._exact_marginals(expression, None, entries))
-        rest = np.setdiff1d(entries, list(found))
-        if rest.size:
-            points = self.replicates.points
-            if len(points) * len(rest) > MAX_DRAWN:
-                raise InputError(
-                    f"the draws of {len(rest):,} entries of {variable.name} would take over 2 GB: "
-                    "ask for one at a time, or take fewer draws from sample()"
-                )
-            values = columns_of(expression.values, points, variable.size, rest)
-            for entry, own in zip(rest.tolist(), values.T, strict=True):
-                found[entry] = measured(self.replicates, own)
-        return [found[entry] for entry in entries.tolist()]
-
-    @cached_property
-    def _expressions(self) -> dict[str, Expression]:
-        """The Deterministics that have been compiled so far."""
-        return {}

@@ -16,20 +16,25 @@ from ..problems import Array, InputError
 from ..problems import validation as valid
 from ..problems.caching import cached_property
 from ..problems.density import DensityProblem, columns
-from ..problems.expression import Expression, Outcome
+from ..problems.expression import Outcome
 from .distributions import Distribution, Seed, Size
 from .marginals import Marginals
-from .variables import Variable, look_up, measured, summary_blocks, summary_dict, summary_frame
+from .variables import (
+    ExactMarginals,
+    Variable,
+    look_up,
+    measured,
+    summary_blocks,
+    summary_dict,
+    summary_frame,
+)
 from .weighted.replicates import REPLICATES, Replicates
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ExactMarginals = Callable[[Expression, Expression | None, Array], Mapping[int, Distribution]]
-"""Takes a mean, any sd of normal noise, and some entries. Gives those of them that are exact."""
-
-_DRAWS = 16_000
-"""They give a mean to 0.008 sd, and take a second or two to simulate one at a time."""
+_DRAWS = 8_000
+"""They give a mean to 0.011 sd, and take about a second to simulate one at a time."""
 _MAX_KEPT = 40_000_000
 """Draws × entries: 320 MB."""
 MAX_ENTRIES = 100_000

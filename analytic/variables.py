@@ -10,6 +10,7 @@ import numpy as np
 from ..display import Block, Result, plain
 from ..problems import Array, InputError, Parameter
 from ..problems.caching import cached_property
+from ..problems.expression import Expression
 from ..problems.labels import label
 from ..problems.validation import shown
 from .distributions import Distribution, equal_tails
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 Builder = Callable[[Array], Sequence[Distribution | None]]
 """Takes the positions of some entries. An entry has None if it is not always a finite number."""
+ExactMarginals = Callable[[Expression, Expression | None, Array], Mapping[int, Distribution]]
+"""Takes a mean, any sd of normal noise, and some entries. Gives those of them that are exact."""
 
 SAMPLED = "A figure with ± comes from draws, and that is its standard error."
 _COLUMNS = ("mean", "sd", "eti_low", "eti_high", "mcse_mean", "mcse_sd", "method")

@@ -100,8 +100,8 @@ def sensitivity(
     mass
         Of the equal-tailed intervals at each strength.
     priors
-        For a model, the variables and Potentials to scale as the prior: by default every free
-        variable. In a hierarchy, name only the top level.
+        For a model, the variables and Potentials to scale as the prior: by default the free
+        variables, but for the groups' effects in a hierarchy.
     random_seed, progressbar
         For a model, as in `estimate`.
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 DELAY = 2.0
 """Seconds before anything is shown, so that a quick call leaves no trace."""
 _REFRESH = 0.2
+_BLANK = {"text/plain": ""}
 
 
 @dataclass
@@ -102,15 +104,29 @@ def _paint(line: _Line, stream: TextIO, finished: threading.Event) -> None:
     started = time.monotonic()
     if finished.wait(DELAY):
         return
+    with _canvas(stream) as draw:
+        while not finished.is_set():
+            draw(_row(line, time.monotonic() - started))
+            finished.wait(_REFRESH)
+
+
+@contextmanager
+def _canvas(stream: TextIO) -> Iterator[Callable[["Table"], None]]:
+    """A function that draws a row over the last one. Nothing of it is left afterwards."""
     from rich.console import Console  # only now, as it takes longer to load than most calls do
     from rich.live import Live
 
-    with Live(
-        console=Console(file=stream), auto_refresh=False, transient=True, redirect_stdout=False
-    ) as live:
-        while not finished.is_set():
-            live.update(_row(line, time.monotonic() - started), refresh=True)
-            finished.wait(_REFRESH)
+    console = Console(file=stream)
+    if console.is_jupyter:
+        # There Live needs ipywidgets, and without it warns at every refresh.
+        from IPython.display import display
+
+        handle = display(_BLANK, raw=True, display_id=True)
+        yield handle.update
+        handle.update(_BLANK, raw=True)
+        return
+    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        yield partial(live.update, refresh=True)
 
 
 def _row(line: _Line, elapsed: float) -> "Table":

@@ -57,7 +57,7 @@ def _one_outcome(future: ModelPredictive, ax: Axes, name: str, mass: float) -> A
 
 
 def power_scaling(result: PowerScaling, ax: Axes | None, name: Any) -> Axes:
-    """Draw each mean's shift with the prior and with the data, the most moved by the prior first."""
+    """Draw each mean's shift with the prior and with the data, in order of the former."""
     rows = result.order[:_MOST_SCALARS] if name is None else [index_of(name, result.names)]
     ax, positions = axes(ax, height_for(len(rows))), np.arange(len(rows))
     handles: list[Any] = []
@@ -73,18 +73,17 @@ def power_scaling(result: PowerScaling, ax: Axes | None, name: Any) -> Axes:
     handles.append(
         ax.fill_between(band, top, bottom, color=GREY, alpha=0.15, lw=0, label="a small shift")
     )
-    reach = 1.1 * np.nanmax(
-        np.abs([*result.prior.shift[rows], *result.likelihood.shift[rows], 0.4])
-    )
+    drawn = [*result.prior.shift[rows], *result.likelihood.shift[rows], 2 * NOTABLE_SHIFT]
+    reach = 1.1 * np.nanmax(np.abs(drawn))
     ax.set_xlim(-reach, reach)
     number_axis(ax.xaxis)
     widenings = [
         "none" if np.isnan(each) else f"{round(100 * each):+d}%"
-        for each in result.prior.widening[rows]
+        for each in np.expm1(result.prior.widening[rows])
     ]
     name_rows(ax, [result.names[j] for j in rows], widenings, "sd, with\nthe prior")
     legend(ax, handles)
     meaning = "shift of the mean, in posterior sd"
     if name is None and len(rows) < len(result.names):
         meaning += f". Shown: the {len(rows)} of {len(result.names):,} that the prior moves most"
-    return name_axes(ax, "If the prior or the likelihood had twice the weight", meaning)
+    return name_axes(ax, "If the prior or the data had twice the weight", meaning)

@@ -24,10 +24,11 @@ from ..summary import MAX_ROWS
 from ..variables import measured
 from ..weighted.figures import with_error
 from ..weighted.replicates import Replicates
+from .top_level import top_level
 
 NOTABLE_SHIFT = 0.2
-"""In sd. A normal prior moves a normal mean at this rate if it has pulled it 0.3 sd from the data's
-estimate."""
+"""In sd. A weak normal prior moves a normal mean at this rate if it has pulled it 0.3 sd from the
+data's estimate."""
 NOTABLE_NARROWING = 0.1
 """A normal prior narrows a normal posterior at this rate if it gives 29% of the precision."""
 _NAMED = 3
@@ -48,9 +49,8 @@ class Response:
     @property
     def strength(self) -> Array:
         """The greater of the two rates, as a multiple of what is notable."""
-        return np.fmax(
-            np.abs(self.shift) / NOTABLE_SHIFT, np.abs(self.widening) / NOTABLE_NARROWING
-        )
+        shift, widening = np.abs([self.shift, self.widening])
+        return np.asarray(np.maximum(shift / NOTABLE_SHIFT, widening / NOTABLE_NARROWING))
 
 
 def power_scaling(post: ModelPosterior, priors: Collection[str] | None) -> "PowerScaling":
@@ -58,16 +58,18 @@ def power_scaling(post: ModelPosterior, priors: Collection[str] | None) -> "Powe
     problem, replicates = post.problem, post.replicates
     terms = problem.log_terms(replicates.points)
     if not terms.keys() >= problem.shapes.keys():
-        raise InputError(
-            "a log density does not tell its prior from its likelihood: use a pm.Model"
-        )
-    priors = [priors] if isinstance(priors, str) else problem.shapes if priors is None else priors
+        raise InputError("a log density does not say which part of it is the prior: use a model")
+    if terms.keys() == problem.shapes.keys():
+        raise InputError("the model has no data, so its posterior is its prior")
+    if priors is None:
+        priors = top_level(problem, *replicates.draw(2, np.random.default_rng(0)))
+    priors = [priors] if isinstance(priors, str) else list(priors)
     possible = [name for name in terms if name not in problem.observed]
     if not priors or not set(priors) <= set(possible):
         raise InputError(f"priors must name some of {shown(possible)}, not {shown(priors)}")
     likelihood = [name for name in terms if name not in problem.shapes and name not in priors]
     if not likelihood:
-        raise InputError("the model has no data, so its posterior is its prior")
+        raise InputError("priors names every term of the model, which leaves no likelihood")
 
     derived = problem.deterministics(replicates.points, post.reported).values()
     values = np.hstack([replicates.points, *(each.reshape(len(each), -1) for each in derived)])
@@ -77,6 +79,7 @@ def power_scaling(post: ModelPosterior, priors: Collection[str] | None) -> "Powe
         names=names,
         priors=tuple(priors),
         data=tuple(likelihood),
+        unscaled=tuple(name for name in problem.shapes if name not in priors),
         prior=_response(replicates, scores, np.sum([terms[name] for name in priors], axis=0)),
         likelihood=_response(replicates, scores, np.sum([terms[n] for n in likelihood], axis=0)),
     )
@@ -111,6 +114,8 @@ class PowerScaling(Result):
     """The terms that were scaled as the prior."""
     data: tuple[str, ...]
     """Those that were scaled as the likelihood."""
+    unscaled: tuple[str, ...]
+    """The free variables whose distributions were left as they are, as a level of the model."""
     prior: Response
     likelihood: Response
 
@@ -122,7 +127,9 @@ class PowerScaling(Result):
     @property
     def order(self) -> Array:
         """The positions of the scalars, from the one that the prior moves most."""
-        return np.argsort(-self.prior.strength, kind="stable")
+        # Between two normal distributions, this is the Fisher-Rao distance for a small move.
+        distance = np.hypot(self.prior.shift, math.sqrt(2) * self.prior.widening)
+        return np.argsort(-distance, kind="stable")
 
     @property
     def diagnoses(self) -> list[str]:
@@ -144,11 +151,11 @@ class PowerScaling(Result):
         sensitive, diagnoses = self.sensitive, dict(zip(self.names, self.diagnoses, strict=True))
         parts = []
         if sensitive:
-            first = self.order[0]
+            first = self.names.index(sensitive[0])
             parts.append(
                 f"The prior matters for {_listed(sensitive)}. Doubling its weight would move the "
-                f"mean of {sensitive[0]} by about {self.prior.shift[first]:+.1f} sd, and its sd by "
-                f"{self.prior.widening[first]:+.0%}."
+                f"mean of {sensitive[0]} by about {self.prior.shift[first]:+z.1f} sd, and its sd by "
+                f"{math.expm1(self.prior.widening[first]):+z.0%}."
             )
         elif "robust" in diagnoses.values():
             parts.append(
@@ -164,6 +171,8 @@ class PowerScaling(Result):
             names = [self.names[i] for i in self.order if diagnoses[self.names[i]] == diagnosis]
             if names:
                 parts.append(reading.format(_listed(names)))
+        if self.unscaled:
+            parts.append(f"The distribution of {_listed(self.unscaled)} was not scaled.")
         return " ".join(parts)
 
     def columns(self) -> dict[str, Any]:
@@ -176,8 +185,8 @@ class PowerScaling(Result):
         return {"name": list(self.names), **rates, "diagnosis": self.diagnoses}
 
     def to_dict(self) -> dict[str, Any]:
-        scaled = {"priors": self.priors, "data": self.data, "sensitive": self.sensitive}
-        return dict(plain(scaled | self.columns()))
+        scaled = {"priors": self.priors, "data": self.data, "unscaled": self.unscaled}
+        return dict(plain({**scaled, "sensitive": self.sensitive, **self.columns()}))
 
     def blocks(self) -> list[Block]:
         diagnoses = self.diagnoses
@@ -196,9 +205,10 @@ class PowerScaling(Result):
 
 
 def _cells(response: Response, index: int) -> list[str]:
+    ratio = math.exp(response.widening[index])
     return [
         with_error(response.shift[index], response.shift_error[index]),
-        with_error(100 * response.widening[index], 100 * response.widening_error[index]),
+        with_error(100 * (ratio - 1), 100 * ratio * response.widening_error[index]),
     ]
 
 

@@ -19,7 +19,7 @@ def prior_predictive(
     faces: Any = None,
     exposure: float | None = None,
 ) -> Predictive | DiePredictive:
-    """P(counts) = ∫ P(counts | θ) p(θ) dθ, for flips, rolls or exposure. See `ob.prior_predictive`."""
+    """P(counts) = ∫ P(counts | θ) p(θ) dθ, as `ob.prior_predictive` describes it."""
     problem = problem_or_prior
     if isinstance(problem, Groups):
         raise ValueError("prior_predictive takes a coin, a die, a rate or a prior, not groups")

@@ -76,6 +76,7 @@ class _Sampler:
         self._generators = find_rng_nodes(outputs)
         start = np.vstack([problem.start(), problem.constrain(np.zeros((1, problem.dimension)))])
         trial = self._draw(*next(self._arguments(start)))
+        self._draw.trust_input = True  # checking the types takes as long as a small graph
         self.shapes = dict(zip(problem.observed, map(np.shape, trial), strict=True))
 
     def __call__(self, points: Array, rng: np.random.Generator) -> Array:

@@ -3,6 +3,7 @@
 import io
 import sys
 import time
+from unittest import mock
 
 import pytest
 
@@ -47,3 +48,13 @@ def test_a_count_outranks_the_reports_within_it(monkeypatch):
 )
 def test_nothing_is_shown(monkeypatch, stream, options):
     assert shown(monkeypatch, stream(), **options) == ""
+
+
+def test_a_notebook_needs_no_widgets_and_keeps_nothing(monkeypatch):
+    ipython = mock.Mock()
+    monkeypatch.setitem(sys.modules, "IPython.display", ipython)
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    with module._canvas(io.StringIO()) as draw:
+        draw("a row")
+    updates = ipython.display.return_value.update.call_args_list
+    assert updates == [mock.call("a row"), mock.call({"text/plain": ""}, raw=True)]

@@ -63,7 +63,7 @@ def test_arviz_moves_the_draws_as_far(post):
     result = ob.sensitivity(post)
     flagged = az.psense(idata, group="prior")["mu"].values > 0.05
     assert flagged.tolist() == [name in result.sensitive for name in post.names]
-    scaled = power_scale_dataset(idata, "prior", [0.8, 1.25], ["chain", "draw"], None, None)["mu"]
+    scaled = power_scale_dataset(idata, "prior", [0.8, 1.25], ["chain", "draw"], None, None)
     means = scaled.mean([dim for dim in scaled.dims if dim not in ("alpha", "mu_dim_0")])
     rate = (means.sel(alpha=1.25) - means.sel(alpha=0.8)).values / np.log2(1.25 / 0.8)
     assert rate / post.std() == pytest.approx(result.prior.shift[:3], abs=0.05)
@@ -78,6 +78,17 @@ def test_only_the_named_priors_are_scaled():
             ob.sensitivity(priors=["y"])
         with pytest.raises(ob.InputError, match="strengths does not apply to a model"):
             ob.sensitivity(strengths=[1, 2])
+
+
+@pytest.mark.parametrize("centred", [True, False])
+def test_a_hierarchy_is_scaled_at_its_top_level(centred):
+    with pm.Model():
+        mu, tau = pm.Normal("mu", 0, 10, shape=1), pm.HalfNormal("tau", 10)
+        effect = pm.Normal("effect", *((mu, tau) if centred else (0, 1)), shape=12)
+        pm.Normal("y", effect if centred else mu + tau * effect, 0.3, observed=np.arange(12) / 4)
+        result = ob.sensitivity()
+    assert (result.priors, result.unscaled, result.sensitive) == (("mu", "tau"), ("effect",), [])
+    assert result.sentence.endswith("The distribution of effect was not scaled.")
 
 
 def test_the_prior_predictive_keeps_an_ordering():
