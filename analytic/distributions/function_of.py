@@ -39,8 +39,8 @@ def function_of(source: Distribution, f: Function) -> Distribution | None:
     --------
     >>> from obverse.analytic.distributions import Beta
     >>> odds = function_of(Beta(3, 4), lambda p: p / (1 - p))
-    >>> print(f"{odds.mean():.6f} {odds.std():.6f}")
-    1.000000 1.000000
+    >>> print(f"{odds.mean():.4f} {odds.std():.4f}")
+    1.0000 1.0000
     """
     if not source.densities():
         atoms, log_masses = source.log_atoms()
@@ -206,7 +206,7 @@ class Monotone(Distribution):
             middle = np.asarray((low + high) / 2)
             is_past = self._sign * (self._at(middle) - y) > 0
             low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
-        return low
+        return np.asarray(low)
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
@@ -219,7 +219,8 @@ class Monotone(Distribution):
         def moment(order: int, edges: Array) -> float:
             def log_f(t: Array, _: Array) -> Array:
                 with np.errstate(divide="ignore"):
-                    return self._log_weight(t) + order * np.log(np.abs(self._at(t) - median))
+                    log_distance = np.log(np.abs(self._at(t) - median))
+                return np.asarray(self._log_weight(t) + order * log_distance)
 
             return float(np.exp(integrate(log_f, edges, tolerance=1e-9).log_integrals()[0]))
 

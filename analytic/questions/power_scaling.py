@@ -154,8 +154,8 @@ class PowerScaling(Result):
             first = self.names.index(sensitive[0])
             parts.append(
                 f"The prior matters for {_listed(sensitive)}. Doubling its weight would move the "
-                f"mean of {sensitive[0]} by about {self.prior.shift[first]:+z.1f} sd, and its sd by "
-                f"{math.expm1(self.prior.widening[first]):+z.0%}."
+                f"mean of {sensitive[0]} by about {self.prior.shift[first]:+z.1f} sd, and its sd "
+                f"by {math.expm1(self.prior.widening[first]):+z.0%}."
             )
         elif "robust" in diagnoses.values():
             parts.append(

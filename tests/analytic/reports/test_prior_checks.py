@@ -48,6 +48,7 @@ def test_the_diagnosis_and_the_sentence(post):
     assert result.to_dict()["name"] == ["mu[0]", "mu[1]", "mu[2]", "total"]
 
 
+@pytest.mark.filterwarnings("ignore:DataTree.ds:FutureWarning")
 @pytest.mark.skipif(not hasattr(az, "psense"), reason="ArviZ has power-scaling from 1.0")
 def test_arviz_moves_the_draws_as_far(post):
     from arviz_stats.psense import power_scale_dataset
