@@ -78,7 +78,9 @@ def many_modes():
     """3⁸ modes of unlike widths. The draws keep the first scalar out of its lightest."""
     w, mu, sigma = [0.6, 0.35, 0.05], np.array([0.0, 30, -40]), np.array([1, 0.1, 0.01])
     with pm.Model() as model:
-        pm.NormalMixture("x", w, mu, sigma, shape=8)
+        x = pm.NormalMixture("x", w, mu, sigma, shape=8)
+        # Too slight to matter, but without it each scalar would be solved exactly by itself.
+        pm.Potential("tie", 1e-9 * pm.math.tanh(x.sum()))
 
     def draw(rng):
         mode = rng.choice(3, (*SHAPE, 8), p=w)

@@ -40,7 +40,7 @@ class Logistics:
         """Independent rows."""
         levels = rng.uniform(self.levels[0], self.levels[1], (count, len(self.centres)))
         z = self.centres + self.scales * logit(levels)
-        return np.where(self.whole, np.rint(z), z)
+        return np.asarray(np.where(self.whole, np.rint(z), z))
 
     def log_density(self, z: Array) -> Array:
         """The log density at each row, in which a whole number has its probability."""
