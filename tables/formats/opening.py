@@ -93,4 +93,6 @@ def _from_pandas(column: Any) -> Any:
 def _flat(array: Any) -> Any:
     if isinstance(array, pa.ChunkedArray):
         array = array.combine_chunks()
-    return array.cast(pa.string()) if pa.types.is_null(array.type) else array
+    # Arrow's kernels for filtering and matching take neither of these types.
+    lacks_kernels = pa.types.is_null(array.type) or pa.types.is_string_view(array.type)
+    return array.cast(pa.string()) if lacks_kernels else array

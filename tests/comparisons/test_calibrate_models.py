@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 import pytest
 from pymc.distributions import transforms
+from scipy import stats
 
 import obverse as ob
 from obverse.comparisons.simulation import study
@@ -89,6 +90,18 @@ def test_a_missing_jacobian_is_caught():
     model = as_problem(model)
     assert run(model, sampler(1), 30).verdict == "agree"
     assert "rate are not uniform: the draws are too low" in run(model, sampler(0), 100).reason
+
+
+def test_a_truncated_prior_is_simulated_from():
+    with pm.Model() as model:
+        rate = pm.Truncated("rate", pm.Gamma.dist(2, 1), upper=3)
+        pm.Poisson("y", rate, observed=pm.Data("count", 1))
+
+    def right(model, seed):
+        whole = stats.gamma(2 + model["count"].get_value(), scale=1 / 2)
+        return whole.ppf(whole.cdf(3) * np.random.default_rng(seed).random(100))
+
+    assert run(model, right, 30).verdict == "agree"
 
 
 def test_draws_that_round_to_a_bound_tie_with_a_true_value_there():

@@ -11,6 +11,7 @@ from unittest import mock
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -318,3 +319,11 @@ def test_whatever_the_csv_module_writes_is_read_back(rows, delimiter, quoting, b
     faces = [face.replace("\n", " ") for _, face in rows if face]
     assert dict(zip(reading.problem.faces, reading.problem.counts, strict=True)) == Counter(faces)
     assert [reading.problem.faces[at] for at in reading.batches] == faces
+
+
+def test_a_parquet_column_of_string_views(tmp_path):
+    columns = {"arm": [*"aabbb"], "ok": ["yes", "no", "yes", "yes", "no"]}
+    table = pa.table({title: pa.array(cells, pa.string_view()) for title, cells in columns.items()})
+    pq.write_table(table, tmp_path / "views.parquet")
+    coins = read_coin(tmp_path / "views.parquet", column="ok", by="arm").problem
+    assert (list(coins.heads), list(coins.tails)) == ([1, 2], [1, 1])

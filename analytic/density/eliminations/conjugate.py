@@ -246,7 +246,7 @@ def _may_be_conjugate(problem: DensityProblem, name: str, pair: Pair) -> bool:
         return False
     if name in problem.constraints:  # a transform may only restate the family's own support
         is_ordered = name in problem.tied and _width(problem, name) == 1
-        if is_ordered or (pair.support != problem.bounds[:, columns].T).any():
+        if is_ordered or np.not_equal(problem.bounds[:, columns].T, pair.support).any():
             return False
     return all(f.family in pair.likelihoods and name in f.multipliers for f in readers.values())
 
