@@ -9,7 +9,7 @@ from .building.variables import variable
 
 def coin_model(coin: Coin) -> pm.Model:
     """The chance of heads under its prior, and the count that was seen."""
-    with pm.Model() as model:
+    with pm.Model(model=None) as model:
         match coin.prior:
             case Uniform(lower, upper):
                 theta = pm.Uniform("theta", lower, upper)

@@ -9,7 +9,7 @@ from .building.variables import variable
 
 def die_model(die: Die) -> pm.Model:
     """The faces' chances under their prior, which lists its numbers in the faces' order."""
-    with pm.Model(coords={"face": die.faces}) as model:
+    with pm.Model(coords={"face": die.faces}, model=None) as model:
         match die.prior:
             case Dirichlet(alpha):
                 theta = pm.Dirichlet("theta", a=alpha, dims="face")

@@ -10,7 +10,7 @@ from .building.variables import variable
 
 def coins_model(coins: Coins) -> pm.Model:
     """heads_j ~ Binomial(flips_j, θ_j), under each of the three poolings."""
-    with pm.Model(coords={"group": coins.names}) as model:
+    with pm.Model(coords={"group": coins.names}, model=None) as model:
         match coins.pooling:
             case "none":
                 theta = variable("theta", coins.prior, BINOMIAL, dims=("group",))
@@ -28,7 +28,7 @@ def coins_model(coins: Coins) -> pm.Model:
 
 def dice_model(dice: Dice) -> pm.Model:
     """counts_j ~ Multinomial(rolls_j, θ_j)."""
-    with pm.Model(coords={"group": dice.names, "face": dice.faces}) as model:
+    with pm.Model(coords={"group": dice.names, "face": dice.faces}, model=None) as model:
         dims = ("group", "face") if dice.pooling == "none" else ("face",)
         theta = variable("theta", dice.prior, MULTINOMIAL, dims)
         rolls = pt.sum(dice.counts, axis=1, dtype="int64")
@@ -38,7 +38,7 @@ def dice_model(dice: Dice) -> pm.Model:
 
 def rates_model(rates: Rates) -> pm.Model:
     """events_j ~ Poisson(λ_j × exposure_j)."""
-    with pm.Model(coords={"group": rates.names}) as model:
+    with pm.Model(coords={"group": rates.names}, model=None) as model:
         dims = ("group",) if rates.pooling == "none" else ()
         rate = variable("rate", rates.prior, POISSON, dims)
         pm.Poisson("events", mu=rate * rates.exposure, observed=rates.events, dims="group")

@@ -9,7 +9,7 @@ from .building.variables import variable
 
 def rate_model(problem: Rate) -> pm.Model:
     """The events in each unit of exposure under their prior, and the count that was seen."""
-    with pm.Model() as model:
+    with pm.Model(model=None) as model:
         match problem.prior:
             case Gamma(alpha, beta):
                 rate = pm.Gamma("rate", alpha, beta)

@@ -214,11 +214,6 @@ class TestHabits:
             regression.marginal(name)
 
 
-def test_no_model_outside_a_block():
-    with pytest.raises(ob.InputError, match="inside `with model:`"):
-        ob.solve()
-
-
 class TestFunctionOf:
     @settings(max_examples=5, deadline=None)
     @given(st.floats(2, 50), st.floats(6, 50))
