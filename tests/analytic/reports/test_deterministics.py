@@ -47,6 +47,7 @@ def regression():
         pm.Deterministic("variance", sigma**2)
         pm.Deterministic("effect_size", beta[1] / sigma)
         pm.Deterministic("mixed", pt.stack([beta[0] + beta[1], beta[0] * beta[1], beta[2] ** 3]))
+        pm.Deterministic("narrow", sigma + beta[1] / 1000)
         pm.Deterministic("stepped", beta[1] + (sigma > 0.4))
         pm.Deterministic("rises", beta[1] > 0.5)
         pm.Deterministic("broken", pt.log(beta[1] - 0.5))
@@ -98,6 +99,15 @@ class TestExact:
         assert not hasattr(found, "mean_error")
         assert found.mean() == pytest.approx(fit[1] * stats.chi(9).mean() / np.sqrt(squares))
 
+    def test_narrow_normals_leave_no_staircase(self, regression):
+        fit, (squares,), *_ = np.linalg.lstsq(X, OUTCOME)
+        found, spread = regression.marginal("narrow"), np.sqrt(np.linalg.inv(X.T @ X)[1, 1]) / 1000
+        x, variance = np.linspace(0.2, 0.6, 9), stats.invgamma(4.5, scale=squares / 2)
+        z, weights = np.polynomial.hermite_e.hermegauss(5)
+        below = variance.cdf(((x[:, None] - fit[1] / 1000) / (1 + spread * z)) ** 2)
+        assert not hasattr(found, "mean_error")
+        assert found.cdf(x) == pytest.approx(below @ weights / weights.sum(), abs=1e-5)
+
     def test_each_entry_is_exact_or_sampled_by_itself(self, regression):
         methods = regression.summary(["mixed", "stepped"])["method"]
         assert methods.tolist() == ["exact", "draws", "exact", "draws"]
@@ -109,7 +119,7 @@ class TestExact:
         x, first = np.array([-8.0, -1.0, 0.5, 6.0]), np.eye(8)[0]
         assert hierarchy.marginal("theta[0]").cdf(x) == pytest.approx(hierarchy_cdf(first, x), 1e-5)
         gap = hierarchy_cdf(np.eye(8)[5] - np.eye(8)[4], x)
-        assert hierarchy.marginal("gap").cdf(x) == pytest.approx(gap, abs=1e-4)
+        assert hierarchy.marginal("gap").cdf(x) == pytest.approx(gap, abs=1e-5)
         assert "theta[7]" in repr(hierarchy)
         assert set(hierarchy.summary()["method"]) == {"exact"}
 
