@@ -1,5 +1,7 @@
 """A DensityProblem made of a NumPy function, so that quadrature is tested without compiling."""
 
+from types import MappingProxyType
+
 import numpy as np
 
 from obverse.analytic.density import solve_density
@@ -11,6 +13,7 @@ class FunctionProblem(DensityProblem):
 
     discrete = transformed = constraints = polynomial = ()
     unnormalised, cost = ("log_f",), 1
+    deterministic_shapes = MappingProxyType({})
 
     def __init__(self, log_f, names="x", hints=()):
         self._log_f, self._hints = log_f, np.reshape(hints, (-1, len(names)))
