@@ -16,7 +16,7 @@ from scipy import stats
 import obverse as ob
 from obverse.analytic.coin import CoinPosterior
 from obverse.display import plain
-from obverse.models.evidence import bridge_sampling
+from obverse.models.nuts.bridge import bridge
 
 
 def against(problem, rival="fair", **options):
@@ -265,12 +265,10 @@ def test_a_tail_that_psis_cannot_fit_is_not_counted():
 
 @pytest.mark.slow
 def test_a_missing_coefficient_on_the_sampled_side_is_caught(monkeypatch):
-    right = bridge_sampling.bridge
-
     def without_coefficient(log_density, z, rng):
-        return right(lambda x: log_density(x) - math.log(120), z, rng)
+        return bridge(lambda x: log_density(x) - math.log(120), z, rng)
 
-    monkeypatch.setattr(bridge_sampling, "bridge", without_coefficient)
+    monkeypatch.setattr("obverse.models.nuts.target.bridge", without_coefficient)
     ranking = against(ob.Coin(7, 3), sampled=True, random_seed=1)
     assert ranking.verdict == "disagree"
     assert "log evidence of 'model'" in ranking.reason

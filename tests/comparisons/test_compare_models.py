@@ -20,9 +20,9 @@ from obverse.analytic.estimation import sample_posterior
 from obverse.comparisons.evidence.comparable import log_prior_mass
 from obverse.display import plain
 from obverse.models.evidence import bridge_sampling
+from obverse.models.nuts.bridge import bridge
 from obverse.models.run import adopt
 from obverse.models.user import as_problem
-from obverse.models.user.problem import ModelProblem
 
 pytestmark = pytest.mark.slow
 
@@ -151,13 +151,13 @@ def test_draws_made_without_a_jacobian_are_caught():
 
 
 def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):
-    def forgetful(problem: ModelProblem, z, rng):
-        return bridge_sampling.bridge(
-            lambda z: problem.log_joint(problem.constrain(z))[:, None], z, rng
-        )
+    problem = poisson()
 
-    monkeypatch.setattr(bridge_sampling, "_of_model", forgetful)
-    ranking = against_itself(poisson(), drawn(stats.gamma(16, scale=1 / 6)))
+    def forgetful(log_density, z, rng, gradient):
+        return bridge(lambda z: problem.log_joint(problem.constrain(z))[:, None], z, rng)
+
+    monkeypatch.setattr("obverse.models.nuts.user.bridge", forgetful)
+    ranking = against_itself(problem, drawn(stats.gamma(16, scale=1 / 6)))
     assert ranking.verdict == "disagree"
     assert "log evidence of 'a'" in ranking.reason
 

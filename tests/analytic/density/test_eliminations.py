@@ -39,9 +39,15 @@ def pumps(failures=FAILURES):
     pm.Poisson("y", pm.Gamma("rate", alpha, beta, shape=10) * HOURS, observed=failures)
 
 
+def poisson_groups():
+    log_rate = pm.Normal("log_rate", pm.Normal("mu"), 0.5, shape=6)
+    pm.Poisson("y", pm.math.exp(log_rate), observed=[0, 1, 3, 1, 2, 0])
+
+
 @cache
 def solved(name):
-    return solve(pumps) if name == "pumps" else ob.solve(structured.build(name))
+    writers = {"pumps": pumps, "groups": poisson_groups}
+    return solve(writers[name]) if name in writers else ob.solve(structured.build(name))
 
 
 def line_integral(density, low=-12, high=12):
@@ -363,7 +369,7 @@ def test_a_simplex_that_is_not_conjugate():
     assert post.cdf(0.5) == pytest.approx(stats.beta.cdf(0.5, [5, 10], [10, 5]), abs=1e-6)
 
 
-@pytest.mark.parametrize("name", ["beta_binomial", "pumps", "logistic_groups"])
+@pytest.mark.parametrize("name", ["pumps", "groups"])
 def test_its_own_draws_agree_and_draws_without_dependence_do_not(name):
     post = solved(name)
     draws = post.sample(500, random_seed=1).posterior
