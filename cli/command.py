@@ -10,7 +10,7 @@ from ..problems import Argument, InputError
 from . import values
 from .answer import Reply
 from .delivery import check_destinations, deliver
-from .kinds import MODEL, Kind
+from .kinds import MODEL, ProblemKind
 from .options import Option, Sections
 from .request import Request, read, spelled
 
@@ -90,9 +90,9 @@ class Command(click.Command):
 
 
 def for_each_kind(
-    respond: Callable[[Kind, Request], Reply],
-    sections: Callable[[Kind], Sections],
-    pages: Mapping[Kind, str],
+    respond: Callable[[ProblemKind, Request], Reply],
+    sections: Callable[[ProblemKind], Sections],
+    pages: Mapping[ProblemKind, str],
 ) -> Iterator[Command]:
     """A question as it is asked of each kind of problem. `sections` go over the kind's own."""
     for kind, page in pages.items():

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..analytic.distributions import Interval
 from ..analytic.groups import Arms, GroupsPosterior
 from ..analytic.ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Contrast
-from ..analytic.ordering.measures import Measure
+from ..analytic.ordering.measures import GapMeasure
 from ..display import Unit, number, percent
 from ..problems import validation as valid
 from .canvas.curves import FAR, Canvas, Curve, spanning, window
@@ -106,7 +106,7 @@ def odds_ratio(
     return _contrast(ODDS_RATIO, result, ax, groups, mass)
 
 
-def _contrast(measure: Measure, result: Any, ax: Axes | None, groups: Any, mass: float) -> Axes:
+def _contrast(measure: GapMeasure, result: Any, ax: Axes | None, groups: Any, mass: float) -> Axes:
     mass = valid.share("mass", mass)
     if not (isinstance(result, Contrast) and result.name == measure.name):
         if sentence := impossible(post := solved(result, measure.name)):
@@ -119,7 +119,7 @@ def _contrast(measure: Measure, result: Any, ax: Axes | None, groups: Any, mass:
     return _curve(axes(ax), result, measure, mass)
 
 
-def _curve(ax: Axes, result: Contrast, measure: Measure, mass: float) -> Axes:
+def _curve(ax: Axes, result: Contrast, measure: GapMeasure, mass: float) -> Axes:
     ends, null = result.eti(mass), measure.null
     view, log = _view(result, measure, mass, ends)
     curve = Curve.of_cdf(result, view, log=log)
@@ -146,7 +146,7 @@ def _curve(ax: Axes, result: Contrast, measure: Measure, mass: float) -> Axes:
     return name_axes(ax, title, meaning, quantity)
 
 
-def _view(result: Contrast, measure: Measure, mass: float, ends: Any) -> tuple[Interval, bool]:
+def _view(result: Contrast, measure: GapMeasure, mass: float, ends: Any) -> tuple[Interval, bool]:
     """The limits of the x-axis, and whether it is logarithmic.
 
     On a linear axis, a ratio that is surely between 10 and 1,000 would seem to be piled up at 1.
@@ -231,7 +231,7 @@ def _row_name(segment: Any, arm: str, several_arms: bool) -> str:
 
 
 def _draw_rows(
-    ax: Axes, names: list[str], found: list[Contrast], measure: Measure, mass: float
+    ax: Axes, names: list[str], found: list[Contrast], measure: GapMeasure, mass: float
 ) -> None:
     medians, ends = np.array([c.median() for c in found]), np.array([c.eti(mass) for c in found])
     ends, null = ends.clip(-FAR, FAR), measure.null
@@ -252,7 +252,7 @@ def _arms(post: Any, picture: str) -> GroupsPosterior | Arms:
     return arms
 
 
-def _spelled(measure: Measure) -> str:
+def _spelled(measure: GapMeasure) -> str:
     return measure.name.replace("_", " ")
 
 

@@ -16,7 +16,7 @@ from ..integration import MAX_SCALARS
 from .collapsed import Collapsed
 from .eliminations.base import Elimination
 from .eliminations.block import Block
-from .eliminations.by_group import ByGroup, find_groups
+from .eliminations.by_group import GroupLines, find_groups
 from .eliminations.conjugate import find_conjugates
 from .eliminations.gaussian import Gaussian
 from .eliminations.labels import find_labels
@@ -35,7 +35,7 @@ _GROUPS_HANDICAP = 20 * _WORK_OF_A_SEARCH
 
 
 @dataclass(frozen=True)
-class Plan:
+class EliminationPlan:
     """Eliminations that share no factor, and what they leave."""
 
     blocks: tuple[Elimination, ...]
@@ -52,7 +52,7 @@ class Plan:
         return Collapsed(problem, self.blocks, self.leaves, typical)
 
 
-def find_plans(problem: DensityProblem, block: Block, points: Array) -> list[Plan]:
+def find_plans(problem: DensityProblem, block: Block, points: Array) -> list[EliminationPlan]:
     """Every plan, the cheapest first. `block` is the Gaussian one, and `points` are any few."""
     leaves = find_leaves(problem)
     unobserved = [leaf.name for leaf in leaves]
@@ -62,7 +62,7 @@ def find_plans(problem: DensityProblem, block: Block, points: Array) -> list[Pla
         *find_labels(problem, unobserved),
         *find_groups(problem, unobserved, points[0]),
     ]
-    candidates.sort(key=lambda each: (isinstance(each, ByGroup), -len(each.scalars)))
+    candidates.sort(key=lambda each: (isinstance(each, GroupLines), -len(each.scalars)))
     parts = independent_parts(problem)
     subsets = _compatible_subsets(candidates[:_MAX_CANDIDATES])
     plans = [_plan(problem, parts, blocks, leaves) for blocks in subsets]
@@ -92,7 +92,7 @@ def _compatible_subsets(candidates: Sequence[Elimination]) -> Iterator[tuple[Eli
 
 def _plan(
     problem: DensityProblem, parts: Array, blocks: tuple[Elimination, ...], leaves: list[Leaf]
-) -> Plan:
+) -> EliminationPlan:
     remaining = np.ones(problem.size, dtype=bool)
     for block in blocks:
         remaining[block.scalars] = False
@@ -117,6 +117,6 @@ def _plan(
     if not blocks:
         cost += problem.cost
     work = cost * (1 + nodes @ states) + _WORK_OF_A_SEARCH * len(nodes)
-    if any(isinstance(block, ByGroup) for block in blocks):
+    if any(isinstance(block, GroupLines) for block in blocks):
         work += _GROUPS_HANDICAP
-    return Plan(blocks, leaves, remaining, int(sizes.max(initial=0)), work)
+    return EliminationPlan(blocks, leaves, remaining, int(sizes.max(initial=0)), work)

@@ -19,11 +19,11 @@ from ..posterior import posterior_of
 from . import joint
 from .collapsed import Collapsed
 from .eliminations.block import find_block
-from .eliminations.by_group import ByGroup
+from .eliminations.by_group import GroupLines
 from .hints import hints
 from .improper import refuse_flat_direction, refuse_free_variables
 from .integrated import IntegratedPart
-from .plans import Plan, find_plans, independent_parts
+from .plans import EliminationPlan, find_plans, independent_parts
 from .posterior import DensityPosterior
 from .states import integrate_part, too_large
 
@@ -108,7 +108,7 @@ def eliminate(problem: DensityProblem) -> Collapsed:
         points = hints(problem, rng)
         block = find_block(problem, _on_real_line(problem, points), rng)
         plans = find_plans(problem, block, points[:_TEST_POINTS])
-    closed = [plan for plan in plans if not any(isinstance(b, ByGroup) for b in plan.blocks)]
+    closed = [plan for plan in plans if not any(isinstance(b, GroupLines) for b in plan.blocks)]
     return min(closed, key=lambda plan: plan.remaining.sum()).collapsed(problem, points[0])
 
 
@@ -117,7 +117,7 @@ def _on_real_line(problem: DensityProblem, points: Array) -> Array:
 
 
 def _follow(
-    plan: Plan, problem: DensityProblem, points: Array, tolerance: float | None
+    plan: EliminationPlan, problem: DensityProblem, points: Array, tolerance: float | None
 ) -> DensityPosterior:
     """Integrate what the plan leaves, part by part, and verify its eliminations."""
     collapsed = plan.collapsed(problem, points[0])
@@ -171,7 +171,7 @@ def _verify(collapsed: Collapsed, parts: list[IntegratedPart], rng: np.random.Ge
         raise NoExactAnswer("The model's log density does not split into the parts of its graph.")
 
 
-def _columns_of_parts(problem: DensityProblem, plan: Plan) -> list[Array]:
+def _columns_of_parts(problem: DensityProblem, plan: EliminationPlan) -> list[Array]:
     """The scalars of each part in which some remain, and then all the others as one part."""
     part_of = independent_parts(problem)
     unsolved = np.unique(part_of[plan.remaining])
@@ -180,7 +180,7 @@ def _columns_of_parts(problem: DensityProblem, plan: Plan) -> list[Array]:
     return [*found, solved] if solved.size else found
 
 
-def _too_many_scalars(plan: Plan, collapsed: Collapsed) -> NoExactAnswer:
+def _too_many_scalars(plan: EliminationPlan, collapsed: Collapsed) -> NoExactAnswer:
     problem = collapsed.problem
     continuous = plan.remaining.copy()
     continuous[problem.columns(*problem.discrete)] = False

@@ -20,7 +20,7 @@ from ..weighted.replicates import REPLICATES, Replicates, resample
 from .budget import MAX_NUMBERS, MAX_PARETO_K, NoReference, power_of_two
 from .coverage import MAX_MISSED
 from .hamiltonian import hamiltonian_move
-from .hierarchy import Conditionals, Hierarchy
+from .hierarchy import Hierarchy, LatentFits
 from .importance import adapt, guarded
 from .proposal import Proposal
 from .student import StudentT, standard_log_density
@@ -129,7 +129,7 @@ class ConditionalSampler:
         ratios = self._draw(fitted, np.tile(self._pilot_white, (len(hyper), 1, 1)), 0)[1]
         return np.asarray(logsumexp(ratios, axis=1))
 
-    def _fit(self, hyper: Array) -> Conditionals:
+    def _fit(self, hyper: Array) -> LatentFits:
         """From the mode at the nearest hyperparameters fitted before, or else from the start.
 
         A mode at another scale can be so far out that the density overflows there.
@@ -148,7 +148,7 @@ class ConditionalSampler:
         radii = np.sqrt(nu / self._rng.chisquare(nu, (nodes, count, 1)))
         return radii * self._rng.standard_normal((nodes, count, len(self._hierarchy.latent)))
 
-    def _draw(self, fitted: Conditionals, white: Array, steps: int) -> tuple[Array, Array]:
+    def _draw(self, fitted: LatentFits, white: Array, steps: int) -> tuple[Array, Array]:
         """Rows of z from standard draws shaped (node, draw, latent), and their log weights."""
         transport, nu = Transport.of(self._hierarchy, fitted), self._degrees_of_freedom
         size = white.shape[2]
@@ -175,13 +175,13 @@ class ConditionalSampler:
             z = transport.rows(u.reshape(white.shape))[0]
         return z, finite_or_impossible(total / (steps + 1)).reshape(white.shape[:2])
 
-    def _log_weight_variance(self, typical: Conditionals) -> float:
+    def _log_weight_variance(self, typical: LatentFits) -> float:
         """As if they were normal, from their upper half: very small weights do no harm."""
         ratios = self._draw(typical, self._standard_draws(len(typical.hyper), 128), 0)[1]
         middle, high = np.quantile(ratios, [0.5, 0.933], axis=1, method="nearest")
         return float(np.nan_to_num(np.mean(((high - middle) / 1.5) ** 2), nan=math.inf))
 
-    def _require_one_mode(self, typical: Conditionals) -> None:
+    def _require_one_mode(self, typical: LatentFits) -> None:
         """Newton's method finds one mode, so others are sought from the prior and by a mirror."""
         hierarchy, mode = self._hierarchy, typical.modes[0]
         starts = np.vstack(

@@ -24,7 +24,7 @@ _HALVINGS = 12
 
 
 @dataclass(frozen=True)
-class Conditionals:
+class LatentFits:
     """A centre and a curvature for the latent variables, at each row of `hyper`."""
 
     hyper: Array
@@ -85,7 +85,7 @@ class Hierarchy:
         heights, slopes = self.density.gradient(self.joined(hyper, latent))
         return heights, slopes[:, self.latent]
 
-    def fit(self, hyper: Array, starts: Array) -> Conditionals:
+    def fit(self, hyper: Array, starts: Array) -> LatentFits:
         """Newton's method for each row of `hyper`, from these latent rows."""
         x = starts.copy()
         heights, slopes = self.gradient(hyper, x)
@@ -103,7 +103,7 @@ class Hierarchy:
                 break
             own = self._factors(hyper[rows], x[rows], slopes[rows])
             factors.update(rows, own)
-        return Conditionals(hyper, x, heights, factors, converged)
+        return LatentFits(hyper, x, heights, factors, converged)
 
     def _factors(self, hyper: Array, x: Array, slopes: Array) -> Factors:
         return Factors.measure(self.layout, lambda moved: self.gradient(hyper, moved)[1], x, slopes)

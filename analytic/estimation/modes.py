@@ -40,7 +40,7 @@ class LaplaceFit:
         return bool(np.linalg.norm(self.shape.whitened(z)) < 1)
 
 
-class Peaks(NamedTuple):
+class ModeSearch(NamedTuple):
     """What a search found."""
 
     fits: list[LaplaceFit]
@@ -49,7 +49,7 @@ class Peaks(NamedTuple):
     """Whether a climb rose above every peak and found none, as it does in the neck of a funnel."""
 
 
-def find_peaks(density: RealDensity, rng: np.random.Generator) -> Peaks:
+def find_peaks(density: RealDensity, rng: np.random.Generator) -> ModeSearch:
     """Climb from the prior, and then from the places that the first peaks leave uncovered."""
     size = density.dimension
     climbs = int(np.clip(_CLIMB_WORK / (density.gradient_cost + size**2), MIN_CLIMBS, MAX_CLIMBS))
@@ -64,7 +64,7 @@ def find_peaks(density: RealDensity, rng: np.random.Generator) -> Peaks:
         fits, higher = _search(density, starts, best.factor, fits)
         highest = max(highest, higher)
     kept = [fit for fit in fits if fit.log_mass > fits[0].log_mass - NEGLIGIBLE]
-    return Peaks(kept, highest > max((fit.height for fit in fits), default=-np.inf) + 1)
+    return ModeSearch(kept, highest > max((fit.height for fit in fits), default=-np.inf) + 1)
 
 
 def _promising(starts: Array, scores: Array, count: int) -> Array:

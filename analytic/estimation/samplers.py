@@ -15,7 +15,7 @@ from .conditional import ConditionalSampler
 from .coverage import MAX_MISSED, Coverage
 from .hierarchy import Hierarchy
 from .importance import ImportanceSampler
-from .modes import MAX_MODES, Peaks, find_peaks
+from .modes import MAX_MODES, ModeSearch, find_peaks
 from .proposal import Proposal
 from .real_density import RealDensity
 from .tempering import temper
@@ -98,9 +98,9 @@ class Samplers:
         return found
 
     @cached_property
-    def _peaks(self) -> Peaks:
+    def _peaks(self) -> ModeSearch:
         if self._density.whole.any() or self._density.dimension > _MAX_PLAIN_SCALARS:
-            return Peaks([], has_funnel=False)
+            return ModeSearch([], has_funnel=False)
         report("searching for modes")
         return find_peaks(self._density, self._rng)
 

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 
 from ...problems import Array
-from .hierarchy import Conditionals, Hierarchy
+from .hierarchy import Hierarchy, LatentFits
 
 _ANTITHETIC_PAIRS = 2
 _SHAPE_STEPS = 2
@@ -30,13 +30,13 @@ class Transport:
     """Arrays are shaped (hyperparameters, draw, latent); the map's own have one draw."""
 
     hierarchy: Hierarchy
-    fitted: Conditionals
+    fitted: LatentFits
     centres: Array
     shapes: Array | None = None
     """The shift, the log scale and the skew of each entry, along a further first axis."""
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy, fitted: Conditionals) -> Self:
+    def of(cls, hierarchy: Hierarchy, fitted: LatentFits) -> Self:
         """The map that suits these conditionals."""
         found = cls(hierarchy, fitted, fitted.modes[:, None])._recentred()
         if hierarchy.layout.band_size and not hierarchy.layout.bandwidth:

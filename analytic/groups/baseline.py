@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
-from ..ordering import Contrast, Measure, UndefinedContrast, contrast_columns
+from ..ordering import Contrast, GapMeasure, UndefinedContrast, contrast_columns
 from .compared import Compared
 
 ESTIMATES = ("mean", "median", "low", "high")
@@ -28,7 +28,7 @@ class AgainstBaseline:
         found = self._each_measure(lambda m: self._arms.contrast(m, self.baseline, name))
         return {measure.name: contrast for measure, contrast in found.items()}
 
-    def estimates(self, most: int | None = None) -> dict[Measure, Array]:
+    def estimates(self, most: int | None = None) -> dict[GapMeasure, Array]:
         """For each measure, the `contrast_columns` of the first groups."""
         if not self.names:
             return {}
@@ -50,7 +50,7 @@ class AgainstBaseline:
             chances = chances or above  # It is the same by every measure.
         return chances, by_measure
 
-    def _each_measure(self, compute: Callable[[Measure], Any]) -> dict[Measure, Any]:
+    def _each_measure(self, compute: Callable[[GapMeasure], Any]) -> dict[GapMeasure, Any]:
         """Something of each measure. One that has no answer is left out, with a note."""
         found = {}
         for measure in self._arms.likelihood.measures:

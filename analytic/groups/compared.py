@@ -13,7 +13,7 @@ from ...problems import validation as valid
 from ...problems.caching import cached_property
 from .. import ordering
 from ..distributions import Distribution
-from ..ordering import Batch, Contrast, Measure
+from ..ordering import Batch, Contrast, GapMeasure
 from ..ordering.batch import blocks, distinct, members
 from ..posterior import posterior_of
 from ..summary import unit_of
@@ -81,7 +81,7 @@ class Compared(ABC):
             raise ValueError("a rate of events has no odds: use ratio()")
         return self.contrast(ordering.ODDS_RATIO, a, b)
 
-    def contrast(self, measure: Measure, a: Any, b: Any) -> Contrast:
+    def contrast(self, measure: GapMeasure, a: Any, b: Any) -> Contrast:
         """The distribution of any of those four."""
         i, j = self._indices([a, b])
         baseline, other = members(self._independent([i, j], f"the {measure.name}"))

@@ -17,14 +17,14 @@ from ..distributions import Distribution
 from ..marginals import Marginals
 from ..numerics import Points
 from ..numerics.special import log, log_multinomial, log_orderings
-from ..ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Measure
+from ..ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, GapMeasure
 from ..predictive import Predictive
 
 
 class GroupLikelihood(ABC):
     """The data of some groups, and what follows from their kind."""
 
-    measures: ClassVar[tuple[Measure, ...]] = (DIFFERENCE, LIFT, ODDS_RATIO)
+    measures: ClassVar[tuple[GapMeasure, ...]] = (DIFFERENCE, LIFT, ODDS_RATIO)
     """The contrasts that a summary shows."""
     design: ClassVar[str] = "trials"
     """The argument that says how much further data is meant."""

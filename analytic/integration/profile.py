@@ -33,7 +33,7 @@ _MAX_NODES = {2: 3000, 3: 30_000}
 
 
 @dataclass(frozen=True)
-class Slices(Rows):
+class SlicePeaks(Rows):
     """The peaks of slices, each of which holds the scalar `axis` fixed."""
 
     axis: Array
@@ -54,7 +54,7 @@ class Profiler:
         self._centre = np.array([each.centre for each in transforms])
         self._scale = np.array([each.scale for each in transforms])
 
-    def slices(self, axis: Array, values: Array) -> Slices:
+    def slices(self, axis: Array, values: Array) -> SlicePeaks:
         """The slices at which each of these scalars has each of these transformed values."""
         size, rows = len(self._transforms), np.arange(len(axis))
         others = np.array([np.delete(np.arange(size), k) for k in axis], dtype=int)
@@ -77,9 +77,9 @@ class Profiler:
         log_height = peaks.height + np.log(slopes[rows, axis])
         log_mass = np.where(resolved, log_height + np.linalg.slogdet(frame)[1], np.nan)
         s = constrain(peaks.t, self._integrand.bounds)[0]
-        return Slices(axis, s, log_height, frame, log_mass)
+        return SlicePeaks(axis, s, log_height, frame, log_mass)
 
-    def log_integrals(self, slices: Slices) -> Array:
+    def log_integrals(self, slices: SlicePeaks) -> Array:
         """The log marginal density of slices across one scalar, by quadrature if it converges."""
         size, axis = len(self._transforms), int(slices.axis[0])
         if size == 1:

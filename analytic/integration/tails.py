@@ -15,7 +15,7 @@ import numpy as np
 from ...problems import Array
 from ..distributions import Improper
 from ..numerics import Points, Transform
-from .profile import Profiler, Slices
+from .profile import Profiler, SlicePeaks
 from .rounding import Trusted
 
 _DECADE = math.log(10)
@@ -130,7 +130,7 @@ def _rays(integrand: Trusted, transform: Transform, axis: int, side: int) -> lis
 
 def _measurable_rays(
     integrand: Trusted, transforms: Sequence[Transform], profiler: Profiler
-) -> list[tuple[_Ray, Slices]]:
+) -> list[tuple[_Ray, SlicePeaks]]:
     """For each tail, the first ray whose last slice is more than rounding, with its last two."""
     ends = np.ndindex(len(transforms), 2)
     queues = [_rays(integrand, transforms[axis], axis, side) for axis, side in ends]
@@ -150,16 +150,16 @@ def _measurable_rays(
         return []
     found.sort(key=lambda pair: (pair[0].axis, pair[0].side))
     middles = _slices_at(profiler, [ray for ray, _ in found], 1)
-    return [(ray, Slices.joined([middles[[n]], last])) for n, (ray, last) in enumerate(found)]
+    return [(ray, SlicePeaks.joined([middles[[n]], last])) for n, (ray, last) in enumerate(found)]
 
 
-def _slices_at(profiler: Profiler, rays: Sequence[_Ray], step: int) -> Slices:
+def _slices_at(profiler: Profiler, rays: Sequence[_Ray], step: int) -> SlicePeaks:
     axes = np.array([ray.axis for ray in rays])
     return profiler.slices(axes, np.array([ray.steps[step] for ray in rays]))
 
 
 def _power_law(
-    integrand: Trusted, transform: Transform, profiler: Profiler, ray: _Ray, outer: Slices
+    integrand: Trusted, transform: Transform, profiler: Profiler, ray: _Ray, outer: SlicePeaks
 ) -> _Tail | None:
     """One tail, if it falls as a power that may be too low for some moment."""
     growth, signs = _growth(integrand, ray, outer.s)
@@ -167,7 +167,7 @@ def _power_law(
     rough = -np.diff(outer.log_mass - stretch[1:])[0] / _DECADE
     if rough > 2 * growth.max() + _ROUGH_ERROR:
         return None
-    slices = Slices.joined([_slices_at(profiler, [ray], 0), outer])
+    slices = SlicePeaks.joined([_slices_at(profiler, [ray], 0), outer])
     if not np.isfinite(slices.log_mass).all():
         return None
     nearer, decay = -np.diff(profiler.log_integrals(slices) - stretch) / _DECADE

@@ -6,7 +6,7 @@ Everything here takes distributions, and knows nothing of the data behind them.
 from .batch import Batch
 from .best import best_of, p_best
 from .contrast import Contrast, UndefinedContrast, contrast_columns
-from .measures import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Measure
+from .measures import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, GapMeasure
 from .order import log_p_order
 
 __all__ = [
@@ -16,7 +16,7 @@ __all__ = [
     "RATIO",
     "Batch",
     "Contrast",
-    "Measure",
+    "GapMeasure",
     "UndefinedContrast",
     "best_of",
     "contrast_columns",

@@ -23,7 +23,7 @@ from ..numerics import Points
 from ..numerics.special import log
 from .batch import Batch, distinct, members
 from .gap import Gap, approximate, quantile_gaps
-from .measures import Measure
+from .measures import GapMeasure
 from .shortest import shortest_interval
 
 MAX_PAIRS = 4_000_000
@@ -76,7 +76,7 @@ class Contrast(Result, Distribution):
 
     def __init__(
         self,
-        measure: Measure,
+        measure: GapMeasure,
         baseline: str,
         other: str,
         a: Distribution,
@@ -254,7 +254,9 @@ class Contrast(Result, Distribution):
         return _HeavyAtoms(values, self._tail(values, upper=False) - masses, masses)
 
 
-def _refuse_infinite_scale(measure: Measure, name: str, d: Distribution, allow_zero: bool) -> None:
+def _refuse_infinite_scale(
+    measure: GapMeasure, name: str, d: Distribution, allow_zero: bool
+) -> None:
     """Refuse a point mass where a ratio has no value. A numerator of 0 does no harm."""
     values = d.atoms()[0]
     scales = measure.scale(Points.of(values))
@@ -275,7 +277,7 @@ def _continuous(d: Distribution) -> tuple[float, Distribution]:
 
 
 def contrast_columns(
-    measure: Measure,
+    measure: GapMeasure,
     baseline: str,
     names: Sequence[str],
     a: Distribution,

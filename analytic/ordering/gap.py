@@ -16,7 +16,7 @@ from ..distributions import END, REACH, Distribution
 from ..numerics import Points, find_root, integrate, integrate_line, ladder
 from ..numerics.special import log
 from .batch import BENDS, common_line, landmarks, log_line_density
-from .measures import Measure
+from .measures import GapMeasure
 
 ACCURACY = 1e-8
 """A probability with a larger absolute error is refused."""
@@ -43,7 +43,7 @@ Guess = Callable[[Array], Array]
 class Gap:
     """U for one A, and for one B or a vector of Betas or Gammas."""
 
-    def __init__(self, measure: Measure, a: Distribution, b: Distribution) -> None:
+    def __init__(self, measure: GapMeasure, a: Distribution, b: Distribution) -> None:
         self._measure, self._a, self._b, self._line = measure, a, b, common_line([a])
         own = self._line.inverse(landmarks(a, _OWN_SCORES))
         own = own[np.isfinite(own)]
@@ -157,7 +157,7 @@ def quantile_gaps(tail: Tail, guess: Guess, z: Array, bounds: Array) -> Array:
     return find_root(miss, bounds[0], bounds[1], start, ftol=_LAST_MISS)
 
 
-def approximate(measure: Measure, a: Distribution, b: Distribution, z: Array) -> Array:
+def approximate(measure: GapMeasure, a: Distribution, b: Distribution, z: Array) -> Array:
     """The gaps with normal scores `z`, were g(A) and g(B) normal: their spreads add in squares."""
     column = (-1, *[1] * len(b.shape))  # A is one distribution, and B may be many.
     of_a = measure.scale(a.near_scores(np.append(0, -z))).reshape(column)

@@ -23,7 +23,7 @@ _LEAST_FALL = 1e-3
 
 
 @dataclass(frozen=True)
-class Measure:
+class GapMeasure:
     """A contrast, as a function of the gap u = g(B) − g(A).
 
     It is u itself if g is the identity, and otherwise exp(u) − 1 + `null`.
@@ -188,7 +188,7 @@ def _multiply_odds(x: Points, u: Array) -> Points:
     return _LOGIT(_logit(x) + u)
 
 
-DIFFERENCE = Measure("difference", "difference, rate - baseline", 0, _identity, _add)
-LIFT = Measure("lift", "lift, rate / baseline - 1", 0, _log, _multiply)
-RATIO = Measure("ratio", "ratio, rate / baseline", 1, _log, _multiply)
-ODDS_RATIO = Measure("odds_ratio", "odds ratio, odds / baseline", 1, _logit, _multiply_odds)
+DIFFERENCE = GapMeasure("difference", "difference, rate - baseline", 0, _identity, _add)
+LIFT = GapMeasure("lift", "lift, rate / baseline - 1", 0, _log, _multiply)
+RATIO = GapMeasure("ratio", "ratio, rate / baseline", 1, _log, _multiply)
+ODDS_RATIO = GapMeasure("odds_ratio", "odds ratio, odds / baseline", 1, _logit, _multiply_odds)

@@ -12,7 +12,7 @@ from ...display import number
 from ...problems import Array
 from ..distributions import RoundedDraws
 from ..numerics.special import log
-from .component import BINS, Density, on_simplex
+from .component import BINS, FaceDensity, on_simplex
 from .dirichlet import Dirichlet
 from .joint import Joint
 
@@ -120,7 +120,7 @@ def _log_bounds(theta: RoundedDraws) -> tuple[Array, Array]:
     return low, np.where(zero, _LOG_SMALLEST, high) if zero.any() else high
 
 
-def _rays(part: Density, count: int, rng: np.random.Generator) -> Array:
+def _rays(part: FaceDensity, count: int, rng: np.random.Generator) -> Array:
     centre, stretch = part.log_centre(), np.geomspace(0.1, 5, count)[:, None]
     return on_simplex(centre + stretch * (part.log_draws(count, rng) - centre))
 

@@ -57,7 +57,7 @@ class Component(ABC):
         """For each face, the probability that its θ is the largest."""
 
 
-class Density(Component):
+class FaceDensity(Component):
     """A component with a density ∝ Π θ_k^(shapes_k − 1) exp(−|W log θ − target|² / 2)."""
 
     shapes: Array

@@ -11,12 +11,12 @@ from ..distributions import Beta, Gamma
 from ..numerics import Transform
 from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, others
 from ..ordering import log_p_order, p_best
-from .component import BINS, Density, on_simplex, random_rank, stick_logits
+from .component import BINS, FaceDensity, on_simplex, random_rank, stick_logits
 
 _LOGIT = Transform(0, 1)
 
 
-class Dirichlet(Density):
+class Dirichlet(FaceDensity):
     """p(θ) = Π θ_k^(shapes_k − 1) / B(shapes). With rows of shapes, it gives rows of estimates."""
 
     def __init__(self, shapes: Array) -> None:

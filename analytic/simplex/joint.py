@@ -9,7 +9,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import Distribution, Mixture
 from ..numerics.special import log, log_sum, normalise
-from .component import Component, Density, PointMass
+from .component import Component, FaceDensity, PointMass
 from .modes import joint_modes, log_density
 
 
@@ -21,7 +21,7 @@ class Joint:
         self.components, self.faces = components, len(components[0].signatures())
         pairs = zip(self.log_weights.tolist(), components, strict=True)
         self._live = [(weight, part) for weight, part in pairs if weight > -np.inf]
-        self.densities = [(w, part) for w, part in self._live if isinstance(part, Density)]
+        self.densities = [(w, part) for w, part in self._live if isinstance(part, FaceDensity)]
         """The log weight of each component that has a density, with that component."""
         numeric = any(part.method == "quadrature" for part in components)
         self.method = "quadrature" if numeric else "closed form"
@@ -37,7 +37,7 @@ class Joint:
         return masses
 
     @property
-    def only_density(self) -> Density | None:
+    def only_density(self) -> FaceDensity | None:
         """The component that holds all the mass, if there is one and it has a density."""
         return self.densities[0][1] if len(self._live) == len(self.densities) == 1 else None
 

@@ -12,7 +12,7 @@ from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..integration import Quadrature, integrate
 from ..numerics.special import log, log_multinomial, log_sum
-from .component import Density, on_simplex, random_rank, stick_logits
+from .component import FaceDensity, on_simplex, random_rank, stick_logits
 from .logistic_face import Face
 from .peak import climb, curvature, free_faces, highest
 
@@ -24,7 +24,7 @@ _TOLERANCE = 4e-9
 """The evidence is then good to about 1e-11, like a coin's."""
 
 
-class LogisticNormal(Density):
+class LogisticNormal(FaceDensity):
     """The log ratios have density ∝ Π θ_k^n_k exp(−|z|² / 2), where z = W log θ − target.
 
     `shapes` holds the counts n. Under the prior, z is standard normal.

@@ -8,11 +8,11 @@ from scipy.special import softmax
 from ...problems import Array
 from ..distributions import MIN_MODAL_MASS
 from ..numerics.special import log, log_sum
-from .component import Density
+from .component import FaceDensity
 from .dirichlet import Dirichlet
 from .peak import climb, highest
 
-Weighted = Sequence[tuple[float, Density]]
+Weighted = Sequence[tuple[float, FaceDensity]]
 """Densities, each with its log weight."""
 
 _MAX_STARTS = 20
@@ -51,11 +51,11 @@ def log_density(densities: Weighted, log_theta: Array) -> Array:
     return log_sum([np.full(log_theta.shape[:-1], -np.inf), *terms])
 
 
-def _is_unbounded(part: Density) -> bool:
+def _is_unbounded(part: FaceDensity) -> bool:
     return isinstance(part, Dirichlet) and bool(part.shapes.min() < 1)
 
 
-def _infinite_modes(parts: list[Density]) -> Array:
+def _infinite_modes(parts: list[FaceDensity]) -> Array:
     """The distinct modes of densities that are all infinitely high."""
     sparse = [part for part in parts if part.shapes.max() < 1]
     modes = [part.modes() for part in parts if part.shapes.max() >= 1]

@@ -3,14 +3,14 @@
 from .. import options, values
 from ..answer import Answer, Reply
 from ..command import Question, for_each_kind
-from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option
 from ..request import NUTS, Request
 from ..terminal import LOADING, working
 from ..user_code import UserSampler
 
 
-def respond(kind: Kind, request: Request) -> Reply:
+def respond(kind: ProblemKind, request: Request) -> Reply:
     """Calibrate on each problem."""
     request.needs("sampler", "var_name")
     if "sampler" in request:

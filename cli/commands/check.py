@@ -9,7 +9,7 @@ from .. import options, values
 from ..answer import Answer, Extra, Reply
 from ..command import Command, Question, for_each_kind
 from ..data import Data
-from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option, Sections
 from ..request import NUTS, Request, read
 from ..terminal import LOADING, SAMPLING, working
@@ -40,7 +40,7 @@ def respond_bare(request: Request) -> Reply:
     return replace(reply, answers=answers, opening=[sources, *reply.opening])
 
 
-def respond(kind: Kind, request: Request) -> Reply:
+def respond(kind: ProblemKind, request: Request) -> Reply:
     """Check each problem."""
     request.needs("log_evidence", "log_evidence_se")
     request.needs("samples", "var_name")
@@ -127,7 +127,7 @@ STANDARD_OPTIONS = (
 )
 
 
-def _sections(kind: Kind) -> Sections:
+def _sections(kind: ProblemKind) -> Sections:
     run = (
         (*RUN, options.EFFORT, options.SEED)
         if kind is MODEL

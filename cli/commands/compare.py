@@ -11,7 +11,7 @@ from .. import extras, options, values
 from ..answer import Answer, Reply
 from ..command import Command, Question, for_each_kind
 from ..data import Data
-from ..kinds import COIN, DIE, RATE, Kind
+from ..kinds import COIN, DIE, RATE, ProblemKind
 from ..kinds.model import load_model
 from ..options import Option, Sections
 from ..request import NUTS, Request
@@ -21,7 +21,7 @@ Change = dict[str, Any]
 """What a model changes in the problem, as its keyword arguments."""
 
 
-def respond(kind: Kind, request: Request) -> Reply:
+def respond(kind: ProblemKind, request: Request) -> Reply:
     """Compare priors and poolings on each problem's data."""
     # A file's dice are one table, and not a die for each group, once pooling is in question.
     as_one = {"pooling": "none"} if kind is DIE and {"pooling", "by"} <= {*request} else {}
@@ -71,7 +71,7 @@ def _compared(request: Request, data: Data, each: list[dict[str, Problem]]) -> R
 
 
 def _models(
-    kind: Kind, request: Request, problem: Any, priors: list[tuple[str, Prior]]
+    kind: ProblemKind, request: Request, problem: Any, priors: list[tuple[str, Prior]]
 ) -> dict[str, Change]:
     """Every prior under every pooling, with whatever is lacking for a comparison supplied."""
     poolings: list[str] = request.get("pooling", [])
@@ -97,7 +97,7 @@ def _models(
 
 
 def _with_a_rival(
-    kind: Kind, request: Request, priors: list[tuple[str, Prior]]
+    kind: ProblemKind, request: Request, priors: list[tuple[str, Prior]]
 ) -> list[tuple[str, Prior]]:
     """A prior that is certain is set against the open one, and any other against the null."""
     if not kind.rivals:
@@ -119,7 +119,7 @@ def _odds(odds: list[float] | dict[str, float], names: list[str]) -> dict[str, f
     return odds if isinstance(odds, dict) else dict(zip(names, odds, strict=True))
 
 
-def _sections(kind: Kind) -> Sections:
+def _sections(kind: ProblemKind) -> Sections:
     """The kind's prior and pooling, each to be given once for each model."""
     prior, pooling, *rest = kind.model
     spellings = prior.help.replace(" (the default)", "").partition(" Give")[0]

@@ -3,12 +3,12 @@
 from .. import options
 from ..answer import Answer, Reply
 from ..command import Question, for_each_kind
-from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..request import Request
 from ..terminal import working
 
 
-def respond(kind: Kind, request: Request) -> Reply:
+def respond(kind: ProblemKind, request: Request) -> Reply:
     """Estimate each problem."""
     with working("Estimating"):
         data, seed = kind.load(request), request.seed()

@@ -3,13 +3,13 @@
 from .. import options, values
 from ..answer import Answer, Extra, Reply
 from ..command import Question, for_each_kind
-from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option
 from ..request import NUTS, Request
 from ..terminal import SAMPLING, working
 
 
-def respond(kind: Kind, request: Request) -> Reply:
+def respond(kind: ProblemKind, request: Request) -> Reply:
     """Sample each problem."""
     request.needs("output", "posterior_predictive")
     data, seed = kind.load(request), request.seed()

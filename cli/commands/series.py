@@ -8,13 +8,13 @@ from .. import options, values
 from ..answer import Answer, Reply
 from ..command import Question, for_each_kind
 from ..data import Data
-from ..kinds import COIN, DIE, RATE, Kind
+from ..kinds import COIN, DIE, RATE, ProblemKind
 from ..options import Option, Sections
 from ..request import Request, read
 from ..terminal import working
 
 
-def respond_sequence(kind: Kind, request: Request) -> Reply:
+def respond_sequence(kind: ProblemKind, request: Request) -> Reply:
     """Follow the posterior through the data, in order."""
     if kind is DIE and not request.pick("file", "rolls"):
         raise ValueError("there are no data: give --rolls, or a FILE")
@@ -36,7 +36,7 @@ def respond_sequence(kind: Kind, request: Request) -> Reply:
     return Reply(data, [Answer(path, request.pick("mass"))])
 
 
-def respond_sensitivity(kind: Kind, request: Request) -> Reply:
+def respond_sensitivity(kind: ProblemKind, request: Request) -> Reply:
     """Solve each problem under weaker and stronger versions of its prior."""
     data = kind.load(request)
     if isinstance(first := data.problems[0], Groups):
@@ -57,7 +57,9 @@ def _against(request: Request, data: Data) -> dict[str, Any]:
     return {"against": rival}
 
 
-def _sections(kind: Kind, answer: tuple[Option, ...], lists: str, *unwanted: str) -> Sections:
+def _sections(
+    kind: ProblemKind, answer: tuple[Option, ...], lists: str, *unwanted: str
+) -> Sections:
     """The kind's options, with what a list of typed counts means here in place of groups."""
     unwanted += ("names", "pooling", "rho_prior")
     sections = {
@@ -82,12 +84,12 @@ STRENGTHS = Option(
 )
 
 
-def _sequence_sections(kind: Kind) -> Sections:
+def _sequence_sections(kind: ProblemKind) -> Sections:
     answer = (AGAINST, DATES, DATE_FORMAT, EVERY, options.MASS)
     return _sections(kind, answer, " A list gives batches, in order.", "counts")
 
 
-def _sensitivity_sections(kind: Kind) -> Sections:
+def _sensitivity_sections(kind: ProblemKind) -> Sections:
     # The dice of a file are separate problems, but its coins or rates are groups.
     return _sections(kind, (AGAINST, STRENGTHS, options.MASS), "", *([] if kind is DIE else ["by"]))
 

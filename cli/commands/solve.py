@@ -7,13 +7,13 @@ from .. import extras, options, values
 from ..answer import Answer, Extra, Reply
 from ..command import Question, for_each_kind
 from ..data import Data
-from ..kinds import COIN, DIE, MODEL, RATE, Kind
+from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option, Sections
 from ..request import Request
 from ..terminal import working
 
 
-def respond(kind: Kind, request: Request) -> Reply:
+def respond(kind: ProblemKind, request: Request) -> Reply:
     """Solve each problem."""
     data = kind.load(request)
     first = data.problems[0]
@@ -96,7 +96,7 @@ EXTRAS = {
 }
 
 
-def _sections(kind: Kind) -> Sections:
+def _sections(kind: ProblemKind) -> Sections:
     arms = ARMS if kind in (COIN, RATE) else ()
     return {"Groups": arms, "Answer": (options.MASS, *EXTRAS[kind]), "Output": options.OUTPUTS}
 

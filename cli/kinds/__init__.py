@@ -2,8 +2,8 @@
 
 from .coin import COIN
 from .die import DIE
-from .kind import Kind
+from .kind import ProblemKind
 from .model import MODEL
 from .rate import RATE
 
-__all__ = ["COIN", "DIE", "MODEL", "RATE", "Kind"]
+__all__ = ["COIN", "DIE", "MODEL", "RATE", "ProblemKind"]

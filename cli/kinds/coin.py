@@ -8,7 +8,7 @@ from .. import options, values
 from ..data import Data
 from ..options import Option
 from ..request import Request
-from .kind import Kind, Stated, count_lists, without_missing
+from .kind import ProblemKind, Stated, count_lists, without_missing
 
 # These three stay text until all are known, since each can show that another is a list.
 HEADS = Option("--heads", "N[,N...]", "Heads, or successes. A list gives several groups.")
@@ -73,7 +73,7 @@ def _heads_and_tails(request: Request) -> tuple[list[int], list[int]]:
     return heads, other
 
 
-COIN = Kind(
+COIN = ProblemKind(
     "coin",
     typed=(HEADS, TAILS, TRIALS, options.NAMES, FLIPS),
     table=(options.COLUMN, SUCCESS, options.COUNT_COLUMN, *COLUMNS, *options.ANY_TABLE),

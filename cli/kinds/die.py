@@ -9,7 +9,7 @@ from .. import options, values
 from ..data import Data
 from ..options import Option
 from ..request import Request
-from .kind import Kind, Stated, without_missing
+from .kind import ProblemKind, Stated, without_missing
 
 COUNTS = Option(
     "--counts", "N,N,...", "Each face's count: 8,12,9 or red=3,blue=4.", values.face_counts
@@ -65,7 +65,7 @@ def _series(request: Request, problem: Problem) -> dict[str, Any]:
     return {"observations": request["rolls"], "kind": "rolls", "faces": problem.data()["faces"]}
 
 
-DIE = Kind(
+DIE = ProblemKind(
     "die",
     typed=(COUNTS, ROLLS, FACES),
     table=(options.COLUMN, options.COUNT_COLUMN, COUNT_COLUMNS, *options.ANY_TABLE),

@@ -18,7 +18,7 @@ Stated = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Kind:
+class ProblemKind:
     """A coin, a die, a rate or a user's model.
 
     Attributes

@@ -8,7 +8,7 @@ from ...problems.density import DensityProblem
 from ..data import Data
 from ..request import Request
 from ..user_code import UserCode
-from .kind import Kind, Stated
+from .kind import ProblemKind, Stated
 
 
 def load_model(name: str) -> Problem:
@@ -27,7 +27,7 @@ def _unnamed(request: Request, stated: Stated) -> Data:
     raise ValueError("there is no model: name it as FILE.py:name, before any --samples")
 
 
-class _Model(Kind):
+class _Model(ProblemKind):
     def from_files(self, paths: list[str], **given: Any) -> Data:
         if len(paths) > 1:
             raise ValueError(f"name one model, not {paths}; `obverse compare model` takes several")

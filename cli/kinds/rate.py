@@ -7,7 +7,7 @@ from .. import options, values
 from ..data import Data
 from ..options import Option
 from ..request import Request
-from .kind import Kind, Stated, count_lists
+from .kind import ProblemKind, Stated, count_lists
 
 EVENTS = Option("--events", "N[,N...]", "The events counted. A list gives several groups.")
 EXPOSURE = Option("--exposure", "X[,X...]", "The time or population they are from. [default: 1]")
@@ -40,7 +40,7 @@ def _events_and_exposure(request: Request) -> tuple[list[int], list[float]]:
     return events, exposure[0] if exposure else [1.0] * len(events)
 
 
-RATE = Kind(
+RATE = ProblemKind(
     "rate",
     typed=(EVENTS, EXPOSURE, options.NAMES),
     table=(*COLUMNS, *options.ANY_TABLE),

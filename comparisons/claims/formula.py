@@ -15,7 +15,7 @@ from ..reference import Evidence, Reference, log_prior_integral
 from ..verdict import DensityFinding
 from .claim import Atoms
 from .forms import read_claim
-from .gap import Gaps, measure
+from .gap import DensityGaps, measure
 from .survey import ClaimSurvey
 from .words import describe_claim
 
@@ -58,7 +58,7 @@ def judge_formula(
     return found, replace(reference, evidence=implied)
 
 
-def _judge_shape(gaps: Gaps) -> DensityFinding:
+def _judge_shape(gaps: DensityGaps) -> DensityFinding:
     points = int((np.isfinite(gaps.true) | np.isfinite(gaps.claimed)).sum())
     worst = np.argmax(gaps.gap / gaps.tolerance)
     figures = points, float(gaps.gap[worst]), float(gaps.tolerance[worst])
@@ -74,7 +74,7 @@ def _judge_shape(gaps: Gaps) -> DensityFinding:
     return DensityFinding("agree", reason, *figures)
 
 
-def _judge_constant(found: DensityFinding, gaps: Gaps) -> DensityFinding:
+def _judge_constant(found: DensityFinding, gaps: DensityGaps) -> DensityFinding:
     """The constant between the two densities is the claim's mass, or else the evidence."""
     reference, claim = gaps.survey.reference, gaps.survey.claim
     evidence, reason = reference.evidence, found.reason
@@ -113,7 +113,7 @@ def _judge_constant(found: DensityFinding, gaps: Gaps) -> DensityFinding:
     return replace(found, reason=reason)
 
 
-def _constant_error(gaps: Gaps) -> float:
+def _constant_error(gaps: DensityGaps) -> float:
     """Rounding that is the same at every point shows in no gap, so a model's is given a margin."""
     reference = gaps.survey.reference
     return reference.constant_error + (1 if reference.is_formula else 30) * gaps.rounding

@@ -32,7 +32,7 @@ _FEW_SUSPECTS = 0.3
 
 
 @dataclass(frozen=True)
-class Gaps:
+class DensityGaps:
     """The two log densities at each row, and how far apart they may be. The bulk comes first.
 
     Attributes
@@ -72,7 +72,7 @@ class Gaps:
         return np.asarray(self.extra | self.missing | (self.gap > self.tolerance))
 
 
-def measure(survey: ClaimSurvey, rng: np.random.Generator) -> Gaps:
+def measure(survey: ClaimSurvey, rng: np.random.Generator) -> DensityGaps:
     """Set the claim against the true density, across the bulk and at the survey's probes."""
     bulk, reference, claim = survey.bulk, survey.reference, survey.claim
     rows = np.vstack([bulk, survey.probes(rng)])
@@ -112,7 +112,9 @@ def _usual_noise(survey: ClaimSurvey, rows: Array) -> Array:
     return np.asarray(np.median(in_bulk) + of_constants)
 
 
-def _gaps(survey: ClaimSurvey, rows: Array, true: Array, claimed: Array, noise: Array) -> Gaps:
+def _gaps(
+    survey: ClaimSurvey, rows: Array, true: Array, claimed: Array, noise: Array
+) -> DensityGaps:
     both = np.isfinite(true) & np.isfinite(claimed)
     central = both & (np.arange(len(rows)) < len(survey.bulk))
     if not central.any():
@@ -138,7 +140,7 @@ def _gaps(survey: ClaimSurvey, rows: Array, true: Array, claimed: Array, noise: 
         tolerance += np.minimum(_TAIL_ERROR * depth, lost_digits)
         resolution = min(RESOLUTION, 0.25 / math.sqrt(survey.reference.concentration + 1))
     near = central if is_formula else central | (both & (depth < _NEAR))
-    return Gaps(
+    return DensityGaps(
         survey=survey,
         rows=rows,
         true=true,

@@ -11,11 +11,11 @@ from ...problems import Array, NoExactAnswer
 from ..reference import Reference
 from .claim import strata
 from .correlations import wrong_correlation
-from .gap import Gaps
+from .gap import DensityGaps
 from .survey import ClaimSurvey
 
 
-def describe_claim(gaps: Gaps) -> str:
+def describe_claim(gaps: DensityGaps) -> str:
     """Sentences on each fault that `gaps` shows: of support, of shape, and what those do."""
     survey, reference = gaps.survey, gaps.survey.reference
     count = int(np.clip(400_000 // len(reference.names), 100, 4000))
@@ -142,11 +142,11 @@ def _share(share: float | np.floating) -> str:
     return f"about {100 * share:.3g}% of" if share > 0.002 else "some of"
 
 
-def _densest(gaps: Gaps, chosen: Array) -> int:
+def _densest(gaps: DensityGaps, chosen: Array) -> int:
     return int(np.argmin(np.where(chosen, gaps.depth, np.inf)))
 
 
-def _where(gaps: Gaps, index: int) -> str:
+def _where(gaps: DensityGaps, index: int) -> str:
     """A row, by the columns that stand out most."""
     row, bulk, names = gaps.rows[index], gaps.survey.bulk, gaps.survey.reference.names
     unusual = np.nan_to_num(np.abs(row - bulk.mean(axis=0)) / bulk.std(axis=0))

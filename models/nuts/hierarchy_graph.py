@@ -13,13 +13,13 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from ..backend.graphs import without_checks
-from .hierarchy_transform import Hyperprior, group_chances, population, population_shapes
+from .hierarchy_transform import PriorMode, group_chances, population, population_shapes
 from .kernels import Kernel
 
 HEADS, TAILS, IS_MU, IS_RHO = range(4)
 """The rows of `data`, which has a column for each entry of z. The last two are masks: the gradient
 of a slice of z would take twice as long to compile."""
-_HYPERPRIOR_ROWS = len(Hyperprior._fields)
+_HYPERPRIOR_ROWS = len(PriorMode._fields)
 
 _STEP = 1e-5
 """About the cube root of the precision of doubles, at which a central difference is best."""
@@ -38,7 +38,7 @@ _LARGE_SHAPE = 1000
 class HierarchyGraph:
     """z is (μ, ρ, θ_1, θ_2, ...).
 
-    The matrix `prior` holds μ's `Hyperprior`, then ρ's, then the numbers of μ's kernel, which take
+    The matrix `prior` holds μ's `PriorMode`, then ρ's, then the numbers of μ's kernel, which take
     up `mu_rows`, and last those of ρ's.
     """
 
@@ -83,10 +83,10 @@ class HierarchyGraph:
         return log_priors + log_jacobian - group_count * remainder, alpha, beta
 
 
-def hyperpriors(prior: Any) -> tuple[Hyperprior, Hyperprior]:
+def hyperpriors(prior: Any) -> tuple[PriorMode, PriorMode]:
     """Those of μ and of ρ, from the first rows of the matrix `prior`."""
     numbers = [prior[row, 0] for row in range(2 * _HYPERPRIOR_ROWS)]
-    return Hyperprior(*numbers[:_HYPERPRIOR_ROWS]), Hyperprior(*numbers[_HYPERPRIOR_ROWS:])
+    return PriorMode(*numbers[:_HYPERPRIOR_ROWS]), PriorMode(*numbers[_HYPERPRIOR_ROWS:])
 
 
 def _stencil_weights(change: Any, data: Any) -> Any:

@@ -17,7 +17,7 @@ _MAX_LOG_CONCENTRATION = 200
 """Past e^200, κ changes nothing that a double can show."""
 
 
-class Hyperprior(NamedTuple):
+class PriorMode(NamedTuple):
     """One mode of the prior of μ or of ρ. These are the rows of its column of `Probabilities`."""
 
     earlier_heads: Any
@@ -32,7 +32,12 @@ class Hyperprior(NamedTuple):
 
 
 def population(
-    z_mu: Any, z_rho: Any, heads: Any, tails: Any, mu_prior: Hyperprior, rho_prior: Hyperprior
+    z_mu: Any,
+    z_rho: Any,
+    heads: Any,
+    tails: Any,
+    mu_prior: PriorMode,
+    rho_prior: PriorMode,
 ) -> tuple[Probability, Probability]:
     """μ and ρ. The warp of ρ is its prior's, and that of μ is narrowed by the data."""
     xp = math_for(z_mu)

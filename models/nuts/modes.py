@@ -93,10 +93,10 @@ def _cut(whole: Probabilities, grid: Array, jumps: Array) -> Array:
 
     for _ in range(8):
         columns = _between(whole, edges, grid, heights)
-        shoulders = _shoulders(columns)
-        if not np.setdiff1d(shoulders, edges).size:
+        cuts = _tail_cuts(columns)
+        if not np.setdiff1d(cuts, edges).size:
             break
-        edges = np.union1d(edges, shoulders)
+        edges = np.union1d(edges, cuts)
     return columns.data
 
 
@@ -116,7 +116,7 @@ def _between(whole: Probabilities, edges: Array, grid: Array, heights: Array) ->
     return whole.with_data(np.column_stack(columns)).warped(np.array(starts))
 
 
-def _shoulders(columns: Probabilities) -> Array:
+def _tail_cuts(columns: Probabilities) -> Array:
     """Where to cut off the tails that are too heavy for their interval's warp."""
     t = np.linspace(-16, 16, 801)[:, None]
     z = np.repeat(np.sinh(t), columns.size, axis=1)

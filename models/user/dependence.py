@@ -25,7 +25,7 @@ from scipy import sparse
 from ...problems import Array
 from ...problems.factors import Dependence
 from .graph import GATHERS, SCATTERS
-from .probe import Probe, perform
+from .probe import GraphAtPoint, perform
 
 _RESHAPES = (DimShuffle, Reshape, SpecifyShape, JoinDims, SplitDims)
 
@@ -51,7 +51,7 @@ def is_matrix_product(node: Any) -> bool:
 
 
 def dependence(
-    probe: Probe, inputs: Mapping[Any, Dependence], outputs: Sequence[Any]
+    probe: GraphAtPoint, inputs: Mapping[Any, Dependence], outputs: Sequence[Any]
 ) -> list[Dependence]:
     """The dependence of each output, given that of the inputs."""
     found = dict(inputs)
@@ -74,7 +74,7 @@ def dependence(
 
 
 def _through_known_operation(
-    probe: Probe, node: Any, arguments: list[Dependence]
+    probe: GraphAtPoint, node: Any, arguments: list[Dependence]
 ) -> Dependence | None:
     op = node.op
     if isinstance(op, Elemwise) and len(node.outputs) == 1:
@@ -96,7 +96,7 @@ def _through_known_operation(
     return None
 
 
-def _moved(probe: Probe, node: Any, arguments: list[Dependence]) -> Dependence | None:
+def _moved(probe: GraphAtPoint, node: Any, arguments: list[Dependence]) -> Dependence | None:
     """Let the operation move the sets' numbers as it would move the values."""
     moved = moved_inputs(node)
     # An operation that joins arrays casts them to its own type, which must hold those numbers.
@@ -114,7 +114,9 @@ def _moved(probe: Probe, node: Any, arguments: list[Dependence]) -> Dependence |
     return Dependence(sparse.vstack(sets, format="csr"), np.asarray(index, dtype=int))
 
 
-def _picked_by_parameter(probe: Probe, node: Any, arguments: list[Dependence]) -> Dependence | None:
+def _picked_by_parameter(
+    probe: GraphAtPoint, node: Any, arguments: list[Dependence]
+) -> Dependence | None:
     """mu[label]: each entry depends on its own label, and on all that the label could pick."""
     array, *indices = node.inputs
     has_slice = any(isinstance(each, slice) for each in getattr(node.op, "idx_list", ()))
@@ -137,7 +139,9 @@ def _is_integer_array(variable: Any) -> bool:
     return isinstance(variable.type, pt.TensorType) and "int" in variable.dtype
 
 
-def _matrix_product(probe: Probe, node: Any, left: Dependence, right: Dependence) -> Dependence:
+def _matrix_product(
+    probe: GraphAtPoint, node: Any, left: Dependence, right: Dependence
+) -> Dependence:
     """An entry depends on a row and a column, but not on what a design multiplies by zero."""
     design = node.inputs[0]
     if design not in probe.varying and right.index.shape[1] == 1:

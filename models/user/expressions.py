@@ -19,7 +19,7 @@ from .dependence import dependence, moved_inputs
 from .graph import FAILURES
 from .pointwise import has_loop
 from .polynomial import uses
-from .probe import Probe
+from .probe import GraphAtPoint
 
 _SMOOTH = {ps.Exp, ps.Expm1, ps.Sigmoid, ps.Softplus, ps.Tanh}
 _SMOOTH_IF_POSITIVE = {
@@ -68,7 +68,7 @@ def _touches(
     point = problem.split(problem.constrain(np.zeros((1, problem.dimension))))
     if not has_loop([graph]):
         own = {x: Dependence.on_columns(columns[name], problem.size) for name, x in inputs.items()}
-        probe = Probe([graph], {x: np.asarray(point[name][0]) for name, x in inputs.items()})
+        probe = GraphAtPoint([graph], {x: np.asarray(point[name][0]) for name, x in inputs.items()})
         try:
             (found,) = dependence(probe, own, [graph])
         except (*FAILURES, NotImplementedError):

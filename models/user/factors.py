@@ -22,7 +22,7 @@ from ...problems.factors import Dependence, Factor, Family
 from .dependence import dependence, moved_inputs
 from .families import classes, family, is_known, parts
 from .graph import doubles, snapshot
-from .probe import Probe
+from .probe import GraphAtPoint
 from .terms import Terms
 
 _ARGUMENTS: dict[Family, tuple[str, ...]] = {
@@ -56,7 +56,7 @@ def read_factors(terms: Terms, point: Mapping[str, Array]) -> tuple[Factor, ...]
         for value, span in zip(values, spans.values(), strict=True)
     }
     graphs = entries(terms, values, terms.names)
-    probe = Probe(graphs, dict(zip(values, point.values(), strict=True)))
+    probe = GraphAtPoint(graphs, dict(zip(values, point.values(), strict=True)))
     variables = terms.free | terms.observed
     factors = []
     for name, touches in zip(terms.names, dependence(probe, inputs, graphs), strict=True):
@@ -101,7 +101,7 @@ def _parameters(variable: Any) -> list[Any]:
     return list(variable.owner.op.dist_params(variable.owner))
 
 
-def _shapes(probe: Probe, first: str, known: Family, graphs: list[Any]) -> Shapes:
+def _shapes(probe: GraphAtPoint, first: str, known: Family, graphs: list[Any]) -> Shapes:
     """The names and the shapes of what `arguments` gives."""
     return dict(zip((first, *_ARGUMENTS[known]), map(probe.shape, graphs), strict=True))
 

@@ -12,7 +12,7 @@ from pytensor.tensor.shape import Shape, Shape_i
 from ...problems import Array
 
 
-class Probe:
+class GraphAtPoint:
     """A graph with a value for each of its inputs."""
 
     def __init__(self, outputs: Sequence[Any], point: Mapping[Any, Array]) -> None:

@@ -24,7 +24,7 @@ from ...problems import Array
 from ...problems.density import Shapes
 from .dependence import is_matrix_product, moved_inputs
 from .graph import FAILURES, constants, doubles, snapshot
-from .probe import Probe, perform
+from .probe import GraphAtPoint, perform
 
 _MIN_ROWS = 100
 """With fewer, the overhead of a call outweighs the arithmetic that a reduction would save."""
@@ -93,7 +93,7 @@ def reduce_rows(
         return None
     mu, sigma = snapshot(outcome.owner.op.dist_params(outcome.owner), values)
     # Any point will do, since only shapes and constants are read.
-    probe = Probe([mu, sigma], {each: np.ones(each.type.shape) for each in inputs})
+    probe = GraphAtPoint([mu, sigma], {each: np.ones(each.type.shape) for each in inputs})
     try:
         mean = [each.spread(data.shape) for each in _linear_form(probe, mu, len(data))]
         scale = [each.spread(data.shape) for each in _linear_form(probe, sigma, len(data))]
@@ -118,7 +118,7 @@ def reduce_rows(
     return ReducedTerm(inputs, pt.switch(sd > 0, total, -np.inf))
 
 
-def _linear_form(probe: Probe, variable: Any, rows: int) -> list[_Product]:
+def _linear_form(probe: GraphAtPoint, variable: Any, rows: int) -> list[_Product]:
     """An array as a sum of products. One that is short beside `rows` is itself a coefficient."""
     shape, node = probe.shape(variable), variable.owner
     size = math.prod(shape)
@@ -155,7 +155,7 @@ def _is_worth_reducing(rows: int, columns: int) -> bool:
     return is_cheaper and rows * columns <= _MAX_NUMBERS
 
 
-def _arithmetic(probe: Probe, node: Any, rows: int) -> list[_Product]:
+def _arithmetic(probe: GraphAtPoint, node: Any, rows: int) -> list[_Product]:
     """The linear form of a sum, a difference, a product or a quotient."""
     forms = [_linear_form(probe, each, rows) for each in node.inputs]
     match node.op.scalar_op, forms:

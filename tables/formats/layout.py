@@ -39,7 +39,7 @@ Grid = dict[int, list[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """How a text divides into cells. The data come after line `start`."""
 
     delimiter: str
@@ -84,7 +84,7 @@ class Head:
             self._grids[delimiter] = divided(kept, delimiter)
         return self._grids[delimiter]
 
-    def beneath(self, layout: Layout) -> Grid:
+    def beneath(self, layout: TextLayout) -> Grid:
         """The rows of the body that come after a header."""
         return {n: row for n, row in self.grid(layout.delimiter).items() if n > layout.start}
 
@@ -106,14 +106,14 @@ def usual_width(rows: Iterable[Sequence[str]]) -> int:
     return next((width for width, _ in Counter(map(len, rows)).most_common(1)), 0)
 
 
-def find_header(head: Head, names: Sequence[str]) -> Layout:
+def find_header(head: Head, names: Sequence[str]) -> TextLayout:
     """The line that holds all `names`, and that the lines beneath it fit best."""
     wanted = set(map(fold, names))
     delimiters = dict.fromkeys([*head.delimiters, ","])
 
-    def candidates(grids: Iterable[tuple[str, Grid]]) -> list[Layout]:
+    def candidates(grids: Iterable[tuple[str, Grid]]) -> list[TextLayout]:
         return [
-            Layout(delimiter, cells, number)
+            TextLayout(delimiter, cells, number)
             for delimiter, grid in grids
             for number, cells in grid.items()
             if wanted <= set(map(fold, cells))
@@ -134,14 +134,14 @@ def find_header(head: Head, names: Sequence[str]) -> Layout:
     if not found:
         # The error that follows should list the columns that there are.
         first, cells = next(iter(head.grid(",").items()))
-        return likely_table(head) or Layout(",", cells, first)
+        return likely_table(head) or TextLayout(",", cells, first)
     # Row numbers that count up settle how a printed table divides.
     numbered = next(filter(None, (_with_row_names(each, head) for each in found)), None)
     best = numbered or _fitted(max(found, key=lambda each: _rank(each, head)), head)
     return best if best.width > 1 else replace(best, delimiter=",")
 
 
-def likely_table(head: Head) -> Layout | None:
+def likely_table(head: Head) -> TextLayout | None:
     """The layout that divides most lines into the same number of cells, if there is one."""
     for delimiter in head.delimiters:
         grid = head.grid(delimiter)
@@ -151,11 +151,11 @@ def likely_table(head: Head) -> Layout | None:
         share = 1 if delimiter.startswith(" ") else 0.5
         if width > 1 and len(fitting) >= share * len(grid):
             start = next((number for number in fitting if all(grid[number][1:])), fitting[0])
-            return Layout(delimiter, grid[start], start)
+            return TextLayout(delimiter, grid[start], start)
     return None
 
 
-def _with_row_names(found: Layout, head: Head) -> Layout | None:
+def _with_row_names(found: TextLayout, head: Head) -> TextLayout | None:
     """The layout with one more column, if rows are numbered as by R or a printed DataFrame."""
     beneath = head.beneath(found)
     rows = list(beneath.values())
@@ -172,7 +172,7 @@ def _with_row_names(found: Layout, head: Head) -> Layout | None:
     return replace(found, header=["", *(found.header or [])]) if quoted or printed else None
 
 
-def _fitted(found: Layout, head: Head) -> Layout:
+def _fitted(found: TextLayout, head: Head) -> TextLayout:
     """The layout with a title, if only a blank one, for each cell of the usual row."""
     header = found.header or []
     rows = head.beneath(found).values()
@@ -199,7 +199,7 @@ def _is_a_row(cells: list[str], start: int, grid: Grid) -> bool:
     return recurs or any(map(NUMBER.fullmatch, cells))
 
 
-def _rank(candidate: Layout, head: Head) -> tuple[bool, ...]:
+def _rank(candidate: TextLayout, head: Head) -> tuple[bool, ...]:
     """Order candidates, since a title may mention a column's name too.
 
     The best is a delimited header that most rows fit, then a lone title, then an aligned header

@@ -7,7 +7,7 @@ from itertools import takewhile
 from ...problems.validation import shown
 from ..cells import COIN_WORDS, NUMBER, as_label, fold, is_missing_code, is_number_or_flip, tidy
 from .delimited import QUOTED, UNDIVIDED
-from .layout import Head, Layout, likely_table, trimmed
+from .layout import Head, TextLayout, likely_table, trimmed
 from .sheet import Wanted, unnamed
 
 _NOT_A_TITLE = re.compile(r".?|none|-?inf(inity)?|#\S+")
@@ -16,15 +16,15 @@ _WRAPPED = 10
 """Lines of this many numbers are a wrapped list: a table so wide would have a header."""
 
 
-def find_list(head: Head, wanted: Wanted) -> Layout:
+def find_list(head: Head, wanted: Wanted) -> TextLayout:
     """The layout of a single column, or of values that share lines."""
     lines = {number: tidy(line) for number, line in head.body.items()}
     texts, first = list(lines.values()), min(lines)
     if pattern := _run_together(texts, wanted) or _one_line(texts):
-        return Layout(UNDIVIDED, None, 0, run_together=pattern)
+        return TextLayout(UNDIVIDED, None, 0, run_together=pattern)
     titled = not any(map(is_number_or_flip, _values(texts[0])))
     if titled and (pattern := _run_together(texts[1:], wanted)):
-        return Layout(UNDIVIDED, [texts[0]], first, run_together=pattern)
+        return TextLayout(UNDIVIDED, [texts[0]], first, run_together=pattern)
 
     def is_outcome(value: str) -> bool:
         return is_number_or_flip(value) or as_label(fold(value)) in wanted.labels
@@ -37,7 +37,7 @@ def find_list(head: Head, wanted: Wanted) -> Layout:
     if rest and (numbers or COIN_WORDS.issuperset(map(fold, rest))):
         numbered = dict(zip(lines, titles, strict=False))
         if 0 < len(titles) <= len(rest) and _are_titles(numbered):
-            return Layout(delimiter, [titles[-1]], max(numbered))
+            return TextLayout(delimiter, [titles[-1]], max(numbered))
     elif not all(fold(value) in wanted.labels for value in values):
         _refuse_table(head)
     for number, line in lines.items():
@@ -46,10 +46,10 @@ def find_list(head: Head, wanted: Wanted) -> Layout:
             raise ValueError(
                 f"line {number} has several values, {shown(line)}: put one on each line"
             )
-    return Layout(delimiter, None, 0)
+    return TextLayout(delimiter, None, 0)
 
 
-def unwrapped(layout: Layout, head: Head, wanted: Wanted) -> Layout:
+def unwrapped(layout: TextLayout, head: Head, wanted: Wanted) -> TextLayout:
     """The layout of a named column, which if it is the only one may be a wrapped list."""
     lines = [tidy(line) for number, line in head.body.items() if number > layout.start]
     pattern = _run_together(lines, wanted) if layout.width == 1 else None

@@ -16,7 +16,7 @@ from ...problems.validation import counted, shown
 from ..cells import fold, is_missing_code, is_number_or_flip, tidy
 from . import delimited
 from .delimited import Records, matches
-from .layout import COMMENT, ELISION, EMPTY, FOOTER, Head, Layout, divided, find_header, trimmed
+from .layout import COMMENT, ELISION, EMPTY, FOOTER, Head, TextLayout, divided, find_header, trimmed
 from .lists import find_list, unwrapped
 from .sheet import SECOND_TABLE, Chunk, Mask, Sheet, Wanted
 
@@ -48,7 +48,7 @@ def read_text(
 class _DataLines:
     """The rows beneath a header, and an account of the other lines."""
 
-    def __init__(self, text: IO[str], layout: Layout, wanted: Wanted) -> None:
+    def __init__(self, text: IO[str], layout: TextLayout, wanted: Wanted) -> None:
         self.text, self.layout, self.has_counts = text, layout, wanted.counts
         self.titles = list(map(fold, trimmed(layout.header or [""])))
         self.keep_empty = wanted.empty_lines and len(self.titles) == 1

@@ -28,7 +28,7 @@ _TAIL_SCAN = np.geomspace(1, 1e4, 200)
 """Where a second mode is looked for, in distances from the peak to the outermost node."""
 
 
-class ByGroup(Separable):
+class GroupLines(Separable):
     """A continuous variable, integrated in t: its logit, its log, or itself if it is unbounded."""
 
     method = "quadrature by group"
@@ -49,11 +49,11 @@ class ByGroup(Separable):
     def rough_log_marginal(self, points: Array) -> Array:
         return self.given(points, ROUGH).log_marginal
 
-    def given(self, points: Array, effort: Effort = EXACT) -> "ByGroupConditional":
+    def given(self, points: Array, effort: Effort = EXACT) -> "GroupLinesConditional":
         centre, scale = self._peaks(points)
         log_f = partial(self.on_line, self.log_terms, points)
         tables = list(tabulate(log_f, centre, scale, size_of=self.from_line, effort=effort))
-        conditional = ByGroupConditional(self, tables, self.log_constant(points))
+        conditional = GroupLinesConditional(self, tables, self.log_constant(points))
         # The highest point so far is the best guess at the next ones.
         heights = finite_or_impossible(conditional.log_marginal)
         if heights.max() > self._highest:
@@ -130,10 +130,10 @@ class ByGroup(Separable):
         return peak.x.reshape(shape), peak.scales.min(axis=1).reshape(shape)
 
 
-class ByGroupConditional(Conditional):
+class GroupLinesConditional(Conditional):
     """Each group's density on its nodes, and the cardinal series between them."""
 
-    def __init__(self, source: ByGroup, tables: list[Lines], log_constant: Array) -> None:
+    def __init__(self, source: GroupLines, tables: list[Lines], log_constant: Array) -> None:
         self._source, self.tables = source, tables
         self._shape = len(log_constant), len(source.scalars)
         self._log_integrals = self._gathered(lambda table: table.log_integrals)
@@ -191,7 +191,7 @@ class ByGroupConditional(Conditional):
 
 def find_groups(
     problem: DensityProblem, unobserved: Collection[str], typical: Array
-) -> list[ByGroup]:
+) -> list[GroupLines]:
     """An elimination for each vector whose scalars share a support, and are independent.
 
     A line is laid around one peak, and could step over a mixture's narrow component.
@@ -204,5 +204,5 @@ def find_groups(
         bounds = problem.bounds[:, columns]
         is_vector = bounds.shape[1] > 1 and name not in problem.discrete
         if is_vector and (bounds == bounds[:, :1]).all() and is_separable(problem, name):
-            found.append(ByGroup(problem, name, unobserved, typical))
+            found.append(GroupLines(problem, name, unobserved, typical))
     return found

@@ -96,7 +96,7 @@ class Shrinkage:
         """
         kept = np.flatnonzero(masses > _NO_PANEL)
         pieces = np.array([kept, self._panels.left[kept], self._panels.right[kept]])
-        # 25 nodes resolve a bell across 13 sd to 1e-9, and a lighter panel needs fewer digits.
+        # 25 nodes resolve a normal across 13 sd to 1e-9, and a lighter panel needs fewer digits.
         allowed = 55 / np.sqrt(np.log(np.maximum(masses / 1e-9, 1.5)))
         smooth, spiky = [], []
         while pieces.size:
