@@ -114,7 +114,7 @@ def _totals(problem: Counts) -> Array:
         case Rate() | Rates():
             counts = np.reshape(problem.events, (-1, 1))
     if isinstance(problem, Groups) and problem.pooling == "complete":
-        return counts.sum(axis=0, keepdims=True)
+        return np.asarray(counts.sum(axis=0, keepdims=True))
     return counts
 
 

@@ -99,7 +99,7 @@ class Frame:
 def _useful_shear(frames: Array) -> Array:
     """The first frame's regressions, without the rows that do little for the size of a cell."""
     # A QR factor gives the Cholesky factor without squaring the condition number.
-    cholesky = np.linalg.qr(frames[0].T, mode="r").T
+    cholesky = np.asarray(np.linalg.qr(frames[0].T, mode="r")).T
     shear = -np.tril(np.linalg.inv(cholesky / cholesky.diagonal()), -1)
     for k in range(1, len(shear)):
         without = shear.copy()

@@ -76,7 +76,7 @@ _LEAN = {
 def find_mass(integrand: Trusted, hints: Array) -> Mass | None:
     """Search from rows of s. None if the density is 0 at every point that was tried."""
     effort, bounds = _Effort.on(integrand), integrand.bounds
-    unbounded = np.isinf(bounds).all(axis=0)
+    unbounded = np.asarray(np.isinf(bounds).all(axis=0))
     scan = _design(SCAN[2:-2:2] if integrand.costly else SCAN, len(unbounded), effort.points)
     hinted = unconstrain(hints[: effort.points if integrand.costly else None], bounds)
     seen = np.unique(np.vstack([np.where(unbounded, np.sinh(scan), scan), hinted]), axis=0)

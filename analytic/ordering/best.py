@@ -114,9 +114,9 @@ class _Rivals:
             found = _log_curves(self.batch[rival], t[point], self.line, self._lowest)
             log_beaten[point, rival], log_density[point, rival] = found
         else:
-            for rival, d in enumerate(self.batch):
-                found = _log_curves(d, t, self.line, self._lowest)
-                log_beaten[:, rival], log_density[:, rival] = found
+            for index, each in enumerate(self.batch):
+                found = _log_curves(each, t, self.line, self._lowest)
+                log_beaten[:, index], log_density[:, index] = found
         return log_beaten, log_density
 
     def edges(self) -> Array:

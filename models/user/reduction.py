@@ -108,7 +108,7 @@ def reduce_rows(
     if not np.isfinite(rows).all():
         return None
     rows /= weights
-    triangle = np.linalg.qr(rows, mode="r")
+    triangle = np.asarray(np.linalg.qr(rows, mode="r"))
 
     coefficients = pt.concatenate([each.coefficients for each in mean])
     residuals = pt.dot(triangle[:, :-1], coefficients) - triangle[:, -1]

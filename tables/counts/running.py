@@ -42,7 +42,7 @@ def refuse_running_totals(table: CountTable) -> None:
     """Refuse rows whose sizes never fall, and nearly double or else rise for a long time."""
     if table.gaps.any(axis=1).all():
         return
-    table = table.among(~table.gaps.any(axis=1))
+    table = table.among(np.asarray(~table.gaps.any(axis=1)))
     times = time_columns(table)
     titled = matches([table.sheet.title(at) for at in table.columns.counts], _CUMULATIVE).any()
     for series, before in _series(table, times):
@@ -67,7 +67,7 @@ def refuse_running_totals(table: CountTable) -> None:
 
 def own_counts(totals: CountTable) -> Chunk:
     """What each row of running totals adds to the last one before it that has no gap."""
-    whole = ~totals.gaps.any(axis=1)
+    whole = np.asarray(~totals.gaps.any(axis=1))
     if not whole.any():
         return totals.rows
     table, own = totals.among(whole), np.full(totals.values.shape, np.nan)

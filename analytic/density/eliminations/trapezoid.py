@@ -172,7 +172,7 @@ def tabulate(
     pending = [replace(first, log_values=evaluate(first, np.arange(-half, half + 1)))]
     while pending:
         lines = pending.pop()
-        is_empty = ~np.isfinite(lines.log_integrals).all(axis=1)
+        is_empty = np.asarray(~np.isfinite(lines.log_integrals).all(axis=1))
         is_narrow = ~is_empty & (_edge_shares(lines, size_of) > effort.error).any(axis=(1, 2))
         is_unresolved = (lines.aliasing > effort.aliasing) | (lines.errors > effort.error)
         is_coarse = ~is_empty & ~is_narrow & is_unresolved.any(axis=1)
