@@ -105,7 +105,8 @@ def test_bambis_draws_are_refused_for_its_bare_model(mixed, right_draws):
 
 
 def test_our_own_nuts_samples_it(mixed):
-    ob.assert_agrees(mixed, random_seed=1)
+    # So few groups leave their sd a long tail, which takes more draws than the default.
+    ob.assert_agrees(mixed, draws=12_000, random_seed=1)
 
 
 def test_a_model_is_not_built_by_being_read_and_new_priors_are_seen():
