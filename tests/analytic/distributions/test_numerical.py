@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from hard_densities import HARD_DENSITIES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
@@ -96,23 +97,7 @@ def test_mass_nearer_to_a_bound_than_any_double():
     assert cut.cdf(0.5) == approx(whole.cdf(0.5) / whole.cdf(1), rel=1e-9)
 
 
-@pytest.mark.parametrize(
-    "exact",
-    [
-        stats.norm(1e6, 1e-9),
-        stats.norm(-3e20, 1e15),
-        stats.t(2.1),
-        stats.gamma(0.05),
-        stats.beta(0.1, 0.05),
-        stats.pareto(1000, scale=7.3),
-        stats.lognorm(5),
-        stats.betaprime(0.5, 2.05),
-        stats.laplace(3, 0.1),
-        stats.invgamma(3),
-        stats.triang(0.3),
-    ],
-    ids=lambda exact: exact.dist.name,
-)
+@pytest.mark.parametrize("exact", HARD_DENSITIES, ids=lambda exact: exact.dist.name)
 def test_a_plain_function_with_no_support_given(exact):
     ours = Numerical.from_function(lambda x: exact.logpdf(x) - 12.5)
     assert ours.support() == approx(exact.support(), rel=1e-15, abs=0)

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from function_problem import solve_function
+from hard_densities import HARD_DENSITIES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
@@ -30,22 +31,7 @@ def plane(log_f):
     return solve_function(log_f, "xy")
 
 
-@pytest.mark.parametrize(
-    "exact",
-    [
-        stats.norm(1e6, 1e-9),
-        stats.norm(-3e20, 1e15),
-        stats.t(2.1),
-        stats.gamma(0.05),
-        stats.beta(0.1, 0.05),
-        stats.pareto(1000, scale=7.3),
-        stats.lognorm(5),
-        stats.laplace(3, 0.1),
-        stats.invgamma(3),
-        stats.triang(0.3),
-    ],
-    ids=lambda exact: exact.dist.name,
-)
+@pytest.mark.parametrize("exact", HARD_DENSITIES, ids=lambda exact: exact.dist.name)
 def test_known_distributions(exact):
     posterior = line(lambda x: exact.logpdf(x) - 12.5)
     assert abs(posterior.log_evidence + 12.5) < 1e-10
