@@ -21,7 +21,7 @@ from ..problems import validation as valid
 from ..problems.origin import COIN_WORDS
 from . import mixture, truncated_normal
 from .counts import ScalarPosterior
-from .distributions import Beta, Distribution, Kernel, Mixture, Numerical
+from .distributions import BetaDistribution, Distribution, Kernel, MixtureDistribution, Numerical
 from .numerics import Points
 from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
 from .posterior import Method, posterior_of
@@ -33,9 +33,9 @@ from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS, ClosedForm
 def observe(prior: Any, heads: Any, tails: Any) -> tuple[Any, Any]:
     """Bayes' rule for a coin: the log evidence of the counts, and the distribution after them."""
     match prior:
-        case Beta():
+        case BetaDistribution():
             evidence = log_dirichlet_multinomial(pair(heads, tails), pair(prior.alpha, prior.beta))
-            return evidence, Beta(prior.alpha + heads, prior.beta + tails)
+            return evidence, BetaDistribution(prior.alpha + heads, prior.beta + tails)
         case Numerical() if heads == tails == 0:
             return 0.0, prior
         case ClosedForm() if prior.reaches(heads + tails) and heads % 1 == tails % 1 == 0:
@@ -43,7 +43,7 @@ def observe(prior: Any, heads: Any, tails: Any) -> tuple[Any, Any]:
         case Numerical():
             likelihood = Kernel.beta(heads + 1, tails + 1)
             return prior.reweighted(likelihood, partial(log_binomial, heads, tails))
-        case Mixture():
+        case MixtureDistribution():
             return mixture.observe(prior, observe, heads, tails)
     return log_binomial(heads, tails, Points.of(prior)), prior  # certainty learns nothing
 
@@ -53,9 +53,9 @@ def prior_distribution(prior: Prior, closed_form_flips: int = DEFAULT_FLIPS) -> 
     convert = partial(prior_distribution, closed_form_flips=closed_form_flips)
     match prior:
         case priors.Uniform(0, 1):
-            return Beta(1, 1)
+            return BetaDistribution(1, 1)
         case priors.Beta(alpha, beta, 0, 1):
-            return Beta(alpha, beta)
+            return BetaDistribution(alpha, beta)
         case priors.Point() | priors.Discrete() | priors.Mixture():
             return mixture.prior_distribution(prior, convert)
         case priors.Updated(earlier, (heads, tails)):

@@ -26,7 +26,7 @@ from ..problems.priors.for_faces import by_face
 from . import mixture
 from .counts import CountsPosterior
 from .die_predictive import DiePredictive, along_faces
-from .distributions import Beta, Distribution, RoundedDraws
+from .distributions import BetaDistribution, Distribution, RoundedDraws
 from .numerics.special import log, log_dirichlet_multinomial, log_orderings
 from .posterior import Values, posterior_of
 from .simplex import Dirichlet, Joint, LogisticNormal, PointMass, checks
@@ -209,7 +209,7 @@ class DiePosterior(CountsPosterior):
         return checks.broken_constraint(self.joint, draws["theta"])
 
     @property
-    def _single(self) -> Beta | None:
+    def _single(self) -> BetaDistribution | None:
         density = self.joint.only_density
         return density.marginal(slice(None)) if isinstance(density, Dirichlet) else None
 

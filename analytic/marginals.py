@@ -10,7 +10,7 @@ from ..problems import Array
 from ..problems.labels import label
 from ..problems.matching import aligned, labelled
 from ..problems.validation import shown
-from .distributions import Beta, Distribution, Interval, numbers
+from .distributions import BetaDistribution, Distribution, Interval, numbers
 
 Estimate = float | Array
 """A float for a lone scalar at one value, and otherwise an array."""
@@ -104,7 +104,9 @@ class Marginals(ABC):
         """The highest-density interval, shaped as `eti`; in several pieces, a tuple of them."""
         single = self._single
         # A U-shaped Beta has a region in two pieces, which does not fit in an array of intervals.
-        in_pieces = isinstance(single, Beta) and np.maximum(single.alpha, single.beta).min() < 1
+        in_pieces = (
+            isinstance(single, BetaDistribution) and np.maximum(single.alpha, single.beta).min() < 1
+        )
         if single and not (in_pieces and self._shape_of_one):
             return cast(Regions, single.hdi(mass))
         return self._regions(mass)

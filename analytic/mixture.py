@@ -21,15 +21,17 @@ from .simplex.joint import Joint
 Rule = Callable[..., tuple[Any, Any]]
 """Bayes' rule for one likelihood: (prior, *data) ↦ (log evidence, posterior)."""
 
-Mixed = TypeVar("Mixed", dist.Mixture, Joint)
+Mixed = TypeVar("Mixed", dist.MixtureDistribution, Joint)
 
 
-def prior_distribution(prior: Prior, convert: Callable[[Prior], Any]) -> dist.Mixture:
+def prior_distribution(prior: Prior, convert: Callable[[Prior], Any]) -> dist.MixtureDistribution:
     """A mixture, a discrete prior or a point as a distribution. A point stays a number."""
     weights, parts = zip(*components(prior), strict=True)
     values = [getattr(part, "value", None) for part in parts]
     pairs = zip(parts, values, strict=True)
-    return dist.Mixture(np.log(weights), [convert(p) if v is None else v for p, v in pairs])
+    return dist.MixtureDistribution(
+        np.log(weights), [convert(p) if v is None else v for p, v in pairs]
+    )
 
 
 def as_written(prior: Prior) -> list[tuple[float, Prior]]:
@@ -62,7 +64,7 @@ def observe(prior: Mixed, rule: Rule, *data: Any) -> tuple[float, Mixed]:
 def log_evidences(prior: Any, rule: Rule, *data: Any) -> Array:
     """The log evidence of each entry of arrays of data, under one prior for a scalar."""
     match prior:
-        case dist.Mixture():
+        case dist.MixtureDistribution():
             total = np.full(np.broadcast(*data).shape, -np.inf)
             for weight, part in zip(prior.log_weights, prior.components, strict=True):
                 if weight > -np.inf:

@@ -16,7 +16,16 @@ from ..display import Block, Result, Table, number, percent
 from ..problems import Array, Words
 from ..problems import validation as valid
 from ..problems.rate import poisson
-from .distributions import Beta, Distribution, Gamma, Seed, Size, equal_tails, levels, numbers
+from .distributions import (
+    BetaDistribution,
+    Distribution,
+    GammaDistribution,
+    Seed,
+    Size,
+    equal_tails,
+    levels,
+    numbers,
+)
 from .mixture import Rule, log_evidences
 from .numerics import Points, Transform, ladder
 
@@ -208,12 +217,12 @@ class Heads(Predictive):
     def _data(self, count: Array) -> tuple[Array, Array]:
         return count, self.trials - count
 
-    def _threshold(self, count: Any) -> Beta:
+    def _threshold(self, count: Any) -> BetaDistribution:
         """The (count + 1)th smallest of the uniform numbers that decide the flips."""
-        return Beta(count + 1, self.trials - count)
+        return BetaDistribution(count + 1, self.trials - count)
 
     def _density_tail(self, density: Any, counts: Array, upper: bool) -> Array:
-        if not isinstance(density, Beta):
+        if not isinstance(density, BetaDistribution):
             return super()._density_tail(density, counts, upper)
         if self.trials > MAX_SUMMED:
             return super()._density_tail(density.numerical, counts, upper)
@@ -257,14 +266,14 @@ class Events(Predictive):
     def _data(self, count: Array) -> tuple[Array, float]:
         return count, self.exposure
 
-    def _threshold(self, count: Any) -> Gamma:
+    def _threshold(self, count: Any) -> GammaDistribution:
         """The time of the (count + 1)th event at unit rate, over the exposure."""
-        return Gamma(count + 1, self.exposure)
+        return GammaDistribution(count + 1, self.exposure)
 
     def _density_tail(self, density: Any, counts: Array, upper: bool) -> Array:
-        if not isinstance(density, Gamma):
+        if not isinstance(density, GammaDistribution):
             return super()._density_tail(density, counts, upper)
         # A negative binomial's tail is a Beta's CDF, at the point whose odds are exposure / β.
         share = Transform(0, 1)(np.log(np.array(self.exposure / density.beta)))
-        more, at_most = Beta(counts + 1, density.alpha).tails(share)
+        more, at_most = BetaDistribution(counts + 1, density.alpha).tails(share)
         return more if upper else at_most

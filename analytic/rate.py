@@ -26,7 +26,7 @@ from ..problems import validation as valid
 from ..problems.origin import RATE_WORDS
 from . import mixture
 from .counts import ScalarPosterior
-from .distributions import Distribution, Gamma, Kernel, Mixture, Numerical
+from .distributions import Distribution, GammaDistribution, Kernel, MixtureDistribution, Numerical
 from .numerics import Points
 from .numerics.special import log_poisson
 from .posterior import posterior_of
@@ -37,15 +37,15 @@ from .prior_densities import normalised
 def observe(prior: Any, events: Any, exposure: Any) -> tuple[Any, Any]:
     """Bayes' rule for a rate: the log evidence of the count, and the distribution after it."""
     match prior:
-        case Gamma():
-            posterior = Gamma(prior.alpha + events, prior.beta + exposure)
+        case GammaDistribution():
+            posterior = GammaDistribution(prior.alpha + events, prior.beta + exposure)
             return _log_negative_binomial(prior, posterior, events, exposure), posterior
         case Numerical() if exposure == 0:
             return 0.0, prior
         case Numerical():
             likelihood = Kernel.gamma(events + 1, exposure)
             return prior.reweighted(likelihood, partial(log_poisson, events, exposure))
-        case Mixture():
+        case MixtureDistribution():
             return mixture.observe(prior, observe, events, exposure)
     return log_poisson(events, exposure, Points.of(prior)), prior  # certainty learns nothing
 
@@ -54,9 +54,9 @@ def prior_distribution(prior: Prior) -> Distribution:
     """A rate's prior as a distribution."""
     match prior:
         case priors.Gamma(alpha, beta):
-            return Gamma(alpha, beta)
+            return GammaDistribution(alpha, beta)
         case priors.Jeffreys():
-            return Gamma(0.5, 0)
+            return GammaDistribution(0.5, 0)
         case priors.Updated(earlier, (events, exposure)):
             return observe(prior_distribution(earlier), events, exposure)[1]  # type: ignore[no-any-return]
         case priors.Point() | priors.Discrete() | priors.Mixture():
@@ -64,7 +64,9 @@ def prior_distribution(prior: Prior) -> Distribution:
     return normalised(prior, "rate")
 
 
-def _log_negative_binomial(prior: Gamma, posterior: Gamma, events: Any, exposure: Any) -> Array:
+def _log_negative_binomial(
+    prior: GammaDistribution, posterior: GammaDistribution, events: Any, exposure: Any
+) -> Array:
     """The evidence, as likelihood × prior / posterior at one λ, where no large terms cancel."""
     with np.errstate(all="ignore"):
         rate = Points.of(posterior.mean())

@@ -14,7 +14,7 @@ from ..models.evidence.estimate import UNKNOWN, Estimate
 from ..models.settings import Sampler, Settings
 from ..problems import Problem
 from ..problems import validation as valid
-from ..problems.errors import Argument, InputError, NoExactAnswer, NoPosterior, Option
+from ..problems.errors import Argument, InputError, NoExactAnswer, NoPosterior, Remedy
 from ..problems.labels import distinct_labels, label
 from ..problems.matching import aligned
 from .evidence.comparable import log_prior_mass, of_the_same_data, require_evidence
@@ -89,7 +89,7 @@ def compare(
         )
     names = distinct_labels("the models' names", list(models), MAX_MODELS)
     if loo_only and prior_odds is not None:
-        raise InputError(Argument("prior_odds"), " cannot weigh the scores of ", Option("loo_only"))
+        raise InputError(Argument("prior_odds"), " cannot weigh the scores of ", Remedy("loo_only"))
     odds = [1] * len(names) if prior_odds is None else aligned("prior_odds", prior_odds, names)
     priors, drawn = valid.normalised("prior_odds", odds), _by_name(samples, names, sampled)
     alpha, seed = valid.positive("alpha", alpha, 1e-9, 0.5), valid.seed(random_seed)

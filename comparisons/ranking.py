@@ -15,7 +15,7 @@ from ..models.choice import what_is_sampled
 from ..models.evidence.estimate import Estimate
 from ..problems import Array
 from ..problems.caching import cached_property
-from ..problems.errors import InputError, Option
+from ..problems.errors import InputError, Remedy
 from ..problems.labels import label
 from .evidence import words
 from .evidence.entry import Entry
@@ -224,7 +224,7 @@ class Ranking(Result):
 
     def _require_evidence(self) -> None:
         if self.loo_only:
-            raise InputError("no evidence was computed, because of ", Option("loo_only"))
+            raise InputError("no evidence was computed, because of ", Remedy("loo_only"))
 
     def _log_factor(self, model: str, against: str) -> Estimate:
         self._require_evidence()

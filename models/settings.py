@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 
 import psutil
 
-from ..problems import Argument, InputError, Option
+from ..problems import Argument, InputError, Remedy
 from ..problems import validation as valid
 from ..problems.priors.record import settle
 
@@ -57,7 +57,7 @@ class Settings:
             if needed < _ALWAYS_FITS or needed < (free := _free_memory()):
                 return
             fault = f"need about {needed / 1e9:.2g} GB of memory, but {free / 1e9:.2g} GB is free"
-        raise InputError(f"{asked} {fault}: ask for fewer with ", Option("draws"))
+        raise InputError(f"{asked} {fault}: ask for fewer with ", Remedy("draws"))
 
 
 def _free_memory() -> int:

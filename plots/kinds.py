@@ -9,7 +9,7 @@ import numpy as np
 from ..analytic import Posterior
 from ..analytic.counts import ScalarPosterior
 from ..analytic.die import DiePosterior
-from ..analytic.distributions import Beta, Distribution, Gamma
+from ..analytic.distributions import BetaDistribution, Distribution, GammaDistribution
 from ..analytic.groups import Arms, GroupsPosterior
 from ..analytic.groups.arms import FaceOfDice
 from ..analytic.model_posterior import ModelPosterior
@@ -43,14 +43,17 @@ class AxisWords:
 
 _TEXTBOOK = {
     Coin: AxisWords(
-        "θ", "θ, the probability of heads", "flips", lambda c: Beta(c.heads + 1, c.tails + 1)
+        "θ",
+        "θ, the probability of heads",
+        "flips",
+        lambda c: BetaDistribution(c.heads + 1, c.tails + 1),
     ),
     Die: AxisWords("θ", "θ, the probability of the face", "rolls"),
     Rate: AxisWords(
         "λ",
         "λ, events in a unit of exposure",
         "exposure",
-        lambda rate: Gamma(rate.events + 1, rate.exposure),
+        lambda rate: GammaDistribution(rate.events + 1, rate.exposure),
         ahead=1,
         strength="events",
     ),

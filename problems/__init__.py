@@ -5,7 +5,7 @@ from .coin import Coin
 from .coins import Coins
 from .dice import Dice
 from .die import Die
-from .errors import Argument, InputError, NoExactAnswer, NoPosterior, Option
+from .errors import Argument, InputError, NoExactAnswer, NoPosterior, Remedy
 from .groups import Groups, Pooling
 from .origin import RowCounts, Words
 from .priors.coin import Beta, LogitNormal, Piecewise, TruncatedNormal, Uniform
@@ -51,7 +51,6 @@ __all__ = [
     "Mixture",
     "NoExactAnswer",
     "NoPosterior",
-    "Option",
     "Parameter",
     "Piecewise",
     "Point",
@@ -60,6 +59,7 @@ __all__ = [
     "Problem",
     "Rate",
     "Rates",
+    "Remedy",
     "RowCounts",
     "Single",
     "Support",

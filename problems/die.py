@@ -11,7 +11,7 @@ import numpy as np
 from . import matching
 from . import validation as valid
 from .arrays import Array
-from .errors import InputError, Option
+from .errors import InputError, Remedy
 from .labels import distinct_labels, is_number, label, outcomes
 from .origin import DIE_WORDS, Words
 from .priors.compound import components
@@ -98,7 +98,7 @@ class Die(Single):
             raise InputError(
                 f"the prior {self.prior.describe()} goes by position, but nothing fixes the order "
                 f"of the faces {valid.shown(list(self.faces))}: list them with ",
-                Option("faces"),
+                Remedy("faces"),
                 ", or give the prior's numbers by name, as {face: number, ...}",
             )
 

@@ -14,7 +14,7 @@ class Argument:
         return self.name
 
 
-class Option(Argument):
+class Remedy(Argument):
     """An argument that a message offers as the remedy: `success=` in Python."""
 
     def __str__(self) -> str:
@@ -26,7 +26,7 @@ class InputError(ValueError):
 
     Examples
     --------
-    >>> error = InputError("cannot tell which is heads: name it with ", Option("success"))
+    >>> error = InputError("cannot tell which is heads: name it with ", Remedy("success"))
     >>> print(error)
     cannot tell which is heads: name it with success=
     >>> error.spelled(lambda argument: f"--{argument.name}")

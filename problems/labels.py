@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from .errors import InputError, Option
+from .errors import InputError, Remedy
 from .validation import listed, refusal, shown
 
 PAIRS = (
@@ -104,7 +104,7 @@ def heads_among(labels: Iterable[str], success: Any = None) -> set[str]:
         known = [heads for heads, tails in PAIRS if {heads, tails} >= set(words)]
         if not known:
             raise InputError(
-                f"cannot tell which of {list(folded)} is heads: name it with ", Option("success")
+                f"cannot tell which of {list(folded)} is heads: name it with ", Remedy("success")
             )
         word = known[0]
     else:

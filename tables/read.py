@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..problems import Coin, Coins, Dice, Die, Pooling, Rate, Rates
-from ..problems.errors import Argument, InputError, Option
+from ..problems.errors import Argument, InputError, Remedy
 from .cells import fold
 from .counts import labels, strays
 from .counts.assemble import assembled, tallied
@@ -79,7 +79,7 @@ def read_coin(
         _refuse("does not go with", "heads_column", **clashing)
         if (tails_column is None) == (trials_column is None):
             raise InputError(
-                "give one of ", Option("tails_column"), " and ", Option("trials_column")
+                "give one of ", Remedy("tails_column"), " and ", Remedy("trials_column")
             )
     if pooling != "partial":
         _refuse("needs partial", "pooling", rho_prior=rho_prior)
@@ -251,7 +251,7 @@ def read_rate(
     """
     _refuse_pooling_alone(pooling, by)
     if events_column is None:
-        raise InputError("name the column of events with ", Option("events_column"))
+        raise InputError("name the column of events with ", Remedy("events_column"))
     named = named_columns(
         options, events_column=events_column, exposure_column=exposure_column, by=by
     )
@@ -271,12 +271,12 @@ def _refuse(reason: str, other: str, **options: Any) -> None:
     """Refuse any of `options` that was given, for a reason that involves the option `other`."""
     for name, value in options.items():
         if value is not None:
-            raise InputError(Argument(name), f" {reason} ", Option(other))
+            raise InputError(Argument(name), f" {reason} ", Remedy(other))
 
 
 def _refuse_pooling_alone(pooling: Pooling | None, by: object) -> None:
     if pooling not in (None, "none") and not by:
-        raise InputError(f"{pooling} pooling needs groups: name them with ", Option("by"))
+        raise InputError(f"{pooling} pooling needs groups: name them with ", Remedy("by"))
 
 
 def _in_order(tally: Tally) -> NDArray[Any]:

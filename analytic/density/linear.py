@@ -18,7 +18,7 @@ import scipy  # its subpackages load when first used, which keeps the start quic
 
 from ...problems import Array
 from ...problems.expression import Expression
-from ..distributions import Distribution, Mixture
+from ..distributions import Distribution, MixtureDistribution
 from ..integration import mean_and_std, runs
 from .eliminations.base import Cubature, ScalarMoments
 from .eliminations.gaussian import Gaussian
@@ -170,7 +170,9 @@ def _mixture(
         kept, mass = ~is_atom, weights[~is_atom].sum()
         rest = Cubature(cubature.points[kept], weights[kept] / mass, cubature.is_discrete)
         slab = _mixture(gaussian, rest, means[kept], stds[kept])
-        return slab and Mixture([math.log1p(-mass), math.log(mass)], [means[is_atom][0], slab])
+        return slab and MixtureDistribution(
+            [math.log1p(-mass), math.log(mass)], [means[is_atom][0], slab]
+        )
 
     stds = np.where(is_atom, stds[~is_atom].min(), stds)
     mean, std = mean_and_std(weights, means, stds)

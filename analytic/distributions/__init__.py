@@ -1,7 +1,8 @@
 """The distribution of one scalar, on any support, under SciPy's names.
 
-`Beta`, `Gamma` and `PointMasses` are closed forms, `Numerical` normalises any other density, and
-`Mixture` combines them. None of them knows of data: Bayes' rule lives with each likelihood.
+`BetaDistribution`, `GammaDistribution` and `PointMasses` are closed forms, `Numerical` normalises
+any other density, and `MixtureDistribution` combines them. None of them knows of data: Bayes' rule
+lives with each likelihood. `ob.Beta` and its kin are not these, but records that state a prior.
 """
 
 from .base import (
@@ -16,14 +17,14 @@ from .base import (
     levels,
     numbers,
 )
-from .beta import Beta
+from .beta import BetaDistribution
 from .draws import RoundedDraws, normal_scores, randomised_scores
 from .function_of import function_of
-from .gamma import Gamma
+from .gamma import GammaDistribution
 from .kernel import Kernel
 from .layout import END, Improper
 from .log_concave import LogConcave
-from .mixture import MIN_MODAL_MASS, Mixture
+from .mixture import MIN_MODAL_MASS, MixtureDistribution
 from .numerical import MAX_ERROR, Numerical
 from .point_masses import PointMasses
 
@@ -33,14 +34,14 @@ __all__ = [
     "MAX_ERROR",
     "MIN_MODAL_MASS",
     "REACH",
-    "Beta",
+    "BetaDistribution",
     "Distribution",
-    "Gamma",
+    "GammaDistribution",
     "Improper",
     "Interval",
     "Kernel",
     "LogConcave",
-    "Mixture",
+    "MixtureDistribution",
     "Numerical",
     "PointMasses",
     "RoundedDraws",

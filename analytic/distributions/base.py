@@ -215,7 +215,12 @@ class Distribution(ABC):
 
     def __repr__(self) -> str:
         moments = f"mean={self.mean():.6g}, sd={self.std():.4g}"
-        return f"{type(self).__name__}({moments}, support=[{self.lower:g}, {self.upper:g}])"
+        return f"{self._family}({moments}, support=[{self.lower:g}, {self.upper:g}])"
+
+    @property
+    def _family(self) -> str:
+        """The name under which it prints."""
+        return type(self).__name__.removesuffix("Distribution")
 
     @cached_property
     def _modes(self) -> tuple[float, ...]:

@@ -26,12 +26,12 @@ _STRAIGHT = 600
 """Past this d the log density is a straight line, and exp(d) would soon overflow."""
 
 
-class Beta(LogConcave):
+class BetaDistribution(LogConcave):
     """p(x) = x^(alpha − 1) (1 − x)^(beta − 1) / B(alpha, beta), from 0 to 1.
 
     Examples
     --------
-    >>> coin = Beta(8, 4)
+    >>> coin = BetaDistribution(8, 4)
     >>> print(coin, f"{coin.mean():.4f} {coin.sf(0.5):.4f} {coin.modes()}")
     Beta(8, 4) 0.6667 0.8867 (0.7,)
     """

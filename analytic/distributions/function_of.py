@@ -14,7 +14,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, integrate
 from .base import Distribution
-from .mixture import Mixture
+from .mixture import MixtureDistribution
 from .point_masses import PointMasses
 
 Function = Callable[[Array], Array]
@@ -37,8 +37,8 @@ def function_of(source: Distribution, f: Function) -> Distribution | None:
 
     Examples
     --------
-    >>> from obverse.analytic.distributions import Beta
-    >>> odds = function_of(Beta(3, 4), lambda p: p / (1 - p))
+    >>> from obverse.analytic.distributions import BetaDistribution
+    >>> odds = function_of(BetaDistribution(3, 4), lambda p: p / (1 - p))
     >>> print(f"{odds.mean():.4f} {odds.std():.4f}")
     1.0000 1.0000
     """
@@ -72,7 +72,7 @@ def function_of(source: Distribution, f: Function) -> Distribution | None:
             components.append(float(values[first]))
     if len(components) == 1 and isinstance(components[0], Distribution):
         return components[0]
-    return Mixture(np.log(weights), components)
+    return MixtureDistribution(np.log(weights), components)
 
 
 def _scan(source: Distribution, f: Function) -> tuple[Array, Array, Array]:

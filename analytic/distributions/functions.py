@@ -83,7 +83,7 @@ def function_kernel(
     spacing = abs(float(np.spacing(centre)))
     if width < 2 * spacing and not any(end.is_pole for end in (low, high)):
         raise NoExactAnswer(f"The posterior of {name} is narrower than the spacing of doubles.")
-    plain = _Plain(log_density, low, high, grainy=spacing > GRAINY * width)
+    plain = _Extrapolated(log_density, low, high, grainy=spacing > GRAINY * width)
     breaks = np.append(hints[:_MAX_LANDMARKS], _landmarks(arguments, values))
     breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // _MAX_HINTS])
     hills = np.append(
@@ -95,7 +95,7 @@ def function_kernel(
 
 
 @dataclass(frozen=True)
-class _Plain:
+class _Extrapolated:
     """A function of doubles, continued to all the points of its support."""
 
     function: Callable[[Array], Array]

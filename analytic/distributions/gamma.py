@@ -23,12 +23,12 @@ _OVERFLOW = 1000
 """Past this d, exp(d) is infinite, and an infinite d must not be taken from it."""
 
 
-class Gamma(LogConcave):
+class GammaDistribution(LogConcave):
     """p(x) = beta^alpha x^(alpha − 1) exp(−beta x) / Γ(alpha), above 0. `beta` is a rate.
 
     Examples
     --------
-    >>> calls = Gamma(11, 4)
+    >>> calls = GammaDistribution(11, 4)
     >>> print(calls, f"{calls.mean():.4f} {calls.median():.4f} {calls.modes()}")
     Gamma(11, 4) 2.7500 2.6671 (2.5,)
     """

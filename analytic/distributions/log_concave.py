@@ -182,7 +182,7 @@ class LogConcave(Distribution):
             np.array2string(np.asarray(each), separator=", ", threshold=6, formatter=formats)
             for each in (self.alpha, self.beta)
         )
-        return f"{type(self).__name__}({', '.join(both)})"
+        return f"{self._family}({', '.join(both)})"
 
     def _from_peak(self, x: Points) -> Array:
         """The d of each point."""

@@ -23,13 +23,13 @@ _NEGLIGIBLE = 1e-3
 _SHOWN = 3
 
 
-class Mixture(Distribution):
+class MixtureDistribution(Distribution):
     """Components with weights ∝ exp(`log_weights`). A number stands for a point mass there.
 
     Examples
     --------
-    >>> from obverse.analytic.distributions import Beta
-    >>> fair_or_not = Mixture(np.log([1, 3]), [0.5, Beta(8, 4)])
+    >>> from obverse.analytic.distributions import BetaDistribution
+    >>> fair_or_not = MixtureDistribution(np.log([1, 3]), [0.5, BetaDistribution(8, 4)])
     >>> print(fair_or_not, f"{fair_or_not.mean():.3f}")
     0.25*PointMasses({0.5: 1}) + 0.75*Beta(8, 4) 0.625
     """
@@ -44,10 +44,10 @@ class Mixture(Distribution):
             if not isinstance(component, Distribution):
                 values.append(np.array([component]))
                 masses.append(np.array([weight]))
-            elif isinstance(component, Mixture | PointMasses):
+            elif isinstance(component, MixtureDistribution | PointMasses):
                 values.append(component.log_atoms()[0])
                 masses.append(weight + component.log_atoms()[1])
-                inner = component._continuous if isinstance(component, Mixture) else []
+                inner = component._continuous if isinstance(component, MixtureDistribution) else []
                 parts += [(weight + share, part) for share, part in inner]
             else:
                 parts.append((weight, component))
@@ -195,7 +195,7 @@ class Mixture(Distribution):
         if not (self._discrete and self._continuous):
             return self
         weights, parts = zip(*self._continuous, strict=True)
-        return Mixture(weights, parts)
+        return MixtureDistribution(weights, parts)
 
     def _average(self, values: list[float]) -> float:
         """The weighted mean. An infinite value prevails, however light its weight."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from ..distributions import Beta, RoundedDraws
+from ..distributions import BetaDistribution, RoundedDraws
 from ..numerics.special import others
 from ..ordering import Batch
 from ..posterior import Coordinate, Values
@@ -67,4 +67,4 @@ class UnpooledDicePosterior(UnpooledPosterior):
         if self._conjugate_prior is None:
             return [face for die in self._members for face in die.marginals]
         shapes = self._conjugate_prior.shapes + self.likelihood.data
-        return Beta(shapes.ravel(), others(shapes).ravel())
+        return BetaDistribution(shapes.ravel(), others(shapes).ravel())

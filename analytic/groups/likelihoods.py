@@ -88,7 +88,7 @@ class GroupLikelihood(ABC):
         """log P(more than each count) where `upper`, and elsewhere log P(at most that)."""
         # There are more than k heads if the (k + 1)th smallest of n uniform numbers is below θ.
         inside = counts.clip(0, np.maximum(sizes - 1, 0))
-        order_statistic = dist.Beta(inside + 1, np.maximum(sizes - inside, 1))
+        order_statistic = dist.BetaDistribution(inside + 1, np.maximum(sizes - inside, 1))
         log_tails = order_statistic.log_tail(Points.of(rates), np.logical_not(upper))
         is_certain = (counts < 0) == upper
         return np.where((counts < 0) | (counts >= sizes), log(is_certain.astype(float)), log_tails)
@@ -204,7 +204,7 @@ class RateLikelihood(GroupLikelihood):
     @staticmethod
     def log_tail(counts: Array, sizes: Array, rates: Array, upper: Array | bool) -> Array:
         # There are more than k events if the time of the next after k falls within the exposure.
-        arrival = dist.Gamma(np.maximum(counts, 0) + 1, sizes)
+        arrival = dist.GammaDistribution(np.maximum(counts, 0) + 1, sizes)
         log_tails = arrival.log_tail(Points.of(rates), np.logical_not(upper))
         return np.where(counts < 0, log(np.asarray(upper, float)), log_tails)
 

@@ -29,7 +29,7 @@ from ...display import plain
 from ...problems import Array, Groups, RowCounts
 from ...problems.caching import cached_property
 from ...problems.validation import counted
-from ..distributions import Gamma
+from ..distributions import GammaDistribution
 from .arms import Arms
 from .likelihoods import GroupLikelihood, likelihood_of
 from .mismatch import LEVEL
@@ -149,7 +149,7 @@ def _statistics(likelihood: GroupLikelihood, rows: RowCounts) -> tuple[Array, Ar
     log_p, tested = np.full(len(dispersion), np.nan), degrees_of_freedom > 0
     if tested.any():
         statistic = by_group(_squared_residuals(likelihood, counts, sizes, rates))
-        chi_squared = Gamma(degrees_of_freedom[tested] / 2, 0.5)
+        chi_squared = GammaDistribution(degrees_of_freedom[tested] / 2, 0.5)
         log_p[tested] = chi_squared.logsf(statistic[tested])
     return dispersion, design_effect, log_p
 

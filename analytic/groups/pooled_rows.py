@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 
 from ...problems import Array, Coins, Groups, NoExactAnswer, Point, Prior, RowCounts, components
 from .. import rate
-from ..distributions import Distribution, Gamma
+from ..distributions import Distribution, GammaDistribution
 from ..integration import Plain, integrate
 from .arms import Arms
 from .likelihoods import likelihood_of
@@ -80,7 +80,7 @@ def _gamma_poisson(rows: Array, prior: Prior) -> Distribution:
 
     def log_density(points: Array) -> Array:
         mu, kappa = points[:, :1], points[:, 1:] ** -2.0
-        log_evidences, _ = rate.observe(Gamma(kappa, kappa / mu), *distinct.T)
+        log_evidences, _ = rate.observe(GammaDistribution(kappa, kappa / mu), *distinct.T)
         log_prior = proper_prior.logpdf(mu) if proper_prior else -np.log(mu) / 2
         return np.asarray(log_prior[:, 0] + log_evidences @ copies)
 

@@ -14,7 +14,7 @@ from ...problems import Array, ByGroup, Groups, NoPosterior
 from ...problems.caching import cached_property
 from .. import coin
 from ..counts import probes_of
-from ..distributions import Beta, Distribution, RoundedDraws
+from ..distributions import BetaDistribution, Distribution, RoundedDraws
 from ..distributions.log_concave import LogConcave
 from ..ordering import Batch
 from ..ordering.batch import blocks, distinct, members, select
@@ -84,7 +84,7 @@ class UnpooledPosterior(Posterior):
         if not isinstance(kinds, LogConcave):
             return self._regions(mass)
         # Only a U-shaped Beta, which has no data, has a region in two pieces.
-        in_pieces = (np.maximum(kinds.alpha, kinds.beta) < 1) & isinstance(kinds, Beta)
+        in_pieces = (np.maximum(kinds.alpha, kinds.beta) < 1) & isinstance(kinds, BetaDistribution)
         intervals = kinds[~in_pieces].hdi(mass)
         if not in_pieces.any():
             return intervals[kind]
@@ -118,7 +118,7 @@ class UnpooledPosterior(Posterior):
         return [template.bayes_rule(template.prior, row)[1] for template, row in pairs]
 
     def pointwise_loo(self) -> tuple[Array, Array] | None:
-        if isinstance(self._conjugate_prior, Beta):
+        if isinstance(self._conjugate_prior, BetaDistribution):
             scores = coin.loo_scores(self._conjugate_prior, *self.likelihood.data.T)
         elif self.member(0).pointwise_loo() is None:
             return None

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...problems import Array
-from ..distributions import REACH, Beta, Distribution, Numerical
+from ..distributions import REACH, BetaDistribution, Distribution, Numerical
 from ..distributions.log_concave import LogConcave
 from ..numerics import Points, Transform, ladder
 
@@ -47,7 +47,7 @@ def modes(batch: Batch) -> Array:
     if not isinstance(batch, LogConcave):
         found = {d: d.modes() for d in dict.fromkeys(batch)}
         return np.array([found[d][0] if len(found[d]) == 1 else np.nan for d in batch])
-    if not isinstance(batch, Beta):
+    if not isinstance(batch, BetaDistribution):
         return np.asarray(np.maximum(batch.alpha - 1, 0) / batch.beta)
     a, b = batch.alpha - 1, batch.beta - 1
     at_zero = (a < 0) | ((a == 0) & (b > 0))

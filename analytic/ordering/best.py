@@ -55,8 +55,8 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
 
     Examples
     --------
-    >>> from obverse.analytic.distributions import Beta
-    >>> chances, highest = best_of(Beta([1, 2], [2, 1]))
+    >>> from obverse.analytic.distributions import BetaDistribution
+    >>> chances, highest = best_of(BetaDistribution([1, 2], [2, 1]))
     >>> print(chances.round(4), round(highest, 4))
     [0.1667 0.8333] 0.7
     """

@@ -16,7 +16,7 @@ from scipy.special import ndtri
 from ...display import Block, Result, Table, Unit, interval, number, percent, plain
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
-from ..distributions import Distribution, Interval, Mixture, PointMasses, equal_tails
+from ..distributions import Distribution, Interval, MixtureDistribution, PointMasses, equal_tails
 from ..distributions.base import ROUNDING, Seed, Size, Values
 from ..distributions.log_concave import LogConcave
 from ..numerics import Points
@@ -273,7 +273,7 @@ def _held_atoms(d: Distribution) -> tuple[Array, Array]:
 def _continuous(d: Distribution) -> tuple[float, Distribution]:
     """The probability of being on no point mass, and the distribution in that case."""
     weights, parts = zip(*d.densities(), strict=True)
-    return sum(weights), parts[0] if len(parts) == 1 else Mixture(log(weights), parts)
+    return sum(weights), parts[0] if len(parts) == 1 else MixtureDistribution(log(weights), parts)
 
 
 def contrast_columns(

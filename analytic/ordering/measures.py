@@ -9,7 +9,14 @@ import numpy as np
 
 from ...display import Unit
 from ...problems import Array
-from ..distributions import Beta, Distribution, Gamma, Mixture, Numerical, PointMasses
+from ..distributions import (
+    BetaDistribution,
+    Distribution,
+    GammaDistribution,
+    MixtureDistribution,
+    Numerical,
+    PointMasses,
+)
 from ..distributions.base import Values
 from ..numerics import Points, Transform
 from ..numerics.special import log
@@ -104,20 +111,20 @@ def _power_moments(d: Distribution, odds: bool, power: int) -> tuple[Values, Val
     """The mean and the variance of X, or of its odds, to the `power` 1 or −1."""
     if power == 1 and not odds:
         return d.mean(), d.var()
-    if isinstance(d, Beta | Gamma):
+    if isinstance(d, BetaDistribution | GammaDistribution):
         # The inverse odds of a Beta are Beta-prime, and the inverse of a Gamma is inverse-Gamma.
         shape, other = (d.alpha, d.beta) if power < 0 else (d.beta, d.alpha)
         with np.errstate(divide="ignore"):
             mean = other / np.maximum(shape - 1, 0)
-            second_factor = mean + 1 if isinstance(d, Beta) else mean
+            second_factor = mean + 1 if isinstance(d, BetaDistribution) else mean
             variance = mean * second_factor / np.maximum(shape - 2, 0)
-        if isinstance(d, Beta) and not odds:
+        if isinstance(d, BetaDistribution) and not odds:
             return mean + 1, variance  # 1 / X is its inverse odds, plus 1.
         return mean, variance
     scale = _logit if odds else _log
     if isinstance(d, Numerical):
         return _integrated_moments(d, lambda x: power * scale(x))
-    if isinstance(d, Mixture):
+    if isinstance(d, MixtureDistribution):
         kept = d.log_weights > -np.inf
         parts = [p if isinstance(p, Distribution) else PointMasses([p]) for p in d.components]
         means, variances = np.transpose(

@@ -55,8 +55,8 @@ def log_p_order(batch: Batch) -> float:
 
     Examples
     --------
-    >>> from obverse.analytic.distributions import Beta
-    >>> print(f"{np.exp(log_p_order(Beta([1, 1, 1], [1, 1, 1]))):.8f}")
+    >>> from obverse.analytic.distributions import BetaDistribution
+    >>> print(f"{np.exp(log_p_order(BetaDistribution([1, 1, 1], [1, 1, 1]))):.8f}")
     0.16666667
     """
     chain = members(batch)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...display import Block, Unit, number
 from ...display.progress import progress
-from ...problems import Array, Counts, Groups, InputError, Option
+from ...problems import Array, Counts, Groups, InputError, Remedy
 from ...problems.caching import cached_property
 from ..groups import GroupsPosterior
 from ..groups.experiment import TOO_SURE
@@ -15,7 +15,7 @@ from ..groups.headline import why_at_odds
 from ..groups.likelihoods import likelihood_of
 from ..posterior import Posterior, posterior_of
 from ..summary import unit_of
-from .steps import Steps
+from .steps import RunningPosterior
 from .trajectory import MAX_PRINTED, Trajectory
 
 MAX_PRINTED_ARMS = 6
@@ -38,7 +38,10 @@ class ArmsTrajectory(Trajectory):
         self, groups: Groups, rival: Counts | None, counts: Array, dates: Array | None
     ) -> None:
         self._likelihood = likelihood_of(groups)
-        arms = [Steps(groups.group(j).without_data(), counts[:, j]) for j in range(counts.shape[1])]
+        arms = [
+            RunningPosterior(groups.group(j).without_data(), counts[:, j])
+            for j in range(counts.shape[1])
+        ]
         self._most_ranked = max(MAX_RANKED // len(arms), MAX_PRINTED)
         super().__init__(arms, rival, counts, dates)
         # One shared parameter explains the pooled totals, and leaves their split to chance.
@@ -61,7 +64,7 @@ class ArmsTrajectory(Trajectory):
             raise InputError(
                 f"{chosen.size:,} steps are past the limit of {self._most_ranked:,} for ranking "
                 f"{arms:,} arms: choose some, as in p_best(path.spread(100)), or set ",
-                Option("every"),
+                Remedy("every"),
             )
         chances = np.full((chosen.size, arms), np.nan)
         # An arm that is called "all" must not be refused as a total when it equals one by chance.

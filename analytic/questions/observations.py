@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ...problems import Argument, Array, Coin, Die, InputError, Option, Rate
+from ...problems import Argument, Array, Coin, Die, InputError, Rate, Remedy
 from ...problems import validation as valid
 from ...problems.coin import read_flips
 from ...problems.die import face_names, levels, read_rolls
@@ -99,7 +99,7 @@ def running_totals(rows: Array, width: int, step: Array, arm: Any, arms: int) ->
         raise InputError(
             f"{shape[0]:,} steps of {arms * width:,} outcomes are past the limit of "
             f"{MAX_CELLS:,} counts: keep fewer steps with ",
-            Option("every"),
+            Remedy("every"),
         )
     cell = step * arms + arm
     if rows.ndim == 1:

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...display import Block, Result, Table, Unit, number, percent, plain
-from ...problems import Argument, Array, InputError, Option, Prior
+from ...problems import Argument, Array, InputError, Prior, Remedy
 from ...problems import validation as valid
 from ...problems.caching import cached_property
 from ...problems.coin import coin_prior, require_no_underflow
@@ -246,7 +246,7 @@ class Plan(Result):
             return rates
         if self.rates is None:
             raise InputError(
-                "this depends on the true rates: give them, or plan with ", Option("rates")
+                "this depends on the true rates: give them, or plan with ", Remedy("rates")
             )
         return self.rates if self.above is None else self.rates[0]
 
@@ -278,7 +278,7 @@ def true_rates(rates: Any, arms: int) -> tuple[float, ...]:
     if arms == 2 and np.size(_by_position("rates", rates)) == 1:
         raise InputError(
             Argument("rates"), " needs one rate for each of two arms. For one coin, give ",
-            Option("above"),
+            Remedy("above"),
         )  # fmt: skip
     return tuple(valid.real("each of rates", x, 0, 1) for x in for_each_arm("rates", rates, arms))
 

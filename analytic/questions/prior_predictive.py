@@ -3,7 +3,7 @@
 from typing import Any
 
 from ... import problems as priors
-from ...problems import Coin, Die, Groups, InputError, Option, Rate, as_prior, components
+from ...problems import Coin, Die, Groups, InputError, Rate, Remedy, as_prior, components
 from ...problems import validation as valid
 from ...problems.die import face_names
 from ...problems.faces import ByName
@@ -26,12 +26,12 @@ def prior_predictive(
     if not isinstance(problem, Coin | Die | Rate):
         problem = _problem_for(problem, faces, trials) if exposure is None else Rate(0, 0, problem)
     if faces is not None and (problem is problem_or_prior or isinstance(problem, Rate)):
-        raise InputError("the outcomes are already known, so leave out ", Option("faces"))
+        raise InputError("the outcomes are already known, so leave out ", Remedy("faces"))
     if isinstance(problem, Rate):
         if not problem.prior.proper:
             raise ValueError(f"{problem.prior} is improper, so it predicts nothing before any data")
         if trials is not None and exposure is not None:
-            raise InputError("a rate has an exposure and no trials: leave out ", Option("trials"))
+            raise InputError("a rate has an exposure and no trials: leave out ", Remedy("trials"))
         ahead = next(x for x in (exposure, trials, problem.exposure or 1.0) if x is not None)
     elif exposure is not None:
         raise valid.refusal("exposure", "applies only to a rate")
@@ -57,5 +57,5 @@ def _problem_for(given: Any, faces: Any, trials: int | None) -> Coin | Die | Rat
         names = face_names(faces)
         return Die([0] * len(names), prior, names)
     if any(not isinstance(part, priors.Point) for part in for_dice):
-        raise InputError(f"{prior} suits a die of any size: give it with ", Option("faces"))
+        raise InputError(f"{prior} suits a die of any size: give it with ", Remedy("faces"))
     return Coin(prior=prior)

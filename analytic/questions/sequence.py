@@ -22,7 +22,7 @@ from ...problems import validation as valid
 from ...problems.die import levels
 from .arms import ArmsTrajectory
 from .observations import ObservationKind, arms_of, periods_of, read, running_totals
-from .steps import Steps
+from .steps import RunningPosterior
 from .trajectory import Trajectory
 
 MAX_TESTED = 1_000_000
@@ -113,7 +113,7 @@ def sequence(
             die.require_stated_order()
     if names:
         return ArmsTrajectory(problem, rival, totals, dates)
-    return Trajectory([Steps(problem, totals[:, 0])], rival, totals[:, 0], dates)
+    return Trajectory([RunningPosterior(problem, totals[:, 0])], rival, totals[:, 0], dates)
 
 
 def _groups(empty: Coin | Die | Rate, names: Any, prior: Any, totals: Array) -> Groups:

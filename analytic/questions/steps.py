@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expit
 
 from ...display.progress import progress
-from ...problems import Array, Counts, InputError, Option
+from ...problems import Array, Counts, InputError, Remedy
 from ...problems.caching import cached_property
 from ..counts import CountsPosterior
-from ..distributions import Beta, Gamma
+from ..distributions import BetaDistribution, GammaDistribution
 from ..posterior import posterior_of
 from ..simplex import Dirichlet, PointMass
 
@@ -19,7 +19,7 @@ MAX_TERMS = 200_000_000
 """Steps × outcomes × components under a conjugate prior, which take about half a minute."""
 MAX_SOLVED, MAX_SOLVED_DICE = 20_000, 2_000
 """The most steps where each needs quadrature or a search for quantiles."""
-_CONJUGATE = float | Beta | Gamma | Dirichlet | PointMass
+_CONJUGATE = float | BetaDistribution | GammaDistribution | Dirichlet | PointMass
 """The densities and points for which Bayes' rule takes many rows of data at once."""
 _BLOCK = 2**15
 """Numbers worked on at a time, so that temporaries stay in the processor's cache."""
@@ -33,7 +33,7 @@ class StepMoments(NamedTuple):
     std: Array
 
 
-class Steps:
+class RunningPosterior:
     """Posteriors along running totals: all at once if the prior is conjugate, else one by one.
 
     Estimates are shaped (steps,) for a coin or a rate, and (steps, faces) for a die.
@@ -116,6 +116,6 @@ class Steps:
             raise InputError(
                 f"{steps:,} steps are past the limit of {most:,} for the prior "
                 f"{self.start.problem.prior.describe()}: keep fewer by setting ",
-                Option("every"),
+                Remedy("every"),
                 f" to {math.ceil(steps / most)} or more",
             )

@@ -11,7 +11,7 @@ from ...problems import Array, Counts, Prior, Single
 from ...problems import validation as valid
 from ..posterior import Posterior
 from ..summary import unit_of
-from .steps import Steps
+from .steps import RunningPosterior
 
 MAX_PRINTED = 20
 
@@ -38,7 +38,7 @@ class Trajectory(Result):
     """
 
     def __init__(
-        self, arms: list[Steps], rival: Counts | None, counts: Array, dates: Array | None
+        self, arms: list[RunningPosterior], rival: Counts | None, counts: Array, dates: Array | None
     ) -> None:
         self._arms, self.counts, self.dates = arms, counts, dates
         self._empty: Single = arms[0].start.problem
@@ -47,7 +47,7 @@ class Trajectory(Result):
         pooled = reduce(np.add, (arm.totals for arm in arms))
         self.trials: Array = self._empty.size_of(pooled)
         self.log_evidence: Array = reduce(np.add, (arm.moments.log_evidence for arm in arms))
-        log_rival = Steps(rival, pooled).moments.log_evidence if rival else np.nan
+        log_rival = RunningPosterior(rival, pooled).moments.log_evidence if rival else np.nan
         with np.errstate(invalid="ignore"):
             self.log_bayes_factor: Array = self.log_evidence - log_rival
 

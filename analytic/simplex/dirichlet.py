@@ -7,7 +7,7 @@ import numpy as np
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from ..distributions import Beta, Gamma
+from ..distributions import BetaDistribution, GammaDistribution
 from ..numerics import Transform
 from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, others
 from ..ordering import log_p_order, p_best
@@ -33,8 +33,8 @@ class Dirichlet(FaceDensity):
         """Each face's equal-tailed interval."""
         return np.asarray(self.marginal(...).eti(mass))
 
-    def marginal(self, face: Any) -> Beta:
-        return Beta(self.shapes[face], self._rest[face])
+    def marginal(self, face: Any) -> BetaDistribution:
+        return BetaDistribution(self.shapes[face], self._rest[face])
 
     def signatures(self) -> Array:
         return self.shapes
@@ -80,11 +80,11 @@ class Dirichlet(FaceDensity):
         """The faces are in the order of independent Gammas, which they are in proportion to."""
         shapes = self.shapes[list(faces)]
         if len(faces) == 2:
-            return float(Beta(*shapes).logcdf(0.5))
-        return log_p_order(Gamma(shapes, 1))
+            return float(BetaDistribution(*shapes).logcdf(0.5))
+        return log_p_order(GammaDistribution(shapes, 1))
 
     def p_likeliest(self) -> Array:
-        return p_best(Gamma(self.shapes, 1))
+        return p_best(GammaDistribution(self.shapes, 1))
 
     def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         least = stick_logits(low, high)
@@ -94,7 +94,7 @@ class Dirichlet(FaceDensity):
         if (unsure := ranks != self._bin(most)).any():
             a, b = (shapes[np.nonzero(unsure)[1]] for shapes in self._sticks)
             ends = np.array([least[unsure], most[unsure]])
-            start, stop = Beta(a, b).tails(_LOGIT(ends))[0]
+            start, stop = BetaDistribution(a, b).tails(_LOGIT(ends))[0]
             ranks[unsure] = random_rank(start, stop, rng)
             # A stick that rounded to 0 or 1 is equally likely to be anywhere in its span.
             span = np.where(np.isinf(ends).any(axis=0), 0, stop - start)
@@ -115,5 +115,7 @@ class Dirichlet(FaceDensity):
     @cached_property
     def _bin_edges(self) -> Array:
         levels = np.arange(1, BINS)[:, None] / BINS
-        edges = Beta(*self._sticks).quantile(np.minimum(levels, 1 - levels), levels > 0.5)
+        edges = BetaDistribution(*self._sticks).quantile(
+            np.minimum(levels, 1 - levels), levels > 0.5
+        )
         return _LOGIT.inverse(edges)

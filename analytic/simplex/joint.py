@@ -7,7 +7,7 @@ import numpy as np
 
 from ...problems import Array
 from ...problems.caching import cached_property
-from ..distributions import Distribution, Mixture
+from ..distributions import Distribution, MixtureDistribution
 from ..numerics.special import log, log_sum, normalise
 from .component import Component, FaceDensity, PointMass
 from .modes import joint_modes, log_density
@@ -101,4 +101,4 @@ class Joint:
         if density := self.only_density:
             return density.marginal(face)
         log_weights = np.array([weight for weight, _ in self._live])
-        return Mixture(log_weights, [part.marginal(face) for _, part in self._live])
+        return MixtureDistribution(log_weights, [part.marginal(face) for _, part in self._live])

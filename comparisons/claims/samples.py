@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...problems import Argument, Array, InputError, Option, Parameter, Problem
+from ...problems import Argument, Array, InputError, Parameter, Problem, Remedy
 from ...problems.density import DensityProblem, split
 from ...problems.validation import shown
 from ...tables.draws import DrawFile, as_draws
@@ -196,5 +196,5 @@ def _key(file: DrawFile, parameter: Parameter, name: str | None, alone: bool) ->
     found = "are one unnamed array" if keys == [""] else f"hold {shown(keys)}"
     raise InputError(
         f"there are no draws of {wanted!r}: the draws {found}; name the right one with ",
-        Option("var_name"),
+        Remedy("var_name"),
     )

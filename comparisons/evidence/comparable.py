@@ -12,7 +12,7 @@ from ...models.user import as_problem, is_model
 from ...models.user.joint import Joint
 from ...problems import Problem
 from ...problems import validation as valid
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.problem import LogMass
 from ..reference import log_prior_integral
 
@@ -46,7 +46,7 @@ def require_evidence(name: str, problem: Problem, seed: int) -> None:
         raise InputError(
             f"{name!r} has no evidence, and so no Bayes factor, because {cause}. Give it a proper "
             "prior or, if there are several observations, rank by leave-one-out scores alone with ",
-            Option("loo_only"),
+            Remedy("loo_only"),
         ) from None
 
 
@@ -57,7 +57,7 @@ def log_prior_mass(name: str, problem: Problem, seed: int) -> Estimate:
         raise InputError(
             f"{name!r} has no evidence, because the constant that normalises its prior could not "
             "be found. Bound a variable with pm.Truncated, or rank the models with ",
-            Option("loo_only"),
+            Remedy("loo_only"),
         )
     return mass
 

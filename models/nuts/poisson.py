@@ -29,7 +29,7 @@ _LARGEST_LOG = 150.0
 """A rate whose log is no larger in size can be squared without overflow."""
 
 
-class _Kernel(NamedTuple):
+class _Coefficients(NamedTuple):
     """The numbers in λ^(shape − 1) exp(−decay λ − (λ/σ)²/2 − ((log λ − mu)/s)²/2).
 
     In log λ this is log-concave, and so has one peak. Unused factors are flat.
@@ -42,21 +42,21 @@ class _Kernel(NamedTuple):
     inverse_s: Any = 0.0
 
 
-def _kernel(prior: Prior) -> _Kernel:
+def _kernel(prior: Prior) -> _Coefficients:
     match prior:
         case Gamma(alpha, beta):
-            return _Kernel(shape=alpha, decay=beta)
+            return _Coefficients(shape=alpha, decay=beta)
         case LogNormal(mu, sigma):
-            return _Kernel(mu=mu, inverse_s=1 / sigma)
+            return _Coefficients(mu=mu, inverse_s=1 / sigma)
         case HalfNormal(sigma):
-            return _Kernel(shape=1, inverse_sigma=1 / sigma)
+            return _Coefficients(shape=1, inverse_sigma=1 / sigma)
         case Jeffreys():
-            return _Kernel(shape=0.5)
+            return _Coefficients(shape=0.5)
     raise ValueError(f"{prior} is not a prior for a rate")
 
 
 def _graph(z: Any, data: Any, prior: Any) -> Any:
-    kernel = _Kernel(*(number(prior, row) for row in range(len(_Kernel._fields))))
+    kernel = _Coefficients(*(number(prior, row) for row in range(len(_Coefficients._fields))))
     offset, log_stretch = warp(z, data[LEFT], data[RIGHT])
     x = data[CENTRE] + offset
     # Capped, so that an unused term is 0 and never 0 × ∞.

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...problems import validation as valid
-from ...problems.errors import Argument, InputError, Option
+from ...problems.errors import Argument, InputError, Remedy
 from ..cells import as_text
 from ..formats.sheet import Chunk, Floats, Sheet, unnamed
 from .options import Rules, TableOptions
@@ -108,10 +108,10 @@ def named_columns(options: TableOptions, **titles: Any) -> Named:
         raise InputError(Argument("by"), " takes one column of groups, and at most one of segments")
     if options.get("ordered") and "count_column" in named and "date_column" not in named:
         raise InputError(
-            Argument("count_column"), " loses the order, without ", Option("date_column")
+            Argument("count_column"), " loses the order, without ", Remedy("date_column")
         )
     if options.get("running_totals") and not set(COUNT_OPTIONS) & set(named):
-        raise InputError(Option("running_totals"), " needs columns of counts")
+        raise InputError(Remedy("running_totals"), " needs columns of counts")
     return named
 
 
@@ -136,7 +136,7 @@ def located(sheet: Sheet, named: Named, rules: Rules) -> Columns:
             raise InputError(
                 f"column {title!r} is titled as a share, which does not say how many there were: "
                 "name a column of counts, or if these are counts, list the title in ",
-                Option("keep"),
+                Remedy("keep"),
             )
 
     def one(key: str, index: int = 0) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.validation import shown
 
 TIME_OF_DAY = r"(?i)([T ,]+\d{1,2}:\d\d.*|T\d{4,6}(Z|[-+]\d+)?)$"
@@ -69,7 +69,7 @@ def as_dates(labels: Sequence[str]) -> list[str] | list[int]:
         fault = f"cannot read {shown(labels[max(map(len, attempts))])} as a date"
     raise InputError(
         f"{fault}: give its format with ",
-        Option("date_format"),
+        Remedy("date_format"),
         ", such as '%d/%m/%Y', '%y/%m/%d', or 'excel' for a spreadsheet's numbers",
     )
 

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ..cells import NULLS, fold
 from ..formats.sheet import Floats, Integers, Mask, Sheet
 from .columns import Columns
@@ -76,6 +76,6 @@ class Gaps:
             if self.only_in[column] > 1 and not self._has_zero and self.rules.blank is None:
                 raise InputError(
                     f"{sheet.title(column)} has gaps and never a 0: say with ",
-                    Option("blank"),
+                    Remedy("blank"),
                     " whether a blank is 'zero' or 'missing'",
                 )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...problems import validation as valid
 from ...problems.die import face_names
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.labels import PAIRS, distinct_labels, heads_among, in_user_order, is_number
 from ..cells import COIN_WORDS, NULLS, as_label, fold, is_missing_code, loosely
 from . import strays
@@ -44,7 +44,7 @@ def heads_label(tally: Tally, success: Any) -> str | None:
             gap = repr(unlisted[0]) if unlisted else "a blank"
             raise InputError(
                 f"every cell is {seen[0]!r} or {gap}: say with ",
-                Option("blank"),
+                Remedy("blank"),
                 f" whether {gap} is 'tails' or 'missing'",
             )
     return heads
@@ -79,7 +79,7 @@ def faces_of(
             raise ValueError(f"{seen[at]!r}{where} is not a face from 1 to {faces}")
     names, order_stated = _in_order(tally, seen, given)
     if len(names) < 2:
-        raise InputError(f"{names[0]!r} is the only face: add the rest with ", Option("faces"))
+        raise InputError(f"{names[0]!r} is the only face: add the rest with ", Remedy("faces"))
     index = {face: at for at, face in enumerate(names)}
     return names, np.array([index[face] for face in seen], dtype=np.int16), order_stated
 
@@ -141,7 +141,7 @@ def named_once(name: str) -> InputError:
     """The error for labels that seem to stand only on the first of their rows."""
     return InputError(
         f"{name!r} is named once, and rows with no group follow: say with ",
-        Option("blank"),
+        Remedy("blank"),
         " whether they belong to the group 'above' or are 'missing'",
     )
 
@@ -155,6 +155,6 @@ def refuse_twins(names: Iterable[str], what: str, allowed: Iterable[str] = ()) -
             raise InputError(
                 f"the {what} {valid.shown(twin)} and {valid.shown(name)} differ only in letter "
                 "case, punctuation or encoding: say with ",
-                Option("letter_case"),
+                Remedy("letter_case"),
                 " whether to 'merge' them or 'keep' them apart",
             )

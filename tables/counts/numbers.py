@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ..cells import SAFE_DIGITS, SPREADSHEET_ERROR, as_amount, as_count, decimal_mark, tidy
 from ..formats.sheet import SECOND_TABLE, Chunk, Floats, Sheet, flawless
 from .columns import Columns
@@ -71,7 +71,7 @@ class NumberParser:
     def _blank(self, text: str, column: int) -> float:
         columns, rules = self.columns, self.rules
         if text and columns.faces and rules.blank is None:
-            remedy = Option("blank"), " whether it is 'zero', or the row is 'missing'"
+            remedy = Remedy("blank"), " whether it is 'zero', or the row is 'missing'"
             raise InputError(f"{text!r} is not a count: say with ", *remedy)
         may_be_zero = column in columns.counts[: 1 if columns.trials else None]
         return 0 if not text and may_be_zero and rules.blank_is_zero else np.nan

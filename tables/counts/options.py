@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, get_args
 
-from ...problems.errors import Argument, InputError, Option
+from ...problems.errors import Argument, InputError, Remedy
 from ...problems.validation import shown
 from ..cells import as_label, as_text, fold, is_missing_code
 
@@ -81,17 +81,17 @@ class Rules:
             ("letter_case", letter_case, get_args(LetterCase)),
         ]:
             if value is not None and value not in choices:
-                raise InputError(Option(name), f" must be one of {choices}, not {shown(value)}")
+                raise InputError(Remedy(name), f" must be one of {choices}, not {shown(value)}")
         missing = frozenset(map(fold, _labels(options.get("missing"))))
         keep = frozenset(map(fold, [*_labels(options.get("keep")), *stated]))
         if both := missing & keep:
-            raise InputError(f"{min(both)!r} is given as a value, and also in ", Option("missing"))
+            raise InputError(f"{min(both)!r} is given as a value, and also in ", Remedy("missing"))
         has_dates = options.get("date_column") is not None
         if date_format is not None and not (has_dates and isinstance(date_format, str)):
-            raise InputError(Argument("date_format"), " is text, and needs ", Option("date_column"))
+            raise InputError(Argument("date_format"), " is text, and needs ", Remedy("date_column"))
         given = options.get("where") or {}
         if not isinstance(given, Mapping):
-            raise InputError(Option("where"), f" must map columns to values, not {shown(given)}")
+            raise InputError(Remedy("where"), f" must map columns to values, not {shown(given)}")
         where = {as_text(title): _labels(values) or [""] for title, values in given.items()}
         ordered = bool(options.get("ordered")) and not has_dates
         return cls(ordered, running_totals, blank, letter_case, missing, keep, where, date_format)
@@ -126,10 +126,10 @@ def not_data(
     """The error for a row that may be no observation. With no label, it goes by its line."""
     row = f"{where} ({shown(label)})" if label else where
     blanket = f" (or {ALL_ROWS!r}, as there are more like it)" if several else ""
-    drop = (", or in ", Option("missing"), " to leave it out") if can_drop else (", or remove it",)
+    drop = (", or in ", Remedy("missing"), " to leave it out") if can_drop else (", or remove it",)
     return InputError(
         f"{row} looks like {looks_like}: list {shown(label or where)} in ",
-        Option("keep"),
+        Remedy("keep"),
         f" if it is data{blanket}",
         *drop,
     )

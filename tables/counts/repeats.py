@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.validation import shown
 from ..formats.sheet import FILE_STRIDE, Floats, Integers
 from .options import ALL_ROWS
@@ -40,10 +40,10 @@ def refuse_repeated_trials(table: CountTable) -> None:
                 f"the groups come again under {shown(table.label(row, column))} in column "
                 f"{title!r} ({table.where(row)}), and the same trials would be added twice: "
                 "choose some rows with ",
-                Option("where"),
+                Remedy("where"),
                 f", as in {title}={table.label(0, column)}; or, if the trials are different "
                 f"ones, list {title!r} in ",
-                Option("keep"),
+                Remedy("keep"),
             )
     files = table.rows.numbers // FILE_STRIDE
     if not (times or table.rules.keeps(ALL_ROWS)) and _repeats(table, files - files[0], None):
@@ -51,7 +51,7 @@ def refuse_repeated_trials(table: CountTable) -> None:
             f"each group has the same size again from {table.where(int(files.argmax()))}, so the "
             "same trials would be added twice: give only one of the files; or, if the trials are "
             f"different ones, list {ALL_ROWS!r} in ",
-            Option("keep"),
+            Remedy("keep"),
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ..formats.delimited import matches
 from ..formats.sheet import Chunk, Floats, Integers
 from .dates import as_dates, day_of
@@ -60,7 +60,7 @@ def refuse_running_totals(table: CountTable) -> None:
             raise InputError(
                 f"the counts rise steadily from {table.where(before[row])} to {table.where(row)} "
                 "and on, as running totals do: say with ",
-                Option("running_totals"),
+                Remedy("running_totals"),
                 " whether each row includes those before it",
             )
 

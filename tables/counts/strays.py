@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.labels import is_number
 from ...problems.validation import shown
 from ..cells import COIN_WORDS, NUMBER, fold, tidy
@@ -67,9 +67,9 @@ def check_first_value(tally: Tally) -> None:
             again = "never again" if files == 1 else "at most once for each file"
             raise InputError(
                 f"{shown(word)} comes first and {again}. If it is a header, name it with ",
-                Option("column"),
+                Remedy("column"),
                 "; if it is data, list it in ",
-                Option("keep" if tally.coin else "faces"),
+                Remedy("keep" if tally.coin else "faces"),
             )
 
 
@@ -97,7 +97,7 @@ def check_faces(tally: Tally) -> None:
             and re.fullmatch(r"\d{3,}", names[0])
         ):
             fault = f"{shown(name)} on {where} could be one roll or several, and no value repeats"
-            raise InputError(f"{fault}: say what the faces are with ", Option("faces"))
+            raise InputError(f"{fault}: say what the faces are with ", Remedy("faces"))
         at_the_foot = lines[name] > tally.last_lines[lines[name] // FILE_STRIDE] - _FOOT
         if at_the_foot or name == names[0]:
             # What follows a statistic at the foot is another, and no part of the data.

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ...problems import validation as valid
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.labels import PAIRS
 from ..cells import as_label, could_be_a_name, fold, loosely
 from ..formats.sheet import FILE_STRIDE, Chunk, Floats, Integers, Sheet, label_in
@@ -173,7 +173,7 @@ class Tally:
                 f"{self.sheet.where(self.outcomes.first[third])} joins "
                 f"{valid.shown(names[first])} and {valid.shown(names[second])}. If it is ",
                 "a header, name it with " if header else "no observation, list it in ",
-                Option("column" if header else "missing"),
+                Remedy("column" if header else "missing"),
             )
         if len(names) > valid.MAX_FACES:
             raise ValueError(

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.validation import shown
 from ..cells import as_text, fold
 
@@ -172,7 +172,7 @@ def flawless(text: str) -> str:
 
 def unnamed(header: Sequence[str]) -> InputError:
     """The error for a table of several columns, none of which was chosen."""
-    return InputError("name a column with ", Option("column"), f"; {_listing(header)}")
+    return InputError("name a column with ", Remedy("column"), f"; {_listing(header)}")
 
 
 def _listing(header: Sequence[str]) -> str:

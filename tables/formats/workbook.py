@@ -14,7 +14,7 @@ from python_calamine import (
     SheetTypeEnum,
 )
 
-from ...problems.errors import InputError, Option
+from ...problems.errors import InputError, Remedy
 from ...problems.validation import counted
 from ..cells import NUMBER, as_text, fold
 from .layout import HEAD_LINES
@@ -59,7 +59,7 @@ def _chosen(book: CalamineWorkbook, wanted: Wanted) -> str:
         chosen = chosen or [title for title in titles if _has(book, title, ())] or titles[:1]
     if len(chosen) != 1:
         fault = "several sheets hold data" if chosen else f"no sheet is {wanted.sheet!r}"
-        raise InputError(f"{fault}: choose among {titles} with ", Option("sheet"))
+        raise InputError(f"{fault}: choose among {titles} with ", Remedy("sheet"))
     return chosen[0]
 
 

@@ -18,7 +18,7 @@ from ....problems import Array
 from ....problems.caching import cached_property
 from ....problems.density import DensityProblem
 from ....problems.factors import Factor
-from ...distributions import Distribution, Mixture
+from ...distributions import Distribution, MixtureDistribution
 from ...integration import marginal_of
 from .base import Conditional, Cubature, Elimination, ScalarMoments
 from .pairs import PAIRS, Pair
@@ -91,7 +91,7 @@ class Conjugate(Elimination):
         alpha, beta = family.alpha[:, face], family.beta[:, face]
         if len(alpha) <= _MAX_COMPONENTS and cubature.is_discrete:
             parts = list(map(type(family), alpha, beta))
-            return parts[0] if len(parts) == 1 else Mixture(np.log(weights), parts)
+            return parts[0] if len(parts) == 1 else MixtureDistribution(np.log(weights), parts)
         values, weights = weighted_points(type(family), alpha, beta, weights)
         return marginal_of(values, weights, *family.support(), moments.mean, moments.std)
 

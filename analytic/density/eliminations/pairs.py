@@ -12,7 +12,7 @@ import numpy as np
 from ....problems import Array
 from ....problems.factors import Family
 from ... import coin, die, rate
-from ...distributions import Beta, Gamma
+from ...distributions import BetaDistribution, GammaDistribution
 from ...numerics import Points
 from ...numerics.special import log_multinomial, others
 from ...simplex import Dirichlet
@@ -47,7 +47,7 @@ class Pair(ABC):
         """log P(statistics), given the unit's value."""
 
     @abstractmethod
-    def marginals(self, shapes: Array) -> Beta | Gamma:
+    def marginals(self, shapes: Array) -> BetaDistribution | GammaDistribution:
         """The distribution of each of a unit's values."""
 
     def parameter(self, family: Family, arguments: Arguments) -> Array:
@@ -68,7 +68,7 @@ class Pair(ABC):
 
     def in_turn(
         self, shapes: Array, values: Array, slack: Array
-    ) -> tuple[Beta | Gamma, Points, Points]:
+    ) -> tuple[BetaDistribution | GammaDistribution, Points, Points]:
         """Independent parts of each unit: their distributions, and their least and greatest values.
 
         `slack` is how far rounding may have moved each of the unit's values.
@@ -93,14 +93,14 @@ class BetaBinomial(Pair):
         return np.concatenate([heads, flips - heads], axis=-1)
 
     def log_evidence(self, shapes: Array, statistics: Array) -> Array:
-        prior = Beta(shapes[..., 0], shapes[..., 1])
+        prior = BetaDistribution(shapes[..., 0], shapes[..., 1])
         return np.asarray(coin.observe(prior, statistics[..., 0], statistics[..., 1])[0])
 
     def log_likelihood(self, value: Array, statistics: Array) -> Array:
         return np.asarray(coin.observe(value[..., 0], statistics[..., 0], statistics[..., 1])[0])
 
-    def marginals(self, shapes: Array) -> Beta:
-        return Beta(shapes[..., :1], shapes[..., 1:])
+    def marginals(self, shapes: Array) -> BetaDistribution:
+        return BetaDistribution(shapes[..., :1], shapes[..., 1:])
 
 
 class DirichletMultinomial(Pair):
@@ -124,8 +124,8 @@ class DirichletMultinomial(Pair):
     def log_likelihood(self, value: Array, statistics: Array) -> Array:
         return log_multinomial(statistics, value)
 
-    def marginals(self, shapes: Array) -> Beta:
-        return Beta(shapes, others(shapes))
+    def marginals(self, shapes: Array) -> BetaDistribution:
+        return BetaDistribution(shapes, others(shapes))
 
     def draw(self, shapes: Array, rng: np.random.Generator) -> Array:
         dice = shapes.reshape(-1, shapes.shape[-1])
@@ -136,12 +136,16 @@ class DirichletMultinomial(Pair):
 
     def in_turn(
         self, shapes: Array, values: Array, slack: Array
-    ) -> tuple[Beta | Gamma, Points, Points]:
+    ) -> tuple[BetaDistribution | GammaDistribution, Points, Points]:
         """Stick breaking: each face's share of what the earlier faces left is a Beta."""
         least, most = (values - slack).clip(0), values + slack
         low = np.log(least[..., :-1]) - np.log(_later(most))
         high = np.log(most[..., :-1]) - np.log(_later(least))
-        return Beta(shapes[..., :-1], _later(shapes)), Beta.transform(low), Beta.transform(high)
+        return (
+            BetaDistribution(shapes[..., :-1], _later(shapes)),
+            BetaDistribution.transform(low),
+            BetaDistribution.transform(high),
+        )
 
 
 class GammaPoisson(Pair):
@@ -170,14 +174,14 @@ class GammaPoisson(Pair):
         return -np.log(arguments["value"][..., 0]) if family == "Exponential" else 0.0
 
     def log_evidence(self, shapes: Array, statistics: Array) -> Array:
-        prior = Gamma(shapes[..., 0], shapes[..., 1])
+        prior = GammaDistribution(shapes[..., 0], shapes[..., 1])
         return np.asarray(rate.observe(prior, statistics[..., 0], statistics[..., 1])[0])
 
     def log_likelihood(self, value: Array, statistics: Array) -> Array:
         return np.asarray(rate.observe(value[..., 0], statistics[..., 0], statistics[..., 1])[0])
 
-    def marginals(self, shapes: Array) -> Gamma:
-        return Gamma(shapes[..., :1], shapes[..., 1:])
+    def marginals(self, shapes: Array) -> GammaDistribution:
+        return GammaDistribution(shapes[..., :1], shapes[..., 1:])
 
 
 def _later(faces: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ....problems import Array
-from ...distributions import Beta, Gamma, randomised_scores
+from ...distributions import BetaDistribution, GammaDistribution, randomised_scores
 from ...numerics import Points
 from ...numerics.special import log_sum
 from .pairs import Pair
@@ -86,7 +86,7 @@ class Units:
 
 
 def weighted_points(
-    family: type[Beta | Gamma], alpha: Array, beta: Array, weights: Array
+    family: type[BetaDistribution | GammaDistribution], alpha: Array, beta: Array, weights: Array
 ) -> tuple[Points, Array]:
     """A cubature rule for a mixture, from the trapezoid rule in each component's logit or log."""
     transform, components = family.transform, family(alpha[:, None], beta[:, None])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ....problems import Array
-from ...distributions import Beta, Distribution, RoundedDraws, randomised_scores
+from ...distributions import BetaDistribution, Distribution, RoundedDraws, randomised_scores
 from ...numerics import Points
 from ...posterior import Values
 from .likelihood import shapes
@@ -37,7 +37,7 @@ def probes(mu: Distribution, rho: Distribution, counts: Array) -> Values:
 
     (a, b), (heads, tails) = shapes(*LOGIT.inverse(Points.of(points.T[..., None]))), counts.T
     turns = (3 * np.arange(len(points))[:, None] + 7 * np.arange(len(counts))) % len(turn)
-    theta = Beta((a + heads).clip(0.01), (b + tails).clip(0.01)).ppf(_LEVELS[turns])
+    theta = BetaDistribution((a + heads).clip(0.01), (b + tails).clip(0.01)).ppf(_LEVELS[turns])
     return {"theta": theta.clip(1e-99, 1 - 1e-12), "mu": points[:, 0], "rho": points[:, 1]}
 
 
@@ -76,7 +76,7 @@ def conditional_scores(
     found, names = {"mu": scores(low, high, rho_known)}, list(groups)
     for j in np.unique(np.linspace(0, len(names) - 1, _MAX_GROUPS).astype(int)):
         heads, tails = groups[names[j]]
-        given, theta = Beta(a + heads, b + tails), draws["theta"][..., j]
+        given, theta = BetaDistribution(a + heads, b + tails), draws["theta"][..., j]
         ends = theta.edge(-1), theta.edge(+1)
         high = np.array(given.tails(ends[1]))
         # Both ends are needed only where rounding spans more than a millionth of an sd.

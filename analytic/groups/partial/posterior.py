@@ -14,7 +14,7 @@ from scipy.special import expit
 from ....problems import Array, Coins, NoExactAnswer, components
 from ....problems.caching import cached_property
 from ... import coin
-from ...distributions import Beta, Distribution, Numerical, RoundedDraws
+from ...distributions import BetaDistribution, Distribution, Numerical, RoundedDraws
 from ...integration import NothingFound
 from ...numerics import Points
 from ...posterior import Coordinate, Posterior, Values
@@ -132,10 +132,10 @@ class PartialPosterior(Posterior):
     def _mean_complement(self) -> Array:
         return self._moments[2][self._kind]
 
-    def _given(self, u: Array, v: Array) -> Beta:
+    def _given(self, u: Array, v: Array) -> BetaDistribution:
         """Every group's θ, along a last axis, at these logits of μ and ρ."""
         (a, b), (heads, tails) = shapes(u[:, None], v[:, None]), self.likelihood.data.T
-        return Beta(a + heads, b + tails)
+        return BetaDistribution(a + heads, b + tails)
 
     @cached_property
     def marginals(self) -> list[Distribution]:

@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from ....problems import Array, NoExactAnswer
 from ....problems.caching import cached_property
-from ...distributions import Beta, Kernel, Numerical
+from ...distributions import BetaDistribution, Kernel, Numerical
 from ...numerics import Interpolant, Points, Transform
 from ...numerics.panels import NODES, TO_SERIES, WEIGHTS, spread
 from ...numerics.special import log
@@ -66,7 +66,7 @@ class Shrinkage:
     def log_density(self, counts: Array, mean: float) -> Callable[[Points], Array]:
         """The log density of logit θ, for a group with these counts and this posterior mean."""
         heads, tails = counts
-        betas = Beta(self._a + heads, self._b + tails)
+        betas = BetaDistribution(self._a + heads, self._b + tails)
         centre = LOGIT.inverse(Points.of(np.clip(mean, 1e-300, 1 - 1e-16)))
         smooth = _mixture(betas, self._masses, centre)
         beyond = self.far_tails(counts, np.array([-_FARTHEST, _FARTHEST]))
@@ -137,7 +137,7 @@ class Shrinkage:
             p, q = size * expit(y), size * expit(-y)
             a, b = np.maximum(p - heads, 1e-9), np.maximum(q - tails, 1e-9)
             values = self._density(parent[piece], np.log(a / b))
-            values *= np.exp(Beta(p, q).log_unconstrained_density(LOGIT(here), LOGIT))
+            values *= np.exp(BetaDistribution(p, q).log_unconstrained_density(LOGIT(here), LOGIT))
             values *= (p / a) * (q / b) * (kappa / size) * (high - low) / 2  # du, from dy
             total += np.bincount(point, values @ _WINDOW_WEIGHTS, len(x))
         return total
@@ -184,7 +184,7 @@ class Shrunk(Numerical):
         return fit
 
 
-def _mixture(betas: Beta, masses: Array, centre: Array) -> Callable[[Array], Array]:
+def _mixture(betas: BetaDistribution, masses: Array, centre: Array) -> Callable[[Array], Array]:
     """The density of logit θ under a mixture of Betas, whose logs are one matrix product.
 
     Where both shapes are `_LARGE`, the logs are measured from the `centre`.

@@ -9,11 +9,11 @@ from pytest import approx
 from scipy import stats
 
 from obverse.analytic.distributions import (
-    Beta,
+    BetaDistribution,
     Distribution,
-    Gamma,
+    GammaDistribution,
     Kernel,
-    Mixture,
+    MixtureDistribution,
     Numerical,
     RoundedDraws,
     normal_scores,
@@ -40,12 +40,12 @@ class Logistic(Distribution):
 
 gumbel, weibull = stats.gumbel_r(40, 3), stats.weibull_min(2.5, scale=1e-7)
 CASES = {
-    "beta": (Beta(8, 4), stats.beta(8, 4), 0.7),
-    "falling beta": (Beta(0.3, 40), stats.beta(0.3, 40), 0),
-    "gamma": (Gamma(11, 4), stats.gamma(11, scale=0.25), 2.5),
-    "falling gamma": (Gamma(0.5, 1e-3), stats.gamma(0.5, scale=1e3), 0),
-    "numerical beta": (Beta(2, 30).numerical, stats.beta(2, 30), 1 / 30),
-    "numerical gamma": (Gamma(0.2, 1e9).numerical, stats.gamma(0.2, scale=1e-9), 0),
+    "beta": (BetaDistribution(8, 4), stats.beta(8, 4), 0.7),
+    "falling beta": (BetaDistribution(0.3, 40), stats.beta(0.3, 40), 0),
+    "gamma": (GammaDistribution(11, 4), stats.gamma(11, scale=0.25), 2.5),
+    "falling gamma": (GammaDistribution(0.5, 1e-3), stats.gamma(0.5, scale=1e3), 0),
+    "numerical beta": (BetaDistribution(2, 30).numerical, stats.beta(2, 30), 1 / 30),
+    "numerical gamma": (GammaDistribution(0.2, 1e9).numerical, stats.gamma(0.2, scale=1e-9), 0),
     "normal": (Numerical(Kernel.normal(-300, 1e-3)), stats.norm(-300, 1e-3), -300),
     "truncated": (Numerical(Kernel.normal(0, 1, 2, 5)), stats.truncnorm(2, 5), 2),
     "negative": (Numerical(Kernel.normal(0, 1, upper=-1)), stats.truncnorm(-np.inf, -1), -1),
@@ -65,7 +65,11 @@ CASES = {
     "subclass": (Logistic(), stats.logistic(3), 3),
 }
 # Beta(3, 2) is 3/5 of Beta(4, 2) and 2/5 of Beta(3, 3).
-CASES["mixture"] = Mixture(np.log([2, 3]), [Beta(3, 3), Beta(4, 2)]), stats.beta(3, 2), 2 / 3
+CASES["mixture"] = (
+    MixtureDistribution(np.log([2, 3]), [BetaDistribution(3, 3), BetaDistribution(4, 2)]),
+    stats.beta(3, 2),
+    2 / 3,
+)
 LEVELS = np.array([1e-6, 0.025, 0.5, 0.9, 1 - 1e-6])
 every = pytest.mark.parametrize(("ours", "theirs", "mode"), CASES.values(), ids=CASES)
 
@@ -116,6 +120,6 @@ def test_it_pickles_and_reads_well(ours, theirs, mode):
 
 def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match=r"q must be between 0 and 1, not 1\.5"):
-        Beta(2, 3).ppf([0.5, 1.5])
+        BetaDistribution(2, 3).ppf([0.5, 1.5])
     with pytest.raises(ValueError, match="x must be a number, not nan"):
-        Gamma(2, 3).cdf(math.nan)
+        GammaDistribution(2, 3).cdf(math.nan)

@@ -12,7 +12,13 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import integrate, special, stats
 
-from obverse.analytic.distributions import Beta, Gamma, Improper, Kernel, Numerical
+from obverse.analytic.distributions import (
+    BetaDistribution,
+    GammaDistribution,
+    Improper,
+    Kernel,
+    Numerical,
+)
 from obverse.analytic.numerics.special import log_binomial, log_dirichlet_multinomial, log_poisson
 from obverse.problems import NoExactAnswer
 
@@ -45,10 +51,10 @@ def assert_same(ours, exact):
 @quick
 @given(shapes, shapes, counts, counts)
 def test_any_beta_after_any_flips(a, b, heads, tails):
-    evidence, posterior = flips(Beta(a, b).numerical, heads, tails)
+    evidence, posterior = flips(BetaDistribution(a, b).numerical, heads, tails)
     exact = log_dirichlet_multinomial(np.array([heads, tails], float), np.array([a, b]))
     assert evidence == approx(exact, rel=1e-9, abs=1e-7)
-    assert_same(posterior, Beta(a + heads, b + tails))
+    assert_same(posterior, BetaDistribution(a + heads, b + tails))
 
 
 @quick
@@ -56,7 +62,8 @@ def test_any_beta_after_any_flips(a, b, heads, tails):
 def test_any_gamma_after_any_events(a, rate, events, exposure):
     likelihood = Kernel.gamma(events + 1, exposure), partial(log_poisson, events, exposure)
     assert_same(
-        Gamma(a, rate).numerical.reweighted(*likelihood)[1], Gamma(a + events, rate + exposure)
+        GammaDistribution(a, rate).numerical.reweighted(*likelihood)[1],
+        GammaDistribution(a + events, rate + exposure),
     )
 
 

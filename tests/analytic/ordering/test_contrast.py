@@ -10,7 +10,12 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 from scipy.special import betaln
 
-from obverse.analytic.distributions import Beta, Gamma, Mixture, PointMasses
+from obverse.analytic.distributions import (
+    BetaDistribution,
+    GammaDistribution,
+    MixtureDistribution,
+    PointMasses,
+)
 from obverse.analytic.ordering import (
     DIFFERENCE,
     LIFT,
@@ -31,7 +36,7 @@ def contrasts(a, b, measures=(DIFFERENCE, LIFT)):
 
 def test_two_uniform_rates():
     # The difference is triangular, and the ratio r has the tail 1 / 2r above 1.
-    difference, lift = contrasts(Beta(1, 1), Beta(1, 1))
+    difference, lift = contrasts(BetaDistribution(1, 1), BetaDistribution(1, 1))
     assert difference.cdf([-2, -1, -0.5, 0, 0.5, 1]) == pytest.approx([0, 0, 1 / 8, 0.5, 7 / 8, 1])
     assert difference.sf([-2, -1, 0.5, 1, 2]) == pytest.approx([1, 1, 1 / 8, 0, 0])
     assert difference.pdf([-2, -0.5, 0.25]) == pytest.approx([0, 0.5, 0.75])
@@ -48,7 +53,9 @@ def test_two_uniform_rates():
 
 
 def test_against_scipy_quadrature():
-    difference, lift, odds = contrasts(Beta(9, 41), Beta(16, 36), (DIFFERENCE, LIFT, ODDS_RATIO))
+    difference, lift, odds = contrasts(
+        BetaDistribution(9, 41), BetaDistribution(16, 36), (DIFFERENCE, LIFT, ODDS_RATIO)
+    )
     a, b = stats.beta(9, 41), stats.beta(16, 36)
     x, dx = (np.polynomial.legendre.leggauss(200) + np.array([[1], [0]])) / 2
     weights = a.pdf(x) * dx
@@ -69,7 +76,9 @@ def test_against_scipy_quadrature():
 @pytest.mark.parametrize("shapes", [(0.5, 3.5), (12.5, 25.5), (1e5, 2.5)])
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 def test_the_ratio_of_gammas_is_beta_prime(shapes, unit):
-    (ratio,) = contrasts(Gamma(shapes[0], unit), Gamma(shapes[1], 3 * unit), [RATIO])
+    (ratio,) = contrasts(
+        GammaDistribution(shapes[0], unit), GammaDistribution(shapes[1], 3 * unit), [RATIO]
+    )
     exact = stats.betaprime(*shapes[::-1], scale=1 / 3)
     assert ratio.ppf(LEVELS) == pytest.approx(exact.ppf(LEVELS), rel=1e-8)
     assert ratio.pdf(exact.median()) == pytest.approx(exact.pdf(exact.median()), rel=1e-7)
@@ -77,7 +86,7 @@ def test_the_ratio_of_gammas_is_beta_prime(shapes, unit):
 
 
 def test_the_difference_of_exponentials_is_laplace():
-    (difference,) = contrasts(Gamma(1, 0.01), Gamma(1, 0.01), [DIFFERENCE])
+    (difference,) = contrasts(GammaDistribution(1, 0.01), GammaDistribution(1, 0.01), [DIFFERENCE])
     assert difference.ppf([1e-9, 0.3, 0.99]) == pytest.approx(
         stats.laplace(scale=100).ppf([1e-9, 0.3, 0.99]), rel=1e-6
     )
@@ -90,14 +99,18 @@ def test_the_difference_of_exponentials_is_laplace():
 def test_the_lift_of_power_laws(first, second, shape, share):
     # Under Beta(a, 1) and Beta(b, 1), P(ratio ≤ r) = r^b a / (a + b) for r ≤ 1.
     a, b = first + shape, second + shape
-    difference, lift = contrasts(Beta(a, 1), Beta(b, 1))
+    difference, lift = contrasts(BetaDistribution(a, 1), BetaDistribution(b, 1))
     x = max(math.expm1(math.log(share) / b), -0.999)
     assert lift.cdf(x) == pytest.approx(math.exp(b * math.log1p(x)) * a / (a + b), abs=1e-8)
     assert difference.sf(0) == pytest.approx(b / (a + b), abs=1e-8)
 
 
 def test_a_trillion_trials_beside_ten():
-    exact, many, few = stats.beta(4, 8).ppf(LEVELS), Beta(3e11, 7e11), Beta(4, 8)
+    exact, many, few = (
+        stats.beta(4, 8).ppf(LEVELS),
+        BetaDistribution(3e11, 7e11),
+        BetaDistribution(4, 8),
+    )
     assert contrasts(many, few)[0].ppf(LEVELS) == pytest.approx(exact - 0.3, abs=1e-8)
     assert contrasts(few, many)[1].ppf(LEVELS) == pytest.approx(0.3 / exact[::-1] - 1, abs=1e-8)
 
@@ -106,8 +119,12 @@ def test_a_trillion_trials_beside_ten():
 @pytest.mark.parametrize("form", ["closed", "numerical", "mixed"])
 def test_only_the_moments_that_exist_are_finite(shape, form):
     def beta(a, b):
-        d = Beta(a, b)
-        return {"closed": d, "numerical": d.numerical, "mixed": Mixture([0, 0], [d, d])}[form]
+        d = BetaDistribution(a, b)
+        return {
+            "closed": d,
+            "numerical": d.numerical,
+            "mixed": MixtureDistribution([0, 0], [d, d]),
+        }[form]
 
     odds, lift = contrasts(beta(shape, 10), beta(5, 6), (ODDS_RATIO, LIFT))
     (mirrored,) = contrasts(beta(6, 5), beta(10, shape), [ODDS_RATIO])
@@ -121,11 +138,16 @@ def test_only_the_moments_that_exist_are_finite(shape, form):
 
 
 def test_a_heavy_tail_counts_however_light_its_weight():
-    assert contrasts(Mixture([0, -2000], [0.5, Beta(1, 9)]), Beta(2, 2))[1].mean() == np.inf
+    assert (
+        contrasts(
+            MixtureDistribution([0, -2000], [0.5, BetaDistribution(1, 9)]), BetaDistribution(2, 2)
+        )[1].mean()
+        == np.inf
+    )
 
 
 def test_a_lift_beyond_any_double_is_infinite():
-    _, lift = contrasts(Beta(4e-9, 539), Beta(1894, 670414))
+    _, lift = contrasts(BetaDistribution(4e-9, 539), BetaDistribution(1894, 670414))
     assert lift.median() == lift.hdi()[1] == np.inf
 
 
@@ -134,7 +156,7 @@ def test_point_masses():
     assert difference.cdf([-0.25, 0, 0.25]) == pytest.approx([1 / 6, 2 / 3, 1])
     assert lift.ppf([0.1, 0.5, 0.9]).tolist() == [-0.5, 0, 1]
     assert lift.hdi(0.6) == (-0.5, 0)
-    spiked = Mixture([0, 0], [0.5, Beta(1, 1)])
+    spiked = MixtureDistribution([0, 0], [0.5, BetaDistribution(1, 1)])
     difference, _ = contrasts(spiked, spiked)
     assert difference.cdf([0, 0.25]) == pytest.approx([5 / 8, (1 + 2 * 3 / 4 + 23 / 32) / 4])
     assert difference.ppf([0.4, 0.6, difference.cdf(0.25)]) == pytest.approx([0, 0, 0.25])
@@ -142,19 +164,19 @@ def test_point_masses():
 
 
 def test_a_ratio_may_be_zero_but_may_not_divide_by_it():
-    maybe_zero = Mixture([0, 0], [0.0, Beta(1, 1)])
-    _, lift = contrasts(Beta(1, 1), maybe_zero)
+    maybe_zero = MixtureDistribution([0, 0], [0.0, BetaDistribution(1, 1)])
+    _, lift = contrasts(BetaDistribution(1, 1), maybe_zero)
     assert lift.cdf([-1, 0]) == pytest.approx([0.5, 0.75])
     assert lift.ppf([0.3, 0.75]) == pytest.approx([-1, 0], abs=1e-9)
     with pytest.raises(UndefinedContrast, match="'old' may be exactly 0"):
-        contrasts(maybe_zero, Beta(1, 1))
+        contrasts(maybe_zero, BetaDistribution(1, 1))
     with pytest.raises(UndefinedContrast, match="'new' may be exactly 1"):
-        contrasts(Beta(1, 1), PointMasses([0.5, 1]), [ODDS_RATIO])
+        contrasts(BetaDistribution(1, 1), PointMasses([0.5, 1]), [ODDS_RATIO])
 
 
 @pytest.mark.parametrize("measure", [DIFFERENCE, LIFT, ODDS_RATIO], ids=lambda m: m.name)
 def test_many_contrasts_at_once_are_each_one_alone(measure):
-    baseline, others = Beta(9, 41), Beta([1, 16, 3e9], [30, 36, 7e9])
+    baseline, others = BetaDistribution(9, 41), BetaDistribution([1, 16, 3e9], [30, 36, 7e9])
     together = contrast_columns(measure, "old", "xyz", baseline, others, 0.9)
     alone = contrast_columns(measure, "old", "xyz", baseline, [others[j] for j in range(3)], 0.9)
     assert together == pytest.approx(alone, rel=1e-8)
@@ -165,7 +187,7 @@ def test_many_contrasts_at_once_are_each_one_alone(measure):
 @pytest.mark.slow
 @pytest.mark.parametrize("shape", [0.01, 0.5])
 def test_a_density_with_poles_is_the_slope_of_the_cdf(shape):
-    for contrast in contrasts(Beta(shape, 3), Beta(shape, shape)):
+    for contrast in contrasts(BetaDistribution(shape, 3), BetaDistribution(shape, shape)):
         x = np.array([-0.2, 0.3])
         slope = (contrast.cdf(x + 1e-4) - contrast.cdf(x - 1e-4)) / 2e-4
         assert contrast.pdf(x) == pytest.approx(slope, rel=1e-4)
@@ -173,12 +195,12 @@ def test_a_density_with_poles_is_the_slope_of_the_cdf(shape):
 
 
 def test_the_median_of_a_difference_with_a_pole_at_zero():
-    assert contrasts(Beta(0.01, 31), Beta(0.01, 31))[0].median() == 0
+    assert contrasts(BetaDistribution(0.01, 31), BetaDistribution(0.01, 31))[0].median() == 0
 
 
 def test_a_difference_from_one_end_to_the_other():
     # 1 + the difference is then a sum of two Gammas with one rate.
-    difference = contrasts(Beta(6e10, 23), Beta(501, 6e10))[0]
+    difference = contrasts(BetaDistribution(6e10, 23), BetaDistribution(501, 6e10))[0]
     x = -1 + 524 / 6e10
     assert difference.cdf(x) == pytest.approx(stats.gamma(524).cdf((1 + x) * 6e10), abs=1e-6)
 
@@ -186,7 +208,9 @@ def test_a_difference_from_one_end_to_the_other():
 @pytest.mark.parametrize("n", [30, 1e4, 1e9])
 def test_a_tiny_tail_keeps_its_logarithm(n):
     # P(Beta(1, n) > Beta(n, 1)) = n B(n + 1, n).
-    for contrast in contrasts(Beta(n, 1), Beta(1, n), (DIFFERENCE, LIFT, ODDS_RATIO)):
+    for contrast in contrasts(
+        BetaDistribution(n, 1), BetaDistribution(1, n), (DIFFERENCE, LIFT, ODDS_RATIO)
+    ):
         assert contrast.logsf(contrast.null) == pytest.approx(
             betaln(n + 1, n) + math.log(n), rel=1e-9
         )

@@ -11,7 +11,12 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import obverse as ob
-from obverse.analytic.distributions import Beta, Gamma, PointMasses, function_of
+from obverse.analytic.distributions import (
+    BetaDistribution,
+    GammaDistribution,
+    PointMasses,
+    function_of,
+)
 
 LEVELS = np.array([0.001, 0.025, 0.3, 0.5, 0.9, 0.999])
 Y, SD = np.array([3.0, 7, 4, -9, -14, 15, -2, -5]), np.array([10.0, 9, 16, 13, 16, 13, 12, 10])
@@ -228,28 +233,30 @@ class TestFunctionOf:
     @settings(max_examples=5, deadline=None)
     @given(st.floats(2, 50), st.floats(6, 50))
     def test_odds(self, alpha, beta):
-        odds = function_of(Beta(alpha, beta), lambda p: p / (1 - p))
+        odds = function_of(BetaDistribution(alpha, beta), lambda p: p / (1 - p))
         assert_follows(odds, stats.betaprime(alpha, beta))
 
     def test_a_falling_function(self):
-        assert_follows(function_of(Gamma(6, 2), lambda x: 1 / x), stats.invgamma(6, scale=2))
+        assert_follows(
+            function_of(GammaDistribution(6, 2), lambda x: 1 / x), stats.invgamma(6, scale=2)
+        )
 
     def test_a_function_that_turns(self):
-        found, p = function_of(Beta(3, 4), lambda p: (p - 0.5) ** 2), stats.beta(3, 4)
+        found, p = function_of(BetaDistribution(3, 4), lambda p: (p - 0.5) ** 2), stats.beta(3, 4)
         assert found.cdf(0.04) == pytest.approx(p.cdf(0.7) - p.cdf(0.3), abs=1e-6)
         assert found.mean() == pytest.approx(p.var() + (p.mean() - 0.5) ** 2, abs=1e-6)
         assert found.cdf(found.ppf(0.9)) == pytest.approx(0.9)
 
     def test_a_flat_stretch_is_a_point_mass(self):
-        found = function_of(Beta(3, 4), lambda p: np.maximum(p, 0.3))
+        found = function_of(BetaDistribution(3, 4), lambda p: np.maximum(p, 0.3))
         assert np.ravel(found.atoms()) == pytest.approx([0.3, stats.beta.cdf(0.3, 3, 4)], abs=1e-6)
         assert found.median() == pytest.approx(stats.beta.median(3, 4), abs=1e-6)
 
     def test_moments_that_do_not_exist_are_not_given(self):
-        odds = function_of(Beta(3, 2), lambda p: p / (1 - p))
+        odds = function_of(BetaDistribution(3, 2), lambda p: p / (1 - p))
         assert odds.mean() == pytest.approx(3, rel=1e-4)
         assert np.isnan(odds.std())
-        assert np.isnan(function_of(Beta(3, 4), lambda p: 1 / (p - 0.4)).mean())
+        assert np.isnan(function_of(BetaDistribution(3, 4), lambda p: 1 / (p - 0.4)).mean())
 
     def test_a_discrete_scalar(self):
         assert function_of(PointMasses([-1, 1, 2]), np.square).cdf(1) == pytest.approx(2 / 3)
