@@ -27,14 +27,14 @@ from .distributions import (
     numbers,
 )
 from .mixture import Rule, log_evidences
-from .numerics import Points, Transform, ladder
+from .numerics import Points, Transform, geometric_grid
 
 MAX_COUNT = 2.0**53
 """Past this, doubles skip whole numbers, and a quantile is given as infinite."""
 MAX_SUMMED = 100_000
 """Up to this many flips, adding up a Beta-binomial is quicker than integrating for its tail:
 five times, for 100 flips."""
-_BREAKS = ladder(2, 32, 2)
+_BREAKS = geometric_grid(2, 32, 2)
 """Distances from a threshold's mean, in sd, between which its CDF is smooth."""
 MAX_PRINTED = 20
 """A summary lists the probability of every count only up to this one."""

@@ -7,7 +7,7 @@ lives with each likelihood. `ob.Beta` and its kin are not these, but records tha
 
 from .base import (
     FAR_TAIL,
-    REACH,
+    MAX_SCORE,
     Distribution,
     Interval,
     Seed,
@@ -32,8 +32,8 @@ __all__ = [
     "END",
     "FAR_TAIL",
     "MAX_ERROR",
+    "MAX_SCORE",
     "MIN_MODAL_MASS",
-    "REACH",
     "BetaDistribution",
     "Distribution",
     "GammaDistribution",

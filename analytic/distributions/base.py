@@ -23,7 +23,7 @@ Seed = int | np.random.Generator | None
 
 FAR_TAIL = 1e-15
 """A tail below this is accurate only as a logarithm."""
-REACH = 8.3
+MAX_SCORE = 8.3
 """The normal score beyond which a tail, 5e-17, is lost in rounding."""
 ROUNDING = 1e-13
 """A CDF meets a level that it misses by no more than this share."""
@@ -175,8 +175,8 @@ class Distribution(ABC):
         return self.quantile(ndtr(-np.abs(z)), z > 0)
 
     def extent(self) -> Points:
-        """Two points that are at or somewhat beyond the normal scores ∓`REACH`."""
-        return self.near_scores([-REACH, REACH])
+        """Two points that are at or somewhat beyond the normal scores ∓`MAX_SCORE`."""
+        return self.near_scores([-MAX_SCORE, MAX_SCORE])
 
     def supports(self, x: Points) -> Array:
         """Whether the density is positive at each point."""

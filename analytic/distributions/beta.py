@@ -12,7 +12,7 @@ from scipy.special import betainc, betaincc, betainccinv, betaincinv, expit
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
-from ..numerics.special import TINY, continue_power, remainder
+from ..numerics.special import TINY, continue_power, stirling_remainder
 from .base import Distribution, Interval, Seed, Size, Values
 from .kernel import Kernel
 from .log_concave import LogConcave
@@ -84,7 +84,7 @@ class BetaDistribution(LogConcave):
 
     @cached_property
     def _log_peak(self) -> Array:
-        total, first, second = remainder([self.alpha + self.beta, self.alpha, self.beta])
+        total, first, second = stirling_remainder([self.alpha + self.beta, self.alpha, self.beta])
         return np.asarray(total - first - second)
 
     def _exp_from_peak(self, x: Points) -> Array:

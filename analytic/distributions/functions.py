@@ -13,7 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array, NoExactAnswer
-from ..numerics import GRAINY, Points, Transform, between_doubles, find_peak, finite_or_impossible
+from ..numerics import (
+    COARSE_SPACING,
+    Points,
+    Transform,
+    between_doubles,
+    find_peak,
+    finite_or_impossible,
+)
 from .ends import HUGE, NOT_ROUND, TINY, End, Function, find_end
 from .kernel import Kernel
 
@@ -83,7 +90,7 @@ def function_kernel(
     spacing = abs(float(np.spacing(centre)))
     if width < 2 * spacing and not any(end.is_pole for end in (low, high)):
         raise NoExactAnswer(f"The posterior of {name} is narrower than the spacing of doubles.")
-    plain = _Extrapolated(log_density, low, high, grainy=spacing > GRAINY * width)
+    plain = _Extrapolated(log_density, low, high, grainy=spacing > COARSE_SPACING * width)
     breaks = np.append(hints[:_MAX_LANDMARKS], _landmarks(arguments, values))
     breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // _MAX_HINTS])
     hills = np.append(

@@ -12,7 +12,7 @@ from scipy.special import gammainc, gammaincc
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform
-from ..numerics.special import TINY, continue_power, log, remainder
+from ..numerics.special import TINY, continue_power, log, stirling_remainder
 from .base import Seed, Size, Values
 from .kernel import Kernel
 from .log_concave import LogConcave
@@ -60,7 +60,7 @@ class GammaDistribution(LogConcave):
 
     @cached_property
     def _log_peak(self) -> Array:
-        return -remainder(self.alpha)
+        return -stirling_remainder(self.alpha)
 
     def _exp_from_peak(self, x: Points) -> Array:
         return np.asarray(self.beta * x.value / self.alpha)

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
-from ..numerics import EPSILON, Points, Transform, finite_or_impossible, ladder
+from ..numerics import EPSILON, Points, Transform, finite_or_impossible, geometric_grid
 from ..numerics.peaks import Peak, find_peaks
 from .kernel import Kernel
 
 END = 4.0**22
 """Integrals run from −END to END in t, which holds all the mass of a shape of 1e-11."""
 
-_SCAN = np.union1d(ladder(1, 256, 2), ladder(4.0**4, END, 4**2))
+_SCAN = np.union1d(geometric_grid(1, 256, 2), geometric_grid(4.0**4, END, 4**2))
 """Values of t: close where x is of a size that doubles hold, and far apart beyond."""
-_BENDS = ladder(3, 48, 2)
+_BENDS = geometric_grid(3, 48, 2)
 """The t over which x itself moves. Moments need panels there, however flat the density."""
 _BROAD = 0.1
 """A peak narrower than this in t has faded before it reaches a bend."""

@@ -21,7 +21,7 @@ from ...problems.caching import cached_property
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
 from ..numerics.special import TINY, log_probability
-from .base import LOST_SLOPE, REACH, Distribution, Interval, Values
+from .base import LOST_SLOPE, MAX_SCORE, Distribution, Interval, Values
 from .kernel import Kernel
 from .numerical import Numerical
 
@@ -143,7 +143,7 @@ class LogConcave(Distribution):
     def extent(self) -> Points:
         # Chernoff's bound: a tail is less than exp(−drop). The drop is convex, so one Newton step
         # toward the wanted drop ends beyond it. Quantiles would slow a small ranking by half.
-        wanted = -np.log(ndtr(-REACH))
+        wanted = -np.log(ndtr(-MAX_SCORE))
         if_normal = np.sqrt(2 * wanted) * self._width
         d = np.multiply.outer([-1, 1], np.log1p(if_normal + if_normal**2 / 2))
         slope, _ = self._derivatives(d)

@@ -15,7 +15,15 @@ from numpy.typing import ArrayLike
 
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
-from ..numerics import EPSILON, CentredPoints, Interpolant, Points, Transform, integrate, ladder
+from ..numerics import (
+    EPSILON,
+    CentredPoints,
+    Interpolant,
+    Points,
+    Transform,
+    geometric_grid,
+    integrate,
+)
 from ..numerics.integrals import PEAK_EDGES
 from ..numerics.special import finite_or_impossible
 from . import moments
@@ -280,7 +288,7 @@ class Numerical(Distribution):
         """Integrate tails that lie beyond the fit on panels of their own."""
         start = starts[:, None]
         own = np.broadcast_to(self.edges, (len(starts), len(self.edges)))
-        edges = np.hstack([start + ladder(2.0**-48, 2.0**44, 16), own])
+        edges = np.hstack([start + geometric_grid(2.0**-48, 2.0**44, 16), own])
         edges = np.maximum(edges, start) if upper else np.minimum(edges, start)
         panels = integrate(lambda t, _: self.log_weight(t), edges, tolerance=1e-9, skip=True)
         return panels.log_integrals()

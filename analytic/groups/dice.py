@@ -8,7 +8,7 @@ import numpy as np
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import BetaDistribution, RoundedDraws
-from ..numerics.special import others
+from ..numerics.special import sum_of_others
 from ..ordering import Batch
 from ..posterior import Coordinate, Values
 from ..simplex import Dirichlet
@@ -67,4 +67,4 @@ class UnpooledDicePosterior(UnpooledPosterior):
         if self._conjugate_prior is None:
             return [face for die in self._members for face in die.marginals]
         shapes = self._conjugate_prior.shapes + self.likelihood.data
-        return BetaDistribution(shapes.ravel(), others(shapes).ravel())
+        return BetaDistribution(shapes.ravel(), sum_of_others(shapes).ravel())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...problems import Array
-from ..numerics import GRAINY, Points, Transform, between_doubles
+from ..numerics import COARSE_SPACING, Points, Transform, between_doubles
 from .rounding import Trusted
 from .search import SCAN, Mass
 from .slices import Slices
@@ -75,6 +75,6 @@ def transformed(log_f: Callable[[Array], Array], transform: Transform, t: Array)
         values = transform.centre + transform.scale * np.sinh(t)
     logs = log_f(values)
     width = np.exp(transform.log_jacobian(0)) / (1 if transform.bounds else _STRAIGHT)
-    if abs(np.spacing(transform.origin.value)) > GRAINY * width:
+    if abs(np.spacing(transform.origin.value)) > COARSE_SPACING * width:
         logs = between_doubles(log_f, transform(t), values, logs)
     return np.asarray(logs + transform.log_jacobian(t))

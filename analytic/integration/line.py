@@ -5,7 +5,7 @@ import numpy as np
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Numerical
-from ..numerics.panels import spread
+from ..numerics.panels import onto_intervals
 from .integrand import Nodes
 from .quadrature import NothingFound, Quadrature
 from .rounding import Trusted
@@ -82,11 +82,11 @@ class AdaptiveLine(Quadrature):
     def _gauss_rule(self, parts: int) -> tuple[Nodes, Array]:
         """Gauss-Legendre nodes on equal parts of each of the marginal's panels, with weights."""
         marginal = self._marginal
-        cuts = spread(
+        cuts = onto_intervals(
             marginal.fit.panels.left, marginal.fit.panels.right, np.linspace(-1, 1, parts + 1)
         )
         left, right = cuts[:, :-1].ravel(), cuts[:, 1:].ravel()
-        t = spread(left, right, _GAUSS_NODES).ravel()
+        t = onto_intervals(left, right, _GAUSS_NODES).ravel()
         with np.errstate(all="ignore"):
             weights = (
                 np.exp(marginal.log_weight(t)) * np.outer(right - left, _GAUSS_WEIGHTS).ravel()

@@ -7,15 +7,15 @@ from .integrals import integrate_line
 from .interpolant import Interpolant
 from .panels import Panels
 from .peaks import Peak, find_peak
-from .points import GRAINY, Points, between_doubles
-from .quadrature import integrate, ladder
+from .points import COARSE_SPACING, Points, between_doubles
+from .quadrature import geometric_grid, integrate
 from .roots import find_root
 from .special import EPSILON, finite_or_impossible
 from .transform import CentredPoints, Transform
 
 __all__ = [
+    "COARSE_SPACING",
     "EPSILON",
-    "GRAINY",
     "CentredPoints",
     "Interpolant",
     "Panels",
@@ -26,7 +26,7 @@ __all__ = [
     "find_peak",
     "find_root",
     "finite_or_impossible",
+    "geometric_grid",
     "integrate",
     "integrate_line",
-    "ladder",
 ]

@@ -44,7 +44,7 @@ class Panels:
     @classmethod
     def between(cls, log_f: LogFunctions, row: Array, left: Array, right: Array) -> Self:
         """Fit the panels with these ends."""
-        x = spread(left, right, NODES)
+        x = onto_intervals(left, right, NODES)
         # An edge may be a jump in the function, so stay a few doubles inside it.
         most = (right - left) / 2000
         x[:, 0] += np.minimum(8 * EPSILON * np.abs(left), most)
@@ -73,7 +73,7 @@ class Panels:
     @property
     def nodes(self) -> Array:
         """The points at which `log_values` were taken."""
-        return spread(self.left, self.right, NODES)
+        return onto_intervals(self.left, self.right, NODES)
 
     def edges(self) -> Array:
         """The ends of each function's panels, as rows padded with NaN."""
@@ -127,6 +127,6 @@ def scaled(log_values: Array) -> tuple[Array, Array]:
     return top, np.exp(log_values - np.where(np.isfinite(top), top, 0)[:, None])
 
 
-def spread(left: Array, right: Array, nodes: Array) -> Array:
+def onto_intervals(left: Array, right: Array, nodes: Array) -> Array:
     """`nodes` on [−1, 1], moved onto each interval."""
     return np.asarray(left[:, None] * ((1 - nodes) / 2) + right[:, None] * ((1 + nodes) / 2))

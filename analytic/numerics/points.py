@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ...problems import Array
 from ...problems.caching import cached_property
 
-GRAINY = 1e-11
+COARSE_SPACING = 1e-11
 """Where doubles lie further apart than this share of a peak's width, the steps show."""
 _LOG_RANGE = 690
 """A double whose logarithm is smaller than this in size has all its digits."""

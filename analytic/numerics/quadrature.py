@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...problems import Array
-from .panels import Panels, spread
+from .panels import Panels, onto_intervals
 from .peaks import LogFunctions
 from .special import EPSILON, finite_or_impossible
 
@@ -94,7 +94,7 @@ def integrate(
     return panels
 
 
-def ladder(smallest: float, largest: float, ratio: float) -> Array:
+def geometric_grid(smallest: float, largest: float, ratio: float) -> Array:
     """Zero, and offsets on both sides of it that grow by `ratio` until they pass `largest`."""
     steps = smallest * ratio ** np.arange(np.ceil(np.log(largest / smallest) / np.log(ratio)) + 1)
     return np.concatenate([-steps[::-1], [0.0], steps])
@@ -102,7 +102,7 @@ def ladder(smallest: float, largest: float, ratio: float) -> Array:
 
 def _parts(log_f: LogFunctions, panels: Panels) -> Panels:
     """Each panel's equal parts, in order."""
-    cuts = spread(panels.left, panels.right, np.linspace(-1, 1, _PARTS + 1))
+    cuts = onto_intervals(panels.left, panels.right, np.linspace(-1, 1, _PARTS + 1))
     rows = np.repeat(panels.row, _PARTS)
     return Panels.between(log_f, rows, cuts[:, :-1].ravel(), cuts[:, 1:].ravel())
 

@@ -49,7 +49,7 @@ def normalise(joint: Array) -> tuple[float, Array]:
     return top + rest, joint - top - rest
 
 
-def others(values: Array) -> Array:
+def sum_of_others(values: Array) -> Array:
     """For each entry, the sum of all the others, without the cancellation of total − entry."""
     zero = np.zeros_like(values[..., :1])
     before = np.concatenate([zero, values[..., :-1].cumsum(-1)], -1)
@@ -57,7 +57,7 @@ def others(values: Array) -> Array:
     return np.asarray(before + after)
 
 
-def remainder(x: Any) -> Array:
+def stirling_remainder(x: Any) -> Array:
     """log Γ(x) − (x log x − x)."""
     x = np.asarray(x, dtype=float)
     large = np.maximum(x, 20)
@@ -129,7 +129,7 @@ def log_dirichlet_multinomial(counts: Array, alpha: Array) -> Array:
 
 def log_orderings(counts: Array) -> Array:
     """The log of the multinomial coefficient: how many sequences have these counts."""
-    rest = others(counts)
+    rest = sum_of_others(counts)
     entropy = counts * np.log1p(rest / np.maximum(counts, 1))
     return np.asarray(_log_best_fit(counts) + entropy.sum(-1))
 
@@ -152,7 +152,7 @@ def pair(first: Any, second: Any) -> Array:
 
 
 def _log_peak(alpha: Array) -> Array:
-    return np.asarray(remainder(alpha.sum(-1)) - remainder(alpha).sum(-1))
+    return np.asarray(stirling_remainder(alpha.sum(-1)) - stirling_remainder(alpha).sum(-1))
 
 
 def _log_best_fit(counts: Array) -> Array:
@@ -163,4 +163,4 @@ def _log_best_fit(counts: Array) -> Array:
 def _factorial_remainder(n: Array) -> Array:
     """log n! − (n log n − n)."""
     some = np.maximum(n, 1)
-    return np.where(n > 0, remainder(some) + np.log(some), 0.0)
+    return np.where(n > 0, stirling_remainder(some) + np.log(some), 0.0)

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...problems import Array
-from ..distributions import REACH, BetaDistribution, Distribution, Numerical
+from ..distributions import MAX_SCORE, BetaDistribution, Distribution, Numerical
 from ..distributions.log_concave import LogConcave
-from ..numerics import Points, Transform, ladder
+from ..numerics import Points, Transform, geometric_grid
 
 Batch = LogConcave | Sequence[Distribution]
 """A list of distributions, or one Beta or Gamma with a vector of parameters."""
 
-BENDS = ladder(3, 800, 4)
+BENDS = geometric_grid(3, 800, 4)
 """Logits or logs at which panels end, so that none steps over all the values of ordinary size."""
 
 
@@ -66,7 +66,9 @@ def common_line(distributions: Sequence[Distribution]) -> Transform:
     return Transform(0, np.inf, centre=float(np.clip(middle, -100, 100)))
 
 
-def landmarks(distribution: Distribution, scores: Sequence[float] = (-REACH, 0, REACH)) -> Points:
+def landmarks(
+    distribution: Distribution, scores: Sequence[float] = (-MAX_SCORE, 0, MAX_SCORE)
+) -> Points:
     """Points, along a first axis, that span the mass, and between which the CDF is smooth."""
     fixed = np.append(distribution.breaks(), distribution.atoms()[0])
     found = [Points.of(np.multiply.outer(fixed, np.ones(distribution.shape)))]
@@ -74,7 +76,7 @@ def landmarks(distribution: Distribution, scores: Sequence[float] = (-REACH, 0, 
         found.append(part.near_scores(scores))
         if isinstance(part, Numerical):  # it may have narrow peaks, which its own panels found
             panels = part.fit.panels
-            found.append(part.transform(panels.left[panels.shares() > ndtr(-REACH)]))
+            found.append(part.transform(panels.left[panels.shares() > ndtr(-MAX_SCORE)]))
     parts = zip(*((x.base, x.offset, x.log_offset) for x in found), strict=True)
     return Points(*map(np.concatenate, parts))
 

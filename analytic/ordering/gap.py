@@ -12,8 +12,8 @@ from scipy.special import log_expit, ndtri
 
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
-from ..distributions import END, REACH, Distribution
-from ..numerics import Points, find_root, integrate, integrate_line, ladder
+from ..distributions import END, MAX_SCORE, Distribution
+from ..numerics import Points, find_root, geometric_grid, integrate, integrate_line
 from ..numerics.special import log
 from .batch import BENDS, common_line, landmarks, log_line_density
 from .measures import GapMeasure
@@ -29,7 +29,7 @@ _LAST_MISS = 1e-7
 """In normal scores. One more secant step from there leaves an error under 1e-10."""
 _STEP = 0.01
 """The change of score over which the slope of a guess is taken."""
-_OWN_SCORES = (-REACH, -3.5, 0, 3.5, REACH)
+_OWN_SCORES = (-MAX_SCORE, -3.5, 0, 3.5, MAX_SCORE)
 """Where A's panels end. Between these, a normal density needs no refinement."""
 _EDGES_AT_A_TIME = 20_000
 """This bounds the memory, however many gaps are asked about."""
@@ -75,7 +75,7 @@ class Gap:
             x = line(t)
             return log_line_density(self._a, x, line) + self._b.log_tail(shift(x, u[row]), upper)
 
-        everywhere = np.tile(np.append(self._edges, ladder(1, END, 16)), (len(u), 1))
+        everywhere = np.tile(np.append(self._edges, geometric_grid(1, END, 16)), (len(u), 1))
         rises = self._where_b_rises(u, np.zeros(len(u), int)).clip(-END, END)
         scan = np.hstack([everywhere, rises])
         return integrate_line(log_f, scan, scan, tolerance=_TOLERANCE).log_integrals()

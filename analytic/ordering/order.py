@@ -21,7 +21,7 @@ from ...problems.caching import cached_property
 from ..distributions import Distribution
 from ..numerics import EPSILON, Points, Transform, integrate
 from ..numerics.interpolant import evaluate
-from ..numerics.panels import DEGREE, NODES, TO_SERIES, spread
+from ..numerics.panels import DEGREE, NODES, TO_SERIES, onto_intervals
 from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members
 
 MAX_ORDERED = 200
@@ -134,7 +134,7 @@ def _integrate_up(
     is_new = (start <= edges[:-1]) & (edges[1:] <= end)
     while len(edges) < most_edges:
         if d.densities():
-            nodes = spread(edges[:-1][is_new], edges[1:][is_new], NODES)
+            nodes = onto_intervals(edges[:-1][is_new], edges[1:][is_new], NODES)
             log_steps[is_new, 1:] = _between_nodes(log_integrand, nodes)
         log_steps[:, 0] = -np.inf
         log_steps[np.searchsorted(edges, atoms), 0] = log_jumps
@@ -143,7 +143,7 @@ def _integrate_up(
         split = found.fits_badly() & (edges[:-1] >= kept_from)
         if not split.any():
             return found
-        cuts = spread(edges[:-1][split], edges[1:][split], _QUARTERS)
+        cuts = onto_intervals(edges[:-1][split], edges[1:][split], _QUARTERS)
         edges = np.sort(np.append(edges, cuts))
         parent = np.repeat(np.arange(len(split)), np.where(split, len(_QUARTERS) + 1, 1))
         log_steps, is_new = log_steps[parent], split[parent]

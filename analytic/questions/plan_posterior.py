@@ -15,11 +15,11 @@ from scipy.special import log_expit
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import Distribution
-from ..numerics import Panels, Points, Transform, integrate_line, ladder
+from ..numerics import Panels, Points, Transform, geometric_grid, integrate_line
 from ..numerics.special import log_binomial, log_sum
 
 _LOGIT = Transform(0, 1)
-_SCAN = ladder(4, 1e12, 16)
+_SCAN = geometric_grid(4, 1e12, 16)
 """Logits at which to look for mass. Under a tiny shape it lies as far out as these."""
 _TOLERANCE = 1e-11
 """Of each panel: well within the margin by which a result must pass the threshold."""

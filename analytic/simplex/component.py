@@ -12,7 +12,7 @@ import numpy as np
 
 from ...problems import Array
 from ..distributions import Distribution
-from ..numerics.special import log, log_multinomial, others
+from ..numerics.special import log, log_multinomial, sum_of_others
 
 BINS = 16
 """A stick's rank is one of this many equally likely bins. Comparing a draw with their edges is
@@ -131,7 +131,7 @@ class PointMass(Component):
 
     def left_out(self, counts: Array) -> Array:
         seen = np.flatnonzero(counts)
-        hit, miss = log(self.theta[seen]), log(others(self.theta)[seen])
+        hit, miss = log(self.theta[seen]), log(sum_of_others(self.theta)[seen])
         if (evidence := self.log_likelihood(counts)) > -np.inf:
             return np.array([evidence + np.log(counts[seen] / counts.sum()) - hit, hit, miss])
         # Leaving out the only impossible roll brings this point back into play.

@@ -9,7 +9,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from ..distributions import BetaDistribution, GammaDistribution
 from ..numerics import Transform
-from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, others
+from ..numerics.special import log_dirichlet, log_dirichlet_multinomial, sum_of_others
 from ..ordering import log_p_order, p_best
 from .component import BINS, FaceDensity, on_simplex, random_rank, stick_logits
 
@@ -20,7 +20,7 @@ class Dirichlet(FaceDensity):
     """p(θ) = Π θ_k^(shapes_k − 1) / B(shapes). With rows of shapes, it gives rows of estimates."""
 
     def __init__(self, shapes: Array) -> None:
-        self.shapes, self._rest = shapes, others(shapes)
+        self.shapes, self._rest = shapes, sum_of_others(shapes)
 
     def mean(self) -> Array:
         return np.asarray(self.marginal(...).mean())
@@ -71,7 +71,10 @@ class Dirichlet(FaceDensity):
 
     def left_out(self, counts: Array) -> Array:
         seen = counts > 0
-        own, rest = self.shapes[seen] + (counts[seen] - 1), others(self.shapes + counts)[seen]
+        own, rest = (
+            self.shapes[seen] + (counts[seen] - 1),
+            sum_of_others(self.shapes + counts)[seen],
+        )
         hit, miss = -np.log1p(rest / own), -np.log1p(own / rest)
         evidence = log_dirichlet_multinomial(counts, self.shapes)
         return np.array([evidence + np.log(counts[seen] / counts.sum()) - hit, hit, miss])

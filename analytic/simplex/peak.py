@@ -15,7 +15,7 @@ with up to that many rolls, and with the gradient given to each method:
 import numpy as np
 
 from ...problems import Array
-from ..numerics.special import others
+from ..numerics.special import sum_of_others
 from .component import on_simplex
 
 _MAX_STEPS = 5000
@@ -23,10 +23,14 @@ _MAX_STEPS = 5000
 
 def climb(powers: Array, whitening: Array, target: Array, log_theta: Array) -> Array:
     """log θ at the peak above a starting point. It is the only one if Σ powers ≥ 0."""
-    rest = others(powers)
+    rest = sum_of_others(powers)
     for _ in range(_MAX_STEPS):
         theta = np.exp(log_theta)
-        slope = powers * others(theta) - rest * theta - (whitening @ log_theta - target) @ whitening
+        slope = (
+            powers * sum_of_others(theta)
+            - rest * theta
+            - (whitening @ log_theta - target) @ whitening
+        )
         stiffness = curvature(powers, whitening, theta)
         free = free_faces(stiffness)
         step = np.zeros_like(theta)
@@ -43,7 +47,7 @@ def climb(powers: Array, whitening: Array, target: Array, log_theta: Array) -> A
 def curvature(powers: Array, whitening: Array, theta: Array) -> Array:
     """Minus the Hessian in the scores, without any convex part."""
     spread = -np.outer(theta, theta)
-    np.fill_diagonal(spread, theta * others(theta))
+    np.fill_diagonal(spread, theta * sum_of_others(theta))
     return np.asarray(whitening.T @ whitening + max(powers.sum(), 0) * spread)
 
 

@@ -14,7 +14,7 @@ from ....problems.factors import Family
 from ... import coin, die, rate
 from ...distributions import BetaDistribution, GammaDistribution
 from ...numerics import Points
-from ...numerics.special import log_multinomial, others
+from ...numerics.special import log_multinomial, sum_of_others
 from ...simplex import Dirichlet
 
 Arguments = Mapping[str, Array]
@@ -125,7 +125,7 @@ class DirichletMultinomial(Pair):
         return log_multinomial(statistics, value)
 
     def marginals(self, shapes: Array) -> BetaDistribution:
-        return BetaDistribution(shapes, others(shapes))
+        return BetaDistribution(shapes, sum_of_others(shapes))
 
     def draw(self, shapes: Array, rng: np.random.Generator) -> Array:
         dice = shapes.reshape(-1, shapes.shape[-1])

@@ -14,15 +14,15 @@ from ....problems import Array
 from ...distributions import Numerical
 from ...distributions.layout import END
 from ...integration import Slices
-from ...numerics import Panels, Points, ladder
+from ...numerics import Panels, Points, geometric_grid
 from ...numerics.panels import NODES
 from ...ordering.batch import log_line_density
 from .likelihood import LogLikelihood
 from .population import LOGIT, TOLERANCE, Hyperprior
 
-_SCAN = np.union1d(ladder(3, 48, 2), ladder(4.0**4, END, 4**6))
+_SCAN = np.union1d(geometric_grid(3, 48, 2), geometric_grid(4.0**4, END, 4**6))
 """Logits at which to look for the likelihood's peak, and for the ends of a prior's tails."""
-_BENDS = ladder(6, 48, 2)
+_BENDS = geometric_grid(6, 48, 2)
 """Logits close enough together that anything that bends on a scale of 1 shows between them."""
 _NO_PANEL, _RULE_ERROR, _MAX_ORDER = 1e-11, 2e-9, 20
 """For `_gauss_rules`: a share too small to keep, the error of each rule, and its most points."""

@@ -12,7 +12,7 @@ from numpy.polynomial import chebyshev
 from scipy.special import expit
 
 from ....problems import Array
-from ...numerics.special import log_dirichlet_multinomial, log_orderings, pair, remainder
+from ...numerics.special import log_dirichlet_multinomial, log_orderings, pair, stirling_remainder
 
 LogLikelihood = Callable[[Array, Array], Array]
 """Takes u = logit μ and v = logit ρ = −log κ."""
@@ -71,7 +71,7 @@ def _table(counts: Array, copies: Array, typical: float) -> Callable[[Array], Ar
     for starts in np.array_split(np.arange(_LOWEST, _HIGHEST), 1 + len(k) // 10):
         x = np.exp(starts[:, None, None] + (0.5 + _NODES[:, None]))
         stirling = k * np.log((x + k) / (x + typical)) + (x * np.log1p(k / x) - k)
-        rows.append((stirling + remainder(x + k) - remainder(x)) @ times)
+        rows.append((stirling + stirling_remainder(x + k) - stirling_remainder(x)) @ times)
     powers, zeros = np.linalg.solve(np.vander(_NODES), np.vstack(rows).T), times @ (k > 0)
 
     def evaluate(x: Array) -> Array:

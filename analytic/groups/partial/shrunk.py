@@ -17,7 +17,7 @@ from ....problems import Array, NoExactAnswer
 from ....problems.caching import cached_property
 from ...distributions import BetaDistribution, Kernel, Numerical
 from ...numerics import Interpolant, Points, Transform
-from ...numerics.panels import NODES, TO_SERIES, WEIGHTS, spread
+from ...numerics.panels import NODES, TO_SERIES, WEIGHTS, onto_intervals
 from ...numerics.special import log
 from .layers import Layers
 from .likelihood import shapes
@@ -57,7 +57,7 @@ class Shrinkage:
         self._series = (weights / (WEIGHTS * half)) @ TO_SERIES
         (parent, left, right), self._spiky = self._cut(weights.sum(axis=1))
 
-        u, parent = spread(left, right, NODES), parent.astype(int)
+        u, parent = onto_intervals(left, right, NODES), parent.astype(int)
         masses = self._density(parent, u) * WEIGHTS * (right - left)[:, None] / 2
         held = masses > _NO_NODE
         self._a, self._b = (shape[held] for shape in shapes(u, self._v[parent, None]))

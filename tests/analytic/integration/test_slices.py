@@ -5,14 +5,14 @@ import pytest
 from scipy import stats
 
 from obverse.analytic.integration import Plain, Slices, integrate
-from obverse.analytic.numerics import integrate_line, ladder
+from obverse.analytic.numerics import geometric_grid, integrate_line
 
 normal = stats.norm.logpdf
 PLANE = np.array([[-np.inf] * 2, [np.inf] * 2])
 
 
 def scan(x):
-    return np.tile(ladder(1, 1e6, 4), (len(x), 1))
+    return np.tile(geometric_grid(1, 1e6, 4), (len(x), 1))
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,9 @@ def scan(x):
 )
 def test_each_slice_follows_its_own_peak(log_f):
     slices = Slices(log_f, scan)
-    panels = integrate_line(lambda x, _: slices.log_integrals(x), ladder(1, 200, 4), tolerance=1e-9)
+    panels = integrate_line(
+        lambda x, _: slices.log_integrals(x), geometric_grid(1, 200, 4), tolerance=1e-9
+    )
     assert abs(panels.log_integrals()[0]) < 1e-8
 
 

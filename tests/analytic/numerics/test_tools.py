@@ -14,13 +14,13 @@ from obverse.analytic.numerics import (
     Transform,
     find_peak,
     find_root,
+    geometric_grid,
     integrate,
     integrate_line,
-    ladder,
 )
 from obverse.analytic.numerics.special import log_binomial, log_dirichlet_multinomial, log_poisson
 
-SCAN = ladder(1, 1e12, 8)
+SCAN = geometric_grid(1, 1e12, 8)
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 
 
