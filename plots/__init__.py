@@ -1,18 +1,23 @@
-"""Pictures of results. Each function takes `ax=None` and returns the matplotlib axes."""
+"""Pictures of results. Each function takes `ax=None` and returns the matplotlib axes.
 
-from .contrasts import against, difference, lift, odds_ratio, ratio
-from .counts import predictive
-from .densities import posterior
+Those functions are in `pictures/`. They draw with the tools in `canvas/`, and `subjects.py` tells
+them what to draw of each kind of posterior. `panels.py` chooses the default pictures of a result,
+which `files.py` saves as one image and `report.py` as one HTML page.
+"""
+
 from .files import save_plot
-from .intervals import forest
-from .paths import sensitivity, sequence
-from .plans import power
-from .ranked import probabilities, scores
+from .pictures.calibration import calibration
+from .pictures.contrasts import against, difference, lift, odds_ratio, ratio
+from .pictures.draws import draws, ecdf
+from .pictures.forest import forest
+from .pictures.posterior import posterior
+from .pictures.power import power
+from .pictures.predictive import predictive
+from .pictures.ranking import probabilities, scores
+from .pictures.series import sensitivity, sequence
+from .pictures.teaching import priors, updates
+from .pictures.triangle import triangle
 from .report import write_report
-from .sampled import draws, ecdf
-from .simplex import triangle
-from .teaching import priors, updates
-from .uniformity import calibration
 
 __all__ = [
     "against",

@@ -12,7 +12,7 @@ from ..analytic.summary import MAX_ROWS
 from ..display import Block, Result, Table, interval, number, percent, plain
 from ..problems import Array
 from ..problems.caching import cached_property
-from .kinds import entry_of
+from .subjects import entry_of
 
 _SHARED = ("mu", "rho")
 

@@ -22,20 +22,20 @@ from ..display import Result, percent
 from ..problems import NoExactAnswer
 from ..problems import validation as valid
 from ..problems.labels import label
-from . import contrasts
 from .canvas.rows import height_for
 from .canvas.style import HEIGHT, SERIES, axes, message
-from .counts import predictive
-from .densities import posterior
 from .drawn import Drawn
-from .intervals import forest
-from .kinds import impossible, subject_of, unsuited
-from .paths import can_rank, sensitivity, sequence
-from .plans import power
-from .ranked import MAX_MODELS, probabilities, scores
-from .sampled import draws, ecdf
-from .simplex import has_triangle, triangle
-from .uniformity import calibration, least_flat
+from .pictures import contrasts
+from .pictures.calibration import calibration, least_flat
+from .pictures.draws import draws, ecdf
+from .pictures.forest import forest
+from .pictures.posterior import posterior
+from .pictures.power import power
+from .pictures.predictive import predictive
+from .pictures.ranking import MAX_MODELS, probabilities, scores
+from .pictures.series import can_rank, sensitivity, sequence
+from .pictures.triangle import has_triangle, triangle
+from .subjects import impossible, subject_of, unsuited
 
 _WORST = 3
 """How many parameters are shown when a verdict is not "agree"."""

@@ -11,8 +11,8 @@ from ..display import Result
 from ..problems import validation as valid
 from ..problems.caching import cached_property
 from .drawn import Drawn
-from .kinds import impossible, solve_if_problem, subject_of, unsuited
 from .panels import Panel, View, of_result, of_segments
+from .subjects import impossible, solve_if_problem, subject_of, unsuited
 
 MAX_PICTURED = 12
 """The most results of a list that get pictures."""

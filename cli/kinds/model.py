@@ -27,11 +27,11 @@ def _unnamed(request: Request, stated: Stated) -> Data:
     raise ValueError("there is no model: name it as FILE.py:name, before any --samples")
 
 
-class _Model(ProblemKind):
+class _ModelKind(ProblemKind):
     def from_files(self, paths: list[str], **given: Any) -> Data:
         if len(paths) > 1:
             raise ValueError(f"name one model, not {paths}; `obverse compare model` takes several")
         return Data([load_model(paths[0])])
 
 
-MODEL = _Model("model", typed=(), table=(), model=(), from_typed=_unnamed)
+MODEL = _ModelKind("model", typed=(), table=(), model=(), from_typed=_unnamed)

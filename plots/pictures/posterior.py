@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analytic.distributions import Distribution, Interval, equal_tails
-from ..analytic.model_posterior import ModelPosterior
-from ..analytic.summary import region_text
-from ..analytic.variables import Variable
-from ..analytic.weighted.figures import rounded
-from ..analytic.weighted.marginal import SampledMarginal
-from ..display import Unit, number, percent
-from ..problems import Array
-from ..problems import validation as valid
-from .canvas.curves import Canvas, Curve, spanning, window
-from .canvas.style import BLUE, GREY, ORANGE, SERIES, axes, legend, message, name_axes
-from .canvas.text import short
-from .intervals import forest
-from .kinds import Learning, Subject, impossible, solved, subject_of
+from ...analytic.distributions import Distribution, Interval, equal_tails
+from ...analytic.model_posterior import ModelPosterior
+from ...analytic.summary import region_text
+from ...analytic.variables import Variable
+from ...analytic.weighted.figures import rounded
+from ...analytic.weighted.marginal import SampledMarginal
+from ...display import Unit, number, percent
+from ...problems import Array
+from ...problems import validation as valid
+from ..canvas.curves import Canvas, Curve, spanning, window
+from ..canvas.style import BLUE, GREY, ORANGE, SERIES, axes, legend, message, name_axes
+from ..canvas.text import short
+from ..subjects import Learning, Subject, impossible, solved, subject_of
+from .forest import forest
 
 
 def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float = 0.95) -> Axes:

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analytic.model_predictive import ModelPredictive
-from ..analytic.questions.power_scaling import NOTABLE_SHIFT, PowerScaling
-from ..analytic.variables import Variable
-from ..display import percent
-from .canvas.curves import Canvas, Curve, spanning, window
-from .canvas.rows import chosen_rows, draw_intervals, fit_rows, height_for, name_rows, with_choice
-from .canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, name_axes
-from .canvas.text import short
-from .canvas.ticks import number_axis
-from .kinds import index_of
+from ...analytic.model_predictive import ModelPredictive
+from ...analytic.questions.power_scaling import NOTABLE_SHIFT, PowerScaling
+from ...analytic.variables import Variable
+from ...display import percent
+from ..canvas.curves import Canvas, Curve, spanning, window
+from ..canvas.rows import chosen_rows, draw_intervals, fit_rows, height_for, name_rows, with_choice
+from ..canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, name_axes
+from ..canvas.text import short
+from ..canvas.ticks import number_axis
+from ..subjects import index_of
 
 _MOST_SCALARS = 25
 

@@ -6,23 +6,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import ndtr
 
-from ..analytic.summary import unit_of
-from ..display import percent
-from ..problems import Array
-from ..problems import validation as valid
-from ..problems.validation import counted
-from .canvas.curves import FAR, Canvas, Curve, spanning, window
-from .canvas.rows import interval_rows, with_choice
-from .canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, message, name_axes
-from .canvas.text import short
-from .canvas.ticks import number_axis
-from .drawn import Drawn
-from .kinds import index_of, scalar_index, unsuited
-from .uniformity import binomial_band
+from ...analytic.summary import unit_of
+from ...display import percent
+from ...problems import Array
+from ...problems import validation as valid
+from ...problems.validation import counted
+from ..canvas.curves import FAR, Canvas, Curve, spanning, window
+from ..canvas.rows import interval_rows, with_choice
+from ..canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, message, name_axes
+from ..canvas.text import short
+from ..canvas.ticks import number_axis
+from ..drawn import Drawn
+from ..subjects import index_of, scalar_index, unsuited
+from .calibration import binomial_band
 
 if TYPE_CHECKING:
-    from ..comparisons.check_result import Check
-    from ..comparisons.findings.scores import ScoredDraws
+    from ...comparisons.check_result import Check
+    from ...comparisons.findings.scores import ScoredDraws
 
 LEVELS = np.linspace(0, 1, 101)[1:-1]
 """Where the ECDF is compared."""
@@ -151,7 +151,7 @@ def _untested(result: Any) -> str | None:
 
 def _chosen(result: Any, name: Any, picture: str) -> tuple["ScoredDraws", str]:
     """The scalar to draw, and words for it."""
-    from ..comparisons.check_result import Check
+    from ...comparisons.check_result import Check
 
     if not (isinstance(result, Check) and (scalars := result.scalars)):
         raise unsuited(picture, "a check with draws", result)
@@ -169,7 +169,7 @@ def _gap(z: Array) -> Array:
 
 def _effective(z: Array) -> int:
     """The smallest ESS of the ECDF at five quantiles. That of the mean can be far larger."""
-    from ..models.health import ess
+    from ...models.health import ess
 
     sizes = [ess((z <= cut) * 1.0) for cut in np.quantile(z, [0.05, 0.25, 0.5, 0.75, 0.95])]
     known = [size for size in sizes if np.isfinite(size)] or [len(z)]

@@ -9,21 +9,21 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from ..analytic.model_posterior import ModelPosterior
-from ..analytic.questions.power_scaling import PowerScaling
-from ..analytic.questions.sensitivity import Sensitivity
-from ..analytic.questions.trajectory import Trajectory
-from ..analytic.summary import unit_of
-from ..display import Unit, number, percent
-from ..models.user import is_model
-from ..prior_checks import sensitivity as find_sensitivity
-from ..problems import Array, Counts, Problem
-from ..problems import validation as valid
-from .canvas.curves import spanning
-from .canvas.style import BLUE, GREY, SERIES, axes, ink, legend, message, name_axes
-from .canvas.text import short
-from .canvas.ticks import ROUND, log_axis, number_axis
-from .kinds import NO_POSTERIOR, index_of, unsuited, words_for
+from ...analytic.model_posterior import ModelPosterior
+from ...analytic.questions.power_scaling import PowerScaling
+from ...analytic.questions.sensitivity import Sensitivity
+from ...analytic.questions.trajectory import Trajectory
+from ...analytic.summary import unit_of
+from ...display import Unit, number, percent
+from ...models.user import is_model
+from ...prior_checks import sensitivity as find_sensitivity
+from ...problems import Array, Counts, Problem
+from ...problems import validation as valid
+from ..canvas.curves import spanning
+from ..canvas.style import BLUE, GREY, SERIES, axes, ink, legend, message, name_axes
+from ..canvas.text import short
+from ..canvas.ticks import ROUND, log_axis, number_axis
+from ..subjects import NO_POSTERIOR, index_of, unsuited, words_for
 from .models import power_scaling
 
 Show = Literal["estimate", "bayes_factor", "p_best"]

@@ -5,13 +5,13 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..comparisons.ranking import Ranking
-from ..display import from_log
-from .canvas.curves import spanning
-from .canvas.rows import height_for, mark_rows, name_rows
-from .canvas.style import BLUE, ORANGE, axes, legend, message, name_axes
-from .canvas.ticks import number_axis
-from .kinds import unsuited
+from ...comparisons.ranking import Ranking
+from ...display import from_log
+from ..canvas.curves import spanning
+from ..canvas.rows import height_for, mark_rows, name_rows
+from ..canvas.style import BLUE, ORANGE, axes, legend, message, name_axes
+from ..canvas.ticks import number_axis
+from ..subjects import unsuited
 
 MAX_MODELS = 30
 

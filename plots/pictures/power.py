@@ -4,11 +4,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from ..analytic.questions.plan import Plan
-from ..display import Unit, number, percent
-from .canvas.style import BLUE, GREY, RED, axes, ink, legend, name_axes
-from .canvas.ticks import number_axis
-from .kinds import unsuited
+from ...analytic.questions.plan import Plan
+from ...display import Unit, number, percent
+from ..canvas.style import BLUE, GREY, RED, axes, ink, legend, name_axes
+from ..canvas.ticks import number_axis
+from ..subjects import unsuited
 
 
 def power(result: Any, ax: Axes | None = None) -> Axes:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..problems import Array, NoExactAnswer
-from ..problems import validation as valid
-from .canvas.rows import (
+from ...problems import Array, NoExactAnswer
+from ...problems import validation as valid
+from ..canvas.rows import (
     MAX_ROWS,
     chance,
     chosen_rows,
@@ -20,8 +20,8 @@ from .canvas.rows import (
     name_rows,
     with_choice,
 )
-from .canvas.style import RED, axes, legend, message, name_axes
-from .kinds import impossible, solved, subject_of
+from ..canvas.style import RED, axes, legend, message, name_axes
+from ..subjects import impossible, solved, subject_of
 
 _UNSORTED = 12
 """Up to this many groups keep the user's order."""

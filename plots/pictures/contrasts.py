@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analytic.distributions import Interval
-from ..analytic.groups import Arms, GroupsPosterior
-from ..analytic.ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Contrast
-from ..analytic.ordering.measures import GapMeasure
-from ..display import Unit, number, percent
-from ..problems import validation as valid
-from .canvas.curves import FAR, Canvas, Curve, spanning, window
-from .canvas.rows import MAX_ROWS, chance, draw_intervals, height_for, mark_rows, name_rows
-from .canvas.style import BLUE, axes, ink, legend, message, name_axes
-from .canvas.text import short
-from .canvas.ticks import CROWDED, log_axis, number_axis
-from .kinds import impossible, solved, subject_of, unsuited
+from ...analytic.distributions import Interval
+from ...analytic.groups import Arms, GroupsPosterior
+from ...analytic.ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, Contrast
+from ...analytic.ordering.measures import GapMeasure
+from ...display import Unit, number, percent
+from ...problems import validation as valid
+from ..canvas.curves import FAR, Canvas, Curve, spanning, window
+from ..canvas.rows import MAX_ROWS, chance, draw_intervals, height_for, mark_rows, name_rows
+from ..canvas.style import BLUE, axes, ink, legend, message, name_axes
+from ..canvas.text import short
+from ..canvas.ticks import CROWDED, log_axis, number_axis
+from ..subjects import impossible, solved, subject_of, unsuited
 
 _MEASURES = {each.name: each for each in (DIFFERENCE, LIFT, RATIO, ODDS_RATIO)}
 _NULL = "no difference"

@@ -8,16 +8,16 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ..analytic.die import DiePosterior
-from ..analytic.numerics.special import log
-from ..analytic.simplex.joint import Joint
-from ..display import Unit, percent
-from ..problems import Array
-from .canvas.curves import window
-from .canvas.style import BLUE, GREY, ORANGE, RED, SMALL, axes, ink, message, name_axes
-from .canvas.text import literal, short
-from .canvas.ticks import ROUND
-from .kinds import impossible, solved, unsuited
+from ...analytic.die import DiePosterior
+from ...analytic.numerics.special import log
+from ...analytic.simplex.joint import Joint
+from ...display import Unit, percent
+from ...problems import Array
+from ..canvas.curves import window
+from ..canvas.style import BLUE, GREY, ORANGE, RED, SMALL, axes, ink, message, name_axes
+from ..canvas.text import literal, short
+from ..canvas.ticks import ROUND
+from ..subjects import impossible, solved, unsuited
 
 MASSES = (0.95, 0.8, 0.5)
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, np.sqrt(3) / 2]])

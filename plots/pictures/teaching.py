@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..analytic.counts import ScalarPosterior
-from ..analytic.questions.sequence import sequence
-from ..analytic.questions.trajectory import Trajectory
-from ..display import number
-from ..problems import validation as valid
-from ..solving import solve
-from .canvas.curves import Canvas, Curve, spanning, window
-from .canvas.rows import name_rows
-from .canvas.style import BLUE, GREY, RED, SERIES, axes, ink, legend, message, name_axes
-from .canvas.text import short
-from .canvas.ticks import number_axis
-from .kinds import NO_POSTERIOR, impossible, solved, subject_of, unsuited, words_for
+from ...analytic.counts import ScalarPosterior
+from ...analytic.questions.sequence import sequence
+from ...analytic.questions.trajectory import Trajectory
+from ...display import number
+from ...problems import validation as valid
+from ...solving import solve
+from ..canvas.curves import Canvas, Curve, spanning, window
+from ..canvas.rows import name_rows
+from ..canvas.style import BLUE, GREY, RED, SERIES, axes, ink, legend, message, name_axes
+from ..canvas.text import short
+from ..canvas.ticks import number_axis
+from ..subjects import NO_POSTERIOR, impossible, solved, subject_of, unsuited, words_for
 
 MAX_STEPS = 24
 _OVERLAP = 1.7

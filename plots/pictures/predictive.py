@@ -6,24 +6,24 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from ..analytic.die_predictive import DiePredictive
-from ..analytic.groups import GroupsPredictive
-from ..analytic.model_posterior import ModelPosterior
-from ..analytic.model_predictive import ModelPredictive
-from ..analytic.predictive import MAX_COUNT, Predictive
-from ..comparisons.ranking import Ranking
-from ..display import percent
-from ..models.user import is_model
-from ..problems import Array
-from ..problems import validation as valid
-from ..problems.labels import label
-from ..problems.validation import counted
-from ..solving import estimate
-from .canvas.rows import interval_rows, with_choice
-from .canvas.style import BLUE, axes, legend, message, name_axes
-from .canvas.text import short
-from .canvas.ticks import number_axis
-from .kinds import NO_POSTERIOR, solved, unsuited, words_for
+from ...analytic.die_predictive import DiePredictive
+from ...analytic.groups import GroupsPredictive
+from ...analytic.model_posterior import ModelPosterior
+from ...analytic.model_predictive import ModelPredictive
+from ...analytic.predictive import MAX_COUNT, Predictive
+from ...comparisons.ranking import Ranking
+from ...display import percent
+from ...models.user import is_model
+from ...problems import Array
+from ...problems import validation as valid
+from ...problems.labels import label
+from ...problems.validation import counted
+from ...solving import estimate
+from ..canvas.rows import interval_rows, with_choice
+from ..canvas.style import BLUE, axes, legend, message, name_axes
+from ..canvas.text import short
+from ..canvas.ticks import number_axis
+from ..subjects import NO_POSTERIOR, solved, unsuited, words_for
 from .models import outcomes
 
 _BARS = 60

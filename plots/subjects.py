@@ -135,7 +135,7 @@ class Subject:
         )
 
 
-class _Model(Subject):
+class _ModelSubject(Subject):
     """Some of a model's variables: by default the free ones and the short Deterministics."""
 
     def __init__(self, post: ModelPosterior, var_names: Any) -> None:
@@ -150,7 +150,7 @@ class _Model(Subject):
         return np.concatenate([np.ravel(each.mean()) for each in self._variables])
 
 
-class _One(Subject):
+class _ScalarSubject(Subject):
     alike = True
 
     def scalar(self, name: Any = None) -> Learning:
@@ -162,7 +162,7 @@ class _One(Subject):
         return Learning(post.marginal(name), self.title, words.meaning, prior, curve, post.mle)
 
 
-class _Die(Subject):
+class _DieSubject(Subject):
     def __init__(self, post: DiePosterior) -> None:
         super().__init__(post)
         self.alike, self.reference = True, ("fair", 1 / len(self.names))
@@ -174,7 +174,7 @@ class _Die(Subject):
         return Learning(post.marginals[k], title, self.words.meaning, post.prior.marginals[k])
 
 
-class _Groups(Subject):
+class _GroupsSubject(Subject):
     def __init__(self, post: GroupsPosterior) -> None:
         super().__init__(post)
         self.alike, self.sortable, self.whole = True, True, self.pooling == "complete"
@@ -190,13 +190,13 @@ class _Groups(Subject):
         j = 0 if self.whole and name in (None, groups.parameters[0].name) else groups.index(name)
         title = _group_title(groups, j)
         if self.pooling == "partial":
-            own = _One(solve(groups.group(j))).scalar()
+            own = _ScalarSubject(solve(groups.group(j))).scalar()
             return replace(own, posterior=self.marginal(j), prior=None, title=title)
         title = f"{groups.describe_data()} One shared rate." if self.whole else title
-        return replace(_One(post.group(self.names[j])).scalar(), title=title)
+        return replace(_ScalarSubject(post.group(self.names[j])).scalar(), title=title)
 
 
-class _Means(Subject):
+class _MeansSubject(Subject):
     """The groups' mean rates, which allow for how their rows vary."""
 
     def __init__(self, means: Arms) -> None:
@@ -215,7 +215,7 @@ def _group_title(groups: Groups, index: int) -> str:
     return f"{short(groups.names[index])}: {data.partition(': ')[2]}"
 
 
-class _Dice(Subject):
+class _DiceSubject(Subject):
     def __init__(self, post: GroupsPosterior) -> None:
         super().__init__(post)
         # FaceOfDice by face, so that the groups to be compared lie together.
@@ -229,7 +229,7 @@ class _Dice(Subject):
 
     def scalar(self, name: Any = None) -> Learning:
         group, face = name if isinstance(name, tuple) else self._pairs[index_of(name, self.names)]
-        own = _Die(self.post.group(group)).scalar(face)
+        own = _DieSubject(self.post.group(group)).scalar(face)
         whose = f"{short(label(group))}, " if self.pooling == "none" else ""
         return replace(own, title=whose + own.title)
 
@@ -237,20 +237,20 @@ class _Dice(Subject):
 def subject_of(post: Posterior | Arms, var_names: Any = None) -> Subject:
     """How to draw a posterior that exists, or some of a model's variables."""
     if isinstance(post, ModelPosterior):
-        return _Model(post, var_names)
+        return _ModelSubject(post, var_names)
     if var_names is not None:
         raise ValueError("var_names applies only to a model")
     match post:
         case GroupsPosterior(problem=Dice()):
-            return _Dice(post)
+            return _DiceSubject(post)
         case GroupsPosterior():
-            return _Groups(post)
+            return _GroupsSubject(post)
         case Arms():
-            return _Means(post)
+            return _MeansSubject(post)
         case DiePosterior():
-            return _Die(post)
+            return _DieSubject(post)
         case ScalarPosterior():
-            return _One(post)
+            return _ScalarSubject(post)
     return Subject(post)
 
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..display import percent
-from ..problems import Array
-from .canvas.style import BLUE, GREY, RED, axes, legend, message, name_axes
-from .canvas.text import short
-from .kinds import scalar_index, unsuited
+from ...display import percent
+from ...problems import Array
+from ..canvas.style import BLUE, GREY, RED, axes, legend, message, name_axes
+from ..canvas.text import short
+from ..subjects import scalar_index, unsuited
 
 if TYPE_CHECKING:
-    from ..comparisons.calibrate import Calibration
+    from ...comparisons.calibrate import Calibration
 
 
 def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = None) -> Axes:
@@ -42,7 +42,7 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
     >>> calibration(ob.calibrate(ob.Coin(7, 3), 50, sampler=right, random_seed=1)).get_title()
     'Calibration of theta: agree'
     """
-    from ..comparisons.calibrate import Calibration
+    from ...comparisons.calibrate import Calibration
 
     if not isinstance(result, Calibration):
         raise unsuited("calibration", "what calibrate returns", result)
