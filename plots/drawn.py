@@ -14,7 +14,7 @@ from ..problems import Array
 from ..problems.caching import cached_property
 from .subjects import entry_of
 
-_SHARED = ("mu", "rho")
+_HYPERPARAMETERS = ("mu", "rho")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,37 +27,40 @@ class Drawn(Result):
     scalars: list[str]
     """Each scalar's name as ArviZ writes it."""
     values: list[Array]
-    main: int
-    """How many of the scalars come before those that groups share, mu and rho."""
-    alike: str | None
+    main_count: int
+    """How many of the scalars come before the hyperparameters, mu and rho."""
+    variable: str | None
     """The variable that all of those belong to, if there is only one."""
 
     @classmethod
     def of(cls, idata: Any) -> Self | None:
         """Read the posterior group, if `idata` is ArviZ data that has one."""
         group: Any = getattr(idata, "posterior", None)
-        if not (held := [str(name) for name in getattr(group, "data_vars", ())]):
+        stored = [str(name) for name in getattr(group, "data_vars", ())]
+        if not stored:
             return None
-        # Beside its parameters, a model may store its logits and other helpers.
-        own = ["theta", *_SHARED] if "logit_theta" in held else held
-        stated = json.loads(group.attrs.get("parameters", "[]")) or own
-        names = [name for name in stated if name in held]
-        shared = _SHARED if {*names} == {"theta", *_SHARED} else ()
-        first = [name for name in names if name not in shared]
+        # Beside its parameters, a model may store its logits. Older files do not list the former.
+        by_default = ["theta", *_HYPERPARAMETERS] if "logit_theta" in stored else stored
+        parameters = json.loads(group.attrs.get("parameters", "[]")) or by_default
+        names = [name for name in parameters if name in stored]
+        hyperparameters = _HYPERPARAMETERS if {*names} == {"theta", *_HYPERPARAMETERS} else ()
+        main = [name for name in names if name not in hyperparameters]
         scalars, values = [], []
-        for name in [*first, *shared]:
+        for name in [*main, *hyperparameters]:
             array = group[name].transpose("chain", "draw", ...)
             labels = product(*(map(str, array[dim].values) for dim in array.dims[2:]))
             scalars += [f"{name}[{', '.join(each)}]" if each else name for each in labels]
-            values += [*np.moveaxis(array.values.reshape(*array.shape[:2], -1), -1, 0)]
+            by_scalar = array.values.reshape(*array.shape[:2], -1)
+            values += list(np.moveaxis(by_scalar, -1, 0))
         problem, seed = group.attrs.get("problem", "Draws."), group.attrs.get("random_seed")
-        alike = first[0] if len(first) == 1 else None
-        return cls(idata, problem, seed, scalars, values, len(scalars) - len(shared), alike)
+        variable = main[0] if len(main) == 1 else None
+        main_count = len(scalars) - len(hyperparameters)
+        return cls(idata, problem, seed, scalars, values, main_count, variable)
 
     @cached_property
     def names(self) -> list[str]:
         """A short name for each scalar: a face or a group goes by its own."""
-        return [*map(entry_of, self.scalars)] if self.alike else self.scalars
+        return [*map(entry_of, self.scalars)] if self.variable else self.scalars
 
     @property
     def divergences(self) -> int:
@@ -82,16 +85,18 @@ class Drawn(Result):
             return {key: column[where] for key, column in {**self._figures, "eti": ends}.items()}
 
         chains, draws = self.values[0].shape
-        is_scalar = self.scalars[0] == self.alike
-        summary = {"mass": mass, **figures(0 if is_scalar else slice(self.main))}
-        summary |= {} if self.alike else {"names": self.scalars}
-        summary |= {name: figures(j) for j, name in enumerate(self.scalars[self.main :], self.main)}
+        is_scalar = self.scalars[0] == self.variable
+        summary = {"mass": mass, **figures(0 if is_scalar else slice(self.main_count))}
+        if not self.variable:
+            summary["names"] = self.scalars
+        for j in range(self.main_count, len(self.scalars)):
+            summary[self.scalars[j]] = figures(j)
         summary |= {"chains": chains, "draws": draws, "divergences": self.divergences}
         return dict(plain({**summary, "notes": self._cautions()}))
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
         table, count = self.columns(mass), len(self.values)
-        shown = [*range(self.main, count), *range(self.main)][:MAX_ROWS]
+        shown = [*range(self.main_count, count), *range(self.main_count)][:MAX_ROWS]
         rows = [_cells({key: column[j] for key, column in table.items()}) for j in shown]
         ends = f"{percent(mass)} equal-tailed"
         header = ("parameter", "mean", "MC error", "sd", ends, "ESS", "R-hat")
@@ -111,7 +116,8 @@ class Drawn(Result):
         # Measured from one of the draws, a constant has an sd of exactly 0.
         mean = np.array([x[0, 0] + (x - x[0, 0]).mean() for x in self.values])
         std = np.array([(x - x[0, 0]).std() for x in self.values])
-        sizes, rhats = (np.array([*map(f, self.values)]) for f in (ess, rhat))
+        sizes = np.array([ess(x) for x in self.values])
+        rhats = np.array([rhat(x) for x in self.values])
         return {"mean": mean, "mcse": std / np.sqrt(sizes), "std": std, "ess": sizes, "rhat": rhats}
 
     def _cautions(self) -> list[str]:

@@ -18,8 +18,9 @@ from .sections import MAX_PICTURED, Section, sections_of
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 _WIDTHS = {1: 7.0, 2: 11.0}
 """The inches for one column of pictures, and for two."""
-_LINE, _GAP, _LETTERS = 0.19, 0.14, 11
-"""The inches of a heading's line and of the gap around it, and its letters in an inch."""
+_LINE, _GAP = 0.19, 0.14
+"""The inches of a heading's line, and of the gap around a heading."""
+_LETTERS_IN_AN_INCH = 11
 
 
 def check_plot_path(path: str | os.PathLike[str]) -> str:
@@ -83,8 +84,9 @@ def save_plot(
     with replacing(path) as draft, sheet(draft, kind) as figure:
         strips: list[str | list[Panel]] = []
         for section in sections:
-            lines = filter(None, [*(opening if section is sections[0] else []), *_heading(section)])
-            if heading := "\n".join(wrapped(line, int(width * _LETTERS), 5) for line in lines):
+            lines = [*opening, *_heading(section)] if section is sections[0] else _heading(section)
+            letters = int(width * _LETTERS_IN_AN_INCH)
+            if heading := "\n".join(wrapped(line, letters, 5) for line in lines if line):
                 strips.append(heading)
             strips += in_rows(section.pictures)
         _stack(figure, strips, width)

@@ -89,7 +89,7 @@ def in_rows(pictures: list[Panel]) -> list[list[Panel]]:
     return rows
 
 
-def trusted(post: GroupsPosterior) -> GroupsPosterior | Arms:
+def to_draw(post: GroupsPosterior) -> GroupsPosterior | Arms:
     """What to draw of groups: those with a posterior, allowing for any overdispersion."""
     if post.overdispersion and post.overdispersion.flagged and not impossible(post):
         return post.overdispersion.means
@@ -98,9 +98,11 @@ def trusted(post: GroupsPosterior) -> GroupsPosterior | Arms:
 
 def of_segments(segments: Mapping[str, GroupsPosterior], view: View) -> Panel:
     """The picture of the same arms in several segments."""
-    whole = next(iter(segments.values()))
-    baseline = whole.names[int(whole.has_data.argmax())] if view.baseline is None else view.baseline
-    drawn = {title: trusted(post) for title, post in segments.items()}
+    baseline = view.baseline
+    if baseline is None:
+        whole = next(iter(segments.values()))
+        baseline = whole.names[int(whole.has_data.argmax())]
+    drawn = {title: to_draw(post) for title, post in segments.items()}
     rivals = {
         title: arms
         for title, arms in drawn.items()
@@ -116,10 +118,11 @@ def of_result(result: Result, view: View) -> list[Panel]:
     mass, interval = view.mass, view.interval
     match result:
         case GroupsPosterior() if result.with_posteriors is None:
-            words = "There are no data, and the prior is improper: there is no posterior to draw."
-            return [Panel(lambda ax: message(ax, words), words, 1)]
+            return _in_words(
+                "There are no data, and the prior is improper: there is no posterior to draw."
+            )
         case GroupsPosterior():
-            return _of_posterior(trusted(result), view)
+            return _of_posterior(to_draw(result), view)
         case Posterior():
             return _of_posterior(result, view)
         case Ranking():
@@ -144,10 +147,15 @@ def of_result(result: Result, view: View) -> list[Panel]:
             return [Panel(partial(power, result), "The chance of a win at each true rate.")]
         case Drawn():
             plot, about = partial(draws, result, mass=mass), f"The draws, with their {interval}."
-            if result.main > 1 and (result.alike or result.main > _EACH):
-                return [Panel(plot, about, height_for(result.main))]
-            return [Panel(partial(plot, name=name), about) for name in result.names[: result.main]]
+            count = result.main_count
+            if count > 1 and (result.variable or count > _EACH):
+                return [Panel(plot, about, height_for(count))]
+            return [Panel(partial(plot, name=name), about) for name in result.names[:count]]
     return _of_verdict(result, view)
+
+
+def _in_words(sentence: str) -> list[Panel]:
+    return [Panel(lambda ax: message(ax, sentence), sentence, height=1)]
 
 
 def _of_posterior(post: Posterior | Arms, view: View) -> list[Panel]:
@@ -160,17 +168,17 @@ def _of_posterior(post: Posterior | Arms, view: View) -> list[Panel]:
     def alone(name: str) -> Panel:
         return Panel(partial(curves, name=name), f"The posterior of {name}, with its {interval}.")
 
-    if not subject.alike and count <= _EACH:
+    if not subject.share_an_axis and count <= _EACH:
         return [alone(name) for name in subject.names]
     whole = Panel(curves, f"The prior, the likelihood and the posterior, with its {interval}.")
-    if subject.whole and count == 1:
+    if subject.is_one_scalar and count == 1:
         return [whole]
     about = f"Each posterior mean and {interval}"
-    if subject.alike:
+    if subject.share_an_axis:
         about += ", beside what was observed"
     plot = partial(forest, post, mass=view.mass, lowest=view.lowest)
-    found = [Panel(plot, f"{about}.", height_for(count)), *map(alone, subject.shared)]
-    if subject.whole:
+    found = [Panel(plot, f"{about}.", height_for(count)), *map(alone, subject.hyperparameters)]
+    if subject.is_one_scalar:
         found.append(whole)
     if isinstance(post, Posterior) and has_triangle(post):
         found.append(Panel(partial(triangle, post), "The joint posterior of the three faces.", 4.4))
@@ -230,8 +238,7 @@ def _of_verdict(result: Result, view: View) -> list[Panel]:
     if not result.scalars:
         if result.posterior:
             return _of_posterior(result.posterior, view)
-        words = "There is no exact posterior to draw."
-        return [Panel(lambda ax: message(ax, words), words, 1)]
+        return _in_words("There is no exact posterior to draw.")
     found = []
     for rank, scalar in enumerate(result.worst(count)):
         name = scalar.name if rank else None

@@ -27,7 +27,7 @@ from .sections import MAX_PICTURED, Section, sections_of
 MAX_COUNTS = 10_000
 """The most faces or groups whose counts are listed."""
 _LIBRARIES = ("numpy", "scipy", "pymc", "pytensor", "nutpie", "arviz", "matplotlib")
-_KINDS = {
+_TITLES = {
     "Check": "Check",
     "Calibration": "Calibration",
     "Ranking": "Model comparison",
@@ -125,9 +125,9 @@ def _for_template(section: Section) -> dict[str, Any]:
         blocks = blocks[:-1]
     shown, folded = split_technical(b for b in blocks if b not in (stated, headline, *warnings))
     classes = " ".join(each.__name__ for each in type(result).__mro__)
-    kinds = (title for word, title in _KINDS.items() if word in classes)
+    titles = (title for word, title in _TITLES.items() if word in classes)
     return {
-        "title": section.title or next(kinds, "Experiment" if headline else "Exact posterior"),
+        "title": section.title or next(titles, "Experiment" if headline else "Exact posterior"),
         "is_experiment": bool(section.experiment and headline),
         "warnings": warnings,
         "headline": headline,
@@ -152,7 +152,7 @@ def _counts(problem: Any) -> str:
     if isinstance(problem, Coins) and words.from_table:
         trials = [heads + tails for heads, tails in zip(problem.heads, problem.tails, strict=True)]
         columns[1:] = [(words.count, data["heads"]), (words.size, trials)]
-    elif "names" in data and "faces" in data:  # a column for each face
+    elif "names" in data and "faces" in data:  # Dice have a column for each face.
         by_face = map(list, zip(*data["counts"], strict=True))
         columns = [(words.group, data["names"]), *zip(data["faces"], by_face, strict=True)]
     if not columns:
@@ -164,7 +164,8 @@ def _counts(problem: Any) -> str:
 
 
 def _image(picture: Panel, row: list[Panel]) -> dict[str, str]:
-    size, svg = (_WIDTHS[len(row)], max(each.height for each in row)), io.BytesIO()
+    size = _WIDTHS[len(row)], max(each.height for each in row)
+    svg = io.BytesIO()
     with sheet(svg, "svg") as figure:
         figure.set_size_inches(size)
         ax = draw_in(figure, Bbox.from_bounds(0, 0, *size), picture.draw)

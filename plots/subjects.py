@@ -34,11 +34,10 @@ class AxisWords:
     meaning: str
     trials: str
     likelihood: Callable[[Any], Distribution] | None = None
-    """The likelihood, scaled to be a density."""
-    ahead: int = 100
+    """From a problem to its likelihood, scaled to be a density."""
+    trials_ahead: int = 100
     """How much further data is predicted by default."""
-    strength: str = "trials"
-    """The unit of a prior's strength."""
+    strength_unit: str = "trials"
 
 
 _TEXTBOOK = {
@@ -54,8 +53,8 @@ _TEXTBOOK = {
         "λ, events in a unit of exposure",
         "exposure",
         lambda rate: GammaDistribution(rate.events + 1, rate.exposure),
-        ahead=1,
-        strength="events",
+        trials_ahead=1,
+        strength_unit="events",
     ),
 }
 
@@ -73,8 +72,8 @@ def words_for(problem: Problem) -> AxisWords:
 
 
 @dataclass(frozen=True)
-class Learning:
-    """One marginal posterior, with what is known of its origins."""
+class ScalarCurves:
+    """One scalar's posterior, with its prior and its likelihood where those can be drawn."""
 
     posterior: Distribution
     title: str
@@ -85,21 +84,22 @@ class Learning:
 
 
 class Subject:
-    """A posterior as pictures see it: a row for each name. By default the rows are unlike."""
+    """A posterior as pictures see it: a row for each name. There is a subclass for each kind."""
 
-    alike = False
-    """Whether the rows are one quantity in several faces or groups, and so can share an axis."""
-    shared: Sequence[str] = ()
+    share_an_axis = False
+    """Whether the rows are one quantity in several faces or groups."""
+    hyperparameters: Sequence[str] = ()
     """The names of the parameters that the rows have in common."""
-    reference: tuple[str, float] | None = None
-    """A value to mark beside the rows, with its name."""
+    guide: tuple[str, float] | None = None
+    """The label and the value of a line to draw across the rows."""
     sortable = False
     """Whether a long list of rows reads better in order of size."""
     arms: GroupsPosterior | Arms | None = None
     """The posterior again, if its groups can be ranked and contrasted."""
 
     def __init__(self, post: Any) -> None:
-        self.post, self.names, self.words = post, post.names, words_for(post.problem)
+        self.post, self.names = post, post.names
+        self.words = words_for(post.problem)
         self.pooling = getattr(post.problem, "pooling", "none")
         self.unit = unit_of(post.problem)
         self.title: str = post.problem.describe_data()
@@ -107,15 +107,15 @@ class Subject:
             self.title = f"{self.words.meaning}, by {short(post.problem.words.group)}."
         if self.pooling != "none":
             self.title += f" Pooling: {self.pooling}."
-        self.whole = len(self.names) == 1
-        """Whether one scalar, that of the name None, stands for the whole posterior."""
+        self.is_one_scalar = len(self.names) == 1
+        """Whether `scalar()`, with no name, stands for the whole posterior."""
 
     def observed(self) -> Array:
         """Each row's own count over its size; NaN where it has none."""
         if isinstance(self.post.problem, Groups):  # For dice, the rows go face by face.
             with np.errstate(invalid="ignore"):
                 return np.ravel(self.post.likelihood.counts.T / self.post.likelihood.sizes)
-        mle = getattr(self.post, "mle", None) if self.alike else None
+        mle = getattr(self.post, "mle", None) if self.share_an_axis else None
         return np.full(len(self.names), np.nan) if mle is None else np.atleast_1d(mle)
 
     def means(self) -> Array:
@@ -127,12 +127,11 @@ class Subject:
         found: Distribution = self.post.marginal(self.names[row])
         return found
 
-    def scalar(self, name: Any = None) -> Learning:
-        """All that is known of a row or a shared parameter."""
+    def scalar(self, name: Any = None) -> ScalarCurves:
+        """The curves of a row or a hyperparameter; by default, of the first row."""
         name = self.names[0] if name is None else name
-        return Learning(
-            self.post.marginal(name), f"Posterior of {short(str(name))}", short(str(name))
-        )
+        shortened = short(str(name))
+        return ScalarCurves(self.post.marginal(name), f"Posterior of {shortened}", shortened)
 
 
 class _ModelSubject(Subject):
@@ -142,7 +141,7 @@ class _ModelSubject(Subject):
         super().__init__(post)
         names = [*post.problem.shapes, *post.reported] if var_names is None else var_names
         self._variables = chosen_variables(post.variables, names)
-        if var_names is None:  # one that is not always a number has nothing to draw
+        if var_names is None:  # A Deterministic that can be NaN or infinite has nothing to draw.
             self._variables = [each for each in self._variables if each.is_finite]
         self.names = [name for each in self._variables for name in each.names]
 
@@ -151,61 +150,77 @@ class _ModelSubject(Subject):
 
 
 class _ScalarSubject(Subject):
-    alike = True
+    """A coin or a rate."""
 
-    def scalar(self, name: Any = None) -> Learning:
+    share_an_axis = True
+
+    def scalar(self, name: Any = None) -> ScalarCurves:
         post, words = self.post, self.words
-        prior = post.prior if post.problem.prior.proper else None
-        curve = (
-            words.likelihood(post.problem) if words.likelihood and post.mle is not None else None
-        )
-        return Learning(post.marginal(name), self.title, words.meaning, prior, curve, post.mle)
+        curves = ScalarCurves(post.marginal(name), self.title, words.meaning, mle=post.mle)
+        if post.problem.prior.proper:
+            curves = replace(curves, prior=post.prior)
+        if words.likelihood and post.mle is not None:
+            curves = replace(curves, likelihood=words.likelihood(post.problem))
+        return curves
 
 
 class _DieSubject(Subject):
+    """A die, with a row for each face."""
+
+    share_an_axis = True
+
     def __init__(self, post: DiePosterior) -> None:
         super().__init__(post)
-        self.alike, self.reference = True, ("fair", 1 / len(self.names))
+        self.guide = "fair", 1 / len(self.names)
 
-    def scalar(self, name: Any = None) -> Learning:
+    def scalar(self, name: Any = None) -> ScalarCurves:
         post, die = self.post, self.post.problem
         k = die.index(name)
         title = f"{short(die.faces[k])}: {die.counts[k]:,} of {die.trials:,} {die.words.size}"
-        return Learning(post.marginals[k], title, self.words.meaning, post.prior.marginals[k])
+        return ScalarCurves(post.marginals[k], title, self.words.meaning, post.prior.marginals[k])
 
 
 class _GroupsSubject(Subject):
+    """Coins or rates, with a row for each group."""
+
+    share_an_axis = sortable = True
+
     def __init__(self, post: GroupsPosterior) -> None:
         super().__init__(post)
-        self.alike, self.sortable, self.whole = True, True, self.pooling == "complete"
+        self.is_one_scalar = self.pooling == "complete"
         self.arms = post if self.pooling == "none" and len(self.names) > 1 else None
         if population := post.hyperparameters():
-            self.shared = [name for name in population if name not in self.names]
-            self.reference = "mean of mu", population["mu"].mean()
+            self.hyperparameters = [name for name in population if name not in self.names]
+            self.guide = "mean of mu", population["mu"].mean()
 
-    def scalar(self, name: Any = None) -> Learning:
+    def scalar(self, name: Any = None) -> ScalarCurves:
         post, groups = self.post, self.post.problem
-        if name in self.shared:
-            return Learning(post.marginal(name), f"Posterior of {name}, {_POPULATION[name]}", name)
-        j = 0 if self.whole and name in (None, groups.parameters[0].name) else groups.index(name)
+        if name in self.hyperparameters:
+            return ScalarCurves(
+                post.marginal(name), f"Posterior of {name}, {_POPULATION[name]}", name
+            )
+        means_the_shared_rate = self.is_one_scalar and name in (None, groups.parameters[0].name)
+        j = 0 if means_the_shared_rate else groups.index(name)
         title = _group_title(groups, j)
         if self.pooling == "partial":
             own = _ScalarSubject(solve(groups.group(j))).scalar()
             return replace(own, posterior=self.marginal(j), prior=None, title=title)
-        title = f"{groups.describe_data()} One shared rate." if self.whole else title
+        title = f"{groups.describe_data()} One shared rate." if self.is_one_scalar else title
         return replace(_ScalarSubject(post.group(self.names[j])).scalar(), title=title)
 
 
 class _MeansSubject(Subject):
     """The groups' mean rates, which allow for how their rows vary."""
 
+    share_an_axis = sortable = True
+
     def __init__(self, means: Arms) -> None:
         super().__init__(means)
-        self.alike, self.sortable, self.title = True, True, "Allowing for how the rows vary"
+        self.title = "Allowing for how the rows vary"
         self.arms = means if len(self.names) > 1 else None
 
-    def scalar(self, name: Any = None) -> Learning:
-        return Learning(self.post.marginal(name), self.title, self.words.meaning)
+    def scalar(self, name: Any = None) -> ScalarCurves:
+        return ScalarCurves(self.post.marginal(name), self.title, self.words.meaning)
 
 
 def _group_title(groups: Groups, index: int) -> str:
@@ -216,18 +231,22 @@ def _group_title(groups: Groups, index: int) -> str:
 
 
 class _DiceSubject(Subject):
+    """Dice, with a row for each face in each group."""
+
+    share_an_axis = True
+
     def __init__(self, post: GroupsPosterior) -> None:
         super().__init__(post)
-        # FaceOfDice by face, so that the groups to be compared lie together.
+        # The rows go face by face, so that the groups to be compared lie together.
         self._pairs = [(group, face) for face in post.problem.faces for group in post.names]
         self.names = [f"{face} in {group}" for group, face in self._pairs]
-        self.alike, self.whole = True, False
+        self.is_one_scalar = False
 
     def marginal(self, row: int) -> Distribution:
         found: Distribution = self.post.marginal(*self._pairs[row])
         return found
 
-    def scalar(self, name: Any = None) -> Learning:
+    def scalar(self, name: Any = None) -> ScalarCurves:
         group, face = name if isinstance(name, tuple) else self._pairs[index_of(name, self.names)]
         own = _DieSubject(self.post.group(group)).scalar(face)
         whose = f"{short(label(group))}, " if self.pooling == "none" else ""

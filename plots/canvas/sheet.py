@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import RendererAgg
@@ -15,7 +14,7 @@ from .text import fonts_left_to_viewer
 
 _SETTINGS = {
     "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # or matplotlib measures the whole axes again at every draw
+    "axes.titley": 1.0,  # Otherwise matplotlib measures the whole axes again at every draw.
     "figure.dpi": 150,
     "svg.fonttype": "none",
     "svg.hashsalt": "obverse",
@@ -51,10 +50,10 @@ def draw_in(figure: Figure, cell: Bbox, draw: Callable[[Axes], Axes]) -> Axes:
     # The picture fits its ticks and legend to this first guess.
     guess = cell.expanded(0.78, 0.77).transformed(inches + on_figure)
     ax = draw(figure.add_axes(guess.bounds))
-    ruler = RendererAgg(1, 1, figure.dpi)  # type: ignore[no-untyped-call]
-    labelled = ax.get_tightbbox(ruler, for_layout_only=True)
-    assert labelled is not None
-    margins = ax.bbox.get_points() - labelled.get_points()
-    room = inches.transform(cell.get_points() + np.outer([1, -1], _PADDING))
+    renderer = RendererAgg(1, 1, figure.dpi)  # type: ignore[no-untyped-call]
+    with_labels = ax.get_tightbbox(renderer, for_layout_only=True)
+    assert with_labels is not None
+    margins = ax.bbox.get_points() - with_labels.get_points()
+    room = inches.transform(cell.padded(-_PADDING[0], -_PADDING[1]).get_points())
     ax.set_position(Bbox(room + margins).transformed(on_figure))
     return ax

@@ -67,7 +67,8 @@ def message(ax: Axes, sentence: str) -> Axes:
 
 def legend(ax: Axes, handles: Sequence[Any]) -> None:
     """Put a legend along the top, and stretch the y-axis so that it covers nothing."""
-    labels, width, height = [str(each.get_label()) for each in handles], _width(ax), points(ax)[1]
+    labels = [str(each.get_label()) for each in handles]
+    width, height = _width(ax), points(ax)[1]
     # In units of the font's size, a handle and its gaps take 3.6, a row 1.55, and the frame 0.9.
     sizes = [SMALL * (3.6 + _LETTER * cell_len(label)) for label in labels]
     columns = max(
@@ -113,4 +114,5 @@ def _width(ax: Axes) -> float:
     """The points that the axes will span once the layout has made room for long names of rows."""
     names = [] if ax.spines["left"].get_visible() else ax.get_yticklabels()
     longest = max((cell_len(name.get_text()) for name in names), default=0)
-    return points(ax)[0] - max(longest - 3, 0) * (SMALL + 1) * _LETTER  # three fit in the margin
+    beyond_the_margin = max(longest - 3, 0)  # Three letters fit in the margin that there is.
+    return points(ax)[0] - beyond_the_margin * (SMALL + 1) * _LETTER

@@ -41,7 +41,8 @@ def short(label: str, width: int = 28) -> str:
     if cell_len(label) <= width:
         return label
     start = chop_cells(label[:width], width // 2)[0]
-    end = chop_cells(label[: -width - 1 : -1], (width - 1) // 2)[0][::-1]
+    # `chop_cells` takes from the start, so the end is taken from the label reversed.
+    end = chop_cells(label[::-1][:width], (width - 1) // 2)[0][::-1]
     return f"{start}…{end}"
 
 
@@ -51,8 +52,12 @@ def wrapped(sentence: str, width: int, lines: int = 2) -> str:
     for word in drawable(sentence[: width * (lines + 1)]).split(" "):
         for piece in chop_cells(word, width):
             joined = f"{rows[-1]} {piece}".lstrip()
-            rows[-1:] = [joined] if cell_len(joined) <= width else [rows[-1], piece]
-    return "\n".join(rows[:lines]) + "…" * (len(rows) > lines)
+            if cell_len(joined) <= width:
+                rows[-1] = joined
+            else:
+                rows.append(piece)
+    text = "\n".join(rows[:lines])
+    return f"{text}…" if len(rows) > lines else text
 
 
 def literal(texts: Iterable[Text]) -> None:

@@ -31,7 +31,8 @@ def number_axis(
     for bins in (7, 5, 4, 3, 2):
         locator = MaxNLocator(bins, steps=ROUND, integer=whole, min_n_ticks=1 if whole else 2)
         labels = formatter.format_ticks(list(locator.tick_values(*axis.get_view_interval())))
-        if axis is ax.yaxis or bins * (max(map(len, labels)) + 2) * _DIGIT < points(ax)[0]:
+        needed = bins * (max(map(len, labels)) + 2) * _DIGIT  # Two digits' room between labels.
+        if axis is ax.yaxis or needed < points(ax)[0]:
             break
     axis.set_major_locator(locator)
     axis.set_major_formatter(formatter)
@@ -53,19 +54,22 @@ def _short_exponent(number: str) -> str:
 
 
 class _InFull(Formatter):
+    """Writes each tick to the decimal place of the step between ticks."""
+
     def __init__(self, factor: int, suffix: str) -> None:
-        self._factor, self._unit = factor, suffix
+        self._factor, self._suffix = factor, suffix
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x * self._factor:.12g}{self._unit}"
+        return f"{x * self._factor:.12g}{self._suffix}"
 
     def format_ticks(self, values: list[float]) -> list[str]:
         ticks = np.multiply(values, self._factor)
         if len(ticks) < 2 or not (step := abs(ticks[1] - ticks[0])):
             return [self(value) for value in values]
-        place, largest = math.floor(math.log10(step) + 0.1), np.abs(ticks).max()
+        place = math.floor(math.log10(step) + 0.1)  # The 0.1 allows for a step of 0.0999...
+        largest = np.abs(ticks).max()
 
-        def one(tick: float) -> str:
+        def written(tick: float) -> str:
             if (end := round(tick)) in (0, 1) and abs(tick - end) < step / 100:
                 return str(end)
             if 1e-4 <= largest < 1e7 or (largest >= 1 and step < largest / 100):
@@ -73,4 +77,4 @@ class _InFull(Formatter):
             digits = max(math.floor(math.log10(abs(tick)) + 1e-9) - place, 0)
             return _short_exponent(f"{tick:.{digits}e}")
 
-        return [self.fix_minus(one(tick)) + self._unit for tick in ticks]
+        return [self.fix_minus(written(tick)) + self._suffix for tick in ticks]

@@ -46,13 +46,14 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
 
     if not isinstance(result, Calibration):
         raise unsuited("calibration", "what calibrate returns", result)
-    ax, names, ranks, cdf = axes(ax), result.parameters, result.rank_histogram, result.cdf_histogram
+    ax = axes(ax)
+    names, ranks, cdf = result.parameters, result.rank_histogram, result.cdf_histogram
     if not (fitted := round(ranks[0].sum())):
         return message(ax, f"No simulation finished. {result.reason}")
     row = scalar_index(least_flat(result)[0] if name is None else name, names)
     bins = ranks.shape[1]
-    edges, level = np.linspace(0, 1, bins + 1), result.alpha / ranks.size
-    (low,), (high,) = binomial_band(fitted, np.array([1 / bins]), level)
+    edges = np.linspace(0, 1, bins + 1)
+    (low,), (high,) = binomial_band(fitted, np.array([1 / bins]), result.alpha / ranks.size)
     band = f"{percent(1 - result.alpha)} band for ranks"
     handles: list[Any] = [ax.stairs(ranks[row], edges, color=BLUE, lw=2, baseline=None, zorder=3)]
     handles[0].set_label("rank of the true value")
@@ -64,7 +65,7 @@ def calibration(result: "Calibration", ax: Axes | None = None, *, name: Any = No
     ax.axhline(fitted / bins, color=GREY, linewidth=0.8)
     ax.set(xlim=(0, 1), ylim=(0, 1.04 * max(high, ranks[row].max(), np.nan_to_num(cdf[row]).max())))
     legend(ax, handles)
-    among = f", the least flat of {len(names):,}" * (name is None and len(names) > 1)
+    among = f", the least flat of {len(names):,}" if name is None and len(names) > 1 else ""
     title = f"Calibration of {short(names[row])}{among}: {result.verdict}"
     return name_axes(ax, title, "quantile of the posterior", "simulations")
 
@@ -75,9 +76,9 @@ def least_flat(result: "Calibration") -> list[str]:
     return [result.parameters[row] for row in np.argsort(-unevenness, kind="stable")]
 
 
-def binomial_band(trials: int, p: Array, level: float) -> tuple[Array, Array]:
-    """The counts that Binomial(trials, p) falls below, and above, each with chance ≤ level / 2."""
+def binomial_band(trials: int, p: Array, alpha: float) -> tuple[Array, Array]:
+    """The counts that Binomial(trials, p) falls below, and above, each with chance ≤ alpha / 2."""
     from scipy.stats import binom
 
-    low, high = binom.interval(1 - level, trials, p)
+    low, high = binom.interval(1 - alpha, trials, p)
     return low, high

@@ -120,7 +120,8 @@ def _contrast(measure: GapMeasure, result: Any, ax: Axes | None, groups: Any, ma
 
 
 def _curve(ax: Axes, result: Contrast, measure: GapMeasure, mass: float) -> Axes:
-    ends, null = result.eti(mass), measure.null
+    ends = result.eti(mass)
+    null = measure.null
     view, log = _view(result, measure, mass, ends)
     curve = Curve.of_cdf(result, view, log=log)
     canvas = Canvas.around(ax, view, [curve], unit=result.unit)
@@ -135,13 +136,16 @@ def _curve(ax: Axes, result: Contrast, measure: GapMeasure, mass: float) -> Axes
     else:
         number_axis(ax.xaxis, result.unit, percent=measure is LIFT)
     legend(ax, handles)
-    a, b, above = short(result.baseline, 20), short(result.other, 20), chance(result.sf(null))
-    title = f"P({b} is above {a}) {above if above[0] in '<>' else '= ' + above}"
-    meaning = f"rate of {b} − rate of {a}"
-    if result.unit is Unit.POINTS and result.unit.suffix:
-        meaning = f"{b} − {a}, in percentage points"
+    a, b = short(result.baseline, 20), short(result.other, 20)
+    above = chance(result.sf(null))
+    relation = above if above.startswith(("<", ">")) else f"= {above}"
+    title = f"P({b} is above {a}) {relation}"
     if measure.relative:
         meaning = f"{_spelled(measure)} of {b} over {a}"
+    elif result.unit is Unit.POINTS and result.unit.suffix:
+        meaning = f"{b} − {a}, in percentage points"
+    else:
+        meaning = f"rate of {b} − rate of {a}"
     quantity = canvas.quantity.replace("density", "density per decade") if log else canvas.quantity
     return name_axes(ax, title, meaning, quantity)
 
@@ -157,9 +161,11 @@ def _view(result: Contrast, measure: GapMeasure, mass: float, ends: Any) -> tupl
         if low > 1 / FAR and high < FAR:
             return (min(low, 1) / 1.5, max(high, 1) * 1.5), True
     low, high = window(result, mass)
-    near = min(abs(low - null), abs(high - null)) < 2 * (high - low) or low == high
-    low, high = spanning([(low, high), (null, null)] if near else [(low, high)])
-    return (max(low, null - 1) if measure.relative else low, high), False
+    null_is_near = min(abs(low - null), abs(high - null)) < 2 * (high - low) or low == high
+    low, high = spanning([(low, high), (null, null)] if null_is_near else [(low, high)])
+    if measure.relative:
+        low = max(low, null - 1)  # A ratio is at least 0, and a lift at least −1.
+    return (low, high), False
 
 
 def against(
@@ -201,8 +207,11 @@ def against(
         raise valid.refusal(
             "measure", f"must be one of {list(_MEASURES)}, not {valid.shown(measure)}"
         )
-    chosen, mass, rows = _MEASURES[measure], valid.share("mass", mass), []
-    for segment, each in (result if isinstance(result, Mapping) else {None: result}).items():
+    chosen = _MEASURES[measure]
+    mass = valid.share("mass", mass)
+    segments = result if isinstance(result, Mapping) else {None: result}
+    rows = []
+    for segment, each in segments.items():
         if sentence := impossible(post := solved(each, "against")):
             return message(axes(ax), sentence)
         arms = _arms(post, "against")
@@ -233,8 +242,9 @@ def _row_name(segment: Any, arm: str, several_arms: bool) -> str:
 def _draw_rows(
     ax: Axes, names: list[str], found: list[Contrast], measure: GapMeasure, mass: float
 ) -> None:
-    medians, ends = np.array([c.median() for c in found]), np.array([c.eti(mass) for c in found])
-    ends, null = ends.clip(-FAR, FAR), measure.null
+    medians = np.array([each.median() for each in found])
+    ends = np.array([each.eti(mass) for each in found]).clip(-FAR, FAR)
+    null = measure.null
     handles = [draw_intervals(ax, medians, ends, mass, "median")]
     handles += mark_rows(ax, null, len(names), _NULL, ink())
     # A small segment's interval would leave the others no room, so it may run off the axis.
@@ -257,6 +267,7 @@ def _spelled(measure: GapMeasure) -> str:
 
 
 def _written(value: float, scale: float, contrast: Contrast) -> str:
+    """An end of an interval. A lift is always a percentage."""
     if contrast.name != LIFT.name:
         return number(value, scale, contrast.unit)
     return f"{value:,.0%}" if 100 <= value < 1e6 else f"{number(100 * value, 100 * scale)}%"

@@ -62,7 +62,8 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     if sentence := _untested(result):
         return message(axes(ax), sentence)
     scalar, which = _chosen(result, name, "draws")
-    ax, reference, total = axes(ax), scalar.marginal, scalar.values.size
+    ax = axes(ax)
+    reference, total = scalar.marginal, scalar.values.size
     x, slack = scalar.values.ravel(), scalar.draws.slack.ravel()
     reach = tuple(np.quantile(x, [0.005, 0.995], method="nearest").clip(-FAR, FAR))
     title = f"{total:,} draws of {which}"
@@ -72,20 +73,22 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     curve = Curve.of(reference, view)
     at_atom, shares = _at_atoms(curve.values, x, slack)
     heights, edges = _histogram(x[~at_atom], view, total)
-    canvas = Canvas.around(ax, view, [curve], least=heights.max(), unit=unit_of(result.problem))
+    unit = unit_of(result.problem)
+    canvas = Canvas.around(ax, view, [curve], at_least=heights.max(), unit=unit)
     handles: list[Any] = []
     if heights.any():
         handles.append(ax.stairs(heights, edges, label="draws", **_BARS))
     if shares.size:
-        y = shares / total * canvas.top / canvas.most
+        y = shares / total * canvas.top / canvas.top_mass
         ax.set_ylim(0, max(ax.get_ylim()[1], 1.05 * y.max()))
         handles += ax.plot(curve.values, y, "x", color=RED, ms=9, zorder=4, label="share of draws")
     source = "exact posterior" if result.reference == "exact" else result.reference
     handles.append(canvas.draw(curve, source, color=BLUE, linewidth=2))
     canvas.annotate(curve)
     legend(ax, handles)
-    unseen = total - int(np.count_nonzero((view[0] <= x) & (x <= view[1])))
-    label = short(scalar.name) + f" ({counted(unseen, 'draw')} off the axis)" * (unseen > 0)
+    label = short(scalar.name)
+    if unseen := total - int(np.count_nonzero((view[0] <= x) & (x <= view[1]))):
+        label += f" ({counted(unseen, 'draw')} off the axis)"
     return name_axes(ax, title, label, canvas.quantity)
 
 
@@ -123,12 +126,15 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     if scalar.marginal is None:
         return message(ax, "There is no reference to set the draws against.")
     # A reference that is itself an estimate adds its noise to that of the draws.
-    effective = max(round(1 / (1 / _effective(scalar.scores) + 1 / scalar.reference_ess)), 1)
-    gap, level = _gap(scalar.scores), result.alpha / len(LEVELS) / len(result.scalars)
-    low, high = (end / effective - LEVELS for end in binomial_band(effective, LEVELS, level))
-    u, about = np.linspace(0, 1, len(LEVELS) + 2), f"{percent(1 - result.alpha)} band"
+    ess = max(round(1 / (1 / _ess_of_ecdf(scalar.scores) + 1 / scalar.reference_ess)), 1)
+    gap = _gap(scalar.scores)
+    alpha = result.alpha / len(LEVELS) / len(result.scalars)  # This is Bonferroni's correction.
+    low, high = (end / ess - LEVELS for end in binomial_band(ess, LEVELS, alpha))
+    # The gap and its band are 0 at the levels 0 and 1, which `np.pad` adds.
+    u = np.linspace(0, 1, len(LEVELS) + 2)
     band = ax.fill_between(u, np.pad(low, 1), np.pad(high, 1), color=GREY, alpha=0.2, linewidth=0)
-    band.set_label(f"{about}, ESS {effective:,}" + ": too few to tell" * (effective < 100))
+    caution = ": too few to tell" if ess < 100 else ""
+    band.set_label(f"{percent(1 - result.alpha)} band, ESS {ess:,}{caution}")
     ax.axhline(0, color=GREY, linewidth=0.8)
     handles = [*ax.plot(u, np.pad(gap, 1), color=BLUE, linewidth=1.8, label="draws"), band]
     if (outside := (gap < low - 1e-12) | (gap > high + 1e-12)).any():
@@ -137,9 +143,9 @@ def ecdf(result: "Check", ax: Axes | None = None, *, name: Any = None) -> Axes:
     ax.set(xlim=(0, 1), ylim=(-reach, reach))
     number_axis(ax.yaxis)
     legend(ax, handles)
-    stray = int(np.count_nonzero(scalar.impossible))
-    cdf = "exact CDF" if result.reference == "exact" else "reference CDF"
-    label = cdf + f" ({counted(stray, 'draw')} outside the support)" * (stray > 0)
+    label = cdf = "exact CDF" if result.reference == "exact" else "reference CDF"
+    if impossible := int(np.count_nonzero(scalar.impossible)):
+        label += f" ({counted(impossible, 'draw')} outside the support)"
     return name_axes(ax, f"ECDF of {which}", label, f"ECDF − {cdf}")
 
 
@@ -159,7 +165,8 @@ def _chosen(result: Any, name: Any, picture: str) -> tuple["ScoredDraws", str]:
         scalar = scalars[scalar_index(name, [each.name for each in scalars])]
         return scalar, short(scalar.name)
     (worst,) = result.worst()
-    return worst, short(worst.name) + f", the worst fit of {len(scalars):,}" * (len(scalars) > 1)
+    among = f", the worst fit of {len(scalars):,}" if len(scalars) > 1 else ""
+    return worst, short(worst.name) + among
 
 
 def _gap(z: Array) -> Array:
@@ -167,11 +174,12 @@ def _gap(z: Array) -> Array:
     return np.asarray(np.searchsorted(np.sort(ndtr(z), axis=None), LEVELS) / z.size - LEVELS)
 
 
-def _effective(z: Array) -> int:
+def _ess_of_ecdf(z: Array) -> int:
     """The smallest ESS of the ECDF at five quantiles. That of the mean can be far larger."""
     from ...models.health import ess
 
-    sizes = [ess((z <= cut) * 1.0) for cut in np.quantile(z, [0.05, 0.25, 0.5, 0.75, 0.95])]
+    cuts = np.quantile(z, [0.05, 0.25, 0.5, 0.75, 0.95])
+    sizes = [ess((z <= cut).astype(float)) for cut in cuts]
     known = [size for size in sizes if np.isfinite(size)] or [len(z)]
     return max(int(min(z.size, *known)), 1)
 
@@ -186,6 +194,7 @@ def _at_atoms(atoms: Array, x: Array, slack: Array) -> tuple[Array, Array]:
 
 
 def _histogram(x: Array, view: tuple[float, float], total: int) -> tuple[Array, Array]:
+    """The heights and edges of bars whose area is their share of `total` draws."""
     edges = np.linspace(*view, int(np.clip(np.sqrt(total) * 0.7, 10, 60)) + 1)
     return np.histogram(x, edges)[0] / total / np.diff(edges), edges
 
@@ -202,12 +211,14 @@ def _bare(ax: Axes, x: Array, reach: tuple[float, ...], *more: Any) -> Axes:
 
 
 def _alone(drawn: Drawn, ax: Axes | None, name: Any, mass: float) -> Axes:
-    title = f"{drawn.values[0].size:,} draws"
-    if name is None and drawn.main > 1:
-        means = np.array([values.mean() for values in drawn.values[: drawn.main]])
-        ax = interval_rows(ax, drawn.names[: drawn.main], means, lambda j: drawn.eti(j, mass), mass)
-        return name_axes(ax, title, with_choice(drawn.alike or "value", drawn.main))
-    ax, index = axes(ax), 0 if name is None else index_of(name, drawn.names)
+    """Draws with no reference: a row for each of several scalars, or a histogram of one."""
+    title, count = f"{drawn.values[0].size:,} draws", drawn.main_count
+    if name is None and count > 1:
+        means = np.array([values.mean() for values in drawn.values[:count]])
+        ax = interval_rows(ax, drawn.names[:count], means, lambda j: drawn.eti(j, mass), mass)
+        return name_axes(ax, title, with_choice(drawn.variable or "value", count))
+    ax = axes(ax)
+    index = 0 if name is None else index_of(name, drawn.names)
     x, label = drawn.values[index], short(drawn.names[index])
     line: dict[str, Any] = {"color": BLUE, "linewidth": 6, "solid_capstyle": "butt"}
     marks = ax.plot(drawn.eti(index, mass), [0, 0], label=f"{percent(mass)} interval", **line)

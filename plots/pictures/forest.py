@@ -73,7 +73,8 @@ def forest(
     subject = subject_of(post, var_names)
     names = subject.names
     ax, means = axes(ax, height_for(len(names))), subject.means()
-    sort = subject.sortable and len(names) > _UNSORTED if sort is None else sort
+    if sort is None:
+        sort = subject.sortable and len(names) > _UNSORTED
     rows = chosen_rows(means, sort)
     marginals = list(map(subject.marginal, rows.tolist()))
     found = {each: each.eti(mass) for each in set(marginals)}  # Rows that are alike share one.
@@ -85,8 +86,8 @@ def forest(
     # A group with no data has its prior for an interval, which may run off the axis.
     fitted = np.isfinite(observed) | np.isnan(observed).all()
     values = np.concatenate([ends[fitted].ravel(), observed, means[fitted]])
-    if subject.reference:
-        label, x = subject.reference
+    if subject.guide:
+        label, x = subject.guide
         handles += mark_rows(ax, x, len(rows), label)
         values = np.append(values, x)
     fit_rows(ax, means[fitted], values, subject.unit)
@@ -103,11 +104,13 @@ def forest(
 def _mark_observed(ax: Axes, observed: Array, means: Array, pooled: bool) -> list[Any]:
     """Mark each row's own rate, and under pooling join it to the mean."""
     rows = np.arange(len(means))
-    raised = rows - 0.32 * pooled  # so that the shrinkage does not lie along the interval
+    raised = rows - 0.32 if pooled else rows  # The shrinkage must not lie along the interval.
     size = 7 if len(rows) < 25 else 4.5
     handles = ax.plot(observed, raised, "x", color=RED, ms=size, zorder=4, label="observed")
     if pooled:
+        # One line runs from each mark to its mean, and NaN lifts the pen between rows.
         gaps = np.full(len(rows), np.nan)
-        x, y = np.ravel([observed, means, gaps], "F"), np.ravel([raised, rows, gaps], "F")
+        x = np.column_stack([observed, means, gaps]).ravel()
+        y = np.column_stack([raised, rows, gaps]).ravel()
         handles += ax.plot(x, y, color=RED, linewidth=0.7, alpha=0.7, label="shrinkage")
     return handles

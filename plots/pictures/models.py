@@ -10,7 +10,7 @@ from ...analytic.questions.power_scaling import NOTABLE_SHIFT, PowerScaling
 from ...analytic.variables import Variable
 from ...display import percent
 from ..canvas.curves import Canvas, Curve, spanning, window
-from ..canvas.rows import chosen_rows, draw_intervals, fit_rows, height_for, name_rows, with_choice
+from ..canvas.rows import height_for, interval_rows, name_rows, with_choice
 from ..canvas.style import BLUE, GREY, ORANGE, RED, axes, legend, name_axes
 from ..canvas.text import short
 from ..canvas.ticks import number_axis
@@ -26,32 +26,28 @@ def outcomes(future: ModelPredictive, ax: Axes | None, name: Any, mass: float) -
     if not isinstance(found, Variable):
         return _one_outcome(future, axes(ax), name, mass)
     # A prior's predictions may have no mean, but they have a median.
-    marginals = found.marginals
-    medians = np.array([each.median() for each in marginals])
-    rows = chosen_rows(medians, sort=False)
-    ax, ends = axes(ax, height_for(len(medians))), np.array([marginals[j].eti(mass) for j in rows])
-    handles, values = [draw_intervals(ax, medians[rows], ends, mass, "median")], ends.ravel()
-    if name in future.observed:
-        seen = future.observed[name].ravel()[rows]
-        handles += ax.plot(seen, range(len(rows)), "x", color=RED, ms=6, zorder=4, label="observed")
-        values = np.append(values, seen)
-    fit_rows(ax, medians[rows], values)
-    name_rows(ax, [found.names[j] for j in rows])
-    legend(ax, handles)
+    medians = np.array([each.median() for each in found.marginals])
+    observed = future.observed[name].ravel() if name in future.observed else None
+    ax = interval_rows(
+        ax, found.names, medians, lambda j: found.marginals[j].eti(mass), mass, "median", observed
+    )
     return name_axes(ax, future.title, with_choice(short(name), len(medians)))
 
 
 def _one_outcome(future: ModelPredictive, ax: Axes, name: str, mass: float) -> Axes:
-    marginal, seen = future.marginal(name), future.observed_value(name)
+    marginal, observed = future.marginal(name), future.observed_value(name)
     ends = marginal.eti(mass)
-    view = spanning([window(marginal, mass), *([] if seen is None else [(seen, seen)])], marginal)
+    windows = [window(marginal, mass)]
+    if observed is not None:
+        windows.append((observed, observed))
+    view = spanning(windows, marginal)
     curve = Curve.of(marginal, view, ends)
     canvas = Canvas.around(ax, view, [curve])
     handles = [canvas.draw(curve, "predicted", color=BLUE, linewidth=2)]
     if curve.height:
         handles.append(canvas.shade(curve, ends, f"{percent(mass)} interval", BLUE))
-    if seen is not None:
-        handles += ax.plot([seen, seen], [0, canvas.top], "--", color=RED, label="observed")
+    if observed is not None:
+        handles += ax.plot([observed, observed], [0, canvas.top], "--", color=RED, label="observed")
     legend(ax, handles)
     return name_axes(ax, future.title, short(name), canvas.quantity)
 

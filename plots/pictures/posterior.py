@@ -17,7 +17,7 @@ from ...problems import validation as valid
 from ..canvas.curves import Canvas, Curve, spanning, window
 from ..canvas.style import BLUE, GREY, ORANGE, SERIES, axes, legend, message, name_axes
 from ..canvas.text import short
-from ..subjects import Learning, Subject, impossible, solved, subject_of
+from ..subjects import ScalarCurves, Subject, impossible, solved, subject_of
 from .forest import forest
 
 
@@ -57,10 +57,10 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
         name = post.names[0] if name is None else name
         if isinstance(post.marginal(name), Variable):
             return forest(post, ax, mass=mass, var_names=[name])
-        return _learning(axes(ax), Subject(post).scalar(name), mass, Unit.PLAIN)
+        return _one_scalar(axes(ax), Subject(post).scalar(name), mass, Unit.PLAIN)
     subject = subject_of(post)
-    if name is not None or subject.whole or not subject.alike:
-        return _learning(axes(ax), subject.scalar(name), mass, subject.unit)
+    if name is not None or subject.is_one_scalar or not subject.share_an_axis:
+        return _one_scalar(axes(ax), subject.scalar(name), mass, subject.unit)
     if len(subject.names) > len(SERIES):
         return forest(post, ax, mass=mass)
     return _overlaid(axes(ax), subject, mass)
@@ -70,7 +70,8 @@ def _overlaid(ax: Axes, subject: Subject, mass: float) -> Axes:
     """Draw a few faces or groups over each other. One with no data may run off the axis."""
     marginals = list(map(subject.marginal, range(len(subject.names))))
     empty = np.isnan(subject.observed())
-    windows = [window(marginals[j], mass) for j in np.flatnonzero(~empty | empty.all())]
+    in_view = range(len(marginals)) if empty.all() else np.flatnonzero(~empty)
+    windows = [window(marginals[j], mass) for j in in_view]
     view = spanning(windows, marginals[0])
     curves = [Curve.of(each, view) for each in marginals]
     canvas = Canvas.around(ax, view, curves, unit=subject.unit)
@@ -86,9 +87,10 @@ def _overlaid(ax: Axes, subject: Subject, mass: float) -> Axes:
     return name_axes(ax, subject.title, subject.words.symbol + shaded, canvas.quantity)
 
 
-def _learning(ax: Axes, scalar: Learning, mass: float, unit: Unit) -> Axes:
-    """Draw one posterior with what is known of its origins."""
-    after, before, region = scalar.posterior, scalar.prior, scalar.posterior.hdi(mass)
+def _one_scalar(ax: Axes, scalar: ScalarCurves, mass: float, unit: Unit) -> Axes:
+    """Draw one posterior, with its prior and its likelihood if it has them."""
+    after, before = scalar.posterior, scalar.prior
+    region = after.hdi(mass)
     windows = [window(after, mass), (np.min(region), np.max(region))]
     for origin in filter(None, (scalar.likelihood, before)):
         windows = _with_room(windows, window(origin))
@@ -96,9 +98,8 @@ def _learning(ax: Axes, scalar: Learning, mass: float, unit: Unit) -> Axes:
     curve = Curve.of(after, view, region)
     prior = Curve.of(before, view) if before else None
     # With only stems, y is a probability, and a prior's density has no scale on it.
-    canvas = Canvas.around(
-        ax, view, [curve, prior] if prior and curve.height else [curve], unit=unit
-    )
+    fitted = [curve, prior] if prior and curve.height else [curve]
+    canvas = Canvas.around(ax, view, fitted, unit=unit)
     handles = []
     if before and prior and (curve.height or not prior.height):
         low, high = window(before)

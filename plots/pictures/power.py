@@ -43,15 +43,9 @@ def power(result: Any, ax: Axes | None = None) -> Axes:
     ax.plot(rates, curve["power"], color=BLUE, linewidth=2)
     marks = [(null, plan.false_positive_rate(null), "no effect", "s", ink())]
     if plan.rates:
-        marks.append(
-            (
-                plan.rates[-1],
-                float(plan.power()),
-                f"at {number(plan.rates[-1], unit=Unit.PROPORTION)}",
-                "o",
-                RED,
-            )
-        )
+        true_rate = plan.rates[-1]
+        name = f"at {number(true_rate, unit=Unit.PROPORTION)}"
+        marks.append((true_rate, float(plan.power()), name, "o", RED))
     handles: list[Any] = [
         ax.plot(x, y, marker, color=color, label=f"{name}: {100 * y:.3g}%", clip_on=False)[0]
         for x, y, name, marker, color in marks
@@ -64,7 +58,6 @@ def power(result: Any, ax: Axes | None = None) -> Axes:
     ax.set_yticks([0, 0.2, 0.4, 0.6, 0.8, 1], ["0", "20%", "40%", "60%", "80%", "100%"])
     meaning = "true rate"
     if plan.above is None:
-        meaning = (
-            f"true rate of the second arm, with the first at {number(null, unit=Unit.PROPORTION)}"
-        )
+        first = number(null, unit=Unit.PROPORTION)
+        meaning = f"true rate of the second arm, with the first at {first}"
     return name_axes(ax, plan.describe(), meaning, "chance of a win")

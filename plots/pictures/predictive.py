@@ -79,17 +79,21 @@ def predictive(
         if getattr(source, "log_evidence", 0) == -np.inf:
             return message(axes(ax), NO_POSTERIOR)
         problem = source.entries[0].problem if isinstance(source, Ranking) else source.problem
-        result = source.predictive(words_for(problem).ahead if trials is None else trials)
+        result = source.predictive(words_for(problem).trials_ahead if trials is None else trials)
     elif trials is not None:
         raise ValueError(f"this distribution has its own number of trials: leave out {trials=}")
     if isinstance(result, Predictive):
         if name is not None:
             raise ValueError(f"there are no faces or groups: leave out {name=}")
-        meaning = result.describe()
-        return _bars(
-            axes(ax), result, mass, meaning if result.words.from_table else meaning.lower()
-        )
+        meaning = result.describe() if result.words.from_table else result.describe().lower()
+        return _bars(axes(ax), result, mass, meaning)
+    return _several_counts(result, ax, name, mass)
 
+
+def _several_counts(
+    result: DiePredictive | GroupsPredictive, ax: Axes | None, name: Any, mass: float
+) -> Axes:
+    """Draw a row for each face or group, or bars for the one that is named."""
     if isinstance(result, DiePredictive):
         keys: list[tuple[Any, ...]] = [(face,) for face in result.die.faces]
         trial = "observation" if result.die.words.from_table else "roll"
@@ -97,11 +101,12 @@ def predictive(
     else:
         keys = list(zip(*result.posterior.likelihood.labels().values(), strict=True))
         words, sizes = result.posterior.problem.words, result.sizes
-        amount = f"{sizes[0]:,.12g} {words.size}"
         if np.ptp(sizes):
             amount = words.size
         elif words.size == "exposure":
             amount = f"exposure of {sizes[0]:,.12g}"
+        else:
+            amount = f"{sizes[0]:,.12g} {words.size}"
         meaning = f"{words.count} in the next {amount}"
     if name is not None:
         one = result.marginal(*name) if isinstance(name, tuple) else result.marginal(name)
@@ -115,8 +120,10 @@ def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:
     low, high = future.eti(mass)
     if high == np.inf:
         return message(ax, f"The counts are too large to draw: they run past {MAX_COUNT:.0e}.")
+    # The axis holds every count if there are few, and otherwise nearly all of the probability.
     first, last = (0, int(future.largest)) if future.largest <= 30 else future.eti(max(mass, 0.999))
-    first, last = max(first - 1, 0), high if last == np.inf else int(min(last + 1, future.largest))
+    first = max(first - 1, 0)
+    last = high if last == np.inf else int(min(last + 1, future.largest))
     if last - first < 2 * _BARS:
         starts: Array = np.arange(first, last + 1)
         widths, heights = np.ones(len(starts)), np.asarray(future.pmf(starts))

@@ -56,8 +56,10 @@ def probabilities(result: Ranking, ax: Axes | None = None) -> Axes:
     ax.set_xlim(0, 1)
     name_rows(ax, [entry.name for entry in entries], figures)
     legend(ax, [bars, *marks])
-    some = f": the top {MAX_MODELS} of {len(result.entries):,}" * (len(result.entries) > MAX_MODELS)
-    return name_axes(ax, f"Model probabilities{some}", "probability")
+    title = "Model probabilities"
+    if len(entries) < len(result.entries):
+        title += f": the top {MAX_MODELS} of {len(result.entries):,}"
+    return name_axes(ax, title, "probability")
 
 
 def scores(result: Ranking, ax: Axes | None = None) -> Axes:
@@ -100,8 +102,10 @@ def scores(result: Ranking, ax: Axes | None = None) -> Axes:
     ]
     name_rows(ax, [table["name"][j] for j in order], figures, "± 1 s.e.")
     legend(ax, [*dots, bars])
-    some = f": {len(order)} of {len(result.entries):,} models" * (len(order) < len(result.entries))
-    return name_axes(ax, f"Leave-one-out scores{some}", "log predictive density, in nats")
+    title = "Leave-one-out scores"
+    if len(order) < len(result.entries):
+        title += f": {len(order)} of {len(result.entries):,} models"
+    return name_axes(ax, title, "log predictive density, in nats")
 
 
 def _roughly(log_probability: float) -> str:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from ...analytic.model_posterior import ModelPosterior
+from ...analytic.questions.arms import ArmsTrajectory
 from ...analytic.questions.power_scaling import PowerScaling
 from ...analytic.questions.sensitivity import Sensitivity
 from ...analytic.questions.trajectory import Trajectory
@@ -27,6 +28,7 @@ from ..subjects import NO_POSTERIOR, index_of, unsuited, words_for
 from .models import power_scaling
 
 Show = Literal["estimate", "bayes_factor", "p_best"]
+_SHOWS = get_args(Show)
 _RANKED = 60
 """The steps at which arms are ranked."""
 _LONG = 500
@@ -74,26 +76,27 @@ def sequence(
     """
     if not isinstance(result, Trajectory):
         raise unsuited("sequence", "what obverse.sequence returns", result)
-    _check(show, ranks=can_rank(result))
+    _check(show, _SHOWS if can_rank(result) else _SHOWS[:2])
     ax, problem = axes(ax), result.problem
     if not len(result):
         return message(ax, "There are no observations.")
     x = _times(result)
-    arms = hasattr(result, "p_best")
+    arms = isinstance(result, ArmsTrajectory)
     if show == "bayes_factor":
         steps = _with_extremes(result.spread(1000), result.log_bayes_factor)
         _factors(ax, x[steps], result.log_bayes_factor[steps], result)
+    elif show == "p_best" and isinstance(result, ArmsTrajectory):
+        lines = _lines(problem, name, result.mean()[-1])
+        steps = result.spread(_RANKED)
+        _chances(ax, x[steps], result.p_best(steps, lowest), lines, lowest)
     else:
         mean = result.mean()
         lines = _lines(problem, name, mean[-1])
-        if show == "p_best":
-            steps = result.spread(_RANKED)
-            _chances(ax, x[steps], result.p_best(steps, lowest), lines, lowest)  # type: ignore[attr-defined]
-        else:
-            steps = result.spread(int(np.clip(_INTERVALS // mean[-1].size, 20, 200)))
-            early = np.searchsorted(result.trials[steps], result.trials[-1] / 10) if arms else 0
-            ends = result.eti(mass, steps)
-            _estimates(ax, x[steps], mean[steps], ends, lines, problem, mass, early=int(early))
+        steps = result.spread(int(np.clip(_INTERVALS // mean[-1].size, 20, 200)))
+        # Arms are told apart late, so the y-axis ignores the first tenth of their trials.
+        early = np.searchsorted(result.trials[steps], result.trials[-1] / 10) if arms else 0
+        ends = result.eti(mass, steps)
+        _estimates(ax, x[steps], mean[steps], ends, lines, problem, mass, early=int(early))
     if x.dtype.kind == "M":
         locator = dates.AutoDateLocator(minticks=2, maxticks=7, interval_multiples=False)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
@@ -110,7 +113,7 @@ def sequence(
 
 def can_rank(result: Trajectory) -> bool:
     """Whether a sequence follows arms that have one parameter each."""
-    return hasattr(result, "p_best") and len(result.problem.parameters[0].shape) == 1
+    return isinstance(result, ArmsTrajectory) and len(result.problem.parameters[0].shape) == 1
 
 
 def _times(result: Trajectory) -> Array:
@@ -158,7 +161,7 @@ def sensitivity(
     if not isinstance(result, Sensitivity):
         wanted = "a coin, a die, a rate, a model or what obverse.sensitivity returns"
         raise unsuited("sensitivity", wanted, result)
-    _check(show, ranks=False)
+    _check(show, _SHOWS[:2])
     ax, order = axes(ax), np.argsort(result.strengths)
     own = f"this prior ({number(result.strength)})"
     mark = ax.axvline(result.strength, 0, 0.8, color=GREY, linestyle=":", label=own)
@@ -169,23 +172,27 @@ def sensitivity(
         x, mean, ends = result.strengths[order], result.mean[order], result.eti[order]
         _estimates(ax, x, mean, ends, lines, result.problem, result.mass, mark)
     log_axis(ax)
-    ax.set_xlabel(f"the prior's strength, in {words_for(result.problem).strength}")
+    ax.set_xlabel(f"the prior's strength, in {words_for(result.problem).strength_unit}")
     return ax
 
 
-def _check(show: str, *, ranks: bool) -> None:
-    if show not in (choices := get_args(Show)[: 2 + ranks]):
+def _check(show: str, choices: tuple[str, ...]) -> None:
+    if show not in choices:
         raise ValueError(f"show must be one of {choices}, not {valid.shown(show)}")
 
 
 def _lines(problem: Counts, name: Any, interest: Array) -> dict[int, str]:
-    """The columns to draw, with their labels."""
+    """The columns to draw, with their labels: the one named, or those of highest `interest`."""
     (parameter,) = problem.parameters
     names = [", ".join(labels) for labels in product(*parameter.coords)]
     if not parameter.shape:
         return {index_of(parameter.name if name is None else name, [parameter.name]): "mean"}
-    first = np.sort(np.argsort(-np.ravel(interest), kind="stable")[: len(SERIES)]).tolist()
-    return {k: short(names[k], 18) for k in (first if name is None else [index_of(name, names)])}
+    if name is None:
+        highest = np.argsort(-np.ravel(interest), kind="stable")[: len(SERIES)]
+        columns = sorted(highest.tolist())
+    else:
+        columns = [index_of(name, names)]
+    return {k: short(names[k], 18) for k in columns}
 
 
 def _estimates(
@@ -205,17 +212,23 @@ def _estimates(
     if not np.isfinite(values).any():
         message(ax, NO_POSTERIOR)
         return
-    handles, alpha = [], 0.2 if len(lines) < 3 else 0.1
+    handles: list[Any] = []
+    is_one_step, is_one_line = len(x) == 1, len(lines) == 1
+    marker = "." if is_one_step or (is_one_line and len(x) <= _DOTTED) else ""
+    # The band of a single step has no area, so only its outline can show.
+    shading: Any = {"alpha": 0.2 if len(lines) < 3 else 0.1, "linewidth": 1 if is_one_step else 0}
     for (k, label), style in zip(lines.items(), SERIES, strict=False):
-        marker = "." if (len(x) <= _DOTTED and len(lines) == 1) or len(x) == 1 else ""
         handles += ax.plot(x, mean[:, k], marker=marker, label=label, **style)
-        band = ax.fill_between(x, *ends[:, k].T, color=style["color"], alpha=alpha, lw=len(x) == 1)
-    band.set_label(f"{percent(mass)} interval")
+        band = ax.fill_between(x, *ends[:, k].T, color=style["color"], **shading)
+    if is_one_line:
+        band.set_label(f"{percent(mass)} interval")
+        handles.append(band)
     values = values[np.isfinite(values)]
-    ax.set_ylim(spanning([(values.min(), values.max())]))
+    low, high = ax.set_ylim(spanning([(values.min(), values.max())]))
     number_axis(ax.yaxis, unit_of(problem))
-    (low, high), support = ax.get_ylim(), problem.parameters[0].support
-    legend(ax, [*handles, *[band] * (len(lines) == 1), *more])
+    legend(ax, [*handles, *more])
+    # The room for the legend, and anything outside the support, gets no ticks.
+    support = problem.parameters[0].support
     low, high = max(low, support.lower), min(high, support.upper)
     ax.set_yticks([y for y in ax.get_yticks() if low <= y <= high])
     title = f"Posterior mean and {percent(mass)} interval"
@@ -259,7 +272,7 @@ def _factors(
             handles += ax.plot(beyond, [edge] * len(beyond), marker, color=BLUE, label=label)
     ax.set_ylim(low - (high - low) * 0.03, high + (high - low) * 0.03)
     legend(ax, handles)
-    if high - low < 3:
+    if high - low < 3:  # Under three decades, the ticks are 1, 3, 10, 30 and so on.
         ticks = np.log10(np.outer(10.0 ** np.arange(-3, 4), [1, 3])).ravel()
         ax.set_yticks(ticks[(low <= ticks) & (ticks <= high)])
     else:

@@ -59,7 +59,8 @@ def priors(
     if not scalars:
         return message(ax, NO_POSTERIOR)
     windows = [window(each.posterior) for each in scalars.values()]
-    windows += [(first.mle, first.mle)] * (first.mle is not None)
+    if first.mle is not None:
+        windows.append((first.mle, first.mle))
     # A prior is shown whole unless that would squeeze the posteriors.
     wider = [*windows, *(window(each.prior) for each in scalars.values() if each.prior)]
     view = spanning(wider if np.ptp(wider) < 5 * np.ptp(windows) else windows, first.marginal())
@@ -145,12 +146,14 @@ def updates(result: Any, ax: Axes | None = None, *, prior: Any = None) -> Axes:
         return message(ax, "There are no observations.")
     bounded = np.isfinite(final.prior.upper)
     windows = [window(each) for each in rows.values()]
+    # A rate's first posteriors are so wide that they would leave the later ones no room.
     view = spanning(windows if bounded else windows[len(windows) // 4 :], final.prior)
     curves = [Curve.of(each, view) for each in rows.values()]
     # One scale shows the posterior growing sharper, while that leaves the first curves visible.
     heights = np.array([curve.height or 1 for curve in curves])
-    tops = np.maximum(heights, heights.max() * (heights.max() < 8 * heights.min()))
+    tops = np.full(len(rows), heights.max()) if heights.max() < 8 * heights.min() else heights
     for row, (curve, top) in enumerate(zip(curves, tops, strict=True)):
+        # The y-axis points down, as it does for all rows.
         y = row - _OVERLAP * np.minimum(curve.density / top, 1)
         color = GREY if row == 0 and "prior" in rows else BLUE
         ax.fill_between(curve.x, row, y, color=color, alpha=0.15, linewidth=0)

@@ -66,19 +66,24 @@ def triangle(result: Any, ax: Axes | None = None) -> Axes:
         return message(ax, sentence)
     # Point masses may hold nearly everything, but the regions of the rest must be in view too.
     rest = _without_atoms(post.joint)
-    least = _least([post.joint, rest] if rest else [post.joint])
+    least = _least_shown([post.joint, rest] if rest else [post.joint])
 
     def at(theta: Any) -> Array:
+        """From the faces' probabilities to (x, y), as barycentric coordinates."""
         return np.asarray(((theta - least) / (1 - least.sum()) @ _CORNERS).T)
 
     _frame(ax, post.problem.faces, least)
-    handles = _regions(ax, rest, least, " of the rest" * bool(post.joint.atoms)) if rest else []
+    of_what = " of the rest" if post.joint.atoms else ""
+    handles = _regions(ax, rest, least, of_what) if rest else []
     for theta, log_mass in sorted(post.joint.atoms.items(), key=lambda atom: -atom[1])[:3]:
         if (np.array(theta) >= least).all():
             label = f"P = {np.exp(log_mass):.3g}"
             handles += ax.plot(*at(np.array(theta)), "s", color=ORANGE, label=label, zorder=3)
-    marks = [("mean", post.mean(), "o", ink()), ("observed", post.mle, "x", RED)]
-    for label, theta, marker, color in [*marks, ("fair", np.full(3, 1 / 3), "+", GREY)]:
+    for label, theta, marker, color in [
+        ("mean", post.mean(), "o", ink()),
+        ("observed", post.mle, "x", RED),
+        ("fair", np.full(3, 1 / 3), "+", GREY),
+    ]:
         if theta is not None and (theta >= least).all():
             handles += ax.plot(*at(theta), marker, color=color, ms=6, label=label, zorder=4)
     ax.legend(handles=handles, loc="upper left", fontsize=SMALL, frameon=False, borderaxespad=0)
@@ -92,7 +97,7 @@ def _without_atoms(joint: Joint) -> Joint | None:
     return Joint(np.array(log_weights), parts)
 
 
-def _least(joints: list[Joint]) -> Array:
+def _least_shown(joints: list[Joint]) -> Array:
     """The least probability of each face that the triangle shows: 0, unless it is enlarged."""
     least = np.min([[window(face)[0] for face in joint.marginals] for joint in joints], axis=0)
     side = 1 - least.sum()
@@ -121,8 +126,9 @@ def _frame(ax: Axes, faces: list[str], least: Array) -> None:
     ax.set_axis_off()
 
 
-def _regions(ax: Axes, joint: Joint, least: Array, of: str) -> list[Any]:
+def _regions(ax: Axes, joint: Joint, least: Array, of_what: str) -> list[Any]:
     """Shade the regions of highest density."""
+    # The density is taken at the centres of the upright cells of a triangular grid.
     i, j = np.triu_indices(_CELLS)
     shares = (np.column_stack([i, j - i, _CELLS - 1 - j]) + 1 / 3) / _CELLS
     log_density = joint.log_density(np.log(least + (1 - least.sum()) * shares))
@@ -137,5 +143,5 @@ def _regions(ax: Axes, joint: Joint, least: Array, of: str) -> list[Any]:
     levels = levels * (1 + 1e-9 * np.arange(3))  # Levels must differ, even under a sharp peak.
     x, y = (shares @ _CORNERS).T
     ax.tricontourf(x, y, height, levels=[*levels, 2], colors=colors, zorder=2)
-    labels = [f"{percent(mass)}{of}" for mass in MASSES]
+    labels = [f"{percent(mass)}{of_what}" for mass in MASSES]
     return [Patch(facecolor=c, label=label) for c, label in zip(colors, labels, strict=True)][::-1]
