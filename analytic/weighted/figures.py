@@ -23,7 +23,7 @@ def with_error(value: float, error: float) -> str:
     """
     if not math.isfinite(value + error):
         return "none"
-    return f"{_written(value, error)} ± {_written(error, error)}" if error else f"{value:g}"
+    return f"{written(value, error)} ± {written(error, error)}" if error else f"{value:g}"
 
 
 def rounded(value: float, error: float) -> float:
@@ -37,7 +37,8 @@ def _decimals(error: float) -> int:
     return -math.floor(math.log10(error / 2))
 
 
-def _written(value: float, error: float) -> str:
+def written(value: float, error: float) -> str:
+    """A figure alone, to the last digit that `with_error` would give it."""
     if not 0 < error < math.inf:
         return f"{value:g}"
     decimals, figure = _decimals(error), rounded(value, error)
@@ -46,7 +47,7 @@ def _written(value: float, error: float) -> str:
 
 def _cells(marginal: Measured, mass: float) -> list[str]:
     levels = equal_tails(mass)
-    ends = map(_written, marginal.ppf(levels).tolist(), marginal.ppf_error(levels).tolist())
+    ends = map(written, marginal.ppf(levels).tolist(), marginal.ppf_error(levels).tolist())
     return [
         with_error(marginal.mean(), marginal.mean_error()),
         with_error(marginal.std(), marginal.std_error()),
