@@ -13,7 +13,12 @@ from scipy import signal, stats
 
 import obverse as ob
 from obverse import plots
+from obverse.analytic.weighted.marginal import SampledMarginal
+from obverse.analytic.weighted.replicates import Replicates
+from obverse.display import Unit
 from obverse.plots.canvas.text import short
+from obverse.plots.pictures.posterior import _one_scalar
+from obverse.plots.subjects import ScalarCurves
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -91,6 +96,18 @@ def test_awkward_shapes_have_finite_axes_around_the_median(prior):
     ax = drawn(plots.posterior, coin)
     assert ax.get_xlim()[0] <= ob.solve(coin).median() <= ax.get_xlim()[1]
     assert 0 < ax.get_ylim()[1] < math.inf
+
+
+@pytest.mark.parametrize(("sd", "decimals"), [(50, 1), (0.5, 3)])
+def test_a_sampled_hdi_has_only_the_digits_that_its_error_allows(sd, decimals):
+    # A normal's 2.5% quantile has a standard error of 2.67 sd / √draws, or here 0.013 sd.
+    x = np.random.default_rng(1).normal(170, sd, (40_000, 1))
+    replicates = Replicates("importance sampling", x, np.zeros(len(x)))
+    curves = ScalarCurves(SampledMarginal(replicates, x[:, 0], -math.inf, math.inf), "", "x")
+    ax = _one_scalar(Figure().subplots(), curves, 0.95, Unit.PLAIN)
+    ends = legend(ax)[-1].removeprefix("95% HDI ").strip("[]").split(", ")
+    assert [len(end.partition(".")[2]) for end in ends] == [decimals] * 2
+    assert [*map(float, ends)] == pytest.approx(stats.norm(170, sd).interval(0.95), abs=0.06 * sd)
 
 
 def test_a_narrow_peak_is_found_and_said_to_be_cut():
