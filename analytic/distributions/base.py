@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from ...problems import Array
 from ...problems import validation as valid
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform, find_root
-from ..numerics.special import log_probability
+from ..numerics.special import log_probability, normal_score
 from .regions import highest_density, highest_points
 
 Interval = tuple[float, float]
@@ -133,16 +133,16 @@ class Distribution(ABC):
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         """The pieces of the highest-density region."""
-        to = self.transform
-        grid = np.unique(to.inverse(self.grid()))
+        transform = self.transform
+        grid = np.unique(transform.inverse(self.grid()))
         ends = highest_density(
             grid[np.isfinite(grid)],
-            lambda t: self.tails(to(t))[0],
-            lambda t: self.log_density(to(t)),
+            lambda t: self.tails(transform(t))[0],
+            lambda t: self.log_density(transform(t)),
             mass,
             self.resolution,
         )
-        return [(low, high) for low, high in to(ends).value.clip(*self.support()).tolist()]
+        return [(low, high) for low, high in transform(ends).value.clip(*self.support()).tolist()]
 
     def modes(self) -> tuple[float, ...]:
         """Every point of highest density; none if the top is flat."""
@@ -167,7 +167,9 @@ class Distribution(ABC):
 
     def quantile(self, tail: Array, upper: Array) -> Points:
         """The points with a mass `tail` ≤ 1/2 below them, or above them where `upper`."""
-        return self._search_quantile(tail, upper, self._guess_quantile(tail, upper))
+        with np.errstate(invalid="ignore"):
+            if_normal = self.mean() + self.std() * normal_score(tail, upper)
+        return self._search_quantile(tail, upper, self.transform.inverse(Points.of(if_normal)))
 
     def near_scores(self, scores: ArrayLike) -> Points:
         """The quantiles with these normal scores, along a first axis."""
@@ -240,19 +242,13 @@ class Distribution(ABC):
         ends = np.where(from_above, self.upper, self.lower)
         return np.where(tail > 0, inner.clip(self.lower, self.upper), ends)[()]
 
-    def _guess_quantile(self, tail: Array, upper: Array) -> Array:
-        """The t of each quantile, were the distribution normal."""
-        with np.errstate(invalid="ignore"):
-            x = self.mean() + self.std() * ndtri(tail) * np.where(upper, -1, 1)
-        return self.transform.inverse(Points.of(x))
-
     def _search_quantile(self, tail: Array, upper: Array, start: Array) -> Points:
         """Newton's method on the log of the tail, in the transformed variable."""
         shape, tail, upper = tail.shape, tail.ravel(), upper.ravel()
         # The margin finds the near end of a gap in the support whose level is met but for rounding.
         target = np.log(tail) + np.where(upper, ROUNDING, -ROUNDING)
 
-        def miss(t: Array, index: Array) -> tuple[Array, Array]:
+        def excess(t: Array, index: Array) -> tuple[Array, Array]:
             x, is_upper, far = self.transform(t), upper[index], tail[index] < self.far_tail
             with np.errstate(all="ignore"):
                 below, above = self.tails(x)
@@ -265,7 +261,7 @@ class Distribution(ABC):
             slope[reached < LOST_SLOPE] = np.nan
             return np.where(is_upper, -1, 1) * (reached - target[index]), slope
 
-        t = find_root(miss, -np.inf, np.inf, start.ravel(), ftol=max(self.resolution, 1e-9))
+        t = find_root(excess, -np.inf, np.inf, start.ravel(), ftol=max(self.resolution, 1e-9))
         return self.transform(t.reshape(shape))
 
 

@@ -19,9 +19,8 @@ from .log_concave import LogConcave
 
 _LARGE = 1e6
 """With both shapes above this, the saddlepoint formula is within 1e-11, and SciPy is slow."""
-_ORDINARY = 0.5, 1e4
-"""Between these shapes, and at levels above `_LEAST_LEVEL`, SciPy's quantiles are good to 1e-12."""
-_LEAST_LEVEL = 1e-12
+_LEAST_SHAPE, _MOST_SHAPE, _LEAST_LEVEL = 0.5, 1e4, 1e-12
+"""Between these shapes, and above this level, SciPy's quantiles are good to 1e-12."""
 _STRAIGHT = 600
 """Past this d the log density is a straight line, and exp(d) would soon overflow."""
 
@@ -62,11 +61,12 @@ class BetaDistribution(LogConcave):
         a, b = float(self.alpha), float(self.beta)
         if a > 1 and b > 1:
             return ((a - 1) / ((a - 1) + (b - 1)),)
-        ends = ((0.0, a, b), (1.0, b, a))
-        return tuple(end for end, own, other in ends if own < 1 or own == 1 < other)
+        at_zero = [0.0] if a < 1 or a == 1 < b else []
+        at_one = [1.0] if b < 1 or b == 1 < a else []
+        return (*at_zero, *at_one)
 
     def region(self, mass: float = 0.95) -> list[Interval]:
-        if self.alpha < 1 and self.beta < 1:  # U-shaped, so in two pieces
+        if self.alpha < 1 and self.beta < 1:  # A U-shaped density has a region in two pieces.
             return Distribution.region(self, mass)
         return super().region(mass)
 
@@ -75,8 +75,8 @@ class BetaDistribution(LogConcave):
 
     def _inverse(self, q: Array, upper: bool) -> Values:
         # SciPy's own inverse, where it can be trusted, halves the time of one coin's interval.
-        least, most = _ORDINARY
-        is_ordinary = not self.shape and least <= self.alpha <= most and least <= self.beta <= most
+        shapes = self.alpha, self.beta
+        is_ordinary = not self.shape and min(shapes) >= _LEAST_SHAPE and max(shapes) <= _MOST_SHAPE
         if is_ordinary and (q > _LEAST_LEVEL).all():
             inverse = betainccinv if upper else betaincinv
             return inverse(self.alpha, self.beta, q)
@@ -113,27 +113,32 @@ class BetaDistribution(LogConcave):
     def _normal_guess(self, z: Array) -> Array:
         """Abramowitz and Stegun, formula 26.5.22; for small shapes, the mode."""
         s, t = (1 / (2 * np.maximum(shape, 1) - 1) for shape in (self.alpha, self.beta))
-        bend, h = (z * z - 3) / 6, 2 / (s + t)
-        w = z * np.sqrt(h + bend) / h + (t - s) * (bend + 5 / 6 - 2 / (3 * h))
-        applies = np.minimum(self.alpha, self.beta) >= np.maximum(1, bend)
+        lam, h = (z * z - 3) / 6, 2 / (s + t)
+        w = z * np.sqrt(h + lam) / h + (t - s) * (lam + 5 / 6 - 2 / (3 * h))
+        applies = np.minimum(self.alpha, self.beta) >= np.maximum(1, lam)
         return np.where(applies, 2 * w, 0)
 
     def _scipy_tails(self, d: Array) -> tuple[Array, Array]:
-        # Work from the nearer bound, whose distance is known to full precision.
+        # Work from the nearer bound, whose distance is known to full precision. `near` is the mass
+        # between it and the point, and `far` is the rest.
         t = self._mode + d
-        flip, log_odds = t > 0, -np.abs(t)
-        alpha, beta = self._shapes
-        a, b = np.where(flip, beta, alpha), np.where(flip, alpha, beta)
-        # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
-        b = np.where(b > _ORDINARY[1], np.nextafter(b, np.inf), b)
+        from_one, log_odds = t > 0, -np.abs(t)
+        a, b = _swapped_where(from_one, *self._shapes)
         gap = np.asarray(np.maximum(expit(log_odds), TINY))
+        is_large = b > _MOST_SHAPE
+        # For whole shapes SciPy sums a binomial in powers of 1 − x, which is off by 1e-8 at 1e9.
+        np.nextafter(b, np.inf, out=b, where=is_large)
         # Past the mean, the smaller tail is betainc of the mirror image, unless 1 − gap has lost
         # digits that count. betaincc always serves, but triples the time of ranking 1,000 groups.
-        mirror = (gap * (a + b) > a) & (b <= _ORDINARY[1]) & (gap * _ORDINARY[1] > 1)
-        tail = betainc(*np.where(mirror, (b, a, 1 - gap), (a, b, gap)))
-        near, far = np.where(mirror, 1 - tail, tail), np.where(mirror, tail, 1 - tail)
-        small = (far < 1e-3) & ~mirror  # Here 1 − near has lost three digits or more.
-        if small.any():
-            far[small] = betaincc(a[small], b[small], gap[small])
+        mirrored = (gap * (a + b) > a) & ~is_large & (gap > 1 / _MOST_SHAPE)
+        tail = betainc(*_swapped_where(mirrored, a, b), np.where(mirrored, 1 - gap, gap))
+        near, far = _swapped_where(mirrored, tail, 1 - tail)
+        is_small = (far < 1e-3) & ~mirrored  # Here 1 − near has lost three digits or more.
+        if is_small.any():
+            far[is_small] = betaincc(a[is_small], b[is_small], gap[is_small])
         continue_power(near, far, a, log_odds)
-        return np.where(flip, far, near), np.where(flip, near, far)
+        return _swapped_where(from_one, near, far)
+
+
+def _swapped_where(condition: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    return np.where(condition, second, first), np.where(condition, first, second)

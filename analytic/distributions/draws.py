@@ -49,10 +49,10 @@ class RoundedDraws:
         # Floats lie twice as close just inside a power of two, such as 1, as just outside it.
         size = np.abs(self.values)
         mantissa, _ = np.frexp(self.values)
-        inside = mantissa == -side / 2
-        if inside.any():  # This matters only if the slack is that of a double or of a single.
-            inside &= (self.slack == size * 2.0**-53) | (self.slack == size * 2.0**-24)
-        slack = np.where(inside, self.slack / 2, self.slack)
+        is_halved = mantissa == -side / 2
+        if is_halved.any():  # This matters only if the slack is that of a double or of a single.
+            is_halved &= (self.slack == size * 2.0**-53) | (self.slack == size * 2.0**-24)
+        slack = np.where(is_halved, self.slack / 2, self.slack)
         return Points.of(self.values, side * np.where(size == 0, slack.clip(_UNDERFLOW), slack))
 
 
@@ -85,15 +85,16 @@ def normal_scores(
     for end in {lower, upper}.difference(resolved):
         room = np.minimum(room, np.abs(values - end))
     impossible = ~distribution.supports(high)
+    # For these draws, the tail is needed at both ends of the interval that rounds to them.
     coarse = (slack >= _FINE * room) | impossible | (atoms.size > 0)
     tie = np.zeros_like(below)
     if coarse.any():
         low = draws[coarse].edge(-1)
         strictly_below = distribution.tails(low)[0]
         if atoms.size:
-            gathered = np.append(0, masses.cumsum())
+            cumulative = np.append(0, masses.cumsum())
             at_or_below, under = count_up_to(atoms, low), count_up_to(atoms, low, strictly=True)
-            strictly_below = strictly_below - (gathered[at_or_below] - gathered[under])
+            strictly_below = strictly_below - (cumulative[at_or_below] - cumulative[under])
             # An atom too light to show in the CDF is still a possible value.
             impossible[coarse] &= count_up_to(atoms, high[coarse]) == under
         tie[coarse] = np.maximum(below[coarse] - strictly_below, 0)

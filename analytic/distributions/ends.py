@@ -16,7 +16,7 @@ from ..numerics import Points, Transform, find_root, finite_or_impossible
 
 Function = Callable[[Array], Array]
 
-TINY, HUGE = 1e-100, 1e100
+SMALLEST, LARGEST = 1e-100, 1e100
 """No function is asked about a number, other than 0, outside this range of sizes."""
 
 NOT_ROUND = 1.0937
@@ -39,21 +39,23 @@ _STEEP = 1e4
 
 @dataclass(frozen=True)
 class Power:
-    """A log density as `slope` × d + `bend` × d² / 2, where d is a log distance less `at`.
+    """A log density as `slope` × d + `curvature` × d² / 2, where d is a log distance less `at`.
 
-    With no bend this is a power law. With one it is the tail of a log-normal.
+    With no curvature this is a power law. With some it is the tail of a log-normal.
     """
 
     slope: float
     error: float
-    """That of the slope or, if there is a bend, how fast the bend itself changes."""
-    bend: float = 0.0
+    """That of the slope or, if there is curvature, how fast the curvature itself changes."""
+    curvature: float = 0.0
     at: float = 0.0
 
     def rise(self, start: Array, stop: Array) -> Array:
         """The change in the log density from one log distance to another."""
-        bent = self.bend * ((start + stop) / 2 - self.at) if self.bend else 0
-        return np.asarray((self.slope + bent) * (stop - start))
+        slope: float | Array = self.slope
+        if self.curvature:
+            slope = slope + self.curvature * ((start + stop) / 2 - self.at)
+        return np.asarray(slope * (stop - start))
 
 
 @dataclass(frozen=True)
@@ -93,14 +95,15 @@ class End:
     def extrapolation_error(self, wanted: Points) -> Array:
         """The relative error of that continuation."""
         with np.errstate(all="ignore"):
-            reach = np.abs(self._size(wanted) - self._size(Points.of(self.last)))
-            error = self.power.error * (reach**3 / 6 if self.power.bend else reach)
+            length = np.abs(self._size(wanted) - self._size(Points.of(self.last)))
+            error = self.power.error * (length**3 / 6 if self.power.curvature else length)
             return np.where(self._beyond(wanted), np.fmin(error, 1), 0)
 
     def _beyond(self, x: Points) -> Array:
         return np.asarray(x.side(self.last) == self.side)
 
     def _size(self, x: Points) -> Array:
+        """The variable in which the log density is continued: the log distance, or x itself."""
         return self.side * x.value if self.pivot is None else x.log_distance(self.pivot)
 
 
@@ -112,20 +115,20 @@ def find_end(function: Function, x: Array, y: Array, domain: Transform, side: in
     index = np.flatnonzero(y > -np.inf)[-1]
     last, bound = float(x[index]), domain.upper if side > 0 else domain.lower
     if index == len(x) - 1:
-        reached = math.isfinite(bound)
+        is_bounded = math.isfinite(bound)
     else:
         last, after = _last_finite(function, last, float(x[index + 1]), side)
-        reached = _is_bound(function, last, after, y.max())
-        if reached:
+        is_bounded = _is_bound(function, last, after, y.max())
+        if is_bounded:
             bound = after
 
-    if reached:
+    if is_bounded:
         gaps = abs(last - bound) * 8 * _DOUBLINGS
         power = _power(function(bound - side * gaps), np.log(gaps))
         if not (power.error < _STEADY * abs(power.slope) and abs(power.slope) < _STEEP):
             power = Power(0, abs(power.slope) + power.error)  # Level, with any slope as its error.
         return End(side, bound, last, bound, power)
-    if math.isfinite(bound):
+    if math.isfinite(bound):  # The arithmetic broke down short of the bound.
         return End(side, bound, last, None, Power(0, math.inf))
     if side * last > _NEAR:
         last = _horizon(function, last, x, y, broke=index < len(x) - 1)
@@ -140,16 +143,16 @@ def find_end(function: Function, x: Array, y: Array, domain: Transform, side: in
 def _is_bound(function: Function, last: float, after: float, top: float) -> bool:
     """Whether the support ends between these arguments, or only the function's arithmetic."""
     here, there = function(np.array([last, after]))
-    if after in (0, 1):  # log(x) and log(1 − x) are NaN past real bounds
+    if after in (0, 1):  # Past these bounds, log(x) and log(1 − x) are rightly NaN.
         return True
-    overflowed = abs(last) > _OVERFLOW or abs(here) > HUGE
+    overflowed = abs(last) > _OVERFLOW or abs(here) > LARGEST
     underflowed = _UNDERFLOW[0] < here - top < _UNDERFLOW[1]
     return not (overflowed or underflowed or np.isnan(there))
 
 
 def _last_finite(function: Function, good: float, bad: float, side: int) -> tuple[float, float]:
     """Neighbouring arguments, the first with a finite value and the second without."""
-    if max(abs(good), abs(bad)) <= TINY:
+    if max(abs(good), abs(bad)) <= SMALLEST:
         return good, 0.0
 
     def ended(z: Array, _: Array) -> Array:
@@ -170,11 +173,12 @@ def _power(y: Array, log_distances: Array) -> Power:
     slopes = (3 * y[1:-1] - 2 * y[:-2] - y[2:]) / step
     slope, error = float(slopes[0]), float(abs(slopes[-1] - slopes[0]))
     if not math.isfinite(error):
-        return Power(-HUGE, math.inf)
-    noise, bends = 1e-9 + 1e-14 * np.abs(y).max(), np.diff(slopes) / step
-    if bends.max() < -noise and np.ptp(bends) < _STEADY * -bends.max():
-        drift = float(abs(bends[-1] - bends[0]) / (2 * abs(step)))
-        return Power(slope, drift, float(bends.mean()), float(log_distances[0] - step / 2))
+        return Power(-LARGEST, math.inf)
+    noise = 1e-9 + 1e-14 * np.abs(y).max()
+    curvatures = np.diff(slopes) / step
+    if curvatures.max() < -noise and np.ptp(curvatures) < _STEADY * -curvatures.max():
+        drift = float(abs(curvatures[-1] - curvatures[0]) / (2 * abs(step)))
+        return Power(slope, drift, float(curvatures.mean()), float(log_distances[0] - step / 2))
     # Whole powers are the commonest, and decide whether an integral exists. So an estimate that
     # cannot be told from one is taken to be it.
     whole = abs(slope - round(slope)) < min(3 * error + noise, 0.01)
@@ -200,5 +204,6 @@ def _horizon(function: Function, last: float, x: Array, y: Array, broke: bool) -
         return last
     # Stop well short of the noise, if that is still far beyond the mass.
     edge = float(tried[noisy].min(initial=abs(last)))
-    peak = abs(float(x[np.where(side * x < edge, y + np.log(np.abs(x)), -np.inf).argmax()]))
+    log_masses = np.where(side * x < edge, y + np.log(np.abs(x)), -np.inf)
+    peak = abs(float(x[log_masses.argmax()]))
     return side * min(edge, max(edge / _CLEARANCE, peak * _CLEARANCE))

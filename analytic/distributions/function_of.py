@@ -26,10 +26,13 @@ _ZOOMS, _PARTS = 4, 16
 _NEGLIGIBLE = 1e-7
 """A lighter stretch is the rounding of f, beside a turn or where it levels off."""
 _MAX_LOST = 1e-6
+"""The most mass that the stretches may leave out, which is the accuracy of the result."""
 _MAX_STRETCHES = 100
+"""A limit on work: each is a distribution of its own."""
 _MAX_END_SHARE = 1e-4
 """A moment is not established if the outermost cell of a stretch holds more of it than this."""
 _BISECTIONS = 40
+"""These narrow a cell to 1e-12 of its width."""
 
 
 def function_of(source: Distribution, f: Function) -> Distribution | None:
@@ -161,9 +164,9 @@ class Monotone(Distribution):
         t = self._inverse_of(x.value)
         left, right = self._masses_beside(*self._source.tails(self._source.transform(t)))
         below, above = (left, right) if self._sign > 0 else (right, left)
-        is_under, is_over = x.value <= self._values.min(), x.value >= self._values.max()
-        below = np.where(is_under, 0, np.where(is_over, 1, below / self._mass))
-        above = np.where(is_over, 0, np.where(is_under, 1, above / self._mass))
+        outside = [x.value <= self._values.min(), x.value >= self._values.max()]
+        below = np.select(outside, [0, 1], below / self._mass)
+        above = np.select(outside, [1, 0], above / self._mass)
         return below.clip(0, 1), above.clip(0, 1)
 
     def log_density(self, x: Points) -> Array:
@@ -188,8 +191,9 @@ class Monotone(Distribution):
 
     def _log_weight(self, t: Array) -> Array:
         """The log density of t within the stretch."""
-        to = self._source.transform
-        return np.asarray(self._source.log_unconstrained_density(to(t), to) - math.log(self._mass))
+        transform = self._source.transform
+        log_density = self._source.log_unconstrained_density(transform(t), transform)
+        return np.asarray(log_density - math.log(self._mass))
 
     def _masses_beside(self, below: Array, above: Array) -> tuple[Array, Array]:
         """The stretch's mass to the left and to the right of the points that have these tails."""

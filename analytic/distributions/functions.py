@@ -21,7 +21,7 @@ from ..numerics import (
     find_peak,
     finite_or_impossible,
 )
-from .ends import HUGE, NOT_ROUND, TINY, End, Function, find_end
+from .ends import LARGEST, NOT_ROUND, SMALLEST, End, Function, find_end
 from .kernel import Kernel
 
 UNMEASURED = (
@@ -30,8 +30,9 @@ UNMEASURED = (
 )
 
 _SIZES = NOT_ROUND * 10.0 ** np.array([-60, -30, -18, -12, -8, -5, *range(-3, 5), 6, 9, 13, 19, 30])
-"""Every size of number."""
+"""The sizes of the arguments at which a costly function is scanned."""
 _MANY_SIZES = np.union1d(_SIZES, NOT_ROUND * np.logspace(-8, 12, 321))
+"""The same for any other function, with 16 to a decade where parameters commonly lie."""
 _MAX_LANDMARKS = 300
 _MAX_HINTS = 100
 """Each landmark starts a panel and each hint is scanned, so these two bound the work."""
@@ -90,14 +91,17 @@ def function_kernel(
     spacing = abs(float(np.spacing(centre)))
     if width < 2 * spacing and not any(end.is_pole for end in (low, high)):
         raise NoExactAnswer(f"The posterior of {name} is narrower than the spacing of doubles.")
-    plain = _Extrapolated(log_density, low, high, grainy=spacing > COARSE_SPACING * width)
+    whole = _Extrapolated(log_density, low, high, is_coarse=spacing > COARSE_SPACING * width)
     breaks = np.append(hints[:_MAX_LANDMARKS], _landmarks(arguments, values))
-    breaks = np.append(breaks, [] if scan is None else scan[:: 1 + len(scan) // _MAX_HINTS])
-    hills = np.append(
-        arguments[:: 1 + len(arguments) // _MAX_HINTS], centre + width * np.r_[-2, 0, 2]
-    )
+    if scan is not None:
+        breaks = np.append(breaks, _thinned(scan))
     return Kernel(
-        low.bound, high.bound, {}, (plain.log_density,), breaks, hills, (plain.extrapolation_error,)
+        low.bound,
+        high.bound,
+        terms=(whole.log_density,),
+        breaks=breaks,
+        hints=np.append(_thinned(arguments), centre + width * np.array([-2, 0, 2])),
+        extrapolation_errors=(whole.extrapolation_error,),
     )
 
 
@@ -108,13 +112,13 @@ class _Extrapolated:
     function: Callable[[Array], Array]
     low: End
     high: End
-    grainy: bool
+    is_coarse: bool
     """Whether the peak is so narrow that the steps from one double to the next show."""
 
     def log_density(self, x: Points) -> Array:
         asked = x.value.clip(self.low.last, self.high.last)
         values = self._at(asked)
-        if self.grainy:
+        if self.is_coarse:
             values = between_doubles(self._at, x, asked, values)
         return np.asarray(
             values + self.low.continuation(x, asked) + self.high.continuation(x, asked)
@@ -131,17 +135,20 @@ class _Extrapolated:
             return np.asarray(self.function(distinct), float)[index].reshape(arguments.shape)
 
 
+def _thinned(points: Array) -> Array:
+    return points[:: 1 + len(points) // _MAX_HINTS]
+
+
 def _arguments(domain: Transform, sizes: Array, more: Array) -> Array:
     """Points of every size across the domain, out to the last that may be asked about."""
-    sizes = np.concatenate([[TINY], sizes, [1e60, HUGE]])
-    x = np.concatenate(
-        [sizes, -sizes, more, *(end + s * sizes for end, s in domain.bounds.items())]
-    )
-    if len(domain.bounds) == 2:
+    sizes = np.concatenate([[SMALLEST], sizes, [1e60, LARGEST]])
+    x = np.concatenate([sizes, -sizes, more])
+    for end, inward in domain.bounds.items():
+        nearest = max(abs(np.spacing(end)), SMALLEST)
+        x = np.append(x, end + inward * np.append(sizes, nearest))
+    if len(domain.bounds) == 2:  # A logit of 36 is within a double or two of a bound.
         x = np.append(x, domain(np.linspace(-36, 36, 24 + len(more) // 16)).value)
-    nearest = [end + s * max(abs(np.spacing(end)), TINY) for end, s in domain.bounds.items()]
-    x = np.append(x, nearest)
-    inside = (domain.lower < x) & (x < domain.upper) & (np.abs(x) <= HUGE)
+    inside = (domain.lower < x) & (x < domain.upper) & (np.abs(x) <= LARGEST)
     return np.unique(x[inside])
 
 
@@ -164,6 +171,6 @@ def _landmarks(x: Array, y: Array) -> Array:
     steps = np.diff(y)
     turns = 1 + np.flatnonzero(np.sign(steps[:-1]) != np.sign(steps[1:]))
     sharpness = np.abs(steps[turns] - steps[turns - 1])
-    real = sharpness > 1e-9 + 1e-13 * np.abs(y[turns])
-    chosen = turns[real][np.argsort(-sharpness[real])[:_MAX_LANDMARKS]]
+    is_real = sharpness > 1e-9 + 1e-13 * np.abs(y[turns])  # A smaller turn is rounding.
+    chosen = turns[is_real][np.argsort(-sharpness[is_real])[:_MAX_LANDMARKS]]
     return np.asarray(x[np.concatenate([chosen - 1, chosen, chosen + 1])])

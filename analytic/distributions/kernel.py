@@ -145,7 +145,8 @@ class Kernel:
         powers |= {end: self.shapes.get(end, 1) for end in x.transform.bounds}
         if x.transform.bounds:
             return self._sum(x, powers)
-        return np.asarray(self._sum(x, powers) + np.logaddexp(x.step, -x.step) - math.log(2))
+        log_cosh = np.logaddexp(x.step, -x.step) - math.log(2)  # Here x is sinh(t).
+        return np.asarray(self._sum(x, powers) + log_cosh)
 
     def extrapolation_error(self, x: Points) -> Array:
         """The relative error of the density, where it is in part a guess."""
@@ -157,12 +158,15 @@ class Kernel:
             return np.asarray(sum(parts + [term(x) for term in self.terms], np.zeros(x.shape)))
 
 
+# Each of these terms is its value at x less that at the centre x₀, with the large parts cancelled.
+
+
 def _decay(rate: float, x: CentredPoints) -> Array:
     return -rate * x.from_centre
 
 
 def _normal(mu: float, sigma: float, x: CentredPoints) -> Array:
-    # (x − μ)² − (x₀ − μ)², factorised
+    # (x − μ)² − (x₀ − μ)² = (x − x₀) ((x − x₀) + 2 (x₀ − μ)).
     moved = x.from_centre / sigma
     return np.asarray(-moved * (moved / 2 + x.centre.minus(mu) / sigma))
 
@@ -173,6 +177,9 @@ def _transformed_normal(
     moved = sum(sign * x.log_ratio(end) for end, sign in signs.items()) / sigma
     start = sum(sign * x.centre.log_distance(end) for end, sign in signs.items())
     return np.asarray(-moved * (moved / 2 + (start - mu) / sigma))
+
+
+# These terms are plain log densities.
 
 
 def _lines(knots: Array, log_heights: Array, x: CentredPoints) -> Array:
@@ -193,5 +200,7 @@ def _family(
     u = x.log_distance(loc) - math.log(scale)
     if name in _POSITIVE:
         return _POSITIVE[name](u, *shapes)
+    # The only other family is a shifted and scaled Beta.
+    alpha, beta = shapes
     v = x.log_distance(loc + scale) - math.log(scale)
-    return np.asarray((shapes[0] - 1) * u + (shapes[1] - 1) * v)  # a shifted, scaled Beta
+    return np.asarray((alpha - 1) * u + (beta - 1) * v)

@@ -1,6 +1,6 @@
 """The first panels for a kernel's quadrature: where its mass lies, and how its tails fall.
 
-A geometric scan of t finds every hill, the transform is centred on the highest peak, and edges
+A geometric scan of t finds every peak, the transform is centred on the highest, and edges
 are laid at growing distances from each. The last two points of the scan give each tail's slope.
 """
 
@@ -20,10 +20,10 @@ END = 4.0**22
 
 _SCAN = np.union1d(geometric_grid(1, 256, 2), geometric_grid(4.0**4, END, 4**2))
 """Values of t: close where x is of a size that doubles hold, and far apart beyond."""
-_BENDS = geometric_grid(3, 48, 2)
+_CENTRAL_EDGES = geometric_grid(3, 48, 2)
 """The t over which x itself moves. Moments need panels there, however flat the density."""
 _BROAD = 0.1
-"""A peak narrower than this in t has faded before it reaches a bend."""
+"""A peak narrower than this in t has fallen by 450 nats at the nearest of those edges."""
 _MAX_CENTRINGS = 8
 _MAX_PEAKS = 16
 """Limits on work. Lower peaks than these are left for adaptive quadrature to find."""
@@ -78,7 +78,7 @@ def find_layout(kernel: Kernel, name: str, distances: Array) -> Layout:
         heights = log_f(scan)
         if heights.max() == -np.inf:
             raise NoExactAnswer(f"No value of {name} was found at which the density is positive.")
-        decay = _decay(scan, heights, name, (kernel.lower, kernel.upper))
+        decay = _decay(scan, heights, name, transform)
         _, peaks = find_peaks(log_f, scan[None], heights[None], _MAX_PEAKS)
         best, shift = peaks.height.argmax(), 0.0
         t, height = float(peaks.x[best]), peaks.height[best]
@@ -95,12 +95,14 @@ def find_layout(kernel: Kernel, name: str, distances: Array) -> Layout:
         if height > heights[scan == 0][0] + 0.5:
             transform, shift = transform.centred(t, width), t
         # Far from the old centre, rounding blurs the search, and it is made again from closer by.
-        if width > 1e4 * EPSILON * abs(t) and abs(height) < 0.01 / EPSILON:
+        blur_in_t, blur_in_height = EPSILON * abs(t), EPSILON * abs(height)
+        if blur_in_t < 1e-4 * width and blur_in_height < 0.01:
             break
 
-    bends = _BENDS - transform.centre if len(transform.bounds) == 2 else _BENDS
-    around = _around(peaks, distances) - shift
-    edges = [around, _in_t(kernel.breaks, transform), bends if width > _BROAD else [], [-END, END]]
+    edges = [_around(peaks, distances) - shift, _in_t(kernel.breaks, transform), [-END, END]]
+    if width > _BROAD:
+        middle = -transform.centre if len(transform.bounds) == 2 else 0
+        edges.append(middle + _CENTRAL_EDGES)
     return Layout(transform, np.unique(np.concatenate(edges).clip(-END, END)), decay)
 
 
@@ -133,10 +135,10 @@ def _around(peaks: Peak, distances: Array) -> Array:
     return np.append(peaks.x, edges[(previous < edges) & (edges < following)])
 
 
-def _decay(scan: Array, heights: Array, name: str, ends: tuple[float, float]) -> Array:
+def _decay(scan: Array, heights: Array, name: str, transform: Transform) -> Array:
     """How fast the density falls at each end. Refuse one that does not fall."""
     rates = []
-    for end, (inner, outer) in zip(ends, ([1, 0], [-2, -1]), strict=True):
+    for end, inner, outer in ((transform.lower, 1, 0), (transform.upper, -2, -1)):
         if heights[outer] < _NOTHING:
             rates.append(math.inf)
             continue

@@ -20,7 +20,7 @@ from ...problems import validation as valid
 from ...problems.caching import cached_property
 from ..numerics import Points, Transform, find_root
 from ..numerics.panels import NODES, TO_SERIES
-from ..numerics.special import TINY, log_probability
+from ..numerics.special import TINY, log_probability, normal_score
 from .base import LOST_SLOPE, MAX_SCORE, Distribution, Interval, Values
 from .kernel import Kernel
 from .numerical import Numerical
@@ -32,6 +32,9 @@ _AT_THE_PEAK = 5e-4
 _MANY = 500
 """From this many points on, the tails of one distribution are interpolated. That halves the time
 of a check of many groups' draws."""
+_BLOCK = 2**13
+"""Quantiles are found this many at a time, so that temporaries stay in the processor's cache. The
+means and intervals of 100,000 groups then take 204 ms, where in one block they take 257."""
 _LAGUERRE_NODES, _LAGUERRE_WEIGHTS = laggauss(8)
 """Beyond `_UNDERFLOW` a tail is so nearly exponential that 8 nodes are exact to rounding."""
 
@@ -129,20 +132,19 @@ class LogConcave(Distribution):
         return self._log_tail(self._from_peak(x), upper)
 
     def quantile(self, tail: Array, upper: Array) -> Points:
-        z = ndtri(tail)
-        start = self._normal_guess(np.where(upper, -z, z))
-        # A last step of this size leaves an error of its fourth power.
-        xtol = 3e-3 * np.minimum(self._width, 0.3) / np.maximum(1, -z / 2)
-        alpha, beta, *arguments = np.broadcast_arrays(
-            self.alpha, self.beta, np.log(tail), upper, start, xtol
-        )
-        flat = type(self)(alpha.ravel(), beta.ravel())
-        d = flat._invert_log_tail(*(each.ravel() for each in arguments))
-        return self.transform(self._mode + d.reshape(alpha.shape))
+        arrays = np.broadcast_arrays(self.alpha, self.beta, tail, upper)
+        alpha, beta, tail, upper = (each.ravel() for each in arrays)
+        d = np.empty(len(tail))
+        for first in range(0, len(d), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            part = type(self)(alpha[block], beta[block])
+            d[block] = part._invert_tail(tail[block], upper[block])
+        return self.transform(self._mode + d.reshape(arrays[0].shape))
 
     def extent(self) -> Points:
         # Chernoff's bound: a tail is less than exp(−drop). The drop is convex, so one Newton step
-        # toward the wanted drop ends beyond it. Quantiles would slow a small ranking by half.
+        # toward the wanted drop ends beyond it. Ranking three groups takes 1.2 ms by this bound,
+        # and 1.9 ms by quantiles.
         wanted = -np.log(ndtr(-MAX_SCORE))
         if_normal = np.sqrt(2 * wanted) * self._width
         d = np.multiply.outer([-1, 1], np.log1p(if_normal + if_normal**2 / 2))
@@ -166,10 +168,10 @@ class LogConcave(Distribution):
             width = np.sqrt(1 / left[peaked] + 1 / right[peaked])
             ends[peaked] = self[peaked]._peaked_intervals(mass, width)
         if not peaked.all():
-            trend = np.sign(left - right)[~peaked, None]
-            left_out = (1 - mass) * (1 + trend) / 2  # none if falling, all if rising
-            levels = np.hstack([left_out, np.where(trend > 0, 1, left_out + mass)])
-            ends[~peaked] = self[~peaked, None].ppf(levels)
+            is_falling, is_rising = (left < right)[~peaked], (left > right)[~peaked]
+            below = np.select([is_falling, is_rising], [0, 1 - mass], (1 - mass) / 2)
+            up_to = np.where(is_rising, 1, below + mass)
+            ends[~peaked] = self[~peaked, None].ppf(np.column_stack([below, up_to]))
         return ends
 
     def __getitem__(self, index: Any) -> Self:
@@ -189,7 +191,7 @@ class LogConcave(Distribution):
         d = self.transform.inverse(x) - self._mode
         if not self._is_large.any():
             return d
-        with np.errstate(all="ignore"):  # t has too few digits for so narrow a peak
+        with np.errstate(all="ignore"):  # So narrow a peak needs more digits than t has.
             return np.where(np.abs(d) < 1, np.log(self._exp_from_peak(x)), d)
 
     def _tails(self, d: Array) -> tuple[Array, Array]:
@@ -215,7 +217,10 @@ class LogConcave(Distribution):
         return tails[0], tails[1]
 
     def _interpolated_scores(self, d: Array) -> Array | None:
-        """Many normal scores at once. They are nearly a line in d, so a short series may fit."""
+        """Many normal scores at once, by Chebyshev interpolation; None if that is not within 1e-10.
+
+        The score is nearly a straight line in d, so a short series usually fits.
+        """
         if self.shape or d.size < _MANY or not -np.inf < d.min() < d.max() < np.inf:
             return None
         middle, half = (d.max() + d.min()) / 2, np.ptp(d) / 2
@@ -223,7 +228,7 @@ class LogConcave(Distribution):
         smaller = np.minimum(below, above)
         if smaller.min() < 1e-100:
             return None
-        series = np.copysign(ndtri(smaller), below - above) @ TO_SERIES
+        series = normal_score(smaller, upper=above < below) @ TO_SERIES
         if np.abs(series[-3:]).sum() > 1e-10:
             return None
         needed = 1 + np.flatnonzero(np.abs(series) > 1e-13).max(initial=0)
@@ -252,16 +257,17 @@ class LogConcave(Distribution):
                 self._log_peak - drop + np.log(weights @ np.exp(correction) / np.abs(slope))
             )
 
-    def _invert_log_tail(self, target: Array, upper: Array, start: Array, xtol: Array) -> Array:
-        """The d at which each of a vector of distributions has the log tail `target`.
+    def _invert_tail(self, tail: Array, upper: Array) -> Array:
+        """The d at which each of a vector of distributions has this tail.
 
-        This is Newton's method with the next two terms of the inverse function's series. They
-        cost nothing beside the CDF, and one step then suffices from the normal guess.
+        This is Newton's method on the log of the tail, with the next two terms of the inverse
+        function's series. They cost little beside the CDF, and one step then usually suffices.
         """
+        z, target, signs = normal_score(tail, upper), np.log(tail), np.where(upper, -1.0, 1.0)
 
-        def miss(d: Array, index: Array) -> tuple[Array, Array]:
-            part = self if len(index) == len(start) else self[index]
-            reached, sign = part._log_tail(d, upper[index]), np.where(upper[index], -1.0, 1.0)
+        def excess(d: Array, index: Array) -> tuple[Array, Array]:
+            part = self if len(index) == len(tail) else self[index]
+            reached, sign = part._log_tail(d, upper[index]), signs[index]
             with np.errstate(all="ignore"):
                 first, second = part._derivatives(d)
                 slope = np.exp(part._log_peak - part._log_drop(d) - reached)
@@ -274,26 +280,30 @@ class LogConcave(Distribution):
             # A large correction means that the series does not hold so far away.
             return error, slope / np.where(np.abs(correction - 1) < 0.5, correction, 1)
 
-        return find_root(miss, -np.inf, np.inf, start, xtol=xtol)
+        # A last step of 3e-3 sd leaves an error of its fourth power, 1e-10 sd. The log of a far
+        # tail bends on a shorter scale.
+        xtol = 3e-3 * np.minimum(self._width, 0.3) / np.maximum(1, np.abs(z) / 2)
+        return find_root(excess, -np.inf, np.inf, self._normal_guess(z), xtol=xtol)
 
     def _peaked_intervals(self, mass: float, width: Array) -> Array:
         """The shortest intervals of a vector of densities with a peak that is `width` wide in t.
 
         For any length in t, the interval with equal densities at its ends has a closed form.
+        Newton's method finds the length that holds the mass.
         """
-        column = self[:, None]
+        column, z = self[:, None], -ndtri((1 - mass) / 2)
 
         def excess(length: Array, index: Array) -> tuple[Array, Array]:
             part = column if len(index) == len(width) else column[index]
-            ends, drift = part._equal_density_ends(length[:, None])
+            ends, low_end_rate = part._equal_density_ends(length[:, None])
             below, above = part._tails(ends)
-            density = np.exp(part._log_peak - part._log_drop(ends))
-            mass_per_length = density[:, 1] * (1 + drift[:, 0]) - density[:, 0] * drift[:, 0]
+            at_low, at_high = np.exp(part._log_peak - part._log_drop(ends)).T
+            mass_per_length = at_high * (1 + low_end_rate[:, 0]) - at_low * low_end_rate[:, 0]
             # In normal scores, the mass left out is nearly a straight line in the length.
             score = -ndtri((below[:, 0] + above[:, 1]).clip(TINY, 1) / 2)
             return score - z, mass_per_length * np.exp(score**2 / 2) * np.sqrt(np.pi / 2)
 
-        z = -ndtri((1 - mass) / 2)
         start = z * width * np.hypot(2, z * width / 2)
         length = find_root(excess, 0, np.inf, start, ftol=1e-6 * min(z, 1))
-        return self.transform(column._mode + column._equal_density_ends(length[:, None])[0]).value
+        ends, _ = column._equal_density_ends(length[:, None])
+        return self.transform(column._mode + ends).value

@@ -21,6 +21,10 @@ MIN_MODAL_MASS = 0.05
 _NEGLIGIBLE = 1e-3
 """A region leaves out point masses that hold less than this share of the mass outside it."""
 _SHOWN = 3
+"""A mixture of more parts than this prints as its mean and sd."""
+
+_Part = tuple[float, Distribution]
+"""A component with its log weight."""
 
 
 class MixtureDistribution(Distribution):
@@ -37,30 +41,12 @@ class MixtureDistribution(Distribution):
     def __init__(self, log_weights: ArrayLike, components: Sequence[Distribution | float]) -> None:
         self.log_total, self.log_weights = normalise(np.asarray(log_weights, float))
         self.components = list(components)
-        values, masses, parts = [np.empty(0)], [np.empty(0)], []
-        for weight, component in zip(self.log_weights.tolist(), components, strict=True):
-            if weight == -np.inf:
-                continue
-            if not isinstance(component, Distribution):
-                values.append(np.array([component]))
-                masses.append(np.array([weight]))
-            elif isinstance(component, MixtureDistribution | PointMasses):
-                values.append(component.log_atoms()[0])
-                masses.append(weight + component.log_atoms()[1])
-                inner = component._continuous if isinstance(component, MixtureDistribution) else []
-                parts += [(weight + share, part) for share, part in inner]
-            else:
-                parts.append((weight, component))
-        self._continuous: list[tuple[float, Distribution]] = parts
-        self._discrete: list[tuple[float, Distribution]] = []
-        logs = np.concatenate(masses)
-        if logs.size:
-            self._discrete = [(float(log_sum(logs)), PointMasses(np.concatenate(values), logs))]
+        self._discrete, self._continuous = _flattened(self.log_weights.tolist(), components)
         self._parts = self._discrete + self._continuous
         self.lower = min((part.lower for _, part in self._parts), default=math.nan)
         self.upper = max((part.upper for _, part in self._parts), default=math.nan)
-        self.resolution = max([self.resolution, *(part.resolution for _, part in parts)])
-        if any(part.method == "quadrature" for _, part in parts):
+        self.resolution = max([self.resolution, *(part.resolution for _, part in self._parts)])
+        if any(part.method == "quadrature" for _, part in self._parts):
             self.method = "quadrature"
 
     def mean(self) -> Values:
@@ -108,21 +94,24 @@ class MixtureDistribution(Distribution):
     def quantile(self, tail: Array, upper: Array) -> Points:
         if len(self._parts) == 1:
             return self._parts[0][1].quantile(tail, upper)
-        values, log_masses = self.log_atoms()
-        hit, on_atom = np.zeros(tail.shape, bool), np.zeros(tail.shape)
-        if values.size:  # a level that falls within a jump of the CDF needs no search
-            below, above = self.tails(Points.of(values))
-            first = np.searchsorted(below, tail * (1 - ROUNDING))
-            first = np.where(upper, np.searchsorted(-above, -tail * (1 + ROUNDING)), first)
-            index = np.minimum(first, len(values) - 1)
-            past = np.where(upper, tail - above[index], below[index] - tail)
-            hit = (first < len(values)) & (past <= np.exp(log_masses[index]) * (1 + ROUNDING))
-            on_atom = values[index]
-        found, result = super().quantile(tail[~hit], upper[~hit]), Points.of(on_atom)
-        parts = [np.array(each) for each in (result.base, result.offset, result.log_offset)]
-        for whole, new in zip(parts, (found.base, found.offset, found.log_offset), strict=True):
-            whole[~hit] = new
-        return Points(*parts)
+        if not self._discrete:
+            return super().quantile(tail, upper)
+        # A level that falls within a jump of the CDF gives that point mass, and needs no search.
+        values, masses = self.atoms()
+        below, above = self.tails(Points.of(values))
+        from_below = np.searchsorted(below, tail * (1 - ROUNDING))
+        from_above = np.searchsorted(-above, -tail * (1 + ROUNDING))
+        first = np.where(upper, from_above, from_below)
+        atom = np.minimum(first, len(values) - 1)
+        overshoot = np.where(upper, tail - above[atom], below[atom] - tail)
+        is_searched = (first == len(values)) | (overshoot > masses[atom] * (1 + ROUNDING))
+
+        found = super().quantile(tail[is_searched], upper[is_searched])
+        base, offset = np.array(values[atom]), np.zeros(tail.shape)
+        log_offset = np.full(tail.shape, -np.inf)
+        base[is_searched], offset[is_searched] = found.base, found.offset
+        log_offset[is_searched] = found.log_offset
+        return Points(base, offset, log_offset)
 
     def modes(self) -> tuple[float, ...]:
         """The heaviest point masses, unless they are negligible; else the highest points."""
@@ -132,14 +121,14 @@ class MixtureDistribution(Distribution):
 
     def region(self, mass: float = 0.95) -> list[Interval]:
         """Point masses enter first, the heaviest leading, each as an interval of no width."""
-        held = self._atom_mass
-        if self._slab is self and self._continuous:
-            return super().region(mass)
-        if held >= mass * (1 - 10 * ROUNDING):
-            return self._discrete[0][1].region(min(mass / held, 1))
+        if not self._discrete:
+            return self._slab.region(mass) if self._slab is not self else super().region(mass)
+        atom_mass = self._atom_mass
+        if atom_mass >= mass * (1 - 10 * ROUNDING):
+            return self._discrete[0][1].region(min(mass / atom_mass, 1))
         values, masses = self.atoms()
-        kept = masses > _NEGLIGIBLE * (1 - mass) / max(len(values), 1)
-        pieces = self._slab.region((mass - masses[kept].sum()) / (1 - held))
+        kept = masses > _NEGLIGIBLE * (1 - mass) / len(values)
+        pieces = self._slab.region((mass - masses[kept].sum()) / (1 - atom_mass))
         apart = [x for x in values[kept].tolist() if not any(a <= x <= b for a, b in pieces)]
         return sorted(pieces + [(x, x) for x in apart])
 
@@ -199,9 +188,36 @@ class MixtureDistribution(Distribution):
 
     def _average(self, values: list[float]) -> float:
         """The weighted mean. An infinite value prevails, however light its weight."""
-        endless = [value for value in values if not math.isfinite(value)]
+        infinite = [float(value) for value in values if not math.isfinite(value)]
         weights = np.exp([weight for weight, _ in self._parts])
-        return float(sum(map(float, endless)) if endless else weights @ values)
+        return float(sum(infinite) if infinite else weights @ values)
+
+
+def _flattened(
+    log_weights: list[float], components: Sequence[Distribution | float]
+) -> tuple[list[_Part], list[_Part]]:
+    """All the point masses as one part, if there are any; and the densities, each on its own."""
+    atoms: list[ArrayLike] = []
+    log_masses: list[ArrayLike] = []
+    densities: list[_Part] = []
+    for log_weight, component in zip(log_weights, components, strict=True):
+        if log_weight == -np.inf:
+            continue
+        if not isinstance(component, Distribution):
+            atoms.append([component])
+            log_masses.append([log_weight])
+        elif isinstance(component, MixtureDistribution | PointMasses):
+            own_atoms, own_log_masses = component.log_atoms()
+            atoms.append(own_atoms)
+            log_masses.append(log_weight + own_log_masses)
+            if isinstance(component, MixtureDistribution):
+                densities += [(log_weight + inner, part) for inner, part in component._continuous]
+        else:
+            densities.append((log_weight, component))
+    logs = np.concatenate([[], *log_masses])
+    if not logs.size:
+        return [], densities
+    return [(float(log_sum(logs)), PointMasses(np.concatenate(atoms), logs))], densities
 
 
 def _snapped(grid: Array) -> Array:

@@ -6,6 +6,7 @@ Those that exist are sums over the density's own nodes, or for heavy tails integ
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,20 +18,26 @@ _MARGIN = 1e-6
 """A tail that falls as x^−k has the moments below k. This allows for rounding in k."""
 _MAX_GUESSED = 1e-5
 """A moment is unknown if more than this share of it rests on extrapolation."""
-_OVERFLOWED = 1e308
 
 LogExpect = Callable[[Callable[[Points], Array]], float]
 
 
+class CentredMoments(NamedTuple):
+    """The mean, as its offset from the transform's origin, and the standard deviation."""
+
+    shift: float
+    std: float
+
+
 def about_centre(
     transform: Transform, fit: Interpolant, decay: Array, log_expect: LogExpect
-) -> tuple[float, float]:
-    """The mean's offset from the transform's origin, and the standard deviation."""
+) -> CentredMoments:
+    """The moments of the density `fit`, whose tails fall at the rates `decay`."""
     heavy_left, heavy_right = _too_heavy(transform, decay, 1)
     if heavy_left and heavy_right:
-        return math.nan, math.nan
+        return CentredMoments(math.nan, math.nan)
     if heavy_left or heavy_right:
-        return -math.inf if heavy_left else math.inf, math.inf
+        return CentredMoments(-math.inf if heavy_left else math.inf, math.inf)
     has_variance = not _too_heavy(transform, decay, 2).any()
 
     offsets = transform(fit.nodes).from_centre
@@ -39,7 +46,7 @@ def about_centre(
         # In units of a typical offset, the squares neither overflow nor underflow.
         unit = np.abs(offsets.flat[(fit.weights * np.abs(offsets)).argmax()])
         deviations = np.sqrt(fit.weights) * (offsets - shift) / unit
-        return shift, float(unit * np.linalg.norm(deviations))
+        return CentredMoments(shift, float(unit * np.linalg.norm(deviations)))
 
     # Heavy tails hold much of the moments, far beyond the mass.
     origin = float(transform.origin.value)
@@ -51,18 +58,20 @@ def about_centre(
 
     with np.errstate(over="ignore"):
         shift = float(np.exp(log_moment(1, 1)) - np.exp(log_moment(1, -1)))
-        root = np.exp(np.logaddexp(log_moment(2, 1), log_moment(2, -1)) / 2) if has_variance else 0
-    std = root * math.sqrt(1 - (shift / root) ** 2) if 0 < root < math.inf else math.inf
-    return shift - float(transform.origin.minus(origin)), float(std)
+        rms = math.inf
+        if has_variance:
+            rms = np.exp(np.logaddexp(log_moment(2, 1), log_moment(2, -1)) / 2)
+    std = rms * math.sqrt(1 - (shift / rms) ** 2) if 0 < rms < math.inf else math.inf
+    return CentredMoments(shift - float(transform.origin.minus(origin)), float(std))
 
 
 def unless_extrapolated(
-    found: tuple[float, float],
+    found: CentredMoments,
     transform: Transform,
     decay: Array,
     extrapolation_error: Callable[[Points], Array],
     log_expect: LogExpect,
-) -> tuple[float, float]:
+) -> CentredMoments:
     """The moments `found`, with NaN for any that rests on a tail which could not be measured."""
     shift, std = found
     origin = float(transform.origin.value)
@@ -71,11 +80,11 @@ def unless_extrapolated(
         if _too_heavy(transform, decay, order).any():
             return False
         guessed = log_expect(lambda x: order * x.log_distance(origin) + log(extrapolation_error(x)))
-        return bool(guessed > math.log(_MAX_GUESSED) + order * log(np.fmin(size, _OVERFLOWED)))
+        return bool(guessed > math.log(_MAX_GUESSED) + order * log(np.fmin(size, 1e308)))
 
     if is_unmeasured(1, abs(shift) + math.exp(transform.log_jacobian(0))):
-        return math.nan, math.nan
-    return shift, math.nan if is_unmeasured(2, std) else std
+        return CentredMoments(math.nan, math.nan)
+    return CentredMoments(shift, math.nan if is_unmeasured(2, std) else std)
 
 
 def _too_heavy(transform: Transform, decay: Array, order: int) -> Array:
@@ -87,6 +96,8 @@ def _panels_serve(panels: Panels, offsets: Array) -> bool:
     """Whether the panels that fit the density also fit the variance, out to where it fades."""
     log_values = panels.log_values + 2 * log(np.abs(offsets))
     squares = Panels.fit(panels.row, panels.left, panels.right, log_values)
-    at_ends = np.exp(log_values[[0, -1], [0, -1]] - squares.log_integrals()[0])
-    reach = np.abs([panels.left[0], panels.right[-1]])
-    return bool(squares.errors()[0] < 1e-10 + 30 * panels.errors()[0] and at_ends @ reach < 1e-10)
+    fits = squares.errors()[0] < 1e-10 + 30 * panels.errors()[0]
+    # What lies beyond an end is put at its height there, over as long a stretch of t again.
+    log_at_ends = np.array([log_values[0, 0], log_values[-1, -1]]) - squares.log_integrals()[0]
+    beyond = np.exp(log_at_ends) @ np.abs([panels.left[0], panels.right[-1]])
+    return bool(fits and beyond < 1e-10)

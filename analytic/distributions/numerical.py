@@ -8,7 +8,7 @@ quadrature leaves on each panel then give the CDF and the quantiles.
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +39,11 @@ _FINE_EDGES = np.r_[3, 5, 6.5, 8, 9.2, 10.4, 11.6, 13 * 1.25 ** np.arange(14), P
 """Edges, in sd from a peak, between which a normal or an exponential tail needs no splitting."""
 
 LogFactor = Callable[[Points], Array]
+
+
+class _Fit(NamedTuple):
+    density: Interpolant
+    error: float
 
 
 class Numerical(Distribution):
@@ -103,12 +108,12 @@ class Numerical(Distribution):
     @property
     def error(self) -> float:
         """An estimate of the integral's relative error."""
-        return self._fitted[1]
+        return self._fitted.error
 
     @property
     def fit(self) -> Interpolant:
         """The density of t, where x = `transform`(t)."""
-        return self._fitted[0]
+        return self._fitted.density
 
     @cached_property
     def transform(self) -> Transform:
@@ -155,13 +160,13 @@ class Numerical(Distribution):
         return float(log_factor(x) + self._log_height(x) - log_after), after
 
     def mean(self) -> Values:
-        return float(self.transform.origin.value) + self._moments[0]
+        return float(self.transform.origin.value) + self._moments.shift
 
     def mean_distance(self, c: float) -> Values:
-        return abs(float(self.transform.origin.minus(c)) + self._moments[0])
+        return abs(float(self.transform.origin.minus(c)) + self._moments.shift)
 
     def std(self) -> Values:
-        return self._moments[1]
+        return self._moments.std
 
     def log_density(self, x: Points) -> Array:
         def at(t: Array) -> Array:
@@ -178,7 +183,7 @@ class Numerical(Distribution):
         values = np.array(at(np.where(ends, np.sign(t) * 1e3, t)))
         near, nearer = at(np.sign(t[ends]) * np.array([[END / 2], [END]]))
         rising, falling = nearer > near + 1, ~(nearer >= near - 1) | (nearer == -np.inf)
-        limits = np.where(rising, np.inf, np.where(falling, -np.inf, values[ends]))
+        limits = np.select([rising, falling], [np.inf, -np.inf], values[ends])
         on_bound = (x.side(self.lower) == 0) | (x.side(self.upper) == 0)
         values[ends] = np.where((on_bound & np.isfinite(x.base))[ends], limits, -np.inf)
         return values
@@ -192,7 +197,8 @@ class Numerical(Distribution):
         t, panels = self.transform.inverse(x), self.fit.panels
         # The kernel is asked only where no panel shows it to be positive throughout.
         whole = np.asarray(np.isfinite(panels.log_values).all(axis=1))
-        result = np.array(self.fit.covers(t) & whole[np.searchsorted(panels.left, t).clip(1) - 1])
+        panel = np.searchsorted(panels.left[1:], t)
+        result = np.array(self.fit.covers(t) & whole[panel])
         if not result.all():
             result[~result] = super().supports(x[~result])
         return result
@@ -233,8 +239,7 @@ class Numerical(Distribution):
         return find_layout(self.kernel, self.name, PEAK_EDGES if self.costly else _FINE_EDGES)
 
     @cached_property
-    def _moments(self) -> tuple[float, float]:
-        """The mean's offset from the transform's origin, and the standard deviation."""
+    def _moments(self) -> moments.CentredMoments:
         transform, decay = self.transform, self._layout.decay
         found = moments.about_centre(transform, self.fit, decay, self.log_expect)
         if self.kernel.extrapolation_errors and math.isinf(self.upper - self.lower):
@@ -244,9 +249,9 @@ class Numerical(Distribution):
         return found
 
     @cached_property
-    def _fitted(self) -> tuple[Interpolant, float]:
+    def _fitted(self) -> _Fit:
         """The density of t on its panels, and the relative error of its integral."""
-        found, unknown = self._layout, [np.empty(0)]
+        unknown = [np.empty(0)]
 
         def log_f(t: Array, _: Array) -> Array:
             values = self._log_kernel(t)
@@ -255,14 +260,15 @@ class Numerical(Distribution):
 
         # Even from the centre, terms of size √n cancel.
         noise = 30 * EPSILON * math.sqrt(sum(map(abs, self.kernel.shapes.values())))
-        aim = self.tolerance + noise
-        depth = 6 if self.costly else 38  # exp(−38) is below `FAR_TAIL`
-        panels = integrate(log_f, found.edges, tolerance=aim, depth=depth, skip=True)
+        depth = 6 if self.costly else 38  # exp(−38) is below `FAR_TAIL`.
+        panels = integrate(
+            log_f, self._layout.edges, tolerance=self.tolerance + noise, depth=depth, skip=True
+        )
         fit = Interpolant(panels)
         errors = {"it is too rough": panels.errors()[0] + 8 * EPSILON * (1 + abs(fit.log_integral))}
         holes = np.concatenate(unknown)
         if holes.size:
-            beside = np.searchsorted(panels.left, holes[fit.covers(holes)]).clip(1) - 1
+            beside = np.searchsorted(panels.left[1:], holes[fit.covers(holes)])
             highest = panels.log_values[beside].max(initial=-np.inf)
             errors["it is not a number in places"] = np.exp(highest - fit.log_integral)
         if self.kernel.extrapolation_errors:
@@ -275,7 +281,7 @@ class Numerical(Distribution):
             raise NoExactAnswer(
                 f"The density of {self.name} cannot be integrated: {why} (error {error:.1g})."
             )
-        return fit, error
+        return _Fit(fit, error)
 
     def _log_height(self, x: CentredPoints) -> float:
         """The log density of t at one point, for which a subclass may have a closed form."""

@@ -10,6 +10,7 @@ from ..numerics.special import normalise
 from .base import ROUNDING, Distribution, Interval, Values
 
 _SHOWN = 4
+"""More point masses than this print as their mean and sd."""
 
 
 class PointMasses(Distribution):
@@ -88,7 +89,7 @@ class PointMasses(Distribution):
     def _log_tails(self) -> Array:
         """The log mass of the first k values, and of the rest, for each k."""
         below = np.logaddexp.accumulate(np.append(-np.inf, self.log_masses))
-        above = np.logaddexp.accumulate(np.append(-np.inf, self.log_masses[::-1]))[::-1]
+        above = np.flip(np.logaddexp.accumulate(np.append(-np.inf, np.flip(self.log_masses))))
         below[-1] = above[0] = 0
         return np.minimum([below, above], 0)
 
@@ -98,6 +99,7 @@ def count_up_to(values: Array, x: Points, strictly: bool = False) -> Array:
     count = np.searchsorted(values, x.value, side="right")
     if not (x.value == values[count - 1]).any():
         return np.asarray(count)
-    side = x.side(values[np.maximum(count - 1, 0)])  # the point may have rounded up onto the last
+    # A point may only have been rounded onto the last value that was counted.
+    side = x.side(values[np.maximum(count - 1, 0)])
     misses_last = side <= 0 if strictly else side < 0
     return np.where((count > 0) & misses_last, count - 1, count)

@@ -1,6 +1,6 @@
 """Highest-density regions and modes of any shape, from a grid that resolves the density.
 
-region = {x : p(x) ≥ c},  with the level c chosen so that the region holds the given mass
+The region is {x : p(x) ≥ c}, with the level c chosen so that it holds the given mass.
 """
 
 from collections.abc import Callable
@@ -19,6 +19,7 @@ _FINITE = 1e280
 _PARTS = 64
 """A cell is cut into this many, so that five rounds take a mass of 0.1 to `_NO_MASS`."""
 _MAX_NEW_POINTS = 50_000
+"""A limit on work, which five rounds reach only if 160 cells lie at the cut-off."""
 _HIDDEN = 0.05
 """The grid is fine enough that no peak stands this far above its best point, in logs."""
 _PLATEAU = 1e-3
@@ -43,8 +44,8 @@ def highest_density(
         height = np.round((log_density - reference) / resolution) - (below - 0.5) ** 2
         low, high = _cell_ranges(height)
         least, most = _level(low, cells, mass), _level(high, cells, mass)
-        at_stake = np.where((high >= least) & (low <= most), cells, 0)
-        undecided = np.flatnonzero(at_stake > max(at_stake.max() / 1000, _NO_MASS))
+        at_cut_off = np.where((high >= least) & (low <= most), cells, 0)
+        undecided = np.flatnonzero(at_cut_off > max(at_cut_off.max() / 1000, _NO_MASS))
         new = np.linspace(x[undecided], x[undecided + 1], _PARTS + 1)[1:-1]
         new = np.setdiff1d(new, x)
         if not new.size or len(x) > len(grid) + _MAX_NEW_POINTS:
@@ -73,7 +74,8 @@ def highest_points(
     around = (best[:, None] + [-1, 0, 1]).clip(0, len(grid) - 1)
     peak = find_peak(lambda x, _: logpdf(x), grid[around], heights[around], drop=1e-15)
     x = peak.x
-    for end, touches in ((0, runs[:, 0] == 0), (-1, runs[:, 1] == len(grid))):
+    starts, stops = runs.T
+    for end, touches in ((0, starts == 0), (-1, stops == len(grid))):
         # Beside an end of the support, noise must not move the mode off the end itself.
         x = np.where(touches & (heights[end] >= peak.height - resolution), grid[end], x)
     return tuple(np.unique(x[peak.height >= peak.height.max() - 1e-9 - resolution]).tolist())
@@ -86,24 +88,25 @@ def _cell_ranges(heights: Array) -> tuple[Array, Array]:
 
 def _level(heights: Array, cells: Array, mass: float) -> float:
     """The height of the last cell needed when `mass` is gathered from the top down."""
-    order = (-heights).argsort(kind="stable")  # the quickest on long rising and falling runs
+    order = (-heights).argsort(kind="stable")  # That kind is quickest on long monotone runs.
     last = cells[order].cumsum().searchsorted(mass)
     return float(heights[order[min(int(last), len(order) - 1)]])
 
 
 def _pieces(x: Array, below: Array, height: Array, level: float, notch: float) -> Array:
     """The ends of the stretches that reach the level."""
-    runs = _runs(height >= level)
-    runs = runs[below[runs[:, 1] - 1] - below[runs[:, 0]] > 10 * _NO_MASS]
+    starts, stops = _runs(height >= level).T
+    has_mass = below[stops - 1] - below[starts] > 10 * _NO_MASS
+    firsts, lasts = starts[has_mass], stops[has_mass] - 1
     # Rounding noise can notch a piece; a true gap has mass in it, or falls far below the level.
-    apart = [
-        below[start] - below[stop - 1] > 100 * _NO_MASS or height[stop:start].min() < level - notch
-        for stop, start in zip(runs[:-1, 1], runs[1:, 0], strict=True)
+    is_gap = [
+        below[first] - below[last] > 100 * _NO_MASS or height[last:first].min() < level - notch
+        for last, first in zip(lasts[:-1], firsts[1:], strict=True)
     ]
-    starts = runs[[True, *apart], 0]
-    stops = runs[[*apart, True], 1] - 1
-    lows = np.where(starts == 0, -np.inf, x[starts])
-    return np.column_stack([lows, np.where(stops == len(x) - 1, np.inf, x[stops])])
+    firsts, lasts = firsts[[True, *is_gap]], lasts[[*is_gap, True]]
+    lows = np.where(firsts == 0, -np.inf, x[firsts])
+    highs = np.where(lasts == len(x) - 1, np.inf, x[lasts])
+    return np.column_stack([lows, highs])
 
 
 def _runs(flags: Array) -> Array:

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from ...problems import Array, NoExactAnswer
-from ..ordering import Contrast, GapMeasure, UndefinedContrast, contrast_columns
+from ..ordering import (
+    Contrast,
+    ContrastEstimates,
+    GapMeasure,
+    UndefinedContrast,
+    contrast_estimates,
+)
 from .compared import Compared
-
-ESTIMATES = ("mean", "median", "low", "high")
-"""The first rows of `contrast_columns`. Its last is the probability of being above the baseline."""
 
 
 class AgainstBaseline:
@@ -28,26 +31,27 @@ class AgainstBaseline:
         found = self._each_measure(lambda m: self._arms.contrast(m, self.baseline, name))
         return {measure.name: contrast for measure, contrast in found.items()}
 
-    def estimates(self, most: int | None = None) -> dict[GapMeasure, Array]:
-        """For each measure, the `contrast_columns` of the first groups."""
+    def estimates(self, most: int | None = None) -> dict[GapMeasure, ContrastEstimates]:
+        """For each measure, the estimates of the first groups."""
         if not self.names:
             return {}
         (base,) = self._arms.members([self._arms.problem.index(self.baseline)])
         batch = self._arms.batch(self.others[:most])
         return self._each_measure(
-            lambda m: contrast_columns(m, self.baseline, self.names, base, batch, self._mass)
+            lambda m: contrast_estimates(m, self.baseline, self.names, base, batch, self._mass)
         )
 
     def exported(self) -> tuple[list[Any], dict[str, dict[str, Any]]]:
         """P(above the baseline), and each measure's estimates: None for a group that has none."""
         chances: list[Any] = []
         by_measure = {}
-        for measure, rows in self.estimates().items():
-            table = np.full((len(rows), len(self._arms.has_data)), np.nan)
-            table[:, self.others] = rows
-            *estimates, above = or_none(table)
-            by_measure[measure.name] = dict(zip(ESTIMATES, estimates, strict=True))
-            chances = chances or above  # It is the same by every measure.
+        for measure, estimates in self.estimates().items():
+            table = np.full((len(estimates), len(self._arms.has_data)), np.nan)
+            table[:, self.others] = estimates
+            columns = dict(zip(estimates._fields, or_none(table), strict=True))
+            p_higher = columns.pop("p_higher")
+            chances = chances or p_higher
+            by_measure[measure.name] = columns
         return chances, by_measure
 
     def _each_measure(self, compute: Callable[[GapMeasure], Any]) -> dict[GapMeasure, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...display import Block, Table, Unit, number, percent, technical
 from ...problems import Array, Groups
-from ..ordering import ODDS_RATIO
+from ..ordering import ODDS_RATIO, ContrastEstimates
 from ..ordering.best import ACCURACY
 from ..ordering.contrast import contrast_cells
 from ..summary import MAX_ROWS, Column, estimates_table, unit_of
@@ -73,7 +73,7 @@ def contrast_tables(against: AgainstBaseline, problem: Groups, mass: float) -> l
     header = ["mean", "median", f"{percent(mass)} equal-tailed"]
     if len(against.names) == 1:
         rows = [
-            [measure.formula, *contrast_cells(*found[:-1, 0], unit=measure.unit(unit))]
+            [measure.formula, *_contrast_row(found, 0, measure.unit(unit))]
             for measure, found in estimates.items()
         ]
         odds = [row for row, measure in enumerate(estimates) if measure is ODDS_RATIO]
@@ -84,15 +84,19 @@ def contrast_tables(against: AgainstBaseline, problem: Groups, mass: float) -> l
     for measure, found in estimates.items():
         titles = [measure.formula, *header]
         rows = [
-            [name, *contrast_cells(*column[:-1], unit=measure.unit(unit))]
-            for name, column in zip(against.names, found.T, strict=False)
+            [name, *_contrast_row(found, j, measure.unit(unit))]
+            for j, name in enumerate(against.names[:MAX_ROWS])
         ]
         if len(tables) == 1:  # The chance of being higher is the same by every measure.
             titles.append(f"P(above {measure.null})")
-            rows = [[*row, _chance(above)] for row, above in zip(rows, found[-1], strict=True)]
+            rows = [[*row, _chance(p)] for row, p in zip(rows, found.p_higher, strict=True)]
         table = Table(titles, rows, omitted=len(against.names) - len(rows))
         tables.append(technical(table) if measure is ODDS_RATIO else table)
     return tables
+
+
+def _contrast_row(found: ContrastEstimates, j: int, unit: Unit) -> list[str]:
+    return contrast_cells(found.mean[j], found.median[j], found.low[j], found.high[j], unit=unit)
 
 
 def _data_columns(arms: Compared) -> list[Column]:

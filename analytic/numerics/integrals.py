@@ -1,11 +1,16 @@
-"""Integrals over the line, of functions whose peaks have yet to be found."""
+"""Adaptive quadrature over the line, of functions whose peaks have yet to be found.
+
+A scan brackets each peak, `find_peaks` closes in on it, and the first panels widen geometrically
+away from it. `integrate` does the rest.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .panels import Panels
-from .peaks import LogFunctions, find_peaks
-from .quadrature import integrate
+from ...problems import Array
+from .panels import Panels, pad_by_row
+from .peaks import LogFunctions, Peak, find_peaks
+from .quadrature import SKIP_MARGIN, integrate
 from .special import finite_or_impossible, log
 
 PEAK_EDGES = 7.5 * 4.0 ** np.arange(40)
@@ -30,7 +35,7 @@ def integrate_line(
     log_f
         The functions, one for each row of `scan`.
     scan
-        Points at which to look for peaks. One on each hill is enough, however narrow its top.
+        Points at which to look for peaks. One on the slopes of each is enough, however narrow.
     breaks
         Kinks, jumps and other points at which a panel must end, for all rows or for each.
     tolerance, depth, max_new_panels
@@ -54,26 +59,28 @@ def integrate_line(
     with np.errstate(all="ignore"):
         y = finite_or_impossible(log_f(x, np.arange(len(x))[:, None]))
     row, peak = find_peaks(log_f, x, y, peaks, costly)
-    first = np.flatnonzero(np.diff(row, prepend=-1))
+    low, high = _range_of_mass(x, y, row, peak, depth - np.log(tolerance) + SKIP_MARGIN)
 
-    # The edges around each peak need reach only to where the scan shows nothing left.
-    mass = np.maximum(y[:, 1:], y[:, :-1]) + log(np.diff(x))
-    least = np.maximum.reduceat(peak.height + log(peak.scale), first) - depth + np.log(tolerance)
-    summit = peak.x[:, None]
-    held = mass > least[:, None] - 5
-    np.logical_or.at(held, row, (x[row, :-1] <= summit) & (summit <= x[row, 1:]))
-    low = np.where(held, x[:, :-1], np.inf).min(axis=1)
-    high = np.where(held, x[:, 1:], -np.inf).max(axis=1)
     beside = peak.edges(PEAK_EDGES)
-    beside[(beside <= low[row, None]) | (beside >= high[row, None]) | (beside == summit)] = np.nan
-    beside = np.column_stack([peak.x, beside[:, ~np.isnan(beside).all(axis=0)]])
-
-    # Gather the edges of all the peaks of each function in its row, padded with NaN.
-    rank = np.arange(len(row)) - first[row]
-    around = np.full((len(x), rank.max() + 1, beside.shape[1]), np.nan)
-    around[row, rank] = beside
+    is_useful = (low[row, None] < beside) & (beside < high[row, None]) & (beside != peak.x[:, None])
+    beside = np.where(is_useful, beside, np.nan)[:, is_useful.any(axis=0)]
+    around_peaks = pad_by_row(row, np.column_stack([peak.x, beside]))
     cuts = np.broadcast_to(breaks, (len(x), np.shape(breaks)[-1])).clip(x[:, :1], x[:, -1:])
-    edges = np.hstack([around.reshape(len(x), -1), low[:, None], high[:, None], cuts])
+    edges = np.column_stack([around_peaks, low, high, cuts])
     return integrate(
         log_f, edges, tolerance=tolerance, depth=depth, skip=True, max_new_panels=max_new_panels
     )
+
+
+def _range_of_mass(x: Array, y: Array, row: Array, peak: Peak, depth: float) -> tuple[Array, Array]:
+    """For each row of a scan, the points beyond which it shows under exp(−`depth`) of the mass."""
+    left, right = x[:, :-1], x[:, 1:]
+    log_cell_bounds = np.maximum(y[:, :-1], y[:, 1:]) + log(right - left)
+    first_of_row = np.flatnonzero(np.diff(row, prepend=-1))
+    log_heaviest = np.maximum.reduceat(peak.height + log(peak.scale), first_of_row)
+    matters = log_cell_bounds > log_heaviest[:, None] - depth
+    has_peak = (left[row] <= peak.x[:, None]) & (peak.x[:, None] <= right[row])
+    np.logical_or.at(matters, row, has_peak)
+    low = np.where(matters, left, np.inf).min(axis=1)
+    high = np.where(matters, right, -np.inf).max(axis=1)
+    return low, high

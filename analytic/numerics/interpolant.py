@@ -1,4 +1,9 @@
-"""The density, tails and quantiles of one integrated function, read from its panels alone."""
+"""The density, tails and quantiles of one integrated function, from its Chebyshev series alone.
+
+    F(x) = the mass of the panels before x + the integral of the series on its panel, up to x
+
+A quantile is the root of F(x) − q on its panel, by Newton's method.
+"""
 
 import numpy as np
 from scipy.special import ndtri
@@ -7,7 +12,7 @@ from ...problems import Array
 from ...problems.caching import cached_property
 from .panels import TO_INTEGRAL, TO_RUNNING, TO_SERIES, WEIGHTS, Panels
 from .roots import find_root
-from .special import EPSILON, log
+from .special import EPSILON, log, normal_score, sums_from_right
 
 _GOOD, _USABLE = 1e-9, 1e-4
 """Errors in a log density: below the first no better series is sought, and above the second none
@@ -21,12 +26,13 @@ class Interpolant:
         self.panels, self.nodes, self.weights = panels, panels.nodes, panels.weights()
         self.log_integral = float(panels.log_integrals()[0])
         self._half = (panels.right - panels.left) / 2
-        self._values = self.weights / WEIGHTS
         self._mass = self.weights.sum(axis=1)
-        self._before, self._after = np.zeros((2, len(self._mass)))
-        self._before[1:] = self._mass[:-1].cumsum()
-        self._after[:-1] = self._mass[:0:-1].cumsum()[::-1]
-        self._integral, self._series = TO_INTEGRAL.T @ self._values.T, TO_SERIES.T @ self._values.T
+        self._before = np.append(0, self._mass[:-1].cumsum())
+        self._after = np.append(sums_from_right(self._mass[1:]), 0)
+        # These are the density, and its series, with respect to each panel's own t.
+        self._values = self.weights / WEIGHTS
+        self._series = TO_SERIES.T @ self._values.T
+        self._integral = TO_INTEGRAL.T @ self._values.T
 
     def covers(self, x: Array) -> Array:
         """Whether each point lies on a panel."""
@@ -39,22 +45,24 @@ class Interpolant:
         A series in the logs serves most panels. Beside a zero of the density, one in the values
         does better.
         """
-        (panel, t), (series, errors) = self._locate(x), self._log_series
+        panel, t = self._locate(x)
+        series, errors = self._log_series
         result = evaluate(series, panel, t) - self.log_integral
         error = errors[panel]
         if (error > _GOOD).any():
             values = evaluate(self._series, panel, t).clip(0)
             with np.errstate(all="ignore"):
-                other = self.panels.error[panel] * self._mass[panel] / values
-            result = np.where(other < error, log(values / self._half[panel]), result)
-            error = np.fmin(other, error)
+                values_error = self.panels.error[panel] * self._mass[panel] / values
+            result = np.where(values_error < error, log(values / self._half[panel]), result)
+            error = np.fmin(values_error, error)
         return np.where(self.covers(x) & (error < _USABLE), result, np.nan)
 
     def tails(self, x: Array) -> tuple[Array, Array]:
         """The mass below and above `x`."""
         panel, t = self._locate(x)
         mass = self._mass[panel]
-        part = np.where(np.abs(t) < 1, evaluate(self._integral, panel, t), t * mass).clip(0, mass)
+        at_an_end = np.where(t > 0, mass, 0)
+        part = np.where(np.abs(t) < 1, evaluate(self._integral, panel, t), at_an_end).clip(0, mass)
         below, above = self._before[panel] + part, self._after[panel] + (mass - part)
         return np.minimum(below, 1), np.minimum(above, 1)
 
@@ -62,7 +70,8 @@ class Interpolant:
         """The points with a mass `tail` below them, or above them where `upper`."""
         shape, q, upper = tail.shape, tail.ravel(), upper.ravel()
         from_below = self._before[1:].searchsorted(q)
-        panel = np.where(upper, (-self._after[:-1]).searchsorted(-q, side="right"), from_below)
+        from_above = (-self._after[:-1]).searchsorted(-q, side="right")
+        panel = np.where(upper, from_above, from_below)
         mass = self._mass[panel]
         part = np.where(upper, mass - (q - self._after[panel]), q - self._before[panel])
 
@@ -71,7 +80,7 @@ class Interpolant:
             reached = evaluate(self._integral, chosen, t)
             return reached - part[index], evaluate(self._series, chosen, t)
 
-        start = np.interp(ndtri(q) * np.where(upper, -1, 1), self._scores, self.nodes.ravel())
+        start = np.interp(normal_score(q, upper), self._scores, self.nodes.ravel())
         start = (start - self.panels.left[panel]) / self._half[panel] - 1
         t = find_root(excess, -1, 1, start, xtol=1e-8)
         return np.asarray(self.panels.left[panel] + (t + 1) * self._half[panel]).reshape(shape)
@@ -99,7 +108,8 @@ class Interpolant:
 
 def evaluate(series: Array, panel: Array, t: Array) -> Array:
     """Each point's own Chebyshev series, which is the column `panel` of `series`."""
-    if t.size < 100:  # one table of cosines beats the overhead of Clenshaw's loop
+    # For few points, T_k(t) = cos(k arccos t) is quicker than the loop of Clenshaw's recurrence.
+    if t.size < 100:
         basis = np.cos(np.multiply.outer(np.arange(len(series)), np.arccos(t)))
         return np.asarray((series[:, panel] * basis).sum(axis=0))
     twice, current, previous = 2 * t, np.zeros_like(t), np.zeros_like(t)

@@ -1,4 +1,9 @@
-"""Functions held as Chebyshev series on adjacent intervals: what quadrature leaves behind."""
+"""Piecewise Chebyshev interpolation, which is what quadrature leaves behind.
+
+    f(x) ≈ Σ_k c_k T_k(t),    where t runs from −1 to 1 across each interval, or panel
+
+The series goes through f at Chebyshev's points, and its integral is the Clenshaw-Curtis rule.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +19,9 @@ DEGREE = 24
 NODES = chebyshev.chebpts2(DEGREE + 1)
 """Where a panel's function is evaluated, on [−1, 1]. They include the ends, so no jump hides."""
 TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, DEGREE)).T
+"""From a panel's values to the coefficients of its series."""
 TO_INTEGRAL = chebyshev.chebint(TO_SERIES, lbnd=-1, axis=1)
+"""From a panel's values to the coefficients of its integral from −1."""
 WEIGHTS = TO_INTEGRAL.sum(axis=1)
 """The Clenshaw-Curtis rule."""
 TO_RUNNING = TO_INTEGRAL @ chebyshev.chebvander(NODES, DEGREE + 1).T
@@ -46,7 +53,7 @@ class Panels:
         """Fit the panels with these ends."""
         x = onto_intervals(left, right, NODES)
         # An edge may be a jump in the function, so stay a few doubles inside it.
-        most = (right - left) / 2000
+        most = (right - left) / 2000  # The next node is 1/234 of the panel away.
         x[:, 0] += np.minimum(8 * EPSILON * np.abs(left), most)
         x[:, -1] -= np.minimum(8 * EPSILON * np.abs(right), most)
         with np.errstate(all="ignore"):
@@ -56,7 +63,7 @@ class Panels:
     def fit(cls, row: Array, left: Array, right: Array, log_values: Array) -> Self:
         """Fit one series to each panel."""
         with np.errstate(all="ignore"):
-            top, values = scaled(log_values)
+            top, values = _scaled(log_values)
             area = values @ WEIGHTS
             error = np.abs(values @ TO_SERIES[:, -3:]).sum(axis=1) / np.where(area > 0, area, 1)
             log_mass = top + np.log(area) + np.log((right - left) / 2)
@@ -77,10 +84,7 @@ class Panels:
 
     def edges(self) -> Array:
         """The ends of each function's panels, as rows padded with NaN."""
-        rank = np.arange(len(self.row)) - np.searchsorted(self.row, self.row)
-        ends = np.full((self.row[-1] + 1, rank.max() + 1, 2), np.nan)
-        ends[self.row, rank] = np.column_stack([self.left, self.right])
-        return ends.reshape(len(ends), -1)
+        return pad_by_row(self.row, np.column_stack([self.left, self.right]))
 
     def log_integrals(self) -> Array:
         """The logarithm of each function's integral."""
@@ -98,7 +102,8 @@ class Panels:
 
     def weights(self) -> Array:
         """The probability that each node stands for. They sum to 1 for each function."""
-        weights = scaled(self.log_values)[1] * WEIGHTS
+        _, values = _scaled(self.log_values)
+        weights = values * WEIGHTS
         totals = weights.sum(axis=1)
         return np.asarray(weights * (self.shares() / np.where(totals > 0, totals, 1))[:, None])
 
@@ -109,11 +114,10 @@ class Panels:
     def running_shares(self) -> Array:
         """Each function's share below each of its nodes."""
         weights = np.nan_to_num(self.weights())
-        before = np.zeros((self.row[-1] + 1, np.bincount(self.row).max() + 1))
-        rank = np.arange(len(self.row)) - np.searchsorted(self.row, self.row)
-        before[self.row, rank + 1] = weights.sum(axis=1)
+        masses = np.nan_to_num(pad_by_row(self.row, weights.sum(axis=1, keepdims=True)))
+        before = np.column_stack([np.zeros(len(masses)), masses.cumsum(axis=1)])
         within = (weights / WEIGHTS) @ TO_RUNNING
-        return np.asarray(before.cumsum(axis=1)[self.row, rank, None] + within)
+        return np.asarray(before[self.row, _place_in_row(self.row), None] + within)
 
     def mass_below(self, cuts: Array) -> Array:
         """Each function's share below each of its row of `cuts`, which must be among its edges."""
@@ -121,7 +125,20 @@ class Panels:
         return np.column_stack([np.bincount(self.row, column) for column in below.T])
 
 
-def scaled(log_values: Array) -> tuple[Array, Array]:
+def pad_by_row(row: Array, items: Array) -> Array:
+    """The `items` of each function side by side, padded with NaN. `row` is sorted."""
+    place = _place_in_row(row)
+    padded = np.full((row[-1] + 1, place.max() + 1, items.shape[1]), np.nan)
+    padded[row, place] = items
+    return padded.reshape(len(padded), -1)
+
+
+def _place_in_row(row: Array) -> Array:
+    """For each entry of the sorted `row`, how many equal ones come before it."""
+    return np.asarray(np.arange(len(row)) - np.searchsorted(row, row))
+
+
+def _scaled(log_values: Array) -> tuple[Array, Array]:
     """Each panel's highest log value, and its values as fractions of that."""
     top = log_values.max(axis=1)
     return top, np.exp(log_values - np.where(np.isfinite(top), top, 0)[:, None])

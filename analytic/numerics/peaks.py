@@ -6,6 +6,7 @@ evenly spread points. So a peak is found however narrow, flat, noisy or cut off 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +18,8 @@ LogFunctions = Callable[[Array, Array], Array]
 """Takes points as rows, and a column that says which function each row belongs to."""
 
 _MAX_ROUNDS = 120
-_SIDES = np.array([[-1.0], [0], [1]])
+"""A limit on work. Halving a bracket in each round narrows it by 1e36."""
+_SIDES = np.array([-1.0, 0, 1])
 _POINTS_PER_CALL = 32
 """Up to about this many points, a call costs no more than its overhead."""
 _PROMINENCE = 1e-3
@@ -78,33 +80,34 @@ def find_peak(
     >>> print(peak.x.round(6), peak.scale.round(7))
     [3.] [1.e-06]
     """
-    x = np.atleast_2d(np.asarray(scan, float))
-    rows = np.arange(len(x))
+    scanned = np.atleast_2d(np.asarray(scan, float))
+    rows = np.arange(len(scanned))
     with np.errstate(all="ignore"):
-        y = log_f(x, rows[:, None]) if values is None else np.atleast_2d(values)
-        # From here on, x and y have three rows: each bracket's low end, best point and high end.
-        scanned = x
-        x, y = _bracket(scanned, finite_or_impossible(y), drop)
-        # A scan that has several points on the top, and two not far below it, has done the work.
-        on_top = ((x[0, :, None] < scanned) & (scanned < x[2, :, None])).sum(axis=1)
-        resolved = (on_top >= 4) & (np.minimum(y[0], y[2]) > y[1] - 4 * drop)
-        active = rows[(y[1] > -np.inf) & ~resolved]
+        heights = log_f(scanned, rows[:, None]) if values is None else np.atleast_2d(values)
+        x, y = bracket = _Bracket.around_highest(scanned, finite_or_impossible(heights), drop)
+        # A scan that has several points on the top, and ends not far below it, has done the work.
+        is_inside = (bracket.low[:, None] < scanned) & (scanned < bracket.high[:, None])
+        is_resolved = (is_inside.sum(axis=1) >= 4) & (bracket.falls.max(axis=1) < 4 * drop)
+        active = rows[(bracket.height > -np.inf) & ~is_resolved]
         for _ in range(_MAX_ROUNDS):
             if not active.size:
                 break
-            old_x, old_y = x[:, active], y[:, active]
-            points, predicted = _candidates(old_x, old_y, drop, 0 if costly else _POINTS_PER_CALL)
-            heights = finite_or_impossible(log_f(points.T, active[:, None])).T
-            tried = np.concatenate([old_x, points]).T, np.concatenate([old_y, heights]).T
-            x[:, active], y[:, active] = new_x, new_y = _bracket(*tried, drop)
-            # A search ends when its parabola comes true, or a round changes nothing.
-            confirmed = (np.abs(heights[:3] - predicted) < drop / 2).all(axis=0)
-            confirmed &= new_y[1] < heights[1] + drop / 2
-            shrunk = new_x[2] - new_x[0] < (old_x[2] - old_x[0]) / 1.3
-            active = active[(shrunk | (new_y[1] > old_y[1] + drop / 2)) & ~confirmed]
+            old = _Bracket(x[active], y[active])
+            points, predicted = _candidates(old, drop, 0 if costly else _POINTS_PER_CALL)
+            heights = finite_or_impossible(log_f(points, active[:, None]))
+            new = _Bracket.around_highest(
+                np.hstack([old.x, points]), np.hstack([old.y, heights]), drop
+            )
+            x[active], y[active] = new
+            # A search ends when its parabola comes true, or a round changes next to nothing.
+            came_true = (np.abs(heights[:, :3] - predicted) < drop / 2).all(axis=1)
+            came_true &= new.height < heights[:, 1] + drop / 2
+            has_shrunk = new.high - new.low < (old.high - old.low) / 1.3
+            has_risen = new.height > old.height + drop / 2
+            active = active[(has_shrunk | has_risen) & ~came_true]
         # A normal density falls by d²/2 at d standard deviations from its peak.
-        falls = np.minimum(np.maximum(y[1] - y[[0, 2]], drop), 4 * drop)
-        return Peak(x[1], y[1], np.fmax((x[1:] - x[:-1]) / np.sqrt(2 * falls), 0).T)
+        distances = np.sqrt(2 * bracket.falls.clip(drop, 4 * drop))
+        return Peak(bracket.best, bracket.height, np.fmax(np.diff(bracket.x) / distances, 0))
 
 
 def find_peaks(
@@ -114,55 +117,89 @@ def find_peaks(
 
     Returns the row of each peak, and the peaks.
     """
-    rows, wall = np.arange(len(y))[:, None], np.full((len(y), 1), -np.inf)
-    padded = np.concatenate([wall, y, wall], axis=1)
-    # A run of equal values is a peak only if the next different one is lower.
-    columns = np.where(y != padded[:, 2:], np.arange(y.shape[1]), y.shape[1] - 1)
-    run_ends = np.fliplr(np.minimum.accumulate(np.fliplr(columns), axis=1))
-    before, after = padded[:, :-2], padded[rows, run_ends + 2]
-    noise = _PROMINENCE + 64 * EPSILON * np.abs(np.maximum(y, -1e300))
-    is_peak = (y > before) & (y >= after) & (y > np.minimum(before, after) + noise)
-    heights = np.where(is_peak, y, -np.inf)
-    heights[rows[:, 0], y.argmax(axis=1)] = np.inf
-    order = (-heights).argsort(axis=1)[:, :count]
-    row, rank = (heights[rows, order] > -np.inf).nonzero()
-    column, each = order[row, rank], np.arange(len(row))
-    # Each search is kept to its own hill, by hiding whatever is as high as its start.
+    heights = np.where(_is_local_maximum(y), y, -np.inf)
+    heights[np.arange(len(y)), y.argmax(axis=1)] = np.inf  # The highest point is always followed.
+    by_height = (-heights).argsort(axis=1)[:, :count]
+    row, rank = np.nonzero(np.take_along_axis(heights, by_height, axis=1) > -np.inf)
+    column = by_height[row, rank]
+    # A search for a lower peak must not move to a higher one, so the higher values are hidden.
     start, visible = y[row, column], y[row]
     visible[(visible >= start[:, None]) & (rank > 0)[:, None]] = -np.inf
-    visible[each, column] = start
+    visible[np.arange(len(row)), column] = start
     return row, find_peak(lambda x, which: log_f(x, row[which]), scan[row], visible, costly=costly)
 
 
-def _bracket(x: Array, y: Array, drop: float) -> tuple[Array, Array]:
-    """Each row's highest point, between the nearest that are `drop` lower, or else its ends."""
-    rows, best = np.arange(len(x)), y.argmax(axis=1)
-    centre, top = x[rows, best, None], y[rows, best, None]
-    fallen = y < top - drop - 16 * EPSILON * np.abs(top)
-    left, right = fallen & (x < centre), fallen & (x > centre)
-    low = np.where(left.any(1), np.where(left, x, -np.inf).argmax(1), x.argmin(1))
-    high = np.where(right.any(1), np.where(right, x, np.inf).argmin(1), x.argmax(1))
-    three = np.array([low, best, high])
-    return x[rows, three], y[rows, three]
+def _is_local_maximum(y: Array) -> Array:
+    """Which values stand above their neighbours. A run of equal ones counts once, at its start."""
+    beyond_ends = np.full((len(y), 1), -np.inf)
+    before = np.hstack([beyond_ends, y[:, :-1]])
+    following = np.hstack([y[:, 1:], beyond_ends])
+    last = y.shape[1] - 1
+    ends_a_run = np.where(y != following, np.arange(last + 1), last)
+    end_of_own_run = np.fliplr(np.minimum.accumulate(np.fliplr(ends_a_run), axis=1))
+    after = np.take_along_axis(following, end_of_own_run, axis=1)
+    noise = _PROMINENCE + 64 * EPSILON * np.abs(np.maximum(y, -1e300))
+    return np.asarray((y > before) & (y >= after) & (y > np.minimum(before, after) + noise))
 
 
-def _candidates(x: Array, y: Array, drop: float, free: int) -> tuple[Array, Array]:
+class _Bracket(NamedTuple):
+    """For each function, a row of three points in order, and the values there."""
+
+    x: Array
+    y: Array
+
+    @staticmethod
+    def around_highest(x: Array, y: Array, drop: float) -> "_Bracket":
+        """Each row's highest point, between the nearest that are `drop` lower, or else its ends."""
+        rows, best = np.arange(len(x))[:, None], y.argmax(axis=1, keepdims=True)
+        centre, top = x[rows, best], y[rows, best]
+        has_fallen = y < top - drop - 16 * EPSILON * np.abs(top)
+        left, right = has_fallen & (x < centre), has_fallen & (x > centre)
+        low = np.where(left.any(1), np.where(left, x, -np.inf).argmax(1), x.argmin(1))
+        high = np.where(right.any(1), np.where(right, x, np.inf).argmin(1), x.argmax(1))
+        columns = np.column_stack([low, best, high])
+        return _Bracket(x[rows, columns], y[rows, columns])
+
+    @property
+    def low(self) -> Array:
+        return self.x[:, 0]
+
+    @property
+    def best(self) -> Array:
+        return self.x[:, 1]
+
+    @property
+    def high(self) -> Array:
+        return self.x[:, 2]
+
+    @property
+    def height(self) -> Array:
+        return self.y[:, 1]
+
+    @property
+    def falls(self) -> Array:
+        """How far each of the two ends lies below the best point."""
+        return np.asarray(self.height[:, None] - self.y[:, [0, 2]])
+
+
+def _candidates(bracket: _Bracket, drop: float, free: int) -> tuple[Array, Array]:
     """Points to try in each bracket, and the heights that its parabola gives the first three.
 
-    Those are the parabola's top and a point on either side. The rest are evenly spread: three
-    in each bracket, or more if that many points in all are `free`.
+    Those are the parabola's top and the points where it is 2 × `drop` lower. The rest are evenly
+    spread: three in each bracket, or more if that many points in all are `free`.
     """
-    low, best, high = x
+    low, best, high = np.hsplit(bracket.x, 3)
     left, right = best - low, high - best
-    rise, fall = (y[1] - y[0]) / left, (y[1] - y[2]) / right
-    curvature = 2 * (rise + fall) / (left + right)
-    top = best + rise / curvature - left / 2
+    left_slope, right_slope = np.hsplit(bracket.falls / np.diff(bracket.x), 2)
+    curvature = 2 * (left_slope + right_slope) / (left + right)
+    top = best + left_slope / curvature - left / 2
     guesses = top + np.sqrt(4 * drop / curvature) * _SIDES
-    predicted = y[1] + curvature * (top - best) ** 2 / 2 - 2 * drop * _SIDES**2
+    top_height = bracket.height[:, None] + curvature * (top - best) ** 2 / 2
+    predicted = top_height - 2 * drop * _SIDES**2
     # Against a bound there is no parabola, and the peak is likely to be right at the best point.
-    beside = best + np.array([-left / 16, right / 256, right / 16])
-    inside = (low < guesses) & (guesses < high)
+    beside = best + np.hstack([-left / 16, right / 256, right / 16])
+    is_inside = (low < guesses) & (guesses < high)
     count = max(free // len(best), 3)
-    spread = low + (left + right) * (np.arange(1, count + 1)[:, None] / (count + 1))
-    points = np.concatenate([np.where(inside, guesses, beside), spread])
-    return points, np.where(inside, predicted, np.nan)
+    even = low + (left + right) * (np.arange(1, count + 1) / (count + 1))
+    points = np.hstack([np.where(is_inside, guesses, beside), even])
+    return points, np.where(is_inside, predicted, np.nan)

@@ -1,4 +1,7 @@
-"""Real numbers that stay distinct where a double would round them together."""
+"""Real numbers as unevaluated sums of two doubles, much as in double-double arithmetic.
+
+They stay distinct where a single double would round them together, as it does beside a bound.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,9 +13,10 @@ from ...problems import Array
 from ...problems.caching import cached_property
 
 COARSE_SPACING = 1e-11
-"""Where doubles lie further apart than this share of a peak's width, the steps show."""
+"""Where doubles lie further apart than this share of a peak's width, rounding its argument moves
+a density by more than quadrature's tolerance, and `between_doubles` is needed."""
 _LOG_RANGE = 690
-"""A double whose logarithm is smaller than this in size has all its digits."""
+"""A double has all its digits while its logarithm is within this, a little short of ±708."""
 
 
 class Points:
@@ -77,7 +81,7 @@ class Points:
     def log_distance(self, c: float) -> Array:
         """log |x − c|, to full relative precision for c = 0 and c = 1."""
         result = self.log_gap(c)
-        if c in (0, 1):  # a distance near 1 keeps its digits only as its excess over 1
+        if c in (0, 1):  # A distance near 1 keeps its digits only as its excess over 1.
             excess = self.minus(1) if c == 0 else -self.value
             np.log1p(excess, out=result, where=np.abs(excess) < 1e-3)
         return result

@@ -24,20 +24,24 @@ _MAX_ROUNDS = 250
 """Enough to close in on one point from a panel 1e13 wide to one of 1e-100: 3²⁵⁰ is 1e119."""
 _MAX_NEW_PANELS = 6000
 _MAX_NEW_PANELS_EACH = 600
-"""A function is given up as too rough after this many panels: the first limit is for one alone."""
+"""Limits on work: a function is given up as too rough after this many new panels. The first is
+shared among all the functions, but each gets at least the second. A jump takes 2 panels for each
+factor of 3 in the tolerance, so about 46 at 1e-11."""
 _UNRESOLVED = 1e-3
 """A panel with a larger error than this may hide a peak, and is not merely noisy."""
 _SMOOTH_GAIN = 15
-"""Splitting cuts the error of a smooth part by far more than this, and that of noise not at all."""
-_MARGIN = 5
-"""How far, in logs, a panel must fall short of mattering before it is skipped unseen."""
+"""Splitting divides the error of a smooth part by up to 3²⁴, and that of noise by nothing. A gain
+under this is put down to noise."""
+SKIP_MARGIN = 5
+"""A panel is skipped only if it is under exp(−5) = 1/148 of the tolerance, so that all the skipped
+ones together stay within it."""
 
 
 def integrate(
     log_f: LogFunctions,
     edges: ArrayLike,
     *,
-    tolerance: float = 1e-11,
+    tolerance: float | Array = 1e-11,
     depth: float = 0.0,
     log_floor: float = -np.inf,
     skip: bool = False,
@@ -52,8 +56,8 @@ def integrate(
     edges
         The ends of the first panels, in any order. NaN is ignored, so rows may differ in length.
     tolerance
-        The error allowed in each panel, as a share of the whole integral. A function's own
-        rounding noise is allowed where it is larger; `Panels.errors` reports it.
+        The error allowed in each panel, as a share of the whole integral, for all functions or
+        for each. Rounding noise is allowed where it is larger; `Panels.errors` reports it.
     depth
         Tails down to exp(−depth) of the integral are also found to the relative `tolerance`.
     log_floor
@@ -74,14 +78,15 @@ def integrate(
     array([1. , 0.5])
     """
     ends = np.sort(np.atleast_2d(np.asarray(edges, float)), axis=1)
-    wanted = _may_matter(log_f, ends, depth - np.log(tolerance) + _MARGIN) if skip else True
+    tolerances = np.full(len(ends), tolerance)
+    wanted = _may_matter(log_f, ends, depth - np.log(tolerances) + SKIP_MARGIN) if skip else True
     panels = Panels.measure(log_f, ends, wanted)
     if max_new_panels is None:
         max_new_panels = max(_MAX_NEW_PANELS // len(ends), _MAX_NEW_PANELS_EACH)
     budget = np.bincount(panels.row) + max_new_panels
     noise = np.zeros(len(panels.row))
     for _ in range(_MAX_ROUNDS):
-        split = _unresolved(panels, noise, tolerance, depth, log_floor)
+        split = _unresolved(panels, noise, tolerances[panels.row], depth, log_floor)
         split &= (np.bincount(panels.row) < budget)[panels.row]
         if not split.any():
             break
@@ -96,7 +101,8 @@ def integrate(
 
 def geometric_grid(smallest: float, largest: float, ratio: float) -> Array:
     """Zero, and offsets on both sides of it that grow by `ratio` until they pass `largest`."""
-    steps = smallest * ratio ** np.arange(np.ceil(np.log(largest / smallest) / np.log(ratio)) + 1)
+    last_power = np.ceil(np.log(largest / smallest) / np.log(ratio))
+    steps = smallest * ratio ** np.arange(last_power + 1)
     return np.concatenate([-steps[::-1], [0.0], steps])
 
 
@@ -117,7 +123,7 @@ def _noise(error: Array, errors_of_parts: Array) -> Array:
     return np.where(is_noise, 2 * _SMOOTH_GAIN * best, 0)
 
 
-def _may_matter(log_f: LogFunctions, edges: Array, depth: float) -> Array:
+def _may_matter(log_f: LogFunctions, edges: Array, depth: Array) -> Array:
     """Which panels, judged by their ends, may hold exp(−`depth`) of the heaviest one's mass."""
     row, column = np.nonzero(~np.isnan(edges))
     heights = np.full(edges.shape, -np.inf)
@@ -126,11 +132,12 @@ def _may_matter(log_f: LogFunctions, edges: Array, depth: float) -> Array:
         heights[row, column] = finite_or_impossible(values)
         higher_end = np.maximum(heights[:, 1:], heights[:, :-1])
         log_bounds = finite_or_impossible(higher_end + np.log(np.diff(edges)))
-    return np.asarray(log_bounds > log_bounds.max(axis=1, keepdims=True) - depth)
+    log_least = log_bounds.max(axis=1) - depth
+    return np.asarray(log_bounds > log_least[:, None])
 
 
 def _unresolved(
-    panels: Panels, noise: Array, tolerance: float, depth: float, log_floor: float
+    panels: Panels, noise: Array, tolerance: Array, depth: float, log_floor: float
 ) -> Array:
     """Which panels fit too badly, for the mass that they hold or may hide."""
     with np.errstate(all="ignore"):
@@ -149,11 +156,13 @@ def _unresolved(
 def _is_rough(panels: Panels, allowed: Array) -> Array:
     """Which panels miss the relative error `allowed`, and could do better if they were split."""
     top = panels.log_values.max(axis=1)
-    rounding = 8 * EPSILON * np.abs(top)  # a logarithm near −1e12 is only good to 1e-3
+    # The absolute rounding of a logarithm is the relative error of the value: 2e-3 near −1e12.
+    rounding = 8 * EPSILON * np.abs(top)
     misses = panels.error > allowed + np.minimum(rounding, 0.01)
     varies = top - panels.log_values.min(axis=1) > 8 * rounding
     # A narrower panel has too few doubles for the nodes of its parts.
-    divisible = panels.right - panels.left > 64 * EPSILON * np.maximum(np.abs(panels.left), 1e-30)
+    least_width = 64 * EPSILON * np.maximum(np.abs(panels.left), 1e-30)
+    divisible = panels.right - panels.left > least_width
     return np.asarray(misses & varies & divisible)
 
 
@@ -168,10 +177,11 @@ def _hidden_height(panels: Panels, chosen: Array) -> Array:
 
     # Adjacent panels share an end, so the next distinct node is the neighbour's second.
     values = panels.log_values[chosen]
-    padded = np.column_stack([node_of_neighbour(-1, -2), values, node_of_neighbour(+1, 1)])
+    before, after = node_of_neighbour(step=-1, node=-2), node_of_neighbour(step=1, node=1)
+    padded = np.column_stack([before, values, after])
     drops = np.stack([values - padded[:, :-2], values - padded[:, 2:]])
     is_peak = (drops >= 0).all(axis=0)
     steepest = np.where(np.isfinite(drops), drops, 0).max(axis=0)
     # A concave peak rises by at most the steeper drop times the ratio of the two gaps between
-    # the nodes, which for Chebyshev's nodes is at most 3.
+    # the nodes, which for Chebyshev's nodes is at most 3. The 4 leaves a margin.
     return np.asarray(np.where(is_peak, values + 4 * steepest, -np.inf).max(axis=1))

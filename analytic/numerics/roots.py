@@ -20,9 +20,11 @@ from ...problems import Array
 from .special import EPSILON
 
 _MAX_STEPS = 400
-"""Enough for bisection alone to reach neighbouring doubles from any bracket."""
-_EARLY = 3
-"""A secant that goes astray within this many steps tries the bound, as there may be no root."""
+"""Bisection alone needs 128: every second one halves the doubles in the bracket, of which there
+are under 2⁶⁴. The rest leaves room for Newton's steps."""
+_BOUND_TRIES = 3
+"""A secant that fails within this many steps tries the bound itself. If there is no root, that
+ends the search at once, where bisection would creep up to the bound."""
 
 
 def find_root(
@@ -62,12 +64,13 @@ def find_root(
     first_guess = np.nan if start is None else start
     shape = np.broadcast(low, high, first_guess, xtol, slope).shape
     search = _Search.starting(*(_flat(each, shape) for each in (low, high, first_guess, xtol)))
-    lowest, highest = search.low, search.high
+    lower_bounds, upper_bounds = search.low, search.high
     roots = np.empty(search.x.size)
     for iteration in range(_MAX_STEPS):
         if not search.index.size:
             break
         result = f(search.x, search.index)
+        is_secant = not isinstance(result, tuple)
         with np.errstate(all="ignore"):
             if isinstance(result, tuple):
                 values, slopes = result
@@ -75,37 +78,35 @@ def find_root(
                 values, slopes = result, _flat(slope, shape)
             else:
                 values, slopes = result, (result - search.last_value) / (search.x - search.last_x)
-            is_secant = not isinstance(result, tuple)
             search.narrow(values)
 
+            # 1. Take Newton's step. A secant may be far off, so its being short proves nothing.
+            is_rising = (slopes > 0) & (slopes < np.inf)
             step = -values / slopes
-            rising = (slopes > 0) & (slopes < np.inf)
-            least_step = search.xtol + 4 * EPSILON * np.abs(search.x)
-            is_short = np.abs(step) <= least_step
             converged = np.abs(values) <= ftol
             if not is_secant:
-                converged |= is_short
-            converged &= rising
+                converged |= np.abs(step) <= search.least_step()
+            converged &= is_rising
             roots[search.index] = np.minimum(np.maximum(search.x + step, search.low), search.high)
             if converged.all():
                 break
 
-            # A secant's slope may be far off, so its last step must cross the root to prove it.
-            step = np.where(np.abs(step) > least_step, step, np.copysign(least_step, step))
-            new = search.x + step
-            trusted = rising & search.contains(new) & (np.abs(step) < search.older_step / 2)
-            bisected = ~converged & ~trusted
+            # 2. Bisect where that step is not safe.
+            new, is_safe = search.after(step)
+            bisected = ~converged & ~(is_rising & is_safe)
             if bisected.any():
                 low, high = search.low[bisected], search.high[bisected]
-                new[bisected] = _between(low, high, by_size=iteration % 2 == 1)
-            is_narrow = search.high - search.low <= 2 * least_step
-            closed = ~converged & (is_narrow | ~search.contains(new))
-            if is_secant and iteration < _EARLY:
-                bound = np.where(values < 0, highest[search.index], lowest[search.index])
-                untried = np.isfinite(bound) & ((bound == search.low) | (bound == search.high))
-                new = np.where(bisected & untried, bound, new)
-            roots[search.index[~converged]] = np.where(closed, search.high, new)[~converged]
-            search = search.moved(new, values, np.flatnonzero(~converged & ~closed))
+                new[bisected] = _bisect(low, high, by_rank=iteration % 2 == 1)
+            collapsed = search.is_narrow() | ~search.contains(new)
+            if is_secant and iteration < _BOUND_TRIES:
+                bound = np.where(values < 0, upper_bounds[search.index], lower_bounds[search.index])
+                is_untried = np.isfinite(bound) & ((bound == search.low) | (bound == search.high))
+                new = np.where(bisected & is_untried, bound, new)
+
+            # 3. A bracket that has collapsed holds the root. The other searches go on.
+            latest = np.where(collapsed, search.high, new)
+            roots[search.index[~converged]] = latest[~converged]
+            search = search.moved(new, values, np.flatnonzero(~converged & ~collapsed))
     return roots.reshape(shape)
 
 
@@ -122,15 +123,25 @@ class _Search:
     last_x: Array
     last_value: Array
     last_step: Array
-    older_step: Array
+    step_before_last: Array
 
     @classmethod
     def starting(cls, low: Array, high: Array, x: Array, xtol: Array) -> "_Search":
         unusable = ~((low <= x) & (x <= high) & np.isfinite(x))
         if unusable.any():
-            x[unusable] = _between(low[unusable], high[unusable], by_size=False)
-        unknown, endless = np.full(x.size, np.nan), np.full(x.size, np.inf)
-        return cls(np.arange(x.size), low, high, x, xtol, unknown, unknown, endless, endless)
+            x[unusable] = _bisect(low[unusable], high[unusable], by_rank=False)
+        unknown, infinite = np.full(x.size, np.nan), np.full(x.size, np.inf)
+        return cls(
+            index=np.arange(x.size),
+            low=low,
+            high=high,
+            x=x,
+            xtol=xtol,
+            last_x=unknown,
+            last_value=unknown,
+            last_step=infinite,
+            step_before_last=infinite,
+        )
 
     def narrow(self, values: Array) -> None:
         """Move one end of each bracket to x, where the function has these values."""
@@ -140,6 +151,23 @@ class _Search:
 
     def contains(self, x: Array) -> Array:
         return np.asarray((self.low < x) & (x < self.high))
+
+    def least_step(self) -> Array:
+        """The tolerance, and a few doubles more."""
+        return np.asarray(self.xtol + 4 * EPSILON * np.abs(self.x))
+
+    def is_narrow(self) -> Array:
+        return np.asarray(self.high - self.low <= 2 * self.least_step())
+
+    def after(self, step: Array) -> tuple[Array, Array]:
+        """The points a step from x, and whether each is safe.
+
+        A very short step is lengthened, so that it crosses the root and closes the bracket.
+        """
+        least = self.least_step()
+        step = np.where(np.abs(step) > least, step, np.copysign(least, step))
+        new = self.x + step
+        return new, self.contains(new) & (np.abs(step) < self.step_before_last / 2)
 
     def moved(self, new: Array, values: Array, kept: Array) -> "_Search":
         """Some of the searches, after a step from x, which had these values, to `new`."""
@@ -152,7 +180,7 @@ class _Search:
             last_x=self.x[kept],
             last_value=values[kept],
             last_step=np.abs(new - self.x)[kept],
-            older_step=self.last_step[kept],
+            step_before_last=self.last_step[kept],
         )
 
 
@@ -160,10 +188,13 @@ def _flat(values: ArrayLike, shape: tuple[int, ...]) -> Array:
     return np.full(shape, values, dtype=float).ravel()
 
 
-def _between(low: Array, high: Array, by_size: bool) -> Array:
-    """A point inside each bracket. Halving `by_size` finds 1e-300 as fast as 0.5."""
+def _bisect(low: Array, high: Array, by_rank: bool) -> Array:
+    """A point inside each bracket: its middle, or `by_rank` the median of the doubles in it.
+
+    The second finds a root at 1e-300 as quickly as one at 0.5.
+    """
     with np.errstate(all="ignore"):
-        if by_size:
+        if by_rank:
             rank = _rank(low) // 2 + _rank(high) // 2
             middle = np.copysign(np.abs(rank).view(float), rank)
         else:

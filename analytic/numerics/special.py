@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, ndtri
 
 from ...problems import Array
 from .points import Points
@@ -49,17 +49,29 @@ def normalise(joint: Array) -> tuple[float, Array]:
     return top + rest, joint - top - rest
 
 
+def normal_score(tail: Array, upper: Array) -> Array:
+    """The z of a standard normal with the mass `tail` below it, or above it where `upper`."""
+    z = ndtri(tail)
+    return np.where(upper, -z, z)
+
+
+def sums_from_right(values: Array) -> Array:
+    """Each entry plus all that follow it, which keeps the digits of a small upper tail."""
+    return np.flip(np.flip(values, -1).cumsum(-1), -1)
+
+
 def sum_of_others(values: Array) -> Array:
     """For each entry, the sum of all the others, without the cancellation of total − entry."""
     zero = np.zeros_like(values[..., :1])
     before = np.concatenate([zero, values[..., :-1].cumsum(-1)], -1)
-    after = np.concatenate([values[..., :0:-1].cumsum(-1)[..., ::-1], zero], -1)
+    after = np.concatenate([sums_from_right(values[..., 1:]), zero], -1)
     return np.asarray(before + after)
 
 
 def stirling_remainder(x: Any) -> Array:
     """log Γ(x) − (x log x − x)."""
     x = np.asarray(x, dtype=float)
+    # From 20 on, the first term that Stirling's series leaves out here is under 1e-17.
     large = np.maximum(x, 20)
     r = (1 / large) ** 2
     series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / large
@@ -145,13 +157,14 @@ def continue_power(near: Array, far: Array, shape: Array, log_gap: Array) -> Non
 
 def pair(first: Any, second: Any) -> Array:
     """A coin's two outcomes along a last axis."""
-    # Each outcome stays contiguous, which makes a sum over the two several times faster.
+    # Each outcome stays contiguous in memory, which makes a sum over the two several times faster.
     both = np.empty((2, *np.broadcast(first, second).shape))
     both[0], both[1] = first, second
     return both.transpose(*range(1, both.ndim), 0)
 
 
 def _log_peak(alpha: Array) -> Array:
+    """`log_dirichlet` at its greatest, where θ = alpha / Σ alpha."""
     return np.asarray(stirling_remainder(alpha.sum(-1)) - stirling_remainder(alpha).sum(-1))
 
 

@@ -1,4 +1,4 @@
-"""The map from the real line onto a support.
+"""The unconstraining transform: a map from the real line onto a support.
 
 It is chosen so that a power of the distance to either end, whether a pole at a bound or a heavy
 tail, becomes a straight line in the log density:
@@ -58,30 +58,40 @@ class Transform:
 
     def inverse(self, x: Points) -> Array:
         """The t of each point; infinite at the bounds and beyond."""
-        if isinstance(x, CentredPoints):
-            other = x.transform
-            # From or to a centre of 0, no digits are lost that the t could have held.
-            if other == self or (
-                other.bounds == self.bounds != {} and not other.centre * self.centre
-            ):
-                return np.asarray(x.step + (other.centre - self.centre))
+        if isinstance(x, CentredPoints) and self._differs_by_a_shift(x.transform):
+            return np.asarray(x.step + (x.transform.centre - self.centre))
         with np.errstate(all="ignore"):
-            if not self.bounds:
-                z = x.minus(self.centre) / self.scale
-                far = x.log_gap(self.centre) + math.log(2 / self.scale)
-                return np.where(np.isinf(z), np.copysign(far, z), np.arcsinh(z))
-            # exp|t| − 1 = |x − x₀| × width / Π (the distance from a bound to the nearer of the two)
-            moved = (x.base - self.origin.base) + (x.offset - self.origin.offset)
-            room = np.array(1 / (self.upper - self.lower) if len(self.bounds) == 2 else 1)
-            for end, sign in self.bounds.items():
-                room = room * np.minimum(sign * x.minus(end), sign * self.origin.minus(end))
-            t = np.asarray(np.copysign(np.log1p(np.abs(moved) / np.maximum(room, 0)), moved))
-            if (found := (room < 0) | ((room > _LEAST_ROOM) & np.isfinite(t))).all():
-                return t
-            by_logs = sum(sign * x.log_gap(end) for end, sign in self.bounds.items()) - self.centre
-        above = x.side(self.lower) > 0
-        inside = above & (x.side(self.upper) < 0)
-        return np.where(found, t, np.where(inside, by_logs, np.where(above, np.inf, -np.inf)))
+            return self._bounded_inverse(x) if self.bounds else self._unbounded_inverse(x)
+
+    def _differs_by_a_shift(self, other: "Transform") -> bool:
+        """Whether `other`'s t gives ours by an addition that loses no digits which t could hold."""
+        has_same_bounds = bool(self.bounds) and other.bounds == self.bounds
+        return other == self or (has_same_bounds and 0 in (other.centre, self.centre))
+
+    def _unbounded_inverse(self, x: Points) -> Array:
+        z = x.minus(self.centre) / self.scale
+        # Where z overflows, arcsinh z = log 2z.
+        far = x.log_gap(self.centre) + math.log(2 / self.scale)
+        return np.where(np.isinf(z), np.copysign(far, z), np.arcsinh(z))
+
+    def _bounded_inverse(self, x: Points) -> Array:
+        """From x − x₀, where x₀ is the origin, so that a small t keeps its digits.
+
+        exp|t| − 1 = |x − x₀| / room, where the room is the product of each bound's distance from
+        the nearer of x and x₀, and with two bounds is divided by the width of the support.
+        """
+        moved = (x.base - self.origin.base) + (x.offset - self.origin.offset)
+        room = np.array(1 / (self.upper - self.lower) if len(self.bounds) == 2 else 1)
+        for end, inward in self.bounds.items():
+            room = room * np.minimum(inward * x.minus(end), inward * self.origin.minus(end))
+        t = np.asarray(np.copysign(np.log1p(np.abs(moved) / np.maximum(room, 0)), moved))
+        is_found = (room < 0) | ((room > _LEAST_ROOM) & np.isfinite(t))
+        if is_found.all():
+            return t
+        # The other points are so near a bound, or so far out, that only logarithms hold them.
+        by_logs = sum(inward * x.log_gap(end) for end, inward in self.bounds.items()) - self.centre
+        cases = [is_found, ~(x.side(self.lower) > 0), ~(x.side(self.upper) < 0)]
+        return np.select(cases, [t, -np.inf, np.inf], by_logs)
 
     def log_jacobian(self, t: ArrayLike) -> Array:
         """log dx/dt."""
@@ -89,7 +99,8 @@ class Transform:
             return np.asarray(math.log(self.scale / 2) + np.logaddexp(t, np.negative(t)))
         u = np.add(self.centre, t)
         if len(self.bounds) == 1:
-            return np.asarray(u * sum(self.bounds.values()))
+            (inward,) = self.bounds.values()
+            return np.asarray(inward * u)
         return np.asarray(math.log(self.upper - self.lower) + 2 * _log_expit(-abs(u)) + abs(u))
 
     def centred(self, t: float, width: float) -> "Transform":
@@ -109,8 +120,9 @@ class Transform:
                 offset = np.where(u > 0, -width, width) * expit(nearer)
                 return Points(base, offset, np.asarray(math.log(width) + _log_expit(nearer)))
             if self.bounds:
-                ((end, sign),) = self.bounds.items()
-                base, offset, log_offset = np.full(t.shape, end), sign * np.exp(sign * u), sign * u
+                ((end, inward),) = self.bounds.items()
+                base, log_offset = np.full(t.shape, end), inward * u
+                offset = inward * np.exp(log_offset)
             else:
                 base, offset = np.full(t.shape, self.centre), self.scale * np.sinh(t)
                 log_offset = math.log(self.scale / 2) + abs(t) + np.log(-np.expm1(-2 * abs(t)))
@@ -156,6 +168,8 @@ class CentredPoints(Points):
         transform, step = self.transform, self.step
         if not transform.bounds:
             return self.offset
+        # expit(high) − expit(low) = expit(high) expit(−low) (1 − exp(low − high)), and with one
+        # bound exp(high) − exp(low) = exp(high) (1 − exp(low − high)). Neither product cancels.
         u = transform.centre + step
         high, low = np.maximum(u, transform.centre), np.minimum(u, transform.centre)
         if len(transform.bounds) == 2:
@@ -179,21 +193,26 @@ class CentredPoints(Points):
 
     def log_ratio(self, c: float) -> Array:
         """log(|x − c| / |x₀ − c|)."""
-        if c in self._ratios:
-            return self._ratios[c]
-        transform = self.transform
-        if c not in transform.bounds:
-            with np.errstate(all="ignore"):
-                share = self.from_centre / self.centre.minus(c)
-                far = self.log_gap(c) - self.centre.log_gap(c)
-                ratio = np.where(np.abs(share) < 0.8, np.log1p(share), far)
-        else:
-            start, ratio = transform.bounds[c] * transform.centre, transform.bounds[c] * self.step
-            if len(transform.bounds) == 2:  # log expit(start + ratio) − log expit(start)
-                near = -np.log1p(expit(-start) * np.expm1(-np.minimum(np.maximum(ratio, -1), 1)))
-                far = _log_expit(start + ratio) - log_expit(start)
-                ratio = np.where(np.abs(ratio) < 1, near, far)
-        return self._ratios.setdefault(c, np.asarray(ratio))
+        if c not in self._ratios:
+            is_bound = c in self.transform.bounds
+            self._ratios[c] = self._log_ratio_to_bound(c) if is_bound else self._log_ratio(c)
+        return self._ratios[c]
+
+    def _log_ratio(self, c: float) -> Array:
+        with np.errstate(all="ignore"):
+            change = self.from_centre / self.centre.minus(c)
+            far = self.log_gap(c) - self.centre.log_gap(c)
+            return np.where(np.abs(change) < 0.8, np.log1p(change), far)
+
+    def _log_ratio_to_bound(self, end: float) -> Array:
+        inward = self.transform.bounds[end]
+        start, step = inward * self.transform.centre, inward * self.step
+        if len(self.transform.bounds) == 1:
+            return np.asarray(step)
+        # Both are log expit(start + step) − log expit(start). The first does not cancel.
+        near = -np.log1p(expit(-start) * np.expm1(-np.minimum(np.maximum(step, -1), 1)))
+        far = _log_expit(start + step) - log_expit(start)
+        return np.where(np.abs(step) < 1, near, far)
 
     @cached_property
     def _plain(self) -> Points:

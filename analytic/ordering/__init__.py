@@ -5,7 +5,7 @@ Everything here takes distributions, and knows nothing of the data behind them.
 
 from .batch import Batch
 from .best import best_of, p_best
-from .contrast import Contrast, UndefinedContrast, contrast_columns
+from .contrast import Contrast, ContrastEstimates, UndefinedContrast, contrast_estimates
 from .measures import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, GapMeasure
 from .order import log_p_order
 
@@ -16,10 +16,11 @@ __all__ = [
     "RATIO",
     "Batch",
     "Contrast",
+    "ContrastEstimates",
     "GapMeasure",
     "UndefinedContrast",
     "best_of",
-    "contrast_columns",
+    "contrast_estimates",
     "log_p_order",
     "p_best",
 ]

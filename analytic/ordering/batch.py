@@ -1,6 +1,7 @@
 """Several independent distributions, on one real line that they can all be integrated over."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,7 +14,7 @@ from ..numerics import Points, Transform, geometric_grid
 Batch = LogConcave | Sequence[Distribution]
 """A list of distributions, or one Beta or Gamma with a vector of parameters."""
 
-BENDS = geometric_grid(3, 800, 4)
+CENTRAL_EDGES = geometric_grid(3, 800, 4)
 """Logits or logs at which panels end, so that none steps over all the values of ordinary size."""
 
 
@@ -29,12 +30,22 @@ def select(batch: Batch, indices: Array) -> Batch:
     return batch[indices] if isinstance(batch, LogConcave) else [batch[j] for j in indices]
 
 
-def distinct(batch: Batch) -> tuple[Batch, Array, Array]:
-    """The distinct distributions, where each first stands, and which of them each one is."""
+class Distinct(NamedTuple):
+    """A batch without its repeats, under the names that `numpy.unique` gives these parts."""
+
+    batch: Batch
+    indices: Array
+    """Where each distinct distribution first stands in the whole batch."""
+    inverse: Array
+    """Which of them each one in the whole batch is."""
+
+
+def distinct(batch: Batch) -> Distinct:
+    """The distributions that differ, so that each is worked on only once."""
     # A complex number holds both parameters, and sorts far faster than a row of two.
     keys = batch.alpha + 1j * batch.beta if isinstance(batch, LogConcave) else [*map(id, batch)]
-    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
-    return select(batch, first), first, kind
+    _, indices, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return Distinct(select(batch, indices), indices, inverse)
 
 
 def blocks(batch: Batch) -> Sequence[Distribution]:
@@ -74,11 +85,14 @@ def landmarks(
     found = [Points.of(np.multiply.outer(fixed, np.ones(distribution.shape)))]
     for _, part in distribution.densities():
         found.append(part.near_scores(scores))
-        if isinstance(part, Numerical):  # it may have narrow peaks, which its own panels found
+        if isinstance(part, Numerical):  # Its own panels have found any narrow peaks.
             panels = part.fit.panels
             found.append(part.transform(panels.left[panels.shares() > ndtr(-MAX_SCORE)]))
-    parts = zip(*((x.base, x.offset, x.log_offset) for x in found), strict=True)
-    return Points(*map(np.concatenate, parts))
+    return Points(
+        np.concatenate([x.base for x in found]),
+        np.concatenate([x.offset for x in found]),
+        np.concatenate([x.log_offset for x in found]),
+    )
 
 
 def log_line_density(distribution: Distribution, x: Points, line: Transform) -> Array:

@@ -14,10 +14,19 @@ import numpy as np
 
 from ...problems import Array, NoExactAnswer
 from ..distributions import Distribution, LogConcave
-from ..numerics import Panels, Points, Transform, integrate
+from ..numerics import Panels, Points, integrate
 from ..numerics.panels import WEIGHTS
 from ..numerics.special import log, log_probability
-from .batch import BENDS, Batch, blocks, common_line, distinct, landmarks, log_line_density, select
+from .batch import (
+    CENTRAL_EDGES,
+    Batch,
+    blocks,
+    common_line,
+    distinct,
+    landmarks,
+    log_line_density,
+    select,
+)
 
 ACCURACY = 1e-8
 """The chances are refused unless they add up to 1 this closely."""
@@ -60,19 +69,17 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
     >>> print(chances.round(4), round(highest, 4))
     [0.1667 0.8333] 0.7
     """
-    kinds, _, kind_of_each = distinct(batch)
-    copies = np.bincount(kind_of_each).astype(float)
-    rivals = _Rivals(kinds, lowest)
+    unique = distinct(batch)
+    copies = np.bincount(unique.inverse).astype(float)
+    rivals = _Rivals(unique.batch, lowest)
     rival_copies = copies[rivals.indices]
 
     wins, expected = _at_point_masses(blocks(rivals.batch), rival_copies, lowest)
     if any(d.densities() for d in blocks(rivals.batch)):
-        more_wins, panels = _integrate_wins(rivals.log_curves, rivals.edges(), rival_copies)
-        wins = wins + more_wins
-        x_times_density = rivals.line.from_nearest_end(panels.nodes).value * np.exp(
-            panels.log_values
-        )
-        expected += (panels.right - panels.left) / 2 @ (x_times_density @ WEIGHTS)
+        smooth_wins, maximum = _integrate_wins(rivals.log_curves, rivals.edges(), rival_copies)
+        wins = wins + smooth_wins
+        x = rivals.line.from_nearest_end(maximum.nodes).value
+        expected += float(_sum_over_panels(maximum, (x * np.exp(maximum.log_values)) @ WEIGHTS))
 
     total = wins @ rival_copies
     if not abs(total - 1) < ACCURACY:
@@ -83,26 +90,26 @@ def best_of(batch: Batch, lowest: bool = False) -> tuple[Array, float]:
         )
     chances = np.zeros(len(copies))
     chances[rivals.indices] = wins / total
-    return chances[kind_of_each], float(expected / total)
+    return chances[unique.inverse], float(expected / total)
 
 
 class _Rivals:
     """The quantities that have any chance of being the best.
 
-    Their ranges are held as merits, which are t, or −t if the lowest is the best.
+    Their ranges are held in s, which is t, or −t if the lowest is the best. So a high s is good.
     """
 
     def __init__(self, batch: Batch, lowest: bool) -> None:
         self.line, self._lowest = common_line(blocks(batch)), lowest
         self._sign = -1 if lowest else 1
-        ranges = [self._merit(d.extent()) for d in blocks(batch)]
-        worst, best = np.sort(np.column_stack(ranges), axis=0)
-        self._floor = worst.max()
-        """Some quantity is sure to reach this merit."""
-        self.indices = np.flatnonzero(best >= self._floor)
+        ranges = [self._s_of(d.extent()) for d in blocks(batch)]
+        least, most = np.sort(np.column_stack(ranges), axis=0)
+        self._floor = least.max()
+        """Some quantity is sure to reach this s, so the integral starts here."""
+        self.indices = np.flatnonzero(most >= self._floor)
         self.batch = select(batch, self.indices)
-        self._ceilings = best[self.indices]
-        """No rival passes its own."""
+        self._ceilings = most[self.indices]
+        """The highest s that each rival can reach."""
 
     def log_curves(self, t: Array, _: Array) -> tuple[Array, Array]:
         """The log probability that t beats each rival, and that rival's log density at t."""
@@ -111,43 +118,45 @@ class _Rivals:
         if isinstance(self.batch, LogConcave):
             # Most of many rivals are soon beaten for certain. Leaving those out halves the time.
             point, rival = np.nonzero(self._sign * t[:, None] <= self._ceilings)
-            found = _log_curves(self.batch[rival], t[point], self.line, self._lowest)
+            found = self._log_curves_of(self.batch[rival], t[point])
             log_beaten[point, rival], log_density[point, rival] = found
         else:
             for index, each in enumerate(self.batch):
-                found = _log_curves(each, t, self.line, self._lowest)
-                log_beaten[:, index], log_density[:, index] = found
+                log_beaten[:, index], log_density[:, index] = self._log_curves_of(each, t)
         return log_beaten, log_density
 
     def edges(self) -> Array:
         """The values of t at which the first panels end."""
         if isinstance(self.batch, LogConcave):
             return self._sign * self._edges_by_scale()
-        merits = np.concatenate([self._ceilings, *(self._merit(landmarks(d)) for d in self.batch)])
-        merits = merits[np.isfinite(merits)]
-        low, high = max(self._floor, merits.min()), max(self._floor, merits.max())
-        return np.asarray(self._sign * np.append(merits, BENDS).clip(low, high))
+        s = np.concatenate([self._ceilings, *(self._s_of(landmarks(d)) for d in self.batch)])
+        s = s[np.isfinite(s)]
+        low, high = max(self._floor, s.min()), max(self._floor, s.max())
+        return np.asarray(self._sign * np.append(s, CENTRAL_EDGES).clip(low, high))
 
     def _edges_by_scale(self) -> Array:
-        """Every Beta or Gamma begins by the floor, so one edge for each factor of 4 will do."""
-        reaches = self._ceilings[self._ceilings > self._floor] - self._floor
-        longest = reaches.max()
-        powers = {math.floor(math.log(ratio, 4)) for ratio in longest / reaches}
+        """Edges in s for Betas or Gammas, however many there are.
+
+        Each has one smooth peak, and a range that starts at or below the floor. So rivals whose
+        ranges above the floor are within a factor of 4 in length can share their panels.
+        """
+        lengths = self._ceilings[self._ceilings > self._floor] - self._floor
+        longest = lengths.max()
+        powers = {math.floor(math.log(ratio, 4)) for ratio in longest / lengths}
         shares = [*_FIRST_CUTS, *(4.0**-power for power in powers if power > 1)]
         edges = self._floor + longest * np.array(shares)
         if longest <= _SHORT_RANGE:
             return np.asarray(edges)
-        return np.append(edges, BENDS.clip(self._floor, self._floor + longest))
+        return np.append(edges, CENTRAL_EDGES.clip(self._floor, self._floor + longest))
 
-    def _merit(self, x: Points) -> Array:
+    def _s_of(self, x: Points) -> Array:
         return self._sign * self.line.inverse(x)
 
-
-def _log_curves(d: Distribution, t: Array, line: Transform, lowest: bool) -> tuple[Array, Array]:
-    x = line(t)
-    below, above = d.tails(x)
-    log_beaten = log_probability(above, below) if lowest else log_probability(below, above)
-    return log_beaten, log_line_density(d, x, line)
+    def _log_curves_of(self, d: Distribution, t: Array) -> tuple[Array, Array]:
+        x = self.line(t)
+        below, above = d.tails(x)
+        beaten, unbeaten = (above, below) if self._lowest else (below, above)
+        return log_probability(beaten, unbeaten), log_line_density(d, x, self.line)
 
 
 def _at_point_masses(
@@ -155,7 +164,8 @@ def _at_point_masses(
 ) -> tuple[Array, float]:
     """The chances of winning at a point mass, and their part of the expected best.
 
-    Settling a tie by lot spreads each point over a unit interval, on which every CDF is straight.
+    A tie is settled by a uniform lot u for each quantity. So at each point the same integral runs
+    over u from 0 to 1, with F(u) = P(beaten outright) + u P(tied), and f(u) = P(tied).
     """
     values = np.unique(np.concatenate([d.atoms()[0] for d in parts]))
     if not values.size:
@@ -197,4 +207,10 @@ def _integrate_wins(log_curves: Curves, edges: Array, copies: Array) -> tuple[Ar
 
     panels = integrate(log_f, edges, tolerance=_TOLERANCE, log_floor=0)
     final = [parts_by_panel[key] for key in zip(panels.row, panels.nodes[:, 1], strict=True)]
-    return (panels.right - panels.left) / 2 @ final, panels
+    return _sum_over_panels(panels, np.array(final)), panels
+
+
+def _sum_over_panels(panels: Panels, integrals: Array) -> Array:
+    """The total of integrals that were each taken over their panel's own variable, −1 to 1."""
+    half_widths = (panels.right - panels.left) / 2
+    return np.asarray(half_widths @ integrals)

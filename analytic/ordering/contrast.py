@@ -20,7 +20,7 @@ from ..distributions import Distribution, Interval, MixtureDistribution, PointMa
 from ..distributions.base import ROUNDING, Seed, Size, Values
 from ..distributions.log_concave import LogConcave
 from ..numerics import Points
-from ..numerics.special import log
+from ..numerics.special import log, normal_score, sums_from_right
 from .batch import Batch, distinct, members
 from .gap import Gap, approximate, quantile_gaps
 from .measures import GapMeasure
@@ -41,6 +41,18 @@ class _HeavyAtoms(NamedTuple):
     values: Array
     mass_below: Array
     masses: Array
+
+
+class _BesideAtoms(NamedTuple):
+    """One rate's point masses, against one of the densities of the other rate."""
+
+    masses: Array
+    """The probability of each point mass, times the density's weight."""
+    density: Distribution
+    points: Points
+    """Where the other rate must be, with a row for each gap and a column for each point mass."""
+    is_baseline: bool
+    """Whether the density is A's, so that the gap is high where it is low."""
 
 
 class UndefinedContrast(ValueError):
@@ -114,8 +126,9 @@ class Contrast(Result, Distribution):
     def log_density(self, x: Points) -> Array:
         u, density = self._measure.gap(x.value), np.zeros(x.shape)
         inside = (self.lower < x.value) & (x.value < self.upper)
-        for masses, part, moved, _ in self._beside_atoms(u[inside]):
-            density[inside] += np.exp(self._measure.log_density(part, moved)) @ masses
+        for case in self._beside_atoms(u[inside]):
+            log_densities = self._measure.log_density(case.density, case.points)
+            density[inside] += np.exp(log_densities) @ case.masses
         if self._gap:
             weight, gap = self._gap
             density[inside] += weight * gap.density(u[inside])
@@ -126,7 +139,7 @@ class Contrast(Result, Distribution):
         values, masses = self.atoms()
         if not self.densities():
             return PointMasses(values, log(masses)).quantile(tail, upper)
-        z = (ndtri(tail) * np.where(upper, -1, 1)).ravel()
+        z = normal_score(tail, upper).ravel()
         result, levels = np.full(z.shape, np.nan), np.where(upper, 1 - tail, tail).ravel()
         for value, below, mass in zip(*self._heavy_atoms, strict=True):
             result[(below < levels) & (levels <= (below + mass) * (1 + ROUNDING))] = value
@@ -194,27 +207,27 @@ class Contrast(Result, Distribution):
 
     def _tail_beside_atoms(self, u: Array, upper: Array) -> Array:
         total = np.zeros(len(u))
-        for masses, part, moved, sign in self._beside_atoms(u):
-            below, above = part.tails(moved)
-            # The gap is high where B is high, or where A is low.
-            wants_above = upper if sign > 0 else ~upper
-            total += np.where(wants_above[:, None], above, below) @ masses
+        for case in self._beside_atoms(u):
+            below, above = case.density.tails(case.points)
+            wants_above = ~upper if case.is_baseline else upper
+            total += np.where(wants_above[:, None], above, below) @ case.masses
         return total
 
-    def _beside_atoms(self, u: Array) -> Iterator[tuple[Array, Distribution, Points, int]]:
-        """Each density of one rate, with the other's point masses and where each gap takes them."""
-        for fixed, free, sign in ((self._a, self._b, 1), (self._b, self._a, -1)):
+    def _beside_atoms(self, u: Array) -> Iterator[_BesideAtoms]:
+        """The cases in which just one of the two rates is on a point mass, at the gaps u."""
+        for fixed, free, is_baseline in ((self._a, self._b, False), (self._b, self._a, True)):
             values, masses = _held_atoms(fixed)
             kept = np.isfinite(self._measure.scale(Points.of(values)))
             if kept.any():
-                moved = self._measure.shift(Points.of(values[kept]), sign * u[:, None])
+                steps = -u if is_baseline else u
+                points = self._measure.shift(Points.of(values[kept]), steps[:, None])
                 for weight, part in free.densities():
-                    yield weight * masses[kept], part, moved, sign
+                    yield _BesideAtoms(weight * masses[kept], part, points, is_baseline)
 
     def _atom_tails(self, x: Array, upper: Array) -> Array:
         values, masses = self._atoms
         below = np.append(0, masses.cumsum())
-        above = np.append(masses[::-1].cumsum()[::-1], 0)
+        above = np.append(sums_from_right(masses), 0)
         passed = np.searchsorted(values, x, side="right")
         return np.where(upper, above[passed], below[passed])
 
@@ -238,7 +251,7 @@ class Contrast(Result, Distribution):
             )
         values = self._measure.between(a[:, None], b).ravel()
         masses = np.outer(masses_a, masses_b).ravel()
-        if self._measure.relative and 0 in b:  # a ratio of 0 is a point mass whatever A is
+        if self._measure.relative and 0 in b:  # A ratio of 0 is a point mass, whatever A is.
             continuous_a = sum(weight for weight, _ in self._a.densities())
             values = np.append(values, self.null - 1)
             masses = np.append(masses, masses_b[0] * continuous_a)
@@ -276,26 +289,41 @@ def _continuous(d: Distribution) -> tuple[float, Distribution]:
     return sum(weights), parts[0] if len(parts) == 1 else MixtureDistribution(log(weights), parts)
 
 
-def contrast_columns(
+class ContrastEstimates(NamedTuple):
+    """Estimates of several groups' contrasts with one baseline: an entry for each in each array."""
+
+    mean: Array
+    median: Array
+    low: Array
+    high: Array
+    """The ends of the equal-tailed interval."""
+    p_higher: Array
+    """P(B > A), which is the same by every measure."""
+
+
+def contrast_estimates(
     measure: GapMeasure,
     baseline: str,
     names: Sequence[str],
     a: Distribution,
     batch: Batch,
     mass: float,
-) -> Array:
-    """Five rows: the mean, median and equal-tailed interval of each contrast, and P(B > A)."""
-    others, first, kind = distinct(batch)
+) -> ContrastEstimates:
+    """Each of `batch` against the baseline `a`. Betas or Gammas are integrated all at once."""
+    others, indices, inverse = distinct(batch)
     levels = np.append(0.5, equal_tails(mass))
-    if not isinstance(others, LogConcave) or a.atoms()[0].size:
-        pairs = zip(first, members(others), strict=True)
+    if isinstance(others, LogConcave) and not a.atoms()[0].size:
+        gap, count = Gap(measure, a, others), len(indices)
+        guess = partial(approximate, measure, a, others)
+        u = quantile_gaps(gap.tail, guess, ndtri(levels), np.array([-np.inf, np.inf]))
+        mean, _ = measure.moments(a, others)
+        p_higher = gap.tail(np.zeros(count), np.ones(count, bool), np.arange(count)).clip(0, 1)
+        rows = np.vstack([mean, measure.of_gap(u), p_higher])
+    else:
+        pairs = zip(indices, members(others), strict=True)
         each = [Contrast(measure, baseline, names[j], a, b) for j, b in pairs]
-        return np.array([[c.mean(), *c.ppf(levels), c.sf(c.null)] for c in each]).T[:, kind]
-    gap, count = Gap(measure, a, others), len(first)
-    guess = partial(approximate, measure, a, others)
-    u = quantile_gaps(gap.tail, guess, ndtri(levels), np.array([-np.inf, np.inf]))
-    higher = gap.tail(np.zeros(count), np.ones(count, bool), np.arange(count)).clip(0, 1)
-    return np.vstack([measure.moments(a, others)[0], measure.of_gap(u), higher])[:, kind]
+        rows = np.transpose([[c.mean(), *c.ppf(levels), c.sf(c.null)] for c in each])
+    return ContrastEstimates(*rows[:, inverse])
 
 
 def contrast_cells(mean: float, median: float, low: float, high: float, *, unit: Unit) -> list[str]:

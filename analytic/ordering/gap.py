@@ -8,14 +8,14 @@ Its quantiles come from the secant method on the normal score Φ⁻¹(P(U ≤ u)
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import log_expit, ndtri
+from scipy.special import log_expit
 
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import END, MAX_SCORE, Distribution
 from ..numerics import Points, find_root, geometric_grid, integrate, integrate_line
-from ..numerics.special import log
-from .batch import BENDS, common_line, landmarks, log_line_density
+from ..numerics.special import log, normal_score
+from .batch import CENTRAL_EDGES, common_line, landmarks, log_line_density
 from .measures import GapMeasure
 
 ACCURACY = 1e-8
@@ -25,7 +25,7 @@ _TOLERANCE = 1e-9
 """Of each panel, which leaves the sum of the few that hold the mass within `ACCURACY`."""
 _LOG_FLOOR = -30
 """A tail below this is found only to the `_TOLERANCE` of one of this size."""
-_LAST_MISS = 1e-7
+_LAST_ERROR = 1e-7
 """In normal scores. One more secant step from there leaves an error under 1e-10."""
 _STEP = 0.01
 """The change of score over which the slope of a guess is taken."""
@@ -50,7 +50,7 @@ class Gap:
         # A small tail of U draws on A's own tails, so the range runs past them.
         ends, median = np.array([own.min(), own.max()]), self._line.inverse(a.near_scores([0]))
         ends += (ends - median) / 2
-        self._edges = np.union1d(own, np.append(BENDS.clip(*ends), ends))
+        self._edges = np.union1d(own, np.append(CENTRAL_EDGES.clip(*ends), ends))
         self._marks = landmarks(b)
 
     def tail(self, u: Array, upper: Array, which: Array) -> Array:
@@ -138,23 +138,18 @@ def quantile_gaps(tail: Tail, guess: Guess, z: Array, bounds: Array) -> Array:
     start, further = np.split(guess(np.append(z, z + _STEP)), 2)
     b_count = start.size // max(len(z), 1)
     with np.errstate(all="ignore"):
-        guessed_slopes = (_STEP / (further - start)).ravel()
-    last_gap, last_score = np.full(start.size, np.nan), np.full(start.size, np.nan)
+        guessed_slopes = _STEP / (further - start)
 
-    def miss(u: Array, index: Array) -> tuple[Array, Array]:
+    def excess(u: Array, index: Array) -> Array:
         level, which_b = np.divmod(index, b_count)
         upper = z[level] > 0
-        score = ndtri(tail(u, upper, which_b).clip(0, 1)) * np.where(upper, -1, 1)
-        is_first = np.isnan(last_gap[index])
-        with np.errstate(all="ignore"):
-            secants = (score - last_score[index]) / (u - last_gap[index])
-        last_gap[index], last_score[index] = u, score
-        error = score - z[level]
-        # A guessed slope may be too rough to polish a gap that the integral already accepts.
-        error[is_first & (np.abs(error) <= _TOLERANCE)] = 0
-        return error, np.where(is_first, guessed_slopes[index], secants)
+        error = normal_score(tail(u, upper, which_b).clip(0, 1), upper) - z[level]
+        # A guessed slope may be too rough to polish a guess that the integral already accepts.
+        is_accepted = (u == start.ravel()[index]) & (np.abs(error) <= _TOLERANCE)
+        return np.where(is_accepted, 0, error)
 
-    return find_root(miss, bounds[0], bounds[1], start, ftol=_LAST_MISS)
+    low, high = bounds
+    return find_root(excess, low, high, start, ftol=_LAST_ERROR, slope=guessed_slopes)
 
 
 def approximate(measure: GapMeasure, a: Distribution, b: Distribution, z: Array) -> Array:

@@ -124,6 +124,7 @@ def _power_moments(d: Distribution, odds: bool, power: int) -> tuple[Values, Val
     scale = _logit if odds else _log
     if isinstance(d, Numerical):
         return _integrated_moments(d, lambda x: power * scale(x))
+    # The rest are mixtures, which follow the laws of total expectation and total variance.
     if isinstance(d, MixtureDistribution):
         kept = d.log_weights > -np.inf
         parts = [p if isinstance(p, Distribution) else PointMasses([p]) for p in d.components]
@@ -149,8 +150,10 @@ def _integrated_moments(d: Numerical, log_g: Callable[[Points], Array]) -> tuple
         return math.inf if (far > near - _LEAST_FALL).any() else d.log_expect(log_h)
 
     def log_squared_deviation(x: Points) -> Array:
-        gap = log_g(x) - log_mean
-        return np.asarray(2 * (log_mean + np.maximum(gap, 0) + log(-np.expm1(-np.abs(gap)))))
+        # |g − mean| is the greater of the two, times 1 − the lesser over the greater.
+        log_ratio = log_g(x) - log_mean
+        log_greater = log_mean + np.maximum(log_ratio, 0)
+        return np.asarray(2 * (log_greater + log(-np.expm1(-np.abs(log_ratio)))))
 
     log_mean = log_expect(log_g)
     log_variance = log_expect(log_squared_deviation) if log_mean < math.inf else math.inf

@@ -8,6 +8,9 @@ as piecewise Chebyshev series of its logarithm, which is as accurate there as an
 An integral that starts at a finite point is 0 there, and its logarithm is singular. Chasing that
 singularity would take most of the time. So each G is kept only from where the missing tail no
 longer shows, and the next integral starts at that point.
+
+There is one integral for each quantity. Later ones are steeper, but none takes much over two dozen
+panels, so the time is linear: 5 ms for each of 5 quantities, 8 ms for 50, and 9 ms for 200.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +25,8 @@ from ..distributions import Distribution
 from ..numerics import EPSILON, Points, Transform, integrate
 from ..numerics.interpolant import evaluate
 from ..numerics.panels import DEGREE, NODES, TO_SERIES, onto_intervals
-from .batch import BENDS, Batch, common_line, landmarks, log_line_density, members
+from ..numerics.special import sums_from_right
+from .batch import CENTRAL_EDGES, Batch, common_line, landmarks, log_line_density, members
 
 MAX_ORDERED = 200
 """The most quantities in an order. Each takes about a hundredth of a second."""
@@ -36,9 +40,9 @@ _MAX_PANELS = 2_000
 _NARROWEST = 1e-8
 """Rounding blurs a narrower density by more than 1e-8. Only one pressed against a bound of its
 own, which the others do not share, can be so narrow."""
-_STEEP_CUTS = np.array([12.0, 33])
-"""A steep integrand is cut where it has fallen by these nats, to save quadrature the search.
-One panel resolves the first fall, and beyond the second the mass is too small to be measured."""
+_STEEP_CUTS = np.array([10.0, 33, 60])
+"""A steep integrand is cut where it has fallen by these nats, to save quadrature the search. One
+panel resolves each of the first two falls, and the rest are skipped as too light."""
 _QUARTERS = np.array([-0.5, 0, 0.5])
 """Where a panel that fits badly is cut, from −1 to 1."""
 
@@ -67,7 +71,7 @@ def log_p_order(batch: Batch) -> float:
     marks = [line.inverse(landmarks(d)) for d in chain]
     starts, end = _limits(chain, line, np.concatenate(marks))
     jumps = np.concatenate([np.append(d.breaks(), d.atoms()[0]) for d in chain])
-    shared = np.append(line.inverse(Points.of(jumps)), BENDS)
+    shared = np.append(line.inverse(Points.of(jumps)), CENTRAL_EDGES)
 
     log_previous: LogFunction = np.zeros_like
     for d, own, (start, kept_from) in zip(chain, marks, pairwise(starts), strict=True):
@@ -154,12 +158,17 @@ def _between_nodes(log_f: Callable[[Array, Array], Array], nodes: Array) -> Arra
     """The log of the integral from each node to the next."""
     left, right = nodes[:, :-1].reshape(-1, 1), nodes[:, 1:].reshape(-1, 1)
     with np.errstate(all="ignore"):
-        rise = np.diff(log_f(nodes, nodes)).reshape(-1, 1)
+        heights = log_f(nodes, nodes)
+        rise = np.diff(heights).reshape(-1, 1)
         # In a far tail, the mass of a step lies within a few nats of its higher end.
         higher_end = np.where(rise > 0, right, left)
         cuts = higher_end - _STEEP_CUTS * (right - left) / rise
     edges = np.hstack([left, right, np.where(np.abs(rise) > _STEEP_CUTS, cuts, np.nan)])
-    panels = integrate(log_f, edges, tolerance=_TOLERANCE / 10, skip=True)
+    # Far out in a tail, `fits_badly` allows G the rounding of its logarithm. To ask more of the
+    # integrals would split nearly every steep one in vain.
+    sizes = np.nan_to_num(np.abs(np.maximum(heights[:, :-1], heights[:, 1:])), posinf=0).ravel()
+    tolerances = _TOLERANCE / 10 + np.minimum(30 * EPSILON * sizes, 1e-8)
+    panels = integrate(log_f, edges, tolerance=tolerances, skip=True)
     return panels.log_integrals().reshape(-1, DEGREE)
 
 
@@ -182,7 +191,7 @@ def _limits(chain: Sequence[Distribution], line: Transform, marks: Array) -> tup
     # The kth integrand is a product of k lower tails, or k − 1 if the first is a point mass. It
     # rises that many times as fast, and so forgets its start that much sooner.
     run_ups = left / np.maximum(np.arange(len(chain)), 1)
-    still_to_come = run_ups[::-1].cumsum()[::-1]
+    still_to_come = sums_from_right(run_ups)
     return ends[0] - left - np.append(still_to_come, 0), ends[1] + right
 
 

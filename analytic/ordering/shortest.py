@@ -33,7 +33,9 @@ def shortest_interval(d: Distribution, mass: float, atoms: Array, below_atoms: A
         with np.errstate(invalid="ignore"):
             return np.asarray(np.nan_to_num(low - high))
 
-    extremes, scanned = np.split(intervals(np.append([-np.inf, np.inf], _SCANNED)), [2], axis=1)
+    # One call finds the two intervals that start or end with the support, and those of the scan.
+    tried = intervals(np.append([-np.inf, np.inf], _SCANNED))
+    extremes, scanned = tried[:, :2], tried[:, 2:]
     candidates = [extremes]
     if not d.densities():
         candidates.append(scanned)
@@ -52,6 +54,7 @@ def shortest_interval(d: Distribution, mass: float, atoms: Array, below_atoms: A
         upper_ends = d.ppf((below_atoms[has_room] + mass).clip(0, 1))
         candidates.append(np.stack([atoms[has_room], upper_ends]))
     ends = np.hstack(candidates)
+    # Of lengths that are equal but for rounding, the earliest candidate is taken.
     low, high = ends[:, _log_lengths(ends).round(12).argmin()].tolist()
     return low, high
 

@@ -23,7 +23,7 @@ from obverse.analytic.ordering import (
     RATIO,
     Contrast,
     UndefinedContrast,
-    contrast_columns,
+    contrast_estimates,
 )
 
 COUNTS = st.integers(0, 20) | st.integers(0, 10**12)
@@ -177,11 +177,11 @@ def test_a_ratio_may_be_zero_but_may_not_divide_by_it():
 @pytest.mark.parametrize("measure", [DIFFERENCE, LIFT, ODDS_RATIO], ids=lambda m: m.name)
 def test_many_contrasts_at_once_are_each_one_alone(measure):
     baseline, others = BetaDistribution(9, 41), BetaDistribution([1, 16, 3e9], [30, 36, 7e9])
-    together = contrast_columns(measure, "old", "xyz", baseline, others, 0.9)
-    alone = contrast_columns(measure, "old", "xyz", baseline, [others[j] for j in range(3)], 0.9)
-    assert together == pytest.approx(alone, rel=1e-8)
+    together = contrast_estimates(measure, "old", "xyz", baseline, others, 0.9)
+    alone = contrast_estimates(measure, "old", "xyz", baseline, [others[j] for j in range(3)], 0.9)
+    assert np.array(together) == pytest.approx(np.array(alone), rel=1e-8)
     exact = integrate.quad(lambda x: stats.beta.pdf(x, 9, 41) * (1 - x) ** 30, 0, 1)[0]
-    assert together[4, 0] == pytest.approx(exact)
+    assert together.p_higher[0] == pytest.approx(exact)
 
 
 @pytest.mark.slow
