@@ -38,8 +38,14 @@ _NAMES = ("Na", "Nan", "Nat")
 """Sodium and two people. No program writes a missing value in this letter case."""
 _SHOWS_DECIMAL_MARK = {
     mark: re.compile(
-        rf"\D?(\d+[{mark}](\d\d?|\d{{4,}})|0[{mark}]\d+|\d[{mark}]\d+[eE][-+]?\d+"
-        rf"|\d+([{other}]\d{{3}})+[{mark}]\d+|\d+([{other}]\d{{3}}){{2,}}) ?\D?"
+        rf"""\D?(                             # A currency or a sign may come first.
+            \d+[{mark}](\d\d?|\d{{4,}})       # 4.3 has other than three decimals,
+            |0[{mark}]\d+                     # 0.125 starts with 0,
+            |\d[{mark}]\d+[eE][-+]?\d+        # 1.250e-1 has an exponent,
+            |\d+([{other}]\d{{3}})+[{mark}]\d+  # 1,200.500 has both marks,
+            |\d+([{other}]\d{{3}}){{2,}}      # and 1,200,000 has the other twice.
+        )\ ?\D?""",
+        re.VERBOSE,
     )
     for mark, other in (".,", ",.")
 }
@@ -60,8 +66,6 @@ def fold(text: str) -> str:
 
 def loosely(text: str) -> str:
     """Text without the slips that make one label two: case, a full stop, colours, encoding."""
-    if text.isascii() and text.isalnum():
-        return text.lower()
     # Of a file joined from two encodings, the part in UTF-8 has been read as Windows-1252.
     with suppress(UnicodeError):
         text = text.encode("cp1252").decode()
@@ -75,9 +79,7 @@ def as_text(value: Any) -> str:
 
 def is_missing_code(text: str) -> bool:
     """Whether this is how some program writes a missing value. "None" is an answer."""
-    if not text or text[-1].isdigit() or text in _NAMES:
-        return False
-    return bool(_MISSING.fullmatch(text))
+    return bool(text) and text not in _NAMES and bool(_MISSING.fullmatch(text))
 
 
 def could_be_a_name(text: str) -> bool:
@@ -121,13 +123,15 @@ def ungrouped(text: str, mark: str | None, what: str) -> str:
     separator = grouped["separator"]
     if (grouped["fraction"] or "").startswith(separator):
         return text
-    certain = grouped["more"] or grouped["fraction"] or separator not in ".,"
-    if not certain and (mark is None or (mark == separator and what == "count")):
+    if grouped["more"] or grouped["fraction"] or separator not in ".,":
+        return text.replace(separator, "")
+    # What is left is like 1.200, which only the table's decimal mark can settle.
+    if mark is None or (mark == separator and what == "count"):
         raise ValueError(
             f"{text!r} could be a decimal or have a thousands separator: "
             f"write {what}s without separators"
         )
-    return text.replace(separator, "") if certain or separator != mark else text
+    return text if separator == mark else text.replace(separator, "")
 
 
 def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decimal:
@@ -144,8 +148,6 @@ def as_amount(text: str, mark: str | None = ".", what: str = "number") -> Decima
 
 def as_count(text: str, mark: str | None = ".") -> int:
     """The count in a cell. `mark` is as for `ungrouped`."""
-    if text.isascii() and text.isdigit() and len(text) <= SAFE_DIGITS:
-        return int(text)
     number = as_amount(text, mark, "count")
     if number > MAX_TRIALS:
         raise ValueError(f"{shown(text)} is past the limit of {MAX_TRIALS:,}")

@@ -10,7 +10,7 @@ from ..problems import Coin, Coins, Dice, Die, Pooling, Rate, Rates
 from ..problems.errors import Argument, InputError, Remedy
 from .cells import fold
 from .counts import labels, strays
-from .counts.assemble import assembled, tallied
+from .counts.assemble import open_tally, reading_of
 from .counts.columns import named_columns
 from .counts.options import TableOptions, given_label
 from .counts.tally import Tally, check_size
@@ -101,12 +101,14 @@ def read_coin(
             return Coin(heads[0], tails[0], prior)
         return Coins(heads, tails, names, prior, pooling, rho_prior)
 
-    with tallied(source, named, options, stated, letters, coin=True) as tally:
-        counts, batches, heads = tally.counts, _in_order(tally), None
+    with open_tally(source, named, options, stated, letters, coin=True) as tally:
+        counts, batches = tally.counts, _in_order(tally)
+        heads = None
         if heads_column is None:
             strays.check_first_value(tally)
             heads = labels.heads_label(tally, success)
             seen = tally.outcomes.names
+            # Each label has a row here, which is (1, 0) for heads and (0, 1) for tails.
             sides = np.array([(name == heads, name != heads) for name in seen], dtype=np.int8)
             counts, batches = counts @ sides, sides[batches]
             if heads is None or "" in seen:
@@ -115,7 +117,7 @@ def read_coin(
         else:
             batches = batches.astype(np.int64)
         series = {"observations": batches, "kind": "batches"}
-        return assembled(tally, named, counts, build, series, success=heads)
+        return reading_of(tally, named, counts, build, series, success=heads)
 
 
 def read_die(
@@ -180,11 +182,11 @@ def read_die(
         _refuse("needs", "count_column", expected_column=expected_column)
     given = labels.given_faces(faces)
     letters = [fold("".join(given))] if given and max(map(len, given)) == 1 else []
-    with tallied(source, named, options, given, letters) as tally:
+    with open_tally(source, named, options, given, letters) as tally:
         names, places, order_stated = labels.faces_of(tally, given, faces)
         check_size(*tally.counts.shape[:3], len(names))
         counts = np.zeros((*tally.counts.shape[:3], len(names)))
-        np.add.at(counts.T, places, tally.counts.T)
+        np.add.at(counts, (..., places), tally.counts)  # Two spellings may be one face.
 
         def build(counts: Floats, groups: list[str] | None) -> Die | Dice | dict[str, Die]:
             rows = counts.astype(np.int64).tolist()
@@ -194,20 +196,22 @@ def read_die(
                 return Dice(rows, names=groups, faces=names, prior=prior, pooling=pooling)
             return {name: Die(row, prior, names) for name, row in zip(groups, rows, strict=True)}
 
-        batches, kind = _in_order(tally), "positions"
-        if batches.ndim == 1:
-            batches = places[batches]
+        rows = _in_order(tally)
+        if rows.ndim == 1:
+            series = {"observations": places[rows], "kind": "positions", "faces": names}
         else:
-            batches, kind = (batches @ np.eye(len(names))[places]).astype(np.int64), "batches"
-        series = {"observations": batches, "kind": kind, "faces": names}
+            batches = np.zeros((len(rows), len(names)), dtype=np.int64)
+            np.add.at(batches, (..., places), rows.astype(np.int64))
+            series = {"observations": batches, "kind": "batches", "faces": names}
         fields: dict[str, Any] = {"order_stated": order_stated}
         if expected_column is not None:
             amounts = np.bincount(places, tally.amounts, len(names)).tolist()
             fields["expected"] = dict(zip(names, amounts, strict=True))
-        reading = assembled(tally, named, counts, build, series, **fields)
-        priors = reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
-        for each in () if order_stated else priors:
-            Die([0] * len(names), each, names).require_stated_order()
+        reading = reading_of(tally, named, counts, build, series, **fields)
+        if not order_stated:
+            priors = reading.problem.by_prior() if isinstance(reading.problem, Dice) else [prior]
+            for each in priors:
+                Die([0] * len(names), each, names).require_stated_order()
     return reading
 
 
@@ -262,9 +266,9 @@ def read_rate(
             return Rate(events[0], exposure[0], prior)
         return Rates(events, exposure, names, prior, pooling)
 
-    with tallied(source, named, options) as tally:
+    with open_tally(source, named, options) as tally:
         series = {"observations": _in_order(tally), "kind": "events"}
-        return assembled(tally, named, tally.counts, build, series)
+        return reading_of(tally, named, tally.counts, build, series)
 
 
 def _refuse(reason: str, other: str, **options: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ P = TypeVar("P", bound=Counts | dict[str, Die])
 
 
 @contextmanager
-def tallied(
+def open_tally(
     source: Any,
     named: Named,
     options: TableOptions,
@@ -36,10 +37,14 @@ def tallied(
 ) -> Iterator[Tally]:
     """A table added up, given the outcomes that the user `stated`. Errors name the source."""
     rules = Rules.of(options, stated)
-    titles = [*(title for each in named.values() for title in each), *rules.where]
-    has_counts = bool(set(named) & set(COUNT_OPTIONS))
-    empty_lines = coin and rules.blank_is_zero
-    wanted = Wanted(titles, rules.keep, alphabets, options.get("sheet"), empty_lines, has_counts)
+    wanted = Wanted(
+        columns=[*chain.from_iterable(named.values()), *rules.where],
+        labels=rules.keep,
+        alphabets=alphabets,
+        sheet=options.get("sheet"),
+        empty_lines=coin and rules.blank_is_zero,
+        counts=any(key in named for key in COUNT_OPTIONS),
+    )
     first, *others = several(source)
     with open_sheet(first, wanted) as sheet:
         columns = located(sheet, named, rules)
@@ -48,7 +53,7 @@ def tallied(
             yield Tally(sheet, columns, rules, rows, coin=coin)
 
 
-def assembled(
+def reading_of(
     tally: Tally,
     named: Named,
     counts: Floats,
@@ -91,7 +96,6 @@ def assembled(
     sheet = tally.sheet
     titles = _titles(sheet, named)
     source = joint_name([each.name for each in (sheet, *sheet.followers)])
-    account = source, titles, tally.rows, tally.gaps.rows, dict(+sheet.skipped)
 
     # Each problem carries the table's words and rows to whatever summarises it.
     rows = _rows(tally, order, counts)
@@ -103,9 +107,18 @@ def assembled(
                 settle(each, rows=rows.get(name))
     if series and isinstance(problem, Counts):
         series["words"] = problem.words
-    fields["blank_observations"] = tally.gaps.observations
     return Reading(
-        problem, *account, notes=_notes(tally), series=series, segments=segments, **fields
+        problem,
+        source,
+        titles,
+        tally.rows,
+        tally.missing.rows,
+        skipped={kind: lines for kind, lines in sheet.skipped.items() if lines},
+        notes=_notes(tally),
+        series=series,
+        segments=segments,
+        blank_observations=tally.missing.observations,
+        **fields,
     )
 
 
@@ -146,10 +159,10 @@ def _titles(sheet: Sheet, named: Named) -> dict[str, str | list[str]]:
 
 def _notes(tally: Tally) -> list[str]:
     notes = list(tally.sheet.notes)
-    if tally.gaps.codes:
-        notes.append(f"Took {', '.join(map(repr, list(tally.gaps.codes)[:5]))} for a blank.")
-    if tally.gaps.zeros:
-        notes.append(f"Read {counted(tally.gaps.zeros, 'blank count')} as 0.")
+    if tally.missing.codes:
+        notes.append(f"Took {', '.join(map(repr, list(tally.missing.codes)[:5]))} for a blank.")
+    if tally.missing.zeros:
+        notes.append(f"Read {counted(tally.missing.zeros, 'blank count')} as 0.")
     if tally.rules.running_totals:
         notes.append("The counts are running totals.")
     return notes

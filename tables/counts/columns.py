@@ -67,14 +67,14 @@ class Columns:
         return [at for at in (self.outcome, self.group, self.segment, self.date) if at is not None]
 
     @property
-    def numbers(self) -> list[int]:
+    def numeric(self) -> list[int]:
         """The columns that add up."""
         return [*self.counts, *([] if self.amount is None else [self.amount])]
 
     @property
     def used(self) -> list[int]:
         """The columns that the options name."""
-        return [*self.labels, *self.numbers, *self.filters]
+        return [*self.labels, *self.numeric, *self.filters]
 
     @property
     def read(self) -> list[int]:
@@ -84,13 +84,13 @@ class Columns:
 
     def values(self, chunk: Chunk) -> Floats:
         """The numbers of each row, once they are parsed. A missing one is NaN."""
-        values = np.array([chunk.cells[at].to_numpy() for at in self.numbers], dtype=float)
-        return values.reshape(len(self.numbers), len(chunk.numbers)).T
+        values = np.array([chunk.cells[at].to_numpy() for at in self.numeric], dtype=float)
+        return values.reshape(len(self.numeric), len(chunk)).T
 
     def with_values(self, chunk: Chunk, values: Floats) -> Chunk:
         """The same rows with other numbers."""
-        cells = dict(zip(self.numbers, map(pa.array, values.T), strict=True))
-        return Chunk(chunk.numbers, chunk.cells | cells)
+        cells = dict(zip(self.numeric, map(pa.array, values.T), strict=True))
+        return Chunk(chunk.row_numbers, chunk.cells | cells)
 
     def sizes(self, values: Floats) -> Floats:
         """The number of observations in each row: its trials, or the sum of its counts."""
@@ -140,11 +140,12 @@ def located(sheet: Sheet, named: Named, rules: Rules) -> Columns:
             )
 
     def one(key: str, index: int = 0) -> int | None:
-        return next(iter(at.get(key, [])[index:]), None)
+        places = at.get(key, [])
+        return places[index] if index < len(places) else None
 
     # Rows of running totals are one group's periods, and a rate's rows are its observations.
-    add_up = {"column", "by", "date_column", "events_column"} & set(at) or rules.running_totals
-    group = one("by") if add_up or rules.ordered else sheet.row_names
+    rows_add_up = {"column", "by", "date_column", "events_column"} & set(at) or rules.running_totals
+    group = one("by") if rows_add_up or rules.ordered else sheet.row_names
     return Columns(
         outcome=one("column"),
         counts=counts,
@@ -157,5 +158,5 @@ def located(sheet: Sheet, named: Named, rules: Rules) -> Columns:
         trials="trials_column" in at,
         faces="count_columns" in at,
         events="events_column" in at,
-        row_groups=not add_up and group is None,
+        row_groups=not rows_add_up and group is None,
     )

@@ -10,14 +10,14 @@ from ...problems.validation import shown
 
 TIME_OF_DAY = r"(?i)([T ,]+\d{1,2}:\d\d.*|T\d{4,6}(Z|[-+]\d+)?)$"
 _REWRITES = (
-    (r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3"),
-    (r"^(\d{4})-(\d{3})$", r"\1 day \2"),
-    (r"^(\d{4})[- ]?W(\d\d?)$", r"\1-W\2-1"),
-    (r"^(\d{4})-?W(\d\d)-?(\d)$", r"\1 W\2 \3"),
-    (r"^Q([1-4])[-/ ]?(\d{4})$", r"\2Q\1"),
-    (r"^(\d\d?)\.(\d\d?)\.(\d{4})$", r"\3-\2-\1"),  # With points, the day always comes first.
-    (r"\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", ""),
-    (r"\b([a-z]{3})[a-z]+", r"\1"),
+    (r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3"),  # 20240903
+    (r"^(\d{4})-(\d{3})$", r"\1 day \2"),  # 2024-057
+    (r"^(\d{4})[- ]?W(\d\d?)$", r"\1-W\2-1"),  # 2024-W09 starts on its Monday.
+    (r"^(\d{4})-?W(\d\d)-?(\d)$", r"\1 W\2 \3"),  # 2024W091
+    (r"^Q([1-4])[-/ ]?(\d{4})$", r"\2Q\1"),  # Q2 2024
+    (r"^(\d\d?)\.(\d\d?)\.(\d{4})$", r"\3-\2-\1"),  # In 03.09.2024, the day always comes first.
+    (r"\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", ""),  # Tuesday the 3rd
+    (r"\b([a-z]{3})[a-z]+", r"\1"),  # September, Sept
     (r"\W+", " "),
 )
 """Patterns and their replacements, which leave a date's parts with a space between them."""

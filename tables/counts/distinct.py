@@ -7,9 +7,6 @@ import numpy as np
 
 from ..formats.sheet import Integers
 
-_FEW = 100
-"""With no more labels than this, it is quicker to look them all up than to search the rows."""
-
 
 @dataclass
 class DistinctLabels:
@@ -18,6 +15,7 @@ class DistinctLabels:
     column: int | None
     key: Callable[[str], str]
     spelling: Callable[[str], str] = str
+    """From a cell's text to the name of its label."""
     codes: dict[str, int] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
     first: list[int] = field(default_factory=list)
@@ -32,19 +30,18 @@ class DistinctLabels:
         codes = dict.fromkeys(self.codes.get(self.key(text)) for text in self.seen)
         return [self.names[code] for code in codes if code is not None]
 
-    def encode(self, texts: list[str], held: Integers, numbers: Integers) -> Integers:
-        """The code of each row's label, given which of the `texts` each holds."""
-        known = [self.codes.get(self.key(self.spelling(text))) for text in texts[:_FEW]]
-        if len(known) == len(texts) and None not in known:
-            return np.array(known, dtype=np.int64)[held]
-        first_rows = np.full(len(texts), len(held))
-        np.minimum.at(first_rows, held, np.arange(len(held)))
-        first_rows = np.sort(first_rows[first_rows < len(held)])
+    def encode(self, texts: list[str], indices: Integers, row_numbers: Integers) -> Integers:
+        """The code of each row's label, given the index among `texts` of what each row holds."""
+        first_rows = np.full(len(texts), len(indices))
+        np.minimum.at(first_rows, indices, np.arange(len(indices)))
+        # A text whose rows were all left out gets no code.
+        first_rows = np.sort(first_rows[first_rows < len(indices)])
         codes = np.zeros(len(texts), dtype=np.int64)
-        for at, number in zip(held[first_rows].tolist(), numbers[first_rows].tolist(), strict=True):
-            name = self.spelling(texts[at])
-            codes[at] = self.codes.setdefault(self.key(name), len(self.names))
-            if codes[at] == len(self.names):
+        for row in first_rows.tolist():
+            name = self.spelling(texts[indices[row]])
+            code = self.codes.setdefault(self.key(name), len(self.names))
+            if code == len(self.names):
                 self.names.append(name)
-                self.first.append(number)
-        return codes[held]
+                self.first.append(int(row_numbers[row]))
+            codes[indices[row]] = code
+        return codes[indices]

@@ -57,7 +57,9 @@ def _has_blanks(tally: Tally) -> bool:
     span = max(tally.last_lines.values()) - tally.outcomes.first[0] + 1
     is_flip = fold(tally.outcomes.names[0]) in COIN_WORDS
     just_the_end = span <= tally.rows and (empty_lines == 1 or is_flip)
-    return tally.gaps.only_in[tally.columns.outcome] > 0 or (empty_lines > 0 and not just_the_end)
+    return tally.missing.only_in[tally.columns.outcome] > 0 or (
+        empty_lines > 0 and not just_the_end
+    )
 
 
 def faces_of(
@@ -75,7 +77,7 @@ def faces_of(
     if isinstance(faces, Integral):
         for at in [at for at, face in enumerate(seen) if face not in given][:1]:
             first = tally.outcomes.first
-            where = f" on {tally.sheet.where(first[at])}" if first else ""
+            where = f" on {tally.sheet.place(first[at])}" if first else ""
             raise ValueError(f"{seen[at]!r}{where} is not a face from 1 to {faces}")
     names, order_stated = _in_order(tally, seen, given)
     if len(names) < 2:
@@ -127,7 +129,7 @@ def group_order(tally: Tally, labels: DistinctLabels) -> list[int]:
     each_once = tally.rows == len(names) * (len(tally.segments.names) or 1)
     if (
         each_once
-        and tally.gaps.only_in[labels.column] >= len(names) > 1
+        and tally.missing.only_in[labels.column] >= len(names) > 1
         and tally.rules.blank is None
     ):
         raise named_once(names[0])

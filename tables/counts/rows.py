@@ -45,18 +45,19 @@ def observations(
             with open_sheet(source, wanted) as other:
                 own = located(other, named, rules)
                 sheet.followers.append(other)
+                # This maps each column of the first file to the same column in this one.
                 places = dict(zip(columns.used, own.used, strict=True))
                 places |= sheet.shared_columns(other, set(columns.read) - set(columns.used))
                 for chunk in _parsed(other, own, rules, selection):
                     # A column that this file lacks is not blank, which could mark a total.
-                    absent = pa.repeat(f"file {index + 1}", len(chunk.numbers))
+                    absent = pa.repeat(f"file {index + 1}", len(chunk))
                     cells = {at: chunk.cells.get(places.get(at, -1), absent) for at in columns.read}
-                    yield Chunk(chunk.numbers + index * FILE_STRIDE, cells)
+                    yield Chunk(chunk.row_numbers + index * FILE_STRIDE, cells)
             sheet.skipped.update(other.skipped)
             sheet.notes.extend(f"In {other.name}: {note}" for note in other.notes)
         sheet.notes.extend(selection.finished())
 
-    chunks = _counted(sheet, in_turn(), columns, rules) if columns.counts else in_turn()
+    chunks = _without_totals(sheet, in_turn(), columns, rules) if columns.counts else in_turn()
     return refusing_summaries(sheet, chunks, columns, rules)
 
 
@@ -67,17 +68,17 @@ def _parsed(sheet: Sheet, columns: Columns, rules: Rules, selection: Selection) 
     if head is None:
         return
     sheet.skipped["header row"] = header_rows(sheet, head, columns, rules)
-    head = head.where(np.arange(len(head.numbers)) >= sheet.skipped["header row"])
+    head = head.filter(np.arange(len(head)) >= sheet.skipped["header row"])
     parser = NumberParser(sheet, head, columns, rules)
-    for chunk in _filled(chain([head], chunks), columns, rules):
+    for chunk in _labels_filled_down(chain([head], chunks), columns, rules):
         chosen = selection.of(sheet, chunk)
-        if len(chosen.numbers):
+        if len(chosen):
             yield parser.parse(chosen)
 
 
-def _filled(chunks: Iterator[Chunk], columns: Columns, rules: Rules) -> Iterator[Chunk]:
+def _labels_filled_down(chunks: Iterator[Chunk], columns: Columns, rules: Rules) -> Iterator[Chunk]:
     """Rows in which, if the user says so, one with no group is in the group above it."""
-    groups = {*columns.labels, *columns.filters} - {columns.outcome, *columns.numbers}
+    groups = {*columns.labels, *columns.filters} - {columns.outcome, *columns.numeric}
     above = dict.fromkeys(groups if rules.blank == "above" else (), pa.array([""]))
     for chunk in chunks:
         cells = dict(chunk.cells)
@@ -85,17 +86,18 @@ def _filled(chunks: Iterator[Chunk], columns: Columns, rules: Rules) -> Iterator
             texts = pc.utf8_trim_whitespace(pa.concat_arrays([above[at], chunk.texts(at)]))
             texts = pc.fill_null_forward(pc.if_else(pc.equal(texts, ""), None, texts))
             cells[at], above[at] = texts[1:], texts[-1:].fill_null("")
-        yield Chunk(chunk.numbers, cells)
+        yield Chunk(chunk.row_numbers, cells)
 
 
-def _counted(
+def _without_totals(
     sheet: Sheet, chunks: Iterator[Chunk], columns: Columns, rules: Rules
 ) -> Iterator[Chunk]:
     """Rows of counts, without their totals and with running totals undone."""
-    held, length = [], 0
+    held = []
+    length = 0
     for chunk in chunks:
         held.append(chunk)
-        length += len(chunk.numbers)
+        length += len(chunk)
         if length > MAX_HELD:
             break
     if not held:
@@ -120,4 +122,4 @@ def _without(table: CountTable, totals: Mask) -> CountTable:
     if totals.all():
         raise ValueError("there are no rows but totals")
     table.sheet.skipped["total row"] += int(totals.sum())
-    return table.among(~totals)
+    return table.filter(~totals)

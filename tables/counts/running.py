@@ -1,4 +1,8 @@
-"""Refuse counts that rise as running totals do, or turn them into each period's own counts."""
+"""Refuse counts that rise as running totals do, or turn them into each period's own counts.
+
+A series is the rows of one group in order of time. It is described by an array `before`, which
+gives each row the position of the one before it in its series, or −1 if it is the first.
+"""
 
 import calendar
 from collections.abc import Iterator
@@ -25,6 +29,8 @@ _TIME_LABEL = (
 _CUMULATIVE = r"cum|kumul|running|to[ _]date|so[ _]far|ytd"
 _GROWTH = 1.8
 """Three like periods make a running total three times the first. This allows a slow third."""
+_RISING_SHARE = 0.6
+"""A dated total stands still on days with no data, so only most of its steps need rise."""
 _LONG_RISE = 5
 """Five independent counts come in rising order once in 120 times."""
 
@@ -40,25 +46,28 @@ def time_columns(table: CountTable) -> list[int]:
 
 def refuse_running_totals(table: CountTable) -> None:
     """Refuse rows whose sizes never fall, and nearly double or else rise for a long time."""
-    if table.gaps.any(axis=1).all():
+    complete = np.asarray(~table.is_blank.any(axis=1))
+    if not complete.any():
         return
-    table = table.among(np.asarray(~table.gaps.any(axis=1)))
+    table = table.filter(complete)
     times = time_columns(table)
     titled = matches([table.sheet.title(at) for at in table.columns.counts], _CUMULATIVE).any()
     for series, before in _series(table, times):
-        later = before >= 0
-        rises = (table.sizes - table.sizes[before])[later]
+        is_later = before >= 0
+        rises = (table.sizes - table.sizes[before])[is_later]
         # With no dates, a sorted list rises too, but it has ties.
-        if not later.any() or rises.min() < 0 or (rises > 0).mean() < (0.6 if times else 1):
+        needed_share = _RISING_SHARE if times else 1
+        if not is_later.any() or rises.min() < 0 or (rises > 0).mean() < needed_share:
             continue
         length = np.bincount(series).max()
-        start = table.sizes[~later & np.isin(series, series[later])].sum()
+        starts_a_series = ~is_later & np.isin(series, series[is_later])
+        start = table.sizes[starts_a_series].sum()
         doubles = start + rises.sum() >= _GROWTH * start and length >= (3 if times else 4)
-        steady = times and length >= _LONG_RISE and _steps(table, before)[later].min() >= 0
+        steady = times and length >= _LONG_RISE and _steps(table, before)[is_later].min() >= 0
         if titled or doubles or steady:
-            row = int(later.argmax())
+            row = int(is_later.argmax())
             raise InputError(
-                f"the counts rise steadily from {table.where(before[row])} to {table.where(row)} "
+                f"the counts rise steadily from {table.place(before[row])} to {table.place(row)} "
                 "and on, as running totals do: say with ",
                 Remedy("running_totals"),
                 " whether each row includes those before it",
@@ -66,21 +75,23 @@ def refuse_running_totals(table: CountTable) -> None:
 
 
 def own_counts(totals: CountTable) -> Chunk:
-    """What each row of running totals adds to the last one before it that has no gap."""
-    whole = np.asarray(~totals.gaps.any(axis=1))
-    if not whole.any():
+    """What each row of running totals adds to the last one before it that has no blank."""
+    complete = np.asarray(~totals.is_blank.any(axis=1))
+    if not complete.any():
         return totals.rows
-    table, own = totals.among(whole), np.full(totals.values.shape, np.nan)
-    times, faults = time_columns(table), []
+    table = totals.filter(complete)
+    times = time_columns(table)
+    own = np.full(totals.values.shape, np.nan)
+    faults = []
     for series, before in _series(table, times):
         if times and crossed(series, table.partition(times)).max() + 1 < len(series):
-            continue
+            continue  # Two rows of a series have one date, so the rows must be divided further.
         falls = (_steps(table, before) < 0).any(axis=1) & (before >= 0)
         if not falls.any():
-            own[whole] = table.values - np.where(before[:, None] < 0, 0, table.values[before])
+            own[complete] = table.values - np.where(before[:, None] < 0, 0, table.values[before])
             return totals.columns.with_values(totals.rows, own)
         row = int(falls.argmax())
-        faults.append(f"the counts fall from {table.where(before[row])} to {table.where(row)}")
+        faults.append(f"the counts fall from {table.place(before[row])} to {table.place(row)}")
     fault = faults[0] if faults else "two rows of one group have the same date"
     raise ValueError(f"these cannot be running totals: {fault}")
 
@@ -94,7 +105,7 @@ def _steps(table: CountTable, before: Integers) -> Floats:
 
 
 def _series(table: CountTable, times: list[int]) -> Iterator[tuple[Integers, Integers]]:
-    """Each partition into series, with the row that comes before each, or -1 for the first."""
+    """Each way to divide the rows into series and order them: the partition, and `before`."""
     named = table.columns.labels
     if not times and not table.rules.running_totals:
         # Rows with different names are different things, though they may be sorted by size.
@@ -113,10 +124,10 @@ def _orders_in_time(table: CountTable, times: list[int]) -> list[Integers]:
     if len(times) != 1:
         return [down, -down] if times else [down]
     try:
-        days, held = table.sheet.read(
+        days, indices = table.sheet.decode(
             table.rows, times[0], lambda text: day_of(text, table.rules.date_format)
         )
-        dates = np.array(as_dates(days))[held]
+        dates = np.array(as_dates(days))[indices]
     except ValueError:
         return [down, -down]
     within_a_day = -down if dates[0] > dates[-1] else down

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import compress
 
 import numpy as np
 
@@ -20,31 +21,34 @@ class Selection:
     """The rows that `where` keeps: those with one of its values in each of its columns."""
 
     def __init__(self, rules: Rules) -> None:
-        self.rules, self.kept, self.left_out = rules, 0, 0
+        self.rules = rules
+        self.kept = self.left_out = 0
         self.key = str if rules.letter_case == "keep" else _key
         self.matched: dict[str, dict[str, None]] = defaultdict(dict)
-        self.passed_over: dict[str, list[str]] = {}
+        self.examples: dict[str, list[str]] = {}
 
     def of(self, sheet: Sheet, chunk: Chunk) -> Chunk:
         """The chosen rows of a chunk."""
-        if not (self.rules.where and len(chunk.numbers)):
+        if not (self.rules.where and len(chunk)):
             return chunk
-        keep = np.ones(len(chunk.numbers), dtype=bool)
+        keep = np.ones(len(chunk), dtype=bool)
         for title, values in self.rules.where.items():
-            texts, held = sheet.read(chunk, sheet.position(title), lambda t: as_label(label_in(t)))
+            column = sheet.position(title)
+            texts, indices = sheet.decode(chunk, column, lambda text: as_label(label_in(text)))
             keys = set(map(self.key, values))
             chosen = [self.key(text) in keys for text in texts]
-            self.matched[title] |= {text: None for text in texts if self.key(text) in keys}
-            self.passed_over.setdefault(title, texts[:_LISTED])
-            # A pivot table names each value only on the first of its rows.
-            filled = np.array(list(map(bool, texts)))[held]
-            each_once = filled[0] and 1 < filled.sum() == len(texts) - 1 <= len(held) / 2
+            self.matched[title] |= dict.fromkeys(compress(texts, chosen))
+            self.examples.setdefault(title, texts[:_LISTED])
+            # A pivot table names each value only on the first of its rows, so that there are as
+            # many filled cells as labels besides the blank, and half the cells or more are blank.
+            filled = np.array(list(map(bool, texts)))[indices]
+            each_once = filled[0] and 1 < filled.sum() == len(texts) - 1 <= len(chunk) / 2
             if each_once and self.rules.blank is None:
                 raise named_once(texts[0])
-            keep &= np.array(chosen, dtype=bool)[held]
+            keep &= np.array(chosen, dtype=bool)[indices]
         self.kept += int(keep.sum())
         self.left_out += int((~keep).sum())
-        return chunk.where(keep)
+        return chunk.filter(keep)
 
     def finished(self) -> list[str]:
         """Notes of what was chosen. A value that no row has is refused."""
@@ -52,7 +56,7 @@ class Selection:
         for title, values in self.rules.where.items():
             found = set(map(self.key, self.matched[title]))
             for value in (value for value in values if self.key(value) not in found):
-                there = ", ".join(map(shown, self.passed_over.get(title, [])))
+                there = ", ".join(map(shown, self.examples.get(title, [])))
                 fault = f"no row has {shown(value)} in column {title!r}, which has {there}"
                 raise InputError(Argument("where"), f": {fault}")
             if self.rules.letter_case is None:

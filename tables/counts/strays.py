@@ -32,30 +32,39 @@ def refusing_summaries(
     sheet: Sheet, chunks: Iterator[Chunk], columns: Columns, rules: Rules
 ) -> Iterator[Chunk]:
     """Pass on a table's rows, but refuse a file's first or last if it is labelled as a summary."""
-    ends: dict[tuple[int, int], Chunk] = {}
+    first_chunks: dict[int, Chunk] = {}
+    last_chunks: dict[int, Chunk] = {}
     for chunk in chunks:
-        first_file, last_file = (chunk.numbers[[0, -1]] // FILE_STRIDE).tolist()
-        for file in range(first_file, last_file + 1):
-            part = chunk
-            if first_file < last_file:
-                part = chunk.where(chunk.numbers // FILE_STRIDE == file)
-            if len(part.numbers):
-                ends.setdefault((file, 0), part)
-                ends[file, -1] = part
+        files = chunk.files
+        for file in np.flatnonzero(np.bincount(files)).tolist():
+            last_chunks[file] = chunk.filter(files == file)
+            first_chunks.setdefault(file, last_chunks[file])
         yield chunk
-    for (_, row), chunk in ends.items():
-        for column in set(chunk.cells) - set(columns.numbers):
-            texts = pc.utf8_trim_whitespace(chunk.texts(column))
-            label = tidy(texts[row].as_py())
-            times = pc.sum(pc.equal(texts, texts[row])).as_py()
-            # Totals have two rows each to sum, so a group that is called "total" is commoner.
-            patterns = [TOTAL] if 3 * times <= len(texts) else []
-            if patterns and times == 1 and row == -1 and column != columns.outcome:
-                patterns += [_STATISTIC] if columns.counts else [_STATISTIC, ALL]
-            can_drop = column in columns.labels
-            answered = rules.keeps(label) or (can_drop and rules.lists_as_missing(label))
-            if patterns and not answered and matches([label], "|".join(patterns))[0]:
-                raise not_data(sheet.where(chunk.numbers[row]), label, "a total", can_drop=can_drop)
+    for file in first_chunks:
+        _refuse_summary(sheet, first_chunks[file], columns, rules, is_last=False)
+        _refuse_summary(sheet, last_chunks[file], columns, rules, is_last=True)
+
+
+def _refuse_summary(
+    sheet: Sheet, chunk: Chunk, columns: Columns, rules: Rules, *, is_last: bool
+) -> None:
+    """Refuse a chunk's first or last row, if any of its labels is that of a summary."""
+    row = -1 if is_last else 0
+    for column in set(chunk.cells) - set(columns.numeric):
+        texts = pc.utf8_trim_whitespace(chunk.texts(column))
+        label = tidy(texts[row].as_py())
+        times = pc.sum(pc.equal(texts, texts[row])).as_py()
+        can_drop = column in columns.labels
+        is_answered = rules.keeps(label) or (can_drop and rules.lists_as_missing(label))
+        # Totals have two rows each to sum, so a group that is called "total" is commoner.
+        if is_answered or 3 * times > len(texts):
+            continue
+        patterns = [TOTAL]
+        if is_last and times == 1 and column != columns.outcome:
+            patterns += [_STATISTIC] if columns.counts else [_STATISTIC, ALL]
+        if matches([label], "|".join(patterns))[0]:
+            place = sheet.place(chunk.row_numbers[row])
+            raise not_data(place, label, "a total", can_drop=can_drop)
 
 
 def check_first_value(tally: Tally) -> None:
@@ -76,35 +85,33 @@ def check_first_value(tally: Tally) -> None:
 def check_faces(tally: Tally) -> None:
     """Refuse a die whose faces include one that is probably something else."""
     names = tally.outcomes.names
-    often = dict(zip(names, tally.counts.sum(axis=(0, 1, 2)).tolist(), strict=True))
+    times = dict(zip(names, tally.counts.sum(axis=(0, 1, 2)).tolist(), strict=True))
     lines = dict(zip(names, tally.outcomes.first, strict=True))
+    is_list_without_repeats = tally.sheet.width == 1 and tally.rows == len(names)
     numbers = [float(name) for name in names if is_number(name) and not _CODE.fullmatch(name)]
     is_short_scale = bool(numbers) and max(map(abs, numbers)) <= _SHORT_SCALE
     # A scale that went below 1 would pass through 0, or mirror its positive half.
     is_from_one = np.sign(numbers).sum() > 1 and not any(x == 0 or x % 1 for x in numbers)
     for name in (name for name in names if not tally.rules.keeps(name)):
-        where = tally.sheet.where(lines[name])
+        place = tally.sheet.place(lines[name])
         off_scale = _CODE.fullmatch(name) or (is_from_one and re.fullmatch(r"-\d+", name))
         if (_PLACEHOLDER.fullmatch(name) and "+" not in names) or (off_scale and is_short_scale):
-            raise not_data(where, name, "a code for a missing value")
+            raise not_data(place, name, "a code for a missing value")
         if name.startswith("#") and len(numbers) > len(names) / 2:
-            raise not_data(where, name, "a comment, but for a space after the #")
-        if tally.columns.counts or often[name] > 1:
+            raise not_data(place, name, "a comment, but for a space after the #")
+        if tally.columns.counts or times[name] > 1:
             continue
-        if (
-            tally.sheet.width == 1
-            and tally.rows == len(names)
-            and re.fullmatch(r"\d{3,}", names[0])
-        ):
-            fault = f"{shown(name)} on {where} could be one roll or several, and no value repeats"
+        if is_list_without_repeats and re.fullmatch(r"\d{3,}", names[0]):
+            fault = f"{shown(name)} on {place} could be one roll or several, and no value repeats"
             raise InputError(f"{fault}: say what the faces are with ", Remedy("faces"))
         at_the_foot = lines[name] > tally.last_lines[lines[name] // FILE_STRIDE] - _FOOT
         if at_the_foot or name == names[0]:
             # What follows a statistic at the foot is another, and no part of the data.
-            rest = [n for n in names if n != name and (lines[n] < lines[name] or not at_the_foot)]
-            others = {other: often[other] for other in rest}
+            others = {other: times[other] for other in names if other != name}
+            if at_the_foot:
+                others = {other: times[other] for other in others if lines[other] < lines[name]}
             if _is_out_of_place(name, others, several_files=len(tally.last_lines) > 1):
-                raise not_data(where, name, "a footnote, or the sum, count or mean of the others")
+                raise not_data(place, name, "a footnote, or the sum, count or mean of the others")
 
 
 def _is_out_of_place(name: str, others: dict[str, float], *, several_files: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Rows of counts held together, so that they can be set against each other."""
+"""Rows of counts indices together, so that they can be set against each other."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -19,15 +19,28 @@ _FIGURE = r"^\W*\d"
 
 
 class CountTable:
-    """Rows of counts, with the text and a code for it in each column whose labels differ.
+    """Rows of counts, and the ways in which their labels divide them into parts.
 
-    A partition gives each row the code of its part. The dimensions are the columns that could
-    divide the rows into parts, because their labels repeat: the named first, then those of words.
+    A partition is an array that gives each row the code of its part, as SQL's GROUP BY would.
+
+    Attributes
+    ----------
+    values, counts, sizes
+        Each row's numbers, with 0 for a blank; those that are counts; and its observations.
+    is_blank
+        Which of the values were blank.
+    labels, codes
+        By column, each row's text and a code for it. A column with only one label is left out.
+    has_words
+        By column, which rows' labels are words, and neither figures nor blanks.
+    dimensions
+        The columns that could divide the rows, because their labels repeat. Those that the user
+        named come first, and then those of words.
     """
 
     def __init__(self, sheet: Sheet, columns: Columns, rules: Rules, rows: Chunk) -> None:
         self.sheet, self.columns, self.rules, self.rows = sheet, columns, rules, rows
-        self.gaps = np.isnan(columns.values(rows))
+        self.is_blank = np.isnan(columns.values(rows))
         self.values = np.nan_to_num(columns.values(rows))
         self.counts = self.values[:, : len(columns.counts)]
         self.sizes = columns.sizes(self.values)
@@ -36,23 +49,23 @@ class CountTable:
         for column in dict.fromkeys([*columns.labels, *rows.cells]):
             texts = pc.utf8_trim_whitespace(rows.texts(column))
             codes = texts.dictionary_encode().indices.to_numpy().astype(np.int64)
-            if codes.any() and column not in columns.numbers:
+            if codes.any() and column not in columns.numeric:
                 self.labels[column], self.codes[column] = texts, codes
         self.has_words = {at: ~self.labelled(at, f"{_FIGURE}|^$") for at in self.labels}
         repeating = [at for at, codes in self.codes.items() if codes.max() + 1 < len(codes)]
         repeating.sort(key=lambda at: (at not in columns.labels, not self.has_words[at].any()))
         self.dimensions = repeating[:_MOST_DIMENSIONS]
-        self._partitions = {frozenset[int](): np.zeros(len(rows.numbers), dtype=np.int64)}
+        self._partitions = {frozenset[int](): np.zeros(len(rows), dtype=np.int64)}
 
-    def among(self, keep: Mask) -> "CountTable":
+    def filter(self, keep: Mask) -> "CountTable":
         """The table of the rows for which `keep` is true."""
         if keep.all():
             return self
-        return CountTable(self.sheet, self.columns, self.rules, self.rows.where(keep))
+        return CountTable(self.sheet, self.columns, self.rules, self.rows.filter(keep))
 
-    def where(self, row: int) -> str:
+    def place(self, row: int) -> str:
         """A row as a message names it."""
-        return self.sheet.where(self.rows.numbers[row])
+        return self.sheet.place(self.rows.row_numbers[row])
 
     def label(self, row: int, column: int) -> str:
         """The text in one cell."""
@@ -71,7 +84,7 @@ class CountTable:
         return self._partitions[key]
 
     def divisions(self, by: Sequence[int] = (), not_by: Sequence[int] = ()) -> Iterator[list[int]]:
-        """Every set of columns that adds dimensions to `by`, from the smallest up."""
+        """The columns `by` with each subset of the dimensions in turn, and never with `not_by`."""
         fixed = [at for at in by if at not in not_by]
         free = [at for at in self.dimensions if at not in (*by, *not_by)]
         for size in range(len(free) + 1):

@@ -16,7 +16,7 @@ from ..formats.sheet import FILE_STRIDE, Chunk, Floats, Integers, Sheet, label_i
 from .columns import Columns
 from .dates import TIME_OF_DAY, day_of
 from .distinct import DistinctLabels
-from .gaps import Gaps, Texts
+from .missing import MissingValues, Texts
 from .options import Rules, not_data
 
 MAX_CELLS = 10_000_000
@@ -59,47 +59,48 @@ class Tally:
         self.counts, self.amounts = np.zeros((1, 1, 1, 0)), np.zeros(0)
         self.sequence: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self.kept_rows: list[tuple[Integers, Integers, Floats]] = []
-        self.gaps = Gaps(columns, rules, coin=coin)
+        self.missing = MissingValues(columns, rules, coin=coin)
         self.rows = 0
         self.last_lines: dict[int, int] = {}
         for chunk in chunks:
             self._add(chunk)
-            self.last_lines[chunk.numbers[-1] // FILE_STRIDE] = int(chunk.numbers[-1])
+            self.last_lines[chunk.row_numbers[-1] // FILE_STRIDE] = int(chunk.row_numbers[-1])
         if not self.rows:
-            raise ValueError("every row has a blank" if self.gaps.rows else "there are no rows")
-        self.gaps.refuse_blanks_for_zeros(sheet)
+            raise ValueError("every row has a blank" if self.missing.rows else "there are no rows")
+        self.missing.refuse_blanks_for_zeros(sheet)
 
     def _add(self, chunk: Chunk) -> None:
-        columns, rows_before = self.columns, self.rows + self.gaps.rows
-        values, texts = columns.values(chunk), self._texts(chunk)
+        columns = self.columns
+        rows_before = self.rows + self.missing.rows
+        values = columns.values(chunk)
+        texts = self._texts(chunk)
         if columns.outcome is not None and columns.amount is not None:
-            for at in np.flatnonzero(np.isnan(values[:, 1]) & ~np.isnan(values[:, 0]))[:1]:
-                raise ValueError(f"{self.sheet.where(chunk.numbers[at])} has no expected count")
-        complete = self.gaps.complete(texts, values)
-        keep = slice(None) if complete.all() else complete  # A slice copies nothing.
-        numbers = chunk.numbers[keep]
-        values = self._as_outcomes(np.nan_to_num(values[keep]), numbers)
-        self.rows += len(numbers)
+            counts, expected = values.T
+            for line in chunk.row_numbers[np.isnan(expected) & ~np.isnan(counts)][:1]:
+                raise ValueError(f"{self.sheet.place(line)} has no expected count")
+        complete = self.missing.complete(texts, values)
+        row_numbers = chunk.row_numbers[complete]
+        values = self._as_outcomes(np.nan_to_num(values[complete]), row_numbers)
+        self.rows += len(row_numbers)
 
         def codes_in(labels: DistinctLabels) -> Integers:
             if labels.column is None:
-                return np.broadcast_to(np.int64(0), len(numbers))
-            distinct, held = texts[labels.column]
-            return labels.encode(distinct, held[keep], numbers)
+                return np.broadcast_to(np.int64(0), len(row_numbers))
+            distinct, indices = texts[labels.column]
+            return labels.encode(distinct, indices[complete], row_numbers)
 
         group, segment, date, outcome = map(codes_in, self._axes)
         if columns.row_groups:
-            group = len(self.groups.names) + np.arange(len(numbers))
+            group = len(self.groups.names) + np.arange(len(row_numbers))
             self.groups.names.extend(map(str, rows_before + 1 + np.flatnonzero(complete)))
         if columns.outcome is not None:
             self._check_outcomes(self.sheet.title(columns.outcome), outcome)
         self._grow()
-        cells = np.ravel_multi_index([group, segment, date, outcome], self.counts.shape)
-        flat = self.counts.reshape(-1)
         if columns.outcome is None:
-            np.add.at(flat, cells[:, None] + np.arange(values.shape[1]), values)
+            np.add.at(self.counts, (group, segment, date), values)
         else:
-            np.add.at(flat, cells, values[:, 0] if columns.counts else 1.0)
+            counts = values[:, 0] if columns.counts else 1.0
+            np.add.at(self.counts, (group, segment, date, outcome), counts)
             if columns.amount is not None:
                 np.add.at(self.amounts, outcome, values[:, -1])
         without_exposure = self.counts[..., :1] if columns.events else self.counts
@@ -113,7 +114,7 @@ class Tally:
             data = values if columns.outcome is None else outcome.astype(np.int16)
             self.sequence.append((group.astype(np.int32), data))
 
-    def _as_outcomes(self, values: Floats, numbers: Integers) -> Floats:
+    def _as_outcomes(self, values: Floats, row_numbers: Integers) -> Floats:
         """The rows with tails in place of trials, and an exposure of 1 if they have none."""
         if self.columns.events and self.columns.amount is None:
             return np.column_stack([values, np.ones(len(values))])
@@ -122,7 +123,7 @@ class Tally:
         heads, trials = values.T
         for at in np.flatnonzero(heads > trials)[:1]:
             fault = f"{heads[at]:.0f} heads cannot come from {trials[at]:.0f} trials"
-            raise ValueError(f"{self.sheet.where(numbers[at])}: {fault}")
+            raise ValueError(f"{self.sheet.place(row_numbers[at])}: {fault}")
         return np.array([heads, trials - heads]).T
 
     def _texts(self, chunk: Chunk) -> Texts:
@@ -131,16 +132,18 @@ class Tally:
             if labels.column is None:
                 continue
             if labels is self.dates:
-                texts, held = self._days(chunk, labels.column)
+                texts, indices = self._days(chunk, labels.column)
             else:
-                texts, held = self.sheet.read(chunk, labels.column, label_in)
+                texts, indices = self.sheet.decode(chunk, labels.column, label_in)
                 labels.levels = list(dict.fromkeys([*labels.levels, *chunk.levels(labels.column)]))
             labels.seen |= dict.fromkeys(texts)
-            found[labels.column] = texts, held
+            found[labels.column] = texts, indices
             names_groups = labels is self.groups or labels is self.segments
             for text in filter(could_be_a_name, texts if names_groups else ()):
                 if not (self.rules.keeps(text) or self.rules.lists_as_missing(text)):
-                    where = self.sheet.where(chunk.numbers[np.argmax(held == texts.index(text))])
+                    where = self.sheet.place(
+                        chunk.row_numbers[np.argmax(indices == texts.index(text))]
+                    )
                     raise not_data(where, text, "a missing value, but could name a group")
         return found
 
@@ -153,27 +156,28 @@ class Tally:
         if not re.search("%[HITcX]", rules.date_format or ""):
             # With their times of day, nearly all cells would be distinct, and slow to read.
             days = pc.replace_substring_regex(chunk.texts(column), TIME_OF_DAY, "")
-            chunk = Chunk(chunk.numbers, {column: days})
-        return self.sheet.read(chunk, column, day)
+            chunk = Chunk(chunk.row_numbers, {column: days})
+        return self.sheet.decode(chunk, column, day)
 
     def _check_outcomes(self, title: str, latest: Integers) -> None:
+        """Refuse a coin's third outcome, or too many faces. `latest` are not yet in `counts`."""
         names = self.outcomes.names
         if self.coin and len(list(filter(None, names))) > 2:
-            often = np.bincount(latest, minlength=len(names)).astype(float)
-            often[: self.counts.shape[-1]] += self.counts.sum(axis=(0, 1, 2))
+            times = np.bincount(latest, minlength=len(names)).astype(float)
+            times[: self.counts.shape[-1]] += self.counts.sum(axis=(0, 1, 2))
             words = list(map(fold, names))
             pair = next((pair for pair in PAIRS if set(pair) <= set(words)), ())
             # The stray is the value outside a known pair, or else the rarest.
             outside = np.array([word not in pair for word in words])
-            ranked = [at for at in np.lexsort((-often, outside)) if names[at]]
+            ranked = [at for at in np.lexsort((-times, outside)) if names[at]]
             first, second, third = ranked[:3]
-            header = third == 0 and self.sheet.header is None
+            is_header = third == 0 and self.sheet.header is None
             raise InputError(
                 f"a coin has two outcomes, but in {title}, {valid.shown(names[third])} on "
-                f"{self.sheet.where(self.outcomes.first[third])} joins "
+                f"{self.sheet.place(self.outcomes.first[third])} joins "
                 f"{valid.shown(names[first])} and {valid.shown(names[second])}. If it is ",
-                "a header, name it with " if header else "no observation, list it in ",
-                Remedy("column" if header else "missing"),
+                "a header, name it with " if is_header else "no observation, list it in ",
+                Remedy("column" if is_header else "missing"),
             )
         if len(names) > valid.MAX_FACES:
             raise ValueError(

@@ -40,10 +40,10 @@ def read_text(text: IO[str], expected: Collection[str] = ()) -> DrawFile:
     delimiter = next((mark for mark in "\t;,| " if mark in outside), ";")
     text.seek(0)
     rows, comments = _rows_and_comments(text, delimiter, start)
-    top = dict(zip(rows.numbers[:2].tolist(), rows.texts[:2].to_pylist(), strict=True))
+    top = rows.texts[:2].to_pylist()
     header, is_first_row = _header(top, comments.get(start - 1, ""), delimiter)
     if is_first_row:
-        rows = rows.where(rows.numbers > start)
+        rows = rows.filter(rows.line_numbers > start)
     frame = _table(rows, header, delimiter)
     if "lp__" in header:
         return from_stan(frame, comments, expected)
@@ -54,15 +54,14 @@ def _rows_and_comments(text: IO[str], delimiter: str, start: int) -> tuple[Recor
     numbers, texts = zip(*delimited.records(text, delimiter), strict=True)
     lines = Records(np.concatenate(numbers), pa.concat_arrays(texts))
     is_comment = matches(lines.texts, _COMMENT)
-    remarks = lines.where(is_comment)
-    comments = dict(zip(remarks.numbers.tolist(), remarks.texts.to_pylist(), strict=True))
-    rows = lines.where(~is_comment & ~matches(lines.texts, EMPTY) & (lines.numbers >= start))
+    comments = lines.filter(is_comment).by_line()
+    rows = lines.filter(~is_comment & ~matches(lines.texts, EMPTY) & (lines.line_numbers >= start))
     # Phrases at the end are a footnote if an empty line comes before them.
-    end = len(rows.numbers)
+    end = len(rows.line_numbers)
     while end > 1 and _is_phrase(rows.texts[end - 1].as_py()):
         end -= 1
-    if end < len(rows.numbers) and rows.numbers[end] > rows.numbers[end - 1] + 1:
-        rows = Records(rows.numbers[:end], rows.texts[:end])
+    if end < len(rows.line_numbers) and rows.line_numbers[end] > rows.line_numbers[end - 1] + 1:
+        rows = Records(rows.line_numbers[:end], rows.texts[:end])
     return rows, comments
 
 
@@ -91,10 +90,13 @@ def _are_words(line: str) -> bool:
     return few and not any(_VALUE.fullmatch(cell.strip()) for cell in _filled(line))
 
 
-def _header(top: Lines, comment: str, delimiter: str) -> tuple[list[str], bool]:
-    """The columns' names, if they have any, and whether the first row holds them."""
+def _header(top: list[str], comment: str, delimiter: str) -> tuple[list[str], bool]:
+    """The columns' names, if they have any, and whether the first row holds them.
+
+    `top` are the first two rows, and `comment` is the one right above them.
+    """
     # Unquoted, theta[1,2] would be two cells.
-    lines = [comment.lstrip("# "), *top.values()]
+    lines = [comment.lstrip("# "), *top]
     lines = [
         line if '"' in line else re.sub(r"[\w.]+\[[^]]*\]", r'"\g<0>"', line) for line in lines
     ]
@@ -102,7 +104,8 @@ def _header(top: Lines, comment: str, delimiter: str) -> tuple[list[str], bool]:
         lines[0] = ""
     names, cells, *second = divided(dict(enumerate(lines)), delimiter).values()
     # pandas numbers the columns that have no names, which no row of real draws resembles.
-    numbered = list(filter(None, cells)) == list(map(str, range(sum(map(bool, cells)))))
+    filled = list(filter(None, cells))
+    numbered = filled == list(map(str, range(len(filled))))
     if numbered and cells[0]:  # Whole numbers beneath show that they are draws after all.
         beneath = second[0] if second else cells
         numbered = not any(map(_WHOLE.fullmatch, beneath))
@@ -118,7 +121,7 @@ def _are_names(cells: list[str]) -> bool:
 
 def _table(rows: Records, header: list[str], delimiter: str) -> Any:
     """The rows as a DataFrame whose index is the line number."""
-    if not len(rows.numbers):
+    if not len(rows.line_numbers):
         raise ValueError("there is a header, but no draws")
     first = rows.texts[0].as_py()
     if not header and matches(rows.texts, r"^\s*-?\d+,\d+(e-?\d+)?\s*$").all():
@@ -131,28 +134,32 @@ def _table(rows: Records, header: list[str], delimiter: str) -> Any:
             header = ["", *header]  # R's write.table gives the row names no title.
         elif not cells[-1].strip():
             header = [*header, ""]
-    header = header or [
-        str(at) if cell.strip() or at < len(cells) - 1 else "" for at, cell in enumerate(cells)
-    ]
+    if not header:  # The columns are numbered, but for the empty one after a trailing delimiter.
+        header = list(map(str, range(len(cells))))
+        if not cells[-1].strip():
+            header[-1] = ""
     columns, widths = delimited.columns(rows.texts, delimiter, len(header), range(len(header)))
     ragged = np.flatnonzero(widths != len(header))
     if ragged.size:
         at = int(ragged[0])
         raise ValueError(
-            f"line {rows.numbers[at]} has {counted(widths[at], 'cell')} where {len(header)} "
+            f"line {rows.line_numbers[at]} has {counted(widths[at], 'cell')} where {len(header)} "
             f"should be: {shown(rows.texts[at].as_py())}"
         )
-    mark = _mark(list(columns.values()), delimiter)
+    mark = _decimal_mark_of(list(columns.values()), delimiter)
     table = pa.table({str(at): _typed(texts, mark) for at, texts in columns.items()})
-    return table.to_pandas().set_axis(header, axis="columns").set_axis(rows.numbers)
+    return table.to_pandas().set_axis(header, axis="columns").set_axis(rows.line_numbers)
 
 
-def _mark(columns: list[Any], delimiter: str) -> str | None:
+def _decimal_mark_of(columns: list[Any], delimiter: str) -> str | None:
     """The decimal mark that the first rows show, or else that goes with the delimiter."""
     length = _SAMPLE // len(columns) + 1
     cells = [tidy(cell) for texts in columns for cell in texts[:length].to_pylist()]
-    semicolons = delimiter == ";" and len(columns) > 1 and "." not in "".join(cells)
-    return decimal_mark(cells) or ("," if semicolons else {",": "."}.get(delimiter))
+    if mark := decimal_mark(cells):
+        return mark
+    if delimiter == ";" and len(columns) > 1 and "." not in "".join(cells):
+        return ","
+    return "." if delimiter == "," else None
 
 
 def _typed(texts: Any, mark: str | None) -> Any:
@@ -166,9 +173,8 @@ def _typed(texts: Any, mark: str | None) -> Any:
             digits[:1].cast(kind)  # A cast reads the whole column before it fails.
             return digits.cast(kind)
     cells = texts.dictionary_encode()
-    return pa.array([_respelled(cell, mark) for cell in cells.dictionary.to_pylist()]).take(
-        cells.indices
-    )
+    respelled = [_respelled(cell, mark) for cell in cells.dictionary.to_pylist()]
+    return pa.array(respelled).take(cells.indices)
 
 
 def _respelled(cell: str, mark: str | None) -> str:

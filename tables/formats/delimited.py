@@ -17,10 +17,9 @@ from .sheet import UNCLOSED, Integers, Mask
 
 BLOCK = 2**20
 """Characters read at a time. Larger blocks take more memory, and smaller ones more time."""
-POOL = pa.system_memory_pool()
-"""For blocks that are read ahead. Arrow's own pool would keep 25 MB more for that thread."""
 MAX_LINE = 2**22
 MAX_LINES_IN_A_CELL = 10_000
+"""How far the end of a quoted cell is sought, before its quotation mark is taken as stray."""
 WIDE_GAP = "  "
 """Two or more spaces, which leave an aligned label free to hold one."""
 DELIMITERS = ("\t", ";", ",", "|", WIDE_GAP, " ")
@@ -32,16 +31,16 @@ QUOTED = r'"(?:[^"]|"")*"'
 class Records(NamedTuple):
     """Undivided rows as an Arrow array, and the line on which each starts."""
 
-    numbers: Integers
+    line_numbers: Integers
     texts: Any
 
-    def where(self, keep: Mask) -> "Records":
+    def filter(self, keep: Mask) -> "Records":
         """The records for which `keep` is true."""
-        return self if keep.all() else Records(self.numbers[keep], self.texts.filter(keep))
+        return self if keep.all() else Records(self.line_numbers[keep], self.texts.filter(keep))
 
     def by_line(self) -> dict[int, str]:
         """The text of each record, by the line on which it starts."""
-        return dict(zip(self.numbers.tolist(), self.texts.to_pylist(), strict=True))
+        return dict(zip(self.line_numbers.tolist(), self.texts.to_pylist(), strict=True))
 
 
 def read_block(text: IO[str]) -> str:
@@ -60,27 +59,27 @@ def records(text: IO[str], delimiter: str, *, strict: bool = True) -> Iterator[R
     Quotation marks that would join whole rows are stray. Where the delimiter is a common
     character they may not be, so if `strict` they are refused.
     """
-    mark, done = delimiter[0], 0
+    mark = delimiter[0]
     padding = "" if mark == " " else " *"
-    cell = rf'{padding}(?:{QUOTED}(?:[^"{mark}][^{mark}]*)?|[^" {mark}][^{mark}]*)?'
-    left_open = rf'^((?:{cell}[{mark}])*{padding})"(?:[^"]|"")*$'
-    # One pass over a block clears the usual file, and is quicker than one for each line.
-    tidy_quotes = rf'\A(?:(?:"[^"\n]*"|[^"\n{mark}]*)[\n{mark}])*(?:"[^"\n]*"|[^"\n{mark}]*)\z'
+    whole_cell = rf'{padding}(?:{QUOTED}(?:[^"{mark}][^{mark}]*)?|[^" {mark}][^{mark}]*)?'
+    # This matches whole cells, which it captures, and then a quotation that does not close.
+    left_open = rf'^((?:{whole_cell}[{mark}])*{padding})"(?:[^"]|"")*$'
+    first_line = 1
     while block := read_block(text):
-        whole = pa.array([block.removesuffix("\n")], pa.string(), memory_pool=POOL)
-        texts = pc.split_pattern(whole, "\n", memory_pool=POOL).flatten()
-        starts, length = np.arange(len(texts)), len(texts)
-        if '"' in block and not matches(whole, tidy_quotes)[0] and matches(texts, left_open).any():
-            lines = texts.to_pylist()
-            found, doubtful = _joined(lines, text, mark, re.compile(left_open))
-            if doubtful and strict and mark != "\t":
-                raise ValueError(
-                    f"a quotation mark on line {done + doubtful[0] + 1} encloses lines that look "
-                    "like rows: remove it, or the line breaks in that cell"
-                )
-            texts, starts, length = pa.array(list(found.values())), np.array([*found]), len(lines)
-        yield Records(done + 1 + starts, texts)
-        done += length
+        texts = pc.split_pattern(pa.array([block.removesuffix("\n")]), "\n").flatten()
+        if '"' not in block or not matches(texts, left_open).any():
+            yield Records(first_line + np.arange(len(texts)), texts)
+            first_line += len(texts)
+            continue
+        lines = texts.to_pylist()
+        joined, doubtful = _joined(lines, text, mark, re.compile(left_open))
+        if doubtful and strict and mark != "\t":
+            raise ValueError(
+                f"a quotation mark on line {first_line + doubtful[0]} encloses lines that look "
+                "like rows: remove it, or the line breaks in that cell"
+            )
+        yield Records(first_line + np.array(list(joined)), pa.array(list(joined.values())))
+        first_line += len(lines)
 
 
 def columns(
@@ -139,10 +138,10 @@ def matches(texts: Any, pattern: str) -> Mask:
 
 
 def _unpadded(texts: Any, delimiter: str, width: int) -> tuple[Any, str]:
-    """Arrow knows neither alignment with spaces nor a space before a quotation mark."""
-    raw = texts.buffers()[2].to_pybytes()
+    """Records and a delimiter for Arrow, which knows no alignment and no space before a quote."""
+    raw = texts.buffers()[2].to_pybytes()  # An array's third buffer holds its texts end to end.
     if not delimiter.startswith(" "):
-        if b" " in raw and b' "' in raw:
+        if b' "' in raw:
             start = f"(^|[{delimiter}])"
             texts = pc.replace_substring_regex(texts, f"{start} *({QUOTED})", r"\1\2")
         return texts, delimiter
@@ -155,6 +154,7 @@ def _unpadded(texts: Any, delimiter: str, width: int) -> tuple[Any, str]:
         plain &= ~matches(texts, '"')
     divided = pc.binary_join(words, UNDIVIDED)
     if not plain.all():
+        # In the other rows, each quoted cell or shortest text before a delimiter is one cell.
         ended = pc.binary_join_element_wise(texts.filter(~plain), delimiter, "")
         marked = pc.replace_substring_regex(ended, f"({QUOTED}|.+?){delimiter}+", f"\\1{UNDIVIDED}")
         divided = pc.replace_with_mask(divided, ~plain, pc.utf8_slice_codeunits(marked, 0, -1))
@@ -168,18 +168,22 @@ def _joined(
 
     `lines` grows from `text` if the last record runs on.
     """
-    found, doubtful, at = {}, [], 0
+    found, doubtful = {}, []
+    at = 0
     while at < len(lines):
         start, joined = at, lines[at]
         while '"' in joined and (opened := left_open.match(joined)):
+            before = opened[1]
             end = None if joined.startswith("# ") else _closing_line(lines, at, text, delimiter)
-            if end is None or _are_rows(lines[start : end + 1], opened[1], delimiter):
-                if end is not None:
-                    doubtful.append(start)
-                joined = opened[1] + UNCLOSED + joined[len(opened[1]) + 1 :]
-            else:
-                joined, at = " ".join([joined, *lines[at + 1 : end + 1]]), end
-        found[start], at = joined, at + 1
+            if end is not None and not _are_rows(lines[start : end + 1], before, delimiter):
+                joined = " ".join([joined, *lines[at + 1 : end + 1]])
+                at = end
+                continue
+            if end is not None:
+                doubtful.append(start)
+            joined = before + UNCLOSED + joined[len(before) + 1 :]
+        found[start] = joined
+        at += 1
     return found, doubtful
 
 

@@ -1,4 +1,8 @@
-"""Find a text table's delimiter and header among its first lines."""
+"""Find a text table's delimiter and header among its first lines.
+
+The user has named some columns, so the header is a line that holds those names under some
+delimiter. Where several lines or delimiters would do, the rows beneath decide.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,10 +20,14 @@ _MOST_ABOVE = 10_000
 """Lines searched for the first of those, comments and empty lines included."""
 COMMENT = r'^[\s"\x{feff}]*#+(?:[\s,;]|$)'
 """How a comment starts, and #1, #ff0000 and #N/A do not."""
-EMPTY = (
-    r'^(?:\|(?: ?:?-+:? ?\|)+|[\s\xa0\x{3000},;|"\x{feff}\x1a]|[+:]?[-=]{3,}[+:]?|```\w*'
-    r"|<(?:chr|int|dbl|fct|lgl|ord|date|dttm)>)*$"
+_EMPTY_PARTS = (
+    r"\|(?: ?:?-+:? ?\|)+",  # |--|:-:|
+    r'[\s\xa0\x{3000},;|"\x{feff}\x1a]',  # , ,""
+    r"[+:]?[-=]{3,}[+:]?",  # +---+
+    r"```\w*",
+    r"<(?:chr|int|dbl|fct|lgl|ord|date|dttm)>",
 )
+EMPTY = f"^(?:{'|'.join(_EMPTY_PARTS)})*$"
 """A row of empty cells, a rule, Markdown's fence, or the types that R prints under a header."""
 _ROWS = r"rows?|zeilen?|lignes?|filas?|rig[ah]e?|linhas?|rad(?:er)?|строк[аи]?|行|행"
 FOOTER = (
@@ -120,17 +128,18 @@ def find_header(head: Head, names: Sequence[str]) -> TextLayout:
             and not _is_a_row(cells, number, head.grid(delimiter))
         ]
 
-    # numpy.savetxt writes its header as a comment, and "#" is a common name for a column.
-    comments = {
-        number: line
-        for number, line in reversed(head.above.items())
-        if all(name in fold(line) for name in wanted) and line.count('"') % 2 == 0
-    }
-    bare = {number: line.lstrip("# ") for number, line in comments.items()}
-    in_comments = (
-        (mark, divided(lines, mark)) for mark in delimiters for lines in (comments, bare)
-    )
-    found = candidates((mark, head.grid(mark)) for mark in delimiters) or candidates(in_comments)
+    found = candidates((mark, head.grid(mark)) for mark in delimiters)
+    if not found:
+        # numpy.savetxt writes its header as a comment, and "#" is a common name for a column.
+        comments = {
+            number: line
+            for number, line in reversed(head.above.items())
+            if all(name in fold(line) for name in wanted) and line.count('"') % 2 == 0
+        }
+        bare = {number: line.lstrip("# ") for number, line in comments.items()}
+        found = candidates(
+            (mark, divided(lines, mark)) for mark in delimiters for lines in (comments, bare)
+        )
     if not found:
         # The error that follows should list the columns that there are.
         first, cells = next(iter(head.grid(",").items()))
@@ -165,7 +174,7 @@ def _with_row_names(found: TextLayout, head: Head) -> TextLayout | None:
     if not all(map(str.isdigit, names)) or len(set(names)) < len(names):
         return None
     quoted = all(head.body[number].startswith('"') for number in [*beneath][:2])
-    counting = names in [[str(n + i) for i in range(len(names))] for n in (0, 1)]
+    counting = any(names == list(map(str, range(start, start + len(names)))) for start in (0, 1))
     # A filtered frame keeps its old numbers, and leaves room for them before the first title.
     indented = head.body.get(found.start, "").startswith(delimited.WIDE_GAP)
     printed = found.delimiter.startswith(" ") and (counting or indented)
@@ -190,6 +199,7 @@ def _is_a_row(cells: list[str], start: int, grid: Grid) -> bool:
     above = rows.pop(start - 1, None)
     if above is None or not all(above[1:]):
         return False
+    # A header's titles do not come again in their columns, but a row's values often do.
     recurs = any(
         cell and cell in (cells[at], above[at])
         for row in rows.values()
@@ -205,9 +215,11 @@ def _rank(candidate: TextLayout, head: Head) -> tuple[bool, ...]:
     The best is a delimited header that most rows fit, then a lone title, then an aligned header
     that most rows fit.
     """
-    cells, rows = candidate.header or [], head.beneath(candidate).values()
+    cells = candidate.header or []
+    rows = head.beneath(candidate).values()
     fits = [len(trimmed(row)) <= len(cells) and len(row) >= len(trimmed(cells)) for row in rows]
-    is_lone, is_aligned = len(cells) == 1, candidate.delimiter.startswith(" ")
+    is_lone = len(cells) == 1
+    is_aligned = candidate.delimiter.startswith(" ")
     most_fit = not is_lone and 2 * sum(fits) >= len(fits)
     tie_break = is_lone or (all(fits) if is_aligned else any(cells[1:]))
     return most_fit and not is_aligned, is_lone, most_fit, tie_break

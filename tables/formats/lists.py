@@ -1,4 +1,8 @@
-"""Find the layout of a bare list: a text whose column was not named."""
+"""Find the layout of a bare list: a text whose column was not named.
+
+A list has one value on each line, or its values share lines, as in "3 1 4" or "HHTH". Either kind
+may have a title. A text of several columns is refused, since one of them must be named.
+"""
 
 import re
 from dataclasses import replace
@@ -11,7 +15,7 @@ from .layout import Head, TextLayout, likely_table, trimmed
 from .sheet import Wanted, unnamed
 
 _NOT_A_TITLE = re.compile(r".?|none|-?inf(inity)?|#\S+")
-_GAPS = r"[\s,;|]"
+_SEPARATOR = r"[\s,;|]"
 _WRAPPED = 10
 """Lines of this many numbers are a wrapped list: a table so wide would have a header."""
 
@@ -19,12 +23,18 @@ _WRAPPED = 10
 def find_list(head: Head, wanted: Wanted) -> TextLayout:
     """The layout of a single column, or of values that share lines."""
     lines = {number: tidy(line) for number, line in head.body.items()}
-    texts, first = list(lines.values()), min(lines)
+    texts = list(lines.values())
     if pattern := _run_together(texts, wanted) or _one_line(texts):
         return TextLayout(UNDIVIDED, None, 0, run_together=pattern)
-    titled = not any(map(is_number_or_flip, _values(texts[0])))
-    if titled and (pattern := _run_together(texts[1:], wanted)):
-        return TextLayout(UNDIVIDED, [texts[0]], first, run_together=pattern)
+    has_title = not any(map(is_number_or_flip, _values(texts[0])))
+    if has_title and (pattern := _run_together(texts[1:], wanted)):
+        return TextLayout(UNDIVIDED, [texts[0]], min(lines), run_together=pattern)
+    return _single_column(lines, head, wanted)
+
+
+def _single_column(lines: dict[int, str], head: Head, wanted: Wanted) -> TextLayout:
+    """The layout of one value to a line. Only above numbers or flips can a title be told."""
+    texts = list(lines.values())
 
     def is_outcome(value: str) -> bool:
         return is_number_or_flip(value) or as_label(fold(value)) in wanted.labels
@@ -33,8 +43,8 @@ def find_list(head: Head, wanted: Wanted) -> TextLayout:
     values = [text.rstrip(delimiter).strip('"') for text in texts]
     titles = list(takewhile(lambda v: not (is_outcome(v) or is_missing_code(v)), values))
     rest = [value for value in values[len(titles) :] if not is_missing_code(value)]
-    numbers = all(NUMBER.fullmatch(value) and "," not in value for value in rest)
-    if rest and (numbers or COIN_WORDS.issuperset(map(fold, rest))):
+    are_numbers = all(NUMBER.fullmatch(value) and "," not in value for value in rest)
+    if rest and (are_numbers or COIN_WORDS.issuperset(map(fold, rest))):
         numbered = dict(zip(lines, titles, strict=False))
         if 0 < len(titles) <= len(rest) and _are_titles(numbered):
             return TextLayout(delimiter, [titles[-1]], max(numbered))
@@ -62,7 +72,9 @@ def _are_titles(lines: dict[int, str]) -> bool:
     if len(set(titles)) < len(titles) or any(map(_NOT_A_TITLE.fullmatch, map(fold, titles))):
         return False
     # Right beneath a header, a word may be a mistyped value. Beneath a phrase, it is the header.
-    return max(lines) - 1 not in lines or (" " not in header and bool(re.search("[ =]", above[-1])))
+    if max(lines) - 1 not in lines:
+        return True
+    return " " not in header and bool(re.search("[ =]", above[-1]))
 
 
 def _refuse_table(head: Head) -> None:
@@ -76,7 +88,7 @@ def _refuse_table(head: Head) -> None:
 
 
 def _values(line: str) -> list[str]:
-    return [value for value in re.split(_GAPS, line) if value]
+    return [value for value in re.split(_SEPARATOR, line) if value]
 
 
 def _run_together(lines: list[str], wanted: Wanted) -> str | None:
@@ -89,19 +101,20 @@ def _run_together(lines: list[str], wanted: Wanted) -> str | None:
     if any(letters <= set(alphabet) for alphabet in wanted.alphabets):
         # Digits need more, or a list of 10s and 11s, or a sum under 0s and 1s, would pass.
         if words[0].isdigit():
-            lengths, least = list(map(len, words)), 3
+            lengths, shortest_run = list(map(len, words)), 3
         else:
-            lengths, least = [len("".join(row)) for row in rows], 2
+            lengths, shortest_run = [len("".join(row)) for row in rows], 2
         are_flips = letters <= set("ht") and max(lengths) > 1
-        if are_flips or min(lengths[:-1] or lengths) >= least:
-            return f"{_GAPS}*(.){_GAPS}*"
+        # The last run may be short, since the list ends there.
+        if are_flips or min(lengths[:-1] or lengths) >= shortest_run:
+            return f"{_SEPARATOR}*(.){_SEPARATOR}*"
     lengths = list(map(len, rows))
     if len(rows) > 1 and all(is_number_or_flip(word) or is_missing_code(word) for word in words):
         *full, last = lengths
         # A table of two or three columns may well lack its last cell.
         ends_short = min(full) == max(full) and full[0] > max(last, 3)
         if ends_short or min(full) >= _WRAPPED:
-            return rf"{_GAPS}*([^\s,;|]+){_GAPS}*"
+            return rf"{_SEPARATOR}*([^\s,;|]+){_SEPARATOR}*"
     return None
 
 

@@ -14,6 +14,7 @@ from .text import read_text
 from .workbook import read_workbook
 
 ROWS = 2**17
+"""The rows of a Parquet file or a DataFrame that are read at a time."""
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -45,11 +46,11 @@ def _parquet(file: IO[bytes], name: str) -> Sheet:
     titles = parquet.schema_arrow.names
 
     def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
-        done = 0
+        first = 1
         for batch in parquet.iter_batches(ROWS, columns=[titles[at] for at in wanted]):
-            numbers = done + 1 + np.arange(len(batch), dtype=np.int64)
-            done += len(batch)
-            yield Chunk(numbers, {at: _flat(batch[titles[at]]) for at in wanted})
+            cells = {at: _flat(batch[titles[at]]) for at in wanted}
+            yield Chunk(first + np.arange(len(batch)), cells)
+            first += len(batch)
 
     return Sheet(name, list(map(as_text, titles)), chunks)
 
@@ -59,19 +60,19 @@ def _frame(source: Any, name: str, names: Sequence[str]) -> Sheet:
     if source.ndim == 1:
         frame = source.to_frame("value" if source.name is None else source.name)
     # The index of a Series from value_counts holds the outcomes: its values are not rolls.
-    tallied = source.ndim == 1 and source.name in ("count", "proportion")
+    is_tally = source.ndim == 1 and source.name in ("count", "proportion")
     named_rows = frame.index.nlevels == 1 and frame.index.inferred_type in ("string", "categorical")
     has_title = any(level is not None for level in frame.index.names)
     width = frame.shape[1]
-    if tallied or (names and (has_title or named_rows)):
+    if is_tally or (names and (has_title or named_rows)):
         levels = [level for level in frame.index.names if level not in frame.columns]
         frame = frame.reset_index(levels)
 
     def chunks(wanted: Sequence[int]) -> Iterator[Chunk]:
         for done in range(0, len(frame), ROWS):
             part = frame.iloc[done : done + ROWS]
-            numbers = done + 1 + np.arange(len(part), dtype=np.int64)
-            yield Chunk(numbers, {at: _from_pandas(part.iloc[:, at]) for at in wanted})
+            cells = {at: _from_pandas(part.iloc[:, at]) for at in wanted}
+            yield Chunk(done + 1 + np.arange(len(part)), cells)
 
     row_names = 0 if named_rows and frame.shape[1] > width else None
     return Sheet(name, list(map(as_text, frame.columns)), chunks, row_names=row_names)

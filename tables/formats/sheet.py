@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...problems.errors import InputError, Remedy
 from ...problems.validation import shown
-from ..cells import as_text, fold
+from ..cells import as_text, fold, tidy
 
 T = TypeVar("T")
 Integers = NDArray[np.int64]
@@ -57,20 +57,34 @@ class Wanted:
 class Chunk:
     """Consecutive rows: the number of each in its source, and Arrow arrays by column."""
 
-    numbers: Integers
+    row_numbers: Integers
     cells: dict[int, Any]
 
-    def where(self, keep: Mask) -> "Chunk":
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    @property
+    def files(self) -> Integers:
+        """Which file each row came from, counted from 0."""
+        return self.row_numbers // FILE_STRIDE
+
+    def filter(self, keep: Mask) -> "Chunk":
         """The rows for which `keep` is true."""
+        if keep.all():
+            return self
         cells = {column: array.filter(keep) for column, array in self.cells.items()}
-        return Chunk(self.numbers[keep], cells)
+        return Chunk(self.row_numbers[keep], cells)
+
+    def sample(self, rows: int) -> dict[int, list[str]]:
+        """The tidied text of each column in the first rows."""
+        return {at: list(map(tidy, self.texts(at)[:rows].to_pylist())) for at in self.cells}
 
     def texts(self, column: int) -> Any:
         """A column as an Arrow array of text, which is blank where its type has no text."""
         try:
             return self.cells[column].cast(pa.string()).fill_null("")
         except pa.ArrowException:
-            return pa.repeat("", len(self.numbers))
+            return pa.repeat("", len(self))
 
     def levels(self, column: int) -> list[str]:
         """A categorical column's levels, seen or not. Other columns have none."""
@@ -87,7 +101,7 @@ class Sheet:
     header: list[str] | None
     chunks: Callable[[Sequence[int]], Iterator[Chunk]]
     unit: str = "row"
-    """What a chunk's numbers count: the lines of a text file, or rows."""
+    """What a chunk's row numbers count: the lines of a text file, or rows."""
     delimiter: str = ","
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
@@ -116,7 +130,7 @@ class Sheet:
         """A column as a message names it."""
         return f"column {self.header[column]!r}" if self.header else "the list"
 
-    def where(self, number: int) -> str:
+    def place(self, number: int) -> str:
         """A row as a message names it."""
         file, row = divmod(number, FILE_STRIDE)
         sheet = [self, *self.followers][file]
@@ -128,7 +142,7 @@ class Sheet:
         ours = {at: fold(title) for at, title in enumerate(self.header or []) if at in columns}
         return {at: theirs[title] for at, title in ours.items() if title in theirs}
 
-    def read(
+    def decode(
         self, chunk: Chunk, column: int, meaning: Callable[[str], T]
     ) -> tuple[list[T], Integers]:
         """The `meaning` of each distinct text in a column, and which of them each row holds."""
@@ -138,14 +152,14 @@ class Sheet:
         if pa.types.is_nested(array.type):
             raise ValueError(f"column {column + 1} holds {array.type}, not labels or counts")
         encoded = array.dictionary_encode(null_encoding="encode")
-        held, meanings = encoded.indices.to_numpy().astype(np.int64), []
+        indices, meanings = encoded.indices.to_numpy().astype(np.int64), []
         for at, value in enumerate(encoded.dictionary.to_pylist()):
             try:
                 meanings.append(meaning(as_text(value)))
             except ValueError as error:
-                where = self.where(chunk.numbers[np.argmax(held == at)])
+                where = self.place(chunk.row_numbers[np.argmax(indices == at)])
                 raise InputError(f"{where}, {self.title(column)}: ", error) from None
-        return meanings, held
+        return meanings, indices
 
 
 def concatenated(chunks: Sequence[Chunk]) -> Chunk:
@@ -155,7 +169,7 @@ def concatenated(chunks: Sequence[Chunk]) -> Chunk:
         alike = len({chunk.cells[column].type for chunk in chunks}) == 1
         parts = [chunk.cells[column] if alike else chunk.texts(column) for chunk in chunks]
         cells[column] = pa.concat_arrays(parts)
-    return Chunk(np.concatenate([chunk.numbers for chunk in chunks]), cells)
+    return Chunk(np.concatenate([chunk.row_numbers for chunk in chunks]), cells)
 
 
 def label_in(text: str) -> str:

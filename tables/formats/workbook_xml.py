@@ -49,14 +49,16 @@ def _xlsx(archive: zipfile.ZipFile, title: str) -> Unreported:
     if not re.search(rb"<(\w+:)?f[ >/]", content):
         return Unreported(hidden_rows=hidden_rows)
     stored: dict[Cell, str | None] = {}
+    # A row or a cell that does not state its position, "r", comes right after the one before.
     row = -1
     for line in ElementTree.fromstring(content).iterfind(".//{*}row"):
-        row, column = int(line.get("r", row + 2)) - 1, -1
+        row = int(line.attrib["r"]) - 1 if "r" in line.attrib else row + 1
+        column = -1
         for cell in line:
             column = _column(cell.attrib["r"]) if "r" in cell.attrib else column + 1
             if cell.find("{*}f") is not None:
-                text = cell.get("t") in ("str", "inlineStr")
-                stored[row, column] = cell.findtext("{*}v") or ("" if text else None)
+                is_text = cell.get("t") in ("str", "inlineStr")
+                stored[row, column] = cell.findtext("{*}v") or ("" if is_text else None)
     # XlsxWriter stores 0 for every formula, and asks the spreadsheet to work them out.
     stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
     placeholders = stale and set(stored.values()) == {"0"}
@@ -76,7 +78,8 @@ def _ods(archive: zipfile.ZipFile, title: str) -> Unreported:
         return Unreported()
     tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
     table = {each.get(f"{_TABLE}name"): each for each in tables}[title]
-    formulas, merges, row, hidden_rows = [], [], 0, 0
+    formulas, merges = [], []
+    row = hidden_rows = 0
     for line in table.iter(f"{_TABLE}table-row"):
         column = 0
         for cell in line:

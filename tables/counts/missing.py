@@ -15,7 +15,7 @@ Texts = dict[int, tuple[list[str], Integers]]
 """For each column of labels, its distinct texts and which of them each row holds."""
 
 
-class Gaps:
+class MissingValues:
     """What a table lacks.
 
     Attributes
@@ -36,6 +36,7 @@ class Gaps:
         self.codes: dict[str, None] = {}
         self.only_in: Counter[int | None] = Counter()
         self._tick_column = columns.outcome if coin and rules.blank_is_zero else None
+        """A coin's column of outcomes, if the user has said that a blank in it is tails."""
         self._has_zero = False
 
     def complete(self, labels: Texts, values: Floats) -> Mask:
@@ -43,15 +44,16 @@ class Gaps:
         columns, no_number = self.columns, np.isnan(values)
         # A pivot table leaves a face that never came up blank, and the rest of its row stands.
         is_pivot = columns.faces and self.rules.blank != "missing"
-        lacking = (no_number.all(axis=1) if is_pivot else no_number.any(axis=1)).astype(np.int8)
+        lacks_counts = no_number.all(axis=1) if is_pivot else no_number.any(axis=1)
+        lacking = lacks_counts.astype(np.int8)  # This counts what each row lacks.
         empty: dict[int, Mask] = {}
-        for column, (texts, held) in labels.items():
+        for column, (texts, indices) in labels.items():
             missing = [self._is_missing(column, text) for text in texts]
             if any(missing):
                 self.codes |= dict.fromkeys(filter(None, compress(texts, missing)))
-                lacking += np.array(missing)[held]
-                empty[column] = (np.array(missing) & [not text for text in texts])[held]
-        if columns.outcome is None and not columns.faces and len(columns.numbers) > 1:
+                lacking += np.array(missing)[indices]
+                empty[column] = (np.array(missing) & [not text for text in texts])[indices]
+        if columns.outcome is None and not columns.faces and len(columns.numeric) > 1:
             empty[columns.counts[0]] = no_number[:, 0] & ~no_number[:, 1]
             self._has_zero |= bool((values[:, 0] == 0).any())
         for column, rows in empty.items():
