@@ -1,109 +1,59 @@
-from . import plots
-from .analytic import NoExactAnswer, NoPosterior, Posterior
-from .analytic.questions.hypotheses import bayes_rule
-from .analytic.questions.plan import Plan, plan
-from .analytic.questions.plan_size import SampleSize, sample_size
-from .analytic.questions.sequence import sequence
-from .comparisons.batch import check_all
-from .comparisons.calibrate import Calibration, calibrate
-from .comparisons.check import assert_agrees, check
-from .comparisons.check_result import Check
-from .comparisons.compare import compare
-from .comparisons.ranking import Ranking
-from .models.kinds import build_model
-from .models.sampling import sample
-from .models.user.joint import Joint
-from .models.user.real import Real
-from .prior_checks import prior_predictive, sensitivity
-from .problems import (
-    Beta,
-    Coin,
-    Coins,
-    Dice,
-    Die,
-    Dirichlet,
-    Discrete,
-    Fair,
-    Gamma,
-    HalfNormal,
-    InputError,
-    Jeffreys,
-    LogDensity,
-    LogisticNormal,
-    LogitNormal,
-    LogNormal,
-    Mixture,
-    Piecewise,
-    Point,
-    Prior,
-    Problem,
-    Rate,
-    Rates,
-    TruncatedNormal,
-    Uniform,
-    Updated,
-    parse_prior,
-)
-from .solving import estimate, solve
-from .tables.read import read_coin, read_die, read_rate
+# The public names. In a stub, `as` is what exports a name.
+from . import plots as plots
+from .analytic import NoExactAnswer as NoExactAnswer
+from .analytic import NoPosterior as NoPosterior
+from .analytic import Posterior as Posterior
+from .analytic.questions.hypotheses import bayes_rule as bayes_rule
+from .analytic.questions.plan import Plan as Plan
+from .analytic.questions.plan import plan as plan
+from .analytic.questions.plan_size import SampleSize as SampleSize
+from .analytic.questions.plan_size import sample_size as sample_size
+from .analytic.questions.sequence import sequence as sequence
+from .comparisons.batch import check_all as check_all
+from .comparisons.calibrate import Calibration as Calibration
+from .comparisons.calibrate import calibrate as calibrate
+from .comparisons.check import assert_agrees as assert_agrees
+from .comparisons.check import check as check
+from .comparisons.check_result import Check as Check
+from .comparisons.compare import compare as compare
+from .comparisons.ranking import Ranking as Ranking
+from .models.kinds import build_model as build_model
+from .models.sampling import sample as sample
+from .models.user.joint import Joint as Joint
+from .models.user.real import Real as Real
+from .prior_checks import prior_predictive as prior_predictive
+from .prior_checks import sensitivity as sensitivity
+from .problems import Beta as Beta
+from .problems import Coin as Coin
+from .problems import Coins as Coins
+from .problems import Dice as Dice
+from .problems import Die as Die
+from .problems import Dirichlet as Dirichlet
+from .problems import Discrete as Discrete
+from .problems import Fair as Fair
+from .problems import Gamma as Gamma
+from .problems import HalfNormal as HalfNormal
+from .problems import InputError as InputError
+from .problems import Jeffreys as Jeffreys
+from .problems import LogDensity as LogDensity
+from .problems import LogisticNormal as LogisticNormal
+from .problems import LogitNormal as LogitNormal
+from .problems import LogNormal as LogNormal
+from .problems import Mixture as Mixture
+from .problems import Piecewise as Piecewise
+from .problems import Point as Point
+from .problems import Prior as Prior
+from .problems import Problem as Problem
+from .problems import Rate as Rate
+from .problems import Rates as Rates
+from .problems import TruncatedNormal as TruncatedNormal
+from .problems import Uniform as Uniform
+from .problems import Updated as Updated
+from .problems import parse_prior as parse_prior
+from .solving import estimate as estimate
+from .solving import solve as solve
+from .tables.read import read_coin as read_coin
+from .tables.read import read_die as read_die
+from .tables.read import read_rate as read_rate
 
 __version__: str
-
-__all__ = [
-    "Beta",
-    "Calibration",
-    "Check",
-    "Coin",
-    "Coins",
-    "Dice",
-    "Die",
-    "Dirichlet",
-    "Discrete",
-    "Fair",
-    "Gamma",
-    "HalfNormal",
-    "InputError",
-    "Jeffreys",
-    "Joint",
-    "LogDensity",
-    "LogNormal",
-    "LogisticNormal",
-    "LogitNormal",
-    "Mixture",
-    "NoExactAnswer",
-    "NoPosterior",
-    "Piecewise",
-    "Plan",
-    "Point",
-    "Posterior",
-    "Prior",
-    "Problem",
-    "Ranking",
-    "Rate",
-    "Rates",
-    "Real",
-    "SampleSize",
-    "TruncatedNormal",
-    "Uniform",
-    "Updated",
-    "assert_agrees",
-    "bayes_rule",
-    "build_model",
-    "calibrate",
-    "check",
-    "check_all",
-    "compare",
-    "estimate",
-    "parse_prior",
-    "plan",
-    "plots",
-    "prior_predictive",
-    "read_coin",
-    "read_die",
-    "read_rate",
-    "sample",
-    "sample_size",
-    "sensitivity",
-    "sequence",
-    "solve",
-]

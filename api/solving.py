@@ -119,7 +119,8 @@ def estimate(
     from .analytic.estimation import EFFORTS, EstimatedPosterior, NoReference, sample_posterior
     from .comparisons.reference import density_of, log_prior_integral
 
-    effort, seed = valid.positive("effort", effort, *EFFORTS), valid.seed(random_seed)
+    effort = valid.positive("effort", effort, *EFFORTS)
+    seed = valid.seed(random_seed)
     rng = np.random.default_rng([seed, 2])
     with progress("Estimating", show=progressbar):
         problem = as_problem(problem)

@@ -1,4 +1,11 @@
-"""The `obverse` command."""
+"""The `obverse` command.
+
+`app.py` lists the commands. `command.py` turns the words that were typed into a `Request`. A file
+in `commands/` answers it with a `Reply`, after one in `kinds/` has made a problem of its data, and
+`delivery.py` prints the reply and writes its files.
+
+Libraries are imported inside the functions that need them, so that a command starts quickly.
+"""
 
 from .process import owning_the_process
 

@@ -44,7 +44,7 @@ class Program(click.Group):
         except click.exceptions.NoArgsIsHelpError as error:
             write(sys.stderr, error.format_message())
             sys.exit(Status.BAD_INPUT)
-        except BrokenPipeError:  # only the help and the version can get this far
+        except BrokenPipeError:  # Only the help and the version can get this far.
             write(sys.stdout, "")
             sys.exit(Status.DONE)
         except (click.UsageError, ValueError, OSError) as error:
@@ -60,7 +60,12 @@ def _explained(error: Exception) -> str:
         command, path = error.ctx.command, error.ctx.command_path
         if isinstance(command, Question) and isinstance(error, click.NoSuchOption):
             name = error.option_name
-            if kinds := [k.name for k in command.kinds if any(name in p.opts for p in k.params)]:
+            kinds = [
+                kind.name
+                for kind in command.kinds
+                if any(name in parameter.opts for parameter in kind.params)
+            ]
+            if kinds:
                 return f"put {name} after " + " or ".join(f"'{path} {kind}'" for kind in kinds)
         return f"{error.format_message()} See '{path} --help'."
     if isinstance(error, OSError) and error.strerror:

@@ -8,10 +8,10 @@ import click
 
 from ..problems import Argument, InputError
 from . import values
-from .answer import Reply
 from .delivery import check_destinations, deliver
 from .kinds import MODEL, ProblemKind
 from .options import Option, Sections
+from .reply import Reply
 from .request import Request, read, spelled
 
 WORDS = "obverse.words"
@@ -127,6 +127,7 @@ class Question(click.Group):
 
     def _start(self, **given: Any) -> None:
         ctx = click.get_current_context()
+        # Options that come before a kind of problem belong to the bare command, and not to it.
         if self.bare and ctx.invoked_subcommand is None:
             self.bare.invoke(ctx)
         for name in filter(given.get, given):

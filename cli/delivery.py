@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..display import plain, to_text
 from ..tables.output import check_writable, write_csv, write_draws
-from .answer import Reply
 from .process import Status, write
+from .reply import Reply
 from .request import Request, spelled
 from .terminal import note, working
 
@@ -49,7 +49,7 @@ def check_destinations(request: Request, table: str) -> None:
             from ..plots.files import check_plot_path
 
             check_plot_path(path)
-        elif (implied := _FORMATS.get(Path(path).suffix.lower(), formats[name])) != formats[name]:
+        elif (implied := _FORMATS.get(Path(path).suffix.lower())) not in (None, formats[name]):
             raise ValueError(f"{option} is named like {implied}, but would hold {formats[name]}")
         check_writable(_real(path))
 
@@ -62,8 +62,10 @@ def deliver(reply: Reply, request: Request, table: str) -> Status:
         if "json" in request:
             values = plain(reply.to_json(request.notes), finite=True)
             text = json.dumps(values, allow_nan=False, indent=2)
+        elif any(path in _STDOUT for path in paths.values()):
+            text = ""
         else:
-            text = "" if {*paths.values()} & {*_STDOUT} else to_text(reply.blocks())
+            text = to_text(reply.blocks())
     for remark in request.notes:
         note(remark)
     if text:
@@ -116,11 +118,12 @@ def _inputs(request: Request) -> list[str | int]:
     paths += [
         name.rpartition(":")[0] for name in [*paths, *request.get("models", ())] if ".py:" in name
     ]
+    # Standard input goes by its file descriptor, 0.
     return [0 if path == "-" else path for path in paths]
 
 
 def _real(path: str) -> str:
-    return _STDOUT[1] if path == "-" else path
+    return "/dev/stdout" if path == "-" else path
 
 
 def _identity(path: str | int) -> object:

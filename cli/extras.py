@@ -8,13 +8,13 @@ from typing import Any
 from ..display import Table, from_log, number
 from ..problems import Coin, Coins, NoExactAnswer, Rates
 from ..problems import validation as valid
-from .answer import Extra
+from .reply import Extra
 from .request import Request
 
 MAX_LISTED = 1000
 """The most flips whose every outcome the JSON lists."""
 _ACCURACY = 1e-8
-"""Of the integral that gives a face's chance of being the likeliest."""
+"""The accuracy of the integral that gives a face's chance of being the likeliest."""
 _IGNORED = "Every model here takes a group's rows to be alike, so the Bayes factors are too sure."
 
 
@@ -33,12 +33,16 @@ def asked_for(posterior: Any, request: Request) -> list[Extra]:
 
 
 def _prediction(posterior: Any, size: float, view: dict[str, Any]) -> Extra:
-    predictive, scalar = posterior.predictive(size), not posterior.problem.axes
-    view = view if scalar else {}
+    predictive = posterior.predictive(size)
+    is_scalar = not posterior.problem.axes
+    view = view if is_scalar else {}
     summary = predictive.to_dict(**view)
     if isinstance(posterior.problem, Coin) and size <= MAX_LISTED:
         summary["pmf"] = predictive.columns()["probability"]
-    columns = {f"predictive_{k}": [summary[k]] if scalar else summary[k] for k in ("mean", "std")}
+    columns = {
+        f"predictive_{key}": [summary[key]] if is_scalar else summary[key]
+        for key in ("mean", "std")
+    }
     return Extra(predictive.blocks(**view), {"predictive": summary}, columns, predictive)
 
 
@@ -58,7 +62,7 @@ def _greater(posterior: Any, faces: list[str]) -> Extra:
         raise ValueError(f"--greater takes two different faces, not {valid.shown(faces)}")
     chance = posterior.p_greater(*faces)
     text = f"P(face {faces[0]!r} is likelier than face {faces[1]!r}): {_chance(chance)}."
-    return Extra([text], {"greater": faces, "p_greater": chance}, sentence=text)
+    return Extra.in_words(text, {"greater": faces, "p_greater": chance})
 
 
 def _order(posterior: Any, names: list[str]) -> Extra:
@@ -83,7 +87,7 @@ def _order(posterior: Any, names: list[str]) -> Extra:
             f"them to be alike, {text}"
         )
         values["overdispersed_p_order"] = math.exp(log_p)
-    return Extra([text], values, sentence=text)
+    return Extra.in_words(text, values)
 
 
 def about_poolings(models: Iterable[Any]) -> list[Extra]:
@@ -94,21 +98,23 @@ def about_poolings(models: Iterable[Any]) -> list[Extra]:
     from ..analytic.groups.tables import ranking_of
 
     groups = [model for model in models if isinstance(model, Coins | Rates)]
-    apart = next((model for model in groups if model.pooling == "none"), None)
-    if apart is None:
+    unpooled = next((model for model in groups if model.pooling == "none"), None)
+    if unpooled is None:
         return []
-    post = solve(apart)
+    post = solve(unpooled)
     if post.overdispersion and post.overdispersion.flagged:
         text = f"{post.overdispersion.finding} {_IGNORED}"
-        return [Extra([text], {"overdispersion": post.overdispersion.to_dict()}, sentence=text)]
-    together = [each for each in groups if each.pooling == "complete" and each.prior == apart.prior]
-    if not together or len(apart.names) > BY_DEFAULT or not math.isfinite(post.log_evidence):
+        return [Extra.in_words(text, {"overdispersion": post.overdispersion.to_dict()})]
+    pooled = [
+        each for each in groups if each.pooling == "complete" and each.prior == unpooled.prior
+    ]
+    if not pooled or len(unpooled.names) > BY_DEFAULT or not math.isfinite(post.log_evidence):
         return []
     with suppress(NoExactAnswer):
-        log_factor = post.log_evidence - solve(together[0]).log_evidence
-        why = why_at_odds(apart.names, ranking_of(post, lowest=False)["p_best"], log_factor)
+        log_factor = post.log_evidence - solve(pooled[0]).log_evidence
+        why = why_at_odds(unpooled.names, ranking_of(post, lowest=False)["p_best"], log_factor)
         if why:
-            return [Extra([why], {"explanation": why}, sentence=why)]
+            return [Extra.in_words(why, {"explanation": why})]
     return []
 
 

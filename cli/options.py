@@ -115,8 +115,9 @@ OUTPUTS = (JSON, CSV, PLOT, REPORT)
 Sections = dict[str, tuple[Option, ...]]
 """Options under the headings of the help."""
 
-TYPED, TABLE = "Data on the command line", "Data in FILE (tables or bare lists; - is stdin)"
-MODEL = "Model"
+TYPED_HEADING = "Data on the command line"
+TABLE_HEADING = "Data in FILE (tables or bare lists; - is stdin)"
+MODEL_HEADING = "Model"
 
 
 def nuts(draws: str, chains: int = 4) -> tuple[Option, ...]:

@@ -41,7 +41,7 @@ def owning_the_process() -> Iterator[None]:
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
-        os.environ["PYTHONWARNINGS"] = "ignore"  # for the workers of --jobs
+        os.environ["PYTHONWARNINGS"] = "ignore"  # The workers of --jobs inherit this.
         logging.disable(logging.WARNING)
     try:
         yield
@@ -88,7 +88,11 @@ def _catch_signals() -> None:
             raise KeyboardInterrupt
 
     def watch(receiver: socket.socket, _sender: socket.socket) -> None:
-        """Python runs no handler inside a compiler's or a sampler's native code; this runs."""
+        """Halt soon after a signal, even if the main thread is in native code and cannot answer.
+
+        Python writes each signal's number to the socket. The thread holds the sending end too, so
+        that it stays open.
+        """
         while (number := receiver.recv(1)[0]) not in stops:
             pass
         time.sleep(GRACE)

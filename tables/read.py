@@ -186,7 +186,7 @@ def read_die(
         names, places, order_stated = labels.faces_of(tally, given, faces)
         check_size(*tally.counts.shape[:3], len(names))
         counts = np.zeros((*tally.counts.shape[:3], len(names)))
-        np.add.at(counts, (..., places), tally.counts)  # Two spellings may be one face.
+        np.add.at(counts.T, places, tally.counts.T)  # Two spellings may be one face.
 
         def build(counts: Floats, groups: list[str] | None) -> Die | Dice | dict[str, Die]:
             rows = counts.astype(np.int64).tolist()
@@ -201,7 +201,7 @@ def read_die(
             series = {"observations": places[rows], "kind": "positions", "faces": names}
         else:
             batches = np.zeros((len(rows), len(names)), dtype=np.int64)
-            np.add.at(batches, (..., places), rows.astype(np.int64))
+            np.add.at(batches.T, places, rows.T.astype(np.int64))
             series = {"observations": batches, "kind": "batches", "faces": names}
         fields: dict[str, Any] = {"order_stated": order_stated}
         if expected_column is not None:

@@ -1,10 +1,10 @@
 """`obverse calibrate`: test a sampler on data simulated from the prior."""
 
 from .. import options, values
-from ..answer import Answer, Reply
 from ..command import Question, for_each_kind
 from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option
+from ..reply import Answer, Reply
 from ..request import NUTS, Request
 from ..terminal import LOADING, working
 from ..user_code import UserSampler

@@ -6,11 +6,11 @@ from typing import Any
 
 from ...problems import Beta, ByGroup, Coin, Die, Dirichlet, Groups, Problem, TruncatedNormal
 from .. import options, values
-from ..answer import Answer, Extra, Reply
 from ..command import Command, Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option, Sections
+from ..reply import Answer, Extra, Reply
 from ..request import NUTS, Request, read
 from ..terminal import LOADING, SAMPLING, working
 
@@ -46,9 +46,10 @@ def respond(kind: ProblemKind, request: Request) -> Reply:
     request.needs("samples", "var_name")
     if theirs := request.pick("samples", "claim"):
         request.refuse(f"does not go with --{next(iter(theirs))}: NUTS is not run", *NUTS)
-        if "samples" not in theirs:
-            unused = ["output", *([] if "log_evidence_se" in request else ["alpha", "seed"])]
-            request.refuse("does not go with --claim alone: there are no draws", *unused)
+    if "claim" in request and "samples" not in request:
+        # An evidence with a standard error is tested at some alpha, even with no draws.
+        unused = ["output"] if "log_evidence_se" in request else ["output", "alpha", "seed"]
+        request.refuse("does not go with --claim alone: there are no draws", *unused)
     if request.get("pooling") == "partial":
         request.refuse("cannot spell the joint posterior of --pooling partial", "claim")
     data = kind.load(request)
@@ -62,7 +63,8 @@ def respond(kind: ProblemKind, request: Request) -> Reply:
     given = request.pick(*NUTS, "alpha", "effort", "var_name", "log_evidence", "log_evidence_se")
     judged: dict[str, list[str]] = {}
     if "samples" in theirs:
-        given["samples"] = judged["samples"] = [p for found in request["samples"] for p in found]
+        judged["samples"] = [path for matches in request["samples"] for path in matches]
+        given["samples"] = judged["samples"]
     if "claim" in theirs:
         parse = partial(values.named_prior, problem.parameters[0].support.parse)
         claims = [read("claim", parse, text) for text in request["claim"]]
@@ -128,12 +130,8 @@ STANDARD_OPTIONS = (
 
 
 def _sections(kind: ProblemKind) -> Sections:
-    run = (
-        (*RUN, options.EFFORT, options.SEED)
-        if kind is MODEL
-        else (*RUN, options.SEED, options.JOBS)
-    )
-    return {"Your own work": THEIRS, "NUTS and the verdict": run, "Output": options.OUTPUTS}
+    more = (options.EFFORT, options.SEED) if kind is MODEL else (options.SEED, options.JOBS)
+    return {"Your own work": THEIRS, "NUTS and the verdict": RUN + more, "Output": options.OUTPUTS}
 
 
 STATUS = "Exit status: 0 agree, 1 disagree, 3 inconclusive."

@@ -5,20 +5,21 @@ from typing import Any
 
 import click
 
-from ...problems import Groups, Point, Prior, Problem, components
+from ...problems import Fair, Groups, Point, Prior, Problem, Uniform, components
 from ...problems.labels import distinct_labels
 from .. import extras, options, values
-from ..answer import Answer, Reply
 from ..command import Command, Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, RATE, ProblemKind
 from ..kinds.model import load_model
 from ..options import Option, Sections
+from ..reply import Answer, Reply
 from ..request import NUTS, Request
 from ..terminal import LOADING, SAMPLING, working
 
 Change = dict[str, Any]
 """What a model changes in the problem, as its keyword arguments."""
+_CAN_BE_FAIR = (COIN, DIE)
 
 
 def respond(kind: ProblemKind, request: Request) -> Reply:
@@ -75,7 +76,7 @@ def _models(
 ) -> dict[str, Change]:
     """Every prior under every pooling, with whatever is lacking for a comparison supplied."""
     poolings: list[str] = request.get("pooling", [])
-    lacks_a_rival = not priors or (len(priors) == 1 and not kind.rivals)
+    lacks_a_rival = not priors or (len(priors) == 1 and kind not in _CAN_BE_FAIR)
     if isinstance(problem, Groups) and not poolings and lacks_a_rival:
         poolings = list(problem.poolings)
         number = "three" if len(poolings) == 3 else "two"
@@ -88,10 +89,16 @@ def _models(
     models = []
     for name, prior in priors or [("", problem.prior)]:
         for pooling in poolings or [""]:
-            change: Change = {"prior": prior, **({"pooling": pooling} if pooling else {})}
-            change |= request.pick("rho_prior") if pooling == "partial" else {}
-            both = f"{name}, {pooling}" if len(priors) > 1 else pooling
-            models.append((both if len(poolings) > 1 else name, change))
+            change: Change = {"prior": prior}
+            if pooling:
+                change["pooling"] = pooling
+            if pooling == "partial":
+                change |= request.pick("rho_prior")
+            # A model is named by what sets it apart from the others.
+            if len(poolings) < 2:
+                models.append((name, change))
+            else:
+                models.append((f"{name}, {pooling}" if len(priors) > 1 else pooling, change))
     distinct_labels("the models' names", [name for name, _ in models])
     return dict(models)
 
@@ -99,18 +106,17 @@ def _models(
 def _with_a_rival(
     kind: ProblemKind, request: Request, priors: list[tuple[str, Prior]]
 ) -> list[tuple[str, Prior]]:
-    """A prior that is certain is set against the open one, and any other against the null."""
-    if not kind.rivals:
+    """A prior of point masses is set against uniform, and any other against fair."""
+    if kind not in _CAN_BE_FAIR:
         raise ValueError(f"a {kind.name} has no standard rival: give --prior twice or more")
-    null, open_ = kind.rivals
     if not priors:
-        request.notes.append(f"No priors were given, so {null[0]} is compared with {open_[0]}.")
-        return [null, open_]
-    prior = priors[0][1]
-    certain = prior == null[1] or all(isinstance(part, Point) for _, part in components(prior))
-    rival = open_ if certain else null
-    request.notes.append(f"One prior was given, so it is compared with {rival[0]}.")
-    return [*priors, rival]
+        request.notes.append("No priors were given, so fair is compared with uniform.")
+        return [("fair", Fair()), ("uniform", Uniform())]
+    ((_, prior),) = priors
+    is_certain = prior == Fair() or all(isinstance(part, Point) for _, part in components(prior))
+    name, rival = ("uniform", Uniform()) if is_certain else ("fair", Fair())
+    request.notes.append(f"One prior was given, so it is compared with {name}.")
+    return [*priors, (name, rival)]
 
 
 def _odds(odds: list[float] | dict[str, float], names: list[str]) -> dict[str, float]:
@@ -127,7 +133,7 @@ def _sections(kind: ProblemKind) -> Sections:
     priors = replace(prior, metavar="[NAME=]PRIOR", help=text, merge=list)
     poolings = replace(pooling, help=f"{pooling.help} Give it once for each.", repeats=True)
     expected = [EXPECTED] if kind is DIE else []
-    return {options.MODEL: (priors, *expected, poolings, *rest, ODDS), **SECTIONS}
+    return {options.MODEL_HEADING: (priors, *expected, poolings, *rest, ODDS), **SECTIONS}
 
 
 ODDS = Option(
@@ -182,7 +188,7 @@ COMMAND = Question(
     Command(
         "model",
         respond_models,
-        {options.MODEL: (ODDS,), **SECTIONS},
+        {options.MODEL_HEADING: (ODDS,), **SECTIONS},
         f"Compare your own PyMC models of the same data.\n\n{STATUS}\n"
         "obverse compare model mine.py:line mine.py:curve",
         click.Argument(["models"], nargs=-1, metavar="FILE.py:NAME..."),

@@ -1,9 +1,9 @@
 """`obverse estimate`: the exact posterior, or else a Monte Carlo one with its errors."""
 
 from .. import options
-from ..answer import Answer, Reply
 from ..command import Question, for_each_kind
 from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
+from ..reply import Answer, Reply
 from ..request import Request
 from ..terminal import working
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from ...problems import parse_prior
 from .. import options, values
-from ..answer import Answer, Reply
 from ..command import Command, Question
 from ..data import Data
 from ..options import Option
+from ..reply import Answer, Reply
 from ..request import Request
 from ..terminal import working
 

@@ -1,10 +1,10 @@
 """`obverse sample`: NUTS draws, with no exact answer needed."""
 
 from .. import options, values
-from ..answer import Answer, Extra, Reply
 from ..command import Question, for_each_kind
 from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option
+from ..reply import Answer, Extra, Reply
 from ..request import NUTS, Request
 from ..terminal import SAMPLING, working
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from ...problems import Groups
 from .. import options, values
-from ..answer import Answer, Reply
 from ..command import Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, RATE, ProblemKind
 from ..options import Option, Sections
+from ..reply import Answer, Reply
 from ..request import Request, read
 from ..terminal import working
 
@@ -68,9 +68,13 @@ def _sections(
     }
     typed = [
         replace(option, help=option.help.replace(" A list gives several groups.", lists))
-        for option in sections[options.TYPED]
+        for option in sections[options.TYPED_HEADING]
     ]
-    return sections | {options.TYPED: tuple(typed), "Answer": answer, "Output": options.OUTPUTS}
+    return sections | {
+        options.TYPED_HEADING: tuple(typed),
+        "Answer": answer,
+        "Output": options.OUTPUTS,
+    }
 
 
 AGAINST = Option("--against", "PRIOR", "The Bayes factor's rival. [default: fair, if there is one]")
@@ -80,7 +84,7 @@ DATE_FORMAT = Option(
 )
 EVERY = Option("--every", "N", "Make one step of N observations or rows.", values.count)
 STRENGTHS = Option(
-    "--strengths", "N,N,...", "The priors' worth in trials. [default: 1,2,5,10...]", values.numbers
+    "--strengths", "N,N,...", "The priors' sample sizes. [default: 1,2,5,10...]", values.numbers
 )
 
 
@@ -91,7 +95,8 @@ def _sequence_sections(kind: ProblemKind) -> Sections:
 
 def _sensitivity_sections(kind: ProblemKind) -> Sections:
     # The dice of a file are separate problems, but its coins or rates are groups.
-    return _sections(kind, (AGAINST, STRENGTHS, options.MASS), "", *([] if kind is DIE else ["by"]))
+    unwanted = [] if kind is DIE else ["by"]
+    return _sections(kind, (AGAINST, STRENGTHS, options.MASS), "", *unwanted)
 
 
 SEQUENCE_PAGES = {

@@ -4,11 +4,11 @@ from typing import Any
 
 from ...problems import Groups, NoPosterior
 from .. import extras, options, values
-from ..answer import Answer, Extra, Reply
 from ..command import Question, for_each_kind
 from ..data import Data
 from ..kinds import COIN, DIE, MODEL, RATE, ProblemKind
 from ..options import Option, Sections
+from ..reply import Answer, Extra, Reply
 from ..request import Request
 from ..terminal import working
 
@@ -24,30 +24,25 @@ def respond(kind: ProblemKind, request: Request) -> Reply:
     if not has_arms:
         request.refuse("needs two or more groups with --pooling none", *(o.name for o in ARMS))
     view = request.pick("mass", *(option.name for option in ARMS))
-    view |= {"rank": True} if "lowest" in request else {}
+    if "lowest" in request:
+        view["rank"] = True
     with working("Solving", slow=not data.is_small):
         from ...analytic import solve
 
         posteriors = [solve(problem) for problem in data.problems]
+        answers = [Answer(posteriors[0], view, extras.asked_for(posteriors[0], request))]
         untitled = {key: value for key, value in view.items() if key != "title"}
-        views = [view, *[untitled] * (len(posteriors) - 1)]
-        answers = [
-            Answer(posterior, own, _extras(posterior, request, posterior is not posteriors[0]))
-            for posterior, own in zip(posteriors, views, strict=True)
-        ]
+        answers += [Answer(each, untitled, _extras(each, request)) for each in posteriors[1:]]
         opening = _reversal(data, posteriors, "lowest" in request) if has_arms else []
     return Reply(data, answers, opening, answer_first=has_arms)
 
 
-def _extras(posterior: Any, request: Request, may_lack: bool) -> list[Extra]:
-    """The further figures. A segment that has no posterior for them says so, and the rest go on."""
+def _extras(posterior: Any, request: Request) -> list[Extra]:
+    """A segment's further figures. If it has no posterior it says so, and the rest go on."""
     try:
         return extras.asked_for(posterior, request)
     except NoPosterior as refusal:
-        if not may_lack:
-            raise
-        sentence = f"No further figures: {refusal}."
-        return [Extra([sentence], {}, sentence=sentence)]
+        return [Extra.in_words(f"No further figures: {refusal}.", {})]
 
 
 def _reversal(data: Data, posteriors: list[Any], lowest: bool) -> list[str]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ...problems import Coin, Coins, Fair, Problem, Uniform, parse_prior
+from ...problems import Coin, Coins, Problem, Uniform, parse_prior
 from .. import options, values
 from ..data import Data
 from ..options import Option
@@ -80,5 +80,4 @@ COIN = ProblemKind(
     model=(PRIOR, POOLING, RHO_PRIOR),
     from_typed=_from_typed,
     series=_series,
-    rivals=(("fair", Fair()), ("uniform", Uniform())),
 )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...problems import Die, Fair, Problem, Uniform, parse_prior
+from ...problems import Die, Problem, Uniform, parse_prior
 from ...problems.die import face_names
 from ...problems.labels import in_user_order
 from .. import options, values
@@ -45,8 +45,9 @@ def _from_typed(request: Request, stated: Stated) -> Data:
     if "counts" not in request:
         raise ValueError("there are no data: give --counts, or --rolls, or a FILE")
     counts = request["counts"]
-    named = isinstance(counts, dict) and listed
-    return Data([Die(counts, prior, _all_faces([*counts], listed, given) if named else listed)])
+    has_names = isinstance(counts, dict)
+    faces = _all_faces(list(counts), listed, given) if has_names and listed else listed
+    return Data([Die(counts, prior, faces)])
 
 
 def _all_faces(seen: list[str], listed: list[str], given: Any) -> list[str]:
@@ -72,5 +73,4 @@ DIE = ProblemKind(
     model=(PRIOR, options.POOLING),
     from_typed=_from_typed,
     series=_series,
-    rivals=(("fair", Fair()), ("uniform", Uniform())),
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ...problems import Groups, Prior, Problem
+from ...problems import Groups, Problem
 from ...problems import validation as valid
 from ...problems.labels import is_missing
 from .. import options, values
@@ -31,8 +31,6 @@ class ProblemKind:
         The problem that the `typed` options state.
     series
         The `typed` data as arguments of `sequence`.
-    rivals
-        What `compare` takes where priors are lacking: the null hypothesis, then the open one.
     """
 
     name: str
@@ -41,12 +39,15 @@ class ProblemKind:
     model: tuple[Option, ...]
     from_typed: Callable[[Request, Stated], Data]
     series: Callable[[Request, Problem], dict[str, Any]] | None = None
-    rivals: tuple[tuple[str, Prior], ...] = ()
 
     @property
     def sections(self) -> Sections:
         """Its options, under the headings of the help."""
-        return {options.TYPED: self.typed, options.TABLE: self.table, options.MODEL: self.model}
+        return {
+            options.TYPED_HEADING: self.typed,
+            options.TABLE_HEADING: self.table,
+            options.MODEL_HEADING: self.model,
+        }
 
     def load(self, request: Request, *, model: bool = True, **reading: Any) -> Data:
         """The data that a request states. With `model` off, under the default prior."""
@@ -82,8 +83,10 @@ def count_lists(request: Request, **readers: Callable[[str], list[Any]]) -> list
     texts = request.pick(*readers)
     lists = {name: read(name, readers[name], text) for name, text in texts.items()}
     doubtful = [name for name, text in texts.items() if values.THOUSANDS.fullmatch(text.strip())]
-    surely_lists = len(doubtful) < len(texts) or request.pick("names", "pooling")
-    if doubtful and not (surely_lists and len(set(map(len, lists.values()))) == 1):
+    # They are lists if another option shows that there are groups, and the lengths all agree.
+    has_groups = len(doubtful) < len(texts) or request.pick("names", "pooling")
+    same_length = len(set(map(len, lists.values()))) == 1
+    if doubtful and not (has_groups and same_length):
         raise ValueError(f"{spelled(doubtful[0])} {values.one_or_several(texts[doubtful[0]])}")
     valid.same_length(**lists)
     return list(lists.values())

@@ -139,7 +139,7 @@ def test_dice_by_group_are_lists_beside_names():
 
 
 def test_of_many_dice_only_the_first_are_printed(monkeypatch):
-    monkeypatch.setattr("obverse.cli.answer.MAX_PRINTED", 1)
+    monkeypatch.setattr("obverse.cli.reply.MAX_PRINTED", 1)
     text = run("solve die survey.csv --column answer --by region --output t.csv").stdout
     assert ("== n ==" in text, "== s ==" in text, "... and 1 more" in text) == (True, False, True)
     assert len(rows("t.csv")) == 6

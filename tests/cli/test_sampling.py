@@ -120,7 +120,7 @@ def test_dice_by_group_each_get_a_verdict():
 
 @pytest.mark.slow
 def test_a_die_that_does_not_agree_is_always_printed(monkeypatch):
-    monkeypatch.setattr("obverse.cli.answer.MAX_PRINTED", 0)
+    monkeypatch.setattr("obverse.cli.reply.MAX_PRINTED", 0)
     result = run("check die survey.csv --column answer --by region --draws 20 --seed 1")
     assert (result.exit_code, result.stdout.count("INCONCLUSIVE")) == (3, 2)
 

@@ -28,6 +28,11 @@ class Extra:
     sentence: str = ""
     """What the report says of a figure that has none."""
 
+    @classmethod
+    def in_words(cls, sentence: str, values: dict[str, Any]) -> "Extra":
+        """A figure that is one sentence, in the text and in the report alike."""
+        return cls([sentence], values, sentence=sentence)
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -44,7 +49,8 @@ class Answer:
 
     def blocks(self) -> list[Block]:
         """For reading."""
-        return [*self.result.blocks(**self.view), *(b for e in self.extras for b in e.blocks)]
+        added = [block for extra in self.extras for block in extra.blocks]
+        return [*self.result.blocks(**self.view), *added]
 
     def to_dict(self) -> dict[str, Any]:
         """For JSON."""
@@ -105,8 +111,10 @@ class Reply:
             if index < MAX_PRINTED or answer.verdict in ("disagree", "inconclusive")
         ]
         for name, answer in shown:
-            leads = self.answer_first and not blocks
-            blocks += answer.blocks() if leads else [f"== {name} ==", *answer.blocks()]
+            # A headline must be the first thing that is read, so no name comes above it.
+            if blocks or not self.answer_first:
+                blocks.append(f"== {name} ==")
+            blocks += answer.blocks()
         if self.verdict:
             rows = [(name, str(answer.verdict)) for name, answer in shown]
             blocks.append(Table((self.data.noun, "verdict"), rows, labels=2))
@@ -123,9 +131,11 @@ class Reply:
         elif self.data.noun == "model":
             return [{"name": n, **one, **self.settings} for n, one in zip(names, each, strict=True)]
         elif self.data.noun == "segment":
-            segments = [{"segment": n, **one} for n, one in zip(names, each, strict=True)][1:]
-            whole = each[0] | {"segments": segments}
-            whole |= {"verdict": self.verdict} if self.verdict else {}
+            whole, *within = each
+            pairs = zip(names[1:], within, strict=True)
+            whole["segments"] = [{"segment": name, **one} for name, one in pairs]
+            if self.verdict:
+                whole["verdict"] = self.verdict
         else:
             whole = self._side_by_side(each)
         whole |= self.settings
@@ -158,7 +168,8 @@ class Reply:
             for name, one in zip(self.data.names or [""], self.answers, strict=True)
             for result in (one.result, *(e.pictured for e in one.extras if e.pictured))
         ]
-        return [result for _, result in titled], self.data.names and [name for name, _ in titled]
+        titles = [name for name, _ in titled] if self.data.names else None
+        return [result for _, result in titled], titles
 
     def sentences(self) -> list[str]:
         """What a report must add to the results that it shows."""
@@ -168,6 +179,7 @@ class Reply:
         return [*self.opening, *added]
 
     def _side_by_side(self, each: list[dict[str, Any]]) -> dict[str, Any]:
+        """The JSON of several dice, with a list under each key that they do not share."""
         whole: dict[str, Any] = {"names": self.data.names}
         for key in dict.fromkeys(key for one in each for key in one):
             listed = [one.get(key) for one in each]
