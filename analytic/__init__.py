@@ -1,18 +1,17 @@
 """The exact side: closed forms and deterministic quadrature. It knows nothing of PyMC.
 
-Start with the formulas: `coin`, `truncated_normal`, `die`, `rate` and `mixture`. Each kind of
-problem registers its posterior with `posterior_of` when its module is imported here.
+Start with the formulas: `coin`, `truncated_normal`, `die`, `rate` and `mixture`. `counts` makes
+results of them. Each kind of problem registers its posterior with `posterior_of` when its module
+is imported here.
 """
 
 from typing import Any
 
 from ..problems import POSITIVE, UNIT, Coin, Die, NoExactAnswer, NoPosterior, Parameter, Rate
-from .coin import CoinPosterior
+from .counts import CoinPosterior, DiePosterior, RatePosterior
 from .density import DensityPosterior
-from .die import DiePosterior
 from .groups import GroupsPosterior
 from .posterior import Posterior, posterior_of, solve
-from .rate import RatePosterior
 
 __all__ = [
     "CoinPosterior",

@@ -11,23 +11,18 @@ A Beta prior is conjugate, and the uniform prior is Beta(1, 1):
 """
 
 from functools import partial
-from typing import Any, Self, get_args
+from typing import Any
 
 import numpy as np
 
 from .. import problems as priors
-from ..problems import Array, Coin, Prior, Words
-from ..problems import validation as valid
-from ..problems.origin import COIN_WORDS
-from . import mixture, truncated_normal
-from .counts import ScalarPosterior
+from ..problems import Array, Prior
+from . import mixture
 from .distributions import BetaDistribution, Distribution, Kernel, MixtureDistribution, Numerical
 from .numerics import Points
-from .numerics.special import log_binomial, log_dirichlet_multinomial, log_orderings, pair
-from .posterior import Method, posterior_of
-from .predictive import Heads
+from .numerics.special import log, log_binomial, log_dirichlet_multinomial, pair
 from .prior_densities import normalised
-from .truncated_normal import DEFAULT_FLIPS, MAX_FLIPS, ClosedForm
+from .truncated_normal import DEFAULT_FLIPS, ClosedForm
 
 
 def observe(prior: Any, heads: Any, tails: Any) -> tuple[Any, Any]:
@@ -45,7 +40,7 @@ def observe(prior: Any, heads: Any, tails: Any) -> tuple[Any, Any]:
             return prior.reweighted(likelihood, partial(log_binomial, heads, tails))
         case MixtureDistribution():
             return mixture.observe(prior, observe, heads, tails)
-    return log_binomial(heads, tails, Points.of(prior)), prior  # certainty learns nothing
+    return log_binomial(heads, tails, Points.of(prior)), prior  # A point mass learns nothing.
 
 
 def prior_distribution(prior: Prior, closed_form_flips: int = DEFAULT_FLIPS) -> Distribution:
@@ -63,93 +58,27 @@ def prior_distribution(prior: Prior, closed_form_flips: int = DEFAULT_FLIPS) -> 
     return normalised(prior, "theta", closed_form_flips)
 
 
-def predictive(theta: Distribution, trials: int, words: Words = COIN_WORDS) -> Heads:
-    """The number of heads in the next `trials` flips, given the distribution of θ."""
-    return Heads(theta, observe, words, valid.count("trials", trials))
+def conjugate_update(prior: Prior, heads: int, tails: int) -> Prior | None:
+    """The posterior as a prior of the same family, if there is one. Any bounds stay as they are."""
+    match prior:
+        case priors.Uniform(lower, upper):
+            return priors.Beta(1 + heads, 1 + tails, lower, upper)
+        case priors.Beta(alpha, beta, lower, upper):
+            return priors.Beta(alpha + heads, beta + tails, lower, upper)
+    return None
 
 
-@posterior_of.register(Coin)
-class CoinPosterior(ScalarPosterior):
-    """The distribution of a coin's θ. Its mean is the probability that the next flip is heads.
+def log_tail(heads: Any, flips: Any, theta: Any, upper: Array | bool) -> Array:
+    """log P(more than `heads` | θ) where `upper`, and elsewhere log P(at most `heads` | θ).
 
-    Examples
-    --------
-    >>> import obverse as ob
-    >>> post = ob.solve(ob.Coin(heads=7, tails=3))
-    >>> print(f"{post.mean():.4f} {post.map} {post.sf(0.5):.4f} {post.as_prior()}")
-    0.6667 0.7 0.8867 beta(8, 4)
+    Let n uniform numbers decide the flips. There are more than k heads if the (k + 1)th smallest
+    of them, which is Beta(k + 1, n − k), lies below θ.
     """
-
-    problem: Coin
-    names = ("theta",)
-
-    def __init__(self, coin: Coin, method: Method = "auto") -> None:
-        if method not in get_args(Method):
-            raise valid.refusal("method", f"must be one of {get_args(Method)}, not {method!r}")
-        flips = {"auto": DEFAULT_FLIPS, "closed form": MAX_FLIPS, "quadrature": -1}[method]
-        self._choice = method
-        super().__init__(coin, prior_distribution(coin.prior, flips))
-
-    def _solve(self, coin: Coin) -> None:
-        super()._solve(coin)
-        if self._choice == "closed form" and self.method != self._choice:
-            raise priors.NoExactAnswer(
-                f"{coin} This has no closed form. A truncated normal has one up to "
-                f"{MAX_FLIPS:,} flips; quadrature serves any prior and count."
-            )
-
-    @staticmethod
-    def bayes_rule(prior: Any, data: Array) -> tuple[Any, Any]:
-        return observe(prior, *data.T)
-
-    @property
-    def mle(self) -> float | None:
-        """heads / flips, whatever the prior; None with no data."""
-        return self.problem.heads / self.problem.trials if self.problem.trials else None
-
-    @property
-    def log_sequence_evidence(self) -> float:
-        """log P(one particular order of these flips)."""
-        return self.log_evidence - float(log_orderings(pair(*self.problem.counts)))
-
-    @property
-    def log_bayes_factor_against_fair(self) -> float:
-        """The log of this prior's evidence over a fair coin's."""
-        return self.log_evidence - float(observe(0.5, *self.problem.counts)[0])
-
-    def predictive(self, trials: int = 1) -> Heads:
-        """The distribution of the number of heads in the next `trials` flips."""
-        return predictive(self.marginal(), trials, self.problem.words)
-
-    def update(self, heads: int = 0, tails: int = 0) -> Self:
-        """The posterior after one more batch. Its evidence is that of all the counts so far."""
-        return self.given(self.data + Coin(heads, tails).counts)
-
-    def pointwise_loo(self) -> tuple[Array, Array]:
-        """log P(a head | the other flips) and the same for a tail, with the two counts."""
-        return loo_scores(self.prior, *self.problem.counts), self.data
-
-    def closed_form_gap(self) -> float | None:
-        """The largest gap between a truncated normal's closed form and its quadrature."""
-        coin = self.problem
-        closed = prior_distribution(coin.prior, MAX_FLIPS)
-        applies = any(isinstance(part, ClosedForm) for _, part in closed.densities())
-        if coin.trials > MAX_FLIPS or not applies:
-            return None
-        numerical = prior_distribution(coin.prior, -1)
-        return truncated_normal.gap(observe(closed, *coin.counts), observe(numerical, *coin.counts))
-
-    def _conjugate(self, part: Prior) -> Prior | None:
-        heads, tails = self.problem.counts
-        match part:
-            case priors.Uniform(lower, upper):
-                return priors.Beta(1 + heads, 1 + tails, lower, upper)
-            case priors.Beta(alpha, beta, lower, upper):
-                return priors.Beta(alpha + heads, beta + tails, lower, upper)
-        return None
-
-    def _arguments(self) -> tuple[Any, ...]:
-        return self.problem, self._choice
+    k = np.clip(heads, 0, np.maximum(flips - 1, 0))
+    order_statistic = BetaDistribution(k + 1, np.maximum(flips - k, 1))
+    log_tails = order_statistic.log_tail(Points.of(theta), np.logical_not(upper))
+    is_certain = np.asarray((heads < 0) == upper, float)
+    return np.where((heads < 0) | (heads >= flips), log(is_certain), log_tails)
 
 
 def loo_scores(prior: Distribution, heads: Any, tails: Any) -> Array:

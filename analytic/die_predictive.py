@@ -8,10 +8,9 @@ import numpy as np
 from ..display import Block, Result, Table, number, plain
 from ..problems import Array, Die
 from ..problems import validation as valid
-from . import coin
+from .die import observe
 from .distributions import numbers
 from .marginals import by_label, for_each
-from .mixture import Rule
 from .predictive import Heads
 from .simplex import Joint
 from .summary import MAX_ROWS
@@ -23,19 +22,18 @@ class DiePredictive(Result):
 
     die: Die
     _joint: Joint
-    _rule: Rule
     trials: int
 
     def marginal(self, face: Any) -> Heads:
         """The count of one face, given by name."""
-        return coin.predictive(self._joint.marginals[self.die.index(face)], self.trials)
+        return Heads.of(self._joint.marginals[self.die.index(face)], self.trials)
 
     def logpmf(self, counts: Any) -> Any:
         """log P(exactly these counts), given along the last axis or as {face: count}."""
         k = along_faces(self.die, "counts", counts)
         possible = ((k >= 0) & (k == np.floor(k))).all(-1) & (k.sum(-1) == self.trials)
         values = np.full(k.shape[:-1], -np.inf)
-        values[possible] = [self._rule(self._joint, row)[0] for row in k[possible]]
+        values[possible] = [observe(self._joint, row)[0] for row in k[possible]]
         return values[()]
 
     def pmf(self, counts: Any) -> Any:
@@ -85,7 +83,7 @@ class DiePredictive(Result):
 
     def _faces(self) -> list[Heads]:
         marginals = self._joint.marginals
-        alike = {id(each): coin.predictive(each, self.trials) for each in marginals}
+        alike = {id(each): Heads.of(each, self.trials) for each in marginals}
         return [alike[id(each)] for each in marginals]
 
 

@@ -27,11 +27,8 @@ Mixed = TypeVar("Mixed", dist.MixtureDistribution, Joint)
 def prior_distribution(prior: Prior, convert: Callable[[Prior], Any]) -> dist.MixtureDistribution:
     """A mixture, a discrete prior or a point as a distribution. A point stays a number."""
     weights, parts = zip(*components(prior), strict=True)
-    values = [getattr(part, "value", None) for part in parts]
-    pairs = zip(parts, values, strict=True)
-    return dist.MixtureDistribution(
-        np.log(weights), [convert(p) if v is None else v for p, v in pairs]
-    )
+    converted = [part.value if isinstance(part, priors.Point) else convert(part) for part in parts]
+    return dist.MixtureDistribution(np.log(weights), converted)
 
 
 def as_written(prior: Prior) -> list[tuple[float, Prior]]:

@@ -8,14 +8,16 @@ order statistic for a coin and an arrival time for a rate, so P(count > k) = E[F
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..display import Block, Result, Table, number, percent
 from ..problems import Array, Words
 from ..problems import validation as valid
+from ..problems.origin import COIN_WORDS
 from ..problems.rate import poisson
+from . import coin, rate
 from .distributions import (
     BetaDistribution,
     Distribution,
@@ -26,8 +28,9 @@ from .distributions import (
     levels,
     numbers,
 )
-from .mixture import Rule, log_evidences
+from .mixture import log_evidences
 from .numerics import Points, Transform, geometric_grid
+from .numerics.special import sums_from_right
 
 MAX_COUNT = 2.0**53
 """Past this, doubles skip whole numbers, and a quantile is given as infinite."""
@@ -39,6 +42,7 @@ _BREAKS = geometric_grid(2, 32, 2)
 MAX_PRINTED = 20
 """A summary lists the probability of every count only up to this one."""
 MAX_LISTED = {"closed form": 1_000_000, "quadrature": 10_000}
+"""The most counts in an exported table. Under quadrature each takes an integral of its own."""
 UNLISTED_MASS = 1e-9
 """A list of counts that have no upper limit stops where this much probability is left."""
 
@@ -48,7 +52,6 @@ class Predictive(Result):
     """The distribution of a future count: P(k) is its evidence, with the posterior as prior."""
 
     parameter: Distribution
-    _rule: Rule
     words: Words
     counted: ClassVar[str]
     """The column of counts: "heads" or "events"."""
@@ -79,7 +82,7 @@ class Predictive(Result):
         k = numbers(self.counted, count)
         possible = (k >= 0) & (k <= self.largest) & (k == np.floor(k)) & np.isfinite(k)
         values = np.full(k.shape, -np.inf)
-        values[possible] = log_evidences(self.parameter, self._rule, *self._data(k[possible]))
+        values[possible] = self._log_evidences(self.parameter, k[possible])
         return values[()]
 
     def pmf(self, count: Any) -> float | Array:
@@ -105,10 +108,11 @@ class Predictive(Result):
         low = np.where(q == 1, high - 1, low)
         while (high - low > 1).any():
             middle = low + np.ceil((high - low) / 2)
-            reached = self.cdf(middle) >= q * (1 - 1e-12)  # the margin allows for rounding
+            reached = self.cdf(middle) >= q * (1 - 1e-12)  # The margin allows for rounding.
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        endless = high == MAX_COUNT
-        return (np.where(endless, np.inf, high) if endless.any() else np.array(high, int))[()]
+        if (high == MAX_COUNT).any():
+            return np.where(high == MAX_COUNT, np.inf, high)[()]
+        return np.array(high, int)[()]
 
     def eti(self, mass: float = 0.95) -> tuple[int, int]:
         """The central range of counts that holds at least this much probability."""
@@ -144,8 +148,8 @@ class Predictive(Result):
         """How much further data is meant."""
 
     @abstractmethod
-    def _data(self, count: Array) -> tuple[Any, ...]:
-        """The further data, as Bayes' rule takes them, if they show this count."""
+    def _log_evidences(self, parameter: Distribution, counts: Array) -> Array:
+        """log P(each count), were this the distribution of the parameter."""
 
     @abstractmethod
     def _threshold(self, count: Any) -> Distribution:
@@ -191,6 +195,11 @@ class Heads(Predictive):
     trials: int
     counted = "heads"
 
+    @classmethod
+    def of(cls, theta: Distribution, trials: Any, words: Words = COIN_WORDS) -> Self:
+        """The heads in so many flips, given the distribution of θ."""
+        return cls(theta, words, valid.count("trials", trials))
+
     @property
     def largest(self) -> int:
         return self.trials
@@ -214,8 +223,8 @@ class Heads(Predictive):
     def _design(self) -> dict[str, Any]:
         return {"trials": self.trials}
 
-    def _data(self, count: Array) -> tuple[Array, Array]:
-        return count, self.trials - count
+    def _log_evidences(self, parameter: Distribution, counts: Array) -> Array:
+        return log_evidences(parameter, coin.observe, counts, self.trials - counts)
 
     def _threshold(self, count: Any) -> BetaDistribution:
         """The (count + 1)th smallest of the uniform numbers that decide the flips."""
@@ -226,8 +235,8 @@ class Heads(Predictive):
             return super()._density_tail(density, counts, upper)
         if self.trials > MAX_SUMMED:
             return super()._density_tail(density.numerical, counts, upper)
-        pmf = np.exp(self._rule(density, *self._data(np.arange(self.trials + 1)))[0])
-        tails = pmf[:0:-1].cumsum()[::-1] if upper else pmf.cumsum()
+        pmf = np.exp(self._log_evidences(density, np.arange(self.trials + 1)))
+        tails = sums_from_right(pmf[1:]) if upper else pmf.cumsum()
         return np.asarray(tails[counts.astype(int)])
 
 
@@ -240,6 +249,11 @@ class Events(Predictive):
 
     exposure: float
     counted = "events"
+
+    @classmethod
+    def of(cls, rate: Distribution, exposure: Any, words: Words) -> Self:
+        """The events in so much exposure, given the distribution of λ."""
+        return cls(rate, words, valid.positive("exposure", exposure, *valid.EXPOSURES))
 
     @property
     def largest(self) -> float:
@@ -263,8 +277,8 @@ class Events(Predictive):
     def _design(self) -> dict[str, Any]:
         return {"exposure": self.exposure}
 
-    def _data(self, count: Array) -> tuple[Array, float]:
-        return count, self.exposure
+    def _log_evidences(self, parameter: Distribution, counts: Array) -> Array:
+        return log_evidences(parameter, rate.observe, counts, self.exposure)
 
     def _threshold(self, count: Any) -> GammaDistribution:
         """The time of the (count + 1)th event at unit rate, over the exposure."""

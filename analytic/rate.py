@@ -13,24 +13,18 @@ Jeffreys' prior, p(λ) ∝ 1 / √λ, is the limit Gamma(1/2, 0). It has a poste
 """
 
 import math
-from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import poch
 
 from .. import problems as priors
-from ..problems import Array, NoPosterior, Prior, Rate, Words
-from ..problems import validation as valid
-from ..problems.origin import RATE_WORDS
+from ..problems import Array, Prior
 from . import mixture
-from .counts import ScalarPosterior
 from .distributions import Distribution, GammaDistribution, Kernel, MixtureDistribution, Numerical
 from .numerics import Points
-from .numerics.special import log_poisson
-from .posterior import posterior_of
-from .predictive import Events
+from .numerics.special import log, log_poisson
 from .prior_densities import normalised
 
 
@@ -47,7 +41,7 @@ def observe(prior: Any, events: Any, exposure: Any) -> tuple[Any, Any]:
             return prior.reweighted(likelihood, partial(log_poisson, events, exposure))
         case MixtureDistribution():
             return mixture.observe(prior, observe, events, exposure)
-    return log_poisson(events, exposure, Points.of(prior)), prior  # certainty learns nothing
+    return log_poisson(events, exposure, Points.of(prior)), prior  # A point mass learns nothing.
 
 
 def prior_distribution(prior: Prior) -> Distribution:
@@ -64,6 +58,32 @@ def prior_distribution(prior: Prior) -> Distribution:
     return normalised(prior, "rate")
 
 
+def conjugate_update(prior: Prior, events: float, exposure: float) -> Prior | None:
+    """The posterior as a prior of the same family, if there is one."""
+    match prior:
+        case priors.Gamma(alpha, beta):
+            return priors.Gamma(alpha + events, beta + exposure)
+        case priors.Jeffreys():
+            return priors.Gamma(0.5 + events, exposure)
+    return None
+
+
+def log_jeffreys_integral(events: int, exposure: float) -> float:
+    """log ∫ likelihood / √λ dλ = log(Γ(n + 1/2) / (n! √T)), which stands in for an evidence."""
+    return math.log(poch(events + 1, -0.5) / math.sqrt(exposure))
+
+
+def log_tail(events: Any, exposure: Any, rate: Any, upper: Array | bool) -> Array:
+    """log P(more than `events` | λ) where `upper`, and elsewhere log P(at most `events` | λ).
+
+    There are more than k events if the (k + 1)th comes within the exposure. At unit rate its time
+    is Gamma(k + 1, 1), so that is the chance that a Gamma(k + 1, T) lies below λ.
+    """
+    arrival = GammaDistribution(np.maximum(events, 0) + 1, exposure)
+    log_tails = arrival.log_tail(Points.of(rate), np.logical_not(upper))
+    return np.where(events < 0, log(np.asarray(upper, float)), log_tails)
+
+
 def _log_negative_binomial(
     prior: GammaDistribution, posterior: GammaDistribution, events: Any, exposure: Any
 ) -> Array:
@@ -72,73 +92,3 @@ def _log_negative_binomial(
         rate = Points.of(posterior.mean())
         ratio = prior.log_density(rate) - posterior.log_density(rate)
         return np.where(prior.beta > 0, log_poisson(events, exposure, rate) + ratio, np.nan)
-
-
-def predictive(rate: Distribution, exposure: float, words: Words = RATE_WORDS) -> Events:
-    """The number of events in the next `exposure`, given the distribution of λ."""
-    return Events(rate, observe, words, valid.positive("exposure", exposure, *valid.EXPOSURES))
-
-
-@posterior_of.register(Rate)
-class RatePosterior(ScalarPosterior):
-    """The distribution of a rate λ. Under Jeffreys' prior, `log_evidence` is NaN.
-
-    Examples
-    --------
-    >>> import obverse as ob
-    >>> post = ob.solve(ob.Rate(events=9, exposure=3, prior=ob.Gamma(2, 1)))
-    >>> print(f"{post.mean()} {post.predictive(1.5).pmf(0):.4f} {post.as_prior()}")
-    2.75 0.0301 gamma(11, 4)
-    """
-
-    problem: Rate
-    names = ("rate",)
-
-    def __init__(self, rate: Rate) -> None:
-        super().__init__(rate, prior_distribution(rate.prior))
-
-    @staticmethod
-    def bayes_rule(prior: Any, data: Array) -> tuple[Any, Any]:
-        return observe(prior, *data.T)
-
-    @property
-    def data(self) -> Array:
-        return np.array([self.problem.events, self.problem.exposure])
-
-    @property
-    def mle(self) -> float | None:
-        """events / exposure, whatever the prior; None with no data."""
-        return self.problem.events / self.problem.exposure if self.problem.exposure else None
-
-    @property
-    def log_normaliser(self) -> float:
-        if self.problem.prior.proper:
-            return self.log_evidence
-        self.require()  # ∫ likelihood / √λ dλ = Γ(n + 1/2) / (n! √T)
-        return math.log(poch(self.problem.events + 1, -0.5) / math.sqrt(self.problem.exposure))
-
-    def require(self) -> None:
-        if not (self.problem.prior.proper or self.problem.exposure):
-            raise NoPosterior(
-                "there is no posterior, because Jeffreys' prior is improper and there is no "
-                "exposure yet: give a proper prior, such as gamma(1, 1)"
-            )
-        super().require()
-
-    def predictive(self, exposure: float = 1.0) -> Events:
-        """The distribution of the number of events in the next `exposure`."""
-        return predictive(self.marginal(), exposure, self.problem.words)
-
-    def update(self, events: int, exposure: float = 1.0) -> Self:
-        """The posterior after more exposure. Its evidence is that of the total count so far."""
-        batch = Rate(events, exposure)
-        return self.given(self.data + np.array([batch.events, batch.exposure]))
-
-    def _problem_with(self, data: Array) -> Rate:
-        return replace(self.problem, events=int(data[0]), exposure=float(data[1]))
-
-    def _conjugate(self, part: Prior) -> Prior | None:
-        if not isinstance(part, priors.Gamma | priors.Jeffreys):
-            return None
-        gamma = observe(prior_distribution(part), *self.data)[1]
-        return priors.Gamma(gamma.alpha, gamma.beta)

@@ -12,7 +12,7 @@ which carries a bound on its own error, and the precision doubles until 60 bits 
 import math
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import lazy_loader
 import numpy as np
@@ -22,7 +22,7 @@ from ..problems.caching import cached_property
 from .distributions import Distribution, Kernel, Numerical
 from .numerics import CentredPoints, Points
 
-flint = lazy_loader.load("flint")  # which takes longer to import than most problems take to solve
+flint = lazy_loader.load("flint")  # It takes longer to import than most problems take to solve.
 
 MAX_FLIPS = 2_000
 """The closed form is offered up to this many flips."""
@@ -30,10 +30,19 @@ DEFAULT_FLIPS = 100
 """It is the default up to this many; beyond, quadrature is as accurate and faster."""
 
 _CERTAIN_BITS = 60
+"""A few more than the 53 of a double."""
 _MAX_BITS = 2**20
-_PRECISION_LOCK = threading.RLock()  # flint's precision is global
+"""A limit on work."""
+_PRECISION_LOCK = threading.RLock()
+"""flint's precision is global, so threads must take turns."""
 
 Integral = Callable[[float, float], Any]
+
+
+class _Summary(NamedTuple):
+    mean: float
+    one_less_mean: float
+    std: float
 
 
 class ClosedForm(Numerical):
@@ -64,13 +73,13 @@ class ClosedForm(Numerical):
         return min(_log(evidence), 0.0), after
 
     def mean(self) -> Any:
-        return self._summary[0]
+        return self._summary.mean
 
     def mean_distance(self, c: float) -> Any:
-        return self._summary[1] if c == 1 else abs(self.mean() - c)
+        return self._summary.one_less_mean if c == 1 else abs(self.mean() - c)
 
     def std(self) -> Any:
-        return self._summary[2]
+        return self._summary.std
 
     def log_tail(self, x: Points, upper: bool) -> Array:
         def one(theta: float) -> float:
@@ -92,15 +101,15 @@ class ClosedForm(Numerical):
         return _log(*self._certain(density)) + float(x.transform.log_jacobian(x.step))
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_integrals": {}, "_totals": {}}  # balls do not pickle
+        return super().__getstate__() | {"_integrals": {}, "_totals": {}}  # Balls do not pickle.
 
     @cached_property
-    def _summary(self) -> list[float]:
+    def _summary(self) -> _Summary:
         def moments() -> list[Any]:
             mean, square = self._total(1) / self._total(0), self._total(2) / self._total(0)
             return [mean, 1 - mean, (square - mean * mean).sqrt()]
 
-        return [float(value) for value in self._certain(moments)]
+        return _Summary(*map(float, self._certain(moments)))
 
     def _certain(self, compute: Callable[[], list[Any]]) -> list[Any]:
         """Run `compute` with ever more precision, until its results are certain."""
@@ -114,6 +123,7 @@ class ClosedForm(Numerical):
         raise NoExactAnswer(f"the closed form for {self._prior} needs over {_MAX_BITS:,} bits")
 
     def _total(self, power: int) -> Any:
+        """`_integral` over the whole support."""
         key = (power, flint.ctx.prec)
         if key not in self._totals:
             self._totals[key] = self._integral(power)(self.lower, self.upper)
@@ -131,14 +141,16 @@ class ClosedForm(Numerical):
         return self._integrals[key]
 
 
-def gap(closed: tuple[float, Distribution], numerical: tuple[float, Distribution]) -> float:
+def discrepancy(closed: tuple[float, Distribution], numerical: tuple[float, Distribution]) -> float:
     """How far apart two (log evidence, posterior) are, in the evidence, moments and CDF."""
-    (first, one), (second, other) = closed, numerical
+    log_evidence, one = closed
+    other_log_evidence, other = numerical
+    in_evidence = (log_evidence - other_log_evidence) / max(1, abs(log_evidence))
+    # The sd may be so small that the rounding of the mean would show.
+    in_mean = max(abs(one.mean() - other.mean()) - 4 * np.spacing(one.mean()), 0)
+    in_moments = np.array([in_mean, one.std() - other.std()]) / (one.std() or 1)
     x = other.ppf([0.025, 0.5, 0.975])
-    apart = max(abs(one.mean() - other.mean()) - 4 * np.spacing(one.mean()), 0)
-    moments = np.array([apart, one.std() - other.std()]) / (one.std() or 1)
-    evidence = (first - second) / max(1, abs(first))
-    return float(np.abs([evidence, *moments, *(one.cdf(x) - other.cdf(x))]).max())
+    return float(np.abs([in_evidence, *in_moments, *(one.cdf(x) - other.cdf(x))]).max())
 
 
 def _sum_of_moments(coefficients: list[int], mean: float, sd: float) -> Integral:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..analytic import Posterior
-from ..analytic.counts import ScalarPosterior
-from ..analytic.die import DiePosterior
+from ..analytic.counts import DiePosterior, ScalarPosterior
 from ..analytic.distributions import BetaDistribution, Distribution, GammaDistribution
 from ..analytic.groups import Arms, GroupsPosterior
 from ..analytic.groups.arms import FaceOfDice

@@ -99,7 +99,8 @@ def find_layout(kernel: Kernel, name: str, distances: Array) -> Layout:
         if blur_in_t < 1e-4 * width and blur_in_height < 0.01:
             break
 
-    edges = [_around(peaks, distances) - shift, _in_t(kernel.breaks, transform), [-END, END]]
+    ends = np.array([-END, END])
+    edges = [_around(peaks, distances) - shift, _in_t(kernel.breaks, transform), ends]
     if width > _BROAD:
         middle = -transform.centre if len(transform.bounds) == 2 else 0
         edges.append(middle + _CENTRAL_EDGES)

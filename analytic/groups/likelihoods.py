@@ -12,17 +12,15 @@ from ...problems.matching import aligned, labelled, labelled_rows
 from ...problems.priors.record import settle
 from ...problems.rate import poisson
 from .. import coin, rate
-from .. import distributions as dist
 from ..distributions import Distribution
 from ..marginals import Marginals
-from ..numerics import Points
-from ..numerics.special import log, log_multinomial, log_orderings
+from ..numerics.special import log_multinomial, log_orderings
 from ..ordering import DIFFERENCE, LIFT, ODDS_RATIO, RATIO, GapMeasure
-from ..predictive import Predictive
+from ..predictive import Events, Heads, Predictive
 
 
 class GroupLikelihood(ABC):
-    """The data of some groups, and what follows from their kind."""
+    """The data of some groups, and what follows from their kind. By default that is binomial."""
 
     measures: ClassVar[tuple[GapMeasure, ...]] = (DIFFERENCE, LIFT, ODDS_RATIO)
     """The contrasts that a summary shows."""
@@ -83,15 +81,8 @@ class GroupLikelihood(ABC):
         """The variance of a count in data of each size, at a known rate."""
         return np.asarray(sizes * rates * (1 - rates))
 
-    @staticmethod
-    def log_tail(counts: Array, sizes: Array, rates: Array, upper: Array | bool) -> Array:
-        """log P(more than each count) where `upper`, and elsewhere log P(at most that)."""
-        # There are more than k heads if the (k + 1)th smallest of n uniform numbers is below θ.
-        inside = counts.clip(0, np.maximum(sizes - 1, 0))
-        order_statistic = dist.BetaDistribution(inside + 1, np.maximum(sizes - inside, 1))
-        log_tails = order_statistic.log_tail(Points.of(rates), np.logical_not(upper))
-        is_certain = (counts < 0) == upper
-        return np.where((counts < 0) | (counts >= sizes), log(is_certain.astype(float)), log_tails)
+    log_tail = staticmethod(coin.log_tail)
+    """The log probability of more than a count, or of at most that, at a known rate."""
 
     def log_orderings(self) -> float:
         """The log of the number of sequences that have each group's counts."""
@@ -103,7 +94,7 @@ class GroupLikelihood(ABC):
 
     def predictive(self, parameter: Distribution, size: Any) -> Predictive:
         """One group's count in further data of this size."""
-        return coin.predictive(parameter, size, self.problem.words)
+        return Heads.of(parameter, size, self.problem.words)
 
     def checked_size(self, size: Any) -> float:
         """The size of further data, if it is one."""
@@ -121,7 +112,9 @@ class GroupLikelihood(ABC):
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
         """A group's parameter, or the gap between two, for a sentence."""
         shown = _rounded(100 * value, digits)
-        return f"{shown} percentage point{'' if shown == '1' else 's'}" if gap else f"{shown}%"
+        if not gap:
+            return f"{shown}%"
+        return "1 percentage point" if shown == "1" else f"{shown} percentage points"
 
     def _aligned(self, **columns: Any) -> dict[str, Any]:
         """Columns in the groups' order. One with labels may leave groups out, which then get 0."""
@@ -158,7 +151,7 @@ class CoinLikelihood(GroupLikelihood):
 class DieLikelihood(GroupLikelihood):
     """counts_j ~ Multinomial(rolls_j, θ_j)."""
 
-    measures = ()  # a die has several probabilities, so there is no one contrast
+    measures = ()  # A die has several probabilities, so there is no one contrast.
 
     @property
     def counts(self) -> Array:
@@ -201,16 +194,11 @@ class RateLikelihood(GroupLikelihood):
     def sampling_variance(sizes: Array, rates: Array) -> Array:
         return np.asarray(sizes * rates)
 
-    @staticmethod
-    def log_tail(counts: Array, sizes: Array, rates: Array, upper: Array | bool) -> Array:
-        # There are more than k events if the time of the next after k falls within the exposure.
-        arrival = dist.GammaDistribution(np.maximum(counts, 0) + 1, sizes)
-        log_tails = arrival.log_tail(Points.of(rates), np.logical_not(upper))
-        return np.where(counts < 0, log(np.asarray(upper, float)), log_tails)
+    log_tail = staticmethod(rate.log_tail)  # type: ignore[assignment]
 
     def with_batch(self, events: Any, exposure: Any = 1.0) -> Groups:
         names = self.problem.names
-        if np.isscalar(exposure):  # it is that of the groups that the events are about
+        if np.isscalar(exposure):  # It is that of each group that the events are about.
             exposure = dict.fromkeys(labelled("events", events) or names, exposure)
         return self._plus(Rates(**self._aligned(events=events, exposure=exposure), names=names))
 
@@ -227,7 +215,7 @@ class RateLikelihood(GroupLikelihood):
         return rate.prior_distribution(prior)
 
     def predictive(self, parameter: Distribution, size: Any) -> Predictive:
-        return rate.predictive(parameter, size, self.problem.words)
+        return Events.of(parameter, size, self.problem.words)
 
     def checked_size(self, size: Any) -> float:
         return valid.positive("exposure", size, *valid.EXPOSURES)
@@ -239,9 +227,8 @@ class RateLikelihood(GroupLikelihood):
         return poisson(values * sizes, rng)
 
     def in_words(self, value: float, digits: int = 3, gap: bool = False) -> str:
-        return (
-            f"{_rounded(value, digits)}{f' per unit of {self.problem.words.size}' if gap else ''}"
-        )
+        shown = _rounded(value, digits)
+        return f"{shown} per unit of {self.problem.words.size}" if gap else shown
 
 
 def _rounded(value: float, digits: int) -> str:

@@ -14,7 +14,7 @@ from ...display import from_log
 from ...problems import Array
 from ...problems import validation as valid
 from ...problems.matching import aligned
-from .likelihoods import CoinLikelihood
+from .. import coin
 
 LEVEL = 0.001
 """One sound experiment in a thousand is flagged: the check runs on every one, so it is strict."""
@@ -50,11 +50,10 @@ class Mismatch:
         if len(names) < 2 or (sizes % 1).any():
             raise valid.refusal("split", "needs two or more groups, whose sizes are whole numbers")
         shares, total = given / given.sum(), sizes.sum()
-        totals = np.full(len(sizes), total)
-        at_most = CoinLikelihood.log_tail(sizes, totals, shares, upper=False)
-        at_least = CoinLikelihood.log_tail(sizes - 1, totals, shares, upper=True)
+        at_most = coin.log_tail(sizes, total, shares, upper=False)
+        at_least = coin.log_tail(sizes - 1, total, shares, upper=True)
         log_tails = np.minimum(at_most, at_least)
-        tests = 2 if len(names) == 2 else 2 * len(names)  # of two arms, each decides the other
+        tests = 2 if len(names) == 2 else 2 * len(names)  # Of two arms, each decides the other.
         log_p = min(float(log_tails.min() + np.log(tests)), 0.0)
         flagged = bool(log_p < np.log(LEVEL))
         if flagged:

@@ -51,7 +51,7 @@ def normalise(joint: Array) -> tuple[float, Array]:
 
 def normal_score(tail: Array, upper: Array) -> Array:
     """The z of a standard normal with the mass `tail` below it, or above it where `upper`."""
-    z = ndtri(tail)
+    z = np.asarray(ndtri(tail))
     return np.where(upper, -z, z)
 
 

@@ -212,7 +212,7 @@ class CentredPoints(Points):
         # Both are log expit(start + step) − log expit(start). The first does not cancel.
         near = -np.log1p(expit(-start) * np.expm1(-np.minimum(np.maximum(step, -1), 1)))
         far = _log_expit(start + step) - log_expit(start)
-        return np.where(np.abs(step) < 1, near, far)
+        return np.asarray(np.where(np.abs(step) < 1, near, far))
 
     @cached_property
     def _plain(self) -> Points:

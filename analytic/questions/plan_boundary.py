@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from ...problems import Array, InputError
-from ..distributions import BetaDistribution
+from .. import coin
 from ..numerics import Points, find_root
 from ..numerics.special import log_binomial
 from .plan_posterior import PlannedArm, p_not_higher
@@ -80,10 +80,8 @@ def chance_of_a_win(heads: Array, least: Array, trials: Sequence[int], rates: An
 
 
 def at_least(heads: ArrayLike, trials: ArrayLike, theta: ArrayLike) -> Array:
-    """P(Binomial(trials, θ) ≥ heads): the chance that the heads-th of n uniforms is below θ."""
-    k, n = np.asarray(heads), np.asarray(trials)
-    inner = BetaDistribution(k.clip(1, n), n - k.clip(1, n) + 1).cdf(theta)
-    return np.select([k <= 0, k > n], [1.0, 0.0], inner)
+    """P(Binomial(trials, θ) ≥ heads)."""
+    return np.exp(coin.log_tail(np.subtract(heads, 1), trials, theta, upper=True))
 
 
 def on_whole_numbers(f: Callable[[Array], Array], low: int, high: int, error: float) -> Array:

@@ -8,7 +8,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ...analytic.die import DiePosterior
+from ...analytic.counts import DiePosterior
 from ...analytic.numerics.special import log
 from ...analytic.simplex.joint import Joint
 from ...display import Unit, percent

@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import stats
 
 import obverse as ob
-from obverse.analytic.coin import CoinPosterior
+from obverse.analytic.counts import CoinPosterior
 from obverse.problems import NoPosterior
 
 ROWS = rows("coins")

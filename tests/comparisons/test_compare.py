@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import obverse as ob
-from obverse.analytic.coin import CoinPosterior
+from obverse.analytic.counts import CoinPosterior
 from obverse.display import plain
 from obverse.models.nuts.bridge import bridge
 

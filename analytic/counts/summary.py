@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..display import (
+from ...display import (
     Block,
     Field,
     Table,
@@ -19,9 +19,9 @@ from ..display import (
     table_of,
     values_of,
 )
-from ..problems import Coin, Die, Prior, Rate
-from .mixture import as_written
-from .summary import IMPOSSIBLE, MAX_PIECES, MAX_ROWS, estimates_table, region_text, unit_of
+from ...problems import Coin, Die, Prior, Rate
+from ..mixture import as_written
+from ..summary import IMPOSSIBLE, MAX_PIECES, MAX_ROWS, estimates_table, region_text, unit_of
 
 GAMMA_NOTE = ", as gamma(shape, rate)"
 """How a prior says what a Gamma's numbers mean. A summary needs it only once."""

@@ -7,13 +7,23 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtr
 
-from ..display import Block
-from ..problems import Array, Discrete, Fair, InputError, Mixture, Point, Prior, Updated, components
-from . import counts_summary
-from .distributions import Distribution
-from .mixture import as_written
-from .numerics.special import log_sum
-from .posterior import Posterior, Values
+from ...display import Block
+from ...problems import (
+    Array,
+    Discrete,
+    Fair,
+    InputError,
+    Mixture,
+    Point,
+    Prior,
+    Updated,
+    components,
+)
+from ..distributions import Distribution
+from ..mixture import as_written
+from ..numerics.special import log_sum
+from ..posterior import Posterior, Values
+from . import summary
 
 
 class CountsPosterior(Posterior):
@@ -36,7 +46,7 @@ class CountsPosterior(Posterior):
 
     def given(self, data: Array) -> Self:
         """The posterior under the same prior, given these totals in place of `data`."""
-        other = copy(self)  # shares the prior, which may have taken quadrature to normalise
+        other = copy(self)  # It shares the prior, which may have taken quadrature to normalise.
         other._solve(self._problem_with(data))
         return other
 
@@ -99,13 +109,13 @@ class CountsPosterior(Posterior):
             return None
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
-        return counts_summary.to_dict(self, mass)
+        return summary.to_dict(self, mass)
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
-        return counts_summary.blocks(self, mass)
+        return summary.blocks(self, mass)
 
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
-        return counts_summary.columns(self, super().columns(mass))
+        return summary.columns(self, super().columns(mass))
 
     @property
     @abstractmethod
@@ -141,6 +151,7 @@ class CountsPosterior(Posterior):
         self.log_evidence = float(evidence)
 
     def __copy__(self) -> Self:
+        """Without this, a copy would be made as a pickle is: by solving the problem again."""
         other = object.__new__(type(self))
         other.__dict__.update(vars(self))
         return other
@@ -166,19 +177,23 @@ class ScalarPosterior(CountsPosterior):
         return {self.names[0]: self.marginal().rvs(size, rng)}
 
     def probes(self) -> Values:
-        return {
-            self.names[0]: probes_of(self.marginals[0], self.problem.parameters[0].support.upper)
-        }
+        (parameter,) = self.problem.parameters
+        return {parameter.name: probes_of(self.marginal(), parameter.support.upper)}
 
     def log_density(self, values: Values) -> Array:
-        return log_density_of(self.marginals[0], values[self.names[0]])
+        x, marginal = values[self.names[0]], self.marginal()
+        atoms, log_masses = marginal.log_atoms()
+        result = np.array(marginal.logpdf(x))
+        at_atom = np.isin(x, atoms)
+        result[at_atom] = log_masses[np.searchsorted(atoms, x[at_atom])]
+        return result
 
     @property
     def _single(self) -> Distribution:
         return self.marginal()
 
 
-def probes_of(marginal: Distribution, upper: float = 1.0) -> Array:
+def probes_of(marginal: Distribution, upper: float) -> Array:
     """Quantiles out to 6 sd, every point mass, and a grid over the whole range (0, `upper`)."""
     quantiles = marginal.ppf(ndtr(np.linspace(-6, 6, 49)))
     if upper == 1:
@@ -191,12 +206,3 @@ def probes_of(marginal: Distribution, upper: float = 1.0) -> Array:
     x = np.concatenate([quantiles, anywhere, beyond])
     inside = (x > 1e-100) & (x < upper) & ~np.isin(x, bounds)
     return np.union1d(x[inside], marginal.atoms()[0])
-
-
-def log_density_of(marginal: Distribution, x: Array) -> Array:
-    """The log density, or at a point mass the log of that mass."""
-    values, log_masses = marginal.log_atoms()
-    density = np.array(marginal.logpdf(x))
-    at_atom = np.isin(x, values)
-    density[at_atom] = log_masses[np.searchsorted(values, x[at_atom])]
-    return density
