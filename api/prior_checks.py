@@ -23,6 +23,7 @@ def prior_predictive(
     exposure: float | None = None,
     data: Mapping[str, Any] | None = None,
     random_seed: Any = 0,
+    progressbar: bool = True,
 ) -> Any:
     """P(outcome) = ∫ P(outcome | θ) p(θ) dθ: what a prior expects before any data.
 
@@ -41,6 +42,8 @@ def prior_predictive(
         For a model, new values for some of its `pm.Data`, by name.
     random_seed
         For a model's draws.
+    progressbar
+        Whether to show progress, in a terminal or a notebook, once two seconds have passed.
 
     Returns
     -------
@@ -60,12 +63,13 @@ def prior_predictive(
     0.2500
     """
     given = given_or_current(problem_or_prior)
-    problem = as_problem(given) if is_model(given) else given
-    if isinstance(problem, DensityProblem):
-        _refuse("does not apply to a model", trials=trials, faces=faces, exposure=exposure)
-        return before_the_data(problem, data, random_seed)
-    _refuse("applies only to a model", data=data)
-    return predict_counts(problem, trials, faces=faces, exposure=exposure)
+    with progress("Predicting", show=progressbar):
+        problem = as_problem(given) if is_model(given) else given
+        if isinstance(problem, DensityProblem):
+            _refuse("does not apply to a model", trials=trials, faces=faces, exposure=exposure)
+            return before_the_data(problem, data, random_seed)
+        _refuse("applies only to a model", data=data)
+        return predict_counts(problem, trials, faces=faces, exposure=exposure)
 
 
 def sensitivity(
@@ -102,8 +106,10 @@ def sensitivity(
     priors
         For a model, the variables and Potentials to scale as the prior: by default the free
         variables, but for the groups' effects in a hierarchy.
-    random_seed, progressbar
+    random_seed
         For a model, as in `estimate`.
+    progressbar
+        Whether to show progress, in a terminal or a notebook, once two seconds have passed.
 
     Returns
     -------
@@ -125,7 +131,8 @@ def sensitivity(
     problem = given_or_current(problem)
     if not (is_model(problem) or isinstance(problem, DensityProblem | ModelPosterior)):
         _refuse("applies only to a model", priors=priors)
-        return vary_strength(problem, strengths, against=against, mass=mass)
+        with progress("Varying the prior", show=progressbar):
+            return vary_strength(problem, strengths, against=against, mass=mass)
     _refuse("does not apply to a model", strengths=strengths, against=against)
     with progress("Scaling the prior", show=progressbar):
         if not isinstance(problem, ModelPosterior):

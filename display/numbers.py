@@ -60,7 +60,7 @@ def number(value: float | None, scale: float = math.nan, unit: Unit = Unit.PLAIN
     """
     if value is None or math.isnan(value):
         return "none"
-    return f"{unit.factor * value + 0.0:.{digits_for(value, scale)}g}{unit.suffix}"
+    return f"{unit.factor * value:z.{digits_for(value, scale)}g}{unit.suffix}"
 
 
 def interval(ends: Iterable[float], scale: float = math.nan, unit: Unit = Unit.PLAIN) -> str:
@@ -84,7 +84,7 @@ def from_log(log_value: float) -> str:
     if abs(log_value) < 700 or math.isinf(log_value):
         return f"{math.exp(log_value):.4g}"
     power, fraction = divmod(log_value / math.log(10), 1)
-    if abs(power) > 1e15:  # not even the power's own digits are all known
+    if abs(power) > 1e15:  # Not even the power's own digits are all known.
         return f"10^({power:.6g})"
     # The fraction of a huge logarithm has few trustworthy digits.
     digits = min(3, max(0, 12 - len(str(int(abs(power))))))

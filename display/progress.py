@@ -1,7 +1,8 @@
 """One line of progress on standard error, for a call that runs long in a terminal or a notebook.
 
 A public call opens `progress`. Any layer beneath it may `report` what it is doing, which costs next
-to nothing, and does nothing if no one is watching.
+to nothing, and does nothing if no one is watching. A result that leaves work until it is asked for
+remembers `is_wanted()`, so that `progressbar=False` silences that work too.
 """
 
 import sys
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 DELAY = 2.0
 """Seconds before anything is shown, so that a quick call leaves no trace."""
 _REFRESH = 0.2
+"""Seconds between drawings."""
 _BLANK = {"text/plain": ""}
+"""A notebook output that shows nothing."""
 
 
 @dataclass
@@ -28,7 +31,7 @@ class _Line:
     """What there is to show. The working thread writes it, and another draws it."""
 
     description: str
-    is_shown: bool
+    is_wanted: bool
     detail: str = ""
     share: float | None = None
     is_counting: bool = False
@@ -71,22 +74,29 @@ def report(detail: str, share: float | None = None) -> None:
         line.detail, line.share = detail, share
 
 
+def is_wanted() -> bool:
+    """Whether the call that is under way, if there is one, has left progress turned on."""
+    line = _LINE.get()
+    return line is None or line.is_wanted
+
+
 @contextmanager
 def _line(description: str, show: bool) -> Iterator[_Line]:
     if outer := _LINE.get():
         yield outer
         return
-    line, finished = _Line(description, show and _is_watched()), threading.Event()
+    line, finished = _Line(description, show), threading.Event()
     painter = threading.Thread(target=_paint, args=(line, sys.stderr, finished), daemon=True)
+    is_shown = show and _is_watched()
     token = _LINE.set(line)
-    if line.is_shown:
+    if is_shown:
         painter.start()
     try:
         yield line
     finally:
         _LINE.reset(token)
         finished.set()
-        if line.is_shown:
+        if is_shown:
             painter.join()
 
 
@@ -113,7 +123,7 @@ def _paint(line: _Line, stream: TextIO, finished: threading.Event) -> None:
 @contextmanager
 def _canvas(stream: TextIO) -> Iterator[Callable[["Table"], None]]:
     """A function that draws a row over the last one. Nothing of it is left afterwards."""
-    from rich.console import Console  # only now, as it takes longer to load than most calls do
+    from rich.console import Console  # It takes longer to load than most calls take to run.
     from rich.live import Live
 
     console = Console(file=stream)

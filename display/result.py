@@ -12,6 +12,7 @@ import numpy as np
 from rich.cells import cell_len
 
 WIDTH = 88
+"""The column at which paragraphs wrap."""
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,17 @@ def split_technical(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
     shown: list[Block] = []
     folded: list[Block] = []
     for block in blocks:
-        if not isinstance(block, Table):
-            (folded if isinstance(block, Technical) else shown).append(block)
-            continue
-        for part, is_technical in ((shown, False), (folded, True)):
-            rows = [
-                row for j, row in enumerate(block.rows) if (j in block.technical) == is_technical
-            ]
-            if rows:
-                part.append(replace(block, rows=rows, technical=()))
+        if isinstance(block, Table):
+            main = [row for j, row in enumerate(block.rows) if j not in block.technical]
+            rest = [row for j, row in enumerate(block.rows) if j in block.technical]
+            if main:
+                shown.append(replace(block, rows=main, technical=()))
+            if rest:
+                folded.append(replace(block, rows=rest, technical=()))
+        elif isinstance(block, Technical):
+            folded.append(block)
+        else:
+            shown.append(block)
     return shown, folded
 
 
@@ -88,13 +91,13 @@ def plain(value: Any, *, finite: bool = False) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         kind = value.dtype.kind
         if kind in "biuU" or (kind == "f" and (not finite or np.isfinite(value).all())):
-            return value.tolist()  # with no need to look at each number
+            return value.tolist()  # There is no need to look at each number.
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) or not finite else None
     if isinstance(value, list | tuple):
         return [plain(item, finite=finite) for item in value]
-    if isinstance(value, str | int) or not isinstance(value, Mapping):  # the last test is slow
+    if isinstance(value, str | int) or not isinstance(value, Mapping):  # The last test is slow.
         return value
     return {key: plain(item, finite=finite) for key, item in value.items()}
 

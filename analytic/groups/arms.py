@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, plain
+from ...display.progress import is_wanted
 from ...problems import Array, Dice, Groups, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Distribution
@@ -24,7 +25,7 @@ class Arms(Compared, Marginals, Result):
         self.problem, self.names, self.meaning = groups, groups.names, meaning
         self.likelihood = likelihood_of(groups)
         self.has_data = self.likelihood.sizes > 0
-        self._distributions = distributions
+        self._distributions, self.progressbar = distributions, is_wanted()
 
     @cached_property
     def marginals(self) -> Sequence[Distribution]:

@@ -4,10 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ...display.progress import progress
 from ...problems import Array, NoExactAnswer
 from ...problems import validation as valid
 from ...problems.caching import cached_property
@@ -23,6 +24,13 @@ MAX_RANKED = 100_000
 """The most groups with distinct posteriors that `p_best` takes."""
 
 
+class _Standings(NamedTuple):
+    """Each group's chance of being best, and its expected loss."""
+
+    chances: Array
+    losses: Array
+
+
 class Compared(ABC):
     """The questions that set groups against each other. They need pooling "none".
 
@@ -33,6 +41,8 @@ class Compared(ABC):
     likelihood: GroupLikelihood
     has_data: Array
     """Whether each group has any data."""
+    progressbar: bool
+    """Whether a question that takes long shows its progress."""
 
     @abstractmethod
     def batch(self, indices: Sequence[int] | Array) -> Batch:
@@ -54,14 +64,14 @@ class Compared(ABC):
         >>> print(post.p_best().round(4), post.expected_loss().round(4))
         [0.1667 0.8333 0.    ] [0.3667 0.0333    inf]
         """
-        return np.array(self._ranking(bool(lowest))[0])
+        return np.array(self._ranking(bool(lowest)).chances)
 
     def expected_loss(self, lowest: bool = False) -> Array:
         """E[max θ − θ_j], or E[θ_j − min θ] with `lowest`: the cost of choosing j, to 1e-10.
 
         It is infinite for a group that is not ranked, so that the least loss is never that one's.
         """
-        return np.array(self._ranking(bool(lowest))[1])
+        return np.array(self._ranking(bool(lowest)).losses)
 
     def difference(self, a: Any, b: Any) -> Contrast:
         """The distribution of θ_b − θ_a. Group `a` is the baseline."""
@@ -102,8 +112,9 @@ class Compared(ABC):
 
     def log_p_order(self, names: Sequence[Any]) -> float:
         """The logarithm of `p_order`, accurate far beyond where that underflows."""
-        batch = self._independent(self._indices(names), "the probability of an order")
-        return ordering.log_p_order(batch)
+        with progress("Ordering", show=self.progressbar):
+            batch = self._independent(self._indices(names), "the probability of an order")
+            return ordering.log_p_order(batch)
 
     def log_bayes_factor_order(
         self, names: Sequence[Any], against: Literal["any", "equal"] = "any"
@@ -137,7 +148,8 @@ class Compared(ABC):
         if share_a_prior and not priors[0].atoms()[0].size:
             log_p_before = -math.lgamma(len(indices) + 1)  # Every order is as likely as any other.
         else:
-            log_p_before = ordering.log_p_order(priors)
+            with progress("Ordering under the prior", show=self.progressbar):
+                log_p_before = ordering.log_p_order(priors)
         if log_p_before == -np.inf:
             raise ValueError(f"the prior gives the order {valid.shown(names)} no probability")
         if against == "any":
@@ -179,24 +191,23 @@ class Compared(ABC):
             raise ValueError(f"give at least two different groups, not {valid.shown(names)}")
         return indices
 
-    def _ranking(self, lowest: bool) -> tuple[Array, Array]:
-        """Each group's chance of being best, and its expected loss."""
+    def _ranking(self, lowest: bool) -> _Standings:
         if lowest not in self._rankings:
-            self._rankings[lowest] = self._rank(lowest)
+            with progress("Ranking", show=self.progressbar):
+                self._rankings[lowest] = self._rank(lowest)
         return self._rankings[lowest]
 
     @cached_property
-    def _rankings(self) -> dict[bool, tuple[Array, Array]]:
+    def _rankings(self) -> dict[bool, _Standings]:
         return {}
 
-    def _rank(self, lowest: bool) -> tuple[Array, Array]:
+    def _rank(self, lowest: bool) -> _Standings:
         count = len(self.has_data)
         ranked = np.flatnonzero(self.has_data) if self.has_data.any() else np.arange(count)
         batch = self._independent(ranked, "the best group")
-        kinds = len(distinct(batch)[1]) if len(ranked) > MAX_RANKED else len(ranked)
-        if kinds > MAX_RANKED:
+        if len(ranked) > MAX_RANKED and (unique := len(distinct(batch).indices)) > MAX_RANKED:
             raise NoExactAnswer(
-                f"{kinds:,} groups with distinct counts are past the limit of "
+                f"{unique:,} groups with distinct counts are past the limit of "
                 f"{MAX_RANKED:,} for ranking"
             )
         chances, losses = np.zeros(count), np.full(count, np.inf)
@@ -204,4 +215,4 @@ class Compared(ABC):
         means = np.hstack([block.mean() for block in blocks(batch)])
         shortfalls = means - expected_best if lowest else expected_best - means
         losses[ranked] = np.maximum(shortfalls, 0)
-        return chances, losses
+        return _Standings(chances, losses)

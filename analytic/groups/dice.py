@@ -27,7 +27,7 @@ class UnpooledDicePosterior(UnpooledPosterior):
         return [Coordinate(text, theta.name, index, d, False) for text, index, d in rows]
 
     def probes(self) -> Values:
-        """One die at a time goes anywhere, while the others move among their possible points."""
+        """The first die, then the last, takes all its probes. The rest take their possible ones."""
         self.require()
         dice = self._members
         own = {die: die.probes()["theta"] for die in set(dice)}
@@ -44,8 +44,9 @@ class UnpooledDicePosterior(UnpooledPosterior):
     ) -> dict[str, Array]:
         found, faces = {}, len(self.problem.faces)
         for j, (name, die) in enumerate(zip(self.names, self._members, strict=True)):
-            own = {"theta": draws["theta"][..., j, :]}, scores[j * faces : (j + 1) * faces]
-            for text, z in die.independent_scores(*own, rng).items():
+            own_draws = {"theta": draws["theta"][..., j, :]}
+            own_scores = scores[j * faces : (j + 1) * faces]
+            for text, z in die.independent_scores(own_draws, own_scores, rng).items():
                 found[text.replace("[", f"[{name}, ", 1)] = z
         return found
 
@@ -60,7 +61,7 @@ class UnpooledDicePosterior(UnpooledPosterior):
         priors = [template.prior.only_density for template in self._templates]
         if not all(isinstance(prior, Dirichlet) for prior in priors):
             return None
-        return Dirichlet(np.array([prior.shapes for prior in priors])[self._priors[1]])
+        return Dirichlet(np.array([prior.shapes for prior in priors])[self._priors.of_group])
 
     @cached_property
     def _solutions(self) -> Batch:

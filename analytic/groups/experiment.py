@@ -1,10 +1,12 @@
 """Groups as the arms of an experiment: the summary, as text, as plain values and as columns."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from ...display import Block, Result, Technical, number, technical
+from ...display.progress import progress
 from ...problems import Array, NoExactAnswer
 from ...problems import validation as valid
 from ...problems.caching import cached_property
@@ -70,7 +72,8 @@ class Experiment(Result):
         self._is_compared = problem.pooling == "none" and bool(likelihood.measures)
         if self._baseline_given and not self._is_compared:
             raise valid.refusal("baseline", "applies only to unpooled coins and rates")
-        self._base = posterior.has_data.argmax() if baseline is None else problem.index(baseline)
+        first_with_data = posterior.has_data.argmax()
+        self._base = first_with_data if baseline is None else problem.index(baseline)
         self.baseline: str | None = problem.names[self._base] if self._is_compared else None
         """The name of the baseline, if the groups are compared."""
         self.mismatch = None
@@ -100,7 +103,8 @@ class Experiment(Result):
         """Each group's `p_best` and `expected_loss`, if they are ranked; NaN with no data."""
         post = self.posterior
         has_rivals = self._is_compared and post.has_data.sum() > 1
-        if not (has_rivals if self._rank is None else self._rank) or not post.has_posterior.any():
+        is_wanted = has_rivals if self._rank is None else self._rank
+        if not is_wanted or not post.has_posterior.any():
             return None
         if self._rank is None and len(post.names) > BY_DEFAULT:
             self._why_unranked = [f"More than {BY_DEFAULT:,} groups are ranked only on request."]
@@ -145,14 +149,23 @@ class Experiment(Result):
 
     def columns(self) -> dict[str, Any]:
         """One row for each group, or for dice each face of each group, unrounded."""
-        return exports.columns(self)
+        with self._progress():
+            return exports.columns(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Lists beside `names`. `notes` says why anything usual is left out."""
-        return exports.to_dict(self)
+        with self._progress():
+            return exports.to_dict(self)
 
     def blocks(self) -> list[Block]:
         """Any warning, the headline, the first groups, and how they differ from the baseline."""
+        with self._progress():
+            return self._blocks()
+
+    def _progress(self) -> AbstractContextManager[Any]:
+        return progress("Summarising the groups", show=self.posterior.progressbar)
+
+    def _blocks(self) -> list[Block]:
         post = self.posterior
         opening: list[Block] = [*filter(None, [self.title, *self.warnings, self.headline])]
         if post.log_evidence == -np.inf:

@@ -26,6 +26,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from ...display import plain
+from ...display.progress import progress
 from ...problems import Array, Groups, RowCounts
 from ...problems.caching import cached_property
 from ...problems.validation import counted
@@ -74,9 +75,10 @@ class Overdispersion:
     dispersion: Array
     design_effect: Array
     _tested: RowCounts
+    _progressbar: bool
 
     @classmethod
-    def of(cls, problem: Groups) -> Self | None:
+    def of(cls, problem: Groups, progressbar: bool) -> Self | None:
         """Test the rows that were added up; None if no group has rows that could differ."""
         if problem.rows is None:
             return None
@@ -99,9 +101,16 @@ class Overdispersion:
             )
         else:
             sentence = f"Each group's rows vary no more than chance allows {evidence}."
-        counts = np.bincount(rows.groups, minlength=len(problem.names))
         return cls(
-            problem, p_value, bool(fails.any()), sentence, counts, dispersion, design_effect, rows
+            problem=problem,
+            p_value=p_value,
+            flagged=bool(fails.any()),
+            sentence=sentence,
+            rows=np.bincount(rows.groups, minlength=len(problem.names)),
+            dispersion=dispersion,
+            design_effect=design_effect,
+            _tested=rows,
+            _progressbar=progressbar,
         )
 
     @cached_property
@@ -110,7 +119,8 @@ class Overdispersion:
 
         It has `p_best`, `expected_loss`, `lift` and the rest.
         """
-        return mean_rates(self.problem, self._tested, self.design_effect)
+        with progress("Pooling each group's rows", show=self._progressbar):
+            return mean_rates(self.problem, self._tested, self.design_effect)
 
     @property
     def finding(self) -> str:
@@ -134,7 +144,7 @@ def _statistics(likelihood: GroupLikelihood, rows: RowCounts) -> tuple[Array, Ar
     cell_sizes, cell_rows = np.bincount(cell, sizes)[cell], np.bincount(cell)[cell]
     rates = np.bincount(cell, counts)[cell] / cell_sizes
     variances = likelihood.sampling_variance(sizes, rates)
-    free = (variances > 0) & (cell_rows > 1)
+    free = (variances > 0) & (cell_rows > 1)  # Only these rows are free to differ from their cell.
 
     def by_group(terms: Array) -> Array:
         return np.bincount(rows.groups[free], terms, len(likelihood.data))

@@ -51,7 +51,7 @@ def _can_pool(groups: Groups, rows: RowCounts, row_counts: Array) -> bool:
     return bool(
         len(groups.names) <= MAX_GROUPS
         and row_counts.min() >= MIN_ROWS
-        and len(np.unique(rows.counts @ [1, 1j])) <= MAX_ROWS
+        and len(np.unique(rows.counts, axis=0)) <= MAX_ROWS
         and not any(isinstance(part, Point) for part in parts)
     )
 

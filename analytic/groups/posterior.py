@@ -14,6 +14,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from ...display import Block
+from ...display.progress import is_wanted
 from ...problems import Array, Coins, Dice, Groups, NoExactAnswer, Prior
 from ...problems.caching import cached_property
 from ...problems.labels import label
@@ -66,6 +67,7 @@ class GroupsPosterior(Compared, Posterior):
     def __init__(self, groups: Groups) -> None:
         self.problem, self.likelihood = groups, likelihood_of(groups)
         self.has_data = self.likelihood.sizes > 0
+        self.progressbar = is_wanted()
         self._joint = _joint_posterior(groups)
         self._is_shared = groups.pooling == "complete"
         self._is_dice = isinstance(groups, Dice)
@@ -137,10 +139,9 @@ class GroupsPosterior(Compared, Posterior):
         if self.problem.pooling == "partial":
             raise ValueError("partly pooled groups have no posteriors of their own: use marginal()")
         index = self.problem.index(name)
-        own = (
-            self._joint.member(index) if isinstance(self._joint, UnpooledPosterior) else self._joint
-        )
-        return cast(CountsPosterior, own)
+        if isinstance(self._joint, UnpooledPosterior):
+            return cast(CountsPosterior, self._joint.member(index))
+        return cast(CountsPosterior, self._joint)
 
     def face(self, name: Any) -> FaceOfDice:
         """One face of dice in each group, with `p_best`, `difference`, `p_order` and the rest.
@@ -177,7 +178,9 @@ class GroupsPosterior(Compared, Posterior):
 
         If it is `flagged`, this posterior is too sure, and its `means` allow for that.
         """
-        return Overdispersion.of(self.problem) if self.problem.pooling == "none" else None
+        if self.problem.pooling != "none":
+            return None
+        return Overdispersion.of(self.problem, self.progressbar)
 
     def hyperparameters(self) -> dict[str, Distribution]:
         """The distributions of the parameters of the population that the groups come from."""

@@ -1,15 +1,15 @@
 """No pooling: each group is a problem of its own, as in an A/B test.
 
-posterior   Π_j p(θ_j | data_j)
-evidence    Π_j Z_j
+The posterior is Π_j p(θ_j | data_j), and the evidence is Π_j Z_j.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
+from ...display.progress import is_wanted, progress
 from ...problems import Array, ByGroup, Groups, NoPosterior
 from ...problems.caching import cached_property
 from .. import coin
@@ -17,7 +17,7 @@ from ..counts import probes_of
 from ..distributions import BetaDistribution, Distribution, RoundedDraws
 from ..distributions.log_concave import LogConcave
 from ..ordering import Batch
-from ..ordering.batch import blocks, distinct, members, select
+from ..ordering.batch import Distinct, blocks, distinct, members, select
 from ..posterior import Posterior, Values, posterior_of
 from .likelihoods import likelihood_of
 
@@ -27,6 +27,15 @@ _LEVELS = ndtr(np.linspace(-5.5, 5.5, 23))
 """The quantiles at which each group is probed: every half sd, out to 5.5."""
 _ANYWHERE = 12
 """How many of a group's own probes are tried while the others stay put."""
+
+
+class _Priors(NamedTuple):
+    """The distinct priors of some groups."""
+
+    firsts: list[int]
+    """For each, the first group that has it."""
+    of_group: Array
+    """Which of them each group has."""
 
 
 class UnpooledPosterior(Posterior):
@@ -39,6 +48,7 @@ class UnpooledPosterior(Posterior):
         self.problem, self.likelihood = groups, likelihood_of(groups)
         self._variable = groups.parameters[0].name
         self._solved: dict[Any, Any] = {}
+        self._progressbar = is_wanted()
 
     @cached_property
     def log_evidence(self) -> float:
@@ -63,15 +73,13 @@ class UnpooledPosterior(Posterior):
     @cached_property
     def has_posterior(self) -> Array:
         """Whether each group has a posterior, as it does unless no data meet an improper prior."""
-        firsts, which = self._priors
-        is_proper = np.array([self.problem.prior_of(j).proper for j in firsts])
-        return np.asarray(is_proper[which] | (self.likelihood.sizes > 0))
+        is_proper = np.array([self.problem.prior_of(j).proper for j in self._priors.firsts])
+        return np.asarray(is_proper[self._priors.of_group] | (self.likelihood.sizes > 0))
 
     @cached_property
     def marginals(self) -> Sequence[Distribution]:
-        kinds, kind = self._distinct
-        each = members(kinds)
-        return [each[index] for index in kind.tolist()]
+        each = members(self._distinct.batch)
+        return [each[index] for index in self._distinct.inverse.tolist()]
 
     def median(self) -> Array:
         return self._once_each(lambda d: d.median())
@@ -80,17 +88,17 @@ class UnpooledPosterior(Posterior):
         return self._once_each(lambda d: d.eti(mass), 2)
 
     def hdi(self, mass: float = 0.95) -> Any:
-        kinds, kind = self._distinct
-        if not isinstance(kinds, LogConcave):
+        batch, _, inverse = self._distinct
+        if not isinstance(batch, LogConcave):
             return self._regions(mass)
         # Only a U-shaped Beta, which has no data, has a region in two pieces.
-        in_pieces = (np.maximum(kinds.alpha, kinds.beta) < 1) & isinstance(kinds, BetaDistribution)
-        intervals = kinds[~in_pieces].hdi(mass)
+        in_pieces = (np.maximum(batch.alpha, batch.beta) < 1) & isinstance(batch, BetaDistribution)
+        intervals = batch[~in_pieces].hdi(mass)
         if not in_pieces.any():
-            return intervals[kind]
+            return intervals[inverse]
         whole = map(tuple, intervals.tolist())
-        regions = [kinds[j].hdi(mass) if two else next(whole) for j, two in enumerate(in_pieces)]
-        return [regions[index] for index in kind]
+        regions = [batch[j].hdi(mass) if two else next(whole) for j, two in enumerate(in_pieces)]
+        return [regions[index] for index in inverse]
 
     def as_prior(self) -> ByGroup:
         """Each group's posterior, as its prior for further data."""
@@ -100,7 +108,7 @@ class UnpooledPosterior(Posterior):
 
     def require(self) -> None:
         self._require_proper(np.arange(len(self.names)))
-        if self._conjugate_prior is None:  # a conjugate prior allows any data
+        if self._conjugate_prior is None:  # A conjugate prior allows any data.
             super().require()
 
     def batch(self, indices: Sequence[int] | Array) -> Batch:
@@ -113,7 +121,7 @@ class UnpooledPosterior(Posterior):
         data, prior = self.likelihood.data * powers[:, None], self._conjugate_prior
         if prior is not None:
             return self._templates[0].bayes_rule(prior, data)[1]  # type: ignore[no-any-return]
-        templates = [self._templates[which] for which in self._priors[1]]
+        templates = [self._templates[which] for which in self._priors.of_group]
         pairs = zip(templates, data, strict=True)
         return [template.bayes_rule(template.prior, row)[1] for template, row in pairs]
 
@@ -135,14 +143,17 @@ class UnpooledPosterior(Posterior):
         return {self._variable: np.stack(draws, axis=1)}
 
     def probes(self) -> Values:
-        """The groups move across their posteriors out of step; then one at a time goes anywhere."""
+        """Points for a check of the joint density, in two kinds of row.
+
+        In the first, every group is at one of its quantiles, and each at another level. In the
+        second, the first or the last group ranges over the whole support while the rest stay put.
+        """
         groups = np.arange(len(self.names))
         upper = self.problem.parameters[0].support.upper
         levels = (np.arange(len(_LEVELS))[:, None] + STRIDE * groups) % len(_LEVELS)
-        kinds, kind = self._distinct
-        quantiles = np.hstack([_inner_quantiles(block) for block in blocks(kinds)])
-        rows = [quantiles[levels, kind]]
-        typical = rows[0][len(_LEVELS) // 2]
+        quantiles = np.hstack([_inner_quantiles(block) for block in blocks(self._distinct.batch)])
+        at_quantiles = quantiles[levels, self._distinct.inverse]
+        rows, typical = [at_quantiles], at_quantiles[len(_LEVELS) // 2]
         for j in {0, len(groups) - 1}:
             (d,) = members(self.batch([j]))
             own = probes_of(d, upper)
@@ -181,19 +192,16 @@ class UnpooledPosterior(Posterior):
         return self._single
 
     @cached_property
-    def _distinct(self) -> tuple[Batch, Array]:
-        """The distinct distributions, and which of them each scalar has."""
-        kinds, _, kind = distinct(self.distributions)
-        return kinds, kind
+    def _distinct(self) -> Distinct:
+        return distinct(self.distributions)
 
     def _once_each(self, question: Callable[[Any], Any], *shape: int) -> Array:
         """An answer of this shape for each scalar, asked once of those that are alike.
 
         Many small groups have few distinct counts: 30,000 of them take a fifth of the time.
         """
-        kinds, kind = self._distinct
-        answers = np.array([question(block) for block in blocks(kinds)], float)
-        return np.asarray(answers.reshape(-1, *shape)[kind])
+        answers = np.array([question(block) for block in blocks(self._distinct.batch)], float)
+        return np.asarray(answers.reshape(-1, *shape)[self._distinct.inverse])
 
     @cached_property
     def _solutions(self) -> Batch:
@@ -207,37 +215,43 @@ class UnpooledPosterior(Posterior):
         return [each.marginal() if each.data.any() else each.prior for each in self._members]
 
     @cached_property
-    def _priors(self) -> tuple[list[int], Array]:
-        """For each distinct prior, the first group that has it; and which one each group has."""
-        groups, which = self.problem, np.zeros(len(self.names), int)
-        sharing = list(groups.by_prior().values()) if isinstance(groups.prior, ByGroup) else [[0]]
+    def _priors(self) -> _Priors:
+        of_group = np.zeros(len(self.names), int)
+        if not isinstance(self.problem.prior, ByGroup):
+            return _Priors([0], of_group)
+        sharing = list(self.problem.by_prior().values())
         for number, indices in enumerate(sharing):
-            which[indices] = number
-        return [indices[0] for indices in sharing], which
+            of_group[indices] = number
+        return _Priors([indices[0] for indices in sharing], of_group)
 
     @cached_property
     def _templates(self) -> list[Any]:
         """For each distinct prior, a posterior that holds it normalised."""
-        return [posterior_of(self.problem.group(j)) for j in self._priors[0]]
+        return [posterior_of(self.problem.group(j)) for j in self._priors.firsts]
 
     @cached_property
     def _conjugate_prior(self) -> Any:
         """Every group's prior as one Beta or Gamma, if that is what they all are."""
-        firsts, which = self._priors
+        firsts, of_group = self._priors
         priors = [self.likelihood.conjugate(self.problem.prior_of(j)) for j in firsts]
         if not all(isinstance(prior, LogConcave) for prior in priors):
             return None
         parameters = np.array([(prior.alpha, prior.beta) for prior in priors])
-        alpha, beta = parameters[which].T if len(priors) > 1 else parameters[0]
+        alpha, beta = parameters[of_group].T if len(priors) > 1 else parameters[0]
         return type(priors[0])(alpha, beta)
 
     @cached_property
     def _members(self) -> list[Any]:
-        return [self.member(index) for index in range(len(self.names))]
+        found = []
+        with progress("Solving each group", len(self.names), show=self._progressbar) as advance:
+            for index in range(len(self.names)):
+                found.append(self.member(index))
+                advance(1)
+        return found
 
     def member(self, index: int) -> Any:
         """One group's own posterior. Groups with the same prior and data share it."""
-        prior, data = self._priors[1][index], self.likelihood.data[index]
+        prior, data = self._priors.of_group[index], self.likelihood.data[index]
         key = (prior, data.tobytes())
         if key not in self._solved:
             self._solved[key] = self._templates[prior].given(data)
@@ -255,6 +269,6 @@ class UnpooledPosterior(Posterior):
 def _inner_quantiles(d: Any) -> Array:
     """A column of quantiles, moved off the bounds, where a density may be infinite or disputed."""
     x, width = d.ppf(_LEVELS[:, None]), min(d.upper - d.lower, max(d.lower, 1))
-    inset = max(1e-12 * width, 4e-16)  # at least a few doubles, below a bound of 1
+    inset = max(1e-12 * width, 4e-16)  # Below a bound of 1, that is at least a few doubles.
     inner = x.clip(d.lower + inset if d.lower else 1e-99, d.upper - inset)
     return np.asarray(np.where(np.isin(x, d.atoms()[0]), x, inner))

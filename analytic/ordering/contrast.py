@@ -7,13 +7,14 @@ both on point masses (a sum over pairs), one on a point mass (the other's CDF, s
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from ...display import Block, Result, Table, Unit, interval, number, percent, plain
+from ...display import Block, Field, Result, Unit, interval, number, percent, table_of, values_of
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Distribution, Interval, MixtureDistribution, PointMasses, equal_tails
@@ -166,24 +167,37 @@ class Contrast(Result, Distribution):
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         """The estimates as plain values. `p_positive` is the probability that `other` is higher."""
-        summary = {"mean": self.mean(), "std": self.std(), "median": self.median(), "mass": mass}
-        summary |= {"eti": self.eti(mass), "hdi": self.hdi(mass), "p_positive": self.sf(self.null)}
-        return {"baseline": self.baseline, "other": self.other, **plain(summary)}
+        return values_of(self._fields(mass))
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
         """The estimates for reading."""
-        eti, hdi, std = self.eti(mass), self.hdi(mass), self.std()
-        mean, median, equal = contrast_cells(self.mean(), self.median(), *eti, unit=self.unit)
-        rows = [
-            ("mean", mean),
-            ("sd", "infinite" if math.isinf(std) else number(std, std, self.unit)),
-            ("median", median),
-            (f"{percent(mass)} equal-tailed interval", equal),
-            (f"{percent(mass)} shortest interval", interval(hdi, (hdi[1] - hdi[0]) / 4, self.unit)),
-            (f"P(above {self.null})", number(self.sf(self.null), unit=Unit.PROPORTION)),
-        ]
         title = f"{self.other} against the baseline {self.baseline}:"
-        return [title, Table((self.formula, ""), rows, labels=2)]
+        return [title, table_of(self.formula, self._fields(mass))]
+
+    def _fields(self, mass: float) -> list[Field]:
+        mean, median, eti = self.mean(), self.median(), self.eti(mass)
+        mean_text, median_text, eti_text = contrast_cells(mean, median, *eti, unit=self.unit)
+
+        def std_text(std: float) -> str:
+            return "infinite" if math.isinf(std) else number(std, std, self.unit)
+
+        def hdi_text(ends: Interval) -> str:
+            return interval(ends, (ends[1] - ends[0]) / 4, self.unit)
+
+        chance = partial(number, unit=Unit.PROPORTION)
+        share = percent(mass)
+        fields = [
+            Field("baseline", lambda: self.baseline),
+            Field("other", lambda: self.other),
+            Field("mean", lambda: mean, "mean", lambda _: mean_text),
+            Field("std", self.std, "sd", std_text),
+            Field("median", lambda: median, "median", lambda _: median_text),
+            Field("mass", lambda: mass),
+            Field("eti", lambda: eti, f"{share} equal-tailed interval", lambda _: eti_text),
+            Field("hdi", partial(self.hdi, mass), f"{share} shortest interval", hdi_text),
+            Field("p_positive", partial(self.sf, self.null), f"P(above {self.null})", chance),
+        ]
+        return [replace(field, technical=False) for field in fields]
 
     def _tail(self, x: Array, upper: bool) -> Array:
         total = np.array(x < self.upper if upper else x >= self.upper, float)

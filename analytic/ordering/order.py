@@ -15,10 +15,10 @@ panels, so the time is linear: 5 ms for each of 5 quantities, 8 ms for 50, and 9
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
+from ...display.progress import report
 from ...problems import Array, NoExactAnswer
 from ...problems.caching import cached_property
 from ..distributions import Distribution
@@ -74,7 +74,9 @@ def log_p_order(batch: Batch) -> float:
     shared = np.append(line.inverse(Points.of(jumps)), CENTRAL_EDGES)
 
     log_previous: LogFunction = np.zeros_like
-    for d, own, (start, kept_from) in zip(chain, marks, pairwise(starts), strict=True):
+    for k, (d, own) in enumerate(zip(chain, marks, strict=True)):
+        report("integrating", k / len(chain))
+        start, kept_from = starts[k], starts[k + 1]
         inner = np.append(shared, own).clip(kept_from, end)
         edges = np.union1d(inner, [start, kept_from, end])
         log_previous = log_integral = _integrate_up(d, line, log_previous, edges)

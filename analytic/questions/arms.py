@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Unit, number
-from ...display.progress import progress
+from ...display.progress import is_wanted, progress
 from ...problems import Array, Counts, Groups, InputError, Remedy
 from ...problems.caching import cached_property
 from ..groups import GroupsPosterior
@@ -37,7 +37,7 @@ class ArmsTrajectory(Trajectory):
     def __init__(
         self, groups: Groups, rival: Counts | None, counts: Array, dates: Array | None
     ) -> None:
-        self._likelihood = likelihood_of(groups)
+        self._likelihood, self._progressbar = likelihood_of(groups), is_wanted()
         arms = [
             RunningPosterior(groups.group(j).without_data(), counts[:, j])
             for j in range(counts.shape[1])
@@ -71,7 +71,7 @@ class ArmsTrajectory(Trajectory):
         priors = [self.problem.prior_of(j) for j in range(arms)]
         unnamed = likelihood_of(replace(self.problem, names=(), prior=priors))
         solved: Any = ~np.isnan(self.mean()).any(axis=1)
-        with progress("Ranking each step", chosen.size) as advance:
+        with progress("Ranking each step", chosen.size, show=self._progressbar) as advance:
             for row, step in enumerate(chosen.ravel()):
                 if solved[step]:
                     post: Any = posterior_of(unnamed.with_data(self.counts[step]))
@@ -115,7 +115,8 @@ class ArmsTrajectory(Trajectory):
 
     @cached_property
     def _final(self) -> GroupsPosterior:
-        return GroupsPosterior(self.problem)
+        with progress("Solving the last step", show=self._progressbar):
+            return GroupsPosterior(self.problem)
 
     def describe_factor(self) -> str:
         return "a difference between the arms over none"

@@ -44,7 +44,8 @@ def read(
         raise ValueError("positions need the faces that they point to")
 
     if kind == "flips":
-        return 1 - np.array(read_flips(observations, success), dtype=int), Coin()
+        is_heads = read_flips(observations, success)
+        return np.where(is_heads, 0, 1), Coin()  # Heads are a coin's first outcome.
     if kind == "events":
         return _events(_table(observations, columns, ("events", "exposure"))), Rate(0, 0)
     if kind == "batches" and faces is None:
@@ -86,7 +87,7 @@ def periods_of(dates: Any, observations: Any, count: int) -> tuple[Array, Array]
     if missing.size:
         raise valid.refusal("dates", f"has no date for observation {missing[0] + 1:,}")
     distinct, inverse = np.unique(values, return_inverse=True)
-    if values.dtype.kind == "M":  # written no more finely than they need to be
+    if values.dtype.kind == "M":  # Dates are written no more finely than they need to be.
         coarse = (distinct.astype(f"M8[{unit}]") for unit in "Dms")
         distinct = next((each for each in coarse if (each == distinct).all()), distinct)
     return distinct, inverse
@@ -105,7 +106,7 @@ def running_totals(rows: Array, width: int, step: Array, arm: Any, arms: int) ->
     if rows.ndim == 1:
         batches = np.bincount(cell * width + rows, minlength=np.prod(shape))
     else:
-        counted = rows[:, 0] if rows.dtype.kind == "f" else rows  # an exposure is not a count
+        counted = rows[:, 0] if rows.dtype.kind == "f" else rows  # An exposure is no count.
         valid.count("the number of trials", counted.sum(dtype=float))
         batches = np.zeros((shape[0] * arms, width), rows.dtype)
         np.add.at(batches, cell, rows)
@@ -177,7 +178,7 @@ def _events(table: Any) -> Array:
     events = _whole_numbers("events", rows[:, 0], (), valid.MAX_TRIALS)
     for count, exposure in rows.tolist():
         if not (isinstance(exposure, int | float) and least < exposure < most):
-            Rate(count, exposure)  # which refuses it, unless it is no events in no exposure
+            Rate(count, exposure)  # This refuses it, unless it is no events in no exposure.
     return np.column_stack([events, rows[:, 1].astype(float)])
 
 

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...display import Block, Result, Table, Unit, number, percent, plain
+from ...display.progress import progress
 from ...problems import Argument, Array, InputError, Prior, Remedy
 from ...problems import validation as valid
 from ...problems.caching import cached_property
@@ -26,6 +27,7 @@ from ...problems.coin import coin_prior, require_no_underflow
 from ...problems.matching import labelled
 from ..coin import prior_distribution
 from ..distributions import Distribution, PointMasses, numbers
+from ..numerics.special import sums_from_right
 from .plan_boundary import at_least, chance_of_a_win, critical_heads, on_whole_numbers
 from .plan_posterior import PlannedArm
 
@@ -34,6 +36,7 @@ MAX_PLANNED = 10**9
 MAX_AVERAGED = 10**7
 """The most trials in an arm for which every result is summed, as a prior needs."""
 _CURVE_POINTS = 101
+"""The power curve runs from 1 sd below no effect to 6 above, in 100 steps."""
 _PRINTED = slice(30, 76, 15)
 """The points of the power curve that are printed: about 1, 2, 3 and 4 sd above no effect."""
 
@@ -45,6 +48,7 @@ def plan(
     above: float | None = None,
     threshold: float = 0.975,
     rates: float | Sequence[float] | None = None,
+    progressbar: bool = True,
 ) -> "Plan":
     """A design for one coin or two arms, with its exact chances of declaring a winner.
 
@@ -60,6 +64,9 @@ def plan(
         The posterior probability that declares a winner.
     rates
         The true rate, or [first, second], for the printed result to report on.
+    progressbar
+        Whether the plan's methods show progress, in a terminal or a notebook, once two seconds
+        have passed.
 
     Returns
     -------
@@ -87,6 +94,7 @@ def plan(
         None if above is None else valid.share("above", above),
         float(threshold),
         None if rates is None else true_rates(rates, arms),
+        progressbar,
     )
 
 
@@ -99,6 +107,7 @@ class Plan(Result):
     above: float | None
     threshold: float
     rates: tuple[float, ...] | None = None
+    progressbar: bool = field(default=True, compare=False)
     _known: dict[tuple[int, int], Array] = field(default_factory=dict, init=False, compare=False)
     """The stretches of the boundary that have been found."""
 
@@ -117,9 +126,10 @@ class Plan(Result):
         if theta.shape[-1:] != (2,):
             raise valid.refusal("rates", f"must be [first, second], not {valid.shown(rates)}")
         chances = np.empty(theta.shape[:-1])
-        for index in np.ndindex(chances.shape):
-            heads, least = self.likely_boundary(theta[index][0])
-            chances[index] = chance_of_a_win(heads, least, self.trials, theta[index])
+        with progress("Summing the power", show=self.progressbar):
+            for index in np.ndindex(chances.shape):
+                heads, least = self.likely_boundary(theta[index][0])
+                chances[index] = chance_of_a_win(heads, least, self.trials, theta[index])
         return np.minimum(chances, 1)[()]
 
     def false_positive_rate(self, rate: float | None = None) -> float:
@@ -133,15 +143,16 @@ class Plan(Result):
         given = for_each_arm("prior", self.priors if prior is None else prior, len(self.trials))
         for n in self.trials:
             valid.count("the trials in an arm, for assurance,", n, high=MAX_AVERAGED)
-        predictives = []
-        for each, n in zip(given, self.trials, strict=True):
-            arm = PlannedArm(_distribution(coin_prior(each)), n)
-            predictives.append(np.exp(on_whole_numbers(arm.log_evidence, 0, n, 1e-8)))
-        first, last = predictives[0], predictives[-1]
-        at_least_this = np.append(last[::-1].cumsum()[::-1], 0)
-        if self.above is not None:
-            return min(float(at_least_this[self.critical_heads()]), 1.0)
-        return min(float(first @ at_least_this[self._boundary(0, self.trials[0])]), 1.0)
+        with progress("Averaging the power", show=self.progressbar):
+            predictives = []
+            for each, n in zip(given, self.trials, strict=True):
+                arm = PlannedArm(_distribution(coin_prior(each)), n)
+                predictives.append(np.exp(on_whole_numbers(arm.log_evidence, 0, n, 1e-8)))
+            p_at_least = np.append(sums_from_right(predictives[-1]), 0)
+            chance = p_at_least[self.critical_heads()]
+        if self.above is None:  # That was the chance for each result of the first arm.
+            chance = predictives[0] @ chance
+        return min(float(chance), 1.0)
 
     def critical_heads(self, first_heads: ArrayLike | None = None) -> int | Array:
         """The least heads that win: for two arms, the second's, given the first's (or each).
@@ -155,7 +166,8 @@ class Plan(Result):
             return self._boundary(0, n).copy()
         given = np.asarray(first_heads)
         heads = [valid.count("first_heads", k, high=self.trials[0]) for k in given.flat]
-        return np.reshape([self._boundary(k, k)[0] for k in heads], given.shape)[()]
+        with progress("Finding the results that win", show=self.progressbar):
+            return np.reshape([self._boundary(k, k)[0] for k in heads], given.shape)[()]
 
     def columns(self) -> dict[str, Any]:
         """The power curve, from just below no effect to near certainty. A first arm is fixed."""
@@ -208,9 +220,11 @@ class Plan(Result):
         if self.above is not None:
             n, least = self.trials[0], self.critical_heads()
             takes = f"That takes {valid.counted(int(least), 'head')} or more"
+            if least > n:
+                takes = "No result does"
             return (
                 f"One coin, {valid.counted(n, 'trial')}, prior {priors[0]}. It wins if "
-                f"P(theta > {self.above:g}) > {sure}. {takes if least <= n else 'No result does'}."
+                f"P(theta > {self.above:g}) > {sure}. {takes}."
             )
         first, second = self.trials
         sizes = f"{first:,} and {second:,} trials"
@@ -251,10 +265,12 @@ class Plan(Result):
         return self.rates if self.above is None else self.rates[0]
 
     def _boundary(self, low: int, high: int) -> Array:
+        """The `critical_heads` for each of the first arm's heads from `low` to `high`."""
         for (start, stop), values in self._known.items():
             if start <= low and high <= stop:
                 return values[low - start : high - start + 1]
-        least = critical_heads(*self.arms, self.threshold, low, high)
+        with progress("Finding the results that win", show=self.progressbar):
+            least = critical_heads(*self.arms, self.threshold, low, high)
         first, last = np.array([low, high]), least[[0, -1]].clip(max=self.trials[-1])
         require_no_underflow(self.priors[-1], last, self.trials[-1] - last)
         if self.above is None:
@@ -293,4 +309,4 @@ def _by_position(name: str, value: Any) -> Any:
 
 
 def _distribution(prior: Prior) -> Distribution:
-    return prior_distribution(prior, closed_form_flips=-1)  # a closed form needs whole counts
+    return prior_distribution(prior, closed_form_flips=-1)  # A closed form needs whole counts.

@@ -57,12 +57,12 @@ def critical_heads(
     n = second.trials
 
     def crossing(x: Array) -> Array:
-        def miss(y: Array, index: Array) -> Array:
+        def excess(y: Array, index: Array) -> Array:
             # The search runs half a head past each end, so that a root there means no crossing.
             return margin(first, second, threshold, x[index], y.clip(0, n))
 
         start, slope = _normal_crossing(first, second, threshold, x)
-        return find_root(miss, -0.5, n + 0.5, start, xtol=1e-6, ftol=1e-7, slope=slope)
+        return find_root(excess, -0.5, n + 0.5, start, xtol=1e-6, ftol=1e-7, slope=slope)
 
     roots = on_whole_numbers(crossing, low, high, _ROOT_ERROR)
     least, nearest = np.floor(roots) + 1, np.round(roots)

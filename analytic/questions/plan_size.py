@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...display import Block, Result, percent
+from ...display.progress import progress
 from ...problems import Array, InputError
 from ...problems import validation as valid
 from ..numerics import find_root
@@ -36,6 +37,7 @@ def sample_size(
     above: float | None = None,
     threshold: float = 0.975,
     ratio: float = 1.0,
+    progressbar: bool = True,
 ) -> "SampleSize":
     """The trials that each arm needs, to declare a winner with this `power` at these true rates.
 
@@ -54,6 +56,8 @@ def sample_size(
         As for `plan`.
     ratio
         How many trials the second arm has for each one in the first.
+    progressbar
+        Whether to show progress, in a terminal or a notebook, once two seconds have passed.
 
     Returns
     -------
@@ -73,7 +77,7 @@ def sample_size(
     """
     valid.refuse_model("sample_size", rates, "the true rates")
     target, ratio = valid.share("power", power), valid.positive("ratio", ratio, 1e-3, 1e3)
-    design = plan(1, prior, above=above, threshold=threshold, rates=rates)
+    design = plan(1, prior, above=above, threshold=threshold, rates=rates, progressbar=progressbar)
     assert design.rates is not None
     null, true = design.rates[0] if above is None else above, design.rates[-1]
     if true <= null:
@@ -98,15 +102,13 @@ def sample_size(
     slope = (true - null) / math.sqrt(max(variance, (true - null) / 4))
     guess = (max(ndtri(design.threshold) + ndtri(target), 0) / slope) ** 2
     largest = int(MAX_PLANNED / max(ratio, 1))
-    n = _crossing(lambda n: float(sized(n).power()), target, guess, slope, largest)
-    if above is not None:
-        return SampleSize(sized(_least_for_one_coin(sized(n), target)), target)
-    n = _on_an_earlier_tooth(sized, n, target)
-    while True:
-        smaller = [m for m in range(max(n - _LOOK_BACK, 1), n) if sized(m).power() >= target]
-        if not smaller:
-            return SampleSize(sized(n), target)
-        n = smaller[0]
+    with progress("Searching for the size", show=progressbar):
+        n = _crossing(lambda n: float(sized(n).power()), target, guess, slope, largest)
+        if above is None:
+            n = _walk_down(sized, _on_an_earlier_tooth(sized, n, target), target)
+        else:
+            n = _least_for_one_coin(sized(n), target)
+    return SampleSize(sized(n), target)
 
 
 class SampleSize(int, Result):
@@ -195,6 +197,15 @@ def _on_an_earlier_tooth(sized: Callable[[int], Plan], n: int, target: float) ->
 
     size = bisect_left(range(n), True, lo=start.trials[0], key=reaches)
     return size if sized(size).power() >= target else n
+
+
+def _walk_down(sized: Callable[[int], Plan], n: int, target: float) -> int:
+    """From a size that has the power, down to one where the `_LOOK_BACK` below it do not."""
+    while True:
+        smaller = [m for m in range(max(n - _LOOK_BACK, 1), n) if sized(m).power() >= target]
+        if not smaller:
+            return n
+        n = smaller[0]
 
 
 def _least_for_one_coin(enough: Plan, target: float) -> int:

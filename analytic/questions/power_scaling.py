@@ -101,7 +101,8 @@ def _response(replicates: Replicates, scores: Array, log_density: Array) -> Resp
     doubled = math.log(2) * np.where(is_usable, log_density - centre, 0)[:, None]
     shift = replicates.mean(scores * doubled)
     # d log sd = d variance / (2 variance). Taking 1 off the squares only lowers the noise.
-    widening = replicates.mean((scores**2 - scores.any(axis=0)) / 2 * doubled)
+    variances = np.where(scores.any(axis=0), 1, 0)
+    widening = replicates.mean((scores**2 - variances) / 2 * doubled)
     return Response(shift.value, shift.se, widening.value, widening.se)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, Table, from_log, interval, number, percent, plain
+from ...display.progress import report
 from ...problems import Array, Coin, Die, Point, Prior, Rate, Single
 from ...problems import validation as valid
 from ..posterior import posterior_of
@@ -17,6 +18,7 @@ from .strength import One, strength, with_strength
 from .trajectory import estimate_columns
 
 MAX_STRENGTHS = 1_000
+"""A limit on work: each is a problem to solve."""
 EVEN = 1e-9
 """A log Bayes factor nearer 0 than this is within the accuracy of an evidence."""
 
@@ -45,7 +47,10 @@ def sensitivity(
     rival = replace(problem, prior=_default_rival(problem) if against is None else against)
     if not rival.prior.proper:
         raise valid.refusal("against", f"is {rival.prior}, which is improper and has no evidence")
-    posteriors = [posterior_of(problems[value]) for value in strengths]
+    posteriors = []
+    for done, value in enumerate(strengths):
+        report("solving at each strength", done / len(strengths))
+        posteriors.append(posterior_of(problems[value]))
     log_evidence = np.array([post.log_evidence for post in posteriors])
     return Sensitivity(
         problem=problem,
@@ -147,9 +152,9 @@ def _default_problems(problem: One, own: float) -> dict[float, One]:
     """The problem at each round strength that its kind of prior can take."""
     lowest, highest = min(1, own / 10), 10 * max(10, own, sum(problem.counts))
     powers = range(math.floor(math.log10(lowest)), math.ceil(math.log10(highest)) + 1)
-    ladder = (float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5))
+    round_numbers = (float(f"{digit}e{power}") for power in powers for digit in (1, 2, 5))
     problems = {own: problem}
-    for value in ladder:
+    for value in round_numbers:
         if lowest <= value <= highest and not math.isclose(value, own):
             with suppress(ValueError):
                 problems[value] = with_strength(problem, value)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...display.progress import progress
 from ...problems import (
     Array,
     ByGroup,
@@ -41,6 +42,7 @@ def sequence(
     by: Any = None,
     dates: Any = None,
     words: Words | None = None,
+    progressbar: bool = True,
 ) -> Trajectory:
     """p(θ | x₁, ..., x_i) and log(P(x₁, ..., x_i | prior) / P(x₁, ..., x_i | against)) for all i.
 
@@ -69,6 +71,9 @@ def sequence(
         The date of each observation: dates, numbers or ISO text. Each date is one step.
     words
         What a table calls its data, as a reading's `series` has it.
+    progressbar
+        Whether to show progress, in a terminal or a notebook, once two seconds have passed. It
+        holds for the result's own methods too.
 
     Returns
     -------
@@ -88,32 +93,35 @@ def sequence(
     """
     valid.refuse_model("sequence", observations, "flips, rolls or counts, in order")
     every = valid.count("every", every, 1)
-    rows, empty = read(observations, kind, faces, success)
-    empty = replace(empty, words=words or empty.words)
-    count = len(rows)
-    if not count:
-        raise ValueError("there are no observations")
-    period = np.arange(count)
-    if dates is not None:
-        dates, period = periods_of(dates, observations, count)
-        ends_of_full_steps = dates[every - 1 : -1 : every]
-        dates = np.append(ends_of_full_steps, dates[-1:])
-    names, arm = ((), 0) if by is None else arms_of(by, observations, count)
-    width = len(empty.faces or empty.data())
-    totals = running_totals(rows, width, period // every, arm, len(names) or 1)
+    with progress("Following the sequence", show=progressbar):
+        rows, empty = read(observations, kind, faces, success)
+        empty = replace(empty, words=words or empty.words)
+        count = len(rows)
+        if not count:
+            raise ValueError("there are no observations")
+        period = np.arange(count)
+        if dates is not None:
+            dates, period = periods_of(dates, observations, count)
+            ends_of_full_steps = dates[every - 1 : -1 : every]
+            dates = np.append(ends_of_full_steps, dates[-1:])
+        names, arm = ((), 0) if by is None else arms_of(by, observations, count)
+        width = len(empty.faces or empty.data())
+        totals = running_totals(rows, width, period // every, arm, len(names) or 1)
 
-    problem: Any = _groups(empty, names, prior, totals) if names else replace(empty, prior=prior)
-    if against is None and not isinstance(problem.prior, ByGroup):
-        against = problem.prior if names else problem.fair
-    rival: Any = None if against is None else replace(empty, prior=against)
-    if kind == "rolls" and faces is None and levels(observations) is None:
-        # Nothing fixes the order of the faces, so no prior may go by position.
-        dice = [*map(problem.group, range(len(names)))] if names else [problem]
-        for die in filter(None, [*dice, rival]):
-            die.require_stated_order()
-    if names:
-        return ArmsTrajectory(problem, rival, totals, dates)
-    return Trajectory([RunningPosterior(problem, totals[:, 0])], rival, totals[:, 0], dates)
+        problem: Any = (
+            _groups(empty, names, prior, totals) if names else replace(empty, prior=prior)
+        )
+        if against is None and not isinstance(problem.prior, ByGroup):
+            against = problem.prior if names else problem.fair
+        rival: Any = None if against is None else replace(empty, prior=against)
+        if kind == "rolls" and faces is None and levels(observations) is None:
+            # Nothing fixes the order of the faces, so no prior may go by position.
+            dice = [*map(problem.group, range(len(names)))] if names else [problem]
+            for die in filter(None, [*dice, rival]):
+                die.require_stated_order()
+        if names:
+            return ArmsTrajectory(problem, rival, totals, dates)
+        return Trajectory([RunningPosterior(problem, totals[:, 0])], rival, totals[:, 0], dates)
 
 
 def _groups(empty: Coin | Die | Rate, names: Any, prior: Any, totals: Array) -> Groups:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy.special import expit
 
-from ...display.progress import progress
+from ...display.progress import is_wanted, progress
 from ...problems import Array, Counts, InputError, Remedy
 from ...problems.caching import cached_property
 from ..counts import CountsPosterior
@@ -41,6 +41,7 @@ class RunningPosterior:
 
     def __init__(self, empty: Counts, totals: Array) -> None:
         self.start, self.totals = cast(CountsPosterior, posterior_of(empty)), totals
+        self._progressbar = is_wanted()
         self._shape = empty.parameters[0].shape
         self._most_solved = MAX_SOLVED_DICE if self._shape else MAX_SOLVED
         prior = self.start.prior
@@ -69,9 +70,15 @@ class RunningPosterior:
         _, first = self._parts[0]
         if self._conjugate and len(self._parts) == 1 and hasattr(first, "eti"):
             with np.errstate(all="ignore"):
-                after = (self.start.bayes_rule(first, block)[1] for block in self._blocks(totals))
-                ends = np.concatenate([posterior.eti(mass) for posterior in after])
-            return np.where(np.isfinite(ends), ends, np.nan)  # improper until there are data
+                blocks = self._blocks(totals)
+                with progress("Finding intervals", len(blocks), show=self._progressbar) as advance:
+                    found = []
+                    for block in blocks:
+                        _, posterior = self.start.bayes_rule(first, block)
+                        found.append(posterior.eti(mass))
+                        advance(1)
+            ends = np.concatenate(found)
+            return np.where(np.isfinite(ends), ends, np.nan)  # An improper prior has no interval.
         self._limit(len(totals), self._most_solved)
         missing = np.full((*self._shape, 2), np.nan)
         return np.array(self._one_by_one(totals, lambda post: post.eti(mass), missing))
@@ -79,7 +86,7 @@ class RunningPosterior:
     @np.errstate(all="ignore")
     def _conjugate_moments(self, totals: Array) -> StepMoments:
         """Take in one component at a time, by the laws of total expectation and variance."""
-        column = (-1, *[1] * len(self._shape))  # one number a step, against a row of estimates
+        column = (-1, *[1] * len(self._shape))  # A step has one weight for all its estimates.
         for index, (log_weight, part) in enumerate(self._parts):
             evidence, after = self.start.bayes_rule(part, totals)
             is_point = isinstance(after, float)
@@ -100,11 +107,12 @@ class RunningPosterior:
     def _blocks(self, totals: Array) -> list[Array]:
         # With each outcome's totals side by side, sums over a few outcomes are far quicker.
         rows = max(_BLOCK // totals.shape[1], 1)
-        return [totals[i : i + rows].astype(float, "F") for i in range(0, len(totals) or 1, rows)]
+        starts = range(0, len(totals) or 1, rows)
+        return [totals[start : start + rows].astype(float, order="F") for start in starts]
 
     def _one_by_one(self, rows: Array, read: Callable[[Any], Any], impossible: Any) -> list[Any]:
         values = []
-        with progress("Solving each step", len(rows)) as advance:
+        with progress("Solving each step", len(rows), show=self._progressbar) as advance:
             for totals in rows:
                 post = self.start.given(totals)
                 values.append(impossible if post.log_evidence == -np.inf else read(post))

@@ -88,4 +88,4 @@ def _scaled(prior: Prior, factor: float) -> Prior:
             return replace(prior, sigma=sigma)  # type: ignore[arg-type]
         case priors.Family():
             return replace(prior, scale=times(prior.scale, -0.5))
-    return prior  # point masses, or a component with no weight
+    return prior  # This is a point mass, or a component with no weight.

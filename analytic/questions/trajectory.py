@@ -14,6 +14,7 @@ from ..summary import unit_of
 from .steps import RunningPosterior
 
 MAX_PRINTED = 20
+"""The most steps in a printed table."""
 
 
 class Trajectory(Result):
@@ -82,7 +83,7 @@ class Trajectory(Result):
     def columns(self, mass: float = 0.95) -> dict[str, Any]:
         """One row for each step, unrounded."""
         return {
-            **self._progress(),
+            **self._position(),
             **self._count_columns(),
             **estimate_columns(self.problem, self.mean(), self.std(), self.eti(mass)),
             "log_evidence": self.log_evidence,
@@ -95,7 +96,7 @@ class Trajectory(Result):
             "against": self.against and str(self.against),
             "mass": mass,
             "trials": self.trials,
-            **({} if self.dates is None else {"dates": self._progress()["date"]}),
+            **({} if self.dates is None else {"dates": self._position()["date"]}),
             "mean": self.mean(),
             "std": self.std(),
             "eti": self.eti(mass),
@@ -108,7 +109,7 @@ class Trajectory(Result):
         steps = self.spread(MAX_PRINTED)
         shown = f", {len(steps)} shown" if len(steps) < len(self) else ""
         cells = {
-            title: list(map(_cell, values[steps])) for title, values in self._progress().items()
+            title: list(map(_cell, values[steps])) for title, values in self._position().items()
         }
         estimates, note = self._estimate_cells(steps, mass)
         notes = [f"{valid.counted(len(self), 'step')}{shown}.", note]
@@ -133,7 +134,8 @@ class Trajectory(Result):
         """The arms' estimates along a second axis, which a lone coin, die or rate does not have."""
         return np.stack([*each], axis=1) if self.counts.ndim > 2 else next(iter(each))
 
-    def _progress(self) -> dict[str, Array]:
+    def _position(self) -> dict[str, Array]:
+        """The columns that say where each step ends."""
         dated = {} if self.dates is None else {"date": self.dates.astype(str)}
         return dated | {self._empty.design: self.trials}
 

@@ -3,10 +3,12 @@
 import io
 import sys
 import time
+from functools import partial
 from unittest import mock
 
 import pytest
 
+import obverse as ob
 from obverse.display import progress as module
 from obverse.display.progress import progress, report
 
@@ -58,3 +60,34 @@ def test_a_notebook_needs_no_widgets_and_keeps_nothing(monkeypatch):
         draw("a row")
     updates = ipython.display.return_value.update.call_args_list
     assert updates == [mock.call("a row"), mock.call({"text/plain": ""}, raw=True)]
+
+
+def ask_of_a_sequence(**option):
+    path = ob.sequence("HHTH", "logitnormal(0, 1)", by=list("abab"), **option)
+    return path.eti(), path.p_best(-1), repr(path)
+
+
+def ask_of_groups(**option):
+    post = ob.solve(ob.Coins([1, 4], [3, 2], prior="logitnormal(0, 1)"), **option)
+    return post.mean(), post.p_best(), post.p_order([1, 2]), post.columns(rank=False)
+
+
+@pytest.mark.parametrize("progressbar", [True, False])
+@pytest.mark.parametrize(
+    ("ask", "descriptions"),
+    [
+        (ask_of_a_sequence, {"Following the sequence", "Solving each step", "Ranking each step"}),
+        (ask_of_groups, {"Solving each group", "Ranking", "Ordering", "Summarising the groups"}),
+        (lambda **option: ob.plan(10, **option).power([0.2, 0.4]), {"Summing the power"}),
+        (lambda **option: ob.plan(10, **option).assurance(), {"Averaging the power"}),
+        (partial(ob.sample_size, 0.6, above=0.2), {"Searching for the size"}),
+        (partial(ob.sensitivity, ob.Coin(7, 3), [1, 5]), {"Varying the prior"}),
+        (partial(ob.prior_predictive, "uniform", 5), {"Predicting"}),
+    ],
+)
+def test_long_work_shows_progress_unless_turned_off(monkeypatch, ask, descriptions, progressbar):
+    painted = set()
+    monkeypatch.setattr(module, "_is_watched", lambda: True)
+    monkeypatch.setattr(module, "_paint", lambda line, *_: painted.add(line.description))
+    ask(progressbar=progressbar)
+    assert painted >= descriptions if progressbar else not painted
