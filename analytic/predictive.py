@@ -36,7 +36,7 @@ MAX_COUNT = 2.0**53
 """Past this, doubles skip whole numbers, and a quantile is given as infinite."""
 MAX_SUMMED = 100_000
 """Up to this many flips, adding up a Beta-binomial is quicker than integrating for its tail:
-five times, for 100 flips."""
+the interval for 100 flips takes 4 ms and not 18."""
 _BREAKS = geometric_grid(2, 32, 2)
 """Distances from a threshold's mean, in sd, between which its CDF is smooth."""
 MAX_PRINTED = 20

@@ -78,6 +78,7 @@ class Coins(Groups):
         self._forget_stale_rows()
 
     def _check_priors(self) -> None:
+        """Refuse priors that do not suit the pooling. Making a `Coin` checks its prior and data."""
         if self.pooling != "partial" and self.rho_prior != Uniform():
             raise ValueError(f"the prior {self.rho_prior} for rho needs partial pooling")
         if isinstance(self.prior, ByGroup):

@@ -75,7 +75,7 @@ class Dice(Groups):
         matching.refuse_total(self.names, *zip(*counts, strict=True))
         matching.refuse_total(faces, *counts)
         for first, *_ in self.by_prior().values():
-            self.group(first)  # which refuses a prior that does not suit the faces
+            self.group(first)  # This refuses a prior that does not suit the faces.
 
     @property
     def trials(self) -> int:

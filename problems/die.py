@@ -69,7 +69,7 @@ class Die(Single):
         if stated is None:
             matching.refuse_total(faces, counts)
         settle(self, counts=counts, faces=faces, prior=die_prior(self.prior))
-        self.components()  # which refuses a prior that does not suit the faces
+        self.components()  # This refuses a prior that does not suit the faces.
         if stated is None and _is_sorted_by_count(given):
             self.require_stated_order()
 

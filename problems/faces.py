@@ -44,7 +44,7 @@ def per_face(name: str, values: Any, check: Callable[[str, Any], float]) -> PerF
     return check(name, values)
 
 
-def aligned(name: str, values: Any, faces: Sequence[str]) -> tuple[Any, ...]:
+def for_each_face(name: str, values: Any, faces: Sequence[str]) -> tuple[Any, ...]:
     """What `per_face` gave, as one entry for each face, in the die's order."""
     if isinstance(values, ByName):
         if set(values) != set(faces):

@@ -53,7 +53,7 @@ def label(value: Any) -> str:
         return value
     if _is_null(value):
         raise ValueError(f"{shown(value)} is a missing value, not a label")
-    if isinstance(value, tuple):  # an entry of a pandas MultiIndex
+    if isinstance(value, tuple):  # This is an entry of a pandas MultiIndex.
         return ", ".join(map(label, value))
     if hasattr(value, "is_integer") and not isinstance(value, bool) and value.is_integer():
         return str(int(value))
@@ -98,7 +98,8 @@ def heads_among(labels: Iterable[str], success: Any = None) -> set[str]:
     folded = {text: text.strip().casefold() for text in labels}
     words = list(dict.fromkeys(folded.values()))
     if len(words) > 2:
-        first, second, third = (next(t for t in folded if folded[t] == w) for w in words[:3])
+        as_first_written = {word: text for text, word in reversed(folded.items())}
+        first, second, third = (as_first_written[word] for word in words[:3])
         raise ValueError(f"a coin has two outcomes, but {third!r} joins {first!r} and {second!r}")
     if success is None:
         known = [heads for heads, tails in PAIRS if {heads, tails} >= set(words)]

@@ -108,12 +108,14 @@ def named_columns(
     labels, lists = side_by_side(**columns)
     first = next(iter(columns))
     given = distinct_labels(argument, () if names is None else names, limit)
-    valid.listed(first, lists[0], limit)
+    valid.listed(first, lists[0], limit)  # This refuses too long a column.
     if not given:
         return labels or tuple(map(str, range(1, len(lists[0]) + 1))), lists
     if labels is None or _are_row_numbers(labels, given):
         valid.same_length(**{first: lists[0], argument: given})
-        return given, lists if labels else [aligned(*each, given) for each in columns.items()]
+        if labels is None:  # Even so, pandas' own numbering may be the names.
+            lists = [aligned(name, values, given) for name, values in columns.items()]
+        return given, lists
     matched = [aligned(name, values, given, default) for name, values in columns.items()]
     plain = {name: values for name, values in columns.items() if labelled(name, values) is None}
     _refuse_doubtful_order([labels, given], plain)
@@ -128,7 +130,7 @@ def is_shuffle(labels: Sequence[str], others: Sequence[str]) -> bool:
 def refuse_total(names: Sequence[str], *columns: Sequence[float]) -> None:
     """Refuse an entry that is called a total and is one, as in a cross-tabulation with margins."""
     halves = [sum(column) / 2 for column in columns]
-    equal_by_chance = len(names) + len(columns) < 4  # as two single counts often are
+    equal_by_chance = len(names) + len(columns) < 4  # Two single counts often are.
     if equal_by_chance or not any(halves) or halves[0] not in columns[0]:
         return
     for name, *own in zip(names, *columns, strict=True):
@@ -152,6 +154,7 @@ def _as_series(values: Any) -> Any:
 
 
 def _is_numbered(values: Any) -> bool:
+    """Whether it has the index 0, 1, 2, ... that pandas gives by default."""
     index: Any = getattr(values, "index", None)
     is_range = type(index).__name__ == "RangeIndex"
     return is_range and (index.start, index.step, index.name) == (0, 1, None)
@@ -163,6 +166,7 @@ def _are_row_numbers(labels: Sequence[str], names: Sequence[str]) -> bool:
 
 
 def _refuse_doubtful_order(orders: list[tuple[str, ...]], unlabelled: dict[str, Any]) -> None:
+    """Refuse a column with no labels, where the labelled ones come in different orders."""
     for name, values in unlabelled.items():
         by_row_number = _is_numbered(values) and all(map(str.isdecimal, orders[0]))
         if len(set(orders)) > 1 and not by_row_number:

@@ -175,7 +175,8 @@ class Counts(Problem):
         return f"{self.describe_data()} Prior: {self.describe_model()}."
 
     def _with(self, **changes: Any) -> Self:
-        return replace(self, **changes)  # type: ignore[type-var]  # every subclass is a dataclass
+        """A copy with these changes. Every subclass is a dataclass."""
+        return replace(self, **changes)  # type: ignore[type-var]
 
 
 class Single(Counts):

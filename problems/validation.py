@@ -12,18 +12,21 @@ import numpy as np
 from .errors import Argument, InputError
 
 MAX_TRIALS = 10**13
+"""Well under 2⁵³ = 9e15, so that a count, and a count plus a prior's half, are exact as doubles."""
 MAX_FACES = 10_000
 MAX_GROUPS = 1_000_000
+"""These two are limits on memory and time."""
 MAX_POINTS = 10_000
 """Knots of a drawn curve, values of a discrete prior, or components of a mixture."""
 SHAPES = (1e-9, 1e13)
+"""The range of a Beta's, a Gamma's or a Dirichlet's shapes, over which the formulas are tested."""
 EXPOSURES = (1e-30, 1e30)
 """The range of an exposure, and of a Gamma prior's rate, which is an exposure too."""
 
 
 def shown(value: object) -> str:
     """A value as an error message quotes it."""
-    if is_model(value):  # PyMC's repr is an address, and Bambi's runs over many lines
+    if is_model(value):  # PyMC's repr is an address, and Bambi's runs over many lines.
         return "a model"
     text = repr(value.item() if isinstance(value, np.generic) else value)
     return text if len(text) <= 80 else text[:77] + "..."
@@ -53,7 +56,8 @@ def counted(number: int, noun: str) -> str:
 
 def refusal(name: str, fault: str) -> InputError:
     """An error about `name`, which is an argument, or a phrase such as "the number of flips"."""
-    each, subject = ("each of ", name[8:]) if name.startswith("each of ") else ("", name)
+    subject = name.removeprefix("each of ")
+    each = name.removesuffix(subject)
     return InputError(each, Argument(subject) if subject.isidentifier() else subject, f" {fault}")
 
 
@@ -101,7 +105,7 @@ def count(name: str, value: Any, low: int = 0, high: int = MAX_TRIALS) -> int:
 def counts(name: str, values: list[Any], noun: str, labels: Sequence[str]) -> tuple[int, ...]:
     """A count for each of `labels`, which name faces or groups, as `noun` says."""
     if set(map(type, values)) == {int} and min(values) >= 0 and max(values) <= MAX_TRIALS:
-        return tuple(values)  # a million groups are too many to check one by one
+        return tuple(values)  # A million groups are too many to check one by one.
     pairs = zip(labels, values, strict=True)
     return tuple(count(f"{name} of {noun} {label!r}", value) for label, value in pairs)
 
@@ -121,10 +125,11 @@ def same_length(**lists: Any) -> None:
     """Refuse lists of different lengths."""
     lengths = {name: len(values) for name, values in lists.items()}
     if len(set(lengths.values())) > 1:
-        found = [
-            part for name, n in lengths.items() for part in (" and ", Argument(name), f" has {n:,}")
-        ]
-        raise InputError("the lengths differ: ", *found[1:])
+        parts: list[str | Argument] = []
+        for name, length in lengths.items():
+            parts += [" and " if parts else "the lengths differ: ", Argument(name)]
+            parts.append(f" has {length:,}")
+        raise InputError(*parts)
 
 
 def bounds(lower: Any, upper: Any) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from ... import problems as priors
 from ...problems import Array, Die, Prior
 from ...problems import validation as valid
 from ...problems.die import face_names
-from ...problems.faces import aligned
+from ...problems.faces import for_each_face
 from ...problems.labels import distinct_labels
 from ...problems.priors.for_faces import by_face
 from ..die import observe, prior_distribution
@@ -183,7 +183,7 @@ class DiePosterior(CountsPosterior):
         return after if self.names == face_names(len(self.names)) else by_face(after, self.names)
 
     def _ordered(self, values: Any) -> Array:
-        return np.array(aligned("the prior", values, self.names))
+        return np.array(for_each_face("the prior", values, self.names))
 
     def _indices(self, faces: Sequence[Any]) -> list[int]:
         indices = [self.problem.index(face) for face in distinct_labels("faces", faces)]

@@ -31,6 +31,7 @@ _NEAR = 1e3
 _CLEARANCE = 1e5
 """A power is measured this many times further out than the mass, and nearer than rounding."""
 _DOUBLINGS = 2.0 ** np.arange(6)
+"""Six distances give four slopes and three curvatures, so the drift of each can be seen."""
 _STEADY = 0.05
 """Two estimates of a power that differ by less than this share of it confirm each other."""
 _STEEP = 1e4

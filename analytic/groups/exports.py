@@ -39,7 +39,7 @@ def to_dict(experiment: Any) -> dict[str, Any]:
     summary["mass"] = mass
     summary |= {name: plain(_estimate(post, name, mass)) for name in ("eti", "hdi")}
     solved = post.with_posteriors
-    summary["map"] = _spread(or_none(solved.map) if solved else [], post.has_posterior)
+    summary["map"] = _padded(or_none(solved.map) if solved else [], post.has_posterior)
     if post.problem.pooling != "partial" and len(post.names) <= BY_DEFAULT and solved is post:
         summary["posterior"] = str(post.as_prior())
     summary |= {name: _describe(d, mass) for name, d in post.hyperparameters().items()}
@@ -70,7 +70,8 @@ def columns(experiment: Any) -> dict[str, Any]:
             regions = [region for row in regions for region in row]
         table |= interval_columns(name, regions)
     if not post.has_data.all():
-        table["has_data"] = post.has_data.repeat(len(table["mean"]) // len(post.names)).tolist()
+        rows_per_group = len(table["mean"]) // len(post.names)
+        table["has_data"] = post.has_data.repeat(rows_per_group).tolist()
     table |= {name: or_none(column) for name, column in (experiment.ranking or {}).items()}
     above, contrasts = experiment.exported_contrasts
     if contrasts:
@@ -95,16 +96,16 @@ def _overdispersion(experiment: Any) -> dict[str, Any]:
         figures |= {"p_best": means.p_best(lowest), "expected_loss": means.expected_loss(lowest)}
     summary["method"] = means.meaning
     has_data = experiment.posterior.has_data
-    return summary | {key: _spread(plain(values), has_data) for key, values in figures.items()}
+    return summary | {key: _padded(plain(values), has_data) for key, values in figures.items()}
 
 
 def _estimate(post: Any, method: str, *arguments: Any) -> Any:
     """An estimate for each group, which is None for one that has no posterior."""
     solved = post.with_posteriors
-    return _spread(getattr(solved, method)(*arguments) if solved else [], post.has_posterior)
+    return _padded(getattr(solved, method)(*arguments) if solved else [], post.has_posterior)
 
 
-def _spread(values: Any, present: Array) -> Any:
+def _padded(values: Any, present: Array) -> Any:
     """The values of the groups that are `present`, with None for each of the others."""
     if present.all():
         return values

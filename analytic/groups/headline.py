@@ -26,14 +26,16 @@ def headline(arms: Compared, baseline: str, lowest: bool, mass: float, observed:
 
     With `observed`, the rates that it quotes are those of the data, and not posterior means.
     """
-    names, chances, losses = arms.problem.names, arms.p_best(lowest), arms.expected_loss(lowest)
+    names = arms.problem.names
+    chances, losses = arms.p_best(lowest), arms.expected_loss(lowest)
     # The expected loss orders arms whose chances have all rounded to 0.
     first, second = np.lexsort((losses, -chances.round(8)))[:2]
     base = names.index(baseline) if baseline in names else first
     rival = base if base != first and arms.has_data[base] else second
     leader, other = _called(names[first]), _called(names[rival])
 
-    best, sure = "lowest" if lowest else "highest", _chance(chances[first])
+    best = "lowest" if lowest else "highest"
+    sure = _chance(chances[first])
     rate = "observed rate" if observed else "rate"
     subject = f"Its {rate}"
     if chances[first] >= CLEAR:
@@ -101,10 +103,11 @@ def _lift(arms: Compared, leader: str, baseline: str, mass: float) -> str:
 
 
 def _change(lift: float) -> str:
-    if abs(lift) < 1e-9:  # within the accuracy of a quantile
+    if abs(lift) < 1e-9:  # That is within the accuracy of a quantile.
         return "0%"
-    if -1 < lift < -0.99:  # enough digits to tell it from −100%
-        return f"{100 * lift:.{min(2 - math.floor(math.log10(1 + lift)), 12)}g}%"
+    if -1 < lift < -0.99:  # This needs enough digits to be told from −100%.
+        digits = min(2 - math.floor(math.log10(1 + lift)), 12)
+        return f"{100 * lift:.{digits}g}%"
     return f"{lift:+,.0%}" if 1 <= abs(lift) < 1e6 else f"{100 * lift:+.3g}%"
 
 

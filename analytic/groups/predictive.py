@@ -31,7 +31,9 @@ class GroupsPredictive(Result):
         self._likelihood: GroupLikelihood = posterior.likelihood
         self.sizes = np.array([self._likelihood.checked_size(size) for size in sizes])
         """Each group's trials, or its exposure."""
-        self._size_of_each = np.broadcast_to(self.sizes, posterior._shape_of_one[::-1]).T
+        counts = self._likelihood.counts
+        by_group = self.sizes if counts.ndim == 1 else self.sizes[:, None]
+        self._size_of_each = np.broadcast_to(by_group, counts.shape)
 
     @property
     def trials(self) -> Array:
@@ -94,16 +96,18 @@ class GroupsPredictive(Result):
             (*labels, f"{size:,.15g}", number(mean, std), number(std, std))
             for *labels, size, mean, std in shown
         ]
-        header = [*(words.group, words.face)[: len(columns) - 3], words.size, "mean", "sd"]
-        table = Table(header, rows, len(header) - 3, len(columns["mean"]) - len(rows))
+        titles = [words.group, words.face] if "face" in columns else [words.group]
+        header, omitted = [*titles, words.size, "mean", "sd"], len(columns["mean"]) - len(rows)
+        table = Table(header, rows, labels=len(titles), omitted=omitted)
         counted = words.count if words.from_table else words.count.capitalize()
         return [f"{counted} in each group's next {words.size}:", table]
 
     def _each(self, method: str, x: Any) -> Array:
         names, marginals = self.posterior.names, self.posterior.marginals
-        width, answers = len(marginals) // len(names), []
-        for face in range(width):
-            pairs = list(zip(marginals[face::width], self.sizes.tolist(), strict=True))
+        faces = len(marginals) // len(names)  # Coins and rates have just one scalar each.
+        answers = []
+        for face in range(faces):
+            pairs = list(zip(marginals[face::faces], self.sizes.tolist(), strict=True))
             alike = {pair: self._likelihood.predictive(*pair) for pair in pairs}
             answers.append(for_each(names, [alike[pair] for pair in pairs], method, x))
-        return np.stack(answers, axis=-1) if width > 1 else answers[0]
+        return np.stack(answers, axis=-1) if faces > 1 else answers[0]

@@ -30,7 +30,8 @@ def estimate_tables(post: Any, mass: float, ranking: Ranking | None, lowest: boo
     """The first groups with their data and estimates, and then whatever they share."""
     problem, unit, shared = post.problem, unit_of(post.problem), post.hyperparameters()
     leading = _data_columns(post)
-    scalars, shown = len(leading[0][1]), len(leading[-1][1])
+    scalars = post.likelihood.counts.size
+    shown = min(scalars, MAX_ROWS)
     if problem.pooling == "complete":
         names = problem.parameters[0].scalars
         if problem.words.from_table:
@@ -40,7 +41,8 @@ def estimate_tables(post: Any, mass: float, ranking: Ranking | None, lowest: boo
         rows = list(zip(*(cells for _, cells in leading), strict=False))
         table = Table([title for title, _ in leading], rows)
     else:
-        solved = np.flatnonzero(post.has_posterior.repeat(scalars // len(post.names))[:shown])
+        has_posterior = post.has_posterior.repeat(scalars // len(post.names))
+        solved = np.flatnonzero(has_posterior[:shown])
         found = dict(zip(solved.tolist(), post.members(solved), strict=True))
         ranks = _ranking_columns(ranking, post.with_posteriors, lowest) if ranking else []
         marginals = [found.get(row) for row in range(shown)]
@@ -117,7 +119,7 @@ def _whole(size: float) -> str:
 
 
 def _ranking_columns(ranking: Ranking, solved: Any, lowest: bool) -> list[Column]:
-    chances, losses = (column[:MAX_ROWS] for column in ranking.values())
+    chances, losses = ranking["p_best"][:MAX_ROWS], ranking["expected_loss"][:MAX_ROWS]
     accuracy = LOSS_ACCURACY * 10.0 ** np.ceil(np.log10(np.max(solved.mean()) or 1))
     unit = unit_of(solved.problem).of_difference
     return [

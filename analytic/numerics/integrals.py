@@ -14,7 +14,7 @@ from .quadrature import SKIP_MARGIN, integrate
 from .special import finite_or_impossible, log
 
 PEAK_EDGES = 7.5 * 4.0 ** np.arange(40)
-"""Edges, in sd from a peak. A normal peak has fallen by 28 at the first, and fits one panel."""
+"""Edges, in sd from a peak. At the first, a normal peak has fallen by 28 nats, to under 1e-12."""
 
 
 def integrate_line(

@@ -107,11 +107,7 @@ class Interpolant:
 
 
 def evaluate(series: Array, panel: Array, t: Array) -> Array:
-    """Each point's own Chebyshev series, which is the column `panel` of `series`."""
-    # For few points, T_k(t) = cos(k arccos t) is quicker than the loop of Clenshaw's recurrence.
-    if t.size < 100:
-        basis = np.cos(np.multiply.outer(np.arange(len(series)), np.arccos(t)))
-        return np.asarray((series[:, panel] * basis).sum(axis=0))
+    """Each point's own Chebyshev series, the column `panel` of `series`, by Clenshaw's method."""
     twice, current, previous = 2 * t, np.zeros_like(t), np.zeros_like(t)
     for coefficients in series[:0:-1]:
         current, previous = coefficients[panel] + twice * current - previous, current

@@ -16,6 +16,7 @@ from .peaks import LogFunctions
 from .special import EPSILON, finite_or_impossible
 
 DEGREE = 24
+"""At this degree, one panel fits an exponential that falls by 10 nats with an error of 5e-14."""
 NODES = chebyshev.chebpts2(DEGREE + 1)
 """Where a panel's function is evaluated, on [−1, 1]. They include the ends, so no jump hides."""
 TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, DEGREE)).T

@@ -101,7 +101,7 @@ class Transform:
         if len(self.bounds) == 1:
             (inward,) = self.bounds.values()
             return np.asarray(inward * u)
-        return np.asarray(math.log(self.upper - self.lower) + 2 * _log_expit(-abs(u)) + abs(u))
+        return np.asarray(math.log(self.upper - self.lower) + 2 * log_expit(-abs(u)) + abs(u))
 
     def centred(self, t: float, width: float) -> "Transform":
         """The same map with its origin moved to a peak at `t`, which is `width` wide in t."""
@@ -118,7 +118,7 @@ class Transform:
                 width, nearer = self.upper - self.lower, -np.abs(u)
                 base = np.where(u > 0, float(self.upper), float(self.lower))
                 offset = np.where(u > 0, -width, width) * expit(nearer)
-                return Points(base, offset, np.asarray(math.log(width) + _log_expit(nearer)))
+                return Points(base, offset, np.asarray(math.log(width) + log_expit(nearer)))
             if self.bounds:
                 ((end, inward),) = self.bounds.items()
                 base, log_offset = np.full(t.shape, end), inward * u
@@ -189,7 +189,7 @@ class CentredPoints(Points):
         u = transform.bounds[c] * (transform.centre + self.step)
         if len(transform.bounds) == 1:
             return np.asarray(u)
-        return np.asarray(math.log(transform.upper - transform.lower) + _log_expit(u))
+        return np.asarray(math.log(transform.upper - transform.lower) + log_expit(u))
 
     def log_ratio(self, c: float) -> Array:
         """log(|x − c| / |x₀ − c|)."""
@@ -211,7 +211,7 @@ class CentredPoints(Points):
             return np.asarray(step)
         # Both are log expit(start + step) − log expit(start). The first does not cancel.
         near = -np.log1p(expit(-start) * np.expm1(-np.minimum(np.maximum(step, -1), 1)))
-        far = _log_expit(start + step) - log_expit(start)
+        far = log_expit(start + step) - log_expit(start)
         return np.asarray(np.where(np.abs(step) < 1, near, far))
 
     @cached_property
@@ -228,8 +228,3 @@ class CentredPoints(Points):
         return Points(
             np.where(near, base, far.base), np.where(near, offset, far.offset), log_offset
         )
-
-
-def _log_expit(u: Array) -> Array:
-    """SciPy's `log_expit`, in a third of the time on long arrays."""
-    return np.asarray(np.minimum(u, 0) - np.log1p(np.exp(-np.abs(u))))

@@ -19,6 +19,7 @@ from .steps import RunningPosterior
 from .trajectory import MAX_PRINTED, Trajectory
 
 MAX_PRINTED_ARMS = 6
+"""Each arm is a column of the printed table."""
 MAX_RANKED = 2_000
 """Steps × arms at which `p_best` is worked out: each takes a few milliseconds."""
 

@@ -52,6 +52,7 @@ class PlannedArm:
 
     def panels(self, heads: Array, breaks: Array) -> Panels:
         """The continuous part of each posterior, in logits and not normalised."""
+        # The likelihood's peak and width in logits, with half a count added to keep them finite.
         peak = np.log((heads + 0.5) / (self.trials - heads + 0.5))
         width = np.sqrt(1 / (heads + 0.5) + 1 / (self.trials - heads + 0.5))
         near = peak[:, None] + 2 * width[:, None] * [-1, 0, 1]
@@ -90,6 +91,7 @@ class PlannedArm:
 
     @cached_property
     def _scan(self) -> Array:
+        """Logits at which to look for mass: far and wide, and beside each median and break."""
         medians = [part.median() for _, part in self.prior.densities()]
         u = np.concatenate([_LOGIT.inverse(Points.of(medians)), self.breaks])
         return np.union1d(_SCAN, np.add.outer(u[np.isfinite(u)], [-1e-9, 1e-9]))
@@ -110,11 +112,10 @@ def p_not_higher(
     first: PlannedArm, second: PlannedArm, first_heads: Array, second_heads: Array
 ) -> Array:
     """P(θ₂ ≤ θ₁ | data) = E[F₂(θ₁)] for each pair of results; NaN if a prior rules one out."""
-    parts = []
-    for rows in batches(len(first_heads), first, second):
-        parts.append(
-            _p_not_higher(first[rows], second[rows], first_heads[rows], second_heads[rows])
-        )
+    parts = [
+        _p_not_higher(first[rows], second[rows], first_heads[rows], second_heads[rows])
+        for rows in batches(len(first_heads), first, second)
+    ]
     return np.concatenate(parts)
 
 

@@ -50,9 +50,11 @@ def _problem_for(given: Any, faces: Any, trials: int | None) -> Coin | Die | Rat
         return Rate(0, 0, given)
     shaped = priors.Dirichlet | priors.LogisticNormal | priors.Point
     for_dice = [part for part in parts if isinstance(part, shaped)]
-    lists = [v for part in for_dice for v in vars(part).values() if isinstance(v, tuple | ByName)]
-    if faces is None and lists:
-        faces = next((list(each) for each in lists if isinstance(each, ByName)), len(lists[0]))
+    parameters = [value for part in for_dice for value in vars(part).values()]
+    named = [list(value) for value in parameters if isinstance(value, ByName)]
+    lengths = [len(value) for value in parameters if isinstance(value, tuple)]
+    if faces is None:
+        faces = next(iter([*named, *lengths]), None)
     if faces is not None:
         names = face_names(faces)
         return Die([0] * len(names), prior, names)

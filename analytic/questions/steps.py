@@ -22,7 +22,7 @@ MAX_SOLVED, MAX_SOLVED_DICE = 20_000, 2_000
 _CONJUGATE = float | BetaDistribution | GammaDistribution | Dirichlet | PointMass
 """The densities and points for which Bayes' rule takes many rows of data at once."""
 _BLOCK = 2**15
-"""Numbers worked on at a time, so that temporaries stay in the processor's cache."""
+"""Numbers worked on at a time, which bounds the memory of the temporaries."""
 
 
 class StepMoments(NamedTuple):

@@ -12,6 +12,7 @@ from ..matching import aligned, labelled_rows
 from .record import Prior, settle, spell
 
 MAX_LOGISTIC_FACES = 200
+"""A limit on work: the prior has a dense covariance, with a row and a column for each face."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,23 +12,31 @@ from .coin import Beta, Piecewise, TruncatedNormal, Uniform
 from .rate import Gamma, HalfNormal, LogNormal
 from .record import CoinDensity, Prior, settle, spell
 
-FAMILIES: dict[str, tuple[int, float, float]] = {
-    # SciPy's name: the number of shape parameters, and the support before shifting and scaling
-    "beta": (2, 0, 1),
-    "cauchy": (0, -math.inf, math.inf),
-    "expon": (0, 0, math.inf),
-    "gamma": (1, 0, math.inf),
-    "gumbel_r": (0, -math.inf, math.inf),
-    "invgamma": (1, 0, math.inf),
-    "invgauss": (1, 0, math.inf),
-    "laplace": (0, -math.inf, math.inf),
-    "logistic": (0, -math.inf, math.inf),
-    "lognorm": (1, 0, math.inf),
-    "moyal": (0, -math.inf, math.inf),
-    "pareto": (1, 1, math.inf),
-    "skewnorm": (1, -math.inf, math.inf),
-    "t": (1, -math.inf, math.inf),
-    "weibull_min": (1, 0, math.inf),
+
+class _Standard(NamedTuple):
+    """A family before it is shifted and scaled."""
+
+    shape_count: int
+    lower: float = -math.inf
+    upper: float = math.inf
+
+
+FAMILIES = {
+    "beta": _Standard(2, lower=0, upper=1),
+    "cauchy": _Standard(0),
+    "expon": _Standard(0, lower=0),
+    "gamma": _Standard(1, lower=0),
+    "gumbel_r": _Standard(0),
+    "invgamma": _Standard(1, lower=0),
+    "invgauss": _Standard(1, lower=0),
+    "laplace": _Standard(0),
+    "logistic": _Standard(0),
+    "lognorm": _Standard(1, lower=0),
+    "moyal": _Standard(0),
+    "pareto": _Standard(1, lower=1),
+    "skewnorm": _Standard(1),
+    "t": _Standard(1),
+    "weibull_min": _Standard(1, lower=0),
 }
 
 
@@ -56,8 +64,9 @@ class Family(CoinDensity):
             raise ValueError(f"the {self.name} distribution is not supported as a prior")
         check = valid.real if self.name == "skewnorm" else valid.positive
         shapes = tuple(check(f"{self.name}'s shape", shape) for shape in self.shapes)
-        if len(shapes) != FAMILIES[self.name][0]:
-            raise ValueError(f"{self.name} takes {FAMILIES[self.name][0]} shapes, not {shapes}")
+        expected = FAMILIES[self.name].shape_count
+        if len(shapes) != expected:
+            raise ValueError(f"{self.name} takes {expected} shapes, not {shapes}")
         lower, upper = valid.bounds(self.lower, self.upper)
         loc, scale = valid.real("loc", self.loc), valid.positive("scale", self.scale)
         settle(self, shapes=shapes, loc=loc, scale=scale, lower=lower, upper=upper)
@@ -67,7 +76,8 @@ class Family(CoinDensity):
     @property
     def support(self) -> tuple[float, float]:
         """Where the density is positive."""
-        start, end = (self.loc + self.scale * edge for edge in FAMILIES[self.name][1:])
+        standard = FAMILIES[self.name]
+        start, end = (self.loc + self.scale * edge for edge in (standard.lower, standard.upper))
         return max(self.lower, start), min(self.upper, end)
 
     def __str__(self) -> str:

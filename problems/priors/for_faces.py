@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import validation as valid
-from ..faces import ByName, aligned
+from ..faces import ByName, for_each_face
 from .coin import Beta, Uniform
 from .compound import ByGroup, Updated, map_components
 from .die import MAX_LOGISTIC_FACES, Dirichlet, LogisticNormal
@@ -42,18 +42,18 @@ def in_face_order(part: Prior, faces: Sequence[str]) -> Prior:
     """One component of a die's prior, with a number for each of `faces`, in their order."""
     match part:
         case Point(value):
-            return Point(aligned("the point", value, faces))
+            return Point(for_each_face("the point", value, faces))
         case Dirichlet(alpha):
-            return Dirichlet(aligned("alpha", alpha, faces))
+            return Dirichlet(for_each_face("alpha", alpha, faces))
         case LogisticNormal(mu, sigma, correlation):
             valid.count("the number of faces", len(faces), high=MAX_LOGISTIC_FACES)
             if correlation is not None:
-                rows = aligned("correlation", correlation, faces)
-                correlation = [aligned("correlation", row, faces) for row in rows]
-            mu, sigma = aligned("mu", mu, faces), aligned("sigma", sigma, faces)
+                rows = for_each_face("correlation", correlation, faces)
+                correlation = [for_each_face("correlation", row, faces) for row in rows]
+            mu, sigma = for_each_face("mu", mu, faces), for_each_face("sigma", sigma, faces)
             return LogisticNormal(mu, sigma, correlation)
         case Updated(prior, counts):
-            earlier = aligned("the earlier data", counts, faces)
+            earlier = for_each_face("the earlier data", counts, faces)
             whole = valid.counts("the earlier count", list(earlier), "face", faces)
             return Updated(in_face_order(prior, faces), whole)
     return Point([1 / len(faces)] * len(faces))

@@ -16,7 +16,8 @@ from .libraries import is_scipy_dirichlet, library_of, read_preliz, read_pymc, r
 from .rate import Gamma, HalfNormal, LogNormal
 from .record import Prior, as_prior
 
-# PyMC and PreliZ share their names and parameters, which PreliZ's attributes spell out.
+# PyMC and PreliZ share their names and parameters. Each name here has the attributes that hold the
+# parameters in PreliZ, in PyMC's order, and a function that makes a coin's prior of them.
 _SHARED: dict[str, tuple[str, Callable[..., Prior]]] = {
     "Beta": ("alpha beta", Beta),
     "Cauchy": ("alpha beta", lambda a, b: family("cauchy", loc=a, scale=b)),

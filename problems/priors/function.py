@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..caching import cached_property
 from .record import CoinDensity, settle
 
 _GRAPH_LOCK = threading.Lock()
+"""A compiled PyTensor graph has one set of buffers, so threads must take turns."""
 
 _COARSE = 100
 """A first look at the function takes one in this many points of the full scan."""
@@ -27,7 +28,15 @@ _CANCELLATION = 30.0
 _NUDGE = 1e-11
 """A step in θ over which any real slope shows, and a value stuck on its last bit does not move."""
 _HALVINGS = 50
+"""These narrow any stretch of [0, 1] to under 1e-15."""
 _LOGARITHMS = frozenset({"log", "log1p", "logp", "logpdf", "logaddexp", "xlogy", "xlog1py"})
+
+
+class _Sample(NamedTuple):
+    """Some θ, and a function's values there."""
+
+    theta: Any
+    values: Any
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,8 +59,8 @@ class LogDensity(CoinDensity):
     function: Callable[[Any], Any]
     lower: float = 0.0
     upper: float = 1.0
-    _witness: tuple[tuple[float, ...], ...] = field(default=(), init=False, repr=False)
-    """Some θ, and the function's values there. It may read variables that later change."""
+    _fingerprint: _Sample = field(default=_Sample((), ()), init=False, repr=False)
+    """What the function gave at first, since it may read variables that later change."""
 
     def __post_init__(self) -> None:
         lower, upper = valid.bounds(self.lower, self.upper)
@@ -59,7 +68,8 @@ class LogDensity(CoinDensity):
         if not callable(self.function):
             raise ValueError(f"a log density must be a function, not {valid.shown(self.function)}")
         theta, values = self._sketch
-        if not (alive := theta[values > -np.inf]).size:
+        inside = theta[values > -np.inf]
+        if not inside.size:
             raise ValueError(
                 f"{self} is -inf at all {len(theta):,} points tried from {lower:g} to {upper:g}: "
                 "if it is narrow, give its lower and upper bounds"
@@ -70,14 +80,15 @@ class LogDensity(CoinDensity):
             if is_pdf or abs(area - 1) < _ROUGH_AREA:
                 raise self._not_a_logarithm("subtract a constant from it")
         # Seven points, set unevenly about the middle so that a symmetry cannot hide a change.
-        alive = alive[(np.linspace(0.07, 0.96, 7) * len(alive)).astype(int)]
-        settle(self, _witness=(tuple(alive.tolist()), tuple(self.unchecked(alive).tolist())))
+        chosen = inside[(np.linspace(0.07, 0.96, 7) * len(inside)).astype(int)]
+        fingerprint = _Sample(tuple(chosen.tolist()), tuple(self.unchecked(chosen).tolist()))
+        settle(self, _fingerprint=fingerprint)
 
     @classmethod
     def from_bare(cls, function: Callable[[Any], Any]) -> "LogDensity":
         """A function that was given as a prior with no word on whether it is a logarithm."""
         prior = cls(function)
-        if _could_be_density(function, prior._sketch[1]):
+        if _could_be_density(function, prior._sketch.values):
             raise prior._not_a_logarithm("give it as LogDensity(function)")
         return prior
 
@@ -85,8 +96,8 @@ class LogDensity(CoinDensity):
         """Refuse counts that press the posterior against a place where the function underflows."""
         if not self._edges.size:
             return
-        theta = np.append(self._edges, self._sketch[0])
-        log_prior = np.append(self.unchecked(self._edges), self._sketch[1])
+        theta = np.append(self._edges, self._sketch.theta)
+        log_prior = np.append(self.unchecked(self._edges), self._sketch.values)
         for h, t in set(zip(np.ravel(heads).tolist(), np.ravel(tails).tolist(), strict=True)):
             log_posterior = log_prior + h * np.log(theta) + t * np.log1p(-theta)
             worst = np.argmax(log_posterior[: len(self._edges)])
@@ -97,12 +108,12 @@ class LogDensity(CoinDensity):
                 )
 
     @cached_property
-    def _sketch(self) -> tuple[Array, Array]:
-        """Some θ and the function's values there: few, unless all of those are -inf."""
+    def _sketch(self) -> _Sample:
+        """A first look at the function: at few points, unless it is -inf at all of those."""
         theta = self.scan()[::_COARSE]
         if (values := self.unchecked(theta)).max() > -np.inf:
-            return theta, values
-        return self.scan(), self.unchecked(self.scan())
+            return _Sample(theta, values)
+        return _Sample(self.scan(), self.unchecked(self.scan()))
 
     @cached_property
     def _edges(self) -> Array:
@@ -121,9 +132,9 @@ class LogDensity(CoinDensity):
 
     def __call__(self, theta: Array) -> Array:
         """The user's function at each θ."""
-        values = self.unchecked(np.append(self._witness[0], theta))
-        now, values = np.split(values, [len(self._witness[0])])
-        if not np.allclose(now, self._witness[1], rtol=1e-12, atol=1e-12):
+        known = self._fingerprint
+        now, values = np.split(self.unchecked(np.append(known.theta, theta)), [len(known.theta)])
+        if not np.allclose(now, known.values, rtol=1e-12, atol=1e-12):
             raise ValueError(
                 f"{self} no longer gives the values that it did when it became a prior: "
                 "a variable that it reads has changed"
@@ -145,7 +156,7 @@ class LogDensity(CoinDensity):
         try:
             with np.errstate(all="ignore"):
                 output = self.function(trial)
-        except (TypeError, ValueError):  # written for one number, with `math` or `if`
+        except (TypeError, ValueError):  # It was written for one number, with `math` or `if`.
             output = None
         if hasattr(output, "owner"):
             return _traced(self.function, output)
@@ -196,11 +207,12 @@ def _underflow_edges(function: Callable[[Array], Array], theta: Array, values: A
     A density that is meant to end does so with a slope, or at a moderate height. One that
     underflows first falls by hundreds of nats, or comes to rest on the smallest number there is.
     """
-    alive = values > -np.inf
-    left = np.flatnonzero(alive[:-1] != alive[1:])
+    is_finite = values > -np.inf
+    left = np.flatnonzero(is_finite[:-1] != is_finite[1:])
     if not left.size:
         return np.empty(0)
-    inside, outside = theta[left + ~alive[left]], theta[left + alive[left]]
+    inside = np.where(is_finite[left], theta[left], theta[left + 1])
+    outside = np.where(is_finite[left], theta[left + 1], theta[left])
     inward = np.sign(inside - outside)
     for _ in range(_HALVINGS):
         middle = (inside + outside) / 2

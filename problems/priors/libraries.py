@@ -84,9 +84,9 @@ def read_pymc(variable: Any, names: Collection[str]) -> tuple[str, list[Any]]:
         return printed, []
 
     parameters = [_constant(parameter) for parameter in node.op.dist_params(node)]
-    if name in ("Exponential", "Gamma"):  # PyTensor keeps a scale, where PyMC takes a rate
+    if name in ("Exponential", "Gamma"):  # PyTensor keeps a scale, where PyMC takes a rate.
         parameters[-1] = 1 / parameters[-1]
-    if name in ("HalfNormal", "HalfCauchy"):  # PyTensor keeps a location of 0 too
+    if name in ("HalfNormal", "HalfCauchy"):  # PyTensor keeps a location of 0 too.
         parameters = parameters[-1:]
     return name, parameters
 
@@ -120,6 +120,6 @@ def _constant(parameter: Any) -> Any:
                 raise ValueError(f"a prior's parameters must be numbers, not random: {parameter}")
             pending.extend(node.inputs)
     if parameter.owner and parameter.owner.op == sys.modules["pytensor.tensor"].reciprocal:
-        return 1 / _constant(parameter.owner.inputs[0])  # PyMC 5 would divide in float32
+        return 1 / _constant(parameter.owner.inputs[0])  # PyMC 5 would divide in float32.
     value = parameter.data if hasattr(parameter, "data") else parameter.eval(mode="FAST_COMPILE")
     return np.asarray(value, dtype=float)

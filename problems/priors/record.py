@@ -67,7 +67,7 @@ def as_prior(prior: Any) -> Prior:
 
 
 @as_prior.register
-def _(prior: Prior) -> Prior:
+def _already_a_record(prior: Prior) -> Prior:
     return prior
 
 

@@ -15,6 +15,7 @@ from .rate import Gamma, HalfNormal, Jeffreys, LogNormal
 from .record import CoinDensity, Prior, as_prior
 
 MAX_LENGTH = 1_000_000
+"""Characters. A drawn curve with the most knots, each number to 17 digits, takes under half."""
 
 Makers = dict[str, Callable[..., Prior]]
 
@@ -70,7 +71,7 @@ def _parse(text: str, makers: Makers) -> Prior:
 
 def _scipy(name: str, *numbers: float, lower: float = 0, upper: float = 1, **named: float) -> Prior:
     if name in _SHAPELESS and numbers:
-        if len(numbers) != 2:  # SciPy would take one number for loc, where most people mean scale
+        if len(numbers) != 2:  # SciPy would take one number for loc, where most people mean scale.
             raise ValueError(f"write {name}(LOC, SCALE) or {name}(scale=SCALE)")
         return _scipy(name, lower=lower, upper=upper, loc=numbers[0], scale=numbers[1], **named)
     return cut(family(name, *numbers, **named), lower, upper)
@@ -81,9 +82,9 @@ def _beta(*shapes: float, **named: float) -> Prior:
         return Beta.from_mean(*shapes, **named)
     if "mass" in named:
         return Beta.from_interval(*shapes, **named)
-    return (
-        _scipy("beta", *shapes, **named) if {"loc", "scale"} & {*named} else Beta(*shapes, **named)
-    )
+    if "loc" in named or "scale" in named:
+        return _scipy("beta", *shapes, **named)
+    return Beta(*shapes, **named)
 
 
 def _gamma(in_scipy: Callable[..., Prior], *numbers: float, **named: float) -> Prior:
@@ -95,7 +96,7 @@ def _gamma(in_scipy: Callable[..., Prior], *numbers: float, **named: float) -> P
     return in_scipy("gamma", *shape, *numbers, **named)
 
 
-def _spread(make: Callable[..., Prior], *values: Any, **named: Any) -> Prior:
+def _listed(make: Callable[..., Prior], *values: Any, **named: Any) -> Prior:
     """Take a list without its brackets too, as in `dirichlet(9, 3, 3, 1)`."""
     return make(values, **named) if len(values) > 1 else make(*values, **named)
 
@@ -105,7 +106,7 @@ def _probabilities(make: Callable[..., Prior], *values: Any, **named: Any) -> Pr
 
 
 _SHAPELESS = {"arcsine", "halfcauchy", "halfnorm", "norm"} | {
-    name for name, (shapes, *_) in FAMILIES.items() if not shapes
+    name for name, standard in FAMILIES.items() if not standard.shape_count
 }
 _SCIPY = {*FAMILIES, *_SHAPELESS, "chi2", "powerlaw", "triang", "truncnorm"}
 _FOR_ALL: Makers = {
@@ -119,15 +120,15 @@ _FOR_COINS_AND_DICE: Makers = {
     **_FOR_ALL,
     "benford": Point.benford,
     "beta": _beta,
-    "dirichlet": partial(_spread, Dirichlet),
+    "dirichlet": partial(_listed, Dirichlet),
     "discrete": partial(_probabilities, Discrete),
     "fair": Fair,
     "gamma": partial(_gamma, _scipy),
     "jeffreys": partial(Beta, 0.5, 0.5),
     "logisticnormal": LogisticNormal,
     "normal": TruncatedNormal,
-    "point": partial(_probabilities, partial(_spread, Point)),
-    "ratio": partial(_spread, Point.from_ratio),
+    "point": partial(_probabilities, partial(_listed, Point)),
+    "ratio": partial(_listed, Point.from_ratio),
     "truncatednormal": TruncatedNormal,
 }
 _FOR_RATES: Makers = {
