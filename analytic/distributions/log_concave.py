@@ -132,13 +132,13 @@ class LogConcave(Distribution):
         return self._log_tail(self._from_peak(x), upper)
 
     def quantile(self, tail: Array, upper: Array) -> Points:
-        arrays = np.broadcast_arrays(self.alpha, self.beta, tail, upper)
-        alpha, beta, tail, upper = (each.ravel() for each in arrays)
+        arrays = np.broadcast_arrays(self.alpha, self.beta, tail, upper, normal_score(tail, upper))
+        alpha, beta, tail, upper, z = (each.ravel() for each in arrays)
         d = np.empty(len(tail))
         for first in range(0, len(d), _BLOCK):
             block = slice(first, first + _BLOCK)
             part = type(self)(alpha[block], beta[block])
-            d[block] = part._invert_tail(tail[block], upper[block])
+            d[block] = part._invert_tail(tail[block], upper[block], z[block])
         return self.transform(self._mode + d.reshape(arrays[0].shape))
 
     def extent(self) -> Points:
@@ -257,13 +257,13 @@ class LogConcave(Distribution):
                 self._log_peak - drop + np.log(weights @ np.exp(correction) / np.abs(slope))
             )
 
-    def _invert_tail(self, tail: Array, upper: Array) -> Array:
-        """The d at which each of a vector of distributions has this tail.
+    def _invert_tail(self, tail: Array, upper: Array, z: Array) -> Array:
+        """The d at which each of a vector of distributions has this tail, whose normal score is z.
 
         This is Newton's method on the log of the tail, with the next two terms of the inverse
         function's series. They cost little beside the CDF, and one step then usually suffices.
         """
-        z, target, signs = normal_score(tail, upper), np.log(tail), np.where(upper, -1.0, 1.0)
+        target, signs = np.log(tail), np.where(upper, -1.0, 1.0)
 
         def excess(d: Array, index: Array) -> tuple[Array, Array]:
             part = self if len(index) == len(tail) else self[index]

@@ -65,10 +65,13 @@ class GroupsPosterior(Compared, Posterior):
     """
 
     def __init__(self, groups: Groups) -> None:
-        self.problem, self.likelihood = groups, likelihood_of(groups)
+        self.problem, self.progressbar = groups, is_wanted()
+        self._joint = joint = _joint_posterior(groups)
+        if isinstance(joint, UnpooledPosterior):
+            self.likelihood = joint.likelihood
+        else:
+            self.likelihood = likelihood_of(groups)
         self.has_data = self.likelihood.sizes > 0
-        self.progressbar = is_wanted()
-        self._joint = _joint_posterior(groups)
         self._is_shared = groups.pooling == "complete"
         self._is_dice = isinstance(groups, Dice)
         self.evidence_error = self._joint.evidence_error

@@ -13,6 +13,7 @@ from scipy import stats
 
 import obverse as ob
 from obverse.analytic import NoExactAnswer, NoPosterior
+from obverse.analytic.distributions import log_concave
 
 HEADS, TAILS = [3, 0, 7, 3], [9, 5, 1, 9]
 SPIKE = ob.Mixture([0.5, 0.5], [ob.Point(0.5), ob.Uniform()])
@@ -82,7 +83,8 @@ def test_each_group_is_its_own_coin(prior):
 
 @pytest.mark.parametrize("mass", [0.01, 0.95, 0.99999])
 def test_intervals_of_many_groups_hold_their_mass(mass):
-    heads, tails = (10 ** np.random.default_rng(0).uniform(-1, 6.3, (2, 500))).astype(int)
+    heads, tails = (10 ** np.random.default_rng(0).uniform(-1, 6.3, (2, 12_000))).astype(int)
+    assert len(set(zip(heads, tails, strict=True))) > log_concave._BLOCK
     ends = solve(heads, tails, prior=ob.Beta(0.7, 1.5)).eti(mass)
     exact = stats.beta(heads + 0.7, tails + 1.5)
     assert exact.cdf(ends[:, 0]) == pytest.approx((1 - mass) / 2, rel=1e-7)

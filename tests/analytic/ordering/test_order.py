@@ -47,6 +47,13 @@ def test_a_long_order_of_equals():
     )
 
 
+def test_a_long_order_far_out_in_the_tails():
+    # The highest of the first k is the kth with probability a_k / (a_1 + ... + a_k).
+    a = np.geomspace(1e9, 1, 30)
+    expected = np.log(a / a.cumsum()).sum()
+    assert log_p_order(BetaDistribution(a, 1)) == pytest.approx(expected, abs=1e-8)
+
+
 def test_a_wide_quantity_is_pushed_past_a_narrow_one():
     assert log_p_order(BetaDistribution([100, 1e10], [1, 9e10])) == pytest.approx(
         100 * math.log(0.1), abs=1e-6
