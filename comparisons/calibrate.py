@@ -157,22 +157,23 @@ def calibrate(
 
     totals = _run(study, count, executor, jobs, progressbar)
     found, p_values = judge(totals, names, alpha)
+    name = getattr(sampler, "__name__", "your sampler") if sampler else f"NUTS ({nuts_sampler})"
     return Calibration(
-        found.verdict,
-        found.reason,
-        problem,
-        getattr(sampler, "__name__", "your sampler") if sampler else f"NUTS ({nuts_sampler})",
-        totals.simulations,
-        totals.failed,
-        totals.diverged,
-        totals.solved,
-        totals.reparameterised,
-        names,
-        p_values,
-        totals.sums.get("rank_histogram", np.zeros((len(names), BINS))),
-        _cdf_histogram(totals, len(names)),
-        alpha,
-        seed,
+        verdict=found.verdict,
+        reason=found.reason,
+        problem=problem,
+        sampler=name,
+        simulations=totals.simulations,
+        failed=totals.failed,
+        diverged=totals.diverged,
+        solved=totals.solved,
+        reparameterised=totals.reparameterised,
+        parameters=names,
+        p_values=p_values,
+        rank_histogram=totals.sums.get("rank_histogram", np.zeros((len(names), BINS))),
+        cdf_histogram=_cdf_histogram(totals, len(names)),
+        alpha=alpha,
+        random_seed=seed,
     )
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MAX_SHOWN, WORST_SHOWN = 8, 4
 """With more scalars than the first, only the worst are printed. `table` holds them all."""
 
-Kind = TypeVar("Kind", bound=Finding)
+AnyFinding = TypeVar("AnyFinding", bound=Finding)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,8 +74,19 @@ class Check(Result):
         basis = draws.reference if draws else reference.basis
         evidence = reference.evidence if basis == reference.basis else Evidence()
         found = conclude(findings)
-        settled = found.verdict, found.reason, reference.problem, basis, tuple(findings)
-        return cls(*settled, alpha, seed, reference.posterior, samples, evidence, idata)
+        return cls(
+            verdict=found.verdict,
+            reason=found.reason,
+            problem=reference.problem,
+            reference=basis,
+            findings=tuple(findings),
+            alpha=alpha,
+            random_seed=seed,
+            posterior=reference.posterior,
+            samples=samples,
+            _evidence=evidence,
+            _idata=idata,
+        )
 
     def __bool__(self) -> bool:
         return self.verdict == "agree"
@@ -201,7 +212,8 @@ class Check(Result):
         return [row for each in self.scalars for row in estimates(each, self.problem.prediction)]
 
     def _facts(self) -> list[tuple[str, str]]:
-        facts, densities, draws, evidence = [], self.densities, self.draws, self._evidence
+        densities, draws, evidence = self.densities, self.draws, self._evidence
+        facts = []
         if self.reference != "exact":
             facts.append(("reference", str(self.reference)))
         if self.log_evidence is not None:
@@ -229,7 +241,7 @@ class Check(Result):
         return facts
 
 
-def _first(findings: Sequence[Finding], kind: type[Kind]) -> Kind | None:
+def _first(findings: Sequence[Finding], kind: type[AnyFinding]) -> AnyFinding | None:
     return next((each for each in findings if isinstance(each, kind)), None)
 
 

@@ -91,7 +91,8 @@ def compare(
     if loo_only and prior_odds is not None:
         raise InputError(Argument("prior_odds"), " cannot weigh the scores of ", Remedy("loo_only"))
     odds = [1] * len(names) if prior_odds is None else aligned("prior_odds", prior_odds, names)
-    priors, drawn = valid.normalised("prior_odds", odds), _by_name(samples, names, sampled)
+    priors = valid.normalised("prior_odds", odds)
+    drawn = _by_name(samples, names, sampled)
     alpha, seed = valid.positive("alpha", alpha, 1e-9, 0.5), valid.seed(random_seed)
     settings = Settings(valid.count("draws", draws, 100), chains, tune, nuts_sampler)
 
@@ -117,7 +118,7 @@ def _by_name(samples: Any, names: tuple[str, ...], sampled: bool) -> dict[str, A
     if not sampled:
         raise valid.refusal("samples", "would go unused with sampled=False")
     wanted = f"must be {{name: draws}} for {[*names]}"
-    if not isinstance(samples, dict):  # ArviZ data are a Mapping too
+    if not isinstance(samples, dict):  # ArviZ data are a Mapping too.
         raise valid.refusal("samples", f"{wanted}, not a {type(samples).__name__}")
     by_name = {label(name): draws for name, draws in samples.items()}
     if not {*by_name} <= {*names}:

@@ -153,14 +153,13 @@ class Ranking(Result):
     def to_dict(self) -> dict[str, Any]:
         first, second = self._by_evidence[:2]
         factor = first.log_evidence.minus(second.log_evidence)
-        rows = zip(self._ranked, self._rows, strict=True)
+        models = [
+            {"name": e.name, "prior": e.problem.describe_model(), "why_no_loo": e.why_no_loo, **row}
+            for e, row in zip(self._ranked, self._rows, strict=True)
+        ]
         summary = {
             **first.problem.data(),
-            "models": [
-                {"name": e.name, "prior": e.problem.describe_model(), "why_no_loo": e.why_no_loo}
-                | r
-                for e, r in rows
-            ],
+            "models": models,
             "sampled": self.sampled,
             "best": self.best,
             "favoured": first.name,

@@ -68,7 +68,8 @@ class Samples:
         """Draws that are already in the parameters' shape and order, and were never shortened."""
         variables = {}
         for each in parameters:
-            own, real = np.asarray(values[each.name]), (unconstrained or {}).get(each.name)
+            own = np.asarray(values[each.name])
+            real = unconstrained.get(each.name) if unconstrained else None
             variables[each.name] = _rounded(own, _binary_slack(own), real, each.support)
         return cls(variables, divergences)
 
@@ -169,7 +170,7 @@ def rounding_slack(values: Array, few: int = FEW_VALUES) -> Array:
 
 
 def _on_grid(values: Array, step: Array) -> bool:
-    for count in (50, None):  # the first few nearly always settle it
+    for count in (50, None):  # The first few nearly always settle it.
         some, steps = values.ravel()[:count], step.ravel()[:count]
         usable = (steps > 1e-300) & (np.abs(some) < 1e290)
         multiples = some[usable] / steps[usable]

@@ -41,7 +41,7 @@ def in_order(
     try:
         if executor is None:
             with _deaf_to_interrupts():
-                submit(1)  # starts the workers
+                submit(1)  # This starts the workers.
         submit(_IN_FLIGHT)
         while pending:
             yield pending.popleft().result()

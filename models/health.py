@@ -86,16 +86,16 @@ class Health:
         if self.draws < MIN_ESS:
             return f"There are only {self.draws:,} draws; a verdict needs {MIN_ESS} effective ones."
         if not self.rhat <= MAX_RHAT:
-            name = [*self.rhats][np.argmax([*self.rhats.values()])]
+            name = list(self.rhats)[np.argmax(list(self.rhats.values()))]  # A NaN comes first.
             how = f"R-hat is {self.rhat:.3f}, over {MAX_RHAT}"
             if math.isnan(self.rhat):
                 how = "they never move"
             return f"The chains of {name} have not mixed: {how}."
         if not self.ess >= MIN_ESS:
-            name = [*self.sizes][np.argmin([*self.sizes.values()])]
+            name = list(self.sizes)[np.argmin(list(self.sizes.values()))]
             return (
-                f"The draws of {name} are worth only {int(np.nan_to_num(self.ess))} independent "
-                f"ones; a verdict needs {MIN_ESS}."
+                f"The draws of {name} have an effective sample size of only "
+                f"{int(np.nan_to_num(self.ess))}; a verdict needs {MIN_ESS}."
             )
         return None
 
@@ -196,7 +196,8 @@ def _autocorrelation(halves: Array) -> Array:
 
 def _split(series: Array) -> Array:
     """(..., half chain, draw), scaled to a range of 1 so that no square underflows."""
-    half, series = series.shape[1] // 2, np.moveaxis(series, (0, 1), (-2, -1))
+    half = series.shape[1] // 2
+    series = np.moveaxis(series, (0, 1), (-2, -1))
     halves = np.concatenate([series[..., :half], series[..., -half:]], axis=-2, dtype=float)
     halves -= halves.min(axis=(-2, -1), keepdims=True)
     with np.errstate(invalid="ignore"):

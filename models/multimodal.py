@@ -18,7 +18,7 @@ import numpy as np
 from ..problems import Array, InputError
 from ..problems.density import DensityProblem
 from .kinds.kind import Components
-from .nuts.user import ModelTarget
+from .nuts.user_model.target import ModelTarget
 from .run import Run, run_nuts
 
 CLIMBS = 32
@@ -30,7 +30,8 @@ _NEGLIGIBLE = 30.0
 _APART = 2.5
 """Two like normals whose means differ by this many times the sum of their sd have a valley of 2.4
 nats between them. NUTS crosses any that is shallower."""
-_SCOUT_TUNE, _SCOUT_DRAWS = 200, 100
+_TRIAL_TUNE, _TRIAL_DRAWS = 200, 100
+"""The short chain from a peak. It must find its mode's mean and sd only roughly."""
 
 
 def with_every_mode(run: Run) -> Run:
@@ -38,7 +39,7 @@ def with_every_mode(run: Run) -> Run:
     problem, target = run.problem, run.targets[0].target
     if not (isinstance(problem, DensityProblem) and isinstance(target, ModelTarget)):
         return run
-    if problem.discrete or run.settings.draws < _SCOUT_DRAWS:
+    if problem.discrete or run.settings.draws < _TRIAL_DRAWS:
         return run
     modes = _find_modes(problem, target, run)
     if len(modes) == 1:
@@ -48,7 +49,7 @@ def with_every_mode(run: Run) -> Run:
         return run
 
     targets = [target.starting_from(problem.constrain(draws)) for draws in modes]
-    components = [Components(each, np.zeros(1, int), np.zeros(1)) for each in targets]
+    components = [Components.single(each) for each in targets]
     mixed = run_nuts(problem, run.settings, run.seed, components)
     found = [each.z.reshape(-1, target.size) for each in mixed.targets]
     if not all(_are_apart(*pair) for pair in combinations(found, 2)):
@@ -59,11 +60,12 @@ def with_every_mode(run: Run) -> Run:
 
 def _find_modes(problem: DensityProblem, target: ModelTarget, run: Run) -> list[Array]:
     """Some draws from each mode, as rows on the real line."""
-    rng, modes = np.random.default_rng([run.seed, 4]), list[Array]()
+    rng = np.random.default_rng([run.seed, 4])
+    modes: list[Array] = []
     for chain in run.z:
         _add(modes, chain)
     typical = np.nanmedian(problem.log_density(run.z[:, -10:].reshape(-1, target.size)))
-    scout = replace(run.settings, draws=_SCOUT_DRAWS, chains=1, tune=_SCOUT_TUNE)
+    trial = replace(run.settings, draws=_TRIAL_DRAWS, chains=1, tune=_TRIAL_TUNE)
     # A peak may lie far from its own draws, as in a hierarchy. A climb from them shows which it is.
     tried = [*target.climb(run.z[:, -1])]
     peaks = target.climb(problem.starting_points(CLIMBS, rng))
@@ -75,8 +77,8 @@ def _find_modes(problem: DensityProblem, target: ModelTarget, run: Run) -> list[
         tried.append(peak)
         try:
             from_peak = target.starting_from(problem.constrain(peak[None]))
-            _add(modes, from_peak.draw(scout, int(rng.integers(2**32))).z[0])
-        except InputError:  # NUTS cannot start there, as on the edge of the support
+            _add(modes, from_peak.draw(trial, int(rng.integers(2**32))).z[0])
+        except InputError:  # NUTS cannot start there, as on the edge of the support.
             continue
         if len(modes) > MAX_MODES:
             break

@@ -1,6 +1,8 @@
 """Sample any problem: NUTS on each component of its posterior, and the draws mixed by weight.
 
-The weights come from this side's own integrals of its own densities.
+    weight of component c ∝ its prior probability × ∫ prior_c(θ) likelihood(θ) dθ
+
+The integrals are this side's own, by quadrature or by bridge sampling.
 """
 
 from collections.abc import Iterator
@@ -18,7 +20,7 @@ from .nuts.target import Chains, Target, Values
 from .settings import Settings
 
 NEGLIGIBLE = -40.0
-"""A component with less log probability than this is not sampled."""
+"""A component with less log probability than this is not sampled: exp(−40) is 4e-18."""
 MAX_DENSITY_CHECKS = 20
 """Only this many of the likeliest targets are set against the PyMC model."""
 
@@ -123,8 +125,9 @@ class Run:
         """Each group's component in each draw, counted through all targets: (draw, group)."""
         groups = np.concatenate([each.groups for each in self.targets])
         weights = np.exp(np.concatenate([each.log_weights for each in self.targets]))
-        order, draws = np.argsort(groups, kind="stable"), self.settings.chains * self.settings.draws
-        if len(order) == self.kind.groups:
+        order = np.argsort(groups, kind="stable")
+        draws = self.settings.chains * self.settings.draws
+        if len(order) == self.kind.groups:  # No group has a choice.
             return np.broadcast_to(order, (draws, len(order)))
         rng = np.random.default_rng([self.seed, 3])
         offered = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
@@ -132,24 +135,31 @@ class Run:
         return np.column_stack(picks)
 
     def _chosen_from_each(self) -> Iterator[Array]:
+        """For each target, whether each (draw, group) comes from it."""
         ends = np.cumsum([len(each.groups) for each in self.targets])
         for each, end in zip(self.targets, ends, strict=True):
             yield (end - len(each.groups) <= self._chosen) & (self._chosen < end)
 
     def _mixed(self, tables: list[Values]) -> Values:
         """Each draw from its chosen component, given tables shaped (draw or 1, component, ...)."""
-        found, chosen = {}, self._chosen
-        for name, first in tables[0].items():
-            mixed = first
-            if len(tables) > 1 or first.shape[:2] != chosen.shape:
-                mixed, start = np.empty(chosen.shape + first.shape[2:]), 0
-                for table, mask in zip(tables, self._chosen_from_each(), strict=True):
-                    draws = np.nonzero(mask)[0] % len(table[name])
-                    mixed[mask] = table[name][draws, chosen[mask] - start]
-                    start += table[name].shape[1]
-            shape = mixed.shape[1 if self.kind.has_group_axis else 2 :]
+        found = {}
+        for name in tables[0]:
+            mixed = self._picked([table[name] for table in tables])
+            shape = mixed.shape[1:] if self.kind.has_group_axis else mixed.shape[2:]
             found[name] = mixed.reshape(self.settings.chains, self.settings.draws, *shape)
         return found
+
+    def _picked(self, arrays: list[Array]) -> Array:
+        """One variable, shaped (draw, group, ...), from each target's array of it."""
+        chosen, first = self._chosen, arrays[0]
+        if len(arrays) == 1 and first.shape[:2] == chosen.shape:
+            return first
+        mixed, start = np.empty(chosen.shape + first.shape[2:]), 0
+        for array, is_from_here in zip(arrays, self._chosen_from_each(), strict=True):
+            draws = np.nonzero(is_from_here)[0] % len(array)  # Point masses have a single row.
+            mixed[is_from_here] = array[draws, chosen[is_from_here] - start]
+            start += array.shape[1]
+        return mixed
 
 
 @interruptible()
@@ -173,6 +183,7 @@ def run_nuts(
     drawn: dict[int, Chains] = {}
 
     def log_joints(index: int) -> Array:
+        """log P(component, data) for one target. A bridge needs draws, which are then kept."""
         target = components[index].target
         integrals = target.log_integrals()
         if integrals is None:
@@ -180,7 +191,9 @@ def run_nuts(
             integrals = target.bridge(drawn[index].z, rng)[0]
         return factors[index] - target.normaliser().log_integral + target.by_component(integrals)
 
-    totals, joints = np.zeros(kind.groups), [np.zeros(len(own)) for own in groups]
+    # Weigh the components, unless each group is one density.
+    totals = np.zeros(kind.groups)
+    joints = [np.zeros(len(own)) for own in groups]
     has_mixture = sum(map(len, groups)) > kind.groups
     has_point_mass = any(each.target.size == 0 for each in components)
     if has_mixture or has_point_mass:
@@ -190,6 +203,7 @@ def run_nuts(
         if np.isneginf(totals).any():
             raise NoPosterior.impossible(problem)
 
+    # Sample those that matter.
     targets, held = [], 0
     for index, (target, *_) in enumerate(components):
         weights = joints[index] - totals[groups[index]]

@@ -80,7 +80,8 @@ def sample(
     # A probability may tie at a bound, and mixing hides how each component's chains have fared.
     moved = {"z": run.z} if run.unconstrained or len(run.targets) > 1 else run.values
     health = Health.of(moved, int(run.statistics["diverging"].sum()))
-    if fault := health.fault if health.draws >= _ENOUGH_TO_JUDGE else health.divergence_fault:
+    fault = health.fault if health.draws >= _ENOUGH_TO_JUDGE else health.divergence_fault
+    if fault:
         warnings.warn(f"these draws may be wrong. {fault}", stacklevel=2)
     return to_idata(run, posterior_predictive)
 

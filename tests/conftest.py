@@ -1,7 +1,9 @@
 import gc
 import os
 import signal
+import sys
 
+import pytest
 from hypothesis import settings
 
 # The tests run in as many processes as there are cores, so more threads would only queue.
@@ -10,7 +12,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # PyMC 5 compiles C for each operation, which then runs too briefly to repay the optimiser.
 # The older standard's headers are quicker to read.
 QUICK_C = "gcc__cxxflags=-O0 -g0 -std=c++11"
-os.environ["PYTENSOR_FLAGS"] = f"{QUICK_C},{os.environ.get('PYTENSOR_FLAGS', '')}"
+# PyTensor would also record a traceback for every node that it makes.
+os.environ["PYTENSOR_FLAGS"] = f"{QUICK_C},traceback__limit=0,{os.environ.get('PYTENSOR_FLAGS', '')}"
 # PyMC and its compilers make millions of objects and little garbage, so collect it rarely.
 gc.set_threshold(200_000)
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
@@ -18,3 +21,21 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    if "pytensor" in sys.modules:  # A run of the formulas' tests need not load it.
+        import quick_compilers
+
+        quick_compilers.share_scalar_kernels()
+        quick_compilers.read_c_files_once()
+
+
+@pytest.fixture(autouse=True)
+def no_model_is_left_open():
+    """A `with pm.Model()` that is never left would take in the variables of every later test."""
+    yield
+    if core := sys.modules.get("pymc.model.core"):
+        left_open = [*core.MODEL_MANAGER.active_contexts]
+        core.MODEL_MANAGER.active_contexts.clear()
+        assert not left_open

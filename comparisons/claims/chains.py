@@ -15,9 +15,10 @@ _MIN_LENGTH = 40
 
 def with_chain_axis(values: Array, shape: tuple[int, ...], labelled: bool, name: str) -> Array:
     """`values` as (chain, draw, *shape). Unless they are `labelled`, one chain may be implied."""
-    given, axes = values.shape, ", ".join(["chain", "draw", *map(str, shape)])
+    given = values.shape
+    axes = ", ".join(["chain", "draw", *map(str, shape)])
     leading = 2 if labelled else 1
-    if not shape and values.ndim > leading and given[-1] == 1:  # a scalar kept as a vector of one
+    if not shape and values.ndim > leading and given[-1] == 1:  # A scalar may be a vector of one.
         values = values[..., 0]
     square = values.ndim == 2 and given[0] == given[1]
     if not labelled and values.ndim == 1 + len(shape) and not square:

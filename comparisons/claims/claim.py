@@ -56,15 +56,15 @@ class Claim:
         for start, part in zip(starts, parts, strict=False):
             atoms |= {start + column: masses for column, masses in part.atoms.items()}
         return cls(
-            log_density,
-            draw if all(part.draw for part in parts) else None,
-            all(part.is_distribution for part in parts),
-            all(part.is_normalised for part in parts),
-            joined("lower"),
-            joined("upper"),
-            atoms,
-            any(part.periodic for part in parts),
-            lambda: max(part.epsilon() for part in parts),
+            log_density=log_density,
+            draw=draw if all(part.draw for part in parts) else None,
+            is_distribution=all(part.is_distribution for part in parts),
+            is_normalised=all(part.is_normalised for part in parts),
+            lower=joined("lower"),
+            upper=joined("upper"),
+            atoms=atoms,
+            periodic=any(part.periodic for part in parts),
+            epsilon=lambda: max(part.epsilon() for part in parts),
         )
 
     def on_atoms(self, true: Atoms) -> Self:

@@ -102,7 +102,8 @@ def _distribution(claim: Any, parameter: Parameter) -> Claim:
 def _joint(posterior: Posterior, parameters: Sequence[Parameter]) -> Claim:
     """Another problem's posterior, with its faces, groups or coords put in our order."""
     theirs = Reference("exact", posterior.problem, posterior=posterior)
-    own, positions = {p.name: p for p in posterior.problem.parameters}, columns(theirs.shapes)
+    own = {each.name: each for each in posterior.problem.parameters}
+    positions = columns(theirs.shapes)
     order: list[int] = []
     for ours in parameters:
         other = own[ours.name if len(parameters) > 1 else next(iter(own))]

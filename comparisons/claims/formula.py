@@ -15,7 +15,7 @@ from ..reference import Evidence, Reference, log_prior_integral
 from ..verdict import DensityFinding
 from .claim import Atoms
 from .forms import read_claim
-from .gap import DensityGaps, measure
+from .gap import DensityGaps, measure_gaps
 from .survey import ClaimSurvey
 from .words import describe_claim
 
@@ -46,7 +46,7 @@ def judge_formula(
             return DensityFinding("inconclusive", reason), reference
         if fault := _atom_fault(survey):
             return DensityFinding("disagree", fault), reference
-        gaps = measure(survey, rng)
+        gaps = measure_gaps(survey, rng)
         found = _judge_shape(gaps)
     if found.verdict != "agree" or not reference.is_proper:
         return found, reference
@@ -61,26 +61,26 @@ def judge_formula(
 def _judge_shape(gaps: DensityGaps) -> DensityFinding:
     points = int((np.isfinite(gaps.true) | np.isfinite(gaps.claimed)).sum())
     worst = np.argmax(gaps.gap / gaps.tolerance)
-    figures = points, float(gaps.gap[worst]), float(gaps.tolerance[worst])
+    gap, tolerance = float(gaps.gap[worst]), float(gaps.tolerance[worst])
     if gaps.wrong.any():
-        return DensityFinding("disagree", describe_claim(gaps), *figures)
+        return DensityFinding("disagree", describe_claim(gaps), points, gap, tolerance)
     if gaps.too_coarse:
         reason = (
             f"Rounding is too coarse to tell: it can move the log density by {gaps.rounding:.1g} "
             "nats, and would hide a real fault."
         )
-        return DensityFinding("inconclusive", reason, *figures)
+        return DensityFinding("inconclusive", reason, points, gap, tolerance)
     reason = f"The claim is proportional to the posterior at all {points:,} points tried."
-    return DensityFinding("agree", reason, *figures)
+    return DensityFinding("agree", reason, points, gap, tolerance)
 
 
 def _judge_constant(found: DensityFinding, gaps: DensityGaps) -> DensityFinding:
     """The constant between the two densities is the claim's mass, or else the evidence."""
     reference, claim = gaps.survey.reference, gaps.survey.claim
     evidence, reason = reference.evidence, found.reason
-    log_mass = gaps.offset + (
-        0 if reference.posterior else evidence.value + evidence.log_omitted_mass
-    )
+    log_mass = gaps.offset
+    if not reference.posterior:  # The true density was then not divided by its integral.
+        log_mass += evidence.value + evidence.log_omitted_mass
     tolerance = _constant_error(gaps) + evidence.slack + _STANDARD_ERRORS * evidence.se
     if abs(log_mass) > tolerance:
         mass = f"exp({log_mass:.3g})" if abs(log_mass) < 0.01 else from_log(log_mass)
@@ -96,7 +96,7 @@ def _judge_constant(found: DensityFinding, gaps: DensityGaps) -> DensityFinding:
     if claim.is_normalised:
         integrate = partial(log_prior_integral, rng=np.random.default_rng(0))
         omitted, omitted_se = reference.problem.log_omitted_mass(integrate)
-        if not omitted_se < MAX_ERROR:  # the prior's own constant is only estimated
+        if not omitted_se < MAX_ERROR:  # The prior's own constant is only estimated.
             return found
         implied = 0.0 - gaps.offset - omitted
         reason += f" It follows that the log evidence is {number(implied, 1e-4)}."

@@ -16,27 +16,28 @@ from .claim import SINGLE, Claim
 def from_function(function: Callable[..., Any], shapes: Shapes) -> Claim:
     """`function` at each row. It takes the variables by name, or one dict, or the only variable."""
     call = _caller(function, list(shapes))
-    graph: list[Callable[[Array], Array]] = []
-    worked, single = False, False
+    compiled: Callable[[Array], Array] | None = None
+    worked = single = False
 
     def log_density(rows: Array) -> Array:
-        nonlocal worked, single
-        if graph:
-            return graph[0](rows)
+        nonlocal compiled, worked, single
+        if compiled:
+            return compiled(rows)
         results, failure = np.full(len(rows), np.nan), None
         # The copy keeps our points safe from a function that works in place.
         for index, point in enumerate(zip(*split(rows.copy(), shapes).values(), strict=True)):
             try:
                 output = call(*point)
-            except (ValueError, ArithmeticError) as error:  # such as math.log(-1)
+            except (ValueError, ArithmeticError) as error:  # As math.log(-1) does.
                 failure = error
                 continue
-            if hasattr(output, "owner"):
+            if hasattr(output, "owner"):  # It is written with pm.math, and returns a graph.
                 from ...models.user.claim import traced
 
-                graph.append(traced(call, list(shapes.values())))
-                return graph[0](rows)
-            results[index], worked = _number(output, shapes), True
+                compiled = traced(call, list(shapes.values()))
+                return compiled(rows)
+            results[index] = _number(output, shapes)
+            worked = True
             single |= getattr(output, "dtype", None) == np.float32
         if failure and not worked:
             message = f"the claimed log density fails at every point: {failure}"
@@ -81,7 +82,7 @@ def _accepts(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> 
         inspect.signature(function).bind(*arguments, **named)
     except TypeError:
         return False
-    except ValueError:  # a built-in with no signature
+    except ValueError:  # A built-in may have no signature.
         return not named
     return True
 

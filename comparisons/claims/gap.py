@@ -1,7 +1,11 @@
-"""A right claim q is proportional to the posterior p: log q − log p is one constant everywhere.
+"""The test that a claimed density q is proportional to the posterior p, point by point.
 
-The constant is taken as the median over the bulk of the posterior. What is left at each point is
-the gap, which must be within what rounding can explain. The supports must match too.
+    offset     the median of log q − log p over typical points of the posterior, its bulk
+    gap(x)     |log q(x) − log p(x) − offset|
+    depth(x)   the nats by which the higher of the two densities at x lies below the bulk
+
+A right claim is zero just where the posterior is, and has no gap beyond the rounding that
+`tolerance.py` allows. A point that seems to show a fault is looked at twice more before it counts.
 """
 
 import math
@@ -15,12 +19,12 @@ from ..reference import FLOOR
 from .survey import ClaimSurvey
 from .tolerance import distance_from_zero, measured_noise, rounding_tolerance
 
-RESOLUTION = 0.01
+MAX_EXCUSED = 0.01
 """In nats. A claim that is further off in the bulk never agrees, whatever rounding may explain."""
-_NEAR = 3
-"""In nats below the bulk: where a gap would still move a mean."""
-_LOST_DIGITS = 30
-"""In nats below the bulk: where someone's arithmetic may begin to underflow."""
+_SHALLOW = 3
+"""The depth within which a gap would still move a mean: that of a normal at 2.4 sd."""
+_UNDERFLOW_DEPTH = 30
+"""The depth at which someone's arithmetic may begin to lose its digits: exp(−30) is 1e-13."""
 _TAIL_ERROR = 0.05
 """The share of its depth by which a log density may be off once it has lost its digits."""
 _HUGE_COUNTS = 1e-7
@@ -38,13 +42,11 @@ class DensityGaps:
     Attributes
     ----------
     true, claimed
-        The log densities.
-    offset
-        The claimed one minus the true one, in the bulk.
-    depth
-        How many nats the higher of the two lies below the bulk.
-    gap, tolerance
-        The size of their difference less the offset, and what rounding can explain of it.
+        log p and log q.
+    offset, gap, depth
+        As above.
+    tolerance
+        The gap that rounding can explain.
     extra, missing
         Whether the claim has density where there is none, and none where there is some.
     rounding
@@ -72,7 +74,7 @@ class DensityGaps:
         return np.asarray(self.extra | self.missing | (self.gap > self.tolerance))
 
 
-def measure(survey: ClaimSurvey, rng: np.random.Generator) -> DensityGaps:
+def measure_gaps(survey: ClaimSurvey, rng: np.random.Generator) -> DensityGaps:
     """Set the claim against the true density, across the bulk and at the survey's probes."""
     bulk, reference, claim = survey.bulk, survey.reference, survey.claim
     rows = np.vstack([bulk, survey.probes(rng)])
@@ -81,19 +83,21 @@ def measure(survey: ClaimSurvey, rng: np.random.Generator) -> DensityGaps:
     gaps = _gaps(survey, rows, true, claimed, noise)
     most_central = bulk[np.abs(bulk - bulk.mean(axis=0)).sum(axis=1).argmin()]
 
-    # On a bound the two may differ by convention, or by a last bit. A real fault survives a small
-    # move inwards, which for a fault of support is tiny, lest it carry the point over the edge.
+    # The second look: on a bound, the two may differ by convention or by a last bit. A real fault
+    # survives a small move inwards.
     suspect = gaps.wrong
     if suspect.any():
+        # For a fault of support the move is tiny, or it would carry the point over the edge.
+        share = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5)
         beyond_rounding = 8 * EPSILON * distance_from_zero(bulk)
-        share = np.where(gaps.extra | gaps.missing, 1e-9, 1e-5).clip(beyond_rounding, 0.5)
+        share = share.clip(beyond_rounding, 0.5)
         rows[suspect] = survey.moved_towards(rows, most_central, share[:, None])[suspect]
         true[suspect] = reference.log_joint(rows[suspect])
         claimed[suspect] = claim.log_density(rows[suspect])
         gaps = _gaps(survey, rows, true, claimed, noise)
 
-    # A tail may be noisier than the bulk, as where a concentration is huge. One short line may show
-    # little of the noise by chance, so its figure gets a margin of 5.
+    # The third look: a tail may be noisier than the bulk, as where a concentration is huge. One
+    # short line may show little of the noise by chance, so its figure gets a margin of 5.
     suspect = gaps.gap > gaps.tolerance
     if 0 < suspect.mean() < _FEW_SUSPECTS:
         local = measured_noise(survey, rows[suspect], most_central, share=1e-8)
@@ -115,31 +119,33 @@ def _usual_noise(survey: ClaimSurvey, rows: Array) -> Array:
 def _gaps(
     survey: ClaimSurvey, rows: Array, true: Array, claimed: Array, noise: Array
 ) -> DensityGaps:
-    both = np.isfinite(true) & np.isfinite(claimed)
-    central = both & (np.arange(len(rows)) < len(survey.bulk))
-    if not central.any():
-        central = both
-    offset = float(np.median((claimed - true)[central])) if central.any() else 0.0
-    gap = np.where(both, np.abs(claimed - true - offset), 0)
+    comparable = np.isfinite(true) & np.isfinite(claimed)
+    in_bulk = comparable & (np.arange(len(rows)) < len(survey.bulk))
+    if not in_bulk.any():  # The claim is zero throughout the bulk, so any shared points must do.
+        in_bulk = comparable
+
+    offset = float(np.median((claimed - true)[in_bulk])) if in_bulk.any() else 0.0
+    gap = np.where(comparable, np.abs(claimed - true - offset), 0)
     higher = np.maximum(finite_or_impossible(true), finite_or_impossible(claimed - offset))
     depth = (survey.typical - higher).clip(0, 1e300)
-
-    magnitudes = np.where(both, np.abs(true) + np.abs(claimed), 0)
-    tolerance = rounding_tolerance(survey, rows, magnitudes, depth, noise)
-    rounding = float(np.median(tolerance[central])) if central.any() else FLOOR
     extra, missing, underflows = _support_faults(survey, rows, true, claimed, depth)
 
+    magnitudes = np.where(comparable, np.abs(true) + np.abs(claimed), 0)
+    tolerance = rounding_tolerance(survey, rows, magnitudes, depth, noise)
+    rounding = float(np.median(tolerance[in_bulk])) if in_bulk.any() else FLOOR
+
+    # One count too many must show somewhere. Either the tails or the bulk must be sharp enough.
     is_formula = survey.reference.is_formula
     if is_formula and rounding >= _HUGE_COUNTS and not underflows:
-        # With huge counts the bulk is too blurred to show one count, so the tails must show it.
-        resolution = 5 * RESOLUTION
+        # With huge counts rounding hides it in the bulk, so the tails are held to the tolerance.
+        most_excused = 5 * MAX_EXCUSED
     else:
-        # Far out, arithmetic loses digits, so the tails are excused. The bulk alone must then be
-        # fine enough to show one count in n, which moves its log density by about 1/√n.
-        lost_digits = np.exp(np.minimum(depth - _LOST_DIGITS, 700))
+        # The tails are excused their lost digits. In the bulk, one count in n moves the log density
+        # by about 1/√n, and a quarter of that must still be visible.
+        lost_digits = np.exp(np.minimum(depth - _UNDERFLOW_DEPTH, 700))
         tolerance += np.minimum(_TAIL_ERROR * depth, lost_digits)
-        resolution = min(RESOLUTION, 0.25 / math.sqrt(survey.reference.concentration + 1))
-    near = central if is_formula else central | (both & (depth < _NEAR))
+        most_excused = min(MAX_EXCUSED, 0.25 / math.sqrt(survey.reference.concentration + 1))
+    matters = in_bulk if is_formula else in_bulk | (comparable & (depth < _SHALLOW))
     return DensityGaps(
         survey=survey,
         rows=rows,
@@ -152,7 +158,7 @@ def _gaps(
         extra=extra,
         missing=missing,
         rounding=rounding,
-        too_coarse=bool(gap[near].max(initial=0) > resolution),
+        too_coarse=bool(gap[matters].max(initial=0) > most_excused),
     )
 
 
@@ -160,7 +166,8 @@ def _support_faults(
     survey: ClaimSurvey, rows: Array, true: Array, claimed: Array, depth: Array
 ) -> tuple[Array, Array, bool]:
     """Where the claim has extra support, where it lacks some, and whether it ever underflows."""
-    claim, has_true, has_claim = survey.claim, np.isfinite(true), np.isfinite(claimed)
+    claim = survey.claim
+    has_true, has_claim = np.isfinite(true), np.isfinite(claimed)
     negligible = depth > survey.negligible
 
     # Where the density is negligible, a zero may be an underflow, unless the claim declared it.

@@ -97,7 +97,7 @@ def _positions(theirs: Sequence[str], ours: Sequence[str]) -> list[int] | None:
 def _value(label: str) -> Hashable:
     """What a label stands for, however a library has spelled it."""
     text = " ".join(label.split())
-    if ", " in text:  # an entry of a MultiIndex, with or without a tuple's punctuation
+    if ", " in text:  # It is an entry of a MultiIndex, with or without a tuple's punctuation.
         return tuple(_value(part.strip("'\"")) for part in text.strip("()").split(", "))
     with suppress(InvalidOperation, ValueError, OverflowError):
         if _DATE.fullmatch(text) or _DURATION.fullmatch(text):

@@ -42,10 +42,11 @@ def from_library(claim: Any, parameter: Parameter) -> Claim:
 
 
 def _from_pymc(variable: Any, shape: tuple[int, ...]) -> Claim:
-    from ...models.user.claim import UserDistribution  # whoever made it has imported PyMC
+    from ...models.user.claim import UserDistribution  # Its maker has imported PyMC.
     from ...models.user.graph import constants
 
-    pymc, epsilon = UserDistribution(variable, shape), _precision(*constants([variable]))
+    pymc = UserDistribution(variable, shape)
+    epsilon = _precision(*constants([variable]))
     custom = any("Custom" in kind.__name__ for kind in type(variable.owner.op).__mro__)
     return Claim(
         pymc.log_density,
@@ -100,7 +101,7 @@ def _multivariate(claim: Any, shape: tuple[int, ...]) -> Claim:
     def at(point: Array) -> float:
         try:
             return float(np.sum(claim.logpdf(point)))
-        except ValueError:  # how SciPy says that a point is outside the support
+        except ValueError:  # SciPy says thus that a point is outside the support.
             return -np.inf
 
     def log_density(rows: Array) -> Array:

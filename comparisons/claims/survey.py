@@ -46,13 +46,8 @@ class ClaimSurvey:
     def of(cls, reference: Reference, claim: Claim, rng: np.random.Generator) -> Self | None:
         """The bulk is the reference's draws; failing those the claim's, or the highest points."""
         posterior, size = reference.posterior, len(reference.names)
-        seen, draws = _landmarks(reference, rng), None
-        if not reference.is_formula:
-            count = _BULK + min(4 * size, 1000)  # enough for a correlation matrix
-            draws = reference.draw(count, rng)
-            if draws is None and claim.draw:
-                draws = claim.draw(count, rng, 1)
-        draws = seen[:0] if draws is None else _finite(draws)
+        seen = _across_support(reference, rng)
+        draws = _typical_points(reference, claim, rng)
 
         # A normalised density on a finite volume holds no mass where it is under exp(−30) / volume.
         log_volume = np.log(np.ptp(reference.bounds, axis=0)).sum() if posterior else np.inf
@@ -73,7 +68,8 @@ class ClaimSurvey:
         if not len(bulk):
             return None
         atoms = atoms_of([each.marginal for each in posterior.coordinates()]) if posterior else {}
-        claim, conditioning = claim.on_atoms(atoms), _conditioning(reference, draws)
+        claim = claim.on_atoms(atoms)
+        conditioning = _conditioning(reference, draws)
         return cls(reference, claim, atoms, seen, bulk, typical, negligible, conditioning)
 
     def log_ratio(self, rows: Array) -> Array:
@@ -140,7 +136,8 @@ class ClaimSurvey:
 
     def _past_bounds(self) -> list[Array]:
         """A point of the bulk, with each of some columns in turn moved outside its bounds."""
-        bounds, free = self.reference.bounds, ~_in_simplex(self.reference)
+        bounds = self.reference.bounds
+        free = ~_in_simplex(self.reference)
         steps, found = np.array([1e-6, 1e-3, 0.5]), []
         every = 1 + len(free) // 20  # About 20 columns are enough.
         for side, column in np.argwhere(np.isfinite(bounds) & free)[::every]:
@@ -157,15 +154,15 @@ class ClaimSurvey:
             return rows[:0]
         distance = np.nan_to_num(np.abs(outside - inside.mean(axis=0)) / inside.std(axis=0))
         nearest = np.argsort(distance.sum(axis=1))
+        # Lines are drawn to the 8 nearest points outside, and to 12 others at random.
         outside = outside[np.union1d(nearest[:8], rng.choice(nearest, 12))]
         starts = inside[rng.integers(len(inside), size=len(outside))]
         # Bisect the log of the share of the way from a point inside to one outside.
         low, high = np.full((len(outside), 1), -40.0), np.zeros((len(outside), 1))
         for _ in range(32):
             middle = (low + high) / 2
-            within = np.isfinite(self.log_ratio(starts + np.exp(middle) * (outside - starts)))[
-                :, None
-            ]
+            points = starts + np.exp(middle) * (outside - starts)
+            within = np.isfinite(self.log_ratio(points))[:, None]
             low, high = np.where(within, middle, low), np.where(within, high, middle)
         shares = [np.exp(low), *(np.exp(high + past) for past in (1e-7, 1e-5, 1e-3, 0.1))]
         return self._in_domain(np.vstack([starts + share * (outside - starts) for share in shares]))
@@ -175,7 +172,18 @@ def _finite(points: Array) -> Array:
     return np.asarray(points[np.isfinite(points).all(axis=1)])
 
 
-def _landmarks(reference: Reference, rng: np.random.Generator) -> Array:
+def _typical_points(reference: Reference, claim: Claim, rng: np.random.Generator) -> Array:
+    """Draws of the posterior, or else of the claim. A formula's probes cover its bulk already."""
+    size, draws = len(reference.names), None
+    if not reference.is_formula:
+        count = _BULK + min(4 * size, 1000)  # `_conditioning` needs four draws for each column.
+        draws = reference.draw(count, rng)
+        if draws is None and claim.draw:
+            draws = claim.draw(count, rng, 1)
+    return np.empty((0, size)) if draws is None else _finite(draws)
+
+
+def _across_support(reference: Reference, rng: np.random.Generator) -> Array:
     """Points that the reference offers, and for a log density others at every scale."""
     found = [reference.join(reference.posterior.probes())] if reference.posterior else []
     if reference.is_formula:
@@ -186,7 +194,7 @@ def _landmarks(reference: Reference, rng: np.random.Generator) -> Array:
     real = [_shells(density.dimension, min(count // 4, 24), rng)]
     if not reference.posterior:
         real.append(density.starting_points(count, rng))
-    if reference.replicates:  # whatever their weights, its points cover every mode that was found
+    if reference.replicates:  # Whatever their weights, its points cover every mode that was found.
         found.append(rng.choice(reference.replicates.points, count))
     return _finite(np.vstack([*found, density.constrain(np.vstack(real))]))
 

@@ -46,7 +46,7 @@ def describe_claim(gaps: DensityGaps) -> str:
             f"{gaps.tolerance[row]:.1g}."
         )
         if true is not None and (stand_in := _weighted(survey, true, claimed)):
-            said += _moves(reference.names, true, *stand_in)
+            said += _differences(reference.names, true, *stand_in)
     depth = gaps.depth[gaps.wrong].min()
     if depth > survey.negligible:
         size = from_log(-depth)
@@ -75,7 +75,7 @@ def _claimed_draws(survey: ClaimSurvey, count: int) -> Array | None:
 
 def _true_draws(reference: Reference, count: int) -> Array | None:
     rng = np.random.default_rng(0)
-    if reference.posterior and len(reference.names) == 1:  # quantiles have no noise
+    if reference.posterior and len(reference.names) == 1:  # Quantiles have no noise.
         return np.asarray(reference.posterior.marginals[0].ppf(strata(count, 1, rng)))
     return reference.draw(count, rng)
 
@@ -90,7 +90,8 @@ def _weighted(
     logs = finite_or_impossible(survey.log_ratio(true))
     weights = np.exp(logs - logs.max(initial=-1e300))
     kept = weights.sum() ** 2 / (weights @ weights) / len(true) if weights.any() else 0
-    sigmas = 3 + math.sqrt(2 * math.log(true.shape[1]))  # the largest of many noises is larger
+    # The largest of n standard normals is near √(2 log n), and a difference must be 3 beyond that.
+    sigmas = 3 + math.sqrt(2 * math.log(true.shape[1]))
     # `kept` is the weights' ESS, as a share of the rows. The claim's own draws are better
     # unless that is nearly all, but without them a few per cent must do.
     if claimed is not None and not (kept > 0.8 and np.std(survey.log_ratio(claimed)) < 1):
@@ -100,7 +101,7 @@ def _weighted(
     return true, weights, sigmas * math.sqrt(max(1 / kept - 1, 0) / len(true))
 
 
-def _moves(
+def _differences(
     names: list[str], true: Array, claimed: Array, weights: Array, least: float
 ) -> list[str]:
     """How the claim's location, width and dependence differ from the posterior's."""
@@ -108,7 +109,7 @@ def _moves(
     other, other_width = _summary(claimed, weights, true)
     shift = np.nan_to_num((other - centre) / width)
     stretch = np.nan_to_num(other_width / width - 1)
-    j, k = np.abs(shift).argmax(), np.abs(stretch).argmax()
+    j, k = np.abs(shift).argmax(), np.abs(stretch).argmax()  # These are the worst columns.
     # A change that is under a tenth of the other one is only its side effect.
     least = max(least, 1e-12, 0.1 * min(max(abs(shift[j]), abs(stretch[k])), 1))
     said = []

@@ -11,7 +11,6 @@ from ...models.evidence.bridge_sampling import log_evidence
 from ...models.evidence.estimate import Estimate
 from ...models.evidence.loo import leave_one_out
 from ...models.health import Health
-from ...models.kinds import rounding
 from ...models.run import Run, adopt, run_nuts
 from ...models.settings import Settings
 from ...problems import Argument, InputError, NoPosterior
@@ -25,6 +24,7 @@ from .entry import Entry
 from .figures import against_exact, against_second, loo_findings, unreliable_scores
 
 MIN_DRAWS = 100
+"""A quarter of them must give the bridge's proposal its means and sds."""
 _TESTS = 3
 """For each model: of its evidence, of its leave-one-out score, and of its draws."""
 
@@ -50,8 +50,9 @@ def cross_check(
         except InputError as error:
             entry, finding = _without_draws(entry, error)
         else:
-            rng, draws = np.random.default_rng([own_seed, 1]), draws or Samples.from_run(run)
-            entry, finding = _examine(_estimated(entry, run, rng), run, draws, level, rng)
+            rng = np.random.default_rng([own_seed, 1])
+            entry = _estimated(entry, run, rng)
+            entry, finding = _examine(entry, run, draws or Samples.from_run(run), level, rng)
         done.append(entry)
         findings.append(finding)
     found = conclude(findings)
@@ -64,7 +65,7 @@ def _adopted(entry: Entry, samples: Any) -> tuple[Run, Samples]:
         run = adopt(entry.problem, draws.values)
         if (count := math.prod(draws.shape)) < MIN_DRAWS:
             raise InputError(f"there are {count} draws, and not {MIN_DRAWS} or more")
-        if stray := np.count_nonzero(~np.isfinite(run.z).all(axis=-1)):
+        if stray := np.count_nonzero(np.isinf(run.z).any(axis=-1)):
             raise InputError(f"{stray:,} of the draws are NaN, or outside the model's support")
     except ValueError as error:
         raise InputError(
@@ -93,7 +94,7 @@ def _estimated(entry: Entry, run: Run, rng: np.random.Generator) -> Entry:
     if math.isnan(value) and not entry.posterior:
         raise InputError(f"bridge sampling found no evidence for {entry.name!r} from its draws")
     # Rounding is given as a bound, which is about four standard errors.
-    se = math.hypot(se, rounding(entry.problem) / 4) if run.z.size else se
+    se = math.hypot(se, run.kind.rounding() / 4) if run.z.size else se
     return replace(entry, bridged=Estimate(value - entry.log_prior_mass.value, se))
 
 

@@ -31,7 +31,7 @@ def of_the_same_data(models: Mapping[str, Any]) -> dict[str, Problem]:
             )
     # A Joint does not show its data, so the user's word is taken for them.
     shown = {name: each for name, each in problems.items() if not isinstance(each, Joint)}
-    if len(plain) < len(shown):  # only their PyMC models can tell
+    if len(plain) < len(shown):  # Only their PyMC models can tell.
         from ...models.evidence.observations import require_same_observations
 
         require_same_observations({n: p for n, p in shown.items() if n not in plain[1:]})

@@ -4,19 +4,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 from scipy.special import stdtrit
 
 from ...display import number
 from ...models.evidence.estimate import Estimate
 from ...models.evidence.psis import MAX_PARETO_K
 from ...models.health import MIN_ESS
-from ...models.kinds import rounding
+from ...models.kinds import kind_of
+from ..findings.statistics import DRAWS_PER_DEGREE
 from ..reference import Reference
 from ..verdict import Finding
 from .entry import Entry, total
 
-_DEGREES_OF_FREEDOM = MIN_ESS / 8
-"""A standard error from an ESS is as noisy as a variance from an eighth as many points."""
+_DEGREES_OF_FREEDOM = MIN_ESS / DRAWS_PER_DEGREE
+"""The fewest that the standard error of healthy chains can have."""
 _ROUNDING, _RELATIVE_ROUNDING = 1e-8, 1e-11
 """The nats, and the share of a figure, by which two ways to compute it may differ."""
 _MATCH = Finding("agree", "The sampled figures match the exact ones within their errors.")
@@ -36,8 +38,8 @@ def against_exact(
     if math.isnan(sampled.value + sampled.se):
         return Finding("inconclusive", f"The draws give no {figure} for {entry.name!r}.")
     size = min(abs(exact.value), abs(sampled.value))
-    slack = _ROUNDING + _RELATIVE_ROUNDING * size + 2 * rounding(entry.problem) + 4 * exact.se
-    allowed = _critical(level) * sampled.se + slack
+    rounding = _ROUNDING + _RELATIVE_ROUNDING * size + 2 * kind_of(entry.problem).rounding()
+    allowed = _critical(level) * sampled.se + rounding + 4 * exact.se
     if abs(exact.value - sampled.value) <= allowed:
         return _MATCH
     return Finding(
@@ -81,9 +83,9 @@ def loo_findings(entry: Entry, level: float) -> list[Finding]:
         return []
     scores, counts = exact
     if not sampled.reliable.all():
-        if counts.shape != sampled.counts.shape or not (counts * sampled.reliable).any():
+        if counts.shape != sampled.counts.shape or not counts[sampled.reliable].any():
             return []
-        counts = counts * sampled.reliable
+        counts = np.where(sampled.reliable, counts, 0)
     known = Estimate(total((scores, counts)), entry.posterior.evidence_error)
     return [against_exact(entry, "leave-one-out score", known, sampled.reliable_total, level)]
 

@@ -34,7 +34,8 @@ def by_evidence(entries: list[Entry]) -> str:
 
 def by_score(entries: list[Entry]) -> str:
     """Which model predicts left-out observations best, given the best first."""
-    first, (value, se) = entries[0].name, entries[0].loo_difference(entries[1])
+    first = entries[0].name
+    value, se = entries[0].loo_difference(entries[1])
     if value == math.inf:
         return f"Only {first!r} gives the data any probability."
     text = (
@@ -55,6 +56,7 @@ def ratio(log_ratio: Estimate) -> str:
         return from_log(value)
     mantissa = 10 ** (value / math.log(10) % 1)
     digits = math.floor(1 - math.log10(se * mantissa))
+    # Past an error of a fifth, not even the first digit stands, and a range is given.
     if digits >= 1 or se < 0.2:
         return _rounded(value, min(max(digits, 1), 4))
     return f"{_rounded(value - 2 * se, 1)} to {_rounded(value + 2 * se, 1)}"

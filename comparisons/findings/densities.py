@@ -11,7 +11,6 @@ import numpy as np
 from ...analytic import Posterior
 from ...analytic.posterior import Values
 from ...display import number
-from ...models.kinds import log_joint
 from ...models.run import Run
 from ...problems import Array
 from ..verdict import DensityFinding, Finding
@@ -22,6 +21,10 @@ BLURRED = 0.1
 """In nats. If rounding may exceed this at most points, the finding says so."""
 CLOSED_FORM_GAP = 1e-6
 """How far apart two exact methods may be. Each is good to 1e-9 or better."""
+_FLOOR, _RELATIVE = 1e-8, 1e-13
+"""The nats, and the share of a log density, by which two ways to compute it may always differ."""
+_LOG_ZERO = -1e100
+"""Anything lower counts as log 0, since one side may overflow a little sooner than the other."""
 
 
 def judge_model(posterior: Posterior | None, run: Run) -> list[Finding]:
@@ -31,7 +34,7 @@ def judge_model(posterior: Posterior | None, run: Run) -> list[Finding]:
     """
     findings: list[Finding] = []
     if posterior and not posterior.from_log_density:
-        findings.append(_against_exact(posterior))
+        findings.append(_against_exact(posterior, run))
     for each in run.density_checks():
         found = _compare(each.model, each.target, each.rounding, each.values, "what NUTS sampled")
         if found.verdict != "agree":
@@ -40,13 +43,13 @@ def judge_model(posterior: Posterior | None, run: Run) -> list[Finding]:
     return findings
 
 
-def _against_exact(posterior: Posterior) -> DensityFinding:
+def _against_exact(posterior: Posterior, run: Run) -> DensityFinding:
     gap = posterior.closed_form_gap()
     if gap is not None and not gap <= CLOSED_FORM_GAP:
         reason = f"The closed form and quadrature differ by {gap:.2g}."
         return DensityFinding("disagree", reason, closed_form_gap=gap)
     probes = posterior.probes()
-    joint, rounding = log_joint(posterior.problem, probes)
+    joint, rounding = run.kind.log_joint(probes)
     exact = posterior.log_density(probes) + posterior.log_normaliser
     rounding = rounding + 4 * posterior.evidence_error
     found = _compare(joint, exact, rounding, probes, "the exact posterior times the evidence")
@@ -56,10 +59,11 @@ def _against_exact(posterior: Posterior) -> DensityFinding:
 def _compare(
     joint: Array, other: Array, rounding: Array, points: Values, name: str
 ) -> DensityFinding:
-    # Either side may overflow to -inf a little sooner than the other.
-    joint, other = np.maximum(joint, -1e100), np.maximum(other, -1e100)
-    nonzero = (joint > -1e100) & (other > -1e100)
-    tolerance = 1e-8 + np.where(nonzero | np.isinf(rounding), rounding + 1e-13 * np.abs(other), 0)
+    joint, other = np.maximum(joint, _LOG_ZERO), np.maximum(other, _LOG_ZERO)
+    nonzero = (joint > _LOG_ZERO) & (other > _LOG_ZERO)
+    # Rounding does not excuse a zero on one side only, unless nothing is known at that point.
+    is_excused = nonzero | np.isinf(rounding)
+    tolerance = _FLOOR + np.where(is_excused, rounding + _RELATIVE * np.abs(other), 0)
     gaps = np.nan_to_num(joint - other, nan=np.inf)
     usable = tolerance[nonzero] if nonzero.any() else rounding
     if not usable.min() < BLIND:

@@ -53,6 +53,17 @@ def dependence_tests(
     return tests + _pair_tests(scores, reference)
 
 
+def with_noise_for_missing(
+    scores: Mapping[str, Array], rng: np.random.Generator
+) -> dict[str, Array]:
+    """The scores, with a standard normal for each NaN. It can show no fault, and fakes none."""
+    filled = {name: z.copy() for name, z in scores.items()}
+    for z in filled.values():
+        missing = np.isnan(z)
+        z[missing] = rng.standard_normal(missing.sum())
+    return filled
+
+
 def pooled_series(scores: Mapping[str, Array]) -> dict[str, Array]:
     """Sums with mean 0 and variance 1 if the scores are independent standard normals.
 

@@ -16,12 +16,12 @@ from ...problems.density import DensityProblem
 from ..reference import Basis, Reference
 from ..samples import Samples
 from ..verdict import Finding, conclude
-from .dependence import dependence_tests
+from .dependence import dependence_tests, with_noise_for_missing
 from .deterministics import judge_deterministics
 from .faults import describe_dependence, describe_marginals
 from .impossible import impossible_draws
 from .invariance import describe_invariance, invariance_tests
-from .marginal import marginal_tests
+from .marginal import TAIL, marginal_tests
 from .scores import ScoredDraws, scalars_of
 from .soundness import describe_unsound, if_shuffled
 from .statistics import Test
@@ -148,7 +148,7 @@ def _by_reference(
     rng: np.random.Generator,
 ) -> DrawsFinding:
     """Each marginal against the reference's, and then the dependence between them."""
-    joint = _joint_tests(reference, samples, found.scalars, rng)
+    joint, untested = _joint_tests(reference, samples, found.scalars, rng)
     joint = [test.among(len(joint) / JOINT_SHARE) for test in joint]
     marginal = _sharing(marginal, 1 - JOINT_SHARE if joint else 1)
     tests = [test for own in marginal.values() for test in own] + joint
@@ -175,24 +175,38 @@ def _by_reference(
     aspects = "shape, tails and dependence" if joint else "shape and tails"
     against = "" if reference.basis == "exact" else f", against {reference.basis}"
     reason = f"The draws pass {found.tests:,} tests of location, spread, {aspects}{against}."
+    if untested:
+        reason += f" Rounding hides the dependence in {untested:,} of the {health.draws:,} draws."
     return replace(found, verdict="agree", reason=reason)
 
 
 def _joint_tests(
     reference: Reference, samples: Samples, scalars: list[ScoredDraws], rng: np.random.Generator
-) -> list[Test]:
+) -> tuple[list[Test], int]:
+    """The tests of dependence, and the most draws in which rounding hides one scalar's."""
     if reference.density:
-        return weighted_joint_tests(reference.density, reference, samples, rng)
+        return weighted_joint_tests(reference.density, reference, samples, rng), 0
     assert reference.posterior
     if len(scalars) == 1:
-        return []
+        return [], 0
     problem, marginal = reference.problem, [scalar.scores for scalar in scalars]
     independent = reference.posterior.independent_scores(samples.variables, marginal, rng)
-    tests = dependence_tests(independent)
+    tests = dependence_tests(with_noise_for_missing(independent, rng))
     # A scalar that has no score given the others would go untested, so exact draws stand in.
     if isinstance(problem, DensityProblem) and len(independent) < problem.dimension:
         tests += weighted_joint_tests(problem, reference, samples, rng)
-    return tests
+
+    missing = {name: int(np.isnan(z).sum()) for name, z in independent.items()}
+    untested, count = max(missing.values(), default=0), math.prod(samples.shape)
+    # The marginal tests see each hundredth of the mass, so no more than that may go unseen here.
+    if untested > TAIL * count:
+        name = max(missing, key=missing.__getitem__)
+        obstacle = (
+            f"{untested:,} of the {count:,} draws are rounded too coarsely to test how {name} "
+            "depends on the other parameters; store them with more digits."
+        )
+        tests.append(Test("dependence", 1.0, obstacle=obstacle))
+    return tests, untested
 
 
 def _sharing(tests: dict[str, list[Test]], share: float) -> dict[str, list[Test]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -60,12 +61,11 @@ class EvidenceFinding(Finding):
 
 def judge_evidence(reference: Reference, claim: ClaimedEvidence, alpha: float) -> EvidenceFinding:
     """Test the claim, with a chance of at most `alpha` that an honest estimate disagrees."""
-    true, claimed = reference.evidence, (claim.value, claim.se)
+    true = reference.evidence
+    finding = partial(EvidenceFinding, claimed=claim.value, claimed_se=claim.se)
     if math.isnan(true.value):
         why = reference.why_none or "an improper prior has no evidence"
-        return EvidenceFinding(
-            "inconclusive", f"The log evidence cannot be judged: {why}.", *claimed
-        )
+        return finding("inconclusive", f"The log evidence cannot be judged: {why}.")
 
     gap = claim.value - true.value
     # The reference's error comes from a few replicates, and the claim's is taken as stated.
@@ -73,7 +73,7 @@ def judge_evidence(reference: Reference, claim: ClaimedEvidence, alpha: float) -
     of_claim = -ndtri(alpha / 2) * claim.se
     slack = true.slack + reference.constant_error + 100 * EPSILON * abs(true.value)
     tolerance = slack + claim.rounding + math.hypot(of_reference, of_claim)
-    figures = *claimed, gap, tolerance
+    finding = partial(finding, gap=gap, tolerance=tolerance)
     if abs(gap) > tolerance:
         error = f" ± {true.se:.2g}" if true.se else ""
         reason = (
@@ -83,20 +83,20 @@ def judge_evidence(reference: Reference, claim: ClaimedEvidence, alpha: float) -
         if claim.se:
             reason += f": {abs(gap) / claim.se:.3g} times its stated standard error away"
         reason += f". {_explanation(reference, claim, gap, tolerance)}"
-        return EvidenceFinding("disagree", reason.strip(), *figures)
+        return finding("disagree", reason.strip())
     coarseness = slack + of_reference
     if coarseness > max(TOO_COARSE, of_claim):
         reason = (
             f"The true log evidence is known only to {coarseness:.2g} nats, which is too coarse "
             f"to judge the claimed one, {abs(gap):.2g} away."
         )
-        return EvidenceFinding("inconclusive", reason, *figures)
+        return finding("inconclusive", reason)
     reason = f"The claimed log evidence is right to within {tolerance:.2g} nats"
     if claim.se:
         reason += f": it is {abs(gap):.2g} off, with a stated standard error of {claim.se:.2g}"
     elif true.se:
         reason += f", which is as finely as {true.method} knows it"
-    return EvidenceFinding("agree", f"{reason}.", *figures)
+    return finding("agree", f"{reason}.")
 
 
 def _explanation(reference: Reference, claim: ClaimedEvidence, gap: float, tolerance: float) -> str:

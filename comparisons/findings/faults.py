@@ -76,7 +76,8 @@ def _faults(scalar: ScoredDraws, tests: list[Test], failed: set[str]) -> list[st
     One fault trips several tests, as a shift empties a tail. So each is named only if it stands,
     by three standard errors, once those before it are allowed for.
     """
-    (location, spread, *_), (shift, ratio, kurtosis) = tests, _moments(scalar)
+    location, spread, *_ = tests
+    shift, ratio, kurtosis = _moments(scalar)
     shift_error = max(ratio, 1) / math.sqrt(location.ess)
     ratio_error = ratio / 2 * math.sqrt(max(kurtosis - 1, 1) / spread.ess)
     faults = []
@@ -96,7 +97,8 @@ def _faults(scalar: ScoredDraws, tests: list[Test], failed: set[str]) -> list[st
 
 def _gross_faults(scalar: ScoredDraws, failed: set[str]) -> list[str]:
     """Clauses for errors so large that poor mixing alone would hardly cause them."""
-    (shift, ratio, _), count = _moments(scalar), scalar.values.size
+    shift, ratio, _ = _moments(scalar)
+    count = scalar.values.size
     faults = []
     if "location" in failed or abs(shift) > max(_GROSS_SHIFT, 4 / math.sqrt(count)):
         faults.append(_shifted(shift))

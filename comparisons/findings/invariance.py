@@ -32,12 +32,13 @@ MAX_WORK = 1e9
 _FEWEST_DRAWS, _FEWEST_THINNED = 40, 2000
 """Fewer draws than the first cannot be whitened. Thinning to save work leaves the second."""
 _SCREENED = 6
+"""An ESS is costly, so only this many pairs of axes, those that look worst, get a test."""
 _LOCATION_SD, _SPREAD_SD, _PAIR_SD = 0.12, 0.04, 0.05
 """Somewhat less than each series' sd under a normal posterior. A smaller one is not believed."""
 
 
 @dataclass(frozen=True)
-class _Steps:
+class _BarkerSteps:
     """Whitened draws, and the chances of a step up and down. Each is (chain, draw, axis)."""
 
     whitened: Array
@@ -151,7 +152,7 @@ def _ranks_from_largest(values: Array) -> Array:
     return np.argsort(np.argsort(-values))
 
 
-def _try_steps(density: DensityProblem, z: Array, axes: Array, chosen: Array) -> _Steps:
+def _try_steps(density: DensityProblem, z: Array, axes: Array, chosen: Array) -> _BarkerSteps:
     """Each half of the draws is whitened by the other, so that no draw chooses its own steps."""
     first, second = np.array_split(z, 2, axis=1)
     whitened, up, down = [], [], []
@@ -165,4 +166,6 @@ def _try_steps(density: DensityProblem, z: Array, axes: Array, chosen: Array) ->
             whitened.append(whitening(rows)[:, chosen].reshape(shape))
             up.append(expit(np.column_stack(above) - here).reshape(shape))
             down.append(expit(np.column_stack(below) - here).reshape(shape))
-    return _Steps(*(np.nan_to_num(np.concatenate(each, axis=1)) for each in (whitened, up, down)))
+    return _BarkerSteps(
+        *(np.nan_to_num(np.concatenate(each, axis=1)) for each in (whitened, up, down))
+    )

@@ -93,20 +93,20 @@ def _count_tests(bins: Array, bulk_ess: float, expected: MeasuredMean) -> list[T
     inner = np.minimum(*_binomial_tails(shares, trials, expected))[1:-1]
     lower, upper, worst = 0, BINS - 1, 1 + int(inner.argmin())
 
-    chains = {}
+    sizes, rhats = {}, {}
     for index in (lower, upper, worst):
         visits = (bins == index).astype(float)
-        # A bin that is never visited has no ESS of its own.
-        own = (float(ess(visits)), split_rhat(visits)) if np.ptp(visits) else (bulk_ess, 1.0)
-        chains[index] = own
-        trials[index] = np.fmin(trials[index], own[0])
+        varies = np.ptp(visits) > 0  # A bin that is never visited has no ESS of its own.
+        sizes[index] = float(ess(visits)) if varies else bulk_ess
+        rhats[index] = split_rhat(visits) if varies else 1.0
+        trials[index] = np.fmin(trials[index], sizes[index])
     too_few, too_many = _binomial_tails(shares, trials, expected)
     # Fewer trials may have cleared the worst bin, and left another as the worst.
     uneven = float(np.minimum(too_few, too_many)[1:-1].min())
-    evenness = Test("evenness", min(2 * uneven, 1), *chains[worst])
+    evenness = Test("evenness", min(2 * uneven, 1), sizes[worst], rhats[worst])
     return [
-        Test("lower tail", float(too_few[lower]), *chains[lower]),
-        Test("upper tail", float(too_few[upper]), *chains[upper]),
+        Test("lower tail", float(too_few[lower]), sizes[lower], rhats[lower]),
+        Test("upper tail", float(too_few[upper]), sizes[upper], rhats[upper]),
         evenness.among(BINS - 2),
     ]
 

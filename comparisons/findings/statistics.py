@@ -22,7 +22,7 @@ from ...problems import Array
 
 EXACTLY_ZERO = MeasuredMean(np.zeros(()), np.zeros(()), math.inf)
 POWER = 0.95
-_DRAWS_PER_DEGREE = 8
+DRAWS_PER_DEGREE = 8
 """An ESS sums many noisy autocorrelations. So a standard error from it is as uncertain as one from
 about an eighth as many independent draws."""
 
@@ -90,7 +90,7 @@ def mean_test(aspect: str, series: Array, expected: MeasuredMean = EXACTLY_ZERO)
     # A run that happens to miss the tails understates its own variance.
     of_draws = max(float(series.var()), 1) / effective
     of_reference = float(expected.se) ** 2
-    own_degrees = max(min(effective, series.size) / _DRAWS_PER_DEGREE, 1)
+    own_degrees = max(min(effective, series.size) / DRAWS_PER_DEGREE, 1)
     degrees = (of_draws + of_reference) ** 2 / (
         of_draws**2 / own_degrees + of_reference**2 / expected.degrees_of_freedom
     )

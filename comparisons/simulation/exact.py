@@ -14,19 +14,19 @@ from scipy.special import ndtr, stdtr
 
 from ...analytic import Posterior
 from ...problems import Array
-from ..findings.dependence import pooled_series
+from ..findings.dependence import pooled_series, with_noise_for_missing
 from ..findings.scores import ScoredDraws, exact_scalars
 from ..findings.statistics import legendre, mean_test
 from ..samples import Samples
-from .totals import DEGREES, DRAW_FAULTS, Refit
+from .totals import DEGREES, DRAW_FAULTS, Refit, Words
 
 REFITS = 10
 """With 9 degrees of freedom, these confirm any gap that a single fit makes suspect."""
 SUSPECT = 0.001
 """The p-value under which a fit is repeated, and so how seldom a right sampler pays for that."""
 
-Statistics = dict[tuple[str, str], Array]
-"""Series with mean 0 and variance 1, keyed by the words for too low a mean and too high a one."""
+Statistics = dict[Words, Array]
+"""Series with mean 0 and variance 1, keyed by what a wrong mean would show."""
 
 
 class Fault(Exception):
@@ -51,7 +51,7 @@ class ScoredFit:
             raise Fault(f"{data}: {broken}")
         marginal = [scalar.scores for scalar in scalars]
         independent = posterior.independent_scores(samples.variables, marginal, rng)
-        return cls(scalars, pooled_series(independent))
+        return cls(scalars, pooled_series(with_noise_for_missing(independent, rng)))
 
     @property
     def scores(self) -> Array:
@@ -62,16 +62,17 @@ class ScoredFit:
         """Each scalar's location, spread, skew and tails."""
         found = {}
         for scalar in self.scalars:
-            for degree, (low, high) in zip(DEGREES.tolist(), DRAW_FAULTS, strict=False):
+            for degree, (low, high) in zip(DEGREES, DRAW_FAULTS, strict=False):
                 whose = f"the draws of {scalar.name}"
-                found[f"{whose} {low}", f"{whose} {high}"] = legendre(degree, ndtr(scalar.scores))
+                words = Words(f"{whose} {low}", f"{whose} {high}")
+                found[words] = legendre(degree, ndtr(scalar.scores))
         return found
 
     def joint_statistics(self) -> Statistics:
         """Sums over all the scalars, each given those before it."""
         wrong = "the draws have the wrong joint distribution"
         return {
-            (f"{wrong}: {aspect} is too low", f"{wrong}: {aspect} is too high"): series
+            Words(f"{wrong}: {aspect} is too low", f"{wrong}: {aspect} is too high"): series
             for aspect, series in self.dependence.items()
         }
 
@@ -81,7 +82,7 @@ class Suspect:
     """The statistic of a fit that is furthest from its exact value, and a way to fit again."""
 
     simulation: int
-    words: tuple[str, str]
+    words: Words
     p_value: float
     fit_again: Callable[[], ScoredFit]
 
@@ -108,10 +109,9 @@ class Suspect:
         # A sampler that ignores its seed shows no spread, so independent draws set a floor.
         variance = max(means.var(ddof=1), 1 / series[0].size)
         t = means.mean() / math.sqrt(variance / REFITS)
-        too_low, too_high = self.words
         reason = (
             f"In simulation {self.simulation:,}, and in {REFITS} more fits of its data, "
-            f"{too_high if t > 0 else too_low}."
+            f"{self.words.of(t)}."
         )
         return Refit(float(2 * stdtr(REFITS - 1, -abs(t))), reason)
 

@@ -1,4 +1,7 @@
-"""Student's t across simulations, which are independent however the chains behave."""
+"""The verdict of a calibration: Student's t of each statistic's mean across the simulations.
+
+The simulations are independent however the chains behave, so no effective sample size is needed.
+"""
 
 import math
 
@@ -8,7 +11,7 @@ from scipy.special import stdtr
 from ...problems import Array
 from ..verdict import Finding
 from .study import LOG_LIKELIHOOD
-from .totals import DRAW_FAULTS, Totals
+from .totals import DRAW_FAULTS, Totals, Words
 
 MIN_SIMULATIONS = 20
 """Fewer may show a fault, but cannot show that there is none."""
@@ -24,11 +27,11 @@ FAMILIES = {
 }
 # A rank is low where the draws are high, so the words for its mean and its spread are reversed.
 _RANK_FAULTS = [
-    ("are too high", "are too low"),
-    ("are too wide", "are too narrow"),
+    Words("are too high", "are too low"),
+    Words("are too wide", "are too narrow"),
     *DRAW_FAULTS[2:4],
 ]
-_FIT_FAULTS = ("fit the data too closely", "fit the data too loosely, or ignore them")
+_FIT_FAULTS = Words("fit the data too closely", "fit the data too loosely, or ignore them")
 
 
 def judge(totals: Totals, names: list[str], alpha: float) -> tuple[Finding, dict[str, float]]:
@@ -69,7 +72,8 @@ def _t_statistics(totals: Totals) -> dict[str, Array]:
         if count > 1 and family in totals.sums and totals.squares[family].any():
             mean = totals.sums[family] / count
             variance = (totals.squares[family] - count * mean**2) / (count - 1)
-            least = 1 if family in ("ranks", "truth") else 1e-9  # These two are known to be 1.
+            # For a right sampler, these two families are known to have a variance of 1.
+            least = 1 if family in ("ranks", "truth") else 1e-9
             found[family] = mean / np.sqrt(np.maximum(variance, least) / count)
     return found
 
@@ -113,8 +117,7 @@ def _exact_fault(totals: Totals, names: list[str], t: dict[str, Array], failing:
         return f"The exact posterior of {names[scalar]} is itself miscalibrated."
     if "draws" in failing:
         scalar, statistic = _worst(t["draws"])
-        too_low, too_high = DRAW_FAULTS[statistic]
-        how = too_high if t["draws"][scalar, statistic] > 0 else too_low
+        how = DRAW_FAULTS[statistic].of(t["draws"][scalar, statistic])
         return f"The draws of {names[scalar]} {how}.{blind}"
     if totals.refit and "refits" in failing:
         return f"{totals.refit.reason}{blind}"
@@ -134,10 +137,10 @@ def _slow_chains(totals: Totals, names: list[str]) -> str:
 
 def _rank_fault(names: list[str], t: Array) -> str:
     scalar, statistic = _worst(t)
-    too_low, too_high = _RANK_FAULTS[statistic]
-    if names[scalar] == LOG_LIKELIHOOD:
-        statistic, (too_low, too_high) = 0, _FIT_FAULTS
-    how = too_high if t[scalar, statistic] > 0 else too_low
+    if names[scalar] == LOG_LIKELIHOOD:  # Only its mean rank has a plain meaning.
+        how = _FIT_FAULTS.of(t[scalar, 0])
+    else:
+        how = _RANK_FAULTS[statistic].of(t[scalar, statistic])
     return f"The ranks of the true {names[scalar]} are not uniform: the draws {how}."
 
 

@@ -6,10 +6,9 @@ so does the rank of the log likelihood (Modrák et al. 2023). A coin is solved i
 A PyMC model takes far longer to solve than to fit, so it is solved in only some of them.
 """
 
-import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,6 @@ import numpy as np
 from ...analytic import Posterior, solve
 from ...models.backend.interrupts import interruptible
 from ...models.choice import why_reparameterised
-from ...models.health import MAX_DIVERGENT
 from ...models.settings import Settings
 from ...problems import Array, Problem
 from ...problems.errors import InputError, NoExactAnswer
@@ -28,10 +26,9 @@ from ..claims.samples import VarName, match_samples
 from ..findings.deterministics import judge_deterministics
 from ..samples import Samples
 from .exact import Fault, ScoredFit, Suspect, true_levels, true_scores
-from .totals import Figures, Totals, cdf_figures, rank_figures, thinned
+from .totals import Totals, cdf_figures, rank_figures, thinned
 
 if TYPE_CHECKING:
-    from ...models.kinds.kind import Components
     from ...models.user.simulation import Simulator
 
 UserSampler = Callable[[Any, int], Any]
@@ -44,14 +41,6 @@ takes about 0.3 s, or six fits, so this adds about a fifth to the time of 1,000 
 
 class _FailedFit(Exception):
     """A fit that gave nothing to rank."""
-
-
-@dataclass(frozen=True)
-class _Simulation:
-    figures: Figures
-    samples: Samples
-    suspect: Suspect | None = None
-    reparameterised: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,15 +72,13 @@ class Study:
         totals, suspects = Totals(), []
         for index in indices:
             try:
-                found = self._simulate(index)
+                found, suspect = self._simulate(index)
             except (_FailedFit, Fault) as error:
                 totals += _without_figures(index + 1, error)
                 continue
-            allowed = MAX_DIVERGENT * math.prod(found.samples.shape)
-            totals += Totals.of(found.figures, diverged=(found.samples.divergences or 0) > allowed)
-            totals += Totals(reparameterised=int(found.reparameterised))
-            if found.suspect:
-                suspects.append(found.suspect)
+            totals += found
+            if suspect:
+                suspects.append(suspect)
         if suspects:
             worst = min(suspects, key=attrgetter("p_value"))
             try:
@@ -100,31 +87,34 @@ class Study:
                 totals += _without_figures(worst.simulation, error)
         return totals
 
-    def _simulate(self, index: int) -> _Simulation:
+    def _simulate(self, index: int) -> tuple[Totals, Suspect | None]:
         """Each simulation has its own seed, wherever it runs."""
         rng, simulator = np.random.default_rng([self.seed, index]), _simulator(self)
-        return self._of_model(simulator, index, rng) if simulator else self._of_counts(rng)
+        if simulator:
+            return self._of_model(simulator, index, rng)
+        return self._of_counts(rng), None
 
-    def _of_counts(self, rng: np.random.Generator) -> _Simulation:
+    def _of_counts(self, rng: np.random.Generator) -> Totals:
         """The exact side draws θ, and places it and the draws in the exact posterior."""
         prior = _solved(self, self.problem.without_data())
         truth = {name: values[0] for name, values in prior.draw(1, rng).items()}
         try:
             problem = self.problem.simulate(truth, rng)
             posterior = _solved(self, problem)
-        except (NoExactAnswer, InputError) as error:  # such as more events than the limit
+        except (NoExactAnswer, InputError) as error:  # There may be too many events, say.
             raise _FailedFit(error) from error
         samples = self._fit(problem, lambda: problem, rng)
 
-        fit, at_truth = ScoredFit.of(posterior, samples, rng), true_scores(posterior, truth, rng)
+        fit = ScoredFit.of(posterior, samples, rng)
+        at_truth = true_scores(posterior, truth, rng)
         figures = rank_figures(thinned(fit.scores), at_truth, rng)
         figures |= cdf_figures(fit.scores, at_truth, fit.dependence, true_levels(prior, truth))
         reparameterised = not self.sampler and why_reparameterised(problem) is not None
-        return _Simulation(figures, samples, reparameterised=reparameterised)
+        return replace(Totals.of(figures, samples), reparameterised=int(reparameterised))
 
     def _of_model(
         self, simulator: "Simulator", index: int, rng: np.random.Generator
-    ) -> _Simulation:
+    ) -> tuple[Totals, Suspect | None]:
         """The model's own simulator draws θ, which is ranked with its log likelihood."""
         truth, data = simulator.simulate(int(rng.integers(2**32)))
         problem = simulator.problem.with_observed(data)
@@ -136,20 +126,22 @@ class Study:
         values = _truth_and_draws(problem, truth, samples)
         ranked = np.column_stack([problem.join(values), simulator.log_likelihood(values, data)])
         figures = rank_figures(ranked[1:], ranked[0], rng)
-        if index >= FIRST_SOLVED and (index + 1) % SOLVED_EVERY:
-            return _Simulation(figures, samples)
+        is_solved = index < FIRST_SOLVED or (index + 1) % SOLVED_EVERY == 0
+        if not is_solved:
+            return Totals.of(figures, samples), None
 
         derived = judge_deterministics(problem, samples)
         if derived.verdict == "disagree":
-            raise Fault(f"t{derived.reason.removeprefix('T')}")
+            raise Fault(derived.reason.replace("The", "the", 1))
         # Whether a data set can be solved does not depend on the draws, so skipping it is no bias.
         posterior = _solution(problem) if _has_exact_answer(self) else None
         if posterior is None:
-            return _Simulation(figures, samples)
-        scored, at_truth = ScoredFit.of(posterior, samples, rng), true_scores(posterior, truth, rng)
+            return Totals.of(figures, samples), None
+        scored = ScoredFit.of(posterior, samples, rng)
+        at_truth = true_scores(posterior, truth, rng)
         figures |= cdf_figures(scored.scores, at_truth, scored.dependence)
         suspect = Suspect.of(index + 1, scored, lambda: ScoredFit.of(posterior, fit(), rng))
-        return _Simulation(figures, samples, suspect)
+        return Totals.of(figures, samples), suspect
 
     def _fit(
         self, problem: Problem, for_sampler: Callable[[], Any], rng: np.random.Generator
@@ -163,8 +155,7 @@ class Study:
             else:
                 from ...models.run import run_nuts
 
-                run = run_nuts(problem, self.settings, seed, _components(self, problem))
-                drawn = Samples.from_run(run)
+                drawn = Samples.from_run(run_nuts(problem, self.settings, seed))
         except Exception as error:
             raise _FailedFit(f"with seed {seed}, {type(error).__name__}: {error}") from error
         samples = match_samples(drawn, self.problem, self.var_name) if self.sampler else drawn
@@ -223,11 +214,3 @@ def _solved(study: Study, problem: Problem) -> Posterior:
     """Within a study, every simulation needs the prior, and small counts come up repeatedly."""
     posterior: Posterior = solve(problem)
     return posterior
-
-
-@lru_cache(maxsize=16)
-def _components(study: Study, problem: Problem) -> list["Components"]:
-    """What NUTS samples. Fitting its warps takes a sixth as long as a short run."""
-    from ...models.kinds import kind_of
-
-    return kind_of(problem).components()

@@ -1,29 +1,44 @@
 """What each simulation adds to a calibration, and the running totals of many."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.polynomial.legendre import legvander
 from scipy.special import ndtr
 
+from ...models.health import MAX_DIVERGENT
 from ...problems import Array
+from ..findings.statistics import legendre
+from ..samples import Samples
 
 BINS = 20
-DEGREES = np.arange(1, 5)
+DEGREES = (1, 2, 3, 4)
 """The Legendre polynomials that test a uniform: its location, spread, skew and tails."""
 THINNED = 39
 """Ranks are taken among this many draws, far enough apart to be nearly independent."""
 
+
+class Words(NamedTuple):
+    """What it means if a statistic is too low, and if it is too high."""
+
+    too_low: str
+    too_high: str
+
+    def of(self, t: float) -> str:
+        """The words for a statistic that is off in this direction."""
+        return self.too_high if t > 0 else self.too_low
+
+
 DRAW_FAULTS = [
-    ("are shifted down", "are shifted up"),
-    ("are too narrow", "are too wide, or do not follow the data"),
-    ("are wrongly skewed", "are wrongly skewed"),
-    ("have the wrong tails", "have the wrong tails"),
-    ("follow the data too little, as under a stronger prior", "follow the data too closely"),
+    Words("are shifted down", "are shifted up"),
+    Words("are too narrow", "are too wide, or do not follow the data"),
+    Words("are wrongly skewed", "are wrongly skewed"),
+    Words("have the wrong tails", "have the wrong tails"),
+    Words("follow the data too little, as under a stronger prior", "follow the data too closely"),
 ]
-"""What each statistic of the exact CDF at the draws means when it is too low, and too high."""
+"""For the exact CDF at the draws: each of `DEGREES`, and then its trend with the true value."""
 
 Figures = dict[str, Array]
 
@@ -68,9 +83,10 @@ class Totals:
     refit: Refit | None = None
 
     @classmethod
-    def of(cls, figures: Figures, diverged: bool) -> Self:
+    def of(cls, figures: Figures, samples: Samples) -> Self:
         """One simulation."""
         squares = {key: value**2 for key, value in figures.items()}
+        diverged = (samples.divergences or 0) > MAX_DIVERGENT * math.prod(samples.shape)
         return cls(1, figures, squares, diverged=int(diverged), solved=int("draws" in figures))
 
     @property
@@ -145,4 +161,4 @@ def cdf_figures(
 
 def _polynomials(uniform: Array) -> Array:
     """Along a new last axis. Each has mean 0 and variance 1."""
-    return np.asarray(legvander(2 * uniform - 1, DEGREES[-1])[..., 1:] * np.sqrt(2 * DEGREES + 1))
+    return np.stack([legendre(degree, uniform) for degree in DEGREES], axis=-1)

@@ -21,13 +21,14 @@ def psis_loo(log_likelihood: Array) -> tuple[Array, Array]:
     """Each observation's leave-one-out log score and Pareto k, from (chain, draw, observation)."""
     from scipy.special import logsumexp
 
-    columns, az = log_likelihood.reshape(-1, log_likelihood.shape[-1]).T, _arviz()
+    az = _arviz()
+    columns = log_likelihood.reshape(-1, log_likelihood.shape[-1]).T
     # `az.loo` would warn of a high k, which the callers report in their own words.
     with np.errstate(all="ignore"):
         if hasattr(az, "from_datatree"):
             log_weights, pareto_k = az.psislw(-columns, reff=1.0)
         else:
-            on_arrays = import_module("arviz_stats.base").array_stats  # a part of ArviZ 1
+            on_arrays = import_module("arviz_stats.base").array_stats  # This is ArviZ 1.
             log_weights, pareto_k = on_arrays.psislw(columns, r_eff=1.0, axis=-1)
     return logsumexp(log_weights + columns, axis=-1), np.ravel(pareto_k)
 

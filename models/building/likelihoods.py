@@ -12,10 +12,10 @@ import pytensor.tensor as pt
 from scipy.special import gammaln, log_expit, logit, xlogy
 
 from ...problems import Array, Dirichlet, Prior
-from ..nuts.binomial import CoinTarget, coin_normaliser
-from ..nuts.log_ratios import LogRatioTarget, logistic_normaliser
-from ..nuts.poisson import RateTarget, rate_normaliser
-from ..nuts.sticks import StickTarget, dirichlet_normaliser
+from ..nuts.reparameterised.binomial import CoinTarget, coin_normaliser
+from ..nuts.reparameterised.log_ratios import LogRatioTarget, logistic_normaliser
+from ..nuts.reparameterised.poisson import RateTarget, rate_normaliser
+from ..nuts.reparameterised.sticks import StickTarget, dirichlet_normaliser
 from ..nuts.target import Normaliser, Target
 from ..priors.cases import before_update
 

@@ -33,7 +33,7 @@ def variable(name: str, prior: Prior, likelihood: Likelihood, dims: Dims = ()) -
         return pm.Deterministic(name, pt.full(shape, split.points[0]), dims=dims)
 
     count, has_slab = len(split.points), any(split.densities)
-    chances = _unless_shared(split.chances[:, : count + has_slab])
+    chances = _unless_shared(split.chances if has_slab else split.chances[:, :count])
     component = pm.Categorical("component", chances, dims="group" if "group" in dims else None)
     value = pt.as_tensor(split.points)[pt.minimum(component, count - 1)]
     if has_slab:
@@ -47,22 +47,26 @@ def _continuous(
     name: str, split: SplitPrior, likelihood: Likelihood, dims: Dims, shape: Shape
 ) -> Any:
     """A density or a mixture of them. Groups with densities of one family share one term."""
+    # A term is the first or a later density of one family, in each group that has such a one.
     terms: dict[Any, dict[int, Prior]] = defaultdict(dict)
-    for index, row in enumerate(split.densities):
-        taken: Counter[Any] = Counter()
-        for part in row:
+    for group, densities in enumerate(split.densities):
+        seen: Counter[Any] = Counter()
+        for part in densities:
             family = part if isinstance(part, Updated) else case(part).dist or part
-            taken[family] += 1
-            terms[family, taken[family]][index] = part
+            seen[family] += 1
+            terms[family, seen[family]][group] = part
 
-    dists, weights = [], []
-    for term in terms.values():
-        parts = [term.get(i, next(iter(term.values()))) for i in range(len(split.densities))]
+    # A group that lacks a term borrows another's density for it, with a weight of 0.
+    dists, weights = [], np.zeros((len(split.densities), len(terms)))
+    for column, term in enumerate(terms.values()):
+        spare = next(iter(term.values()))
+        parts = [term.get(group, spare) for group in range(len(split.densities))]
         dists.append(_distribution(parts, likelihood, shape))
-        weights.append([row.get(term.get(i), 0.0) for i, row in enumerate(split.densities)])  # type: ignore[arg-type]
+        for group, part in term.items():
+            weights[group, column] = split.densities[group][part]
     dist = dists[0]
     if len(dists) > 1:
-        dist = pm.Mixture.dist(_unless_shared(np.transpose(weights)), dists, shape=shape)
+        dist = pm.Mixture.dist(_unless_shared(weights), dists, shape=shape)
     model = pm.modelcontext(None)
     if len(dists) == 1 and transforms._default_transform(dist.owner.op, dist):
         return model.register_rv(dist, name, dims=dims)

@@ -17,6 +17,7 @@ def log_evidence(run: Run, rng: np.random.Generator) -> Estimate:
     totals = np.full(len(run.counts), -np.inf)
     with np.errstate(invalid="ignore"):
         np.logaddexp.at(totals, groups, joints)
+    # By the delta method, each component's variance counts with the square of its weight.
     variance = np.exp(2 * (joints - totals[groups])) @ variances
     return Estimate(float(totals.sum()), math.sqrt(variance))
 
@@ -24,7 +25,7 @@ def log_evidence(run: Run, rng: np.random.Generator) -> Estimate:
 def _log_joints(draws: TargetDraws, rng: np.random.Generator) -> tuple[Array, Array]:
     """log P(component, data) for each component of one target, and its variance."""
     target = draws.target
-    if not target.size:  # point masses, with nothing to integrate
+    if not target.size:  # Point masses have nothing to integrate.
         integrals = target.log_density(np.empty((1, 0)))[0]
         variances = np.zeros_like(integrals)
     else:

@@ -43,6 +43,7 @@ class Measure(IntEnum):
     MASS = 0
     DENSITY = 1
     TIED = 2
+    """A density of values whose sum is fixed, as on a simplex."""
     EITHER = 3
     """Written by hand for whole numbers, it both sums and integrates to 1."""
 
@@ -91,7 +92,7 @@ def _lies_at(name: str, values: Array, location: Any) -> Array:
         raise InputError(f"the point masses of {name!r} move with a parameter") from None
     try:
         return np.asarray(values == np.broadcast_to(where, values.shape))
-    except ValueError:  # along a mixture's last axis, or where some values are missing
+    except ValueError:  # They lie along a mixture's last axis, or some values are missing.
         return np.isin(values, where)
 
 

@@ -66,7 +66,7 @@ def _observed(name: str, problem: Problem) -> _Observed:
     for variable in model.observed_RVs:
         values = evaluated(model.rvs_to_values[variable]).astype(float)
         try:
-            measure: Any = Measure.MASS  # the data of our own problems are counts
+            measure: Any = Measure.MASS  # The data of our own problems are counts.
             if isinstance(problem, ModelProblem):
                 measure = measures(problem, variable.name)
         except InputError as cause:
@@ -82,7 +82,7 @@ def _trials(variable: Any) -> Any:
         return np.nan
     try:
         return evaluated(variable.owner.op.dist_params(variable.owner)[0])
-    except InputError:  # it is a parameter
+    except InputError:  # It is a parameter.
         return np.nan
 
 
@@ -102,7 +102,8 @@ def _difference(first: str, a: _Observed, second: str, b: _Observed) -> str | No
     if (unlike := np.abs(a.trials - b.trials) > 0).any():
         here, there = a.trials[unlike][0], b.trials[unlike][0]
         return f"a count is out of {here:,.0f} trials in {first} and {there:,.0f} in {second}"
-    unlike = (a.measures != b.measures) & (np.maximum(a.measures, b.measures) != Measure.EITHER)
+    is_open = (a.measures == Measure.EITHER) | (b.measures == Measure.EITHER)
+    unlike = (a.measures != b.measures) & ~is_open
     if unlike.any():
         at = int(unlike.argmax())
         return (

@@ -83,6 +83,7 @@ class MeanRatio:
         # The outcomes' errors nearly cancel, so they are added draw by draw.
         error = np.nan_to_num(standard_error(np.tensordot(self.excess, weights, axes=2)))
         # A region too improbable to have been visited may still move a score by a nat or so there.
+        # No draw in n falls in a region of probability 4 / n one time in 50.
         unvisited = np.minimum(weights.sum(axis=1), 1) * 4 / math.prod(self.excess.shape[:2])
         return float(error**2 + ((weights * self.beyond_draws) ** 2).sum() + (unvisited**2).sum())
 

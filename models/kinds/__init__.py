@@ -3,20 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...problems import Array, Coin, Coins, Dice, Die, Problem, Rate, Rates
+from ...problems import Coin, Coins, Dice, Die, Problem, Rate, Rates
 from ...problems.density import DensityProblem
 from ..backend.load import pm
 from ..building.likelihoods import BINOMIAL, MULTINOMIAL, POISSON
 from ..coin import coin_model
 from ..die import die_model
 from ..groups import coins_model, dice_model, rates_model
-from ..nuts.target import Values
 from ..rate import rate_model
 from ..user import as_problem
 from ..user.joint import Joint
 from .counts import CountsKind, HierarchyKind, with_prior_by_position
 from .kind import Kind
-from .model import JointKind, ModelKind
+from .user_model import JointKind, ModelKind
 
 KINDS: dict[type, Callable[[Any], Kind]] = {
     Coin: lambda coin: CountsKind(coin, coin_model, BINOMIAL, [coin.heads, coin.tails]),
@@ -68,16 +67,3 @@ def build_model(problem: Problem) -> pm.Model:
 def as_density(problem: Problem) -> DensityProblem:
     """The problem as its PyMC model's log density."""
     return kind_of(problem).density()
-
-
-def log_joint(problem: Problem, values: Values) -> tuple[Array, Array]:
-    """The PyMC model's log p(values, data) at each point, and how far rounding may move it.
-
-    There is no Jacobian. At a point mass the prior's factor is that mass.
-    """
-    return kind_of(problem).log_joint(values)
-
-
-def rounding(problem: Problem) -> float:
-    """The error, in nats, that the log joint's constants bring to it."""
-    return kind_of(problem).rounding()

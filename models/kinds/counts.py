@@ -13,14 +13,14 @@ from ...problems.density import DensityProblem
 from ...problems.priors.for_faces import in_face_order
 from ..building.likelihoods import Likelihood
 from ..choice import why_reparameterised
-from ..nuts.hierarchy import hierarchy_targets
 from ..nuts.points import PointTarget
+from ..nuts.reparameterised.hierarchy import hierarchy_targets
 from ..nuts.target import Parameters, Values
 from ..nuts.textbook import Builder, textbook_target
 from ..priors.mixtures import SplitPrior, weights_of
 from ..user import as_problem
-from .joint import in_double_precision, log_terms
 from .kind import DRAW, Components, Kind, Labelled
+from .log_terms import in_double_precision, log_terms
 from .rounding import constants_error, log_gamma_error, with_rounding
 
 
@@ -34,10 +34,13 @@ class CountsKind(Kind):
 
     def __init__(self, problem: Counts, build: Builder, likelihood: Likelihood, rows: Any) -> None:
         self.problem, self._build, self._likelihood = problem, build, likelihood
-        self._rows, self._names = np.array(rows, float, ndmin=2), problem.axes.get("group", ())
+        self._rows = np.array(rows, float, ndmin=2)
+        self._names = problem.axes.get("group", ())
+        self._prior = SplitPrior.of(problem.prior, self._names)
+        # Unpooled rows are a group each. Otherwise they all share one parameter, and are one group.
         self.has_group_axis = all("group" in each.dims for each in problem.parameters)
         self._data = self._rows[:, None] if self.has_group_axis else self._rows[None]
-        self.groups, self._prior = len(self._data), SplitPrior.of(problem.prior, self._names)
+        self.groups = len(self._data)
 
     def model(self) -> pm.Model:
         return in_double_precision(self._build, self.problem)
@@ -61,8 +64,8 @@ class CountsKind(Kind):
         if not why_reparameterised(self.problem):
             target = textbook_target(self._build, self.problem)
             return [Components(target, target.rows, np.zeros(self.groups))]
-        smooth = self._smooth(self._prior, self._data)
-        return [*smooth, self._points()] if len(self._prior.points) else smooth
+        densities = self._densities(self._prior, self._data)
+        return [*densities, self._point_masses()] if len(self._prior.points) else densities
 
     def counts(self) -> Array:
         return self._likelihood.counts(self._data)
@@ -78,7 +81,7 @@ class CountsKind(Kind):
         found = {name: ((*DRAW, *dims[name]), x) for name, x in draws.values.items()}
         for name, x in draws.unconstrained.items():
             if np.isfinite(x).all():
-                found[f"{self._likelihood.link}_{name}"] = found[name][0], x
+                found[f"{self._likelihood.link}_{name}"] = (*DRAW, *dims[name]), x
         if not len(self._prior.points) or self._prior.is_certain:
             return found
         # PyMC needs the model's own variables to predict from the draws.
@@ -89,7 +92,8 @@ class CountsKind(Kind):
         if any(self._prior.densities):
             # Where a point is chosen the data say nothing of the slab, which keeps its prior.
             has_points = np.reshape(self._prior.chances[:, :-1].any(axis=1), (-1, 1, 1))
-            unused = sample(self._smooth(self._prior.slab(), self._data * ~has_points))[name]
+            no_data = np.where(has_points, 0, self._data)
+            unused = sample(self._densities(self._prior.slab(), no_data))[name]
             at_point = (component < len(self._prior.points)).T
             found["slab"] = axes, np.where(at_point, unused.T, value.T).T
         return found
@@ -109,7 +113,7 @@ class CountsKind(Kind):
     def coords(self) -> Mapping[str, Any]:
         return {dim: list(labels) for dim, labels in self.problem.axes.items()}
 
-    def _smooth(self, prior: SplitPrior, data: Array) -> list[Components]:
+    def _densities(self, prior: SplitPrior, data: Array) -> list[Components]:
         found, log_constants = [], self._likelihood.log_constant(data)
         for density, weights in prior.by_density(self.groups).items():
             groups = np.flatnonzero(weights)
@@ -118,7 +122,7 @@ class CountsKind(Kind):
             found += [Components(target, groups, log_factors) for target in targets]
         return found
 
-    def _points(self) -> Components:
+    def _point_masses(self) -> Components:
         prior, name = self._prior, self._likelihood.parameter
         chances = np.broadcast_to(prior.chances[:, :-1], (self.groups, len(prior.points)))
         groups, which = np.nonzero(chances)
@@ -149,6 +153,7 @@ class HierarchyKind(CountsKind):
 
     def log_joint(self, values: Values) -> tuple[Array, Array]:
         joint, error = super().log_joint(values)
+        # Each group's Beta density has log Γ(α) + log Γ(β) and log Γ(κ), where κ is about 1/ρ.
         return joint, error + len(self._rows) * 2 * log_gamma_error(1 / values["rho"])
 
     def rounding(self) -> float:
@@ -158,8 +163,8 @@ class HierarchyKind(CountsKind):
     def components(self) -> list[Components]:
         mu, rho = (weights_of(p).items() for p in (self.problem.prior, self.problem.rho_prior))
         return [
-            Components(target, np.zeros(1, int), np.log([v * w]) + self.log_constant())
-            for (mu_prior, v), (rho_prior, w) in product(mu, rho)
+            Components.single(target, np.log(mu_weight * rho_weight) + self.log_constant())
+            for (mu_prior, mu_weight), (rho_prior, rho_weight) in product(mu, rho)
             for target in hierarchy_targets(mu_prior, rho_prior, self._rows)
         ]
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pymc as pm
@@ -23,7 +23,12 @@ class Components(NamedTuple):
     groups: Array
     """The group for each row of the counts that the target was given."""
     log_factors: Array
-    """For each such row, the prior weight times the likelihood's constant."""
+    """For each such row, the prior weight times the likelihood's constant, as a log."""
+
+    @classmethod
+    def single(cls, target: Target, log_factor: float = 0.0) -> Self:
+        """One component of a problem that is one group."""
+        return cls(target, np.zeros(1, int), np.array([log_factor]))
 
 
 class Kind(ABC):
@@ -44,7 +49,10 @@ class Kind(ABC):
 
     @abstractmethod
     def log_joint(self, values: Values) -> tuple[Array, Array]:
-        """That model's log joint at each point, and how far rounding may move it."""
+        """That model's log joint at each point, and how far rounding may move it.
+
+        There is no Jacobian. At a point mass the prior's factor is that mass.
+        """
 
     @abstractmethod
     def components(self) -> list[Components]:

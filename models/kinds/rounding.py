@@ -1,4 +1,7 @@
-"""How far rounding may move a textbook model's log joint."""
+"""How far rounding may move a textbook model's log joint: a first-order error analysis.
+
+error ≈ the change when θ moves by its last bits + ε × the size of the terms that cancel
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -80,5 +83,5 @@ def _nudge(value: Array, steps: int, upper: float) -> Array:
     """Move by as much as rounding may move a value or its log, neighbours in opposite ways."""
     signs = (-1.0) ** np.arange(value.shape[-1]) if value.ndim > 1 else 1
     with np.errstate(divide="ignore"):
-        size = np.minimum(2 + np.abs(np.log(value)), 750)
+        size = np.minimum(2 + np.abs(np.log(value)), 750)  # The least double has a log of −745.
     return np.asarray(np.minimum(value * (1 - steps * 2 * EPSILON * size * signs), upper))

@@ -14,14 +14,14 @@ from scipy.special import expit, gammaln
 from ...problems import Array
 from ..health import ess
 
-Batched = Callable[[Array], Array]
+OfRows = Callable[[Array], Array]
 """A function of many points, one in each row."""
 
 _GOOD_ENOUGH = 0.004
 """A standard error, in nats, at which no more proposals are drawn."""
 _MAX_PROPOSALS_PER_DRAW = 4
 """They cost two densities each, where a NUTS draw costs many gradients."""
-_MAX_STEPS = 200
+_MAX_ITERATIONS = 200
 _FLAT = 1e-3
 """A smooth density's whitened gradient has a variance of at least 1, but for noise."""
 _NARROWEST = 1e-100
@@ -29,7 +29,7 @@ _NARROWEST = 1e-100
 
 
 def bridge(
-    log_density: Batched, z: Array, rng: np.random.Generator, gradient: Batched | None = None
+    log_density: OfRows, z: Array, rng: np.random.Generator, gradient: OfRows | None = None
 ) -> tuple[Array, Array]:
     """The log integral of each factor of `log_density`, and its variance.
 
@@ -39,7 +39,8 @@ def bridge(
     """
     chains, draws, size = z.shape
     # A proposal fitted to the very draws that it is then compared with biases the estimate.
-    fitted, held = z[:, : draws // 4].reshape(-1, size), z[:, draws // 4 :].reshape(-1, size)
+    fitted = z[:, : draws // 4].reshape(-1, size)
+    held = z[:, draws // 4 :].reshape(-1, size)
     centre, scales = fitted.mean(axis=0), fitted.std(axis=0) + _NARROWEST
     white = (held - centre) / scales
     root = None
@@ -101,17 +102,22 @@ def _solve(at_draws: Array, at_proposals: Array) -> tuple[Array, Array]:
     """
     chains, draws, factors = at_draws.shape
     at_draws = at_draws.reshape(-1, factors)
-    # An autocorrelated draw is worth about half of one of the proposal's independent ones.
-    odds = np.log(chains * draws / 2 / len(at_proposals))
+    # This is log(s₁ / s₂), with the draws' effective sample size taken as half their number.
+    log_odds = np.log(chains * draws / 2 / len(at_proposals))
     estimate = np.median(at_draws, axis=0)
-    for _ in range(_MAX_STEPS):
-        up, down = expit(at_proposals - estimate + odds), expit(estimate - at_draws - odds)
+    for _ in range(_MAX_ITERATIONS):
+        # The terms of the formula's two means, times s₁ and times s₂ Z.
+        numerator = expit(at_proposals - estimate + log_odds)
+        denominator = expit(estimate - at_draws - log_odds)
         with np.errstate(divide="ignore", invalid="ignore"):
-            change = np.log(up.mean(axis=0) / down.mean(axis=0)) - odds
+            change = np.log(numerator.mean(axis=0) / denominator.mean(axis=0)) - log_odds
         estimate = estimate + change
         if not np.abs(change).max() > 1e-8 + 1e-15 * np.abs(estimate).max():
             break
-    effective = ess(down.reshape(chains, draws, factors))
+
+    # The variance of the log of a mean is about var / (n × mean²).
+    effective = ess(denominator.reshape(chains, draws, factors))
     with np.errstate(divide="ignore", invalid="ignore"):
-        variance = up.var(axis=0) / up.mean(axis=0) ** 2 / len(up)
-        return estimate, variance + down.var(axis=0) / down.mean(axis=0) ** 2 / effective
+        of_proposals = numerator.var(axis=0) / numerator.mean(axis=0) ** 2 / len(numerator)
+        of_draws = denominator.var(axis=0) / denominator.mean(axis=0) ** 2 / effective
+    return estimate, of_proposals + of_draws

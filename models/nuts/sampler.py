@@ -1,7 +1,7 @@
 """Run NUTS on a compiled density: nutpie's by default, or PyMC's own."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import nutpie
@@ -22,19 +22,28 @@ Start = Callable[[int], Array]
 TARGET_ACCEPT = (0.9, 0.995)
 """The second, with its smaller steps, is for a run in which too many draws diverged."""
 RETRY_ABOVE = 1 / 500
+"""A fifth of the share of divergences that would make a verdict inconclusive."""
 _TRIES = 50
 """How many jittered points are tried as the start of a chain, each nearer than the last."""
 
-# Each statistic's name in ArviZ data, then in nutpie and in PyMC's step.
-_STATISTICS = {
-    "diverging": ("diverging", "diverging"),
-    "energy": ("energy", "energy"),
-    "lp": ("logp", "model_logp"),
-    "n_steps": ("n_steps", "tree_size"),
-    "tree_depth": ("depth", "depth"),
-    "step_size": ("step_size", "step_size"),
-    "acceptance_rate": ("mean_tree_accept", "mean_tree_accept"),
-}
+
+class _Statistic(NamedTuple):
+    """What one of the sampler's statistics is called in ArviZ data, and by each sampler."""
+
+    arviz: str
+    nutpie: str
+    pymc: str
+
+
+_STATISTICS = (
+    _Statistic("diverging", "diverging", "diverging"),
+    _Statistic("energy", "energy", "energy"),
+    _Statistic("lp", "logp", "model_logp"),
+    _Statistic("n_steps", "n_steps", "tree_size"),
+    _Statistic("tree_depth", "depth", "depth"),
+    _Statistic("step_size", "step_size", "step_size"),
+    _Statistic("acceptance_rate", "mean_tree_accept", "mean_tree_accept"),
+)
 
 
 def nuts(density: Density, start: Start, settings: Settings, seed: int) -> tuple[Array, Values]:
@@ -42,9 +51,16 @@ def nuts(density: Density, start: Start, settings: Settings, seed: int) -> tuple
 
     An interrupt is raised, and never returned as a short run.
     """
-    size = len(start(seed))  # if there is no start, the error comes from here and not from nutpie
-    sample = _with_nutpie if settings.nuts_sampler == "nutpie" else _with_pymc
-    return with_retry(lambda accept: sample(density, start, size, settings, seed, accept))
+    size = len(start(seed))  # If there is no start, the error comes from here and not from nutpie.
+
+    def sample(accept: float) -> tuple[Array, Values]:
+        if settings.nuts_sampler == "nutpie":
+            return sample_with_nutpie(density.for_nutpie(size, start), settings, seed, accept)
+        step = _pymc_nuts(density, size, accept)
+        points, statistics = run_step(step, lambda seed: {"z": start(seed)}, settings, seed)
+        return points["z"], statistics
+
+    return with_retry(sample)
 
 
 def with_retry(sample: Callable[[float], tuple[Array, Values]]) -> tuple[Array, Values]:
@@ -80,12 +96,13 @@ def run_step(
     """
     points, found = [], []
     for rng in np.random.default_rng(seed).spawn(settings.chains):
-        point, step.tune = start(int(rng.integers(2**32))), True
+        point = start(int(rng.integers(2**32)))
+        step.tune = True
         if hasattr(step, "setup_chain"):
             step.setup_chain(rng, settings.tune, settings.draws)
         else:  # PyMC 5
             step.set_rng(rng)
-        if hasattr(step, "reset_tuning"):  # the slice sampler has none
+        if hasattr(step, "reset_tuning"):  # The slice sampler has none.
             step.reset_tuning()
         for index in range(-(settings.tune or 0), settings.draws):
             if index == 0:
@@ -96,32 +113,24 @@ def run_step(
                     point = then(point, rng)
             if index >= 0:
                 points.append({name: np.array(value) for name, value in point.items()})
-                found += [each for each in statistics if "energy" in each]  # those of NUTS
+                found += [each for each in statistics if "energy" in each]  # Only NUTS has it.
 
     def stacked(rows: list[Any], name: str) -> Array:
         array = np.array([row[name] for row in rows])
         return array.reshape(settings.chains, settings.draws, *array.shape[1:])
 
-    names = {k: v for k, v in _STATISTICS.items() if found and v[1] in found[0]}
-    statistics = {ours: stacked(found, theirs) for ours, (_, theirs) in names.items()}
+    recorded = [each for each in _STATISTICS if found and each.pymc in found[0]]
+    statistics = {each.arviz: stacked(found, each.pymc) for each in recorded}
     return {name: stacked(points, name) for name in points[0]}, statistics
 
 
-def _with_pymc(
-    density: Density, start: Start, size: int, settings: Settings, seed: int, accept: float
-) -> tuple[Array, Values]:
+def _pymc_nuts(density: Density, size: int, accept: float) -> Any:
+    """PyMC's own NUTS step, on a model whose only variable is the vector z."""
     with in_doubles(), compiling(), pm.Model(model=None):
-        data, prior = (pt.as_tensor(numbers) for numbers in (density.data, density.prior))
-        pm.Potential("density", density.graph(pm.Flat("z", shape=size)[None], data, prior).sum())
-        step = pm.NUTS(target_accept=accept)
-    points, statistics = run_step(step, lambda seed: {"z": start(seed)}, settings, seed)
-    return points["z"], statistics
-
-
-def _with_nutpie(
-    density: Density, start: Start, size: int, settings: Settings, seed: int, accept: float
-) -> tuple[Array, Values]:
-    return sample_with_nutpie(density.for_nutpie(size, start), settings, seed, accept)
+        z = pm.Flat("z", shape=size)
+        terms = density.graph(z[None], pt.as_tensor(density.data), pt.as_tensor(density.prior))
+        pm.Potential("density", terms.sum())
+        return pm.NUTS(target_accept=accept)
 
 
 def sample_with_nutpie(
@@ -137,7 +146,7 @@ def sample_with_nutpie(
         target_accept=accept,
         progress_bar=False,
         return_raw_trace=True,
-        blocking=False,  # when it blocks, nutpie swallows Ctrl-C and returns half a run
+        blocking=False,  # When it blocks, nutpie swallows Ctrl-C and returns half a run.
     )
     try:
         points, statistics = sampler.wait().get_arrow_trace()
@@ -147,11 +156,12 @@ def sample_with_nutpie(
     except RuntimeError as error:
         raise InputError(f"NUTS stopped: {str(error).strip().splitlines()[0]}") from error
 
-    def column(batches: list[Any], name: str) -> list[Any]:
-        return [pa.array(batch[name]).slice(settings.tune) for batch in batches]
+    def after_tuning(chains: list[Any], name: str) -> list[Any]:
+        return [pa.array(chain[name]).slice(settings.tune) for chain in chains]
 
-    z = np.stack([chain.flatten().to_numpy() for chain in column(points, "z")])
-    return z.reshape(settings.chains, settings.draws, -1), {
-        ours: np.stack([c.to_numpy(zero_copy_only=False) for c in column(statistics, theirs)])
-        for ours, (theirs, _) in _STATISTICS.items()
-    }
+    z = np.stack([chain.flatten().to_numpy() for chain in after_tuning(points, "z")])
+    found = {}
+    for each in _STATISTICS:
+        chains = after_tuning(statistics, each.nutpie)
+        found[each.arviz] = np.stack([chain.to_numpy(zero_copy_only=False) for chain in chains])
+    return z.reshape(settings.chains, settings.draws, -1), found

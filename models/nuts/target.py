@@ -1,13 +1,12 @@
 """What NUTS samples: a log density on the real line, and the way back to the parameters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit
 
-from ...problems import Array, Prior, Problem
+from ...problems import Array, Problem
 from ..settings import Settings
 from .bridge import bridge
 from .compiled import Density
@@ -102,6 +101,7 @@ class Target(ABC):
         """Draws of `density`, shaped (chain, draw, size), and the sampler's statistics."""
 
         def start(seed: int) -> Array:
+            """As in Stan, each entry starts between −2 and 2."""
             return np.random.default_rng(seed).uniform(-2, 2, self.size)
 
         return nuts(self.density, start, settings.tuned(self.tune), seed)
@@ -121,32 +121,3 @@ class Target(ABC):
     def by_component(self, factors: Array) -> Array:
         """Add up the factors that belong to the same component."""
         return np.asarray(factors.reshape(len(self.rows), -1).sum(axis=1))
-
-
-class RowTarget(Target):
-    """A target with one component for each row of counts, all under one prior."""
-
-    def __init__(self, prior: Prior, counts: Array) -> None:
-        self._prior, self._counts, self.rows = prior, counts, np.arange(len(counts))
-
-    def only(self, kept: Array) -> Self:
-        fewer = type(self)(self._prior, self._counts[kept])
-        fewer.rows = self.rows[kept]
-        return fewer
-
-
-def probe_points(size: int) -> Array:
-    """A fixed set of z, from the centre out to the tails."""
-    return np.random.default_rng(0).uniform(-1, 1, (12, size)) * np.linspace(0.5, 6, 12)[:, None]
-
-
-def log_slope(
-    function: Callable[[Array], Array], z: Array, direction: Array | float = 1.0
-) -> tuple[Array, Array]:
-    """log |d function / dz| along `direction` by the five-point rule, and its error."""
-    step = 1e-3
-    far_left, left, right, far_right = (function(z + k * step * direction) for k in (-2, -1, 1, 2))
-    slope = np.abs(8 * (right - left) - (far_right - far_left)) / (12 * step)
-    with np.errstate(divide="ignore"):
-        truncation, rounding = 1e-10, 4e-15 * (1 + np.abs(left)) / (step * slope)
-        return np.log(slope), truncation + rounding

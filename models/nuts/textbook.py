@@ -25,7 +25,7 @@ from ..backend.quiet import quiet
 from ..settings import Settings
 from ..user.graph import NUMPY
 from .compiled import Density
-from .sticks import face_logits, from_breaks, to_breaks
+from .simplex import face_logits, from_breaks, to_breaks
 from .target import Chains, Parameters, Target
 
 Builder = Callable[[Any], pm.Model]
@@ -72,7 +72,8 @@ class TextbookGraph:
         def placeholders(names: list[str], matrix: Any, ndim: int) -> dict[str, Any]:
             found = {name: pytensor.shared(np.ones((len(_LABELS),) * ndim)) for name in names}
             for row, placeholder in enumerate(found.values()):
-                numbers[placeholder] = (matrix[row, 0], matrix[row], matrix)[ndim]
+                by_ndim = {0: matrix[row, 0], 1: matrix[row], 2: matrix}
+                numbers[placeholder] = by_ndim[ndim]
             return found
 
         parameters = placeholders(_prior_fields(self.family), prior, self.parameter_ndim)
@@ -88,7 +89,8 @@ class TextbookGraph:
 
     def point_shape(self, groups: Any) -> tuple[Any, ...]:
         """The shape of the transformed parameter. Only a table of dice has two axes."""
-        return ((), (-1,), (groups, -1))[self.parameter_ndim]
+        by_ndim = {0: (), 1: (-1,), 2: (groups, -1)}
+        return by_ndim[self.parameter_ndim]
 
 
 class TextbookTarget(Target):

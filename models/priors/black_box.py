@@ -30,6 +30,7 @@ class BlackBox(Op):  # type: ignore[misc]
         if not self.slope:
             outputs[0][0] = self._inside(theta)
             return
+        # The step is a share of the distance to the nearer bound, where the density may be steep.
         step = 1e-7 * np.minimum(theta - self.prior.lower, self.prior.upper - theta)
         step = np.maximum(step, np.spacing(theta))
         before, after = self._inside(np.stack([theta - step, theta + step]))
@@ -40,7 +41,7 @@ class BlackBox(Op):  # type: ignore[misc]
     def pullback(self, inputs: list[Any], outputs: list[Any], gradients: list[Any]) -> list[Any]:
         return [gradients[0] * BlackBox(self.prior, slope=True)(inputs[0])]
 
-    L_op = pullback  # its name before PyTensor 3
+    L_op = pullback  # This is its name before PyTensor 3.
 
     def _inside(self, theta: Array) -> Array:
         inside = (self.prior.lower < theta) & (theta < self.prior.upper)

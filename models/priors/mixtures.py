@@ -65,7 +65,7 @@ class SplitPrior:
     def slab(self) -> Self:
         """The densities alone, renormalised. A group that has none borrows another's."""
         proper = (row for row in self.densities if row and all(part.proper for part in row))
-        for_a_rate: dict[Prior, float] = {Gamma(1, 1): 1.0}  # no other prior can be improper
+        for_a_rate: dict[Prior, float] = {Gamma(1, 1): 1.0}  # Only a rate's can be improper.
         spare = next(proper, for_a_rate)
         rows = [row or spare for row in self.densities]
         rows = [{part: w / sum(row.values()) for part, w in row.items()} for row in rows]

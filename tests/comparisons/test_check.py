@@ -15,7 +15,7 @@ from obverse.analytic.distributions import Kernel
 from obverse.analytic.truncated_normal import ClosedForm
 from obverse.comparisons import reference
 from obverse.models import coin, kinds
-from obverse.models.nuts import kernels, probabilities
+from obverse.models.nuts.reparameterised import kernels, probabilities
 from obverse.problems.priors import compound
 
 pytestmark = pytest.mark.slow

@@ -156,7 +156,7 @@ def test_a_bridge_without_the_jacobian_is_caught(monkeypatch):
     def forgetful(log_density, z, rng, gradient):
         return bridge(lambda z: problem.log_joint(problem.constrain(z))[:, None], z, rng)
 
-    monkeypatch.setattr("obverse.models.nuts.user.bridge", forgetful)
+    monkeypatch.setattr("obverse.models.nuts.user_model.target.bridge", forgetful)
     ranking = against_itself(problem, drawn(stats.gamma(16, scale=1 / 6)))
     assert ranking.verdict == "disagree"
     assert "log evidence of 'a'" in ranking.reason

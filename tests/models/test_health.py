@@ -27,7 +27,7 @@ def test_the_ess_is_that_of_an_autoregression():
     ("values", "divergences", "words"),
     [
         (chains(4, 99), None, "only 396 draws"),
-        (chains(4, 5000, 0.97), None, "worth only"),
+        (chains(4, 5000, 0.97), None, "effective sample size of only"),
         (np.dstack([chains(), chains() + np.arange(4)[:, None]]), None, "x[1] have not mixed"),
         (chains(64, 500) + np.linspace(0, 2, 500), None, "have not mixed"),
         (np.ones((4, 1000)), None, "never move"),

@@ -1,6 +1,7 @@
 """The program that calls Obverse keeps its filters, its memory and its Ctrl-C."""
 
 import _thread
+import itertools
 import logging
 import os
 import subprocess
@@ -11,7 +12,7 @@ import warnings
 import pytest
 
 import obverse as ob
-from obverse.models.nuts import sampler
+from obverse.models.nuts import target
 from obverse.models.settings import Settings
 
 slow = pytest.mark.slow
@@ -79,18 +80,18 @@ def test_the_hosts_warnings_and_log_lines_get_through_during_a_call(caplog):
 @slow
 @pytest.mark.parametrize("nuts_sampler", ["nutpie", "pymc"])
 def test_ctrl_c_is_raised_and_is_never_a_short_run(nuts_sampler, monkeypatch):
-    original = getattr(sampler, f"_with_{nuts_sampler}")
-    timer, once = threading.Timer(0.05, _thread.interrupt_main), threading.Lock()
+    original = target.nuts
+    timer, starts = threading.Timer(0.05, _thread.interrupt_main), itertools.count()
 
     def interrupted(density, start, *arguments):
         def first_point(seed):
-            if once.acquire(blocking=False):
+            if next(starts) == 1:  # The one before only shows that there is a start.
                 timer.start()
             return start(seed)
 
         return original(density, first_point, *arguments)
 
-    monkeypatch.setattr(sampler, f"_with_{nuts_sampler}", interrupted)
+    monkeypatch.setattr(target, "nuts", interrupted)
     with pytest.raises(KeyboardInterrupt):
         try:
             ob.check(ob.Coin(7, 3), draws=200_000, nuts_sampler=nuts_sampler)

@@ -8,8 +8,8 @@ from pymc.model.transform.conditioning import remove_value_transforms
 from scipy import stats
 
 import obverse as ob
-from obverse.models.kinds import log_joint
-from obverse.models.nuts.kernels import kernel
+from obverse.models.kinds import kind_of
+from obverse.models.nuts.reparameterised.kernels import kernel
 from obverse.problems import Family
 from obverse.problems.priors.family import FAMILIES
 
@@ -67,7 +67,7 @@ def by_pymc(problem, point):
 def test_the_log_joint_is_scipys(problem, point, expected):
     assert by_pymc(problem, point) == pytest.approx(expected, abs=1e-9)
     many = {name: np.array([value]) for name, value in point.items()}
-    assert log_joint(problem, many)[0] == pytest.approx([expected], abs=1e-9)
+    assert kind_of(problem).log_joint(many)[0] == pytest.approx([expected], abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_counts_past_32_bits_are_not_narrowed(problem, theta):
 @pytest.mark.slow
 def test_a_point_mass_counts_only_in_the_groups_that_have_it():
     coins = ob.Coins([1, 1], [1, 1], prior=["0.25*point(0.5) + 0.75*uniform", "beta(2, 2)"])
-    joint, _ = log_joint(coins, {"theta": np.array([[0.5, 0.5], [0.4, 0.5]])})
+    joint, _ = kind_of(coins).log_joint({"theta": np.array([[0.5, 0.5], [0.4, 0.5]])})
     assert np.exp(joint) == pytest.approx([0.25 * 0.5 * 1.5 * 0.5, 0.75 * 0.48 * 1.5 * 0.5])
 
 

@@ -12,7 +12,7 @@ from scipy import stats
 import obverse as ob
 from obverse.models import coin, die, groups, kinds, rate
 from obverse.models.choice import what_is_sampled, why_reparameterised
-from obverse.models.nuts.sticks import from_breaks, to_breaks
+from obverse.models.nuts.simplex import from_breaks, to_breaks
 
 AS_WRITTEN = [
     *("uniform", "beta", "truncated normal", "bounded uniform", "logit-normal", "dirichlet"),

@@ -86,7 +86,7 @@ def changed(values, index, new):
     [
         (np.full((4, 1000), EXACT.mean()), "stuck"),
         (changed(draws(normals()), (0, slice(100, 160)), 0.7), "60 draws in a row"),
-        (draws(normals(memory=0.95)), "worth only"),
+        (draws(normals(memory=0.95)), "effective sample size of only"),
         (draws(normals() + np.array([[0.6], [0], [0], [-0.6]])), "R-hat"),
         (np.tile(draws(normals())[0], (4, 1)), "identical"),
         (draws(normals()[0] + 1e-9 * normals(1)), "identical, or nearly"),

@@ -6,16 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from ...problems import Array, InputError
-from ...problems.density import DensityProblem
-from ..settings import Settings
-from .bridge import bridge
+from ....problems import Array, InputError
+from ....problems.density import DensityProblem
+from ...settings import Settings
+from ..bridge import bridge
+from ..compiled import Density
+from ..sampler import Start, jittered_start, nuts
+from ..target import Chains, Parameters, Target, Values
 from .climbing import climb
-from .compiled import Density
 from .compound import sample_by_steps
-from .sampler import Start, jittered_start, nuts
-from .target import Chains, Parameters, Target, Values
-from .user_graph import graph_of
+from .graph import graph_of
 
 _PRIOR_DRAWS = 1000
 """So many are searched for a start if the data rule out PyMC's own."""
@@ -67,12 +67,12 @@ class ModelTarget(Target):
             return np.asarray(slopes)
 
         with np.errstate(all="ignore"):
-            spread = z + whole * rng.uniform(-0.5, 0.5, z.shape)
+            spread = z + np.where(whole, rng.uniform(-0.5, 0.5, z.shape), 0)
             return bridge(log_density, spread, rng, gradient)
 
     def draw(self, settings: Settings, seed: int) -> Chains:
-        graph, settings = graph_of(self._problem), settings.tuned(self.tune)
-        data = self._data()
+        settings = settings.tuned(self.tune)
+        graph, data = graph_of(self._problem), self._data()
         if self._problem.discrete or not self._problem.differentiable:
             start = self._start(data, self._is_possible)
             drawn, statistics = sample_by_steps(self._problem, data, start, settings, seed)
@@ -102,7 +102,7 @@ class ModelTarget(Target):
 
     def _compiled(self) -> Density:
         graph = graph_of(self._problem)
-        return Density(graph, self._data()[None], np.zeros((1, 1)), (1, graph.size), may_fail=True)
+        return Density(graph, self._data()[None], z_shape=(1, graph.size), may_fail=True)
 
     def _is_possible(self, z: Array) -> bool:
         """Whether the density is not 0 at one row of the sampler's coordinates."""
@@ -121,10 +121,13 @@ class ModelTarget(Target):
         continuous = np.repeat([name not in problem.discrete for name in problem.shapes], sizes)
 
         def centres(rng: np.random.Generator) -> Iterator[Array]:
+            """PyMC's own start, and then a draw of the prior that the data allow. Each is a row."""
             known = problem.start()
             yield known if len(known) else problem.constrain(np.zeros((1, self.size)))
             drawn = problem.prior_draws(_PRIOR_DRAWS, rng)
-            yield from drawn[np.isfinite(problem.log_joint(drawn))][:1, None]
+            allowed = drawn[np.isfinite(problem.log_joint(drawn))]
+            if len(allowed):
+                yield allowed[:1]
 
         def start(seed: int) -> Array:
             rng = np.random.default_rng(seed)

@@ -5,17 +5,12 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
-from pymc.pytensorf import collect_default_updates
-from pytensor.graph.replace import clone_replace
 
 from ...problems import Array, InputError
-from ...problems.density import DensityProblem
-from ..backend.quiet import compiling
-from ..nuts.function import FunctionTarget
+from ...problems.density import DensityProblem, split
 from ..nuts.target import Chains, Parameters, Values
-from ..nuts.user import ModelTarget
-from ..user.graph import NUMPY
+from ..nuts.user_model.function import FunctionTarget
+from ..nuts.user_model.target import ModelTarget
 from .kind import DRAW, Components, Kind, Labelled
 
 
@@ -38,7 +33,7 @@ class ModelKind(Kind):
         return self.problem.log_joint(points), self.problem.rounding(points)
 
     def components(self) -> list[Components]:
-        return [Components(ModelTarget(self.problem), np.zeros(1, int), np.zeros(1))]
+        return [Components.single(ModelTarget(self.problem))]
 
     def adopt(self, values: Values) -> Chains:
         shape, points = self._points({name: values[name] for name in self.problem.shapes})
@@ -48,7 +43,8 @@ class ModelKind(Kind):
         return chains
 
     def counts(self) -> Array:
-        return np.ones((1, self.problem.log_likelihood(np.empty((0, self.problem.size))).shape[1]))
+        _, observations = self.problem.log_likelihood(np.empty((0, self.problem.size))).shape
+        return np.ones((1, observations))
 
     def log_likelihood(self, at: Parameters, groups: Array) -> Array:
         return self.problem.log_likelihood(self.problem.join(at.values))[:, None]
@@ -67,25 +63,14 @@ class ModelKind(Kind):
         return self._labelled(self.problem.observed)
 
     def predictive(self, values: Values, rng: np.random.Generator) -> Labelled:
-        model, (shape, points) = self.problem.model, self._points(values)
-        blanks = {rv: rv.type() for rv in model.free_RVs}
-        with compiling():
-            # The model's own generators are left as they are.
-            used = collect_default_updates(model.observed_RVs)
-            ours = {generator: pytensor.shared(rng.spawn(1)[0]) for generator in used}
-            outputs = clone_replace(model.observed_RVs, blanks | ours)
-            simulate = pytensor.function(
-                [*blanks.values()],
-                outputs,
-                updates=collect_default_updates(outputs),
-                mode=NUMPY,
-                on_unused_input="ignore",
-                allow_input_downcast=True,
-            )
-            draws = zip(*self.problem.split(points).values(), strict=True)
-            rows = [simulate(*draw) for draw in draws]
-        columns = zip(self.problem.observed, map(np.array, zip(*rows, strict=True)), strict=True)
-        return self._labelled({k: x.reshape(*shape, *x.shape[1:]) for k, x in columns}, DRAW)
+        predictor = self.problem.predictor({})
+        shape, points = self._points(values)
+        shapes = {name: seen.shape for name, seen in self.problem.observed.items()}
+        simulated = {
+            name: rows.reshape(*shape, *shapes[name]).astype(self.problem.model[name].dtype)
+            for name, rows in split(predictor.simulate(points, rng), shapes).items()
+        }
+        return self._labelled(simulated, DRAW)
 
     def coords(self) -> Mapping[str, Any]:
         return {dim: list(labels) for dim, labels in self.problem.coords.items()}
@@ -109,7 +94,7 @@ class JointKind(ModelKind):
         raise InputError("a Joint is only a function, and has no PyMC model")
 
     def components(self) -> list[Components]:
-        return [Components(FunctionTarget(self.problem), np.zeros(1, int), np.zeros(1))]
+        return [Components.single(FunctionTarget(self.problem))]
 
     def predictive(self, values: Values, rng: np.random.Generator) -> Labelled:
         raise InputError("a Joint is only a density, and cannot simulate data: use a pm.Model")

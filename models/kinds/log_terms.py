@@ -65,7 +65,7 @@ def _with_numbers(record: Any, change: Callable[[Any], Any]) -> Any:
     """A copy of a problem or a prior, unvalidated, with each of its plain numbers changed."""
     is_cut = isinstance(record, Beta) and (record.lower, record.upper) != (0, 1)
     if is_cut or not isinstance(record, (Counts, Mixture, *PLAIN)):
-        return record  # its normaliser is an integral, which needs the numbers themselves
+        return record  # Its normaliser is an integral, which needs the numbers themselves.
     changed = copy.copy(record)
     for name in (field.name for field in fields(record)):  # type: ignore[arg-type]
         value = getattr(record, name)
@@ -83,6 +83,7 @@ def _with_numbers(record: Any, change: Callable[[Any], Any]) -> Any:
 def _derive(
     build: Builder, template: Counts, shapes: tuple[tuple[str, tuple[int, ...]], ...]
 ) -> Callable[[list[Array], Values], Values]:
+    """`log_terms` for one template, as a function of what fills its blanks and of the points."""
     slots: list[Any] = []
 
     def slot(blank: _Blank) -> Any:

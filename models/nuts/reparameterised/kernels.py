@@ -14,19 +14,23 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy.special import betaln
 
-from ...problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
-from ..backend.graphs import in_doubles, without_checks
-from ..priors.cases import case
-from ..user.batch import Batched
-from ..user.graph import doubles, snapshot
-from .compiled import number
+from ....problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
+from ...backend.graphs import in_doubles, without_checks
+from ...priors.cases import case
+from ...user.batch import Batched
+from ...user.graph import doubles, snapshot
+from ..compiled import number
 from .transform import Probability
 
-Kernel = Callable[[Probability, Any], Any]
-"""Takes the prior's numbers as a matrix, one to a row."""
+LogKernel = Callable[[Probability, Any, int], Any]
+"""Takes θ, a matrix with one of the prior's numbers in each row, and the first of those rows."""
 
 _NEAREST = 1e-100
 """How near to 0 PyMC's densities are evaluated. Their gradients overflow much nearer."""
+_LAST_BITS = 2.0**-51
+"""How near to any other bound they are evaluated, as a share of it: two to four doubles away."""
+_FLAT = 1e-9
+"""A measured power that is this near to 0 or to −1 differs from it only by rounding."""
 
 
 class _SharedNumbers(NamedTuple):
@@ -46,7 +50,7 @@ def has_shared_kernel(prior: Prior) -> bool:
     return isinstance(prior, Uniform | Beta | TruncatedNormal | LogitNormal)
 
 
-def kernel(prior: Prior) -> tuple[Kernel, Array]:
+def kernel(prior: Prior) -> tuple[LogKernel, Array]:
     """A prior's kernel, and the numbers to call it with."""
     match prior:
         case Uniform():
@@ -61,9 +65,10 @@ def kernel(prior: Prior) -> tuple[Kernel, Array]:
             return _shared, stack(jacobian._replace(logit_mu=mu, logit_precision=sigma**-2))
     written = case(prior)
     values = written.values()
-    general = FromPyMC(written.dist, written.logp, (*written.numbers,), (*map(np.ndim, values),))
+    names, ndims = tuple(written.numbers), tuple(map(np.ndim, values))
+    general = PyMCKernel(written.dist, written.logp, names, ndims)
     end_powers = general.end_powers(written.support, values)
-    if end_powers.min() <= -1 + 1e-9:
+    if end_powers.min() <= -1 + _FLAT:
         bound = written.support[end_powers.argmin()]
         raise ValueError(f"the prior {prior} is improper: it has infinite mass near {bound:g}")
     return general, stack([*end_powers, *values])
@@ -75,8 +80,9 @@ def stack(rows: Sequence[Any]) -> Array:
     return np.array([np.append(row, [np.ravel(row)[-1]] * (width - np.size(row))) for row in rows])
 
 
-def _shared(at: Probability, numbers: Any) -> Any:
-    prior = _SharedNumbers(*(number(numbers, row) for row in range(len(_SharedNumbers._fields))))
+def _shared(at: Probability, numbers: Any, first: int) -> Any:
+    rows = range(first, first + len(_SharedNumbers._fields))
+    prior = _SharedNumbers(*(number(numbers, row) for row in rows))
     log_powers = prior.power_at_0 * at.log_theta + prior.power_at_1 * at.log_complement
     # The normal is measured from the bound nearest to μ: (θ − μ)² / σ² can be 1e20 throughout.
     beyond = pt.maximum(pt.maximum(at.lower - prior.mu, prior.mu - at.upper), 0)
@@ -90,7 +96,7 @@ def _shared(at: Probability, numbers: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class FromPyMC:
+class PyMCKernel:
     """The kernel of any prior, from its PyMC case.
 
     Much of the mass of a density such as (1 − θ)^−0.99 lies nearer its bound than any double. So
@@ -100,17 +106,21 @@ class FromPyMC:
     dist: Callable[..., Any] | None
     logp: Callable[..., Any] | None
     names: tuple[str, ...]
-    ranks: tuple[int, ...]
+    ndims: tuple[int, ...]
+    """Whether each of the numbers with those names is a scalar or a vector."""
 
-    def __call__(self, at: Probability, numbers: Any) -> Any:
-        values = [
-            numbers[row] if rank else numbers[row, 0] for row, rank in enumerate(self.ranks, 2)
-        ]
-        near_lower = pt.maximum(at.lower * 2.0**-51, _NEAREST)
-        theta = pt.clip(at.theta, at.lower + near_lower, at.upper * (1 - 2.0**-51))
+    def __call__(self, at: Probability, numbers: Any, first: int) -> Any:
+        """The rows of `numbers` are the powers at the two bounds, and then the prior's own."""
+        lower_power, upper_power = numbers[first, 0], numbers[first + 1, 0]
+        rows = enumerate(self.ndims, start=first + 2)
+        values = [numbers[row] if ndim else numbers[row, 0] for row, ndim in rows]
+
+        lowest = at.lower + pt.maximum(at.lower * _LAST_BITS, _NEAREST)
+        theta = pt.clip(at.theta, lowest, at.upper * (1 - _LAST_BITS))
+        # These are 0 unless θ was clipped.
         below = at.log_below - pt.log(theta - at.lower)
         above = at.log_above - pt.log(at.upper - theta)
-        return self.log_density(theta, *values) + numbers[0, 0] * below + numbers[1, 0] * above
+        return self.log_density(theta, *values) + lower_power * below + upper_power * above
 
     def log_density(self, theta: Any, *values: Any) -> Any:
         """The graph of the log density at θ."""
@@ -127,16 +137,17 @@ class FromPyMC:
 
     def end_powers(self, support: tuple[float, float], values: Sequence[Array]) -> Array:
         """The powers with which the density rises at its two bounds; 0 if it does not."""
-        near = np.maximum(np.spacing(support), _NEAREST) * [1, -1]
-        theta = np.ravel(support + np.outer([8, 256], near))
-        inner, outer = self.evaluate(theta, values).reshape(2, 2)
+        # Each is the slope of the log density against the log distance, from 8 doubles to 256.
+        inward = np.maximum(np.spacing(support), _NEAREST) * [1, -1]
+        theta = np.ravel(support + np.outer([8, 256], inward))
+        nearer, further = self.evaluate(theta, values).reshape(2, 2)
         with np.errstate(invalid="ignore"):
-            powers = (outer - inner) / np.log(32)
-        return np.where((powers > -np.inf) & (powers < -1e-9), powers, 0.0)
+            powers = (further - nearer) / np.log(256 / 8)
+        return np.where((powers > -np.inf) & (powers < -_FLAT), powers, 0.0)
 
 
 @lru_cache(maxsize=128)
-def _as_function(kernel: FromPyMC, shapes: tuple[tuple[int, ...], ...]) -> Batched:
+def _as_function(kernel: PyMCKernel, shapes: tuple[tuple[int, ...], ...]) -> Batched:
     """The log density as a function of one row, which holds θ and then the numbers."""
     with in_doubles():
         inputs = doubles(shapes)

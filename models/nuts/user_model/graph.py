@@ -15,13 +15,13 @@ from pytensor.compile import SharedVariable
 from pytensor.graph import graph_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
 
-from ...problems import Array
-from ...problems.caching import cached_property
-from ...problems.density import DensityProblem
-from ..backend.graphs import in_doubles
-from ..user.batch import Batched
-from ..user.copies import data_as_copied
-from ..user.graph import doubles, shapes_of, snapshot
+from ....problems import Array
+from ....problems.caching import cached_property
+from ....problems.density import DensityProblem
+from ...backend.graphs import in_doubles
+from ...user.batch import Batched
+from ...user.copies import data_as_copied
+from ...user.graph import doubles, shapes_of, snapshot
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,12 @@ class ModelGraph:
 
     def _evaluate(self, direction: str, rows: Array, data: Array) -> Array:
         # A bound seldom depends on observed data. If none does, new data reuse the function.
+        # It is then given zeros in their place.
         needed = data.tobytes() if self._transforms_read_data else bytes(data.nbytes)
         return _transform(self, direction, needed)(rows)
 
     def observed(self, data: Any) -> dict[Any, Any]:
+        """Each observed variable's part of `data`, which begins with a 0 that is no one's."""
         observed = self.model.observed_RVs
         parts = _slices(data[1:], self.shapes[len(self.model.free_RVs) :])
         return {
@@ -82,17 +84,20 @@ class ModelGraph:
 
     @cached_property
     def free_shapes(self) -> list[tuple[int, ...]]:
+        """The shape of each free variable once it is transformed."""
         return shapes_of([_apply(self.model, "forward", rv, rv) for rv in self.model.free_RVs])
 
 
 @lru_cache(maxsize=32)
 def _transform(graph: ModelGraph, direction: str, data: bytes) -> Batched:
-    model, own = graph.model, graph.shapes[: len(graph.model.free_RVs)]
+    """The model's transforms, "forward" or "backward". Each may read the variables before it."""
+    model = graph.model
+    own_shapes = list(graph.shapes[: len(model.free_RVs)])
     with in_doubles():
         if direction == "forward":
-            before, after = list(own), graph.free_shapes
+            before, after = own_shapes, graph.free_shapes
         else:
-            before, after = graph.free_shapes, list(own)
+            before, after = graph.free_shapes, own_shapes
         inputs, outputs = doubles(before), []
         known = graph.observed(pt.constant(np.frombuffer(data)))
         for rv, given in zip(model.free_RVs, inputs, strict=True):

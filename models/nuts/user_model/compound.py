@@ -11,14 +11,14 @@ import pymc as pm
 from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 from pymc.step_methods import STEP_METHODS, CompoundStep
 
-from ...problems import Array
-from ...problems.density import DensityProblem, split
-from ..backend.quiet import compiling
-from ..settings import Settings
-from ..user.copies import transformed
+from ....problems import Array
+from ....problems.density import DensityProblem, split
+from ...backend.quiet import compiling
+from ...settings import Settings
+from ...user.copies import transformed
+from ..sampler import Start, Values, run_step, with_retry
 from .gibbs import enumerable_columns, gibbs_sweep
-from .sampler import Start, Values, run_step, with_retry
-from .user_graph import graph_of
+from .graph import graph_of
 
 
 def sample_by_steps(
@@ -46,8 +46,8 @@ def sample_by_steps(
         return values if (moved == point).all() else as_values(graph.forward(moved, data))
 
     def sample(accept: float) -> tuple[Array, Values]:
-        step, then = _compound_step(model, accept), gibbs if enumerable else None
-        points, statistics = run_step(step, start, settings, seed, then)
+        step = _compound_step(model, accept)
+        points, statistics = run_step(step, start, settings, seed, gibbs if enumerable else None)
         columns = [points[name].reshape(settings.chains, settings.draws, -1) for name in shapes]
         return np.concatenate(columns, axis=-1, dtype=float), statistics
 

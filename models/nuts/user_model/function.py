@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from ...problems import Argument, Array, InputError
-from ...problems.density import DensityProblem
-from ..settings import Settings
-from .sampler import jittered_start, sample_with_nutpie, with_retry
-from .target import Chains, Values
-from .user import ModelTarget
+from ....problems import Argument, Array, InputError
+from ....problems.density import DensityProblem
+from ...settings import Settings
+from ..sampler import jittered_start, sample_with_nutpie, with_retry
+from ..target import Chains, Values
+from .target import ModelTarget
 
 
 class FunctionTarget(ModelTarget):
@@ -41,11 +41,11 @@ class FunctionTarget(ModelTarget):
         def sample(accept: float) -> tuple[Array, Values]:
             return sample_with_nutpie(callback.for_nutpie(start), settings, seed, accept)
 
-        start(seed)  # if there is none, the error comes from here and not from nutpie
+        start(seed)  # If there is none, the error comes from here and not from nutpie.
         try:
             z, statistics = with_retry(sample)
         finally:
-            if callback.error:  # nutpie would report only that the function failed
+            if callback.error:  # nutpie would report only that the function failed.
                 raise callback.error
         return Chains(z, self.constrain(z.reshape(-1, self.size)), statistics)
 

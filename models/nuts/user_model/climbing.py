@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize
 
-from ...problems import Array
+from ....problems import Array
 
 _OPTIONS = {"maxfun": 500, "ftol": 0, "gtol": 1e-3}
 """A climb goes on while it can. NUTS takes tens of thousands of gradients even on an easy model."""

@@ -9,8 +9,8 @@ change point, for dozens of draws. Drawing it from its full conditional forgets 
 import numpy as np
 from scipy.special import softmax
 
-from ...problems import Array
-from ...problems.density import DensityProblem
+from ....problems import Array
+from ....problems.density import DensityProblem
 
 _MAX_WORK = 100_000
 """Values × the numbers in one density: about a millisecond, as a draw of PyMC's NUTS takes."""

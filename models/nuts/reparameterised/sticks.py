@@ -13,26 +13,27 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, log_expit
+from scipy.special import gammaln
 
-from ...problems import Array, Dice, Die, Prior
-from ..priors.cases import before_update
-from .compiled import Density
-from .integrals import FINE, log_integrals
-from .probabilities import HEADS, LOWER, RIGHT, TAILS, Probabilities
-from .target import Normaliser, Parameters, Probe, RowTarget, log_slope, probe_points
-from .transform import to_probability
+from ....problems import Array, Dice, Die, Prior
+from ...priors.cases import before_update
+from ..compiled import Density
+from ..integrals import FINE, ROUNDING, log_integrals
+from ..simplex import face_logits, from_breaks
+from ..target import Normaliser, Parameters, Probe
+from .base import RowTarget, log_slope, probe_points
+from .probabilities import Column, Probabilities
 
-ALPHA, BETA = RIGHT + 1, RIGHT + 2
-"""Each break has a prior of its own, whose shapes follow the usual rows of `Probabilities`."""
+_ALPHA, _BETA = len(Column._fields), len(Column._fields) + 1
+"""Each break has a prior of its own, whose shapes are two more rows beneath those of a `Column`."""
 
 
 def _graph(z: Any, data: Any, prior: Any) -> Any:
-    share = to_probability(z, *(data[row] for row in range(LOWER, RIGHT + 1)))
+    column = Column.of(data)
+    share = column.at(z)
     # As a density of the logit, a Beta has the powers α and β, and not α − 1 and β − 1.
-    log_prior = data[ALPHA] * share.log_theta + data[BETA] * share.log_complement
-    log_likelihood = data[HEADS] * share.log_theta + data[TAILS] * share.log_complement
-    return log_prior + log_likelihood + share.log_stretch
+    log_prior = data[_ALPHA] * share.log_theta + data[_BETA] * share.log_complement
+    return log_prior + column.log_likelihood(share) + share.log_stretch
 
 
 class StickTarget(RowTarget):
@@ -49,8 +50,8 @@ class StickTarget(RowTarget):
 
         heads, tails = _own_and_later(np.take_along_axis(seen, order, axis=1))
         shapes = _own_and_later(np.take_along_axis(alpha, order, axis=1))
-        data = np.vstack([Probabilities.rows(heads, tails, lower=0, upper=1), *shapes])
-        density = Density(_graph, data, np.zeros((1, 1)), (1, None), elementwise=True)
+        data = np.vstack([Column(heads, tails).matrix(), *shapes])
+        density = Density(_graph, data, z_shape=(1, None), elementwise=True)
         self._breaks = Probabilities(density).warped()
         self.density, self.size = self._breaks.density, self._breaks.size
 
@@ -86,33 +87,11 @@ def dirichlet_normaliser(prior: Prior) -> Normaliser:
     alpha = np.array(dirichlet.alpha)
     if prior is dirichlet:
         terms = np.append(gammaln(alpha), -gammaln(alpha.sum()))
-        return Normaliser(terms.sum(), 1e-15 * np.abs(terms).max(), alpha / alpha.sum())
+        return Normaliser(terms.sum(), ROUNDING * np.abs(terms).max(), alpha / alpha.sum())
     target = StickTarget(dirichlet, earlier[None])
     integrals, errors = log_integrals(target.density, target.size, FINE)
     centre = target.constrain(np.zeros((1, target.size))).values["theta"].ravel()
     return Normaliser(integrals.sum(), errors.sum(), centre)
-
-
-def from_breaks(logits: Array) -> Array:
-    """log θ from the logits of the breaks, along the last axis."""
-    log_theta = np.zeros((*logits.shape[:-1], logits.shape[-1] + 1))
-    log_theta[..., 1:] = log_expit(-logits).cumsum(axis=-1)  # what the earlier faces have left
-    log_theta[..., :-1] += log_expit(logits)
-    return log_theta
-
-
-def to_breaks(log_theta: Array) -> Array:
-    """The inverse of `from_breaks`: the log odds of each face against all the later ones."""
-    from_here_on = np.flip(np.flip(np.exp(log_theta), axis=-1).cumsum(axis=-1), axis=-1)
-    return np.asarray(log_theta[..., :-1] - np.log(from_here_on[..., 1:]))
-
-
-def face_logits(log_theta: Array) -> Array:
-    """Each face's log(θ / (1 − θ)), with 1 − θ summed from the others so that it keeps digits."""
-    is_top = np.arange(log_theta.shape[-1]) == log_theta.argmax(axis=-1, keepdims=True)
-    rest = np.where(is_top, -np.inf, log_theta)
-    others = np.logaddexp.reduce(rest, axis=-1, keepdims=True)
-    return np.asarray(log_theta - np.where(is_top, others, np.log1p(-np.exp(rest))))
 
 
 def dice_probe(

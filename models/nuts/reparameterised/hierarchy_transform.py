@@ -4,46 +4,28 @@ As ρ shrinks, the θ_j crowd around μ, and μ around the share of heads: a fun
 enter. This is a partially non-centred parameterisation of it. z sets ρ first, then μ on the scale
 that this ρ leaves it, then each θ_j on the scale that μ, ρ and its own counts leave it.
 
-The centres and scales are rough. Any choice gives the right density, since its Jacobian is exact.
+The centres and scales are rough guesses, and those of θ_j use the conjugate shapes α + heads and
+β + tails. They only choose the coordinates: any other choice would give the same posterior, more
+slowly. The density, in `hierarchy_graph.py`, is the prior times the likelihood and the Jacobian.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from .probabilities import Column
 from .transform import Probability, math_for, to_probability
 
 _MAX_LOG_CONCENTRATION = 200
 """Past e^200, κ changes nothing that a double can show."""
 
 
-class PriorMode(NamedTuple):
-    """One mode of the prior of μ or of ρ. These are the rows of its column of `Probabilities`."""
-
-    earlier_heads: Any
-    earlier_tails: Any
-    """The flips that an updated prior has taken in."""
-    lower: Any
-    upper: Any
-    centre: Any
-    left: Any
-    right: Any
-    """The warp that suits the prior alone."""
-
-
 def population(
-    z_mu: Any,
-    z_rho: Any,
-    heads: Any,
-    tails: Any,
-    mu_prior: PriorMode,
-    rho_prior: PriorMode,
+    z_mu: Any, z_rho: Any, heads: Any, tails: Any, mu_prior: Column, rho_prior: Column
 ) -> tuple[Probability, Probability]:
     """μ and ρ. The warp of ρ is its prior's, and that of μ is narrowed by the data."""
     xp = math_for(z_mu)
-    rho = to_probability(
-        z_rho, rho_prior.lower, rho_prior.upper, rho_prior.centre, rho_prior.left, rho_prior.right
-    )
+    rho = rho_prior.at(z_rho)
 
     # By the design effect, n flips with the correlation ρ count as n / (1 + (n − 1) ρ).
     design_effect = 1 + xp.maximum(heads + tails - 1, 0) * rho.theta[..., None]
@@ -71,12 +53,15 @@ def population_shapes(mu: Probability, rho: Probability) -> tuple[Any, Any]:
     return xp.exp(mu.log_theta + log_kappa), xp.exp(mu.log_complement + log_kappa)
 
 
-def group_chances(z: Any, a: Any, b: Any) -> Probability:
-    """Each θ_j, where the density of its logit is in proportion to θ^a (1 − θ)^b."""
+def group_chances(z: Any, alpha: Any, beta: Any, heads: Any, tails: Any) -> tuple[Probability, Any]:
+    """Each θ_j, and logit θ_j − logit μ, which keeps its digits however close the two are."""
     xp = math_for(z)
+    a, b = alpha + heads, beta + tails
     # For large a and b the logit is normal with the variance 1/a + 1/b. For small ones its tails
     # are exponential, 1/a and 1/b long. Adding 0.7 hands over from the one form to the other.
     core_variance = 1 / (a + 0.7) + 1 / (b + 0.7)
     left = xp.sqrt(core_variance + 2 / a**2)
     right = xp.sqrt(core_variance + 2 / b**2)
-    return to_probability(z, np.float64(0), np.float64(1), xp.log(a / b), left, right)
+    theta = to_probability(z, np.float64(0), np.float64(1), xp.log(a / b), left, right)
+    centre_from_mu = xp.log1p(heads / alpha) - xp.log1p(tails / beta)
+    return theta, centre_from_mu + theta.offset
