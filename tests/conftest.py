@@ -13,7 +13,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The older standard's headers are quicker to read.
 QUICK_C = "gcc__cxxflags=-O0 -g0 -std=c++11"
 # PyTensor would also record a traceback for every node that it makes.
-os.environ["PYTENSOR_FLAGS"] = f"{QUICK_C},traceback__limit=0,{os.environ.get('PYTENSOR_FLAGS', '')}"
+os.environ["PYTENSOR_FLAGS"] = (
+    f"{QUICK_C},traceback__limit=0,{os.environ.get('PYTENSOR_FLAGS', '')}"
+)
 # PyMC and its compilers make millions of objects and little garbage, so collect it rarely.
 gc.set_threshold(200_000)
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
@@ -39,3 +41,9 @@ def no_model_is_left_open():
         left_open = [*core.MODEL_MANAGER.active_contexts]
         core.MODEL_MANAGER.active_contexts.clear()
         assert not left_open
+
+
+@pytest.fixture
+def reparameterised(monkeypatch):
+    """NUTS takes a density that is compiled already, and not the model that a test has altered."""
+    monkeypatch.setattr("obverse.models.kinds.counts.why_reparameterised", lambda _: "of a test")

@@ -106,9 +106,9 @@ def swapped(problem):
     return model
 
 
-def test_swapped_outcomes_in_the_pymc_model_are_caught(monkeypatch):
+def test_swapped_outcomes_in_the_pymc_model_are_caught(monkeypatch, reparameterised):
     monkeypatch.setattr(kinds, "coin_model", swapped)
-    assert ob.check(ob.Coin(7, 3), random_seed=1).densities.verdict == "disagree"
+    assert "is not the exact posterior" in ob.check(ob.Coin(7, 3), random_seed=1).densities.reason
 
 
 @pytest.mark.parametrize(
@@ -143,11 +143,11 @@ def test_a_fault_in_the_splitting_of_a_mixture_is_caught(monkeypatch, problem):
     ],
     ids=["pseudo-count", "truncation"],
 )
-def test_a_wrong_prior_in_the_pymc_model_is_caught(monkeypatch, problem, wrong):
+def test_a_wrong_prior_in_the_pymc_model_is_caught(monkeypatch, reparameterised, problem, wrong):
     monkeypatch.setattr(
         kinds, "coin_model", lambda _: coin.coin_model(replace(problem, prior=wrong))
     )
-    assert ob.check(problem, random_seed=1).densities.verdict == "disagree"
+    assert "is not the exact posterior" in ob.check(problem, random_seed=1).densities.reason
 
 
 def test_a_missing_jacobian_in_what_nuts_samples_is_caught_by_both_legs(monkeypatch):

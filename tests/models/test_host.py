@@ -9,47 +9,60 @@ import sys
 import threading
 import warnings
 
+import numpy as np
 import pytest
 
 import obverse as ob
 from obverse.models.nuts import target
+from obverse.models.nuts.compiled import Density
 from obverse.models.settings import Settings
 
 slow = pytest.mark.slow
 
-DAMAGE = """
-import logging, pathlib, sys, warnings
+LOADING = """
+import logging, sys, warnings
 import numpy as np, scipy.stats
+import obverse as ob
+
+assert not ob.check(ob.Coin(7, 3), claim="beta(7, 3)")
+assert ob.check(ob.Coin(), samples=np.random.default_rng(0).random(2000))
+assert not {"pymc", "pytensor", "nutpie"} & set(sys.modules)
 
 before = list(warnings.filters)
-from obverse.models.backend import load
-from obverse.models.nuts.compiled import Density
-
-def square():
-    def graph(z, data, prior):
-        return data * z**2
-    print(Density(graph, np.array([[2.0]]), np.array([[1.0]]), (1, 1))(np.array([[3.0]])))
-
-square()
-stored = list(pathlib.Path(sys.argv[1]).rglob("*.nb[ci]"))
-assert stored
-for path in stored:
-    path.write_bytes(path.read_bytes()[:100])
-square()
+ob.check(ob.Coin(7, 3), draws=20)
 assert warnings.filters == before and not logging.getLogger("pytensor.configdefaults").filters
 """
 
 
-def python(script, *arguments, **environment):
-    command, environment = [sys.executable, "-c", script, *arguments], os.environ | environment
+def python(script, **environment):
+    command, environment = [sys.executable, "-c", script], os.environ | environment
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     return done.stdout, done.stderr
 
 
 @slow
-def test_an_empty_or_damaged_cache_changes_nothing_and_no_filter_is_left(tmp_path):
-    flags = f"base_compiledir={tmp_path}"
-    assert python(DAMAGE, tmp_path, PYTENSOR_FLAGS=flags) == ("[[18.]]\n" * 2, "")
+def test_only_nuts_loads_a_compiler_and_it_leaves_no_filter():
+    assert python(LOADING) == ("", "")
+
+
+@slow
+def test_an_empty_or_damaged_cache_changes_nothing(monkeypatch, tmp_path):
+    monkeypatch.setattr("pytensor.link.numba.cache.NUMBA_CACHE_PATH", tmp_path)
+
+    def square():
+        def graph(z, data, prior):  # It is a new function each time, so no memory of it helps.
+            return z**2
+
+        return Density(graph, np.zeros((1, 1)), z_shape=(1, 1))(np.array([[3.0]]))
+
+    assert square() == 9
+    stored = {path: path.read_bytes() for path in tmp_path.glob("*.nb[ci]")}
+    assert any("_logp" in path.name for path in stored)
+    assert square() == 9
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.nb[ci]")} == stored
+    for path, content in stored.items():
+        path.write_bytes(content[:100])
+    assert square() == 9
 
 
 @slow

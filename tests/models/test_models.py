@@ -22,6 +22,12 @@ JOINTS = {
         {"theta": 0.503},
         stats.beta(5000, 5000).logpdf(0.503) + stats.binom(10, 0.503).logpmf(7),
     ),
+    "uniform": (ob.Coin(7, 3), {"theta": 0.4}, stats.binom(10, 0.4).logpmf(7)),
+    "truncated normal": (
+        ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.25)),
+        {"theta": 0.4},
+        stats.truncnorm(-2, 2, 0.5, 0.25).logpdf(0.4) + stats.binom(10, 0.4).logpmf(7),
+    ),
     "die": (
         ob.Die(ROLLS, ob.Dirichlet(2)),
         {"theta": THETA},
@@ -117,11 +123,12 @@ def test_a_model_samples_its_prior():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["uniform", "beta", "truncated normal", "dirichlet"])
-def test_plain_pymc_agrees_with_the_formula(name):
-    model = ob.build_model(CASES[name])
-    idata = pm.sample(model=model, chains=2, cores=1, random_seed=1, progressbar=False)
-    assert ob.check(CASES[name], samples=idata).verdict == "agree"
+def test_plain_pymc_agrees_with_the_formula():
+    # The other models' densities are set against SciPy's above, which needs no compiler.
+    model, quick = ob.build_model(CASES["beta"]), {"tune": 100, "draws": 800, "chains": 2}
+    step = pm.NUTS(model=model, compile_kwargs={"mode": "FAST_COMPILE"})
+    idata = pm.sample(**quick, step=step, model=model, cores=1, random_seed=1, progressbar=False)
+    assert ob.check(CASES["beta"], samples=idata).verdict == "agree"
 
 
 def test_something_else_is_refused_by_name():

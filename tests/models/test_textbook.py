@@ -3,16 +3,20 @@
 import inspect
 
 import numpy as np
+import pytensor
+import pytensor.tensor as pt
 import pytest
 from cases import CASES, HARD, ROLLS
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import optimize, stats
 
 import obverse as ob
 from obverse.models import coin, die, groups, kinds, rate
+from obverse.models.backend.graphs import in_doubles
 from obverse.models.choice import what_is_sampled, why_reparameterised
 from obverse.models.nuts.simplex import from_breaks, to_breaks
+from obverse.models.user.graph import without_compiler
 
 AS_WRITTEN = [
     *("uniform", "beta", "truncated normal", "bounded uniform", "logit-normal", "dirichlet"),
@@ -44,17 +48,36 @@ FAULTS = {
 }
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("build", "right", "wrong", "case", "mean"), FAULTS.values(), ids=FAULTS)
-def test_a_fault_in_a_model_shows_in_the_draws(monkeypatch, build, right, wrong, case, mean):
+def plant(monkeypatch, build, right, wrong):
     source, namespace = inspect.getsource(build), dict(build.__globals__)
     assert right in source
     exec(source.replace(right, wrong), namespace)
     monkeypatch.setattr(kinds, build.__name__, namespace[build.__name__])
 
+
+@pytest.mark.slow
+def test_a_fault_in_a_model_shows_in_the_draws(monkeypatch):
+    *fault, case, mean = FAULTS["tails for heads"]
+    plant(monkeypatch, *fault)
     result = ob.check(CASES[case], random_seed=1)
-    assert result.draws.verdict == "disagree"
+    assert result.draws.verdict == result.densities.verdict == "disagree"
     assert result.table["sampled"].iloc[0] == pytest.approx(mean, rel=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("build", "right", "wrong", "case", "mean"), FAULTS.values(), ids=FAULTS)
+def test_each_fault_reaches_the_density_that_nuts_gets(
+    monkeypatch, build, right, wrong, case, mean
+):
+    plant(monkeypatch, build, right, wrong)
+    ((target, *_),) = kinds.kind_of(CASES[case]).components()
+    density, z = target.density, pt.dvector()
+    with in_doubles(), without_compiler():
+        terms = density.graph(z[None], pt.as_tensor(density.data), pt.as_tensor(density.prior))
+        depth = pytensor.function([z], -terms.sum(), mode="FAST_COMPILE")
+    # In PyMC's coordinates, a Beta, a Dirichlet and a Gamma each have their peak at their mean.
+    peak = optimize.minimize(depth, np.zeros(target.size)).x
+    assert target._backward(peak[None])[0, 0] == pytest.approx(mean, rel=1e-3)
 
 
 def test_everyday_problems_are_sampled_as_written():
@@ -111,11 +134,12 @@ def test_the_draws_say_what_was_sampled_and_keep_their_logits():
 
 @pytest.mark.slow
 def test_each_group_passes_its_own_prior_as_data():
-    priors = {"b": ob.Beta(30, 10), "a": ob.Beta(2, 18)}
-    coins = ob.Coins([4, 1], [6, 9], names=["a", "b"], prior=priors)
+    priors = {"b": ob.Uniform(0.6, 1), "a": ob.Uniform(0, 0.2)}
+    coins = ob.Coins([4, 0], [0, 9], names=["a", "b"], prior=priors)
     posterior = ob.sample(coins, random_seed=1).posterior
     assert posterior.attrs["sampled"] == "the model as written"
-    assert posterior["theta"].mean(["chain", "draw"]).data == pytest.approx([0.2, 0.62], abs=0.01)
+    expected = [0.2 * 5 / 6, 1 - 0.4 * 10 / 11]  # These are the means of θ⁴ and of (1 − θ)⁹.
+    assert posterior["theta"].mean(["chain", "draw"]).data == pytest.approx(expected, abs=0.01)
 
 
 @given(st.lists(st.floats(-30, 30), min_size=1, max_size=len(ROLLS)))

@@ -23,7 +23,9 @@ def share_scalar_kernels():
             return original(op, *arguments, node=node, **options)
         key = op, *(each.type for each in node.inputs)
         if key not in kernels:
-            kernels[key] = dispatch.numba_funcify_and_cache_key(op, *arguments, node=node, **options)
+            kernels[key] = dispatch.numba_funcify_and_cache_key(
+                op, *arguments, node=node, **options
+            )
         return kernels[key]
 
     dispatch.numba_funcify_ensure_cache = shared
@@ -36,7 +38,6 @@ def read_c_files_once():
     @cache
     def read(kind, files):
         blank = object.__new__(kind)
-        blank.func_files = [*files]
         blank.func_codes, blank.code_sections = [], {}
         original(blank, files)
         return vars(blank)

@@ -2,8 +2,6 @@
 
 import math
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -305,12 +303,3 @@ def test_refusals(problem, claim, message):
 def test_impossible_data_have_no_posterior_to_claim():
     with pytest.raises(NoPosterior):
         judge(ob.Coin(1, 0, ob.Point(0)), "uniform")
-
-
-@pytest.mark.slow
-def test_pymc_is_not_imported():
-    script = (
-        "import sys, obverse as ob;"
-        "ob.check(ob.Coin(7, 3), claim='beta(7, 3)'); sys.exit('pymc' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

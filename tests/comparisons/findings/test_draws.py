@@ -1,8 +1,6 @@
 """The verdict on draws, tried on cheap synthetic chains."""
 
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -229,17 +227,6 @@ def test_many_divergences_withhold_agreement():
     assert judged(idata) == "inconclusive: No test failed, but 80 of the transitions diverged."
 
 
-@pytest.mark.slow
-def test_judging_draws_loads_no_compiler():
-    script = (
-        "import sys, numpy, obverse as ob;"
-        "assert ob.check(ob.Coin(), samples=numpy.random.default_rng(0).random(2000));"
-        "assert not {'pymc', 'pytensor', 'nutpie'} & set(sys.modules)"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
 @pytest.mark.parametrize("coin", [ob.Coin(10_000, 0, "jeffreys"), ob.Coin(20, 0, "beta(0.2, 0.2)")])
 def test_right_draws_rounded_up_to_one_agree(coin):
     right = np.random.default_rng(0).beta(coin.heads + coin.prior.alpha, coin.prior.beta, 4000)
@@ -399,3 +386,21 @@ def test_a_tail_that_is_visited_only_in_a_few_long_stays_is_not_established():
     together = np.insert(np.delete(z, tail), 1500, z[tail])
     assert judged(draws(z.reshape(4, -1))).startswith("agree")
     assert judged(draws(together.reshape(4, -1))).startswith("inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("hidden", "words"),
+    [
+        (40, "agree: The draws pass .* Rounding hides the dependence in 40 of the 8,000 draws."),
+        (400, r"inconclusive: 400 of the 8,000 draws are rounded too coarsely .* theta\[2\]"),
+    ],
+)
+def test_draws_with_no_score_of_dependence_are_owned_up_to(monkeypatch, hidden, words):
+    right, coins = two_coins(0)
+
+    def with_gaps(self, draws, scores, rng):
+        second = changed(scores[1].copy(), (0, slice(hidden)), np.nan)
+        return {"theta[1]": scores[0], "theta[2]": second}
+
+    monkeypatch.setattr(type(ob.solve(coins)), "independent_scores", with_gaps)
+    assert re.match(words, judged(right, coins))
