@@ -13,7 +13,7 @@ from pytensor.compile import get_mode
 from pytensor.compile.ops import TypeCastingOp
 from pytensor.graph import Apply
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
-from pytensor.tensor.basic import Alloc, Split
+from pytensor.tensor.basic import Alloc, AllocEmpty, Split
 from pytensor.tensor.shape import SpecifyShape
 from pytensor.tensor.subtensor import IncSubtensor, Subtensor
 
@@ -37,14 +37,17 @@ class _KnownShape(TypeCastingOp):  # type: ignore[misc]
 
 @node_rewriter([SpecifyShape])  # type: ignore[untyped-decorator]
 def _unchecked(_: Any, node: Any) -> list[Any]:
+    """A shape is stated, and not checked."""
     return [_KnownShape(node.outputs[0].type.shape)(node.inputs[0])]
 
 
 @node_rewriter([Alloc])  # type: ignore[untyped-decorator]
-def _fill_by_adding(_: Any, node: Any) -> list[Any] | None:
-    value, filled = node.inputs[0], node.outputs[0].type
+def _fill_elementwise(_: Any, node: Any) -> list[Any]:
+    """The gradient of a sum fills an array with one value, or with copies of a row."""
+    value, *shape = node.inputs
+    filled = node.outputs[0].type
     if None in filled.shape or math.prod(filled.shape) > _MAX_CONSTANT:
-        return None
+        return [pt.second(AllocEmpty(filled.dtype)(*shape), value)]
     zeros = np.zeros(filled.shape, filled.dtype)
     return [
         pt.constant(zeros + value.data) if isinstance(value, pt.TensorConstant) else zeros + value
@@ -53,6 +56,7 @@ def _fill_by_adding(_: Any, node: Any) -> list[Any] | None:
 
 @node_rewriter([IncSubtensor])  # type: ignore[untyped-decorator]
 def _add_by_index(_: Any, node: Any) -> list[Any] | None:
+    """The gradient of a slice adds to a slice. This adds at the same entries, by their indices."""
     vector, values, *index = node.inputs
     fixed = all(hasattr(each, "data") for each in index)
     if node.op.set_instead_of_inc or not fixed or vector.ndim != 1 or None in vector.type.shape:
@@ -81,5 +85,5 @@ def _split_by_slicing(_: Any, node: Any) -> list[Any]:
 
 
 NUMBA = get_mode("NUMBA").register(
-    (in2out(_unchecked, _fill_by_adding, _add_by_index, _split_by_slicing), _BEFORE_FUSION)
+    (in2out(_unchecked, _fill_elementwise, _add_by_index, _split_by_slicing), _BEFORE_FUSION)
 )

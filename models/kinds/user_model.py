@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
+from pymc.pytensorf import collect_default_updates
+from pytensor.graph.replace import clone_replace
 
 from ...problems import Array, InputError
-from ...problems.density import DensityProblem, split
+from ...problems.density import DensityProblem
+from ..backend.quiet import compiling
 from ..nuts.target import Chains, Parameters, Values
 from ..nuts.user_model.function import FunctionTarget
 from ..nuts.user_model.target import ModelTarget
+from ..user.graph import NUMPY
 from .kind import DRAW, Components, Kind, Labelled
 
 
@@ -63,14 +68,26 @@ class ModelKind(Kind):
         return self._labelled(self.problem.observed)
 
     def predictive(self, values: Values, rng: np.random.Generator) -> Labelled:
-        predictor = self.problem.predictor({})
+        model = self.problem.model
         shape, points = self._points(values)
-        shapes = {name: seen.shape for name, seen in self.problem.observed.items()}
-        simulated = {
-            name: rows.reshape(*shape, *shapes[name]).astype(self.problem.model[name].dtype)
-            for name, rows in split(predictor.simulate(points, rng), shapes).items()
-        }
-        return self._labelled(simulated, DRAW)
+        blanks = {rv: rv.type() for rv in model.free_RVs}
+        with compiling():
+            # The model's own generators are left as they are.
+            used = collect_default_updates(model.observed_RVs)
+            ours = {generator: pytensor.shared(rng.spawn(1)[0]) for generator in used}
+            outputs = clone_replace(model.observed_RVs, blanks | ours)
+            simulate = pytensor.function(
+                [*blanks.values()],
+                outputs,
+                updates=collect_default_updates(outputs),
+                mode=NUMPY,
+                on_unused_input="ignore",
+                allow_input_downcast=True,
+            )
+            draws = zip(*self.problem.split(points).values(), strict=True)
+            rows = [simulate(*draw) for draw in draws]
+        columns = zip(self.problem.observed, map(np.array, zip(*rows, strict=True)), strict=True)
+        return self._labelled({k: x.reshape(*shape, *x.shape[1:]) for k, x in columns}, DRAW)
 
     def coords(self) -> Mapping[str, Any]:
         return {dim: list(labels) for dim, labels in self.problem.coords.items()}

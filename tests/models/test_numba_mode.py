@@ -11,6 +11,15 @@ from obverse.models.backend.numba_mode import NUMBA
 X, ROW = np.arange(1.0, 7), np.array([1.0, 10, 100])
 
 
+def rewritten_gradient(graph, x):
+    mode = Mode("py", NUMBA.provided_optimizer.excluding("fusion", "cxx_only"))
+    with pytensor.config.change_flags(cxx="", on_opt_error="raise"):
+        function = pytensor.function([x], pt.grad(graph, x), mode=mode)
+    names = {type(node.op).__name__ for node in function.maker.fgraph.apply_nodes}
+    assert not names & {"Alloc", "SpecifyShape"}
+    return function
+
+
 @pytest.mark.parametrize(
     ("graph", "gradient"),
     [
@@ -23,9 +32,11 @@ X, ROW = np.arange(1.0, 7), np.array([1.0, 10, 100])
 )
 def test_the_gradient_of_a_slice(graph, gradient):
     x = pt.tensor(dtype="float64", shape=(6,))
-    rewritten = Mode("py", NUMBA.provided_optimizer.excluding("fusion", "cxx_only"))
-    with pytensor.config.change_flags(cxx="", on_opt_error="raise"):
-        function = pytensor.function([x], pt.grad(graph(x), x), mode=rewritten)
+    function = rewritten_gradient(graph(x), x)
     assert function(X).tolist() == function(X).tolist() == gradient
-    names = {type(node.op).__name__ for node in function.maker.fgraph.apply_nodes}
-    assert not names & {"Alloc", "SpecifyShape"}
+
+
+def test_the_gradient_of_a_sum_of_any_shape():
+    x = pt.dmatrix()
+    function = rewritten_gradient((x.sum(axis=1) ** 2).sum(), x)
+    assert function(X.reshape(2, 3)).tolist() == [[12] * 3, [30] * 3]
