@@ -16,7 +16,12 @@ import obverse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MODULES = [info.name for info in pkgutil.walk_packages(obverse.__path__, "obverse.")]
+MODULES = [
+    info.name
+    for info in pkgutil.walk_packages(obverse.__path__, "obverse.")
+    if ">>>" in Path(info.module_finder.find_spec(info.name).origin).read_text("utf-8")
+]
+"""Those that have examples."""
 NEED_NO_SEED = {"--seed", "--claim", "--samples", "--no-sampling"}
 FLAGS = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
 NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?"
@@ -70,7 +75,17 @@ def write_inputs(folder, text):
     (folder / "mine.py").write_text("".join(fenced(text, "python")))
 
 
+@pytest.fixture
+def no_c_compiler():
+    """PyMC 5 takes longer to compile C for an example's own `pm.fit` than to run it in Python."""
+    import pytensor
+
+    with pytensor.config.change_flags(cxx=""):
+        yield
+
+
 @pytest.mark.slow
+@pytest.mark.usefixtures("no_c_compiler")
 @pytest.mark.parametrize(
     "page",
     [p for p in PAGES if ">>>" in p.read_text("utf-8") or commands(p.read_text("utf-8"))],

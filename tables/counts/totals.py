@@ -86,7 +86,7 @@ def _set_apart_as_missing(table: CountTable, totals: Mask) -> Mask:
 def _marked(table: CountTable, column: int, kind: str) -> Mask:
     """The rows whose label in a column is of this kind, but for those that the user keeps."""
     marked = table.labelled(column, kind)
-    if kind is not TOTAL:
+    if kind is not TOTAL and marked.any():
         # "All others" and "All of the above" are answers.
         marked &= ~table.labelled(column, rf"{TOTAL}|\b(?:others?|else|remaining|above|at all)\b")
         # A row with a name of its own is a group that merely lacks a note.

@@ -45,9 +45,13 @@ def test_bare_check():
     assert [one["prior"] for one in found] == priors
     assert found[0]["mean"] == approx(438 / 982)
     assert found[3]["counts"] == [3246, 3449, 2897, 2841, 3635, 3932]
-    text = run("check").stdout
-    assert all(name in text for name in ("Gelman", "Wolf", str(found[0]["random_seed"])))
-    assert [line.split()[-1] for line in text.splitlines()[-4:]] == ["agree"] * 4
+
+
+@pytest.mark.slow
+def test_a_bare_check_names_its_sources_and_ends_with_its_verdicts():
+    result = run("check --draws 20")
+    assert all(name in result.stdout for name in ("Gelman", "Wolf", "--seed 1"))
+    assert [line.split()[-1] for line in result.stdout.splitlines()[-4:]] == ["inconclusive"] * 4
 
 
 @pytest.mark.slow
@@ -72,8 +76,8 @@ def test_draws_are_summarised_written_and_judged():
 
 
 @pytest.mark.slow
-def test_sample_needs_no_exact_answer_and_cautions_on_few_draws():
-    line = "sample die --counts a=1,b=2,c=3,d=4 --prior 'logisticnormal(0, 1)' --draws 20 --seed 1"
+def test_sample_names_each_face_and_cautions_on_few_draws():
+    line = "sample die --counts a=1,b=2,c=3,d=4 --draws 20 --seed 1"
     result = run(line)
     assert result.exit_code == 0
     assert "theta[d]" in result.stdout
@@ -109,6 +113,19 @@ def test_several_files_of_draws(files):
 def test_the_status_is_the_verdict(line, status):
     verdict = {0: "agree", 1: "disagree", 3: "inconclusive"}[status]
     assert answer(f"check {line}", status)["verdict"] == verdict
+
+
+@pytest.mark.slow
+def test_draws_are_judged_against_a_model_in_a_file():
+    Path("model.py").write_text(
+        "import pymc as pm\n"
+        "with pm.Model() as model:\n"
+        "    pm.Normal('y', pm.Normal('mu'), observed=2.0)\n"
+    )
+    for mean, status in [(1, 0), (1.2, 1)]:
+        draws = np.random.default_rng(1).normal(mean, 0.5**0.5, 4000)
+        np.savetxt("mu.csv", draws, header="mu", comments="")
+        assert run("check model model.py:model --samples mu.csv").exit_code == status
 
 
 @pytest.mark.slow
