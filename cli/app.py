@@ -67,6 +67,8 @@ def _explained(error: Exception) -> str:
             ]
             if kinds:
                 return f"put {name} after " + " or ".join(f"'{path} {kind}'" for kind in kinds)
+        if isinstance(command, click.Group) and error.message.startswith("No such command"):
+            return f"{error.message} After '{path}' comes one of: {', '.join(command.commands)}."
         return f"{error.format_message()} See '{path} --help'."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

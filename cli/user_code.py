@@ -36,7 +36,13 @@ class UserCode:
     def load(self) -> Any:
         """The object itself."""
         with self.blamed("cannot be loaded"):
-            return getattr(_module(self.source), self.attribute)
+            module = _module(self.source)
+        if not hasattr(module, self.attribute):
+            raise ValueError(
+                f"the {self.noun} {self.__name__} cannot be loaded: {self.source} defines no "
+                f"{self.attribute!r}"
+            )
+        return getattr(module, self.attribute)
 
     @contextmanager
     def blamed(self, what: str) -> Iterator[None]:

@@ -40,6 +40,6 @@ PAGES = {
 }
 COMMAND = Question(
     "estimate",
-    "Give the exact posterior, or else an estimate with its errors.",
+    "Give the exact posterior, or else an estimate.",
     *for_each_kind(respond, lambda _: SECTIONS, PAGES),
 )

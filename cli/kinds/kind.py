@@ -1,5 +1,7 @@
 """What a command needs to know of a kind of problem, and the loading that all kinds share."""
 
+import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -55,8 +57,7 @@ class ProblemKind:
         if model and stated.get("pooling") != "partial":
             request.refuse("needs --pooling partial", "rho_prior")
         if "file" in request:
-            only_typed = [option.name for option in self.typed if not option.anywhere]
-            request.refuse(f"does not go with a FILE, here {request['file'][0]!r}", *only_typed)
+            self.check_files(request)
             names = [option.name for option in (*self.typed, *self.table)]
             if request.pop("no_running_totals", False):
                 request.refuse("does not go with --no-running-totals", "running_totals")
@@ -70,6 +71,28 @@ class ProblemKind:
         if not isinstance(data.problems[0], Groups):
             request.refuse("needs groups: give lists of counts, or --by", "pooling", "rho_prior")
         return data
+
+    def check_files(self, request: Request) -> None:
+        """Refuse a FILE that does not exist, or that comes beside typed data."""
+        for path in request["file"]:
+            if path != "-" and not os.path.exists(path):
+                raise ValueError(f"there is no file {path!r}{self._stray_word(path, request)}")
+        columns = {option.name for option in self.table}
+        for name in [option.name for option in self.typed if not option.anywhere]:
+            reason = f"does not go with a FILE, here {request['file'][0]!r}"
+            if f"{name}_column" in columns:
+                reason += f": name its column with {spelled(f'{name}_column')}"
+            request.refuse(reason, name)
+
+    def _stray_word(self, word: str, request: Request) -> str:
+        """What a word that names no file may have been meant as."""
+        if "json" in request and word.endswith(".json"):
+            return f": --json prints, so to save it write '> {word}'"
+        if re.search(r"[/\\]|\.[A-Za-z]", word):
+            return ""
+        option = self.typed[0]
+        usage = f"{option.spellings} {option.metavar}"
+        return f": data follow an option, with commas and no spaces, as in {usage}"
 
     def from_files(self, paths: list[str], **given: Any) -> Data:
         """The problems in files, given the options of `table` and `model` by name."""

@@ -5,6 +5,7 @@ from typing import Any
 from ...models.user import as_problem, is_model
 from ...problems import Problem
 from ...problems.density import DensityProblem
+from ...problems.validation import shown
 from ..data import Data
 from ..request import Request
 from ..user_code import UserCode
@@ -19,7 +20,7 @@ def load_model(name: str) -> Problem:
         with code.blamed("failed"):
             found = found()
     if not (is_model(found) or isinstance(found, DensityProblem)):
-        raise ValueError(f"{name} gives a {type(found).__name__}, which is not a pm.Model")
+        raise ValueError(f"{name} gives {shown(found)}, which is not a pm.Model")
     return as_problem(found)
 
 
@@ -28,9 +29,11 @@ def _unnamed(request: Request, stated: Stated) -> Data:
 
 
 class _ModelKind(ProblemKind):
+    def check_files(self, request: Request) -> None:
+        if len(names := request["file"]) > 1:
+            raise ValueError(f"name one model, not {names}; `obverse compare model` takes several")
+
     def from_files(self, paths: list[str], **given: Any) -> Data:
-        if len(paths) > 1:
-            raise ValueError(f"name one model, not {paths}; `obverse compare model` takes several")
         return Data([load_model(paths[0])])
 
 

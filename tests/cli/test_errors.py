@@ -69,6 +69,11 @@ BAD_VALUES = [
 ]
 BAD_COMBINATIONS = [
     ("slove", "'slove'"),
+    ("plan die", "After 'obverse plan' comes one of: coin."),
+    ("solve die --counts 1 2 3", "no file '2': data follow an option, with commas"),
+    (f"solve {COIN} --json out.json", "write '> out.json'"),
+    ("solve coin rats.csv --heads y --trials K", "name its column with --heads-column"),
+    ("solve model os:nothing", "os defines no 'nothing'"),
     ("solve --heads 7", "'obverse solve coin'"),
     ("solve coin", "no data"),
     ("solve coin --heads", "'--heads'"),
