@@ -34,7 +34,8 @@ class Data:
         """What was read from a file."""
         data = cls([reading.problem], reading=reading, order_stated=reading.order_stated)
         if segments := reading.segments:
-            problems, names = [reading.problem, *segments.values()], [WHOLE, *segments]
+            problems = [reading.problem, *segments.values()]
+            names = [WHOLE, *segments]
             return replace(data, problems=problems, names=names, noun="segment")
         if isinstance(dice := reading.problem, dict):
             return replace(data, problems=list(dice.values()), names=list(dice))

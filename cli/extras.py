@@ -68,7 +68,8 @@ def _greater(posterior: Any, faces: list[str]) -> Extra:
 def _order(posterior: Any, names: list[str]) -> Extra:
     if not posterior.problem.axes:
         raise ValueError("--order needs faces or groups: give lists of counts, or --by")
-    log_p, log_factor = posterior.log_p_order(names), posterior.log_bayes_factor_order(names)
+    log_p = posterior.log_p_order(names)
+    log_factor = posterior.log_bayes_factor_order(names)
     text = (
         f"P({' < '.join(names)}): {from_log(log_p)}. "
         f"The Bayes factor for that order over any order is {from_log(log_factor)}."

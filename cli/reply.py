@@ -125,7 +125,8 @@ class Reply:
 
     def to_json(self, notes: list[str]) -> Any:
         """One object, in which groups are lists beside `names`; or a list of unrelated ones."""
-        each, names = [answer.to_dict() for answer in self.answers], self.data.names
+        each = [answer.to_dict() for answer in self.answers]
+        names = self.data.names
         if names is None:
             whole = each[0]
         elif self.data.noun == "model":

@@ -52,7 +52,8 @@ class Drawn(Result):
             scalars += [f"{name}[{', '.join(each)}]" if each else name for each in labels]
             by_scalar = array.values.reshape(*array.shape[:2], -1)
             values += list(np.moveaxis(by_scalar, -1, 0))
-        problem, seed = group.attrs.get("problem", "Draws."), group.attrs.get("random_seed")
+        problem = group.attrs.get("problem", "Draws.")
+        seed = group.attrs.get("random_seed")
         variable = main[0] if len(main) == 1 else None
         main_count = len(scalars) - len(hyperparameters)
         return cls(idata, problem, seed, scalars, values, main_count, variable)
@@ -95,7 +96,8 @@ class Drawn(Result):
         return dict(plain({**summary, "notes": self._cautions()}))
 
     def blocks(self, mass: float = 0.95) -> list[Block]:
-        table, count = self.columns(mass), len(self.values)
+        table = self.columns(mass)
+        count = len(self.values)
         shown = [*range(self.main_count, count), *range(self.main_count)][:MAX_ROWS]
         rows = [_cells({key: column[j] for key, column in table.items()}) for j in shown]
         ends = f"{percent(mass)} equal-tailed"

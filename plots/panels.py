@@ -146,7 +146,8 @@ def of_result(result: Result, view: View) -> list[Panel]:
         case Plan() | SampleSize():
             return [Panel(partial(power, result), "The chance of a win at each true rate.")]
         case Drawn():
-            plot, about = partial(draws, result, mass=mass), f"The draws, with their {interval}."
+            plot = partial(draws, result, mass=mass)
+            about = f"The draws, with their {interval}."
             count = result.main_count
             if count > 1 and (result.variable or count > _EACH):
                 return [Panel(plot, about, height_for(count))]
@@ -159,7 +160,8 @@ def _in_words(sentence: str) -> list[Panel]:
 
 
 def _of_posterior(post: Posterior | Arms, view: View) -> list[Panel]:
-    curves, interval = partial(posterior, post, mass=view.mass), view.interval
+    curves = partial(posterior, post, mass=view.mass)
+    interval = view.interval
     if sentence := impossible(post):
         return [Panel(curves, sentence)]
     subject = subject_of(post)
@@ -191,7 +193,8 @@ def _of_contrasts(arms: GroupsPosterior | Arms, view: View) -> list[Panel]:
     """The difference and the lift: as curves for two arms, and as rows for more."""
     if view.baseline is not None and label(view.baseline) not in arms.names:
         return []  # The baseline has no posterior to set the others against.
-    count, found = len(arms.names), []
+    count = len(arms.names)
+    found = []
     for measure, noun in (("difference", "difference"), ("lift", "relative lift")):
         if count == 2 and arms.has_data.all():
             base = 0 if view.baseline is None else arms.problem.index(view.baseline)
@@ -206,7 +209,8 @@ def _of_contrasts(arms: GroupsPosterior | Arms, view: View) -> list[Panel]:
 
 
 def _of_ranking(result: Ranking) -> list[Panel]:
-    height, found = height_for(min(len(result.entries), MAX_MODELS)), []
+    height = height_for(min(len(result.entries), MAX_MODELS))
+    found = []
     if not result.loo_only:
         about = "Each model's probability before and after the data."
         found.append(Panel(partial(probabilities, result), about, height))

@@ -145,7 +145,8 @@ def _counts(problem: Any) -> str:
     """Every count, which the printed tables may cut short or leave out."""
     if not isinstance(problem, Counts):
         return ""
-    data, words = problem.data(), problem.words
+    data = problem.data()
+    words = problem.words
     titles = {"names": words.group, "faces": words.face, "counts": "count"}
     titles |= {"events": words.count, "exposure": words.size}
     columns = [(titles.get(key, key), x) for key, x in data.items() if isinstance(x, list)]

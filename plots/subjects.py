@@ -63,7 +63,8 @@ def words_for(problem: Problem) -> AxisWords:
     one = problem.group(0) if isinstance(problem, Groups) else problem
     if not isinstance(one, Single):
         return AxisWords("value", "value", "observations")
-    textbook, own = _TEXTBOOK[type(one)], one.words
+    textbook = _TEXTBOOK[type(one)]
+    own = one.words
     if not own.from_table:
         return textbook
     name = short(f"share of {own.size}" if one.faces else own.ratio, 60)

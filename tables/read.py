@@ -102,7 +102,8 @@ def read_coin(
         return Coins(heads, tails, names, prior, pooling, rho_prior)
 
     with open_tally(source, named, options, stated, letters, coin=True) as tally:
-        counts, batches = tally.counts, _in_order(tally)
+        counts = tally.counts
+        batches = _in_order(tally)
         heads = None
         if heads_column is None:
             strays.check_first_value(tally)
@@ -261,7 +262,8 @@ def read_rate(
     )
 
     def build(counts: Floats, names: list[str] | None) -> Rate | Rates:
-        events, exposure = counts[:, 0].astype(np.int64).tolist(), counts[:, 1].tolist()
+        events = counts[:, 0].astype(np.int64).tolist()
+        exposure = counts[:, 1].tolist()
         if names is None:
             return Rate(events[0], exposure[0], prior)
         return Rates(events, exposure, names, prior, pooling)

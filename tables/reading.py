@@ -106,5 +106,6 @@ class Reading(Result, Generic[P]):
         problem: Counts | dict[str, Die] = self.problem
         if not isinstance(problem, dict):
             return problem
-        first, counts = next(iter(problem.values())), [die.counts for die in problem.values()]
+        first = next(iter(problem.values()))
+        counts = [die.counts for die in problem.values()]
         return Dice(counts, names=list(problem), faces=first.faces, words=first.words)

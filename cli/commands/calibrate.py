@@ -15,7 +15,8 @@ def respond(kind: ProblemKind, request: Request) -> Reply:
     request.needs("sampler", "var_name")
     if "sampler" in request:
         request.refuse("does not go with --sampler: our NUTS is not run", *NUTS)
-    data, seed = kind.load(request), request.seed()
+    data = kind.load(request)
+    seed = request.seed()
     with working(LOADING):
         if "sampler" in request:
             request["sampler"].load()

@@ -69,7 +69,8 @@ def respond(kind: ProblemKind, request: Request) -> Reply:
         parse = partial(values.named_prior, problem.parameters[0].support.parse)
         claims = [read("claim", parse, text) for text in request["claim"]]
         data.admit(*(claim.prior for claim in claims))
-        given["claim"], judged["claim"] = _claim(problem, claims), [str(c.prior) for c in claims]
+        given["claim"] = _claim(problem, claims)
+        judged["claim"] = [str(c.prior) for c in claims]
     seed = request.get("seed") if theirs else request.seed()
     with working("Checking" if theirs else SAMPLING):
         from ...comparisons.check import check

@@ -11,7 +11,8 @@ from ..terminal import working
 def respond(kind: ProblemKind, request: Request) -> Reply:
     """Estimate each problem."""
     with working("Estimating"):
-        data, seed = kind.load(request), request.seed()
+        data = kind.load(request)
+        seed = request.seed()
         from ...solving import estimate
 
         given = request.pick("effort")

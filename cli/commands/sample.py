@@ -12,10 +12,12 @@ from ..terminal import SAMPLING, working
 def respond(kind: ProblemKind, request: Request) -> Reply:
     """Sample each problem."""
     request.needs("output", "posterior_predictive")
-    data, seed = kind.load(request), request.seed()
+    data = kind.load(request)
+    seed = request.seed()
     if data.names:
         request.refuse("holds the draws of one problem, but the file has several", "output")
-    settings, answers = request.pick(*NUTS, "posterior_predictive"), []
+    settings = request.pick(*NUTS, "posterior_predictive")
+    answers = []
     with working(SAMPLING):
         from ...models.sampling import sample
         from ...plots.drawn import Drawn

@@ -33,7 +33,8 @@ PRIOR = options.prior(
 
 
 def _from_typed(request: Request, stated: Stated) -> Data:
-    prior, given = stated.get("prior", Uniform()), request.get("faces")
+    prior = stated.get("prior", Uniform())
+    given = request.get("faces")
     listed = [] if given is None else list(face_names(given))
     if "rolls" in request:
         request.refuse("does not go with --rolls", "counts")
@@ -52,7 +53,8 @@ def _from_typed(request: Request, stated: Stated) -> Data:
 
 def _all_faces(seen: list[str], listed: list[str], given: Any) -> list[str]:
     """As for a file, `--faces` adds to those seen, and sets the order if it has them all."""
-    known, faces = set(listed), listed
+    known = set(listed)
+    faces = listed
     if strays := [face for face in seen if face not in known]:
         if isinstance(given, int):
             raise ValueError(f"{strays[0]!r} is not a face from 1 to {given}")

@@ -30,7 +30,8 @@ _STEPS = 400
 def window(distribution: Any, mass: float = 0.95, *, log: bool = False) -> Interval:
     """The stretch that holds nearly all the probability, and any interval of this mass."""
     tail = (1 - mass) / 2
-    far_tail, near_tail = min(_TAIL, tail / 2), min(0.025, tail)
+    far_tail = min(_TAIL, tail / 2)
+    near_tail = min(0.025, tail)
     levels = [far_tail, near_tail, 1 - near_tail, 1 - far_tail]
     low, left, right, high = distribution.ppf(levels).tolist()
     in_unit = isinstance(distribution, Distribution) and limits(distribution)[1] == 1

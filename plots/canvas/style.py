@@ -68,7 +68,8 @@ def message(ax: Axes, sentence: str) -> Axes:
 def legend(ax: Axes, handles: Sequence[Any]) -> None:
     """Put a legend along the top, and stretch the y-axis so that it covers nothing."""
     labels = [str(each.get_label()) for each in handles]
-    width, height = _width(ax), points(ax)[1]
+    width = _width(ax)
+    height = points(ax)[1]
     # In units of the font's size, a handle and its gaps take 3.6, a row 1.55, and the frame 0.9.
     sizes = [SMALL * (3.6 + _LETTER * cell_len(label)) for label in labels]
     columns = max(

@@ -249,7 +249,8 @@ def _draw_rows(
     handles += mark_rows(ax, null, len(names), _NULL, ink())
     # A small segment's interval would leave the others no room, so it may run off the axis.
     reach = 4 * np.median(np.ptp(ends, axis=1))
-    low, high = max(ends.min(), medians.min() - reach), min(ends.max(), medians.max() + reach)
+    low = max(ends.min(), medians.min() - reach)
+    high = min(ends.max(), medians.max() + reach)
     ax.set_xlim(spanning([(min(low, FAR), high), (null, null)]))
     number_axis(ax.xaxis, found[0].unit, percent=measure is LIFT)
     name_rows(ax, names, [chance(each.sf(null)) for each in found], "P(above)")

@@ -64,7 +64,8 @@ def draws(result: Any, ax: Axes | None = None, *, name: Any = None, mass: float 
     scalar, which = _chosen(result, name, "draws")
     ax = axes(ax)
     reference, total = scalar.marginal, scalar.values.size
-    x, slack = scalar.values.ravel(), scalar.draws.slack.ravel()
+    x = scalar.values.ravel()
+    slack = scalar.draws.slack.ravel()
     reach = tuple(np.quantile(x, [0.005, 0.995], method="nearest").clip(-FAR, FAR))
     title = f"{total:,} draws of {which}"
     if reference is None:
@@ -219,7 +220,8 @@ def _alone(drawn: Drawn, ax: Axes | None, name: Any, mass: float) -> Axes:
         return name_axes(ax, title, with_choice(drawn.variable or "value", count))
     ax = axes(ax)
     index = 0 if name is None else index_of(name, drawn.names)
-    x, label = drawn.values[index], short(drawn.names[index])
+    x = drawn.values[index]
+    label = short(drawn.names[index])
     line: dict[str, Any] = {"color": BLUE, "linewidth": 6, "solid_capstyle": "butt"}
     marks = ax.plot(drawn.eti(index, mass), [0, 0], label=f"{percent(mass)} interval", **line)
     reach = np.quantile(x, [0.0005, 0.9995], method="nearest")

@@ -67,18 +67,21 @@ def forest(
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['red', 'green', 'blue']
     """
-    post, mass = solved(result, "forest"), valid.share("mass", mass)
+    post = solved(result, "forest")
+    mass = valid.share("mass", mass)
     if sentence := impossible(post):
         return message(axes(ax), sentence)
     subject = subject_of(post, var_names)
     names = subject.names
-    ax, means = axes(ax, height_for(len(names))), subject.means()
+    ax = axes(ax, height_for(len(names)))
+    means = subject.means()
     if sort is None:
         sort = subject.sortable and len(names) > _UNSORTED
     rows = chosen_rows(means, sort)
     marginals = list(map(subject.marginal, rows.tolist()))
     found = {each: each.eti(mass) for each in set(marginals)}  # Rows that are alike share one.
-    means, ends = means[rows], np.array([found[each] for each in marginals])
+    means = means[rows]
+    ends = np.array([found[each] for each in marginals])
     observed = subject.observed()[rows]
     handles = [draw_intervals(ax, means, ends, mass)]
     if np.isfinite(observed).any():

@@ -35,7 +35,8 @@ def outcomes(future: ModelPredictive, ax: Axes | None, name: Any, mass: float) -
 
 
 def _one_outcome(future: ModelPredictive, ax: Axes, name: str, mass: float) -> Axes:
-    marginal, observed = future.marginal(name), future.observed_value(name)
+    marginal = future.marginal(name)
+    observed = future.observed_value(name)
     ends = marginal.eti(mass)
     windows = [window(marginal, mass)]
     if observed is not None:
@@ -55,7 +56,8 @@ def _one_outcome(future: ModelPredictive, ax: Axes, name: str, mass: float) -> A
 def power_scaling(result: PowerScaling, ax: Axes | None, name: Any) -> Axes:
     """Draw each mean's shift with the prior and with the data, in order of the former."""
     rows = result.order[:_MOST_SCALARS] if name is None else [index_of(name, result.names)]
-    ax, positions = axes(ax, height_for(len(rows))), np.arange(len(rows))
+    ax = axes(ax, height_for(len(rows)))
+    positions = np.arange(len(rows))
     handles: list[Any] = []
     for response, offset, label, color, marker in (
         (result.prior, -0.13, "prior", BLUE, "o"),
@@ -65,7 +67,8 @@ def power_scaling(result: PowerScaling, ax: Axes | None, name: Any) -> Axes:
         ax.hlines(positions + offset, 0, np.nan_to_num(shifts), color=color, linewidth=1.5)
         handles += ax.plot(shifts, positions + offset, marker, color=color, ms=5, label=label)
     band = [-NOTABLE_SHIFT, NOTABLE_SHIFT]
-    top, bottom = -0.6, len(rows) - 0.4
+    top = -0.6
+    bottom = len(rows) - 0.4
     handles.append(
         ax.fill_between(band, top, bottom, color=GREY, alpha=0.15, lw=0, label="a small shift")
     )

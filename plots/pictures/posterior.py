@@ -50,7 +50,8 @@ def posterior(result: Any, ax: Axes | None = None, *, name: Any = None, mass: fl
     >>> posterior(ob.Coin(heads=7, tails=3)).get_title()
     'Coin: 7 heads and 3 tails.'
     """
-    post, mass = solved(result, "posterior"), valid.share("mass", mass)
+    post = solved(result, "posterior")
+    mass = valid.share("mass", mass)
     if sentence := impossible(post):
         return message(axes(ax), sentence)
     if isinstance(post, ModelPosterior):
@@ -75,7 +76,8 @@ def _overlaid(ax: Axes, subject: Subject, mass: float) -> Axes:
     view = spanning(windows, marginals[0])
     curves = [Curve.of(each, view) for each in marginals]
     canvas = Canvas.around(ax, view, curves, unit=subject.unit)
-    handles, few = [], len(marginals) < 4
+    handles = []
+    few = len(marginals) < 4
     for label, each, curve, style, marker in zip(
         subject.names, marginals, curves, SERIES, "osD^vP", strict=False
     ):

@@ -37,7 +37,8 @@ def power(result: Any, ax: Axes | None = None) -> Axes:
     plan = getattr(result, "plan", result)
     if not isinstance(plan, Plan):
         raise unsuited("power", "what plan or sample_size returns", result)
-    ax, curve = axes(ax), plan.columns()
+    ax = axes(ax)
+    curve = plan.columns()
     null = curve["first"][0] if plan.above is None else plan.above
     rates = curve["second" if plan.above is None else "rate"]
     ax.plot(rates, curve["power"], color=BLUE, linewidth=2)

@@ -111,7 +111,8 @@ def _several_counts(
     if name is not None:
         one = result.marginal(*name) if isinstance(name, tuple) else result.marginal(name)
         return _bars(axes(ax), one, mass, f"{short(label(name))}: {meaning}")
-    names, means = list(map(label, keys)), np.ravel(result.mean())
+    names = list(map(label, keys))
+    means = np.ravel(result.mean())
     ax = interval_rows(ax, names, means, lambda j: result.marginal(*keys[j]).eti(mass), mass)
     return name_axes(ax, "Predictive distribution", with_choice(meaning, len(names)))
 
@@ -126,15 +127,18 @@ def _bars(ax: Axes, future: Predictive, mass: float, meaning: str) -> Axes:
     last = high if last == np.inf else int(min(last + 1, future.largest))
     if last - first < 2 * _BARS:
         starts: Array = np.arange(first, last + 1)
-        widths, heights = np.ones(len(starts)), np.asarray(future.pmf(starts))
+        widths = np.ones(len(starts))
+        heights = np.asarray(future.pmf(starts))
     else:
         # Bars hold many counts, and take their area from the CDF so that no spike falls between.
         even = np.linspace(first, last + 1, _BARS + 1).round()
         edges = np.union1d(even, [low, high + 1])
-        starts, widths = edges[:-1], np.diff(edges)
+        starts = edges[:-1]
+        widths = np.diff(edges)
         heights = np.diff(future.cdf(edges - 1)).clip(0) / widths
     inside = (low <= starts) & (starts <= high)
-    centres, widths = starts + (widths - 1) / 2, np.where(widths.max() > 1, widths, 0.8)
+    centres = starts + (widths - 1) / 2
+    widths = np.where(widths.max() > 1, widths, 0.8)
     for kept, style in ((inside, _INSIDE), (~inside, _OUTSIDE)):
         ax.bar(centres[kept], heights[kept], widths[kept], **style)
     margin = 0.6 + (last - first) * 0.02

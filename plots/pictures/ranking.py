@@ -43,7 +43,8 @@ def probabilities(result: Ranking, ax: Axes | None = None) -> Axes:
     if result.loo_only:
         raise ValueError("no probabilities were computed, because of loo_only: draw the scores")
     entries = sorted(result.entries, key=lambda entry: -entry.log_probability)[:MAX_MODELS]
-    ax, rows = axes(ax, height_for(len(entries))), np.arange(len(entries))
+    ax = axes(ax, height_for(len(entries)))
+    rows = np.arange(len(entries))
     logs = [entry.log_probability for entry in entries]
     bars = ax.barh(rows, np.exp(logs), 0.6, color=BLUE, label="after the data")
     before = [entry.prior_probability for entry in entries]
@@ -89,7 +90,9 @@ def scores(result: Ranking, ax: Axes | None = None) -> Axes:
     ax = axes(ax, height_for(len(order)))
     if not order:
         return message(ax, "No model has a leave-one-out score.")
-    behind, errors, rows = behind[order], errors[order], np.arange(len(order))
+    behind = behind[order]
+    errors = errors[order]
+    rows = np.arange(len(order))
     reach = 2 * np.nan_to_num(errors)
     dots = ax.plot(behind, rows, "o", color=BLUE, zorder=3, label="difference from the best")
     bars = ax.hlines(rows, behind - reach, behind + reach, color=BLUE, label="± 2 standard errors")

@@ -77,7 +77,8 @@ def sequence(
     if not isinstance(result, Trajectory):
         raise unsuited("sequence", "what obverse.sequence returns", result)
     _check(show, _SHOWS if can_rank(result) else _SHOWS[:2])
-    ax, problem = axes(ax), result.problem
+    ax = axes(ax)
+    problem = result.problem
     if not len(result):
         return message(ax, "There are no observations.")
     x = _times(result)
@@ -162,7 +163,8 @@ def sensitivity(
         wanted = "a coin, a die, a rate, a model or what obverse.sensitivity returns"
         raise unsuited("sensitivity", wanted, result)
     _check(show, _SHOWS[:2])
-    ax, order = axes(ax), np.argsort(result.strengths)
+    ax = axes(ax)
+    order = np.argsort(result.strengths)
     own = f"this prior ({number(result.strength)})"
     mark = ax.axvline(result.strength, 0, 0.8, color=GREY, linestyle=":", label=own)
     if show == "bayes_factor":
@@ -207,7 +209,8 @@ def _estimates(
     early: int = 0,
 ) -> None:
     """The y-axis ignores the first `early` intervals, whose width would hide the rest."""
-    mean, ends = mean.reshape(len(x), -1), ends.reshape(len(x), -1, 2)
+    mean = mean.reshape(len(x), -1)
+    ends = ends.reshape(len(x), -1, 2)
     values = np.append(ends[early:, list(lines)], mean[early:, list(lines)])
     if not np.isfinite(values).any():
         message(ax, NO_POSTERIOR)

@@ -66,7 +66,8 @@ def priors(
     view = spanning(wider if np.ptp(wider) < 5 * np.ptp(windows) else windows, first.marginal())
     curves = {name: Curve.of(each.posterior, view) for name, each in scalars.items()}
     before = {name: Curve.of(each.prior, view) for name, each in scalars.items() if each.prior}
-    canvas, handles = Canvas.around(ax, view, [*curves.values(), *before.values()]), []
+    canvas = Canvas.around(ax, view, [*curves.values(), *before.values()])
+    handles = []
     for (name, post), style in zip(named.items(), SERIES, strict=False):
         if name not in scalars:
             handles += ax.plot([], [], label=f"{short(name)}: ruled out", **style)

@@ -27,7 +27,8 @@ def given_faces(faces: int | Iterable[Any] | None) -> list[str]:
 
 def heads_label(tally: Tally, success: Any) -> str | None:
     """Which of a coin's labels means heads, if any does. A blank is never heads."""
-    rules, seen = tally.rules, list(filter(None, tally.outcomes.names))
+    rules = tally.rules
+    seen = list(filter(None, tally.outcomes.names))
     words = [name for name in seen if not is_missing_code(name)]
     if success is None and len(words) == 1:
         is_tick = rules.blank_is_zero and fold(words[0]) not in COIN_WORDS

@@ -41,7 +41,8 @@ class MissingValues:
 
     def complete(self, labels: Texts, values: Floats) -> Mask:
         """Which rows lack nothing that they need."""
-        columns, no_number = self.columns, np.isnan(values)
+        columns = self.columns
+        no_number = np.isnan(values)
         # A pivot table leaves a face that never came up blank, and the rest of its row stands.
         is_pivot = columns.faces and self.rules.blank != "missing"
         lacks_counts = no_number.all(axis=1) if is_pivot else no_number.any(axis=1)

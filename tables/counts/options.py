@@ -74,7 +74,8 @@ class Rules:
         if unknown := [name for name in options if name not in TableOptions.__annotations__]:
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         blank, letter_case = options.get("blank"), options.get("letter_case")
-        running_totals, date_format = options.get("running_totals"), options.get("date_format")
+        running_totals = options.get("running_totals")
+        date_format = options.get("date_format")
         for name, value, choices in [
             ("running_totals", running_totals, (True, False)),
             ("blank", blank, get_args(Blank)),

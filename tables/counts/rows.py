@@ -85,7 +85,8 @@ def _labels_filled_down(chunks: Iterator[Chunk], columns: Columns, rules: Rules)
         for at in above:
             texts = pc.utf8_trim_whitespace(pa.concat_arrays([above[at], chunk.texts(at)]))
             texts = pc.fill_null_forward(pc.if_else(pc.equal(texts, ""), None, texts))
-            cells[at], above[at] = texts[1:], texts[-1:].fill_null("")
+            cells[at] = texts[1:]
+            above[at] = texts[-1:].fill_null("")
         yield Chunk(chunk.row_numbers, cells)
 
 

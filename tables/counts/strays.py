@@ -69,7 +69,8 @@ def _refuse_summary(
 
 def check_first_value(tally: Tally) -> None:
     """Refuse a bare list that starts with a word found nowhere else, as a header would."""
-    word, files = tally.outcomes.names[0], len(tally.last_lines)
+    word = tally.outcomes.names[0]
+    files = len(tally.last_lines)
     if tally.sheet.header is None and word and tally.counts[..., 0].sum() <= files:
         flip = tally.coin and fold(word) in COIN_WORDS
         if not (flip or NUMBER.fullmatch(word) or tally.rules.keeps(word)):

@@ -197,7 +197,8 @@ def refusing_sums(head: CountTable, rest: Iterator[Chunk]) -> Iterator[Chunk]:
     sums = np.zeros((size, len(columns.numeric)))
     lengths = np.zeros(size)
     first_values, last_values = np.zeros_like(sums), np.zeros_like(sums)
-    first_lines, last_lines = np.zeros(size, dtype=np.int64), np.zeros(size, dtype=np.int64)
+    first_lines = np.zeros(size, dtype=np.int64)
+    last_lines = np.zeros(size, dtype=np.int64)
     for chunk in chain([head.rows], rest):
         values = np.nan_to_num(columns.values(chunk))
         parts = np.zeros_like(chunk.row_numbers)

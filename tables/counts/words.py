@@ -19,14 +19,17 @@ def words_of(
     by = columns.get("by", textbook.group)
     words = replace(textbook, group=by if isinstance(by, str) else by[0])
     if "events_column" in titles:
-        count, size = titles["events_column"], titles.get("exposure_column", "rows")
+        count = titles["events_column"]
+        size = titles.get("exposure_column", "rows")
     elif "heads_column" in titles:
-        count, size = titles["heads_column"], titles.get("trials_column", "trials")
+        count = titles["heads_column"]
+        size = titles.get("trials_column", "trials")
     elif is_die and columns:
         words = replace(words, face=titles.get("column", "outcome"))
         count, size = "count", "observations"
     elif "column" in titles and outcome is not None and outcome.lower() not in _SIDES:
-        count, size = _success(titles["column"], outcome), "trials"
+        count = _success(titles["column"], outcome)
+        size = "trials"
     else:
         return words
     return replace(words, count=count, size=size, from_table=True)

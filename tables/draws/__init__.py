@@ -64,7 +64,7 @@ def _from_object(samples: Any, expected: Collection[str]) -> DrawFile:
         samples = samples.to_pandas()
     if hasattr(samples, "iloc"):
         return _from_pandas(samples, expected)
-    if fields := getattr(getattr(samples, "dtype", None), "names", None):  # a record array
+    if fields := getattr(getattr(samples, "dtype", None), "names", None):  # This is a record array.
         samples = {name: samples[name] for name in fields}
     if isinstance(samples, Mapping):
         return _from_mapping(samples, expected)

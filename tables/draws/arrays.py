@@ -65,7 +65,8 @@ def _from_groups(groups: dict[str, Any]) -> DrawFile:
     for key, array in posterior.data_vars.items():
         if not {"chain", "draw"} <= set(array.dims) or array.dtype.kind not in NUMERIC:
             continue
-        name, array = str(key), array.transpose("chain", "draw", ...)
+        name = str(key)
+        array = array.transpose("chain", "draw", ...)
         variables[name] = array.to_numpy()
         dims[name] = tuple(map(str, array.dims[2:]))
         labels = [_labels(array[dim]) for dim in array.dims[2:]]

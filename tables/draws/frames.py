@@ -108,7 +108,7 @@ def _columns(frame: Any) -> dict[str, Any]:
             columns[level] = frame.index.get_level_values(level).to_series()
     for at, name in enumerate(names):
         column = frame.iloc[:, at]
-        if hasattr(column.dtype, "pyarrow_dtype"):  # pandas cannot compute with all Arrow's types
+        if hasattr(column.dtype, "pyarrow_dtype"):  # pandas cannot compute with these.
             column = type(column)(column.tolist(), column.index, name=column.name)
         columns[name] = column
     return columns

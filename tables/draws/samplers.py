@@ -36,7 +36,7 @@ def _from_numpyro(mcmc: Any) -> DrawFile:
     """With a `potential_fn` and no model, the draws are nested as `init_params` was."""
     try:
         chains = mcmc.get_samples(group_by_chain=True)
-    except (AssertionError, TypeError):  # which of the two depends on NumPyro's version
+    except (AssertionError, TypeError):  # Which of the two depends on NumPyro's version.
         raise ValueError("this MCMC has no draws yet: call its run method first") from None
     named = chains._asdict() if hasattr(chains, "_asdict") else chains
     if not isinstance(named, Mapping):

@@ -45,7 +45,8 @@ class Records(NamedTuple):
 
 def read_block(text: IO[str]) -> str:
     """The next whole lines."""
-    block, end = text.read(BLOCK), text.readline(MAX_LINE)
+    block = text.read(BLOCK)
+    end = text.readline(MAX_LINE)
     if "\0" in block or "\0" in end:
         raise ValueError("this is not text, nor any other format that is read: it has null bytes")
     if len(end) == MAX_LINE:

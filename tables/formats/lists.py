@@ -81,7 +81,8 @@ def _refuse_table(head: Head) -> None:
     """Refuse a text of several columns. Numbers with spaces between them are judged as a list."""
     if (table := likely_table(head)) is None:
         return
-    header, rows = table.header or [], head.grid(table.delimiter).values()
+    header = table.header or []
+    rows = head.grid(table.delimiter).values()
     spaced_numbers = table.delimiter == " " and all(map(is_number_or_flip, header))
     if not spaced_numbers and any(len(trimmed(row)) > 1 for row in rows):
         raise unnamed(header)
@@ -101,9 +102,11 @@ def _run_together(lines: list[str], wanted: Wanted) -> str | None:
     if any(letters <= set(alphabet) for alphabet in wanted.alphabets):
         # Digits need more, or a list of 10s and 11s, or a sum under 0s and 1s, would pass.
         if words[0].isdigit():
-            lengths, shortest_run = list(map(len, words)), 3
+            lengths = list(map(len, words))
+            shortest_run = 3
         else:
-            lengths, shortest_run = [len("".join(row)) for row in rows], 2
+            lengths = [len("".join(row)) for row in rows]
+            shortest_run = 2
         are_flips = letters <= set("ht") and max(lengths) > 1
         # The last run may be short, since the list ends there.
         if are_flips or min(lengths[:-1] or lengths) >= shortest_run:

@@ -80,7 +80,8 @@ def _frame(source: Any, name: str, names: Sequence[str]) -> Sheet:
 
 def _from_pandas(column: Any) -> Any:
     if column.dtype == "category":
-        codes, levels = column.cat.codes.to_numpy(), map(as_text, column.cat.categories)
+        codes = column.cat.codes.to_numpy()
+        levels = map(as_text, column.cat.categories)
         return pa.DictionaryArray.from_arrays(codes, pa.array(levels, pa.string()), codes < 0)
     with suppress(pa.ArrowException, OverflowError):
         array = _flat(pa.array(column, from_pandas=True))

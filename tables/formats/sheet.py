@@ -152,7 +152,8 @@ class Sheet:
         if pa.types.is_nested(array.type):
             raise ValueError(f"column {column + 1} holds {array.type}, not labels or counts")
         encoded = array.dictionary_encode(null_encoding="encode")
-        indices, meanings = encoded.indices.to_numpy().astype(np.int64), []
+        indices = encoded.indices.to_numpy().astype(np.int64)
+        meanings = []
         for at, value in enumerate(encoded.dictionary.to_pylist()):
             try:
                 meanings.append(meaning(as_text(value)))

@@ -166,7 +166,8 @@ class _DataLines:
 
     def _refitted(self, block: Records, misfits: Mask) -> Records:
         """A block whose rows of another width are mended or left out."""
-        texts, width = block.texts.to_pylist(), self.layout.width
+        texts = block.texts.to_pylist()
+        width = self.layout.width
         lines = {at: texts[at] for at in np.flatnonzero(misfits).tolist()}
         keep = np.ones(len(texts), dtype=bool)
         for at, cells in divided(lines, self.layout.delimiter).items():
