@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..display import Block, Result, Table, number, plain
+from ..display.progress import progress
 from ..problems import Array, Die
 from ..problems import validation as valid
+from ..problems.origin import COIN_WORDS
 from .die import observe
-from .distributions import numbers
+from .distributions import Distribution, numbers
 from .marginals import by_label, for_each
 from .predictive import Heads
 from .simplex import Joint
@@ -23,17 +25,19 @@ class DiePredictive(Result):
     die: Die
     _joint: Joint
     trials: int
+    progressbar: bool
 
     def marginal(self, face: Any) -> Heads:
         """The count of one face, given by name."""
-        return Heads.of(self._joint.marginals[self.die.index(face)], self.trials)
+        return self._count_of(self._joint.marginals[self.die.index(face)])
 
     def logpmf(self, counts: Any) -> Any:
         """log P(exactly these counts), given along the last axis or as {face: count}."""
         k = along_faces(self.die, "counts", counts)
         possible = ((k >= 0) & (k == np.floor(k))).all(-1) & (k.sum(-1) == self.trials)
         values = np.full(k.shape[:-1], -np.inf)
-        values[possible] = [observe(self._joint, row)[0] for row in k[possible]]
+        with progress("Predicting each count", show=self.progressbar):
+            values[possible] = [observe(self._joint, row)[0] for row in k[possible]]
         return values[()]
 
     def pmf(self, counts: Any) -> Any:
@@ -81,9 +85,12 @@ class DiePredictive(Result):
         trial = "observation" if self.die.words.from_table else "roll"
         return [f"Counts in the next {valid.counted(self.trials, trial)}:", table]
 
+    def _count_of(self, face: Distribution) -> Heads:
+        return Heads.of(face, self.trials, COIN_WORDS, self.progressbar)
+
     def _faces(self) -> list[Heads]:
         marginals = self._joint.marginals
-        alike = {id(each): Heads.of(each, self.trials) for each in marginals}
+        alike = {id(each): self._count_of(each) for each in marginals}
         return [alike[id(each)] for each in marginals]
 
 

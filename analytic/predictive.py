@@ -13,9 +13,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..display import Block, Result, Table, number, percent
+from ..display.progress import progress
 from ..problems import Array, Words
 from ..problems import validation as valid
-from ..problems.origin import COIN_WORDS
 from ..problems.rate import poisson
 from . import coin, rate
 from .distributions import (
@@ -53,6 +53,8 @@ class Predictive(Result):
 
     parameter: Distribution
     words: Words
+    progressbar: bool
+    """Whether to show progress. Under quadrature, each count takes an integral of its own."""
     counted: ClassVar[str]
     """The column of counts: "heads" or "events"."""
 
@@ -82,7 +84,8 @@ class Predictive(Result):
         k = numbers(self.counted, count)
         possible = (k >= 0) & (k <= self.largest) & (k == np.floor(k)) & np.isfinite(k)
         values = np.full(k.shape, -np.inf)
-        values[possible] = self._log_evidences(self.parameter, k[possible])
+        with progress("Predicting each count", show=self.progressbar):
+            values[possible] = self._log_evidences(self.parameter, k[possible])
         return values[()]
 
     def pmf(self, count: Any) -> float | Array:
@@ -176,7 +179,8 @@ class Predictive(Result):
                 threshold.mean() + threshold.std() * _BREAKS,
             )
 
-        return np.exp([log_tail(count) for count in counts.tolist()])
+        with progress("Predicting each count", show=self.progressbar):
+            return np.exp([log_tail(count) for count in counts.tolist()])
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -196,9 +200,9 @@ class Heads(Predictive):
     counted = "heads"
 
     @classmethod
-    def of(cls, theta: Distribution, trials: Any, words: Words = COIN_WORDS) -> Self:
+    def of(cls, theta: Distribution, trials: Any, words: Words, progressbar: bool) -> Self:
         """The heads in so many flips, given the distribution of θ."""
-        return cls(theta, words, valid.count("trials", trials))
+        return cls(theta, words, progressbar, valid.count("trials", trials))
 
     @property
     def largest(self) -> int:
@@ -251,9 +255,10 @@ class Events(Predictive):
     counted = "events"
 
     @classmethod
-    def of(cls, rate: Distribution, exposure: Any, words: Words) -> Self:
+    def of(cls, rate: Distribution, exposure: Any, words: Words, progressbar: bool) -> Self:
         """The events in so much exposure, given the distribution of λ."""
-        return cls(rate, words, valid.positive("exposure", exposure, *valid.EXPOSURES))
+        exposure = valid.positive("exposure", exposure, *valid.EXPOSURES)
+        return cls(rate, words, progressbar, exposure)
 
     @property
     def largest(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ...display import Block
+from ...display.progress import is_wanted
 from ...problems import (
     Array,
     Discrete,
@@ -32,6 +33,7 @@ class CountsPosterior(Posterior):
     def __init__(self, problem: Any, prior: Any) -> None:
         self.prior = prior
         """The prior, as a distribution."""
+        self._progressbar = is_wanted()
         self._solve(problem)
 
     @staticmethod

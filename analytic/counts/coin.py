@@ -64,7 +64,7 @@ class CoinPosterior(ScalarPosterior):
 
     def predictive(self, trials: int = 1) -> Heads:
         """The distribution of the number of heads in the next `trials` flips."""
-        return Heads.of(self.marginal(), trials, self.problem.words)
+        return Heads.of(self.marginal(), trials, self.problem.words, self._progressbar)
 
     def update(self, heads: int = 0, tails: int = 0) -> Self:
         """The posterior after one more batch. Its evidence is that of all the counts so far."""

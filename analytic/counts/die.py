@@ -94,7 +94,8 @@ class DiePosterior(CountsPosterior):
 
     def predictive(self, trials: int = 1) -> DiePredictive:
         """The distribution of the counts in the next `trials` rolls."""
-        return DiePredictive(self.problem, self.joint, valid.count("trials", trials))
+        trials = valid.count("trials", trials)
+        return DiePredictive(self.problem, self.joint, trials, self._progressbar)
 
     def update(self, counts: Any) -> Self:
         """The posterior after one more batch: a list of counts, or counts labelled by face.

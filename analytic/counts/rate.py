@@ -60,7 +60,7 @@ class RatePosterior(ScalarPosterior):
 
     def predictive(self, exposure: float = 1.0) -> Events:
         """The distribution of the number of events in the next `exposure`."""
-        return Events.of(self.marginal(), exposure, self.problem.words)
+        return Events.of(self.marginal(), exposure, self.problem.words, self._progressbar)
 
     def update(self, events: int, exposure: float = 1.0) -> Self:
         """The posterior after more exposure. Its evidence is that of the total count so far."""

@@ -92,9 +92,9 @@ class GroupLikelihood(ABC):
         """The prior as a distribution, if it may be conjugate. No other need be normalised yet."""
         return coin.prior_distribution(prior) if isinstance(prior, Uniform | Beta) else None
 
-    def predictive(self, parameter: Distribution, size: Any) -> Predictive:
+    def predictive(self, parameter: Distribution, size: Any, progressbar: bool) -> Predictive:
         """One group's count in further data of this size."""
-        return Heads.of(parameter, size, self.problem.words)
+        return Heads.of(parameter, size, self.problem.words, progressbar)
 
     def checked_size(self, size: Any) -> float:
         """The size of further data, if it is one."""
@@ -214,8 +214,8 @@ class RateLikelihood(GroupLikelihood):
     def conjugate(self, prior: Prior) -> Any:
         return rate.prior_distribution(prior)
 
-    def predictive(self, parameter: Distribution, size: Any) -> Predictive:
-        return Events.of(parameter, size, self.problem.words)
+    def predictive(self, parameter: Distribution, size: Any, progressbar: bool) -> Predictive:
+        return Events.of(parameter, size, self.problem.words, progressbar)
 
     def checked_size(self, size: Any) -> float:
         return valid.positive("exposure", size, *valid.EXPOSURES)

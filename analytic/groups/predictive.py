@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...display import Block, Result, Table, number, plain
+from ...display.progress import progress
 from ...problems import Array
+from ..distributions import Distribution
 from ..marginals import for_each
 from ..predictive import Predictive
 from ..summary import MAX_ROWS
@@ -43,7 +45,7 @@ class GroupsPredictive(Result):
     def marginal(self, name: Any, *face: Any) -> Predictive:
         """The count of one group, and for dice of one face, given by name."""
         size = self.sizes[self.posterior.problem.index(name)]
-        return self._likelihood.predictive(self.posterior.marginal(name, *face), size)
+        return self._count_of(self.posterior.marginal(name, *face), size)
 
     def logpmf(self, count: Any) -> Array:
         """log P(exactly this count)."""
@@ -102,12 +104,16 @@ class GroupsPredictive(Result):
         counted = words.count if words.from_table else words.count.capitalize()
         return [f"{counted} in each group's next {words.size}:", table]
 
+    def _count_of(self, parameter: Distribution, size: Any) -> Predictive:
+        return self._likelihood.predictive(parameter, size, self.posterior.progressbar)
+
     def _each(self, method: str, x: Any) -> Array:
         names, marginals = self.posterior.names, self.posterior.marginals
         faces = len(marginals) // len(names)  # Coins and rates have just one scalar each.
         answers = []
         for face in range(faces):
             pairs = list(zip(marginals[face::faces], self.sizes.tolist(), strict=True))
-            alike = {pair: self._likelihood.predictive(*pair) for pair in pairs}
-            answers.append(for_each(names, [alike[pair] for pair in pairs], method, x))
+            alike = {pair: self._count_of(*pair) for pair in pairs}
+            with progress("Predicting each group", show=self.posterior.progressbar):
+                answers.append(for_each(names, [alike[pair] for pair in pairs], method, x))
         return np.stack(answers, axis=-1) if faces > 1 else answers[0]

@@ -82,7 +82,14 @@ def ask_of_groups(**option):
         (lambda **option: ob.plan(10, **option).assurance(), {"Averaging the power"}),
         (partial(ob.sample_size, 0.6, above=0.2), {"Searching for the size"}),
         (partial(ob.sensitivity, ob.Coin(7, 3), [1, 5]), {"Varying the prior"}),
-        (partial(ob.prior_predictive, "uniform", 5), {"Predicting"}),
+        (
+            lambda **option: ob.prior_predictive("logitnormal(0, 1)", 5, **option).pmf(2),
+            {"Predicting", "Predicting each count"},
+        ),
+        (
+            lambda **option: ob.solve(ob.Rates([1, 4]), **option).predictive().pmf(2),
+            {"Predicting each group"},
+        ),
     ],
 )
 def test_long_work_shows_progress_unless_turned_off(monkeypatch, ask, descriptions, progressbar):
