@@ -121,6 +121,8 @@ def test_order_is_kept():
     assert coin("T\n# pause\nH\nH", ordered=True).batches.tolist() == [[0, 1], [1, 0], [1, 0]]
     assert coin("y,n\n1,4\n2,2", **GROUPS, ordered=True).batches.tolist() == [[1, 3], [2, 0]]
     assert die("10\n2\n10\n3", ordered=True).batches.tolist() == [2, 0, 2, 1]
+    wide = die("a,b\n1,4\n2,0", count_columns=["a", "b"], faces=["b", "c", "a"], ordered=True)
+    assert wide.batches.tolist() == [[4, 0, 1], [0, 0, 2]]
 
 
 def test_faces_keep_their_labels_and_numbers_sort():
