@@ -16,8 +16,6 @@ MAX_VALUES = 100_000_000
 """Chains × draws × parameters in one run."""
 BYTES_PER_DRAW, BYTES_PER_VALUE = 400, 130
 """A check's peak memory: nutpie's statistics, and the copies that transform and judge a value."""
-_ALWAYS_FITS = 50_000_000
-"""Bytes. A smaller run does not ask the system how much is free."""
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -54,7 +52,7 @@ class Settings:
         else:
             steps = self.chains * (self.draws + (self.tune or 0))  # nutpie stores tuning draws too
             needed = steps * (BYTES_PER_DRAW + BYTES_PER_VALUE * parameters)
-            if needed < _ALWAYS_FITS or needed < (free := _free_memory()):
+            if needed < (free := _free_memory()):
                 return
             fault = f"need about {needed / 1e9:.2g} GB of memory, but {free / 1e9:.2g} GB is free"
         raise InputError(f"{asked} {fault}: ask for fewer with ", Remedy("draws"))

@@ -29,7 +29,8 @@ def pytest_collection_finish():
     if "pytensor" in sys.modules:  # A run of the formulas' tests need not load it.
         import quick_compilers
 
-        quick_compilers.share_scalar_kernels()
+        quick_compilers.share_kernels()
+        quick_compilers.compare_constants_plainly()
         quick_compilers.read_c_files_once()
 
 

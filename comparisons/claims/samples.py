@@ -83,7 +83,8 @@ def _their_names(
     parameters: Sequence[Parameter], derived: Sequence[Parameter], var_name: VarName
 ) -> dict[str, str]:
     """The name in the draws of each variable that `var_name` renames."""
-    ours, argument = [each.name for each in parameters], Argument("var_name")
+    ours = [each.name for each in parameters]
+    argument = Argument("var_name")
     if var_name is None:
         return {}
     if isinstance(var_name, Mapping):
@@ -110,7 +111,8 @@ def _with_columns_split(
     file: DrawFile, parameters: Sequence[Parameter], order: VarName
 ) -> DrawFile:
     """Cut the last axis of one unnamed array into the variables, in `order` or the model's."""
-    shapes, array = {each.name: each.shape for each in parameters}, file.variables[""]
+    shapes = {each.name: each.shape for each in parameters}
+    array = file.variables[""]
     names = [*shapes] if order is None else _listed(order)
     if sorted(names) != sorted(shapes):
         raise InputError(

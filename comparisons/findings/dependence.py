@@ -123,10 +123,9 @@ def _pair_tests(scores: Mapping[str, Array], reference: ReferenceScores | None) 
         series = (drawn[first] * drawn[second]).reshape(shape).astype(float)
         return mean_test(_aspect(names, first, second), series, expected).among(candidates)
 
-    furthest_off = [tested(*pair) for pair in largest(gaps * is_pair, _SCREENED)]
-    unsteady = [
-        tested(*pair) for pair in largest(batch_means.var(axis=0) * is_pair, _SCREENED // 2)
-    ]
+    furthest_off = [tested(*pair) for pair in largest(np.where(is_pair, gaps, 0), _SCREENED)]
+    between_batches = np.where(is_pair, batch_means.var(axis=0), 0)
+    unsteady = [tested(*pair) for pair in largest(between_batches, _SCREENED // 2)]
     return [
         min(furthest_off, key=attrgetter("p_value")),
         min(furthest_off + unsteady, key=attrgetter("is_sound", "ess")),

@@ -157,7 +157,8 @@ def _try_steps(density: DensityProblem, z: Array, axes: Array, chosen: Array) ->
     first, second = np.array_split(z, 2, axis=1)
     whitened, up, down = [], [], []
     for own, other in ((first, second), (second, first)):
-        rows, shape = own.reshape(-1, z.shape[-1]), (*own.shape[:2], len(chosen))
+        rows = own.reshape(-1, z.shape[-1])
+        shape = *own.shape[:2], len(chosen)
         whitening = _RobustWhitening.of(other.reshape(-1, z.shape[-1]), axes)
         with np.errstate(all="ignore"):
             here = density.log_density(rows)[:, None]

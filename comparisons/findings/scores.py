@@ -69,7 +69,8 @@ def scalars_of(
     for parameter in reference.problem.parameters:
         support = parameter.support
         for name, index in zip(parameter.scalars, np.ndindex(parameter.shape), strict=True):
-            column, draws = len(scalars), samples.variables[parameter.name][:, :, *index]
+            column = len(scalars)
+            draws = samples.variables[parameter.name][:, :, *index]
             if column in constants:
                 scalars.append(_by_constant(name, draws, constants[column]))
             elif replicates:
@@ -101,7 +102,8 @@ def name_of(coordinate: Coordinate) -> str:
 def _by_marginal(
     name: str, draws: RoundedDraws, marginal: Distribution, rng: np.random.Generator
 ) -> ScoredDraws:
-    found, has_atoms = normal_scores(marginal, draws, rng), marginal.atoms()[0].size > 0
+    found = normal_scores(marginal, draws, rng)
+    has_atoms = marginal.atoms()[0].size > 0
     return ScoredDraws(name, draws, marginal, found.z, found.tie, found.impossible, has_atoms)
 
 
@@ -146,8 +148,8 @@ def _constant_entries(density: DensityProblem) -> dict[int, float]:
 
 def _by_constant(name: str, draws: RoundedDraws, value: float) -> ScoredDraws:
     impossible = np.abs(draws.values - value) > draws.slack + SINGLE_PRECISION
-    scores = np.zeros(draws.values.shape)
-    return ScoredDraws(name, draws, None, scores, scores + 1, impossible, has_atoms=True)
+    scores, tie = np.zeros(draws.values.shape), np.ones(draws.values.shape)
+    return ScoredDraws(name, draws, None, scores, tie, impossible, has_atoms=True)
 
 
 def _outside_support(draws: RoundedDraws, discrete: bool) -> Array:

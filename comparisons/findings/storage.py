@@ -25,13 +25,15 @@ _MAX_COMPARED = 64
 
 def storage_fault(scalar: ScoredDraws) -> str | None:
     """A sentence on a stuck chain, or on rounding that hides the posterior."""
-    name, draws, values = scalar.name, scalar.draws, _finest_values(scalar)
+    name, draws = scalar.name, scalar.draws
+    values = _finest_values(scalar)
     repeats = _longest_stall(scalar)
     if repeats >= MAX_REPEATS:
         return f"A chain is stuck: {name} keeps one value for {repeats:,} draws in a row."
     if values.size < 2 * FEW_VALUES or scalar.has_atoms:
         return None
     distinct = len(np.unique(values))
+    # Right draws cannot keep to a few values that each hold under a thousandth of the mass.
     if distinct < FEW_VALUES and scalar.tie.max() < 1e-3:
         return f"The draws of {name} take only {distinct} values; store them with more digits."
     step = 2 * float(np.median(draws.slack))
@@ -76,6 +78,7 @@ def copies_together(scalars: Sequence[ScoredDraws], rng: np.random.Generator) ->
     values = _finest_values(finest).ravel()
     distinct, which = np.unique(values, return_inverse=True)
     runs = 1 + np.count_nonzero(values[1:] != values[:-1])
+    # Rounding alone makes about this many pairs of draws equal.
     by_chance = values.size * finest.tie.sum()
     if runs - len(distinct) < _SCATTERED * values.size + 10 * by_chance:
         return None

@@ -124,6 +124,7 @@ def _with_density(logp: Callable[[Any], Any], start: Array, shape: Shape) -> Any
 
 
 def _stacked(numbers: list[Any]) -> Any:
+    """One parameter of a family, as a vector over the groups unless they share it."""
     return pt.as_tensor(numbers[0] if len(numbers) == 1 else np.array(numbers)).astype("float64")
 
 

@@ -72,6 +72,7 @@ def leave_one_out(run: Run) -> Loo | None:
             np.logaddexp.at(log_means, draws.groups, _at_point_masses(run, draws))
     scores = np.where(counts > 0, -log_means, 0)
 
+    # A component's share of that mean is how much its error and its Pareto k matter.
     shares = [
         np.where(counts[draws.groups] > 0, np.exp(term - log_means[draws.groups]), 0)
         for draws, term in zip(sampled, terms, strict=True)
@@ -102,7 +103,8 @@ def leave_one_out(run: Run) -> Loo | None:
 
 def _at_point_masses(run: Run, draws: TargetDraws) -> Array:
     """log of P(point mass | data) / P(outcome | point mass), shaped (component, outcome)."""
-    counts, log_likelihood = run.counts[draws.groups], draws.log_likelihood(np.empty((1, 0)))[0]
+    counts = run.counts[draws.groups]
+    (log_likelihood,) = draws.log_likelihood(np.empty((1, 0)))
     ruled_out = np.isneginf(log_likelihood) & (counts > 0)
     finite = np.where(np.isneginf(log_likelihood), 0, log_likelihood)
     # A point mass that one observation alone rules out comes back when that one is left out.

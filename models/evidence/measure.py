@@ -132,6 +132,7 @@ def _are_coupled(log_density: LogDensity, values: Array) -> bool:
 
 def _has_atom(log_density: LogDensity, values: Array) -> bool:
     """Whether the height at some value is unlike that on either side of it."""
+    # Over so short a step, no density changes by a hundredth of a nat.
     step = 1e-9 * np.maximum(abs(values), 1e-3)
     left, height, right = log_density(np.array([values - step, values, values + step]))
     is_continuous_there = (abs(left - height) < 0.01) | (abs(right - height) < 0.01)

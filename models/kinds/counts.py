@@ -126,7 +126,8 @@ class CountsKind(Kind):
         prior, name = self._prior, self._likelihood.parameter
         chances = np.broadcast_to(prior.chances[:, :-1], (self.groups, len(prior.points)))
         groups, which = np.nonzero(chances)
-        values, counts = prior.points[which][None], self.counts()[groups]
+        values = prior.points[which][None]
+        counts = self.counts()[groups]
         at = Parameters({name: values}, {name: self._likelihood.unconstrain(values)})
         log_likelihoods = counts * np.where(counts > 0, self.log_likelihood(at, groups)[0], 0)
         log_orderings = self._likelihood.log_orderings(self._data)[groups]

@@ -72,10 +72,11 @@ def case(prior: Prior) -> Case:
             return Case(numbers, logp=_stretched_beta, support=prior.support)
         case Family(name, shapes, loc, scale):
             numbers = dict(zip(("loc", "scale", "a"), (loc, scale, *shapes), strict=False))
+            # These points are close together near `loc`, and reach 2e8 scales from it.
             near = loc + scale * max(shapes, default=1) * np.sinh(np.linspace(-20, 20, 801))
             return Case(numbers, logp=_Shifted(name), support=prior.support, landmarks=near)
         case LogDensity(_, lower, upper):
-            prior(np.empty(0))  # raises if the function has changed
+            prior(np.empty(0))  # This raises if the function has changed.
             return Case({}, logp=BlackBox(prior), support=(lower, upper), landmarks=prior.scan())
         case Dirichlet(alpha):
             return Case({"alpha": alpha}, _dirichlet)
@@ -113,6 +114,7 @@ def _stretched_beta(theta: Any, a: Any, b: Any, start: Any, end: Any) -> Any:
 
 
 def _lines(theta: Any, x: Any, density: Any) -> Any:
+    """The log of the straight lines between the points (x, density)."""
     x, density = pt.as_tensor(x), pt.as_tensor(density)
     i = pt.clip(pt.searchsorted(x, theta.ravel()) - 1, 0, x.size - 2).reshape(theta.shape)
     height = density[i] * (x[i + 1] - theta) + density[i + 1] * (theta - x[i])
@@ -142,8 +144,9 @@ class _Shifted:
     name: str
 
     def __call__(self, theta: Any, loc: Any, scale: Any, **shapes: Any) -> Any:
-        y, one = (theta - loc) / scale, np.float64(1)
-        if self.name == "skewnorm":  # PyMC's own underflows to -inf eight sd out
+        y = (theta - loc) / scale
+        one = np.float64(1)  # PyMC 5 would hold a plain 1 in 8 bits.
+        if self.name == "skewnorm":  # PyMC's own underflows to −inf eight sd out.
             normal = pm.Normal.dist(0, one)
             return pm.logp(normal, y) + pm.logcdf(normal, shapes["a"] * y)
         return pm.logp(_STANDARD[self.name](one, **shapes), y)

@@ -12,7 +12,8 @@ _PROBES = 12
 _STEP = 1e-3
 """The five-point rule is best near the fifth root of the precision of doubles."""
 _TRUNCATION = 100 * _STEP**4
-"""The rule's relative error is step⁴ / 30 times the fifth derivative over the first."""
+"""The rule's relative error is step⁴ / 30 times the fifth derivative over the first. This leaves
+room for that ratio to be 3,000."""
 
 
 class RowTarget(Target):
