@@ -13,6 +13,8 @@ import numpy as np
 from ...problems import Array
 from ...problems.density import DensityProblem
 from ...problems.factors import Factor
+from ..integration import VANISHED
+from ..numerics import finite_or_impossible
 from .eliminations.base import Elimination
 from .eliminations.gaussian import Gaussian
 from .eliminations.leaves import Leaf
@@ -71,19 +73,38 @@ class Collapsed:
         self.scalars = problem.columns(*self.variables)
         self.cost = sum(block.cost for block in blocks) + (self._rest.cost if self._rest else 1)
         """About how many numbers are handled for each point."""
+        inside = taken | {factor.name for block in self.blocks for factor in block.factors}
+        self._outside = [factor.name for factor in problem.factors if factor.name not in inside]
+        self._highest_total, self._highest_inside = -np.inf, 0.0
 
     def log_marginal(self, points: Array) -> Array:
         """log p(s, data) at each point."""
         return self.evaluate(points).log_marginal
 
     def rough_log_marginal(self, points: Array) -> Array:
-        """The same for a search: right where the mass is, and cheap however far from it."""
+        """The same for a search: right where the mass is, and cheap however far from it.
+
+        A search asks about absurd points, where a block is slowest to integrate. If the factors
+        outside the blocks already rule a point out, the blocks count as the most that they have
+        been anywhere, and are not integrated.
+        """
         points = self.filled(points)
-        terms = [self._rest.log_joint(points)] if self._rest else []
+        outside = self._log_outside(points)
+        totals = outside + self._highest_inside
+        needed = ~(totals < self._highest_total - VANISHED)
+        if not needed.any():
+            return np.asarray(totals)
+
+        points, outside = points[needed], outside[needed]
+        terms = [] if self.gaussian else [outside]
         for block in self.blocks:
             parts = [block.rough_log_marginal(points[rows]) for rows in block.runs(points)]
             terms.append(np.concatenate(parts))
-        return _total(terms, len(points))
+        totals[needed] = found = _total(terms, len(points))
+        self._highest_total = finite_or_impossible(found).max(initial=self._highest_total)
+        inside = finite_or_impossible(found - outside)
+        self._highest_inside = inside.max(initial=self._highest_inside)
+        return np.asarray(totals)
 
     def evaluate(self, points: Array, with_moments: bool = False) -> Evaluation:
         """The density at each point and, if asked, the moments of the blocks given it."""
@@ -128,6 +149,14 @@ class Collapsed:
         points = points.copy()
         points[:, self.scalars] = self.typical[self.scalars]
         return points
+
+    def _log_outside(self, points: Array) -> Array:
+        """The sum of the factors that touch no block, such as the hyperpriors."""
+        if self._rest:
+            return self._rest.log_joint(points)
+        if self._outside:
+            return np.asarray(self.problem.log_entries(points, self._outside).sum(axis=1))
+        return np.zeros(len(points))
 
 
 def _total(terms: list[Array], count: int) -> Array:

@@ -8,11 +8,12 @@ from .quadrature import NothingFound, Quadrature, mean_and_std
 from .rounding import MAX_WORK
 from .rows import Rows, runs
 from .slices import Slices
-from .tails import FiniteMoments
+from .tails import VANISHED, FiniteMoments
 
 __all__ = [
     "MAX_SCALARS",
     "MAX_WORK",
+    "VANISHED",
     "FiniteMoments",
     "Integrand",
     "Nodes",

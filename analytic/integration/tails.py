@@ -22,7 +22,7 @@ _DECADE = math.log(10)
 _THREE_DECADES = _DECADE * np.array([2, 1, 0])
 _REACHES = (70.0, 20.0, 12.0)
 """Transformed distances at which to measure a tail. The farthest that rounding allows is used."""
-_VANISHED = 1e8
+VANISHED = 1e8
 """Beyond a fall of this many nats at the middle reach, no power could be told from rounding."""
 _MAX_BEND = 0.1
 """Slopes over successive decades that differ by more than this are not those of a power."""
@@ -90,7 +90,7 @@ def measure_tails(integrand: Trusted, transforms: Sequence[Transform], top: floa
     Improper
         If the mass itself is infinite.
     """
-    profiler = Profiler(integrand, transforms, top - _VANISHED)
+    profiler = Profiler(integrand, transforms, top - VANISHED)
     count = len(transforms) + integrand.eliminated
     order, missing = np.full(count, 2), np.zeros(count)
     for ray, slices in _measurable_rays(integrand, transforms, profiler):

@@ -22,7 +22,7 @@ from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Join, Split
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
-from pytensor.tensor.math import Dot
+from pytensor.tensor.math import Dot, Max, Sum
 from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 from scipy import sparse
 
@@ -37,6 +37,8 @@ _STABILISE = optdb.query(RewriteDatabaseQuery(["canonicalize", "stabilize"], exc
 _EXCLUDED = NUMPY.provided_optimizer.exclude
 _SIMPLIFY = optdb.query(RewriteDatabaseQuery(["fast_run"], exclude=_EXCLUDED, position_cutoff=1.55))
 """Those and all that come before them. They take far less time before batching than after."""
+_MAX_UNROLLED = 8
+"""NumPy spends some 30 ns on starting each row of a reduction, and 2 ns on an entry of a slice."""
 
 
 class SparseProduct(Op):  # type: ignore[misc]
@@ -153,11 +155,33 @@ def _flattened(node: Any, inputs: list[Any]) -> list[Any] | None:
 @node_rewriter([Blockwise])  # type: ignore[untyped-decorator]
 def _batched_joins(_: Any, node: Any) -> list[Any] | None:
     """Join a constant to each row at once."""
-    vectors = [each for each in node.inputs if each.ndim == 2]
-    if not isinstance(node.op.core_op, Join) or node.outputs[0].ndim != 2:
+    join, joined = node.op.core_op, node.outputs[0]
+    if not isinstance(join, Join) or node.op.batch_ndim(node) != 1:
         return None
-    zeros = pt.add(*(pt.zeros_like(vector.sum(axis=1, keepdims=True)) for vector in vectors))
-    return [pt.concatenate([vector + zeros for vector in vectors], axis=1)]
+    arrays = [each for each in node.inputs if each.ndim == joined.ndim]
+    if hasattr(join, "axis"):
+        axis = join.axis
+    else:  # PyTensor 2
+        axis = int(pt.get_underlying_scalar_constant_value(node.inputs[0]))
+    # Adding a zero for each point gives a constant as many rows as the other arrays have.
+    first_entries = (slice(None), *[slice(1)] * (joined.ndim - 1))
+    zeros = pt.add(*(pt.zeros_like(each[first_entries]) for each in arrays))
+    arrays = [each + zeros if each.type.broadcastable[0] else each for each in arrays]
+    return [pt.concatenate(arrays, axis=1 + axis % (joined.ndim - 1))]
+
+
+@node_rewriter([Max, Sum])  # type: ignore[untyped-decorator]
+def _unrolled(_: Any, node: Any) -> list[Any] | None:
+    """Reduce over a mixture's components slice by slice. NumPy is slow on a short last axis."""
+    (array,) = node.inputs
+    is_last_of_three = array.ndim >= 3 and node.op.axis == (array.ndim - 1,)
+    if not is_last_of_three or array.dtype != "float64":
+        return None
+    length = array.type.shape[-1]
+    if length is None or not 1 < length <= _MAX_UNROLLED:
+        return None
+    combine = pt.maximum if isinstance(node.op, Max) else operator.add
+    return [reduce(combine, (array[..., index] for index in range(length)))]
 
 
 @node_rewriter([Dot])  # type: ignore[untyped-decorator]
@@ -208,5 +232,5 @@ def _argument_of(variable: Any, function: type, otherwise: Any = None) -> Any:
 # PyMC 5's rewrite of a log determinant, as in LKJCorr, fails on a batch of matrices.
 _BROKEN = ["slogdet_specialization"] if pytensor.__version__.startswith("2.") else []
 AFTER_BATCHING = NUMPY.excluding("canonicalize_db", *_BROKEN).register(
-    (in2out(_sigmoid_is_bounded, as_ufuncs, _batched_joins, _by_rows), 99)
+    (in2out(_sigmoid_is_bounded, as_ufuncs, _batched_joins, _unrolled, _by_rows), 99)
 )
