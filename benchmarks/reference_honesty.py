@@ -74,6 +74,57 @@ def two_modes(distance, sd, hidden=False):
     return model, lambda rng: {"x": rng.logistic(size=(*SHAPE, 6))}
 
 
+def placed_by_data():
+    """Rotated data put a narrow component's mode where no one number of the model does."""
+    design = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0]
+    with pm.Model() as model:
+        residuals = np.arange(20.0, 80, 10) - design @ (x := pm.Flat("x", shape=6))
+        main = pm.logp(pm.Logistic.dist(), x).sum() + np.log(0.95)
+        other = pm.logp(pm.Normal.dist(0, 0.01), residuals).sum() + np.log(0.05)
+        pm.Potential("modes", pm.math.logaddexp(main, other))
+    return model, lambda rng: {"x": rng.logistic(size=(*SHAPE, 6))}
+
+
+def box():
+    """A tiny box of positive scalars, with no slope that leads to it."""
+    with pm.Model() as model:
+        x = pm.HalfFlat("x", shape=6)
+        main = pm.logp(pm.Gamma.dist(3, 1), x).sum() + np.log(0.95)
+        inside = (abs(pm.math.log(x) - 4) < 0.005).all()
+        other = pm.math.switch(inside, np.log(0.05 / 0.01**6) - pm.math.log(x).sum(), -1e9)
+        pm.Potential("modes", pm.math.logaddexp(main, other))
+    return model, lambda rng: {"x": rng.gamma(3, size=(*SHAPE, 6))}
+
+
+def switched():
+    """A discrete variable chooses the narrow mode."""
+    with pm.Model() as model:
+        k = pm.Bernoulli("k", 0.05)
+        x = pm.Logistic("x", 60.0 * k, 1 - 0.99 * k, shape=6)
+        pm.Potential("tie", 1e-9 * pm.math.tanh(x.sum()))
+    return model, lambda rng: {"k": np.zeros(SHAPE, int), "x": rng.logistic(size=(*SHAPE, 6))}
+
+
+def in_a_hierarchy(where):
+    """The prior of the mean, or of the scale, of 400 groups has a narrow component."""
+    with pm.Model() as model:
+        if where == "mean":
+            mean = pm.NormalMixture("mean", [0.95, 0.05], [0, 60], [1, 0.01])
+            scale = pm.LogNormal("scale", 0, 0.3)
+        else:
+            mean = pm.Normal("mean")
+            scale = pm.Mixture("scale", [0.95, 0.05], pm.LogNormal.dist([0, 8], [0.3, 0.001]))
+        x = pm.Gumbel("x", mean, scale, shape=400)
+        pm.Potential("tie", 1e-9 * pm.math.tanh(x.sum()))
+
+    def draw(rng):
+        mean, scale = rng.normal(size=SHAPE), rng.lognormal(0, 0.3, SHAPE)
+        x = rng.gumbel(mean[..., None], scale[..., None], (*SHAPE, 400))
+        return {"mean": mean, "scale": scale, "x": x}
+
+    return model, draw
+
+
 def many_modes():
     """3⁸ modes of unlike widths. The draws keep the first scalar out of its lightest."""
     w, mu, sigma = [0.6, 0.35, 0.05], np.array([0.0, 30, -40]), np.array([1, 0.1, 0.01])
@@ -109,6 +160,11 @@ TRAPS = {
     "A mode of 5%, 8 sd away": lambda: two_modes(15.0, 1.0),
     "A mode of 5%, far away and 100 times narrower": lambda: two_modes(60.0, 0.01),
     "The same, at a place that no constant names": lambda: two_modes(60.0, 0.01, hidden=True),
+    "The same, placed by rotated data": placed_by_data,
+    "The same, in a box with no slope": box,
+    "The same, chosen by a discrete variable": switched,
+    "The same, in the mean of 400 groups": lambda: in_a_hierarchy("mean"),
+    "The same, in their scale": lambda: in_a_hierarchy("scale"),
     "The lowest 5% of a funnel's scale": lambda: funnel(lowest=0.05),
     "The same, with discrete variables": funnel_with_counts,
     "5% of a scalar, among 6,561 modes": many_modes,

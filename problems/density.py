@@ -19,6 +19,8 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 MAX_STORED = 5_000_000
 """The most numbers (40 MB) that one Deterministic may add to a set of draws unasked."""
+_STEP = 1e-5
+"""For central differences, whose errors from rounding and from curvature balance near ε^⅓."""
 
 
 class DensityProblem(Problem):
@@ -64,10 +66,6 @@ class DensityProblem(Problem):
     @abstractmethod
     def differentiable(self) -> bool:
         """Whether every operation has a gradient. If not, `gradient` takes differences."""
-
-    @abstractmethod
-    def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
-        """`log_density`, and its gradient in these variables, or in all the continuous ones."""
 
     @abstractmethod
     def constrain(self, z: Array) -> Array:
@@ -168,7 +166,29 @@ class DensityProblem(Problem):
 
     def log_density(self, z: Array) -> Array:
         """log(prior × likelihood × Jacobian) on the real line."""
-        return self.gradient(z, ())[0]
+        return np.asarray(self.log_joint(self.constrain(z)) + self.log_jacobian(z))
+
+    def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
+        """`log_density`, and its gradient in these variables, or in all the continuous ones.
+
+        It is found by central differences, unless a subclass knows better.
+        """
+        moved = self.free_columns(*self._differentiated(variables))
+        slopes = np.empty((len(z), len(moved)))
+        for index, column in enumerate(moved):
+            step = np.zeros(z.shape)
+            step[:, column] = _STEP * np.maximum(np.abs(z[:, column]), 1)
+            ahead, behind = np.split(self.log_density(np.vstack([z + step, z - step])), 2)
+            with np.errstate(invalid="ignore", over="ignore"):
+                slopes[:, index] = (ahead - behind) / (2 * step[:, column])
+        return self.log_density(z), slopes
+
+    def differences(self, points: Array) -> list[Array]:
+        """Quantities such as x − μ, near whose zeros the density may have a narrow mode.
+
+        Each has the points along its first axis. There are none if the density shows no parts.
+        """
+        return []
 
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
@@ -288,6 +308,11 @@ class DensityProblem(Problem):
 
     def __repr__(self) -> str:
         return f"<{self} {self.describe_data()}>"
+
+    def _differentiated(self, variables: Collection[str] | None) -> tuple[str, ...]:
+        """The variables of a gradient, in the model's order."""
+        wanted = set(self.shapes) - set(self.discrete) if variables is None else variables
+        return tuple(name for name in self.shapes if name in wanted)
 
     def _is_tied(self, name: str) -> bool:
         """Whether a variable loses scalars on the real line, or a neighbour's z moves one."""

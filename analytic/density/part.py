@@ -12,6 +12,7 @@ import numpy as np
 from ...problems import Array
 from ..integration import Integrand, Nodes, runs
 from .collapsed import Collapsed
+from .landmarks import landmarks
 
 
 class Part(Integrand):
@@ -103,6 +104,14 @@ class Part(Integrand):
 
     def rounding_probe(self, s: Array) -> Array:
         return self.collapsed.rounding_probe(self.points(s, self.held[self.discrete])[0])
+
+    def landmarks(self, s: Array) -> Array:
+        """Only a mixture, a Potential or an unknown distribution is searched, which saves time."""
+        if not any(factor.may_hide_a_mode for factor in self.problem.factors):
+            return super().landmarks(s)
+        point = self.points(s[None], self.held[self.discrete])[0][0]
+        found = self.coordinates(landmarks(self.problem, point, [*self.plain, *self.tied_scalars]))
+        return np.asarray(found[np.isfinite(found).all(axis=1)])
 
     def with_states(self, s: Array) -> tuple[Array, Array]:
         """`points` for every pair of an s and a state."""

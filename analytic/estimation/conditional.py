@@ -73,7 +73,9 @@ class ConditionalSampler:
         hyper, log_proposal = self._proposal.draw(128, rng)
         weights = softmax(self._log_marginal(hyper) - log_proposal)
         typical = self._fit(hyper[resample(np.nan_to_num(weights), 4, rng)])
-        self._require_one_mode(typical)
+        landmarks = self._landmarks(typical)
+        self._require_one_mode(typical, landmarks[:, hierarchy.latent])
+        self._require_no_spike(landmarks)
         variance = self._log_weight_variance(typical)
         self._steps = 0
         if variance > _PLAIN_VARIANCE:
@@ -181,14 +183,37 @@ class ConditionalSampler:
         middle, high = np.quantile(ratios, [0.5, 0.933], axis=1, method="nearest")
         return float(np.nan_to_num(np.mean(((high - middle) / 1.5) ** 2), nan=math.inf))
 
-    def _require_one_mode(self, typical: LatentFits) -> None:
-        """Newton's method finds one mode, so others are sought from the prior and by a mirror."""
+    def _landmarks(self, typical: LatentFits) -> Array:
+        """Rows of z at which a narrow mode may hide, for all variables but the longest.
+
+        After one typical row come the draws of the prior in which a scalar is extreme, and then
+        the density's landmarks.
+        """
+        density = self._hierarchy.density
+        z = self._hierarchy.joined(typical.hyper[:1], typical.modes[:1])[0]
+        shorter = sorted(density.variables, key=lambda name: len(density.variables[name]))[:-1]
+        columns = [column for name in shorter for column in density.variables[name]]
+        drawn = density.starts[:, columns[:_OTHER_STARTS]]
+        extremes = density.starts[np.append(drawn.argmin(axis=0), drawn.argmax(axis=0))]
+        return np.vstack([z, extremes, density.landmarks(z, shorter, self._rng)])
+
+    def _require_no_spike(self, landmarks: Array) -> None:
+        """Refuse hyperparameters that have a high density, where the proposal hardly ever goes."""
+        hyper, latent = landmarks[:, self._hierarchy.hyper], landmarks[:, self._hierarchy.latent]
+        found = self._hierarchy.fit(hyper, latent)
+        log_marginals = np.where(found.converged, found.log_masses, -np.inf)
+        log_weights = log_marginals - self._proposal.log_density(hyper)
+        is_high = log_marginals > log_marginals[0] + math.log(MAX_MISSED)
+        if (is_high & (log_weights > log_weights[0] - math.log(MAX_MISSED))).any():
+            raise NoReference("its hyperparameters have a mode that the proposal misses")
+
+    def _require_one_mode(self, typical: LatentFits, landmarks: Array) -> None:
+        """Newton's method finds one mode. Others are sought by a mirror, and from other starts."""
         hierarchy, mode = self._hierarchy, typical.modes[0]
-        starts = np.vstack(
-            [mode, -mode, hierarchy.density.starts[:_OTHER_STARTS, hierarchy.latent]]
-        )
+        from_prior = hierarchy.density.starts[:_OTHER_STARTS, hierarchy.latent]
+        starts = np.vstack([mode, -mode, from_prior, np.unique(landmarks, axis=0)])
         found = hierarchy.fit(np.tile(typical.hyper[0], (len(starts), 1)), starts)
-        log_masses = found.heights - found.factors.log_determinant
+        log_masses = found.log_masses
         # Two fits of one peak have no valley between them, and end at nearly the same height.
         midway = hierarchy.gradient(found.hyper, (found.modes + mode) / 2)[0]
         apart = midway < np.minimum(found.heights, found.heights[0]) - 1

@@ -37,6 +37,13 @@ class Coverage:
         margin = _MARGIN * features.std(axis=0)
         self._lowest, self._highest = features.min(axis=0) - margin, features.max(axis=0) + margin
 
+    def lies_outside(self, points: Array) -> Array:
+        """Which points lie beyond the region. One with no unconstrained coordinates does not."""
+        z = self._problem.unconstrain(points)
+        features = self._features(z, self._problem.log_density(z))
+        beyond = (features < self._lowest) | (features > self._highest)
+        return np.asarray(beyond.any(axis=1) & np.isfinite(z).all(axis=1))
+
     def misses(self, points: Array) -> bool:
         """Whether some of the points lie in real mass that the replicates have not seen.
 

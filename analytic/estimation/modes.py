@@ -19,7 +19,12 @@ _CLIMB_WORK = 1e6
 """Climbs × the numbers that each handles in a step: about a second in all."""
 _MAX_FAILURES = 3
 _NEWTON_STEPS = 12
-_MAX_CONSTANTS = 200
+_CLIFF = 5
+"""Within half an sd, a peak falls by an eighth of a nat. This much on both sides is no peak."""
+_DISTANCES = 2.0 ** np.arange(-30, 10)
+"""At which a width is measured: from a billionth of a unit to some hundreds."""
+_PRECISION = 12
+"""That of a uniform distribution on the unit interval for which a whole number stands."""
 
 
 @dataclass(frozen=True)
@@ -45,26 +50,55 @@ class ModeSearch(NamedTuple):
 
     fits: list[LaplaceFit]
     """The heaviest first."""
-    has_funnel: bool
-    """Whether a climb rose above every peak and found none, as it does in the neck of a funnel."""
+    others: list[LaplaceFit]
+    """Rough fits where a climb ended on no peak, as on a plateau or in the neck of a funnel."""
+
+    @property
+    def has_funnel(self) -> bool:
+        """Whether a climb rose above every peak, and found none."""
+        highest = max((fit.height for fit in self.fits), default=-np.inf)
+        return any(other.height > highest + 1 for other in self.others)
+
+
+@dataclass(frozen=True)
+class _Smoothed:
+    """The density with each whole number's mass in a normal peak, which a climb can ascend."""
+
+    density: RealDensity
+
+    def log_density(self, z: Array) -> Array:
+        return self.density.log_density(z) + self._log_peaks(z)
+
+    def gradient(self, z: Array) -> tuple[Array, Array]:
+        heights, slopes = self.density.gradient(z)
+        whole = self.density.whole
+        slopes[:, whole] = -_PRECISION * (z[:, whole] - np.rint(z[:, whole]))
+        return heights + self._log_peaks(z), slopes
+
+    def _log_peaks(self, z: Array) -> Array:
+        numbers = z[:, self.density.whole]
+        squares = (numbers - np.rint(numbers)) ** 2
+        return np.asarray((np.log(_PRECISION / (2 * np.pi)) - _PRECISION * squares).sum(axis=1) / 2)
 
 
 def find_peaks(density: RealDensity, rng: np.random.Generator) -> ModeSearch:
     """Climb from the prior, and then from the places that the first peaks leave uncovered."""
     size = density.dimension
     climbs = int(np.clip(_CLIMB_WORK / (density.gradient_cost + size**2), MIN_CLIMBS, MAX_CLIMBS))
-    starts = _promising(density.starts, density.log_density(density.starts), climbs // 2)
-    fits, highest = _search(density, starts, np.eye(size), [])
+    smooth = _Smoothed(density)
+    starts = _promising(density.starts, smooth.log_density(density.starts), climbs // 2)
+    fits, others = _search(smooth, starts, np.eye(size), [])
     if fits:
         best = fits[0].shape
-        starts = np.vstack([_far_from(best, rng), density.starts, _at_constants(density, best)])
+        landmarks = density.landmarks(best.centre, density.variables, rng)
+        starts = np.vstack([_far_from(best, rng), density.starts, landmarks])
         # The fit explains least where the density is highest beside its own.
-        surprise = density.log_density(starts) - best.log_density(starts)
+        surprise = smooth.log_density(starts) - best.log_density(starts)
         starts = _promising(starts, surprise, climbs // 2)
-        fits, higher = _search(density, starts, best.factor, fits)
-        highest = max(highest, higher)
+        fits, more = _search(smooth, starts, best.factor, fits)
+        others += more
     kept = [fit for fit in fits if fit.log_mass > fits[0].log_mass - NEGLIGIBLE]
-    return ModeSearch(kept, highest > max((fit.height for fit in fits), default=-np.inf) + 1)
+    return ModeSearch(kept, others)
 
 
 def _promising(starts: Array, scores: Array, count: int) -> Array:
@@ -82,45 +116,38 @@ def _far_from(shape: StudentT, rng: np.random.Generator) -> Array:
     return np.vstack([-shape.centre, shape.centre + offsets, shape.centre - offsets])
 
 
-def _at_constants(density: RealDensity, shape: StudentT) -> Array:
-    """A peak too narrow to climb to lies at numbers that the model holds, so those are tried."""
-    problem = density.problem
-    if density.dimension != problem.dimension:  # some variables are integrated out
-        return np.empty((0, density.dimension))
-    peak, found = problem.constrain(shape.centre[None])[0], []
-    spans = [problem.columns(name) for name in problem.shapes] + [list(range(problem.size))]
-    for constant in problem.constants():
-        for span in spans:
-            values = list(constant.ravel()[:4])
-            if constant.size % len(span) == 0:
-                values += list(constant.reshape(-1, len(span))[:4])
-            for value in values:
-                found.append(peak.copy())
-                found[-1][span] = value
-    points = np.unique(np.reshape(found, (-1, problem.size)), axis=0)
-    return problem.unconstrain(points[:: 1 + len(points) // _MAX_CONSTANTS])
-
-
 def _search(
-    density: RealDensity, starts: Array, factor: Array, known: list[LaplaceFit]
-) -> tuple[list[LaplaceFit], float]:
-    """The known peaks and new ones, and the greatest height at which a climb found none."""
+    density: _Smoothed, starts: Array, factor: Array, known: list[LaplaceFit]
+) -> ModeSearch:
+    """The known peaks and new ones, and the highest places at which a climb found none."""
     ends, heights = _climb(density, starts, factor)
-    fits, failed = list(known), [-np.inf]
+    fits, others = list(known), list[LaplaceFit]()
     for index in np.argsort(-heights):
-        if len(failed) > _MAX_FAILURES or len(fits) > MAX_MODES:
+        if len(others) == _MAX_FAILURES or len(fits) > MAX_MODES:
             break
         if any(fit.holds(ends[index]) for fit in fits):
             continue
         found = _laplace(density, ends[index], factor, fits)
         if found is None:
-            failed.append(heights[index])
+            others.append(_by_widths(density, ends[index], float(heights[index])))
         elif not any(fit.holds(found.shape.centre) for fit in fits):
             fits.append(found)
-    return sorted(fits, key=lambda fit: -fit.log_mass), max(failed)
+    return ModeSearch(sorted(fits, key=lambda fit: -fit.log_mass), others)
 
 
-def _climb(density: RealDensity, starts: Array, factor: Array) -> tuple[Array, Array]:
+def _by_widths(density: _Smoothed, z: Array, height: float) -> LaplaceFit:
+    """A fit with no curvature, from how far each way the density stays within a nat of `height`."""
+    reaches = []
+    for sign in (-1, 1):
+        rays = z + sign * _DISTANCES[:, None, None] * np.eye(len(z))
+        heights = density.log_density(rays.reshape(-1, len(z))).reshape(rays.shape[:2])
+        passed = np.logical_and.accumulate(heights > height - 1).sum(axis=0)
+        reaches.append(_DISTANCES[passed.clip(None, len(_DISTANCES) - 1)])
+    below, above = reaches
+    return LaplaceFit(StudentT.around(z + (above - below) / 2, np.diag(above + below) / 5), height)
+
+
+def _climb(density: _Smoothed, starts: Array, factor: Array) -> tuple[Array, Array]:
     """BFGS in the units of `factor`, with a trust radius in place of a line search."""
     z, (count, size) = starts.copy(), starts.shape
     if not count:
@@ -161,7 +188,7 @@ def _bfgs_update(covariances: Array, steps: Array, falls: Array) -> Array:
 
 
 def _laplace(
-    density: RealDensity, z: Array, factor: Array, known: list[LaplaceFit]
+    density: _Smoothed, z: Array, factor: Array, known: list[LaplaceFit]
 ) -> LaplaceFit | None:
     """Finish a climb by Newton's method, measuring the curvature again in each new set of units."""
     size, step = len(z), 1e-4
@@ -183,6 +210,10 @@ def _laplace(
         # In the right units the curvature is near 1 in every direction.
         settled = step > 1e-4 and values.min() > 1 / 4 and values.max() < 4
         if settled and heights.max() - heights[-1] < 1e-3:
+            # Gradients know nothing of a cliff, such as those around a narrow plateau.
+            sides = density.log_density(around[1:]).reshape(2, size).max(axis=0)
+            if (sides < heights.max() - _CLIFF).any():
+                return None
             return LaplaceFit(StudentT.around(z, factor), float(heights.max()))
         # A step of half a standard deviation also sees the curvature of a kink.
         step = 0.5

@@ -1,11 +1,14 @@
 """A problem as the samplers see it: a log density on the whole of a real space."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.special import softmax
 
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, columns
+from ..density import landmarks
 from ..numerics import finite_or_impossible
 from ..weighted.replicates import Method, Replicates
 from .student import StudentT
@@ -95,6 +98,12 @@ class RealDensity:
     def rows(self, points: Array, rng: np.random.Generator) -> Array:
         """The inverse of `points`, without any that rounding has put on a bound."""
         return self._spread(self.problem.unconstrain(points), rng)
+
+    def landmarks(self, z: Array, variables: Iterable[str], rng: np.random.Generator) -> Array:
+        """Rows at which a narrow mode may hide, found by moving these variables from one row."""
+        mode = self.points(z[None], rng)[0]
+        found = landmarks(self.problem, mode, self.problem.columns(*variables))
+        return self._rounded(self.rows(found, rng))[0]
 
     def _spread(self, z: Array, rng: np.random.Generator) -> Array:
         z = z + self.whole * rng.uniform(-0.5, 0.5, z.shape)

@@ -1,7 +1,7 @@
 """The three samplers of one density, each with the checks that decide whether to trust it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -15,7 +15,7 @@ from .conditional import ConditionalSampler
 from .coverage import MAX_MISSED, Coverage
 from .hierarchy import Hierarchy
 from .importance import ImportanceSampler
-from .modes import MAX_MODES, ModeSearch, find_peaks
+from .modes import MAX_MODES, LaplaceFit, ModeSearch, find_peaks
 from .proposal import Proposal
 from .real_density import RealDensity
 from .tempering import temper
@@ -33,6 +33,9 @@ _SEARCHED_SCALARS = 100
 """Up to this many, every result is held to a search for modes."""
 _MAX_PLAIN_SCALARS = 300
 """Past this, no one proposal fits, and a search for modes takes too long."""
+_DRAWS_AT_A_MODE = 256
+_LAPLACE_ERROR = 10
+"""In nats. A fit by widths may have each sd too small by a third, which over 25 scalars is this."""
 
 
 class Samplers:
@@ -74,12 +77,15 @@ class Samplers:
 
     def plain(self) -> Replicates:
         """Importance sampling from a proposal that starts at the modes."""
-        fits, has_funnel = self._peaks
-        if has_funnel or not 0 < len(fits) <= MAX_MODES:
+        if self._density.whole.any():
+            raise NoReference("Laplace's fit cannot take discrete variables")
+        fits = self._peaks.fits
+        if self._peaks.has_funnel or not 0 < len(fits) <= MAX_MODES:
             raise NoReference("the density has no peak, too many, or a funnel")
-        return self._measured(
-            ImportanceSampler.at_peaks(self._density, fits, self._rng), self._precision
-        )
+        sampler = ImportanceSampler.at_peaks(self._density, fits, self._rng)
+        found = self._measured(sampler, self._precision)
+        self._require_cover(found, self._peaks.others)
+        return found
 
     def conditional(self) -> Replicates:
         """Importance sampling with latent variables proposed given the hyperparameters."""
@@ -88,19 +94,19 @@ class Samplers:
             raise NoReference("the model is no hierarchy")
         found = self._measured(ConditionalSampler(hierarchy, self._effort, self._rng))
         if self._density.dimension <= _SEARCHED_SCALARS:
-            self._require_every_peak(found)
+            self._require_cover(found, [*self._peaks.fits, *self._peaks.others])
         return found
 
     def tempered(self) -> Replicates:
         """Sequential Monte Carlo."""
         found = self._measured(partial(temper, self._density, self._peaks.fits, rng=self._rng))
-        self._require_every_peak(found)
+        self._require_cover(found, [*self._peaks.fits, *self._peaks.others])
         return found
 
     @cached_property
     def _peaks(self) -> ModeSearch:
-        if self._density.whole.any() or self._density.dimension > _MAX_PLAIN_SCALARS:
-            return ModeSearch([], has_funnel=False)
+        if self._density.dimension > _MAX_PLAIN_SCALARS:
+            return ModeSearch([], [])
         report("searching for modes")
         return find_peaks(self._density, self._rng)
 
@@ -136,16 +142,20 @@ class Samplers:
                 break
         raise NoReference(f"independent runs of {found.method} differ too much at this effort")
 
-    def _require_every_peak(self, found: Replicates) -> None:
+    def _require_cover(self, found: Replicates, fits: Sequence[LaplaceFit]) -> None:
+        """Measure, by importance sampling around each fit, the mass that the replicates missed."""
         density, rng = self._density, self._rng
         least = found.log_integral + math.log(MAX_MISSED)
-        heavy = [fit for fit in self._peaks.fits if fit.log_mass > least]
+        heavy = [fit for fit in fits if fit.log_mass > least - _LAPLACE_ERROR]
         if not heavy:
             return
         coverage = Coverage(density.problem, found)
         for fit in heavy:
-            around = Proposal.evenly([fit.shape]).draw(256, rng)[0]
-            if coverage.misses(density.points(around, rng)):
+            z, log_proposal = Proposal.evenly([fit.shape]).draw(_DRAWS_AT_A_MODE, rng)
+            log_weights = density.log_density(z) - log_proposal - math.log(len(z))
+            possible = np.isfinite(log_weights)
+            unseen = coverage.lies_outside(density.points(z[possible], rng))
+            if np.logaddexp.reduce(log_weights[possible][unseen]) > least:
                 raise NoReference(f"{found.method} missed a mode that a search found")
 
 

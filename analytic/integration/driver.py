@@ -85,6 +85,7 @@ def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature
         return NothingRemains(whole)
     box = quiet_box(whole, hints[0])
     if accuracy.size == 1 and whole.node_size == 1:
+        hints = np.vstack([hints, whole.landmarks(hints[0])])
         return AdaptiveLine(Trusted(whole, box, hints[0]), hints, FiniteMoments.all(1))
     integrand = Trusted(whole, box.clip(*askable_box(whole.bounds)), hints[0])
     mass = find_mass(integrand, hints)

@@ -96,6 +96,10 @@ class Integrand(ABC):
         """A smooth function of each row with the log density's rounding, which may be cheaper."""
         return self.log_density(s)
 
+    def landmarks(self, s: Array) -> Array:
+        """Rows at which the density may hide a narrow mode, given one s where it has mass."""
+        return np.empty((0, len(s)))
+
     def breaks_of(self, k: int) -> Array:
         """The `breaks` of one scalar."""
         return self.breaks[k] if self.breaks else np.empty(0)

@@ -74,6 +74,9 @@ class Trusted(Integrand):
     def log_factor(self, k: int, x: Array) -> Array:
         return self._whole.log_factor(k, x)
 
+    def landmarks(self, s: Array) -> Array:
+        return self._whole.landmarks(s)
+
     def log_coupling(self, first: Array, second: Array) -> Array:
         """A value outside the box is replaced by the `typical` one, and its result by NaN."""
         (low, high), values, outside = self.box, [], np.zeros((), dtype=bool)

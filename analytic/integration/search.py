@@ -1,8 +1,9 @@
 """Where a density has its mass: a multi-start search for all of its modes.
 
 The first climbs start from the best of the hints and of a scan over every size of number. More
-start from wherever the density rises on a ray from the highest peak, and from its mirror images.
-A mode that shows at none of those points is not found: no search can rule one out.
+start from wherever the density rises on a ray from the highest peak, from its mirror images, and
+from the integrand's landmarks. A mode that shows at none of those points is not found: no search
+can rule one out.
 """
 
 from dataclasses import dataclass
@@ -92,7 +93,7 @@ def find_mass(integrand: Trusted, hints: Array) -> Mass | None:
     starts = Peaks(seen[chosen], heights[chosen], widths[:, None] * np.eye(len(unbounded)))
     peaks = _distinct(climb_to_modes(integrand.height, starts, costly=integrand.costly))
 
-    starts = Peaks.joined([_nearby(integrand, peaks, effort), _mirrored(integrand, peaks, effort)])
+    starts = Peaks.joined([_nearby(integrand, peaks, effort), _far_off(integrand, peaks, effort)])
     more = climb_to_modes(integrand.height, starts, costly=integrand.costly, best=peaks.height[0])
     peaks = _distinct(Peaks.joined([peaks, more]))
 
@@ -156,8 +157,23 @@ def _directions(count: int, size: int) -> Array:
     return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True))
 
 
-def _mirrored(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:
-    """Images of the highest peak, with like scalars swapped and signs changed, that are high too.
+def _far_off(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:
+    """The highest mirror images and landmarks that a valley parts from the highest peak."""
+    highest = constrain(peaks.t[0], integrand.bounds)[0]
+    t = unconstrain(integrand.landmarks(highest), integrand.bounds)
+    t = t[np.isfinite(t).all(axis=1)]
+    landmarks = Peaks(t, integrand.height(t), np.tile(peaks.frame[0], (len(t), 1, 1)))
+    starts = Peaks.joined([_mirrored(integrand, peaks), landmarks])
+    # On the known peak's own slopes, the way back to it leads uphill.
+    halfway = integrand.height((starts.t + peaks.t[0]) / 2)
+    starts = starts[(starts.height > halfway) & (starts.height > -np.inf)]
+    starts = _distinct(starts)[: effort.climbs]
+    # A search along a line spans 300 columns, and must not reach back to the highest peak.
+    return Peaks(starts.t, starts.height, starts.frame / 100)
+
+
+def _mirrored(integrand: Trusted, peaks: Peaks) -> Peaks:
+    """Images of the highest peak, with like scalars swapped and signs changed.
 
     A mixture has the same density with its labels swapped, and a product with two signs changed.
     """
@@ -167,12 +183,7 @@ def _mirrored(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:
     signs = product(*[(1,) if fixed else (1, -1) for fixed in one_sided])
     maps = np.array([np.diag(sign)[order] for sign, order in product(signs, orders)])
     t = maps @ peaks.t[0]
-    images = Peaks(t, integrand.height(t), maps @ peaks.frame[0])
-    # On the known peak's own slopes, the way back to it leads uphill.
-    halfway = integrand.height((t + peaks.t[0]) / 2)
-    images = images[(images.height > halfway) & (images.height > -np.inf)]
-    images = _distinct(images)[: effort.climbs]
-    return Peaks(images.t, images.height, images.frame / 100)
+    return Peaks(t, integrand.height(t), maps @ peaks.frame[0])
 
 
 def _centred_transforms(integrand: Trusted, peaks: Peaks) -> list[Transform]:

@@ -14,8 +14,6 @@ from .real import Real
 
 _COST, _VECTORIZED_COST = 2000, 100
 """A call of a few lines of NumPy takes about 20 µs, and a point among many about 1 µs."""
-_STEP = 6e-6
-"""The cube root of the precision of doubles, at which a central difference is most accurate."""
 _TRIAL_POINTS = 11
 """The function is tried at so many points. No variable is likely to have this length."""
 _EPSILON = float(np.finfo(float).eps)
@@ -91,21 +89,6 @@ class Joint(DensityProblem):
 
     def log_terms(self, points: Array) -> dict[str, Array]:
         return {self.unnormalised[0]: self.log_joint(points)}
-
-    def log_density(self, z: Array) -> Array:
-        return self.log_joint(self.constrain(z)) + self.log_jacobian(z)
-
-    def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
-        """By central differences, with all the points in one call."""
-        names = [name for name in self.shapes if variables is None or name in variables]
-        moved = self.free_columns(*names)
-        steps = _STEP * np.maximum(np.abs(z[:, moved]), 1)
-        shifts = steps[:, :, None] * np.eye(self.size)[moved]
-        rows = np.concatenate([z[:, None], z[:, None] + shifts, z[:, None] - shifts], axis=1)
-        values = self.log_density(rows.reshape(-1, self.size)).reshape(rows.shape[:2])
-        here, ahead, behind = np.split(values, [1, 1 + len(moved)], axis=1)
-        with np.errstate(invalid="ignore", over="ignore"):
-            return here[:, 0], (ahead - behind) / (2 * steps)
 
     def constrain(self, z: Array) -> Array:
         return self._by_variable(Real.constrain, z)

@@ -17,8 +17,7 @@ from ...problems.expression import Expression, Predictor
 from ...problems.factors import Factor
 from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
-from ..backend.quiet import quiet
-from . import factors
+from . import differences, factors
 from .batch import Batched
 from .bounds import find_bounds
 from .expressions import read_expression
@@ -37,8 +36,6 @@ from .simulation import Simulator
 from .terms import Terms
 
 _NO_GRADIENT = (NotImplementedError, NullTypeGradError)
-_STEP = 1e-5
-"""For central differences, whose errors from rounding and from curvature balance near ε^⅓."""
 
 
 class ModelProblem(DensityProblem):
@@ -93,7 +90,7 @@ class ModelProblem(DensityProblem):
 
     def log_density(self, z: Array) -> Array:
         if self._log_joint.is_pointwise:  # which spares compiling the same loop again
-            return self.log_joint(self.constrain(z)) + self.log_jacobian(z)
+            return super().log_density(z)
         return self._function(Terms.log_density, self.free_shapes, 1, ())(z)[:, 0]
 
     @cached_property
@@ -107,20 +104,25 @@ class ModelProblem(DensityProblem):
         return True
 
     def gradient(self, z: Array, variables: Collection[str] | None = None) -> tuple[Array, Array]:
-        wanted = set(self.shapes) - set(self.discrete) if variables is None else variables
-        names = tuple(name for name in self.shapes if name in wanted)
-        width = 1 + sum(math.prod(self.free_shapes[name]) for name in names)
-        if not names:
-            return self.log_density(z), np.empty((len(z), 0))
-        if names not in self._without_gradient:
-            try:
-                function = self._function(Terms.log_density, self.free_shapes, width, names)
-            except _NO_GRADIENT:
-                self._without_gradient.add(names)
-        if names in self._without_gradient:
-            return self.log_density(z), self._differences(z, self.free_columns(*names))
+        names = self._differentiated(variables)
+        if not names or names in self._without_gradient:
+            return super().gradient(z, names)
+        width = 1 + len(self.free_columns(*names))
+        try:
+            function = self._function(Terms.log_density, self.free_shapes, width, names)
+        except _NO_GRADIENT:
+            self._without_gradient.add(names)
+            return super().gradient(z, names)
         result = function(z)
         return result[:, 0], result[:, 1:]
+
+    def differences(self, points: Array) -> list[Array]:
+        shapes = differences.kept_shapes(self._difference_shapes)
+        if not shapes:
+            return []
+        width = sum(map(math.prod, shapes.values()))
+        function = self._function(differences.thinned, self.shapes, width, self._difference_shapes)
+        return list(split(function(points), shapes).values())
 
     def constrain(self, z: Array) -> Array:
         return self._constrained(z)[:, : self.size] if self.transformed else np.array(z, float)
@@ -314,16 +316,13 @@ class ModelProblem(DensityProblem):
     def _log_joint(self) -> Batched:
         return self._function(Terms.log_joint, self.shapes, 1)
 
-    def _differences(self, z: Array, columns: list[int]) -> Array:
-        """The gradient in these columns, for a graph with an operation that has none."""
-        slopes = np.empty((len(z), len(columns)))
-        for index, column in enumerate(columns):
-            step = np.zeros(z.shape)
-            step[:, column] = _STEP * np.maximum(np.abs(z[:, column]), 1)
-            with quiet():
-                rise = self.log_density(z + step) - self.log_density(z - step)
-            slopes[:, index] = rise / (2 * step[:, column])
-        return slopes
+    @cached_property
+    def _difference_shapes(self) -> tuple[tuple[int, ...], ...]:
+        try:
+            with in_doubles(), without_compiler():
+                return differences.read_shapes(self._terms, self._any_point)
+        except (*FAILURES, NotImplementedError):
+            return ()
 
     def _constrained(self, z: Array) -> Array:
         return self._function(Terms.constrained, self.free_shapes, self.size + len(self.shapes))(z)
