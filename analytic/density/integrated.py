@@ -16,6 +16,8 @@ _NEGLIGIBLE = 1e-15
 _MAX_STAIRCASE = 1e-3
 """Every other node may move a sum of normal CDFs by this much. All of them then miss the true CDF
 by about its square."""
+MAX_RESOLUTION = 1e-4
+"""A marginal with this resolution has its CDF to 1e-5."""
 
 
 class IntegratedPart:
@@ -58,13 +60,20 @@ class IntegratedPart:
         if isinstance(block, Labels):
             return block.marginal(position, self.cubature)
 
-        nodes, axis, heavy = self.quadrature.nodes, self._followed[column], self._is_heavy
-        moments = ScalarMoments(
-            nodes.mean[heavy, axis], nodes.std[heavy, axis], *self.moments(column)
-        )
-        if isinstance(block, Gaussian) and self._is_staircase(axis):
-            return block.smoothed_marginal(self.cubature, moments)
+        axis = self._followed[column]
+        moments = self._moments_at(self._is_heavy, column)
+        if isinstance(block, Gaussian):
+            if self._is_staircase(axis):
+                return block.smoothed_marginal(self.cubature, moments)
+            return block.marginal(position, self.cubature, moments)
         if block:
+            cubature, moments_there = (
+                self._sparse_cubature,
+                self._moments_at(self._is_sparse, column),
+            )
+            quick = block.marginal(position, cubature, moments_there)
+            if quick.resolution < MAX_RESOLUTION or cubature is self.cubature:
+                return quick
             return block.marginal(position, self.cubature, moments)
         if np.ptp(moments.means) == 0:  # such as the zeros of a Cholesky factor
             return PointMasses(moments.means[0])
@@ -80,10 +89,24 @@ class IntegratedPart:
     @cached_property
     def cubature(self) -> Cubature:
         """The nodes and states that have any weight to speak of, as whole points."""
-        node, state = np.nonzero(self._is_heavy)
+        return self._cubature_on(self._is_heavy)
+
+    @cached_property
+    def _sparse_cubature(self) -> Cubature:
+        """Fewer of them, since a block that is not Gaussian is tabulated afresh at each."""
+        return self.cubature if self.quadrature.sparse.all() else self._cubature_on(self._is_sparse)
+
+    def _cubature_on(self, chosen: Array) -> Cubature:
+        node, state = np.nonzero(chosen)
         points = self.part.points(self.quadrature.nodes.s[node], self.part.states[state])[0]
         weights = self._weights[node, state]
         return Cubature(points, weights / weights.sum(), is_discrete=not self.part.names)
+
+    def _moments_at(self, chosen: Array, column: int) -> ScalarMoments:
+        nodes, axis = self.quadrature.nodes, self._followed[column]
+        return ScalarMoments(
+            nodes.mean[chosen, axis], nodes.std[chosen, axis], *self.moments(column)
+        )
 
     @cached_property
     def _weights(self) -> Array:
@@ -93,6 +116,10 @@ class IntegratedPart:
     @cached_property
     def _is_heavy(self) -> Array:
         return self._weights > _NEGLIGIBLE
+
+    @cached_property
+    def _is_sparse(self) -> Array:
+        return np.asarray(self._is_heavy & self.quadrature.sparse[:, None])
 
     def _is_staircase(self, axis: int) -> bool:
         """Whether a Gaussian scalar's conditionals are narrow beside the gaps between them."""

@@ -23,7 +23,7 @@ from ..integration import mean_and_std, runs
 from .eliminations.base import Cubature, ScalarMoments
 from .eliminations.gaussian import Gaussian
 from .eliminations.normal_mixture import NormalMixture
-from .integrated import IntegratedPart
+from .integrated import MAX_RESOLUTION, IntegratedPart
 
 _MAX_KEPT = 1e7
 """Nodes × entries: 160 MB of means and sds."""
@@ -37,8 +37,6 @@ _MAX_BEND = 1e-7
 _WIDE = 0.7
 """Nodes lie at most 0.8 sd apart. So normals this wide, in sd of their means, leave steps of
 exp(−2π² (0.7 / 0.8)²) = 3e-7 in their sum."""
-_MAX_RESOLUTION = 1e-4
-"""A smoothed marginal with this resolution has its CDF to 1e-5."""
 _FAR_MASS, _MAX_FAR_SHARE = 1e-7, 1e-3
 """A moment is not established if the lightest nodes, with that mass, hold this share of it."""
 _MIN_ATOM = 1e-9
@@ -183,7 +181,7 @@ def _mixture(
     if typical_std >= _WIDE * mean_and_std(weights, means)[1]:
         return NormalMixture(weights, means, stds, moments.mean, moments.std)
     smoothed = gaussian.smoothed_marginal(cubature, moments)
-    return smoothed if smoothed.resolution < _MAX_RESOLUTION else None
+    return smoothed if smoothed.resolution < MAX_RESOLUTION else None
 
 
 def _established(

@@ -87,6 +87,8 @@ def marginal_of(
         if best.level < _GOOD_ENOUGH:
             break
         other = spectrum_of(axis, t, weights)
+        if other.level > _FAR_BETTER**2 * first.level:  # the tails are light, and no bend helps
+            break
         agrees = np.abs(other.cdf(probes) - first.cdf(probes)).max() < first.level / 3
         if agrees and other.level < min(best.level, first.level / _FAR_BETTER):
             best = other

@@ -55,6 +55,17 @@ class OnLattice(Quadrature):
             gaps[normal] = odd_even_gaps(self.nodes, self.weights, self._index, normal).max(axis=0)
         return gaps
 
+    @cached_property
+    def sparse(self) -> Array:
+        """The nodes whose indices are all even or all odd: a body-centred lattice.
+
+        The whole lattice resolves the Nyquist frequency along each axis, as a CDF needs. This one
+        aliases only a frequency that is as high along two axes at once.
+        """
+        same_parity = np.asarray(((self._index - self._index[:, :1]) % 2 == 0).all(axis=1))
+        total = 2 ** (self._index.shape[1] - 1) * self.weights[same_parity].sum()
+        return same_parity if abs(total - 1) < self._accuracy.tolerance else super().sparse
+
     def log_marginal(self, k: int, x: Array) -> Array:
         with np.errstate(all="ignore"):
             return self._slices[k].log_marginal(x) - self.log_integral

@@ -42,6 +42,11 @@ class Quadrature:
         """
         return np.zeros(self.nodes.mean.shape[2])
 
+    @property
+    def sparse(self) -> Array:
+        """A mask of nodes that suffice for the mean of a smooth function, once reweighted."""
+        return np.ones(len(self.weights), dtype=bool)
+
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         """Independent rows of s."""
         s = np.empty((size, len(self.marginals)))

@@ -8,7 +8,6 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.logprob.utils import CheckParameterValue
-from pytensor.compile.builders import OpFromGraph
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.scalar import Cast, Identity, Mul, Reciprocal, Second, Switch, TrueDiv
 from pytensor.scan.op import Scan
@@ -23,6 +22,7 @@ from .dependence import dependence, moved_inputs
 from .families import classes, family, is_known, parts
 from .graph import doubles, snapshot
 from .probe import GraphAtPoint
+from .rewrites import inlined, respelled
 from .terms import Terms
 
 _ARGUMENTS: dict[Family, tuple[str, ...]] = {
@@ -114,26 +114,16 @@ def _mixed_family(variable: Any) -> Family | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _entry_by_entry(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> list[Any]:
+def _entry_by_entry(outputs: Sequence[Any]) -> list[Any]:
     """A copy in which no entry is tied to another by a check, or hidden in an inner graph."""
-    copies: dict[Any, Any] = dict(given or {})
-    for node in toposort(outputs):
-        inputs = [copies.get(variable, variable) for variable in node.inputs]
-        if isinstance(node.op, CheckParameterValue):
-            made = [_checked(inputs[0], inputs[1:])]
-        elif isinstance(node.op, OpFromGraph):
-            outer = dict(zip(node.op.inner_inputs, inputs, strict=False))
-            made = _entry_by_entry(node.op.inner_outputs, outer)
-        elif given:  # in PyTensor 3 the nodes of an inner graph cannot be cloned
-            made = node.op.make_node(*inputs).outputs
-        else:
-            made = node.clone_with_new_inputs(inputs, strict=False).outputs
-        copies.update(zip(node.outputs, made, strict=True))
-    return [copies.get(output, output) for output in outputs]
+    return respelled(outputs, _checked, lambda node, inputs: inlined(node, inputs, _checked))
 
 
-def _checked(term: Any, conditions: Sequence[Any]) -> Any:
-    """The term, with −inf for each entry whose own parameters fail a condition."""
+def _checked(node: Any, inputs: list[Any]) -> list[Any] | None:
+    """A checked term, with −inf for each entry whose own parameters fail a condition."""
+    if not isinstance(node.op, CheckParameterValue):
+        return None
+    term, *conditions = inputs
     valid = pt.constant(True)
     for condition in _unreduced(conditions):
         # Axes that the term lacks are those of a vector parameter, such as a Categorical's p.
@@ -143,7 +133,7 @@ def _checked(term: Any, conditions: Sequence[Any]) -> Any:
         lengths = zip(by_entry.type.shape[::-1], term.type.shape[::-1], strict=False)
         is_aligned = all(own in (1, None, entries) for own, entries in lengths)
         valid &= by_entry if is_aligned else by_entry.all()
-    return pt.switch(valid, term.astype("float64"), -np.inf)
+    return [pt.switch(valid, term.astype("float64"), -np.inf)]
 
 
 def _unreduced(conditions: Sequence[Any]) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """Operations that NumPy would run slowly on a batch, spelled so that it runs them quickly."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -10,14 +10,15 @@ import pytensor
 import pytensor.sparse
 import pytensor.tensor as pt
 from pytensor.compile import optdb
+from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import Apply, FunctionGraph
 from pytensor.graph.op import Op
 from pytensor.graph.replace import _vectorize_node
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.graph.traversal import toposort
-from pytensor.scalar import LE, Add, Clip, Mul, Neg
-from pytensor.scalar.math import Sigmoid, Softplus
+from pytensor.scalar import LE, Add, Clip, Composite, Mul, Neg
+from pytensor.scalar.math import Log1mexp, Sigmoid, Softplus
 from pytensor.scan.op import Scan
 from pytensor.tensor.basic import Join, Split
 from pytensor.tensor.blockwise import Blockwise
@@ -65,13 +66,13 @@ _vectorize_node.register(SparseProduct, lambda op, _, x: op.make_node(x))
 
 def unshared(outputs: Sequence[Any]) -> list[Any]:
     """A copy with loops of its own. PyMC 5 rewrites a loop in place, which spoils its gradient."""
-    return _respelled(outputs, _own_loop)
+    return respelled(outputs, _own_loop)
 
 
 def stabilised(outputs: Sequence[Any], rewrites: Any = _STABILISE) -> list[Any]:
     """A copy of a graph with its constants folded, and in forms such as log1p that keep digits."""
     graph = FunctionGraph(
-        outputs=_respelled(outputs, _own_loop, _sparse_design), clone=True, copy_inputs=False
+        outputs=respelled(outputs, _own_loop, _sparse_design), clone=True, copy_inputs=False
     )
     rewrites.rewrite(graph)
     return snapshot(graph.outputs, {each: each for each in graph.inputs})
@@ -79,12 +80,14 @@ def stabilised(outputs: Sequence[Any], rewrites: Any = _STABILISE) -> list[Any]:
 
 def before_batching(outputs: Sequence[Any]) -> list[Any]:
     """A simplified graph, without the operations that would be run one point at a time."""
-    return _respelled(stabilised(outputs, _SIMPLIFY), _sliced, _indexed, _flattened)
+    return respelled(stabilised(outputs, _SIMPLIFY), inlined, _sliced, _indexed, _flattened)
 
 
-def _respelled(outputs: Sequence[Any], *spellings: Spelling) -> list[Any]:
+def respelled(
+    outputs: Sequence[Any], *spellings: Spelling, given: Mapping[Any, Any] | None = None
+) -> list[Any]:
     """A graph with each node as the first of these spellings that applies has it."""
-    copies: dict[Any, Any] = {}
+    copies = dict(given or {})
     for node in toposort(outputs):
         inputs = [copies.get(variable, variable) for variable in node.inputs]
         made = next(filter(None, (spelling(node, inputs) for spelling in spellings)), None)
@@ -100,6 +103,20 @@ def _own_loop(node: Any, inputs: list[Any]) -> list[Any] | None:
     copy = node.clone_with_new_inputs(inputs, strict=False)
     copy.op = node.op.clone()
     return list(copy.outputs)
+
+
+def inlined(node: Any, inputs: list[Any], *spellings: Spelling) -> list[Any] | None:
+    """The inner graph of an operation such as PyTensor 3's logaddexp, which has no batched form."""
+    if not isinstance(node.op, OpFromGraph):
+        return None
+    outer = dict(zip(node.op.inner_inputs, inputs, strict=False))
+    inner = (*spellings, lambda node, inputs: inlined(node, inputs, *spellings), _remade)
+    return respelled(node.op.inner_outputs, *inner, given=outer)
+
+
+def _remade(node: Any, inputs: list[Any]) -> list[Any]:
+    """In PyTensor 3 the nodes of an inner graph cannot be cloned."""
+    return list(node.op.make_node(*inputs).outputs)
 
 
 def _sliced(node: Any, inputs: list[Any]) -> list[Any] | None:
@@ -205,6 +222,12 @@ def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
             # The logarithms of p and of 1 − p differ in the sign of x, and then share their work.
             size = abs(_argument_of(node.inputs[0], Neg, otherwise=x))
             return [pt.maximum(x, 0) + pt.log1p(pt.exp(-size))]
+        case Log1mexp(), [x]:
+            # Each form keeps its digits on its own side of log ½.
+            return [pt.switch(x < np.log(0.5), pt.log1p(-pt.exp(x)), pt.log(-pt.expm1(x)))]
+        case Composite() as fused, _:  # as which PyTensor writes a whole power
+            given = dict(zip(fused.inputs, node.inputs, strict=True))
+            return respelled(fused.outputs, _on_arrays, given=given)
         case Clip(), [x, low, high]:
             return [pt.minimum(pt.maximum(x, low), high)]
     # A length of 1 that was learnt while rewriting must be passed on, or it would not broadcast.
@@ -220,6 +243,10 @@ def _sigmoid_is_bounded(_: Any, node: Any) -> list[Any] | None:
     logit, bound = _argument_of(node.inputs[0], Sigmoid), node.inputs[1]
     is_one = isinstance(bound, pt.TensorConstant) and bound.data.size == 1 and bound.data == 1
     return [pt.eq(logit, logit)] if is_one and logit is not None else None
+
+
+def _on_arrays(node: Any, inputs: list[Any]) -> list[Any]:
+    return list(Elemwise(node.op).make_node(*inputs).outputs)
 
 
 def _argument_of(variable: Any, function: type, otherwise: Any = None) -> Any:
