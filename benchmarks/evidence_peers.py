@@ -2,7 +2,7 @@
 
 The nested samplers get a likelihood in plain NumPy. Errors are root mean squares over the seeds,
 from `estimate` at eight times the effort and another seed. Times are of the processor, and include
-reading and compiling the model.
+reading and compiling the model. A method gets no further seed once it has run for half a minute.
 
     python benchmarks/evidence_peers.py [--seeds 3] [--peers nautilus,dynesty,smc] [model ...]
 """
@@ -111,6 +111,7 @@ def by_smc(case, seed):
     return logsumexp([chain[np.isfinite(chain)][-1] for chain in last]) - np.log(4)
 
 
+PATIENCE = 30
 PEERS = {"nautilus": by_nautilus, "dynesty": by_dynesty, "smc": by_smc}
 
 
@@ -119,10 +120,12 @@ def rows(names, methods, seeds):
         case = MODELS[name]
         truth = ours(case, seeds, effort=8)
         for label, method in methods.items():
-            start = time.process_time()
-            errors = [method(case, seed) - truth for seed in range(seeds)]
-            seconds = (time.process_time() - start) / seeds
-            yield name, label, f"{np.sqrt(np.mean(np.square(errors))):.1g}", f"{seconds:.1f}"
+            start, errors = time.process_time(), []
+            while len(errors) < seeds and time.process_time() < start + PATIENCE:
+                errors.append(method(case, len(errors)) - truth)
+            seconds = (time.process_time() - start) / len(errors)
+            error = np.sqrt(np.mean(np.square(errors)))
+            yield name, label, len(errors), f"{error:.1g}", f"{seconds:.1f}"
 
 
 def main():
@@ -135,7 +138,7 @@ def main():
     warnings.simplefilter("ignore")
     print(stack(), end="\n\n")
     methods = {"estimate": ours} | {name: PEERS[name] for name in given.peers.split(",") if name}
-    table(["Model", "Method", "Error", "Seconds"], rows(given.names, methods, given.seeds))
+    table(["Model", "Method", "Seeds", "Error", "Seconds"], rows(given.names, methods, given.seeds))
 
 
 if __name__ == "__main__":
