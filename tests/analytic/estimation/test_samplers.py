@@ -21,10 +21,10 @@ class Plain(FunctionProblem):
 
     differentiable = True
 
-    def __init__(self, log_f, sizes, discrete=(), constants=()):
+    def __init__(self, log_f, sizes, discrete=()):
         super().__init__(None)
         self.shapes = self.free_shapes = {name: (size,) for name, size in sizes.items()}
-        self._log_f, self.discrete, self._constants = log_f, discrete, constants
+        self._log_f, self.discrete = log_f, discrete
         self._hints = np.empty((0, self.size))
 
     def log_density(self, z):
@@ -35,9 +35,6 @@ class Plain(FunctionProblem):
         around = np.stack([z[:, None] + steps, z[:, None] - steps])
         up, down = self._log_f(around.reshape(-1, self.size)).reshape(2, len(z), -1)
         return self._log_f(z), (up - down) / 2e-3
-
-    def constants(self):
-        return [np.asarray(each) for each in self._constants]
 
 
 def normal(x, mean=0.0, sd=1.0):
@@ -96,13 +93,6 @@ def test_a_wide_low_shelf_is_patched():
         return np.logaddexp(normal(z, 0, 0.1).sum(axis=1), shelf)
 
     assert_near(run(Plain(log_f, {"x": 3}), "plain"), np.log(1.03), 0.01)
-
-
-def test_a_needle_at_one_of_the_models_numbers_is_found():
-    def log_f(z):
-        return np.logaddexp(normal(z).sum(axis=1), normal(z, [40, -9], 0.01).sum(axis=1))
-
-    assert_near(run(Plain(log_f, {"x": 2}, constants=[[40.0, -9]]), "plain"), np.log(2), 0.02)
 
 
 @pytest.mark.slow

@@ -8,10 +8,12 @@ import pymc as pm
 import pytensor
 import pytest
 from pymc.distributions import transforms
+from pytensor.tensor.blockwise import Blockwise
 from scipy import stats
 
 import obverse as ob
 from obverse.models.user import as_problem
+from obverse.models.user.batch import _loops_in_python
 
 pytestmark = pytest.mark.slow
 
@@ -183,6 +185,21 @@ def test_graphs_that_are_awkward_to_batch(name):
     heights = problem.log_joint(problem.constrain(moved)) + problem.log_jacobian(moved)
     slopes = np.subtract(*heights.reshape(2, -1)) / 2e-6
     assert problem.gradient(z)[1][0] == pytest.approx(slopes, abs=1e-6)
+
+
+def test_operations_that_numpy_lacks_are_spelled_out_for_a_batch():
+    with pm.Model() as model:
+        x = pm.Flat("x", shape=3)
+        mixed = pm.logp(pm.NormalMixture.dist([0.25, 0.75], [0, 1]), x)
+        pm.Potential("p", pm.math.logaddexp(x, 1) + pytensor.tensor.log1mexp(-(x**6)) + mixed)
+    problem, x = as_problem(model), np.array([[1e-3, 0.5, 800], [-1, -30, 1.2]])
+    mixed = np.logaddexp(
+        np.log(0.25) + stats.norm.logpdf(x), np.log(0.75) + stats.norm.logpdf(x, 1)
+    )
+    expected = np.logaddexp(x, 1) + np.log(-np.expm1(-(x**6))) + mixed
+    assert problem.log_joint(x) == pytest.approx(expected.sum(axis=1), rel=1e-12)
+    nodes = problem._log_joint._function.maker.fgraph.apply_nodes
+    assert not any(isinstance(node.op, Blockwise) or _loops_in_python(node) for node in nodes)
 
 
 def test_tied_entries_have_their_whole_ranges():
