@@ -7,7 +7,7 @@ import numpy as np
 from ...problems import Array
 from ...problems.density import DensityProblem
 from ..distributions import Improper
-from .eliminations.block import Block
+from .eliminations.gaussian_block import GaussianBlock
 
 _RAY = np.array([2.0, 5, 9, 14, 30, 70, 200])
 """The logs of the sizes at which a flat variable is tried."""
@@ -16,7 +16,7 @@ _MAX_DIAGNOSIS = 1e8
 """The work that is spent on finding the variable to blame, in rays and in numbers."""
 
 
-def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> None:
+def refuse_free_variables(problem: DensityProblem, block: GaussianBlock, z: Array) -> None:
     """Raise `Improper` if a flat variable can run off alone, from every row of `z`, at no loss."""
     flat = [name for name in problem.unnormalised if name in problem.shapes]
     flat = [name for name in flat if problem.shapes[name] == problem.free_shapes[name]]
@@ -34,7 +34,7 @@ def refuse_free_variables(problem: DensityProblem, block: Block, z: Array) -> No
                 raise Improper(problem.names[column], problem.bounds[int(sign > 0), column])
 
 
-def refuse_flat_direction(problem: DensityProblem, block: Block, z: Array) -> None:
+def refuse_flat_direction(problem: DensityProblem, block: GaussianBlock, z: Array) -> None:
     """Raise `Improper` if the Gaussian part has no curvature along some direction, at this `z`."""
 
     def at(x: Array) -> tuple[Array, Array]:

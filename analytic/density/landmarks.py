@@ -26,7 +26,7 @@ _SOLVED = 1e-7
 """A step has solved its equations if it leaves this share of their residuals."""
 
 
-def landmarks(problem: DensityProblem, mode: Array, columns: Sequence[int]) -> Array:
+def find_landmarks(problem: DensityProblem, mode: Array, columns: Sequence[int]) -> Array:
     """Points at which a difference vanishes, found by moving these columns of the point `mode`."""
     free = np.setdiff1d(columns, problem.columns(*problem.discrete)).astype(int)
     differences = problem.differences(mode[None])
@@ -45,8 +45,8 @@ def landmarks(problem: DensityProblem, mode: Array, columns: Sequence[int]) -> A
             break
         residuals, jacobians = _linearised(problem, distinct, free)
         for row, own in zip(active.tolist(), which.ravel().tolist(), strict=True):
-            equations = jacobians[own][:, masks[row]].T, -residuals[own, masks[row]]
-            step = np.linalg.lstsq(*map(_finite, equations))[0]
+            jacobian = _finite(jacobians[own][:, masks[row]].T)
+            step = np.linalg.lstsq(jacobian, -_finite(residuals[own, masks[row]]))[0]
             points[row, free] = _within_bounds(points[row, free], step, problem.bounds[:, free])
         sizes = _sizes(_residuals(problem, points[active]), masks[active])
         active = active[sizes > _SOLVED * first_sizes[active]]

@@ -12,7 +12,7 @@ import numpy as np
 from ...problems import Array
 from ..integration import Integrand, Nodes, runs
 from .collapsed import Collapsed
-from .landmarks import landmarks
+from .landmarks import find_landmarks
 
 
 class Part(Integrand):
@@ -110,7 +110,9 @@ class Part(Integrand):
         if not any(factor.may_hide_a_mode for factor in self.problem.factors):
             return super().landmarks(s)
         point = self.points(s[None], self.held[self.discrete])[0][0]
-        found = self.coordinates(landmarks(self.problem, point, [*self.plain, *self.tied_scalars]))
+        found = self.coordinates(
+            find_landmarks(self.problem, point, [*self.plain, *self.tied_scalars])
+        )
         return np.asarray(found[np.isfinite(found).all(axis=1)])
 
     def with_states(self, s: Array) -> tuple[Array, Array]:

@@ -15,10 +15,10 @@ from ...problems.density import DensityProblem
 from ..integration import MAX_SCALARS
 from .collapsed import Collapsed
 from .eliminations.base import Elimination
-from .eliminations.block import Block
 from .eliminations.by_group import GroupLines, find_groups
 from .eliminations.conjugate import find_conjugates
 from .eliminations.gaussian import Gaussian
+from .eliminations.gaussian_block import GaussianBlock
 from .eliminations.labels import find_labels
 from .eliminations.leaves import Leaf, find_leaves
 
@@ -52,7 +52,9 @@ class EliminationPlan:
         return Collapsed(problem, self.blocks, self.leaves, typical)
 
 
-def find_plans(problem: DensityProblem, block: Block, points: Array) -> list[EliminationPlan]:
+def find_plans(
+    problem: DensityProblem, block: GaussianBlock, points: Array
+) -> list[EliminationPlan]:
     """Every plan, the cheapest first. `block` is the Gaussian one, and `points` are any few."""
     leaves = find_leaves(problem)
     unobserved = [leaf.name for leaf in leaves]

@@ -18,8 +18,8 @@ from ..numerics import finite_or_impossible
 from ..posterior import posterior_of
 from . import joint
 from .collapsed import Collapsed
-from .eliminations.block import find_block
 from .eliminations.by_group import GroupLines
+from .eliminations.gaussian_block import find_gaussian_block
 from .hints import hints
 from .improper import refuse_flat_direction, refuse_free_variables
 from .integrated import IntegratedPart
@@ -70,7 +70,7 @@ def solve_density(
     with np.errstate(all="ignore"):
         points = hints(problem, rng)
         z = _on_real_line(problem, points)
-        block = find_block(problem, z, rng)
+        block = find_gaussian_block(problem, z, rng)
         refuse_free_variables(problem, block, z)
         best, *others = find_plans(problem, block, points[:_TEST_POINTS])
         if best.work > max_work and best.dimension <= MAX_SCALARS:
@@ -106,7 +106,7 @@ def eliminate(problem: DensityProblem) -> Collapsed:
     rng = np.random.default_rng(0)
     with np.errstate(all="ignore"):
         points = hints(problem, rng)
-        block = find_block(problem, _on_real_line(problem, points), rng)
+        block = find_gaussian_block(problem, _on_real_line(problem, points), rng)
         plans = find_plans(problem, block, points[:_TEST_POINTS])
     closed = [plan for plan in plans if not any(isinstance(b, GroupLines) for b in plan.blocks)]
     return min(closed, key=lambda plan: plan.remaining.sum()).collapsed(problem, points[0])

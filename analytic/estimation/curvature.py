@@ -65,7 +65,7 @@ class Sparsity:
 
 
 @dataclass(frozen=True)
-class Factors:
+class Cholesky:
     """The factor G of minus the Hessian at each of many points, which run along the first axis.
 
     Its methods take vectors shaped (point, vector, variable).
@@ -126,7 +126,7 @@ class Factors:
         first = _band_solve(self.band, white[..., :size] - rest @ self.coupling.swapaxes(1, 2), "T")
         return np.concatenate([first, rest], axis=-1)
 
-    def update(self, rows: Array, new: "Factors") -> None:
+    def update(self, rows: Array, new: "Cholesky") -> None:
         """Replace the factors of these points."""
         for name, values in vars(new).items():
             getattr(self, name)[rows] = values

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from ...problems import Array
-from .curvature import Factors, Sparsity
+from .curvature import Cholesky, Sparsity
 from .real_density import RealDensity
 
 MAX_HYPERPARAMETERS = 24
@@ -30,7 +30,7 @@ class LatentFits:
     hyper: Array
     modes: Array
     heights: Array
-    factors: Factors
+    factors: Cholesky
     converged: Array
 
     @property
@@ -110,8 +110,10 @@ class Hierarchy:
             factors.update(rows, own)
         return LatentFits(hyper, x, heights, factors, converged)
 
-    def _factors(self, hyper: Array, x: Array, slopes: Array) -> Factors:
-        return Factors.measure(self.layout, lambda moved: self.gradient(hyper, moved)[1], x, slopes)
+    def _factors(self, hyper: Array, x: Array, slopes: Array) -> Cholesky:
+        return Cholesky.measure(
+            self.layout, lambda moved: self.gradient(hyper, moved)[1], x, slopes
+        )
 
     def _ascend(
         self, hyper: Array, x: Array, heights: Array, slopes: Array, rows: Array, steps: Array

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from ...problems import Array
 from ...problems.caching import cached_property
 from ...problems.density import DensityProblem, columns
-from ..density import landmarks
+from ..density import find_landmarks
 from ..numerics import finite_or_impossible
 from ..weighted.replicates import Method, Replicates
 from .student import StudentT
@@ -102,7 +102,7 @@ class RealDensity:
     def landmarks(self, z: Array, variables: Iterable[str], rng: np.random.Generator) -> Array:
         """Rows at which a narrow mode may hide, found by moving these variables from one row."""
         mode = self.points(z[None], rng)[0]
-        found = landmarks(self.problem, mode, self.problem.columns(*variables))
+        found = find_landmarks(self.problem, mode, self.problem.columns(*variables))
         return self._rounded(self.rows(found, rng))[0]
 
     def _spread(self, z: Array, rng: np.random.Generator) -> Array:

@@ -18,9 +18,9 @@ from ...problems import Array
 from ..weighted.replicates import REPLICATES, Replicates, effective_size, resample
 from .budget import MAX_NUMBERS, NoReference, power_of_two
 from .hamiltonian import ACCEPTANCE, MAX_ANGLE, Move, hamiltonian_move
+from .initial import Logistics
 from .modes import LaplaceFit
 from .real_density import RealDensity
-from .spread import Logistics
 from .student import StudentT
 
 PARTICLES = 128

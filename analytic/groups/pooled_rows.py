@@ -14,7 +14,7 @@ from scipy.special import ndtri, stdtrit
 from ...problems import Array, Coins, Groups, NoExactAnswer, Point, Prior, RowCounts, components
 from .. import rate
 from ..distributions import Distribution, GammaDistribution
-from ..integration import Plain, integrate
+from ..integration import PlainIntegrand, integrate
 from .arms import Arms
 from .likelihoods import likelihood_of
 from .partial import PartialPosterior
@@ -89,7 +89,7 @@ def _gamma_poisson(rows: Array, prior: Prior) -> Distribution:
     widest = np.sqrt(len(rows) / 4)
     names = ("the mean rate", "the rows' coefficient of variation")
     cost = 50 * len(distinct)  # A negative binomial takes about half a microsecond.
-    integrand = Plain(log_density, names, np.array([[0, 0], [np.inf, widest]]), cost)
+    integrand = PlainIntegrand(log_density, names, np.array([[0, 0], [np.inf, widest]]), cost)
     events, exposure = rows.sum(axis=0)
     hints = [[(events + 0.5) / exposure, share * widest] for share in (0.3, 0.01)]
     return integrate(integrand, np.array(hints)).marginals[0]

@@ -1,13 +1,13 @@
 """Integrals of a log density over a few scalars. Start at `integrate`, in `driver`."""
 
 from .driver import integrate, refuse_coarse_support
-from .fourier import marginal_of
-from .integrand import Integrand, Nodes, Plain
+from .integrand import Integrand, Nodes, PlainIntegrand
+from .iterated.slices import Slices
 from .limits import MAX_SCALARS, affordable
-from .quadrature import NothingFound, Quadrature, mean_and_std
 from .rounding import MAX_WORK
 from .rows import Rows, runs
-from .slices import Slices
+from .rules.base import NothingFound, Quadrature, mean_and_std
+from .spectral.fourier import marginal_of
 from .tails import VANISHED, FiniteMoments
 
 __all__ = [
@@ -18,7 +18,7 @@ __all__ = [
     "Integrand",
     "Nodes",
     "NothingFound",
-    "Plain",
+    "PlainIntegrand",
     "Quadrature",
     "Rows",
     "Slices",

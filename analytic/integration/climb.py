@@ -25,7 +25,7 @@ _MAX_ROUNDS = 40
 _SETTLED = 0.05
 """A round that gains fewer nats than this is idle. It started within 0.3 sd of the top."""
 _MAX_IDLE = 3
-_OUT_OF_THE_RACE = 50
+_NEGLIGIBLE_DROP = 50
 """A peak this many nats below the highest has no mass to speak of."""
 _DIFFERENCE = 0.5
 """The step of the differences, in sd: wide enough to pass over noise and small kinks."""
@@ -69,7 +69,7 @@ def climb_to_modes(height: Height, starts: Peaks, *, costly: bool, best: float =
         # Climbs that have met go on as one.
         kept[np.flatnonzero(kept)[peaks[kept].repeats()]] = False
         # A climb along a curved ridge is slow, so it is given up only at a thousandth of the pace.
-        floor = max(best, peaks.height.max()) - _OUT_OF_THE_RACE
+        floor = max(best, peaks.height.max()) - _NEGLIGIBLE_DROP
         climbs.active = active[kept[active] & (peaks.height[active] + 1000 * gain > floor)]
     return climbs.peaks[kept]
 

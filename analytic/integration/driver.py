@@ -16,17 +16,17 @@ import numpy as np
 from ...problems import Array, NoExactAnswer
 from ..distributions import MAX_ERROR
 from ..numerics import Transform
-from .frame import Frame
 from .integrand import Integrand
-from .lattice import Extent, NotSmooth
+from .lattice.flood_fill import Extent, NotSmooth
+from .lattice.frame import Frame
+from .lattice.refinement import Accuracy, KnownPoints, resolve
 from .limits import accuracy_for, affordable, max_nodes, suits_plane, typical_nodes
-from .line import AdaptiveLine
-from .on_lattice import OnLattice
-from .plane import AdaptivePlane
-from .quadrature import NothingFound, NothingRemains, Quadrature
-from .refinement import Accuracy, Seen, resolve
-from .rounding import Trusted, askable_box, quiet_box
-from .search import Mass, find_mass
+from .rounding import Trusted, noise_free_box, representable_box
+from .rules.base import NothingFound, NothingRemains, Quadrature
+from .rules.line import AdaptiveLine
+from .rules.on_lattice import OnLattice
+from .rules.plane import AdaptivePlane
+from .search import SearchResult, search_for_modes
 from .tails import FiniteMoments, measure_tails
 
 _TOO_FEW_DOUBLES = 1000
@@ -83,12 +83,12 @@ def refuse_coarse_support(names: Sequence[str], bounds: Array, least: float) -> 
 def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature:
     if accuracy.size == 0:
         return NothingRemains(whole)
-    box = quiet_box(whole, hints[0])
+    box = noise_free_box(whole, hints[0])
     if accuracy.size == 1 and whole.node_size == 1:
         hints = np.vstack([hints, whole.landmarks(hints[0])])
         return AdaptiveLine(Trusted(whole, box, hints[0]), hints, FiniteMoments.all(1))
-    integrand = Trusted(whole, box.clip(*askable_box(whole.bounds)), hints[0])
-    mass = find_mass(integrand, hints)
+    integrand = Trusted(whole, box.clip(*representable_box(whole.bounds)), hints[0])
+    mass = search_for_modes(integrand, hints)
     if mass is None:
         raise NothingFound
     top = float(mass.peaks.height[0])
@@ -113,7 +113,7 @@ def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature
 
 
 def _on_lattice(
-    integrand: Trusted, mass: Mass, moments: FiniteMoments, accuracy: Accuracy
+    integrand: Trusted, mass: SearchResult, moments: FiniteMoments, accuracy: Accuracy
 ) -> Quadrature:
     if any(len(each) for each in integrand.breaks):
         raise NotSmooth
@@ -130,7 +130,7 @@ def _on_lattice(
     # A wide mode's mass is spread over more nodes, and the lattice must go deeper by as much.
     lightness = log_counts - log_counts[0] - (log_masses[0] - log_masses[weighty]).clip(0)
     extent = Extent(accuracy.depth + lightness.max(), moments.order, max_nodes(integrand))
-    resolved = resolve(integrand, frame, Seen(mass.s, mass.log_density), accuracy, extent)
+    resolved = resolve(integrand, frame, KnownPoints(mass.s, mass.log_density), accuracy, extent)
     # On the line, adaptive quadrature can carry on the power with which the mass falls.
     lattice = resolved.lattice
     if accuracy.size == 1 and lattice.weights @ lattice.beside_unknown() > accuracy.tolerance:

@@ -115,7 +115,7 @@ class Integrand(ABC):
         return self.cost >= _COSTLY
 
 
-class Plain(Integrand):
+class PlainIntegrand(Integrand):
     """A log density of rows of s, with nothing summed over and nothing eliminated."""
 
     def __init__(

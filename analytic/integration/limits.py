@@ -3,7 +3,7 @@
 import math
 
 from .integrand import Integrand
-from .refinement import Accuracy
+from .lattice.refinement import Accuracy
 from .rounding import MAX_WORK
 
 MAX_SCALARS = 4
@@ -14,10 +14,10 @@ _TOLERANCES = (4e-8, 4e-8, 4e-8, 4e-6, 4e-6)
 """The defaults, with no scalar up to four. A quantile may be off by 2.5 times as much, in sd."""
 _TYPICAL_NODES = (1, 500, 5000, 30_000, 300_000)
 """At those tolerances, the search included."""
-_PATIENCE = (1, 8000, 250_000, 2_000_000, 2_000_000)
+_MAX_NODES = (1, 8000, 250_000, 2_000_000, 2_000_000)
 """A density that needs more nodes than these is taken not to be smooth. Two million nodes of a
 small mixture take 40 s."""
-_PATIENCE_BEFORE_PLANE = 40_000
+_MAX_NODES_BEFORE_PLANE = 40_000
 """The same where adaptive quadrature of the plane can take over, which takes about this many:"""
 _PLANE_NODES = 300_000
 
@@ -41,8 +41,8 @@ def typical_nodes(accuracy: Accuracy) -> float:
 
 def max_nodes(integrand: Integrand) -> int:
     """The most nodes that a lattice may have."""
-    patience = _PATIENCE_BEFORE_PLANE if suits_plane(integrand) else _PATIENCE[len(integrand.names)]
-    return int(min(MAX_WORK / integrand.cost, MAX_NUMBERS / integrand.node_size, patience))
+    most = _MAX_NODES_BEFORE_PLANE if suits_plane(integrand) else _MAX_NODES[len(integrand.names)]
+    return int(min(MAX_WORK / integrand.cost, MAX_NUMBERS / integrand.node_size, most))
 
 
 def suits_plane(integrand: Integrand) -> bool:

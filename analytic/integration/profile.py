@@ -3,7 +3,7 @@
 Each value has a slice, over the other scalars. Its peak is searched for at every scale. Laplace's
 approximation then gives its integral roughly, and quadrature gives it closely.
 
-Points here are in the coordinates of `Mass.transforms`, in which a power is a straight line.
+Points here are in the coordinates of `SearchResult.transforms`, where a power is a straight line.
 """
 
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ from ..numerics import EPSILON, Points, Transform, find_peak, integrate_line
 from ..numerics.peaks import LogFunctions
 from .climb import Peaks, climb_slices
 from .coordinates import constrain, unconstrain
-from .frame import Frame
-from .integrand import Plain
-from .lattice import Extent, NotSmooth
-from .refinement import Accuracy, Seen, resolve
+from .integrand import PlainIntegrand
+from .lattice.flood_fill import Extent, NotSmooth
+from .lattice.frame import Frame
+from .lattice.refinement import Accuracy, KnownPoints, resolve
 from .rounding import Trusted
 from .rows import Rows
 from .search import SCAN
@@ -131,9 +131,9 @@ class Profiler:
             return self._integrand.log_density(np.insert(rows, axis, s[axis], axis=1))
 
         bounds = np.delete(self._integrand.bounds, axis, axis=1)
-        integrand = Plain(log_density, ["the others"] * len(frame), bounds)
+        integrand = PlainIntegrand(log_density, ["the others"] * len(frame), bounds)
         peak = np.delete(s, axis)[None]
-        seen = Seen(peak, log_density(peak))
+        seen = KnownPoints(peak, log_density(peak))
         peaks = Peaks(unconstrain(peak, bounds), seen.log_density, frame[None])
         accuracy = Accuracy(1e-3, len(frame))
         extent = Extent(accuracy.depth, np.zeros(1), _MAX_NODES[len(frame)])

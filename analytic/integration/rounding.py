@@ -109,13 +109,13 @@ class Trusted(Integrand):
             )
 
 
-def askable_box(bounds: Array) -> Array:
+def representable_box(bounds: Array) -> Array:
     """The bounds, drawn in to numbers that are neither `HUGE` nor within rounding of them."""
     gaps = np.maximum(1 / HUGE, 4 * np.abs(np.spacing(bounds)))
     return np.where(np.isinf(bounds), np.sign(bounds) * HUGE, bounds + [[1], [-1]] * gaps)
 
 
-def quiet_box(integrand: Integrand, typical: Array) -> Array:
+def noise_free_box(integrand: Integrand, typical: Array) -> Array:
     """The bounds, drawn in to where noise sets in, with the other scalars at `typical`."""
     bounds = integrand.bounds
     box = bounds.astype(float)

@@ -31,7 +31,7 @@ _FIRST_WIDTH = 0.2
 
 
 @dataclass(frozen=True)
-class Mass:
+class SearchResult:
     """What a search found. A rule of quadrature must explain all of it."""
 
     peaks: Peaks
@@ -44,7 +44,7 @@ class Mass:
 
 
 @dataclass(frozen=True)
-class _Effort:
+class _Budget:
     """How hard to search. A costly density gets about a third of what its lattice will take."""
 
     points: int
@@ -54,32 +54,32 @@ class _Effort:
     """After the scan, and again after the rays."""
 
     @classmethod
-    def on(cls, integrand: Trusted) -> "_Effort":
+    def on(cls, integrand: Trusted) -> "_Budget":
         table = _LEAN if integrand.costly else _THOROUGH
         return table[len(integrand.names)]
 
 
 _THOROUGH = {
-    1: _Effort(points=400, rays=2, climbs=8),
-    2: _Effort(points=400, rays=40, climbs=8),
-    3: _Effort(points=400, rays=200, climbs=16),
-    4: _Effort(points=400, rays=1000, climbs=24),
+    1: _Budget(points=400, rays=2, climbs=8),
+    2: _Budget(points=400, rays=40, climbs=8),
+    3: _Budget(points=400, rays=200, climbs=16),
+    4: _Budget(points=400, rays=1000, climbs=24),
 }
 # With three scalars, 80 rays lost four of 25 second modes, and 200 rays lost one.
 _LEAN = {
-    1: _Effort(points=19, rays=2, climbs=2),
-    2: _Effort(points=36, rays=12, climbs=2),
-    3: _Effort(points=100, rays=200, climbs=6),
-    4: _Effort(points=400, rays=1000, climbs=16),
+    1: _Budget(points=19, rays=2, climbs=2),
+    2: _Budget(points=36, rays=12, climbs=2),
+    3: _Budget(points=100, rays=200, climbs=6),
+    4: _Budget(points=400, rays=1000, climbs=16),
 }
 
 
-def find_mass(integrand: Trusted, hints: Array) -> Mass | None:
+def search_for_modes(integrand: Trusted, hints: Array) -> SearchResult | None:
     """Search from rows of s. None if the density is 0 at every point that was tried."""
-    effort, bounds = _Effort.on(integrand), integrand.bounds
+    budget, bounds = _Budget.on(integrand), integrand.bounds
     unbounded = np.asarray(np.isinf(bounds).all(axis=0))
-    scan = _design(SCAN[2:-2:2] if integrand.costly else SCAN, len(unbounded), effort.points)
-    hinted = unconstrain(hints[: effort.points if integrand.costly else None], bounds)
+    scan = _design(SCAN[2:-2:2] if integrand.costly else SCAN, len(unbounded), budget.points)
+    hinted = unconstrain(hints[: budget.points if integrand.costly else None], bounds)
     seen = np.unique(np.vstack([np.where(unbounded, np.sinh(scan), scan), hinted]), axis=0)
     seen = seen[np.isfinite(seen).all(axis=1)]
     heights = integrand.height(seen)
@@ -88,18 +88,18 @@ def find_mass(integrand: Trusted, hints: Array) -> Mass | None:
 
     hilltops, others = _hilltops(np.arcsinh(np.where(unbounded, np.arcsinh(seen), seen)), heights)
     # Off the line the points are sparse, and one that is no hilltop may still lead to another peak.
-    chosen = (hilltops if len(unbounded) == 1 else np.append(hilltops, others))[: effort.climbs]
+    chosen = (hilltops if len(unbounded) == 1 else np.append(hilltops, others))[: budget.climbs]
     widths = _FIRST_WIDTH * np.where(unbounded, np.hypot(1, seen[chosen]), 1)
     starts = Peaks(seen[chosen], heights[chosen], widths[:, None] * np.eye(len(unbounded)))
     peaks = _distinct(climb_to_modes(integrand.height, starts, costly=integrand.costly))
 
-    starts = Peaks.joined([_nearby(integrand, peaks, effort), _far_off(integrand, peaks, effort)])
+    starts = Peaks.joined([_nearby(integrand, peaks, budget), _far_off(integrand, peaks, budget)])
     more = climb_to_modes(integrand.height, starts, costly=integrand.costly, best=peaks.height[0])
     peaks = _distinct(Peaks.joined([peaks, more]))
 
     s, log_jacobian = constrain(np.vstack([peaks.t, seen]), bounds)
     log_density = np.append(peaks.height, heights) - log_jacobian
-    return Mass(peaks, s, log_density, _centred_transforms(integrand, peaks))
+    return SearchResult(peaks, s, log_density, _centred_transforms(integrand, peaks))
 
 
 def grid(values: Array, dimensions: int) -> Array:
@@ -133,13 +133,13 @@ def _distinct(peaks: Peaks) -> Peaks:
     return peaks[~peaks.repeats()]
 
 
-def _nearby(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:
+def _nearby(integrand: Trusted, peaks: Peaks, budget: _Budget) -> Peaks:
     """Starts on the scale of the highest peak, since from afar a wide peak hides a narrow one."""
-    steps = _directions(effort.rays, peaks.t.shape[1]) @ peaks.frame[0].T
+    steps = _directions(budget.rays, peaks.t.shape[1]) @ peaks.frame[0].T
     t = peaks.t[0] + _RADII[:, None] * steps[:, None]
     heights = integrand.height(t)
     ray, place = np.nonzero(heights[:, 1:] > heights[:, :-1] + _RISE)
-    highest = np.argsort(-heights[ray, place + 1])[: effort.climbs]
+    highest = np.argsort(-heights[ray, place + 1])[: budget.climbs]
     ray, place = ray[highest], place[highest] + 1
     # A search along a line spans 300 columns. If it reached the highest peak it would end there.
     frames = (_RADII[place] / 900)[:, None, None] * peaks.frame[0]
@@ -157,7 +157,7 @@ def _directions(count: int, size: int) -> Array:
     return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True))
 
 
-def _far_off(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:
+def _far_off(integrand: Trusted, peaks: Peaks, budget: _Budget) -> Peaks:
     """The highest mirror images and landmarks that a valley parts from the highest peak."""
     highest = constrain(peaks.t[0], integrand.bounds)[0]
     t = unconstrain(integrand.landmarks(highest), integrand.bounds)
@@ -167,7 +167,7 @@ def _far_off(integrand: Trusted, peaks: Peaks, effort: _Effort) -> Peaks:
     # On the known peak's own slopes, the way back to it leads uphill.
     halfway = integrand.height((starts.t + peaks.t[0]) / 2)
     starts = starts[(starts.height > halfway) & (starts.height > -np.inf)]
-    starts = _distinct(starts)[: effort.climbs]
+    starts = _distinct(starts)[: budget.climbs]
     # A search along a line spans 300 columns, and must not reach back to the highest peak.
     return Peaks(starts.t, starts.height, starts.frame / 100)
 

@@ -43,7 +43,7 @@ def from_library(claim: Any, parameter: Parameter) -> Claim:
 
 def _from_pymc(variable: Any, shape: tuple[int, ...]) -> Claim:
     from ...models.user.claim import UserDistribution  # Its maker has imported PyMC.
-    from ...models.user.graph import constants
+    from ...models.user.graphs.editing import constants
 
     pymc = UserDistribution(variable, shape)
     epsilon = _precision(*constants([variable]))

@@ -16,9 +16,9 @@ from pymc.variational.minibatch_rv import MinibatchRandomVariable
 from ...problems import Array, InputError
 from ..backend.load import pm
 from ..backend.quiet import quiet
-from ..user.families import classes, family, is_continuous, is_known, parts, point_masses
-from ..user.graph import evaluated
+from ..user.graphs.editing import evaluated
 from ..user.problem import ModelProblem
+from ..user.structure.families import classes, family, is_continuous, is_known, parts, point_masses
 
 LogDensity = Callable[[Array], Array]
 """From rows with a value for each observation to the log density of each."""

@@ -12,9 +12,9 @@ from ...problems import Array, Problem
 from ...problems import validation as valid
 from ...problems.errors import InputError
 from ..kinds import build_model
-from ..user.families import classes, family
-from ..user.graph import evaluated
+from ..user.graphs.editing import evaluated
 from ..user.problem import ModelProblem
+from ..user.structure.families import classes, family
 from .measure import Measure, measures
 
 _TRANSFORMS: dict[str, Callable[[Array], Array]] = {

@@ -25,8 +25,8 @@ from ..backend.graphs import in_doubles, without_checks
 from ..nuts.target import Values
 from ..nuts.textbook import DATA, Builder
 from ..priors.cases import PLAIN
-from ..user.batch import Batched
-from ..user.graph import doubles, shapes_of, snapshot
+from ..user.graphs.batch import Batched
+from ..user.graphs.editing import doubles, shapes_of, snapshot
 
 _NUMBERS = (*DATA, "alpha", "beta", "mu", "sigma")
 """The fields whose values never change which variables a model has."""

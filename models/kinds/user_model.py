@@ -15,7 +15,7 @@ from ..backend.quiet import compiling
 from ..nuts.target import Chains, Parameters, Values
 from ..nuts.user_model.function import FunctionTarget
 from ..nuts.user_model.target import ModelTarget
-from ..user.graph import NUMPY
+from ..user.graphs.editing import NUMPY
 from .kind import DRAW, Components, Kind, Labelled
 
 

@@ -23,7 +23,7 @@ from ...problems.priors.record import settle
 from ..backend.graphs import in_doubles, without_checks
 from ..backend.quiet import quiet
 from ..settings import Settings
-from ..user.graph import NUMPY
+from ..user.graphs.editing import NUMPY
 from .compiled import Density
 from .simplex import face_logits, from_breaks, to_breaks
 from .target import Chains, Parameters, Target

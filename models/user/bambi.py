@@ -23,7 +23,7 @@ from pytensor.graph.basic import clone_get_equiv
 from pytensor.graph.traversal import ancestors
 
 from ..backend.quiet import quiet
-from .families import classes, family
+from .structure.families import classes, family
 
 _CONVERTED: "WeakKeyDictionary[Any, pm.Model]" = WeakKeyDictionary()
 """By Bambi's own PyMC model, which it builds anew after any change."""

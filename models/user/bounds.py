@@ -12,8 +12,8 @@ from ...problems import Array
 from ...problems.density import DensityProblem
 from ..backend.graphs import in_doubles
 from ..backend.load import pm
-from .families import classes, family, untruncated
-from .graph import evaluated, is_random, shapes_of
+from .graphs.editing import evaluated, is_random, shapes_of
+from .structure.families import classes, family, untruncated
 from .terms import Terms
 
 _REACHES = 600.0, 1e250

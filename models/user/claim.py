@@ -11,8 +11,8 @@ from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ..backend.graphs import in_doubles
-from .batch import Batched
-from .graph import doubles, draw_rows, is_random, shapes_of, snapshot
+from .graphs.batch import Batched
+from .graphs.editing import doubles, draw_rows, is_random, shapes_of, snapshot
 
 
 class UserDistribution:

@@ -13,8 +13,8 @@ from pytensor.tensor.elemwise import Elemwise
 from ...problems import Array
 from ...problems.density import Shapes
 from .factors import entries
-from .graph import doubles
-from .probe import GraphAtPoint
+from .graphs.editing import doubles
+from .graphs.probe import GraphAtPoint
 from .terms import Terms
 
 Shape = tuple[int, ...]
@@ -49,7 +49,8 @@ def _differences(terms: Terms, values: Sequence[Any]) -> Iterator[Any]:
 
     Whatever follows a loop is left out, since the loop would have to be compiled again.
     """
-    varying, after_loop = set(values), set()
+    varying = set(values)
+    after_loop: set[Any] = set()
     for node in toposort(entries(terms, values, terms.names)):
         if isinstance(node.op, Scan) or not after_loop.isdisjoint(node.inputs):
             after_loop.update(node.outputs)

@@ -18,11 +18,11 @@ from pytensor.tensor.math import All
 from ...problems import Array
 from ...problems.density import Shapes, columns
 from ...problems.factors import Dependence, Factor, Family
-from .dependence import dependence, moved_inputs
-from .families import classes, family, is_known, parts
-from .graph import doubles, snapshot
-from .probe import GraphAtPoint
-from .rewrites import inlined, respelled
+from .graphs.editing import doubles, snapshot
+from .graphs.probe import GraphAtPoint
+from .graphs.rewrites import inlined, respelled
+from .structure.dependence import dependence, moved_inputs
+from .structure.families import classes, family, is_known, parts
 from .terms import Terms
 
 _ARGUMENTS: dict[Family, tuple[str, ...]] = {

@@ -24,10 +24,18 @@ from ...problems.problem import Parameter
 from ...problems.validation import shown
 from ..backend.graphs import in_doubles
 from ..backend.quiet import quiet
-from .copies import PrivateCopy
-from .expressions import read_expression
-from .families import classes, family
-from .graph import FAILURES, NUMPY, doubles, is_random, shapes_of, snapshot, without_compiler
+from .graphs.copies import PrivateCopy
+from .graphs.editing import (
+    FAILURES,
+    NUMPY,
+    doubles,
+    is_random,
+    shapes_of,
+    snapshot,
+    without_compiler,
+)
+from .structure.expressions import read_expression
+from .structure.families import classes, family
 
 
 def read_predictor(problem: DensityProblem, data: Mapping[str, Any], pointwise: bool) -> Predictor:

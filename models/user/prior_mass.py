@@ -22,9 +22,17 @@ from ...problems import InputError, Problem
 from ...problems.problem import LogMass
 from ..backend.graphs import in_doubles
 from ..backend.load import pm
-from .copies import transformed
-from .families import IMPROPER, NORMALISED, POSITIVE, UP_TO_A_CONSTANT, family, is_known, parts
-from .graph import evaluated, is_random
+from .graphs.copies import transformed
+from .graphs.editing import evaluated, is_random
+from .structure.families import (
+    IMPROPER,
+    NORMALISED,
+    POSITIVE,
+    UP_TO_A_CONSTANT,
+    family,
+    is_known,
+    parts,
+)
 
 Integrate = Callable[[Problem], LogMass]
 

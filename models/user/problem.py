@@ -18,10 +18,9 @@ from ...problems.factors import Factor
 from ...problems.problem import LogMass, Problem
 from ..backend.graphs import in_doubles
 from . import differences, factors
-from .batch import Batched
 from .bounds import find_bounds
-from .expressions import read_expression
-from .graph import (
+from .graphs.batch import Batched
+from .graphs.editing import (
     FAILURES,
     doubles,
     draw_rows,
@@ -29,10 +28,11 @@ from .graph import (
     shapes_of,
     without_compiler,
 )
+from .graphs.rounding import largest_shift
 from .prediction import read_predictor
 from .prior_mass import PriorMass
-from .rounding import largest_shift
 from .simulation import Simulator
+from .structure.expressions import read_expression
 from .terms import Terms
 
 _NO_GRADIENT = (NotImplementedError, NullTypeGradError)

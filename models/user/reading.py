@@ -10,9 +10,9 @@ from pytensor.graph.traversal import ancestors
 
 from ...problems.errors import InputError
 from ..backend.quiet import quiet
-from .copies import PrivateCopy
-from .families import is_continuous, is_known, parts, point_masses
+from .graphs.copies import PrivateCopy
 from .problem import ModelProblem
+from .structure.families import is_continuous, is_known, parts, point_masses
 from .verification import find_mismatch
 
 _READ: "WeakKeyDictionary[Any, tuple[PrivateCopy, ModelProblem]]" = WeakKeyDictionary()

@@ -16,9 +16,9 @@ from ...problems import Array
 from ...problems.density import DensityProblem
 from ...problems.errors import InputError
 from ..backend.quiet import compiling, quiet
-from .copies import PrivateCopy, transformed
-from .graph import NUMPY, without_compiler
-from .polynomial import uses
+from .graphs.copies import PrivateCopy, transformed
+from .graphs.editing import NUMPY, without_compiler
+from .structure.polynomial import uses
 
 Values = Mapping[str, Array]
 

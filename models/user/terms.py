@@ -16,9 +16,7 @@ from pytensor.tensor.basic import Alloc
 from ...problems import Array
 from ...problems.caching import cached_property
 from ..backend.load import pm
-from . import scores
-from .families import classes, family, parts
-from .graph import (
+from .graphs.editing import (
     WIDER,
     constants,
     doubles,
@@ -29,11 +27,13 @@ from .graph import (
     shielded,
     snapshot,
 )
-from .polynomial import uses
-from .reduction import ReducedTerm, reduce_rows
-from .rewrites import stabilised
-from .rounding import jittered
-from .transforms import is_constraint, transform_of
+from .graphs.rewrites import stabilised
+from .graphs.rounding import jittered
+from .structure import scores
+from .structure.families import classes, family, parts
+from .structure.polynomial import uses
+from .structure.reduction import ReducedTerm, reduce_rows
+from .structure.transforms import is_constraint, transform_of
 
 
 class Terms:

@@ -16,8 +16,8 @@ from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ...problems.density import DensityProblem
-from .graph import FAILURES, FAULTY, WIDER, snapshot, without_compiler
-from .rewrites import as_ufuncs, unshared
+from .graphs.editing import FAILURES, FAULTY, WIDER, snapshot, without_compiler
+from .graphs.rewrites import as_ufuncs, unshared
 
 _AS_PYMC_HAS_IT = (
     Mode("py", "fast_compile")

@@ -16,7 +16,7 @@ from obverse.models import coin, die, groups, kinds, rate
 from obverse.models.backend.graphs import in_doubles
 from obverse.models.choice import what_is_sampled, why_reparameterised
 from obverse.models.nuts.simplex import from_breaks, to_breaks
-from obverse.models.user.graph import without_compiler
+from obverse.models.user.graphs.editing import without_compiler
 
 AS_WRITTEN = [
     *("uniform", "beta", "truncated normal", "bounded uniform", "logit-normal", "dirichlet"),

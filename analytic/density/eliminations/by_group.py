@@ -14,11 +14,11 @@ from ....problems.density import DensityProblem
 from ....problems.factors import Factor
 from ...distributions import Distribution, randomised_scores
 from ...integration import marginal_of, runs
-from ...integration.series import mass_below, quantiles
+from ...integration.spectral.cardinal import mass_below, quantiles
 from ...numerics import Points, Transform, find_peak, finite_or_impossible
 from .base import Conditional, Cubature, ScalarMoments, factors_touching
 from .separable import Separable, is_separable
-from .trapezoid import EXACT, ROUGH, Effort, Lines, tabulate
+from .trapezoid import EXACT, ROUGH, Tolerance, TrapezoidRules, tabulate
 
 _EVALUATIONS = 60
 """Measured on logistic and Poisson groups: about 20 find a peak, and 40 integrate it."""
@@ -49,10 +49,10 @@ class GroupLines(Separable):
     def rough_log_marginal(self, points: Array) -> Array:
         return self.given(points, ROUGH).log_marginal
 
-    def given(self, points: Array, effort: Effort = EXACT) -> "GroupLinesConditional":
+    def given(self, points: Array, tolerance: Tolerance = EXACT) -> "GroupLinesConditional":
         centre, scale = self._peaks(points)
         log_f = partial(self.on_line, self.log_terms, points)
-        tables = list(tabulate(log_f, centre, scale, size_of=self.from_line, effort=effort))
+        tables = list(tabulate(log_f, centre, scale, size_of=self.from_line, tolerance=tolerance))
         conditional = GroupLinesConditional(self, tables, self.log_constant(points))
         # The highest point so far is the best guess at the next ones.
         heights = finite_or_impossible(conditional.log_marginal)
@@ -133,7 +133,9 @@ class GroupLines(Separable):
 class GroupLinesConditional(Conditional):
     """Each group's density on its nodes, and the cardinal series between them."""
 
-    def __init__(self, source: GroupLines, tables: list[Lines], log_constant: Array) -> None:
+    def __init__(
+        self, source: GroupLines, tables: list[TrapezoidRules], log_constant: Array
+    ) -> None:
         self._source, self.tables = source, tables
         self._shape = len(log_constant), len(source.scalars)
         self._log_integrals = self._gathered(lambda table: table.log_integrals)
@@ -150,7 +152,7 @@ class GroupLinesConditional(Conditional):
         return mean, std
 
     def draw(self, rng: np.random.Generator) -> Array:
-        def from_table(table: Lines) -> Array:
+        def from_table(table: TrapezoidRules) -> Array:
             weights = table.probabilities.swapaxes(1, 2).reshape(-1, len(table.index))
             index = quantiles(rng.random(len(weights)), table.index, weights)
             return table.at(index.reshape(len(table.rows), 1, -1))[:, 0]
@@ -161,7 +163,7 @@ class GroupLinesConditional(Conditional):
         """A rounded value is scored at one of the values that it stands for, chosen at random."""
         t = self._source.to_line(values + slack * rng.uniform(-1, 1, values.shape))
 
-        def level(table: Lines) -> Array:
+        def level(table: TrapezoidRules) -> Array:
             index = table.index_of(t[table.rows]).clip(table.index[0], table.index[-1])
             return mass_below(index, table.index, table.probabilities.swapaxes(1, 2))
 
@@ -181,7 +183,7 @@ class GroupLinesConditional(Conditional):
                 toggled[rows][table.rows] = table.log_integrals
         return source.log_ratio(factor, self._log_integrals, toggled)
 
-    def _gathered(self, function: Callable[[Lines], Array]) -> Array:
+    def _gathered(self, function: Callable[[TrapezoidRules], Array]) -> Array:
         """A number for each point and group; NaN at a point whose integrals did not converge."""
         result = np.full(self._shape, np.nan)
         for table in self.tables:

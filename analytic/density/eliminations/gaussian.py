@@ -14,7 +14,7 @@ from ...distributions import Distribution
 from ...integration import marginal_of
 from ...numerics import finite_or_impossible
 from .base import Conditional, Cubature, Elimination, ScalarMoments
-from .block import Block
+from .gaussian_block import GaussianBlock
 from .normal_mixture import NormalMixture
 from .quadratic import Normals, fit
 
@@ -36,7 +36,7 @@ class Gaussian(Elimination):
     method = "linear algebra"
 
     def __init__(
-        self, problem: DensityProblem, block: Block, omitted: Collection[str] = ()
+        self, problem: DensityProblem, block: GaussianBlock, omitted: Collection[str] = ()
     ) -> None:
         super().__init__(problem, block.variables)
         self.block, self.density = block, problem.without(omitted)

@@ -29,7 +29,7 @@ _MAX_REACH = 100.0
 
 
 @dataclass(frozen=True)
-class Effort:
+class Tolerance:
     """When a rule is good enough, and when it is given up."""
 
     error: float
@@ -39,13 +39,13 @@ class Effort:
     nodes: int
 
 
-EXACT = Effort(error=1e-9, aliasing=1e-5, nodes=1600)
-ROUGH = Effort(error=4e-6, aliasing=2e-3, nodes=80)
+EXACT = Tolerance(error=1e-9, aliasing=1e-5, nodes=1600)
+ROUGH = Tolerance(error=4e-6, aliasing=2e-3, nodes=80)
 """Good to a few millionths for each integral, which is enough to search by."""
 
 
 @dataclass(frozen=True)
-class Lines:
+class TrapezoidRules:
     """Some rows of integrals, on the same nodes in u."""
 
     rows: Array
@@ -128,8 +128,8 @@ def tabulate(
     scale: Array,
     line_of: Array | slice = slice(None),
     size_of: Callable[[Array], Array] | None = None,
-    effort: Effort = EXACT,
-) -> Iterator[Lines]:
+    tolerance: Tolerance = EXACT,
+) -> Iterator[TrapezoidRules]:
     """Widen and refine each row until all of its integrals have converged.
 
     Parameters
@@ -142,43 +142,43 @@ def tabulate(
         The line of each integrand, if there is not one of each.
     size_of
         A function of t whose variance must converge too.
-    effort
+    tolerance
         What counts as converged, and when to give up.
 
     Yields
     ------
-    Lines
+    TrapezoidRules
         Rows that converged together. A row that never does is in none of them.
     """
 
-    def evaluate(lines: Lines, index: Array) -> Array:
+    def evaluate(lines: TrapezoidRules, index: Array) -> Array:
         log_slope = np.log(lines.scale[:, line_of])[:, None]
         log_slope = log_slope + np.log(np.cosh(lines.step * index[:, None] / _STRAIGHT))
         return finite_or_impossible(log_f(lines.rows, lines.at(index[:, None])) + log_slope)
 
-    def widened(lines: Lines) -> Lines:
+    def widened(lines: TrapezoidRules) -> TrapezoidRules:
         last = lines.index[-1]
         beyond = last + np.arange(1, 1 + last // 3)
         below, above = np.split(evaluate(lines, np.append(-beyond[::-1], beyond)), 2, axis=1)
         return replace(lines, log_values=np.concatenate([below, lines.log_values, above], axis=1))
 
-    def halved(lines: Lines) -> Lines:
+    def halved(lines: TrapezoidRules) -> TrapezoidRules:
         between = evaluate(lines, lines.index[:-1] + 1 / 2)
         merged = np.insert(lines.log_values, np.arange(1, len(lines.index)), between, axis=1)
         return replace(lines, step=lines.step / 2, log_values=merged)
 
     half = round(_FIRST_REACH / _FIRST_STEP)
-    first = Lines(np.arange(len(centre)), centre, scale, _FIRST_STEP, np.empty(0))
+    first = TrapezoidRules(np.arange(len(centre)), centre, scale, _FIRST_STEP, np.empty(0))
     pending = [replace(first, log_values=evaluate(first, np.arange(-half, half + 1)))]
     while pending:
         lines = pending.pop()
         is_empty = np.asarray(~np.isfinite(lines.log_integrals).all(axis=1))
-        is_narrow = ~is_empty & (_edge_shares(lines, size_of) > effort.error).any(axis=(1, 2))
-        is_unresolved = (lines.aliasing > effort.aliasing) | (lines.errors > effort.error)
+        is_narrow = ~is_empty & (_edge_shares(lines, size_of) > tolerance.error).any(axis=(1, 2))
+        is_unresolved = (lines.aliasing > tolerance.aliasing) | (lines.errors > tolerance.error)
         is_coarse = ~is_empty & ~is_narrow & is_unresolved.any(axis=1)
         if (is_done := ~(is_empty | is_narrow | is_coarse)).any():
             yield lines.only(is_done)
-        if len(lines.index) > effort.nodes:
+        if len(lines.index) > tolerance.nodes:
             continue
         if is_narrow.any() and lines.step * lines.index[-1] < _MAX_REACH:
             pending.append(widened(lines.only(is_narrow)))
@@ -186,7 +186,7 @@ def tabulate(
             pending.append(halved(lines.only(is_coarse)))
 
 
-def _edge_shares(lines: Lines, size_of: Callable[[Array], Array] | None) -> Array:
+def _edge_shares(lines: TrapezoidRules, size_of: Callable[[Array], Array] | None) -> Array:
     """The share of each integral, or of its variance, on each of its two outermost nodes."""
     edges = lines.probabilities[:, [0, -1]]
     if size_of:

@@ -17,8 +17,8 @@ from scipy.special import betaln
 from ....problems import Array, Beta, LogitNormal, Prior, TruncatedNormal, Uniform
 from ...backend.graphs import in_doubles, without_checks
 from ...priors.cases import case
-from ...user.batch import Batched
-from ...user.graph import doubles, snapshot
+from ...user.graphs.batch import Batched
+from ...user.graphs.editing import doubles, snapshot
 from ..compiled import number
 from .transform import Probability
 

@@ -15,7 +15,7 @@ from ....problems import Array
 from ....problems.density import DensityProblem, split
 from ...backend.quiet import compiling
 from ...settings import Settings
-from ...user.copies import transformed
+from ...user.graphs.copies import transformed
 from ..sampler import Start, Values, run_step, with_retry
 from .gibbs import enumerable_columns, gibbs_sweep
 from .graph import graph_of

@@ -19,9 +19,9 @@ from ....problems import Array
 from ....problems.caching import cached_property
 from ....problems.density import DensityProblem
 from ...backend.graphs import in_doubles
-from ...user.batch import Batched
-from ...user.copies import data_as_copied
-from ...user.graph import doubles, shapes_of, snapshot
+from ...user.graphs.batch import Batched
+from ...user.graphs.copies import data_as_copied
+from ...user.graphs.editing import doubles, shapes_of, snapshot
 
 
 @dataclass(frozen=True)

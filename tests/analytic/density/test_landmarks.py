@@ -8,7 +8,7 @@ import pymc as pm
 import pytest
 
 import obverse as ob
-from obverse.analytic.density import landmarks
+from obverse.analytic.density import find_landmarks
 from obverse.analytic.estimation import NoReference
 from obverse.analytic.estimation.real_density import RealDensity
 from obverse.analytic.estimation.samplers import Samplers
@@ -41,7 +41,7 @@ def samplers(model):
 def test_a_difference_that_is_not_linear_is_set_to_zero():
     with pm.Model() as model:
         pm.Normal("y", pm.math.log(pm.HalfFlat("x", shape=2)), 0.01, observed=[4.0, -7])
-    found = landmarks(as_problem(model), np.ones(2), [0, 1])
+    found = find_landmarks(as_problem(model), np.ones(2), [0, 1])
     assert np.abs(np.log(found) - [4, -7]).max(axis=1).min() < 1e-4
 
 

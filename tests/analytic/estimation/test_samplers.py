@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import betaln, logsumexp, softmax
 
 from obverse.analytic.estimation import Coverage, NoReference, Replicates, sample_posterior
-from obverse.analytic.estimation.curvature import Factors, Sparsity
+from obverse.analytic.estimation.curvature import Cholesky, Sparsity
 from obverse.analytic.estimation.real_density import RealDensity
 from obverse.analytic.estimation.samplers import Samplers
 from obverse.analytic.estimation.skewed import PowerTransform
@@ -225,7 +225,7 @@ def test_a_bordered_band_is_found_and_factored(bandwidth, border, seed):
     layout = Sparsity.of(matrix != 0)
     assert layout.gradients <= 4 * bandwidth + border + 1
     matrix, x = matrix[np.ix_(layout.order, layout.order)], rng.normal(size=(2, 20))
-    factors = Factors.measure(layout, lambda rows: -rows @ matrix, x, -x @ matrix)
+    factors = Cholesky.measure(layout, lambda rows: -rows @ matrix, x, -x @ matrix)
     solved = factors.offsets(factors.whitened(x[:, None]))[:, 0]
     np.testing.assert_allclose(solved @ matrix, x, atol=1e-6)
     np.testing.assert_allclose(2 * factors.log_determinant, np.linalg.slogdet(matrix)[1], atol=1e-5)

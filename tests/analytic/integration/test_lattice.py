@@ -9,7 +9,7 @@ from scipy.special import gammaln
 
 from obverse.analytic import NoExactAnswer
 from obverse.analytic.distributions import Improper
-from obverse.analytic.integration import Integrand, Nodes, Plain, integrate
+from obverse.analytic.integration import Integrand, Nodes, PlainIntegrand, integrate
 
 REAL, POSITIVE, UNIT = (-np.inf, np.inf), (0, np.inf), (0, 1)
 LEVELS = [0.025, 0.3, 0.975]
@@ -22,7 +22,7 @@ def normal(x, mu=0.0, sigma=1.0):
     return -(((x - mu) / sigma) ** 2) / 2 - np.log(sigma * math.sqrt(2 * math.pi))
 
 
-class Counted(Plain):
+class Counted(PlainIntegrand):
     """A density of separate arguments, which counts the points that it is asked about."""
 
     def __init__(self, log_f, bounds, cost=1):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from obverse.analytic.integration import Plain, Slices, integrate
+from obverse.analytic.integration import PlainIntegrand, Slices, integrate
 from obverse.analytic.numerics import geometric_grid, integrate_line
 
 normal = stats.norm.logpdf
@@ -49,7 +49,7 @@ def found(request):
         x, y = s.T
         return normal(x) + normal(y, x / 2) + np.where(y > 0.3, np.log(share), 0)
 
-    integrand = Plain(log_f, "xy", PLANE)
+    integrand = PlainIntegrand(log_f, "xy", PLANE)
     integrand.breaks = [np.empty(0), np.array([0.3] if share < 1 else [])]
     return integrate(integrand, np.zeros((1, 2))), share
 

@@ -4,7 +4,7 @@ import pymc as pm
 import pytest
 from every_distribution import CASES, NOT_DISTRIBUTIONS, ROLES, build, check
 
-from obverse.models.user.families import is_known, parts
+from obverse.models.user.structure.families import is_known, parts
 
 WRITTEN_BY_THE_USER = {"CustomDist", "DensityDist", "Simulator"}
 

@@ -13,7 +13,7 @@ from scipy import stats
 
 import obverse as ob
 from obverse.models.user import as_problem
-from obverse.models.user.batch import _loops_in_python
+from obverse.models.user.graphs.batch import _loops_in_python
 
 pytestmark = pytest.mark.slow
 

@@ -1,0 +1,1 @@
+"""The inner integrals of adaptive quadrature over two scalars. Start at `slices`."""

@@ -1,0 +1,1 @@
+"""The trapezoid rule on a whitened lattice. `refinement` drives the rest."""

@@ -1,0 +1,1 @@
+"""The rules that `driver` chooses from. `base` has their one interface."""

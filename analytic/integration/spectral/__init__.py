@@ -1,0 +1,1 @@
+"""Smooth distributions from the points of a cubature rule. Start at `fourier`."""

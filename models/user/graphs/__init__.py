@@ -1,0 +1,1 @@
+"""Copy, rewrite and evaluate PyTensor graphs. `batch` runs every density."""
