@@ -14,7 +14,8 @@ from pytensor.tensor.random.op import RandomVariable
 from scipy import integrate, sparse, stats
 
 import obverse as ob
-from obverse.models.user import as_problem, batch, terms
+from obverse.models.user import as_problem, terms
+from obverse.models.user.graphs import batch
 from obverse.problems import InputError
 
 pytestmark = pytest.mark.slow
