@@ -3,8 +3,9 @@
 The nested samplers get a likelihood in plain NumPy. Errors are root mean squares over the seeds,
 from `estimate` at eight times the effort and another seed. Times are of the processor, and include
 reading and compiling the model. A method gets no further seed once it has run for half a minute.
+Nautilus is stopped at the limit, and its error is then that of what it has so far.
 
-    python benchmarks/evidence_peers.py [--seeds 3] [--peers nautilus,dynesty,smc] [model ...]
+    python benchmarks/evidence_peers.py [--seeds 3] [--limit 150] [--peers nautilus,smc] [model ...]
 """
 
 import argparse
@@ -12,6 +13,7 @@ import logging
 import time
 import warnings
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pymc as pm
@@ -86,11 +88,14 @@ def ours(case, seed, effort=1):
     ).log_evidence
 
 
-def by_nautilus(case, seed):
+def by_nautilus(case, seed, limit):
     from nautilus import Sampler
 
     sampler = Sampler(case.from_cube, case.log_likelihood, case.size, vectorized=True, seed=seed)
-    sampler.run()
+    # Its own timeout is by the clock on the wall, so it is run a little at a time.
+    deadline = time.process_time() + limit
+    while not sampler.run(timeout=5) and time.process_time() < deadline:
+        pass
     return sampler.log_z
 
 
@@ -112,7 +117,6 @@ def by_smc(case, seed):
 
 
 PATIENCE = 30
-PEERS = {"nautilus": by_nautilus, "dynesty": by_dynesty, "smc": by_smc}
 
 
 def rows(names, methods, seeds):
@@ -132,12 +136,18 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", default=list(MODELS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--peers", default=",".join(PEERS))
+    parser.add_argument("--peers", default="nautilus,dynesty,smc")
+    parser.add_argument("--limit", type=float, default=150, help="in seconds")
     given = parser.parse_args()
     logging.getLogger("pymc").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     print(stack(), end="\n\n")
-    methods = {"estimate": ours} | {name: PEERS[name] for name in given.peers.split(",") if name}
+    peers = {
+        "nautilus": partial(by_nautilus, limit=given.limit),
+        "dynesty": by_dynesty,
+        "smc": by_smc,
+    }
+    methods = {"estimate": ours} | {name: peers[name] for name in given.peers.split(",") if name}
     table(["Model", "Method", "Seeds", "Error", "Seconds"], rows(given.names, methods, given.seeds))
 
 

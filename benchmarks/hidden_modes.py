@@ -13,7 +13,7 @@ import numpy as np
 from scipy import stats
 
 from obverse.analytic import NoExactAnswer
-from obverse.analytic.integration import Plain, integrate
+from obverse.analytic.integration import PlainIntegrand, integrate
 
 TOLERANCE = 1e-3
 COSTS = {"thorough": 100, "lean": 30_000}
@@ -37,7 +37,9 @@ def outcome(size, cost, rng):
     bounds = np.repeat([[-np.inf], [np.inf]], size, axis=1)
     hints = unit * (origin + 20 * rng.normal(size=(96, size)))
     try:
-        found = integrate(Plain(log_density, "abcd"[:size], bounds, cost), hints, TOLERANCE)
+        found = integrate(
+            PlainIntegrand(log_density, "abcd"[:size], bounds, cost), hints, TOLERANCE
+        )
     except NoExactAnswer:
         return "refused"
     return "right" if abs(found.log_integral) < TOLERANCE else "lost"

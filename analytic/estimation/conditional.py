@@ -75,7 +75,7 @@ class ConditionalSampler:
         typical = self._fit(hyper[resample(np.nan_to_num(weights), 4, rng)])
         landmarks = self._landmarks(typical)
         self._require_one_mode(typical, landmarks[:, hierarchy.latent])
-        self._require_no_spike(landmarks)
+        self._require_no_spike(typical, landmarks)
         variance = self._log_weight_variance(typical)
         self._steps = 0
         if variance > _PLAIN_VARIANCE:
@@ -128,8 +128,12 @@ class ConditionalSampler:
         if fitted.converged.any():
             found = self._hierarchy.joined(hyper, fitted.modes)[fitted.converged]
             self._known = np.vstack([found, self._known])[: 2 * len(hyper)]
-        ratios = self._draw(fitted, np.tile(self._pilot_white, (len(hyper), 1, 1)), 0)[1]
-        return np.asarray(logsumexp(ratios, axis=1))
+        return self._integrated(fitted)
+
+    def _integrated(self, fitted: LatentFits) -> Array:
+        """The same from these fits, but for a constant."""
+        white = np.tile(self._pilot_white, (len(fitted.hyper), 1, 1))
+        return np.asarray(logsumexp(self._draw(fitted, white, 0)[1], axis=1))
 
     def _fit(self, hyper: Array) -> LatentFits:
         """From the mode at the nearest hyperparameters fitted before, or else from the start.
@@ -186,8 +190,7 @@ class ConditionalSampler:
     def _landmarks(self, typical: LatentFits) -> Array:
         """Rows of z at which a narrow mode may hide, for all variables but the longest.
 
-        After one typical row come the draws of the prior in which a scalar is extreme, and then
-        the density's landmarks.
+        They are the draws of the prior in which a scalar is extreme, and the density's landmarks.
         """
         density = self._hierarchy.density
         z = self._hierarchy.joined(typical.hyper[:1], typical.modes[:1])[0]
@@ -195,16 +198,18 @@ class ConditionalSampler:
         columns = [column for name in shorter for column in density.variables[name]]
         drawn = density.starts[:, columns[:_OTHER_STARTS]]
         extremes = density.starts[np.append(drawn.argmin(axis=0), drawn.argmax(axis=0))]
-        return np.vstack([z, extremes, density.landmarks(z, shorter, self._rng)])
+        return np.vstack([extremes, density.landmarks(z, shorter, self._rng)])
 
-    def _require_no_spike(self, landmarks: Array) -> None:
+    def _require_no_spike(self, typical: LatentFits, landmarks: Array) -> None:
         """Refuse hyperparameters that have a high density, where the proposal hardly ever goes."""
         hyper, latent = landmarks[:, self._hierarchy.hyper], landmarks[:, self._hierarchy.latent]
-        found = self._hierarchy.fit(hyper, latent)
-        log_marginals = np.where(found.converged, found.log_masses, -np.inf)
+        log_marginals = self._integrated(self._hierarchy.fit(hyper, latent))
         log_weights = log_marginals - self._proposal.log_density(hyper)
-        is_high = log_marginals > log_marginals[0] + math.log(MAX_MISSED)
-        if (is_high & (log_weights > log_weights[0] - math.log(MAX_MISSED))).any():
+        usual_marginals = self._integrated(typical)
+        usual_weights = usual_marginals - self._proposal.log_density(typical.hyper)
+        is_high = log_marginals > usual_marginals.max() + math.log(MAX_MISSED)
+        is_neglected = log_weights > usual_weights.max() - math.log(MAX_MISSED)
+        if (is_high & is_neglected).any():
             raise NoReference("its hyperparameters have a mode that the proposal misses")
 
     def _require_one_mode(self, typical: LatentFits, landmarks: Array) -> None:
@@ -213,7 +218,7 @@ class ConditionalSampler:
         from_prior = hierarchy.density.starts[:_OTHER_STARTS, hierarchy.latent]
         starts = np.vstack([mode, -mode, from_prior, np.unique(landmarks, axis=0)])
         found = hierarchy.fit(np.tile(typical.hyper[0], (len(starts), 1)), starts)
-        log_masses = found.log_masses
+        log_masses = found.heights - found.factors.log_determinant
         # Two fits of one peak have no valley between them, and end at nearly the same height.
         midway = hierarchy.gradient(found.hyper, (found.modes + mode) / 2)[0]
         apart = midway < np.minimum(found.heights, found.heights[0]) - 1

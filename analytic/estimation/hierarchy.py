@@ -33,11 +33,6 @@ class LatentFits:
     factors: Cholesky
     converged: Array
 
-    @property
-    def log_masses(self) -> Array:
-        """Laplace's approximation to each log ∫ p(h, x) dx, but for a constant."""
-        return np.asarray(self.heights - self.factors.log_determinant)
-
 
 @dataclass(frozen=True)
 class Hierarchy:

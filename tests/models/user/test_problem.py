@@ -191,12 +191,12 @@ def test_operations_that_numpy_lacks_are_spelled_out_for_a_batch():
     with pm.Model() as model:
         x = pm.Flat("x", shape=3)
         mixed = pm.logp(pm.NormalMixture.dist([0.25, 0.75], [0, 1]), x)
-        pm.Potential("p", pm.math.logaddexp(x, 1) + pytensor.tensor.log1mexp(-(x**6)) + mixed)
+        pm.Potential("p", pm.math.logaddexp(x, -x) + pytensor.tensor.log1mexp(-(x**6)) + mixed)
     problem, x = as_problem(model), np.array([[1e-3, 0.5, 800], [-1, -30, 1.2]])
     mixed = np.logaddexp(
         np.log(0.25) + stats.norm.logpdf(x), np.log(0.75) + stats.norm.logpdf(x, 1)
     )
-    expected = np.logaddexp(x, 1) + np.log(-np.expm1(-(x**6))) + mixed
+    expected = np.logaddexp(x, -x) + np.log(-np.expm1(-(x**6))) + mixed
     assert problem.log_joint(x) == pytest.approx(expected.sum(axis=1), rel=1e-12)
     nodes = problem._log_joint._function.maker.fgraph.apply_nodes
     assert not any(isinstance(node.op, Blockwise) or _loops_in_python(node) for node in nodes)
