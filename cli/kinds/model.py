@@ -28,7 +28,9 @@ def _unnamed(request: Request, stated: Stated) -> Data:
     raise ValueError("there is no model: name it as FILE.py:name, before any --samples")
 
 
-class _ModelKind(ProblemKind):
+class _UserCodeKind(ProblemKind):
+    """A kind whose FILE names an object in the user's code, and not a table."""
+
     def check_files(self, request: Request) -> None:
         if len(names := request["file"]) > 1:
             raise ValueError(f"name one model, not {names}; `obverse compare model` takes several")
@@ -37,4 +39,4 @@ class _ModelKind(ProblemKind):
         return Data([load_model(paths[0])])
 
 
-MODEL = _ModelKind("model", typed=(), table=(), model=(), from_typed=_unnamed)
+MODEL = _UserCodeKind("model", typed=(), table=(), model=(), from_typed=_unnamed)
