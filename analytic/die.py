@@ -18,30 +18,32 @@ from .. import problems as priors
 from ..problems import Array, Die, Prior
 from . import mixture
 from .numerics.special import log_dirichlet_multinomial
-from .simplex import Dirichlet, Joint, LogisticNormal, PointMass
+from .simplex import DirichletDistribution, LogisticNormalDistribution, PointMass, SimplexMixture
 
 
 def observe(prior: Any, counts: Array) -> tuple[Any, Any]:
     """Bayes' rule for a die: the log evidence of the counts, and the distribution after them."""
     match prior:
-        case Dirichlet():
-            return log_dirichlet_multinomial(counts, prior.shapes), Dirichlet(prior.shapes + counts)
-        case LogisticNormal():
+        case DirichletDistribution():
+            return log_dirichlet_multinomial(counts, prior.shapes), DirichletDistribution(
+                prior.shapes + counts
+            )
+        case LogisticNormalDistribution():
             return prior.reweighted(counts)
-        case Joint():
+        case SimplexMixture():
             return mixture.observe(prior, observe, counts) if counts.any() else (0.0, prior)
     return prior.log_likelihood(counts), prior  # A point mass learns nothing.
 
 
-def prior_distribution(die: Die) -> Joint:
+def prior_distribution(die: Die) -> SimplexMixture:
     """A die's prior as a distribution."""
 
     def component(prior: Prior) -> Any:
         match prior:
             case priors.Dirichlet(alpha):
-                return Dirichlet(np.array(alpha))
+                return DirichletDistribution(np.array(alpha))
             case priors.LogisticNormal(mu):
-                return LogisticNormal.prior(np.array(mu), prior.covariance())
+                return LogisticNormalDistribution.prior(np.array(mu), prior.covariance())
             case priors.Point(value):
                 return PointMass(np.array(value))
             case priors.Updated(earlier, counts):
@@ -49,4 +51,4 @@ def prior_distribution(die: Die) -> Joint:
         raise priors.NoExactAnswer(f"the prior {prior} has no exact rule")
 
     weights, parts = zip(*die.components(), strict=True)
-    return Joint(np.log(weights), [component(part) for part in parts])
+    return SimplexMixture(np.log(weights), [component(part) for part in parts])

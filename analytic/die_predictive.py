@@ -14,7 +14,7 @@ from .die import observe
 from .distributions import Distribution, numbers
 from .marginals import by_label, for_each
 from .predictive import Heads
-from .simplex import Joint
+from .simplex import SimplexMixture
 from .summary import MAX_ROWS
 
 
@@ -23,7 +23,7 @@ class DiePredictive(Result):
     """The counts in the next `trials` rolls; under a Dirichlet, the Dirichlet-multinomial."""
 
     die: Die
-    _joint: Joint
+    _joint: SimplexMixture
     trials: int
     progressbar: bool
 

@@ -16,12 +16,12 @@ from .. import problems as priors
 from ..problems import Array, Prior, components
 from . import distributions as dist
 from .numerics.special import log_sum
-from .simplex.joint import Joint
+from .simplex.joint import SimplexMixture
 
 Rule = Callable[..., tuple[Any, Any]]
 """Bayes' rule for one likelihood: (prior, *data) ↦ (log evidence, posterior)."""
 
-Mixed = TypeVar("Mixed", dist.MixtureDistribution, Joint)
+Mixed = TypeVar("Mixed", dist.MixtureDistribution, SimplexMixture)
 
 
 def prior_distribution(prior: Prior, convert: Callable[[Prior], Any]) -> dist.MixtureDistribution:

@@ -18,7 +18,7 @@ from ..die_predictive import DiePredictive, along_faces
 from ..distributions import BetaDistribution, Distribution, RoundedDraws
 from ..numerics.special import log, log_orderings
 from ..posterior import Values, posterior_of
-from ..simplex import Dirichlet, Joint, PointMass, checks
+from ..simplex import DirichletDistribution, PointMass, SimplexMixture, checks
 from .base import CountsPosterior
 
 SUM_TOLERANCE = 1e-6
@@ -40,8 +40,8 @@ class DiePosterior(CountsPosterior):
     """
 
     problem: Die
-    prior: Joint
-    _posterior: Joint
+    prior: SimplexMixture
+    _posterior: SimplexMixture
 
     def __init__(self, die: Die) -> None:
         self.names = die.faces
@@ -52,7 +52,7 @@ class DiePosterior(CountsPosterior):
         return observe(prior, np.asarray(data, dtype=float))
 
     @property
-    def joint(self) -> Joint:
+    def joint(self) -> SimplexMixture:
         """The joint distribution of θ."""
         self.require()
         return self._posterior
@@ -171,7 +171,7 @@ class DiePosterior(CountsPosterior):
     @property
     def _single(self) -> BetaDistribution | None:
         density = self.joint.only_density
-        return density.marginal(slice(None)) if isinstance(density, Dirichlet) else None
+        return density.marginal(slice(None)) if isinstance(density, DirichletDistribution) else None
 
     def _conjugate(self, part: Prior) -> Prior | None:
         if not isinstance(part, priors.Dirichlet):

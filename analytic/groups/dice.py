@@ -11,7 +11,7 @@ from ..distributions import BetaDistribution, RoundedDraws
 from ..numerics.special import sum_of_others
 from ..ordering import Batch
 from ..posterior import Coordinate, Values
-from ..simplex import Dirichlet
+from ..simplex import DirichletDistribution
 from .unpooled import STRIDE, UnpooledPosterior
 
 
@@ -59,9 +59,11 @@ class UnpooledDicePosterior(UnpooledPosterior):
     @cached_property
     def _conjugate_prior(self) -> Any:
         priors = [template.prior.only_density for template in self._templates]
-        if not all(isinstance(prior, Dirichlet) for prior in priors):
+        if not all(isinstance(prior, DirichletDistribution) for prior in priors):
             return None
-        return Dirichlet(np.array([prior.shapes for prior in priors])[self._priors.of_group])
+        return DirichletDistribution(
+            np.array([prior.shapes for prior in priors])[self._priors.of_group]
+        )
 
     @cached_property
     def _solutions(self) -> Batch:

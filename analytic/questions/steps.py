@@ -13,13 +13,13 @@ from ...problems.caching import cached_property
 from ..counts import CountsPosterior
 from ..distributions import BetaDistribution, GammaDistribution
 from ..posterior import posterior_of
-from ..simplex import Dirichlet, PointMass
+from ..simplex import DirichletDistribution, PointMass
 
 MAX_TERMS = 200_000_000
 """Steps × outcomes × components under a conjugate prior, which take about half a minute."""
 MAX_SOLVED, MAX_SOLVED_DICE = 20_000, 2_000
 """The most steps where each needs quadrature or a search for quantiles."""
-_CONJUGATE = float | BetaDistribution | GammaDistribution | Dirichlet | PointMass
+_CONJUGATE = float | BetaDistribution | GammaDistribution | DirichletDistribution | PointMass
 """The densities and points for which Bayes' rule takes many rows of data at once."""
 _BLOCK = 2**15
 """Numbers worked on at a time, which bounds the memory of the temporaries."""

@@ -1,8 +1,8 @@
 """The joint distribution of a die's probabilities, which lie on a simplex."""
 
 from .component import PointMass
-from .dirichlet import Dirichlet
-from .joint import Joint
-from .logistic_normal import LogisticNormal
+from .dirichlet import DirichletDistribution
+from .joint import SimplexMixture
+from .logistic_normal import LogisticNormalDistribution
 
-__all__ = ["Dirichlet", "Joint", "LogisticNormal", "PointMass"]
+__all__ = ["DirichletDistribution", "LogisticNormalDistribution", "PointMass", "SimplexMixture"]

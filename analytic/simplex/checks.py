@@ -13,8 +13,8 @@ from ...problems import Array
 from ..distributions import RoundedDraws
 from ..numerics.special import log
 from .component import BINS, FaceDensity, on_simplex
-from .dirichlet import Dirichlet
-from .joint import Joint
+from .dirichlet import DirichletDistribution
+from .joint import SimplexMixture
 
 _MAX_PROBED_COMPONENTS = 12
 _GRAIN = 2.0**-53
@@ -24,16 +24,18 @@ _CHUNK = 500_000
 _LOG_SMALLEST = np.log(np.finfo(float).smallest_subnormal)
 
 
-def probes(joint: Joint) -> Array:
+def probes(joint: SimplexMixture) -> Array:
     """Points from each density's centre to far in its tails, others anywhere, and every atom."""
     rng = np.random.default_rng(0)
     heaviest = sorted(joint.densities, key=lambda pair: -pair[0])[:_MAX_PROBED_COMPONENTS]
     log_points = [_rays(part, max(30 // len(heaviest), 6), rng) for _, part in heaviest]
-    log_points.append(_rays(Dirichlet(np.ones(joint.faces)), 12, rng))
+    log_points.append(_rays(DirichletDistribution(np.ones(joint.faces)), 12, rng))
     return np.vstack([_summing_to_one(np.vstack(log_points)), *joint.atoms])
 
 
-def stick_scores(joint: Joint, theta: RoundedDraws, rng: np.random.Generator) -> dict[int, Array]:
+def stick_scores(
+    joint: SimplexMixture, theta: RoundedDraws, rng: np.random.Generator
+) -> dict[int, Array]:
     """The normal scores of each stick that the draws are stored finely enough to place."""
     if joint.faces < 3 or not joint.densities:
         return {}
@@ -51,7 +53,7 @@ def stick_scores(joint: Joint, theta: RoundedDraws, rng: np.random.Generator) ->
     return {k: ndtri((bins[k] + rng.random(shape)) / BINS) for k in sharp.tolist()}
 
 
-def broken_constraint(joint: Joint, theta: RoundedDraws) -> str | None:
+def broken_constraint(joint: SimplexMixture, theta: RoundedDraws) -> str | None:
     """A sentence on draws that do not sum to 1, or that miss the only possible points."""
     totals, slack = theta.values.sum(axis=-1), theta.slack.sum(axis=-1)
     # A sampler's own arithmetic adds a few roundings, and a stated point may miss by 1e-9.
@@ -70,7 +72,7 @@ def broken_constraint(joint: Joint, theta: RoundedDraws) -> str | None:
     return None
 
 
-def _log_point_mass(joint: Joint, theta: RoundedDraws) -> Array:
+def _log_point_mass(joint: SimplexMixture, theta: RoundedDraws) -> Array:
     """The log of the point mass that rounds to each draw; −inf if none does."""
     total = np.full(theta.values.shape[:-1], -np.inf)
     for point, log_mass in joint.atoms.items():
@@ -82,7 +84,9 @@ def _log_point_mass(joint: Joint, theta: RoundedDraws) -> Array:
     return total
 
 
-def _ranks(joint: Joint, theta: RoundedDraws, rng: np.random.Generator) -> tuple[Array, Array]:
+def _ranks(
+    joint: SimplexMixture, theta: RoundedDraws, rng: np.random.Generator
+) -> tuple[Array, Array]:
     low, high = _log_bounds(theta)
     if density := joint.only_density:
         return density.ranks(low, high, rng)
@@ -97,7 +101,7 @@ def _ranks(joint: Joint, theta: RoundedDraws, rng: np.random.Generator) -> tuple
 
 
 def _sources(
-    joint: Joint, theta: RoundedDraws, low: Array, high: Array, rng: np.random.Generator
+    joint: SimplexMixture, theta: RoundedDraws, low: Array, high: Array, rng: np.random.Generator
 ) -> Array:
     """Which density gave each draw, chosen by Bayes' rule; one past the last for a point mass."""
     point, vanished = on_simplex(high), low == -np.inf

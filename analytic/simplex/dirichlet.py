@@ -16,7 +16,7 @@ from .component import BINS, FaceDensity, on_simplex, random_rank, stick_logits
 _LOGIT = Transform(0, 1)
 
 
-class Dirichlet(FaceDensity):
+class DirichletDistribution(FaceDensity):
     """p(θ) = Π θ_k^(shapes_k − 1) / B(shapes). With rows of shapes, it gives rows of estimates."""
 
     def __init__(self, shapes: Array) -> None:

@@ -13,7 +13,7 @@ from .component import Component, FaceDensity, PointMass
 from .modes import joint_modes, log_density
 
 
-class Joint:
+class SimplexMixture:
     """The joint distribution of a die's probabilities."""
 
     def __init__(self, log_weights: Array, components: Sequence[Component]) -> None:

@@ -25,7 +25,7 @@ _SCAN = np.array([-60, -9, -3, -1, 0, 1, 3, 9, 60])
 class Face(Integrand):
     """The posterior density of the steps in x and y, scaled to be 1 at the peak.
 
-    With two faces there is no y. The arguments are those of `LogisticNormal`.
+    With two faces there is no y. The arguments are those of `LogisticNormalDistribution`.
     """
 
     cost = 20

@@ -24,7 +24,7 @@ _TOLERANCE = 4e-9
 """The evidence is then good to about 1e-11, like a coin's."""
 
 
-class LogisticNormal(FaceDensity):
+class LogisticNormalDistribution(FaceDensity):
     """The log ratios have density ∝ Π θ_k^n_k exp(−|z|² / 2), where z = W log θ − target.
 
     `shapes` holds the counts n. Under the prior, z is standard normal.

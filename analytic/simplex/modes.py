@@ -9,7 +9,7 @@ from ...problems import Array
 from ..distributions import MIN_MODAL_MASS
 from ..numerics.special import log, log_sum
 from .component import FaceDensity
-from .dirichlet import Dirichlet
+from .dirichlet import DirichletDistribution
 from .peak import climb, highest
 
 Weighted = Sequence[tuple[float, FaceDensity]]
@@ -52,7 +52,7 @@ def log_density(densities: Weighted, log_theta: Array) -> Array:
 
 
 def _is_unbounded(part: FaceDensity) -> bool:
-    return isinstance(part, Dirichlet) and bool(part.shapes.min() < 1)
+    return isinstance(part, DirichletDistribution) and bool(part.shapes.min() < 1)
 
 
 def _infinite_modes(parts: list[FaceDensity]) -> Array:

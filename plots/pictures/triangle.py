@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...analytic.counts import DiePosterior
 from ...analytic.numerics.special import log
-from ...analytic.simplex.joint import Joint
+from ...analytic.simplex.joint import SimplexMixture
 from ...display import Unit, percent
 from ...problems import Array
 from ..canvas.curves import window
@@ -90,14 +90,14 @@ def triangle(result: Any, ax: Axes | None = None) -> Axes:
     return name_axes(ax, post.problem.describe_data(), "")
 
 
-def _without_atoms(joint: Joint) -> Joint | None:
+def _without_atoms(joint: SimplexMixture) -> SimplexMixture | None:
     if not (joint.atoms and joint.densities):
         return joint if joint.densities else None
     log_weights, parts = zip(*joint.densities, strict=True)
-    return Joint(np.array(log_weights), parts)
+    return SimplexMixture(np.array(log_weights), parts)
 
 
-def _least_shown(joints: list[Joint]) -> Array:
+def _least_shown(joints: list[SimplexMixture]) -> Array:
     """The least probability of each face that the triangle shows: 0, unless it is enlarged."""
     least = np.min([[window(face)[0] for face in joint.marginals] for joint in joints], axis=0)
     side = 1 - least.sum()
@@ -126,7 +126,7 @@ def _frame(ax: Axes, faces: list[str], least: Array) -> None:
     ax.set_axis_off()
 
 
-def _regions(ax: Axes, joint: Joint, least: Array, of_what: str) -> list[Any]:
+def _regions(ax: Axes, joint: SimplexMixture, least: Array, of_what: str) -> list[Any]:
     """Shade the regions of highest density."""
     # The density is taken at the centres of the upright cells of a triangular grid.
     i, j = np.triu_indices(_CELLS)

@@ -15,7 +15,7 @@ from ... import coin, die, rate
 from ...distributions import BetaDistribution, GammaDistribution
 from ...numerics import Points
 from ...numerics.special import log_multinomial, sum_of_others
-from ...simplex import Dirichlet
+from ...simplex import DirichletDistribution
 
 Arguments = Mapping[str, Array]
 """A factor's value and arguments, each shaped (point, entry, 1) or (point, entry, face)."""
@@ -119,7 +119,7 @@ class DirichletMultinomial(Pair):
         return np.asarray(arguments["value"] == faces, dtype=float)
 
     def log_evidence(self, shapes: Array, statistics: Array) -> Array:
-        return np.asarray(die.observe(Dirichlet(shapes), statistics)[0])
+        return np.asarray(die.observe(DirichletDistribution(shapes), statistics)[0])
 
     def log_likelihood(self, value: Array, statistics: Array) -> Array:
         return log_multinomial(statistics, value)
@@ -129,10 +129,10 @@ class DirichletMultinomial(Pair):
 
     def draw(self, shapes: Array, rng: np.random.Generator) -> Array:
         dice = shapes.reshape(-1, shapes.shape[-1])
-        return np.exp(Dirichlet(dice).log_draws(len(dice), rng))
+        return np.exp(DirichletDistribution(dice).log_draws(len(dice), rng))
 
     def log_density(self, shapes: Array, values: Array) -> Array:
-        return Dirichlet(shapes).log_density(np.log(values))
+        return DirichletDistribution(shapes).log_density(np.log(values))
 
     def in_turn(
         self, shapes: Array, values: Array, slack: Array
