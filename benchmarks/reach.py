@@ -24,21 +24,32 @@ from stan_models import stan_cases
 
 import obverse as ob
 
+SLOW_TO_MIX = {"change_point_with_missing_counts": 3, "stochastic_volatility": 5}
+"""Chains of the usual length have too small an ESS on these, and are run this many times longer."""
+
+
+def sampled(model, length):
+    """Each free variable's draws, from chains `length` times as long as usual and then thinned."""
+    if model.discrete_value_vars:
+        options = {"cores": 1, "progressbar": False, "compute_convergence_checks": False}
+        idata = pm.sample(5000 * length, chains=4, model=model, random_seed=1, **options)
+    else:
+        options = {"cores": 1, "progress_bar": False, "target_accept": 1 - 0.05 / length}
+        compiled = nutpie.compile_pymc_model(model)
+        idata = nutpie.sample(compiled, draws=2000 * length, tune=1000, chains=4, seed=1, **options)
+    return {rv.name: idata.posterior[rv.name].values[:, ::length] for rv in model.free_RVs}
+
 
 def nuts_draws(name, build, cache):
-    """Each free variable's draws, and the seconds that they took. A model is sampled only once."""
+    """Careful draws, and the seconds that a run of the usual length took. Both are cached."""
     path = cache / f"{name}.npz"
     if not path.exists():
         model, start = build(), time.process_time()
-        if model.discrete_value_vars:
-            options = {"cores": 1, "progressbar": False, "compute_convergence_checks": False}
-            idata = pm.sample(5000, chains=4, model=model, random_seed=1, **options)
-        else:
-            options = {"cores": 1, "progress_bar": False, "target_accept": 0.95}
-            compiled = nutpie.compile_pymc_model(model)
-            idata = nutpie.sample(compiled, draws=2000, tune=1000, chains=4, seed=1, **options)
-        draws = {rv.name: idata.posterior[rv.name].values for rv in model.free_RVs}
-        np.savez(path, _seconds=time.process_time() - start, **draws)
+        draws = sampled(model, 1)
+        seconds = time.process_time() - start
+        if name in SLOW_TO_MIX:
+            draws = sampled(model, SLOW_TO_MIX[name])
+        np.savez(path, _seconds=seconds, **draws)
     draws = dict(np.load(path))
     return draws, float(draws.pop("_seconds"))
 
