@@ -24,14 +24,19 @@ from stan_models import stan_cases
 
 import obverse as ob
 
-SLOW_TO_MIX = {"change_point_with_missing_counts": 3, "stochastic_volatility": 5}
-"""Chains of the usual length have too small an ESS on these, and are run this many times longer."""
+SLOW_TO_MIX = {
+    "mixture_with_labels": 2,
+    "change_point_with_missing_counts": 2,
+    "stochastic_volatility": 5,
+}
+"""The usual chains stick or mix slowly on these, so they take smaller steps and run longer."""
 
 
 def sampled(model, length):
     """Each free variable's draws, from chains `length` times as long as usual and then thinned."""
     if model.discrete_value_vars:
         options = {"cores": 1, "progressbar": False, "compute_convergence_checks": False}
+        options["target_accept"] = 1 - 0.2 / length**3
         idata = pm.sample(5000 * length, chains=4, model=model, random_seed=1, **options)
     else:
         options = {"cores": 1, "progress_bar": False, "target_accept": 1 - 0.05 / length}
