@@ -59,7 +59,7 @@ def _first_trusted(
             found = fewer.best()
             remaining.verify(found, rng)
             return found
-    return samplers.sharpened(samplers.tempered())
+    return samplers.by_importance_if_finer(samplers.tempered())
 
 
 def _remaining(density: RealDensity) -> RemainingDensity | None:

@@ -21,7 +21,7 @@ from .budget import MAX_NUMBERS, MAX_PARETO_K, NoReference, power_of_two
 from .coverage import MAX_MISSED
 from .hamiltonian import hamiltonian_move
 from .hierarchy import Hierarchy, LatentFits
-from .importance import adapt, guarded
+from .importance import adapt, defensive
 from .proposal import Proposal
 from .student import StudentT, standard_log_density
 from .transport import Transport
@@ -33,11 +33,15 @@ _MAX_WORK = 2e9
 _BATCH = 2_000_000
 """Numbers in one array: 16 MB."""
 _PILOT_DRAWS = 8
+"""They estimate the marginal density of h, which only shapes its proposal and so may be rough."""
 _PLAIN_VARIANCE = 1.2
 """Up to this variance of the log weights, their Pareto k stays under 0.4 with no annealing."""
 _LEAST_ANNEALING, _MAX_ANNEALING = 3, 24
+"""Steps. Each costs four gradients for a draw, so the most make it a hundred times dearer."""
 _LEAPFROG_STEPS = 3
+"""They make a quarter turn in steps of 0.52, which is well within `hamiltonian.MAX_ANGLE`."""
 _OTHER_STARTS = 16
+"""Draws from the prior. They miss a mode that attracts a quarter of all starts once in 100."""
 _MAX_UNFITTED = 0.005
 """The share of the proposal's own draws at which Newton's method may fail."""
 
@@ -56,8 +60,10 @@ class ConditionalSampler:
         size, layout = len(hierarchy.latent), hierarchy.layout
         # A random radius costs ESS in many dimensions: with these degrees of freedom, about 6%.
         self._degrees_of_freedom = 10 + 2 * size
+        # A fit takes about two Hessians and 15 other gradients, and then a Cholesky factor.
         self._fit_cost = (2 * layout.gradients + 15) * hierarchy.density.gradient_cost
         self._fit_cost += size * layout.border_size**2 // 50
+        # Adapting the proposal and drawing 16 replicates take some 2,000 fits at the least.
         if 2000 * self._fit_cost > effort * _MAX_WORK:
             raise NoReference(f"its {size:,} latent variables cost too much to fit")
         self._known = hierarchy.start[None]
@@ -103,7 +109,7 @@ class ConditionalSampler:
         return nodes, count // nodes
 
     def _replicates(self, nodes: int, draws: int) -> Replicates:
-        hierarchy, proposal = self._hierarchy, guarded(self._proposal, [self._wide])
+        hierarchy, proposal = self._hierarchy, defensive(self._proposal, [self._wide])
         drawn = [proposal.draw(nodes, self._rng) for _ in range(REPLICATES)]
         hyper, log_proposal = (np.concatenate(part) for part in zip(*drawn, strict=True))
         numbers = len(hyper) * len(hierarchy.latent) * (draws + hierarchy.layout.gradients)
@@ -116,8 +122,8 @@ class ConditionalSampler:
             log_weights.append((ratios - log_proposal[rows, None]).ravel())
             converged.append(fitted.converged)
         # Where the fit fails the weights are 0, and nothing else would show that mass was lost.
-        unguarded = np.exp(self._proposal.log_density(hyper) - log_proposal)
-        if np.mean(unguarded * ~np.concatenate(converged)) > _MAX_UNFITTED:
+        fitted_share = np.exp(self._proposal.log_density(hyper) - log_proposal)
+        if np.mean(fitted_share * ~np.concatenate(converged)) > _MAX_UNFITTED:
             raise NoReference("its latent variables have no smooth peak, given the others")
         z, flat = np.vstack(points), np.concatenate(log_weights)
         return hierarchy.density.replicates("importance sampling", z, flat, self._rng)
@@ -144,9 +150,8 @@ class ConditionalSampler:
         gaps = (hyper[:, None] - known) / (known.std(axis=0) + 1e-12)
         nearest = self._known[(gaps**2).sum(axis=2).argmin(axis=1)][:, hierarchy.latent]
         first = np.tile(hierarchy.start[hierarchy.latent], (len(hyper), 1))
-        from_nearest, from_first = (
-            hierarchy.density.log_density(hierarchy.joined(hyper, x)) for x in (nearest, first)
-        )
+        from_nearest = hierarchy.density.log_density(hierarchy.joined(hyper, nearest))
+        from_first = hierarchy.density.log_density(hierarchy.joined(hyper, first))
         return hierarchy.fit(hyper, np.where((from_nearest > from_first)[:, None], nearest, first))
 
     def _standard_draws(self, nodes: int, count: int) -> Array:
@@ -161,22 +166,22 @@ class ConditionalSampler:
 
         def between(u: Array) -> tuple[Array, Array]:
             """The log of standard^(1 − t) × density^t, at the t that the loop has reached."""
-            heights, slopes = transport.gradient(u.reshape(white.shape))
+            logps, grads = transport.gradient(u.reshape(white.shape))
             pull = (nu + size) / (nu + np.einsum("ij,ij->i", u, u))
             return (
-                t * heights.ravel() + (1 - t) * standard_log_density(u, nu),
-                t * slopes.reshape(u.shape) - (1 - t) * pull[:, None] * u,
+                t * logps.ravel() + (1 - t) * standard_log_density(u, nu),
+                t * grads.reshape(u.shape) - (1 - t) * pull[:, None] * u,
             )
 
         u = white.reshape(-1, size)
         z, log_jacobian = transport.rows(white)
-        heights = self._hierarchy.density.log_density(z).reshape(white.shape[:2]) + log_jacobian
-        total = heights.ravel() - standard_log_density(u, nu)
+        logps = self._hierarchy.density.log_density(z).reshape(white.shape[:2]) + log_jacobian
+        total = logps.ravel() - standard_log_density(u, nu)
         for step in range(1, steps + 1):
             t = step / (steps + 1)
             angle = math.pi / 2 / _LEAPFROG_STEPS
-            u, heights, *_ = hamiltonian_move(between, u, angle, _LEAPFROG_STEPS, self._rng)
-            total += (heights - standard_log_density(u, nu)) / t
+            u, logps, *_ = hamiltonian_move(between, u, angle, _LEAPFROG_STEPS, self._rng)
+            total += (logps - standard_log_density(u, nu)) / t
         if steps:
             z = transport.rows(u.reshape(white.shape))[0]
         return z, finite_or_impossible(total / (steps + 1)).reshape(white.shape[:2])
@@ -184,6 +189,7 @@ class ConditionalSampler:
     def _log_weight_variance(self, typical: LatentFits) -> float:
         """As if they were normal, from their upper half: very small weights do no harm."""
         ratios = self._draw(typical, self._standard_draws(len(typical.hyper), 128), 0)[1]
+        # A normal's quantile at 0.933 lies 1.5 sd above its median.
         middle, high = np.quantile(ratios, [0.5, 0.933], axis=1, method="nearest")
         return float(np.nan_to_num(np.mean(((high - middle) / 1.5) ** 2), nan=math.inf))
 
@@ -218,9 +224,9 @@ class ConditionalSampler:
         from_prior = hierarchy.density.starts[:_OTHER_STARTS, hierarchy.latent]
         starts = np.vstack([mode, -mode, from_prior, np.unique(landmarks, axis=0)])
         found = hierarchy.fit(np.tile(typical.hyper[0], (len(starts), 1)), starts)
-        log_masses = found.heights - found.factors.log_determinant
+        log_masses = found.logps - found.factors.log_determinant
         # Two fits of one peak have no valley between them, and end at nearly the same height.
         midway = hierarchy.gradient(found.hyper, (found.modes + mode) / 2)[0]
-        apart = midway < np.minimum(found.heights, found.heights[0]) - 1
+        apart = midway < np.minimum(found.logps, found.logps[0]) - 1
         if (found.converged & apart & (log_masses > log_masses[0] + math.log(MAX_MISSED))).any():
             raise NoReference("its latent variables have several modes")

@@ -19,10 +19,13 @@ MAX_MISSED = 0.005
 """The share of the mass that may go unseen. An exponential tail leaves this much beyond the margin
 of 1,000 effective draws once in a million times."""
 _DRAWS = 4000
+"""As many as a usual run of NUTS has, so the region is as wide as right draws would make it."""
 _MARGIN = 1.0
 """In sd. Past the farthest of 4,000 normal draws by this much lies a mass of 2e-6."""
 _MIN_STRAYS = 4
+"""Fewer points than this give no usable estimate of their own density."""
 _EDGES_TRIED = 3
+"""Those with the most points beyond them. A missed mode puts its points beyond the same few."""
 
 
 class Coverage:
@@ -31,9 +34,9 @@ class Coverage:
     def __init__(self, problem: DensityProblem, replicates: Replicates) -> None:
         self._problem, self._log_integral = problem, replicates.log_integral
         self._rng = np.random.default_rng(0)
-        z, heights = self._located(replicates.draw(_DRAWS, self._rng))
+        z, logps = self._located(replicates.draw(_DRAWS, self._rng))
         self._shape = StudentT.fitted(z, np.ones(len(z)))
-        features = self._features(z, heights)
+        features = self._features(z, logps)
         margin = _MARGIN * features.std(axis=0)
         self._lowest, self._highest = features.min(axis=0) - margin, features.max(axis=0) + margin
 
@@ -49,8 +52,8 @@ class Coverage:
 
         If the points outside the region have density q, the mass there is about p / q at them.
         """
-        z, heights = self._located(points[:: 1 + len(points) // _DRAWS])
-        features = self._features(z, heights)
+        z, logps = self._located(points[:: 1 + len(points) // _DRAWS])
+        features = self._features(z, logps)
         # Points beyond different edges lie far apart, and one fit to them all would be too wide.
         beyond = np.hstack([features < self._lowest, features > self._highest])
         for edge in np.argsort(-beyond.sum(axis=0))[:_EDGES_TRIED]:
@@ -58,7 +61,7 @@ class Coverage:
             if outside.sum() < max(_MIN_STRAYS, MAX_MISSED * len(z)):
                 break
             strays = StudentT.fitted(z[outside], np.ones(outside.sum()))
-            log_masses = heights[outside] - strays.log_density(z[outside]) - self._log_integral
+            log_masses = logps[outside] - strays.log_density(z[outside]) - self._log_integral
             if np.median(log_masses) > math.log(MAX_MISSED):
                 return True
         return False
@@ -71,8 +74,8 @@ class Coverage:
         """
         z = self._problem.unconstrain(points)
         bounds, known = np.ones(len(z)), np.isfinite(z).all(axis=1)
-        heights = self._problem.log_density(z[known])
-        log_ratios = heights - self._log_integral - self._shape.log_density(self._spread(z[known]))
+        logps = self._problem.log_density(z[known])
+        log_ratios = logps - self._log_integral - self._shape.log_density(self._spread(z[known]))
         bounds[known] = np.exp(np.fmin(log_ratios, 0))
         return bounds
 
@@ -81,20 +84,20 @@ class Coverage:
         with np.errstate(all="ignore"):
             z = self._problem.unconstrain(points)
             z = z[np.isfinite(z).all(axis=1)]
-            heights = self._problem.log_density(z)
-        possible = np.isfinite(heights)
-        return self._spread(z[possible]), heights[possible]
+            logps = self._problem.log_density(z)
+        possible = np.isfinite(logps)
+        return self._spread(z[possible]), logps[possible]
 
     def _spread(self, z: Array) -> Array:
         """With each whole number spread over the unit interval that it stands for."""
-        whole, z = self._problem.free_columns(*self._problem.discrete), z.copy()
-        z[:, whole] += self._rng.uniform(-0.5, 0.5, (len(z), len(whole)))
+        discrete, z = self._problem.free_columns(*self._problem.discrete), z.copy()
+        z[:, discrete] += self._rng.uniform(-0.5, 0.5, (len(z), len(discrete)))
         return z
 
-    def _features(self, z: Array, heights: Array) -> Array:
+    def _features(self, z: Array, logps: Array) -> Array:
         """Each coordinate, the Mahalanobis distance and the log density."""
         distances = np.linalg.norm(self._shape.whitened(z), axis=1)
-        return np.column_stack([z, distances, heights])
+        return np.column_stack([z, distances, logps])
 
 
 def require_decay(problem: DensityProblem, found: Replicates) -> None:

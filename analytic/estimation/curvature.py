@@ -22,6 +22,7 @@ from ...problems import Array
 _STEP = 1e-7
 """For forward differences: about the square root of the precision of a double."""
 _BORDERS_TRIED = 8
+"""The border is the variables with most links, and a model has only a few kinds of those."""
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,9 @@ class Cholesky:
 
     @classmethod
     def measure(
-        cls, layout: Sparsity, gradient: Callable[[Array], Array], x: Array, slopes: Array
+        cls, layout: Sparsity, gradient: Callable[[Array], Array], x: Array, grads: Array
     ) -> Self:
-        """At rows `x`, in the layout's order, where the gradient is `slopes`.
+        """At rows `x`, in the layout's order, where the gradient is `grads`.
 
         Where the density curves upward, the factor is that of a positive definite matrix nearby.
         """
@@ -92,7 +93,7 @@ class Cholesky:
         def fall(columns: Array) -> Array:
             moved = x.copy()
             moved[:, columns] += steps[:, columns]
-            return slopes - gradient(moved)
+            return grads - gradient(moved)
 
         band = np.zeros((len(x), size, layout.bandwidth + 1))
         for colour in range(layout.colours):
@@ -112,11 +113,11 @@ class Cholesky:
         log_determinant = np.log(band[:, :, 0]).sum(axis=1) - np.linalg.slogdet(inverse)[1]
         return cls(band, coupling, inverse, log_determinant)
 
-    def whitened(self, slopes: Array) -> Array:
+    def whitened(self, grads: Array) -> Array:
         """G⁻¹ g: gradients in the units in which the curvature is 1."""
         size = self.band.shape[1]
-        first = _band_solve(self.band, slopes[..., :size], "N")
-        rest = (slopes[..., size:] - first @ self.coupling) @ self.border_inverse.swapaxes(1, 2)
+        first = _band_solve(self.band, grads[..., :size], "N")
+        rest = (grads[..., size:] - first @ self.coupling) @ self.border_inverse.swapaxes(1, 2)
         return np.concatenate([first, rest], axis=-1)
 
     def offsets(self, white: Array) -> Array:

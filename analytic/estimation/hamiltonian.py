@@ -27,7 +27,7 @@ class Move(NamedTuple):
     """Where the particles are after a move."""
 
     positions: Array
-    heights: Array
+    logps: Array
     acceptances: Array
     """The probability with which each proposal was accepted."""
     diverged: Array
@@ -40,23 +40,23 @@ def hamiltonian_move(
     """A move that leaves the target invariant. Each particle may have its own step."""
     angles = np.reshape(angles, (-1, 1))
     drift, half_kick = np.sin(angles), np.tan(angles / 2)
-    start_heights, slopes = target(start)
+    start_logps, grads = target(start)
     momenta = rng.standard_normal(start.shape)
-    start_energies = _kinetic(momenta) - start_heights
-    positions, heights = start, start_heights
+    start_energies = _kinetic(momenta) - start_logps
+    positions, logps = start, start_logps
     errors, diverged = np.zeros(len(start)), np.zeros(len(start), dtype=bool)
     for _ in range(steps):
-        momenta += half_kick * slopes
+        momenta += half_kick * grads
         positions = positions + drift * momenta
-        heights, slopes = target(positions)
-        momenta += half_kick * slopes
-        errors = _kinetic(momenta) - heights - start_energies
+        logps, grads = target(positions)
+        momenta += half_kick * grads
+        errors = _kinetic(momenta) - logps - start_energies
         diverged |= np.isfinite(errors) & (errors > _DIVERGENT)
     acceptances = np.nan_to_num(np.exp(-np.maximum(errors, 0)))
     accepted = rng.random(len(start)) < acceptances
     return Move(
         np.where(accepted[:, None], positions, start),
-        np.where(accepted, heights, start_heights),
+        np.where(accepted, logps, start_logps),
         acceptances,
         diverged,
     )

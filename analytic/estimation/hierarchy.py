@@ -15,12 +15,15 @@ from .real_density import RealDensity
 MAX_HYPERPARAMETERS = 24
 """Past this, one proposal for them all fits too poorly."""
 MIN_LATENTS = 3
+"""A shorter vector is no more latent than the scalars beside it, and one proposal serves all."""
 _MAX_LOG_SCALE_SIZE = 4
 """An unbounded variable with more entries than this is not tried as the log of a scale."""
 _NEWTON_STEPS = 30
+"""On the steep side of exp(x) a step gains about 1 in x, so a start may be this far off."""
 _CONVERGED = 0.05
 """The squared length, in sd, of a Newton step that is too short to matter to a proposal."""
-_HALVINGS = 12
+_BACKTRACKS = 12
+"""Each cuts a step to a third, and all of them to two millionths."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class LatentFits:
 
     hyper: Array
     modes: Array
-    heights: Array
+    logps: Array
     factors: Cholesky
     converged: Array
 
@@ -52,7 +55,7 @@ class Hierarchy:
         The largest variable is latent. Hyperparameters are the smallest of the bounded variables,
         and of those that act as the log of a scale.
         """
-        if density.whole.any() or len(density.variables) < 2:
+        if density.is_discrete.any() or len(density.variables) < 2:
             return None
         start = density.starts[density.log_density(density.starts).argmax()]
         # At a round number, a term may vanish that does not vanish elsewhere.
@@ -82,43 +85,41 @@ class Hierarchy:
 
     def gradient(self, hyper: Array, latent: Array) -> tuple[Array, Array]:
         """The log density, and its gradient in the latent variables."""
-        heights, slopes = self.density.gradient(self.joined(hyper, latent))
-        return heights, slopes[:, self.latent]
+        logps, grads = self.density.gradient(self.joined(hyper, latent))
+        return logps, grads[:, self.latent]
 
     def fit(self, hyper: Array, starts: Array) -> LatentFits:
         """Newton's method for each row of `hyper`, from these latent rows."""
         x = starts.copy()
-        heights, slopes = self.gradient(hyper, x)
-        factors = self._factors(hyper, x, slopes)
+        logps, grads = self.gradient(hyper, x)
+        factors = self._factors(hyper, x, grads)
         converged, rows, own = np.zeros(len(x), dtype=bool), np.arange(len(x)), factors
         for _ in range(_NEWTON_STEPS):
-            steps = own.offsets(own.whitened(slopes[rows, None]))[:, 0]
-            before = heights[rows]
-            self._ascend(hyper, x, heights, slopes, rows, steps)
+            steps = own.offsets(own.whitened(grads[rows, None]))[:, 0]
+            before = logps[rows]
+            self._ascend(hyper, x, logps, grads, rows, steps)
             # If the old curvature leaves nothing to gain, it held along the whole step.
-            remaining = (own.whitened(slopes[rows, None])[:, 0] ** 2).sum(axis=1)
-            converged[rows] = (remaining < _CONVERGED) & np.isfinite(heights[rows])
-            rows = rows[~converged[rows] & (heights[rows] > before)]
+            remaining = (own.whitened(grads[rows, None])[:, 0] ** 2).sum(axis=1)
+            converged[rows] = (remaining < _CONVERGED) & np.isfinite(logps[rows])
+            rows = rows[~converged[rows] & (logps[rows] > before)]
             if not rows.size:
                 break
-            own = self._factors(hyper[rows], x[rows], slopes[rows])
+            own = self._factors(hyper[rows], x[rows], grads[rows])
             factors.update(rows, own)
-        return LatentFits(hyper, x, heights, factors, converged)
+        return LatentFits(hyper, x, logps, factors, converged)
 
-    def _factors(self, hyper: Array, x: Array, slopes: Array) -> Cholesky:
-        return Cholesky.measure(
-            self.layout, lambda moved: self.gradient(hyper, moved)[1], x, slopes
-        )
+    def _factors(self, hyper: Array, x: Array, grads: Array) -> Cholesky:
+        return Cholesky.measure(self.layout, lambda moved: self.gradient(hyper, moved)[1], x, grads)
 
     def _ascend(
-        self, hyper: Array, x: Array, heights: Array, slopes: Array, rows: Array, steps: Array
+        self, hyper: Array, x: Array, logps: Array, grads: Array, rows: Array, steps: Array
     ) -> None:
         """Take each step in place, shortened until the density rises."""
-        for _ in range(_HALVINGS):
-            new_heights, new_slopes = self.gradient(hyper[rows], x[rows] + steps)
-            rose = new_heights > heights[rows] - 1e-9
+        for _ in range(_BACKTRACKS):
+            new_logps, new_grads = self.gradient(hyper[rows], x[rows] + steps)
+            rose = new_logps > logps[rows] - 1e-9
             x[rows[rose]] += steps[rose]
-            heights[rows[rose]], slopes[rows[rose]] = new_heights[rose], new_slopes[rose]
+            logps[rows[rose]], grads[rows[rose]] = new_logps[rose], new_grads[rose]
             rows, steps = rows[~rose], steps[~rose] / 3
             if not rows.size:
                 return
@@ -145,8 +146,8 @@ def _linked(density: RealDensity, z: Array, latent: Array) -> Array:
     """Which pairs of latent variables have a second derivative that is more than rounding."""
     rows = np.tile(z, (len(latent) + 1, 1))
     rows[np.arange(len(latent)), latent] += 1e-3
-    slopes = density.gradient(rows)[1][:, latent]
-    changes = np.abs(slopes[:-1] - slopes[-1])
+    grads = density.gradient(rows)[1][:, latent]
+    changes = np.abs(grads[:-1] - grads[-1])
     scales = np.sqrt(changes.diagonal())
     linked = changes > 1e-8 * np.outer(scales, scales)
     return np.asarray(linked | linked.T | np.eye(len(latent), dtype=bool))

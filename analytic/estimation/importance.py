@@ -22,37 +22,42 @@ from .real_density import RealDensity
 from .skewed import unskewed
 from .student import StudentT
 
-MAX_PARTS = 6
+MAX_COMPONENTS = 6
+"""Every draw is weighed under each component, so more would cost more than a small model does."""
 _WANTED_ESS, _LEAST_ESS = 25_000, 6000
 """Six times, and one and a half times, the ESS of 4,000 independent draws."""
 _WORK = 2e7
 """Densities × the numbers in each: about a second."""
 _ROUNDS = 12
+"""The most rounds of adaptation. It ends sooner once two rounds have gained nothing."""
 _GOOD_SHARE = 0.8
 """An ESS of this share of the draws leaves little for another round to gain."""
 _EM_STEPS = 3
+"""Enough to part new components from the old. The next round of draws refits them all again."""
 _PATCHES, _PATCH_POINTS = 3, 300
+"""How often components are added where the weights are largest, and to how many points they are
+fitted. Those give an ESS of 100, or ten points for each scalar."""
 _MAX_PATCHED_SCALARS = 10
 """The heaviest points are too few to fit more."""
-_GUARD_SHARE = 1 / 8
-"""The share of the draws that is spent on wide parts, which bounds what they can cost."""
+_DEFENSIVE_SHARE = 1 / 8
+"""The share of the draws that is spent on wide components, which bounds what they can cost."""
 
 
 class ImportanceSampler:
-    """A proposal that was adapted to a density, with `guards` to keep its weights bounded."""
+    """A proposal that was adapted to a density, with `wide` components to bound its weights."""
 
     def __init__(
         self,
         density: RealDensity,
         start: Proposal,
-        guards: Sequence[StudentT],
+        wide: Sequence[StudentT],
         rng: np.random.Generator,
     ) -> None:
         self._density, self._rng = density, rng
         report("fitting a proposal")
         count = power_of_two(_WORK / density.cost / 16, max(512, 8 * density.dimension), 4096)
         proposal, self._share = adapt(start, density.log_density, count, rng)
-        self._proposal = guarded(proposal, [density.wide, *guards])
+        self._proposal = defensive(proposal, [density.wide, *wide])
 
     @classmethod
     def at_peaks(
@@ -98,20 +103,18 @@ class ImportanceSampler:
         return Replicates("importance sampling", np.vstack(points), np.concatenate(log_weights))
 
     def _patch(self, found: Replicates) -> None:
-        """Add heavy-tailed parts where the weights were largest.
+        """Add heavy-tailed components where the weights were largest.
 
         A fit to the bulk passes over a wide, low shelf, as where a mixture's component is empty.
         """
         heaviest = np.argsort(found.log_weights)[-_PATCH_POINTS:]
-        z, weights = (
-            found.points[heaviest],
-            _flattened(found.log_weights[heaviest], _PATCH_POINTS / 3),
-        )
+        z = found.points[heaviest]
+        weights = _tempered(found.log_weights[heaviest], _PATCH_POINTS / 3)
         if not np.isfinite(weights).all():
             return
         patch = _split(Proposal.evenly([StudentT.fitted(z, weights)]), 2, z, weights, self._rng)
-        parts = [unskewed(part).widened(1) for part in patch.parts]
-        self._proposal = self._proposal.mixed_with(Proposal(parts, patch.shares), 1 / 4)
+        components = [unskewed(component).widened(1) for component in patch.components]
+        self._proposal = self._proposal.mixed_with(Proposal(components, patch.shares), 1 / 4)
 
 
 def adapt(
@@ -133,16 +136,16 @@ def adapt(
             best, best_share = proposal, max(share, best_share)
         if stalled == 2 or (done and share > _GOOD_SHARE):
             break
-        proposal = refined(proposal, z, _flattened(log_weights, count / 10), rng)
+        proposal = refined(proposal, z, _tempered(log_weights, count / 10), rng)
     return best, best_share
 
 
 def refined(proposal: Proposal, z: Array, weights: Array, rng: np.random.Generator) -> Proposal:
-    """Refitted to weighted points, with more parts to follow a skew if there are points enough."""
+    """Refitted to weighted points, with more components if there are points enough to fit them."""
     size = z.shape[1]
-    # A part has about size² / 2 parameters, and each takes about ten points to fit.
-    affordable = min(int(effective_size(weights) / (50 + 5 * size**2)), MAX_PARTS)
-    extra = affordable - len(proposal.parts)
+    # A component has about size² / 2 parameters, and each takes about ten points to fit.
+    affordable = min(int(effective_size(weights) / (50 + 5 * size**2)), MAX_COMPONENTS)
+    extra = affordable - len(proposal.components)
     if extra <= 0:
         return proposal.refitted(z, weights)
     return _split(proposal, extra, z, weights, rng)
@@ -151,28 +154,28 @@ def refined(proposal: Proposal, z: Array, weights: Array, rng: np.random.Generat
 def _split(
     proposal: Proposal, extra: int, z: Array, weights: Array, rng: np.random.Generator
 ) -> Proposal:
-    """With `extra` more parts, which start at some of the points, and refitted."""
+    """With `extra` more components, which start at some of the points, and refitted."""
     seeds = z[resample(weights / weights.sum(), extra, rng)]
-    owners = [unskewed(proposal.parts[k]) for k in proposal.memberships(seeds).argmax(axis=0)]
+    owners = [unskewed(proposal.components[k]) for k in proposal.memberships(seeds).argmax(axis=0)]
     new = [
         StudentT.around((seed + owner.centre) / 2, owner.factor)
         for seed, owner in zip(seeds, owners, strict=True)
     ]
-    proposal = proposal.mixed_with(Proposal.evenly(new), extra / (extra + len(proposal.parts)))
+    proposal = proposal.mixed_with(Proposal.evenly(new), extra / (extra + len(proposal.components)))
     for _ in range(_EM_STEPS):
         proposal = proposal.refitted(z, weights)
     return proposal
 
 
-def guarded(proposal: Proposal, others: Sequence[StudentT]) -> Proposal:
-    """A fit can trim a tail or starve a light mode. Wide parts bound the weights there."""
-    wide = Proposal([part.widened(1.5) for part in proposal.parts], proposal.shares)
+def defensive(proposal: Proposal, others: Sequence[StudentT]) -> Proposal:
+    """A defensive mixture: wide components bound the weights where a fit has too thin a tail."""
+    wide = Proposal([component.widened(1.5) for component in proposal.components], proposal.shares)
     if others:
         wide = wide.mixed_with(Proposal.evenly(others), 1 / 2)
-    return proposal.mixed_with(wide, _GUARD_SHARE)
+    return proposal.mixed_with(wide, _DEFENSIVE_SHARE)
 
 
-def _flattened(log_weights: Array, wanted: float) -> Array:
+def _tempered(log_weights: Array, wanted: float) -> Array:
     """The weights, raised to a power small enough that a few of them cannot decide a fit."""
     for power in 0.7 ** np.arange(100):
         weights = softmax(power * log_weights)

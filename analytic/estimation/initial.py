@@ -13,7 +13,7 @@ from .real_density import RealDensity
 
 
 @dataclass(frozen=True)
-class Logistics:
+class InitialDistribution:
     """A logistic distribution for each column, cut to its range and rounded if it is discrete.
 
     It stands in for the prior, which may be flat or unknown. Its log is concave, so a posterior
@@ -22,31 +22,33 @@ class Logistics:
 
     centres: Array
     scales: Array
-    whole: Array
+    is_discrete: Array
     levels: Array
     """The CDF at the two ends of each column's range."""
 
     @classmethod
     def over(cls, density: RealDensity, peaks: Sequence[LaplaceFit]) -> Self:
         """Over the range of the prior, and out to every peak that is known."""
-        centres, scales = density.wide.centre, 0.7 * density.wide.factor.diagonal()
+        centres = density.wide.centre
+        # A logistic's sd is 1.81 times its scale, so this is a quarter wider than the prior.
+        scales = 0.7 * density.wide.factor.diagonal()
         for peak in peaks:
             scales = np.maximum(scales, np.abs(peak.shape.centre - centres) / 3)
         ends = np.full((2, density.dimension), [[-np.inf], [np.inf]])
-        ends[:, density.whole] = density.whole_ranges + np.array([[-0.5], [0.5]])
-        return cls(centres, scales, density.whole, expit((ends - centres) / scales))
+        ends[:, density.is_discrete] = density.discrete_ranges + np.array([[-0.5], [0.5]])
+        return cls(centres, scales, density.is_discrete, expit((ends - centres) / scales))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Independent rows."""
         levels = rng.uniform(self.levels[0], self.levels[1], (count, len(self.centres)))
         z = self.centres + self.scales * logit(levels)
-        return np.asarray(np.where(self.whole, np.rint(z), z))
+        return np.asarray(np.where(self.is_discrete, np.rint(z), z))
 
     def log_density(self, z: Array) -> Array:
         """The log density at each row, in which a whole number has its probability."""
         t = np.abs(z - self.centres) / self.scales
         terms = -t - 2 * np.log1p(np.exp(-t)) - np.log(self.scales)
-        terms[:, self.whole] = self.log_masses(z[:, self.whole], self.whole)
+        terms[:, self.is_discrete] = self.log_masses(z[:, self.is_discrete], self.is_discrete)
         return np.asarray(terms.sum(axis=1) - np.log(self.levels[1] - self.levels[0]).sum())
 
     def log_masses(self, numbers: Array, columns: Array | int) -> Array:

@@ -18,7 +18,9 @@ MAX_MODES = 24
 _CLIMB_WORK = 1e6
 """Climbs × the numbers that each handles in a step: about a second in all."""
 _MAX_FAILURES = 3
+"""Climbs that end on no peak are examined from the highest down. In a funnel they are all alike."""
 _NEWTON_STEPS = 12
+"""Each mends up to six digits of the scales, and BFGS has done most of the climbing."""
 _CLIFF = 5
 """Within half an sd, a peak falls by an eighth of a nat. This much on both sides is no peak."""
 _DISTANCES = 2.0 ** np.arange(-30, 10)
@@ -32,13 +34,13 @@ class LaplaceFit:
     """A peak, with the distribution that has its curvature."""
 
     shape: StudentT
-    height: float
+    logp: float
 
     @property
     def log_mass(self) -> float:
         """The log of its mass, were it normal."""
         size = len(self.shape.centre)
-        return self.height + self.shape.log_volume + size / 2 * float(np.log(2 * np.pi))
+        return self.logp + self.shape.log_volume + size / 2 * float(np.log(2 * np.pi))
 
     def holds(self, z: Array) -> bool:
         """Whether a point is within a standard deviation of the peak."""
@@ -56,8 +58,8 @@ class ModeSearch(NamedTuple):
     @property
     def has_funnel(self) -> bool:
         """Whether a climb rose above every peak, and found none."""
-        highest = max((fit.height for fit in self.fits), default=-np.inf)
-        return any(other.height > highest + 1 for other in self.others)
+        highest = max((fit.logp for fit in self.fits), default=-np.inf)
+        return any(other.logp > highest + 1 for other in self.others)
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,13 @@ class _Smoothed:
         return self.density.log_density(z) + self._log_peaks(z)
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
-        heights, slopes = self.density.gradient(z)
-        whole = self.density.whole
-        slopes[:, whole] = -_PRECISION * (z[:, whole] - np.rint(z[:, whole]))
-        return heights + self._log_peaks(z), slopes
+        logps, grads = self.density.gradient(z)
+        discrete = self.density.is_discrete
+        grads[:, discrete] = -_PRECISION * (z[:, discrete] - np.rint(z[:, discrete]))
+        return logps + self._log_peaks(z), grads
 
     def _log_peaks(self, z: Array) -> Array:
-        numbers = z[:, self.density.whole]
+        numbers = z[:, self.density.is_discrete]
         squares = (numbers - np.rint(numbers)) ** 2
         return np.asarray((np.log(_PRECISION / (2 * np.pi)) - _PRECISION * squares).sum(axis=1) / 2)
 
@@ -120,31 +122,31 @@ def _search(
     density: _Smoothed, starts: Array, factor: Array, known: list[LaplaceFit]
 ) -> ModeSearch:
     """The known peaks and new ones, and the highest places at which a climb found none."""
-    ends, heights = _climb(density, starts, factor)
+    ends, logps = _climb(density, starts, factor)
     fits, others = list(known), list[LaplaceFit]()
-    for index in np.argsort(-heights):
+    for index in np.argsort(-logps):
         if len(others) == _MAX_FAILURES or len(fits) > MAX_MODES:
             break
         if any(fit.holds(ends[index]) for fit in fits):
             continue
         found = _laplace(density, ends[index], factor, fits)
         if found is None:
-            others.append(_by_widths(density, ends[index], float(heights[index])))
+            others.append(_by_widths(density, ends[index], float(logps[index])))
         elif not any(fit.holds(found.shape.centre) for fit in fits):
             fits.append(found)
     return ModeSearch(sorted(fits, key=lambda fit: -fit.log_mass), others)
 
 
-def _by_widths(density: _Smoothed, z: Array, height: float) -> LaplaceFit:
-    """A fit with no curvature, from how far each way the density stays within a nat of `height`."""
+def _by_widths(density: _Smoothed, z: Array, logp: float) -> LaplaceFit:
+    """A fit with no curvature, from how far each way the density stays within a nat of `logp`."""
     reaches = []
     for sign in (-1, 1):
         rays = z + sign * _DISTANCES[:, None, None] * np.eye(len(z))
-        heights = density.log_density(rays.reshape(-1, len(z))).reshape(rays.shape[:2])
-        passed = np.logical_and.accumulate(heights > height - 1).sum(axis=0)
+        logps = density.log_density(rays.reshape(-1, len(z))).reshape(rays.shape[:2])
+        passed = np.logical_and.accumulate(logps > logp - 1).sum(axis=0)
         reaches.append(_DISTANCES[passed.clip(None, len(_DISTANCES) - 1)])
     below, above = reaches
-    return LaplaceFit(StudentT.around(z + (above - below) / 2, np.diag(above + below) / 5), height)
+    return LaplaceFit(StudentT.around(z + (above - below) / 2, np.diag(above + below) / 5), logp)
 
 
 def _climb(density: _Smoothed, starts: Array, factor: Array) -> tuple[Array, Array]:
@@ -152,27 +154,28 @@ def _climb(density: _Smoothed, starts: Array, factor: Array) -> tuple[Array, Arr
     z, (count, size) = starts.copy(), starts.shape
     if not count:
         return z, np.empty(0)
-    heights, slopes = density.gradient(z)
-    slopes = slopes @ factor
+    logps, grads = density.gradient(z)
+    grads = grads @ factor
     covariances, radii = np.tile(np.eye(size), (count, 1, 1)), np.ones(count)
     for _ in range(100 + 4 * size):
-        steps = np.einsum("nij,nj->ni", covariances, slopes)
-        expected_gain = (steps * slopes).sum(axis=1)
+        steps = np.einsum("nij,nj->ni", covariances, grads)
+        expected_gain = (steps * grads).sum(axis=1)
+        # A climb ends within 0.01 sd of its peak, or once no step is short enough to rise.
         rows = np.flatnonzero((expected_gain > 1e-4) & (radii > 1e-10))
         if not rows.size:
             break
         full_lengths = np.linalg.norm(steps[rows], axis=1)
         lengths = np.minimum(full_lengths, radii[rows])
         steps = steps[rows] * (lengths / full_lengths)[:, None]
-        new_heights, new_slopes = density.gradient(z[rows] + steps @ factor.T)
-        rose = new_heights > heights[rows]
+        new_logps, new_grads = density.gradient(z[rows] + steps @ factor.T)
+        rose = new_logps > logps[rows]
         radii[rows] = np.where(rose, np.maximum(radii[rows], 3 * lengths), lengths / 4)
 
-        rows, steps, new_slopes = rows[rose], steps[rose], new_slopes[rose] @ factor
-        covariances[rows] = _bfgs_update(covariances[rows], steps, slopes[rows] - new_slopes)
+        rows, steps, new_grads = rows[rose], steps[rose], new_grads[rose] @ factor
+        covariances[rows] = _bfgs_update(covariances[rows], steps, grads[rows] - new_grads)
         z[rows] += steps @ factor.T
-        heights[rows], slopes[rows] = new_heights[rose], new_slopes
-    return z, heights
+        logps[rows], grads[rows] = new_logps[rose], new_grads
+    return z, logps
 
 
 def _bfgs_update(covariances: Array, steps: Array, falls: Array) -> Array:
@@ -181,9 +184,11 @@ def _bfgs_update(covariances: Array, steps: Array, falls: Array) -> Array:
     Where the density curves upward there is none, and the old one is doubled to move on faster.
     """
     curvature = (steps * falls).sum(axis=1)[:, None, None]
-    s, moved = steps[:, :, None], covariances @ falls[:, :, None]
-    stretch = 1 + (falls[:, None, :] @ moved) / curvature
-    half = (stretch * s / 2 - moved) * steps[:, None, :] / curvature
+    # With the step s, the fall y and the old inverse C, the update is A + Aᵀ, where
+    # A = ((1 + yᵀCy / sᵀy) s / 2 − Cy) sᵀ / sᵀy.
+    predicted_steps = covariances @ falls[:, :, None]
+    stretch = 1 + (falls[:, None, :] @ predicted_steps) / curvature
+    half = (stretch * steps[:, :, None] / 2 - predicted_steps) * steps[:, None, :] / curvature
     return np.where(curvature > 0, covariances + half + half.transpose(0, 2, 1), 2 * covariances)
 
 
@@ -191,30 +196,34 @@ def _laplace(
     density: _Smoothed, z: Array, factor: Array, known: list[LaplaceFit]
 ) -> LaplaceFit | None:
     """Finish a climb by Newton's method, measuring the curvature again in each new set of units."""
-    size, step = len(z), 1e-4
-    lengths = np.append(0.5 ** np.arange(20), 0)
+    size = len(z)
+    step = 1e-4  # The first differences are short, since the units may be far too long.
+    lengths = np.append(0.5 ** np.arange(20), 0)  # These shares of Newton's step are tried.
     for _ in range(_NEWTON_STEPS):
         around = np.vstack([z, z + step * factor.T, z - step * factor.T])
-        slopes = density.gradient(around)[1] @ factor
-        curvature = (slopes[size + 1 :] - slopes[1 : size + 1]) / (2 * step)
+        grads = density.gradient(around)[1] @ factor
+        curvature = (grads[size + 1 :] - grads[1 : size + 1]) / (2 * step)
         if not np.isfinite(np.linalg.norm(curvature)):
             return None
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
-        rescale = vectors / np.sqrt(np.maximum(abs(values), 1e-12 * abs(values).max() + 1e-12))
-        factor, slope = factor @ rescale, slopes[0] @ rescale
+        # An eigenvalue under 1e-12 of the greatest is rounding, and is left to the next round.
+        sizes = np.maximum(abs(values), 1e-12 * abs(values).max() + 1e-12)
+        rescale = vectors / np.sqrt(sizes)
+        factor = factor @ rescale
+        slope = grads[0] @ rescale
         trials = z + lengths[:, None] * (factor @ slope)
-        heights = density.log_density(trials)
-        z = trials[heights.argmax()]
+        logps = density.log_density(trials)
+        z = trials[logps.argmax()]
         if reached := [fit for fit in known if fit.holds(z)]:
             return reached[0]
         # In the right units the curvature is near 1 in every direction.
         settled = step > 1e-4 and values.min() > 1 / 4 and values.max() < 4
-        if settled and heights.max() - heights[-1] < 1e-3:
+        if settled and logps.max() - logps[-1] < 1e-3:
             # Gradients know nothing of a cliff, such as those around a narrow plateau.
             sides = density.log_density(around[1:]).reshape(2, size).max(axis=0)
-            if (sides < heights.max() - _CLIFF).any():
+            if (sides < logps.max() - _CLIFF).any():
                 return None
-            return LaplaceFit(StudentT.around(z, factor), float(heights.max()))
+            return LaplaceFit(StudentT.around(z, factor), float(logps.max()))
         # A step of half a standard deviation also sees the curvature of a kink.
         step = 0.5
     return None

@@ -8,42 +8,42 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from ...problems import Array
-from .skewed import Part, refitted, unskewed
+from .skewed import AnyStudentT, refitted, unskewed
 
 _SOBOL_BITS = 30
+"""SciPy's default. Half of the last bit is added, so that no point is 0."""
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """A mixture of `parts`, with `shares` that sum to 1."""
+    """A mixture of `components`, with `shares` that sum to 1."""
 
-    parts: Sequence[Part]
+    components: Sequence[AnyStudentT]
     shares: Array
 
     @classmethod
-    def evenly(cls, parts: Sequence[Part]) -> Self:
+    def evenly(cls, components: Sequence[AnyStudentT]) -> Self:
         """A mixture with equal shares."""
-        return cls(parts, np.full(len(parts), 1 / len(parts)))
+        return cls(components, np.full(len(components), 1 / len(components)))
 
     def mixed_with(self, other: "Proposal", share: float) -> Self:
         """A mixture that gives `other` this share."""
         shares = np.append((1 - share) * self.shares, share * other.shares)
-        return type(self)([*self.parts, *other.parts], shares)
+        return type(self)([*self.components, *other.components], shares)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Randomised quasi-Monte Carlo points, and the log density that they were drawn from.
 
-        Each part takes a run of one scrambled Sobol sequence. Runs whose lengths are multiples of a
+        Each component takes a run of one scrambled Sobol sequence. Runs that are multiples of a
         power of two are evenly spread themselves, so the shares are rounded to such lengths.
         """
         runs = min(count, 128)
         ends = np.floor(runs * self.shares.cumsum() + rng.uniform(1e-9, 1 - 1e-9)).astype(int)
         counts = np.diff(ends, prepend=0) * (count // runs)
-        blocks = np.split(
-            sobol(count, len(unskewed(self.parts[0]).centre) + 1, rng), counts.cumsum()[:-1]
-        )
-        pairs = zip(self.parts, blocks, strict=True)
-        z = np.vstack([part.from_uniform(block) for part, block in pairs])
+        size = len(unskewed(self.components[0]).centre)
+        blocks = np.split(sobol(count, size + 1, rng), counts.cumsum()[:-1])
+        pairs = zip(self.components, blocks, strict=True)
+        z = np.vstack([component.from_uniform(block) for component, block in pairs])
         with np.errstate(divide="ignore"):
             return z, replace(self, shares=counts / count).log_density(z)
 
@@ -52,19 +52,21 @@ class Proposal:
         return np.asarray(logsumexp(self._log_terms(z), axis=0))
 
     def memberships(self, z: Array) -> Array:
-        """The probability that each point came from each part, shaped (part, point)."""
+        """The probability that each point came from each component, shaped (component, point)."""
         return np.asarray(softmax(self._log_terms(z), axis=0))
 
     def refitted(self, z: Array, weights: Array) -> Self:
-        """One step of expectation-maximisation on weighted points. An empty part is dropped."""
+        """One step of expectation-maximisation on weighted points. It drops empty components."""
         own = self.memberships(z) * weights
         own_totals = own.sum(axis=1)
         kept = np.flatnonzero(own_totals > 1e-6 * own_totals.sum()).tolist()
-        parts = [refitted(self.parts[k], z, own[k]) for k in kept]
-        return type(self)(parts, own_totals[kept] / own_totals[kept].sum())
+        components = [refitted(self.components[k], z, own[k]) for k in kept]
+        return type(self)(components, own_totals[kept] / own_totals[kept].sum())
 
     def _log_terms(self, z: Array) -> Array:
-        return np.log(self.shares)[:, None] + [part.log_density(z) for part in self.parts]
+        return np.log(self.shares)[:, None] + [
+            component.log_density(z) for component in self.components
+        ]
 
 
 def sobol(count: int, size: int, rng: np.random.Generator) -> Array:

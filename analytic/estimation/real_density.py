@@ -14,6 +14,7 @@ from ..weighted.replicates import Method, Replicates
 from .student import StudentT
 
 _PRIOR_DRAWS = 256
+"""A component with 2% of the prior's mass is missed by them once in 175 times."""
 OVERHEAD = 150
 """What a point costs beside the model's own arithmetic, in the units of `cost`: about 8 µs."""
 
@@ -45,7 +46,7 @@ class RealDensity:
         return self.cost if self.problem.differentiable else self.cost * self.dimension
 
     @cached_property
-    def whole(self) -> Array:
+    def is_discrete(self) -> Array:
         """Which columns stand for whole numbers."""
         mask = np.zeros(self.dimension, dtype=bool)
         for name in set(self.problem.discrete) & set(self.variables):
@@ -53,14 +54,12 @@ class RealDensity:
         return mask
 
     @cached_property
-    def whole_ranges(self) -> Array:
+    def discrete_ranges(self) -> Array:
         """The least and the greatest value of each of those, as two rows."""
         discrete = [name for name in self.variables if name in self.problem.discrete]
-        return (
-            self.problem.bounds[:, self.problem.columns(*discrete)]
-            if discrete
-            else np.empty((2, 0))
-        )
+        if not discrete:
+            return np.empty((2, 0))
+        return self.problem.bounds[:, self.problem.columns(*discrete)]
 
     @cached_property
     def wide(self) -> StudentT:
@@ -72,16 +71,16 @@ class RealDensity:
     def log_density(self, z: Array) -> Array:
         """The log density at each row."""
         rounded, possible = self._rounded(z)
-        heights = finite_or_impossible(self.problem.log_density(rounded))
-        return np.where(possible, heights, -np.inf)
+        logps = finite_or_impossible(self.problem.log_density(rounded))
+        return np.where(possible, logps, -np.inf)
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
         """The log density and its gradient, which is 0 where it is no number."""
         rounded, possible = self._rounded(z)
-        heights, continuous = self.problem.gradient(rounded)
-        slopes = np.zeros(z.shape)
-        slopes[:, ~self.whole] = np.where(np.isfinite(continuous), continuous, 0)
-        return np.where(possible, finite_or_impossible(heights), -np.inf), slopes
+        logps, continuous = self.problem.gradient(rounded)
+        grads = np.zeros(z.shape)
+        grads[:, ~self.is_discrete] = np.where(np.isfinite(continuous), continuous, 0)
+        return np.where(possible, finite_or_impossible(logps), -np.inf), grads
 
     def replicates(
         self, method: Method, z: Array, log_weights: Array, rng: np.random.Generator
@@ -106,13 +105,13 @@ class RealDensity:
         return self._rounded(self.rows(found, rng))[0]
 
     def _spread(self, z: Array, rng: np.random.Generator) -> Array:
-        z = z + self.whole * rng.uniform(-0.5, 0.5, z.shape)
+        z = z + self.is_discrete * rng.uniform(-0.5, 0.5, z.shape)
         return np.asarray(z[np.isfinite(z).all(axis=1)])
 
     def _rounded(self, z: Array) -> tuple[Array, Array]:
         """Rows that the model can take, and whether their whole numbers were in range."""
-        if not self.whole.any():
+        if not self.is_discrete.any():
             return z, np.ones(len(z), dtype=bool)
-        numbers, rounded = np.rint(z[:, self.whole]), z.copy()
-        rounded[:, self.whole] = np.nan_to_num(numbers).clip(*self.whole_ranges)
-        return rounded, (rounded[:, self.whole] == numbers).all(axis=1)
+        numbers, rounded = np.rint(z[:, self.is_discrete]), z.copy()
+        rounded[:, self.is_discrete] = np.nan_to_num(numbers).clip(*self.discrete_ranges)
+        return rounded, (rounded[:, self.is_discrete] == numbers).all(axis=1)

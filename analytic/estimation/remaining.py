@@ -13,6 +13,7 @@ from .real_density import OVERHEAD, RealDensity
 _STEP = 1e-6
 """For forward differences of a density that a closed form gives to about 12 digits."""
 _VERIFYING_DRAWS = 8
+"""As for an exact answer: a structure that is false fails at nearly every point."""
 
 
 class RemainingDensity(RealDensity):
@@ -35,19 +36,19 @@ class RemainingDensity(RealDensity):
     def log_density(self, z: Array) -> Array:
         rounded, possible = self._rounded(z)
         rows = self._embedded(rounded)
-        heights = self._collapsed.log_marginal(self.problem.constrain(rows))
-        heights = heights + self.problem.log_jacobian(rows, tuple(self.variables))
-        return np.where(possible, finite_or_impossible(heights), -np.inf)
+        logps = self._collapsed.log_marginal(self.problem.constrain(rows))
+        logps = logps + self.problem.log_jacobian(rows, tuple(self.variables))
+        return np.where(possible, finite_or_impossible(logps), -np.inf)
 
     def gradient(self, z: Array) -> tuple[Array, Array]:
-        free = np.flatnonzero(~self.whole)
+        free = np.flatnonzero(~self.is_discrete)
         steps = _STEP * (1 + np.abs(z[:, free]))
         rows = np.repeat(z[None], 1 + len(free), axis=0)
         rows[1 + np.arange(len(free)), :, free] += steps.T
-        heights = self.log_density(rows.reshape(-1, z.shape[1])).reshape(len(rows), -1)
-        slopes = np.zeros(z.shape)
-        slopes[:, free] = (heights[1:] - heights[0]).T / steps
-        return heights[0], np.where(np.isfinite(slopes), slopes, 0)
+        logps = self.log_density(rows.reshape(-1, z.shape[1])).reshape(len(rows), -1)
+        grads = np.zeros(z.shape)
+        grads[:, free] = (logps[1:] - logps[0]).T / steps
+        return logps[0], np.where(np.isfinite(grads), grads, 0)
 
     def points(self, z: Array, rng: np.random.Generator) -> Array:
         given = self.problem.constrain(self._embedded(self._rounded(z)[0]))

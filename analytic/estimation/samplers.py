@@ -27,6 +27,7 @@ MIN_ESS = 800
 MIN_DEGREES_OF_FREEDOM = 10
 """With fewer, a few replicates hold most of the weight, and the error is itself unknown."""
 _RETRY = 4
+"""A second try has this many times the effort, which halves the errors."""
 _FEW_SCALARS = 20
 """Up to this many, plain importance sampling is tried before a hierarchy is looked for."""
 _SEARCHED_SCALARS = 100
@@ -34,6 +35,7 @@ _SEARCHED_SCALARS = 100
 _MAX_PLAIN_SCALARS = 300
 """Past this, no one proposal fits, and a search for modes takes too long."""
 _DRAWS_AT_A_MODE = 256
+"""They measure its mass to about 10%, which is ample for setting it against `MAX_MISSED`."""
 _LAPLACE_ERROR = 10
 """In nats. A fit by widths may have each sd too small by a third, which over 25 scalars is this."""
 
@@ -73,11 +75,11 @@ class Samplers:
         try:
             return self.importance_sampled()
         except NoReference:
-            return self.sharpened(self.tempered())
+            return self.by_importance_if_finer(self.tempered())
 
     def plain(self) -> Replicates:
         """Importance sampling from a proposal that starts at the modes."""
-        if self._density.whole.any():
+        if self._density.is_discrete.any():
             raise NoReference("Laplace's fit cannot take discrete variables")
         fits = self._peaks.fits
         if self._peaks.has_funnel or not 0 < len(fits) <= MAX_MODES:
@@ -110,7 +112,7 @@ class Samplers:
         report("searching for modes")
         return find_peaks(self._density, self._rng)
 
-    def sharpened(self, tempered: Replicates) -> Replicates:
+    def by_importance_if_finer(self, tempered: Replicates) -> Replicates:
         """A proposal fitted to the particles gives a far finer evidence, if it covers them."""
         density, rng = self._density, self._rng
         if density.dimension > _FEW_SCALARS:

@@ -18,6 +18,7 @@ from .student import StudentT
 _SKEWNESS_PER_POWER = 1.84
 """Near λ = 1 the skewness of s is (1 − λ) times this, which is 3 E[1 / (1 + |s|)] for a normal."""
 _MAX_BEND = 0.55
+"""The most that λ differs from 1: a little past the 1/2 at which a normal's tail is exponential."""
 _PRIOR_POINTS = 50
 """A skewness from this many points is half noise, and is halved."""
 
@@ -76,19 +77,19 @@ class SkewedT:
         return replace(self, inner=self.inner.widened(times))
 
 
-Part = StudentT | SkewedT
+AnyStudentT = StudentT | SkewedT
 
 
-def unskewed(part: Part) -> StudentT:
-    """The plain t that has about the part's mean and covariance."""
-    return part if isinstance(part, StudentT) else part.plain
+def unskewed(component: AnyStudentT) -> StudentT:
+    """The plain t that has about the component's mean and covariance."""
+    return component if isinstance(component, StudentT) else component.plain
 
 
-def refitted(part: Part, z: Array, weights: Array) -> Part:
+def refitted(component: AnyStudentT, z: Array, weights: Array) -> AnyStudentT:
     """Refitted to weighted points: with a skew, unless that bends a narrow ridge and fits worse."""
     held = weights > 1e-9 * weights.max()
     z, weights = z[held], weights[held]
-    plain = unskewed(part).refitted(z, weights)
+    plain = unskewed(component).refitted(z, weights)
     if effective_size(weights) < _PRIOR_POINTS:
         return plain
     transform = PowerTransform.fitted(z, weights)

@@ -18,7 +18,7 @@ from ...problems import Array
 from ..weighted.replicates import REPLICATES, Replicates, effective_size, resample
 from .budget import MAX_NUMBERS, NoReference, power_of_two
 from .hamiltonian import ACCEPTANCE, MAX_ANGLE, Move, hamiltonian_move
-from .initial import Logistics
+from .initial import InitialDistribution
 from .modes import LaplaceFit
 from .real_density import RealDensity
 from .student import StudentT
@@ -28,12 +28,15 @@ PARTICLES = 128
 _KEPT_SHARE = 0.85
 """Each rise in t leaves the weights with an ESS of this share of the particles."""
 _MAX_MOVES = 12
+"""After each rise in t. Moves that each keep 87% of a correlation bring it under `_FORGOTTEN`."""
 _FORGOTTEN = 0.2
 """Moves go on until the particles' weights have less than this correlation with the last ones."""
 _SETTLED = 0.02
 """The noise in a correlation of 2,000 particles."""
 _MAX_STEPS = 24
+"""Leapfrog steps in a move. With shorter steps than π/48, a move makes under a quarter turn."""
 _KEPT_MOVES = 12
+"""At t = 1. With 16 × 128 particles they give 24,576 draws, the ESS at which the others aim."""
 _MAX_WORK = 1e9
 """Gradients × the numbers in each: about a minute."""
 _HOPELESS = 3
@@ -59,12 +62,12 @@ def temper(
     """
     most = MAX_NUMBERS / density.dimension / REPLICATES / _KEPT_MOVES
     count = power_of_two(effort * PARTICLES, 32, most)
-    particles = _Particles(density, Logistics.over(density, peaks), count, effort, rng)
+    particles = _Particles(density, InitialDistribution.over(density, peaks), count, effort, rng)
     log_integrals, rises = np.zeros(REPLICATES), 0
     while particles.t < 1:
         rises += 1
         report(f"tempering, step {rises}")
-        log_integrals += particles.rise()
+        log_integrals += particles.reweight()
         if effective_size(softmax(log_integrals)) < _HOPELESS:
             raise NoReference("independent runs of tempering differ too much at this effort")
         particles.mix()
@@ -85,7 +88,7 @@ class _Particles:
     def __init__(
         self,
         density: RealDensity,
-        base: Logistics,
+        base: InitialDistribution,
         count: int,
         effort: float,
         rng: np.random.Generator,
@@ -98,7 +101,7 @@ class _Particles:
         self._acceptances: list[float] = []
         self.t, self.z = 0.0, base.draw(REPLICATES * count, rng)
 
-    def rise(self) -> Array:
+    def reweight(self) -> Array:
         """Raise t, resample, and return the log of each replicate's mean weight."""
         ratios = self._ratios().reshape(REPLICATES, -1)
         if not np.isfinite(ratios).any(axis=1).all():
@@ -127,10 +130,10 @@ class _Particles:
 
     def move(self) -> None:
         """Move every scalar once, and tune the length of the next move's steps."""
-        if self._density.whole.any():
-            self._move_whole_numbers()
-        if not self._density.whole.all():
-            self._glide()
+        if self._density.is_discrete.any():
+            self._move_discrete()
+        if not self._density.is_discrete.all():
+            self._move_continuous()
 
     @property
     def has_neck(self) -> bool:
@@ -138,7 +141,7 @@ class _Particles:
         recent = np.mean(self._acceptances[-_KEPT_MOVES:] or 0)
         return bool(recent > _NECK_ACCEPTANCE and self._angle < MAX_ANGLE / 3)
 
-    def _glide(self) -> None:
+    def _move_continuous(self) -> None:
         """Each half moves in units that the other half gives, so that none chooses its own.
 
         Particles go down a funnel only as far as their steps allow, in all replicates alike. So
@@ -147,26 +150,27 @@ class _Particles:
         steps = min(math.ceil(math.pi / 2 / self._angle), _MAX_STEPS)
         self._spend(steps + 1)
         first, second = np.split(self.z, 2)
-        moves = [
-            self._glide_half(own, other, steps) for own, other in ((first, second), (second, first))
-        ]
+        moves = [self._move_half(first, second, steps), self._move_half(second, first, steps)]
         acceptance = np.mean([move.acceptances for move in moves])
         self._acceptances.append(float(acceptance))
         divergent = np.mean([move.diverged for move in moves])
-        change = min(1.5 * (acceptance - ACCEPTANCE), 0.1 * (1 - divergent / _MAX_DIVERGENT))
+        # The log of the step follows whichever of the two rates asks for the shorter one.
+        for_acceptance = 1.5 * (acceptance - ACCEPTANCE)
+        for_divergences = 0.1 * (1 - divergent / _MAX_DIVERGENT)
+        change = min(for_acceptance, for_divergences)
         self._angle = min(self._angle * math.exp(max(change, -0.5)), MAX_ANGLE)
 
-    def _glide_half(self, z: Array, other: Array, steps: int) -> Move:
-        free, t = ~self._density.whole, self.t
+    def _move_half(self, z: Array, other: Array, steps: int) -> Move:
+        free, t = ~self._density.is_discrete, self.t
         shape = StudentT.fitted(other[:, free], np.ones(len(other)))
 
         def target(white: Array) -> tuple[Array, Array]:
             moved = z.copy()
             moved[:, free] = shape.centre + white @ shape.factor.T
-            heights, slopes = self._density.gradient(moved)
-            heights = t * heights + (1 - t) * self._base.log_density(moved)
-            slopes = t * slopes + (1 - t) * self._base.gradient(moved)
-            return heights, slopes[:, free] @ shape.factor
+            logps, grads = self._density.gradient(moved)
+            logps = t * logps + (1 - t) * self._base.log_density(moved)
+            grads = t * grads + (1 - t) * self._base.gradient(moved)
+            return logps, grads[:, free] @ shape.factor
 
         # Random lengths keep a trajectory from returning to its start.
         angles = self._angle * self._rng.uniform(0.5, 1.1, len(z))
@@ -174,14 +178,14 @@ class _Particles:
         z[:, free] = shape.centre + move.positions @ shape.factor.T
         return move
 
-    def _move_whole_numbers(self) -> None:
+    def _move_discrete(self) -> None:
         """A symmetric step in each column, which wraps round a finite range."""
         density, rng, count = self._density, self._rng, len(self.z)
-        self._spend(density.whole.sum() / 2)
-        heights = density.log_density(self.z)
-        ranges = density.whole_ranges.T
+        self._spend(density.is_discrete.sum() / 2)
+        logps = density.log_density(self.z)
+        ranges = density.discrete_ranges.T
         for column, (lower, upper) in zip(
-            np.flatnonzero(density.whole).tolist(), ranges, strict=True
+            np.flatnonzero(density.is_discrete).tolist(), ranges, strict=True
         ):
             # Most steps suit the particles' spread, and some can reach another mode.
             reach = rng.choice(
@@ -192,13 +196,12 @@ class _Particles:
             moved[:, column] += rng.choice([-1, 1], count) * lengths
             if math.isfinite(upper - lower):
                 moved[:, column] = lower + (moved[:, column] - lower) % (upper - lower + 1)
-            new_heights = density.log_density(moved)
-            old_mass, new_mass = (
-                self._base.log_masses(z[:, column], column) for z in (self.z, moved)
-            )
-            fall = self.t * (heights - new_heights) + (1 - self.t) * (old_mass - new_mass)
+            new_logps = density.log_density(moved)
+            old_mass = self._base.log_masses(self.z[:, column], column)
+            new_mass = self._base.log_masses(moved[:, column], column)
+            fall = self.t * (logps - new_logps) + (1 - self.t) * (old_mass - new_mass)
             accepted = fall < rng.exponential(size=count)
-            self.z[accepted], heights[accepted] = moved[accepted], new_heights[accepted]
+            self.z[accepted], logps[accepted] = moved[accepted], new_logps[accepted]
 
     def _ratios(self) -> Array:
         return self._density.log_density(self.z) - self._base.log_density(self.z)

@@ -17,7 +17,9 @@ from ...problems import Array
 from .hierarchy import Hierarchy, LatentFits
 
 _ANTITHETIC_PAIRS = 2
+"""A pair cancels the gradient's linear part exactly, so few are needed to average the rest."""
 _SHAPE_STEPS = 2
+"""The first removes the skew to first order, and the second what that step overshot."""
 _NODES = np.array([-math.sqrt(3), 0, math.sqrt(3)])
 _HERMITE = np.array([[1, 1, 1], _NODES, (_NODES**2 - 1) / 2]) * [1 / 6, 2 / 3, 1 / 6]
 """The first three Hermite coefficients of a function, from its values at Gauss's three nodes."""
@@ -60,20 +62,20 @@ class Transport:
     def gradient(self, u: Array) -> tuple[Array, Array]:
         """The model's log density as one of u, and its gradient."""
         z, log_jacobian = self.rows(u)
-        heights, slopes = self.hierarchy.density.gradient(z)
-        slopes = self.fitted.factors.whitened(slopes[:, self.hierarchy.latent].reshape(u.shape))
+        logps, grads = self.hierarchy.density.gradient(z)
+        grads = self.fitted.factors.whitened(grads[:, self.hierarchy.latent].reshape(u.shape))
         if self.shapes is not None:
             _, log_scale, skew = self.shapes
             root = np.sqrt(1 + (skew * u) ** 2)
-            slopes = slopes * np.exp(log_scale) * (skew * u + root) + skew / root
-        return heights.reshape(u.shape[:2]) + log_jacobian, slopes
+            grads = grads * np.exp(log_scale) * (skew * u + root) + skew / root
+        return logps.reshape(u.shape[:2]) + log_jacobian, grads
 
     def _recentred(self) -> Self:
         """Moved from the mode toward the mean, to where the average gradient is 0."""
         count, _, size = self.centres.shape
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (_ANTITHETIC_PAIRS, size))
-        slopes = self.gradient(np.tile(np.vstack([signs, -signs]), (count, 1, 1)))[1]
-        shift = _limited(slopes.mean(axis=1, keepdims=True))
+        grads = self.gradient(np.tile(np.vstack([signs, -signs]), (count, 1, 1)))[1]
+        shift = _limited(grads.mean(axis=1, keepdims=True))
         return replace(self, centres=self.centres + self.fitted.factors.offsets(shift))
 
     def _reshaped(self) -> Self:

@@ -18,6 +18,7 @@ _SCORES = np.linspace(-4, 4, 401)
 _TAIL_KNOTS = 50
 """A tail goes on at the slope of the last unit of score."""
 _FARTHEST = 40.0
+"""The normal score at which the table ends. Beyond 38.5 a tail is less than any double."""
 _MAX_TAIL_INDEX = 0.8
 """A Cauchy's is 1, and it has no mean. A lognormal's reaches this at a log sd of 2.4."""
 _BANDWIDTH = 0.15
