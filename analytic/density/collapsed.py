@@ -62,7 +62,8 @@ class Collapsed:
         # A Gaussian block takes in all the other factors. Without one, they are evaluated here.
         self.gaussian: Gaussian | None = None
         self._rest: DensityProblem | None = None
-        if normal := next((each for each in blocks if isinstance(each, Gaussian)), None):
+        normal = next((each for each in blocks if isinstance(each, Gaussian)), None)
+        if normal:
             self.gaussian = Gaussian(problem, normal.block, omitted=taken)
             self.blocks.append(self.gaussian)
         elif len(taken) < len(problem.factors):
@@ -75,7 +76,9 @@ class Collapsed:
         """About how many numbers are handled for each point."""
         inside = taken | {factor.name for block in self.blocks for factor in block.factors}
         self._outside = [factor.name for factor in problem.factors if factor.name not in inside]
-        self._highest_total, self._highest_inside = -np.inf, 0.0
+        # The greatest log marginal that a search has seen, and the most that the blocks have added.
+        self._highest_total = -np.inf
+        self._highest_inside = 0.0
 
     def log_marginal(self, points: Array) -> Array:
         """log p(s, data) at each point."""
@@ -100,7 +103,8 @@ class Collapsed:
         for block in self.blocks:
             parts = [block.rough_log_marginal(points[rows]) for rows in block.runs(points)]
             terms.append(np.concatenate(parts))
-        totals[needed] = found = _total(terms, len(points))
+        found = _total(terms, len(points))
+        totals[needed] = found
         self._highest_total = finite_or_impossible(found).max(initial=self._highest_total)
         inside = finite_or_impossible(found - outside)
         self._highest_inside = inside.max(initial=self._highest_inside)
@@ -160,7 +164,7 @@ class Collapsed:
 
 
 def _total(terms: list[Array], count: int) -> Array:
-    """The sum of some log densities. One that is impossible settles it, even beside an unknown."""
+    """The sum of some log densities: −inf if any is −inf, or else NaN if any is NaN or inf."""
     stacked = np.reshape(terms, (len(terms), count))
     total = np.where((stacked == np.inf).any(axis=0), np.nan, stacked.sum(axis=0))
     return np.where((stacked == -np.inf).any(axis=0), -np.inf, total)

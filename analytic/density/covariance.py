@@ -32,7 +32,8 @@ def covariance(parts: Sequence[IntegratedPart]) -> Array | None:
 def _of_part(integrated: IntegratedPart) -> Array:
     """A matrix over all the scalars, of which only the part's own entries are right."""
     cubature, collapsed = integrated.cubature, integrated.part.collapsed
-    means, weights = cubature.points.copy(), cubature.weights
+    weights = cubature.weights
+    means = cubature.points.copy()
     within = np.zeros((means.shape[1], means.shape[1]))
     for block in collapsed.blocks:
         if not np.isin(block.scalars, integrated.part.columns).any():
@@ -50,8 +51,10 @@ def _within(block: Elimination, conditional: Conditional, weights: Array) -> Arr
     """The weighted sum of a block's conditional covariances."""
     if isinstance(block, Gaussian) and isinstance(conditional, GaussianConditional):
         normals, to_scalars = conditional.normals, block.block.to_scalars
-        free = np.tensordot(normals.root * weights[:, None, None], normals.root, ([0, 2], [0, 2]))
-        free += np.diag(np.append(np.zeros(normals.dense), weights @ normals.own**2))
+        # Σ weight × L Lᵀ, first over the dense columns of L and then over the diagonal ones.
+        weighted = normals.cholesky * weights[:, None, None]
+        free = np.tensordot(weighted, normals.cholesky, ([0, 2], [0, 2]))
+        free += np.diag(np.append(np.zeros(normals.dense), weights @ normals.own_sd**2))
         return np.asarray(to_scalars @ free @ to_scalars.T)
 
     matrix = np.zeros((len(block.scalars), len(block.scalars)))

@@ -11,7 +11,7 @@ from .eliminations.gaussian import Gaussian
 from .eliminations.labels import Labels
 from .part import Part
 
-_NEGLIGIBLE = 1e-15
+NEGLIGIBLE_WEIGHT = 1e-15
 """A million nodes that are lighter than this hold under 1e-9 of the mass together."""
 _MAX_STAIRCASE = 1e-3
 """Every other node may move a sum of normal CDFs by this much. All of them then miss the true CDF
@@ -67,14 +67,12 @@ class IntegratedPart:
                 return block.smoothed_marginal(self.cubature, moments)
             return block.marginal(position, self.cubature, moments)
         if block:
-            cubature, moments_there = (
-                self._sparse_cubature,
-                self._moments_at(self._is_sparse, column),
-            )
-            quick = block.marginal(position, cubature, moments_there)
-            if quick.resolution < MAX_RESOLUTION or cubature is self.cubature:
+            sparse = self._sparse_cubature
+            quick = block.marginal(position, sparse, self._moments_at(self._is_sparse, column))
+            if quick.resolution < MAX_RESOLUTION or sparse is self.cubature:
                 return quick
             return block.marginal(position, self.cubature, moments)
+        # What is left is a scalar of a tied variable, which is a function of the nodes.
         if np.ptp(moments.means) == 0:  # such as the zeros of a Cholesky factor
             return PointMasses(moments.means[0])
         lower, upper = part.problem.bounds[:, column]
@@ -115,7 +113,7 @@ class IntegratedPart:
 
     @cached_property
     def _is_heavy(self) -> Array:
-        return self._weights > _NEGLIGIBLE
+        return self._weights > NEGLIGIBLE_WEIGHT
 
     @cached_property
     def _is_sparse(self) -> Array:

@@ -1,6 +1,8 @@
-"""The joint posterior in its order: s, the discrete states, the blocks, and then the leaves.
+"""Draws from the joint posterior, by the chain rule, and their Rosenblatt transform.
 
-`draw` goes from independent noise to points, and `normal_scores` goes back (Rosenblatt, 1952).
+    p(s | data) p(discrete states | s, data) p(blocks | s, states, data) p(leaves | all the rest)
+
+`draw` goes from independent noise to points, and `normal_scores` goes back.
 """
 
 from collections.abc import Iterator, Sequence
@@ -58,6 +60,7 @@ def draw_remaining(
     elif len(part.states) > 1:
         for rows in runs(size, len(part.states) * part.problem.size):
             log_joint = finite_or_impossible(part.log_joint(near[rows]))
+            # The Gumbel-max trick draws a state from its unnormalised log probability.
             picks[rows] = (log_joint + rng.gumbel(size=log_joint.shape)).argmax(axis=1)
     return part.points(s, part.states[picks])[0], part.points(near, part.states[picks])[0]
 
@@ -99,7 +102,9 @@ def _is_blurred(integrated: IntegratedPart, s: Array, moved: Array) -> bool:
     """Whether rounding moves the draws by much, beside their spread or their room at a bound."""
     spreads = [np.ptp(each.ppf([0.25, 0.75])) for each in integrated.quadrature.marginals]
     room = np.minimum(spreads, np.abs(s[:, None] - integrated.part.bounds).min(axis=1))
-    return bool((~(np.abs(moved - s) <= MAX_BLUR / 10 * room)).mean() >= _MAX_BLURRED)
+    # The limit is a tenth of a block's, since a conditional can be narrower than its marginal.
+    is_sharp = np.abs(moved - s) <= MAX_BLUR / 10 * room
+    return bool((~is_sharp).mean() >= _MAX_BLURRED)
 
 
 def _conditionals(
@@ -132,4 +137,5 @@ def _stencil(parts: Sequence[IntegratedPart], points: Array) -> tuple[Array, Any
     stencil = quadrature.stencil(part.coordinates(points)) if is_smooth else None
     if stencil is None:
         return points, None
-    return part.points(stencil[0], part.states[0])[0], stencil[1]
+    nodes, weights = stencil
+    return part.points(nodes, part.states[0])[0], weights

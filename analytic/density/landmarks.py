@@ -1,9 +1,13 @@
 """Places at which a log density may hide a narrow mode, found by the Gauss-Newton method.
 
-A climb cannot find a needle under the tail of a wider mode. But a density can be narrow only where
-something in it is small beside its terms: x − μ in a mixture's component, or y − Xβ. So each
-difference in the model's graph is set to zero by least squares, starting from a known mode. That is
-done for the whole array, for each slice of it, such as one component's, and for single entries.
+Hill climbing cannot find a narrow mode under the tail of a wider one. But a density can be narrow
+only where some difference in it nearly vanishes: x − μ in a mixture's component, or y − Xβ. So each
+difference r in the model's graph is set to zero by least squares, starting from a known mode:
+
+    step = argmin |r + J step|²,  for the Jacobian J of r
+
+That is done for the whole array, for each slice of it, such as one component's, and for single
+entries.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,6 +26,8 @@ _STEPS = 8
 _MAX_NUMBERS = 5_000_000
 """Differences that one round of Jacobians may hold: 40 MB, and about a tenth of a second."""
 _RELATIVE_STEP = 1e-6
+"""For the forward differences in J. They are then good to about six digits, which later steps
+mend."""
 _SOLVED = 1e-7
 """A step has solved its equations if it leaves this share of their residuals."""
 
@@ -81,7 +87,7 @@ def _sizes(residuals: Array, masks: Array) -> Array:
 
 
 def _linearised(problem: DensityProblem, points: Array, free: Array) -> tuple[Array, Array]:
-    """The residuals at each point, and their slopes, shaped (point, scalar, residual)."""
+    """The residuals at each point, and their Jacobian, shaped (point, scalar, residual)."""
     steps = _RELATIVE_STEP * np.where(points[:, free] == 0, 1, np.abs(points[:, free]))
     moved = np.repeat(points[:, None], 1 + len(free), axis=1)
     moved[:, 1 + np.arange(len(free)), free] += steps

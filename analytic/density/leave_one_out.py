@@ -20,6 +20,7 @@ from .part import Part
 _MAX_WORK = 5e9
 """Nodes × observations × the evaluations of each: under a minute."""
 _UNKNOWN = -1
+"""In place of a part's index, for an observation whose part cannot be told."""
 
 
 def leave_one_out(parts: Sequence[IntegratedPart]) -> Array | None:
@@ -34,7 +35,8 @@ def leave_one_out(parts: Sequence[IntegratedPart]) -> Array | None:
     scores = np.empty(len(owner))
     for index in np.unique(owner):
         part, quadrature = parts[index].part, parts[index].quadrature
-        # A cost that reads the data only once says nothing of a score for each row.
+        # The density may read its rows only once, as a triangular matrix, but a score reads each.
+        # So the work is counted in evaluations of the density, and not by their cost.
         evaluations = part.cost / problem.cost
         if len(getattr(quadrature, "weights", ())) * len(owner) * evaluations > _MAX_WORK:
             return None
@@ -52,7 +54,8 @@ def _part_of_each_observation(parts: Sequence[IntegratedPart], factor: Factor) -
     for index, each in enumerate(parts):
         part_of_scalar[each.part.columns] = index
     part_of_set = factor.touches.sets.multiply(part_of_scalar).max(axis=1).toarray()
-    owners, count = part_of_set[factor.touches.index.ravel()], problem.observations[factor.name]
+    owners = part_of_set[factor.touches.index.ravel()]
+    count = problem.observations[factor.name]
     # An entry that is a normal vector is one observation for each of its values.
     if count == factor.size or problem.observed[factor.name].ndim > 1:
         return np.repeat(owners, count // max(factor.size, 1))
@@ -65,16 +68,19 @@ def _log_inverse(part: Part, factors: Sequence[Factor], wanted: Array, nodes: No
     log_shares = finite_or_impossible(nodes.log_joint - nodes.log_density[:, None])[..., None]
     results = []
     for rows in runs(len(nodes.s), len(part.states) * len(wanted)):
-        points, shares = part.with_states(nodes.s[rows])[0], log_shares[rows]
+        points = part.with_states(nodes.s[rows])[0]
+        shares = log_shares[rows]
         logs = np.hstack([_log_predictive(part, factor, points) for factor in factors])
         logs = logs[:, wanted].reshape(*shares.shape[:2], -1)
-        results.append(np.logaddexp.reduce(np.where(shares > -np.inf, shares - logs, -np.inf), 1))
+        terms = np.where(shares > -np.inf, shares - logs, -np.inf)
+        results.append(np.logaddexp.reduce(terms, axis=1))
     return np.concatenate(results)
 
 
 def _log_predictive(part: Part, factor: Factor, points: Array) -> Array:
     """log p(yᵢ | s, k, the others) for each observation of one outcome."""
-    problem, block = part.problem, part.collapsed.block_touching(factor)
+    problem = part.problem
+    block = part.collapsed.block_touching(factor)
     if block is None:
         return problem.log_likelihood_of(points, factor.name)
     conditionals = block.in_runs(points)

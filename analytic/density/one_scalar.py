@@ -25,10 +25,12 @@ def one_scalar_marginals(
     found: dict[int, Distribution] = {}
     touched = expression.touches.of_entries(entries)
     for row in np.flatnonzero(touched.sum(axis=1) <= 1):
-        entry, columns = int(entries[row]), touched[[row]].nonzero()[1].tolist()
+        entry = int(entries[row])
+        columns = touched[[row]].nonzero()[1].tolist()
         # A constant is a function of any scalar, at any one value.
         column = columns[0] if columns else 0
         source = marginal_at(column) if columns else PointMasses(point[0])
-        if marginal := function_of(source, partial(along, entry, column)):
+        marginal = function_of(source, partial(along, entry, column))
+        if marginal:
             found[entry] = marginal
     return found

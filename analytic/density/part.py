@@ -110,9 +110,8 @@ class Part(Integrand):
         if not any(factor.may_hide_a_mode for factor in self.problem.factors):
             return super().landmarks(s)
         point = self.points(s[None], self.held[self.discrete])[0][0]
-        found = self.coordinates(
-            find_landmarks(self.problem, point, [*self.plain, *self.tied_scalars])
-        )
+        continuous = [*self.plain, *self.tied_scalars]
+        found = self.coordinates(find_landmarks(self.problem, point, continuous))
         return np.asarray(found[np.isfinite(found).all(axis=1)])
 
     def with_states(self, s: Array) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ from .eliminations.labels import find_labels
 from .eliminations.leaves import Leaf, find_leaves
 
 _MAX_CANDIDATES = 8
-"""Every subset of this many of the largest blocks is considered."""
+"""Every subset of this many of the largest blocks is considered, which makes 256 plans."""
 _NODES = np.array([1, 300, 5_000, 30_000, 200_000, math.inf])
 """About how many nodes an integral over none, one, two, three, four or more scalars takes."""
 _UNBOUNDED_VALUES = 100
@@ -31,7 +31,8 @@ _UNBOUNDED_VALUES = 100
 _WORK_OF_A_SEARCH = 5e6
 """Finding the mass of one more integral takes about 50 ms, however cheap its density is."""
 _GROUPS_HANDICAP = 20 * _WORK_OF_A_SEARCH
-"""A search takes kinks and several modes, which a group's line refuses. It is worth a second."""
+"""Quadrature by group must save a second to be chosen, since it refuses kinks and several modes,
+which quadrature over the same scalars together would take."""
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,8 @@ class DensityPosterior(ModelPosterior):
         self, draws: Mapping[str, RoundedDraws], scores: Sequence[Array], rng: np.random.Generator
     ) -> dict[str, Array]:
         """Each remaining scalar given those before it, and each block given them all."""
-        problem, shape, count = self.problem, scores[0].shape, scores[0].size
+        problem = self.problem
+        shape, count = scores[0].shape, scores[0].size
         points = problem.join({n: draws[n].values.reshape(count, -1) for n in problem.shapes})
         slack = problem.join({n: draws[n].slack.reshape(count, -1) for n in problem.shapes})
         with np.errstate(all="ignore"):
@@ -139,6 +140,7 @@ class DensityPosterior(ModelPosterior):
         for name in set(self.gaussian) & set(self.problem.transformed):
             kept, free = self.problem.shapes[name], self.problem.free_shapes[name]
             values, slack = draws[name].values, draws[name].slack
+            # The first two axes are chain and draw. An axis that sums to zero has lost an entry.
             for axis in 2 + np.flatnonzero(np.subtract(kept, free)):
                 allowed = (2 * slack + _SUM_TO_ZERO * np.abs(values)).sum(axis=int(axis))
                 if (np.abs(values.sum(axis=int(axis))) > allowed).any():

@@ -30,12 +30,15 @@ from .states import integrate_part, too_large
 _TEST_POINTS = 4
 """The hints at which a structure is proposed: PyMC's start, a prior draw and two at random."""
 _VERIFYING_DRAWS = 8
-"""The draws from the posterior at which it is then verified."""
+"""The draws from the posterior at which it is then verified. A wrong structure shows at almost any
+point, so a few are enough."""
 _ROUNDING = 1e-12
 """As a share of a log density: some thousands of roundings."""
 _FEW_DOUBLES = 10 / MAX_ERROR
-"""With fewer in a support, the steps between them can be to blame for a refusal."""
+"""With fewer doubles in a support, their spacing is over a tenth of the error that is allowed, and
+can be to blame for a refusal."""
 _MAX_ATTEMPTS = 3
+"""Plans that are followed before a refusal. Each one that fails costs a whole search."""
 _MAX_FALLBACK_WORK = 1e9
 """After a plan has failed, another may take about ten seconds."""
 
@@ -81,6 +84,7 @@ def solve_density(
             raise
         except NoExactAnswer as error:
             refusal = error
+        # Name a cause that no other plan would mend. Only continuous supports can be too coarse.
         bounds = problem.bounds.copy()
         bounds[:, problem.columns(*problem.discrete)] = [[0], [1]]
         refuse_coarse_support(problem.names, bounds, _FEW_DOUBLES)
@@ -161,7 +165,8 @@ def _verify(collapsed: Collapsed, parts: list[IntegratedPart], rng: np.random.Ge
                 f"{', '.join(block.variables)}: a group may have several modes."
             )
     # If the parts are independent, two points that swap some of them keep their total.
-    others, is_swapped = draws[::-1], np.zeros(draws.shape, dtype=bool)
+    others = np.flipud(draws)
+    is_swapped = np.zeros(draws.shape, dtype=bool)
     for each in parts:
         is_swapped[:, each.part.columns] = rng.random((len(draws), 1)) < 1 / 2
     swapped = np.where(is_swapped, others, draws), np.where(is_swapped, draws, others)

@@ -12,11 +12,14 @@ from .integrated import IntegratedPart
 from .part import Part
 
 MAX_STATES = 1_000_000
+"""Every state is evaluated and kept at every node, so a million already fill the limit on memory
+with 50 nodes."""
 
 _FIRST_MARGIN = 16
 """How far beyond the values seen an unbounded variable is first followed."""
 _NEGLIGIBLE = 1e-13
-"""The mass that the outer half of an unbounded discrete variable's values may hold."""
+"""The mass that the outermost values of an unbounded discrete variable may hold. It is far below
+the tolerance, since a long tail beyond them may hold many times as much."""
 
 
 def integrate_part(
@@ -29,9 +32,11 @@ def integrate_part(
     problem = collapsed.problem
     summed = set(problem.columns(*problem.discrete)) - set(collapsed.scalars)
     discrete = [column for column in columns.tolist() if column in summed]
-    bounds, seen = problem.bounds[:, discrete], hints[:, discrete]
+    bounds = problem.bounds[:, discrete]
+    seen = hints[:, discrete]
     margin = _FIRST_MARGIN + np.ptp(seen, axis=0)
     while True:
+        # The range goes two margins beyond the values seen, and the second must prove empty.
         ends = np.array([seen.min(axis=0) - 2 * margin, seen.max(axis=0) + 2 * margin])
         ends = np.where(np.isinf(bounds), np.round(ends), bounds)
         states = _states([problem.names[column] for column in discrete], ends)
@@ -54,7 +59,7 @@ def integrate_part(
             is_outer = (np.isinf(bounds) & is_near_an_end).any(axis=(1, 2))
             if not is_outer.any() or integrated.state_weights[is_outer].sum() < _NEGLIGIBLE:
                 return integrated
-        margin *= 4
+        margin *= 4  # so the ranges that fell short cost a third of the last one, in all
 
 
 def too_large(collapsed: Collapsed, states: int = 1) -> NoExactAnswer:

@@ -25,7 +25,8 @@ _EVALUATIONS = 60
 _SCAN = np.array([-1e6, -300, -4, 0, 4, 300, 1e6])
 """Where a peak is first looked for, in widths from the best point's peak."""
 _TAIL_SCAN = np.geomspace(1, 1e4, 200)
-"""Where a second mode is looked for, in distances from the peak to the outermost node."""
+"""Where a second mode is looked for, in distances from the peak to the outermost node.
+Neighbouring points are 5% apart."""
 
 
 class GroupLines(Separable):
@@ -40,10 +41,12 @@ class GroupLines(Separable):
         self._transform = Transform(*problem.bounds[:, self.scalars[0]].tolist())
         self.cost = _EVALUATIONS * self.evaluation_cost
         self._centre = np.nan_to_num(self.to_line(typical[self.scalars]), posinf=0, neginf=0)
-        self._scale, self._highest = np.ones(len(self.scalars)), -np.inf
+        self._scale = np.ones(len(self.scalars))
+        self._best_logp = -np.inf
 
     @property
     def memory(self) -> int:
+        # The entries are summed by group at once, and so count for less than what is kept.
         return _EVALUATIONS * max(self.problem.size, self.entries // 8)
 
     def rough_log_marginal(self, points: Array) -> Array:
@@ -54,15 +57,17 @@ class GroupLines(Separable):
         log_f = partial(self.on_line, self.log_terms, points)
         tables = list(tabulate(log_f, centre, scale, size_of=self.from_line, tolerance=tolerance))
         conditional = GroupLinesConditional(self, tables, self.log_constant(points))
-        # The highest point so far is the best guess at the next ones.
-        heights = finite_or_impossible(conditional.log_marginal)
-        if heights.max() > self._highest:
-            self._highest, best = heights.max(), heights.argmax()
+        # Later searches start from the peaks at the likeliest point so far.
+        logp = finite_or_impossible(conditional.log_marginal)
+        if logp.max() > self._best_logp:
+            best = logp.argmax()
+            self._best_logp = logp[best]
             self._centre, self._scale = centre[best], scale[best]
         return conditional
 
     def marginal(self, position: int, cubature: Cubature, moments: ScalarMoments) -> Distribution:
-        values, weights, start = [], [], 0
+        values, weights = [], []
+        start = 0
         for conditional in cubature.conditionals(self):
             for table in conditional.tables:
                 nodes, probabilities = table.of_line(position)
@@ -79,9 +84,9 @@ class GroupLines(Separable):
             centre = table.centre[:, None]
             for edge in (table.nodes[:, :1], table.nodes[:, -1:]):
                 t = centre + (edge - centre) * _TAIL_SCAN[:, None]
-                heights = finite_or_impossible(self.on_line(self.log_terms, points, table.rows, t))
+                logp = finite_or_impossible(self.on_line(self.log_terms, points, table.rows, t))
                 # A rise by a whole nat is no rounding, and the edge itself is negligible.
-                if (heights > np.minimum.accumulate(heights, axis=1) + 1).any():
+                if (logp > np.minimum.accumulate(logp, axis=1) + 1).any():
                     return False
         return super().holds(points)
 
@@ -172,7 +177,8 @@ class GroupLinesConditional(Conditional):
 
     def log_predictive(self, factor: Factor, points: Array) -> Array:
         """Leaving an observation out widens its group's density, so that is integrated afresh."""
-        source, owners = self._source, self._source.owners(factor)
+        source = self._source
+        owners = source.owners(factor)
         centre = self._gathered(lambda table: table.centre)
         scale = self._gathered(lambda table: table.scale)
         toggled = np.full((len(points), factor.size), np.nan)
@@ -196,7 +202,7 @@ def find_groups(
 ) -> list[GroupLines]:
     """An elimination for each vector whose scalars share a support, and are independent.
 
-    A line is laid around one peak, and could step over a mixture's narrow component.
+    Mixtures are left out: a group's nodes surround one peak, and could miss a narrow component.
     """
     found = []
     for name in problem.shapes:

@@ -36,7 +36,7 @@ and a wrong match is off by a share near 1."""
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _EntryStatistics:
     """What each entry of one likelihood says, shaped (point, entry, ...)."""
 
     unit: Array
@@ -66,8 +66,9 @@ class Conjugate(Elimination):
         self._priors = [by_name.pop(name) for name in variables]
         self._likelihoods = [each for each in by_name.values() if each.name not in unobserved]
         # Where the likelihoods read nothing but the block, the data are reduced only once.
-        read = sum(each.scalars for each in self._likelihoods) + np.zeros(problem.size)
-        self._has_fixed_data = not np.delete(read, self.scalars).any()
+        self._has_fixed_data = not any(
+            np.delete(each.scalars, self.scalars).any() for each in self._likelihoods
+        )
         entries = 0 if self._has_fixed_data else sum(each.size for each in self._likelihoods)
         self.cost = _COST * self.width * (self.units * self._priors[0].components + entries)
 
@@ -110,11 +111,12 @@ class Conjugate(Elimination):
     def rounding_probe(self, points: Array) -> Array:
         return self.given(points).log_marginal
 
-    def read(self, factor: Factor, points: Array) -> _Reading:
+    def read(self, factor: Factor, points: Array) -> _EntryStatistics:
         """Find each entry's unit by how its parameter changes between two values of the block.
 
-        The graph has shown that the parameter is a product of powers. The ratio of its two values
-        is then that of one unit's only if it is that unit times something else.
+        The graph has shown that the parameter is a product of powers of the units. Each unit is
+        scaled by a ratio of its own. If the parameter changes by exactly one of those ratios, it is
+        that unit times an exposure. If it does not change, it reads no unit.
         """
         assert factor.family
         first, ratios = self._probes
@@ -125,6 +127,7 @@ class Conjugate(Elimination):
         ratio = self.pair.parameter(factor.family, scaled) / parameter
         ratio[parameter == 0] = 1
 
+        # The ratios are evenly spaced, so this inverts `_probes`. A ratio of 1 gives unit −1.
         unit = np.rint((ratios[0] - ratio[..., 0]) * 2 * (self.units + 1)).astype(int)
         unit = unit.clip(-1, self.units - 1)
         expected = np.append(ratios, 1)[unit]
@@ -138,7 +141,7 @@ class Conjugate(Elimination):
         reads_unit = (unit >= 0) & np.isfinite(own)
         statistics = self.pair.statistics(factor.family, arguments, exposure)
         log_constant = np.where(reads_unit, self.pair.log_jacobian(factor.family, arguments), own)
-        return _Reading(
+        return _EntryStatistics(
             np.where(reads_unit, unit, -1),
             np.where(reads_unit[..., None], statistics, 0),
             np.where(is_understood, log_constant, np.nan),
@@ -157,7 +160,8 @@ class Conjugate(Elimination):
         """A value for each unit, and a ratio between 1/2 and 1 that is different for each."""
         values = np.random.default_rng(0).uniform(1, 2, (self.units, max(self.width, 2)))
         shares = values / values.sum(axis=1, keepdims=True)
-        return shares[:, : self.width], 1 - np.arange(1, self.units + 1) / (2 * (self.units + 1))
+        ratios = 1 - np.arange(1, self.units + 1) / (2 * (self.units + 1))
+        return shares[:, : self.width], ratios
 
     @cached_property
     def _fixed_data(self) -> tuple[Array, Array]:
@@ -170,7 +174,8 @@ class Conjugate(Elimination):
         totals = np.zeros((len(points), self.units, max(self.width, 2)))
         for each in readings:
             np.add.at(totals, (rows, each.unit), each.statistics)
-        # Near the best fit, the two sides of the ratio are smallest and cancel least.
+        # Any θ̂ will do, but near the best fit the two logs are smallest and cancel least. Adding ½
+        # keeps it inside the support.
         value = self.pair.marginals(totals + 1 / 2).mean()
         log_constant = -self.pair.log_likelihood(value, totals).sum(axis=1)
         for each in readings:
@@ -229,9 +234,12 @@ def find_conjugates(
             alike = [name for name in names if layouts[name] == layout]
             # A variable that another one's prior reads is left as a hyperparameter.
             alike = [name for name in alike if not _is_read_by(problem, name, alike)]
+            if not alike:
+                continue
+            # Try them all together, and failing that the largest alone.
             for variables in dict.fromkeys([tuple(alike), tuple(alike[:1])]):
-                block = Conjugate(problem, variables, pair, unobserved) if variables else None
-                if block and block.holds(points):
+                block = Conjugate(problem, variables, pair, unobserved)
+                if block.holds(points):
                     found.append(block)
                     break
     return found

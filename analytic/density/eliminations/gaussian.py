@@ -1,4 +1,9 @@
-"""Integrate out, by linear algebra, the variables in which the log density is quadratic."""
+"""Gaussian marginalisation: integrate out the variables in which the log density is quadratic.
+
+    p(s, data) = p(m, s, data) (2π)^(d/2) |Q|^(−1/2),    x | s, data ~ Normal(m, Q⁻¹)
+
+`quadratic.fit` finds the mean m and the precision Q at each value s of the other variables.
+"""
 
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -24,6 +29,8 @@ _MAX_LEVERAGE = 1 - 1e-7
 """Past this an observation alone pins down a parameter, and its score is lost in rounding."""
 _SCORES = np.arange(-6.5, 6.6, 0.5)
 """The trapezoid rule on these integrates against a standard normal density to 1e-10."""
+_MAX_NONLINEARITY = 1e-6
+"""Relative. An identity of a linear outcome holds to rounding, and another misses it by near 1."""
 
 
 class Gaussian(Elimination):
@@ -41,17 +48,17 @@ class Gaussian(Elimination):
         super().__init__(problem, block.variables)
         self.block, self.density = block, problem.without(omitted)
         self._guess = Normals.standard(len(block.columns), block.independent)
-        self._highest = -np.inf
-        # The gradient comes in the model's order, and the block has its own.
-        self._reorder = block.columns.argsort().argsort()
+        self._best_logp = -np.inf
+        self._reorder = block.ranks
         # A pass of `fit` takes a gradient along each dense axis and at five other points, and
         # then factorises a matrix, for which BLAS handles some 20 numbers at the cost of one.
-        size, dense = len(block.columns), self._guess.dense
+        size, dense = len(block.columns), block.dense
         self.cost = (dense + 5) * problem.cost + size * dense**2 // 20
 
     @property
     def memory(self) -> int:
-        return self.problem.dimension * (self._guess.dense + 3)
+        # `fit` evaluates a row of `z` for each dense axis and for up to three other points at once.
+        return self.problem.dimension * (self.block.dense + 3)
 
     def given(self, points: Array) -> "GaussianConditional":
         z = self.problem.unconstrain(points)
@@ -60,10 +67,11 @@ class Gaussian(Elimination):
         normals, log_integrals, errors = fit(partial(self._quadratic, z), start)
         log_integrals -= self.problem.log_jacobian(z)
         log_integrals[np.isnan(z).any(axis=1)] = -np.inf
-        # The highest point so far is the best guess at the next ones.
-        heights = finite_or_impossible(log_integrals)
-        if heights.max() > self._highest + 1:
-            self._guess, self._highest = normals[[heights.argmax()]], heights.max()
+        # Later fits start from that at the likeliest point so far. One within a nat is no better.
+        logp = finite_or_impossible(log_integrals)
+        if logp.max() > self._best_logp + 1:
+            self._guess = normals[[logp.argmax()]]
+            self._best_logp = logp.max()
         return GaussianConditional(self, points, normals, log_integrals, errors)
 
     def marginal(self, position: int, cubature: Cubature, moments: ScalarMoments) -> NormalMixture:
@@ -118,11 +126,11 @@ class GaussianConditional(Conditional):
         return type(self)(self._source, points, self.normals.blended(weights), unknown, unknown)
 
     def moments(self) -> tuple[Array, Array]:
-        count, size, dense = self.normals.root.shape
-        columns = self.normals.root.transpose(1, 0, 2).reshape(size, count * dense)
-        root = (self._to_scalars @ columns).reshape(self._to_scalars.shape[0], count, dense)
-        shared_variance = (root**2).sum(axis=2).T
-        own_variance = self.normals.own**2 @ self._to_scalars[:, dense:].power(2).T
+        count, size, dense = self.normals.cholesky.shape
+        columns = self.normals.cholesky.transpose(1, 0, 2).reshape(size, count * dense)
+        loadings = (self._to_scalars @ columns).reshape(self._to_scalars.shape[0], count, dense)
+        shared_variance = (loadings**2).sum(axis=2).T
+        own_variance = self.normals.own_sd**2 @ self._to_scalars[:, dense:].power(2).T
         return self.normals.mean @ self._to_scalars.T, np.sqrt(shared_variance + own_variance)
 
     def draw(self, rng: np.random.Generator) -> Array:
@@ -146,33 +154,34 @@ class GaussianConditional(Conditional):
 
         In the whitened block w, its log likelihood is c − ½ (a·w − r)². With the leverage
         h = |a|², E[1 / p] = exp(−c + ½ r² / (1 − h)) / √(1 − h). Central differences along the
-        block's axes give h as the sum of the curvatures, and r²h as that of the squared slopes.
+        block's axes give h as the sum of the curvatures, and r²h as the squared gradient.
         """
         mean, problem = self.normals.mean, self._source.problem
 
         def at(x: Array) -> Array:
             return problem.log_likelihood_of(self._with_block(x @ self._to_scalars.T), factor.name)
 
-        def slope_and_curvature(step: Array) -> tuple[Array, Array]:
+        def derivatives_along(step: Array) -> tuple[Array, Array]:
             up, down = at(mean + step), at(mean - step)
             return (up - down) / 2, 2 * centre - up - down
 
         centre = at(mean)
-        squared_slopes, leverage = np.zeros((2, *centre.shape))
+        squared_gradient, leverage = np.zeros((2, *centre.shape))
         for step in self.normals.axes().transpose(1, 0, 2):
-            slope, curvature = slope_and_curvature(step)
-            squared_slopes += slope**2
+            derivative, curvature = derivatives_along(step)
+            squared_gradient += derivative**2
             leverage += curvature
 
-        # If the outcome reads one linear function of the block, then slope² / curvature is r²
-        # along any other direction too. The allowance is for the rounding of the differences.
+        # If the outcome reads one linear function of the block, then derivative² / curvature is r²
+        # along any other direction too. Each difference may lose 1e-12 of the log likelihood to
+        # rounding, and the 1e-9 keeps that allowance positive where the residual is 0.
         white = np.random.default_rng(0).standard_normal((1, mean.shape[1]))
-        slope, curvature = slope_and_curvature(self.normals.colour(white))
-        mismatch = np.abs(slope**2 * leverage - squared_slopes * curvature)
-        rounding = 1e-12 * (1 + np.abs(centre)) * (squared_slopes + slope**2 + 1e-9)
-        is_linear = mismatch <= 1e-6 * squared_slopes * curvature + rounding
+        derivative, curvature = derivatives_along(self.normals.colour(white))
+        mismatch = np.abs(derivative**2 * leverage - squared_gradient * curvature)
+        rounding = 1e-12 * (1 + np.abs(centre)) * (squared_gradient + derivative**2 + 1e-9)
+        is_linear = mismatch <= _MAX_NONLINEARITY * squared_gradient * curvature + rounding
 
-        scores = centre - squared_slopes / (2 * (1 - leverage)) + np.log1p(-leverage) / 2
+        scores = centre - squared_gradient / (2 * (1 - leverage)) + np.log1p(-leverage) / 2
         return np.where(is_linear & (leverage < _MAX_LEVERAGE), scores, np.nan)
 
     def _with_block(self, values: Array) -> Array:

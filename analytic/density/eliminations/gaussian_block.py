@@ -1,4 +1,8 @@
-"""Find the variables in which a log density is quadratic, whatever the others are."""
+"""Find the variables in which a log density is quadratic, whatever the others are.
+
+The graph shows in which variables it is a polynomial. Along any line, one of degree two has no
+third difference: f(2h) − 3 f(h) + 3 f(0) − f(−h) = 0.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,8 @@ from ....problems.density import DensityProblem
 _STEPS = np.array([1.0, 1e2, 1e4])
 """A cubic term, or a tail that is heavier than a normal's, dominates at one of these distances."""
 _MAX_THIRD_DIFFERENCE = 1e-7
-"""As a share of the values. This only proposes a block, which `gaussian.fit` then verifies."""
+"""As a share of the values. It is loose, since this only proposes a block, which `quadratic.fit`
+then verifies."""
 _MIN_INDEPENDENT = 8
 """Fewer entries than this gain nothing from being treated as independent."""
 
@@ -31,6 +36,16 @@ class GaussianBlock:
     """Its columns in `points`."""
     to_scalars: scipy.sparse.csr_array
     """The linear map from its entries to those. It only reorders, but for a sum to zero."""
+
+    @property
+    def dense(self) -> int:
+        """How many entries come before the independent ones."""
+        return len(self.columns) - self.independent
+
+    @property
+    def ranks(self) -> Array:
+        """The index that takes its entries from the model's order, as in a gradient, to its own."""
+        return self.columns.argsort().argsort()
 
 
 def find_gaussian_block(
@@ -76,8 +91,10 @@ def _linear_map(
     span, scalars = problem.free_columns(name), problem.columns(name)
     if name not in problem.transformed:
         return scipy.sparse.eye_array(len(span), format="csr")
-    if len(span) == len(scalars):
+    if len(span) == len(scalars):  # the only linear transform, a sum to zero, loses an entry
         return None
+    # The images of the unit vectors are the matrix. It must predict that of a distant point, to
+    # within the rounding of numbers near 10.
     rows = np.tile(z, (len(span) + 1, 1))
     rows[:, span] = np.vstack([np.eye(len(span)), 10 * rng.standard_normal(len(span))])
     images = problem.constrain(rows)[:, scalars]
@@ -98,7 +115,8 @@ def _is_quadratic(
     points = z[:, None, None] + np.array([[0], [-1], [1], [2]]) * steps
     # This is the function that the linear algebra is likely to need, so only one is compiled.
     values = problem.gradient(points.reshape(-1, problem.dimension), candidates)[0]
-    values = values.reshape(-1, 4)[np.isfinite(values[::4])]
+    values = values.reshape(-1, 4)  # each row holds f(0), f(−h), f(h) and f(2h)
+    values = values[np.isfinite(values[:, 0])]
     third = np.abs(values @ [3, -1, -3, 1])
     small = third <= _MAX_THIRD_DIFFERENCE * np.abs(values).max(axis=1)
     return bool(len(values) and np.isfinite(values).all() and small.all())
@@ -122,11 +140,16 @@ def _independent_entries(
 def _is_diagonal(
     problem: DensityProblem, block: list[str], span: Array, z: Array, rng: np.random.Generator
 ) -> bool:
-    """Whether moving these columns of `z` changes each one's gradient by its own move alone."""
+    """Whether the Hessian is diagonal in these columns of `z`.
+
+    If it is, the change in each gradient over that column's own move is the same for any two moves.
+    The moves are long, so that the differences keep at least nine digits.
+    """
     moves = rng.uniform(1, 2, (len(z), 2, len(span))) * rng.choice([-1e3, 1e3], (2, len(span)))
     points = np.repeat(z[:, None], 3, axis=1)
     points[:, 1:, span] += moves
     values, gradients = problem.gradient(points.reshape(-1, problem.dimension), block)
     own = gradients[:, np.isin(problem.free_columns(*block), span)].reshape(len(z), 3, -1)
-    curvatures = ((own[:, 1:] - own[:, :1]) / moves)[np.isfinite(values[::3])]
+    is_possible = np.isfinite(values.reshape(len(z), 3)[:, 0])
+    curvatures = ((own[:, 1:] - own[:, :1]) / moves)[is_possible]
     return bool(np.allclose(curvatures[:, 0], curvatures[:, 1], rtol=1e-9, atol=0))

@@ -43,7 +43,8 @@ class LabelsConditional(Conditional):
     """Each label's probabilities, shaped (point, value, label)."""
 
     def __init__(self, source: Labels, log_terms: Array, log_constant: Array) -> None:
-        self._source, self._log_sums = source, log_sum(log_terms, axis=1)
+        self._source = source
+        self._log_sums = log_sum(log_terms, axis=1)
         self.probabilities = softmax(log_terms, axis=1)
         self.log_marginal = log_constant + self._log_sums.sum(axis=1)
         self.error = np.zeros(len(log_terms))

@@ -15,8 +15,11 @@ from .base import Cubature, Elimination, factors_touching
 from .labels import draw_values, score_values
 
 _FIRST_VALUES = 32
+"""Only the time depends on this: the values double until they hold all the probability."""
 _MAX_LOST = 1e-10
 """The probability that the values may leave out, which is above the rounding of their sum."""
+_MAX_MISSING = 100 * _MAX_LOST
+"""The final sum may miss 1 by this much, which leaves room for the rounding of log-gammas."""
 _MAX_WORK = 2e8
 """Values × points × the numbers handled at each: about ten seconds."""
 
@@ -67,7 +70,7 @@ class Leaf:
 
         cost = self.problem.size + (parent.cost if parent else 0)
         values, probabilities = self._enough_values(averaged, len(cubature.points) * cost)
-        if not (np.abs(probabilities.sum(axis=1) - 1) < 100 * _MAX_LOST).all():
+        if not (np.abs(probabilities.sum(axis=1) - 1) < _MAX_MISSING).all():
             raise NoExactAnswer(
                 f"The probabilities of {self.name} do not sum to 1 over {len(values):,} values: "
                 "it has too many to sum over, or its parameters can be invalid."
@@ -105,7 +108,9 @@ class Leaf:
         values = np.arange(start, min(start + _FIRST_VALUES, end))
         probabilities = at(values)
         while len(values) < end - start and 2 * len(values) * cost < _MAX_WORK:
-            total, outer_half = probabilities.sum(axis=1), probabilities[:, len(values) // 2 :]
+            # If the outer half holds next to nothing, more values cannot make up what is missing.
+            total = probabilities.sum(axis=1)
+            outer_half = probabilities[:, len(values) // 2 :]
             has_run_out = outer_half.sum(axis=1) < _MAX_LOST**2 * total
             if ((total >= 1 - _MAX_LOST) | has_run_out).all():
                 break

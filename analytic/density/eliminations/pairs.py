@@ -5,7 +5,8 @@ along a last axis, and so do a unit's values: one for a coin or a rate, and one 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class Pair(ABC):
         """The log density of each unit."""
         return self.marginals(shapes).log_density(Points.of(values))[..., 0]
 
-    def in_turn(
+    def independent_factors(
         self, shapes: Array, values: Array, slack: Array
     ) -> tuple[BetaDistribution | GammaDistribution, Points, Points]:
         """Independent parts of each unit: their distributions, and their least and greatest values.
@@ -76,9 +77,29 @@ class Pair(ABC):
         return self.marginals(shapes), Points.of(values, -slack), Points.of(values, slack)
 
 
-class BetaBinomial(Pair):
+class _ScalarPair(Pair):
+    """A unit with one value, two shapes and two statistics: a coin or a rate."""
+
+    distribution: type[BetaDistribution | GammaDistribution]
+    observe: Callable[..., Any]
+    """The textbook update. It takes a prior or a point, and gives the log evidence first."""
+
+    def log_evidence(self, shapes: Array, statistics: Array) -> Array:
+        prior = self.distribution(shapes[..., 0], shapes[..., 1])
+        return np.asarray(self.observe(prior, statistics[..., 0], statistics[..., 1])[0])
+
+    def log_likelihood(self, value: Array, statistics: Array) -> Array:
+        return np.asarray(self.observe(value[..., 0], statistics[..., 0], statistics[..., 1])[0])
+
+    def marginals(self, shapes: Array) -> BetaDistribution | GammaDistribution:
+        return self.distribution(shapes[..., :1], shapes[..., 1:])
+
+
+class BetaBinomial(_ScalarPair):
     """The statistics are heads and tails."""
 
+    distribution = BetaDistribution
+    observe = staticmethod(coin.observe)
     priors = ("Beta", "Uniform")
     likelihoods = ("Bernoulli", "Binomial")
 
@@ -91,16 +112,6 @@ class BetaBinomial(Pair):
     def statistics(self, family: Family, arguments: Arguments, exposure: Array) -> Array:
         heads, flips = arguments["value"], arguments.get("n", 1)
         return np.concatenate([heads, flips - heads], axis=-1)
-
-    def log_evidence(self, shapes: Array, statistics: Array) -> Array:
-        prior = BetaDistribution(shapes[..., 0], shapes[..., 1])
-        return np.asarray(coin.observe(prior, statistics[..., 0], statistics[..., 1])[0])
-
-    def log_likelihood(self, value: Array, statistics: Array) -> Array:
-        return np.asarray(coin.observe(value[..., 0], statistics[..., 0], statistics[..., 1])[0])
-
-    def marginals(self, shapes: Array) -> BetaDistribution:
-        return BetaDistribution(shapes[..., :1], shapes[..., 1:])
 
 
 class DirichletMultinomial(Pair):
@@ -134,23 +145,25 @@ class DirichletMultinomial(Pair):
     def log_density(self, shapes: Array, values: Array) -> Array:
         return DirichletDistribution(shapes).log_density(np.log(values))
 
-    def in_turn(
+    def independent_factors(
         self, shapes: Array, values: Array, slack: Array
     ) -> tuple[BetaDistribution | GammaDistribution, Points, Points]:
         """Stick breaking: each face's share of what the earlier faces left is a Beta."""
         least, most = (values - slack).clip(0), values + slack
-        low = np.log(least[..., :-1]) - np.log(_later(most))
-        high = np.log(most[..., :-1]) - np.log(_later(least))
+        low = np.log(least[..., :-1]) - np.log(_sum_of_later(most))
+        high = np.log(most[..., :-1]) - np.log(_sum_of_later(least))
         return (
-            BetaDistribution(shapes[..., :-1], _later(shapes)),
+            BetaDistribution(shapes[..., :-1], _sum_of_later(shapes)),
             BetaDistribution.transform(low),
             BetaDistribution.transform(high),
         )
 
 
-class GammaPoisson(Pair):
+class GammaPoisson(_ScalarPair):
     """The statistics are events and exposure. A waiting time is one event in that exposure."""
 
+    distribution = GammaDistribution
+    observe = staticmethod(rate.observe)
     priors = ("Exponential", "Gamma")
     likelihoods = ("Exponential", "Poisson")
     support = (0.0, np.inf)
@@ -173,18 +186,8 @@ class GammaPoisson(Pair):
         """The density of a wait t is λ exp(−λt), and the chance of one event is λt exp(−λt)."""
         return -np.log(arguments["value"][..., 0]) if family == "Exponential" else 0.0
 
-    def log_evidence(self, shapes: Array, statistics: Array) -> Array:
-        prior = GammaDistribution(shapes[..., 0], shapes[..., 1])
-        return np.asarray(rate.observe(prior, statistics[..., 0], statistics[..., 1])[0])
 
-    def log_likelihood(self, value: Array, statistics: Array) -> Array:
-        return np.asarray(rate.observe(value[..., 0], statistics[..., 0], statistics[..., 1])[0])
-
-    def marginals(self, shapes: Array) -> GammaDistribution:
-        return GammaDistribution(shapes[..., :1], shapes[..., 1:])
-
-
-def _later(faces: Array) -> Array:
+def _sum_of_later(faces: Array) -> Array:
     """For each face but the last, the sum over those after it."""
     return np.asarray(np.flip(np.flip(faces[..., 1:], -1).cumsum(axis=-1), -1))
 

@@ -5,7 +5,6 @@ on each side of the peak, and then reaches a long tail in a few more nodes. On a
 the error falls geometrically with the step.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
@@ -14,6 +13,7 @@ import numpy as np
 
 from ....problems import Array
 from ....problems.caching import cached_property
+from ...integration.lattice.aliasing import NEAR_NYQUIST
 from ...numerics import finite_or_impossible
 
 LogIntegrands = Callable[[Array, Array], Array]
@@ -22,6 +22,7 @@ LogIntegrands = Callable[[Array, Array], Array]
 _STRAIGHT = 4.0
 """R. With it, a normal density's Fourier transform in u falls as exp(−πω)."""
 _FIRST_STEP = 0.5
+"""In u. The Nyquist frequency is then 2π, where that transform is exp(−2π²) = 3e-9."""
 _FIRST_REACH = 6.0
 """In u. That is 8.5 scales, beyond which a normal density has 2e-17 of its mass."""
 _MAX_REACH = 100.0
@@ -37,9 +38,11 @@ class Tolerance:
     aliasing: float
     """The size of the Fourier transform near the Nyquist frequency. It bounds a CDF's error."""
     nodes: int
+    """A row that has not converged on more nodes than this is given up."""
 
 
 EXACT = Tolerance(error=1e-9, aliasing=1e-5, nodes=1600)
+"""A thousand groups then add at most 1e-6 nats. The nodes allow seven halvings of the step."""
 ROUGH = Tolerance(error=4e-6, aliasing=2e-3, nodes=80)
 """Good to a few millionths for each integral, which is enough to search by."""
 
@@ -80,8 +83,8 @@ class TrapezoidRules:
 
     @cached_property
     def aliasing(self) -> Array:
-        """At the Nyquist frequency itself the sine part vanishes on the nodes, hence 0.95 of it."""
-        return self._spectrum(0.95 * math.pi)
+        """The size of each integrand's Fourier transform near the Nyquist frequency."""
+        return self._spectrum(NEAR_NYQUIST)
 
     @cached_property
     def errors(self) -> Array:
@@ -90,7 +93,7 @@ class TrapezoidRules:
         It is extrapolated geometrically from half that frequency. That gives the square of the
         aliasing for a smooth integrand, and a sixteenth of it for one with a kink.
         """
-        decay = np.fmin(self.aliasing / self._spectrum(0.95 * math.pi / 2), 1)
+        decay = np.fmin(self.aliasing / self._spectrum(NEAR_NYQUIST / 2), 1)
         return np.asarray(self.aliasing * decay**2)
 
     def at(self, index: Array) -> Array:
@@ -152,14 +155,15 @@ def tabulate(
     """
 
     def evaluate(lines: TrapezoidRules, index: Array) -> Array:
-        log_slope = np.log(lines.scale[:, line_of])[:, None]
-        log_slope = log_slope + np.log(np.cosh(lines.step * index[:, None] / _STRAIGHT))
-        return finite_or_impossible(log_f(lines.rows, lines.at(index[:, None])) + log_slope)
+        log_jacobian = np.log(lines.scale[:, line_of])[:, None]
+        log_jacobian = log_jacobian + np.log(np.cosh(lines.step * index[:, None] / _STRAIGHT))
+        return finite_or_impossible(log_f(lines.rows, lines.at(index[:, None])) + log_jacobian)
 
     def widened(lines: TrapezoidRules) -> TrapezoidRules:
         last = lines.index[-1]
+        # A third more in u is enough for one round, since t grows exponentially with it.
         beyond = last + np.arange(1, 1 + last // 3)
-        below, above = np.split(evaluate(lines, np.append(-beyond[::-1], beyond)), 2, axis=1)
+        below, above = np.split(evaluate(lines, np.append(-np.flip(beyond), beyond)), 2, axis=1)
         return replace(lines, log_values=np.concatenate([below, lines.log_values, above], axis=1))
 
     def halved(lines: TrapezoidRules) -> TrapezoidRules:
@@ -176,7 +180,8 @@ def tabulate(
         is_narrow = ~is_empty & (_edge_shares(lines, size_of) > tolerance.error).any(axis=(1, 2))
         is_unresolved = (lines.aliasing > tolerance.aliasing) | (lines.errors > tolerance.error)
         is_coarse = ~is_empty & ~is_narrow & is_unresolved.any(axis=1)
-        if (is_done := ~(is_empty | is_narrow | is_coarse)).any():
+        is_done = ~(is_empty | is_narrow | is_coarse)
+        if is_done.any():
             yield lines.only(is_done)
         if len(lines.index) > tolerance.nodes:
             continue

@@ -55,6 +55,7 @@ class Units:
 
     def draw(self, rng: np.random.Generator) -> Array:
         """One value of every unit."""
+        # The Gumbel-max trick draws a component from its log weight.
         chosen = (self.log_weights + rng.gumbel(size=self.log_weights.shape)).argmax(axis=2)
         shapes = np.take_along_axis(self.shapes, chosen[..., None, None], axis=2)[:, :, 0]
         return self.pair.draw(shapes, rng).reshape(len(shapes), -1)
@@ -68,8 +69,9 @@ class Units:
         """Independent normal scores. A rounded value's is drawn among those that it stands for."""
         values, slack = self._by_component(values), self._by_component(slack)
         scores = np.full(values[:, :, 0].shape, np.nan)
-        family, low, high = self.pair.in_turn(self.shapes, values, slack)
-        below, above = self._averaged(family.tails(low)[0]), self._averaged(family.tails(high)[1])
+        family, low, high = self.pair.independent_factors(self.shapes, values, slack)
+        below = self._averaged(family.tails(low)[0])
+        above = self._averaged(family.tails(high)[1])
         # Under a mixture, a die's earlier faces tell of the component, so only the first is scored.
         scored = below.shape[-1] if self.log_weights.shape[2] == 1 else 1
         found = randomised_scores(below, above, (1 - below - above).clip(0), rng)
@@ -89,7 +91,8 @@ def weighted_points(
     family: type[BetaDistribution | GammaDistribution], alpha: Array, beta: Array, weights: Array
 ) -> tuple[Points, Array]:
     """A cubature rule for a mixture, from the trapezoid rule in each component's logit or log."""
-    transform, components = family.transform, family(alpha[:, None], beta[:, None])
+    transform = family.transform
+    components = family(alpha[:, None], beta[:, None])
     centre = transform.inverse(Points.of(components.mean()))
     # However small a shape is, the density bends over about one unit of the logit or log.
     scale = np.minimum(components.std() / np.exp(transform.log_jacobian(centre)), 1)
