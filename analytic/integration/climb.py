@@ -1,11 +1,11 @@
-"""The peaks of a log density, by Newton's method with finite differences, from many starts at once.
+"""The modes of a log density, by Newton's method with finite differences, from many starts at once.
 
-Each climb carries a frame A, whose columns are steps of about one sd. The gradient g and the
-Hessian −H are measured in that frame, the climb moves along A H⁻¹ g, and A becomes A H^(−1/2).
-At a peak, A Aᵀ is then the covariance of Laplace's approximation.
+Each climb carries a *frame* A: a square root of the covariance, whose columns are steps of about
+one sd. The gradient g and the Hessian −H are measured in that frame. The climb moves along A H⁻¹ g,
+and A becomes A H^(−1/2). At a mode, A Aᵀ is then the covariance of Laplace's approximation.
 
-Where the frame is far off, or reaches over an edge, differences mean little. The climb then
-searches along each column in turn, which needs no smoothness and measures that column's length.
+Where the frame is far off, or reaches over an edge, differences mean little. The climb then does a
+line search along each column in turn, which needs no smoothness and measures that column's length.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,33 +18,39 @@ from ...problems import Array
 from ..numerics import EPSILON, find_peak
 from .rows import Rows
 
-Height = Callable[[Array], Array]
+LogDensity = Callable[[Array], Array]
 """The log density of points that lie along the last axis; −inf where it is not known."""
 
 _MAX_ROUNDS = 40
-_SETTLED = 0.05
+"""A limit on work. Near a mode Newton's method takes a few rounds, but on a curved ridge it
+crawls."""
+_MIN_GAIN = 0.05
 """A round that gains fewer nats than this is idle. It started within 0.3 sd of the top."""
 _MAX_IDLE = 3
+"""A climb whose frame fits stops after one idle round. Any other gets this many, to mend its
+frame."""
 _NEGLIGIBLE_DROP = 50
-"""A peak this many nats below the highest has no mass to speak of."""
+"""A peak this many nats below the highest has 2e-22 of its density, and so no mass to speak of."""
 _DIFFERENCE = 0.5
 """The step of the differences, in sd: wide enough to pass over noise and small kinks."""
-_FITS, _CREDIBLE = 3, 1000
+_GOOD_FIT, _WORST_FIT = 3, 1000
 """A frame fits if its curvatures are within the first factor of 1. Beyond the second they are
 clipped, and its columns are measured again."""
 _NEWTON_STEPS = np.array([1 / 16, 1 / 4, 1 / 2, 1, 2, 6])
+"""Multiples of Newton's step, all tried in one call: shorter ones in case it overshoots, and longer
+ones for a tail that is flatter than a quadratic."""
 _LINE_SCAN = np.array([-300, -30, -6, -2, 0, 2, 6, 30, 300])
-"""Where a search along a column looks first."""
+"""Where a line search looks first, in lengths of its column."""
 _MAX_CONDITION = 1e13
 """A frame that is more nearly singular than this would lose its narrow direction in rounding."""
 
 
 @dataclass(frozen=True)
 class Peaks(Rows):
-    """Points in the unconstrained coordinates, each with its height and its frame."""
+    """Points in the unconstrained coordinates, each with its log density and its frame."""
 
     t: Array
-    height: Array
+    logp: Array
     frame: Array
     """With fewer columns than rows, a climb keeps to the slice that they span."""
 
@@ -56,104 +62,117 @@ class Peaks(Rows):
 
     def repeats(self) -> Array:
         """Which peaks lie within one sd of a higher one."""
-        rank = np.argsort(np.argsort(-self.height))
+        rank = np.argsort(np.argsort(-self.logp))
         return np.asarray(((self.distances() < 1) & (rank < rank[:, None])).any(axis=1))
 
 
-def climb_to_modes(height: Height, starts: Peaks, *, costly: bool, best: float = -np.inf) -> Peaks:
-    """The peaks above the starts. `best` is the greatest height that is known already."""
-    climbs = _Climbs(height, starts, costly, measured=False)
+def climb_to_modes(
+    log_density: LogDensity, starts: Peaks, *, costly: bool, best: float = -np.inf
+) -> Peaks:
+    """The peaks above the starts. `best` is the greatest log density known already."""
+    climbs = _Climbs(log_density, starts, costly, measured=False)
     kept = np.ones(len(starts.t), dtype=bool)
     for gain in climbs.rounds():
         peaks, active = climbs.peaks, climbs.active
         # Climbs that have met go on as one.
         kept[np.flatnonzero(kept)[peaks[kept].repeats()]] = False
-        # A climb along a curved ridge is slow, so it is given up only at a thousandth of the pace.
-        floor = max(best, peaks.height.max()) - _NEGLIGIBLE_DROP
-        climbs.active = active[kept[active] & (peaks.height[active] + 1000 * gain > floor)]
+        # A climb along a curved ridge is slow. So it is given up only if a thousand rounds at its
+        # present pace would still leave it negligible.
+        floor = max(best, peaks.logp.max()) - _NEGLIGIBLE_DROP
+        climbs.active = active[kept[active] & (peaks.logp[active] + 1000 * gain > floor)]
     return climbs.peaks[kept]
 
 
-def climb_slices(height: Height, starts: Peaks, *, costly: bool, floor: float) -> Peaks:
+def climb_slices(log_density: LogDensity, starts: Peaks, *, costly: bool, floor: float) -> Peaks:
     """The peak of each slice, from a frame of the right lengths, unless it lies below `floor`."""
-    climbs = _Climbs(height, starts, costly, measured=True)
+    climbs = _Climbs(log_density, starts, costly, measured=True)
     for gain in climbs.rounds():
-        climbs.active = climbs.active[climbs.peaks.height[climbs.active] + 10 * gain > floor]
+        # A slice needs only a rough peak, so it gets ten more rounds at its present pace.
+        active = climbs.active
+        climbs.active = active[climbs.peaks.logp[active] + 10 * gain > floor]
     return climbs.peaks
 
 
 class _Climbs:
     """Climbs in progress. Between rounds, a caller may strike some off the `active` ones."""
 
-    def __init__(self, height: Height, starts: Peaks, costly: bool, measured: bool) -> None:
-        self._height, self._costly, self._measured = height, costly, measured
+    def __init__(
+        self, log_density: LogDensity, starts: Peaks, costly: bool, measured: bool
+    ) -> None:
+        self._log_density, self._costly, self._measured = log_density, costly, measured
         self.peaks = starts[np.arange(len(starts.t))]  # a copy, which is updated in place
-        self.active = np.flatnonzero(np.isfinite(starts.height))
+        self.active = np.flatnonzero(np.isfinite(starts.logp))
 
     def rounds(self) -> Iterator[Array]:
         """After each round, what the climbs that have not settled gained in it."""
         peaks = self.peaks
-        unsure, idle = np.full(len(peaks.t), not self._measured), np.zeros(len(peaks.t))
+        needs_line_search = np.full(len(peaks.t), not self._measured)
+        idle_rounds = np.zeros(len(peaks.t))
         for _ in range(_MAX_ROUNDS):
             active = self.active
             if not active.size:
                 return
-            before = peaks.height[active]
-            if unsure[active].any():
-                _search_columns(self._height, peaks, active[unsure[active]], self._costly)
-            misfit = _newton_step(self._height, peaks, active)
-            unsure[active] = misfit > _CREDIBLE
-            gain = peaks.height[active] - before
-            idle[active] = np.where(gain < _SETTLED, idle[active] + 1, 0)
-            going = idle[active] < np.where(misfit < _FITS, 1, _MAX_IDLE)
+            before = peaks.logp[active]
+            if needs_line_search[active].any():
+                _search_columns(
+                    self._log_density, peaks, active[needs_line_search[active]], self._costly
+                )
+            misfit = _newton_step(self._log_density, peaks, active)
+            needs_line_search[active] = misfit > _WORST_FIT
+            gain = peaks.logp[active] - before
+            idle_rounds[active] = np.where(gain < _MIN_GAIN, idle_rounds[active] + 1, 0)
+            going = idle_rounds[active] < np.where(misfit < _GOOD_FIT, 1, _MAX_IDLE)
             self.active = active[going]
             yield gain[going]
 
 
-def _search_columns(height: Height, peaks: Peaks, rows: Array, costly: bool) -> None:
+def _search_columns(log_density: LogDensity, peaks: Peaks, rows: Array, costly: bool) -> None:
     """Move to the top along each column in turn, and give it the width of that top."""
     for column in range(peaks.frame.shape[2]):
-        t, heading = peaks.t[rows], peaks.frame[rows, :, column]
+        t, direction = peaks.t[rows], peaks.frame[rows, :, column]
 
-        def on_line(step: Array, row: Array, t: Array = t, heading: Array = heading) -> Array:
-            return height(t[row] + step[..., None] * heading[row])
+        def on_line(step: Array, row: Array, t: Array = t, direction: Array = direction) -> Array:
+            return log_density(t[row] + step[..., None] * direction[row])
 
         top = find_peak(on_line, np.tile(_LINE_SCAN, (len(rows), 1)), costly=costly)
-        _move(peaks, rows, t + top.x[:, None] * heading, top.height)
+        _move(peaks, rows, t + top.x[:, None] * direction, top.height)
         # A column must be long enough to reach another double.
-        least = np.nanmin(4 * np.spacing(np.abs(peaks.t[rows])) / np.abs(heading), axis=1)
+        least = np.nanmin(4 * np.spacing(np.abs(peaks.t[rows])) / np.abs(direction), axis=1)
         peaks.frame[rows, :, column] *= np.maximum(top.scale, least).clip(EPSILON)[:, None]
 
 
-def _newton_step(height: Height, peaks: Peaks, rows: Array) -> Array:
+def _newton_step(log_density: LogDensity, peaks: Peaks, rows: Array) -> Array:
     """Move along Newton's direction and whiten the frames. Returns by what factor they were off."""
     t, frame = peaks.t[rows], peaks.frame[rows]
-    gradient, curvature = _derivatives(height, t, peaks.height[rows], frame)
+    gradient, curvature = _derivatives(log_density, t, peaks.logp[rows], frame)
     smooth = np.isfinite(curvature).all(axis=(1, 2))
-    gradient[~smooth], curvature[~smooth] = 0, np.eye(frame.shape[2])
+    gradient[~smooth] = 0
+    curvature[~smooth] = np.eye(frame.shape[2])
     values, vectors = np.linalg.eigh(curvature)
-    # With the sizes of the eigenvalues, the step leads uphill even from a saddle.
+    # With the absolute values of the eigenvalues, the step leads uphill even from a saddle.
     sizes = np.abs(values)
-    whitening = vectors / np.sqrt(sizes.clip(1 / _CREDIBLE))[:, None]
+    whitening = vectors / np.sqrt(sizes.clip(1 / _WORST_FIT))[:, None]
     whitened = frame @ whitening
     direction = (whitened @ (whitening.mT @ gradient[..., None]))[..., 0]
     tried = t[:, None] + _NEWTON_STEPS[:, None] * direction[:, None]
-    heights = height(tried)
-    highest = np.arange(len(rows)), heights.argmax(axis=1)
-    _move(peaks, rows, tried[highest], heights[highest])
+    logp = log_density(tried)
+    highest = np.arange(len(rows)), logp.argmax(axis=1)
+    _move(peaks, rows, tried[highest], logp[highest])
     usable = _is_regular(whitened)
     peaks.frame[rows[usable]] = whitened[usable]
     return np.where(smooth, np.maximum(sizes, 1 / sizes).max(axis=1), np.inf)
 
 
-def _derivatives(height: Height, t: Array, centre: Array, frame: Array) -> tuple[Array, Array]:
+def _derivatives(
+    log_density: LogDensity, t: Array, centre: Array, frame: Array
+) -> tuple[Array, Array]:
     """The gradient and minus the Hessian in each frame, by central differences."""
     size = frame.shape[2]
     pairs = list(combinations(range(size), 2))
     unit = np.eye(size)
     offsets = _DIFFERENCE * np.array([*unit, *(unit[i] + unit[j] for i, j in pairs)])
     steps = offsets @ frame.mT
-    ahead, behind = height(t[:, None] + np.stack([steps, -steps]))
+    ahead, behind = log_density(t[:, None] + np.stack([steps, -steps]))
     gradient = (ahead - behind)[:, :size] / (2 * _DIFFERENCE)
     second = (2 * centre[:, None] - ahead - behind) / _DIFFERENCE**2
     curvature = np.zeros((len(t), size, size))
@@ -164,10 +183,13 @@ def _derivatives(height: Height, t: Array, centre: Array, frame: Array) -> tuple
     return gradient, curvature
 
 
-def _move(peaks: Peaks, rows: Array, t: Array, heights: Array) -> None:
+def _move(peaks: Peaks, rows: Array, t: Array, logp: Array) -> None:
     """Take the steps that gain more than rounding, so that a climb stays put on a plateau."""
-    gains = heights > peaks.height[rows] + 1e-6 + 16 * EPSILON * np.abs(heights)
-    peaks.t[rows[gains]], peaks.height[rows[gains]] = t[gains], heights[gains]
+    # A gain of 1e-6 nats is a step of 0.0014 sd at a normal peak, which no later stage would
+    # notice.
+    gains = logp > peaks.logp[rows] + 1e-6 + 16 * EPSILON * np.abs(logp)
+    peaks.t[rows[gains]] = t[gains]
+    peaks.logp[rows[gains]] = logp[gains]
 
 
 def _is_regular(frames: Array) -> Array:

@@ -45,6 +45,6 @@ def constrain(t: Array, bounds: Array) -> tuple[Array, Array]:
     """The points s at t, and the log of the Jacobian's determinant."""
     s, log_jacobian = np.empty(t.shape), np.zeros(t.shape[:-1])
     for k, ends in enumerate(bounds.T.tolist()):
-        s[..., k], log_slope = from_line(t[..., k], *ends)
-        log_jacobian += log_slope
+        s[..., k], own_log_jacobian = from_line(t[..., k], *ends)
+        log_jacobian += own_log_jacobian
     return s, log_jacobian

@@ -1,11 +1,11 @@
 """The one entry: find the mass, measure its tails, and choose the rule that integrates it.
 
 1. `rounding` finds how far out the density can be trusted.
-2. `search` finds its modes, with their curvature.
+2. `search` finds its modes, with their Hessians.
 3. `tails` finds whether its mass and its moments are finite.
-4. `refinement` lays ever finer lattices, until the trapezoid rule has converged.
-5. If the density is not smooth enough for that, the adaptive quadrature of `line` or `plane` takes
-   over. One scalar with nothing eliminated goes there at once, as it takes so few points.
+4. `lattice.refinement` lays ever finer lattices, until the trapezoid rule has converged.
+5. If the density is not smooth enough for that, the adaptive quadrature of `rules.line` or
+   `rules.plane` takes over. One scalar with nothing eliminated goes there at once.
 """
 
 import math
@@ -31,6 +31,8 @@ from .tails import FiniteMoments, measure_tails
 
 _TOO_FEW_DOUBLES = 1000
 """With fewer, adaptive quadrature of the plane would chase the steps between them for minutes."""
+_MAX_PEAKS_ON_LINE = 8
+"""The most climbs that a search starts at once over one scalar. Its peaks come first in `s`."""
 
 
 def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None) -> Quadrature:
@@ -63,7 +65,7 @@ def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None
         )
     with np.errstate(all="ignore"):
         quadrature = _integrate(integrand, hints, accuracy)
-    # The rule and the tails beyond it may each take up the tolerance.
+    # The rule and the tails beyond it may each take up the tolerance, and rounding half of it.
     if not quadrature.error < max(MAX_ERROR, 2.5 * accuracy.tolerance):
         raise NoExactAnswer(f"Rounding blurs the log density by {quadrature.error:.1g} nats.")
     return quadrature
@@ -91,7 +93,7 @@ def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature
     mass = search_for_modes(integrand, hints)
     if mass is None:
         raise NothingFound
-    top = float(mass.peaks.height[0])
+    top = float(mass.peaks.logp[0])
     moments = measure_tails(integrand, mass.transforms, top)
     try:
         return _on_lattice(integrand, mass, moments, accuracy)
@@ -101,7 +103,7 @@ def _integrate(whole: Integrand, hints: Array, accuracy: Accuracy) -> Quadrature
     if integrand.may_be_improper:
         measure_tails(integrand, [Transform(*ends) for ends in integrand.bounds.T.tolist()], top)
     if accuracy.size == 1:
-        return AdaptiveLine(integrand, np.vstack([mass.s[:8], hints]), moments)
+        return AdaptiveLine(integrand, np.vstack([mass.s[:_MAX_PEAKS_ON_LINE], hints]), moments)
     if suits_plane(integrand):
         refuse_coarse_support(integrand.names, integrand.bounds, _TOO_FEW_DOUBLES)
         return AdaptivePlane(integrand, mass, moments, accuracy.panels)
@@ -118,20 +120,22 @@ def _on_lattice(
     if any(len(each) for each in integrand.breaks):
         raise NotSmooth
     # Laplace's approximation tells which modes matter.
-    log_masses = mass.peaks.height + np.linalg.slogdet(mass.peaks.frame)[1]
-    weighty = log_masses >= log_masses[0] + math.log(accuracy.tolerance)
-    frame = Frame.around(mass.peaks[weighty], integrand.bounds, accuracy.first_spacing)
+    log_masses = mass.peaks.logp + np.linalg.slogdet(mass.peaks.frame)[1]
+    matters = log_masses >= log_masses[0] + math.log(accuracy.tolerance)
+    frame = Frame.around(mass.peaks[matters], integrand.bounds, accuracy.first_spacing)
     adaptive = accuracy.size == 1 or suits_plane(integrand)
-    if adaptive and frame.graininess() > 10 * accuracy.tolerance:  # panels can go between doubles
+    # Rounding the nodes to doubles costs a tenth of their graininess. Adaptive quadrature avoids
+    # that, since it interpolates between doubles.
+    if adaptive and frame.graininess() > 10 * accuracy.tolerance:
         raise NotSmooth
-    log_counts = frame.log_node_counts(mass.peaks[weighty])
+    log_counts = frame.log_node_counts(mass.peaks[matters])
     if np.exp(log_counts).sum() * accuracy.volume > max_nodes(integrand):
         raise NotSmooth
     # A wide mode's mass is spread over more nodes, and the lattice must go deeper by as much.
-    lightness = log_counts - log_counts[0] - (log_masses[0] - log_masses[weighty]).clip(0)
-    extent = Extent(accuracy.depth + lightness.max(), moments.order, max_nodes(integrand))
+    extra_depth = log_counts - log_counts[0] - (log_masses[0] - log_masses[matters]).clip(0)
+    extent = Extent(accuracy.depth + extra_depth.max(), moments.order, max_nodes(integrand))
     resolved = resolve(integrand, frame, KnownPoints(mass.s, mass.log_density), accuracy, extent)
-    # On the line, adaptive quadrature can carry on the power with which the mass falls.
+    # If mass lies where the density cannot be evaluated, `AdaptiveLine` can extrapolate its tail.
     lattice = resolved.lattice
     if accuracy.size == 1 and lattice.weights @ lattice.beside_unknown() > accuracy.tolerance:
         raise NotSmooth

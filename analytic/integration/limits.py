@@ -7,6 +7,8 @@ from .lattice.refinement import Accuracy
 from .rounding import MAX_WORK
 
 MAX_SCALARS = 4
+"""Each scalar multiplies the nodes by about ten, so a fifth would typically need more than
+`_MAX_NODES`."""
 MAX_NUMBERS = 50_000_000
 """Nodes × states × scalars, whose moments are all kept: 800 MB."""
 
@@ -18,8 +20,10 @@ _MAX_NODES = (1, 8000, 250_000, 2_000_000, 2_000_000)
 """A density that needs more nodes than these is taken not to be smooth. Two million nodes of a
 small mixture take 40 s."""
 _MAX_NODES_BEFORE_PLANE = 40_000
-"""The same where adaptive quadrature of the plane can take over, which takes about this many:"""
+"""The same where adaptive quadrature of the plane can take over. It keeps a lattice that fails to a
+small share of that work."""
 _PLANE_NODES = 300_000
+"""About how many evaluations adaptive quadrature of the plane takes."""
 
 
 def affordable(integrand: Integrand, tolerance: float | None = None) -> bool:

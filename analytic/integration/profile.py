@@ -1,7 +1,8 @@
 """The marginal density of one scalar at a few values far from the mass.
 
-Each value has a slice, over the other scalars. Its peak is searched for at every scale. Laplace's
-approximation then gives its integral roughly, and quadrature gives it closely.
+    p(x) = ∫ p(x, y) dy ≈ constant × p(x, ŷ) |−Hessian in y|^(−1/2),  at the mode ŷ of that slice
+
+That is Laplace's approximation, which gives a slice's integral roughly, and quadrature closely.
 
 Points here are in the coordinates of `SearchResult.transforms`, where a power is a straight line.
 """
@@ -25,11 +26,17 @@ from .rows import Rows
 from .search import SCAN
 
 _ACROSS = np.r_[-200, SCAN[::2], 200]
-"""Where the peak of a slice is looked for."""
+"""Where the peak of a slice is looked for. It may be much further out than the slice itself is."""
 _MAX_PANELS = 40
 """Enough to place two edges of a slice to 1e-4, at three parts to a split."""
 _MAX_NODES = {2: 3000, 3: 30_000}
 """For a slice over this many scalars: five times what a normal density takes."""
+_MIN_DOUBLES = 1e5
+"""A slice whose sd spans fewer doubles than this is taken to be hidden by rounding."""
+_LINE_SCAN = np.array([-300, -30, -8, 0, 8, 30, 300])
+"""In sd of a slice over one scalar: a normal's mass lies within 8, and a heavy tail's beyond."""
+_LINE_TOLERANCE, _LATTICE_TOLERANCE = 1e-4, 1e-3
+"""A tail's power comes from slices a decade apart, so it is off by about these over log 10."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class SlicePeaks(Rows):
 
     axis: Array
     s: Array
-    log_height: Array
+    logp_at_peak: Array
     frame: Array
     """Steps of one sd along the slice, in the unconstrained coordinates."""
     log_mass: Array
@@ -56,7 +63,8 @@ class Profiler:
 
     def slices(self, axis: Array, values: Array) -> SlicePeaks:
         """The slices at which each of these scalars has each of these transformed values."""
-        size, rows = len(self._transforms), np.arange(len(axis))
+        size = len(self._transforms)
+        rows = np.arange(len(axis))
         others = np.array([np.delete(np.arange(size), k) for k in axis], dtype=int)
         points, widths = np.zeros((len(axis), size)), np.empty(others.shape)
         points[rows, axis] = values
@@ -65,23 +73,24 @@ class Profiler:
             for column, moved in enumerate(others.T):
                 points[rows, moved], widths[:, column] = self._peak_along(points, moved)
 
-        t, slopes = self._unconstrained(points)
-        frame = np.eye(size)[others].mT * slopes[..., None] * widths[:, None]
-        peaks = Peaks(t, self._integrand.height(t), frame)
+        t, jacobian = self._unconstrained(points)
+        frame = np.eye(size)[others].mT * jacobian[..., None] * widths[:, None]
+        peaks = Peaks(t, self._integrand.unconstrained_logp(t), frame)
         if size > 2:
-            height, costly = self._integrand.height, self._integrand.costly
-            peaks = climb_slices(height, peaks, costly=costly, floor=self.floor)
+            logp, costly = self._integrand.unconstrained_logp, self._integrand.costly
+            peaks = climb_slices(logp, peaks, costly=costly, floor=self.floor)
         frame = peaks.frame[rows[:, None], others]
         spacing = EPSILON * np.abs(peaks.t[rows[:, None], others])
-        resolved = (np.linalg.norm(frame, axis=2) > 1e5 * spacing).all(axis=1)
-        log_height = peaks.height + np.log(slopes[rows, axis])
-        log_mass = np.where(resolved, log_height + np.linalg.slogdet(frame)[1], np.nan)
+        resolved = (np.linalg.norm(frame, axis=2) > _MIN_DOUBLES * spacing).all(axis=1)
+        logp_at_peak = peaks.logp + np.log(jacobian[rows, axis])
+        log_mass = np.where(resolved, logp_at_peak + np.linalg.slogdet(frame)[1], np.nan)
         s = constrain(peaks.t, self._integrand.bounds)[0]
-        return SlicePeaks(axis, s, log_height, frame, log_mass)
+        return SlicePeaks(axis, s, logp_at_peak, frame, log_mass)
 
     def log_integrals(self, slices: SlicePeaks) -> Array:
         """The log marginal density of slices across one scalar, by quadrature if it converges."""
-        size, axis = len(self._transforms), int(slices.axis[0])
+        size = len(self._transforms)
+        axis = int(slices.axis[0])
         if size == 1:
             return slices.log_mass
         pairs = zip(self._transforms, slices.s.T, strict=True)
@@ -89,11 +98,11 @@ class Profiler:
         if size == 2:  # adaptive quadrature can take an edge too
             other = np.full(len(points), 1 - axis)
             widths = slices.frame[:, 0] / self._unconstrained(points)[1][:, other[:1]]
-            scan = points[:, other[:1]] + widths * [-300, -30, -8, 0, 8, 30, 300]
+            scan = points[:, other[:1]] + widths * _LINE_SCAN
             panels = integrate_line(
                 self._along(points, other),
                 scan,
-                tolerance=1e-4,
+                tolerance=_LINE_TOLERANCE,
                 peaks=1,
                 max_new_panels=_MAX_PANELS,
             )
@@ -107,7 +116,7 @@ class Profiler:
         return np.asarray(logs + self._transforms[axis].log_jacobian(points[:, axis]))
 
     def _unconstrained(self, points: Array) -> tuple[Array, Array]:
-        """The unconstrained coordinates, and their slopes in these."""
+        """The unconstrained coordinates, and the derivative of each in its transformed one."""
         t = self._centre + np.where(self._unbounded, self._scale * np.sinh(points), points)
         return t, np.where(self._unbounded, self._scale * np.cosh(points), 1)
 
@@ -116,14 +125,16 @@ class Profiler:
         is_moved = np.arange(points.shape[1]) == moved[:, None]
 
         def log_f(values: Array, row: Array) -> Array:
-            t, slopes = self._unconstrained(np.where(is_moved[row], values[..., None], points[row]))
-            return np.asarray(self._integrand.height(t) + np.log(slopes).sum(axis=-1))
+            t, jacobian = self._unconstrained(
+                np.where(is_moved[row], values[..., None], points[row])
+            )
+            return np.asarray(self._integrand.unconstrained_logp(t) + np.log(jacobian).sum(axis=-1))
 
         return log_f
 
     def _peak_along(self, points: Array, moved: Array) -> tuple[Array, Array]:
-        log_f, scan = self._along(points, moved), np.tile(_ACROSS, (len(points), 1))
-        peak = find_peak(log_f, scan, costly=self._integrand.costly)
+        scan = np.tile(_ACROSS, (len(points), 1))
+        peak = find_peak(self._along(points, moved), scan, costly=self._integrand.costly)
         return np.where(peak.height > -np.inf, peak.x, 0), peak.scale
 
     def _on_lattice(self, s: Array, frame: Array, axis: int) -> float:
@@ -135,7 +146,7 @@ class Profiler:
         peak = np.delete(s, axis)[None]
         seen = KnownPoints(peak, log_density(peak))
         peaks = Peaks(unconstrain(peak, bounds), seen.log_density, frame[None])
-        accuracy = Accuracy(1e-3, len(frame))
+        accuracy = Accuracy(_LATTICE_TOLERANCE, len(frame))
         extent = Extent(accuracy.depth, np.zeros(1), _MAX_NODES[len(frame)])
         start = Frame.around(peaks, bounds, accuracy.first_spacing)
         return resolve(integrand, start, seen, accuracy, extent).lattice.log_integral

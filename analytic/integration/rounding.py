@@ -25,6 +25,8 @@ _SIZES = 1.0937 * np.r_[8 * 1.4 ** np.arange(9), 10.0 ** np.arange(3, 21)]
 """Noise shows from about 1e11 to 1e17, beyond which the terms cancel to exactly 0. A scalar may be
 that number, or its logarithm, and these sizes land in that range either way. None is round."""
 _SUBDIVISIONS = 6
+"""Sizes tried from the last quiet one to the first noisy one. They place the edge within a factor
+of 10^(1/5) = 1.6."""
 
 
 class Trusted(Integrand):
@@ -43,7 +45,7 @@ class Trusted(Integrand):
         self.state_count, self.eliminated = whole.state_count, whole.eliminated
         self.breaks = whole.breaks
         self._allowance = 2 * MAX_WORK / whole.cost
-        """How many more evaluations may be spent."""
+        """How many more evaluations may be spent: as many again as the largest lattice takes."""
 
     @property
     def cost(self) -> int:
@@ -79,7 +81,9 @@ class Trusted(Integrand):
 
     def log_coupling(self, first: Array, second: Array) -> Array:
         """A value outside the box is replaced by the `typical` one, and its result by NaN."""
-        (low, high), values, outside = self.box, [], np.zeros((), dtype=bool)
+        low, high = self.box
+        values = []
+        outside = np.zeros((), dtype=bool)
         for k, each in enumerate((first, second)):
             inside = (low[k] <= each) & (each <= high[k])
             values.append(np.where(inside, each, self._typical[k]))
@@ -87,7 +91,7 @@ class Trusted(Integrand):
         self._spend(outside.size)
         return np.where(outside, np.nan, self._whole.log_coupling(*values))
 
-    def height(self, t: Array) -> Array:
+    def unconstrained_logp(self, t: Array) -> Array:
         """The log density of the unconstrained coordinates; −inf where it is not known."""
         s, log_jacobian = constrain(t, self.bounds)
         return finite_or_impossible(self.log_density(s) + log_jacobian)
@@ -120,6 +124,7 @@ def noise_free_box(integrand: Integrand, typical: Array) -> Array:
     bounds = integrand.bounds
     box = bounds.astype(float)
     for side, axis in np.ndindex(bounds.shape):
+        # The small sizes are for a scalar that may be a logarithm, and so has an infinite end.
         sizes = _SIZES if np.isinf(bounds[side, axis]) else _SIZES[_SIZES > 1000]
         noisy = _is_noisy(integrand, typical, side, axis, sizes)
         if noisy.any():
@@ -149,6 +154,7 @@ def _is_noisy(integrand: Integrand, typical: Array, side: int, axis: int, sizes:
     points[..., axis] = start[:, None] + step[:, None] * np.arange(4)
     values = integrand.rounding_probe(points.reshape(-1, len(typical))).reshape(-1, 4)
     noise = np.abs(np.diff(values, 3)[:, 0])
-    # So far below the peak, noise in the tenth digit of the log density changes nothing.
+    # So far below the peak, noise in the tenth digit of the log density changes nothing. And noise
+    # counts only if it has grown a hundredfold, since some models are noisy everywhere.
     allowed = _MAX_NOISE + 1e-10 * np.abs(values[:, 0]) + 100 * np.nan_to_num(noise[0])
     return np.asarray(np.isfinite(noise) & (noise > allowed))

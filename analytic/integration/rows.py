@@ -19,6 +19,6 @@ class Rows:
 
 
 def runs(count: int, width: int) -> list[slice]:
-    """`count` rows of `width` numbers, in runs that hold about a million numbers each."""
+    """`count` rows of `width` numbers, in runs that hold about a million numbers (8 MB) each."""
     step = 1 + 1_000_000 // width
     return [slice(start, start + step) for start in range(0, count, step)]

@@ -21,13 +21,16 @@ from .rounding import Trusted
 SCAN = 1.0937 * np.array([-60, -25, -12, -6, -3, -1, 0.1, 1, 3, 6, 12, 25, 60])
 """Logits, logs or inverse sinhs that reach every size of number. None is round, where functions
 misbehave."""
+_LEAN_SCAN = SCAN[2:-2:2]
+"""For a costly density: five values from about −13 to 13."""
 
 _RADII = 3 * 1.4 ** np.arange(11)
 """The points of a ray, in sd from the highest peak: out to 87."""
 _RISE = 0.01
 """The nats by which the density must rise along a ray: well over the noise that is trusted."""
 _FIRST_WIDTH = 0.2
-"""In the units of `SCAN`, so that the first search along a line spans about as much as it does."""
+"""A first frame, in the units of `SCAN`. A line search spans 300 columns, and so about as much as
+`SCAN` does."""
 
 
 @dataclass(frozen=True)
@@ -78,27 +81,34 @@ def search_for_modes(integrand: Trusted, hints: Array) -> SearchResult | None:
     """Search from rows of s. None if the density is 0 at every point that was tried."""
     budget, bounds = _Budget.on(integrand), integrand.bounds
     unbounded = np.asarray(np.isinf(bounds).all(axis=0))
-    scan = _design(SCAN[2:-2:2] if integrand.costly else SCAN, len(unbounded), budget.points)
+    scan = _design(_LEAN_SCAN if integrand.costly else SCAN, len(unbounded), budget.points)
     hinted = unconstrain(hints[: budget.points if integrand.costly else None], bounds)
     seen = np.unique(np.vstack([np.where(unbounded, np.sinh(scan), scan), hinted]), axis=0)
     seen = seen[np.isfinite(seen).all(axis=1)]
-    heights = integrand.height(seen)
-    if not np.isfinite(heights).any():
+    logp = integrand.unconstrained_logp(seen)
+    if not np.isfinite(logp).any():
         return None
 
-    hilltops, others = _hilltops(np.arcsinh(np.where(unbounded, np.arcsinh(seen), seen)), heights)
-    # Off the line the points are sparse, and one that is no hilltop may still lead to another peak.
-    chosen = (hilltops if len(unbounded) == 1 else np.append(hilltops, others))[: budget.climbs]
+    # Distances are measured on a log scale, on which the scan's points are evenly spread.
+    local_maxima, others = _local_maxima(
+        np.arcsinh(np.where(unbounded, np.arcsinh(seen), seen)), logp
+    )
+    # With several scalars the points are sparse, and any of them may lead to another peak.
+    chosen = (local_maxima if len(unbounded) == 1 else np.append(local_maxima, others))[
+        : budget.climbs
+    ]
     widths = _FIRST_WIDTH * np.where(unbounded, np.hypot(1, seen[chosen]), 1)
-    starts = Peaks(seen[chosen], heights[chosen], widths[:, None] * np.eye(len(unbounded)))
-    peaks = _distinct(climb_to_modes(integrand.height, starts, costly=integrand.costly))
+    starts = Peaks(seen[chosen], logp[chosen], widths[:, None] * np.eye(len(unbounded)))
+    peaks = _distinct(climb_to_modes(integrand.unconstrained_logp, starts, costly=integrand.costly))
 
     starts = Peaks.joined([_nearby(integrand, peaks, budget), _far_off(integrand, peaks, budget)])
-    more = climb_to_modes(integrand.height, starts, costly=integrand.costly, best=peaks.height[0])
+    more = climb_to_modes(
+        integrand.unconstrained_logp, starts, costly=integrand.costly, best=peaks.logp[0]
+    )
     peaks = _distinct(Peaks.joined([peaks, more]))
 
     s, log_jacobian = constrain(np.vstack([peaks.t, seen]), bounds)
-    log_density = np.append(peaks.height, heights) - log_jacobian
+    log_density = np.append(peaks.logp, logp) - log_jacobian
     return SearchResult(peaks, s, log_density, _centred_transforms(integrand, peaks))
 
 
@@ -118,18 +128,18 @@ def _design(values: Array, dimensions: int, most: int) -> Array:
     return np.asarray(values[np.unique(np.vstack([picks, [middle] * dimensions]), axis=0)])
 
 
-def _hilltops(points: Array, heights: Array) -> tuple[Array, Array]:
+def _local_maxima(points: Array, logp: Array) -> tuple[Array, Array]:
     """The points that are higher than their nearest neighbours, and the others; highest first."""
     distances = sum(np.abs(each[:, None] - each) for each in points.T)
     neighbours = min(2 * points.shape[1], len(points) - 1)
     radius = np.partition(distances, neighbours, axis=1)[:, neighbours]
-    is_top = np.where(heights > heights[:, None], distances, np.inf).min(axis=1) > radius
-    order = np.argsort(-heights)[: np.isfinite(heights).sum()]
+    is_top = np.where(logp > logp[:, None], distances, np.inf).min(axis=1) > radius
+    order = np.argsort(-logp)[: np.isfinite(logp).sum()]
     return order[is_top[order]], order[~is_top[order]]
 
 
 def _distinct(peaks: Peaks) -> Peaks:
-    peaks = peaks[np.argsort(-peaks.height)]
+    peaks = peaks[np.argsort(-peaks.logp)]
     return peaks[~peaks.repeats()]
 
 
@@ -137,13 +147,14 @@ def _nearby(integrand: Trusted, peaks: Peaks, budget: _Budget) -> Peaks:
     """Starts on the scale of the highest peak, since from afar a wide peak hides a narrow one."""
     steps = _directions(budget.rays, peaks.t.shape[1]) @ peaks.frame[0].T
     t = peaks.t[0] + _RADII[:, None] * steps[:, None]
-    heights = integrand.height(t)
-    ray, place = np.nonzero(heights[:, 1:] > heights[:, :-1] + _RISE)
-    highest = np.argsort(-heights[ray, place + 1])[: budget.climbs]
+    logp = integrand.unconstrained_logp(t)
+    ray, place = np.nonzero(logp[:, 1:] > logp[:, :-1] + _RISE)
+    highest = np.argsort(-logp[ray, place + 1])[: budget.climbs]
     ray, place = ray[highest], place[highest] + 1
-    # A search along a line spans 300 columns. If it reached the highest peak it would end there.
+    # A line search spans 300 columns, and so goes a third of the way back to the highest peak. If
+    # it reached that peak it would end there.
     frames = (_RADII[place] / 900)[:, None, None] * peaks.frame[0]
-    return Peaks(t[ray, place], heights[ray, place], frames)
+    return Peaks(t[ray, place], logp[ray, place], frames)
 
 
 def _directions(count: int, size: int) -> Array:
@@ -151,6 +162,7 @@ def _directions(count: int, size: int) -> Array:
     if size == 1:
         return np.array([[-1.0], [1.0]])
     if size == 2:
+        # The offset keeps the rays off the axes, along which the scan has already looked.
         angles = 2 * np.pi * (np.arange(count) + 0.3) / count
         return np.column_stack([np.cos(angles), np.sin(angles)])
     normals = ndtri(np.outer(1 + np.arange(count), np.sqrt([2, 3, 5, 7][:size])) % 1)
@@ -162,14 +174,14 @@ def _far_off(integrand: Trusted, peaks: Peaks, budget: _Budget) -> Peaks:
     highest = constrain(peaks.t[0], integrand.bounds)[0]
     t = unconstrain(integrand.landmarks(highest), integrand.bounds)
     t = t[np.isfinite(t).all(axis=1)]
-    landmarks = Peaks(t, integrand.height(t), np.tile(peaks.frame[0], (len(t), 1, 1)))
+    landmarks = Peaks(t, integrand.unconstrained_logp(t), np.tile(peaks.frame[0], (len(t), 1, 1)))
     starts = Peaks.joined([_mirrored(integrand, peaks), landmarks])
-    # On the known peak's own slopes, the way back to it leads uphill.
-    halfway = integrand.height((starts.t + peaks.t[0]) / 2)
-    starts = starts[(starts.height > halfway) & (starts.height > -np.inf)]
+    # A start that belongs to the known peak has a higher density halfway back to it.
+    halfway = integrand.unconstrained_logp((starts.t + peaks.t[0]) / 2)
+    starts = starts[(starts.logp > halfway) & (starts.logp > -np.inf)]
     starts = _distinct(starts)[: budget.climbs]
-    # A search along a line spans 300 columns, and must not reach back to the highest peak.
-    return Peaks(starts.t, starts.height, starts.frame / 100)
+    # A line search spans 300 columns, which is then 3 sd. It must not reach the highest peak.
+    return Peaks(starts.t, starts.logp, starts.frame / 100)
 
 
 def _mirrored(integrand: Trusted, peaks: Peaks) -> Peaks:
@@ -183,18 +195,20 @@ def _mirrored(integrand: Trusted, peaks: Peaks) -> Peaks:
     signs = product(*[(1,) if fixed else (1, -1) for fixed in one_sided])
     maps = np.array([np.diag(sign)[order] for sign, order in product(signs, orders)])
     t = maps @ peaks.t[0]
-    return Peaks(t, integrand.height(t), maps @ peaks.frame[0])
+    return Peaks(t, integrand.unconstrained_logp(t), maps @ peaks.frame[0])
 
 
 def _centred_transforms(integrand: Trusted, peaks: Peaks) -> list[Transform]:
-    # A density that rises until it can no longer be trusted has no peak to centre on.
+    # A density that rises until it can no longer be trusted has no peak to centre on. It is known
+    # by a peak within a factor of e of the edge, or e³ for a bounded scalar.
     edges = unconstrain(integrand.box, integrand.bounds)
     transforms = []
     for axis, (lower, upper) in enumerate(integrand.bounds.T.tolist()):
-        centre, width = float(peaks.t[0, axis]), float(np.linalg.norm(peaks.frame[0, axis]))
+        centre = float(peaks.t[0, axis])
+        width = float(np.linalg.norm(peaks.frame[0, axis]))
         if np.isinf([lower, upper]).all():
             at_edge = np.abs(np.arcsinh(edges[:, axis]) - np.arcsinh(centre)).min() < 1
-            width = min(width, 3 * max(1, abs(centre)))
+            width = min(width, 3 * max(1, abs(centre)))  # on a plateau, a width is arbitrary
         else:
             at_edge = np.abs(edges[:, axis] - centre).min() < 3
         transforms.append(

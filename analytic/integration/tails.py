@@ -1,8 +1,8 @@
-"""Whether a density's mass and moments are finite.
+"""Whether a density's mass and moments are finite, from the tail index of each marginal.
 
 No sum can tell: under a prior of 1/τ, a plateau e⁻¹⁰⁰ below the peak still has infinite mass. So
 each marginal is followed far out, where a power of the scalar is a straight line in its transform.
-If the mass beyond x falls as x^(−decay), the moments of lower order than `decay` exist.
+If the mass beyond x falls as x^(−decay), the moments of order below `decay` exist.
 """
 
 import math
@@ -24,12 +24,18 @@ _REACHES = (70.0, 20.0, 12.0)
 """Transformed distances at which to measure a tail. The farthest that rounding allows is used."""
 VANISHED = 1e8
 """Beyond a fall of this many nats at the middle reach, no power could be told from rounding."""
-_MAX_BEND = 0.1
-"""Slopes over successive decades that differ by more than this are not those of a power."""
+_MAX_POWER_GAP = 0.1
+"""Two estimates of a power, as over successive decades, agree if they are this close. The powers
+that matter are half a unit apart or more."""
 _MARGIN = 1e-4
-"""A power this close to the limit for a moment is taken to be on it."""
+"""A power this close to the limit for a moment is taken to be on it. Slices are integrated no more
+closely."""
 _ROUGH_ERROR = 0.7
-"""How far off a power may be that was measured from the height and width of peaks alone."""
+"""How far off a power may be that was measured by Laplace's approximation alone."""
+_MEAN_DOMINATES = 1e3
+"""An eliminated scalar goes off to one side only if its mean is this many times its sd."""
+_AROUND_OVERFLOW = np.array([150, 800])
+"""exp(150) can be raised to the fourth power, and exp(800) overflows."""
 
 
 @dataclass(frozen=True)
@@ -82,23 +88,26 @@ class _Ray:
         return 1 if self.side else -1
 
 
-def measure_tails(integrand: Trusted, transforms: Sequence[Transform], top: float) -> FiniteMoments:
-    """The moments that exist, for a peak at the origin of the `transforms` that is `top` high.
+def measure_tails(
+    integrand: Trusted, transforms: Sequence[Transform], max_logp: float
+) -> FiniteMoments:
+    """The moments that exist, for a mode of log density `max_logp` at the `transforms`' origin.
 
     Raises
     ------
     Improper
         If the mass itself is infinite.
     """
-    profiler = Profiler(integrand, transforms, top - VANISHED)
+    profiler = Profiler(integrand, transforms, max_logp - VANISHED)
     count = len(transforms) + integrand.eliminated
-    order, missing = np.full(count, 2), np.zeros(count)
+    order = np.full(count, 2)
+    missing = np.zeros(count)
     for ray, slices in _measurable_rays(integrand, transforms, profiler):
         tail = _power_law(integrand, transforms[ray.axis], profiler, ray, slices)
         if tail is None:
             continue
         # A proper prior leaves infinite mass only if the likelihood grows without limit.
-        if tail.decay < (tail.error if integrand.may_be_improper else -_MAX_BEND):
+        if tail.decay < (tail.error if integrand.may_be_improper else -_MAX_POWER_GAP):
             raise Improper(integrand.names[ray.axis], float(integrand.bounds[ray.side, ray.axis]))
         has_mean = (tail.growth < tail.decay - tail.error) | (tail.growth <= 0)
         has_variance = (2 * tail.growth < tail.decay - tail.error) | (tail.growth <= 0)
@@ -110,14 +119,16 @@ def measure_tails(integrand: Trusted, transforms: Sequence[Transform], top: floa
 def _rays(integrand: Trusted, transform: Transform, axis: int, side: int) -> list[_Ray]:
     """The rays towards one end of one scalar, in the order in which to try them."""
     sign = 1 if side else -1
+    # A ray stays two decades inside the trusted box, and needs room for three more.
     edge = sign * float(transform.inverse(Points.of(integrand.box[side, axis]))) - 2 * _DECADE
     # On a plateau the peak is anywhere. From one that is far out, a ray first goes back to 0.
     back = -sign * transform.centre if transform.bounds else 0
     reaches = np.add(_REACHES, back if back > min(_REACHES) else 0)
-    reaches = np.unique(reaches.clip(None, edge))[::-1] if edge > 3 * _DECADE else reaches[:0]
+    farthest_first = np.flip(np.unique(reaches.clip(None, edge)))
     rays = [
         _Ray(axis, side, sign * (reach - _THREE_DECADES), reach >= _REACHES[0], is_log=False)
-        for reach in reaches
+        for reach in farthest_first
+        if edge > 3 * _DECADE
     ]
     # The scalar may be a logarithm, whose exp overflows on all those rays.
     for reach in _REACHES:
@@ -140,7 +151,7 @@ def _measurable_rays(
         rays = [queue.pop(0) for queue in queues]
         slices = _slices_at(profiler, rays, 2)
         for number, (ray, queue) in enumerate(zip(rays, queues, strict=True)):
-            vanished = -np.inf < slices.log_height[number] < profiler.floor
+            vanished = -np.inf < slices.logp_at_peak[number] < profiler.floor
             if vanished and not ray.is_farthest:
                 queue.clear()
             elif not vanished and np.isfinite(slices.log_mass[number]):
@@ -163,15 +174,15 @@ def _power_law(
 ) -> _Tail | None:
     """One tail, if it falls as a power that may be too low for some moment."""
     growth, signs = _growth(integrand, ray, outer.s)
-    stretch = transform.log_jacobian(ray.steps) if ray.is_log else np.zeros(3)
-    rough = -np.diff(outer.log_mass - stretch[1:])[0] / _DECADE
+    log_jacobian = transform.log_jacobian(ray.steps) if ray.is_log else np.zeros(3)
+    rough = -np.diff(outer.log_mass - log_jacobian[1:])[0] / _DECADE
     if rough > 2 * growth.max() + _ROUGH_ERROR:
         return None
     slices = SlicePeaks.joined([_slices_at(profiler, [ray], 0), outer])
     if not np.isfinite(slices.log_mass).all():
         return None
-    nearer, decay = -np.diff(profiler.log_integrals(slices) - stretch) / _DECADE
-    if not abs(decay - nearer) < _MAX_BEND:
+    nearer, decay = -np.diff(profiler.log_integrals(slices) - log_jacobian) / _DECADE
+    if not abs(decay - nearer) < _MAX_POWER_GAP:
         return None
     if ray.is_log and not _overflows(integrand, ray, outer.s[-1]):
         return None
@@ -187,16 +198,16 @@ def _growth(integrand: Trusted, ray: _Ray, s: Array) -> tuple[Array, Array]:
     likeliest = np.arange(2), nodes.log_joint.argmax(axis=1)
     mean, std = nodes.mean[likeliest], nodes.std[likeliest]
     growth = np.nan_to_num(np.diff(np.log(np.hypot(mean, std)), axis=0)[0] / _DECADE)
-    # The peak of a slice is found only roughly, but a size grows by halves of a power.
+    # The peak of a slice is found only roughly, and the true power is usually a multiple of ½.
     halves = np.round(2 * growth) / 2
-    growth = np.where(np.abs(growth - halves) < _MAX_BEND, halves, growth)
-    signs = np.where(np.abs(mean[1]) > 1e3 * std[1], np.sign(mean[1]), 0)
+    growth = np.where(np.abs(growth - halves) < _MAX_POWER_GAP, halves, growth)
+    signs = np.where(np.abs(mean[1]) > _MEAN_DOMINATES * std[1], np.sign(mean[1]), 0)
     return np.append(own, growth), np.append(ray.sign * own, signs)
 
 
 def _overflows(integrand: Trusted, ray: _Ray, s: Array) -> bool:
-    """Whether the density ends where exp(scalar) does, if not in rounding, and not at an edge."""
+    """Whether the density is lost where exp(scalar) overflows, and has not ended before that."""
     points = np.tile(s, (2, 1))
-    points[:, ray.axis] = ray.sign * np.array([150, 800])
+    points[:, ray.axis] = ray.sign * _AROUND_OVERFLOW
     near, far = integrand.log_density(points)
     return bool(near != -np.inf and not np.isfinite(far))

@@ -12,11 +12,13 @@ from ..search import SCAN, SearchResult
 from .slices import Slices
 
 FADED = 60
-"""A slice this many nats below the top need not be refined, nor an edge be placed."""
+"""A slice this many nats below the top has 1e-26 of its density. It need not be refined, nor its
+edges found."""
 
 _STRAIGHT = 10
 """In sd. A normal peak then lies where a sinh is straight, and fits on fewer panels."""
 _SLIVER = 1e-13
+"""Relative: some 500 doubles, which is more than a transform's rounding moves a jump."""
 _HIGHEST_HINTS, _OTHER_HINTS = 6, 12
 """Each hint is a point of every slice, so only a few can be afforded."""
 
@@ -34,7 +36,8 @@ class IntegrandSlices(Slices):
     def log_marginal(self, x: Array) -> Array:
         """log p(x, data); NaN where it is not known."""
         low, high = self._integrand.box[:, self._axis]
-        logs, trusted = np.full(x.shape, np.nan), (low <= x) & (x <= high)
+        logs = np.full(x.shape, np.nan)
+        trusted = (low <= x) & (x <= high)
         x = x[trusted]
         logs[trusted] = self._integrand.log_factor(self._axis, x) + self.log_integrals(x)
         return logs
@@ -63,7 +66,8 @@ def layout(integrand: Trusted, mass: SearchResult, axis: int) -> tuple[Transform
     breaks = transform.inverse(Points.of(np.column_stack([given - margin, given + margin]).ravel()))
     trusted = transform.inverse(Points.of(integrand.box[:, axis]))
     # A piece of the support may lie between any two breaks.
-    scan = np.concatenate([SCAN, hints, trusted, (breaks[1:-1:2] + breaks[2::2]) / 2])
+    starts, ends = breaks.reshape(-1, 2).T
+    scan = np.concatenate([SCAN, hints, trusted, (ends[:-1] + starts[1:]) / 2])
     return transform, np.unique(scan.clip(*trusted)), breaks
 
 

@@ -53,23 +53,25 @@ class RidgeSlices(IntegrandSlices):
 
 def within_support(log_f: LogFunctions, scan: Array) -> Array:
     """Each sorted row of a scan, cut off where its function ends, which panels are slow to find."""
-    heights = log_f(scan, np.arange(len(scan))[:, None])
-    high = _last_possible(log_f, scan, heights)
-    low = _last_possible(log_f, np.fliplr(scan), np.fliplr(heights))
+    logp = log_f(scan, np.arange(len(scan))[:, None])
+    high = _last_possible(log_f, scan, logp)
+    low = _last_possible(log_f, np.fliplr(scan), np.fliplr(logp))
     return np.asarray(scan.clip(low[:, None], high[:, None]))
 
 
-def _last_possible(log_f: LogFunctions, scan: Array, heights: Array) -> Array:
+def _last_possible(log_f: LogFunctions, scan: Array, logp: Array) -> Array:
     """Going along each row, the point beyond which its function is 0, or else the row's end."""
-    rows, end = np.arange(len(scan)), scan.shape[1] - 1
-    last = end - np.fliplr(heights > -np.inf).argmax(axis=1)
+    rows = np.arange(len(scan))
+    end = scan.shape[1] - 1
+    last = end - np.fliplr(logp > -np.inf).argmax(axis=1)
     after = np.minimum(last + 1, end)
     ends = scan[rows, after]
-    matters = heights[rows, last] > finite_or_impossible(heights).max(axis=1) - FADED
-    cut = np.flatnonzero(np.isneginf(heights[rows, after]) & matters)
+    matters = logp[rows, last] > finite_or_impossible(logp).max(axis=1) - FADED
+    cut = np.flatnonzero(np.isneginf(logp[rows, after]) & matters)
     if not cut.size:
         return np.asarray(ends)
-    inside, outside, each = scan[cut, last[cut]], ends[cut], np.arange(len(cut))
+    inside, outside = scan[cut, last[cut]], ends[cut]
+    each = np.arange(len(cut))
     for _ in range(_EDGE_ROUNDS):
         tried = np.linspace(inside, outside, _EDGE_PARTS + 1, axis=1)
         possible = log_f(tried[:, 1:-1], cut[:, None]) > -np.inf

@@ -10,6 +10,8 @@ from ....problems import Array
 from ...numerics import Interpolant, Panels, find_root, finite_or_impossible
 
 _NEAREST = 8
+"""Slices in each polynomial. `AdaptivePlane` tests the result against true slices before it is
+used."""
 
 
 class JoinedSlices:
@@ -60,13 +62,16 @@ class SliceTable:
         """The inverse of `cdf`, by the secant method from the nearest slice's quantiles."""
         rows, shares = self._nearest(x)
         closest = rows[np.arange(len(x)), shares.argmax(axis=1)]
-        start, step = self._slices.quantile(closest, levels), 0.01 * np.minimum(levels, 1 - levels)
+        start = self._slices.quantile(closest, levels)
+        # The first secant spans 1% of the nearer tail, and the bracket all but 1e-9 of each.
+        step = 0.01 * np.minimum(levels, 1 - levels)
         slope = step / (self._slices.quantile(closest, levels + step) - start)
         low, high = (self._slices.quantile(closest, np.full(len(x), p)) for p in (1e-9, 1 - 1e-9))
 
         def excess(y: Array, index: Array) -> Array:
             return np.asarray(self._cdf(rows[index], shares[index], y) - levels[index])
 
+        # A tenth of the error that the table itself is allowed.
         return find_root(excess, low, high, start, ftol=1e-5, slope=slope)
 
     def _cdf(self, rows: Array, shares: Array, y: Array) -> Array:
@@ -74,12 +79,15 @@ class SliceTable:
 
     def _nearest(self, x: Array) -> tuple[Array, Array]:
         """The slices around each x within its panel, and their shares in Lagrange's polynomial."""
-        outer, (_, per_panel) = self._outer, self._outer.log_values.shape
+        outer = self._outer
+        per_panel = outer.log_values.shape[1]
         panel = outer.left[1:].searchsorted(x)
-        x, nodes = x.clip(outer.left[panel], outer.right[panel]), outer.nodes.ravel()
+        x = x.clip(outer.left[panel], outer.right[panel])
+        nodes = outer.nodes.ravel()
         first = nodes.searchsorted(x) - _NEAREST // 2
         first = first.clip(per_panel * panel, per_panel * (panel + 1) - _NEAREST)
         rows = first[:, None] + np.arange(_NEAREST)
-        near, itself = nodes[rows], np.eye(_NEAREST, dtype=bool)
+        near = nodes[rows]
+        itself = np.eye(_NEAREST, dtype=bool)
         ratios = (x[:, None] - near)[:, None] / (near[..., None] - near[:, None] + itself)
         return rows, np.where(itself, 1, ratios).prod(axis=2)

@@ -20,7 +20,8 @@ LogPlane = Callable[[Array, Array], Array]
 SLICE_WIDTH = 1000
 """About how many numbers one slice holds."""
 _MAX_ERROR = 1e-4
-"""A slice with a greater relative error counts as unknown."""
+"""A slice with a greater relative error counts as unknown. It is the noise that `rounding` still
+trusts."""
 _CONDITIONAL_TOLERANCE = 1e-4
 """A panel's last terms are far larger than the error of its integral: this gives about 1e-6."""
 
@@ -102,7 +103,8 @@ class Slices:
     def _integrate(self, x: Array) -> Panels:
         """Remember the integrals at these x. Returns the panels of the first attempt."""
         first = panels = self.panels(x)
-        logs, errors, rows = panels.log_integrals(), panels.errors(), np.arange(len(x))
+        logs, errors = panels.log_integrals(), panels.errors()
+        rows = np.arange(len(x))
         rough = worth_splitting(errors, np.inf, self._tolerance) & (logs > self._log_floor)
         while rough.any():
             rows = rows[rough]
@@ -113,6 +115,7 @@ class Slices:
             )
             rough = worth_splitting(panels.errors(), errors[rows], self._tolerance)
             logs[rows], errors[rows] = panels.log_integrals(), panels.errors()
+        # A huge log integral is excused the rounding of its twelfth digit.
         logs[errors > _MAX_ERROR + 1e-12 * np.abs(logs)] = np.nan
         self._known.update(zip(x.tolist(), logs.tolist(), strict=True))
         return first
@@ -121,6 +124,8 @@ class Slices:
 def worth_splitting(errors: Array, before: ArrayLike, tolerance: float) -> Array:
     """Whether each integral is still rough, and its error halved when its panels were last split.
 
-    Quadrature takes several kinks in one panel for rounding noise. Unlike noise, they give way.
+    Quadrature mistakes several kinks in one panel for rounding noise, and stops. Splitting lowers
+    the error of kinks and not that of noise. An error within 100 tolerances is not worth the work,
+    since the estimate is about that much too large.
     """
     return np.asarray((errors > 100 * tolerance) & (2 * errors < before))

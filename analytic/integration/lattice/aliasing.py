@@ -16,10 +16,14 @@ from .flood_fill import Lattice
 NEAR_NYQUIST = 0.95 * math.pi
 """At the Nyquist frequency itself the sine part vanishes on the nodes, hence 0.95 of it."""
 _LOWER = 0.65 * math.pi
-"""A second frequency. A power falls from 0.95π to 2π by the square of its fall
-from here to 0.95π."""
+"""A second frequency, for the rate of decay. Since (0.95 / 0.65)² ≈ 2 / 0.95, a power law falls
+from 0.95π to 2π by the square of its fall from here to 0.95π."""
 _LEAST_SHARE = 0.02
 """Measured on ten smooth models, the integral's error is under 0.01 of the aliasing."""
+_GREATEST_SHARE = 4
+"""That of a line which is not resolved at all, as counted below."""
+_LEAST_FALL = 0.1
+"""In nats, between the two frequencies. It keeps a predicted refinement finite and positive."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +52,9 @@ def measure_aliasing(lattice: Lattice) -> Aliasing:
         by_lines[axis] = 4 * np.nansum(sizes**2 / np.bincount(lines, lattice.weights))
     # If the whole transform falls as a power of the frequency, as at a kink, it falls less.
     by_power = 2 * near_nyquist * (near_nyquist / lower) ** 2
-    share = np.nan_to_num(np.maximum(by_lines, by_power) / near_nyquist).clip(_LEAST_SHARE, 4)
-    decay = np.log(lower / near_nyquist).clip(0.1) / (NEAR_NYQUIST - _LOWER)
+    share = np.nan_to_num(np.maximum(by_lines, by_power) / near_nyquist)
+    share = share.clip(_LEAST_SHARE, _GREATEST_SHARE)
+    decay = np.log(lower / near_nyquist).clip(_LEAST_FALL) / (NEAR_NYQUIST - _LOWER)
     return Aliasing(near_nyquist, decay, share)
 
 

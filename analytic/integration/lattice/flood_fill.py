@@ -21,6 +21,7 @@ from .frame import Frame
 _SMALL_BATCH = 64
 """The fill takes several steps at once while they add fewer nodes, which cost less than a call."""
 _MAX_STEPS_AT_ONCE = 4
+"""Each further step may evaluate a layer of nodes that proves not to matter."""
 
 
 class NotSmooth(Exception):
@@ -36,6 +37,16 @@ class Extent:
     orders: Array
     """The highest moment of each scalar, and then of each eliminated one, that it must hold."""
     max_nodes: int
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """The nodes of one step of the fill, with the fields of `Lattice`."""
+
+    index: Array
+    nodes: Nodes
+    log_terms: Array
+    log_importance: Array
 
 
 @dataclass(frozen=True)
@@ -88,7 +99,8 @@ def fill(integrand: Integrand, frame: Frame, seeds: Array, extent: Extent) -> La
         raise NotSmooth
     known = new = np.unique(_keys(start.astype(np.int64)))
     peak = integrand(seeds[:1])
-    parts, top = [], -np.inf
+    layers: list[_Layer] = []
+    top = -np.inf
     while new.size:
         index = _indices(new, size)
         if len(known) > extent.max_nodes or np.abs(index).max() > _max_index(size):
@@ -97,19 +109,18 @@ def fill(integrand: Integrand, frame: Frame, seeds: Array, extent: Extent) -> La
         nodes = Nodes.joined([integrand(s[run]) for run in runs(len(s), integrand.node_size)])
         log_terms = finite_or_impossible(nodes.log_density + log_volume)
         log_importance = log_terms + _log_moments(nodes, peak, frame.widths, extent.orders)
-        parts.append((index, nodes, log_terms, log_importance))
+        layers.append(_Layer(index, nodes, log_terms, log_importance))
         top = max(top, log_terms.max())
         new = _next_layers(new[log_importance > top - extent.depth], known, size)
         known = np.sort(np.append(known, new), kind="stable")  # which merges two sorted runs
     if top == -np.inf:
         raise NotSmooth
-    indices, all_nodes, terms, importances = zip(*parts, strict=True)
-    log_importance = np.concatenate(importances)
+    log_importance = np.concatenate([layer.log_importance for layer in layers])
     return Lattice(
         frame,
-        np.concatenate(indices),
-        Nodes.joined(all_nodes),
-        np.concatenate(terms),
+        np.concatenate([layer.index for layer in layers]),
+        Nodes.joined([layer.nodes for layer in layers]),
+        np.concatenate([layer.log_terms for layer in layers]),
         log_importance,
         outer=log_importance <= top - extent.depth,
     )
@@ -130,7 +141,8 @@ def _next_layers(frontier: Array, known: Array, size: int) -> Array:
     found = frontier[:0]
     for _ in range(_MAX_STEPS_AT_ONCE):
         near = np.unique(_neighbours(frontier, size))
-        frontier = near[known[known.searchsorted(near).clip(None, len(known) - 1)] != near]
+        place = known.searchsorted(near).clip(None, len(known) - 1)
+        frontier = near[known[place] != near]
         found = np.union1d(found, frontier) if found.size else frontier
         if len(found) >= _SMALL_BATCH:
             break
@@ -148,10 +160,12 @@ def _strides(size: int) -> Array:
 
 
 def _base(size: int) -> int:
+    """All the digits fit in an int64, and 2²⁰ indices are more than one axis can afford."""
     return int(2 ** min(60 // size, 20))
 
 
 def _max_index(size: int) -> int:
+    """It leaves room for the next steps of the fill, so that no digit carries into another."""
     return _base(size) // 2 - 2 * _MAX_STEPS_AT_ONCE
 
 

@@ -20,7 +20,8 @@ from ..spectral.spline import SinhAxis
 _REACH = 5.0
 """The spacing is nearly even for this many sd from the peak, which hold a normal's mass."""
 _WIDEST = 3.0
-"""A logit or a log bends on a scale of 1, however wide its peak."""
+"""The most that counts as one sd of a logit or a log, whose Jacobian changes on a scale of 1
+however wide the peak is."""
 _LEAST_SAVING = 1.4
 """A scalar is sheared only if that saves this factor in nodes, as at a correlation of 0.7.
 Otherwise it keeps an axis of its own, which gives the best marginal."""
@@ -48,6 +49,7 @@ class Frame:
         own = np.linalg.norm(unshear @ peaks.frame[0], axis=1)
         widest = np.where(np.isinf(bounds).all(axis=0), np.inf, _WIDEST)
         farthest = np.abs((peaks.t - peaks.t[0]) @ unshear.T).max(axis=0)
+        # Every other peak must lie in the nearer half of the even spacing.
         reach = np.maximum(_REACH * np.minimum(own, widest), 2 * farthest)
         step = spacing * np.minimum(narrowest, widest) / reach
         std = np.minimum(np.linalg.norm(peaks.frame[0], axis=1), widest)

@@ -1,7 +1,11 @@
-"""The spacing and the depth that a lattice needs for a given accuracy.
+"""Adaptive refinement of the trapezoid rule: the spacing and the depth for a given accuracy.
 
-A first lattice measures its own aliasing. Each axis is then refined by the factor that the decay
-of the Fourier transform predicts, so that the second lattice is usually the last.
+A first lattice measures its own aliasing a. If the log of the Fourier transform falls by `decay`
+for each unit of frequency, it reaches the limit at
+
+    frequency = Nyquist + log(a / limit) / decay
+
+Each axis is refined by that frequency over Nyquist's, so the second lattice is usually the last.
 """
 
 import math
@@ -19,15 +23,19 @@ from .frame import Frame
 from .staircase import odd_even_gaps
 
 _MAX_ROUNDS = 10
-_FACTORS = 1.1, 3.0
-"""The least and the greatest refinement of an axis in one round."""
+"""A backstop. The limit on nodes usually ends a refinement that does not converge."""
+_LEAST_FACTOR, _GREATEST_FACTOR = 1.1, 3.0
+"""The refinement of an axis in one round. Less is not worth a new lattice, and more would trust the
+extrapolation too far."""
 _MARGIN = 3
 """The next lattice aims this many times below the limit, since a near miss costs a whole round."""
 _SEED_MARGIN = 10
 """A point this many nats below the depth is still a seed: it may lie far out, where the moments
 weigh more, or on the side of a mode that the search did not climb."""
 _UNRESOLVED = 0.05
-"""Aliasing above this says nothing of how the transform decays."""
+"""Aliasing above this says nothing of how the transform decays, so the spacing is halved."""
+_KINK_POWER = 2.6
+"""Aliasing falls as the square of the spacing at a kink, and as its cube or faster without one."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,8 @@ class Accuracy:
     @property
     def first_spacing(self) -> float:
         """In sd. Where nodes are many, the first lattice is a coarse one that measures the need."""
+        # A normal density's transform is exp(−ω²/2), which gives the spacing that it would need.
+        # Real ones need less, so the first lattice is 20 or 30% finer.
         for_normal = NEAR_NYQUIST / math.sqrt(-2 * math.log(self.aliasing))
         return float(0.7 * for_normal if self.size <= 2 else max(0.8, 0.8 * for_normal))
 
@@ -99,7 +109,8 @@ def resolve(
         As soon as it is clear that this would take more nodes than the `extent` allows.
     """
     seeds = seen.s[:1]
-    before, factors = np.full(accuracy.size, np.inf), np.ones(accuracy.size)
+    before = np.full(accuracy.size, np.inf)
+    factors = np.ones(accuracy.size)
     for _ in range(_MAX_ROUNDS):
         log_terms = seen.log_density + frame.points(frame.indices(seen.s))[1]
         matter = log_terms > log_terms[0] - extent.depth - _SEED_MARGIN
@@ -117,10 +128,9 @@ def resolve(
         deeper = _further_depth(lattice, accuracy)
         if (factors == 1).all() and not deeper:
             if _explains(lattice, seen.s[matter], log_terms[matter], limit.max()):
-                return Resolved(
-                    lattice, _error(lattice, spectrum.share_in_integral @ aliasing + 2 * noise)
-                )
-            factors *= 2
+                of_rule = spectrum.share_in_integral @ aliasing + 2 * noise
+                return Resolved(lattice, _error(lattice, of_rule))
+            factors *= 2  # the search saw something that lies between the nodes
         if np.count_nonzero(~lattice.outer) * factors.prod() > extent.max_nodes:
             break
         frame, before = frame.finer(factors), aliasing
@@ -134,7 +144,7 @@ def _predicted_factors(spectrum: Aliasing, limit: Array) -> Array:
     aliasing = spectrum.near_nyquist
     frequency = NEAR_NYQUIST + np.log(_MARGIN * aliasing / limit) / spectrum.decay
     factors = np.where(aliasing > _UNRESOLVED, 2, frequency / NEAR_NYQUIST)
-    return np.where(aliasing > limit, factors.clip(*_FACTORS), 1)
+    return np.where(aliasing > limit, factors.clip(_LEAST_FACTOR, _GREATEST_FACTOR), 1)
 
 
 def _odd_even_factors(integrand: Integrand, lattice: Lattice, accuracy: Accuracy) -> Array:
@@ -143,9 +153,10 @@ def _odd_even_factors(integrand: Integrand, lattice: Lattice, accuracy: Accuracy
     if len(integrand.normal) and accuracy.size <= 2:
         in_cdfs = odd_even_gaps(lattice.nodes, lattice.weights, lattice.index, integrand.normal)
         gaps = np.maximum(gaps, in_cdfs.max(axis=1))
-    # The log of a gap grows at least in proportion to the number of nodes.
+    # The log of a gap grows at least in proportion to the number of nodes. The clip keeps that log
+    # finite and below 0.
     factors = math.log(accuracy.odd_even / _MARGIN) / np.log(gaps.clip(1e-300, 0.5))
-    return np.where(gaps > accuracy.odd_even, factors.clip(_FACTORS[0], 2), 1)
+    return np.where(gaps > accuracy.odd_even, factors.clip(_LEAST_FACTOR, 2), 1)
 
 
 def _further_depth(lattice: Lattice, accuracy: Accuracy) -> float:
@@ -156,9 +167,10 @@ def _further_depth(lattice: Lattice, accuracy: Accuracy) -> float:
 
 def _is_hopeless(aliasing: Array, before: Array, factors: Array, limit: Array, room: float) -> bool:
     """Whether the aliasing falls as slowly as at a kink, and would need `room` times the nodes."""
-    # At a kink it falls with the square of the spacing, and at an edge more slowly still.
-    slow = (factors > 1.5) & (aliasing > before / factors**2.6)
-    # So does a funnel's at first. Where nodes are few, it is given longer to show otherwise.
+    # The power is judged only after a refinement large enough to measure it.
+    slow = (factors > 1.5) & (aliasing > before / factors**_KINK_POWER)
+    # A funnel's aliasing also falls slowly while it is large. With one or two scalars nodes are
+    # cheap, so it is given longer to speed up.
     slow &= aliasing < (1e-2 if len(aliasing) <= 2 else _UNRESOLVED)
     return bool(np.sqrt(aliasing[slow] / limit[slow]).clip(1).prod() > 2 * room)
 
@@ -168,6 +180,7 @@ def _explains(lattice: Lattice, s: Array, log_terms: Array, limit: float) -> boo
     held = lattice.weights > 0
     between = Conditionals(lattice.index[held], lattice.weights[held])
     gaps = np.exp(log_terms - lattice.log_integral) - between.weights(lattice.frame.indices(s))
+    # Interpolation between the nodes is itself off by some multiples of the aliasing.
     return bool(np.abs(gaps).max() < max(1e-3, 30 * limit) * lattice.weights.max())
 
 

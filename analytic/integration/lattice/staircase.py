@@ -13,12 +13,17 @@ from ....problems import Array
 from ..integrand import Nodes
 from ..rows import runs
 
+_PROBES = np.array([[-1.3], [0], [0.6]])
+"""In sd of the heaviest normal. They are uneven, since a step is invisible at its own middle."""
+_NEGLIGIBLE = 1e-10
+"""Lighter nodes are skipped. A million of them move a gap by 1e-4 at the very most."""
+
 
 def probe_values(nodes: Nodes, weights: Array, scalars: Sequence[int]) -> Array:
     """Three rows of values in the bulk of these eliminated scalars."""
     shares = weights[:, None] * nodes.state_shares
     heaviest = np.unravel_index(np.nanargmax(shares), shares.shape)
-    values = nodes.mean[heaviest] + [[-1.3], [0], [0.6]] * nodes.std[heaviest]
+    values = nodes.mean[heaviest] + _PROBES * nodes.std[heaviest]
     return np.asarray(values[:, list(scalars)])
 
 
@@ -35,7 +40,7 @@ def summed_cdfs(nodes: Nodes, weights: Array, scalars: Sequence[int], values: Ar
 
 def odd_even_gaps(nodes: Nodes, weights: Array, index: Array, scalars: Sequence[int]) -> Array:
     """How far the odd and even nodes along each axis (a row) differ on each scalar's CDF."""
-    heavy = weights > 1e-10
+    heavy = weights > _NEGLIGIBLE
     nodes, weights = nodes[heavy], weights[heavy]
     signed = weights[:, None] * (-1.0) ** index[heavy]
     gaps = summed_cdfs(nodes, signed, scalars, probe_values(nodes, weights, scalars))

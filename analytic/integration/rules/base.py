@@ -12,7 +12,7 @@ from ....problems import Array
 from ...distributions import Distribution
 from ..integrand import Integrand, Nodes
 from ..iterated.slices import SLICE_WIDTH
-from ..lattice.expectations import LogFunctions
+from ..lattice.expectations import NodeFunctions
 from ..rows import runs
 from ..tails import FiniteMoments
 
@@ -82,7 +82,7 @@ class Quadrature:
         """The inverse of `conditional_cdf`."""
         raise TypeError("there is no second scalar")
 
-    def log_expectations(self, log_f: LogFunctions) -> Array | None:
+    def log_expectations(self, log_f: NodeFunctions) -> Array | None:
         """log E[f(s)] for many positive functions; None if one of them cannot be established."""
         return None
 
@@ -106,7 +106,7 @@ class NothingRemains(Quadrature):
             raise NothingFound
         self.error = float(self.nodes.error[0] + 4 * np.spacing(abs(self.log_integral)))
 
-    def log_expectations(self, log_f: LogFunctions) -> Array | None:
+    def log_expectations(self, log_f: NodeFunctions) -> Array | None:
         if np.isneginf(self.nodes.log_joint).any():  # the data may bound a discrete variable
             return None
         logs = log_f(self.nodes)[0]

@@ -1,4 +1,8 @@
-"""Adaptive quadrature over one scalar, for a density with kinks, poles or edges."""
+"""Adaptive quadrature over one scalar, for a density with kinks, poles or edges.
+
+`Numerical` fits the marginal on panels. Expectations are sums by the Gauss-Legendre rule on those
+panels, which are halved until the sums stop changing.
+"""
 
 import numpy as np
 
@@ -13,7 +17,11 @@ from ..tails import FiniteMoments
 from .base import NothingFound, Quadrature
 
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(24)
+"""About as many nodes as a panel has itself, so that one rule is exact for its polynomial."""
 _MAX_HALVINGS = 6
+"""A limit on work: 1,536 nodes on each panel."""
+_TOLERANCE_ALONE, _TOLERANCE = 1e-11, 1e-9
+"""Of each panel. A density with a block integrated out is itself good only to about 1e-9."""
 _NEGLIGIBLE = 1e-40
 """Lighter nodes are left out. They could not matter even to a variance, 1e15 sd away."""
 _MAX_CHANGE = 1e-7
@@ -24,7 +32,8 @@ class AdaptiveLine(Quadrature):
     """One scalar. `hints` are values near which its mass may lie."""
 
     def __init__(self, integrand: Trusted, hints: Array, moments: FiniteMoments) -> None:
-        self._integrand, self._found = integrand, False
+        self._integrand = integrand
+        self._found = False
         self.moments = moments
         alone = integrand.node_size == 1
         lower, upper = integrand.bounds[:, 0].tolist()
@@ -35,7 +44,7 @@ class AdaptiveLine(Quadrature):
                 upper,
                 np.append(integrand.breaks_of(0), hints),
                 name=integrand.names[0],
-                tolerance=1e-11 if alone else 1e-9,
+                tolerance=_TOLERANCE_ALONE if alone else _TOLERANCE,
                 costly=not alone,
             )
         except NoExactAnswer:
@@ -94,6 +103,6 @@ class AdaptiveLine(Quadrature):
             held = weights > _NEGLIGIBLE
             nodes = self._integrand(marginal.transform(t[held]).value[:, None])
             known = np.flatnonzero(np.isfinite(nodes.log_density))
-        # SearchResult nearer to a bound than can be evaluated has the conditional of the last node.
+        # Mass nearer to a bound than can be evaluated takes the conditional of the nearest node.
         nearest = np.searchsorted(known, np.arange(held.sum())).clip(None, len(known) - 1)
         return nodes[known[nearest]], weights[held] / weights[held].sum()

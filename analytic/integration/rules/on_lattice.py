@@ -10,7 +10,7 @@ from ....problems.caching import cached_property
 from ...distributions import Distribution
 from ..iterated.integrand_slices import IntegrandSlices
 from ..lattice.conditionals import Conditionals
-from ..lattice.expectations import LogFunctions, log_expectations
+from ..lattice.expectations import NodeFunctions, log_expectations
 from ..lattice.refinement import Accuracy, Resolved
 from ..lattice.staircase import odd_even_gaps
 from ..rounding import Trusted
@@ -20,9 +20,9 @@ from ..tails import FiniteMoments
 from .base import Quadrature, mean_and_std
 
 _STENCIL = np.arange(-2, 4)
-"""The nodes, around an index, through which a polynomial is laid."""
+"""The nodes through which a quintic is laid: three on each side of an index."""
 _FAR = 1e9
-"""The index that stands for a value on a bound."""
+"""The index that stands for a value on a bound. It is finite, and beyond any lattice."""
 
 
 class OnLattice(Quadrature):
@@ -50,7 +50,8 @@ class OnLattice(Quadrature):
 
     @cached_property
     def staircase(self) -> Array:
-        gaps, normal = np.zeros(self._integrand.eliminated), list(self._integrand.normal)
+        gaps = np.zeros(self._integrand.eliminated)
+        normal = list(self._integrand.normal)
         with np.errstate(all="ignore"):
             gaps[normal] = odd_even_gaps(self.nodes, self.weights, self._index, normal).max(axis=0)
         return gaps
@@ -74,12 +75,13 @@ class OnLattice(Quadrature):
         return self._conditionals.cdf(self._indices(s))
 
     def conditional_quantile(self, earlier: Array, levels: Array) -> Array:
-        index, k = np.zeros((len(earlier), self._index.shape[1])), earlier.shape[1]
+        k = earlier.shape[1]
+        index = np.zeros((len(earlier), self._index.shape[1]))
         index[:, :k] = self._indices(earlier).clip(*self._index_range[:, :k])
         index[:, k] = self._conditionals.quantile(index[:, :k], levels)
         return self._frame.points(index)[0][:, k]
 
-    def log_expectations(self, log_f: LogFunctions) -> Array | None:
+    def log_expectations(self, log_f: NodeFunctions) -> Array | None:
         with np.errstate(all="ignore"):
             return log_expectations(self._integrand, self._lattice, self._accuracy, log_f)
 
@@ -88,7 +90,8 @@ class OnLattice(Quadrature):
         size = s.shape[1]
         if size > 2:  # a stencil of 6³ nodes would cost more than it saves
             return None
-        indices, offsets = self._indices(s), grid(_STENCIL, size)
+        indices = self._indices(s)
+        offsets = grid(_STENCIL, size)
         corner = np.floor(indices)
         powers = np.vander((indices - corner).ravel(), len(_STENCIL))
         shares = (powers @ np.linalg.inv(np.vander(_STENCIL))).reshape(*s.shape, -1)

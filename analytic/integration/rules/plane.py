@@ -29,9 +29,9 @@ _DEPTH = 3
 _MAX_TABLE_ERROR = 1e-4
 """In a conditional CDF. A hundred million draws would be needed to show it."""
 _FAR = 1e9
-"""The transformed value that stands for a bound."""
+"""The transformed value that stands for a bound. It is finite, and beyond any panel."""
 _NEGLIGIBLE = 1e-18
-"""Lighter nodes are left out."""
+"""Lighter nodes are left out. A million of them weigh 1e-12."""
 
 
 class AdaptivePlane(Quadrature):
@@ -48,6 +48,7 @@ class AdaptivePlane(Quadrature):
         gap = abs(first.fit.log_integral - second.fit.log_integral)
         self.log_integral = (first.fit.log_integral + second.fit.log_integral) / 2
         self.error = max(gap, first.error, second.error)
+        # A marginal has some dozens of panels, each of which may take up the tolerance.
         if not self.error < max(MAX_ERROR, 100 * tolerance):
             raise NoExactAnswer(
                 f"Quadrature over {' and '.join(integrand.names)} did not converge: the two orders "
@@ -97,6 +98,7 @@ class AdaptivePlane(Quadrature):
         """None if it misses the true slices, as it does along a narrow ridge or a moving edge."""
         first = self.marginals[0]
         table = SliceTable(first.fit.panels, self._node_slices[1])
+        # It is tried across the mass of x, in both tails and the middle of each slice.
         x = np.repeat(first.ppf(ndtr(np.linspace(-3.5, 3.5, 30))), 3)
         levels = np.resize([0.02, 0.4, 0.9], len(x))
         miss = table.cdf(self._outer(x), self._slices.quantile(x, levels)) - levels
@@ -137,7 +139,8 @@ class SlicedMarginal(Distribution):
             self.slices = RidgeSlices(integrand, mass, axis, tolerance / 10)
         self.transform, scan, breaks = layout(integrand, mass, axis)
         self.lower, self.upper = self.transform.lower, self.transform.upper
-        self.resolution, self._tolerance = 10 * tolerance, tolerance
+        self.resolution = 10 * tolerance
+        self._tolerance = tolerance
         self._axis, self._finite = axis, moments
 
         def log_f(t: Array, _: Array) -> Array:
@@ -152,7 +155,8 @@ class SlicedMarginal(Distribution):
             before = panels.errors()[0]
             panels = integrate(log_f, panels.edges(), tolerance=tolerance, depth=_DEPTH)
         self.fit = Interpolant(panels)
-        # What lies beyond the trusted range is about as much as the density at its ends.
+        # What lies beyond the trusted range is the density at its ends over the tail's rate of
+        # decay, for which as little as a tenth is allowed.
         beyond = finite_or_impossible(self._log_weight(scan[[0, -1]])) - self.fit.log_integral
         self.error = float(panels.errors()[0] + 10 * np.exp(beyond).sum())
 
@@ -187,7 +191,8 @@ class SlicedMarginal(Distribution):
     @cached_property
     def _moments(self) -> tuple[float, float]:
         """From a new integral, weighted by the highest moment, whose mass lies further out."""
-        order, unit = self._finite.order[self._axis], np.ptp(self.ppf([0.25, 0.75]))
+        order = self._finite.order[self._axis]
+        unit = np.ptp(self.ppf([0.25, 0.75]))
 
         def log_power(t: Array) -> Array:
             return np.asarray(order * np.log(np.hypot(1, self.transform(t).from_centre / unit)))

@@ -32,7 +32,9 @@ def quantiles(levels: Array, nodes: Array, weights: Array) -> Array:
 
     # Each node stands for the cell around it, which gives a first guess and a bracket.
     running = weights.cumsum(axis=1)
-    cell = np.arange(len(levels)), (running >= levels[:, None] * running[:, -1:]).argmax(axis=1)
-    node = nodes[cell[1]]
-    start = node + 0.5 - (running[cell] - levels) / weights[cell]
+    rows = np.arange(len(levels))
+    cell = (running >= levels[:, None] * running[:, -1:]).argmax(axis=1)
+    node = nodes[cell]
+    start = node + 0.5 - (running[rows, cell] - levels) / weights[rows, cell]
+    # After a Newton step of 1e-3 spacings, the error is about its square.
     return find_root(excess, node - 1.5, node + 1.5, start, xtol=1e-3)

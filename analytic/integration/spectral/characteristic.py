@@ -52,7 +52,7 @@ class Spectrum:
 def spectrum_of(axis: SinhAxis, t: Array, weights: Array) -> Spectrum:
     """A non-uniform FFT: exp(iωu) is expanded in a Taylor series about the nearest bin."""
     u = np.arcsinh((t - axis.centre) / axis.reach)
-    # The series is periodic, so a margin keeps the two tails apart.
+    # The series is periodic, so a tenth of the period on each side keeps the two tails apart.
     period = 1.25 * float(np.ptp(u)) or 1.0
     start = float(u.min()) - period / 10
     position = (u - start) * (BINS / period)
@@ -74,10 +74,11 @@ def _first_valley(sizes: Array) -> tuple[int, float]:
     frequencies = np.arange(2, int(len(sizes) / (1 + WINDOW)) - 2)
     half = np.ceil(WINDOW * frequencies).astype(int)
     windows = np.column_stack([frequencies - half, frequencies + half + 1])
+    # `reduceat` gives the greatest within each window, and in between that of the gaps.
     envelope = np.maximum.reduceat(sizes, windows.ravel())[::2].clip(BEST_RESOLUTION / 10)
     deepest = _lowest_before_rise(envelope, _RISE)
-    # A coarse rule's aliasing is smeared, and rises less. An earlier valley that is nearly as deep
-    # is then the true one.
+    # A coarse rule's aliasing is smeared, and may only double. An earlier valley that is nearly as
+    # deep is then the true one.
     near = int((envelope <= 3 * _RISE * envelope[deepest]).argmax())
     cut = near + _lowest_before_rise(envelope[near : deepest + 1], 2)
     return int(frequencies[cut]), float(envelope[cut])

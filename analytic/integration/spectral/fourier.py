@@ -30,6 +30,8 @@ _AXES = ((0, 5), (0, 1.5), (1.5, 2), (-1.5, 2))
 _GOOD_ENOUGH = 1e-7
 """No other axis is tried after one with this level at the cut."""
 _FAR_BETTER = 10
+"""Another axis must gain a whole digit on the first. A smaller gain may be only smeared
+aliasing."""
 _KERNEL_WIDTH = 0.55
 """In node spacings. Evenly spaced kernels this wide ripple by 2 exp(−2π² × 0.55²) = 0.5%."""
 
@@ -115,6 +117,7 @@ def cardinal_marginal(
 
 def _median_and_spread(t: Array, weights: Array) -> tuple[float, float]:
     """Roughly the median, and the sd of a normal with the same central 68%."""
+    # Of a systematic sample of 499, these are the quantiles at 16%, 50% and 84%.
     sample = t[weights.cumsum().searchsorted((np.arange(499) + 0.5) / 499)]
     low, median, high = np.sort(sample)[[79, 249, 419]]
     return float(median), float((high - low) / 2 or np.ptp(t) or 1)
@@ -127,7 +130,8 @@ def _inverted(spectrum: Spectrum, moments: tuple[float, float]) -> Distribution:
     knots = spectrum.start + spectrum.period * np.arange(size) / size
     # Each bin's weight is shared between the two nearest knots.
     position = np.arange(BINS) * size / BINS
-    left, share = position.astype(int), position % 1
+    left = position.astype(int)
+    share = position % 1
     histogram = np.bincount(left, spectrum.histogram * (1 - share), size + 1)
     histogram += np.bincount(left + 1, spectrum.histogram * share, size + 1)
     first, last = np.flatnonzero(histogram)[[0, -1]]
@@ -146,7 +150,7 @@ def _kernel_estimate(histogram: Array, width: float) -> Array:
     """
 
     def smoothed(sd: float) -> Array:
-        half = math.ceil(8 * sd)
+        half = math.ceil(8 * sd)  # where the kernel has fallen to 1e-14
         kernel = np.exp(-((np.arange(-half, half + 1) / sd) ** 2) / 2)
         return np.asarray(
             np.convolve(histogram, kernel / kernel.sum())[half:-half] + _NEGLIGIBLE**2
@@ -157,5 +161,8 @@ def _kernel_estimate(histogram: Array, width: float) -> Array:
 
 def _log_blend(series: Array, rough: Array, level: float) -> Array:
     """The log of the series where the density is above `level` of its peak, and else of `rough`."""
-    odds = 4 * np.log(rough / (level * rough.max()))
-    return np.asarray(np.log(expit(odds) * np.maximum(series, rough / 10) + expit(-odds) * rough))
+    # The odds go as the fourth power of the density, so the change takes about a decade. The floor
+    # under the series keeps a ripple from making the blend negative.
+    log_odds = 4 * np.log(rough / (level * rough.max()))
+    blend = expit(log_odds) * np.maximum(series, rough / 10) + expit(-log_odds) * rough
+    return np.asarray(np.log(blend))

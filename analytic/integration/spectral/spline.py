@@ -17,6 +17,7 @@ from ...distributions import Distribution
 from ...numerics import Points, Transform
 
 _GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
+"""Three nodes are exact to degree five, which is beyond the cubic spline's own accuracy."""
 _MAX_U = 500
 """sinh overflows at 710."""
 
@@ -46,10 +47,10 @@ class SinhAxis:
 
     def log_jacobian(self, u: Array) -> Array:
         """log dx/du."""
-        log_slope = self.transform.log_jacobian(self._argument(u))
+        log_jacobian = self.transform.log_jacobian(self._argument(u))
         if self.transform.bounds:
-            return np.asarray(log_slope + np.log(self.reach * np.cosh(u.clip(-_MAX_U, _MAX_U))))
-        return log_slope
+            return np.asarray(log_jacobian + np.log(self.reach * np.cosh(u.clip(-_MAX_U, _MAX_U))))
+        return log_jacobian
 
     def _argument(self, u: Array) -> Array:
         if self.transform.bounds:
@@ -79,14 +80,15 @@ class SplineMarginal(Distribution):
         self._axis, self._knots, self._moments = axis, knots, moments
         self._spline = scipy.interpolate.CubicSpline(knots, logs - logs.max())
         # Each tail goes on as steeply as at its last knot, or as on average since the peak.
-        ends, peak = knots[[0, -1]], knots[logs.argmax()]
+        ends = knots[[0, -1]]
+        peak = knots[logs.argmax()]
         average = (1 - self._spline(ends)) / (np.abs(ends - peak) + knots[1] - knots[0])
         self._decay = np.maximum(self._spline(ends, 1) * [1, -1], average)
         first, last = np.exp(self._spline(ends)) / self._decay
         cells = self._mass_between(knots[:-1], knots[1:])
         self._total = first + cells.sum() + last
         self._below = np.append(first, cells).cumsum()
-        self._above = np.append(last, cells[::-1]).cumsum()[::-1]
+        self._above = np.flip(np.append(last, np.flip(cells)).cumsum())
 
     def mean(self) -> float:
         return self._moments[0]
