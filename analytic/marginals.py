@@ -96,7 +96,8 @@ class Marginals(ABC):
 
     def eti(self, mass: float = 0.95) -> Intervals:
         """The equal-tailed interval: (low, high), or one such row for each name."""
-        if single := self._single:
+        single = self._single
+        if single:
             return cast(Intervals, single.eti(mass))
         return np.array(self._ask(lambda marginal: marginal.eti(mass)))
 
@@ -124,7 +125,8 @@ class Marginals(ABC):
 
     def _mean_complement(self) -> Estimate:
         """E[1 − θ], which keeps its digits where the mean rounds to 1."""
-        if single := self._single:
+        single = self._single
+        if single:
             return cast(Estimate, single.mean_distance(1))
         return np.array(self._ask(lambda marginal: marginal.mean_distance(1)))
 
@@ -138,7 +140,8 @@ class Marginals(ABC):
         return [answers[marginal] for marginal in self.marginals]
 
     def _each(self, method: str) -> Estimate:
-        if single := self._single:
+        single = self._single
+        if single:
             return cast(Estimate, getattr(single, method)())
         return np.array(self._ask(lambda marginal: getattr(marginal, method)()))
 
@@ -173,9 +176,9 @@ def labelled_columns(table: Any, names: Sequence[str] = ()) -> dict[str, Any] | 
     if type(getattr(table, "columns", None)).__name__ == "RangeIndex":
         # Columns that pandas numbered go by position, unless the labels are on the other axis.
         is_across = table.index.dtype.kind not in "iu" and {*map(label, table.index)} == {*names}
-        return (
-            dict(zip(map(label, table.index), table.to_numpy(), strict=True)) if is_across else None
-        )
+        if not is_across:
+            return None
+        return dict(zip(map(label, table.index), table.to_numpy(), strict=True))
     if hasattr(table, "columns"):
         keys = getattr(table, "column_names", table.columns)
         return labelled("the columns", {key: table[key] for key in keys})

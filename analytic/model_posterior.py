@@ -40,6 +40,8 @@ MAX_DETERMINISTIC = 25_000_000
 """The most numbers (200 MB) that one Deterministic may add to them unasked."""
 MAX_COVARIED = 5_000
 """The most scalars that `cov` takes: their matrix fills 200 MB."""
+_PROBES = 200
+"""Draws at which a formula is compared. They show a fault in 3% of the mass 998 times in 1000."""
 
 
 class ModelPosterior(Posterior):
@@ -82,7 +84,8 @@ class ModelPosterior(Posterior):
     @cached_property
     def variables(self) -> dict[str, Variable]:
         """The free variables and then the Deterministics, by name."""
-        problem, found = self.problem, {}
+        problem = self.problem
+        found = {}
         for each in problem.parameters:
             found[each.name] = Variable(
                 each, partial(self._free, each), partial(self._moment, each)
@@ -167,7 +170,8 @@ class ModelPosterior(Posterior):
         import pandas as pd  # it takes a while to load
 
         valid.count("the number of scalars in a covariance", self.problem.size, high=MAX_COVARIED)
-        matrix, attributes = self._exact_covariance(), dict[str, Any](method="exact")
+        matrix = self._exact_covariance()
+        attributes: dict[str, Any] = {"method": "exact"}
         variances = np.atleast_1d(self.var())
         if matrix is None:
             centred = self.replicates.points - self.replicates.weights @ self.replicates.points
@@ -257,17 +261,20 @@ class ModelPosterior(Posterior):
         """
         problem = self.problem
         shape = valid.count("chains", chains, 1), valid.count("draws", draws, 1)
-        count, known = shape[0] * shape[1], {**problem.shapes, **problem.deterministic_shapes}
+        count = shape[0] * shape[1]
+        known = {**problem.shapes, **problem.deterministic_shapes}
         if var_names is None:
             short = [name for name in known if count * np.prod(known[name]) <= MAX_DETERMINISTIC]
             var_names = [*dict.fromkeys([*problem.shapes, *short])]
         names = [var_names] if isinstance(var_names, str) else list(var_names)
-        if unknown := [name for name in names if name not in known]:
+        unknown = [name for name in names if name not in known]
+        if unknown:
             raise InputError(Argument("var_names"), f" has {unknown[0]!r}, not one of {[*known]}")
         derived = [name for name in names if name not in problem.shapes]
         if count * (problem.size + sum(np.prod(known[name]) for name in derived)) > MAX_DRAWN:
             raise InputError(f"{count:,} draws would take over 2 GB: lower ", Argument("draws"))
-        values = self.draw(count, np.random.default_rng(seed := valid.seed(random_seed)))
+        seed = valid.seed(random_seed)
+        values = self.draw(count, np.random.default_rng(seed))
         values |= problem.deterministics(problem.join(values), derived)
         attributes = {
             "inference_library": "obverse",
@@ -290,7 +297,7 @@ class ModelPosterior(Posterior):
         return self.problem.rounding(self.problem.join(values))
 
     def probes(self) -> Values:
-        return self.draw(200, np.random.default_rng(0))
+        return self.draw(_PROBES, np.random.default_rng(0))
 
     def to_dict(self, mass: float = 0.95) -> dict[str, Any]:
         reported = summary_dict(chosen_variables(self.variables, self.reported), mass)

@@ -72,7 +72,8 @@ class ModelPredictive(Marginals, Result):
             wanted = 'must map the name of each pm.Data to its new values, as {"x": [1.0, 2.0]}'
             raise valid.refusal("data", f"{wanted}, not {valid.shown(data)}")
         predictor = problem.predictor(data or {})
-        self.title, self.observed = title, {} if data else problem.observed
+        self.title = title
+        self.observed = {} if data else problem.observed
         self._predictor, self._draw, self._exact = predictor, draw, exact
         self._seed = valid.seed(random_seed)
         parameters = {each.parameter.name: each.parameter for each in predictor.outcomes}
@@ -103,7 +104,8 @@ class ModelPredictive(Marginals, Result):
     def rvs(self, size: Size = None, random_seed: Seed = None) -> Array:
         """Simulated sets of data, shaped `size` and then as `mean()` is. Each shares one θ."""
         shape = () if size is None else tuple(np.atleast_1d(size).tolist())
-        count, rng = int(np.prod(shape)), np.random.default_rng(random_seed)
+        count = int(np.prod(shape))
+        rng = np.random.default_rng(random_seed)
         points = self._draw(count // REPLICATES + 1, rng).draw(count, rng)
         return self._predictor.simulate(points, rng).reshape(*shape, self._size)
 
@@ -158,7 +160,8 @@ def before_the_data(
 
 
 def _prior_draws(problem: DensityProblem, count: int, rng: np.random.Generator) -> Replicates:
-    wanted, points = REPLICATES * count, np.empty((0, problem.size))
+    wanted = REPLICATES * count
+    points = np.empty((0, problem.size))
     for _ in range(_MAX_ROUNDS):
         drawn = problem.prior_draws(wanted, rng)
         if problem.constraints:  # PyMC draws from a distribution without regard to its transform

@@ -199,7 +199,7 @@ def summary_blocks(variables: Sequence[Variable], mass: float) -> list[Block]:
     if tables:
         omitted = sum(each.parameter.size for each in variables) - len(exact) - len(sampled)
         tables[-1] = replace(tables[-1], omitted=omitted)
-    return [*tables, *([SAMPLED] if sampled else [])]
+    return [*tables, SAMPLED] if sampled else [*tables]
 
 
 def _figures(marginal: Distribution | None, levels: Array) -> list[Any]:

@@ -132,7 +132,8 @@ class PointMass(Component):
     def left_out(self, counts: Array) -> Array:
         seen = np.flatnonzero(counts)
         hit, miss = log(self.theta[seen]), log(sum_of_others(self.theta)[seen])
-        if (evidence := self.log_likelihood(counts)) > -np.inf:
+        evidence = self.log_likelihood(counts)
+        if evidence > -np.inf:
             return np.array([evidence + np.log(counts[seen] / counts.sum()) - hit, hit, miss])
         # Leaving out the only impossible roll brings this point back into play.
         rest = np.full(len(seen), -np.inf)
@@ -158,7 +159,8 @@ def on_simplex(scores: Array) -> Array:
 
 def stick_logits(log_own: Array, log_later: Array) -> Array:
     """log(θ_k / (θ_(k+1) + ...)) for each face but the last."""
-    later = np.logaddexp.accumulate(log_later[..., :0:-1], axis=-1)[..., ::-1]
+    from_the_last = np.flip(log_later[..., 1:], axis=-1)
+    later = np.flip(np.logaddexp.accumulate(from_the_last, axis=-1), axis=-1)
     return np.asarray(log_own[..., :-1] - later)
 
 

@@ -64,23 +64,23 @@ class DirichletDistribution(FaceDensity):
         excess = np.maximum(self.shapes - 1, 0)
         if excess.any():
             return np.array([excess / excess.sum()])
-        level = self.shapes == 1
-        if not level.any():
-            return np.eye(len(level))
-        return np.array([level], dtype=float) if level.sum() == 1 else np.empty((0, len(level)))
+        is_one = self.shapes == 1
+        if not is_one.any():  # the density is infinite at every corner
+            return np.eye(len(is_one))
+        if is_one.sum() == 1:
+            return np.array([is_one], dtype=float)
+        return np.empty((0, len(is_one)))  # it is flat between the faces whose shape is 1
 
     def left_out(self, counts: Array) -> Array:
         seen = counts > 0
-        own, rest = (
-            self.shapes[seen] + (counts[seen] - 1),
-            sum_of_others(self.shapes + counts)[seen],
-        )
+        own = self.shapes[seen] + (counts[seen] - 1)
+        rest = sum_of_others(self.shapes + counts)[seen]
         hit, miss = -np.log1p(rest / own), -np.log1p(own / rest)
         evidence = log_dirichlet_multinomial(counts, self.shapes)
         return np.array([evidence + np.log(counts[seen] / counts.sum()) - hit, hit, miss])
 
     def log_p_order(self, faces: Sequence[int]) -> float:
-        """The faces are in the order of independent Gammas, which they are in proportion to."""
+        """θ is a vector of independent Gammas over their sum, and so has the same order."""
         shapes = self.shapes[list(faces)]
         if len(faces) == 2:
             return float(BetaDistribution(*shapes).logcdf(0.5))
@@ -92,9 +92,11 @@ class DirichletDistribution(FaceDensity):
     def ranks(self, low: Array, high: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         least = stick_logits(low, high)
         most = least if low is high else stick_logits(high, low)
-        ranks, blur = self._bin(least), np.zeros(least.shape)
+        ranks = self._bin(least)
+        blur = np.zeros(least.shape)
         # Only a stick whose rounding straddles two bins needs the CDF.
-        if (unsure := ranks != self._bin(most)).any():
+        unsure = ranks != self._bin(most)
+        if unsure.any():
             a, b = (shapes[np.nonzero(unsure)[1]] for shapes in self._sticks)
             ends = np.array([least[unsure], most[unsure]])
             start, stop = BetaDistribution(a, b).tails(_LOGIT(ends))[0]
@@ -113,7 +115,7 @@ class DirichletDistribution(FaceDensity):
     @cached_property
     def _sticks(self) -> tuple[Array, Array]:
         """The sticks are independent Betas with these shapes."""
-        return self.shapes[:-1], self.shapes[:0:-1].cumsum()[::-1]
+        return self.shapes[:-1], np.flip(np.flip(self.shapes[1:]).cumsum())
 
     @cached_property
     def _bin_edges(self) -> Array:

@@ -18,7 +18,8 @@ class SimplexMixture:
 
     def __init__(self, log_weights: Array, components: Sequence[Component]) -> None:
         self.log_total, self.log_weights = normalise(log_weights)
-        self.components, self.faces = components, len(components[0].signatures())
+        self.components = components
+        self.faces = len(components[0].signatures())
         pairs = zip(self.log_weights.tolist(), components, strict=True)
         self._live = [(weight, part) for weight, part in pairs if weight > -np.inf]
         self.densities = [(w, part) for w, part in self._live if isinstance(part, FaceDensity)]
@@ -98,7 +99,7 @@ class SimplexMixture:
         return np.asarray(np.minimum(total, 1))
 
     def _marginal(self, face: int) -> Distribution:
-        if density := self.only_density:
-            return density.marginal(face)
+        if self.only_density:
+            return self.only_density.marginal(face)
         log_weights = np.array([weight for weight, _ in self._live])
         return MixtureDistribution(log_weights, [part.marginal(face) for _, part in self._live])

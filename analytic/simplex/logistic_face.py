@@ -33,7 +33,8 @@ class Face(Integrand):
     def __init__(
         self, index: int, counts: Array, centre: Array, whitening: Array, z: Array, axes: Array
     ) -> None:
-        self._index, self._rest = index, [face for face in range(len(counts)) if face != index]
+        self._index = index
+        self._rest = [face for face in range(len(counts)) if face != index]
         self._counts, self._whitening, self._z = counts, whitening, z
         first, last = self._rest[0], self._rest[-1]
         self.peak = np.array(
@@ -47,7 +48,8 @@ class Face(Integrand):
         self.breaks = [np.empty(0)] * len(self._rest)
 
     def __call__(self, s: Array) -> Nodes:
-        x, y = s[:, 0], s[:, -1] if len(self._rest) == 2 else np.zeros(len(s))
+        x = s[:, 0]
+        y = s[:, 1] if len(self._rest) == 2 else np.zeros(len(s))
         return Nodes.plain(s, self.log_factor(0, x) + self._log_slice(x, y))
 
     def log_factor(self, k: int, x: Array) -> Array:
@@ -61,7 +63,8 @@ class Face(Integrand):
 
     def log_coupling(self, first: Array, second: Array) -> Array:
         """The prior: −|z|² / 2, less its value at the peak."""
-        steps, total = self.score_steps(first, second), np.zeros(())
+        steps = self.score_steps(first, second)
+        total = np.zeros(())
         for row, start in zip(self._whitening, self._z, strict=True):
             move = sum(weight * step for weight, step in zip(row, steps, strict=True))
             total = total - move * (start + move / 2)
@@ -84,7 +87,8 @@ class Face(Integrand):
     def log_p_others_led_by(self, leader: int, *, behind_this: bool) -> float:
         """log P(`leader` is the likelier of the other two faces, and perhaps behind this one)."""
         whole = self.marginal
-        likelihood, centre = replace(whole.kernel, terms=()), whole.transform.centre
+        likelihood = replace(whole.kernel, terms=())
+        centre = whole.transform.centre
 
         def log_f(t: Array, _: Array) -> Array:
             x = centre + t.ravel()
@@ -98,6 +102,7 @@ class Face(Integrand):
             )
             return np.asarray(likelihood.log_weight(whole.transform(t)) + part.reshape(t.shape))
 
+        # This face can lead only above θ = 1/3, and always does above 1/2: at these logits.
         kinks = np.log([0.5, 1]) - centre
         # An unlikely order has its mass where faces tie, however far that is from the peak.
         scan = np.union1d(whole.edges, np.linspace(-2, 1, 31) - centre)
@@ -118,6 +123,9 @@ class Face(Integrand):
         return Slices(self._log_slice, self._scan)
 
     def _scan(self, x: Array) -> Array:
-        """The prior bounds how far y can stray, and how far x drags it."""
+        """Points around the peak of y, between two ends that only have to be beyond all its mass.
+
+        The ends are generous multiples of y's own sd, and of the step in x that drags it along.
+        """
         reach = 1e4 * self._y_scale + 100 * np.abs(x) + 5000
         return np.column_stack([-reach, np.tile(self._y_scale * _SCAN, (len(x), 1)), reach])

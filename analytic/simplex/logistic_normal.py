@@ -1,4 +1,9 @@
-"""The logistic-normal die, by quadrature over the log ratios of two or three faces."""
+"""The logistic-normal die, by quadrature over the log ratios of two or three faces.
+
+    θ = softmax(η),  η ~ Normal(μ, Σ)
+
+The entries of η are the faces' *scores*. Only their differences, the log ratios, affect θ.
+"""
 
 import math
 from collections.abc import Sequence
@@ -14,12 +19,15 @@ from ..integration import Quadrature, integrate
 from ..numerics.special import log, log_multinomial, log_sum
 from .component import FaceDensity, on_simplex, random_rank, stick_logits
 from .logistic_face import Face
-from .peak import climb, curvature, free_faces, highest
+from .peak import climb, free_faces, highest, negative_hessian
 
 MAX_FACES = 3
+"""Three faces have two log ratios, and a marginal or an order's probability needs iterated
+quadrature, which takes two scalars."""
 
 _FAR = 1e6
-"""The logit that stands for a stick that was rounded to 0 or 1."""
+"""The logit that stands for a stick that was rounded to 0 or 1. It is finite, and beyond any
+mass."""
 _TOLERANCE = 4e-9
 """The evidence is then good to about 1e-11, like a coin's."""
 
@@ -44,7 +52,8 @@ class LogisticNormalDistribution(FaceDensity):
                 f"quadrature serves up to {MAX_FACES}. `sample` works, and gives draws from NUTS."
             )
         # Ratios to the surest score are the least correlated, so they lose the fewest digits.
-        base, identity = covariance.diagonal().argmin(), np.eye(len(mu))
+        base = covariance.diagonal().argmin()
+        identity = np.eye(len(mu))
         ratios = np.delete(identity, base, axis=0) - identity[base]
         whitening = np.linalg.inv(np.linalg.cholesky(ratios @ covariance @ ratios.T))
         return cls(np.zeros(len(mu)), whitening @ ratios, whitening @ (ratios @ mu))
@@ -55,8 +64,8 @@ class LogisticNormalDistribution(FaceDensity):
         # evidence = likelihood × prior / posterior, at the posterior's centre
         centre = after.log_centre()
         likelihood = log_multinomial(counts, np.exp(centre), centre)
-        prior = self._log_height(centre - self.log_centre()) - self._log_volume
-        return float(likelihood + prior + after._log_volume), after
+        prior = self._relative_logp(centre - self.log_centre()) - self._log_normaliser
+        return float(likelihood + prior + after._log_normaliser), after
 
     def marginal(self, face: int) -> Distribution:
         return self._faces[face].marginal
@@ -76,18 +85,21 @@ class LogisticNormalDistribution(FaceDensity):
     def log_density(self, log_theta: Array) -> Array:
         edge = np.isinf(log_theta).any(axis=-1)
         log_theta = np.where(np.expand_dims(edge, -1), self._centre, log_theta)
-        values = self._log_height(log_theta - self._centre) - self._log_volume - log_theta.sum(-1)
+        values = (
+            self._relative_logp(log_theta - self._centre) - self._log_normaliser - log_theta.sum(-1)
+        )
         return np.where(edge, -np.inf, values)
 
     def log_draws(self, size: int, rng: np.random.Generator) -> Array:
-        face, s = self._faces[0], np.zeros((size, 2))
+        s = np.zeros((size, 2))
         s[:, : len(self._z)] = self._quadrature.draw(size, rng)
-        return on_simplex(self._centre + np.column_stack(face.score_steps(*s.T)))
+        return on_simplex(self._centre + np.column_stack(self._faces[0].score_steps(*s.T)))
 
     def modes(self) -> Array:
-        # With fewer rolls than faces, the density can peak towards each corner.
+        # With fewer rolls than faces, the density can peak towards each corner. A score of 50 is a
+        # corner to within rounding.
         faces = len(self.shapes)
-        corners = 50 * np.eye(faces if self.shapes.sum() < faces else 0, faces)
+        corners = 50 * np.eye(faces) if self.shapes.sum() < faces else np.empty((0, faces))
         starts = on_simplex(np.array([self._centre, *corners]))
         peaks = np.array([climb(self.shapes - 1, *self.normal_factor(), x) for x in starts])
         return highest(peaks, self.log_density(peaks))
@@ -102,7 +114,8 @@ class LogisticNormalDistribution(FaceDensity):
     def log_p_order(self, faces: Sequence[int]) -> float:
         if len(self.shapes) == 2:
             return float(self.marginal(faces[1]).logsf(0.5))
-        third = self._faces[3 - faces[0] - faces[1]]
+        (other,) = {0, 1, 2} - {faces[0], faces[1]}
+        third = self._faces[other]
         return third.log_p_others_led_by(faces[1], behind_this=len(faces) == 3)
 
     def p_likeliest(self) -> Array:
@@ -123,16 +136,19 @@ class LogisticNormalDistribution(FaceDensity):
         spans = np.maximum.accumulate(upper - lower, axis=1)
         return random_rank(lower, upper, rng), spans**2
 
-    def _log_height(self, steps: Array) -> Array:
+    def _relative_logp(self, steps: Array) -> Array:
         """The log ratios' log density, less that at the centre, after a step in each score."""
-        centre, top = self._centre, self._centre.argmax()
+        centre = self._centre
+        top = centre.argmax()
         steps = steps - steps[..., top, None]
+        # log Σ θ exp(step) has one form that keeps the digits of a small step, and one that cannot
+        # overflow.
         near = np.log1p(np.expm1(np.minimum(steps, 1)) @ np.exp(centre))
         far = log_sum(centre + steps - centre[top], axis=-1) + centre[top]
-        growth = np.where(steps.max(axis=-1) <= 1, near, far)
+        log_total = np.where(steps.max(axis=-1) <= 1, near, far)
         move = steps @ self._whitening.T
         normal = (move * (self._z + move / 2)).sum(axis=-1)
-        return np.asarray((steps - growth[..., None]) @ self.shapes - normal)
+        return np.asarray((steps - log_total[..., None]) @ self.shapes - normal)
 
     @cached_property
     def _centre(self) -> Array:
@@ -146,9 +162,10 @@ class LogisticNormalDistribution(FaceDensity):
     @cached_property
     def _axes(self) -> Array:
         """Steps in the scores, one a row, that are each one sd of the Laplace approximation."""
-        stiffness = curvature(self.shapes, self._whitening, np.exp(self._centre))
-        free, axes = free_faces(stiffness), np.zeros_like(self._whitening)
-        axes[:, free] = np.linalg.inv(np.linalg.cholesky(stiffness[np.ix_(free, free)]))
+        precision = negative_hessian(self.shapes, self._whitening, np.exp(self._centre))
+        free = free_faces(precision)
+        axes = np.zeros_like(self._whitening)
+        axes[:, free] = np.linalg.inv(np.linalg.cholesky(precision[np.ix_(free, free)]))
         return axes
 
     @cached_property
@@ -161,8 +178,8 @@ class LogisticNormalDistribution(FaceDensity):
         return [Face(index, *around) for index in range(len(self.shapes))]
 
     @cached_property
-    def _log_volume(self) -> float:
-        """The log of the integral of the height."""
+    def _log_normaliser(self) -> float:
+        """The log of the integral of exp(`_relative_logp`)."""
         if self.shapes.any():
             return self._quadrature.log_integral
         log_determinant = np.linalg.slogdet(self._whitening[:, 1:])[1]

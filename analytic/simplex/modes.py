@@ -1,4 +1,7 @@
-"""The highest points of a die's joint distribution."""
+"""The modes of a die's joint distribution. A mixture's are found by the EM algorithm.
+
+Each step maximises Σ rₖ log pₖ(θ), where rₖ is component k's share of the present density.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -16,9 +19,11 @@ Weighted = Sequence[tuple[float, FaceDensity]]
 """Densities, each with its log weight."""
 
 _MAX_STARTS = 20
+"""Climbs start from the modes of this many of the heaviest components. Each evaluates them all."""
 _MAX_STEPS = 2000
+"""EM converges linearly. So many steps gain 13 digits at a rate of 0.985."""
 _TIE = 1e-12
-"""Log heights that differ by less than this count as equal."""
+"""Log densities that differ by less than this count as equal: it is some thousands of roundings."""
 
 
 def joint_modes(atoms: Mapping[tuple[float, ...], float], densities: Weighted, faces: int) -> Array:
@@ -29,7 +34,8 @@ def joint_modes(atoms: Mapping[tuple[float, ...], float], densities: Weighted, f
     parts = [part for _, part in densities]
     if len(parts) == 1:
         return parts[0].modes()
-    if unbounded := [part for part in parts if _is_unbounded(part)]:
+    unbounded = [part for part in parts if _is_unbounded(part)]
+    if unbounded:
         return _infinite_modes(unbounded)
 
     heaviest = sorted(densities, key=lambda pair: -pair[0])[:_MAX_STARTS]
@@ -40,7 +46,7 @@ def joint_modes(atoms: Mapping[tuple[float, ...], float], densities: Weighted, f
     modes = highest(peaks, log_density(densities, peaks))
     if len(modes) > 1:
         at_mode, between = log_density(densities, log(np.array([modes[0], modes[:2].mean(axis=0)])))
-        if abs(at_mode - between) < _TIE:
+        if abs(at_mode - between) < _TIE:  # the top is flat
             return modes[:0]
     return modes
 
@@ -68,24 +74,26 @@ def _infinite_modes(parts: list[FaceDensity]) -> Array:
 
 
 def _ascend(densities: Weighted, log_theta: Array) -> Array:
-    """EM: climb the average of the log densities, each weighted by its share of the height."""
+    """EM: climb the average of the log densities, each weighted by its responsibility."""
     parts = [part for _, part in densities]
     powers = np.array([part.shapes - 1 for part in parts])
     for _ in range(_MAX_STEPS):
-        heights = [weight + part.log_density(log_theta) for weight, part in densities]
-        if max(heights) == -np.inf:
+        log_terms = [weight + part.log_density(log_theta) for weight, part in densities]
+        if max(log_terms) == -np.inf:
             break
-        shares, previous = softmax(heights), log_theta
-        shares[shares < 1e-18] = 0
+        previous = log_theta
+        responsibilities = softmax(log_terms)
+        responsibilities[responsibilities < 1e-18] = 0  # these are below the others' rounding
         factors = [
             [np.sqrt(share) * array for array in part.normal_factor()]
-            for share, part in zip(shares, parts, strict=True)
+            for share, part in zip(responsibilities, parts, strict=True)
         ]
         whitening, target = (np.concatenate(arrays) for arrays in zip(*factors, strict=True))
+        mean_powers = responsibilities @ powers
         if whitening.any():
-            log_theta = climb(shares @ powers, whitening, target, log_theta)
-        elif (pulls := shares @ powers).any():
-            log_theta = log(pulls / pulls.sum())
+            log_theta = climb(mean_powers, whitening, target, log_theta)
+        elif mean_powers.any():  # a Dirichlet's mode has a closed form
+            log_theta = log(mean_powers / mean_powers.sum())
         if np.allclose(log_theta, previous, rtol=0, atol=1e-13):
             break
     return log_theta

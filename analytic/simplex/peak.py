@@ -1,8 +1,8 @@
 """Newton's method for the peak of Π θ_k^powers_k exp(−|W log θ − target|² / 2) on the simplex.
 
-This is the exact side's one search in several variables; `numerics.find_peak` is for one. SciPy's
-optimisers compare heights, which are mostly rounding at 1e12 rolls. Measured on 100 random dice
-with up to that many rolls, and with the gradient given to each method:
+It uses only the gradient and the Hessian. SciPy's optimisers compare log densities, which are
+mostly rounding at 1e12 rolls. Measured on 100 random dice with up to that many rolls, and with the
+gradient given to each method:
 
                         worst miss, in sd    time for each
     this                2e-5                 1.9 ms
@@ -19,6 +19,8 @@ from ..numerics.special import sum_of_others
 from .component import on_simplex
 
 _MAX_STEPS = 5000
+"""A backstop. A damped step moves a score by about log(1 + its length), so a far start takes
+many."""
 
 
 def climb(powers: Array, whitening: Array, target: Array, log_theta: Array) -> Array:
@@ -26,41 +28,43 @@ def climb(powers: Array, whitening: Array, target: Array, log_theta: Array) -> A
     rest = sum_of_others(powers)
     for _ in range(_MAX_STEPS):
         theta = np.exp(log_theta)
-        slope = (
+        gradient = (
             powers * sum_of_others(theta)
             - rest * theta
             - (whitening @ log_theta - target) @ whitening
         )
-        stiffness = curvature(powers, whitening, theta)
-        free = free_faces(stiffness)
+        precision = negative_hessian(powers, whitening, theta)
+        free = free_faces(precision)
         step = np.zeros_like(theta)
-        step[free] = np.linalg.solve(stiffness[np.ix_(free, free)], slope[free])
-        if (length := np.ptp(step)) == 0:
+        step[free] = np.linalg.solve(precision[np.ix_(free, free)], gradient[free])
+        length = np.ptp(step)
+        if length == 0:
             break
         # The curvature changes at most e-fold over a unit step, so this never overshoots.
         log_theta = on_simplex(log_theta + step * np.log1p(length) / length)
-        if length < 1e-13 * max(1, -log_theta.min()):
+        if length < 1e-13 * max(1, -log_theta.min()):  # some hundreds of roundings
             break
     return log_theta
 
 
-def curvature(powers: Array, whitening: Array, theta: Array) -> Array:
+def negative_hessian(powers: Array, whitening: Array, theta: Array) -> Array:
     """Minus the Hessian in the scores, without any convex part."""
-    spread = -np.outer(theta, theta)
-    np.fill_diagonal(spread, theta * sum_of_others(theta))
-    return np.asarray(whitening.T @ whitening + max(powers.sum(), 0) * spread)
+    multinomial = -np.outer(theta, theta)
+    np.fill_diagonal(multinomial, theta * sum_of_others(theta))
+    return np.asarray(whitening.T @ whitening + max(powers.sum(), 0) * multinomial)
 
 
-def free_faces(stiffness: Array) -> Array:
-    """All the faces but the stiffest. Holding that one's score still conditions the rest best."""
-    return np.delete(np.arange(len(stiffness)), stiffness.diagonal().argmax())
+def free_faces(precision: Array) -> Array:
+    """All but the face of greatest precision. Fixing its score leaves the rest best conditioned."""
+    return np.delete(np.arange(len(precision)), precision.diagonal().argmax())
 
 
-def highest(log_peaks: Array, heights: Array) -> Array:
-    """The distinct points, as probabilities, among the peaks that tie for the greatest height."""
-    top = heights.max()
+def highest(log_peaks: Array, logp: Array) -> Array:
+    """The distinct points, as probabilities, among the peaks that tie for the highest density."""
+    # Log densities tie within their rounding, and climbs to one peak agree far beyond 1e-6.
+    top = logp.max()
     kept: list[Array] = []
-    for peak in log_peaks[heights >= top - 1e-9 - 1e-14 * abs(top)]:
+    for peak in log_peaks[logp >= top - 1e-9 - 1e-14 * abs(top)]:
         if not any(np.allclose(peak, other, rtol=0, atol=1e-6) for other in kept):
             kept.append(peak)
     return np.asarray(np.exp(kept))

@@ -24,8 +24,12 @@ _SCAN = np.union1d(geometric_grid(3, 48, 2), geometric_grid(4.0**4, END, 4**6))
 """Logits at which to look for the likelihood's peak, and for the ends of a prior's tails."""
 _BENDS = geometric_grid(6, 48, 2)
 """Logits close enough together that anything that bends on a scale of 1 shows between them."""
-_NO_PANEL, _RULE_ERROR, _MAX_ORDER = 1e-11, 2e-9, 20
-"""For `_gauss_rules`: a share too small to keep, the error of each rule, and its most points."""
+NEGLIGIBLE_PANEL = 1e-11
+"""Lighter panels are left out. Thousands of them would weigh far less than the 1e-6 promised."""
+_RULE_ERROR = 2e-9
+"""Of each panel's Gauss rule, so that fifty panels take up a tenth of that 1e-6."""
+_MAX_ORDER = 20
+"""A rule's points must be fewer than the panel's own 25 nodes, from which it is built."""
 _LOWEST_V = -np.log(1e18)
 """With κ above 1e18, θ is μ to nine places."""
 
@@ -51,8 +55,9 @@ class Layers:
 
         ends = LOGIT.inverse(Points.of(mu.prior.support())).clip(-END, END)
         breaks = np.unique(np.append(LOGIT.inverse(Points.of(mu.kinks)), _BENDS).clip(*ends))
-        inside = ends + 4e-15 * (1 + np.abs(ends)) * [1, -1]  # on a bound, the density may be 0
-        scan = np.unique(np.concatenate([_SCAN, breaks, mu.logit(mu.hills)]).clip(*inside))
+        # On a bound the density may be 0, so the scan stays some twenty doubles inside.
+        inside = ends + 4e-15 * (1 + np.abs(ends)) * [1, -1]
+        scan = np.unique(np.concatenate([_SCAN, breaks, mu.logit(mu.bulk)]).clip(*inside))
         slices = Slices(log_f, lambda v: np.tile(scan, (len(v), 1)), breaks, TOLERANCE)
         return cls(v, weights / weights.sum(), slices.panels(v))
 
@@ -64,9 +69,12 @@ def _gauss_rules(panels: Panels) -> tuple[Array, Array]:
     """
     points, weights = [], []
     for left, right, masses in zip(panels.left, panels.right, panels.weights(), strict=True):
-        if (share := masses.sum()) < _NO_PANEL:
+        share = masses.sum()
+        if share < NEGLIGIBLE_PANEL:
             continue
-        # Each point gains this many nats on a function that is analytic within π of the line.
+        # Each point gains this many nats on a function that is analytic within π of the line. The
+        # gain is held between ½ and 2, so that neither a very wide panel nor a very narrow one is
+        # judged by that formula.
         gain = min(2 * np.arcsinh(np.pi / min(right - left, 12)), 2)
         order = int(np.clip(np.ceil(np.log(share / _RULE_ERROR) / gain), 1, _MAX_ORDER))
         basis = np.linalg.qr(np.sqrt(masses)[:, None] * chebyshev.chebvander(NODES, order - 1))[0]

@@ -29,12 +29,14 @@ _BATCH = 4000
 
 def precision(v: Array) -> Array:
     """κ. Beyond the limits set here and in `shapes`, μκ would underflow, and nothing changes."""
+    # The two limits add up to 650, and exp(−708) is the least normal double.
     return np.asarray(np.exp(-np.clip(v, -250, 250)))
 
 
 def shapes(u: Array, v: Array) -> tuple[Array, Array]:
     """μκ and (1 − μ)κ."""
-    kappa, u = precision(v), np.clip(u, -400, 400)
+    kappa = precision(v)
+    u = np.clip(u, -400, 400)
     return kappa * expit(u), kappa * expit(-u)
 
 
@@ -42,7 +44,8 @@ def log_likelihood(counts: Array, copies: Array) -> LogLikelihood:
     """`counts` has a row of heads and tails for each kind of group, of which there are `copies`."""
     some = counts.any(axis=1)
     counts, copies = counts[some], copies[some]
-    # A few groups are quick to sum term by term, so they need give up less to the tables.
+    # The tables' rounding grows with the flips. A few groups are quick to sum term by term, so for
+    # them the tables are used only up to a lower limit.
     if copies @ counts.sum(axis=1) <= min(_MAX_TABULATED, 1e6 * len(counts) ** 0.5):
         return _tabulated(counts, copies)
     return _term_by_term(pair(*counts.T), copies)
@@ -50,13 +53,15 @@ def log_likelihood(counts: Array, copies: Array) -> LogLikelihood:
 
 def _tabulated(counts: Array, copies: Array) -> LogLikelihood:
     """Each product is a function of one variable, so a table makes many groups as cheap as few."""
-    (heads, tails), constant = copies @ counts, copies @ log_orderings(counts)
+    heads, tails = copies @ counts
+    constant = copies @ log_orderings(counts)
     h, t = (copies @ counts + 1) / max(copies.sum(), 1)
     of_a, of_b = _table(counts[:, 0], copies, h), _table(counts[:, 1], copies, t)
     of_kappa = _table(counts.sum(axis=1), copies, h + t)
 
     def evaluate(u: Array, v: Array) -> Array:
-        (a, b), kappa = shapes(u, v), precision(v)
+        a, b = shapes(u, v)
+        kappa = precision(v)
         size = kappa + h + t
         powers = heads * np.log((a + h) / size) + tails * np.log((b + t) / size)
         return np.asarray(constant + powers + of_a(a) + of_b(b) - of_kappa(kappa))
@@ -67,22 +72,27 @@ def _tabulated(counts: Array, copies: Array) -> LogLikelihood:
 def _table(counts: Array, copies: Array, typical: float) -> Callable[[Array], Array]:
     """x ↦ Σ log R(x, k) / (x + `typical`)^k. The divisor takes out most of what would cancel."""
     k, index = np.unique(counts, return_inverse=True)
-    times, rows = np.bincount(index, copies), []
+    times = np.bincount(index, copies)
+    rows = []
     for starts in np.array_split(np.arange(_LOWEST, _HIGHEST), 1 + len(k) // 10):
         x = np.exp(starts[:, None, None] + (0.5 + _NODES[:, None]))
         stirling = k * np.log((x + k) / (x + typical)) + (x * np.log1p(k / x) - k)
         rows.append((stirling + stirling_remainder(x + k) - stirling_remainder(x)) @ times)
-    powers, zeros = np.linalg.solve(np.vander(_NODES), np.vstack(rows).T), times @ (k > 0)
+    polynomials = np.linalg.solve(np.vander(_NODES), np.vstack(rows).T)
+    power_at_zero = times @ (k > 0)  # each R(x, k) with k > 0 is proportional to a small x
 
     def evaluate(x: Array) -> Array:
         log_x = np.log(x)
         inside = log_x.clip(_LOWEST, _HIGHEST - 1e-9)
         start = np.floor(inside)
-        panel, offset, values = start.astype(int) - _LOWEST, inside - start - 0.5, np.zeros(x.shape)
-        for coefficients in powers:  # Horner's rule in place, at a third of the cost of `chebval`
+        panel = start.astype(int) - _LOWEST
+        offset = inside - start - 0.5
+        values = np.zeros(x.shape)
+        # Horner's rule in place, at a third of the cost of `chebval`.
+        for coefficients in polynomials:
             values *= offset
             values += coefficients.take(panel)
-        return np.asarray(values + zeros * np.minimum(log_x - _LOWEST, 0))
+        return np.asarray(values + power_at_zero * np.minimum(log_x - _LOWEST, 0))
 
     return evaluate
 

@@ -18,9 +18,10 @@ TOLERANCE = 1e-8
 """Of each panel of a marginal or a slice: a hundredth of the accuracy that is promised."""
 
 _JOINT_TOLERANCE = 2e-7
+"""Of the integral over both. Its error may be 2.5 times this, which is half of what is promised."""
 _MAX_BREAKS = 60
 """The most kinks of a prior at which panels end. Each adds a panel to every slice."""
-_HILLS = np.array([0.0, -1, 1, -3, 3])
+_BULK_SCORES = np.array([0.0, -1, 1, -3, 3])
 """The normal scores at which a prior's components are looked at, the most typical first."""
 
 
@@ -28,26 +29,30 @@ class Hyperprior:
     """The prior of μ or of ρ, on the logit t of its own support, where it has no edges."""
 
     def __init__(self, prior: Distribution, name: str) -> None:
-        self.prior, self.name, self.line = prior, name, Transform(prior.lower, prior.upper)
+        self.prior, self.name = prior, name
+        self.line = Transform(prior.lower, prior.upper)
         parts = [_numerical(part) for _, part in prior.densities()]
-        self.hills = np.concatenate([self.line.inverse(part.near_scores(_HILLS)) for part in parts])
-        self.hills = self.hills.clip(-END, END)
+        bulk = [self.line.inverse(part.near_scores(_BULK_SCORES)) for part in parts]
+        self.bulk = np.concatenate(bulk).clip(-END, END)
+        """Values of t across each component's mass."""
         self.kinks = np.concatenate([_kinks(part) for part in parts])
         """Values at which the density may have a kink or a jump, its bounds included."""
         breaks = self.line.inverse(Points.of(self.kinks))
-        # A narrow component of a mixture must not fall between the nodes.
-        breaks = np.append(breaks, self.hills.reshape(-1, len(_HILLS))[:, -2:] if parts[1:] else [])
+        if len(parts) > 1:
+            # A narrow component must not fall between the nodes, so panels end at its ±3 sd.
+            breaks = np.append(breaks, self.bulk.reshape(len(parts), -1)[:, -2:])
         self.breaks = np.unique(breaks[np.isfinite(breaks)])
 
     def logit(self, t: Array) -> Array:
         """The logit of μ or ρ itself."""
         return LOGIT.inverse(self.line(t))
 
-    def posterior(self, log_density: Callable[[Array], Array], hills: Array) -> Numerical:
+    def posterior(self, log_density: Callable[[Array], Array], bulk: Array) -> Numerical:
         """The distribution of μ or ρ, from the log density of t and some t in its bulk."""
-        ends, term = dict.fromkeys(self.line.bounds, 0), partial(_of_line, log_density, self.line)
+        ends = dict.fromkeys(self.line.bounds, 0)
+        term = partial(_of_line, log_density, self.line)
         breaks = np.append(self.kinks, self.line(self.breaks).value)
-        kernel = Kernel(*self.prior.support(), ends, (term,), breaks, self.line(hills).value)
+        kernel = Kernel(*self.prior.support(), ends, (term,), breaks, self.line(bulk).value)
         return Numerical(kernel, self.name, TOLERANCE, costly=True)
 
 
@@ -59,10 +64,11 @@ class Population(Integrand):
     cost = 30
 
     def __init__(self, mu: Hyperprior, rho: Hyperprior, log_likelihood: LogLikelihood) -> None:
-        self._priors, self.log_likelihood = (rho, mu), log_likelihood
+        self._priors = rho, mu
+        self.log_likelihood = log_likelihood
         self.breaks = [rho.breaks, mu.breaks]
-        count = max(len(rho.hills), len(mu.hills))
-        hints = np.column_stack([np.resize(rho.hills, count), np.resize(mu.hills, count)])
+        count = max(len(rho.bulk), len(mu.bulk))
+        hints = np.column_stack([np.resize(rho.bulk, count), np.resize(mu.bulk, count)])
         self.quadrature = integrate(self, hints, _JOINT_TOLERANCE)
 
     def __call__(self, s: Array) -> Nodes:
@@ -91,8 +97,8 @@ class Population(Integrand):
 
     def marginal(self, k: int) -> Numerical:
         """The distribution of ρ (0) or of μ (1), which is accurate right up to its bounds."""
-        hills = self.quadrature.marginals[k].near_scores(_HILLS).value
-        return self._priors[k].posterior(partial(self.quadrature.log_marginal, k), hills)
+        bulk = self.quadrature.marginals[k].near_scores(_BULK_SCORES).value
+        return self._priors[k].posterior(partial(self.quadrature.log_marginal, k), bulk)
 
 
 def _of_line(log_density: Callable[[Array], Array], line: Transform, x: Points) -> Array:

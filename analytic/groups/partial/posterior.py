@@ -6,7 +6,7 @@ posterior    θ_j | μ, ρ ~ Beta(μκ + h_j, (1 − μ)κ + t_j)
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -32,6 +32,19 @@ MAX_COMPONENTS = 20
 
 _LIGHT = 1e-10
 """Nodes this much lighter than the heaviest are near the edge of the quadrature."""
+_MAX_LIGHT_SHARE = 1e-7
+"""Of a leave-one-out score, on those nodes: a tenth of the accuracy that is promised."""
+_FEW_FLIPS = 4
+"""Leaving out one of k heads multiplies a tail that goes as θ^k by 1 / θ. With this many or more,
+the new tail still falls quickly enough for the same nodes."""
+
+
+class _KindMoments(NamedTuple):
+    """E[θ], Var θ and E[1 − θ], for each kind of group."""
+
+    mean: Array
+    variance: Array
+    complement: Array
 
 
 class PartialPosterior(Posterior):
@@ -51,8 +64,10 @@ class PartialPosterior(Posterior):
         self.problem, self.likelihood = coins, likelihood_of(coins)
         # Groups with the same counts are of one kind, and are worked out once.
         data = self.likelihood.data
+        # As complex numbers, the pairs of counts can be sorted as one vector.
         _, first, self._kind = np.unique(data @ [1, 1j], return_index=True, return_inverse=True)
-        self._data, self._copies = data[first], np.bincount(self._kind)
+        self._data = data[first]
+        self._copies = np.bincount(self._kind)
         _check_limits(coins, len(first))
         self._mu_prior = Hyperprior(coin.prior_distribution(coins.prior, -1), "mu")
         self._rho_prior = Hyperprior(coin.prior_distribution(coins.rho_prior, -1), "rho")
@@ -76,10 +91,10 @@ class PartialPosterior(Posterior):
 
     def mean(self) -> Any:
         """E[(μκ + h) / (κ + n)]: each group's rate, shrunk towards the others'."""
-        return self._moments[0][self._kind]
+        return self._moments.mean[self._kind]
 
     def var(self) -> Any:
-        return self._moments[1][self._kind]
+        return self._moments.variance[self._kind]
 
     def std(self) -> Any:
         return np.sqrt(self.var())
@@ -92,14 +107,16 @@ class PartialPosterior(Posterior):
     def pointwise_loo(self) -> tuple[Array, Array]:
         """P(head | all other flips) = 1 / E[1 / θ_j], and likewise with 1 − θ_j for a tail."""
         quadrature = self._population.quadrature
-        both, weights = shapes(*self._population.logits(quadrature.nodes.s)), quadrature.weights
-        scores, light = np.zeros(self._data.shape), weights < _LIGHT * weights.max()
+        both = shapes(*self._population.logits(quadrature.nodes.s))
+        weights = quadrature.weights
+        light = weights < _LIGHT * weights.max()
+        scores = np.zeros(self._data.shape)
         for kind, side in np.argwhere(self._data):
             own, other = self._data[kind, [side, 1 - side]]
             odds = weights * (both[1 - side] + other) / (both[side] + (own - 1))
             # Without one of only a few flips, the posterior may move to where it now has no
             # nodes. The sign of that is that the lightest nodes carry some of the answer.
-            moved = own < 4 and odds[light].sum() > 1e-7 * odds.sum()
+            moved = own < _FEW_FLIPS and odds[light].sum() > _MAX_LIGHT_SHARE * odds.sum()
             scores[kind, side] = self._refit(kind, side) if moved else -np.log1p(odds.sum())
         return scores[self._kind].ravel(), self.likelihood.data.ravel()
 
@@ -115,9 +132,8 @@ class PartialPosterior(Posterior):
 
     def log_density(self, values: Values) -> Array:
         u, v = (LOGIT.inverse(Points.of(values[name])) for name in ("mu", "rho"))
-        priors = self._mu_prior.prior.logpdf(values["mu"]) + self._rho_prior.prior.logpdf(
-            values["rho"]
-        )
+        of_mu = self._mu_prior.prior.logpdf(values["mu"])
+        priors = of_mu + self._rho_prior.prior.logpdf(values["rho"])
         groups = self._given(u, v).logpdf(values["theta"]).sum(axis=-1)
         return np.asarray(
             priors + self._population.log_likelihood(u, v) - self.log_evidence + groups
@@ -130,24 +146,25 @@ class PartialPosterior(Posterior):
         return {"rho": scores[1], **checks.conditional_scores(draws, self._population, groups, rng)}
 
     def _mean_complement(self) -> Array:
-        return self._moments[2][self._kind]
+        return self._moments.complement[self._kind]
 
     def _given(self, u: Array, v: Array) -> BetaDistribution:
         """Every group's θ, along a last axis, at these logits of μ and ρ."""
-        (a, b), (heads, tails) = shapes(u[:, None], v[:, None]), self.likelihood.data.T
+        a, b = shapes(u[:, None], v[:, None])
+        heads, tails = self.likelihood.data.T
         return BetaDistribution(a + heads, b + tails)
 
     @cached_property
     def marginals(self) -> list[Distribution]:
         layers = Layers.of(self.rho, self._mu_prior, self._population.log_likelihood)
         shrinkage = Shrinkage(layers, self._mu_prior.kinks)
-        rows = zip(self._data, *self._moments[:2], strict=True)
+        rows = zip(self._data, self._moments.mean, self._moments.variance, strict=True)
         kinds = [Shrunk(shrinkage, *row) for row in rows]
         return [kinds[index] for index in self._kind]
 
     @cached_property
-    def _moments(self) -> tuple[Array, Array, Array]:
-        """Each kind's E[θ], Var θ and E[1 − θ]. Given κ, they need only two moments of μ."""
+    def _moments(self) -> _KindMoments:
+        """By the laws of total mean and variance. Given κ, they need only two moments of μ."""
         quadrature = self._population.quadrature
         u, v = self._population.logits(quadrature.nodes.s)
         v, row = np.unique(v, return_inverse=True)
@@ -157,23 +174,31 @@ class PartialPosterior(Posterior):
             return np.asarray(np.bincount(row, quadrature.weights / weights[row] * values))
 
         mu, rest = expit(u), expit(-u)
-        centre, complement, both = given_kappa(mu), given_kappa(rest), given_kappa(mu * rest)
+        centre, complement = given_kappa(mu), given_kappa(rest)
+        both = given_kappa(mu * rest)
         # Deviations are measured from the nearer of 0 and 1, where they keep their digits.
         deviations = np.where(centre[row] < 0.5, mu - centre[row], rest - complement[row])
-        kappa, (h, t) = precision(v), self._data.T[..., None]
-        size = kappa + h + t
-        pull, h, t = kappa / size, h / size, t / size
-        means, others = pull * centre + h, pull * complement + t
+        kappa = precision(v)
+        heads, tails = self._data.T[..., None]
+        size = kappa + heads + tails
+        shrinkage = kappa / size
+        h, t = heads / size, tails / size
+        means, others = shrinkage * centre + h, shrinkage * complement + t
         # The variance has three parts: given μ and κ, from μ given κ, and from κ.
-        within = (pull**2 * both + pull * (centre * t + complement * h) + h * t) / (size + 1)
-        from_mu = pull**2 * given_kappa(deviations**2)
+        within = (shrinkage**2 * both + shrinkage * (centre * t + complement * h) + h * t) / (
+            size + 1
+        )
+        from_mu = shrinkage**2 * given_kappa(deviations**2)
         nearer = np.where((means @ weights < 0.5)[:, None], means, others)
         from_kappa = (nearer - (nearer @ weights)[:, None]) ** 2
-        return means @ weights, (within + from_mu + from_kappa) @ weights, others @ weights
+        variance = (within + from_mu + from_kappa) @ weights
+        return _KindMoments(means @ weights, variance, others @ weights)
 
     def _refit(self, kind: int, side: int) -> float:
         """log P(one head, or tail, of this kind | the other flips), as a ratio of evidences."""
-        counts, copies = self._data[kind], self._copies - (np.arange(len(self._data)) == kind)
+        counts = self._data[kind]
+        copies = self._copies.copy()
+        copies[kind] -= 1
         data = np.vstack([self._data, counts - np.eye(2)[side]])
         fewer = self._integrate(data, np.append(copies, 1)).quadrature.log_integral
         return float(self.log_evidence - fewer - np.log(counts.sum() / counts[side]))
