@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,8 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 MAX_STORED = 5_000_000
 """The most numbers (40 MB) that one Deterministic may add to a set of draws unasked."""
+_SHORT = 1000
+"""A Deterministic with fewer entries is cheap to keep, even if the data are shorter still."""
 _STEP = 1e-5
 """For central differences, whose errors from rounding and from curvature balance near ε^⅓."""
 
@@ -174,14 +176,14 @@ class DensityProblem(Problem):
         It is found by central differences, unless a subclass knows better.
         """
         moved = self.free_columns(*self._differentiated(variables))
-        slopes = np.empty((len(z), len(moved)))
+        gradients = np.empty((len(z), len(moved)))
         for index, column in enumerate(moved):
             step = np.zeros(z.shape)
             step[:, column] = _STEP * np.maximum(np.abs(z[:, column]), 1)
             ahead, behind = np.split(self.log_density(np.vstack([z + step, z - step])), 2)
             with np.errstate(invalid="ignore", over="ignore"):
-                slopes[:, index] = (ahead - behind) / (2 * step[:, column])
-        return self.log_density(z), slopes
+                gradients[:, index] = (ahead - behind) / (2 * step[:, column])
+        return self.log_density(z), gradients
 
     def differences(self, points: Array) -> list[Array]:
         """Quantities such as x − μ, near whose zeros the density may have a narrow mode.
@@ -271,6 +273,7 @@ class DensityProblem(Problem):
         """Rows of `z` to search from: 0, PyMC's start, and `count` from the prior or scattered."""
         known = self.unconstrain(np.vstack([self.start(), self.prior_draws(count, rng)]))
         known = known[np.isfinite(known).all(axis=1)]
+        # Half suit a standardised model, and half look further.
         scales = np.resize([1.0, 3.0], (max(count + 1 - len(known), 0), 1))
         scattered = scales * rng.standard_normal((len(scales), self.dimension))
         return np.vstack([np.zeros(self.dimension), known, scattered])
@@ -286,7 +289,7 @@ class DensityProblem(Problem):
         return [
             name
             for name, size in sizes.items()
-            if size <= self.size or (size * draws <= MAX_STORED and size < max(longest, 1000))
+            if size <= self.size or (size * draws <= MAX_STORED and size < max(longest, _SHORT))
         ]
 
     def data(self) -> dict[str, Any]:
@@ -320,6 +323,7 @@ class DensityProblem(Problem):
             return True
         if name not in self.constraints or math.prod(self.shapes[name]) == 1:
             return False
+        # Move the odd entries of z, and then the even ones. No scalar of the other kind may move.
         is_odd = np.arange(self.dimension) % 2 == 1
         z = np.array([np.zeros(self.dimension), is_odd, ~is_odd])
         unmoved, odd_moved, even_moved = self.constrain(z)[:, self.columns(name)]
@@ -333,8 +337,8 @@ class DensityProblem(Problem):
 
 def columns(shapes: Shapes) -> dict[str, range]:
     """The columns that each variable takes up in a row."""
-    ends = [0, *accumulate(map(math.prod, shapes.values()))]
-    return {name: range(*ends[index : index + 2]) for index, name in enumerate(shapes)}
+    ends = accumulate(map(math.prod, shapes.values()), initial=0)
+    return {name: range(*span) for name, span in zip(shapes, pairwise(ends), strict=True)}
 
 
 def split(rows: Array, shapes: Shapes) -> dict[str, Array]:

@@ -27,6 +27,7 @@ Family = Literal[
 """The distributions that have a part in a conjugate pair."""
 
 _VECTORS = {"Categorical": ("p",), "Dirichlet": ("value", "a"), "Multinomial": ("value", "p")}
+"""The arguments that are a vector for each entry, in the families that have any."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Factor:
     touches: Dependence
     """The scalars in each of its entries. A vector outcome, such as a die's counts, is one."""
     may_hide_a_mode: bool = True
-    """False only for a known distribution that is no mixture: one smooth hill in each argument."""
+    """False only for a known distribution that is no mixture, and so unimodal in each argument."""
     family: Family | None = None
     arguments: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """If it has a family: the shape of its value, and of each argument by the name it has there."""
@@ -121,7 +122,9 @@ class Factor:
 
         It is −1 for an entry that touches none. The result is None if an entry touches several.
         """
-        sets, index = self.touches.sets[:, columns], self.touches.index.ravel()
+        sets = self.touches.sets[:, columns]
+        index = self.touches.index.ravel()
         if (sets.sum(axis=1)[index] > 1).any():
             return None
+        # A set with one member picks that member's number, counted from 1. An empty one gives 0.
         return np.asarray(sets @ np.arange(1, len(columns) + 1) - 1)[index]

@@ -111,7 +111,8 @@ class _Conversion:
 
     def _add_intercept(self, centred: Any, shift: Any) -> None:
         """The prior that Bambi puts on the centred intercept, moved down by `shift`."""
-        name, dims, prior = centred.name, self._dims(centred), self._copy(centred)
+        name, dims = centred.name, self._dims(centred)
+        prior = self._copy(centred)
         if family(prior) in classes(pm.Normal):
             mu, sigma = prior.owner.op.dist_params(prior.owner)
             intercept = pm.Normal(
@@ -148,7 +149,8 @@ class _Conversion:
 
 def _centred_intercepts(bambi_model: Any) -> dict[str, Any]:
     """For each intercept that Bambi centred, the graph of mean(X) · β."""
-    model, shifts = bambi_model.backend.model, {}
+    model = bambi_model.backend.model
+    shifts = {}
     for built in bambi_model.backend.distributional_components.values():
         if built.design_matrix_without_intercept is None:
             continue

@@ -17,7 +17,8 @@ from .structure.families import classes, family, untruncated
 from .terms import Terms
 
 _REACHES = 600.0, 1e250
-"""exp(±600) is a number that a bound which depends on it can still use. Linear maps need more."""
+"""How far out on the real line points are tried. exp(±600) is still a double, so a bound that
+depends on it can be computed. A variable with no transform needs 1e250 to pass `_ENDLESS`."""
 _CORNERS = 16
 """At each reach. Between them they combine the extremes of a bound and of what it bounds."""
 _MAX_MOVED = 500
@@ -48,7 +49,8 @@ def find_bounds(problem: DensityProblem, terms: Terms) -> Array:
 def _corners(problem: DensityProblem) -> Array:
     """At each reach: the lowest corner, the highest, and others at random."""
     signs = np.random.default_rng(0).choice([-1, 1], (len(_REACHES), _CORNERS, problem.dimension))
-    signs[:, 0], signs[:, 1] = -1, 1
+    signs[:, 0] = -1
+    signs[:, 1] = 1
     return np.vstack([reach * each for reach, each in zip(_REACHES, signs, strict=True)])
 
 

@@ -14,6 +14,9 @@ from ..backend.graphs import in_doubles
 from .graphs.batch import Batched
 from .graphs.editing import doubles, draw_rows, is_random, shapes_of, snapshot
 
+_MAX_FRESH_COPIES = 20
+"""Each draw is a call from Python. A longer vector of like entries reuses its draws, shuffled."""
+
 
 class UserDistribution:
     """What `.dist()` returns, spread over a shape."""
@@ -44,7 +47,7 @@ class UserDistribution:
         """Independent draws, stacked along a first axis."""
         copies = math.prod(self._shape) // math.prod(self._own)
         try:
-            draws = draw_rows([self._variable], min(count * copies, 20 * count), rng)
+            draws = draw_rows([self._variable], count * min(copies, _MAX_FRESH_COPIES), rng)
         except NotImplementedError as error:
             raise ValueError(f"the claim {self._variable} is not a proper distribution") from error
         picks = np.arange(count * copies) % len(draws)

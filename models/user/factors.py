@@ -65,14 +65,17 @@ def read_factors(terms: Terms, point: Mapping[str, Array]) -> tuple[Factor, ...]
             continue
         variable = variables[name]
         factor = Factor(name, touches, _may_hide_a_mode(variable, variables.values()))
-        if known := _FAMILIES.get(family(variable)):
+        known = _FAMILIES.get(family(variable))
+        mixed = _mixed_family(variable) if name in terms.free else None
+        if known:
             shapes = _shapes(probe, "value", known, arguments(terms, values, name))
             multipliers = _multipliers(terms, variable)
             factor = replace(factor, family=known, arguments=shapes, multipliers=multipliers)
-        elif name in terms.free and (known := _mixed_family(variable)):
-            shapes = _shapes(probe, "weights", known, arguments(terms, values, name))
-            if (count := shapes["weights"][-1]) > 1:
-                factor = replace(factor, family=known, arguments=shapes, components=count)
+        elif mixed:
+            shapes = _shapes(probe, "weights", mixed, arguments(terms, values, name))
+            count = shapes["weights"][-1]
+            if count > 1:
+                factor = replace(factor, family=mixed, arguments=shapes, components=count)
         factors.append(factor)
     return tuple(factors)
 
@@ -130,7 +133,7 @@ def _checked(node: Any, inputs: list[Any]) -> list[Any] | None:
         own_axes = tuple(range(term.ndim, condition.ndim))
         by_entry = condition.all(axis=own_axes) if own_axes else condition.astype(bool)
         # A condition of another shape, as on a mixture's shared weights, concerns every entry.
-        lengths = zip(by_entry.type.shape[::-1], term.type.shape[::-1], strict=False)
+        lengths = zip(reversed(by_entry.type.shape), reversed(term.type.shape), strict=False)
         is_aligned = all(own in (1, None, entries) for own, entries in lengths)
         valid &= by_entry if is_aligned else by_entry.all()
     return [pt.switch(valid, term.astype("float64"), -np.inf)]
@@ -151,6 +154,7 @@ def _may_hide_a_mode(variable: Any, others: Collection[Any]) -> bool:
     """Whether it mixes distributions, a point mass at 0 aside, or has an unknown shape."""
     found = list(parts(variable, set(others)))
     kinds = {family(part) for part in found}
+    # A zero-inflated distribution has three parts: the mixture, the point mass and the counts.
     is_inflated = len(found) == 3 and not kinds.isdisjoint(classes(pm.DiracDelta))
     is_mixture = not kinds.isdisjoint(classes(pm.Mixture)) and not is_inflated
     is_drawn_by_hand = not kinds.isdisjoint(classes(pm.Interpolated))
@@ -161,9 +165,11 @@ def _multipliers(terms: Terms, variable: Any) -> frozenset[str]:
     """The variables that reach the last argument only in products, and reach no other."""
     *others, last = _parameters(variable)
     variables = [*terms.free.values(), *terms.observed.values()]
-    reached, pending = set(), [last]
+    reached = set()
+    pending = [last]
     while pending:
-        if (each := pending.pop()) in reached:
+        each = pending.pop()
+        if each in reached:
             continue
         reached.add(each)
         if each.owner and each not in variables:

@@ -27,16 +27,16 @@ class UserFunction:
         self._function, self._shapes, self._vectorized = function, shapes, vectorized
         self._by_name = _takes_names(function, list(shapes))
 
-    def __call__(self, points: Array, reach: Callable[[Array], Array]) -> Array:
+    def __call__(self, points: Array, distance_of: Callable[[Array], Array]) -> Array:
         """The log density at each row, or NaN where doubles cannot hold its arithmetic.
 
-        `reach` gives how far out each of some rows lies on the real line.
+        `distance_of` gives how far out each of some rows lies on the real line.
         """
         with np.errstate(all="ignore"):
             values = self._at(points)
         failed = ~(values < np.inf)
         if failed.any():
-            distances = reach(points[failed])
+            distances = distance_of(points[failed])
             if distances.min() < FAR:
                 self._refuse_unless_rounding(points[failed][distances.argmin()])
         return np.where(failed, np.nan, values)
@@ -47,6 +47,8 @@ class UserFunction:
             again = self._at(points)
             alone = np.concatenate([self._at(point[None]) for point in points])
         known = ~np.isnan(values)
+        # A repeat differs at most in the order of a threaded sum. One point alone may take another
+        # route through BLAS, and so is allowed more.
         if not np.allclose(again[known], values[known], rtol=1e-12):
             raise InputError("the log density is random: it gave two values at the same point")
         if not np.allclose(alone[known], values[known], rtol=1e-9):

@@ -84,7 +84,7 @@ class Joint(DensityProblem):
         # A point that has rounded onto a bound is not known.
         values = np.where(outside, -np.inf, np.nan)
         if inside.any():
-            values[inside] = self._function(points[inside], self._reach)
+            values[inside] = self._function(points[inside], self._distance_from_start)
         return values
 
     def log_terms(self, points: Array) -> dict[str, Array]:
@@ -102,7 +102,10 @@ class Joint(DensityProblem):
         return np.asarray(chosen.sum(axis=1))
 
     def rounding(self, points: Array) -> Array:
-        """How far the density moves when the point loses its last bits."""
+        """How far the density moves when the point loses its last bits.
+
+        Three sets of random signs are tried, since with one alone two errors could cancel.
+        """
         exact = self.log_joint(points)
         signs = np.random.default_rng(0).choice([-1, 1], (3, *points.shape))
         with np.errstate(invalid="ignore"):
@@ -196,7 +199,7 @@ class Joint(DensityProblem):
                 result[:, span] = method(self.variables[name], rows[:, span])
         return result
 
-    def _reach(self, points: Array) -> Array:
+    def _distance_from_start(self, points: Array) -> Array:
         """How far each point is from the start, in the largest of its steps on the real line."""
         steps = self.unconstrain(points) - self.unconstrain(self.start())
         return np.asarray(np.abs(steps).max(axis=1))

@@ -29,6 +29,7 @@ from .graphs.editing import (
     FAILURES,
     NUMPY,
     doubles,
+    first_line,
     is_random,
     shapes_of,
     snapshot,
@@ -73,7 +74,8 @@ class _Sampler:
     """Draws the outcomes at each of many points, one point at a time as PyMC does."""
 
     def __init__(self, model: Any, problem: DensityProblem, resized: Mapping[Any, Any]) -> None:
-        self._problem, self._types = problem, [rv.dtype for rv in model.free_RVs]
+        self._problem = problem
+        self._types = [rv.dtype for rv in model.free_RVs]
         known = {rv: rv.type() for rv in model.free_RVs}
         inputs = list(known.values())
         # One outcome may be a parameter of a later one.
@@ -97,7 +99,7 @@ class _Sampler:
                 except FAILURES as error:
                     raise InputError(
                         f"{', '.join(self.shapes)} cannot be simulated at every likely value of "
-                        f"the parameters ({_first_line(error)})"
+                        f"the parameters ({first_line(error)})"
                     ) from error
         return rows
 
@@ -189,11 +191,7 @@ def _misfit(model: Any, data: Mapping[str, Any], error: Exception) -> str:
         for each in model.data_vars
         if each in used and isinstance(each, SharedVariable)
     )
-    return f"the data do not fit the model: {', '.join(shapes)} ({_first_line(error)})"
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".")
+    return f"the data do not fit the model: {', '.join(shapes)} ({first_line(error)})"
 
 
 def _labelled(model: Any, problem: DensityProblem, name: str, shape: tuple[int, ...]) -> Parameter:
@@ -219,7 +217,8 @@ def _normal(
     """The mean and the sd of a normal outcome, if they depend on the free variables alone."""
     if family(variable) not in classes(pm.Normal):
         return None
-    parameters, free = variable.owner.op.dist_params(variable.owner), set(model.free_RVs)
+    parameters = variable.owner.op.dist_params(variable.owner)
+    free = set(model.free_RVs)
     if any(is_random(each) and each not in free for each in ancestors(parameters, blockers=free)):
         return None
     inputs = dict(zip(problem.shapes, doubles(problem.shapes.values()), strict=True))

@@ -37,16 +37,19 @@ from .structure.families import (
 Integrate = Callable[[Problem], LogMass]
 
 _CRITICAL = 4.0
-"""Standard errors by which a prior's estimated mass may miss 1."""
+"""Standard errors by which a prior's estimated mass may miss 1. A normal error does so 6 times in
+100,000."""
 _SINGLE_PRECISION = 1e-5
-"""What a constant typed into a Potential may be off by."""
+"""What a constant typed into a Potential may be off by. Single precision holds a log constant of up
+to about 100 this closely."""
 
 
 class PriorMass:
     """A model's free variables and Potentials, sorted by what is known of their integrals."""
 
     def __init__(self, problem: Any) -> None:
-        self._problem, model = problem, problem.model
+        self._problem = problem
+        model = problem.model
         variables = set(model.basic_RVs)
         made_of = {rv.name: list(parts(rv, variables)) for rv in model.free_RVs}
 
@@ -79,7 +82,8 @@ class PriorMass:
     def require_proper(self, integrate: Integrate) -> None:
         """Raise `InputError`, with the cause as a clause, unless `log_omitted` normalises it."""
         shaped = set(self._problem.constraints).union(*self._reads.values())
-        if unbounded := [name for name in self.flat if name not in shaped]:
+        unbounded = [name for name in self.flat if name not in shaped]
+        if unbounded:
             names = ", ".join(map(repr, unbounded))
             raise InputError(f"its prior is improper: it is flat in {names}")
         for name in self._reading_data():
@@ -118,9 +122,11 @@ class PriorMass:
 
     def _log_mass(self, names: list[str], integrate: Integrate) -> LogMass:
         """The integral of these terms: by formula where there is one, and otherwise numerically."""
-        known = {name: mass for name in names if (mass := self._formula(name)) is not None}
+        formulas = {name: self._formula(name) for name in names}
+        known = {name: mass for name, mass in formulas.items() if mass is not None}
+        others = [name for name in names if name not in known]
         value, se = 0.0, 0.0
-        if others := [name for name in names if name not in known]:
+        if others:
             model = transformed(self._problem.model, partial(_cut_out, others))
             part = type(self._problem)(model, as_written=True)
             known = {name: mass for name, mass in known.items() if name not in part.shapes}

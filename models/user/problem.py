@@ -36,6 +36,8 @@ from .structure.expressions import read_expression
 from .terms import Terms
 
 _NO_GRADIENT = (NotImplementedError, NullTypeGradError)
+_TRIAL_POINTS = 20
+"""Any point of positive density would do for `outcome_density`, and so many usually hold one."""
 
 
 class ModelProblem(DensityProblem):
@@ -50,7 +52,8 @@ class ModelProblem(DensityProblem):
     """
 
     def __init__(self, model: Any, as_written: bool = False) -> None:
-        self._as_written, self._pointwise = as_written, False
+        self._as_written = as_written
+        self._pointwise = False
         with in_doubles():
             self._terms = terms = Terms(model)
         self._functions: dict[Any, Batched] = {}
@@ -68,7 +71,8 @@ class ModelProblem(DensityProblem):
 
     def avoid_batching(self) -> None:
         """From now on, run each graph one point at a time, without our rewrites."""
-        self._functions, self._pointwise = {}, True
+        self._functions = {}
+        self._pointwise = True
 
     def has_own_density(self, name: str) -> bool:
         """Whether a free variable's own log density depends on its value."""
@@ -172,7 +176,8 @@ class ModelProblem(DensityProblem):
     def without(self, names: Collection[str]) -> Self:
         if not names:
             return self
-        if (key := frozenset(names)) not in self._parts:
+        key = frozenset(names)
+        if key not in self._parts:
             with in_doubles():
                 self._parts[key] = self._with_terms(self._terms.without(key))
         return self._parts[key]
@@ -190,7 +195,7 @@ class ModelProblem(DensityProblem):
         The parameters are held at the likeliest of a few points. There is no function if the
         entries have no terms of their own.
         """
-        points = self.constrain(self.starting_points(20, np.random.default_rng(0)))
+        points = self.constrain(self.starting_points(_TRIAL_POINTS, np.random.default_rng(0)))
         best = np.nan_to_num(self.log_joint(points), nan=-np.inf).argmax()
         values = [pt.constant(each[best]) for each in self.split(points).values()]
         data = self.observed[name]
@@ -331,7 +336,8 @@ class ModelProblem(DensityProblem):
         self, method: Callable[..., list[Any]], shapes: Shapes, width: int, *options: Hashable
     ) -> Batched:
         """A method of `Terms` as a function from rows of these shapes to rows of this width."""
-        if (key := (method, *options)) not in self._functions:
+        key = (method, *options)
+        if key not in self._functions:
             with in_doubles(), without_compiler():
                 inputs = doubles(shapes.values())
                 outputs = method(self._terms, inputs, *options)

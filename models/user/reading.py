@@ -11,6 +11,7 @@ from pytensor.graph.traversal import ancestors
 from ...problems.errors import InputError
 from ..backend.quiet import quiet
 from .graphs.copies import PrivateCopy
+from .graphs.editing import first_line
 from .problem import ModelProblem
 from .structure.families import is_continuous, is_known, parts, point_masses
 from .verification import find_mismatch
@@ -53,7 +54,8 @@ def _verified(model: Any) -> ModelProblem:
     try:
         problem = ModelProblem(model)
         _refuse_stand_ins(problem)
-        if mismatch := find_mismatch(problem):
+        mismatch = find_mismatch(problem)
+        if mismatch:
             problem.avoid_batching()
             mismatch = find_mismatch(problem)
     except InputError:
@@ -93,7 +95,7 @@ def _refuse_stand_ins(problem: ModelProblem) -> None:
 
 def _explanation(model: Any, error: Exception) -> str:
     """PyTensor's first line and, since they are the usual cause, the shapes of the data."""
-    cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    cause = first_line(error) or type(error).__name__
     message = f"the model's log density cannot be evaluated ({cause})"
     values = {rv.name: model.rvs_to_values[rv] for rv in model.observed_RVs}
     used = set(ancestors([*model.basic_RVs, *model.potentials, *values.values()]))

@@ -23,14 +23,16 @@ from .structure.polynomial import uses
 Values = Mapping[str, Array]
 
 MAX_REJECTIONS = 100_000
-"""Draws from the prior that may break an ordering or a bound, for each that keeps it."""
+"""Draws from the prior that may break an ordering or a bound, for each that keeps it. Seven ordered
+values take 7! = 5,040 on average."""
 
 
 class Simulator:
     """A private copy of a model, so that the user's generators stay as they are."""
 
     def __init__(self, problem: DensityProblem) -> None:
-        self.problem, model = problem, problem.model
+        self.problem = problem
+        model = problem.model
         if not model.observed_RVs:
             raise InputError("the model has no observed variable to simulate")
         if model.potentials:
@@ -51,7 +53,8 @@ class Simulator:
 
     def simulate(self, seed: int) -> tuple[Values, Values]:
         """The free variables drawn from the prior, and the observed ones drawn given them."""
-        problem, names = self.problem, [variable.name for variable in self._model.basic_RVs]
+        problem = self.problem
+        names = [variable.name for variable in self._model.basic_RVs]
         with quiet():
             reseed_rngs(self._generators, seed)
             for _ in range(MAX_REJECTIONS):
@@ -80,7 +83,8 @@ class Simulator:
         constants = {name: pt.constant(values) for name, values in data.items()}
         model = transformed(self._model, lambda model: pm.observe(model, constants))
         for variable in self._model.observed_RVs:
-            if (holder := self._holder(variable)) is not None:
+            holder = self._holder(variable)
+            if holder is not None:
                 model[holder.name].set_value(data[variable.name].astype(holder.dtype))
         return model
 

@@ -39,7 +39,8 @@ from .structure.transforms import is_constraint, transform_of
 class Terms:
     """A frozen copy of a model's graphs.
 
-    Most methods take a symbolic value for each variable, and give the outputs of a function.
+    A *blank* is a symbolic input that stands for a variable's value in PyMC's log density. Most
+    methods take a symbolic value for each variable, and give the outputs of a function.
     Use it inside `in_doubles`, so that PyMC's own constants are not single precision.
     """
 
@@ -66,7 +67,9 @@ class Terms:
         self.shapes = dict(zip(self.free, shapes_of([*self.free.values()]), strict=True))
         images = [self._forward(name, rv) for name, rv in self.free.items() if self.shapes[name]]
         lengths = iter(shapes_of(images))
-        self.free_shapes = {name: shape and next(lengths) for name, shape in self.shapes.items()}
+        self.free_shapes = {
+            name: next(lengths) if shape else () for name, shape in self.shapes.items()
+        }
 
     def polynomial(self) -> list[str]:
         """The variables in which the density and the constraints are polynomials."""
@@ -110,7 +113,8 @@ class Terms:
     def without(self, names: Collection[str]) -> Self:
         """The same graphs, with these terms left out of the density."""
         other = copy.copy(self)
-        other._omitted, other.reduced = names, self.reduced
+        other._omitted = names
+        other.reduced = self.reduced
         return other
 
     @cached_property
@@ -159,7 +163,8 @@ class Terms:
         found = []
         blanks = self._blanks[len(self.free) :]
         for name, blank, term in zip(self.observed, blanks, self._observed_terms, strict=True):
-            if parameters := scores.mean_and_covariance(self.observed[name]):
+            parameters = scores.mean_and_covariance(self.observed[name])
+            if parameters:
                 mean, covariance = snapshot(parameters, self.known(values))
                 term = scores.from_covariance(self.data[name].astype(float), mean, covariance)
             elif self._is_normal_vector(name):
@@ -203,7 +208,8 @@ class Terms:
         log_jacobians = dict.fromkeys(self.free, pt.constant(0, dtype="float64"))
         # A bound may depend on an earlier variable, whose value is known by then.
         for (name, rv), value in zip(self.free.items(), free_values, strict=True):
-            if transform := self.transforms[name]:
+            transform = self.transforms[name]
+            if transform:
                 inputs = rv.owner.inputs
                 graphs = transform.backward(value, *inputs), transform.log_jac_det(value, *inputs)
                 value, term = snapshot(graphs, self.known(values))
@@ -288,7 +294,8 @@ class Terms:
 
 def _summed(term: Any) -> Any:
     """The sum of a log density, whose parameters are then checked once and not for each entry."""
-    op, shape = term.owner and term.owner.op, term.type.shape
+    op = term.owner.op if term.owner else None
+    shape = term.type.shape
     if isinstance(op, Alloc) and None not in shape and term.owner.inputs[0].type.shape == shape:
         return _summed(term.owner.inputs[0])  # PyMC 6 broadcasts a term even to its own shape
     if isinstance(op, CheckParameterValue):

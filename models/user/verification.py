@@ -16,14 +16,14 @@ from pytensor.graph.traversal import ancestors
 
 from ...problems import Array
 from ...problems.density import DensityProblem
-from .graphs.editing import FAILURES, FAULTY, WIDER, snapshot, without_compiler
+from .graphs.editing import FAILURES, FAULTY, LAST, WIDER, snapshot, without_compiler
 from .graphs.rewrites import as_ufuncs, unshared
 
 _AS_PYMC_HAS_IT = (
     Mode("py", "fast_compile")
     .including("stabilize")
     .excluding(*FAULTY)
-    .register((in2out(as_ufuncs), 99))
+    .register((in2out(as_ufuncs), LAST))
 )
 """The rewrites that PyMC relies on for its digits, and none of those that are only for speed."""
 _TOLERANCE = 1e-6
@@ -92,7 +92,9 @@ def _interpreted(
 def _trials(problem: DensityProblem, theirs: Callable[[Array], Array]) -> list[tuple[Array, Array]]:
     """Up to two points at which PyMC's density is positive, each with its terms there."""
     found: list[tuple[Array, Array]] = []
-    errors, tried, is_always_nan = [], 0, True
+    errors = []
+    tried = 0
+    is_always_nan = True
     for points in _candidates(problem):
         for point in points:
             tried += 1
@@ -128,5 +130,6 @@ def _candidates(problem: DensityProblem) -> Iterator[Array]:
 
 
 def _are_close(total: float, terms: Array, rounding: float = 0.0) -> bool:
+    # `rounding` is itself only a rough estimate, from a few random perturbations.
     allowed = _TOLERANCE * (1 + np.abs(terms).sum()) + 10 * rounding
     return bool(np.isfinite(terms).all() and abs(total - terms.sum()) <= allowed)

@@ -27,6 +27,8 @@ _CHUNK = 60_000
 """Points × data in one call. It bounds the memory, and keeps the arrays in the cache."""
 _MAX_CHUNK = 4_000_000
 """Past 32 MB every array is mapped afresh, and the page faults cost as much as the arithmetic."""
+_MIN_ROWS = 8
+"""A product with a wide matrix reads all of it, and so is quick only for several rows at once."""
 _COMPILE_AFTER = 4_000_000
 """Points × data after which compiling pays for itself, if NumPy lacks one of the operations.
 
@@ -68,8 +70,7 @@ class Batched:
     def __call__(self, rows: Array) -> Array:
         result = np.empty((len(rows), self._width))
         work = len(rows) * self.cost
-        # A product with a wide matrix is quick only for several rows at once.
-        step = max(_CHUNK // self.cost, min(8, _MAX_CHUNK // self.cost), 1)
+        step = max(_CHUNK // self.cost, min(_MIN_ROWS, _MAX_CHUNK // self.cost), 1)
         with quiet():
             if self.is_pointwise:
                 return self._pointwise(rows)

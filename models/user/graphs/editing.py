@@ -49,9 +49,14 @@ SCATTERS = {AdvancedIncSubtensor, getattr(subtensor, "AdvancedIncSubtensor1", No
 """Reading and writing by an array of indices. PyTensor 2 has a second class for each."""
 _LOG_SUM_EXP = getattr(pt.special, "LogSumExp", None)
 """PyTensor 3 has it as one operation, which it would run one point at a time."""
+MATRIX_ENTRIES_FOR_A_ROW = 32
+"""BLAS multiplies by at least this many entries in the time that NumPy spends on one row."""
+LAST = 99
+"""A position in PyTensor's order of rewrites that comes after all its simplifications."""
 WIDER = {"float16": "float64", "float32": "float64"} | {
     f"{sign}int{bits}": "int64" for sign in ("", "u") for bits in (8, 16, 32)
 }
+"""The 64-bit type that stands in for each narrower one."""
 
 
 @contextmanager
@@ -87,7 +92,8 @@ def snapshot(outputs: Sequence[Any], given: Mapping[Any, Any] | None = None) -> 
 
 def _widened(node: Any, inputs: list[Any]) -> list[Any]:
     """The outputs of the node's operation on these inputs, in 64 bits."""
-    op, wide = node.op, WIDER.get(getattr(node.outputs[0], "dtype", ""))
+    op = node.op
+    wide = WIDER.get(getattr(node.outputs[0], "dtype", ""))
     if isinstance(op, CheckParameterValue):
         return [pt.switch(pt.all(pt.stack(inputs[1:])), inputs[0].astype("float64"), -np.inf)]
     if type(op) is _LOG_SUM_EXP:
@@ -163,11 +169,8 @@ def constants(outputs: Sequence[Any]) -> list[Array]:
 
 
 def size_of_work(arrays: Iterable[Array]) -> int:
-    """About how many numbers a graph with these constants handles at once.
-
-    A matrix product is cheap for its size, so 32 entries of a matrix count as one.
-    """
-    return max([1, *(max(*a.shape, a.size // 32, 1) for a in arrays)])
+    """About how many numbers a graph with these constants handles at once."""
+    return max([1, *(max(*a.shape, a.size // MATRIX_ENTRIES_FOR_A_ROW, 1) for a in arrays)])
 
 
 def doubles(shapes: Iterable[tuple[int, ...]]) -> list[Any]:
@@ -195,6 +198,11 @@ def draw_rows(variables: list[Any], count: int, rng: np.random.Generator) -> Arr
         row = pt.concatenate([v.ravel() for v in clone_replace(variables, ours)])
         draw = pytensor.function([], row, mode=NUMPY, updates=collect_default_updates([row]))
         return np.array([draw() for _ in range(count)], dtype=float)
+
+
+def first_line(error: Exception) -> str:
+    """An error's cause, without the account of the graph that PyTensor adds to it."""
+    return str(error).strip().partition("\n")[0].rstrip(".")
 
 
 def _is_single(variable: Any) -> bool:

@@ -20,10 +20,10 @@ from ....problems import Array
 from ....problems.density import columns
 from ...backend.numba_mode import NUMBA
 from ...backend.quiet import compiling
-from .editing import FAILURES, NUMPY, constants, size_of_work, without_compiler
+from .editing import FAILURES, LAST, NUMPY, constants, size_of_work, without_compiler
 from .rewrites import as_ufuncs, stabilised, unshared
 
-_INTERPRETED = NUMPY.register((in2out(as_ufuncs), 99))
+_INTERPRETED = NUMPY.register((in2out(as_ufuncs), LAST))
 _COMPILE_AFTER = 50_000
 """Operations that are interpreted, at about 10 µs each, before the 2 to 5 s of compiling are spent.
 
@@ -33,6 +33,9 @@ _FEW_POINTS = 8
 """So many are interpreted however long the loop, so that reading a model compiles nothing."""
 _CALL = 500
 """What one call from Python costs, in numbers handled at about 10 ns each."""
+_TRIAL_ROWS, _MAX_DIFFERENCE = 4, 1e-6
+"""Compiled code is compared with the slow interpreter on a few rows. Two orders of summation differ
+by far less than this share, and a fault by far more."""
 
 
 class Pointwise:
@@ -41,7 +44,8 @@ class Pointwise:
     def __init__(self, inputs: Sequence[Any], outputs: Sequence[Any], width: int) -> None:
         with without_compiler():
             outputs = stabilised(outputs)  # which also works out the length of each loop
-        self._width, self._operations = width, _count_operations(outputs)
+        self._width = width
+        self._operations = _count_operations(outputs)
         self.cost = _CALL + self._operations + size_of_work(constants(outputs))
         spans = columns({str(index): each.type.shape for index, each in enumerate(inputs)}).values()
         self._row = pt.tensor(dtype="float64", shape=(sum(map(len, spans)),))
@@ -59,7 +63,7 @@ class Pointwise:
         self._work_left -= len(rows) * self._operations
         if self._work_left < 0:
             self._work_left = math.inf
-            self._compile(rows[:4])
+            self._compile(rows[:_TRIAL_ROWS])
         return self._apply(self._function, rows)
 
     def _compile(self, trial: Array) -> None:
@@ -72,7 +76,7 @@ class Pointwise:
             return
         expected = self._apply(self._function, trial)
         known = np.isfinite(expected)
-        if np.allclose(found[known], expected[known], rtol=1e-6):
+        if np.allclose(found[known], expected[known], rtol=_MAX_DIFFERENCE):
             self._function = compiled
 
     def _build(self, mode: Any) -> Any:

@@ -29,7 +29,8 @@ class GraphAtPoint:
     def shape(self, variable: Any) -> tuple[int, ...]:
         """The variable's shape, without evaluating it if that can be avoided."""
         if variable not in self._shapes:
-            declared, node = getattr(variable.type, "shape", ()), variable.owner
+            declared = getattr(variable.type, "shape", ())
+            node = variable.owner
             if None not in declared:
                 found = declared
             elif node and isinstance(node.op, Elemwise):

@@ -28,7 +28,7 @@ from pytensor.tensor.subtensor import AdvancedIncSubtensor, AdvancedSubtensor
 from scipy import sparse
 
 from ....problems import Array
-from .editing import FAULTY, GATHERS, NUMPY, SCATTERS, snapshot
+from .editing import FAULTY, GATHERS, LAST, NUMPY, SCATTERS, snapshot
 
 Spelling = Callable[[Any, list[Any]], list[Any] | None]
 """From a node and its new inputs to its new outputs, or None if it does not apply."""
@@ -37,7 +37,8 @@ _STABILISE = optdb.query(RewriteDatabaseQuery(["canonicalize", "stabilize"], exc
 """The rewrites after which a graph can still be differentiated."""
 _EXCLUDED = NUMPY.provided_optimizer.exclude
 _SIMPLIFY = optdb.query(RewriteDatabaseQuery(["fast_run"], exclude=_EXCLUDED, position_cutoff=1.55))
-"""Those and all that come before them. They take far less time before batching than after."""
+"""Those and all that come before them: PyTensor has "stabilize" at position 1.5. They take far less
+time before batching than after."""
 _MAX_UNROLLED = 8
 """NumPy spends some 30 ns on starting each row of a reduction, and 2 ns on an entry of a slice."""
 
@@ -134,7 +135,10 @@ def _indexed(node: Any, inputs: list[Any]) -> list[Any] | None:
     if not adds and type(node.op) not in GATHERS:
         return None
     vector, index = inputs[0], inputs[-1]
-    plain = len(inputs) == 2 + adds and all(getattr(each, "ndim", 0) == 1 for each in inputs)
+    # A gather takes (vector, index), and an addition takes (vector, values, index).
+    plain = len(inputs) == (3 if adds else 2) and all(
+        getattr(each, "ndim", 0) == 1 for each in inputs
+    )
     if not plain or not isinstance(index, pt.TensorConstant) or "int" not in index.dtype:
         return None
     length, count = vector.type.shape[0], len(index.data)
@@ -172,7 +176,8 @@ def _flattened(node: Any, inputs: list[Any]) -> list[Any] | None:
 @node_rewriter([Blockwise])  # type: ignore[untyped-decorator]
 def _batched_joins(_: Any, node: Any) -> list[Any] | None:
     """Join a constant to each row at once."""
-    join, joined = node.op.core_op, node.outputs[0]
+    join = node.op.core_op
+    joined = node.outputs[0]
     if not isinstance(join, Join) or node.op.batch_ndim(node) != 1:
         return None
     arrays = [each for each in node.inputs if each.ndim == joined.ndim]
@@ -225,7 +230,7 @@ def as_ufuncs(_: Any, node: Any) -> list[Any] | None:
         case Log1mexp(), [x]:
             # Each form keeps its digits on its own side of log ½.
             return [pt.switch(x < np.log(0.5), pt.log1p(-pt.exp(x)), pt.log(-pt.expm1(x)))]
-        case Composite() as fused, _:  # as which PyTensor writes a whole power
+        case Composite() as fused, _:  # PyTensor writes an integer power as one of these
             given = dict(zip(fused.inputs, node.inputs, strict=True))
             return respelled(fused.outputs, _on_arrays, given=given)
         case Clip(), [x, low, high]:
@@ -259,5 +264,5 @@ def _argument_of(variable: Any, function: type, otherwise: Any = None) -> Any:
 # PyMC 5's rewrite of a log determinant, as in LKJCorr, fails on a batch of matrices.
 _BROKEN = ["slogdet_specialization"] if pytensor.__version__.startswith("2.") else []
 AFTER_BATCHING = NUMPY.excluding("canonicalize_db", *_BROKEN).register(
-    (in2out(_sigmoid_is_bounded, as_ufuncs, _batched_joins, _unrolled, _by_rows), 99)
+    (in2out(_sigmoid_is_bounded, as_ufuncs, _batched_joins, _unrolled, _by_rows), LAST)
 )

@@ -26,12 +26,14 @@ _SHORT_FRACTION, _SHORT_NUMBER = 256, 4096
 
 def jittered(graph: Any) -> Any:
     """A graph whose constants are moved at random, by as much as rounding may have moved them."""
-    rng, moved = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    moved = {}
     for variable in ancestors([graph]):
         if not (isinstance(variable, pt.TensorConstant) and variable.dtype.startswith("float")):
             continue
         values = np.asarray(variable.data, dtype=float)
-        if (is_rounded := _may_be_rounded(values)).any():
+        is_rounded = _may_be_rounded(values)
+        if is_rounded.any():
             # Equal numbers were rounded alike, which also keeps a matrix symmetric.
             distinct, index = np.unique(abs(values), return_inverse=True)
             signs = rng.choice([-1, 1], (_VERSIONS, len(distinct)))[:, index.reshape(values.shape)]
@@ -45,12 +47,13 @@ def largest_shift(
 ) -> Array:
     """At each point, the most that the density moves when the point and the constants are moved."""
     bits = np.where(points % 1 == 0, 0, np.random.default_rng(0).choice([-2, 2], points.shape))
-    nearby, heights = points * (1 + np.finfo(float).eps * bits), density(points)[:, 0]
+    nearby = points * (1 + np.finfo(float).eps * bits)
+    logp = density(points)[:, 0]
     with quiet():
-        shifts = [np.spacing(heights)]
+        shifts = [np.spacing(logp)]
         for version in range(_VERSIONS):
             _VERSION.set_value(version)
-            shifts.append(jittered_density(nearby)[:, 0] - heights)
+            shifts.append(jittered_density(nearby)[:, 0] - logp)
     return np.asarray(np.where(np.isfinite(shifts), np.abs(shifts), 0).max(axis=0))
 
 

@@ -64,7 +64,8 @@ def dependence(
         if node.outputs[0] not in probe.varying:
             continue
         arguments = [of(each) for each in node.inputs]
-        if known := _through_known_operation(probe, node, arguments):
+        known = _through_known_operation(probe, node, arguments)
+        if known:
             found[node.outputs[0]] = known
             continue
         touched = np.any([each.scalars() for each in arguments], axis=0)

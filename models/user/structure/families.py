@@ -133,8 +133,8 @@ def _nearest_distributions(graphs: list[Any], others: Collection[Any]) -> Iterat
         if each in found:
             if isinstance(each.type, pt.TensorType):  # its other output is a generator
                 yield each
-        elif inner := getattr(each.owner.op, "inner_outputs", None):
-            yield from _nearest_distributions(inner, ())
+        elif hasattr(each.owner.op, "inner_outputs"):
+            yield from _nearest_distributions(each.owner.op.inner_outputs, ())
 
 
 def _may_pile_up(op: Any) -> bool:

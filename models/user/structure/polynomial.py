@@ -49,6 +49,7 @@ _IN_THE_FIRST = {
 }  # fmt: skip
 _IN_THE_FIRST_TWO = {subtensor.IncSubtensor, *SCATTERS}
 _IN_ALL_BUT_THE_FIRST = {ps.Switch, *(type(each.owner.op.core_op) for each in _SOLVERS)}
+"""These four sets hold the operations that are polynomials in the inputs that their names say."""
 
 
 @dataclass
@@ -103,7 +104,8 @@ def _read_inputs(node: Any, ignore_checks: bool) -> Sequence[int]:
 
 def _polynomial_inputs(node: Any) -> Sequence[int]:
     """The positions of the inputs in which a node is a polynomial."""
-    op, every = _core(node.op), range(len(node.inputs))
+    op = _core(node.op)
+    every = range(len(node.inputs))
     kind = type(op)
     if kind in _IN_ALL_INPUTS:
         return every

@@ -22,14 +22,12 @@ from pytensor.tensor.random.basic import NormalRV
 
 from ....problems import Array
 from ....problems.density import Shapes
-from ..graphs.editing import FAILURES, constants, doubles, snapshot
+from ..graphs.editing import FAILURES, MATRIX_ENTRIES_FOR_A_ROW, constants, doubles, snapshot
 from ..graphs.probe import GraphAtPoint, perform
 from .dependence import is_matrix_product, moved_inputs
 
 _MIN_ROWS = 100
 """With fewer, the overhead of a call outweighs the arithmetic that a reduction would save."""
-_MATRIX_ENTRIES_FOR_A_ROW = 32
-"""BLAS multiplies by at least this many entries in the time that NumPy spends on one row."""
 _MAX_NUMBERS = 50_000_000
 """The design is written out in full, which at this size takes 400 MB."""
 
@@ -120,7 +118,8 @@ def reduce_rows(
 
 def _linear_form(probe: GraphAtPoint, variable: Any, rows: int) -> list[_Product]:
     """An array as a sum of products. One that is short beside `rows` is itself a coefficient."""
-    shape, node = probe.shape(variable), variable.owner
+    node = variable.owner
+    shape = probe.shape(variable)
     size = math.prod(shape)
     if variable not in probe.varying:
         values = np.asarray(probe.value(variable), dtype=float)
@@ -151,7 +150,7 @@ def _linear_form(probe: GraphAtPoint, variable: Any, rows: int) -> list[_Product
 
 def _is_worth_reducing(rows: int, columns: int) -> bool:
     """Whether a triangle of this size is much cheaper than the rows, and they fit in memory."""
-    is_cheaper = 2 * columns <= rows and columns**2 <= _MATRIX_ENTRIES_FOR_A_ROW * rows
+    is_cheaper = 2 * columns <= rows and columns**2 <= MATRIX_ENTRIES_FOR_A_ROW * rows
     return is_cheaper and rows * columns <= _MAX_NUMBERS
 
 

@@ -48,8 +48,8 @@ def mean_and_covariance(variable: Any) -> list[Any]:
 def from_covariance(value: Any, mean: Any, covariance: Any) -> Any:
     """Each entry's score, along the last axis."""
     precision = pt.linalg.inv(covariance)
-    slope = (precision * (value - mean)[..., None, :]).sum(axis=-1)
-    return _conditional(slope, pt.diagonal(precision, axis1=-2, axis2=-1))
+    g = (precision * (value - mean)[..., None, :]).sum(axis=-1)
+    return _conditional(g, pt.diagonal(precision, axis1=-2, axis2=-1))
 
 
 def from_density(term: Any, blank: Any, values: Any) -> Any:
@@ -57,10 +57,10 @@ def from_density(term: Any, blank: Any, values: Any) -> Any:
 
     Its gradient is −g, which changes by a column of −Q when one entry moves by 1.
     """
-    slope = -pytensor.grad(term.sum(), blank).ravel()
+    g = -pytensor.grad(term.sum(), blank).ravel()
     moved = values + np.eye(values.size).reshape(-1, *values.shape)
-    columns = vectorize_graph(slope, {blank: pt.constant(moved)}) - slope
-    return _conditional(slope, pt.diagonal(columns))
+    columns = vectorize_graph(g, {blank: pt.constant(moved)}) - g
+    return _conditional(g, pt.diagonal(columns))
 
 
 def count_terms(variable: Any, shape: tuple[int, ...], term: Any) -> int:
@@ -89,5 +89,5 @@ def _is_part_of_vectors(variable: Any) -> bool:
     return family(variable) is PartialObservedRV and variable.owner.op.ndim_supp > 0
 
 
-def _conditional(slope: Any, precision: Any) -> Any:
-    return (pt.log(precision / (2 * np.pi)) - slope**2 / precision) / 2
+def _conditional(g: Any, precision: Any) -> Any:
+    return (pt.log(precision / (2 * np.pi)) - g**2 / precision) / 2
