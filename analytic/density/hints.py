@@ -1,7 +1,7 @@
 """Starting points for the search for modes.
 
 These must include a point of positive density. `landmarks` cannot stand in for them, since it
-starts from a mode that is already known.
+runs only for models that may hide a mode, and mostly starts from one that is already known.
 """
 
 import numpy as np

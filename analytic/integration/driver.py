@@ -32,7 +32,8 @@ from .tails import FiniteMoments, measure_tails
 _TOO_FEW_DOUBLES = 1000
 """With fewer, adaptive quadrature of the plane would chase the steps between them for minutes."""
 _MAX_PEAKS_ON_LINE = 8
-"""The most climbs that a search starts at once over one scalar. Its peaks come first in `s`."""
+"""Rows of `SearchResult.s`, whose peaks come first, that become hints. As many as one round of
+climbs can find over one scalar."""
 
 
 def integrate(integrand: Integrand, hints: Array, tolerance: float | None = None) -> Quadrature:

@@ -68,13 +68,16 @@ _THOROUGH = {
     3: _Budget(points=400, rays=200, climbs=16),
     4: _Budget(points=400, rays=1000, climbs=24),
 }
-# With three scalars, 80 rays lost four of 25 second modes, and 200 rays lost one.
+"""By the number of scalars. The rays must cover a sphere, so they multiply with each further
+one."""
 _LEAN = {
     1: _Budget(points=19, rays=2, climbs=2),
     2: _Budget(points=36, rays=12, climbs=2),
     3: _Budget(points=100, rays=200, climbs=6),
     4: _Budget(points=400, rays=1000, climbs=16),
 }
+"""For a costly density. The rays are not cut with three or more scalars: with three, 80 rays lost
+four of 25 second modes, and 200 rays lost one."""
 
 
 def search_for_modes(integrand: Trusted, hints: Array) -> SearchResult | None:

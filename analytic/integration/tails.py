@@ -20,6 +20,7 @@ from .rounding import Trusted
 
 _DECADE = math.log(10)
 _THREE_DECADES = _DECADE * np.array([2, 1, 0])
+"""Three slices give two estimates of a tail's power, which must agree."""
 _REACHES = (70.0, 20.0, 12.0)
 """Transformed distances at which to measure a tail. The farthest that rounding allows is used."""
 VANISHED = 1e8

@@ -30,7 +30,8 @@ _MAX_LEVERAGE = 1 - 1e-7
 _SCORES = np.arange(-6.5, 6.6, 0.5)
 """The trapezoid rule on these integrates against a standard normal density to 1e-10."""
 _MAX_NONLINEARITY = 1e-6
-"""Relative. An identity of a linear outcome holds to rounding, and another misses it by near 1."""
+"""Relative. The test in `log_predictive` holds to rounding for an outcome that is linear in the
+block, and fails by a share near 1 for any other."""
 
 
 class Gaussian(Elimination):

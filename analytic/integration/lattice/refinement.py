@@ -76,7 +76,7 @@ class Accuracy:
     def first_spacing(self) -> float:
         """In sd. Where nodes are many, the first lattice is a coarse one that measures the need."""
         # A normal density's transform is exp(−ω²/2), which gives the spacing that it would need.
-        # Real ones need less, so the first lattice is 20 or 30% finer.
+        # Other shapes may need more nodes, so the first lattice is 20 or 30% finer.
         for_normal = NEAR_NYQUIST / math.sqrt(-2 * math.log(self.aliasing))
         return float(0.7 * for_normal if self.size <= 2 else max(0.8, 0.8 * for_normal))
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy  # its subpackages load when first used, which keeps the start quick
-from scipy.special import ndtri
 
 from ....problems import Array
 from ....problems.caching import cached_property
@@ -132,9 +131,3 @@ class SplineMarginal(Distribution):
         half = np.asarray((high - low) / 2)
         u = np.asarray(low)[..., None] + half[..., None] * (1 + _GAUSS_NODES)
         return np.asarray(half * (np.exp(self._spline(u)) @ _GAUSS_WEIGHTS))
-
-    def _guess_quantile(self, tail: Array, upper: Array) -> Array:
-        outer = ndtri(np.minimum(self._below, self._above) / self._total)
-        scores = np.where(self._below < self._above, outer, -outer)
-        u = np.interp(np.where(upper, -ndtri(tail), ndtri(tail)), scores, self._knots)
-        return self.transform.inverse(self._axis(np.asarray(u)))
