@@ -4,17 +4,24 @@
     python benchmarks/exact_models.py speed [NAMES_IN_THE_GALLERY...]
     python benchmarks/exact_models.py scaling [ROWS]
 
-Each side is timed on a model that it has not seen, compiling included. PyTensor's cache on disk is
-left as it is, which favours NUTS. `solve` is timed up to every mean, sd and 95% interval.
+Each side is timed on a model that it has not seen, compiling included, and the compilers' caches
+start empty. `pm.sample` is then timed again, when they hold that very model.
 """
 
 import logging
 import multiprocessing
+import os
 import resource
+import tempfile
+import time
 import warnings
-from contextlib import suppress
 from functools import partial
 
+CACHE = tempfile.TemporaryDirectory()
+os.environ["PYTENSOR_FLAGS"] = f"base_compiledir={CACHE.name}"
+
+# PyTensor reads its flags when it is imported.
+# ruff: noqa: E402
 import numpy as np
 import pymc as pm
 from common import duration, seconds, stack, table
@@ -66,22 +73,21 @@ def speed(*names):
         pm.sample(model=model, chains=4, nuts_sampler=sampler, random_seed=1, progressbar=False)
 
     def row(name):
-        model, found = GALLERY[name](), []
+        model, start = GALLERY[name](), time.perf_counter()
+        try:
+            post = ob.solve(model)
+        except ob.NoExactAnswer:
+            return name, "refused", "", duration(time.perf_counter() - start), "", "", "", ""
+        post.mean(), post.std()
+        solved = time.perf_counter() - start
+        ours = solved + seconds(partial(post.ppf, LEVELS))
+        first, again = (seconds(partial(nuts, GALLERY[name]())) for _ in range(2))
+        times = map(duration, (solved, ours, first, again))
+        return name, post.method, post.dimension, *times, f"{first / ours:.1f}"
 
-        def attempt():
-            with suppress(ob.NoExactAnswer):
-                found.append(summarise(model)[0])
-
-        ours = seconds(attempt)
-        if not found:
-            return name, "refused", "", duration(ours), "", ""
-        theirs = seconds(partial(nuts, GALLERY[name]()))
-        ratio = f"{theirs / ours:.1f}"
-        return name, found[0].method, found[0].dimension, duration(ours), duration(theirs), ratio
-
-    row("coin")  # both sides import what they need
-    header = ["model", "method", "scalars left", "solve", "pm.sample", "times faster"]
-    table(header, map(row, names or GALLERY))
+    row("coin")  # Both sides import what they need, and Numba compiles what every model shares.
+    header = ["model", "method", "scalars left", "solve", "with intervals", "pm.sample", "again"]
+    table([*header, "times faster"], map(row, names or GALLERY))
 
 
 def wide_regression(rows):
