@@ -130,7 +130,8 @@ class Posterior(Marginals, Result):
         """Series that are independent standard normals if the draws follow the joint posterior.
 
         `scores` holds each coordinate's normal scores. Series are shaped (chain, draw), and each
-        is keyed by the scalar that it follows, given the earlier ones (Rosenblatt, 1952).
+        is keyed by the scalar that it follows, given the earlier ones (Rosenblatt, 1952). A draw
+        whose score rounding hides has NaN.
         """
         return {}
 

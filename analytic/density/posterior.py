@@ -131,9 +131,8 @@ class DensityPosterior(ModelPosterior):
             if first.size:
                 found[:, first[0]] = scores[first[0]].ravel()
         scored = np.flatnonzero(np.isfinite(found).any(axis=0))
-        # A draw that has no score is impossible or blurred, which is for its marginal to report.
-        filled = np.where(np.isfinite(found), found, rng.standard_normal(found.shape))
-        return {problem.names[column]: filled[:, column].reshape(shape) for column in scored}
+        found[~np.isfinite(found)] = np.nan
+        return {problem.names[column]: found[:, column].reshape(shape) for column in scored}
 
     def broken_constraint(self, draws: Mapping[str, RoundedDraws]) -> str | None:
         """A sum to zero is in no marginal, and the whitened block does not see it either."""

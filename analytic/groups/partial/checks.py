@@ -55,7 +55,7 @@ def conditional_scores(
 ) -> dict[str, Array]:
     """The normal scores of μ given ρ, and of each θ given both.
 
-    Where rounding blurs what is given, a score says nothing, and a fresh one stands in.
+    Where rounding blurs what is given, a score says nothing, and is NaN.
     """
     u_low, u = (LOGIT.inverse(draws["mu"].edge(side)) for side in (-1, 1))
     v_low, v = (LOGIT.inverse(draws["rho"].edge(side)) for side in (-1, 1))
@@ -69,7 +69,7 @@ def conditional_scores(
     def scores(low: Array, high: Array, trusted: Array) -> Array:
         """From the two tails at each end of what a draw stands for."""
         z = randomised_scores(low[0], high[1], np.maximum(high[0] - low[0], 0), rng)
-        return np.where(trusted, z, rng.standard_normal(z.shape))
+        return np.where(trusted, z, np.nan)
 
     def tails_of_mu(side: int) -> Array:
         below = np.full(v.shape, 0.5)

@@ -149,3 +149,15 @@ def test_rounding_that_hides_the_dependence_rules_out_agreement():
     for found in (judge(reference, prior(4000, 1)), ob.check(model, samples=prior(4000, 1))):
         assert found.verdict == "inconclusive"
         assert "too coarsely to test how close depends" in found.reason
+
+
+def test_rounding_that_hides_the_neck_of_a_funnel_rules_out_agreement():
+    with pm.Model() as model:
+        pm.Normal("x", 0, pm.LogNormal("scale", 0, 1), shape=2)
+    problem, rng = as_problem(model), np.random.default_rng(0)
+    scale = rng.lognormal(size=4000)
+    x = scale[:, None] * rng.normal(size=(4000, 2))
+    assert ob.check(problem, samples={"scale": scale, "x": x.round(4)})
+    coarse = ob.check(problem, samples={"scale": scale, "x": x.round(1)})
+    assert coarse.verdict == "inconclusive"
+    assert "of the 4,000 draws are rounded too coarsely to test how x" in coarse.reason
