@@ -188,14 +188,14 @@ def shapes_of(variables: list[Any]) -> list[tuple[int, ...]]:
 
 
 def draw_rows(variables: list[Any], count: int, rng: np.random.Generator) -> Array:
-    """Flattened draws, made with generators of our own so that the user's stay as they are."""
+    """Flattened draws in doubles, made with generators of our own so that the user's stay as they are."""
     with without_compiler():
         shared = (v for v in ancestors(variables) if isinstance(v, SharedVariable))
         generators = [
             v for v in shared if isinstance(v.get_value(borrow=True), np.random.Generator)
         ]
         ours = {v: pytensor.shared(rng.spawn(1)[0]) for v in generators}
-        row = pt.concatenate([v.ravel() for v in clone_replace(variables, ours)])
+        row = pt.concatenate([v.ravel() for v in snapshot(variables, ours)])
         draw = pytensor.function([], row, mode=NUMPY, updates=collect_default_updates([row]))
         return np.array([draw() for _ in range(count)], dtype=float)
 

@@ -202,6 +202,15 @@ def test_operations_that_numpy_lacks_are_spelled_out_for_a_batch():
     assert not any(isinstance(node.op, Blockwise) or _loops_in_python(node) for node in nodes)
 
 
+def test_short_integers_do_not_overflow_in_the_start_or_the_prior():
+    with pm.Model() as model:
+        pm.Beta("p", 100, 100)
+        pm.Normal("x", pytensor.tensor.constant(100) + 100, 1e-3)
+    problem = as_problem(model)
+    assert problem.start().tolist() == [[0.5, 200]]
+    assert problem.prior_draws(1, np.random.default_rng(0))[0, 1] == pytest.approx(200, abs=0.01)
+
+
 def test_tied_entries_have_their_whole_ranges():
     with pm.Model() as model:
         pm.Dirichlet("p", np.ones(4))
