@@ -83,6 +83,7 @@ def test_solve_loads_nothing_heavy_and_says_nothing_of_a_closed_pipe():
     assert (status, "numpy" in loaded, loaded & heavy) == (0, True, set())
 
 
+@pytest.mark.exhaustive
 def test_a_sound_run_says_nothing_on_standard_error():
     status, out, err = finish(start(f"check {COIN} --seed 1"))
     assert (status, err) == (0, "")

@@ -126,6 +126,7 @@ def test_an_interrupt_that_the_sampler_swallows_is_still_an_interrupt():
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_threads_and_processes_change_nothing(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))  # so that there is no pgrep
     alone = run(conjugate, simulations=45).to_dict()
@@ -135,6 +136,7 @@ def test_threads_and_processes_change_nothing(monkeypatch, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_dask_cluster_changes_nothing():
     distributed = pytest.importorskip("distributed")
 

@@ -45,6 +45,7 @@ def run(model, sampler, simulations=60, **options):
     return ob.calibrate(model, simulations, sampler=sampler, random_seed=1, **options)
 
 
+@pytest.mark.exhaustive
 def test_nuts_is_calibrated_and_compiled_once(regression, monkeypatch):
     built, build = [], compiled._build
     monkeypatch.setattr(compiled, "_build", lambda *key: built.append(key) or build(*key))
@@ -76,6 +77,7 @@ def test_a_sampler_that_returns_the_prior_is_caught_by_the_log_likelihood(regres
     assert "log likelihood are not uniform: the draws fit the data too loosely" in result.reason
 
 
+@pytest.mark.exhaustive
 def test_a_missing_jacobian_is_caught():
     with pm.Model() as model:
         pm.Poisson("y", pm.Gamma("rate", 2, 1), observed=pm.Data("count", 1))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pymc as pm
 import pytest
-from cases import CASES, HARD
+from cases import CASES, HARD, marked
 
 import obverse as ob
 from obverse.analytic.distributions import Kernel
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.slow
 NORMAL = ob.Coin(7, 3, ob.TruncatedNormal(0.5, 0.3, lower=0.4))
 
 
-@pytest.mark.parametrize("name", CASES | HARD)
+@pytest.mark.parametrize("name", marked(CASES | HARD))
 def test_the_two_sides_agree(name):
     result = ob.check((CASES | HARD)[name], draws=1000, random_seed=1)
     assert result.verdict == "agree", result
@@ -31,6 +31,7 @@ def test_the_two_sides_agree(name):
     assert result.divergences <= 10
 
 
+@pytest.mark.exhaustive
 def test_a_population_whose_shapes_round_to_zero_is_still_checked():
     prior = ob.Beta(0.03, 0.03)
     coins = ob.Coins([0, 0, 3], [9, 50, 0], prior=prior, pooling="partial", rho_prior=prior)

@@ -129,6 +129,7 @@ def test_a_vector_with_a_missing_entry_counts_each_of_the_others_once(rows):
     assert ob.solve(vector(y.squeeze())).pointwise_loo()[0] == pytest.approx(expected)
 
 
+@pytest.mark.exhaustive
 def test_a_gaussian_process_has_one_score_however_it_is_written():
     x, kernel = np.arange(4.0)[:, None], pm.gp.cov.ExpQuad(1, ls=1.5)
     with pm.Model() as marginal:

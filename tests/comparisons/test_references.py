@@ -196,6 +196,7 @@ def test_mass_that_importance_sampling_missed_is_no_fault_of_the_draws():
     assert (found.verdict, found.reference) == ("inconclusive", "none")
 
 
+@pytest.mark.exhaustive
 def test_centred_eight_groups_misses_small_tau_and_the_other_agrees():
     result = ob.check(known_models.eight_groups(centred=True), draws=1000, random_seed=1)
     assert result.reference == "exact"
@@ -210,6 +211,7 @@ class NoJacobian(pm.distributions.transforms.LogTransform):
         return 0 * value
 
 
+@pytest.mark.exhaustive
 def test_nuts_keeps_a_wrong_transform():
     with pm.Model() as model:
         rate = pm.Gamma("rate", 2.0, 1.0, default_transform=NoJacobian())

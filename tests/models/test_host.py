@@ -41,11 +41,13 @@ def python(script, **environment):
 
 
 @slow
+@pytest.mark.exhaustive
 def test_only_nuts_loads_a_compiler_and_it_leaves_no_filter():
     assert python(LOADING) == ("", "")
 
 
 @slow
+@pytest.mark.exhaustive
 def test_an_empty_or_damaged_cache_changes_nothing(monkeypatch, tmp_path):
     monkeypatch.setattr("pytensor.link.numba.cache.NUMBA_CACHE_PATH", tmp_path)
 
@@ -66,6 +68,7 @@ def test_an_empty_or_damaged_cache_changes_nothing(monkeypatch, tmp_path):
 
 
 @slow
+@pytest.mark.exhaustive
 def test_a_home_that_cannot_be_written_gets_the_remedy(tmp_path):
     (tmp_path / "file").touch()  # no one, not even root, can make a folder beneath a file
     home = {"HOME": str(tmp_path / "file"), "XDG_CACHE_HOME": "", "PYTENSOR_FLAGS": ""}
@@ -74,6 +77,7 @@ def test_a_home_that_cannot_be_written_gets_the_remedy(tmp_path):
 
 
 @slow
+@pytest.mark.exhaustive
 def test_the_hosts_warnings_and_log_lines_get_through_during_a_call(caplog):
     def prior(theta):
         if sampling:

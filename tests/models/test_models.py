@@ -102,6 +102,7 @@ def test_a_point_mass_counts_only_in_the_groups_that_have_it():
     "name",
     ["bounded beta", "spike and slab", "die mixture", "rate mixture", "a prior for each arm"],
 )
+@pytest.mark.exhaustive
 def test_a_composed_model_names_its_parameters_and_can_start(name):
     model = ob.build_model(CASES[name])
     assert {parameter.name for parameter in CASES[name].parameters} <= {*model.named_vars}
@@ -124,6 +125,7 @@ def test_a_model_samples_its_prior():
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_plain_pymc_agrees_with_the_formula():
     # The other models' densities are set against SciPy's above, which needs no compiler.
     model, quick = ob.build_model(CASES["beta"]), {"tune": 100, "draws": 800, "chains": 2}

@@ -21,6 +21,7 @@ from obverse.models.settings import Settings
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.exhaustive
 def test_draws_have_labels_and_predictions():
     die = ob.Die({"red": 30, "green": 10, "blue": 0})
     idata = ob.sample(die, random_seed=1, posterior_predictive=True)
@@ -45,6 +46,7 @@ def test_each_group_has_its_own_prior_and_exposure():
 
 
 @pytest.mark.parametrize("pooling", ["none", "complete"])
+@pytest.mark.exhaustive
 def test_dice_are_dirichlet(pooling):
     rows = np.array([[12, 0, 3], [5, 9, 11]])
     theta = ob.sample(ob.Dice(rows, pooling=pooling), random_seed=1).posterior["theta"]
@@ -66,6 +68,7 @@ def test_a_rate_is_gamma_at_any_scale(log_events, log_exposure, log_alpha, log_b
 
 
 @pytest.mark.parametrize("name", ["uniform", "spike and slab", "pooled"])
+@pytest.mark.exhaustive
 def test_a_seed_repeats_a_run(name):
     first, again, other = (
         ob.sample(CASES[name], 50, random_seed=seed, posterior_predictive=True)
@@ -91,11 +94,13 @@ def test_new_numbers_compile_nothing():
     assert compiled._compile.cache_info().misses == before
 
 
+@pytest.mark.exhaustive
 def test_pymcs_own_nuts_is_right_on_a_hard_case():
     coin = ob.Coin(20, 0, ob.Beta(0.01, 0.01))
     assert ob.check(coin, draws=1000, chains=2, nuts_sampler="pymc", random_seed=1)
 
 
+@pytest.mark.exhaustive
 def test_a_large_logistic_normal_samples_though_it_has_no_exact_answer():
     die = ob.Die([0] * 5, ob.LogisticNormal([0, 1, 0, 0, -1], 0.5))
     theta = ob.sample(die, random_seed=1).posterior["theta"].to_numpy()
@@ -176,6 +181,7 @@ def comb(teeth):
     return ob.Piecewise(x, np.arange(len(x)) % 2)
 
 
+@pytest.mark.exhaustive
 def test_a_prior_is_cut_at_every_valley_or_refused():
     (components,) = kind_of(ob.Coin(0, 0, comb(250))).components()
     centres = components.target.constrain(np.zeros((1, components.target.size))).values["theta"]

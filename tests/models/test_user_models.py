@@ -35,6 +35,7 @@ def means(values):
     return [*np.mean(values["mu"], axis=(0, 1)), np.mean(values["p"])]
 
 
+@pytest.mark.exhaustive
 def test_draws_have_labels_short_deterministics_and_predictions(model):
     idata = ob.sample(model, random_seed=1, posterior_predictive=True)
     assert {*idata.posterior} == {"mu", "p", "gap"}
@@ -73,6 +74,7 @@ def test_a_wrong_jacobian_shows_in_the_draws_and_so_does_new_data():
         assert rate.mean() == pytest.approx(alpha - 1, abs=0.25)
 
 
+@pytest.mark.exhaustive
 def test_a_discrete_variable_takes_turns_with_nuts():
     posterior = ob.sample(change_point(), 900, chains=2, tune=200, random_seed=1).posterior
     assert (posterior["k"] == 10).mean() == pytest.approx(0.571342, abs=0.1)
@@ -81,6 +83,7 @@ def test_a_discrete_variable_takes_turns_with_nuts():
     assert posterior["early"].mean() == pytest.approx(2.812375, abs=0.1)
 
 
+@pytest.mark.exhaustive
 def test_a_chain_starts_from_the_prior_where_the_data_rule_out_pymcs_start():
     with pm.Model() as model:
         pm.DiscreteUniform("serial", 1, pm.DiscreteUniform("N", 1, 400), observed=[60, 310, 245])
@@ -95,6 +98,7 @@ def test_data_outside_the_likelihoods_support_are_named(model):
         ob.sample(impossible)
 
 
+@pytest.mark.exhaustive
 def test_missing_counts_are_sampled():
     counts = np.ma.masked_less([3, 1, -1, 4, 2, -1, 0, 5, -1, 2], 0)
     with pm.Model() as model, pytest.warns(pm.exceptions.ImputationWarning):
@@ -104,6 +108,7 @@ def test_missing_counts_are_sampled():
     assert posterior["y_unobserved"].mean() == pytest.approx(18 / 8, abs=0.3)
 
 
+@pytest.mark.exhaustive
 def test_a_discrete_variable_may_have_an_initval():
     with pm.Model() as model:
         pm.Binomial("seen", pm.Poisson("n", 6, initval=9), 0.5, observed=4)

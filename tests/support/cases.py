@@ -1,6 +1,7 @@
 """One list of cases feeds every cross-check, so a prior with a row here inherits them all."""
 
 import numpy as np
+import pytest
 from scipy import stats
 
 import obverse as ob
@@ -94,3 +95,18 @@ HARD = {
     "pooling funnel": ob.Coins([10**8, 10**8 + 900], [10**8, 10**8], pooling="partial"),
     "pooled, all tails": ob.Coins([0] * 5, [20] * 5, pooling="partial"),
 }
+
+# Each of these compiles a density of its own, which takes from 3 to 35 s with empty caches.
+COSTLY = {
+    *("logit-normal", "scipy gamma", "log density", "stretched U", "singular gamma", "triangle"),
+    *("log-normal rate", "half-normal rate", "unpooled rates", "pooled rates"),
+    *("logistic normal", "updated die", "logistic normal in a mixture", "many faces"),
+    *("unpooled dice", "pooled dice", "a prior for each arm"),
+    *("partially pooled", "pooling funnel", "pooled, all tails"),
+}
+
+
+def marked(names):
+    """Names of cases as parameters of a test, with the costly ones left to the exhaustive run."""
+    exhaustive = pytest.mark.exhaustive
+    return [pytest.param(name, marks=exhaustive) if name in COSTLY else name for name in names]

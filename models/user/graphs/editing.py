@@ -188,7 +188,7 @@ def shapes_of(variables: list[Any]) -> list[tuple[int, ...]]:
 
 
 def draw_rows(variables: list[Any], count: int, rng: np.random.Generator) -> Array:
-    """Flattened draws in doubles, made with generators of our own so that the user's stay as they are."""
+    """Flattened draws, made with generators of our own so that the user's stay as they are."""
     with without_compiler():
         shared = (v for v in ancestors(variables) if isinstance(v, SharedVariable))
         generators = [

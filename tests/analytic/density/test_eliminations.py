@@ -8,7 +8,7 @@ import numpy as np
 import pymc as pm
 import pytest
 import structured
-from cases import CASES
+from cases import CASES, marked
 from scipy import integrate, stats
 from scipy.special import betaln, expit, gammaln, logsumexp
 
@@ -59,7 +59,12 @@ def line_integral(density, low=-12, high=12):
     [
         ("beta_binomial", "conjugacy and quadrature", 1e-7),
         ("gamma_poisson", "conjugacy and quadrature", 1e-7),
-        ("logistic_groups", "quadrature by group and quadrature", 1e-5),
+        pytest.param(
+            "logistic_groups",
+            "quadrature by group and quadrature",
+            1e-5,
+            marks=pytest.mark.exhaustive,
+        ),
         ("varying_slopes", "linear algebra and quadrature", 1e-5),
         ("gaussian_process", "quadrature", 1e-5),
         ("robust_regression", "quadrature", 1e-5),
@@ -79,7 +84,7 @@ def test_structured_models(name, method, nats):
 SAME_AS_THE_FORMULAS = [name for name in CASES if name not in ("point", "stated die")]
 
 
-@pytest.mark.parametrize("name", SAME_AS_THE_FORMULAS)
+@pytest.mark.parametrize("name", marked(SAME_AS_THE_FORMULAS))
 def test_a_problem_and_its_model_have_one_answer(name):
     problem = CASES[name]
     formula, post = ob.solve(problem), ob.solve(ob.build_model(problem))

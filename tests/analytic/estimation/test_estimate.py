@@ -68,6 +68,7 @@ def test_the_command_gives_its_errors_and_its_seed():
     assert 0 < found["evidence_error"] < 1e-3
 
 
+@pytest.mark.exhaustive
 def test_labels_are_summed_out_before_sampling():
     y = np.array([-2.1, -1.7, -2.5, 1.9, 2.2, 1.4, 2.8, 0.3])
 

@@ -7,6 +7,7 @@ import obverse as ob
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_enclosing_model_is_used_and_left_as_it_was():
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("mu"), 1, observed=[1.0])

@@ -89,6 +89,7 @@ def test_many_scalars_are_judged_by_a_sampled_reference():
 
 
 @slow
+@pytest.mark.exhaustive
 def test_only_normalised_functions_are_compared():
     (narrow, high), (wide, low) = (location(sd, vectorized=True, normalized=True) for sd in (1, 9))
     ranking = ob.compare(
@@ -184,6 +185,7 @@ def test_what_needs_a_model_says_so():
 
 
 @slow
+@pytest.mark.exhaustive
 def test_pymc_is_not_loaded():
     script = """
 import sys, numpy as np, obverse as ob

@@ -300,6 +300,7 @@ EVIDENCES = {
 
 
 @pytest.mark.parametrize("name", EVIDENCES)
+@pytest.mark.exhaustive
 def test_solve_check_and_compare_have_one_evidence(name):
     build, expected = EVIDENCES[name]
     model = build()
