@@ -58,7 +58,7 @@ class IntegratedPart:
         block = next((each for each in part.collapsed.blocks if column in each.scalars), None)
         position = block.scalars.tolist().index(column) if block else 0
         if isinstance(block, Labels):
-            return block.marginal(position, self.cubature)
+            return block.marginal(position, self._sparse_cubature)
 
         axis = self._followed[column]
         moments = self._moments_at(self._is_heavy, column)

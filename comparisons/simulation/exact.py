@@ -18,14 +18,14 @@ from ..findings.dependence import pooled_series, with_noise_for_missing
 from ..findings.scores import ScoredDraws, exact_scalars
 from ..findings.statistics import legendre, mean_test
 from ..samples import Samples
-from .totals import DEGREES, DRAW_FAULTS, Refit, Words
+from .totals import DEGREES, DRAW_FAULTS, Refit, FaultPhrases
 
 REFITS = 10
 """With 9 degrees of freedom, these confirm any gap that a single fit makes suspect."""
 SUSPECT = 0.001
 """The p-value under which a fit is repeated, and so how seldom a right sampler pays for that."""
 
-Statistics = dict[Words, Array]
+Statistics = dict[FaultPhrases, Array]
 """Series with mean 0 and variance 1, keyed by what a wrong mean would show."""
 
 
@@ -64,7 +64,7 @@ class ScoredFit:
         for scalar in self.scalars:
             for degree, (low, high) in zip(DEGREES, DRAW_FAULTS, strict=False):
                 whose = f"the draws of {scalar.name}"
-                words = Words(f"{whose} {low}", f"{whose} {high}")
+                words = FaultPhrases(f"{whose} {low}", f"{whose} {high}")
                 found[words] = legendre(degree, ndtr(scalar.scores))
         return found
 
@@ -72,7 +72,7 @@ class ScoredFit:
         """Sums over all the scalars, each given those before it."""
         wrong = "the draws have the wrong joint distribution"
         return {
-            Words(f"{wrong}: {aspect} is too low", f"{wrong}: {aspect} is too high"): series
+            FaultPhrases(f"{wrong}: {aspect} is too low", f"{wrong}: {aspect} is too high"): series
             for aspect, series in self.dependence.items()
         }
 
@@ -82,7 +82,7 @@ class Suspect:
     """The statistic of a fit that is furthest from its exact value, and a way to fit again."""
 
     simulation: int
-    words: Words
+    words: FaultPhrases
     p_value: float
     fit_again: Callable[[], ScoredFit]
 

@@ -11,7 +11,7 @@ from scipy.special import stdtr
 from ...problems import Array
 from ..verdict import Finding
 from .study import LOG_LIKELIHOOD
-from .totals import DRAW_FAULTS, Totals, Words
+from .totals import DRAW_FAULTS, Totals, FaultPhrases
 
 MIN_SIMULATIONS = 20
 """Fewer may show a fault, but cannot show that there is none."""
@@ -27,11 +27,11 @@ FAMILIES = {
 }
 # A rank is low where the draws are high, so the words for its mean and its spread are reversed.
 _RANK_FAULTS = [
-    Words("are too high", "are too low"),
-    Words("are too wide", "are too narrow"),
+    FaultPhrases("are too high", "are too low"),
+    FaultPhrases("are too wide", "are too narrow"),
     *DRAW_FAULTS[2:4],
 ]
-_FIT_FAULTS = Words("fit the data too closely", "fit the data too loosely, or ignore them")
+_FIT_FAULTS = FaultPhrases("fit the data too closely", "fit the data too loosely, or ignore them")
 
 
 def judge(totals: Totals, names: list[str], alpha: float) -> tuple[Finding, dict[str, float]]:

@@ -20,7 +20,7 @@ THINNED = 39
 """Ranks are taken among this many draws, far enough apart to be nearly independent."""
 
 
-class Words(NamedTuple):
+class FaultPhrases(NamedTuple):
     """What it means if a statistic is too low, and if it is too high."""
 
     too_low: str
@@ -32,11 +32,13 @@ class Words(NamedTuple):
 
 
 DRAW_FAULTS = [
-    Words("are shifted down", "are shifted up"),
-    Words("are too narrow", "are too wide, or do not follow the data"),
-    Words("are wrongly skewed", "are wrongly skewed"),
-    Words("have the wrong tails", "have the wrong tails"),
-    Words("follow the data too little, as under a stronger prior", "follow the data too closely"),
+    FaultPhrases("are shifted down", "are shifted up"),
+    FaultPhrases("are too narrow", "are too wide, or do not follow the data"),
+    FaultPhrases("are wrongly skewed", "are wrongly skewed"),
+    FaultPhrases("have the wrong tails", "have the wrong tails"),
+    FaultPhrases(
+        "follow the data too little, as under a stronger prior", "follow the data too closely"
+    ),
 ]
 """For the exact CDF at the draws: each of `DEGREES`, and then its trend with the true value."""
 

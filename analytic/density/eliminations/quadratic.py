@@ -119,7 +119,8 @@ def fit(f: Quadratics, start: Normals) -> tuple[Normals, Array, Array]:
     logp_at_mean = np.full(count, np.nan)
     errors = np.full(count, np.inf)
     active = np.arange(count)
-    white = np.random.default_rng(0).standard_normal((1, size))
+    # With random signs for w, the miss below is Hutchinson's estimate of the error in log |Q| / 2.
+    white = np.random.default_rng(0).choice([-1.0, 1.0], (1, size))
     for attempt in range(_MAX_PASSES):
         # Take a Newton step, from the gradient at the old mean and at one step along each axis.
         old = start[active]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -21,6 +21,7 @@ def least_squares(design, y, quartic=0.0):
 
 @pytest.mark.slow
 @settings(max_examples=25)
+@example(699, 2, 0, 5.0)
 @given(st.integers(0, 10**6), st.integers(1, 4), st.sampled_from([0, 5]), st.floats(0, 5))
 def test_any_least_squares_problem(seed, dense, independent, log_offset):
     rng = np.random.default_rng(seed)
