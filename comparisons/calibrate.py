@@ -21,6 +21,7 @@ from .verdict import Verdict
 from .workers import in_order
 
 MAX_SIMULATIONS = 10_000_000
+"""At some tens of milliseconds each, this many take days on one core."""
 _BATCH = 10
 """Simulations in one task, so that sending it costs little beside running it."""
 

@@ -22,6 +22,7 @@ from .evidence.entry import Entry
 from .ranking import Ranking
 
 MAX_MODELS = 1000
+"""Far more than anyone compares by hand, and each is a run of NUTS."""
 
 
 def compare(

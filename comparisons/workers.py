@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 MAX_JOBS = 256
+"""More processes than one machine has cores is a slip of the keyboard."""
 _IN_FLIGHT = 1024
 """Tasks submitted ahead: enough for a large cluster, and a bound on memory."""
 

@@ -16,6 +16,7 @@ from .statistics import Test
 
 MAX_NAMED = 3
 _TRUE_DRAWS = 4000
+"""They give a correlation to 0.016, and the reason quotes it to one decimal."""
 _GROSS_SHIFT, _GROSS_RATIO = 1.0, 2.0
 """Errors that deserve a mention even where the chains allow no test of them."""
 _FEWEST_FOR_SD = 20

@@ -22,6 +22,7 @@ from ...problems import Array
 
 EXACTLY_ZERO = MeasuredMean(np.zeros(()), np.zeros(()), math.inf)
 POWER = 0.95
+"""The chance with which the smallest detectable shift is caught."""
 DRAWS_PER_DEGREE = 8
 """An ESS sums many noisy autocorrelations. So a standard error from it is as uncertain as one from
 about an eighth as many independent draws."""

@@ -14,6 +14,7 @@ from ..findings.statistics import legendre
 from ..samples import Samples
 
 BINS = 20
+"""Of the histograms, which show 50 ranks in each after 1,000 simulations."""
 DEGREES = (1, 2, 3, 4)
 """The Legendre polynomials that test a uniform: its location, spread, skew and tails."""
 THINNED = 39

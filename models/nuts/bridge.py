@@ -22,6 +22,7 @@ _GOOD_ENOUGH = 0.004
 _MAX_PROPOSALS_PER_DRAW = 4
 """They cost two densities each, where a NUTS draw costs many gradients."""
 _MAX_ITERATIONS = 200
+"""A backstop. Where the proposal overlaps the posterior, the iteration converges in far fewer."""
 _FLAT = 1e-3
 """A smooth density's whitened gradient has a variance of at least 1, but for noise."""
 _NARROWEST = 1e-100

@@ -18,6 +18,7 @@ from .sheet import UNCLOSED, Integers, Mask
 BLOCK = 2**20
 """Characters read at a time. Larger blocks take more memory, and smaller ones more time."""
 MAX_LINE = 2**22
+"""In characters. It allows 400 for each of 10,000 faces, and bounds the memory for one line."""
 MAX_LINES_IN_A_CELL = 10_000
 """How far the end of a quoted cell is sought, before its quotation mark is taken as stray."""
 WIDE_GAP = "  "

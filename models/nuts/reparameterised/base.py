@@ -9,6 +9,7 @@ from ....problems import Array, Prior
 from ..target import Target
 
 _PROBES = 12
+"""Points at which a density is verified, from half a unit out to six."""
 _STEP = 1e-3
 """The five-point rule is best near the fifth root of the precision of doubles."""
 _TRUNCATION = 100 * _STEP**4

@@ -20,6 +20,7 @@ _JUMP = 0.01
 _TAIL, _HEAVY = 8.0, 1e-4
 """A tail is cut off if more than this share of the mass, or one draw of a run, is beyond this z."""
 _MAX_TAIL_CUTS = 8
+"""A limit on work: the rounds in which a long tail may be cut off as an interval of its own."""
 _LOG_ZERO = -1e300
 """Stands for log 0, where heights are subtracted."""
 _BESIDE = 1e-12
