@@ -18,7 +18,7 @@ from ..findings.dependence import pooled_series, with_noise_for_missing
 from ..findings.scores import ScoredDraws, exact_scalars
 from ..findings.statistics import legendre, mean_test
 from ..samples import Samples
-from .totals import DEGREES, DRAW_FAULTS, Refit, FaultPhrases
+from .totals import DEGREES, DRAW_FAULTS, FaultPhrases, Refit
 
 REFITS = 10
 """With 9 degrees of freedom, these confirm any gap that a single fit makes suspect."""

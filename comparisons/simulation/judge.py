@@ -11,7 +11,7 @@ from scipy.special import stdtr
 from ...problems import Array
 from ..verdict import Finding
 from .study import LOG_LIKELIHOOD
-from .totals import DRAW_FAULTS, Totals, FaultPhrases
+from .totals import DRAW_FAULTS, FaultPhrases, Totals
 
 MIN_SIMULATIONS = 20
 """Fewer may show a fault, but cannot show that there is none."""
