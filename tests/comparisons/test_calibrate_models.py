@@ -57,6 +57,7 @@ def test_nuts_is_calibrated_and_compiled_once(regression, monkeypatch):
     assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 
+@pytest.mark.exhaustive
 def test_a_right_sampler_agrees_on_any_workers_and_leaves_the_model_alone(regression):
     def careful(model, seed):
         assert (model.rvs_to_values[model["y"]].data == model["outcome"].get_value()).all()
@@ -94,6 +95,7 @@ def test_a_missing_jacobian_is_caught():
     assert "rate are not uniform: the draws are too low" in run(model, sampler(0), 100).reason
 
 
+@pytest.mark.exhaustive
 def test_a_truncated_prior_is_simulated_from():
     with pm.Model() as model:
         rate = pm.Truncated("rate", pm.Gamma.dist(2, 1), upper=3)
@@ -166,6 +168,7 @@ def line_draws(model, seed, centre=0.0, draws=100):
     return {"b": np.random.default_rng(seed).multivariate_normal(mean, covariance, (1, draws))}
 
 
+@pytest.mark.exhaustive
 def test_the_exact_answer_shows_a_prior_on_the_wrong_parameter(line, monkeypatch):
     monkeypatch.setattr(study, "FIRST_SOLVED", 10)
     result = run(line, lambda model, seed: line_draws(model, seed, centre=1.5), 20)

@@ -78,6 +78,7 @@ def test_a_fault_on_the_exact_side_is_caught(monkeypatch, problem, wrong):
     assert result.verdict == result.densities.verdict == "disagree"
 
 
+@pytest.mark.exhaustive
 def test_a_missing_jacobian_on_the_exact_side_is_caught(monkeypatch):
     monkeypatch.setattr(Kernel, "log_weight", Kernel.log_density)
     result = ob.check(ob.Coin(7, 3, ob.LogitNormal(0.1, 1.3)), random_seed=1)
@@ -170,6 +171,7 @@ def test_rounding_that_hides_much_is_owned_up_to():
     assert "rounding could hide a gap of" in result.densities.reason
 
 
+@pytest.mark.exhaustive
 def test_a_die_with_no_exact_answer_is_judged_by_importance_sampling():
     result = ob.check(ob.Die([1, 2, 3, 4], ob.LogisticNormal(0, 1)), random_seed=1)
     assert (result.verdict, result.reference) == ("agree", "importance sampling")
@@ -210,7 +212,9 @@ def test_bad_input_is_named(problem, options, message):
         ob.check(problem, **options)
 
 
-@pytest.mark.parametrize("name", ["truncated normal", "scipy gamma", "die mixture", "pooled"])
+@pytest.mark.parametrize(
+    "name", marked(["truncated normal", "scipy gamma", "die mixture", "pooled"])
+)
 def test_a_result_survives_pickling(name):
     result = ob.check(CASES[name], draws=500, random_seed=1)
     copy = pickle.loads(pickle.dumps(result))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from cases import ARMS, CASES
+from cases import ARMS, CASES, marked
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -186,18 +186,20 @@ def test_bad_input_is_named(models, options, message):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        *("beta", "truncated normal", "point", "discrete", "spike and slab", "mixture"),
-        *(
-            "die mixture",
-            "gamma rate",
-            "rate mixture",
-            "pooled rates",
-            "unpooled dice",
-            "pooled dice",
-        ),
-        *("unpooled spike and slab", "a prior for each arm"),
-    ],
+    marked(
+        [
+            *("beta", "truncated normal", "point", "discrete", "spike and slab", "mixture"),
+            *(
+                "die mixture",
+                "gamma rate",
+                "rate mixture",
+                "pooled rates",
+                "unpooled dice",
+                "pooled dice",
+            ),
+            *("unpooled spike and slab", "a prior for each arm"),
+        ]
+    ),
 )
 @pytest.mark.slow
 def test_nuts_recovers_the_scores_of_each_kind(name):

@@ -220,6 +220,7 @@ def test_the_mass_of_a_prior(model, mass):
     assert found.value == pytest.approx(math.log(mass), abs=1e-6)
 
 
+@pytest.mark.exhaustive
 def test_an_lkj_prior_is_normalised_on_either_stack():
     def factor():
         scales = pm.LogNormal.dist(0, 0.2, shape=3)

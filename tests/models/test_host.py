@@ -96,6 +96,7 @@ def test_the_hosts_warnings_and_log_lines_get_through_during_a_call(caplog):
 
 @slow
 @pytest.mark.parametrize("nuts_sampler", ["nutpie", "pymc"])
+@pytest.mark.exhaustive
 def test_ctrl_c_is_raised_and_is_never_a_short_run(nuts_sampler, monkeypatch):
     original = target.nuts
     timer, starts = threading.Timer(0.05, _thread.interrupt_main), itertools.count()

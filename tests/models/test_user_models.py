@@ -46,6 +46,7 @@ def test_draws_have_labels_short_deterministics_and_predictions(model):
     assert simulated.std() == pytest.approx(20.1, abs=1)
 
 
+@pytest.mark.exhaustive
 def test_new_observations_are_sampled_without_compiling(model):
     problem = as_problem(model)
     run_nuts(problem, Settings(10), 1)

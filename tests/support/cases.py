@@ -96,9 +96,10 @@ HARD = {
     "pooled, all tails": ob.Coins([0] * 5, [20] * 5, pooling="partial"),
 }
 
-# Each of these compiles a density of its own, which takes from 3 to 35 s with empty caches.
+# Each of these compiles a density of its own, which takes from 3 to 40 s with empty caches.
 COSTLY = {
     *("logit-normal", "scipy gamma", "log density", "stretched U", "singular gamma", "triangle"),
+    *("piecewise", "bounded beta", "one mode ruled out", "updated rate", "pooled"),
     *("log-normal rate", "half-normal rate", "unpooled rates", "pooled rates"),
     *("logistic normal", "updated die", "logistic normal in a mixture", "many faces"),
     *("unpooled dice", "pooled dice", "a prior for each arm"),

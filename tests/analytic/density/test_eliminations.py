@@ -65,7 +65,9 @@ def line_integral(density, low=-12, high=12):
             1e-5,
             marks=pytest.mark.exhaustive,
         ),
-        ("varying_slopes", "linear algebra and quadrature", 1e-5),
+        pytest.param(
+            "varying_slopes", "linear algebra and quadrature", 1e-5, marks=pytest.mark.exhaustive
+        ),
         ("gaussian_process", "quadrature", 1e-5),
         ("robust_regression", "quadrature", 1e-5),
     ],

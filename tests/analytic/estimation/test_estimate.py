@@ -61,6 +61,7 @@ def test_an_exact_answer_is_given_where_there_is_one():
         ob.estimate(ob.Coin(7, 3), effort=0)
 
 
+@pytest.mark.exhaustive
 def test_the_command_gives_its_errors_and_its_seed():
     found = answer("estimate die --counts 8,12,9,11,5 --prior 'logisticnormal(0, 1)' --seed 3")
     assert (found["method"], found["random_seed"]) == ("importance sampling", 3)

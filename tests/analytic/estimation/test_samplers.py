@@ -96,6 +96,7 @@ def test_a_wide_low_shelf_is_patched():
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_funnel_is_followed_into_its_neck():
     problem = Plain(funnel, {"log_scale": 1, "x": 5})
     found = run(problem, "best")

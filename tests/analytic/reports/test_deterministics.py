@@ -197,6 +197,7 @@ class TestHabits:
         assert abs(lift.mean() - (3 / 5 - 1)) < 4 * lift.mean_error()
         assert "±" in repr(post)
 
+    @pytest.mark.exhaustive
     def test_an_estimated_posterior(self):
         with pm.Model():
             x = pm.StudentT("x", nu=1e6, shape=5)

@@ -92,6 +92,7 @@ def test_a_hierarchy_is_scaled_at_its_top_level(centred):
     assert result.sentence.endswith("The distribution of effect was not scaled.")
 
 
+@pytest.mark.exhaustive
 def test_the_prior_predictive_keeps_an_ordering():
     with pm.Model():
         ordered = pm.distributions.transforms.ordered

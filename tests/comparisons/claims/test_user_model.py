@@ -157,6 +157,7 @@ def test_independent_claims_miss_a_correlation():
     )
 
 
+@pytest.mark.exhaustive
 def test_many_dimensions_and_a_simplex():
     y = np.random.default_rng(0).normal(size=400)
     with pm.Model() as model:

@@ -134,6 +134,7 @@ def garch_by_hand(a):
     pm.Normal("y", 0, pt.sqrt(pt.concatenate([first[None], later])), observed=SERIES)
 
 
+@pytest.mark.exhaustive
 def test_a_loop_is_solved():
     post = ob.solve(model_of(lambda: pm.Uniform("a", 0, 0.5), garch))
     assert post.log_evidence == pytest.approx(-8.985538847, abs=1e-7)
@@ -155,6 +156,7 @@ def test_a_density_that_is_not_pymcs_is_refused_as_our_own_fault(monkeypatch, fa
         ob.solve(model_of())
 
 
+@pytest.mark.exhaustive
 def test_a_problem_does_not_change_with_its_model():
     offsets = np.zeros(4)
     with pm.Model() as model:
@@ -171,6 +173,7 @@ def test_a_problem_does_not_change_with_its_model():
     assert ob.check(post.problem, random_seed=1).verdict == "agree"
 
 
+@pytest.mark.exhaustive
 def test_a_density_written_by_hand_is_read_anew_and_then_holds_still():
     settings = {"sd": 1.0}
     with pm.Model() as model:
@@ -210,6 +213,7 @@ def test_a_random_density_is_refused():
         ob.solve(model)
 
 
+@pytest.mark.exhaustive
 def test_a_truncated_count_is_summed():
     model = model_of(
         lambda: pm.Truncated("k", pm.Poisson.dist(3), 1, 6, initval=2),
