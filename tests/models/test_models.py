@@ -126,12 +126,11 @@ def test_a_model_samples_its_prior():
 
 @pytest.mark.slow
 @pytest.mark.exhaustive
-def test_plain_pymc_agrees_with_the_formula():
-    # The other models' densities are set against SciPy's above, which needs no compiler.
-    model, quick = ob.build_model(CASES["beta"]), {"tune": 100, "draws": 800, "chains": 2}
-    step = pm.NUTS(model=model, compile_kwargs={"mode": "FAST_COMPILE"})
-    idata = pm.sample(**quick, step=step, model=model, cores=1, random_seed=1, progressbar=False)
-    assert ob.check(CASES["beta"], samples=idata).verdict == "agree"
+@pytest.mark.parametrize("name", ["uniform", "beta", "truncated normal", "dirichlet"])
+def test_plain_pymc_agrees_with_the_formula(name):
+    model = ob.build_model(CASES[name])
+    idata = pm.sample(tune=200, chains=2, model=model, cores=1, random_seed=1, progressbar=False)
+    assert ob.check(CASES[name], samples=idata).verdict == "agree"
 
 
 def test_something_else_is_refused_by_name():
