@@ -10,18 +10,12 @@ start empty. `pm.sample` is then timed again, when they hold that very model.
 
 import logging
 import multiprocessing
-import os
 import resource
-import tempfile
 import time
 import warnings
 from functools import partial
 
-CACHE = tempfile.TemporaryDirectory()
-os.environ["PYTENSOR_FLAGS"] = f"base_compiledir={CACHE.name}"
-
-# PyTensor reads its flags when it is imported.
-# ruff: noqa: E402
+import empty_cache  # noqa: F401
 import numpy as np
 import pymc as pm
 from common import duration, seconds, stack, table

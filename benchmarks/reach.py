@@ -3,6 +3,7 @@
 Careful NUTS draws of each model are judged at several seeds, and once more with one scalar moved by
 0.2 sd. Times are of the processor. The first `check` reads and compiles the model afresh, and is
 set against the time that nutpie took to compile and sample it, or `pm.sample` if it is discrete.
+The compilers' caches start empty.
 
     python benchmarks/reach.py CACHE_FOLDER [--seeds 5] [--posteriordb FOLDER] [name ...]
 """
@@ -15,6 +16,7 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
+import empty_cache  # noqa: F401
 import numpy as np
 import nutpie
 import pymc as pm
@@ -46,17 +48,17 @@ def sampled(model, length):
 
 
 def nuts_draws(name, build, cache):
-    """Careful draws, and the seconds that a run of the usual length took. Both are cached."""
+    """Careful draws, and the seconds that a run of the usual length takes. Long runs are cached."""
+    model, start = build(), time.process_time()
+    draws = sampled(model, 1)
+    seconds = time.process_time() - start
+    if name not in SLOW_TO_MIX:
+        return draws, seconds
     path = cache / f"{name}.npz"
     if not path.exists():
-        model, start = build(), time.process_time()
-        draws = sampled(model, 1)
-        seconds = time.process_time() - start
-        if name in SLOW_TO_MIX:
-            draws = sampled(model, SLOW_TO_MIX[name])
-        np.savez(path, _seconds=seconds, **draws)
-    draws = dict(np.load(path))
-    return draws, float(draws.pop("_seconds"))
+        np.savez(path, **sampled(model, SLOW_TO_MIX[name]))
+    stored = np.load(path)
+    return {variable: stored[variable] for variable in draws}, seconds
 
 
 def shifted(draws):
@@ -88,17 +90,9 @@ def gallery_rows(names, cache, seeds, ratios):
     for name, build in (GALLERY | LARGE).items():
         if name in names:
             draws, theirs = nuts_draws(name, build, cache)
-            if seeds:
-                reference, ours, *verdicts = judged(build, draws, seeds)
-                ratios.append(ours / theirs)
-                yield (
-                    name,
-                    reference,
-                    *verdicts,
-                    f"{ours:.1f}",
-                    f"{theirs:.1f}",
-                    f"{ratios[-1]:.2f}",
-                )
+            reference, ours, *verdicts = judged(build, draws, seeds)
+            ratios.append(ours / theirs)
+            yield name, reference, *verdicts, f"{ours:.1f}", f"{theirs:.1f}", f"{ratios[-1]:.2f}"
 
 
 def stan_rows(names, folder, seeds):
@@ -112,16 +106,17 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("cache", type=Path)
     parser.add_argument("names", nargs="*")
-    parser.add_argument("--seeds", type=int, default=5, help="0 only fills the cache")
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--posteriordb", type=Path)
     given = parser.parse_intermixed_args()
     given.cache.mkdir(parents=True, exist_ok=True)
     logging.getLogger("pymc").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     print(stack(), end="\n\n")
-    # Loading the libraries is charged to neither side.
+    # Loading the libraries, and compiling what every model shares, is charged to neither side.
     with pm.Model() as warm:
         pm.Logistic("x", shape=6)
+    sampled(warm, 1)
     ob.check(warm, samples=np.random.default_rng(0).logistic(size=(4, 200, 6)))
 
     header, ratios = ["Model", "Reference", "Right draws", "Moved by 0.2 sd", "check, s"], []
