@@ -35,7 +35,8 @@ assert warnings.filters == before and not logging.getLogger("pytensor.configdefa
 
 
 def python(script, **environment):
-    command, environment = [sys.executable, "-c", script], os.environ | environment
+    # With -P the checkout is not on the path, where its egg-info would make setuptools warn.
+    command, environment = [sys.executable, "-P", "-c", script], os.environ | environment
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     return done.stdout, done.stderr
 
