@@ -16,7 +16,7 @@ from .replicates import Replicates
 _SCORES = np.linspace(-4, 4, 401)
 """The normal scores at which quantiles are tabulated. Further out, too few draws lie."""
 _TAIL_KNOTS = 50
-"""A tail goes on at the slope of the last unit of score."""
+"""The knots in one unit of score."""
 _FARTHEST = 40.0
 """The normal score at which the table ends. Beyond 38.5 a tail is less than any double."""
 _MAX_TAIL_INDEX = 0.8
@@ -126,8 +126,11 @@ class SampledMarginal(Measured):
         inside = np.nextafter([self.lower, self.upper], [self.upper, self.lower])
         knots = self.transform.inverse(Points.of(quantiles.clip(*inside)))
         reach = _FARTHEST - _SCORES[-1]
-        first = knots[0] - reach * (knots[_TAIL_KNOTS] - knots[0])
-        last = knots[-1] + reach * (knots[-1] - knots[-1 - _TAIL_KNOTS])
+        # A tail goes on at the steeper slope of its last two units of score. The last alone rests
+        # on a few points, and if they lie close, a right draw beyond them seems 40 sd out.
+        slopes = np.diff(knots[::_TAIL_KNOTS])
+        first = knots[0] - reach * slopes[:2].max()
+        last = knots[-1] + reach * slopes[-2:].max()
         return np.r_[-_FARTHEST, _SCORES, _FARTHEST], np.r_[first, knots, last]
 
     @cached_property

@@ -5,6 +5,7 @@ them. A test counts, for or against the draws, only if the chains are sound for 
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
@@ -210,9 +211,18 @@ def _joint_tests(
 
 
 def _sharing(tests: dict[str, list[Test]], share: float) -> dict[str, list[Test]]:
-    """Each scalar's tests, with this share of alpha divided equally among them all."""
-    count = sum(map(len, tests.values()))
-    return {name: [test.among(count / share) for test in own] for name, own in tests.items()}
+    """Each scalar's tests, which divide this share of alpha by a weighted Bonferroni rule.
+
+    Half goes equally to the scalars, and half equally to the variables. A hyperparameter thus
+    keeps its power beside a thousand latent variables, which lose at most half of their share.
+    """
+    variable_of = {name: name.partition("[")[0] for name in tests}
+    sizes = Counter(variable_of.values())
+    shared = {}
+    for name, own in tests.items():
+        weight = (1 / len(tests) + 1 / (len(sizes) * sizes[variable_of[name]])) / 2
+        shared[name] = [test.among(len(own) / (share * weight)) for test in own]
+    return shared
 
 
 def _with_marginal_faults(

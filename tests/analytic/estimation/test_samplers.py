@@ -208,6 +208,12 @@ def test_a_marginal_matches_the_distribution_drawn_from():
     assert found.hdi() == pytest.approx((0.3035, 6.401), abs=0.1)
 
 
+def test_extremes_that_lie_close_together_do_not_cut_the_tail_off():
+    values = np.minimum(np.random.default_rng(0).normal(size=1600), 2.8)
+    found = marginal_of(independent(values[:, None]), values, -np.inf, np.inf, False)
+    assert found.sf(3.2) > stats.norm.sf(5)
+
+
 def test_a_mean_that_does_not_exist_has_no_finite_error():
     values = np.random.default_rng(0).standard_cauchy(64_000)
     found = marginal_of(independent(values[:, None]), values, -np.inf, np.inf, False)

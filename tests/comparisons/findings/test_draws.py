@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from scipy import signal, special, stats
 
 import obverse as ob
+from obverse.comparisons.findings import statistics
+from obverse.comparisons.findings.draws import _sharing
 
 COIN, EXACT = ob.Coin(70, 30), stats.beta(71, 31)
 DIE = ob.Die({"a": 8, "b": 12, "c": 20})
@@ -404,3 +406,11 @@ def test_draws_with_no_score_of_dependence_are_owned_up_to(monkeypatch, hidden, 
 
     monkeypatch.setattr(type(ob.solve(coins)), "independent_scores", with_gaps)
     assert re.match(words, judged(right, coins))
+
+
+def test_a_lone_scalar_keeps_its_share_of_alpha_beside_a_long_vector():
+    names = ["tau", *(f"z[{index}]" for index in range(999))]
+    shared = _sharing({name: [statistics.Test("location", 1.0)] * 2 for name in names}, 0.8)
+    shares = {name: sum(1 / test.multiplicity for test in own) for name, own in shared.items()}
+    assert sum(shares.values()) == pytest.approx(0.8)
+    assert shares["tau"] > 0.8 / 4
