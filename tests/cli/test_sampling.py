@@ -38,6 +38,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_bare_check():
     found = answer("check")
     assert [one["verdict"] for one in found] == ["agree"] * 4

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from cases import CASES, marked
+from cases import CASES
 
 import obverse as ob
 
@@ -25,8 +25,9 @@ def run(sampler, problem=COIN, simulations=200, **options):
     return ob.calibrate(problem, simulations, sampler=sampler, random_seed=1, **options)
 
 
-@pytest.mark.parametrize("name", marked(["spike and slab", "gamma rate", "unpooled dice"]))
+@pytest.mark.parametrize("name", ["spike and slab", "gamma rate", "unpooled dice"])
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_our_nuts_is_calibrated(name):
     result = run(None, CASES[name], 20, draws=400)
     assert result.verdict == "agree", result

@@ -177,6 +177,7 @@ def test_a_die_with_no_exact_answer_is_judged_by_importance_sampling():
     assert (result.verdict, result.reference) == ("agree", "importance sampling")
 
 
+@pytest.mark.exhaustive
 def test_threads_give_the_results_of_one_after_the_other():
     problems = [CASES[name] for name in ("uniform", "beta", "truncated normal", "dirichlet")] * 2
 

@@ -67,6 +67,7 @@ def drawn(distribution, *shape, seed=1):
     return distribution.rvs((4, 1000, *shape), random_state=np.random.default_rng(seed))
 
 
+@pytest.mark.exhaustive
 def test_eight_groups_both_ways():
     models = {"one effect": known_models.one_effect(), "varying": known_models.eight_groups()}
     models = {name: as_problem(model) for name, model in models.items()}
@@ -110,6 +111,7 @@ def against_a_rival_with_no_exact_answer(shapes):
     return ob.compare({"five": poisson(5), "one": poisson()}, samples=samples, random_seed=1)
 
 
+@pytest.mark.exhaustive
 def test_with_no_exact_figure_a_second_estimate_confirms_the_bridge():
     ranking = against_a_rival_with_no_exact_answer(2 + COUNTS)
     figures, truth = ranking.table.loc["five"], stats.nbinom.logpmf(COUNTS, 2, 0.5).sum()

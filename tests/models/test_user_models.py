@@ -62,6 +62,7 @@ def test_draws_outside_the_support_are_not_adopted(model):
         adopt(as_problem(model), {"mu": np.zeros((2, 5, 2)), "p": np.full((2, 5), 1.5)})
 
 
+@pytest.mark.exhaustive
 def test_a_wrong_jacobian_shows_in_the_draws_and_so_does_new_data():
     class NoJacobian(pm.distributions.transforms.LogTransform):
         def log_jac_det(self, value, *inputs):
@@ -126,6 +127,7 @@ def test_an_operation_may_have_no_gradient():
     assert result.idata.posterior["x"].mean() == pytest.approx(2 / 5, abs=0.05)
 
 
+@pytest.mark.exhaustive
 def test_a_mode_that_nuts_misses_is_sampled_with_its_weight():
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("x", 1, 5, initval=8) ** 2, 1, observed=64.0)

@@ -108,6 +108,7 @@ def test_a_manager_reads_the_files_words_and_percentages(tmp_path, by):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_overdispersion_opens_the_page_and_folds_the_false_certainty_away(tmp_path):
     days = zip("ababababab", [90, 140, 150, 190, 60, 80, 120, 220, 100, 110], strict=True)
     table = io.StringIO("arm,k,n\n" + "".join(f"{arm},{k},1000\n" for arm, k in days))

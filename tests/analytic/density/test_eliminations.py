@@ -281,6 +281,7 @@ HEADS = np.arange(40) % 9
 LOGIT = pm.distributions.transforms.logodds
 
 
+@pytest.mark.exhaustive
 def test_many_coins_are_integrated_group_by_group():
     def write():
         chance = pm.LogitNormal("p", -1, 2, shape=40, default_transform=LOGIT)
@@ -377,6 +378,7 @@ def test_a_simplex_that_is_not_conjugate():
 
 
 @pytest.mark.parametrize("name", ["pumps", "groups"])
+@pytest.mark.exhaustive
 def test_its_own_draws_agree_and_draws_without_dependence_do_not(name):
     post = solved(name)
     draws = post.sample(500, random_seed=1).posterior

@@ -30,6 +30,7 @@ def scores_of(post, values):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
+@pytest.mark.exhaustive
 def test_every_figure(name):
     post, case = solved(name), ANSWERS[name]
     std = np.array(case["std"])

@@ -71,6 +71,7 @@ def test_effects_that_sum_to_zero():
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.exhaustive
 def test_any_scale_and_conditioning_gives_students_t(seed):
     rng = np.random.default_rng(seed)
     columns, nu, unit = 2 + seed, [3, 40, 5, 200][seed], 10 ** rng.uniform(-8, 8)
