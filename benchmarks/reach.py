@@ -29,7 +29,7 @@ import obverse as ob
 SLOW_TO_MIX = {
     "mixture_with_labels": 2,
     "change_point_with_missing_counts": 2,
-    "stochastic_volatility": 8,
+    "stochastic_volatility": 5,
 }
 """The usual chains stick or mix slowly on these, so they take smaller steps and run longer."""
 
